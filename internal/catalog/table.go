@@ -1,0 +1,157 @@
+package catalog
+
+import (
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/types"
+)
+
+// Model is what a table does with rows of equal key.
+type Model string
+
+const (
+	Duplicate Model = "duplicate" // keeps them all
+	Aggregate Model = "aggregate" // combines them, column by column
+	Unique    Model = "unique"    // keeps the last
+)
+
+// Aggregation is how a value column of an Aggregate table combines rows.
+type Aggregation string
+
+const (
+	Sum              Aggregation = "SUM"
+	Min              Aggregation = "MIN"
+	Max              Aggregation = "MAX"
+	Replace          Aggregation = "REPLACE"
+	ReplaceIfNotNull Aggregation = "REPLACE_IF_NOT_NULL"
+)
+
+// Compression names the codec of a table's pages.
+type Compression string
+
+const (
+	LZ4          Compression = "lz4"
+	Zstd         Compression = "zstd"
+	Snappy       Compression = "snappy"
+	Zlib         Compression = "zlib"
+	Uncompressed Compression = "no_compression"
+)
+
+// ColumnID names a column within its table for good, whatever its name or position.
+type ColumnID uint32
+
+// The hidden columns of a Unique table have fixed ids. Declared columns follow.
+const (
+	DeleteSignID ColumnID = iota + 1
+	SequenceID
+	DeletedAtID
+	firstDeclaredID ColumnID = 16
+)
+
+var hiddenColumns = []Column{
+	{ID: DeleteSignID, Name: "__doris_delete_sign__", Type: types.Of(types.TinyInt)},
+	{ID: SequenceID, Name: "__doris_sequence_col__", Type: types.Of(types.LargeInt)},
+	{ID: DeletedAtID, Name: "__doris_deleted_at__", Type: types.Of(types.Timestamp)},
+}
+
+// Column is one column of a table.
+type Column struct {
+	ID          ColumnID
+	Name        string
+	Type        types.Type
+	NotNull     bool        `json:",omitzero"`
+	Aggregation Aggregation `json:",omitzero"`
+	// Default is the SQL text of an expression, or empty for NULL.
+	Default string `json:",omitzero"`
+	Comment string `json:",omitzero"`
+}
+
+// Hidden reports whether the column is the engine's own.
+func (c *Column) Hidden() bool { return c.ID != 0 && c.ID < firstDeclaredID }
+
+// StoredType returns the type in which the column is stored. A SUM is wider
+// than declared, so that it overflows for the query that reads it and never for a merge.
+func (c *Column) StoredType() types.Type {
+	switch {
+	case c.Aggregation != Sum:
+		return c.Type
+	case c.Type.IsInteger():
+		return types.Of(types.LargeInt)
+	case c.Type.Kind == types.Decimal:
+		return types.DecimalOf(types.MaxDigits, int(c.Type.Scale))
+	case c.Type.Kind == types.Real:
+		return types.Of(types.Double)
+	default:
+		return c.Type
+	}
+}
+
+// TabletID names one bucket of one partition.
+type TabletID uint64
+
+// Partition is a set of tablets whose ids are consecutive, so that a tablet needs no record to exist.
+type Partition struct {
+	Name        string
+	FirstTablet TabletID
+	Buckets     int
+}
+
+// Tablet returns the tablet of a bucket.
+func (p Partition) Tablet(bucket int) TabletID { return p.FirstTablet + TabletID(bucket) }
+
+// Table is the definition of a table. Once in a catalog, it never changes.
+type Table struct {
+	ID      ID
+	Schema  ID
+	Name    string
+	Comment string `json:",omitzero"`
+	// Version counts the changes to Columns. Each rowset names the one it was written under.
+	Version uint32
+	// Columns are in declared order, with the hidden ones last.
+	Columns []Column
+
+	Model Model
+	// Key lists the positions of the columns that rows are sorted by. A Duplicate table may have none.
+	Key []int `json:",omitzero"`
+	// MergeOnWrite makes a Unique table mark replaced rows as it writes, so that reads need not merge.
+	MergeOnWrite bool `json:",omitzero"`
+
+	// HashedOn lists the positions of the columns that pick a row's bucket. With none, any bucket will do.
+	HashedOn   []int `json:",omitzero"`
+	Partitions []Partition
+
+	Compression           Compression
+	PageBytes             int
+	DisableAutoCompaction bool `json:",omitzero"`
+}
+
+// Visible returns the declared columns.
+func (t *Table) Visible() []Column {
+	if first := slices.IndexFunc(t.Columns, func(c Column) bool { return c.Hidden() }); first >= 0 {
+		return t.Columns[:first]
+	}
+	return t.Columns
+}
+
+// MergesOnRead reports whether a read must combine rows of equal key.
+func (t *Table) MergesOnRead() bool { return t.Model != Duplicate && !t.MergeOnWrite }
+
+// StoredTypes returns the stored type of every column.
+func (t *Table) StoredTypes() []types.Type {
+	stored := make([]types.Type, len(t.Columns))
+	for i := range t.Columns {
+		stored[i] = t.Columns[i].StoredType()
+	}
+	return stored
+}
+
+// Tablets returns the ids of all the table's tablets, in order.
+func (t *Table) Tablets() []TabletID {
+	var tablets []TabletID
+	for _, partition := range t.Partitions {
+		for bucket := range partition.Buckets {
+			tablets = append(tablets, partition.Tablet(bucket))
+		}
+	}
+	return tablets
+}

@@ -1,0 +1,111 @@
+// Package memory accounts a node's bulk memory against its one limit.
+package memory
+
+import (
+	"sync/atomic"
+
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
+
+// Budget is the limit and what is taken of it. It never waits.
+type Budget struct {
+	limit   int64
+	used    atomic.Int64
+	reclaim func(bytes int64)
+}
+
+// NewBudget returns a budget of limitBytes.
+func NewBudget(limitBytes int64) *Budget { return &Budget{limit: limitBytes} }
+
+// ReclaimFrom names the cache that gives way to work: reclaim is to release
+// that many bytes if it can. It is set once, before the budget is shared.
+func (b *Budget) ReclaimFrom(reclaim func(bytes int64)) { b.reclaim = reclaim }
+
+// Limit returns the limit in bytes.
+func (b *Budget) Limit() int64 { return b.limit }
+
+// Used returns the bytes taken.
+func (b *Budget) Used() int64 { return b.used.Load() }
+
+// TakeSpare takes bytes only if they are free now. It is for caches.
+func (b *Budget) TakeSpare(bytes int64) bool {
+	for {
+		used := b.used.Load()
+		if used+bytes > b.limit {
+			return false
+		}
+		if b.used.CompareAndSwap(used, used+bytes) {
+			return true
+		}
+	}
+}
+
+// Release gives bytes back.
+func (b *Budget) Release(bytes int64) { b.used.Add(-bytes) }
+
+// take takes bytes, at the cache's cost if need be, and reports whether they fit.
+func (b *Budget) take(bytes int64) bool {
+	excess := b.used.Add(bytes) - b.limit
+	if excess > 0 && b.reclaim != nil {
+		b.reclaim(excess)
+		excess = b.used.Load() - b.limit
+	}
+	return excess <= 0
+}
+
+// Account is what one query, load or tablet holds of a budget. Any thread may use it.
+type Account struct {
+	budget *Budget
+	held   atomic.Int64
+}
+
+// closed, as an account's balance, makes it ignore jobs that outlive their owner.
+const closed = -1
+
+// NewAccount opens an account that holds nothing.
+func (b *Budget) NewAccount() *Account { return &Account{budget: b} }
+
+// Reserve takes bytes, or fails with 53200 and takes nothing.
+func (a *Account) Reserve(bytes int64) error {
+	if a.Charge(bytes) {
+		return nil
+	}
+	a.Release(bytes)
+	return sqlerr.New(sqlerr.OutOfMemory, "out of memory").
+		WithDetail("The statement holds %d bytes and asked for %d more, of the server's %d.", a.Held(), bytes, a.budget.limit).
+		WithHint("Start the server with a larger --memory, or ask for less at once.")
+}
+
+// Charge takes bytes that are already in use and cannot be refused. It
+// reports whether they fit; if not, the caller should shed what it can.
+func (a *Account) Charge(bytes int64) bool {
+	return !a.add(bytes) || a.budget.take(bytes)
+}
+
+// Release gives bytes back.
+func (a *Account) Release(bytes int64) {
+	if a.add(-bytes) {
+		a.budget.Release(bytes)
+	}
+}
+
+// Held returns the bytes that the account holds.
+func (a *Account) Held() int64 { return max(a.held.Load(), 0) }
+
+// Close gives everything back, for good.
+func (a *Account) Close() { a.budget.Release(max(a.held.Swap(closed), 0)) }
+
+func (a *Account) add(bytes int64) (open bool) {
+	for {
+		held := a.held.Load()
+		if held == closed {
+			return false
+		}
+		if held+bytes < 0 {
+			panic("memory: released more than was held")
+		}
+		if a.held.CompareAndSwap(held, held+bytes) {
+			return true
+		}
+	}
+}

@@ -1,0 +1,119 @@
+// Package plan holds a query as a tree of relational operators, rewrites it
+// to read less, and explains it.
+package plan
+
+import (
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/internal/vector/filter"
+)
+
+// Node is one operator. Its expressions name the columns of its input by position.
+type Node interface {
+	// Types returns the type of each output column.
+	Types() []types.Type
+}
+
+// Scan reads a table's rows as its model merges them, in their declared types.
+type Scan struct {
+	Table *catalog.Table
+	// Columns are the positions in Table.Columns of the columns to yield.
+	Columns []int
+	// Conditions hold for every row that the scan yields. They may test columns that it does not yield.
+	Conditions []filter.Condition
+}
+
+// SystemView names a view of the engine's own state.
+type SystemView string
+
+// SystemScan reads every column of a view in the schema sys.
+type SystemScan struct{ View SystemView }
+
+// Values yields constant rows. A SELECT without FROM reads one row of no columns.
+type Values struct{ Rows *vector.Batch }
+
+// Filter keeps the rows for which Condition is true.
+type Filter struct {
+	Input     Node
+	Condition expr.Expr
+}
+
+// Project computes new columns.
+type Project struct {
+	Input Node
+	Exprs []expr.Expr
+}
+
+// Aggregate yields a row for each group: its keys, then its aggregates.
+// With no keys it yields exactly one row; with no aggregates it is DISTINCT.
+type Aggregate struct {
+	Input      Node
+	Keys       []expr.Expr
+	Aggregates []expr.Aggregate
+}
+
+// SortKey orders by one input column.
+type SortKey struct {
+	Column     int
+	Descending bool
+	NullsFirst bool
+}
+
+// Sort orders rows. The Project and Limit nodes above it keep that order.
+type Sort struct {
+	Input Node
+	Keys  []SortKey
+	// Top, if positive, says that only so many leading rows will be read.
+	Top int64
+}
+
+// Limit skips Offset rows and yields at most Count, or all if Count is negative.
+type Limit struct {
+	Input  Node
+	Offset int64
+	Count  int64
+}
+
+// Types implements Node.
+func (n *Scan) Types() []types.Type {
+	out := make([]types.Type, len(n.Columns))
+	for i, column := range n.Columns {
+		out[i] = n.Table.Columns[column].Type
+	}
+	return out
+}
+
+// Types implements Node.
+func (n *SystemScan) Types() []types.Type {
+	var out []types.Type
+	for _, column := range n.View.Columns() {
+		out = append(out, column.Type)
+	}
+	return out
+}
+
+// Types implements Node.
+func (n *Values) Types() []types.Type { return n.Rows.Types() }
+
+// Types implements Node.
+func (n *Filter) Types() []types.Type { return n.Input.Types() }
+
+// Types implements Node.
+func (n *Project) Types() []types.Type { return expr.Types(n.Exprs) }
+
+// Types implements Node.
+func (n *Aggregate) Types() []types.Type {
+	out := expr.Types(n.Keys)
+	for _, aggregate := range n.Aggregates {
+		out = append(out, aggregate.Result)
+	}
+	return out
+}
+
+// Types implements Node.
+func (n *Sort) Types() []types.Type { return n.Input.Types() }
+
+// Types implements Node.
+func (n *Limit) Types() []types.Type { return n.Input.Types() }
