@@ -1,0 +1,78 @@
+// Package blob stores immutable files, each written once from start to end.
+// It is a part of the engine and may change.
+package blob
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/storage/internal/disk"
+)
+
+// Store reads and writes files by their ids. It is safe for concurrent use.
+type Store struct {
+	fs      FS
+	handles handles
+}
+
+// NewStore returns the store of the files in fs.
+func NewStore(fs FS) *Store {
+	return &Store{fs: fs, handles: handles{fs: fs, byID: map[ID]*handle{}}}
+}
+
+// Path returns what messages call a file.
+func (s *Store) Path(id ID) string { return s.fs.Path(id.String()) }
+
+// ReadAt fills p with a file's bytes from offset on.
+func (s *Store) ReadAt(id ID, p []byte, offset int64) error {
+	h, err := s.handles.acquire(id)
+	if errors.Is(err, fs.ErrNotExist) {
+		return sqlerr.New(sqlerr.DataCorrupted, "file %q is missing", s.Path(id))
+	} else if err != nil {
+		return disk.Fault(err, "open file", s.Path(id))
+	}
+	defer s.handles.release(h)
+	switch n, err := h.file.ReadAt(p, offset); {
+	case n == len(p):
+		return nil
+	case errors.Is(err, io.EOF):
+		return sqlerr.Damaged(s.Path(id), offset+int64(n), "the file ends too soon")
+	default:
+		return disk.Fault(err, "read file", s.Path(id))
+	}
+}
+
+// Remove deletes a file if it exists. A crash may bring it back, for recovery to remove again.
+func (s *Store) Remove(id ID) error {
+	err := s.fs.Remove(id.String())
+	s.handles.forget(id)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return disk.Fault(err, "remove file", s.Path(id))
+}
+
+// List returns the id of every file, finished or not, in ascending order. It passes over foreign names.
+func (s *Store) List() ([]ID, error) {
+	names, err := s.fs.List()
+	if err != nil {
+		return nil, disk.Fault(err, "list folder", s.fs.Path(""))
+	}
+	var ids []ID
+	for _, name := range names {
+		var id ID
+		if _, err := fmt.Sscanf(name, "%x-%x", &id.Writer, &id.Seq); err == nil && id.String() == name {
+			ids = append(ids, id)
+		}
+	}
+	return ids, nil
+}
+
+// Close closes the files that are open for reading. Reads under way finish; later ones fail.
+func (s *Store) Close() error {
+	s.handles.close()
+	return nil
+}
