@@ -1,0 +1,195 @@
+// Package parse turns SQL text, in PostgreSQL's dialect with Doris's additions,
+// into a syntax tree. It resolves no name and checks no type.
+//
+// A tree never changes once built. It is at most MaxDepth deep, so later
+// passes may recurse; lists, however long, are flat.
+package parse
+
+import "strings"
+
+// Pos is a 1-based byte offset into the parsed text. Nodes embed the one
+// that an error about them should point at: for an operator, the operator's own.
+type Pos int
+
+// Position returns the offset as sqlerr takes it.
+func (p Pos) Position() int { return int(p) }
+
+// Node is any part of a tree.
+type Node interface{ Position() int }
+
+// Ident is one name, already folded to lower case unless it was in double quotes.
+// An optional Ident that was left out has no Text.
+type Ident struct {
+	Pos
+	Text string
+}
+
+// Name is one to three identifiers joined by dots.
+type Name struct {
+	Pos
+	Parts []string
+}
+
+// Last returns the name without its qualifiers.
+func (n Name) Last() string { return n.Parts[len(n.Parts)-1] }
+
+// Qualifiers returns all parts but the last.
+func (n Name) Qualifiers() []string { return n.Parts[:len(n.Parts)-1] }
+
+// String returns the name as error messages show it, without quotes.
+func (n Name) String() string { return strings.Join(n.Parts, ".") }
+
+// TypeName is a type as written.
+type TypeName struct {
+	Pos
+	// Name is without "pg_catalog.". SQL's names of several words are given as
+	// PostgreSQL's own: float8, varchar, bpchar, varbit, timestamp, timestamptz, time, timetz.
+	Name      string
+	Modifiers []int
+}
+
+// Statement is one command.
+type Statement interface {
+	Node
+	statement()
+}
+
+// Select is a query. A bare VALUES is a Select of * from a *Values, and TABLE t one of * from t.
+type Select struct {
+	Pos
+	Distinct bool
+	// Items may be empty, as in PostgreSQL.
+	Items []SelectItem
+	// From, Where, Having, Limit and Offset are nil if left out. So is Limit for LIMIT ALL.
+	From    Relation
+	Where   Expr
+	GroupBy []Expr
+	Having  Expr
+	OrderBy []OrderItem
+	Limit   Expr
+	Offset  Expr
+}
+
+// SelectItem is one entry of a select list. Only here can an Expr be a *Star.
+type SelectItem struct {
+	Expr  Expr
+	Alias string
+}
+
+// OrderItem is one key of ORDER BY.
+type OrderItem struct {
+	Expr       Expr
+	Descending bool
+	// NullsFirst is as written or, if it was not, the same as Descending.
+	NullsFirst bool
+}
+
+// Relation is what FROM reads: a *TableRef, a *Subquery or *Values.
+type Relation interface {
+	Node
+	relation()
+}
+
+// Alias renames a relation and its leading columns. It has no Text if it was left out.
+type Alias struct {
+	Ident
+	Columns []Ident
+}
+
+// TableRef names a table or a view.
+type TableRef struct {
+	Pos
+	Name  Name
+	Alias Alias
+}
+
+// Subquery is a query in FROM.
+type Subquery struct {
+	Pos
+	Query *Select
+	Alias Alias
+}
+
+// Values is a list of one or more rows, all of one length.
+type Values struct {
+	Pos
+	Rows [][]Expr
+}
+
+// Insert adds the rows of Values or of Query. With neither it is INSERT ... DEFAULT VALUES.
+type Insert struct {
+	Pos
+	Table Name
+	// Columns is nil if no list was given.
+	Columns []Ident
+	// Values is set for a plain VALUES list, whose items may be *Default.
+	Values *Values
+	Query  *Select
+}
+
+// Copy is COPY ... FROM STDIN or TO STDOUT, of Table or, if it is set, of Query.
+type Copy struct {
+	Pos
+	Table   Name
+	Columns []Ident
+	Query   *Select
+	From    bool
+	// Options are in the current syntax, whichever was written.
+	Options []Option
+}
+
+// Option is one entry of the option list of COPY or EXPLAIN.
+type Option struct {
+	Name Ident
+	// Value is a word, a string or a number, if HasValue.
+	Value    string
+	HasValue bool
+	// Columns is a list in parentheses, and All a star in its place.
+	Columns []Ident
+	All     bool
+}
+
+// Explain shows the plan of a *Select or an *Insert.
+type Explain struct {
+	Pos
+	Options   []Option
+	Statement Statement
+}
+
+// Set gives a variable a value, or its default if there are no Values.
+type Set struct {
+	Pos
+	Name   Ident
+	Values []string
+}
+
+// Reset gives a variable its default, or every variable if Name was left out.
+type Reset struct {
+	Pos
+	Name Ident
+}
+
+// Show reads a variable, or every variable if Name was left out.
+type Show struct {
+	Pos
+	Name Ident
+}
+
+// Use changes the current database.
+type Use struct {
+	Pos
+	Database Ident
+}
+
+func (*TableRef) relation() {}
+func (*Subquery) relation() {}
+func (*Values) relation()   {}
+
+func (*Select) statement()  {}
+func (*Insert) statement()  {}
+func (*Copy) statement()    {}
+func (*Explain) statement() {}
+func (*Set) statement()     {}
+func (*Reset) statement()   {}
+func (*Show) statement()    {}
+func (*Use) statement()     {}
