@@ -13,6 +13,7 @@ const (
 	NumericOutOfRange           State = "22003"
 	InvalidDatetimeFormat       State = "22007"
 	DatetimeOutOfRange          State = "22008"
+	InvalidTimeZoneDisplacement State = "22009"
 	SubstringError              State = "22011"
 	DivisionByZero              State = "22012"
 	InvalidLimit                State = "2201W"

@@ -1,0 +1,346 @@
+package types
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
+
+// maxDatetimeBytes is more than any date needs. Longer text is refused unread.
+const maxDatetimeBytes = 128
+
+// parts is a set of the things that a date and time may state, each only once.
+type parts uint16
+
+const (
+	yearPart parts = 1 << iota
+	monthPart
+	dayPart
+	clockPart
+	zonePart
+	eraPart
+	meridiemPart
+	weekdayPart
+
+	dateParts = yearPart | monthPart | dayPart
+)
+
+// fault is what is wrong with a date and time.
+type fault uint8
+
+const (
+	noFault fault = iota
+	badSyntax
+	badField
+	badMonthOrDay // perhaps they are in the other order
+	badOffset
+)
+
+// datetime gathers a date and time from left to right, under PostgreSQL's
+// DateStyle "ISO, MDY": a bare number is the first part that is still missing.
+type datetime struct {
+	has   parts
+	fault fault
+
+	year, month, day, dayOfYear  int
+	hour, minute, second, micros int
+
+	shortYear, namedMonth, bc, pm bool
+}
+
+func parseDatetime(t Type, text []byte) (Value, error) {
+	var buffer [maxDatetimeBytes]byte
+	s := trimSpace(text)
+	if len(s) > len(buffer) {
+		return Value{}, badSyntax.error(t, text)
+	}
+	s = buffer[:copy(buffer[:], s)]
+	for i, c := range s {
+		if isLetter(c) {
+			s[i] = c | 0x20
+		}
+	}
+	switch string(s) {
+	case "infinity", "+infinity":
+		return IntValue(Infinity), nil
+	case "-infinity":
+		return IntValue(NegInfinity), nil
+	case "epoch":
+		s = append(s[:0], "1970-01-01"...)
+	case "now", "today", "tomorrow", "yesterday":
+		return Value{}, sqlerr.Unsupported(`date/time value "%s"`, text).WithHint("Use now() or current_date.")
+	}
+	var d datetime
+	for len(s) > 0 && d.fault == noFault {
+		s = d.readField(s)
+	}
+	days, micros := d.resolve()
+	if d.fault != noFault {
+		return Value{}, d.fault.error(t, text)
+	}
+	n := Int128Of(days)
+	if t.Kind == Timestamp {
+		n, _ = n.Mul(Int128Of(MicrosPerDay))
+		n, _ = n.Add(Int128Of(micros))
+		n, _ = Rescale(n, MaxTimestampPrecision, int(t.Precision))
+		n, _ = Rescale(n, int(t.Precision), MaxTimestampPrecision)
+	}
+	if !t.holds(n) {
+		return Value{}, sqlerr.New(sqlerr.DatetimeOutOfRange, `%v: "%s"`, t.RangeError(), text)
+	}
+	return Value{Int: n}, nil
+}
+
+func (f fault) error(t Type, text []byte) error {
+	switch f {
+	case badSyntax:
+		name := "date"
+		if t.Kind == Timestamp {
+			name = "timestamp"
+		}
+		return sqlerr.New(sqlerr.InvalidDatetimeFormat, `invalid input syntax for type %s: "%s"`, name, text)
+	case badOffset:
+		return sqlerr.New(sqlerr.InvalidTimeZoneDisplacement, `time zone displacement out of range: "%s"`, text)
+	}
+	err := sqlerr.New(sqlerr.DatetimeOutOfRange, `date/time field value out of range: "%s"`, text)
+	if f == badMonthOrDay {
+		return err.WithHint("Dates are read as year-month-day or as month/day/year.")
+	}
+	return err
+}
+
+// require records the first fault.
+func (d *datetime) require(ok bool, otherwise fault) {
+	if !ok && d.fault == noFault {
+		d.fault = otherwise
+	}
+}
+
+func (d *datetime) claim(p parts) {
+	d.require(d.has&p == 0, badSyntax)
+	d.has |= p
+}
+
+func (d *datetime) hasAll(p parts) bool { return d.has&p == p }
+
+// readField reads the first field of s, which is in lower case, and returns the rest.
+func (d *datetime) readField(s []byte) []byte {
+	switch c := s[0]; {
+	case isDigit(c):
+		return d.readDigits(s)
+	case isLetter(c):
+		return d.readLetters(s)
+	case c == '+' || c == '-':
+		return d.readOffset(s[1:])
+	default:
+		d.require(isSpace(c) || c > ' ' && c < 0x7f && c != '.', badSyntax)
+		return s[1:]
+	}
+}
+
+// readDigits reads a field that starts with a digit.
+func (d *datetime) readDigits(s []byte) []byte {
+	digits, rest := span(s, isDigit)
+	var next byte
+	if len(rest) > 0 {
+		next = rest[0]
+	}
+	switch {
+	case next == ':':
+		return d.readClock(s)
+	case next == '.' && d.has&dateParts != 0:
+		d.require(len(digits) > 2, badSyntax)
+		d.setPackedClock(digits)
+		return d.readFraction(rest)
+	case next == '-' && d.hasAll(monthPart|dayPart):
+		d.setPackedClock(digits)
+	case next == '-' || next == '/' || next == '.':
+		named := len(rest) > 1 && isLetter(rest[1])
+		field, rest := span(s, func(c byte) bool { return isDigit(c) || c == next || named && isLetter(c) })
+		d.setDate(field)
+		return rest
+	case d.hasAll(dateParts):
+		d.setPackedClock(digits)
+	case len(digits) >= 6:
+		d.setPackedDate(digits)
+	default:
+		d.setNumber(digits)
+	}
+	return rest
+}
+
+// setDate takes a whole date whose parts are joined by punctuation.
+func (d *datetime) setDate(field []byte) {
+	// A month's name goes first, since it decides what the numbers are.
+	_, name := span(field, func(c byte) bool { return !isLetter(c) })
+	if name, rest := span(name, isLetter); len(name) > 0 {
+		word := datetimeWords[string(name)]
+		d.require(word.part == monthPart && !bytes.ContainsAny(rest, "abcdefghijklmnopqrstuvwxyz"), badSyntax)
+		d.claim(monthPart)
+		d.month, d.namedMonth = word.value, true
+	}
+	for len(field) > 0 {
+		var digits []byte
+		if digits, field = span(field, isDigit); len(digits) > 0 {
+			d.setNumber(digits)
+		} else {
+			field = field[1:]
+		}
+	}
+	d.require(d.has&^zonePart == dateParts, badSyntax)
+}
+
+// setNumber takes a year, a month or a day.
+func (d *datetime) setNumber(digits []byte) {
+	n, long := atoi(digits), len(digits) > 2
+	d.require(n < math.MaxInt32, badField)
+	switch has := d.has & dateParts; {
+	case has == yearPart && len(digits) == 3 && n >= 1 && n <= 366:
+		d.claim(monthPart | dayPart)
+		d.month, d.day, d.dayOfYear = 1, 1, n
+	case has == monthPart|dayPart, long && (has == 0 || has == monthPart && d.namedMonth):
+		d.claim(yearPart)
+		d.year, d.shortYear = n, !long
+	case has&monthPart == 0:
+		d.claim(monthPart)
+		d.month = n
+	default:
+		d.claim(dayPart)
+		d.day = n
+	}
+}
+
+// setPackedDate takes yyyymmdd or yymmdd.
+func (d *datetime) setPackedDate(digits []byte) {
+	d.claim(dateParts)
+	n := len(digits) - 4
+	d.year, d.month, d.day, d.shortYear = atoi(digits[:n]), atoi(digits[n:n+2]), atoi(digits[n+2:]), n == 2
+}
+
+// setPackedClock takes hhmmss or hhmm.
+func (d *datetime) setPackedClock(digits []byte) {
+	d.claim(clockPart)
+	if d.require(len(digits) == 4 || len(digits) == 6, badSyntax); d.fault == noFault {
+		d.hour, d.minute, d.second = atoi(digits[:2]), atoi(digits[2:4]), atoi(digits[4:])
+	}
+}
+
+// readClock reads h:m, h:m:s, h:m:s.f or m:s.f.
+func (d *datetime) readClock(s []byte) []byte {
+	var numbers [3]int
+	count, s := readColonParts(s, &numbers)
+	if count == 2 && len(s) > 0 && s[0] == '.' {
+		numbers = [3]int{0, numbers[0], numbers[1]}
+	}
+	d.hour, d.minute, d.second = numbers[0], numbers[1], numbers[2]
+	s = d.readFraction(s)
+	d.require(len(s) == 0 || s[0] != ':', badSyntax)
+	d.require(d.hour <= 24 && d.minute < 60 && d.second <= 60 && d.clock() <= MicrosPerDay, badField)
+	d.claim(clockPart)
+	return s
+}
+
+func readColonParts(s []byte, numbers *[3]int) (count int, rest []byte) {
+	for more := true; more; {
+		var digits []byte
+		digits, s = span(s, isDigit)
+		numbers[count] = atoi(digits)
+		if count++; count == len(numbers) {
+			break
+		}
+		s, more = cutByte(s, ':')
+	}
+	return count, s
+}
+
+func (d *datetime) readFraction(s []byte) []byte {
+	rest, found := cutByte(s, '.')
+	if !found {
+		return s
+	}
+	digits, rest := span(rest, isDigit)
+	// Going through a float rounds as PostgreSQL does.
+	fraction, err := strconv.ParseFloat(string(s[:1+len(digits)]), 64)
+	d.require(err == nil, badSyntax)
+	d.micros = int(math.RoundToEven(fraction * microsPerSecond))
+	return rest
+}
+
+// readOffset checks a zone's offset, after its sign. Neither type has a use for it.
+func (d *datetime) readOffset(s []byte) []byte {
+	_, s = span(s, isSpace)
+	d.require(len(s) > 0 && isDigit(s[0]), badSyntax)
+	var numbers [3]int
+	count, rest := readColonParts(s, &numbers)
+	if count == 1 && len(s)-len(rest) > 2 {
+		numbers[0], numbers[1] = numbers[0]/100, numbers[0]%100
+	}
+	d.require(numbers[0] <= 15 && numbers[1] < 60 && numbers[2] < 60, badOffset)
+	d.claim(zonePart)
+	return rest
+}
+
+// readLetters reads a field that starts with a letter.
+func (d *datetime) readLetters(s []byte) []byte {
+	name, rest := span(s, isLetter)
+	word, known := datetimeWords[string(name)]
+	d.require(known, badSyntax)
+	switch {
+	case string(name) == "t":
+		_, rest = span(rest, isSpace)
+		d.require(d.hasAll(dateParts) && len(rest) > 0 && isDigit(rest[0]), badSyntax)
+	case len(rest) > 0 && bytes.ContainsAny(rest[:1], "+-/.") && (word.part == zonePart || word.part == monthPart):
+		field, rest := span(s, func(c byte) bool { return isLetter(c) || isDigit(c) || bytes.IndexByte([]byte("+-/.:_"), c) >= 0 })
+		if word.part == monthPart {
+			d.setDate(field)
+		} else {
+			d.claim(zonePart)
+		}
+		return rest
+	case word.part == monthPart:
+		if d.has&(monthPart|dayPart) == monthPart && !d.namedMonth && d.month >= 1 && d.month <= 31 {
+			d.has ^= monthPart | dayPart // The number before the name was the day.
+			d.day = d.month
+		}
+		d.month, d.namedMonth = word.value, true
+	case word.part == eraPart:
+		d.bc = word.value == 1
+	case word.part == meridiemPart:
+		d.pm = word.value == 1
+	case word.part == zonePart:
+		d.require(word.value != zoneArea, badSyntax)
+	}
+	d.claim(word.part)
+	return rest
+}
+
+func (d *datetime) clock() int64 { return clockMicros(d.hour, d.minute, d.second) + int64(d.micros) }
+
+// resolve checks the parts against one another, and returns the date and the time of day.
+func (d *datetime) resolve() (days, micros int64) {
+	switch {
+	case d.shortYear && !d.bc && d.year < 70:
+		d.year += 2000
+	case d.shortYear && !d.bc:
+		d.year += 1900
+	}
+	d.require(d.has&yearPart == 0 || d.year > 0, badField)
+	if d.bc {
+		d.year = 1 - d.year
+	}
+	d.require(d.has&monthPart == 0 || d.month >= 1 && d.month <= 12, badMonthOrDay)
+	d.require(d.has&dayPart == 0 || d.day >= 1 && d.day <= 31, badMonthOrDay)
+	d.require(d.hasAll(dateParts), badSyntax)
+	d.require(d.day <= DaysInMonth(d.year, d.month) && d.dayOfYear <= 337+DaysInMonth(d.year, 2), badField)
+	d.require(d.minute < 60 && d.second <= 60 && d.clock() <= MicrosPerDay, badField)
+	if d.hasAll(meridiemPart) {
+		d.require(d.hour <= 12, badField)
+		if d.hour %= 12; d.pm {
+			d.hour += 12
+		}
+	}
+	// A year before the origin of DateOf is far out of every range already.
+	return DateOf(max(d.year, originYear+1), d.month, max(d.day, d.dayOfYear)), d.clock()
+}

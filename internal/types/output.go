@@ -1,0 +1,145 @@
+package types
+
+import (
+	"bytes"
+	"math"
+	"math/bits"
+	"strconv"
+)
+
+// AppendText appends a value that is not NULL as PostgreSQL prints it.
+func AppendText(dst []byte, t Type, v Value) []byte {
+	switch t.Kind {
+	case Bool:
+		return append(dst, "ft"[v.Int.Low&1])
+	case TinyInt, SmallInt, Int, BigInt, LargeInt:
+		return v.Int.Append(dst)
+	case Real:
+		return float32Format.append(dst, v.Float)
+	case Double:
+		return float64Format.append(dst, v.Float)
+	case Decimal:
+		return appendDecimal(dst, v.Int, int(t.Scale))
+	case Numeric:
+		return appendDecimal(dst, v.Int, int(v.Scale))
+	case Date, Timestamp:
+		return appendDatetime(dst, t.Kind, v.Int.Int64())
+	default:
+		return append(dst, v.Text...)
+	}
+}
+
+func appendDecimal(dst []byte, n Int128, scale int) []byte {
+	if scale == 0 {
+		return n.Append(dst)
+	}
+	if n.High < 0 {
+		dst = append(dst, '-')
+	}
+	var buffer [MaxDigits + 1]byte
+	digits := n.Abs().Append(buffer[:0])
+	if whole := len(digits) - scale; whole > 0 {
+		return append(append(append(dst, digits[:whole]...), '.'), digits[whole:]...)
+	}
+	dst = append(dst, "0."...)
+	for range scale - len(digits) {
+		dst = append(dst, '0')
+	}
+	return append(dst, digits...)
+}
+
+// floatFormat is how floats of one width are printed.
+type floatFormat struct {
+	bits, mantissaBits int
+	// Magnitudes outside [plainFrom, plainBelow) are written with an exponent.
+	plainFrom, plainBelow float64
+}
+
+var (
+	float32Format = floatFormat{32, 24, float64(float32(1e-4)), 1e6}
+	float64Format = floatFormat{64, 53, 1e-4, 1e15}
+)
+
+func (format floatFormat) append(dst []byte, f float64) []byte {
+	size := math.Abs(f)
+	switch {
+	case math.IsNaN(f):
+		return append(dst, "NaN"...)
+	case math.IsInf(f, 1):
+		return append(dst, "Infinity"...)
+	case math.IsInf(f, -1):
+		return append(dst, "-Infinity"...)
+	case f == 0 || size >= format.plainFrom && size < format.plainBelow:
+		return strconv.AppendFloat(dst, f, 'f', -1, format.bits)
+	}
+	// Go's shortest digits may lie exactly between two floats, as 1e23 does,
+	// and count on the reader to round to even. PostgreSQL's never do.
+	out := strconv.AppendFloat(dst, f, 'e', -1, format.bits)
+	precision := len(bytes.TrimLeft(out[len(dst):], "-")) - len("1.e+00")
+	for format.isHalfway(size, out[len(dst):]) {
+		precision++
+		out = strconv.AppendFloat(dst, f, 'e', precision, format.bits)
+	}
+	return out
+}
+
+// isHalfway reports whether text, in the 'e' format, is half a step from the positive float f.
+func (format floatFormat) isHalfway(f float64, text []byte) bool {
+	fraction, exponent := math.Frexp(f)
+	halfStep := exponent - format.mantissaBits - 1
+	if halfStep < 0 {
+		return false // The midpoint would have more digits than f itself.
+	}
+	mantissa, tens, _ := bytes.Cut(text, []byte("e+"))
+	power := atoi(tens) + 1
+	var digits uint64
+	for _, c := range mantissa {
+		if isDigit(c) {
+			digits, power = digits*10+uint64(c-'0'), power-1
+		}
+	}
+	// A midpoint is an odd number of half steps.
+	twos := bits.TrailingZeros64(digits)
+	if twos+power != halfStep {
+		return false
+	}
+	odd := digits >> twos
+	for ; power > 0 && odd < 1<<60; power-- {
+		odd *= 5
+	}
+	halfSteps := uint64(math.Ldexp(fraction, format.mantissaBits+1))
+	return power == 0 && (odd == halfSteps+1 || odd == halfSteps-1)
+}
+
+func appendDatetime(dst []byte, kind Kind, n int64) []byte {
+	switch n {
+	case Infinity:
+		return append(dst, "infinity"...)
+	case NegInfinity:
+		return append(dst, "-infinity"...)
+	}
+	days, micros := n, int64(0)
+	if kind == Timestamp {
+		if days, micros = n/MicrosPerDay, n%MicrosPerDay; micros < 0 {
+			days, micros = days-1, micros+MicrosPerDay
+		}
+	}
+	year, month, day := CivilDate(days)
+	dst = appendPadded(dst, uint64(max(year, 1-year)), 4)
+	dst = appendPair(appendPair(dst, '-', month), '-', day)
+	if kind == Timestamp {
+		seconds := int(micros / microsPerSecond)
+		dst = appendPair(appendPair(appendPair(dst, ' ', seconds/3600), ':', seconds/60%60), ':', seconds%60)
+		if micros %= microsPerSecond; micros != 0 {
+			dst = bytes.TrimRight(appendPadded(append(dst, '.'), uint64(micros), MaxTimestampPrecision), "0")
+		}
+	}
+	if year <= 0 {
+		dst = append(dst, " BC"...)
+	}
+	return dst
+}
+
+func appendPair(dst []byte, separator byte, n int) []byte {
+	return append(dst, separator, byte('0'+n/10), byte('0'+n%10))
+}
