@@ -262,8 +262,7 @@ func (d *datetime) readFraction(s []byte) []byte {
 	}
 	digits, rest := span(rest, isDigit)
 	// Going through a float rounds as PostgreSQL does.
-	fraction, err := strconv.ParseFloat(string(s[:1+len(digits)]), 64)
-	d.require(err == nil, badSyntax)
+	fraction, _ := strconv.ParseFloat(string(s[:1+len(digits)]), 64) // Zero for a bare point.
 	d.micros = int(math.RoundToEven(fraction * microsPerSecond))
 	return rest
 }

@@ -1,0 +1,163 @@
+package format
+
+import (
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
+)
+
+// builder converts the fields of one block, a column of a tile at a time.
+// Until finish, its vectors have an entry for each row that the block may have.
+type builder struct {
+	columns  []catalog.Column
+	vectors  []*vector.Vector
+	rows     int
+	capacity int
+	// The block's size and how much of it was read foretell the size of a column's text.
+	sizeBytes, readBytes int
+	// validText says that fields which were not rewritten need no check of their encoding.
+	validText bool
+}
+
+func newBuilder(columns []catalog.Column, capacity, sizeBytes int) *builder {
+	b := &builder{columns: columns, vectors: make([]*vector.Vector, len(columns)), capacity: capacity, sizeBytes: sizeBytes}
+	for i := range columns {
+		v := vector.New(columns[i].Type)
+		switch v.Type.Class() {
+		case types.Integral:
+			v.Ints = make([]int64, capacity)
+		case types.Floating:
+			v.Floats = make([]float64, capacity)
+		case types.Textual:
+			v.Offsets = make([]uint32, capacity+1)
+		}
+		if v.Type.Kind == types.Numeric {
+			v.Scales = make([]uint8, capacity)
+		}
+		b.vectors[i] = v
+	}
+	return b
+}
+
+// cells are one column's fields in a tile: every stride-th of them.
+type cells struct {
+	data   []byte
+	fields []field
+	stride int
+}
+
+// addTile converts the scanner's rows, and returns how many come before the first bad one.
+func (b *builder) addTile(s *scanner, rows int) int {
+	b.readBytes += int(s.rowStarts[rows] - s.rowStarts[0])
+	for column, v := range b.vectors {
+		c := cells{data: s.data, fields: s.fields[column:], stride: s.width}
+		if v.Type.Class() == types.Textual {
+			b.reserveText(v, c, rows)
+		}
+		for i := b.addPlain(v, c, 0, rows); i < rows; i = b.addPlain(v, c, i+1, rows) {
+			if !b.addField(s, column, b.rows+i, c.fields[i*c.stride]) {
+				rows = i
+			}
+		}
+	}
+	b.rows += rows
+	return rows
+}
+
+// addPlain converts the tile's rows from one on, as long as they have their
+// type's usual form. It returns the first that does not, or rows.
+func (b *builder) addPlain(v *vector.Vector, c cells, from, rows int) int {
+	switch t := v.Type; {
+	case t.IsInteger():
+		return c.integers(t, v.Ints[b.rows:][:rows], from)
+	case t.Kind == types.Decimal:
+		return c.decimals(t, v.Ints[b.rows:][:rows], from)
+	case t.Kind == types.Date:
+		return c.dates(v.Ints[b.rows:][:rows], from)
+	case t.Kind == types.Timestamp:
+		return c.timestamps(t, v.Ints[b.rows:][:rows], from)
+	case t.Kind == types.Bool:
+		return c.booleans(v.Ints[b.rows:][:rows], from)
+	case t.Class() == types.Floating:
+		return c.floats(t, v.Floats[b.rows:][:rows], from)
+	case t.Class() == types.Textual && b.validText:
+		return c.texts(v, v.Offsets[b.rows+1:][:rows], from)
+	default:
+		return from
+	}
+}
+
+// addField converts a field of any form, and reports whether it is good.
+func (b *builder) addField(s *scanner, column, row int, f field) bool {
+	v := b.vectors[column]
+	switch {
+	case f == nullField:
+		if v.Nulls == nil {
+			v.Nulls = make([]bool, b.capacity)
+		}
+		if v.Nulls[row] = true; v.Offsets != nil {
+			v.Offsets[row+1] = uint32(len(v.Bytes))
+		}
+		return !b.columns[column].NotNull
+	case v.Type.Class() == types.Textual:
+		text, err := v.Type.FitText(s.text(f))
+		v.Bytes = append(v.Bytes, text...)
+		v.Offsets[row+1] = uint32(len(v.Bytes))
+		return err == nil && types.CheckEncoding(text) == nil
+	}
+	value, err := types.ParseText(v.Type, s.text(f))
+	if v.Type.Class() == types.Floating {
+		v.Floats[row] = value.Float
+		return err == nil
+	}
+	if v.Ints[row] = value.Int.Int64(); !value.Int.IsInt64() {
+		if v.High == nil {
+			v.High = make([]int64, b.capacity)
+		}
+		// Until finish, High has the bits that differ from the sign of Ints, so that narrow rows can leave it zero.
+		v.High[row] = value.Int.High ^ v.Ints[row]>>63
+	}
+	if v.Scales != nil {
+		v.Scales[row] = value.Scale
+	}
+	return err == nil
+}
+
+// reserveText makes room for a tile's text and, when it must grow for that, for the rest of the block's.
+func (b *builder) reserveText(v *vector.Vector, c cells, rows int) {
+	need := len(v.Bytes)
+	for i := range rows {
+		length := c.fields[i*c.stride].length()
+		need += max(length, -length)
+	}
+	if need > cap(v.Bytes) {
+		foretold := need * b.sizeBytes / b.readBytes
+		v.Bytes = slices.Grow(v.Bytes, foretold+foretold/16-len(v.Bytes))
+	}
+}
+
+func (b *builder) finish() *vector.Batch {
+	for _, v := range b.vectors {
+		for row := range v.High {
+			v.High[row] ^= v.Ints[row] >> 63
+		}
+		v.Nulls, v.Ints, v.High = fitted(v.Nulls, b.rows), fitted(v.Ints, b.rows), fitted(v.High, b.rows)
+		v.Scales, v.Floats = fitted(v.Scales, b.rows), fitted(v.Floats, b.rows)
+		v.Offsets, v.Bytes = fitted(v.Offsets, b.rows+1), fitted(v.Bytes, len(v.Bytes))
+	}
+	return &vector.Batch{Columns: b.vectors, Len: b.rows}
+}
+
+// fitted cuts s to n entries, and copies it if much of its room would go unused.
+func fitted[T any](s []T, n int) []T {
+	switch {
+	case s == nil:
+		return nil
+	case cap(s) > n+n/4+2:
+		return append(make([]T, 0, n), s[:n]...)
+	default:
+		return s[:n]
+	}
+}

@@ -1,0 +1,184 @@
+package format
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types"
+)
+
+// shownBytes is how much of a value or a line an error shows.
+const shownBytes = 100
+
+// diagnose says what is wrong with a bad row. It looks in PostgreSQL's order.
+func (p *Parser) diagnose(r row, line int64) error {
+	if err := p.checkLine(r, line); err != nil {
+		return err
+	}
+	whole := ": " + shown(r.text)
+	if r.count > len(p.columns) {
+		err := sqlerr.New(sqlerr.BadCopyFormat, "extra data after last expected column").
+			WithDetail("The line has %d fields, where %d are expected.", r.count, len(p.columns))
+		return p.locate(p.explain(err, r, line), line, whole)
+	}
+	for i, f := range r.fields {
+		if f == nullField {
+			continue
+		}
+		if _, err := types.ParseText(p.columns[i].Type, p.scanner.text(f)); err != nil {
+			return p.locate(p.explain(sqlerr.From(err), r, line), line, p.shownField(i, f))
+		}
+	}
+	if r.count < len(p.columns) {
+		err := sqlerr.New(sqlerr.BadCopyFormat, `missing data for column "%s"`, p.columns[r.count].Name)
+		return p.locate(p.explain(err, r, line), line, whole)
+	}
+	for i, f := range r.fields {
+		if f == nullField && p.columns[i].NotNull {
+			return p.locate(sqlerr.New(sqlerr.NotNullViolation, `null value in column "%s" of relation "%s" violates not-null constraint`,
+				p.columns[i].Name, p.table), line, whole)
+		}
+	}
+	panic(fmt.Sprintf("format: line %d was refused, but nothing is wrong with it", line))
+}
+
+// checkLine refuses a row that cannot be cut into fields of text.
+func (p *Parser) checkLine(r row, line int64) error {
+	if r.next-r.start > maxRowBytes {
+		return p.locate(rowTooLong(r.text, false), line, "")
+	}
+	if err := types.CheckEncoding(r.text); err != nil {
+		hint, place := "Save the file as UTF-8.", ""
+		if bytes.IndexByte(r.text, 0) >= 0 {
+			hint = "Text cannot hold NUL bytes. If the file is UTF-16, or is compressed, save it as plain UTF-8."
+		}
+		for i, f := range r.fields {
+			if place == "" && f != nullField && types.CheckEncoding(p.scanner.text(f)) != nil {
+				place = p.shownField(i, f)
+			}
+		}
+		return p.locate(sqlerr.From(err).WithHint("%s", hint), line, place)
+	}
+	if r.malformed != nil {
+		return p.locate(r.malformed, line, ": "+shown(r.text))
+	}
+	return nil
+}
+
+// checkHeader refuses a malformed header even if it is skipped, since it may have swallowed rows.
+func (p *Parser) checkHeader(r row) error {
+	if err := p.checkLine(r, 1); err != nil || p.scanner.options.Header != MatchHeader {
+		return err
+	}
+	whole := ": " + shown(r.text)
+	if r.count != len(p.columns) {
+		err := sqlerr.New(sqlerr.BadCopyFormat, "wrong number of fields in header line: got %d, expected %d", r.count, len(p.columns))
+		return p.locate(p.explain(err, r, 1), 1, whole)
+	}
+	for i, f := range r.fields {
+		got := fmt.Sprintf(`null value ("%s")`, p.scanner.options.Null)
+		if f != nullField {
+			if string(p.scanner.text(f)) == p.columns[i].Name {
+				continue
+			}
+			got = shown(p.scanner.text(f))
+		}
+		return p.locate(sqlerr.New(sqlerr.BadCopyFormat, `column name mismatch in header line field %d: got %s, expected "%s"`,
+			i+1, got, p.columns[i].Name), 1, whole)
+	}
+	return nil
+}
+
+// explain adds the likely cause, where the row as a whole shows one.
+func (p *Parser) explain(err *sqlerr.Error, r row, line int64) *sqlerr.Error {
+	o := p.scanner.options
+	switch {
+	case len(r.text) == 0:
+		return err.WithHint("The line is blank, and counts as a row. Remove it.")
+	case r.count == len(p.columns):
+		if first := r.fields[0]; line == 1 && first != nullField && strings.EqualFold(string(p.scanner.text(first)), p.columns[0].Name) {
+			return err.WithHint("If the first line has the columns' names, add the option HEADER.")
+		}
+		return err
+	}
+	best, bestCount := byte(0), 0
+	for _, delimiter := range []byte(",;\t|") {
+		count := bytes.Count(r.text, []byte{delimiter}) + 1
+		if delimiter != o.Delimiter && count > max(bestCount, 1) && (count == len(p.columns) || r.count == 1 && count > len(p.columns)) {
+			best, bestCount = delimiter, count
+		}
+	}
+	switch {
+	case best == '\t':
+		return err.WithHint(`The fields seem to be separated by tabs. Add the option DELIMITER E'\t'.`)
+	case best == ',' && !o.CSV:
+		return err.WithHint("The fields seem to be separated by commas. Add the option FORMAT csv.")
+	case best != 0:
+		return err.WithHint(`The fields seem to be separated by "%c". Add the option DELIMITER '%[1]c'.`, best)
+	case r.count == len(p.columns)+1 && r.text[len(r.text)-1] == o.Delimiter:
+		return err.WithHint("The line ends in a delimiter, which starts one more field.")
+	}
+	return err
+}
+
+func (p *Parser) locate(err *sqlerr.Error, line int64, place string) error {
+	err.Where = fmt.Sprintf("COPY %s, line %d%s", p.table, line, place)
+	return err
+}
+
+func (p *Parser) shownField(column int, f field) string {
+	return fmt.Sprintf(", column %s: %s", p.columns[column].Name, shown(p.scanner.text(f)))
+}
+
+// shown clips and quotes text, and makes it safe to send.
+func shown(text []byte) string {
+	more := ""
+	if len(text) > shownBytes {
+		end := shownBytes
+		for end > shownBytes-utf8.UTFMax && !utf8.RuneStart(text[end]) {
+			end--
+		}
+		text, more = text[:end], "..."
+	}
+	return `"` + strings.ReplaceAll(strings.ToValidUTF8(string(text), "\uFFFD"), "\x00", "\uFFFD") + more + `"`
+}
+
+const carriageReturnHint = "If the file's lines end in a bare CR, save it with LF or CRLF."
+
+func bareCarriageReturn(o Options) *sqlerr.Error {
+	if o.CSV {
+		return sqlerr.New(sqlerr.BadCopyFormat, "unquoted carriage return found in data").
+			WithHint("%s Quote a field that has a carriage return.", carriageReturnHint)
+	}
+	return sqlerr.New(sqlerr.BadCopyFormat, "literal carriage return found in data").
+		WithHint(`%s Write a carriage return in a field as "\r".`, carriageReturnHint)
+}
+
+func unclosedField(o Options) *sqlerr.Error {
+	if o.CSV {
+		return sqlerr.New(sqlerr.BadCopyFormat, "unterminated CSV quoted field").
+			WithHint("A field that has a quote must be in quotes itself, with that quote written as %c%c.", o.Escape, o.Quote)
+	}
+	return sqlerr.New(sqlerr.BadCopyFormat, "end-of-copy marker is not alone on its line").
+		WithHint(`Write a backslash in a field as "\\".`)
+}
+
+func dataAfterMarker() *sqlerr.Error {
+	return sqlerr.New(sqlerr.BadCopyFormat, "data follows the end-of-copy marker").
+		WithHint(`A line that has only \. ends the data. Remove it, or quote or escape it if it is a value.`)
+}
+
+// rowTooLong is given the start of the row, and whether a quote is open in it.
+func rowTooLong(text []byte, quoted bool) *sqlerr.Error {
+	err := sqlerr.New(sqlerr.ProgramLimitExceeded, "row is longer than the limit of %d MiB", maxRowBytes>>20)
+	switch {
+	case bytes.IndexByte(text, '\n') < 0 && bytes.IndexByte(text, '\r') >= 0:
+		return err.WithHint(carriageReturnHint)
+	case quoted:
+		return err.WithHint("The usual cause is a quote that is never closed.")
+	}
+	return err
+}

@@ -1,0 +1,103 @@
+// Package format reads and writes rows in the text and csv formats of COPY.
+//
+// Reading has two stages. A Splitter cuts the stream into blocks of whole
+// rows, looking at little but quotes and newlines, and Parsers turn the blocks
+// into batches side by side.
+//
+// The formats are PostgreSQL's, with these differences. LF and CRLF may be
+// mixed, and a UTF-8 byte order mark is skipped, but a bare CR ends no line.
+// The end marker \. must stand alone on its line, and rows after it are an
+// error rather than dropped. An error names the line on which its row starts.
+package format
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
+
+// Header is what becomes of the first line.
+type Header uint8
+
+const (
+	NoHeader    Header = iota
+	SkipHeader         // It is ignored when read, and has the columns' names when written.
+	MatchHeader        // It must have the columns' names.
+)
+
+// Options are those of a COPY statement.
+type Options struct {
+	CSV bool
+	// Quote and Escape apply to CSV alone.
+	Delimiter, Quote, Escape byte
+	Null                     string
+	Header                   Header
+	// These have an entry for each field, or are nil.
+	ForceQuote, ForceNotNull, ForceNull []bool
+}
+
+// Defaults returns the options of the csv or the text format.
+func Defaults(csv bool) Options {
+	if csv {
+		return Options{CSV: true, Delimiter: ',', Quote: '"', Escape: '"'}
+	}
+	return Options{Delimiter: '\t', Null: `\N`}
+}
+
+// Validate refuses options under which rows could not be read back.
+func (o Options) Validate() error {
+	const invalid, unsupported = sqlerr.InvalidParameterValue, sqlerr.FeatureNotSupported
+	for _, option := range []struct {
+		name    string
+		value   byte
+		applies bool
+	}{{"delimiter", o.Delimiter, true}, {"quote", o.Quote, o.CSV}, {"escape", o.Escape, o.CSV}} {
+		switch {
+		case !option.applies:
+		case option.value == 0 || option.value >= utf8.RuneSelf:
+			return sqlerr.New(unsupported, "COPY %s must be a single one-byte character", option.name)
+		case option.value == '\n' || option.value == '\r':
+			return sqlerr.New(invalid, "COPY %s cannot be newline or carriage return", option.name)
+		}
+	}
+	switch {
+	case strings.ContainsAny(o.Null, "\r\n"):
+		return sqlerr.New(invalid, "COPY null representation cannot use newline or carriage return")
+	case !o.CSV && strings.IndexByte(`\.abcdefghijklmnopqrstuvwxyz0123456789`, o.Delimiter) >= 0:
+		return sqlerr.New(invalid, `COPY delimiter cannot be "%c"`, o.Delimiter)
+	case o.CSV && o.Delimiter == o.Quote:
+		return sqlerr.New(invalid, "COPY delimiter and quote must be different")
+	case !o.CSV && slices.Contains(o.ForceQuote, true):
+		return sqlerr.New(unsupported, "COPY force quote available only in CSV mode")
+	case !o.CSV && slices.Contains(o.ForceNotNull, true):
+		return sqlerr.New(unsupported, "COPY force not null available only in CSV mode")
+	case !o.CSV && slices.Contains(o.ForceNull, true):
+		return sqlerr.New(unsupported, "COPY force null available only in CSV mode")
+	case strings.IndexByte(o.Null, o.Delimiter) >= 0:
+		return sqlerr.New(unsupported, "COPY delimiter must not appear in the NULL specification")
+	case o.CSV && strings.IndexByte(o.Null, o.Quote) >= 0:
+		return sqlerr.New(unsupported, "CSV quote character must not appear in the NULL specification")
+	}
+	return nil
+}
+
+// opener returns the byte from which on a field's text differs from its value.
+func (o *Options) opener() byte {
+	if o.CSV {
+		return o.Quote
+	}
+	return '\\'
+}
+
+func forced(fields []bool, field int) bool { return field < len(fields) && fields[field] }
+
+const (
+	endMarker     = `\.`
+	byteOrderMark = "\uFEFF"
+
+	// In the text format, a backslash and one of the letters stand for the control character below it.
+	escapeLetters  = "bfnrtv"
+	escapeControls = "\b\f\n\r\t\v"
+)

@@ -1,0 +1,98 @@
+package format
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
+)
+
+// AppendText appends a value that is not NULL as PostgreSQL prints it.
+func AppendText(dst []byte, v *vector.Vector, row int) []byte {
+	if v.Type.Class() == types.Textual {
+		return append(dst, v.Text(row)...)
+	}
+	return types.AppendText(dst, v.Type, v.Value(row))
+}
+
+// Writer writes lines, each with its newline. It is for one thread.
+type Writer struct {
+	names   []string
+	options Options
+	// special are the bytes that make a field need quotes or escapes.
+	special [256]bool
+	scratch []byte
+}
+
+// NewWriter returns a Writer for columns of the given names.
+func NewWriter(names []string, o Options) *Writer {
+	w := &Writer{names: names, options: o}
+	controls := escapeControls
+	if o.CSV {
+		controls = "\r\n"
+	}
+	for _, c := range append([]byte(controls), o.Delimiter, o.opener()) {
+		w.special[c] = true
+	}
+	return w
+}
+
+// AppendHeader appends the line of names, if the options ask for one.
+func (w *Writer) AppendHeader(dst []byte) []byte {
+	if w.options.Header == NoHeader {
+		return dst
+	}
+	for i, name := range w.names {
+		if i > 0 {
+			dst = append(dst, w.options.Delimiter)
+		}
+		dst = w.protect(append(dst, name...), len(dst), false)
+	}
+	return append(dst, '\n')
+}
+
+// AppendRow appends a row of batch.
+func (w *Writer) AppendRow(dst []byte, batch *vector.Batch, row int) []byte {
+	for i, v := range batch.Columns {
+		if i > 0 {
+			dst = append(dst, w.options.Delimiter)
+		}
+		if v.IsNull(row) {
+			dst = append(dst, w.options.Null...)
+		} else {
+			dst = w.protect(AppendText(dst, v, row), len(dst), forced(w.options.ForceQuote, i))
+		}
+	}
+	return append(dst, '\n')
+}
+
+// protect quotes or escapes the field dst[start:], if it would be misread as it stands.
+func (w *Writer) protect(dst []byte, start int, forceQuote bool) []byte {
+	o, text := &w.options, dst[start:]
+	ambiguous := o.CSV && (forceQuote || string(text) == o.Null || len(w.names) == 1 && string(text) == endMarker)
+	if !ambiguous && !slices.ContainsFunc(text, func(c byte) bool { return w.special[c] }) {
+		return dst
+	}
+	w.scratch, dst = append(w.scratch[:0], text...), dst[:start]
+	if o.CSV {
+		dst = append(dst, o.Quote)
+		for _, c := range w.scratch {
+			if c == o.Quote || c == o.Escape {
+				dst = append(dst, o.Escape)
+			}
+			dst = append(dst, c)
+		}
+		return append(dst, o.Quote)
+	}
+	for _, c := range w.scratch {
+		if w.special[c] {
+			dst = append(dst, '\\')
+			if i := strings.IndexByte(escapeControls, c); i >= 0 {
+				c = escapeLetters[i]
+			}
+		}
+		dst = append(dst, c)
+	}
+	return dst
+}
