@@ -1,0 +1,116 @@
+package meta
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
+
+// addCommit checks a commit against the state and what the batch holds already, and adds its entries.
+func (b *batch) addCommit(commit *Commit, current *state) {
+	if commit.Number != b.summary.last+1 {
+		b.refuse("commit %d does not follow commit %d", commit.Number, b.summary.last)
+	}
+	b.summary.last = commit.Number
+	next := garbage{commit: commit.Number}
+	addGarbage := func(tablet catalog.TabletID, dropped int) {
+		next.tablet, next.dropped = tablet, uint64(dropped)
+		b.put(next.entry())
+		next.ordinal++
+	}
+	for i := range commit.Changes {
+		change := &commit.Changes[i]
+		b.addChange(change, commit.Number, current)
+		if len(change.Retire) > 0 {
+			addGarbage(change.Tablet, 0)
+		}
+	}
+	if commit.Catalog != nil {
+		b.addDiff(commit.Catalog, current)
+		for _, partition := range commit.Catalog.DroppedTablets {
+			addGarbage(partition.FirstTablet, partition.Buckets)
+		}
+	}
+}
+
+func (b *batch) refuse(format string, args ...any) {
+	b.fail(sqlerr.New(sqlerr.InternalError, format, args...))
+}
+
+func (b *batch) addChange(change *Change, number CommitNumber, current *state) {
+	revision, changed := b.revisions[change.Tablet]
+	if !changed {
+		revision = current.tablets[change.Tablet].revision
+	}
+	switch {
+	case change.Tablet == node:
+		b.refuse("a change names no tablet")
+	case change.Base != revision:
+		b.refuse("tablet %d is at revision %d, but a change was built on %d", change.Tablet, revision, change.Base)
+	case change.Add.ID != revision+1:
+		b.refuse("revision %d of tablet %d cannot add rowset %d", revision+1, change.Tablet, change.Add.ID)
+	}
+	for _, id := range change.Retire {
+		if id > revision {
+			b.refuse("tablet %d has no rowset %d to retire", change.Tablet, id)
+		}
+	}
+	b.revisions[change.Tablet] = revision + 1
+	b.put(Entry{appendKey(b.key[:0], change.Tablet, kindRowset, uint64(change.Add.ID)), b.rowsets.encode(change, number)})
+	b.addMarks(change)
+}
+
+func (b *batch) addMarks(change *Change) {
+	seen := map[Marks]bool{}
+	for _, marks := range change.Marks {
+		place := Marks{Segment: marks.Segment, Version: marks.Version}
+		if seen[place] {
+			b.refuse("a change marks segment %s twice at version %d", marks.Segment, marks.Version)
+		}
+		seen[place] = true
+		value := bytes.NewBuffer(b.rowsets.value[:0])
+		_, err := marks.Rows.WriteTo(value)
+		b.fail(err)
+		b.put(Entry{appendMarksKey(b.key[:0], change, marks), value.Bytes()})
+		b.rowsets.value = value.Bytes()
+	}
+}
+
+func (b *batch) addDiff(diff *catalog.Diff, current *state) {
+	b.summary.nextID = max(b.summary.nextID, diff.Added.NextID)
+	add := func(id catalog.ID, o object) {
+		value, err := json.Marshal(o)
+		b.fail(err)
+		b.setObject(id, value, current)
+	}
+	for _, database := range diff.Added.Databases {
+		add(database.ID, object{Database: database})
+	}
+	for _, schema := range diff.Added.Schemas {
+		add(schema.ID, object{Schema: schema})
+	}
+	for _, table := range diff.Added.Tables {
+		add(table.ID, object{Table: table})
+	}
+	// Removals come last, as one diff may create and drop an object.
+	for _, id := range diff.Removed {
+		b.setObject(id, nil, current)
+	}
+}
+
+func (b *batch) setObject(id catalog.ID, value []byte, current *state) {
+	old, changed := b.objects[id]
+	if !changed {
+		old = current.objects[id]
+	}
+	key := appendKey(b.key[:0], node, kindObject, uint64(id))
+	if old != nil {
+		b.remove(Entry{key, old})
+	}
+	if value != nil {
+		b.put(Entry{key, value})
+	}
+	b.objects[id] = value
+}

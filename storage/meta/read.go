@@ -1,0 +1,118 @@
+package meta
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/storage/blob"
+	"github.com/troupe-db/troupe/storage/internal/disk"
+)
+
+// Tablet returns all that was appended to a tablet and not yet reclaimed.
+func (s *Store) Tablet(id catalog.TabletID) (Tablet, error) {
+	entries, err := s.entries(id)
+	if err != nil || len(entries) == 0 {
+		return Tablet{}, err
+	}
+	markEntries, rowsetEntries := splitKinds(entries)
+	var tablet Tablet
+	if tablet.Rowsets, err = decodeRowsets(rowsetEntries); err != nil {
+		return Tablet{}, s.damagedTablet(id, err)
+	}
+	tablet.Revision = tablet.Rowsets[len(tablet.Rowsets)-1].ID
+	for _, e := range markEntries {
+		marks := marksOfKey(e.Key)
+		marks.Rows = roaring.New()
+		if err := marks.Rows.UnmarshalBinary(e.Value); err != nil {
+			return Tablet{}, s.damagedTablet(id, err)
+		}
+		tablet.Marks = append(tablet.Marks, marks)
+	}
+	return tablet, nil
+}
+
+// Files returns every file that a stored rowset lists.
+func (s *Store) Files() (map[blob.ID]struct{}, error) {
+	s.reading.RLock()
+	defer s.reading.RUnlock()
+	if s.closed {
+		return nil, errClosed
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	files := make(map[blob.ID]struct{}, len(s.state.files))
+	for id := range s.state.files {
+		files[id] = struct{}{}
+	}
+	return files, nil
+}
+
+// entries returns a tablet's entries in key order, checked against its digest.
+func (s *Store) entries(id catalog.TabletID) ([]Entry, error) {
+	s.reading.RLock()
+	defer s.reading.RUnlock()
+	if s.closed {
+		return nil, errClosed
+	}
+	if state, _ := s.lookUp(id); state.revision == 0 {
+		return nil, nil
+	}
+	var stored []Entry
+	err := s.kv.Scan(ownerPrefix(id), func(e Entry) error {
+		stored = append(stored, Entry{bytes.Clone(e.Key), bytes.Clone(e.Value)})
+		return nil
+	})
+	if err != nil {
+		return nil, disk.Fault(err, "read", s.kv.Path())
+	}
+	// Taken after the scan, the operations cover whatever a checkpoint had half written during it.
+	state, operations := s.lookUp(id)
+	entries := overlayOf(operations).over(stored)
+	var digest uint64
+	for _, e := range entries {
+		digest += e.hash()
+	}
+	if digest != state.digest {
+		return nil, s.damagedTablet(id, errDigest)
+	}
+	return entries, nil
+}
+
+func (s *Store) lookUp(id catalog.TabletID) (tabletState, []operation) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state.tablets[id], s.unapplied[id]
+}
+
+func (s *Store) damagedTablet(id catalog.TabletID, reason error) error {
+	return damaged(s.kv.Path(), fmt.Errorf("tablet %d: %w", id, reason))
+}
+
+// splitKinds parts the entries of a tablet that was written, and so has a rowset.
+func splitKinds(entries []Entry) (marks, rowsets []Entry) {
+	first := slices.IndexFunc(entries, func(e Entry) bool { return kindOf(e.Key) == kindRowset })
+	return entries[:first], entries[first:]
+}
+
+func decodeRowsets(entries []Entry) ([]StoredRowset, error) {
+	rowsets := make([]StoredRowset, 0, len(entries))
+	for _, e := range entries {
+		rowset, retired, err := decodeRowset(e)
+		if err != nil {
+			return nil, err
+		}
+		for _, ids := range retired {
+			i, _ := slices.BinarySearchFunc(rowsets, ids.first, func(r StoredRowset, id Revision) int { return cmp.Compare(r.ID, id) })
+			for ; i < len(rowsets) && rowsets[i].ID <= ids.last; i++ {
+				rowsets[i].Retired = cmp.Or(rowsets[i].Retired, rowset.Added)
+			}
+		}
+		rowsets = append(rowsets, rowset)
+	}
+	return rowsets, nil
+}

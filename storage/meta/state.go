@@ -1,0 +1,97 @@
+package meta
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/storage/blob"
+)
+
+// state is the little that is kept in memory of all entries, so that an append never reads the KV.
+type state struct {
+	tablets map[catalog.TabletID]tabletState
+	// files counts the rowsets that list each file, in any tablet.
+	files   map[blob.ID]int
+	objects map[catalog.ID][]byte
+	// garbage ascends by commit.
+	garbage []garbage
+}
+
+type tabletState struct {
+	// revision is the newest rowset's id: nothing can have retired that one.
+	revision Revision
+	digest   uint64
+}
+
+func newState() state {
+	return state{tablets: map[catalog.TabletID]tabletState{}, files: map[blob.ID]int{}, objects: map[catalog.ID][]byte{}}
+}
+
+// add takes note of a new entry, and keeps no part of it.
+func (s *state) add(e Entry) (err error) {
+	switch kindOf(e.Key) {
+	case kindObject:
+		s.objects[catalog.ID(numberOf(e.Key))] = bytes.Clone(e.Value)
+	case kindGarbage:
+		var g garbage
+		g, err = decodeGarbage(e)
+		s.garbage = append(s.garbage, g)
+	case kindRowset, kindMarks:
+		tablet := s.tablets[ownerOf(e.Key)]
+		tablet.digest += e.hash()
+		if kindOf(e.Key) == kindRowset {
+			tablet.revision = max(tablet.revision, Revision(numberOf(e.Key)))
+			err = eachFile(e.Value, func(id blob.ID) { s.files[id]++ })
+		}
+		s.tablets[ownerOf(e.Key)] = tablet
+	}
+	return err
+}
+
+// forget undoes add for an entry of a tablet, and appends to unlisted the files that only it listed.
+func (s *state) forget(e Entry, unlisted []blob.ID) []blob.ID {
+	if tablet, ok := s.tablets[ownerOf(e.Key)]; ok {
+		tablet.digest -= e.hash()
+		s.tablets[ownerOf(e.Key)] = tablet
+	}
+	if kindOf(e.Key) == kindRowset {
+		mustDecode(eachFile(e.Value, func(id blob.ID) {
+			if s.files[id]--; s.files[id] == 0 {
+				delete(s.files, id)
+				unlisted = append(unlisted, id)
+			}
+		}))
+	}
+	return unlisted
+}
+
+// apply follows an operation. What a removal means for tablets and garbage is left to Reclaim, which knows the values.
+func (s *state) apply(op operation) {
+	switch {
+	case op.Key == nil:
+		delete(s.tablets, op.owner)
+	case op.Value != nil:
+		mustDecode(s.add(op.Entry))
+	case kindOf(op.Key) == kindObject:
+		delete(s.objects, catalog.ID(numberOf(op.Key)))
+	}
+}
+
+func (s *state) catalog(nextID catalog.ID) (catalog.Objects, error) {
+	objects := catalog.Objects{NextID: nextID}
+	for _, id := range slices.Sorted(maps.Keys(s.objects)) {
+		if err := decodeObject(s.objects[id], &objects); err != nil {
+			return catalog.Objects{}, err
+		}
+	}
+	return objects, nil
+}
+
+// mustDecode guards bytes that this process has encoded or decoded before.
+func mustDecode(err error) {
+	if err != nil {
+		panic("meta: " + err.Error())
+	}
+}

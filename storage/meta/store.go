@@ -1,0 +1,112 @@
+package meta
+
+import (
+	"cmp"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
+
+// defaultLogBytes gives a checkpoint about every 256 small appends, which adds under 1% to their syncs.
+const defaultLogBytes = 2 << 20
+
+// Options adjust Open. The zero value is for production.
+type Options struct {
+	Logger *slog.Logger
+	// LogBytes is the size at which a log file is recycled. A checkpoint
+	// is due at half of it, and at four times it Append runs one itself.
+	LogBytes int64
+	// Log and KV, given together, take the place of the folder. The store closes them.
+	Log Log
+	KV  KV
+}
+
+// Store is a node's metadata. It is safe for concurrent use. Its locks are taken in the order declared.
+type Store struct {
+	log      Log
+	kv       KV
+	logBytes int64
+	epoch    uint64
+
+	writing sync.Mutex
+	writer  *Writer
+	batch   batch
+	recent  outcomes
+	// refusal is set for good by a failed append, or by Close.
+	refusal error
+	// doubtful are the transactions of that failed append.
+	doubtful []TxnID
+
+	checkpointing sync.Mutex
+
+	// reading is shared while the KV is read, and keeps operations in memory for that long.
+	reading sync.RWMutex
+	closed  bool // changes under every lock above
+
+	// mu is never held during I/O. Summary and state change only under writing too.
+	mu        sync.Mutex
+	summary   summary
+	state     state
+	unapplied map[catalog.TabletID][]operation
+
+	unappliedBytes atomic.Int64
+	reclaimable    atomic.Uint64
+}
+
+var errClosed = sqlerr.New(sqlerr.AdminShutdown, "the metadata store is closed")
+
+// Open recovers the store in dir, or creates it.
+func Open(dir string, options Options) (*Store, error) {
+	s := &Store{
+		log:       options.Log,
+		kv:        options.KV,
+		logBytes:  cmp.Or(options.LogBytes, defaultLogBytes),
+		state:     newState(),
+		unapplied: map[catalog.TabletID][]operation{},
+	}
+	if (s.log == nil) != (s.kv == nil) {
+		return nil, errors.New("meta: Options needs both Log and KV, or neither")
+	}
+	if s.log == nil {
+		var err error
+		if s.log, s.kv, err = openFolder(realFolder(dir, s.logBytes, options.Logger)); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.recover(); err != nil {
+		_, _ = s.log.Close(), s.kv.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Epoch counts the times that the store was opened. If a full disk left no room
+// even to record that, the count becomes durable with this epoch's first commit.
+func (s *Store) Epoch() uint64 { return s.epoch }
+
+// Close waits for calls under way, and applies the log if the disk has room.
+func (s *Store) Close() error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if s.closed {
+		return nil
+	}
+	err := unlessDiskFull(s.Checkpoint())
+	s.checkpointing.Lock()
+	defer s.checkpointing.Unlock()
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	s.closed, s.refusal = true, errClosed
+	return errors.Join(err, s.log.Close(), s.kv.Close())
+}
+
+func unlessDiskFull(err error) error {
+	if sqlerr.Is(err, sqlerr.DiskFull) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,145 @@
+package meta
+
+import (
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/storage/internal/disk"
+)
+
+// maxRecent is far more commits than can be in flight when a publisher dies.
+const maxRecent = 1 << 16
+
+// Head is where a new writer starts from.
+type Head struct {
+	Last    CommitNumber
+	Catalog catalog.Objects
+	// Recent lists the latest commits of this epoch that have a transaction, oldest first.
+	Recent []Outcome
+	// RecentFrom is the commit from which on Recent is complete.
+	RecentFrom CommitNumber
+}
+
+// Outcome says that a transaction committed.
+type Outcome struct {
+	Txn    TxnID
+	Number CommitNumber
+}
+
+type outcomes struct {
+	list []Outcome
+	from CommitNumber
+}
+
+func (o *outcomes) add(outcome Outcome) {
+	if len(o.list) == maxRecent {
+		o.from, o.list = o.list[0].Number+1, o.list[1:]
+	}
+	o.list = append(o.list, outcome)
+}
+
+// Writer is the right to change the store, until the next Takeover.
+type Writer struct{ store *Store }
+
+// Takeover waits for an append under way, and fences every earlier writer.
+func (s *Store) Takeover() (*Writer, Head, error) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if s.closed {
+		return nil, Head{}, errClosed
+	}
+	objects, err := s.state.catalog(s.summary.nextID)
+	if err != nil {
+		return nil, Head{}, damaged(s.kv.Path(), err)
+	}
+	s.writer = &Writer{s}
+	return s.writer, Head{Last: s.summary.last, Catalog: objects, Recent: slices.Clone(s.recent.list), RecentFrom: s.recent.from}, nil
+}
+
+func (w *Writer) mayWrite() error {
+	if w != w.store.writer {
+		return sqlerr.New(sqlerr.InternalError, "a newer writer has taken over the metadata")
+	}
+	return w.store.refusal
+}
+
+// Append makes commits durable with one write and one sync. An error means that none of them
+// committed, unless it is 40003: then all or none did, and nothing more commits until the store is reopened.
+// On a full disk it takes only lots in which every commit drops something and changes no tablet.
+func (w *Writer) Append(commits []Commit) error {
+	s := w.store
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if err := w.mayWrite(); err != nil {
+		if slices.ContainsFunc(commits, func(c Commit) bool { return slices.Contains(s.doubtful, c.Txn) }) {
+			return outcomeUnknown(err)
+		}
+		return err
+	}
+	if len(commits) == 0 {
+		return nil
+	}
+	s.batch.start(s.summary)
+	onlyDrops := true
+	for i := range commits {
+		commit := &commits[i]
+		s.batch.addCommit(commit, &s.state)
+		onlyDrops = onlyDrops && len(commit.Changes) == 0 && commit.Catalog != nil && len(commit.Catalog.Removed) > 0
+	}
+	err := s.logBatch(onlyDrops, nil)
+	for _, commit := range commits {
+		switch {
+		case commit.Txn == 0:
+		case err == nil:
+			s.recent.add(Outcome{commit.Txn, commit.Number})
+		case s.refusal != nil:
+			s.doubtful = append(s.doubtful, commit.Txn)
+		}
+	}
+	return err
+}
+
+// logBatch makes the batch durable and then visible. If install is given, it runs at that same instant.
+func (s *Store) logBatch(urgent bool, install func()) error {
+	if s.batch.err != nil {
+		return s.batch.err
+	}
+	if s.unappliedBytes.Load() >= 4*s.logBytes {
+		if err := s.Checkpoint(); err != nil && !urgent {
+			return err
+		}
+	}
+	record := s.batch.finish()
+	if err := s.log.Reserve(len(record), urgent); err != nil {
+		return disk.Fault(err, "extend", s.log.Path())
+	}
+	if err := s.log.Append(s.batch.summary.index, record); err != nil {
+		// The kernel may have dropped the pages that it failed to write, so a second try proves nothing.
+		s.refusal = sqlerr.New(sqlerr.IOError, "writes are refused since one to %q failed: %w", s.log.Path(), err).
+			WithHint("Check the disk, then restart the server.")
+		return outcomeUnknown(disk.Fault(err, "write to", s.log.Path()))
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, err := decodeRecord(record, func(op operation) {
+		s.keep(op)
+		s.state.apply(op)
+	})
+	mustDecode(err)
+	if install != nil {
+		install()
+	}
+	s.summary = s.batch.summary
+	s.unappliedBytes.Add(loggedBytes(len(record)))
+	s.noteGarbage()
+	return nil
+}
+
+func (s *Store) keep(op operation) { s.unapplied[op.owner] = append(s.unapplied[op.owner], op) }
+
+func outcomeUnknown(cause error) error {
+	return sqlerr.New(sqlerr.CompletionUnknown, "the outcome of the commit is unknown: %w", cause).
+		WithHint("Check the disk, restart the server, and see whether the change is there.")
+}
