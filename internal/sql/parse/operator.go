@@ -1,0 +1,214 @@
+package parse
+
+import "strings"
+
+// level is how tightly an operator binds. The order is PostgreSQL's.
+type level uint8
+
+const (
+	notAnOperator level = iota
+	orLevel
+	andLevel
+	notLevel
+	isLevel
+	comparisonLevel
+	patternLevel // BETWEEN, IN and LIKE
+	otherLevel   // every operator that has no level of its own
+	sumLevel
+	productLevel
+	powerLevel
+	signLevel
+	castLevel
+)
+
+func (p *parser) expr() Expr { return p.exprFrom(orLevel) }
+
+// exprFrom reads an expression whose operators bind at least as tightly as lowest.
+func (p *parser) exprFrom(lowest level) Expr { return value(p.exprOrStar(lowest)) }
+
+// value refuses t.* where a single value is needed.
+func value(e Expr) Expr {
+	if star, ok := e.(*Star); ok {
+		refuse(star.Pos, "a whole row as a value")
+	}
+	return e
+}
+
+func (p *parser) exprOrStar(lowest level) Expr {
+	defer p.ascend(p.descend())
+	left := p.prefixed()
+	for {
+		found := p.infixLevel()
+		if found < lowest {
+			return left
+		}
+		p.deepen()
+		left = p.infix(value(left), found)
+	}
+}
+
+func (p *parser) prefixed() Expr {
+	at := p.pos()
+	if p.accept("not") {
+		return &Not{Pos: at, Operand: p.exprFrom(notLevel)}
+	}
+	if p.token.kind != operatorToken {
+		return p.primary()
+	}
+	operandLevel := signLevel
+	if !p.at("+", "-") {
+		if operatorLevel(p.token.text) != otherLevel {
+			p.unexpected()
+		}
+		operandLevel = otherLevel + 1
+	}
+	unary := &Unary{Pos: at, Op: p.next().text}
+	unary.Operand = p.exprFrom(operandLevel)
+	if n, ok := unary.Operand.(*Literal); ok && unary.Op == "-" && (n.Kind == IntegerLiteral || n.Kind == DecimalLiteral) {
+		text, wasNegative := strings.CutPrefix(n.Text, "-")
+		if !wasNegative {
+			text = "-" + text
+		}
+		return &Literal{Pos: at, Kind: n.Kind, Text: text}
+	}
+	return unary
+}
+
+func operatorLevel(operator string) level {
+	switch operator {
+	case "=", "<>", "<", "<=", ">", ">=":
+		return comparisonLevel
+	case "+", "-":
+		return sumLevel
+	case "*", "/", "%":
+		return productLevel
+	case "^":
+		return powerLevel
+	case "=>":
+		return notAnOperator
+	default:
+		return otherLevel
+	}
+}
+
+// infixLevel returns the level of the operator that comes next, after an operand.
+func (p *parser) infixLevel() level {
+	switch p.token.kind {
+	case operatorToken:
+		return operatorLevel(p.token.text)
+	case punctuationToken:
+		switch p.token.text {
+		case "::":
+			return castLevel
+		case "[":
+			refuse(p.pos(), "a subscript")
+		case ".":
+			refuse(p.pos(), "field selection")
+		}
+	case wordToken:
+		return p.wordLevel()
+	}
+	return notAnOperator
+}
+
+func (p *parser) wordLevel() level {
+	switch p.token.text {
+	case "or":
+		return orLevel
+	case "and":
+		return andLevel
+	case "is", "isnull", "notnull":
+		return isLevel
+	case "between", "in", "like", "ilike":
+		return patternLevel
+	case "not":
+		p.refusePhrases("not similar to", "not regexp", "not rlike")
+		if p.at("not between", "not in", "not like", "not ilike") {
+			return patternLevel
+		}
+	case "at", "collate", "operator", "overlaps", "similar":
+		p.refusePhrases("at time zone", "at local", "collate", "operator (", "overlaps", "similar to")
+	case "div", "xor", "regexp", "rlike", "match", "match_any", "match_all", "match_phrase", "match_phrase_prefix", "match_phrase_edge", "match_regexp":
+		// These operators of Doris's are aliases unless an operand follows.
+		if next := p.peek(1); next.kind == stringToken || next.kind == paramToken || next.isNumber() || next.isName() || next.is("(") {
+			p.refusePhrases(p.token.text)
+		}
+	}
+	return notAnOperator
+}
+
+func (p *parser) infix(left Expr, found level) Expr {
+	at := p.pos()
+	switch found {
+	case orLevel, andLevel:
+		chain := &Logical{Pos: at, And: found == andLevel, Operands: []Expr{left}}
+		for word := p.token.text; p.accept(word); {
+			chain.Operands = append(chain.Operands, p.exprFrom(found+1))
+		}
+		return chain
+	case isLevel:
+		return p.is(left)
+	case patternLevel:
+		return p.pattern(left)
+	case castLevel:
+		p.next()
+		return &Cast{Pos: at, Operand: left, Type: p.typeName()}
+	}
+	operator := p.next().text
+	right := p.rightOperand(found)
+	switch operator {
+	case "~~", "~~*", "!~~", "!~~*":
+		return &Like{Pos: at, Operand: left, Pattern: right, Not: operator[0] == '!', IgnoreCase: strings.HasSuffix(operator, "*")}
+	default:
+		return &Binary{Pos: at, Op: operator, Left: left, Right: right}
+	}
+}
+
+// rightOperand reads what follows an operator. Comparisons do not chain: a < b < c is an error.
+func (p *parser) rightOperand(of level) Expr {
+	p.refusePhrases("any (", "some (", "all (")
+	right := p.exprFrom(of + 1)
+	if of <= patternLevel && p.infixLevel() == of {
+		p.unexpected()
+	}
+	return right
+}
+
+func (p *parser) is(operand Expr) Expr {
+	first := p.next()
+	if !first.is("is") {
+		return &Is{Pos: first.pos(), Operand: operand, Not: first.is("notnull"), Test: IsNull}
+	}
+	not := p.accept("not")
+	if p.at("null", "true", "false", "unknown") {
+		return &Is{Pos: first.pos(), Operand: operand, Not: not, Test: Test(strings.ToUpper(p.next().text))}
+	}
+	p.refuseAfter("IS ", "document", "json", "normalized", "nfc", "nfd", "nfkc", "nfkd")
+	p.expect("distinct from")
+	return &IsDistinct{Pos: first.pos(), Left: operand, Right: p.rightOperand(isLevel), Not: not}
+}
+
+func (p *parser) pattern(operand Expr) Expr {
+	at := p.pos()
+	not := p.accept("not")
+	switch word := p.next().text; word {
+	case "in":
+		if p.atSubquery() {
+			refuse(p.pos(), "IN with a subquery")
+		}
+		return &In{Pos: at, Operand: operand, List: parenthesizedList(p, p.expr), Not: not}
+	case "between":
+		between := &Between{Pos: at, Operand: operand, Not: not, Symmetric: p.at("symmetric")}
+		p.accept("symmetric", "asymmetric")
+		between.Low = p.exprFrom(isLevel)
+		p.expect("and")
+		between.High = p.rightOperand(patternLevel)
+		return between
+	default:
+		like := &Like{Pos: at, Operand: operand, Pattern: p.rightOperand(patternLevel), Not: not, IgnoreCase: word == "ilike"}
+		if p.accept("escape") {
+			like.Escape = p.rightOperand(patternLevel)
+		}
+		return like
+	}
+}

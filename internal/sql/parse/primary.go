@@ -1,0 +1,165 @@
+package parse
+
+import (
+	"strconv"
+
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
+
+// maxColumnParts allows database.schema.table.column.
+const maxColumnParts = 4
+
+// currentFunctions says of each function without parentheses whether it takes a precision.
+var currentFunctions = map[string]bool{
+	"current_time": true, "current_timestamp": true, "localtime": true, "localtimestamp": true,
+	"current_date": false, "current_user": false, "current_role": false, "session_user": false, "user": false,
+	"current_catalog": false, "current_schema": false,
+}
+
+// primary reads an expression that has no operator outside parentheses.
+func (p *parser) primary() Expr {
+	at := p.pos()
+	switch p.token.kind {
+	case integerToken:
+		return &Literal{Pos: at, Kind: IntegerLiteral, Text: p.next().text}
+	case decimalToken:
+		return &Literal{Pos: at, Kind: DecimalLiteral, Text: p.next().text}
+	case stringToken:
+		return p.stringLiteral()
+	case paramToken:
+		digits := p.next().text
+		number, err := strconv.Atoi(digits)
+		if err != nil || number < 1 || number > MaxParams {
+			fail(at, sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%s", digits))
+		}
+		return &Param{Pos: at, Number: number}
+	case wordToken:
+		if e := p.keywordExpr(); e != nil {
+			return e
+		}
+	case punctuationToken:
+		return p.parenthesized()
+	}
+	return p.named()
+}
+
+func (p *parser) stringLiteral() *Literal {
+	return &Literal{Pos: p.pos(), Kind: StringLiteral, Text: p.take(stringToken).text}
+}
+
+func (p *parser) parenthesized() Expr {
+	at := p.pos()
+	if p.atSubquery() {
+		refuse(at, "a subquery in an expression")
+	}
+	p.refuseAs("an array", "[")
+	p.expect("(")
+	inner := p.expr()
+	if p.at(",") {
+		refuse(at, "a row constructor")
+	}
+	p.expect(")")
+	return inner
+}
+
+// keywordExpr reads an expression that begins with a keyword, or returns nil if the word is only a name.
+func (p *parser) keywordExpr() Expr {
+	at, word := p.pos(), p.token.text
+	switch word {
+	case "null":
+		p.next()
+		return &Literal{Pos: at, Kind: NullLiteral}
+	case "true", "false":
+		return &Literal{Pos: at, Kind: BoolLiteral, Text: p.next().text}
+	case "default":
+		p.next()
+		return &Default{Pos: at}
+	case "case":
+		return p.caseExpr()
+	case "cast":
+		p.expect("cast (")
+		cast := &Cast{Pos: at, Operand: p.expr()}
+		p.expect("as")
+		cast.Type = p.typeName()
+		p.expect(")")
+		return cast
+	case "array":
+		refuse(at, "ARRAY")
+	case "interval":
+		if next := p.peek(1); next.kind == stringToken || next.kind == paramToken || next.isNumber() || next.is("(") {
+			refuse(at, "INTERVAL")
+		}
+	case "collation", "operator", "try_cast":
+		p.refusePhrases("collation for", "operator (", "try_cast (")
+	}
+	if takesPrecision, ok := currentFunctions[word]; ok {
+		return p.current(takesPrecision)
+	}
+	if p.atKeywordType() {
+		typeName := p.typeName()
+		return &Cast{Pos: at, Operand: p.stringLiteral(), Type: typeName}
+	}
+	if p.token.class() == columnOnly && p.peek(1).is("(") {
+		return p.specialCall()
+	}
+	return nil
+}
+
+func (p *parser) current(takesPrecision bool) *Current {
+	current := &Current{Pos: p.pos(), Name: p.next().text, Precision: -1}
+	// Doris writes empty parentheses after any of them, and PostgreSQL after current_schema.
+	if !p.accept("( )") && takesPrecision && p.accept("(") {
+		current.Precision = p.integer()
+		p.expect(")")
+	}
+	return current
+}
+
+func (p *parser) caseExpr() *Case {
+	e := &Case{Pos: p.next().pos()}
+	if !p.at("when") {
+		e.Operand = p.expr()
+	}
+	for len(e.Whens) == 0 || p.at("when") {
+		p.expect("when")
+		condition := p.expr()
+		p.expect("then")
+		e.Whens = append(e.Whens, When{Condition: condition, Result: p.expr()})
+	}
+	if p.accept("else") {
+		e.Else = p.expr()
+	}
+	p.expect("end")
+	return e
+}
+
+// named reads a column, t.*, a call, or a literal after the name of its type.
+func (p *parser) named() Expr {
+	if !p.token.isName() && (p.token.class() != functionOnly || !p.peek(1).is("(")) {
+		p.unexpected()
+	}
+	name := p.qualify(p.label())
+	switch {
+	case p.at("("):
+		return p.call(name)
+	case p.token.kind == stringToken:
+		return &Cast{Pos: name.Pos, Operand: p.stringLiteral(), Type: TypeName{Pos: name.Pos, Name: builtinName(name)}}
+	case len(name.Parts) < maxColumnParts && p.accept(". *"):
+		return &Star{Pos: name.Pos, Table: name.Parts}
+	case len(name.Parts) > maxColumnParts || p.at("."):
+		failSyntax(name.Pos, "improper qualified name (too many dotted names): %s", name)
+	}
+	column := &ColumnRef{Pos: name.Pos, Column: name.Last()}
+	if len(name.Parts) > 1 {
+		column.Table = name.Qualifiers()
+	}
+	return column
+}
+
+// builtinName drops the schema that every built-in function and type is in.
+func builtinName(name Name) string {
+	if len(name.Parts) == 2 && name.Parts[0] == "pg_catalog" {
+		return name.Last()
+	}
+	return name.String()
+}

@@ -1,0 +1,233 @@
+package parse
+
+import (
+	"slices"
+	"strings"
+)
+
+// unsupportedCommands begin the other statements of PostgreSQL and of Doris. Longer phrases come first.
+var unsupportedCommands = []string{
+	"abort", "admin compact", "admin", "analyse", "analyze", "backup", "begin", "build index", "call", "cancel", "checkpoint",
+	"clean", "close", "cluster", "comment on", "commit", "deallocate", "declare", "delete", "discard", "do", "end", "execute",
+	"export", "fetch", "grant", "help", "import foreign schema", "install plugin", "kill", "listen", "load", "lock", "merge",
+	"move", "notify", "pause", "prepare", "reassign owned", "recover", "refresh materialized view", "refresh", "reindex",
+	"release", "restore", "resume", "revoke", "rollback", "savepoint", "security label", "start transaction", "stop",
+	"switch", "sync", "truncate", "uninstall plugin", "unlisten", "unlock", "unset", "update", "vacuum", "warm up",
+}
+
+// objectKinds follow CREATE, ALTER or DROP in statements that are not supported.
+var objectKinds = []string{
+	"access method", "aggregate", "alias function", "cast", "catalog", "collation", "constraint trigger", "conversion",
+	"database", "default conversion", "default privileges", "dictionary", "domain", "encryptkey", "event trigger", "extension",
+	"external", "file", "foreign data wrapper", "foreign table", "function", "global", "group", "index", "inverted index",
+	"job", "language", "large object", "local", "materialized view", "operator", "or replace", "owned", "policy",
+	"procedural language", "procedure", "publication", "read only repository", "recursive view", "repository", "resource",
+	"role", "routine load", "routine", "row policy", "rule", "schema", "sequence", "server", "sql_block_rule", "stage",
+	"statistics", "stats", "storage", "subscription", "system", "table", "tablespace", "temp", "temporary", "text search",
+	"transform", "trigger", "trusted", "type", "unique index", "unlogged", "user", "view", "workload",
+}
+
+// dorisListings are the SHOW statements of Doris that would otherwise read as the name of a variable.
+var dorisListings = strings.Fields(`backends backup broker catalogs charset collation data delete engines events export
+	frontends functions grants load plugins privileges processlist property repositories resources restore roles schemas
+	stages status trash triggers variables views warnings`)
+
+func (p *parser) statements() []Statement {
+	var statements []Statement
+	for p.token.kind != endToken {
+		if p.accept(";") {
+			continue
+		}
+		statements = append(statements, p.statement())
+		if !p.atStatementEnd() {
+			p.unexpected()
+		}
+	}
+	return statements
+}
+
+func (p *parser) statement() Statement {
+	at := p.pos()
+	switch {
+	case p.at("select", "values", "table", "with", "("):
+		return p.query()
+	case p.accept("insert"):
+		return p.insert(at)
+	case p.accept("copy"):
+		return p.copy(at)
+	case p.accept("explain"):
+		return p.explain(at)
+	case p.accept("create"):
+		return p.create(at)
+	case p.accept("drop"):
+		return p.drop(at)
+	case p.accept("set"):
+		return p.set(at)
+	case p.accept("reset"):
+		return &Reset{Pos: at, Name: p.variableOrAll()}
+	case p.accept("show"):
+		return p.show(at)
+	case p.accept("use"):
+		return &Use{Pos: at, Database: p.ident()}
+	case p.accept("desc", "describe"):
+		p.refuseAs("DESCRIBE of a query", "select", "with")
+		describe := &Describe{Pos: at, Table: p.tableName()}
+		p.refuseAfter("DESCRIBE ... ", "all", "partition")
+		return describe
+	case p.accept("alter"):
+		p.refuseAfter("ALTER ", objectKinds...)
+	default:
+		p.refusePhrases(unsupportedCommands...)
+	}
+	p.unexpected()
+	return nil
+}
+
+func (p *parser) insert(at Pos) *Insert {
+	p.refuseAfter("INSERT ", "overwrite")
+	p.expect("into")
+	insert := &Insert{Pos: at, Table: p.tableName()}
+	p.refuseAfter("INSERT ... ", "as", "partition", "temporary partition", "with label")
+	if p.at("(") && !p.at("( (") && !p.atSubquery() {
+		insert.Columns = parenthesizedList(p, p.ident)
+	}
+	p.refusePhrases("overriding")
+	if insert.Columns != nil || !p.accept("default values") {
+		query := p.query()
+		if values, ok := query.From.(*Values); ok && query.OrderBy == nil && query.Limit == nil && query.Offset == nil {
+			insert.Values = values
+		} else {
+			insert.Query = query
+		}
+	}
+	p.refusePhrases("on conflict", "returning")
+	return insert
+}
+
+func (p *parser) explain(at Pos) *Explain {
+	explain := &Explain{Pos: at}
+	if p.at("(") && !p.at("( (") && !p.atSubquery() {
+		explain.Options = parenthesizedList(p, p.option)
+	}
+	p.refuseAfter("EXPLAIN ", "analyze", "analyse", "verbose", "all", "analyzed", "distributed", "graph", "logical", "memo",
+		"optimized", "parsed", "physical", "plan", "rewritten", "shape", "tree")
+	p.refusePhrases("update", "delete", "merge", "execute", "declare", "create", "refresh")
+	if start := p.pos(); p.accept("insert") {
+		explain.Statement = p.insert(start)
+	} else {
+		explain.Statement = p.query()
+	}
+	return explain
+}
+
+func (p *parser) set(at Pos) *Set {
+	if !p.at("session authorization", "session characteristics") {
+		p.accept("session")
+	}
+	if next := p.peek(1); !next.is("=") && !next.is("to") && !next.is(".") {
+		p.refuseAfter("SET ", "local", "global", "transaction", "session authorization", "session characteristics", "role",
+			"constraints", "xml option", "password", "property", "catalog")
+		name := Ident{Pos: p.pos()}
+		switch {
+		case p.accept("time zone"):
+			p.refusePhrases("interval")
+			name.Text = "timezone"
+			if p.accept("local") {
+				return &Set{Pos: at, Name: name}
+			}
+		case p.accept("names"):
+			name.Text = "client_encoding"
+		case p.accept("schema"):
+			name.Text = "search_path"
+		}
+		if name.Text != "" {
+			if p.accept("default") {
+				return &Set{Pos: at, Name: name}
+			}
+			return &Set{Pos: at, Name: name, Values: []string{p.optionValue()}}
+		}
+	}
+	p.refuseAs("a variable with @", "@", "@@")
+	set := &Set{Pos: at, Name: p.variable()}
+	p.refuseAfter("SET ... ", "from current")
+	if !p.accept("=") {
+		p.expect("to")
+	}
+	if !p.accept("default") {
+		set.Values = list(p, p.optionValue)
+	}
+	return set
+}
+
+// optionValue reads a word, a string or a signed number.
+func (p *parser) optionValue() string {
+	switch {
+	case p.token.kind == stringToken:
+		return p.next().text
+	case p.token.isLabel() && p.token.class() != reserved, p.at("on", "true", "false"):
+		return p.next().text
+	}
+	sign := ""
+	if p.accept("-") {
+		sign = "-"
+	} else {
+		p.accept("+")
+	}
+	if !p.token.isNumber() {
+		p.unexpected()
+	}
+	return sign + p.next().text
+}
+
+func (p *parser) variable() Ident {
+	name := p.qualify(p.ident())
+	return Ident{Pos: name.Pos, Text: name.String()}
+}
+
+func (p *parser) variableOrAll() Ident {
+	at := p.pos()
+	switch {
+	case p.accept("all"):
+		return Ident{}
+	case p.accept("time zone"):
+		return Ident{Pos: at, Text: "timezone"}
+	case p.accept("transaction isolation level"):
+		return Ident{Pos: at, Text: "transaction_isolation"}
+	case p.accept("session authorization"):
+		return Ident{Pos: at, Text: "session_authorization"}
+	default:
+		return p.variable()
+	}
+}
+
+func (p *parser) show(at Pos) Statement {
+	first := p.token
+	var show Statement
+	switch {
+	case p.accept("create table"):
+		return &ShowCreateTable{Pos: at, Table: p.tableName()}
+	case p.accept("columns from", "columns in"):
+		show = &Describe{Pos: at, Table: p.tableName()}
+	case p.accept("databases"):
+		show = &ShowDatabases{Pos: at}
+	case p.accept("tables"):
+		tables := &ShowTables{Pos: at}
+		if p.accept("from", "in") {
+			tables.From = p.schemaName()
+		}
+		show = tables
+	case first.kind == wordToken && slices.Contains(dorisListings, first.text), p.at("create", "full", "table"):
+		p.next()
+	default:
+		show = &Show{Pos: at, Name: p.variableOrAll()}
+	}
+	// Doris has a hundred more SHOW statements, so any further word is taken for one of them.
+	if show == nil || p.token.kind == wordToken {
+		feature := "SHOW " + first.text
+		if p.token.kind == wordToken {
+			feature += " " + p.token.text
+		}
+		refuse(first.pos(), strings.ToUpper(feature))
+	}
+	return show
+}

@@ -1,0 +1,71 @@
+package parse
+
+import "strconv"
+
+// keywordTypes are the spellings that are SQL's own, each with PostgreSQL's name for it. Longer phrases come first.
+var keywordTypes = []struct{ phrase, name string }{
+	{"double precision", "float8"},
+	{"national character varying", "varchar"}, {"national char varying", "varchar"},
+	{"character varying", "varchar"}, {"char varying", "varchar"}, {"nchar varying", "varchar"},
+	{"national character", "bpchar"}, {"national char", "bpchar"}, {"character", "bpchar"}, {"char", "bpchar"}, {"nchar", "bpchar"},
+	{"bit varying", "varbit"},
+}
+
+// atKeywordType reports whether a typed literal comes next whose type is more than a name.
+func (p *parser) atKeywordType() bool {
+	switch p.token.text {
+	case "double", "national":
+		return p.at("double precision", "national character", "national char")
+	case "bit", "char", "character", "nchar":
+		return p.peek(1).is("(") || p.peek(1).is("varying") || p.peek(1).kind == stringToken
+	case "time", "timestamp":
+		return p.peek(1).is("(") || p.peek(2).is("time") && (p.peek(1).is("with") || p.peek(1).is("without"))
+	case "dec", "decimal", "float", "numeric", "varchar":
+		return p.peek(1).is("(")
+	default:
+		return false
+	}
+}
+
+func (p *parser) typeName() TypeName {
+	p.refuseAfter("type ", "interval", "array", "setof", "map", "struct", "variant", "agg_state")
+	t := TypeName{Pos: p.pos(), Name: p.baseTypeName()}
+	// Doris writes varchar(*) for the longest there is.
+	if (t.Name != "varchar" || !p.accept("( * )")) && p.at("(") {
+		t.Modifiers = parenthesizedList(p, p.typeModifier)
+	}
+	if t.Name == "time" || t.Name == "timestamp" {
+		if p.accept("with time zone") {
+			t.Name += "tz"
+		} else {
+			p.accept("without time zone")
+		}
+	}
+	p.refuseAs("an array type", "[", "array")
+	return t
+}
+
+func (p *parser) baseTypeName() string {
+	for _, keyword := range keywordTypes {
+		if p.accept(keyword.phrase) {
+			return keyword.name
+		}
+	}
+	return builtinName(p.qualify(p.ident()))
+}
+
+func (p *parser) typeModifier() int {
+	if p.accept("-") {
+		return -p.integer()
+	}
+	return p.integer()
+}
+
+func (p *parser) integer() int {
+	n, err := strconv.ParseInt(p.token.text, 10, 32)
+	if err != nil {
+		p.unexpected()
+	}
+	p.take(integerToken)
+	return int(n)
+}
