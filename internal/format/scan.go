@@ -81,31 +81,18 @@ func marks8(word, delimiters, openers uint64) uint64 {
 }
 
 // scanTile finds the fields of the rows from an offset on, and returns how
-// many rows it took. It stops before a row that is malformed or the end marker.
+// many rows it took. It stops before a row that is malformed, or a later one
+// that is the end marker.
 func (s *scanner) scanTile(from int) (rows int) {
-	s.decoded = s.decoded[:0]
-	s.rowStarts[0] = int32(from)
-	for rows < len(s.rowStarts)-1 && from < len(s.data) && !s.isMarker(from) {
-		next := s.scanRow(from, s.fields[rows*s.width:][:s.width])
-		if next < 0 || next-from > maxRowBytes {
-			break
-		}
-		rows++
-		from, s.rowStarts[rows] = next, int32(next)
-	}
-	return rows
-}
-
-// scanRow fills fields from the row at start. It returns the offset of the
-// next row, or -1 if this one is malformed.
-func (s *scanner) scanRow(start int, fields []field) int {
-	data, delimiter, opener := s.data, s.options.Delimiter, s.options.opener()
+	s.decoded, s.rowStarts[0] = s.decoded[:0], int32(from)
+	data, fields, delimiter, opener := s.data, s.fields, s.options.Delimiter, s.options.opener()
 	nullLength := len(s.options.Null)
-	if strings.HasPrefix(s.options.Null, `\`) && opener == '\\' {
+	if strings.IndexByte(s.options.Null, opener) >= 0 {
 		nullLength = -1 // No plain field can match.
 	}
-	base, pending := start-64, uint64(0)
-	for n := 0; n < len(fields); {
+	// pending has the marks yet to be seen among the 64 bytes from base.
+	start, base, pending := from, from-64, uint64(0)
+	for n, rowEnd := 0, s.width; n < rowEnd; {
 		for pending == 0 {
 			base += 64
 			pending = marks(data[base:], uint64(delimiter)*eachByte, uint64(opener)*eachByte)
@@ -117,29 +104,40 @@ func (s *scanner) scanRow(start int, fields []field) int {
 		case c == delimiter || c == '\n' || c == '\r':
 			fields[n] = field{int32(start), int32(end)}
 			if end-start == nullLength {
-				fields[n] = s.plainField(start, end, n)
+				fields[n] = s.plainField(start, end, n+s.width-rowEnd)
 			}
 		case c == opener:
 			var closed bool
-			if fields[n], end, closed = s.readField(start, end, n); !closed {
-				return -1
+			if fields[n], end, closed = s.readField(start, end, n+s.width-rowEnd); !closed {
+				return rows
 			}
 			c = s.at(end)
-			if pending &= ^uint64(1) << (end - base); end-base >= 64 {
-				base = end + 1 - 64
-			}
+			base, pending = skipMarks(base, pending, end+1)
 		default:
 			continue
 		}
-		n, start = n+1, end+1
-		if c != delimiter {
-			if n < len(fields) {
-				return -1
-			}
-			return s.nextRow(end)
+		if n, start = n+1, end+1; c == delimiter {
+			continue
+		}
+		if start = s.nextRow(end); n < rowEnd || start < 0 || start-int(s.rowStarts[rows]) > maxRowBytes {
+			return rows
+		}
+		rows++
+		s.rowStarts[rows] = int32(start)
+		if n < len(fields) && start < len(data) && !s.isMarker(start) {
+			rowEnd += s.width
+			base, pending = skipMarks(base, pending, start)
 		}
 	}
-	return -1
+	return rows
+}
+
+// skipMarks forgets the marks before an offset.
+func skipMarks(base int, pending uint64, offset int) (int, uint64) {
+	if offset-base >= 64 {
+		return offset - 64, 0
+	}
+	return base, pending & (^uint64(0) << ((offset - base) & 63))
 }
 
 // at returns a byte of the data, which ends as if in a newline.
@@ -215,13 +213,13 @@ func (s *scanner) readQuoted(start, i int) (f field, end int, closed bool) {
 }
 
 func (s *scanner) readEscaped(start, i int) (f field, end int, closed bool) {
-	data := s.data
+	data, dropped := s.data, 0
 	out := append(s.decoded, data[start:i]...)
 	for i < len(data) && !s.endsField(data[i]) {
 		c, size := data[i], 1
 		if c == '\\' {
 			if i+1 == len(data) {
-				i++
+				dropped = 1 // A backslash with nothing after it.
 				break
 			}
 			if data[i+1] == endMarker[1] {
@@ -233,9 +231,9 @@ func (s *scanner) readEscaped(start, i int) (f field, end int, closed bool) {
 	}
 	if string(data[start:i]) == s.options.Null {
 		s.decoded = out[:len(s.decoded)]
-		return nullField, i, true
+		return nullField, i + dropped, true
 	}
-	return s.keepDecoded(out), i, true
+	return s.keepDecoded(out), i + dropped, true
 }
 
 // keepDecoded returns the field that out adds to s.decoded.

@@ -41,10 +41,7 @@ func NewSplitter(o Options) *Splitter { return &Splitter{options: o, line: 1} }
 // in it. If none does, the block's Data is empty.
 func (s *Splitter) Split(chunk []byte) (Block, error) {
 	if s.ended {
-		if !isBlank(chunk) {
-			return Block{}, s.locate(dataAfterMarker())
-		}
-		return Block{}, nil
+		return Block{}, s.checkAfterMarker(chunk)
 	}
 	cut := min(len(chunk), headBytes)
 	headEnd := s.lastRowEnd(chunk[:cut])
@@ -69,23 +66,28 @@ func (s *Splitter) Split(chunk []byte) (Block, error) {
 	}
 	s.carry = bytes.Clone(chunk[end:])
 	s.line += countLines(b.head) + countLines(b.Data)
-	if s.ended = endsWithMarker(b.Data); s.ended {
-		s.line -= countLines(b.Data[len(trimLineEnds(b.Data)):])
-		rest := s.carry
-		s.carry = nil
-		if !isBlank(rest) {
-			return Block{}, s.locate(dataAfterMarker())
-		}
+	if s.ended = b.endsWithMarker(); s.ended {
+		s.line -= countLines(b.Data[len(trimLineEnds(b.Data)):]) // Back to the marker's, for errors.
 	}
 	return b, nil
 }
 
 // Finish ends the stream, and returns the last row if it had no newline. An
-// unclosed quote in it is for the Parser to report, which knows its column.
+// unclosed quote in it is for the Parser to report.
 func (s *Splitter) Finish() (Block, error) {
+	if s.ended {
+		return Block{}, s.checkAfterMarker(nil)
+	}
 	b := Block{Data: s.carry, FirstLine: s.line}
 	s.carry = nil
 	return b, nil
+}
+
+func (s *Splitter) checkAfterMarker(chunk []byte) error {
+	if isBlank(s.carry) && isBlank(chunk) {
+		return nil
+	}
+	return s.locate(dataAfterMarker())
 }
 
 func (s *Splitter) locate(err *sqlerr.Error) error {
@@ -158,8 +160,11 @@ func endsInEscape(text []byte, escape byte, startsEscaped bool) bool {
 	return (run%2 == 1) != (run == len(text) && startsEscaped)
 }
 
-func endsWithMarker(rows []byte) bool {
-	before, found := bytes.CutSuffix(trimLineEnds(rows), []byte(endMarker))
+func (b Block) endsWithMarker() bool {
+	before, found := bytes.CutSuffix(trimLineEnds(b.Data), []byte(endMarker))
+	if b.FirstLine == 1 && b.head == nil {
+		before = bytes.TrimPrefix(before, []byte(byteOrderMark))
+	}
 	return found && (len(before) == 0 || before[len(before)-1] == '\n')
 }
 

@@ -66,9 +66,11 @@ func DivNumeric(a, b Value) (Value, error) {
 		return Value{}, divisionByZero()
 	}
 	x, y := a.Int.magnitude(), b.Int.magnitude()
-	natural := int(a.Scale) - int(b.Scale)
-	// The last bound keeps the quotient to 39 digits and the dividend to 77.
-	scale := min(quotientScale(a, b), MaxDigits, natural+MaxDigits+y.digits()-x.digits())
+	natural, scale := int(a.Scale)-int(b.Scale), min(quotientScale(a, b), MaxDigits)
+	if x != (uint256{}) {
+		// This keeps the quotient to 39 digits and the dividend to 77.
+		scale = min(scale, natural+MaxDigits+y.digits()-x.digits())
+	}
 	if scale < 0 {
 		return Value{}, Of(Numeric).RangeError()
 	}
