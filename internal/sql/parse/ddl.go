@@ -83,7 +83,7 @@ func (p *parser) tableClauses(create *CreateTable) {
 		switch {
 		case p.accept("engine"):
 			p.accept("=")
-			if engine := p.label(); fold(engine.Text) != "olap" {
+			if engine := p.label(); Fold(engine.Text) != "olap" {
 				refuse(engine.Pos, "ENGINE="+engine.Text)
 			}
 		case p.accept("duplicate", "unique", "aggregate"):

@@ -91,7 +91,7 @@ func (l *lexer) scanValue() (tokenKind, string) {
 	case c == '"':
 		return doubleQuotedToken, l.scanQuotedName()
 	case c == '`':
-		return backtickToken, fold(l.scanQuotedName())
+		return backtickToken, Fold(l.scanQuotedName())
 	case c == '$' && isDigit(next):
 		l.offset++
 		l.skipWhile(isDigit)
@@ -149,7 +149,7 @@ func (l *lexer) skipBlockComment() {
 func (l *lexer) scanWord() (tokenKind, string) {
 	start := l.offset
 	l.skipWhile(isWordPart)
-	word := fold(l.source[start:l.offset])
+	word := Fold(l.source[start:l.offset])
 	switch quoted := l.hasPrefix("'"); {
 	case quoted && word == "e":
 		return stringToken, l.scanString(start, true)
@@ -244,8 +244,8 @@ func nearError(problem, near string) *sqlerr.Error {
 	return sqlerr.New(sqlerr.SyntaxError, `%s at or near "%.*s"`, problem, maxQuotedChars, near)
 }
 
-// fold lowers ASCII letters only, as PostgreSQL does in UTF-8.
-func fold(name string) string {
+// Fold returns the name that a bare identifier stands for. It lowers ASCII letters only, as PostgreSQL does in UTF-8.
+func Fold(name string) string {
 	return strings.Map(func(r rune) rune {
 		if 'A' <= r && r <= 'Z' {
 			return r - 'A' + 'a'

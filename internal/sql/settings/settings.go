@@ -1,0 +1,179 @@
+// Package settings holds the variables of one connection, which clients give
+// at startup, change with SET and read with SHOW.
+package settings
+
+import (
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
+
+// Setting is a variable with a value.
+type Setting struct{ Name, Value string }
+
+// Settings is a connection's user, database and variables. It never changes: SET yields a new one.
+type Settings struct {
+	user, database string
+	// values has an entry for each of variables. initial holds them as they stood after startup, for RESET.
+	values, initial []string
+
+	searchPath []string
+	location   *time.Location
+}
+
+// New applies the parameters of a startup message, `options` among them, over the defaults.
+func New(user, database string, startup []Setting) (*Settings, error) {
+	s := &Settings{user: user, database: database, values: make([]string, len(variables))}
+	for i, v := range variables {
+		s.values[i] = v.initial
+		if v.name == "session_authorization" {
+			s.values[i] = user
+		}
+	}
+	s.searchPath, s.location = []string{user, "public"}, time.UTC
+
+	given, err := expandStartup(startup)
+	if err != nil {
+		return nil, err
+	}
+	for _, setting := range given {
+		i, err := find(setting.Name)
+		if err != nil {
+			return nil, err
+		}
+		if err := s.assign(i, setting.Value); err != nil {
+			return nil, err
+		}
+	}
+	s.initial = s.values
+	return s, nil
+}
+
+// User returns who is connected.
+func (s *Settings) User() string { return s.user }
+
+// Database returns the current database.
+func (s *Settings) Database() string { return s.database }
+
+// SearchPath returns the schemas in which to look for a name, whether or not they exist, with "$user" replaced.
+func (s *Settings) SearchPath() []string { return s.searchPath }
+
+// Location returns the time zone.
+func (s *Settings) Location() *time.Location { return s.location }
+
+// Reported returns the values of the protocol's ParameterStatus messages, always in the same order.
+func (s *Settings) Reported() []Setting {
+	var reported []Setting
+	for i, v := range variables {
+		if v.reported {
+			reported = append(reported, Setting{v.name, s.values[i]})
+		}
+	}
+	return reported
+}
+
+// Show returns a variable's value under its proper name.
+func (s *Settings) Show(name string) (Setting, error) {
+	i, err := find(name)
+	if err != nil {
+		return Setting{}, err
+	}
+	return Setting{variables[i].name, s.values[i]}, nil
+}
+
+// Described is one row of SHOW ALL.
+type Described struct {
+	Setting
+	Description string
+}
+
+// All returns every variable, by name.
+func (s *Settings) All() []Described {
+	all := make([]Described, len(variables))
+	for i, v := range variables {
+		all[i] = Described{Setting{v.name, s.values[i]}, v.description}
+	}
+	return all
+}
+
+// Set gives a variable the values of a SET statement or, if there are none, the value it had after startup.
+func (s *Settings) Set(name string, values []string) (*Settings, error) {
+	i, err := find(name)
+	if err != nil {
+		return nil, err
+	}
+	value := s.initial[i]
+	switch v := variables[i]; {
+	case len(values) == 0:
+	case v.shape == nameList:
+		quoted := make([]string, len(values))
+		for j, value := range values {
+			quoted[j] = parse.QuoteName(value)
+		}
+		value = strings.Join(quoted, ", ")
+	case v.shape == wordList || len(values) == 1:
+		value = strings.Join(values, ", ")
+	default:
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "SET %s takes only one argument", v.name)
+	}
+	changed := s.clone()
+	if err := changed.assign(i, value); err != nil {
+		return nil, err
+	}
+	return changed, nil
+}
+
+// ResetAll gives every variable the value it had after startup.
+func (s *Settings) ResetAll() (*Settings, error) {
+	reset := s.clone()
+	for i, value := range s.initial {
+		if value != s.values[i] {
+			if err := reset.assign(i, value); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return reset, nil
+}
+
+// Use changes the current database.
+func (s *Settings) Use(database string) *Settings {
+	changed := *s
+	changed.database = database
+	return &changed
+}
+
+func (s *Settings) clone() *Settings {
+	clone := *s
+	clone.values = slices.Clone(s.values)
+	return &clone
+}
+
+// assign changes s, which nobody else may have seen yet.
+func (s *Settings) assign(i int, value string) error {
+	v := &variables[i]
+	if v.set == nil {
+		return sqlerr.New(sqlerr.CantChangeSetting, `parameter "%s" cannot be changed`, v.name)
+	}
+	if !utf8.ValidString(value) {
+		return sqlerr.New(sqlerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "UTF8" in parameter "%s"`, v.name)
+	}
+	shown, err := v.set(assignment{settings: s, variable: v, value: value})
+	if err != nil {
+		return err
+	}
+	s.values[i] = shown
+	return nil
+}
+
+func find(name string) (int, error) {
+	i := slices.IndexFunc(variables, func(v variable) bool { return strings.EqualFold(v.name, name) })
+	if i < 0 {
+		return 0, sqlerr.New(sqlerr.UndefinedObject, `unrecognized configuration parameter "%s"`, name)
+	}
+	return i, nil
+}

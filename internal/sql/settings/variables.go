@@ -1,0 +1,58 @@
+package settings
+
+// variable describes one entry of the registry.
+type variable struct {
+	name    string
+	initial string
+	// set checks a value and returns it as SHOW prints it. A variable without one is read-only.
+	set   func(assignment) (string, error)
+	shape shape
+	// reported variables are sent to the client whenever they change.
+	reported    bool
+	description string
+}
+
+// shape says what SET makes of several values.
+type shape uint8
+
+const (
+	single shape = iota
+	wordList
+	nameList // each value is one name, whatever it holds
+)
+
+// variables is in the order of SHOW ALL. Many exist because clients set or
+// read them, and accept only the value that describes what Troupe does anyway.
+var variables = []variable{
+	{name: "application_name", set: anyText, reported: true, description: "The client's name for itself."},
+	{name: "bytea_output", initial: "hex", set: onlyInitial, description: "How binary strings are printed."},
+	{name: "client_encoding", initial: "UTF8", set: setEncoding, reported: true, description: "The encoding of text on the connection."},
+	{name: "client_min_messages", initial: "notice", set: onlyInitial, description: "The least severe messages that are sent."},
+	{name: "DateStyle", initial: "ISO, MDY", set: setDateStyle, shape: wordList, reported: true, description: "How dates are printed and read."},
+	{name: "default_transaction_isolation", initial: "read committed", set: onlyInitial, description: "The isolation level of new transactions."},
+	{name: "default_transaction_read_only", initial: "off", set: onlyInitialBool, reported: true, description: "Whether new transactions are read-only."},
+	{name: "enable_unique_key_partial_update", initial: "off", set: onlyInitialBool, description: "Whether INSERT keeps the columns that it leaves out."},
+	{name: "extra_float_digits", initial: "1", set: setFloatDigits, description: "Above 0, floats are printed in the shortest form that reads back exactly."},
+	{name: "idle_in_transaction_session_timeout", initial: "0", set: onlyNoTimeout, description: "How long a transaction may idle; 0 is no limit."},
+	{name: "idle_session_timeout", initial: "0", set: onlyNoTimeout, description: "How long a connection may idle; 0 is no limit."},
+	{name: "in_hot_standby", initial: "off", reported: true, description: "Whether the server is a read-only standby."},
+	{name: "integer_datetimes", initial: "on", reported: true, description: "Whether binary timestamps are integers."},
+	{name: "IntervalStyle", initial: "postgres", set: onlyInitial, reported: true, description: "How intervals are printed."},
+	{name: "is_superuser", initial: "on", reported: true, description: "Whether the user has every privilege."},
+	{name: "jit", initial: "off", set: onlyInitialBool, description: "Whether queries are compiled to machine code."},
+	{name: "lc_collate", initial: "C", description: "The order of text: by bytes."},
+	{name: "lock_timeout", initial: "0", set: onlyNoTimeout, description: "How long a statement may wait for another; 0 is no limit."},
+	{name: "search_path", initial: `"$user", public`, set: setSearchPath, shape: nameList, description: "The schemas in which unqualified names are looked up."},
+	{name: "server_encoding", initial: "UTF8", reported: true, description: "The encoding of stored text."},
+	{name: "server_version", initial: "15.0 (Troupe)", reported: true, description: "The version of PostgreSQL that clients should assume."},
+	{name: "server_version_num", initial: "150000", description: "server_version as a number."},
+	{name: "session_authorization", reported: true, description: "The user who connected."},
+	{name: "show_hidden_columns", initial: "off", set: onlyInitialBool, description: "Whether queries see a table's hidden columns."},
+	{name: "standard_conforming_strings", initial: "on", set: onlyInitialBool, reported: true, description: "Whether a backslash in '...' is an ordinary character."},
+	{name: "statement_timeout", initial: "0", set: onlyNoTimeout, description: "How long a statement may run; 0 is no limit."},
+	{name: "synchronous_commit", initial: "on", set: onlyInitialBool, description: "Whether a commit is on disk before it is acknowledged."},
+	{name: "TimeZone", initial: "UTC", set: setTimeZone, reported: true, description: "The zone of the current date and time."},
+	{name: "transaction_isolation", initial: "read committed", set: onlyInitial, description: "The isolation level of the current transaction."},
+	{name: "transaction_read_only", initial: "off", set: onlyInitialBool, description: "Whether the current transaction is read-only."},
+	{name: "transaction_timeout", initial: "0", set: onlyNoTimeout, description: "How long a transaction may last; 0 is no limit."},
+}
