@@ -3,6 +3,7 @@ package kernel
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"slices"
 )
 
@@ -51,7 +52,23 @@ func Unpack(dst []int64, packed []byte, first, width int, base int64) {
 // wordWidth is the widest value that one 8-byte load holds at any bit offset.
 const wordWidth = 57
 
+// Width returns the bits in which to pack values from low to high. It passes
+// over the few widths below 64 that are slow to unpack.
+func Width(low, high int64) int {
+	if width := bits.Len64(uint64(high - low)); width <= wordWidth {
+		return width
+	}
+	return 64
+}
+
 func unpackGo(dst []int64, packed []byte, first, width int, base int64) {
+	if width == 64 {
+		packed = packed[8*first:]
+		for i := range dst {
+			dst[i] = base + int64(binary.LittleEndian.Uint64(packed[8*i:]))
+		}
+		return
+	}
 	ones, bit := lowBits(width), first*width
 	for i := range dst {
 		if at := bit >> 3; at+8 <= len(packed) && width <= wordWidth {
