@@ -1,0 +1,100 @@
+package encoding
+
+import (
+	"github.com/troupe-db/troupe/internal/kernel"
+	"github.com/troupe-db/troupe/internal/vector/filter"
+)
+
+// Matcher tests a condition on a page's rows without decoding them to a
+// vector, where the encoding allows. The zero Matcher works, and keeps its scratch.
+type Matcher struct {
+	page   *Page
+	method method
+	// low and high bound the integers or the codes that meet the condition.
+	low, high int64
+	// codes lists the entries that meet the condition, and meets has 1 for each of them.
+	codes []int32
+	meets []uint8
+}
+
+type method uint8
+
+const (
+	byDecoding method = iota
+	noRow
+	nullRows
+	valueRows
+	byRange
+	byCode
+)
+
+// Prepare turns to a page, and reports whether Match can test c on it.
+func (m *Matcher) Prepare(p *Page, c *filter.Condition) bool {
+	m.page, m.method = p, byDecoding
+	switch {
+	case p.form == allNull:
+	case c.Test == filter.IsNull && p.nulls.scheme == 0:
+		m.method = noRow
+	case c.Test == filter.IsNull:
+		m.method = nullRows
+	case c.Test == filter.Between && !c.Low.Set && !c.High.Set:
+		m.method = valueRows
+	case p.form == codedText:
+		m.prepareCodes(c)
+	case p.form == integers && p.high.scheme == 0 && p.scales.scheme == 0:
+		var isRange bool
+		if m.low, m.high, isRange = c.IntRange(); isRange {
+			m.method = byRange
+		}
+	}
+	return m.method != byDecoding
+}
+
+func (m *Matcher) prepareCodes(c *filter.Condition) {
+	if m.codes = c.Select(m.page.dict, nil, m.codes); len(m.codes) == 0 {
+		m.method = noRow
+		return
+	}
+	m.method, m.low, m.high = byRange, int64(m.codes[0]), int64(m.codes[len(m.codes)-1])
+	if int(m.high-m.low) >= len(m.codes) {
+		m.method, m.meets = byCode, zeros(m.meets, m.page.dict.Len())
+		for _, code := range m.codes {
+			m.meets[code] = 1
+		}
+	}
+}
+
+// Release lets go of the page.
+func (m *Matcher) Release() { m.page = nil }
+
+// Match removes from mask each of the n rows from `from` on that fails the condition.
+func (m *Matcher) Match(mask []uint64, from, n int) {
+	switch m.method {
+	case noRow:
+		kernel.ClearMask(mask, 0, n)
+		return
+	case nullRows:
+		m.page.nulls.match(mask, from, n, 1, 1)
+		return
+	case byRange:
+		m.page.values.match(mask, from, n, m.low, m.high)
+	case byCode:
+		m.matchCodes(mask, from, n)
+	}
+	if m.page.nulls.scheme != 0 {
+		m.page.nulls.match(mask, from, n, 0, 0)
+	}
+}
+
+func (m *Matcher) matchCodes(mask []uint64, from, n int) {
+	var buffer [frameRows]int64
+	meets := m.meets
+	for done := 0; done < n; done += frameRows {
+		codes := buffer[:min(frameRows, n-done)]
+		m.page.values.decode(codes, from+done)
+		for i, code := range codes {
+			codes[i] = int64(meets[code])
+		}
+		kernel.MatchRange(mask[done/64:], codes, 1, 1)
+	}
+}

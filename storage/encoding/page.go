@@ -1,0 +1,239 @@
+// Package encoding turns some rows of a column into a page, in an encoding chosen from
+// the data, and reads and filters them there. It is a part of the engine and may change.
+//
+// A page does not hold its row count. It is a header byte and some streams of
+// integers, which stream.go draws, each with a value for every row.
+//
+//	+-----------+-------------------------------+--------+
+//	| header(1) | stream of 1 for NULL, else 0  | values |
+//	+-----------+-------------------------------+--------+
+//
+// The header's low four bits name the form of the values. Its bit 0x10 says that
+// the stream of NULLs is there, 0x20 that of high halves, and 0x40 that of scales.
+//
+//	0 all NULL    nothing
+//	1 integers    | stream of the low 64 bits | stream of the high 64 | stream of scales |
+//	2 doubles     | stream of IEEE binary64 bits |
+//	3 singles     | stream of IEEE binary32 bits |
+//	4 plain text  | stream of lengths | bytes |
+//	5 coded text  | entries(varint) | stream of codes | stream of the entries' lengths | their bytes |
+package encoding
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/troupe-db/troupe/internal/kernel"
+	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
+)
+
+type form byte
+
+const (
+	allNull form = iota
+	integers
+	doubles
+	singles
+	plainText
+	codedText
+)
+
+const (
+	formBits  = 0x0f
+	hasNulls  = 0x10
+	hasHigh   = 0x20
+	hasScales = 0x40
+)
+
+// Padding is the spare capacity past its end with which a page is read fastest.
+const Padding = 16
+
+// Page is a parsed page. It never changes, and whatever is asked of its rows is safe.
+type Page struct {
+	form form
+	// values holds integers, the bits of floats, the lengths of plain text, or codes.
+	values, nulls, high, scales stream
+
+	text []byte
+	// starts has the offset in text of every frameRows-th row.
+	starts []uint32
+	dict   *vector.Vector
+
+	dataBytes int
+}
+
+// Nulls is a page of any number of NULLs.
+var Nulls = &Page{}
+
+// Parse validates the page of that many rows of type t. It keeps data, and may read up to its capacity.
+func Parse(data []byte, t types.Type, rows int) (*Page, error) {
+	f := ReadFields(data)
+	header := f.Byte()
+	p := &Page{form: form(header & formBits), dataBytes: cap(data)}
+	if header == byte(allNull) || !f.Require(fits(header, t), "a page does not hold its column's type") {
+		return Nulls, f.Finish()
+	}
+	if header&hasNulls != 0 {
+		p.nulls = parseStream(&f, rows, runLength)
+		f.Require(f.fault == nil && p.nulls.isBelow(2), "a NULL flag is neither 0 nor 1")
+	}
+	switch p.form {
+	case plainText:
+		p.parseStrings(&f, rows)
+	case codedText:
+		p.parseCodedText(&f, t, rows)
+	default:
+		p.values = parseStream(&f, rows, dictionary)
+	}
+	if header&hasHigh != 0 {
+		p.high = parseStream(&f, rows, dictionary)
+	}
+	if header&hasScales != 0 {
+		p.scales = parseStream(&f, rows, runLength)
+		f.Require(f.fault == nil && p.scales.isBelow(types.MaxDigits+1), "a scale is out of range")
+	}
+	return p, f.Finish()
+}
+
+func fits(header byte, t types.Type) bool {
+	switch bare := form(header &^ hasNulls); {
+	case t.Class() == types.Floating:
+		return bare == doubles || bare == singles
+	case t.Class() == types.Textual:
+		return bare == plainText || bare == codedText
+	case t.Kind == types.Numeric:
+		return bare&^hasHigh == integers|hasScales
+	default:
+		return bare&^hasHigh == integers
+	}
+}
+
+func (p *Page) parseStrings(f *Fields, rows int) {
+	p.values = parseStream(f, rows, runLength)
+	if !f.Require(f.fault == nil && p.values.isBelow(len(f.rest)+1), "text runs past the end") {
+		return
+	}
+	var buffer [frameRows]int64
+	var size int64
+	for from := 0; from < rows; from += frameRows {
+		p.starts = append(p.starts, uint32(size))
+		lengths := buffer[:min(frameRows, rows-from)]
+		p.values.decode(lengths, from)
+		size += kernel.Sum(lengths).Int64()
+	}
+	text := f.Bytes(int(size))
+	p.text = text[:len(text):len(text)]
+}
+
+func (p *Page) parseCodedText(f *Fields, t types.Type, rows int) {
+	count := f.Count(rows)
+	p.values = parseStream(f, rows, runLength)
+	f.Require(f.fault == nil && p.values.isBelow(count), "a code has no entry")
+	entries := Page{form: plainText}
+	if entries.parseStrings(f, count); f.fault == nil {
+		p.dict = &vector.Vector{Type: t, Offsets: entries.decodeOffsets(nil, 0, count), Bytes: entries.text}
+	}
+}
+
+// SizeBytes returns the memory that p holds on to.
+func (p *Page) SizeBytes() int64 {
+	size := int(unsafe.Sizeof(*p)) + p.dataBytes + 4*cap(p.starts)
+	for _, s := range []*stream{&p.values, &p.nulls, &p.high, &p.scales} {
+		size += s.sizeBytes()
+	}
+	if p.dict != nil {
+		size += int(unsafe.Sizeof(*p.dict)) + 4*cap(p.dict.Offsets)
+	}
+	return int64(size)
+}
+
+// Decode replaces v's rows by n rows from `from` on. If rows is not nil, only those
+// (ascending, and counted from `from`) are sure to be right; the rest are safe to
+// read. v keeps its type and its buffers, but its Bytes and Dict are the page's own.
+func (p *Page) Decode(v *vector.Vector, from, n int, rows []int32) {
+	v.Reset()
+	v.Bytes, v.Dict = p.text, p.dict
+	switch p.form {
+	case allNull:
+		decodeAllNull(v, n)
+	case plainText:
+		v.Offsets = p.decodeOffsets(v.Offsets, from, n)
+	case doubles, singles:
+		v.Floats = resized(v.Floats, n)
+		bits := asInts(v.Floats)
+		if p.values.gather(bits, from, rows); p.form == singles {
+			for i, single := range bits {
+				v.Floats[i] = float64(math.Float32frombits(uint32(single)))
+			}
+		}
+	default:
+		v.Ints = resized(v.Ints, n)
+		p.values.gather(v.Ints, from, rows)
+	}
+	if p.nulls.scheme != 0 {
+		v.Nulls = resized(v.Nulls, n)
+		p.nulls.decodeBytes(asBytes(v.Nulls), from)
+	}
+	if p.high.scheme != 0 {
+		v.High = resized(v.High, n)
+		p.high.gather(v.High, from, rows)
+	}
+	if p.scales.scheme != 0 {
+		v.Scales = resized(v.Scales, n)
+		p.scales.decodeBytes(v.Scales, from)
+	}
+}
+
+func decodeAllNull(v *vector.Vector, n int) {
+	v.Nulls = resized(v.Nulls, n)
+	fill(v.Nulls, true)
+	switch v.Type.Class() {
+	case types.Floating:
+		v.Floats = zeros(v.Floats, n)
+	case types.Textual:
+		v.Offsets = zeros(v.Offsets, n+1)
+	default:
+		v.Ints = zeros(v.Ints, n)
+	}
+	if v.Type.Kind == types.Numeric {
+		v.Scales = zeros(v.Scales, n)
+	}
+}
+
+func zeros[T any](s []T, n int) []T {
+	s = resized(s, n)
+	clear(s)
+	return s
+}
+
+func (s *stream) decodeBytes(dst []byte, from int) {
+	var buffer [chunkRows]int64
+	for len(dst) > 0 {
+		values := buffer[:min(chunkRows, len(dst))]
+		s.decode(values, from)
+		for i, v := range values {
+			dst[i] = byte(v)
+		}
+		dst, from = dst[len(values):], from+len(values)
+	}
+}
+
+func (p *Page) decodeOffsets(offsets []uint32, from, n int) []uint32 {
+	var buffer [frameRows]int64
+	before := buffer[:from%frameRows]
+	p.values.decode(before, from-len(before))
+	offset := p.starts[from/frameRows] + uint32(kernel.Sum(before).Low)
+	offsets = resized(offsets, n+1)
+	offsets[0] = offset
+	for done := 0; done < n; done += frameRows {
+		lengths := buffer[:min(frameRows, n-done)]
+		p.values.decode(lengths, from+done)
+		ends := offsets[done+1:][:len(lengths)]
+		for i, length := range lengths {
+			offset += uint32(length)
+			ends[i] = offset
+		}
+	}
+	return offsets
+}

@@ -1,0 +1,67 @@
+package segment
+
+import (
+	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/storage/encoding"
+	"github.com/troupe-db/troupe/storage/index"
+)
+
+// cursor is a scan's place in one column. It only moves forward, and loads a page only when asked for it.
+type cursor struct {
+	// column is a position among the table's columns.
+	column  int
+	ordinal *index.Ordinal // nil until the cursor is opened
+	ref     *index.Page
+	page    *encoding.Page // nil until loaded
+
+	vector vector.Vector
+	// decodedFrom is the first row of the batch that vector holds, or -1.
+	decodedFrom int
+	pagesRead   int
+}
+
+// seek moves to the page that holds a row.
+func (c *cursor) seek(row int) {
+	if c.ref == nil || row >= c.ref.To {
+		c.ref, c.page = &c.ordinal.Pages[c.ordinal.Find(row)], nil
+	}
+}
+
+func (c *cursor) load(r Reader) error {
+	if c.page != nil {
+		return nil
+	}
+	if !c.ref.Zone.HasValue {
+		c.page = encoding.Nulls
+		return nil
+	}
+	page, err := load(r, c.ref.Extent, func(data []byte) (*encoding.Page, error) {
+		return encoding.Parse(data, c.vector.Type, c.ref.To-c.ref.From)
+	})
+	if err == nil {
+		c.page = page
+		c.pagesRead++
+	}
+	return err
+}
+
+// decode fills the vector with the n rows from `from` on, of which it needs those
+// of sel, or all if that is nil. A later call for the same batch needs no more than the first.
+func (c *cursor) decode(r Reader, from, n int, sel []int32) error {
+	if c.decodedFrom == from {
+		return nil
+	}
+	if err := c.load(r); err != nil {
+		return err
+	}
+	c.page.Decode(&c.vector, from-c.ref.From, n, sel)
+	c.decodedFrom = from
+	return nil
+}
+
+// release lets go of all but the vector's own buffers.
+func (c *cursor) release() {
+	c.vector.Reset()
+	c.vector.Bytes = nil
+	*c = cursor{vector: c.vector}
+}

@@ -1,0 +1,276 @@
+package segment
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/kernel"
+	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/internal/vector/filter"
+	"github.com/troupe-db/troupe/storage/index"
+)
+
+// stepsPerCall is how many batches may come to nothing before Next returns an empty one.
+const stepsPerCall = 16
+
+// Spec says what a scan yields. Columns and conditions name positions in Table.Columns.
+type Spec struct {
+	Table      *catalog.Table
+	Columns    []int
+	Conditions []filter.Condition
+}
+
+// Scan yields, in order, the rows [from, to) that are not dead and meet every
+// condition. dead may be nil, and is only read. I/O starts with the first Next.
+func (r Reader) Scan(spec Spec, from, to uint32, dead *roaring.Bitmap) vector.Source {
+	return &source{request: request{r, spec, int(from), int(to), dead}}
+}
+
+type request struct {
+	reader   Reader
+	spec     Spec
+	from, to int
+	dead     *roaring.Bitmap
+}
+
+// source borrows a scanner from its first Next until it ends, fails or is closed.
+type source struct {
+	request
+	scanner *scanner
+	isDone  bool
+	err     error
+}
+
+var scanners = sync.Pool{New: func() any { return new(scanner) }}
+
+// Next implements vector.Source.
+func (s *source) Next() (batch *vector.Batch, err error) {
+	if s.isDone {
+		return nil, s.err
+	}
+	if s.scanner == nil {
+		s.scanner = scanners.Get().(*scanner)
+		s.err = s.scanner.open(&s.request)
+	}
+	if s.err == nil {
+		batch, s.err = s.scanner.next()
+	}
+	if batch == nil {
+		s.Close()
+	}
+	return batch, s.err
+}
+
+// Close implements vector.Source.
+func (s *source) Close() {
+	if s.scanner != nil {
+		s.scanner.release()
+		scanners.Put(s.scanner)
+	}
+	s.scanner, s.isDone = nil, true
+}
+
+// scanner is the state and the buffers of a scan. A batch lies within one page of every column.
+type scanner struct {
+	*request
+	// The rows [row, end) are left. Indexes have ruled out those from end to limit.
+	row, end, limit int
+	// cursors has those of the yielded columns first. checks are in the order that they are applied.
+	cursors []*cursor
+	checks  []*check
+	dead    deadRows
+
+	batch vector.Batch
+	mask  [vector.BatchRows / 64]uint64
+	sel   [vector.BatchRows + kernel.Slack]int32
+}
+
+// extend adds an element to a list, reusing one that an earlier scan left in its buffer.
+func extend[T any](list *[]*T) *T {
+	n := len(*list)
+	if *list = slices.Grow(*list, 1)[:n+1]; (*list)[n] == nil {
+		(*list)[n] = new(T)
+	}
+	return (*list)[n]
+}
+
+func (s *scanner) open(r *request) error {
+	s.request, s.row, s.end, s.limit = r, 0, 0, 0
+	s.dead.bitmap, s.dead.end = r.dead, 0
+	segment, err := r.reader.open()
+	if err != nil {
+		return err
+	}
+	s.limit = min(r.to, segment.rows)
+	s.row, s.end = r.from, s.limit
+	for _, column := range r.spec.Columns {
+		s.batch.Columns = append(s.batch.Columns, &s.addCursor(column).vector)
+	}
+	if err := s.openChecks(segment); err != nil || s.row >= s.end {
+		return err
+	}
+	if err := s.narrowByKey(segment); err != nil {
+		return err
+	}
+	for _, c := range s.cursors {
+		if err := s.openCursor(segment, c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *scanner) addCursor(column int) *cursor {
+	c := extend(&s.cursors)
+	c.column, c.vector.Type, c.decodedFrom = column, s.spec.Table.Columns[column].StoredType(), -1
+	return c
+}
+
+func (s *scanner) openCursor(segment opened, c *cursor) error {
+	if c.ordinal != nil {
+		return nil
+	}
+	ordinal, err := segment.ordinal(&s.spec.Table.Columns[c.column])
+	if err == nil {
+		c.ordinal = ordinal
+	}
+	return err
+}
+
+// openChecks keeps the conditions that the segment's zone maps do not settle.
+func (s *scanner) openChecks(segment opened) error {
+	for i := range s.spec.Conditions {
+		condition := &s.spec.Conditions[i]
+		at := slices.IndexFunc(s.cursors, func(c *cursor) bool { return c.column == condition.Column })
+		if at < 0 {
+			at = len(s.cursors)
+			s.addCursor(condition.Column)
+		}
+		cursor := s.cursors[at]
+		if err := s.openCursor(segment, cursor); err != nil {
+			return err
+		}
+		switch condition.Judge(cursor.vector.Type, &cursor.ordinal.Zone) {
+		case filter.NoRow:
+			s.end = s.row
+			return nil
+		case filter.SomeRows:
+			c := extend(&s.checks)
+			c.condition, c.cursor = condition, cursor
+		}
+	}
+	return nil
+}
+
+func (s *scanner) narrowByKey(segment opened) error {
+	if len(s.checks) == 0 {
+		return nil
+	}
+	low, high := index.KeyRange(s.spec.Table, s.spec.Conditions)
+	if len(low) == 0 && len(high) == 0 {
+		return nil
+	}
+	shortKeys, err := loadPart(segment, shortKeyIndex, index.ParseShortKeys)
+	if err == nil {
+		from, to := shortKeys.Rows(low, high)
+		s.row, s.end = max(s.row, from), min(s.end, to)
+	}
+	return err
+}
+
+func (s *scanner) next() (*vector.Batch, error) {
+	for range stepsPerCall {
+		if s.skipPages(); s.row >= s.end {
+			s.row = s.limit
+			return nil, nil
+		}
+		from, n := s.row, s.batchEnd()-s.row
+		s.row += n
+		mask := kernel.FillMask(s.mask[:], n)
+		s.dead.remove(mask, from, s.end)
+		count, err := s.filter(mask, from, n)
+		if err != nil {
+			return nil, err
+		}
+		if count > 0 {
+			return s.yield(mask, from, n, count)
+		}
+	}
+	for _, column := range s.batch.Columns {
+		column.Reset()
+	}
+	s.batch.Len, s.batch.Sel = 0, nil
+	return &s.batch, nil
+}
+
+// skipPages moves to the next row that no zone map rules out.
+func (s *scanner) skipPages() {
+	for i := 0; i < len(s.checks) && s.row < s.end; i++ {
+		if c := s.checks[i]; c.judge(s.row) == filter.NoRow {
+			s.row, i = c.cursor.ref.To, -1
+		}
+	}
+}
+
+func (s *scanner) batchEnd() int {
+	end := min(s.end, s.row-s.row%vector.BatchRows+vector.BatchRows)
+	for _, c := range s.cursors {
+		c.seek(s.row)
+		end = min(end, c.ref.To)
+	}
+	return end
+}
+
+// filter applies the checks to a batch's mask, and returns how many rows are left.
+func (s *scanner) filter(mask []uint64, from, n int) (count int, err error) {
+	count = kernel.CountMask(mask)
+	for i := 0; i < len(s.checks) && count > 0; i++ {
+		c := s.checks[i]
+		if c.verdict == filter.EveryRow {
+			continue
+		}
+		if count, err = c.apply(s.reader, mask, from, n, count, s.sel[:]); err != nil {
+			return 0, err
+		}
+		if i > 0 && c.outranks(s.checks[i-1]) {
+			s.checks[i-1], s.checks[i] = c, s.checks[i-1]
+		}
+	}
+	return count, nil
+}
+
+func (s *scanner) yield(mask []uint64, from, n, count int) (*vector.Batch, error) {
+	if len(s.batch.Columns) == 0 {
+		s.batch.Len, s.batch.Sel = count, nil
+		return &s.batch, nil
+	}
+	s.batch.Len, s.batch.Sel = n, selection(mask, n, count, s.sel[:])
+	for _, c := range s.cursors[:len(s.batch.Columns)] {
+		if err := c.decode(s.reader, from, n, s.batch.Sel); err != nil {
+			return nil, err
+		}
+	}
+	return &s.batch, nil
+}
+
+// release counts the scan's pages, and lets go of all but its own buffers.
+func (s *scanner) release() {
+	var read, passed int
+	for _, c := range s.cursors {
+		if reached := min(s.row, s.limit); c.ordinal != nil && c.ordinal != index.AllNull && s.from < reached {
+			passed += c.ordinal.Find(reached-1) - c.ordinal.Find(s.from) + 1
+		}
+		read += c.pagesRead
+		c.release()
+	}
+	for _, c := range s.checks {
+		c.release()
+	}
+	s.reader.store.pagesRead.Add(int64(read))
+	s.reader.store.pagesSkipped.Add(int64(passed - read))
+	s.request, s.dead.bitmap = nil, nil
+	s.cursors, s.checks, s.batch.Columns = s.cursors[:0], s.checks[:0], s.batch.Columns[:0]
+}

@@ -1,0 +1,50 @@
+package segment
+
+import (
+	"sync/atomic"
+
+	"github.com/troupe-db/troupe/internal/memory"
+	"github.com/troupe-db/troupe/storage/blob"
+)
+
+// Store reads segments through one page cache. It is safe for concurrent use.
+type Store struct {
+	files *blob.Store
+	cache *cache
+
+	pagesRead, pagesSkipped, keyPagesRead, bytesRead atomic.Int64
+}
+
+// NewStore returns a store whose cache takes at most cacheBytes of budget, and gives way to other work.
+func NewStore(files *blob.Store, budget *memory.Budget, cacheBytes int64) *Store {
+	s := &Store{files: files, cache: newCache(budget, cacheBytes)}
+	budget.ReclaimFrom(s.cache.reclaim)
+	return s
+}
+
+// Reader returns a reader of the segment in a file of that size. It does no I/O.
+func (s *Store) Reader(id blob.ID, sizeBytes int64) Reader {
+	return Reader{store: s, id: id, sizeBytes: int(sizeBytes)}
+}
+
+// Stats counts what a store has done. A scan adds its pages when it ends or is closed.
+type Stats struct {
+	// PagesRead counts the pages that scans used, from the cache or not.
+	// PagesSkipped counts the other pages, in their ranges, of the columns that they opened.
+	PagesRead, PagesSkipped int64
+	// KeyPagesRead counts the pages of key indexes that were used.
+	KeyPagesRead int64
+	// BytesRead counts what was read from files, and CacheBytes what the cache holds now.
+	BytesRead, CacheBytes int64
+}
+
+// Stats returns the counts so far.
+func (s *Store) Stats() Stats {
+	return Stats{
+		PagesRead:    s.pagesRead.Load(),
+		PagesSkipped: s.pagesSkipped.Load(),
+		KeyPagesRead: s.keyPagesRead.Load(),
+		BytesRead:    s.bytesRead.Load(),
+		CacheBytes:   s.cache.sizeBytes(),
+	}
+}

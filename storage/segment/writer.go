@@ -1,0 +1,206 @@
+package segment
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/internal/vector/keys"
+	"github.com/troupe-db/troupe/storage/encoding"
+	"github.com/troupe-db/troupe/storage/index"
+)
+
+const (
+	defaultPageBytes = 64 << 10
+	// flushBytes is how much output is gathered before it is written in the midst of a call.
+	flushBytes = 512 << 10
+)
+
+// Info describes a finished segment. A table without a key has no MinKey and MaxKey.
+type Info struct {
+	Rows           uint32
+	Bytes          int64
+	MinKey, MaxKey []byte
+}
+
+// Writer streams rows into a segment. It holds about a page of each column.
+// One goroutine at a time may use it. After an error, every call returns that error.
+type Writer struct {
+	file      io.Writer
+	table     *catalog.Table
+	codec     encoding.Codec
+	pageBytes int
+
+	columns        []columnWriter
+	keyIndex       *index.KeyIndexBuilder // nil unless the table merges on write
+	shortKeys      []byte
+	minKey, maxKey []byte
+
+	rows int
+	// size counts the bytes of output, written or not.
+	size int
+	err  error
+	// scratch is borrowed for the length of a call.
+	*scratch
+}
+
+// scratch is pooled, since a load has many writers and most are idle or short-lived.
+type scratch struct {
+	encoder      encoding.Encoder
+	keys         keys.Block
+	page, output []byte
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+// NewWriter starts a segment of a table's rows.
+func NewWriter(file io.Writer, table *catalog.Table) *Writer {
+	w := &Writer{
+		file:      file,
+		table:     table,
+		codec:     encoding.CodecOf(table.Compression),
+		pageBytes: cmp.Or(table.PageBytes, defaultPageBytes),
+		columns:   make([]columnWriter, len(table.Columns)),
+	}
+	for i := range w.columns {
+		w.columns[i].start(table.Columns[i].StoredType())
+	}
+	if table.MergeOnWrite {
+		w.keyIndex = index.NewKeyIndexBuilder(w.pageBytes, w.store)
+	}
+	return w
+}
+
+// Append adds rows that have every column in its stored type, and no Sel.
+// They come in key order, and if the table merges on write no key comes twice.
+func (w *Writer) Append(b *vector.Batch) error {
+	if w.err != nil || b.Len == 0 {
+		return w.err
+	}
+	if b.Sel != nil || len(b.Columns) != len(w.columns) {
+		panic("segment: a batch to write has a Sel, or the wrong columns")
+	}
+	if w.rows+b.Len > math.MaxUint32 {
+		w.err = sqlerr.New(sqlerr.ProgramLimitExceeded, "a segment cannot hold more than %d rows", math.MaxUint32)
+		return w.err
+	}
+	w.scratch = scratches.Get().(*scratch)
+	if len(w.table.Key) > 0 {
+		w.appendShortKeys(b)
+	}
+	if w.keyIndex != nil {
+		w.appendKeys(b)
+	}
+	for i := range w.columns {
+		w.columns[i].append(w, b.Columns[i], b.Len)
+	}
+	w.rows += b.Len
+	return w.endCall()
+}
+
+func (w *Writer) appendShortKeys(b *vector.Batch) {
+	keyOf := func(row int) []byte {
+		w.maxKey = w.maxKey[:0]
+		for _, column := range w.table.Key {
+			w.maxKey = keys.AppendValue(w.maxKey, b.Columns[column].Type, b.Columns[column].Value(row))
+		}
+		return w.maxKey
+	}
+	if w.rows == 0 {
+		w.minKey = bytes.Clone(keyOf(0))
+	}
+	for row := -w.rows & (index.ShortKeyRows - 1); row < b.Len; row += index.ShortKeyRows {
+		w.shortKeys = index.AppendShortKey(w.shortKeys, keyOf(row))
+	}
+	w.maxKey = keyOf(b.Len - 1)
+}
+
+func (w *Writer) appendKeys(b *vector.Batch) {
+	columns := make([]*vector.Vector, len(w.table.Key))
+	for from := 0; from < b.Len && w.err == nil; from += vector.BatchRows {
+		to := min(from+vector.BatchRows, b.Len)
+		for i, column := range w.table.Key {
+			columns[i] = b.Columns[column].Slice(from, to)
+		}
+		w.keys.Encode(columns, nil, to-from)
+		if err := w.keyIndex.Add(&w.keys); err != nil {
+			w.err = err
+		}
+	}
+}
+
+// Finish writes the rest of the segment. The caller syncs the file.
+func (w *Writer) Finish() (Info, error) {
+	if w.err != nil {
+		return Info{}, w.err
+	}
+	w.scratch = scratches.Get().(*scratch)
+	for i := range w.columns {
+		w.columns[i].finish(w)
+	}
+	foot := footer{rows: w.rows}
+	for parts := range slices.Chunk(w.storeIndexes(), directoryParts) {
+		w.page = parts.append(w.page[:0])
+		foot.directory = append(foot.directory, part{parts[0].column, parts[0].kind, w.store(w.page, false)})
+	}
+	w.size -= len(w.output)
+	w.output = foot.append(w.output)
+	w.size += len(w.output)
+	if err := w.endCall(); err != nil {
+		return Info{}, err
+	}
+	w.err = sqlerr.New(sqlerr.InternalError, "the segment is finished")
+	return Info{Rows: uint32(w.rows), Bytes: int64(w.size), MinKey: w.minKey, MaxKey: w.maxKey}, nil
+}
+
+func (w *Writer) storeIndexes() (parts directory) {
+	if w.shortKeys != nil {
+		parts = append(parts, part{0, shortKeyIndex, w.store(w.shortKeys, true)})
+	}
+	if w.keyIndex != nil && w.rows > 0 {
+		parts = append(parts, part{0, keyIndex, w.store(w.keyIndex.Finish(), true)})
+	}
+	for i := range w.columns {
+		// A column of nothing but NULLs is left out.
+		if c := &w.columns[i]; c.hasValue {
+			parts = append(parts, part{w.table.Columns[i].ID, ordinalIndex, w.store(c.ordinal, true)})
+		}
+	}
+	slices.SortFunc(parts, compareNames)
+	return parts
+}
+
+// store adds a block to the output.
+func (w *Writer) store(data []byte, mayCompress bool) index.Extent {
+	codec := encoding.Raw
+	if mayCompress {
+		codec = w.codec
+	}
+	start := len(w.output)
+	w.output = appendBlock(w.output, data, codec, w.size)
+	at := index.Extent{Offset: w.size, Size: len(w.output) - start}
+	if w.size += at.Size; len(w.output) >= flushBytes {
+		w.flush()
+	}
+	return at
+}
+
+func (w *Writer) flush() {
+	if w.err == nil && len(w.output) > 0 {
+		_, w.err = w.file.Write(w.output)
+	}
+	w.output = w.output[:0]
+}
+
+func (w *Writer) endCall() error {
+	w.flush()
+	scratches.Put(w.scratch)
+	w.scratch = nil
+	return w.err
+}
