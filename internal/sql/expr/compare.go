@@ -1,0 +1,177 @@
+package expr
+
+import (
+	"bytes"
+	"cmp"
+
+	"github.com/troupe-db/troupe/internal/types"
+)
+
+// outcomes is a set of the ways in which two values can compare.
+type outcomes uint8
+
+const (
+	less outcomes = 1 << iota
+	equal
+	greater
+)
+
+var comparisons = map[string]outcomes{
+	"=": equal, "<>": less | greater, "<": less, "<=": less | equal, ">": greater, ">=": greater | equal,
+}
+
+// accept returns 1 if o holds an order of -1, 0 or 1, and else 0.
+func (o outcomes) accept(order int) int64 { return int64(o>>(uint(order+1)&3)) & 1 }
+
+// mirrored returns the outcomes with the operands swapped.
+func (o outcomes) mirrored() outcomes { return o&equal | o&less<<2 | o&greater>>2 }
+
+func comparisonOperators() []function {
+	signatures := [][]types.Kind{{types.Real, types.Double}, {types.Double, types.Real}}
+	for _, kind := range append([]types.Kind{types.Bool, types.Text, types.Date, types.Timestamp}, numberKinds...) {
+		signatures = append(signatures, []types.Kind{kind, kind})
+	}
+	var all []function
+	for _, name := range []string{"=", "<>", "<", "<=", ">", ">="} {
+		wanted := comparisons[name]
+		for _, params := range signatures {
+			fn := defineOperator(name, types.Bool, func(s *step) error { s.compare(wanted); return nil }, params...)
+			fn.specialize = compareExact
+			all = append(all, fn)
+		}
+	}
+	return all
+}
+
+// compareExact compares integers and decimals by no cast that could fail. It
+// brings them to one scale where it can, so that they compare as plain integers.
+func compareExact(fn *function, args []Expr) Expr {
+	if !isExact(args[0].Type()) || !isExact(args[1].Type()) {
+		return nil
+	}
+	for i, arg := range args {
+		if c, ok := arg.(*Const); ok && !c.Value.Null && c.T.Kind == types.Numeric {
+			args[i] = decimalConst(c.Value)
+		}
+	}
+	a, b := args[0].Type(), args[1].Type()
+	if hasFixedScale(a) && hasFixedScale(b) {
+		if scale := max(a.Scale, b.Scale); max(wholeDigits(a), wholeDigits(b))+int(scale) <= types.MaxDigits {
+			return newCall(fn, boolType, atScale(args[0], scale), atScale(args[1], scale))
+		}
+	}
+	return newCall(fn, boolType, args...)
+}
+
+func (s *step) compare(wanted outcomes) {
+	a, b, out := s.args[0], s.args[1], s.outInts()
+	if !arePlainIntegers(a, b) {
+		for _, row := range s.live() {
+			out[row] = wanted.accept(compareRow(a, b, row))
+		}
+		return
+	}
+	xs, xMask, ys, yMask := a.Ints, a.mask, b.Ints, b.mask
+	for _, row := range s.rows {
+		x, y := xs[row&xMask], ys[row&yMask]
+		out[row] = wanted.accept(oneIf(x > y) - oneIf(x < y))
+	}
+}
+
+func arePlainIntegers(a, b *operand) bool {
+	return a.Type.Class() == types.Integral && !a.IsWide() && !b.IsWide() && haveOneScale(a.Type, b.Type)
+}
+
+func haveOneScale(a, b types.Type) bool {
+	return a.Scale == b.Scale && a.Kind != types.Numeric && b.Kind != types.Numeric
+}
+
+func compareRow(a, b *operand, row int32) int {
+	switch {
+	case a.Type.Class() == types.Textual:
+		return bytes.Compare(a.textAt(row), b.textAt(row))
+	case a.Type.Class() == types.Floating:
+		return compareFloats(a.floatAt(row), b.floatAt(row))
+	case haveOneScale(a.Type, b.Type):
+		return a.int128At(row).Cmp(b.int128At(row))
+	default:
+		return types.Compare(types.Of(types.Numeric), a.valueAt(row), b.valueAt(row))
+	}
+}
+
+// compareFloats puts NaN above all, where cmp.Compare puts it below.
+func compareFloats(x, y float64) int { return cmp.Compare(-y, -x) }
+
+// IsDistinct builds a IS DISTINCT FROM b.
+func IsDistinct(a, b Expr) (Expr, error) {
+	same, err := Operator("=", a, b)
+	if err != nil {
+		return nil, err
+	}
+	differInNulls, err := Operator("<>", Is(a, IsNull), Is(b, IsNull))
+	if err != nil {
+		return nil, err
+	}
+	return Coalesce([]Expr{Not(same), differInNulls}), nil
+}
+
+// NullIf builds NULLIF(a, b), whose type is the one that = takes a for.
+func NullIf(a, b Expr) (Expr, error) {
+	same, err := Operator("=", a, b)
+	if err != nil {
+		return nil, err
+	}
+	to, other := a.Type(), b.Type()
+	switch {
+	case to.Kind == types.Unknown:
+		to, _ = commonType([]Expr{a, b})
+	case to.Kind == types.Varchar:
+		to = types.Of(types.Text)
+	case isExact(to) && other.Class() == types.Floating:
+		to = types.Of(types.Double)
+	case to.IsInteger() && isExact(other) && !other.IsInteger():
+		to = cappedDecimal(wholeDigits(to), 0)
+	}
+	if a, err = Cast(a, to, Implicit); err != nil {
+		return nil, err
+	}
+	return Case([]Expr{same}, []Expr{Null(to)}, a), nil
+}
+
+var (
+	greatest = &function{name: "GREATEST", body: extremeBody(1), seesNulls: true}
+	least    = &function{name: "LEAST", body: extremeBody(-1), seesNulls: true}
+)
+
+// Greatest builds GREATEST of arguments of one type.
+func Greatest(args []Expr) Expr { return newCall(greatest, args[0].Type(), args...) }
+
+// Least builds LEAST of arguments of one type.
+func Least(args []Expr) Expr { return newCall(least, args[0].Type(), args...) }
+
+func extremeBody(winningOrder int) func(*step) error {
+	return func(s *step) error {
+		winners := s.takeZeroRows()
+		for i, arg := range s.args[1:] {
+			for _, row := range s.rows {
+				best := s.args[winners[row]]
+				if !arg.isNull(row) && (best.isNull(row) || compareRow(arg, best, row) == winningOrder) {
+					winners[row] = int32(i + 1)
+				}
+			}
+		}
+		merger, won := s.newMerger(), s.takeRows()
+		for i, arg := range s.args {
+			won = won[:0]
+			for _, row := range s.rows {
+				if winners[row] == int32(i) {
+					won = append(won, row)
+				}
+			}
+			if err := merger.add(arg, won); err != nil {
+				return err
+			}
+		}
+		return merger.finish(s.out.Vector)
+	}
+}

@@ -1,0 +1,123 @@
+package expr
+
+import (
+	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
+)
+
+var (
+	// caseForm's arguments are each condition and its result, and last the result of ELSE.
+	caseForm = &function{name: "CASE", body: caseBody, conditional: true}
+	coalesce = &function{name: "COALESCE", body: coalesceBody, conditional: true}
+)
+
+// Case builds CASE from boolean conditions and results of one type. A branch that no row takes raises nothing.
+func Case(conditions, results []Expr, otherwise Expr) Expr {
+	var args []Expr
+	for i, condition := range conditions {
+		if c, ok := condition.(*Const); !ok {
+			args = append(args, condition, results[i])
+		} else if !c.Value.Null && c.Value.Int.Low != 0 {
+			otherwise = results[i]
+			break
+		}
+	}
+	if len(args) == 0 {
+		return otherwise
+	}
+	return newCall(caseForm, otherwise.Type(), append(args, otherwise)...)
+}
+
+// Coalesce builds COALESCE of arguments of one type. One that no row needs raises nothing.
+func Coalesce(args []Expr) Expr { return newCall(coalesce, args[0].Type(), args...) }
+
+func caseBody(s *step) error {
+	merger, open, taking := s.newMerger(), append(s.takeRows(), s.rows...), s.takeRows()
+	before, branches := s.taken, s.branches
+	for ; len(branches) > 1 && len(open) > 0; branches = branches[2:] {
+		condition := branches[0]
+		if err := run(condition.steps, open); err != nil {
+			return err
+		}
+		taking = taking[:len(open)]
+		taken, left := 0, 0
+		for _, row := range open {
+			holds := oneIf(condition.result.isTrue(row))
+			taking[taken], open[left] = row, row
+			taken, left = taken+holds, left+1-holds
+		}
+		if err := merger.evaluate(branches[1], taking[:taken]); err != nil {
+			return err
+		}
+		s.taken, open = before, open[:left]
+	}
+	if err := merger.evaluate(branches[0], open); err != nil {
+		return err
+	}
+	return merger.finish(s.out.Vector)
+}
+
+func coalesceBody(s *step) error {
+	merger, open, taking := s.newMerger(), append(s.takeRows(), s.rows...), s.takeRows()
+	before, last := s.taken, len(s.branches)-1
+	for _, b := range s.branches[:last] {
+		if len(open) == 0 {
+			break
+		}
+		if err := run(b.steps, open); err != nil {
+			return err
+		}
+		taking = taking[:len(open)]
+		taken, left := 0, 0
+		for _, row := range open {
+			null := oneIf(b.result.isNull(row))
+			taking[taken], open[left] = row, row
+			taken, left = taken+1-null, left+null
+		}
+		if err := merger.add(b.result, taking[:taken]); err != nil {
+			return err
+		}
+		s.taken, open = before, open[:left]
+	}
+	if err := merger.evaluate(s.branches[last], open); err != nil {
+		return err
+	}
+	return merger.finish(s.out.Vector)
+}
+
+// merger assembles a vector whose rows come from several others, in any order.
+type merger struct {
+	// pieces holds a row of filler, then the values in the order they came.
+	pieces *vector.Vector
+	// positions gives each row's place in pieces.
+	positions []int32
+}
+
+func (s *step) newMerger() merger {
+	m := merger{pieces: s.takeVector(s.call.t), positions: s.takeZeroRows()}
+	m.pieces.Append(types.Value{})
+	return m
+}
+
+func (m merger) evaluate(b branch, rows []int32) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	if err := run(b.steps, rows); err != nil {
+		return err
+	}
+	return m.add(b.result, rows)
+}
+
+func (m merger) add(from *operand, rows []int32) error {
+	first := int32(m.pieces.Len())
+	for i, row := range rows {
+		m.positions[row] = first + int32(i)&from.mask
+	}
+	if from.isConst() && len(rows) > 0 {
+		rows = []int32{0}
+	}
+	return gather(m.pieces, from.Vector, rows)
+}
+
+func (m merger) finish(out *vector.Vector) error { return gather(out, m.pieces, m.positions) }

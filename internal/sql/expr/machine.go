@@ -1,0 +1,298 @@
+package expr
+
+import (
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
+)
+
+// maxTextBytes bounds the text that one vector is given, so that a runaway
+// concatenation fails alone, and far below where 32-bit offsets would wrap.
+const maxTextBytes = 256 << 20
+
+func textTooLong() error {
+	return sqlerr.New(sqlerr.ProgramLimitExceeded, "text computed for one batch of rows exceeds %d MiB", maxTextBytes>>20)
+}
+
+// machine holds the buffers of a program. They are handed out as a stack, so
+// memory follows an expression's depth, however many branches it has.
+type machine struct {
+	in *vector.Batch
+	// length is that of every vector being computed.
+	length   int
+	identity []int32
+	vectors  []*vector.Vector
+	rowLists [][]int32
+	taken    mark
+	// Scratch that lasts for one body.
+	nonNull []int32
+	text    []byte
+}
+
+// mark is a height of a machine's stacks.
+type mark struct{ vectors, rowLists int }
+
+// start frees every buffer and returns the rows of in that count.
+func (m *machine) start(in *vector.Batch) []int32 {
+	m.in, m.length, m.taken = in, in.Len, mark{}
+	if in.Sel != nil {
+		return in.Sel
+	}
+	return m.allRows()
+}
+
+func (m *machine) allRows() []int32 {
+	for len(m.identity) < m.length {
+		m.identity = append(m.identity, int32(len(m.identity)))
+	}
+	return m.identity[:m.length]
+}
+
+// takeVector returns an empty vector.
+func (m *machine) takeVector(t types.Type) *vector.Vector {
+	if m.taken.vectors == len(m.vectors) {
+		m.vectors = append(m.vectors, &vector.Vector{})
+	}
+	v := m.vectors[m.taken.vectors]
+	m.taken.vectors++
+	v.Reset()
+	v.Type = t
+	return v
+}
+
+// takeRows returns an empty list with room for every row.
+func (m *machine) takeRows() []int32 {
+	if m.taken.rowLists == len(m.rowLists) {
+		m.rowLists = append(m.rowLists, nil)
+	}
+	list := &m.rowLists[m.taken.rowLists]
+	m.taken.rowLists++
+	*list = sized(*list, m.length)
+	return (*list)[:0]
+}
+
+// takeZeroRows returns a list with a 0 for every row.
+func (m *machine) takeZeroRows() []int32 {
+	rows := m.takeRows()[:m.length]
+	clear(rows)
+	return rows
+}
+
+// operand is where a step finds an argument.
+type operand struct {
+	*vector.Vector
+	// mask is 0 for a constant, which has one row, and otherwise all ones.
+	mask int32
+	// bounds, if bounded, hold for the non-NULL rows that the step was asked for.
+	bounds  interval
+	bounded bool
+}
+
+func (o *operand) isConst() bool                   { return o.mask == 0 }
+func (o *operand) isNull(row int32) bool           { return o.IsNull(int(row & o.mask)) }
+func (o *operand) isTrue(row int32) bool           { return o.intAt(row) != 0 && !o.isNull(row) }
+func (o *operand) intAt(row int32) int64           { return o.Ints[row&o.mask] }
+func (o *operand) int128At(row int32) types.Int128 { return o.Int128(int(row & o.mask)) }
+func (o *operand) floatAt(row int32) float64       { return o.Floats[row&o.mask] }
+func (o *operand) textAt(row int32) []byte         { return o.Text(int(row & o.mask)) }
+
+// valueAt returns a row that is neither NULL nor text. Even a Decimal's has its Scale.
+func (o *operand) valueAt(row int32) types.Value {
+	switch o.Type.Kind {
+	case types.Real, types.Double:
+		return types.FloatValue(o.floatAt(row))
+	case types.Numeric:
+		return types.Value{Int: o.int128At(row), Scale: o.Scales[row&o.mask]}
+	default:
+		return types.Value{Int: o.int128At(row), Scale: o.Type.Scale}
+	}
+}
+
+// step computes one node of a tree.
+type step struct {
+	*machine
+	// call is nil for a step that fetches a column.
+	call     *Call
+	column   int
+	args     []*operand
+	branches []branch
+	out      operand
+	// rows are those that the step is asked for.
+	rows []int32
+
+	// What a body keeps between batches.
+	view    *vector.Vector
+	memo    *memo
+	pattern *pattern
+	members *members
+}
+
+func run(steps []*step, rows []int32) error {
+	for _, s := range steps {
+		s.rows, s.out.bounded = rows, false
+		if err := s.run(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *step) run() error {
+	if s.call == nil {
+		s.out.Vector = s.in.Columns[s.column]
+		return nil
+	}
+	s.out.Vector = s.takeVector(s.call.t)
+	before := s.taken
+	err := s.runBody()
+	s.taken = before
+	return err
+}
+
+func (s *step) runBody() error {
+	switch {
+	case !s.call.fn.isStrict():
+	case s.readsOneDictionary():
+		return s.runOnDictionary()
+	default:
+		s.inheritNulls()
+	}
+	return s.call.fn.body(s)
+}
+
+func (s *step) inheritNulls() {
+	for _, arg := range s.args {
+		switch {
+		case !arg.HasNulls():
+		case !s.out.HasNulls():
+			s.out.Nulls = append(s.out.Nulls, arg.Nulls...)
+		default:
+			nulls := s.out.Nulls[:len(arg.Nulls)]
+			for row, null := range arg.Nulls {
+				nulls[row] = oneIf(nulls[row])|oneIf(null) != 0
+			}
+		}
+	}
+}
+
+// live returns the step's rows, less those that are already NULL.
+func (s *step) live() []int32 {
+	if !s.out.HasNulls() {
+		return s.rows
+	}
+	s.nonNull = sized(s.nonNull, len(s.rows))
+	live, nulls, kept := s.nonNull, s.out.Nulls, 0
+	for _, row := range s.rows {
+		live[kept] = row
+		kept += oneIf(!nulls[row])
+	}
+	return live[:kept]
+}
+
+// outInts gives the output an unset integer for every row.
+func (s *step) outInts() []int64 {
+	s.out.Ints = sized(s.out.Ints, s.length)
+	return s.out.Ints
+}
+
+// outFloats gives the output an unset float for every row.
+func (s *step) outFloats() []float64 {
+	s.out.Floats = sized(s.out.Floats, s.length)
+	return s.out.Floats
+}
+
+func (s *step) setInt128(row int32, n types.Int128) {
+	s.out.Ints[row] = n.Int64()
+	if s.out.IsWide() || !n.IsInt64() {
+		s.out.Widen()
+		s.out.High[row] = n.High
+	}
+}
+
+func (s *step) setNull(row int32) {
+	if !s.out.HasNulls() {
+		s.out.Nulls = sized(s.out.Nulls, s.length)
+		clear(s.out.Nulls)
+	}
+	s.out.Nulls[row] = true
+}
+
+// eachValue fills an output that is not text, a live row at a time.
+func (s *step) eachValue(compute func(row int32) (types.Value, error)) error {
+	floating, numeric := s.out.Type.Class() == types.Floating, s.out.Type.Kind == types.Numeric
+	if floating {
+		s.outFloats()
+	} else {
+		s.outInts()
+	}
+	if numeric {
+		s.out.Scales = sized(s.out.Scales, s.length)
+	}
+	for _, row := range s.live() {
+		value, err := compute(row)
+		switch {
+		case err != nil:
+			return err
+		case value.Null:
+			s.setNull(row)
+		case floating:
+			s.out.Floats[row] = value.Float
+		case numeric:
+			s.out.Scales[row] = value.Scale
+			fallthrough
+		default:
+			s.setInt128(row, value.Int)
+		}
+	}
+	return nil
+}
+
+// eachText fills a text output, appending a live row at a time.
+func (s *step) eachText(appendRow func(dst []byte, row int32) ([]byte, error)) (err error) {
+	out := s.out.Vector
+	out.Offsets = sized(out.Offsets, s.length+1)
+	next := 0
+	for _, row := range s.live() {
+		for ; next <= int(row); next++ {
+			out.Offsets[next] = uint32(len(out.Bytes))
+		}
+		if out.Bytes, err = appendRow(out.Bytes, row); err != nil {
+			return err
+		}
+		if len(out.Bytes) > maxTextBytes {
+			return textTooLong()
+		}
+	}
+	for ; next <= s.length; next++ {
+		out.Offsets[next] = uint32(len(out.Bytes))
+	}
+	return nil
+}
+
+// gather is AppendRows within the limit on text.
+func gather(dst, src *vector.Vector, rows []int32) error {
+	if src.Type.Class() == types.Textual {
+		size := len(dst.Bytes)
+		for _, row := range rows {
+			size += len(src.Text(int(row)))
+		}
+		if size > maxTextBytes {
+			return textTooLong()
+		}
+	}
+	dst.AppendRows(src, rows)
+	return nil
+}
+
+// sized returns n entries of no meaning, in s's buffer if it is large enough.
+func sized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// oneIf compiles to no branch.
+func oneIf(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,200 @@
+package expr
+
+import (
+	"fmt"
+
+	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/internal/vector/filter"
+)
+
+// Program evaluates expressions over batches, on one thread.
+type Program struct {
+	machine machine
+	steps   []*step
+	results []*operand
+	// repeats holds, for each constant result, its value in as many rows as the last batch had.
+	repeats []*vector.Vector
+	out     vector.Batch
+}
+
+// Compile prepares expressions for evaluation. Equal subexpressions are computed once.
+func Compile(exprs []Expr) *Program {
+	p := &Program{results: make([]*operand, len(exprs)), repeats: make([]*vector.Vector, len(exprs))}
+	p.out.Columns = make([]*vector.Vector, len(exprs))
+	c := compiler{machine: &p.machine}
+	for i, e := range exprs {
+		p.results[i] = c.compile(e)
+	}
+	p.steps = c.steps
+	return p
+}
+
+// Eval returns a column for each expression, with in's Len and Sel. The batch
+// is valid until the next call, and may share in's vectors. Rows outside Sel raise nothing.
+func (p *Program) Eval(in *vector.Batch) (*vector.Batch, error) {
+	if err := run(p.steps, p.machine.start(in)); err != nil {
+		return nil, err
+	}
+	for i, result := range p.results {
+		p.out.Columns[i] = result.Vector
+		if result.isConst() && in.Len != 1 {
+			if err := p.repeat(i, in.Len); err != nil {
+				return nil, err
+			}
+			p.out.Columns[i] = p.repeats[i]
+		}
+	}
+	p.out.Len, p.out.Sel = in.Len, in.Sel
+	return &p.out, nil
+}
+
+func (p *Program) repeat(i, rows int) error {
+	if p.repeats[i] == nil {
+		p.repeats[i] = vector.New(p.results[i].Type)
+	}
+	if p.repeats[i].Len() == rows {
+		return nil
+	}
+	p.repeats[i].Reset()
+	return gather(p.repeats[i], p.results[i].Vector, p.machine.takeZeroRows())
+}
+
+// Evaluate returns the value of an expression that reads no column.
+func Evaluate(e Expr) (types.Value, error) {
+	if c, ok := e.(*Const); ok {
+		return c.Value, nil
+	}
+	var m machine
+	c := compiler{machine: &m}
+	result := c.emit(e)
+	if err := run(c.steps, m.start(&vector.Batch{Len: 1})); err != nil {
+		return types.Value{}, err
+	}
+	return result.Value(0), nil
+}
+
+// compiler lays a tree out as steps that run in order.
+type compiler struct {
+	machine *machine
+	steps   []*step
+	// known lists what earlier steps have computed for all the rows of the next; operands holds where.
+	known    List
+	operands []*operand
+}
+
+// branch is an argument that only some rows evaluate.
+type branch struct {
+	steps  []*step
+	result *operand
+}
+
+func (c *compiler) compile(e Expr) *operand {
+	if constant, ok := e.(*Const); ok {
+		v := vector.New(constant.T)
+		v.Append(constant.Value)
+		return &operand{Vector: v}
+	}
+	if position, ok := c.known.Find(e); ok {
+		return c.operands[position]
+	}
+	result := c.emit(e)
+	c.known.Append(e)
+	c.operands = append(c.operands, result)
+	return result
+}
+
+func (c *compiler) emit(e Expr) *operand {
+	s := &step{machine: c.machine, out: operand{mask: -1}}
+	switch e := e.(type) {
+	case *Column:
+		s.column = e.Index
+	case *Call:
+		s.call = e
+		for i, arg := range e.args {
+			switch {
+			case !e.fn.conditional:
+				s.args = append(s.args, c.compile(arg))
+			case i == 0:
+				s.branches = append(s.branches, branch{result: c.compile(arg)})
+			default:
+				s.branches = append(s.branches, c.compileBranch(arg))
+			}
+		}
+	default:
+		panic(fmt.Sprintf("expr: cannot evaluate %T", e))
+	}
+	c.steps = append(c.steps, s)
+	return &s.out
+}
+
+// compileBranch forgets afterwards what the branch computes, since other rows lack it.
+func (c *compiler) compileBranch(e Expr) branch {
+	outer, known := c.steps, len(c.operands)
+	c.steps = nil
+	result := c.compile(e)
+	b := branch{steps: c.steps, result: result}
+	c.steps, c.operands = outer, c.operands[:known]
+	c.known.truncate(known)
+	return b
+}
+
+// Filter finds the rows for which an expression is true, on one thread.
+type Filter struct {
+	machine   machine
+	conjuncts []conjunct
+	// selections take turns, so that no conjunct writes over the rows it reads.
+	selections [2][]int32
+}
+
+// conjunct is a condition if one can express it, since those select with SIMD, and else a branch.
+type conjunct struct {
+	condition *filter.Condition
+	branch
+}
+
+// CompileFilter prepares a boolean expression for selecting rows.
+func CompileFilter(e Expr) *Filter {
+	f := &Filter{}
+	c := compiler{machine: &f.machine}
+	for _, e := range Conjuncts(e) {
+		if condition, column, ok := asCondition(e); ok && column.T.Class() != types.Textual {
+			f.conjuncts = append(f.conjuncts, conjunct{condition: &condition})
+		} else {
+			f.conjuncts = append(f.conjuncts, conjunct{branch: c.compileBranch(e)})
+		}
+	}
+	return f
+}
+
+// Select returns the rows of in that count and pass. They are never nil, and are valid until the next call.
+func (f *Filter) Select(in *vector.Batch) ([]int32, error) {
+	rows := in.Sel
+	for i, c := range f.conjuncts {
+		out := &f.selections[i%2]
+		if c.condition != nil {
+			*out = c.condition.Select(in.Columns[c.condition.Column], rows, *out)
+		} else {
+			if all := f.machine.start(in); rows == nil {
+				rows = all
+			}
+			if err := run(c.steps, rows); err != nil {
+				return nil, err
+			}
+			*out = selectTrue(c.result, rows, sized(*out, len(rows)+1))
+		}
+		if rows = *out; len(rows) == 0 {
+			break
+		}
+	}
+	return rows, nil
+}
+
+func selectTrue(verdict *operand, rows, out []int32) []int32 {
+	kept := 0
+	for _, row := range rows {
+		out[kept] = row
+		kept += oneIf(verdict.isTrue(row))
+	}
+	return out[:kept]
+}

@@ -1,0 +1,231 @@
+package expr
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/types"
+)
+
+// Call applies an operator, a function, a cast or a conditional form to arguments.
+type Call struct {
+	fn   *function
+	args []Expr
+	t    types.Type
+	// set holds the constants of an IN test, ascending and without repeats.
+	set  []types.Value
+	hash uint64
+	size int
+}
+
+// Type implements Expr.
+func (e *Call) Type() types.Type { return e.t }
+
+// Param stands for a parameter in a statement that is only described, and is
+// never evaluated. The first cast of an Unknown Param decides its type, which
+// is the one change that an expression ever undergoes.
+type Param struct {
+	Number int
+	T      types.Type
+}
+
+// Type implements Expr.
+func (e *Param) Type() types.Type { return e.T }
+
+var boolType = types.Of(types.Bool)
+
+// Null returns the NULL of a type.
+func Null(t types.Type) *Const { return &Const{Value: types.Null, T: t} }
+
+// Bool returns TRUE or FALSE.
+func Bool(b bool) *Const { return &Const{Value: types.BoolValue(b), T: boolType} }
+
+func isConst(e Expr) bool {
+	_, ok := e.(*Const)
+	return ok
+}
+
+func isNullConst(e Expr) bool {
+	c, ok := e.(*Const)
+	return ok && c.Value.Null
+}
+
+func newCall(fn *function, t types.Type, args ...Expr) Expr {
+	return Call{fn: fn, t: t}.with(args)
+}
+
+// with returns the call with other arguments, or its value if that is known
+// already. A call that fails stays a call, to fail only if a row reaches it.
+func (e Call) with(args []Expr) Expr {
+	e.args, e.size, e.hash = args, 1, mix(uint64(e.t.Kind), hashText(e.fn.name))
+	constant := true
+	for _, arg := range args {
+		if e.fn.isStrict() && isNullConst(arg) {
+			return Null(e.t)
+		}
+		constant = constant && isConst(arg)
+		e.size += Size(arg)
+		e.hash = mix(e.hash, hashOf(arg))
+	}
+	for _, value := range e.set {
+		e.hash = mix(e.hash, hashValue(value))
+	}
+	if constant {
+		if value, err := Evaluate(&e); err == nil {
+			return &Const{Value: value, T: e.t}
+		}
+	}
+	return &e
+}
+
+// Size returns the number of nodes that Walk visits. Forms such as BETWEEN
+// repeat an operand, so it can be exponential in the length of the SQL.
+func Size(e Expr) int {
+	if call, ok := e.(*Call); ok {
+		return call.size
+	}
+	return 1
+}
+
+// Walk visits e and then everything beneath it.
+func Walk(e Expr, visit func(Expr)) {
+	visit(e)
+	if call, ok := e.(*Call); ok {
+		for _, arg := range call.args {
+			Walk(arg, visit)
+		}
+	}
+}
+
+// FirstColumn returns the first column that e reads, or nil if it reads none.
+func FirstColumn(e Expr) *Column {
+	var first *Column
+	Walk(e, func(e Expr) {
+		if column, ok := e.(*Column); ok && first == nil {
+			first = column
+		}
+	})
+	return first
+}
+
+// Rewrite passes every node through replace, from the leaves up. A replacement keeps the node's type.
+func Rewrite(e Expr, replace func(Expr) Expr) Expr {
+	return replace(MapArgs(e, func(arg Expr) Expr { return Rewrite(arg, replace) }))
+}
+
+// MapArgs passes the direct arguments of e, if it has any, through replace.
+func MapArgs(e Expr, replace func(Expr) Expr) Expr {
+	call, ok := e.(*Call)
+	if !ok {
+		return e
+	}
+	args := make([]Expr, len(call.args))
+	for i, arg := range call.args {
+		args[i] = replace(arg)
+	}
+	if slices.Equal(args, call.args) {
+		return e
+	}
+	return call.with(args)
+}
+
+// Equal reports whether a and b are the same computation.
+func Equal(a, b Expr) bool {
+	if a == b {
+		return true
+	}
+	switch a := a.(type) {
+	case *Column:
+		b, ok := b.(*Column)
+		return ok && *a == *b
+	case *Const:
+		b, ok := b.(*Const)
+		return ok && a.T == b.T && identical(a.Value, b.Value)
+	case *Call:
+		b, ok := b.(*Call)
+		return ok && a.hash == b.hash && a.fn == b.fn && a.t == b.t &&
+			slices.EqualFunc(a.set, b.set, identical) && slices.EqualFunc(a.args, b.args, Equal)
+	default:
+		return false
+	}
+}
+
+// identical differs from == in that NaN is itself and -0 is not 0.
+func identical(a, b types.Value) bool {
+	sameFloat := math.Float64bits(a.Float) == math.Float64bits(b.Float)
+	a.Float, b.Float = 0, 0
+	return sameFloat && a == b
+}
+
+func hashOf(e Expr) uint64 {
+	switch e := e.(type) {
+	case *Column:
+		return mix(1, uint64(e.Index))
+	case *Const:
+		return hashValue(e.Value)
+	case *Param:
+		return mix(2, uint64(e.Number))
+	default:
+		return e.(*Call).hash
+	}
+}
+
+func hashValue(v types.Value) uint64 {
+	return mix(mix(mix(hashText(v.Text), v.Int.Low), uint64(v.Int.High)), math.Float64bits(v.Float))
+}
+
+func hashText(text string) uint64 {
+	hash := uint64(3)
+	for i := range len(text) {
+		hash = mix(hash, uint64(text[i]))
+	}
+	return hash
+}
+
+func mix(hash, word uint64) uint64 {
+	return (bits.RotateLeft64(hash*0x9e3779b97f4a7c15, 31) ^ word) * 0xbf58476d1ce4e5b9
+}
+
+// List is a sequence of expressions that finds one in constant time. The zero List is empty.
+type List struct {
+	Exprs     []Expr
+	positions map[uint64][]int
+}
+
+// Append adds e, even if an equal one is there, and returns its position.
+func (l *List) Append(e Expr) int {
+	if l.positions == nil {
+		l.positions = map[uint64][]int{}
+	}
+	hash := hashOf(e)
+	l.positions[hash] = append(l.positions[hash], len(l.Exprs))
+	l.Exprs = append(l.Exprs, e)
+	return len(l.Exprs) - 1
+}
+
+// Find returns the first position of an expression equal to e.
+func (l *List) Find(e Expr) (int, bool) {
+	for _, position := range l.positions[hashOf(e)] {
+		if Equal(l.Exprs[position], e) {
+			return position, true
+		}
+	}
+	return 0, false
+}
+
+// Intern returns the position of e, which it appends if need be.
+func (l *List) Intern(e Expr) int {
+	if position, ok := l.Find(e); ok {
+		return position
+	}
+	return l.Append(e)
+}
+
+func (l *List) truncate(length int) {
+	for _, e := range l.Exprs[length:] {
+		positions := l.positions[hashOf(e)]
+		l.positions[hashOf(e)] = positions[:len(positions)-1]
+	}
+	l.Exprs = l.Exprs[:length]
+}
