@@ -1,0 +1,36 @@
+package harness
+
+import (
+	"log/slog"
+	"net"
+	"sync"
+	"testing"
+
+	"github.com/troupe-db/troupe/supervision"
+	"github.com/troupe-db/troupe/wire/pg"
+)
+
+// StartNode serves a node inside the test's process, where its limits can be chosen.
+// It stops when stop is called or the test ends.
+func StartNode(t testing.TB, config supervision.Config) (addr string, stop func()) {
+	t.Helper()
+	config.Logger = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	Check(t, err)
+	node, err := supervision.Start(config)
+	if err != nil {
+		listener.Close()
+		t.Fatal(err)
+	}
+	server := pg.Serve(listener, node, config.Logger)
+	stop = sync.OnceFunc(func() {
+		if err := server.Close(); err != nil {
+			t.Error(err)
+		}
+		if err := node.Stop(); err != nil {
+			t.Error(err)
+		}
+	})
+	t.Cleanup(stop)
+	return listener.Addr().String(), stop
+}

@@ -1,0 +1,121 @@
+package harness
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+	"time"
+)
+
+// binary is the server that RunWithServer built.
+var binary string
+
+// RunWithServer is the TestMain of a package that starts the real server.
+func RunWithServer(m *testing.M) {
+	dir, err := os.MkdirTemp("", "troupe-server-")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(dir)
+	binary = filepath.Join(dir, "server")
+	if output, err := exec.Command("go", "build", "-o", binary, "../../cmd/server").CombinedOutput(); err != nil {
+		panic(fmt.Sprintf("cannot build the server: %v\n%s", err, output))
+	}
+	m.Run()
+}
+
+// Process is the real server.
+type Process struct {
+	// PG and HTTP are the addresses in its ready line.
+	PG, HTTP string
+
+	t      testing.TB
+	cmd    *exec.Cmd
+	lines  chan string
+	stderr bytes.Buffer
+	exited chan struct{}
+}
+
+// Start launches the server and waits until it is ready.
+func Start(t testing.TB, dataDir string, flags ...string) *Process {
+	t.Helper()
+	p := Launch(t, dataDir, flags...)
+	ready := p.Await(`^troupe ready: pg=(\S+) http=(\S+) `)
+	p.PG, p.HTTP = ready[1], ready[2]
+	return p
+}
+
+// Launch starts the server on free loopback ports, and kills it when the test ends.
+func Launch(t testing.TB, dataDir string, flags ...string) *Process {
+	t.Helper()
+	// This package imports the engine, but not these parts of the server. Listing them tells go test's cache.
+	for _, dir := range []string{"../..", "../../cmd/server", "../../wire/web"} {
+		_, err := os.ReadDir(dir)
+		Check(t, err)
+	}
+	p := &Process{t: t, lines: make(chan string, 1024), exited: make(chan struct{})}
+	p.cmd = exec.Command(binary, append([]string{"--data", dataDir, "--pg", "127.0.0.1:0", "--http", "127.0.0.1:0"}, flags...)...)
+	p.cmd.Stderr = &p.stderr
+	stdout, err := p.cmd.StdoutPipe()
+	Check(t, err)
+	Check(t, p.cmd.Start())
+	go func() {
+		for scanner := bufio.NewScanner(stdout); scanner.Scan(); {
+			p.lines <- scanner.Text()
+		}
+		close(p.lines)
+		p.cmd.Wait()
+		close(p.exited)
+	}()
+	t.Cleanup(func() {
+		if _, stderr := p.Stop(os.Kill); t.Failed() && stderr != "" {
+			t.Logf("the server's standard error:\n%s", stderr)
+		}
+	})
+	return p
+}
+
+// Await reads standard output up to a line that matches, and returns its submatches.
+func (p *Process) Await(pattern string) []string {
+	p.t.Helper()
+	wanted, timeout := regexp.MustCompile(pattern), time.After(patience)
+	for {
+		select {
+		case line, ok := <-p.lines:
+			if !ok {
+				p.t.Fatalf("the server ended before it printed %s", pattern)
+			}
+			if match := wanted.FindStringSubmatch(line); match != nil {
+				return match
+			}
+		case <-timeout:
+			p.t.Fatalf("the server did not print %s", pattern)
+		}
+	}
+}
+
+// PID returns the process's id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// Stop sends a signal and waits.
+func (p *Process) Stop(signal os.Signal) (exitCode int, stderr string) {
+	p.t.Helper()
+	p.cmd.Process.Signal(signal) // It may have ended already.
+	return p.Wait()
+}
+
+// Wait returns the exit code, which is -1 after death by a signal, and all of standard error.
+func (p *Process) Wait() (exitCode int, stderr string) {
+	p.t.Helper()
+	select {
+	case <-p.exited:
+	case <-time.After(patience):
+		p.t.Fatal("the server did not exit")
+	}
+	return p.cmd.ProcessState.ExitCode(), p.stderr.String()
+}

@@ -1,0 +1,25 @@
+// Package sql runs every script in testdata over the wire, each on a fresh
+// node, under several configurations that must all give the same answers.
+//
+//	go test ./tests/sql -run 'TestScripts/models/default'
+//
+// A script is records with blank lines between them; lines that start with #
+// are comments there. A record is a directive, one statement and, for some,
+// a line of "----" followed by a body:
+//
+//	statement ok                 succeeds
+//	statement tag TAG            succeeds with this command tag
+//	statement notice             succeeds with the body's notices, "STATE message" on each line
+//	statement error STATE [TEXT] fails, with TEXT in its message, detail, hint or context
+//	query TYPES [rowsort]        returns the body's rows; TYPES has a letter for each column
+//	copy in [quoted] [error STATE [TEXT]]  COPY FROM STDIN reads the body
+//	copy out [quoted]            COPY TO STDOUT writes the body
+//	restart                      stops the node, starts it again and reconnects
+//
+// A row is its values as the server prints them with one space between, NULL as
+// NULL and an empty string as (empty). With rowsort, order is ignored. With
+// quoted, each line is a Go string literal, and no newline is added.
+//
+// A line "onlyif NAME" or "skipif NAME" before a directive picks configurations:
+// default, segments (no small writes), tiny (tiny tails and segments) or extended (protocol).
+package sql
