@@ -8,9 +8,14 @@ import (
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
-// maxTextBytes bounds the text that one vector is given, so that a runaway
-// concatenation fails alone, and far below where 32-bit offsets would wrap.
-const maxTextBytes = 256 << 20
+// These limits make a runaway expression fail alone.
+const (
+	// maxTextBytes bounds the text of one vector, far below where its offsets
+	// would wrap, and also that of all the results that a machine holds at once.
+	maxTextBytes = 256 << 20
+	// maxVectors bounds the results held at once: 256 MiB of full vectors.
+	maxVectors = 16 << 10
+)
 
 func textTooLong() error {
 	return sqlerr.New(sqlerr.ProgramLimitExceeded, "text computed for one batch of rows exceeds %d MiB", maxTextBytes>>20)
@@ -32,7 +37,7 @@ type machine struct {
 }
 
 // mark is a height of a machine's stacks.
-type mark struct{ vectors, rowLists int }
+type mark struct{ vectors, rowLists, textBytes int }
 
 // start frees every buffer and returns the rows of in that count.
 func (m *machine) start(in *vector.Batch) []int32 {
@@ -144,10 +149,17 @@ func (s *step) run() error {
 		s.out.Vector = s.in.Columns[s.column]
 		return nil
 	}
-	s.out.Vector = s.takeVector(s.call.t)
+	if s.taken.vectors >= maxVectors {
+		return sqlerr.New(sqlerr.StatementTooComplex, "expressions need more than %d intermediate results at once", maxVectors)
+	}
+	out := s.takeVector(s.call.t)
 	before := s.taken
+	s.out.Vector = out
 	err := s.runBody()
 	s.taken = before
+	if s.taken.textBytes += len(out.Bytes); err == nil && s.taken.textBytes > maxTextBytes {
+		return textTooLong()
+	}
 	return err
 }
 

@@ -151,6 +151,16 @@ func TestTextPastTheLimitFails(t *testing.T) {
 	}
 }
 
+func TestTooManyIntermediateResultsFail(t *testing.T) {
+	var sums []Expr
+	for n := range maxVectors + 1 {
+		sums = append(sums, op(column(intColumn).Expr, "+", Number(strconv.Itoa(n))))
+	}
+	if _, err := Compile(sums).Eval(vector.NewBatch(testColumns)); !sqlerr.Is(err, sqlerr.StatementTooComplex) {
+		t.Errorf("the sums give %v", err)
+	}
+}
+
 func TestLongListsNeedFewBuffers(t *testing.T) {
 	var items, equalities []Expr
 	for n := range 100_000 {

@@ -1,0 +1,322 @@
+package bind
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types"
+)
+
+// maxExprNodes leaves room for lists of 100,000 items, and stops forms that
+// repeat an operand, such as BETWEEN, from nesting into an exponential tree.
+const maxExprNodes = 2 << 20
+
+// scope binds the expressions of one clause.
+type scope struct {
+	*binder
+	from *source
+	// clause names the place, for messages.
+	clause string
+	// aggregates collects the calls of aggregates, and is nil where there may be none.
+	aggregates *aggregates
+}
+
+// constantScope binds expressions that can name no column.
+func (b *binder) constantScope(clause string) scope {
+	return scope{binder: b, from: &source{}, clause: clause}
+}
+
+// pointAt gives an error a node's position, unless it has one.
+func pointAt(node parse.Node, err error) error {
+	if err == nil {
+		return nil
+	}
+	return sqlerr.From(err).At(node.Position())
+}
+
+// blame points an error of converting operands at the quoted literal that must have caused it.
+func blame(err error, operands ...parse.Expr) error {
+	if err == nil || sqlerr.Is(err, sqlerr.UndefinedFunction) || sqlerr.Is(err, sqlerr.AmbiguousFunction) {
+		return err
+	}
+	for _, operand := range operands {
+		if literal, ok := operand.(*parse.Literal); ok && literal.Kind == parse.StringLiteral {
+			return pointAt(literal, err)
+		}
+	}
+	return err
+}
+
+func (s scope) scalar(node parse.Expr) (expr.Expr, error) {
+	e, err := s.dispatch(node)
+	if err == nil && expr.Size(e) > maxExprNodes {
+		err = sqlerr.New(sqlerr.StatementTooComplex, "expression expands to more than %d operations", maxExprNodes)
+	}
+	return e, pointAt(node, err)
+}
+
+func (s scope) scalars(nodes ...parse.Expr) ([]expr.Expr, error) {
+	exprs := make([]expr.Expr, len(nodes))
+	for i, node := range nodes {
+		var err error
+		if exprs[i], err = s.scalar(node); err != nil {
+			return nil, err
+		}
+	}
+	return exprs, nil
+}
+
+func (s scope) dispatch(node parse.Expr) (expr.Expr, error) {
+	switch n := node.(type) {
+	case *parse.Literal:
+		return literalExpr(n), nil
+	case *parse.Param:
+		return s.params.get(n.Number)
+	case *parse.ColumnRef:
+		return s.columnRef(n)
+	case *parse.Unary:
+		return s.operator(n.Op, n.Operand)
+	case *parse.Binary:
+		return s.operator(n.Op, n.Left, n.Right)
+	case *parse.Logical:
+		return s.logical(n)
+	case *parse.Not:
+		return negatedIf(true)(s.condition(n.Operand, "NOT"))
+	case *parse.Is:
+		return negatedIf(n.Not)(s.test(n))
+	case *parse.IsDistinct:
+		return negatedIf(n.Not)(s.pair(expr.IsDistinct, n.Left, n.Right))
+	case *parse.Like:
+		return negatedIf(n.Not)(s.like(n))
+	case *parse.In:
+		return negatedIf(n.Not)(s.in(n))
+	case *parse.Between:
+		return negatedIf(n.Not)(s.between(n))
+	case *parse.Case:
+		return s.caseExpr(n)
+	case *parse.Cast:
+		return s.cast(n)
+	case *parse.Call:
+		return s.call(n)
+	case *parse.Current:
+		return s.sessionValue(n.Name, n.Precision)
+	case *parse.Default:
+		return nil, sqlerr.New(sqlerr.SyntaxError, "DEFAULT is not allowed in this context")
+	default:
+		panic(fmt.Sprintf("bind: unhandled expression %T", node))
+	}
+}
+
+func negatedIf(not bool) func(expr.Expr, error) (expr.Expr, error) {
+	return func(e expr.Expr, err error) (expr.Expr, error) {
+		if err != nil || !not {
+			return e, err
+		}
+		return expr.Not(e), nil
+	}
+}
+
+func literalExpr(n *parse.Literal) expr.Expr {
+	switch n.Kind {
+	case parse.NullLiteral:
+		return expr.Null(types.Type{})
+	case parse.BoolLiteral:
+		return expr.Bool(n.Text == "true")
+	case parse.StringLiteral:
+		return &expr.Const{Value: types.TextValue(n.Text)}
+	default:
+		return expr.Number(n.Text)
+	}
+}
+
+// typed binds the argument of a construct that wants one type.
+func (s scope) typed(node parse.Expr, t types.Type, construct string) (expr.Expr, error) {
+	e, err := s.scalar(node)
+	if err != nil {
+		return nil, err
+	}
+	if !expr.CanCast(e.Type(), t, expr.Assignment) {
+		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "argument of %s must be type %s, not type %s",
+			construct, t, e.Type().Kind).At(node.Position())
+	}
+	e, err = expr.Cast(e, t, expr.Assignment)
+	return e, pointAt(node, err)
+}
+
+func (s scope) condition(node parse.Expr, construct string) (expr.Expr, error) {
+	return s.typed(node, types.Of(types.Bool), construct)
+}
+
+// textIfUnknown settles the type of an expression whose context does not.
+func textIfUnknown(e expr.Expr) (expr.Expr, error) {
+	return expr.Cast(e, cmp.Or(e.Type(), types.Of(types.Text)), expr.Implicit)
+}
+
+func (s scope) operator(name string, operands ...parse.Expr) (expr.Expr, error) {
+	args, err := s.scalars(operands...)
+	if err != nil {
+		return nil, err
+	}
+	e, err := expr.Operator(name, args...)
+	return e, blame(err, operands...)
+}
+
+func (s scope) pair(build func(a, b expr.Expr) (expr.Expr, error), left, right parse.Expr) (expr.Expr, error) {
+	args, err := s.scalars(left, right)
+	if err != nil {
+		return nil, err
+	}
+	e, err := build(args[0], args[1])
+	return e, blame(err, left, right)
+}
+
+func (s scope) logical(n *parse.Logical) (expr.Expr, error) {
+	name, join := "OR", expr.Or
+	if n.And {
+		name, join = "AND", expr.And
+	}
+	operands := make([]expr.Expr, len(n.Operands))
+	for i, operand := range n.Operands {
+		var err error
+		if operands[i], err = s.condition(operand, name); err != nil {
+			return nil, err
+		}
+	}
+	return join(operands), nil
+}
+
+var scalarTests = map[parse.Test]expr.Test{
+	parse.IsNull: expr.IsNull, parse.IsUnknown: expr.IsNull, parse.IsTrue: expr.IsTrue, parse.IsFalse: expr.IsFalse,
+}
+
+func (s scope) test(n *parse.Is) (operand expr.Expr, err error) {
+	if n.Test == parse.IsNull {
+		operand, err = s.scalar(n.Operand)
+	} else {
+		operand, err = s.condition(n.Operand, "IS "+string(n.Test))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return expr.Is(operand, scalarTests[n.Test]), nil
+}
+
+func (s scope) like(n *parse.Like) (expr.Expr, error) {
+	name, pattern := "~~", n.Pattern
+	if n.IgnoreCase {
+		name = "~~*"
+	}
+	if n.Escape != nil {
+		pattern = &parse.Call{Pos: n.Pos, Name: "like_escape", Args: []parse.Expr{n.Pattern, n.Escape}}
+	}
+	return s.operator(name, n.Operand, pattern)
+}
+
+func (s scope) in(n *parse.In) (expr.Expr, error) {
+	operand, err := s.scalar(n.Operand)
+	if err != nil {
+		return nil, err
+	}
+	items, err := s.scalars(n.List...)
+	if err != nil {
+		return nil, err
+	}
+	return expr.In(operand, items)
+}
+
+func (s scope) between(n *parse.Between) (expr.Expr, error) {
+	args, err := s.scalars(n.Operand, n.Low, n.High)
+	if err != nil {
+		return nil, err
+	}
+	within := func(low, high expr.Expr) (expr.Expr, error) {
+		above, err := expr.Operator(">=", args[0], low)
+		if err != nil {
+			return nil, blame(err, n.Low, n.Operand)
+		}
+		below, err := expr.Operator("<=", args[0], high)
+		if err != nil {
+			return nil, blame(err, n.High, n.Operand)
+		}
+		return expr.And([]expr.Expr{above, below}), nil
+	}
+	forward, err := within(args[1], args[2])
+	if err != nil || !n.Symmetric {
+		return forward, err
+	}
+	backward, err := within(args[2], args[1])
+	if err != nil {
+		return nil, err
+	}
+	return expr.Or([]expr.Expr{forward, backward}), nil
+}
+
+// unified binds expressions and casts them to their common type.
+func (s scope) unified(construct string, nodes []parse.Expr) ([]expr.Expr, error) {
+	exprs, err := s.scalars(nodes...)
+	if err != nil {
+		return nil, err
+	}
+	culprit, err := expr.Unify(construct, exprs)
+	return exprs, pointAt(nodes[culprit], err)
+}
+
+func (s scope) caseExpr(n *parse.Case) (expr.Expr, error) {
+	conditions, err := s.caseConditions(n)
+	if err != nil {
+		return nil, err
+	}
+	// ELSE has the first say in the type, as in PostgreSQL.
+	nodes := []parse.Expr{n.Else}
+	if n.Else == nil {
+		nodes[0] = &parse.Literal{Pos: n.Pos, Kind: parse.NullLiteral}
+	}
+	for _, when := range n.Whens {
+		nodes = append(nodes, when.Result)
+	}
+	results, err := s.unified("CASE", nodes)
+	if err != nil {
+		return nil, err
+	}
+	return expr.Case(conditions, results[1:], results[0]), nil
+}
+
+func (s scope) caseConditions(n *parse.Case) (conditions []expr.Expr, err error) {
+	var operand expr.Expr
+	if n.Operand != nil {
+		if operand, err = s.scalar(n.Operand); err != nil {
+			return nil, err
+		}
+		if operand, err = textIfUnknown(operand); err != nil {
+			return nil, err
+		}
+	}
+	conditions = make([]expr.Expr, len(n.Whens))
+	for i, when := range n.Whens {
+		if operand == nil {
+			conditions[i], err = s.condition(when.Condition, "CASE/WHEN")
+		} else if conditions[i], err = s.scalar(when.Condition); err == nil {
+			conditions[i], err = expr.Operator("=", operand, conditions[i])
+		}
+		if err != nil {
+			return nil, pointAt(when.Condition, err)
+		}
+	}
+	return conditions, nil
+}
+
+func (s scope) cast(n *parse.Cast) (expr.Expr, error) {
+	to, err := resolveType(n.Type)
+	if err != nil {
+		return nil, err
+	}
+	operand, err := s.scalar(n.Operand)
+	if err != nil {
+		return nil, err
+	}
+	e, err := expr.Cast(operand, to, expr.Explicit)
+	return e, blame(err, n.Operand)
+}

@@ -1,0 +1,196 @@
+package bind
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/plan"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/vector"
+)
+
+// maxValuesTextBytes keeps a column of VALUES, which a long default can swell, far from where its offsets would wrap.
+const maxValuesTextBytes = 1 << 30
+
+// source is what FROM yields, under the names by which a query knows it.
+type source struct {
+	node    plan.Node
+	name    string
+	columns []Column
+	// table or view is set if the source is one.
+	table   *catalog.Table
+	view    plan.SystemView
+	aliased bool
+	// positions says where in the statement each reference to a column stands.
+	positions map[*expr.Column]int
+}
+
+func (b *binder) bindSource(from parse.Relation) (*source, error) {
+	switch n := from.(type) {
+	case nil:
+		return &source{node: &plan.Values{Rows: &vector.Batch{Len: 1}}}, nil
+	case *parse.TableRef:
+		return b.tableSource(n)
+	case *parse.Subquery:
+		query, err := b.bindQuery(n.Query)
+		if err != nil {
+			return nil, err
+		}
+		s := &source{node: query.Plan, name: "unnamed_subquery", columns: query.Columns}
+		return s, s.rename(n.Alias)
+	case *parse.Values:
+		return b.valuesSource(n)
+	default:
+		panic(fmt.Sprintf("bind: unhandled relation %T", from))
+	}
+}
+
+func (b *binder) tableSource(n *parse.TableRef) (*source, error) {
+	table, view, err := b.resolveRelation(n.Name)
+	if err != nil {
+		return nil, err
+	}
+	s := &source{name: n.Name.Last(), table: table, view: view}
+	columns := view.Columns()
+	if table == nil {
+		s.node = &plan.SystemScan{View: view}
+	} else {
+		columns = table.Visible()
+		s.node = &plan.Scan{Table: table, Columns: firstPositions(len(columns))}
+	}
+	s.columns = make([]Column, len(columns))
+	for i, column := range columns {
+		s.columns[i] = Column{Name: column.Name, Type: column.Type}
+	}
+	return s, s.rename(n.Alias)
+}
+
+func firstPositions(count int) []int {
+	positions := make([]int, count)
+	for i := range positions {
+		positions[i] = i
+	}
+	return positions
+}
+
+func (b *binder) valuesSource(n *parse.Values) (*source, error) {
+	rows, cells := &vector.Batch{Len: len(n.Rows)}, make([]parse.Expr, len(n.Rows))
+	s := &source{node: &plan.Values{Rows: rows}, name: "*VALUES*"}
+	for i := range n.Rows[0] {
+		for j, row := range n.Rows {
+			cells[j] = row[i]
+		}
+		exprs, err := b.constantScope("VALUES").unified("VALUES", cells)
+		if err != nil {
+			return nil, err
+		}
+		column := vector.New(exprs[0].Type())
+		for _, e := range exprs {
+			if err := b.appendCell(column, e); err != nil {
+				return nil, err
+			}
+		}
+		rows.Columns = append(rows.Columns, column)
+		s.columns = append(s.columns, Column{Name: "column" + strconv.Itoa(i+1), Type: column.Type})
+	}
+	return s, nil
+}
+
+// appendCell adds the value of a constant expression to a column of VALUES.
+func (b *binder) appendCell(column *vector.Vector, e expr.Expr) error {
+	value, err := b.params.evaluate(e)
+	if err != nil {
+		return err
+	}
+	if len(column.Bytes)+len(value.Text) > maxValuesTextBytes {
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a column of VALUES exceeds %d GiB", maxValuesTextBytes>>30)
+	}
+	column.Append(value)
+	return nil
+}
+
+func (s *source) rename(alias parse.Alias) error {
+	if alias.Text == "" {
+		return nil
+	}
+	if len(alias.Columns) > len(s.columns) {
+		return sqlerr.New(sqlerr.InvalidColumnReference, `table "%s" has %d columns available but %d columns specified`,
+			alias.Text, len(s.columns), len(alias.Columns)).At(alias.Position())
+	}
+	s.name, s.aliased = alias.Text, true
+	for i, name := range alias.Columns {
+		s.columns[i].Name = name.Text
+	}
+	return nil
+}
+
+// reference returns a use of a column at a position in the statement.
+func (s *source) reference(column, position int) *expr.Column {
+	e := &expr.Column{Index: column, T: s.columns[column].Type}
+	if s.positions == nil {
+		s.positions = map[*expr.Column]int{}
+	}
+	s.positions[e] = position
+	return e
+}
+
+func (s *source) hasColumn(name string) bool {
+	return slices.ContainsFunc(s.columns, func(c Column) bool { return c.Name == name })
+}
+
+// checkQualifier refuses a qualifier that does not name the source.
+func (s scope) checkQualifier(parts []string) error {
+	if len(parts) == 0 {
+		return nil
+	}
+	name := parts[len(parts)-1]
+	matches := name == s.from.name
+	if matches && len(parts) > 1 {
+		table, view, err := s.resolveRelation(parse.Name{Parts: parts})
+		matches = err == nil && !s.from.aliased && table == s.from.table && view == s.from.view
+	}
+	switch {
+	case matches:
+		return nil
+	case s.from.aliased && s.from.table != nil && s.from.table.Name == name:
+		return sqlerr.New(sqlerr.UndefinedTable, `invalid reference to FROM-clause entry for table "%s"`, name).
+			WithHint(`Use its alias "%s".`, s.from.name)
+	default:
+		return sqlerr.New(sqlerr.UndefinedTable, `missing FROM-clause entry for table "%s"`, name)
+	}
+}
+
+func (s scope) columnRef(n *parse.ColumnRef) (expr.Expr, error) {
+	if s.clause == defaultClause {
+		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "cannot use column reference in DEFAULT expression")
+	}
+	if err := s.checkQualifier(n.Table); err != nil {
+		return nil, err
+	}
+	named := func(c Column) bool { return c.Name == n.Column }
+	if i := slices.IndexFunc(s.from.columns, named); i >= 0 {
+		if slices.ContainsFunc(s.from.columns[i+1:], named) {
+			return nil, sqlerr.New(sqlerr.AmbiguousColumn, `column reference "%s" is ambiguous`, n.Column)
+		}
+		return s.from.reference(i, n.Position()), nil
+	}
+	if err := refuseHidden(s.from.table, n.Column); err != nil {
+		return nil, err
+	}
+	if len(n.Table) > 0 {
+		return nil, sqlerr.New(sqlerr.UndefinedColumn, "column %s.%s does not exist", s.from.name, n.Column)
+	}
+	return nil, sqlerr.New(sqlerr.UndefinedColumn, `column "%s" does not exist`, n.Column)
+}
+
+// refuseHidden fails if the table, which may be nil, has a hidden column of this name.
+func refuseHidden(table *catalog.Table, name string) error {
+	if table != nil && slices.ContainsFunc(table.Columns, func(c catalog.Column) bool { return c.Hidden() && c.Name == name }) {
+		return sqlerr.Unsupported(`naming the hidden column "%s"`, name)
+	}
+	return nil
+}
