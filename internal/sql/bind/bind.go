@@ -1,0 +1,133 @@
+// Package bind resolves the names of a parsed statement against a catalog,
+// checks its types, and yields plans and catalog edits. It runs nothing.
+package bind
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/plan"
+	"github.com/troupe-db/troupe/internal/sql/settings"
+	"github.com/troupe-db/troupe/internal/types"
+)
+
+// Env is all that the meaning of a statement depends on.
+type Env struct {
+	Catalog  *catalog.Catalog
+	Settings *settings.Settings
+	// Now is when the statement began.
+	Now time.Time
+}
+
+// Description is what a client learns of a statement before it runs.
+type Description struct {
+	Params []types.Type
+	// Columns is nil if the statement returns no rows, as with COPY.
+	Columns []Column
+}
+
+// binder binds one statement.
+type binder struct {
+	env    Env
+	params parameters
+}
+
+// Describe infers the types of the parameters that are Unknown or beyond those declared, and of the result.
+func Describe(s parse.Statement, env Env, declared []types.Type) (Description, error) {
+	b := &binder{env: env, params: inferring(declared)}
+	columns, err := b.describe(s)
+	if err != nil {
+		return Description{}, err
+	}
+	params, err := b.params.inferred()
+	return Description{Params: params, Columns: columns}, err
+}
+
+// describe leaves commands that have neither parameters nor a result unchecked,
+// since a client may prepare one before what it names exists.
+func (b *binder) describe(s parse.Statement) ([]Column, error) {
+	switch s := s.(type) {
+	case *parse.Insert:
+		_, err := b.bindInsert(s)
+		return nil, err
+	case *parse.Explain:
+		_, err := b.describe(s.Statement)
+		return newListing(explainColumn).columns, err
+	case *parse.Select, *parse.Show, *parse.ShowCreateTable, *parse.ShowTables, *parse.ShowDatabases, *parse.Describe:
+		bound, err := b.bind(s)
+		if err != nil {
+			return nil, err
+		}
+		// SELECT with an empty list still returns rows.
+		return append([]Column{}, bound.(*Query).Columns...), nil
+	default:
+		return nil, nil
+	}
+}
+
+// Bind readies a statement to run. The parameters are constants of the described types.
+func Bind(s parse.Statement, env Env, params []expr.Const) (Statement, error) {
+	b := &binder{env: env, params: given(params)}
+	bound, err := b.bind(s)
+	if err != nil {
+		return nil, err
+	}
+	switch bound := bound.(type) {
+	case *Query:
+		bound.Plan = plan.Optimize(bound.Plan)
+	case *Insert:
+		bound.Plan = plan.Optimize(bound.Plan)
+	case *CopyTo:
+		bound.Query.Plan = plan.Optimize(bound.Query.Plan)
+	}
+	return bound, nil
+}
+
+func (b *binder) bind(s parse.Statement) (Statement, error) {
+	switch s := s.(type) {
+	case *parse.Select:
+		return b.bindQuery(s)
+	case *parse.Insert:
+		return b.bindInsert(s)
+	case *parse.Copy:
+		if s.From {
+			return b.bindCopyFrom(s)
+		}
+		return b.bindCopyTo(s)
+	case *parse.Explain:
+		return b.bindExplain(s)
+	case *parse.CreateDatabase:
+		return bindCreateDatabase(s)
+	case *parse.CreateSchema:
+		return b.bindCreateSchema(s)
+	case *parse.CreateTable:
+		return b.bindCreateTable(s)
+	case *parse.DropDatabase:
+		return b.bindDropDatabase(s)
+	case *parse.DropSchema:
+		return b.bindDropSchema(s)
+	case *parse.DropTable:
+		return b.bindDropTable(s)
+	case *parse.Set:
+		return b.bindSet(s)
+	case *parse.Reset:
+		return b.bindReset(s)
+	case *parse.Use:
+		return b.bindUse(s)
+	case *parse.Show:
+		return b.bindShow(s)
+	case *parse.ShowCreateTable:
+		return b.bindShowCreateTable(s)
+	case *parse.Describe:
+		return b.bindDescribeTable(s)
+	case *parse.ShowTables:
+		return b.bindShowTables(s)
+	case *parse.ShowDatabases:
+		return b.bindShowDatabases(), nil
+	default:
+		panic(fmt.Sprintf("bind: unhandled statement %T", s))
+	}
+}

@@ -1,0 +1,222 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/format"
+	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/plan"
+	"github.com/troupe-db/troupe/internal/sql/settings"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
+
+func (b *binder) bindCopyFrom(s *parse.Copy) (*CopyFrom, error) {
+	table, positions, err := b.copyTarget(s)
+	if err != nil {
+		return nil, err
+	}
+	columns := table.Visible()
+	bound := &CopyFrom{Table: table, Row: make([]expr.Expr, len(columns))}
+	for field, position := range positions {
+		bound.Fields = append(bound.Fields, columns[position])
+		bound.Row[position] = &expr.Column{Index: field, T: columns[position].Type}
+	}
+	for i := range columns {
+		if bound.Row[i] == nil {
+			if bound.Row[i], err = b.bindDefault(&columns[i]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	bound.Options, err = copyOptions(s, bound.Fields)
+	return bound, err
+}
+
+func (b *binder) bindCopyTo(s *parse.Copy) (*CopyTo, error) {
+	query, err := b.copySource(s)
+	if err != nil {
+		return nil, err
+	}
+	fields := make([]catalog.Column, len(query.Columns))
+	for i, column := range query.Columns {
+		fields[i].Name = column.Name
+	}
+	options, err := copyOptions(s, fields)
+	return &CopyTo{Query: query, Options: options}, err
+}
+
+func (b *binder) copySource(s *parse.Copy) (*Query, error) {
+	if s.Query != nil {
+		return b.bindQuery(s.Query)
+	}
+	table, positions, err := b.copyTarget(s)
+	if err != nil {
+		return nil, err
+	}
+	// A scan yields columns in the table's order, and the projection puts them in the statement's.
+	project := &plan.Project{Input: &plan.Scan{Table: table, Columns: firstPositions(len(table.Visible()))}}
+	query := &Query{Plan: project, Tag: "SELECT"}
+	for _, position := range positions {
+		column := &table.Columns[position]
+		project.Exprs = append(project.Exprs, &expr.Column{Index: position, T: column.Type})
+		query.Columns = append(query.Columns, Column{Name: column.Name, Type: column.Type})
+	}
+	return query, nil
+}
+
+// copyTarget returns the table and the positions of the columns that are copied.
+func (b *binder) copyTarget(s *parse.Copy) (*catalog.Table, []int, error) {
+	table, err := b.resolveTable(s.Table)
+	if err != nil {
+		return nil, nil, err
+	}
+	if s.Columns == nil {
+		return table, firstPositions(len(table.Visible())), nil
+	}
+	positions, err := resolveColumns(table, s.Columns)
+	return table, positions, err
+}
+
+func copyOptions(s *parse.Copy, fields []catalog.Column) (format.Options, error) {
+	// The format decides the defaults, wherever in the list it stands.
+	options := format.Defaults(slices.ContainsFunc(s.Options, func(o parse.Option) bool { return o.Name.Text == "format" && o.Value == "csv" }))
+	seen := map[string]bool{}
+	for _, option := range s.Options {
+		if seen[option.Name.Text] {
+			return options, sqlerr.New(sqlerr.SyntaxError, "conflicting or redundant options").At(option.Name.Position())
+		}
+		seen[option.Name.Text] = true
+		if err := setCopyOption(&options, option, s.From, fields); err != nil {
+			return options, pointAt(option.Name, err)
+		}
+	}
+	if !seen["escape"] {
+		options.Escape = options.Quote
+	}
+	return options, options.Validate()
+}
+
+func setCopyOption(options *format.Options, option parse.Option, from bool, fields []catalog.Column) (err error) {
+	name := option.Name.Text
+	switch {
+	case slices.Contains([]string{"format", "delimiter", "null", "quote", "escape", "encoding", "on_error"}, name) && !option.HasValue:
+		return sqlerr.New(sqlerr.SyntaxError, "%s requires a parameter", name)
+	case slices.Contains([]string{"quote", "escape", "force_quote", "force_not_null", "force_null"}, name) && !options.CSV:
+		return sqlerr.New(sqlerr.FeatureNotSupported, "COPY %s requires CSV mode", strings.ToUpper(name))
+	case name == "force_quote" && from:
+		return sqlerr.New(sqlerr.FeatureNotSupported, "COPY FORCE_QUOTE cannot be used with COPY FROM")
+	case (name == "force_not_null" || name == "force_null") && !from:
+		return sqlerr.New(sqlerr.FeatureNotSupported, "COPY %s cannot be used with COPY TO", strings.ToUpper(name))
+	}
+	switch name {
+	case "delimiter":
+		options.Delimiter, err = byteOption(option)
+	case "quote":
+		options.Quote, err = byteOption(option)
+	case "escape":
+		options.Escape, err = byteOption(option)
+	case "null":
+		options.Null = option.Value
+	case "header":
+		options.Header, err = headerOption(option, from)
+	case "force_quote":
+		options.ForceQuote, err = fieldsOption(option, fields)
+	case "force_not_null":
+		options.ForceNotNull, err = fieldsOption(option, fields)
+	case "force_null":
+		options.ForceNull, err = fieldsOption(option, fields)
+	default:
+		err = checkCopyOption(option)
+	}
+	return err
+}
+
+// checkCopyOption takes the options that set nothing: they either ask for what COPY does anyway, or are refused.
+func checkCopyOption(option parse.Option) error {
+	switch name, value := option.Name.Text, option.Value; name {
+	case "format":
+		if value == "binary" {
+			return sqlerr.Unsupported("binary COPY")
+		}
+		if value != "text" && value != "csv" {
+			return sqlerr.New(sqlerr.InvalidParameterValue, `COPY format "%s" not recognized`, value)
+		}
+	case "encoding":
+		if settings.Encoding(value) == "" {
+			return sqlerr.Unsupported(`COPY in the encoding "%s"`, value).WithHint("Convert the data to UTF-8.")
+		}
+	case "on_error":
+		if !strings.EqualFold(value, "stop") {
+			return sqlerr.Unsupported("COPY ON_ERROR %s", value)
+		}
+	case "freeze":
+		on, err := boolOption(option)
+		if on {
+			return sqlerr.Unsupported("COPY FREEZE")
+		}
+		return err
+	case "default", "log_verbosity", "reject_limit":
+		return sqlerr.Unsupported("COPY %s", strings.ToUpper(name))
+	default:
+		return sqlerr.New(sqlerr.SyntaxError, `option "%s" not recognized`, name)
+	}
+	return nil
+}
+
+// boolOption reads an option that is true if it has no value.
+func boolOption(option parse.Option) (bool, error) {
+	switch value := strings.ToLower(option.Value); {
+	case !option.HasValue && !option.All && option.Columns == nil, value == "true", value == "on", value == "1":
+		return true, nil
+	case value == "false", value == "off", value == "0":
+		return false, nil
+	default:
+		return false, sqlerr.New(sqlerr.SyntaxError, "%s requires a Boolean value", option.Name.Text)
+	}
+}
+
+func byteOption(option parse.Option) (byte, error) {
+	if len(option.Value) != 1 {
+		return 0, sqlerr.New(sqlerr.FeatureNotSupported, "COPY %s must be a single one-byte character", option.Name.Text)
+	}
+	return option.Value[0], nil
+}
+
+func headerOption(option parse.Option, from bool) (format.Header, error) {
+	if strings.EqualFold(option.Value, "match") {
+		if !from {
+			return format.NoHeader, sqlerr.New(sqlerr.FeatureNotSupported, `cannot use "match" with HEADER in COPY TO`)
+		}
+		return format.MatchHeader, nil
+	}
+	on, err := boolOption(option)
+	if on {
+		return format.SkipHeader, nil
+	}
+	return format.NoHeader, err
+}
+
+func fieldsOption(option parse.Option, fields []catalog.Column) ([]bool, error) {
+	switch {
+	case option.All:
+		return slices.Repeat([]bool{true}, len(fields)), nil
+	case option.Columns == nil:
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, `argument to option "%s" must be a list of column names`, option.Name.Text)
+	}
+	forced := make([]bool, len(fields))
+	for _, name := range option.Columns {
+		field := slices.IndexFunc(fields, func(c catalog.Column) bool { return c.Name == name.Text })
+		switch {
+		case field < 0:
+			return nil, sqlerr.New(sqlerr.InvalidColumnReference, `%s column "%s" not referenced by COPY`,
+				strings.ToUpper(option.Name.Text), name.Text).At(name.Position())
+		case forced[field]:
+			return nil, repeatedColumnError(name)
+		}
+		forced[field] = true
+	}
+	return forced, nil
+}

@@ -1,0 +1,100 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/plan"
+	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
+)
+
+// listing is a result of text columns whose rows are known while binding.
+type listing struct {
+	columns []Column
+	rows    *vector.Batch
+}
+
+func newListing(names ...string) listing {
+	l := listing{rows: &vector.Batch{}}
+	for _, name := range names {
+		l.columns = append(l.columns, Column{Name: name, Type: types.Of(types.Text)})
+		l.rows.Columns = append(l.rows.Columns, vector.New(types.Of(types.Text)))
+	}
+	return l
+}
+
+func (l listing) add(row ...string) {
+	for i, text := range row {
+		l.rows.Columns[i].Append(types.TextValue(text))
+	}
+	l.rows.Len++
+}
+
+func (l listing) query(tag string) *Query {
+	return &Query{Plan: &plan.Values{Rows: l.rows}, Columns: l.columns, Tag: tag}
+}
+
+func sortedListing(column string, names []string) *Query {
+	l := newListing(column)
+	for _, name := range slices.Sorted(slices.Values(names)) {
+		l.add(name)
+	}
+	return l.query("SHOW")
+}
+
+func (b *binder) bindShowDatabases() *Query {
+	var names []string
+	for _, database := range b.env.Catalog.Databases() {
+		names = append(names, database.Name)
+	}
+	return sortedListing("Database", names)
+}
+
+func (b *binder) bindShowTables(s *parse.ShowTables) (*Query, error) {
+	if slices.Equal(s.From.Parts, []string{catalog.SystemSchema}) {
+		return sortedListing("Tables_in_sys", []string{string(plan.SysTablets), string(plan.SysRowsets)}), nil
+	}
+	schema, err := b.resolveSchema(s.From.Parts)
+	if err != nil {
+		return nil, pointAt(s.From, err)
+	}
+	var names []string
+	for _, table := range b.env.Catalog.Tables(schema.ID) {
+		names = append(names, table.Name)
+	}
+	// What Doris calls a database is here its public schema.
+	owner := schema.Name
+	if owner == catalog.PublicSchema {
+		owner = b.env.Catalog.DatabaseByID(schema.Database).Name
+	}
+	return sortedListing("Tables_in_"+owner, names), nil
+}
+
+func (b *binder) bindDescribeTable(s *parse.Describe) (*Query, error) {
+	table, view, err := b.resolveRelation(s.Table)
+	if err != nil {
+		return nil, err
+	}
+	if table == nil {
+		table = &catalog.Table{Columns: view.Columns()}
+	}
+	l := newListing("Field", "Type", "Null", "Key", "Default", "Extra")
+	isKey := marked(table.Key, len(table.Columns))
+	for i, column := range table.Visible() {
+		nullable, key, defaultSQL := "Yes", "false", types.Null
+		if column.NotNull {
+			nullable = "No"
+		}
+		if isKey[i] {
+			key = "true"
+		}
+		if column.Default != "" {
+			defaultSQL = types.TextValue(column.Default)
+		}
+		l.rows.AppendValues(types.TextValue(column.Name), types.TextValue(column.Type.String()), types.TextValue(nullable),
+			types.TextValue(key), defaultSQL, types.TextValue(string(column.Aggregation)))
+	}
+	return l.query("SHOW"), nil
+}

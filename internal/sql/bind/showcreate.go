@@ -1,0 +1,74 @@
+package bind
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/parse"
+)
+
+func (b *binder) bindShowCreateTable(s *parse.ShowCreateTable) (*Query, error) {
+	table, err := b.resolveTable(s.Table)
+	if err != nil {
+		return nil, err
+	}
+	l := newListing("Table", "Create Table")
+	l.add(table.Name, createTableSQL(table))
+	return l.query("SHOW"), nil
+}
+
+// createTableSQL returns a statement that creates an equal table in the current schema.
+func createTableSQL(table *catalog.Table) string {
+	var columns, properties []string
+	for _, column := range table.Visible() {
+		columns = append(columns, columnSQL(column))
+	}
+	clauses := []string{"CREATE TABLE " + parse.QuoteName(table.Name) + " " + indentedList(columns)}
+	if len(table.Key) > 0 {
+		clauses = append(clauses, fmt.Sprintf("%s KEY(%s)", modelKeyword(table.Model), columnNamesSQL(table, table.Key)))
+	}
+	if table.Comment != "" {
+		clauses = append(clauses, "COMMENT "+parse.QuoteString(table.Comment))
+	}
+	// A table with no key and one bucket prints no distribution, since that clause would imply a key.
+	switch buckets := table.Partitions[0].Buckets; {
+	case len(table.HashedOn) > 0:
+		clauses = append(clauses, fmt.Sprintf("DISTRIBUTED BY HASH(%s) BUCKETS %d", columnNamesSQL(table, table.HashedOn), buckets))
+	case len(table.Key) > 0 || buckets > 1:
+		clauses = append(clauses, fmt.Sprintf("DISTRIBUTED BY RANDOM BUCKETS %d", buckets))
+	}
+	for _, property := range tableProperties {
+		if value := property.get(table); value != "" {
+			properties = append(properties, fmt.Sprintf(`"%s" = "%s"`, property.name, value))
+		}
+	}
+	return strings.Join(append(clauses, "PROPERTIES "+indentedList(properties)), "\n") + ";"
+}
+
+func indentedList(items []string) string { return "(\n  " + strings.Join(items, ",\n  ") + "\n)" }
+
+func columnSQL(column catalog.Column) string {
+	words := []string{parse.QuoteName(column.Name), column.Type.String()}
+	if column.Aggregation != "" {
+		words = append(words, string(column.Aggregation))
+	}
+	if column.NotNull {
+		words = append(words, "NOT NULL")
+	}
+	if column.Default != "" {
+		words = append(words, "DEFAULT", column.Default)
+	}
+	if column.Comment != "" {
+		words = append(words, "COMMENT", parse.QuoteString(column.Comment))
+	}
+	return strings.Join(words, " ")
+}
+
+func columnNamesSQL(table *catalog.Table, positions []int) string {
+	names := make([]string, len(positions))
+	for i, position := range positions {
+		names[i] = parse.QuoteName(table.Columns[position].Name)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,120 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types"
+)
+
+// The limits on modifiers are PostgreSQL's.
+const (
+	maxVarcharLength    = 10 << 20
+	maxNumericPrecision = 1000
+	realBits            = 24
+	doubleBits          = 53
+)
+
+var kindsByName = map[string]types.Kind{
+	"bool": types.Bool, "boolean": types.Bool,
+	"tinyint":  types.TinyInt,
+	"smallint": types.SmallInt, "int2": types.SmallInt,
+	"int": types.Int, "integer": types.Int, "int4": types.Int,
+	"bigint": types.BigInt, "int8": types.BigInt,
+	"largeint": types.LargeInt,
+	"real":     types.Real, "float4": types.Real,
+	"double": types.Double, "float8": types.Double, "float": types.Double,
+	"numeric": types.Numeric, "decimal": types.Numeric, "dec": types.Numeric,
+	"decimalv2": types.Numeric, "decimalv3": types.Numeric,
+	"text": types.Text, "string": types.Text,
+	"varchar": types.Varchar,
+	"date":    types.Date, "datev1": types.Date, "datev2": types.Date,
+	"timestamp": types.Timestamp, "datetime": types.Timestamp, "datetimev1": types.Timestamp, "datetimev2": types.Timestamp,
+}
+
+// unsupportedTypes are the other types of PostgreSQL and of Doris.
+var unsupportedTypes = []string{
+	"aclitem", "agg_state", "array", "bigserial", "bit", "bitmap", "box", "bpchar", "bytea", "char", "cid", "cidr", "circle",
+	"datemultirange", "daterange", "hll", "inet", "int2vector", "int4multirange", "int4range", "int8multirange", "int8range",
+	"interval", "ipv4", "ipv6", "json", "jsonb", "jsonpath", "line", "lseg", "macaddr", "macaddr8", "map", "money", "name",
+	"nummultirange", "numrange", "oid", "oidvector", "path", "pg_lsn", "pg_snapshot", "point", "polygon", "quantile_state",
+	"record", "refcursor", "regclass", "regcollation", "regconfig", "regdictionary", "regnamespace", "regoper", "regoperator",
+	"regproc", "regprocedure", "regrole", "regtype", "serial", "serial2", "serial4", "serial8", "smallserial", "struct", "tid",
+	"time", "timestamptz", "timetz", "tsmultirange", "tsquery", "tsrange", "tstzmultirange", "tstzrange", "tsvector",
+	"txid_snapshot", "uuid", "varbinary", "varbit", "variant", "void", "xid", "xid8", "xml",
+}
+
+var sqlTypeNames = map[string]string{
+	"bpchar": "character", "varbit": "bit varying", "timestamptz": "timestamp with time zone", "timetz": "time with time zone",
+}
+
+// resolveType finds a type by any of PostgreSQL's and Doris's spellings.
+func resolveType(name parse.TypeName) (types.Type, error) {
+	kind, known := kindsByName[name.Name]
+	switch {
+	case slices.Contains(unsupportedTypes, name.Name):
+		if spelled, ok := sqlTypeNames[name.Name]; ok {
+			name.Name = spelled
+		}
+		return types.Type{}, sqlerr.Unsupported("type %s", name.Name).At(name.Position())
+	case !known:
+		return types.Type{}, sqlerr.New(sqlerr.UndefinedObject, `type "%s" does not exist`, name.Name).At(name.Position())
+	case len(name.Modifiers) == 0:
+		return types.Of(kind), nil
+	}
+	modified, err := modifyType(types.Of(kind), name)
+	if err != nil {
+		return types.Type{}, pointAt(name, err)
+	}
+	return modified, nil
+}
+
+func modifyType(t types.Type, name parse.TypeName) (types.Type, error) {
+	n := name.Modifiers[0]
+	switch {
+	case t.Kind == types.Numeric:
+		return decimalType(name.Modifiers)
+	case !t.IsInteger() && name.Name != "float" && t.Kind != types.Varchar && t.Kind != types.Timestamp:
+		return t, sqlerr.New(sqlerr.SyntaxError, `type modifier is not allowed for type "%s"`, name.Name)
+	case len(name.Modifiers) > 1 || n < 0:
+		return t, sqlerr.New(sqlerr.InvalidParameterValue, "invalid type modifier")
+	case t.Kind == types.Timestamp:
+		if n > types.MaxTimestampPrecision {
+			return t, sqlerr.New(sqlerr.InvalidParameterValue, "TIMESTAMP(%d) precision must be between 0 and %d", n, types.MaxTimestampPrecision)
+		}
+		t.Precision = uint8(n)
+	case t.Kind == types.Varchar:
+		if n < 1 || n > maxVarcharLength {
+			return t, sqlerr.New(sqlerr.InvalidParameterValue, "length for type varchar must be between 1 and %d", maxVarcharLength)
+		}
+		t.Length = int32(n)
+	case t.Kind == types.Double:
+		if n < 1 || n > doubleBits {
+			return t, sqlerr.New(sqlerr.InvalidParameterValue, "precision for type float must be between 1 and %d bits", doubleBits)
+		}
+		if n <= realBits {
+			t.Kind = types.Real
+		}
+	}
+	// The 20 of bigint(20) is a display width, which means nothing in Doris either.
+	return t, nil
+}
+
+func decimalType(modifiers []int) (types.Type, error) {
+	precision, scale := modifiers[0], 0
+	if len(modifiers) > 1 {
+		scale = modifiers[1]
+	}
+	switch {
+	case len(modifiers) > 2:
+		return types.Type{}, sqlerr.New(sqlerr.InvalidParameterValue, "invalid NUMERIC type modifier")
+	case precision < 1 || precision > maxNumericPrecision:
+		return types.Type{}, sqlerr.New(sqlerr.InvalidParameterValue, "NUMERIC precision %d must be between 1 and %d", precision, types.MaxDigits)
+	case precision > types.MaxDigits:
+		return types.Type{}, sqlerr.Unsupported("a NUMERIC precision above %d", types.MaxDigits)
+	case scale < 0 || scale > precision:
+		return types.Type{}, sqlerr.Unsupported("a NUMERIC scale below 0 or above the precision")
+	}
+	return types.DecimalOf(precision, scale), nil
+}
