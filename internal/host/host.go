@@ -1,0 +1,77 @@
+// Package host is the actors' only way to time, randomness, threads and
+// mailboxes. A simulator that replaces the Host decides every race.
+package host
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+)
+
+// Host is the world outside the actors.
+type Host interface {
+	Now() time.Time
+	// After calls fire once, on any thread, unless it is cancelled first.
+	After(delay time.Duration, fire func()) (cancel func())
+	Random() uint64
+	// Threads returns the size of the CPU pool.
+	Threads() int
+	// Compute runs step on the CPU pool, in turn with other work, until it returns false.
+	Compute(step func() (more bool))
+	// IO runs a job that may wait for a disk.
+	IO(job func())
+	// Mailbox returns the mailbox of a new actor.
+	Mailbox() actor.Mailbox
+}
+
+// ioThreads bounds the syncs in flight. It is enough that the commit log's
+// sync seldom queues behind those of segments.
+const ioThreads = 32
+
+// Machine is the real Host.
+type Machine struct {
+	threads int
+	cpu, io *pool
+}
+
+// NewMachine returns a host whose CPU pool has that many threads.
+func NewMachine(threads int) *Machine {
+	return &Machine{threads: threads, cpu: newPool(threads), io: newPool(ioThreads)}
+}
+
+// Now implements Host.
+func (m *Machine) Now() time.Time { return time.Now() }
+
+// After implements Host.
+func (m *Machine) After(delay time.Duration, fire func()) (cancel func()) {
+	timer := time.AfterFunc(delay, fire)
+	return func() { timer.Stop() }
+}
+
+// Random implements Host.
+func (m *Machine) Random() uint64 { return rand.Uint64() }
+
+// Threads implements Host.
+func (m *Machine) Threads() int { return m.threads }
+
+// Compute implements Host.
+func (m *Machine) Compute(step func() bool) { m.cpu.submit(step) }
+
+// IO implements Host.
+func (m *Machine) IO(job func()) {
+	m.io.submit(func() bool {
+		job()
+		return false
+	})
+}
+
+// Mailbox implements Host.
+func (m *Machine) Mailbox() actor.Mailbox { return actor.Unbounded()() }
+
+// Close waits for all jobs. The actors must have stopped.
+func (m *Machine) Close() {
+	// The last CPU job of an actor may hand its clean-up to the I/O pool.
+	m.cpu.close()
+	m.io.close()
+}
