@@ -1,0 +1,235 @@
+package rowset
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/storage/blob"
+	"github.com/troupe-db/troupe/storage/meta"
+	"github.com/troupe-db/troupe/storage/segment"
+)
+
+// birthVersion ends the empty rowset [0-1] that every tablet is born with.
+const birthVersion meta.Version = 1
+
+// History is one tablet's rowsets and marks, at every version that a snapshot
+// may still read. Only its owner touches it; what it hands out never changes.
+type History struct {
+	store *Store
+	id    catalog.TabletID
+	table *catalog.Table
+
+	revision   meta.Revision
+	version    meta.Version
+	lastCommit meta.CommitNumber
+
+	// rowsets are in path order: by start version, and the longest first.
+	rowsets []*entry
+	// liveFiles are the live rowsets that have files, newest first.
+	liveFiles []*entry
+	segments  map[blob.ID]*entry
+	// oldestRetired is the first commit that retired one of the rowsets, or 0.
+	oldestRetired meta.CommitNumber
+
+	dead map[blob.ID]deleteBitmap
+
+	// tails are oldest first. The last takes small writes unless it is sealed.
+	tails  []*tail
+	sealed bool
+}
+
+// entry is a rowset, and for a small write its place in a tail.
+type entry struct {
+	meta.StoredRowset
+	tail     *tail
+	from, to int32
+}
+
+func (e *entry) live() bool { return e.Retired == 0 }
+
+// Restore rebuilds a tablet's history from what is stored of it.
+func (s *Store) Restore(id catalog.TabletID, table *catalog.Table, stored meta.Tablet) (*History, error) {
+	h := &History{
+		store: s, id: id, table: table, revision: stored.Revision, version: birthVersion,
+		segments: map[blob.ID]*entry{}, dead: map[blob.ID]deleteBitmap{}, sealed: true,
+	}
+	var tailRetired meta.CommitNumber
+	for _, rowset := range stored.Rowsets {
+		if IsSmall(rowset.Segments) && rowset.Retired != tailRetired {
+			h.sealed, tailRetired = true, rowset.Retired
+		}
+		if err := h.add(rowset); err != nil {
+			return nil, err
+		}
+	}
+	h.sealed = h.sealed || tailRetired != 0
+	h.mark(slices.SortedStableFunc(slices.Values(stored.Marks), func(a, b meta.Marks) int {
+		return cmp.Compare(a.Version, b.Version)
+	}))
+	h.reindex()
+	return h, nil
+}
+
+// Revision returns the revision that the next change must be built on.
+func (h *History) Revision() meta.Revision { return h.revision }
+
+// LastCommit returns a commit number that is below that of any change to come.
+func (h *History) LastCommit() meta.CommitNumber { return h.lastCommit }
+
+// Apply installs a committed change that was built on the current revision.
+func (h *History) Apply(change meta.Change, commit meta.CommitNumber) error {
+	if change.Base != h.revision || change.Add.ID != h.revision+1 {
+		panic(fmt.Sprintf("rowset: a change from revision %d applied at %d", change.Base, h.revision))
+	}
+	if err := h.add(meta.StoredRowset{Rowset: change.Add, Added: commit}); err != nil {
+		return err
+	}
+	h.revision++
+	h.mark(change.Marks)
+	if len(change.Retire) > 0 {
+		retire := slices.Sorted(slices.Values(change.Retire))
+		for _, e := range h.rowsets {
+			if _, found := slices.BinarySearch(retire, e.ID); found {
+				e.Retired = commit
+			}
+		}
+	}
+	if !IsSmall(change.Add.Segments) {
+		h.reindex()
+	}
+	return nil
+}
+
+func (h *History) add(rowset meta.StoredRowset) error {
+	e := &entry{StoredRowset: rowset}
+	if IsSmall(rowset.Segments) {
+		rows, err := segment.DecodeInline(h.table, rowset.Segments[0].Inline)
+		if err != nil {
+			return err
+		}
+		if h.sealed {
+			h.tails, h.sealed = append(h.tails, newTail(h.table)), false
+		}
+		e.tail = h.tails[len(h.tails)-1]
+		e.from, e.to = int32(e.tail.rows.Len), int32(e.tail.rows.Len+rows.Len)
+		e.tail.add(h.table, rowset.Segments[0], rows)
+	}
+	// Of rowsets that start together, the later one replaced the earlier and so is no shorter.
+	at, _ := slices.BinarySearchFunc(h.rowsets, rowset.Start, func(e *entry, start meta.Version) int {
+		return cmp.Compare(e.Start, start)
+	})
+	h.rowsets = slices.Insert(h.rowsets, at, e)
+	for _, seg := range rowset.Segments {
+		h.segments[seg.ID] = e
+	}
+	h.version, h.lastCommit = max(h.version, rowset.End), max(h.lastCommit, rowset.Added)
+	return nil
+}
+
+func (h *History) mark(all []meta.Marks) {
+	for _, marks := range all {
+		e := h.segments[marks.Segment]
+		switch {
+		case e == nil:
+			panic(fmt.Sprintf("rowset: tablet %d has marks on %v, which it does not list", h.id, marks.Segment))
+		case e.tail != nil:
+			marks.Rows.Iterate(func(row uint32) bool {
+				e.tail.mark(e.from+int32(row), marks.Version)
+				return true
+			})
+		default:
+			dead := h.dead[marks.Segment]
+			dead.recent = append(dead.recent, marks)
+			h.dead[marks.Segment] = dead
+		}
+	}
+}
+
+// reindex rebuilds what is derived from the list of rowsets.
+func (h *History) reindex() {
+	h.liveFiles, h.oldestRetired = nil, 0
+	for _, e := range slices.Backward(h.rowsets) {
+		switch {
+		case e.live() && e.tail == nil:
+			h.liveFiles = append(h.liveFiles, e)
+		case e.live():
+		default:
+			h.oldestRetired = min(cmp.Or(h.oldestRetired, e.Retired), e.Retired)
+			if e.tail != nil {
+				e.tail.index = nil // A tail is retired as a whole.
+			}
+		}
+	}
+}
+
+// Trim forgets what only snapshots older than the horizon could read, and
+// folds the marks that every snapshot sees in the segments named.
+func (h *History) Trim(horizon meta.CommitNumber, marked []meta.Marks) {
+	for _, marks := range marked {
+		if dead, isFile := h.dead[marks.Segment]; isFile {
+			h.dead[marks.Segment] = dead.fold(h.versionAt(horizon))
+		}
+	}
+	if h.oldestRetired == 0 || h.oldestRetired > horizon {
+		return
+	}
+	h.rowsets = slices.DeleteFunc(h.rowsets, func(e *entry) bool {
+		if e.live() || e.Retired > horizon {
+			return false
+		}
+		for _, seg := range e.Segments {
+			delete(h.segments, seg.ID)
+			delete(h.dead, seg.ID)
+		}
+		h.tails = slices.DeleteFunc(h.tails, func(t *tail) bool { return t == e.tail })
+		return true
+	})
+	h.reindex()
+}
+
+// versionAt returns the tablet's version at a commit that the horizon has not passed.
+func (h *History) versionAt(commit meta.CommitNumber) meta.Version {
+	for _, e := range slices.Backward(h.rowsets) {
+		if e.Added <= commit && (e.live() || e.Retired > commit) {
+			return e.End
+		}
+	}
+	return birthVersion
+}
+
+// path returns the fewest rowsets that cover the versions up to a commit,
+// oldest first. Version ranges nest, so taking the longest step each time is shortest.
+func (h *History) path(commit meta.CommitNumber) []*entry {
+	var path []*entry
+	next := birthVersion + 1
+	for _, e := range h.rowsets {
+		if e.Added > commit || e.End < next {
+			continue
+		}
+		if e.Start > next {
+			panic(fmt.Sprintf("rowset: tablet %d lacks version %d at commit %d", h.id, next, commit))
+		}
+		path, next = append(path, e), e.End+1
+	}
+	return path
+}
+
+// TailSize returns the memory and the number of writes of the tail that takes small writes.
+func (h *History) TailSize() (bytes int64, writes int) {
+	if h.sealed {
+		return 0, 0
+	}
+	open := h.tails[len(h.tails)-1]
+	return open.sizeBytes(), len(open.writes)
+}
+
+// MemoryBytes returns what all the tails take.
+func (h *History) MemoryBytes() int64 {
+	var bytes int64
+	for _, t := range h.tails {
+		bytes += t.sizeBytes()
+	}
+	return bytes
+}

@@ -1,0 +1,108 @@
+package rowset
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/troupe-db/troupe/storage/blob"
+	"github.com/troupe-db/troupe/storage/meta"
+)
+
+// A reader unites a segment's marks for itself. Folding saves readers that
+// work but copies the whole bitmap, so it waits for this many versions or rows.
+const (
+	foldVersions = 32
+	foldRows     = 1024
+)
+
+// deleteBitmap is the dead rows of one file, by version. A copy is unaffected by later changes.
+type deleteBitmap struct {
+	// folded holds the marks that every snapshot sees. It may be nil.
+	folded *roaring.Bitmap
+	// recent ascend by version.
+	recent []meta.Marks
+}
+
+func (d deleteBitmap) countThrough(version meta.Version) int {
+	n := len(d.recent)
+	for n > 0 && d.recent[n-1].Version > version {
+		n--
+	}
+	return n
+}
+
+// at leaves out the marks that are newer than version.
+func (d deleteBitmap) at(version meta.Version) deleteBitmap {
+	return deleteBitmap{d.folded, d.recent[:d.countThrough(version)]}
+}
+
+// rows returns the dead rows, read-only, or nil if there are none.
+func (d deleteBitmap) rows() *roaring.Bitmap {
+	bitmaps := make([]*roaring.Bitmap, 0, len(d.recent)+1)
+	if d.folded != nil {
+		bitmaps = append(bitmaps, d.folded)
+	}
+	for _, marks := range d.recent {
+		bitmaps = append(bitmaps, marks.Rows)
+	}
+	switch len(bitmaps) {
+	case 0:
+		return nil
+	case 1:
+		return bitmaps[0]
+	default:
+		return roaring.FastOr(bitmaps...)
+	}
+}
+
+// fold unites the marks through a version that every snapshot has passed, if that is worth it.
+func (d deleteBitmap) fold(version meta.Version) deleteBitmap {
+	passed := d.at(version)
+	var rows uint64
+	for _, marks := range passed.recent {
+		rows += marks.Rows.GetCardinality()
+	}
+	if len(passed.recent) < foldVersions && rows < foldRows {
+		return d
+	}
+	return deleteBitmap{passed.rows(), slices.Clone(d.recent[len(passed.recent):])}
+}
+
+// Losers are the rows that one write replaces, by segment: its private delete bitmap.
+type Losers map[blob.ID]*roaring.Bitmap
+
+func (l Losers) add(segment blob.ID, rows ...uint32) {
+	if len(rows) == 0 {
+		return
+	}
+	if l[segment] == nil {
+		l[segment] = roaring.New()
+	}
+	l[segment].AddMany(rows)
+}
+
+// include adds the rows of other, and changes no bitmap that either holds.
+func (l Losers) include(other Losers) {
+	for segment, rows := range other {
+		if held := l[segment]; held != nil {
+			rows = roaring.Or(held, rows)
+		}
+		l[segment] = rows
+	}
+}
+
+// marks returns the losers as of a version, in a fixed order.
+func (l Losers) marks(version meta.Version) []meta.Marks {
+	var marks []meta.Marks
+	for _, segment := range slices.SortedFunc(maps.Keys(l), compareIDs) {
+		marks = append(marks, meta.Marks{Segment: segment, Version: version, Rows: l[segment]})
+	}
+	return marks
+}
+
+func compareIDs(a, b blob.ID) int {
+	return cmp.Or(cmp.Compare(a.Writer, b.Writer), cmp.Compare(a.Seq, b.Seq))
+}
