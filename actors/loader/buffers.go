@@ -1,0 +1,221 @@
+package loader
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/troupe-db/troupe/actors/publisher"
+	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/storage/blob"
+	"github.com/troupe-db/troupe/storage/meta"
+	"github.com/troupe-db/troupe/storage/rowset"
+)
+
+const (
+	// Large loads share a third of the memory limit, and leave the rest to queries and the cache.
+	bufferShare = 3
+	// maxBufferBytes bounds one load, as more makes it no faster.
+	maxBufferBytes = 256 << 20
+	// maxFileBytes bounds the rows behind one file, as they are held in memory.
+	maxFileBytes = 64 << 20
+	// maxOpenFiles bounds a load's descriptors, however many buckets it has.
+	maxOpenFiles = 32
+)
+
+// buffers hold each bucket's runs until they are worth a file.
+type buffers struct {
+	buckets map[int]*bucket
+	// bufferedBytes waits in buckets, and flushingBytes is being written.
+	bufferedBytes, flushingBytes int64
+	// flushing counts the files that are not yet durable. Of those, writing
+	// have a job on the CPU pool and unstarted wait for one.
+	flushing, writing int
+	unstarted         []*file
+	nextSeq           uint32
+	// large is set once the load is too big for a small write.
+	large bool
+	// flushedAll is set once the input has ended and the last rows have left the buckets.
+	flushedAll bool
+	// squeezed is set while the node is over its memory limit.
+	squeezed bool
+}
+
+type bucket struct {
+	tablet.Address
+	runs  []*vector.Batch
+	rows  int
+	bytes int64
+	files []*file
+}
+
+type file struct {
+	bucket    *bucket
+	builder   *rowset.Builder
+	heldBytes int64
+	segment   meta.Segment
+}
+
+type written struct {
+	file *file
+	err  error
+}
+
+type synced struct {
+	file    *file
+	segment meta.Segment
+	err     error
+}
+
+func (l *loader) buffer(run rowset.Run) {
+	b := l.buckets[run.Bucket]
+	if b == nil {
+		if l.buckets == nil {
+			l.buckets = map[int]*bucket{}
+		}
+		b = &bucket{Address: tablet.Address{Tablet: l.Table.Partitions[0].Tablet(run.Bucket), Table: l.Table}}
+		l.buckets[run.Bucket] = b
+	}
+	for rows, runBytes := run.Rows, run.Rows.SizeBytes(); rows.Len > 0; {
+		part := rows.Slice(0, min(rows.Len, l.env.SegmentRows))
+		rows = rows.Slice(part.Len, rows.Len)
+		if b.rows+part.Len > l.env.SegmentRows {
+			l.flush(b)
+		}
+		bytes := runBytes * int64(part.Len) / int64(run.Rows.Len)
+		b.runs, b.rows, b.bytes = append(b.runs, part), b.rows+part.Len, b.bytes+bytes
+		l.bufferedBytes += bytes
+		l.squeezed = !l.account.Charge(bytes)
+	}
+	if l.bufferedBytes > l.env.SmallWriteBytes {
+		l.becomeLarge()
+	}
+	if b.bytes >= maxFileBytes {
+		l.flush(b)
+	}
+}
+
+func (l *loader) becomeLarge() {
+	if !l.large {
+		l.large = true
+		l.env.largeLoads.Add(1)
+	}
+}
+
+// limitBytes returns how much this load may hold, buffered and being written.
+func (l *loader) limitBytes() int64 {
+	limit := min(l.env.Memory.Limit()/bufferShare/max(l.env.largeLoads.Load(), 1), maxBufferBytes)
+	if l.squeezed {
+		limit /= 8
+	}
+	return limit
+}
+
+// shed writes out the fullest buckets, so that half the limit can fill while the other half is written.
+func (l *loader) shed() {
+	for l.large && l.bufferedBytes > l.limitBytes()/2 {
+		l.flush(slices.MaxFunc(l.sortedBuckets(), func(a, b *bucket) int { return cmp.Compare(a.bytes, b.bytes) }))
+	}
+}
+
+// hasRoom holds the input back only while a write is under way that will end the wait.
+func (l *loader) hasRoom() bool {
+	return l.flushingBytes == 0 || l.bufferedBytes+l.flushingBytes < l.limitBytes()
+}
+
+func (l *loader) sortedBuckets() []*bucket {
+	return slices.SortedFunc(maps.Values(l.buckets), func(a, b *bucket) int { return cmp.Compare(a.Tablet, b.Tablet) })
+}
+
+func (l *loader) nextID() blob.ID {
+	l.nextSeq++
+	return blob.ID{Writer: uint64(l.Txn), Seq: l.nextSeq - 1}
+}
+
+func (l *loader) flushAll() {
+	if l.flushedAll {
+		return
+	}
+	l.flushedAll = true
+	for _, b := range l.sortedBuckets() {
+		if b.rows > 0 {
+			l.flush(b)
+		}
+	}
+}
+
+func (l *loader) flush(b *bucket) {
+	l.becomeLarge()
+	f := &file{bucket: b, builder: l.env.Rowsets.NewBuilder(l.Table, l.nextID(), b.runs), heldBytes: b.bytes}
+	l.bufferedBytes, l.flushingBytes = l.bufferedBytes-b.bytes, l.flushingBytes+b.bytes
+	b.runs, b.rows, b.bytes, b.files = nil, 0, 0, append(b.files, f)
+	l.flushing++
+	l.unstarted = append(l.unstarted, f)
+	l.startFiles()
+}
+
+func (l *loader) startFiles() {
+	for len(l.unstarted) > 0 && l.writing < l.self.Threads() && l.flushing-len(l.unstarted) < maxOpenFiles {
+		f := l.unstarted[0]
+		l.unstarted = l.unstarted[1:]
+		l.writing++
+		builder := f.builder
+		l.self.Compute(func() host.Message {
+			if done, err := builder.Step(); done || err != nil {
+				return written{f, err}
+			}
+			return nil
+		})
+	}
+}
+
+func (l *loader) written(m written) error {
+	if m.err != nil {
+		return m.err
+	}
+	l.writing--
+	l.flushingBytes -= m.file.heldBytes
+	l.account.Release(m.file.heldBytes)
+	builder := m.file.builder
+	l.self.IO(func() host.Message {
+		segment, err := builder.Sync()
+		return synced{m.file, segment, err}
+	})
+	l.startFiles()
+	return nil
+}
+
+func (l *loader) synced(m synced) error {
+	if m.err != nil {
+		return m.err
+	}
+	l.flushing--
+	m.file.segment = m.segment
+	if l.Table.MergeOnWrite {
+		l.self.Send(l.env.Tablets, tablet.Flushed{Address: m.file.bucket.Address, Txn: l.Txn, File: m.segment})
+	}
+	l.startFiles()
+	return nil
+}
+
+func (l *loader) inlineSteps() []publisher.Step {
+	var steps []publisher.Step
+	for _, b := range l.sortedBuckets() {
+		steps = append(steps, publisher.Step{Address: b.Address, Segments: []meta.Segment{rowset.Inline(l.Table, l.nextID(), b.runs)}})
+	}
+	return steps
+}
+
+func (l *loader) fileSteps() []publisher.Step {
+	var steps []publisher.Step
+	for _, b := range l.sortedBuckets() {
+		step := publisher.Step{Address: b.Address}
+		for _, f := range b.files {
+			step.Segments = append(step.Segments, f.segment)
+		}
+		steps = append(steps, step)
+	}
+	return steps
+}

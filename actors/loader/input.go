@@ -1,0 +1,190 @@
+package loader
+
+import (
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/format"
+	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/storage/rowset"
+)
+
+// inPlaceValues is the most values that are routed in Receive, which is quicker than a trip to the pool.
+const inPlaceValues = 256
+
+// input is the rows on their way to the buffers. Pieces are prepared side by
+// side but buffered in order, since input order decides between equal keys.
+type input struct {
+	splitter *format.Splitter
+	pieces   []*piece
+	// started counts the leading pieces that have been given to a preparer.
+	started int
+	// idle are the preparers without a job, and busy counts the others.
+	idle []*preparer
+	busy int
+	// turn picks the bucket of the next piece, where any will do.
+	turn  uint64
+	ended bool
+}
+
+// piece is one input, and what a preparer made of it. It belongs to its job until it comes back as a message.
+type piece struct {
+	block format.Block
+	batch *vector.Batch
+	// heldBytes is the memory charged for the input.
+	heldBytes int64
+
+	preparer *preparer
+	rows     int
+	runs     []rowset.Run
+	err      error
+	// ready is the loader's alone.
+	ready bool
+}
+
+func (l *loader) addRows(batch *vector.Batch) {
+	l.owed++
+	l.addPiece(&piece{batch: batch, heldBytes: batch.SizeBytes()})
+}
+
+func (l *loader) addText(data []byte) {
+	l.owed++
+	l.addBlock(l.splitter.Split(data))
+}
+
+func (l *loader) endInput() {
+	if l.splitter != nil {
+		l.addBlock(l.splitter.Finish())
+	}
+	l.ended = true
+}
+
+// addBlock queues an error too, so that one in an earlier row is reported first.
+func (l *loader) addBlock(block format.Block, err error) {
+	if err != nil || len(block.Data) > 0 {
+		l.addPiece(&piece{block: block, heldBytes: int64(len(block.Data)), err: err})
+	}
+}
+
+func (l *loader) addPiece(p *piece) {
+	l.account.Charge(p.heldBytes)
+	l.pieces = append(l.pieces, p)
+	if p.batch != nil && p.batch.Len*len(p.batch.Columns) <= inPlaceValues && l.started == len(l.pieces)-1 {
+		l.takePreparer(p).prepare(p, l.nextTurn())
+		l.prepared(p)
+	}
+}
+
+func (l *loader) startPieces() {
+	for l.started < len(l.pieces) && l.busy < l.self.Threads() {
+		p := l.pieces[l.started]
+		preparer, turn := l.takePreparer(p), l.nextTurn()
+		l.self.Compute(func() host.Message {
+			preparer.prepare(p, turn)
+			return p
+		})
+	}
+}
+
+func (l *loader) nextTurn() uint64 {
+	if l.turn == 0 {
+		l.turn = l.self.Random() >> 1
+	}
+	l.turn++
+	return l.turn
+}
+
+func (l *loader) takePreparer(p *piece) *preparer {
+	if len(l.idle) == 0 {
+		l.idle = append(l.idle, &preparer{load: l.Load})
+	}
+	p.preparer, l.idle = l.idle[len(l.idle)-1], l.idle[:len(l.idle)-1]
+	l.started++
+	l.busy++
+	return p.preparer
+}
+
+func (l *loader) prepared(p *piece) {
+	p.ready, l.idle = true, append(l.idle, p.preparer)
+	l.busy--
+}
+
+func (l *loader) bufferPrepared() error {
+	for len(l.pieces) > 0 && l.pieces[0].ready {
+		p := l.pieces[0]
+		if p.err != nil {
+			return p.err
+		}
+		l.pieces = slices.Delete(l.pieces, 0, 1)
+		l.started--
+		l.rows += int64(p.rows)
+		l.account.Release(p.heldBytes)
+		for _, run := range p.runs {
+			l.buffer(run)
+		}
+	}
+	return nil
+}
+
+// preparer has the scratch space for turning pieces into runs, one at a time.
+type preparer struct {
+	load   Load
+	parser *format.Parser
+	row    *expr.Program
+	router *rowset.Router
+}
+
+func (w *preparer) prepare(p *piece, turn uint64) {
+	if p.err == nil && p.batch == nil {
+		p.batch, p.err = w.parse(p.block)
+	}
+	if p.err == nil {
+		p.err = checkNotNull(w.load.Table, p.batch)
+	}
+	if p.err != nil {
+		return
+	}
+	if w.router == nil {
+		w.router = rowset.NewRouter(w.load.Table)
+	}
+	p.rows, p.runs = p.batch.Len, w.router.Route(p.batch, turn)
+}
+
+func (w *preparer) parse(block format.Block) (*vector.Batch, error) {
+	spec := w.load.Copy
+	if w.parser == nil {
+		w.parser, w.row = format.NewParser(spec.Table.Name, spec.Fields, spec.Options), expr.Compile(spec.Row)
+	}
+	fields, err := w.parser.Parse(block)
+	if err != nil || fields.Len == 0 {
+		return &vector.Batch{}, err
+	}
+	computed, err := w.row.Eval(fields)
+	if err != nil {
+		return nil, err
+	}
+	// A field is already ours to keep, but a default lives in the program's scratch space.
+	rows := vector.NewBatch(computed.Types())
+	for i, e := range spec.Row {
+		if field, isField := e.(*expr.Column); isField {
+			rows.Columns[i] = fields.Columns[field.Index]
+		} else {
+			rows.Columns[i].AppendRange(computed.Columns[i], 0, fields.Len)
+		}
+	}
+	rows.Len = fields.Len
+	return rows, nil
+}
+
+func checkNotNull(table *catalog.Table, batch *vector.Batch) error {
+	for i, v := range batch.Columns {
+		if column := &table.Columns[i]; column.NotNull && slices.Contains(v.Nulls, true) {
+			return sqlerr.New(sqlerr.NotNullViolation,
+				"null value in column %q of relation %q violates not-null constraint", column.Name, table.Name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,244 @@
+// Package loader has the actor that turns one statement's stream of rows into
+// the steps of a transaction: it parses, routes, sorts and writes them.
+//
+// It is a part of the engine and may change.
+package loader
+
+import (
+	"sync/atomic"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/troupe-db/troupe/actors/publisher"
+	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/format"
+	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/internal/memory"
+	"github.com/troupe-db/troupe/internal/sql/bind"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/storage/meta"
+	"github.com/troupe-db/troupe/storage/rowset"
+)
+
+// Env is what a node's loaders share.
+type Env struct {
+	Tablets *actor.PID
+	Rowsets *rowset.Store
+	Memory  *memory.Budget
+	// SmallWriteBytes is the most that travels in the commit record, with no file.
+	SmallWriteBytes int64
+	// SegmentRows is the most rows in one file.
+	SegmentRows int
+
+	// largeLoads counts the loads that share the memory for buffers.
+	largeLoads atomic.Int64
+}
+
+// Load says what a loader is to do. It reports to its parent.
+type Load struct {
+	Txn   meta.TxnID
+	Table *catalog.Table
+	// Copy says how to read Text. Without it, the input is Rows.
+	Copy *bind.CopyFrom
+}
+
+// Rows is input in the table's declared columns, with no Sel and no Dict.
+type Rows struct{ Batch *vector.Batch }
+
+// Text is the next piece of a COPY's input, cut anywhere.
+type Text struct{ Data []byte }
+
+// End says that there is no more input.
+type End struct{}
+
+// Credit answers each Rows or Text, once there is room for another.
+type Credit struct{ Txn meta.TxnID }
+
+// Loaded is a loader's last word. It hands over the files of Steps; after an error there are none.
+type Loaded struct {
+	Txn   meta.TxnID
+	Steps []publisher.Step
+	// Rows counts the input's rows, before any were combined.
+	Rows int64
+	Err  error
+}
+
+// maxRestarts ends a load whose Commit makes a tablet panic every time.
+const maxRestarts = 16
+
+type loader struct {
+	Load
+	self    *host.Self
+	env     *Env
+	account *memory.Account
+
+	input
+	buffers
+	rows int64
+	// owed counts the inputs that have had no Credit yet.
+	owed int
+
+	// awaited are the tablets that have not caught up, once the Commit is out.
+	awaited  map[catalog.TabletID]bool
+	restarts int
+	// finished is set with the last word, and handedOver if that gave the files away.
+	finished, handedOver bool
+}
+
+// Produce returns the producer of one load's actor. Stopping that actor abandons the load.
+func Produce(env *Env, load Load) host.Producer {
+	return func(self *host.Self) host.Actor {
+		l := &loader{Load: load, self: self, env: env, account: env.Memory.NewAccount()}
+		if load.Copy != nil {
+			l.splitter = format.NewSplitter(load.Copy.Options)
+		}
+		return l
+	}
+}
+
+func (l *loader) Receive(message host.Message) {
+	if _, ending := message.(host.Ending); ending {
+		l.cleanUp()
+		return
+	}
+	if l.finished {
+		return
+	}
+	if err := l.handle(message); err != nil {
+		l.finish(Loaded{Err: err})
+		return
+	}
+	l.proceed()
+}
+
+func (l *loader) handle(message host.Message) error {
+	switch m := message.(type) {
+	case host.Started:
+		if m.Again {
+			return sqlerr.New(sqlerr.InternalError, "the load failed; the server's log has the cause")
+		}
+	case Rows:
+		l.addRows(m.Batch)
+	case Text:
+		l.addText(m.Data)
+	case End:
+		l.endInput()
+	case *piece:
+		l.prepared(m)
+	case written:
+		return l.written(m)
+	case synced:
+		return l.synced(m)
+	case tablet.CaughtUp:
+		delete(l.awaited, m.Tablet)
+		return m.Err
+	case host.Restarted:
+		return l.commitAgain()
+	}
+	return nil
+}
+
+func (l *loader) proceed() {
+	if err := l.bufferPrepared(); err != nil {
+		l.finish(Loaded{Err: err})
+		return
+	}
+	l.startPieces()
+	if !l.ended || len(l.pieces) > 0 {
+		l.shed()
+		for ; l.owed > len(l.pieces) && l.hasRoom(); l.owed-- {
+			l.self.Send(l.self.Parent(), Credit{l.Txn})
+		}
+		return
+	}
+	if !l.large {
+		l.handOver(l.inlineSteps())
+		return
+	}
+	if l.flushAll(); l.flushing > 0 {
+		return
+	}
+	if l.awaited == nil {
+		l.startCommit()
+	}
+	if len(l.awaited) == 0 {
+		l.handOver(l.fileSteps())
+	}
+}
+
+// startCommit has merge-on-write tablets catch up now, so that this load does not hold up a round.
+func (l *loader) startCommit() {
+	l.awaited = map[catalog.TabletID]bool{}
+	if l.Table.MergeOnWrite {
+		for _, step := range l.fileSteps() {
+			l.awaited[step.Tablet] = true
+		}
+		l.sendCommits()
+	}
+}
+
+func (l *loader) sendCommits() {
+	for _, step := range l.fileSteps() {
+		if l.awaited[step.Tablet] {
+			l.self.Send(l.env.Tablets, tablet.Commit{Address: step.Address, Txn: l.Txn, Files: step.Segments, ReplyTo: l.self.PID()})
+		}
+	}
+}
+
+func (l *loader) commitAgain() error {
+	if len(l.awaited) == 0 {
+		return nil
+	}
+	if l.restarts++; l.restarts > maxRestarts {
+		return sqlerr.New(sqlerr.InternalError, "a tablet of %q keeps failing; the server's log has the cause", l.Table.Name)
+	}
+	l.sendCommits()
+	return nil
+}
+
+func (l *loader) handOver(steps []publisher.Step) {
+	l.handedOver = true
+	l.finish(Loaded{Steps: steps, Rows: l.rows})
+}
+
+func (l *loader) finish(last Loaded) {
+	l.finished, last.Txn = true, l.Txn
+	l.self.Send(l.self.Parent(), last)
+	l.self.Stop(l.self.PID())
+}
+
+func (l *loader) cleanUp() {
+	l.account.Close()
+	if l.large {
+		l.env.largeLoads.Add(-1)
+	}
+	if l.handedOver {
+		return
+	}
+	for _, b := range l.sortedBuckets() {
+		if l.Table.MergeOnWrite && len(b.files) > 0 {
+			l.self.Send(l.env.Tablets, tablet.Abort{Address: b.Address, Txn: l.Txn})
+		}
+		for _, f := range b.files {
+			l.self.Afterwards(f.builder.Discard)
+		}
+	}
+}
+
+// Abandon undoes the steps of a Loaded that will not be committed.
+func Abandon(self *host.Self, env *Env, loaded Loaded) {
+	for _, step := range loaded.Steps {
+		if rowset.IsSmall(step.Segments) {
+			continue
+		}
+		if step.Table.MergeOnWrite {
+			self.Send(env.Tablets, tablet.Abort{Address: step.Address, Txn: loaded.Txn})
+		}
+		self.IO(func() host.Message {
+			env.Rowsets.Discard(step.Segments)
+			return nil
+		})
+	}
+}

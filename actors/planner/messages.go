@@ -1,0 +1,102 @@
+package planner
+
+import (
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/troupe-db/troupe/internal/format"
+	"github.com/troupe-db/troupe/internal/sql/bind"
+	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/settings"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
+)
+
+// Ready is each incarnation's first word to its client. A second one means
+// that the statements given to the first have ended, with outcomes unknown.
+type Ready struct {
+	Planner     *actor.PID
+	Incarnation uint64
+}
+
+// Ref names a statement in every message about it. The client picks Serial.
+// A planner ignores what was meant for another incarnation.
+type Ref struct {
+	Incarnation uint64
+	Serial      uint64
+}
+
+// Describe asks for the types of a statement's parameters and result. The answer is an Ended.
+type Describe struct {
+	Ref
+	Statement parse.Statement
+	Settings  *settings.Settings
+	Declared  []types.Type
+}
+
+// Execute runs a statement, which commits by itself. The answers are a Begun
+// if it yields or takes rows, any Rows or InputCredit, and an Ended.
+type Execute struct {
+	Ref
+	Statement parse.Statement
+	Settings  *settings.Settings
+	Params    []expr.Const
+}
+
+// Begun says what flows between the statement and its client.
+type Begun struct {
+	Ref
+	// Columns are those of the Rows to come, which a COPY TO prints as CopyOut says.
+	Columns []bind.Column
+	CopyOut *format.Options
+	// CopyInFields is the number of fields of a COPY FROM, and otherwise 0.
+	CopyInFields int
+}
+
+// Rows is the next part of a result. The client answers each with a Credit.
+type Rows struct {
+	Ref
+	Batch *vector.Batch
+}
+
+// Credit lets a query send one more Rows.
+type Credit struct{ Ref }
+
+// Input is the next piece of a COPY FROM. The planner answers each with an InputCredit.
+type Input struct {
+	Ref
+	Data []byte
+}
+
+// InputCredit says that there is room for one more Input.
+type InputCredit struct{ Ref }
+
+// EndInput ends a COPY FROM's input.
+type EndInput struct{ Ref }
+
+// Abandon ends a statement, unless it is already committing.
+type Abandon struct{ Ref }
+
+// Cancel fails with 57014 every statement that is not yet committing.
+type Cancel struct{}
+
+// Ended is the last word on a statement.
+type Ended struct {
+	Ref
+	Result
+	// Description answers a Describe.
+	Description bind.Description
+	// Settings, if set, replace the client's.
+	Settings *settings.Settings
+	Err      error
+}
+
+// Result is what a statement did.
+type Result struct {
+	// Command begins the command tag, which ends in Rows if Counted.
+	Command string
+	Rows    int64
+	Counted bool
+	Notices []sqlerr.Notice
+}

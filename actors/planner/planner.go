@@ -1,0 +1,142 @@
+// Package planner has the actor behind one connection. It binds statements,
+// scatters their fragments to tablets, schedules their pipelines, and takes
+// their writes to the publisher.
+//
+// It is a part of the engine and may change.
+package planner
+
+import (
+	"slices"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/troupe-db/troupe/actors/loader"
+	"github.com/troupe-db/troupe/actors/publisher"
+	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/internal/memory"
+	"github.com/troupe-db/troupe/internal/sql/exec"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/storage/meta"
+)
+
+// Env is what a node's planners share.
+type Env struct {
+	// Node is this node's name in the system views.
+	Node      string
+	Publisher *actor.PID
+	Tablets   *actor.PID
+	Snapshots *publisher.Snapshots
+	Pipelines *exec.Registry
+	Memory    *memory.Budget
+	Loads     *loader.Env
+}
+
+// maxRestarts ends a statement whose request makes another actor panic every time.
+const maxRestarts = 16
+
+type planner struct {
+	self        *host.Self
+	env         *Env
+	client      *actor.PID
+	incarnation uint64
+	// statements are few: one, and any suspended portals. One that has ended stays until its jobs have.
+	statements []*statement
+}
+
+// Produce returns the producer of a client's planner. Stopping that actor abandons its statements.
+func Produce(env *Env, client *actor.PID) host.Producer {
+	return func(self *host.Self) host.Actor { return &planner{self: self, env: env, client: client} }
+}
+
+func (p *planner) Receive(message host.Message) {
+	switch m := message.(type) {
+	case host.Started:
+		p.incarnation = p.self.Unique()
+		p.self.Send(p.client, Ready{p.self.PID(), p.incarnation})
+	case Describe:
+		p.describe(m)
+	case Execute:
+		p.execute(m)
+	case Credit, Input, EndInput, Abandon:
+		p.fromClient(m)
+	case Cancel:
+		for _, s := range slices.Clone(p.statements) {
+			s.abort(sqlerr.New(sqlerr.QueryCanceled, "canceling statement due to user request"))
+		}
+	case jobEvent:
+		m.statement.jobEnded(m.event)
+	case tablet.Served:
+		if s := p.find(func(s *statement) bool { return s.query != nil && s.query.pipelineID == m.Pipeline }); s != nil {
+			s.served(m)
+		}
+	case loader.Credit, loader.Loaded, publisher.Outcome, publisher.Lost:
+		p.fromWriters(m)
+	case host.Restarted:
+		for _, s := range slices.Clone(p.statements) {
+			s.askAgain()
+		}
+	case host.Ending:
+		for _, s := range p.statements {
+			p.self.Afterwards(s.release)
+		}
+	}
+}
+
+func (r Ref) ref() Ref { return r }
+
+func (p *planner) fromClient(message host.Message) {
+	ref := message.(interface{ ref() Ref }).ref()
+	s := p.find(func(s *statement) bool { return s.Ref == ref })
+	if s == nil {
+		return
+	}
+	switch m := message.(type) {
+	case Credit:
+		s.credited()
+	case Input:
+		p.self.Send(s.loader, loader.Text{Data: m.Data})
+	case EndInput:
+		p.self.Send(s.loader, loader.End{})
+	case Abandon:
+		s.abort(sqlerr.New(sqlerr.QueryCanceled, "the statement was abandoned"))
+	}
+}
+
+func (p *planner) fromWriters(message host.Message) {
+	switch m := message.(type) {
+	case loader.Credit:
+		if s := p.writing(m.Txn); s != nil {
+			s.loaderCredited()
+		}
+	case loader.Loaded:
+		if s := p.writing(m.Txn); s != nil {
+			s.loaded(m)
+		} else {
+			loader.Abandon(p.self, p.env.Loads, m)
+		}
+	case publisher.Outcome:
+		if s := p.writing(m.Txn); s != nil {
+			s.result.Notices = append(s.result.Notices, m.Notices...)
+			s.end(Ended{Err: m.Err})
+		}
+	case publisher.Lost:
+		if s := p.writing(m.Txn); s != nil {
+			s.lost(m)
+		}
+	}
+}
+
+func (p *planner) writing(txn meta.TxnID) *statement {
+	return p.find(func(s *statement) bool { return s.txn == txn })
+}
+
+// find returns a statement that has not ended, or nil.
+func (p *planner) find(matches func(*statement) bool) *statement {
+	for _, s := range p.statements {
+		if !s.ended && matches(s) {
+			return s
+		}
+	}
+	return nil
+}

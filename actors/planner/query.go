@@ -1,0 +1,208 @@
+package planner
+
+import (
+	"maps"
+	"slices"
+	"sync/atomic"
+
+	"github.com/troupe-db/troupe/actors/loader"
+	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/internal/memory"
+	"github.com/troupe-db/troupe/internal/sql/exec"
+	"github.com/troupe-db/troupe/internal/sql/plan"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/storage/rowset"
+)
+
+const (
+	// creditPerThread is how many batches a query may run ahead of whoever takes them.
+	creditPerThread = 2
+	// maxAskedTablets bounds the mailboxes that one scan fills, and the tablets that it starts at once.
+	maxAskedTablets = 256
+)
+
+// query runs a plan's pipelines, one after another.
+type query struct {
+	account *memory.Account
+	// pipelines begin with the current one.
+	pipelines  []*exec.Pipeline
+	pipelineID exec.PipelineID
+
+	// tablets are those that the pipeline reads, by slot. Slots below asked have been sent for, and awaited have not answered.
+	tablets   []tablet.Address
+	asked     int
+	awaited   map[int]bool
+	summaries []rowset.Summary
+
+	// lanes counts those that are not done. Of them, parked wait for credit.
+	lanes   int
+	parked  []int
+	credit  int
+	stopped atomic.Bool
+}
+
+type laneYielded struct {
+	lane int
+	out  *vector.Batch
+	done bool
+	err  error
+}
+
+func (s *statement) startQuery(root plan.Node) {
+	account, threads := s.env.Memory.NewAccount(), s.self.Threads()
+	s.query = &query{
+		account:   account,
+		pipelines: exec.New(root, threads, account).Pipelines(),
+		awaited:   map[int]bool{},
+		credit:    creditPerThread * threads,
+	}
+	s.startPipeline()
+}
+
+func (s *statement) startPipeline() {
+	q := s.query
+	q.tablets, q.asked, q.summaries = nil, 0, nil
+	switch input := q.pipelines[0].Input().(type) {
+	case *plan.Scan:
+		q.tablets = addresses(input.Table)
+	case *plan.SystemScan:
+		q.tablets = s.allTablets()
+		q.summaries = make([]rowset.Summary, len(q.tablets))
+	}
+	if len(q.tablets) > 0 {
+		q.pipelineID = exec.PipelineID(s.self.Unique())
+		s.env.Pipelines.Add(q.pipelineID, q.pipelines[0])
+	}
+	s.scatter()
+}
+
+// scatter asks more tablets for their rows, and starts the lanes once all have answered.
+func (s *statement) scatter() {
+	q := s.query
+	for ; q.asked < len(q.tablets) && len(q.awaited) < maxAskedTablets; q.asked++ {
+		q.awaited[q.asked] = true
+		s.sendFragment(q.asked)
+	}
+	if len(q.awaited) > 0 {
+		return
+	}
+	s.env.Pipelines.Remove(q.pipelineID)
+	if system, isSystem := q.pipelines[0].Input().(*plan.SystemScan); isSystem {
+		q.pipelines[0].Feed(0, s.systemView(system))
+	}
+	q.lanes = q.pipelines[0].Start()
+	for lane := range q.lanes {
+		s.runLane(lane)
+	}
+}
+
+func (s *statement) sendFragment(slot int) {
+	q := s.query
+	read := tablet.Read{Address: q.tablets[slot], Snapshot: s.snapshot.Commit, Pipeline: q.pipelineID, Slot: slot, ReplyTo: s.self.PID()}
+	if scan, isScan := q.pipelines[0].Input().(*plan.Scan); isScan {
+		s.self.Send(s.env.Tablets, tablet.Fragment{Read: read, Columns: scan.Columns, Conditions: scan.Conditions})
+	} else {
+		s.self.Send(s.env.Tablets, tablet.Inspect{Read: read})
+	}
+}
+
+func (s *statement) scatterAgain() {
+	if len(s.query.awaited) == 0 {
+		return
+	}
+	if s.restarts++; s.restarts > maxRestarts {
+		s.abort(sqlerr.New(sqlerr.InternalError, "a tablet keeps failing; the server's log has the cause"))
+		return
+	}
+	for _, slot := range slices.Sorted(maps.Keys(s.query.awaited)) {
+		s.sendFragment(slot)
+	}
+}
+
+func (s *statement) served(m tablet.Served) {
+	q := s.query
+	if !q.awaited[m.Slot] || m.Pipeline != q.pipelineID {
+		return
+	}
+	if m.Err != nil {
+		s.abort(m.Err)
+		return
+	}
+	delete(q.awaited, m.Slot)
+	if q.summaries != nil {
+		q.summaries[m.Slot] = m.Summary
+	}
+	s.scatter()
+}
+
+// runLane steps a lane on the pool until it has something to say.
+func (s *statement) runLane(lane int) {
+	pipeline, stopped := s.query.pipelines[0], &s.query.stopped
+	s.compute(func() host.Message {
+		if stopped.Load() {
+			return laneYielded{lane: lane, done: true}
+		}
+		if out, done, err := pipeline.Step(lane); out != nil || done || err != nil {
+			return laneYielded{lane, out, done, err}
+		}
+		return nil
+	})
+}
+
+func (s *statement) laneYielded(m laneYielded) {
+	q := s.query
+	if m.err != nil {
+		s.abort(m.err)
+		return
+	}
+	if m.out != nil {
+		s.deliver(m.out)
+	}
+	switch {
+	case m.done:
+		if q.lanes--; q.lanes == 0 {
+			s.pipelineEnded()
+		}
+	case q.credit > 0:
+		s.runLane(m.lane)
+	default:
+		q.parked = append(q.parked, m.lane)
+	}
+}
+
+func (s *statement) deliver(batch *vector.Batch) {
+	s.query.credit--
+	if s.txn != 0 {
+		s.self.Send(s.loader, loader.Rows{Batch: batch})
+		return
+	}
+	s.result.Rows += int64(batch.Len)
+	s.self.Send(s.client, Rows{s.Ref, batch})
+}
+
+func (s *statement) credited() {
+	q := s.query
+	if q == nil {
+		return
+	}
+	if q.credit++; q.credit > 0 {
+		for _, lane := range q.parked {
+			s.runLane(lane)
+		}
+		q.parked = q.parked[:0]
+	}
+}
+
+func (s *statement) pipelineEnded() {
+	switch q := s.query; {
+	case len(q.pipelines) > 1:
+		q.pipelines = q.pipelines[1:]
+		s.startPipeline()
+	case s.txn != 0:
+		s.self.Send(s.loader, loader.End{})
+	default:
+		s.end(Ended{})
+	}
+}

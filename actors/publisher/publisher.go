@@ -1,0 +1,186 @@
+// Package publisher has the actor that orders commits and DDL, writes them to
+// meta, and advances the snapshot that readers see.
+//
+// It is a part of the engine and may change.
+package publisher
+
+import (
+	"slices"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/storage/blob"
+	"github.com/troupe-db/troupe/storage/meta"
+	"github.com/troupe-db/troupe/storage/rowset"
+)
+
+// Env is what the publisher works with.
+type Env struct {
+	Meta      *meta.Store
+	Files     *blob.Store
+	Rowsets   *rowset.Store
+	Snapshots *Snapshots
+	Tablets   *actor.PID
+}
+
+const (
+	// retryAfter spaces the attempts at work that failed or that a snapshot holds up.
+	retryAfter = time.Second
+	// rememberedOutcomes is how many later commits an Ask may trail by and still get an answer.
+	rememberedOutcomes = 1 << 16
+)
+
+type publisher struct {
+	self *host.Self
+	env  *Env
+
+	// writer is nil until the predecessor's last write has ended. Until then requests wait in early.
+	writer *meta.Writer
+	early  []host.Message
+
+	catalog *catalog.Catalog
+	last    meta.CommitNumber
+	// recent has every transaction that committed from recentFrom on.
+	recent     []meta.Outcome
+	recentFrom meta.CommitNumber
+
+	// queue waits for the next round.
+	queue []*txn
+	round *round
+	// swaps wait for the next sync.
+	swaps []tablet.Offer
+	sync  *syncBatch
+	// recalls wait for the sync to settle.
+	recalls []tablet.Recall
+
+	upkeep upkeep
+}
+
+type takeOver struct{}
+
+type tookOver struct {
+	writer *meta.Writer
+	head   meta.Head
+	err    error
+}
+
+// Produce returns the publisher's producer.
+func Produce(env *Env) host.Producer {
+	return func(self *host.Self) host.Actor { return &publisher{self: self, env: env} }
+}
+
+func (p *publisher) Receive(message host.Message) {
+	switch m := message.(type) {
+	case host.Started, takeOver:
+		store := p.env.Meta
+		p.self.IO(func() host.Message {
+			writer, head, err := store.Takeover()
+			return tookOver{writer, head, err}
+		})
+	case tookOver:
+		p.tookOver(m)
+	case Commit, Ask, tablet.Proposal, tablet.Offer, tablet.Recall, host.Restarted:
+		p.handle(m)
+	case synced:
+		p.settle(m.err)
+	case tablet.State:
+		p.self.Send(p.env.Tablets, m)
+		p.askAgain(m.Tablet)
+	case checkpointed, reclaimed, upkeepDue:
+		p.upkeepEvent(m)
+	}
+	if p.writer != nil {
+		p.proceed()
+	}
+}
+
+func (p *publisher) tookOver(m tookOver) {
+	if m.err != nil {
+		p.self.Log.Error("cannot read the metadata", "error", m.err)
+		p.self.After(retryAfter, takeOver{})
+		return
+	}
+	p.writer, p.catalog, p.last = m.writer, catalog.New(m.head.Catalog), m.head.Last
+	p.recent, p.recentFrom = m.head.Recent, m.head.RecentFrom
+	p.env.Snapshots.advance(p.catalog, p.last)
+	for _, message := range p.early {
+		p.handle(message)
+	}
+	p.early = nil
+	p.keepUp()
+}
+
+func (p *publisher) handle(message host.Message) {
+	if p.writer == nil {
+		p.early = append(p.early, message)
+		return
+	}
+	switch m := message.(type) {
+	case Commit:
+		p.queue = append(p.queue, &txn{Commit: m})
+	case Ask:
+		p.answer(m)
+	case tablet.Proposal:
+		p.collect(m)
+	case tablet.Offer:
+		p.swaps = append(p.swaps, m)
+	case tablet.Recall:
+		p.recall(m)
+	case host.Restarted:
+		p.askUnanswered()
+	}
+}
+
+// proceed starts whatever can start. What arrives during one sync shares the next round, with no timer.
+func (p *publisher) proceed() {
+	for p.round == nil && len(p.queue) > 0 {
+		p.startRound()
+	}
+	if p.sync == nil {
+		p.startSync()
+	}
+}
+
+func (p *publisher) answer(m Ask) {
+	asked := func(t *txn) bool { return t.Txn == m.Txn }
+	switch {
+	case slices.ContainsFunc(p.queue, asked), p.round != nil && slices.ContainsFunc(p.round.txns, asked):
+	case slices.ContainsFunc(p.recent, func(o meta.Outcome) bool { return o.Txn == m.Txn }):
+		p.self.Send(m.ReplyTo, Outcome{Txn: m.Txn})
+	case m.Since+1 < p.recentFrom:
+		p.self.Send(m.ReplyTo, Outcome{Txn: m.Txn, Err: sqlerr.New(sqlerr.CompletionUnknown, "the outcome of the commit is no longer known")})
+	default:
+		p.self.Send(m.ReplyTo, Lost{m.Txn, m.Question})
+	}
+}
+
+func (p *publisher) remember(outcome meta.Outcome) {
+	if p.recent = append(p.recent, outcome); len(p.recent) > rememberedOutcomes {
+		p.recent, p.recentFrom = p.recent[1:], p.recent[0].Number+1
+	}
+}
+
+// recall reads a tablet's state at a moment when no change to it can commit.
+func (p *publisher) recall(m tablet.Recall) {
+	if p.sync != nil && p.sync.touches(m.Tablet) {
+		p.recalls = append(p.recalls, m)
+		return
+	}
+	p.withdraw(m.Tablet)
+	p.swaps = slices.DeleteFunc(p.swaps, func(swap tablet.Offer) bool {
+		if swap.Tablet == m.Tablet {
+			p.discardSwap(swap)
+		}
+		return swap.Tablet == m.Tablet
+	})
+	store := p.env.Meta
+	p.self.IO(func() host.Message {
+		stored, err := store.Tablet(m.Tablet)
+		return tablet.State{Address: m.Address, Token: m.Token, Stored: stored, Err: err}
+	})
+}

@@ -1,0 +1,231 @@
+package publisher
+
+import (
+	"slices"
+
+	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/storage/meta"
+	"github.com/troupe-db/troupe/storage/rowset"
+)
+
+// maxRestartsPerRound ends a round whose Publish makes a tablet panic every time.
+const maxRestartsPerRound = 16
+
+type txn struct {
+	Commit
+	// edited is what the transaction does to the catalog, if anything.
+	edited *catalog.Edited
+}
+
+// round is the transactions that will share a sync.
+type round struct {
+	id   tablet.ChangeID
+	txns []*txn
+	// shares are in the order of their first write.
+	shares     []*share
+	byTablet   map[catalog.TabletID]*share
+	unanswered int
+	restarts   int
+	// sealed is set once the round is being synced.
+	sealed bool
+}
+
+// share is one tablet's part in a round.
+type share struct {
+	tablet.Address
+	writes  []tablet.Write
+	attempt int
+	// changes has an entry for each write, or none until the tablet has answered.
+	changes []meta.Change
+}
+
+func (p *publisher) startRound() {
+	r := &round{id: tablet.ChangeID(p.self.Unique()), byTablet: map[catalog.TabletID]*share{}}
+	tentative := p.catalog
+	for len(p.queue) > 0 && !r.full() {
+		t := p.queue[0]
+		p.queue = p.queue[1:]
+		if err := t.check(tentative); err != nil {
+			p.fail(t, err)
+			continue
+		}
+		if t.edited != nil {
+			tentative = t.edited.Catalog
+		}
+		r.add(t)
+	}
+	if len(r.txns) == 0 {
+		return
+	}
+	p.round, r.unanswered = r, len(r.shares)
+	for _, s := range r.shares {
+		p.ask(s)
+	}
+}
+
+// full reports whether others must wait for the next round. A tablet can refuse a transaction
+// that writes, so nothing may be checked against a catalog that such a transaction has edited.
+func (r *round) full() bool {
+	if len(r.txns) == 0 {
+		return false
+	}
+	last := r.txns[len(r.txns)-1]
+	return last.edited != nil && slices.ContainsFunc(last.Steps, func(s Step) bool { return s.Edit == nil })
+}
+
+// check applies the transaction's edits to a catalog, and sees that the tables it wrote are still there.
+func (t *txn) check(c *catalog.Catalog) error {
+	var edits []catalog.Edit
+	for _, step := range t.Steps {
+		switch {
+		case step.Edit != nil:
+			edits = append(edits, step.Edit)
+		case c.TableByID(step.Table.ID) == nil:
+			return sqlerr.New(sqlerr.UndefinedTable, "relation %q was dropped while the statement ran", step.Table.Name)
+		}
+	}
+	if len(edits) == 0 {
+		return nil
+	}
+	edited, err := c.Apply(edits)
+	t.edited = &edited
+	return err
+}
+
+func (r *round) add(t *txn) {
+	r.txns = append(r.txns, t)
+	for _, step := range t.Steps {
+		if step.Edit != nil {
+			continue
+		}
+		s := r.byTablet[step.Tablet]
+		if s == nil {
+			s = &share{Address: step.Address}
+			r.shares, r.byTablet[step.Tablet] = append(r.shares, s), s
+		}
+		s.writes = append(s.writes, tablet.Write{Txn: t.Txn, Segments: step.Segments})
+	}
+}
+
+// void forgets the tablet's answer, and any that is on its way.
+func (r *round) void(s *share) {
+	if s.changes != nil {
+		r.unanswered++
+	}
+	s.changes = nil
+	s.attempt++
+}
+
+func (p *publisher) ask(s *share) {
+	p.round.void(s)
+	p.self.Send(p.env.Tablets, tablet.Publish{Address: s.Address, Round: p.round.id, Attempt: s.attempt, After: p.last, Writes: s.writes})
+}
+
+// openShare returns a tablet's part in the round that is collecting answers, or nil.
+func (p *publisher) openShare(id catalog.TabletID) *share {
+	if p.round == nil || p.round.sealed {
+		return nil
+	}
+	return p.round.byTablet[id]
+}
+
+func (p *publisher) withdraw(id catalog.TabletID) {
+	if s := p.openShare(id); s != nil {
+		p.round.void(s)
+	}
+}
+
+func (p *publisher) askAgain(id catalog.TabletID) {
+	if s := p.openShare(id); s != nil {
+		p.ask(s)
+	}
+}
+
+func (p *publisher) askUnanswered() {
+	r := p.round
+	if r == nil {
+		return
+	}
+	r.restarts++
+	for _, s := range slices.Clone(r.shares) {
+		switch {
+		case s.changes != nil || len(s.writes) == 0:
+		case r.restarts > maxRestartsPerRound:
+			p.drop(s.writes[0].Txn, sqlerr.New(sqlerr.InternalError, "tablet %d keeps failing; the server's log has the cause", s.Tablet))
+		default:
+			p.ask(s)
+		}
+	}
+}
+
+func (p *publisher) collect(m tablet.Proposal) {
+	if p.round == nil || p.round.id != m.Round {
+		// A predecessor asked, and so never had this answer. The tablet waits to hear that.
+		p.self.Send(p.env.Tablets, tablet.Outcome{Address: m.Address, Change: m.Round})
+		return
+	}
+	s := p.openShare(m.Tablet)
+	switch {
+	case s == nil || s.attempt != m.Attempt:
+	case m.Err != nil:
+		p.drop(m.Refused, m.Err)
+	default:
+		s.changes = m.Changes
+		p.round.unanswered--
+	}
+}
+
+// drop takes a transaction out of the round. Its tablets work the round out again without it.
+func (p *publisher) drop(id meta.TxnID, err error) {
+	r := p.round
+	at := slices.IndexFunc(r.txns, func(t *txn) bool { return t.Txn == id })
+	p.fail(r.txns[at], err)
+	r.txns = slices.Delete(r.txns, at, at+1)
+	r.shares = slices.DeleteFunc(r.shares, func(s *share) bool {
+		// The tablet may still be reading the old list.
+		kept := slices.DeleteFunc(slices.Clone(s.writes), func(w tablet.Write) bool { return w.Txn == id })
+		if len(kept) == len(s.writes) {
+			return false
+		}
+		if s.writes = kept; len(kept) > 0 {
+			p.ask(s)
+			return false
+		}
+		r.void(s)
+		r.unanswered--
+		delete(r.byTablet, s.Tablet)
+		p.self.Send(p.env.Tablets, tablet.Outcome{Address: s.Address, Change: r.id})
+		return true
+	})
+	if len(r.txns) == 0 {
+		p.round = nil
+	}
+}
+
+// fail answers first and removes the files second: were the publisher to die
+// between the two the other way round, a retry could commit files that are gone.
+func (p *publisher) fail(t *txn, err error) {
+	p.self.Send(t.ReplyTo, Outcome{Txn: t.Txn, Err: err})
+	for _, step := range t.Steps {
+		if step.Edit != nil || rowset.IsSmall(step.Segments) {
+			continue
+		}
+		if step.Table.MergeOnWrite {
+			p.self.Send(p.env.Tablets, tablet.Abort{Address: step.Address, Txn: t.Txn})
+		}
+		if !sqlerr.Is(err, sqlerr.CompletionUnknown) {
+			p.discard(step.Segments)
+		}
+	}
+}
+
+func (p *publisher) discard(files []meta.Segment) {
+	store := p.env.Rowsets
+	p.self.IO(func() host.Message {
+		store.Discard(files)
+		return nil
+	})
+}

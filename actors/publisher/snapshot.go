@@ -1,0 +1,59 @@
+package publisher
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/storage/meta"
+)
+
+// Snapshot is the whole database at one commit. What it can see is kept until it is released.
+type Snapshot struct {
+	Catalog *catalog.Catalog
+	Commit  meta.CommitNumber
+	// holders counts the readers, and the publisher while this is the current one. It never rises from 0.
+	holders atomic.Int64
+}
+
+// Release gives the snapshot up. Each Acquire is released once.
+func (s *Snapshot) Release() {
+	if s.holders.Add(-1) < 0 {
+		panic("publisher: a snapshot was released twice")
+	}
+}
+
+// Snapshots hands out the current snapshot with no message. It outlives each incarnation of the publisher.
+type Snapshots struct {
+	current atomic.Pointer[Snapshot]
+	// older may still be held, oldest first. Only the publisher touches it.
+	older []*Snapshot
+}
+
+// Acquire returns a snapshot that holds every commit acknowledged so far. Any thread may call it.
+func (s *Snapshots) Acquire() *Snapshot {
+	for {
+		snapshot := s.current.Load()
+		if holders := snapshot.holders.Load(); holders > 0 && snapshot.holders.CompareAndSwap(holders, holders+1) {
+			return snapshot
+		}
+	}
+}
+
+func (s *Snapshots) advance(c *catalog.Catalog, commit meta.CommitNumber) {
+	next := &Snapshot{Catalog: c, Commit: commit}
+	next.holders.Store(1)
+	if previous := s.current.Swap(next); previous != nil {
+		s.older = append(s.older, previous)
+		previous.Release()
+	}
+}
+
+// horizon returns the commit of the oldest snapshot that is held.
+func (s *Snapshots) horizon() meta.CommitNumber {
+	s.older = slices.DeleteFunc(s.older, func(old *Snapshot) bool { return old.holders.Load() == 0 })
+	if len(s.older) > 0 {
+		return s.older[0].Commit
+	}
+	return s.current.Load().Commit
+}

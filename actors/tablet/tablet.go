@@ -1,0 +1,241 @@
+// Package tablet has the actor that alone owns one tablet's rowsets and
+// marks, and the directory that starts and stops those actors.
+//
+// It is a part of the engine and may change.
+package tablet
+
+import (
+	"slices"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/internal/memory"
+	"github.com/troupe-db/troupe/internal/sql/exec"
+	"github.com/troupe-db/troupe/storage/meta"
+	"github.com/troupe-db/troupe/storage/rowset"
+)
+
+// Env is what a node's tablets share.
+type Env struct {
+	Publisher *actor.PID
+	Rowsets   *rowset.Store
+	Pipelines *exec.Registry
+
+	// Tails holds the memory of every tablet's tails. Past AllTailsBytes, they are flushed early.
+	Tails         *memory.Account
+	AllTailsBytes int64
+	// TailBytes and TailWrites are the limits of one tail.
+	TailBytes  int64
+	TailWrites int
+	// IdleAfter is how long a tablet may go without a message before its actor stops.
+	IdleAfter time.Duration
+}
+
+// recallAgainAfter is how long a tablet whose state could not be read answers with that error.
+const recallAgainAfter = time.Second
+
+type tablet struct {
+	Address
+	self *host.Self
+	env  *Env
+
+	// history is nil until the state is recalled, which the first request brings about.
+	history *rowset.History
+	recall  *recall
+	// deferred are the requests that wait for the state, or for the outcome of a change.
+	deferred []host.Message
+
+	change  *change
+	loads   map[meta.TxnID]*load
+	flusher flusher
+	// inspections counts the jobs that describe the tablet.
+	inspections int
+}
+
+// recall is an attempt to get the tablet's state.
+type recall struct {
+	token uint64
+	// answered is set once the State is in, and err if it could not be used.
+	answered bool
+	err      error
+}
+
+type restored struct {
+	recall  *recall
+	history *rowset.History
+	err     error
+}
+
+type recallExpired struct{ recall *recall }
+
+func produce(env *Env, address Address) host.Producer {
+	return func(self *host.Self) host.Actor {
+		return &tablet{Address: address, self: self, env: env, loads: map[meta.TxnID]*load{}}
+	}
+}
+
+func (t *tablet) Receive(message host.Message) {
+	switch m := message.(type) {
+	case Fragment, Inspect, Flushed, Commit, Publish, Outcome:
+		t.handle(m)
+	case Abort:
+		t.abort(m.Txn)
+	case State:
+		t.restore(m)
+	case restored:
+		t.restored(m)
+	case recallExpired:
+		if m.recall == t.recall {
+			t.recall = nil
+		}
+	case inspected:
+		t.inspections--
+		t.self.Send(m.replyTo, m.Served)
+	case caughtUp:
+		t.caughtUp(m)
+	case workedOut:
+		t.workedOut(m)
+	case flushWritten:
+		t.flushWritten(m)
+	case flushSynced:
+		t.flushSynced(m)
+	case idleCheck:
+		if t.idle() {
+			t.self.Send(t.self.Parent(), m)
+		}
+	case host.Restarted:
+		t.distrust()
+	case host.Ending:
+		t.forgetState()
+	}
+}
+
+// handle takes a message that needs the tablet's state.
+func (t *tablet) handle(message host.Message) {
+	if t.history == nil {
+		t.awaitState(message)
+		return
+	}
+	switch m := message.(type) {
+	case Fragment:
+		t.feed(m)
+	case Inspect:
+		t.inspect(m)
+	case Flushed:
+		t.flushed(m)
+	case Commit:
+		t.commit(m)
+	case Publish:
+		t.publish(m)
+	case Outcome:
+		t.settle(m)
+	}
+}
+
+func (t *tablet) awaitState(message host.Message) {
+	_, isOutcome := message.(Outcome)
+	_, isPublish := message.(Publish)
+	if t.recall == nil && !isOutcome {
+		t.startRecall()
+	}
+	switch {
+	case t.recall == nil: // The outcome will be part of any state recalled later.
+	case t.recall.err != nil:
+		t.refuse(message, t.recall.err)
+	case isPublish && !t.recall.answered: // The publisher sends it again after the State.
+	default:
+		t.deferred = append(t.deferred, message)
+	}
+}
+
+func (t *tablet) refuse(message host.Message, err error) {
+	switch m := message.(type) {
+	case Fragment:
+		t.self.Send(m.ReplyTo, Served{Pipeline: m.Pipeline, Slot: m.Slot, Err: err})
+	case Inspect:
+		t.self.Send(m.ReplyTo, Served{Pipeline: m.Pipeline, Slot: m.Slot, Err: err})
+	case Commit:
+		t.self.Send(m.ReplyTo, CaughtUp{t.Tablet, err})
+	case Publish:
+		t.self.Send(t.env.Publisher, Proposal{Address: t.Address, Round: m.Round, Attempt: m.Attempt, Err: err, Refused: m.Writes[0].Txn})
+	}
+}
+
+// startRecall drops the state in hand and asks for the stored one.
+func (t *tablet) startRecall() {
+	t.forgetState()
+	t.dropDeferredPublishes()
+	t.recall = &recall{token: t.self.Unique()}
+	t.self.Send(t.env.Publisher, Recall{t.Address, t.recall.token})
+}
+
+func (t *tablet) forgetState() {
+	t.history, t.change = nil, nil
+	t.abandonFlush()
+	t.chargeTails()
+}
+
+func (t *tablet) dropDeferredPublishes() {
+	t.deferred = slices.DeleteFunc(t.deferred, func(m host.Message) bool {
+		_, isPublish := m.(Publish)
+		return isPublish
+	})
+}
+
+func (t *tablet) restore(m State) {
+	r := t.recall
+	if r == nil || r.token != m.Token {
+		return
+	}
+	r.answered = true
+	if m.Err != nil {
+		t.restored(restored{recall: r, err: m.Err})
+		return
+	}
+	store, address := t.env.Rowsets, t.Address
+	t.self.Compute(func() host.Message {
+		history, err := store.Restore(address.Tablet, address.Table, m.Stored)
+		return restored{r, history, err}
+	})
+}
+
+func (t *tablet) restored(m restored) {
+	if m.recall != t.recall {
+		return
+	}
+	if m.err != nil {
+		t.recall.err = m.err
+		t.self.After(recallAgainAfter, recallExpired{t.recall})
+	} else {
+		t.history, t.recall = m.history, nil
+		t.chargeTails()
+	}
+	t.resume()
+}
+
+// resume takes up what was waiting. Swaps go first.
+func (t *tablet) resume() {
+	t.offerSwap()
+	waiting := t.deferred
+	t.deferred = nil
+	for _, message := range waiting {
+		t.handle(message)
+	}
+	for _, txn := range t.sortedLoads() {
+		t.catchUp(t.loads[txn])
+	}
+}
+
+// distrust follows a restart elsewhere, which may have lost an answer, an outcome or an Abort.
+func (t *tablet) distrust() {
+	if t.change != nil || t.recall != nil {
+		t.startRecall()
+	}
+	clear(t.loads)
+}
+
+func (t *tablet) idle() bool {
+	return t.recall == nil && t.change == nil && len(t.loads) == 0 && t.flusher.flush == nil && t.inspections == 0
+}

@@ -1,0 +1,71 @@
+package troupe
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"runtime"
+
+	"github.com/troupe-db/troupe/internal/memory"
+)
+
+// Config says where an instance keeps its data, where it listens and what it may use.
+type Config struct {
+	// DataDir is created if it is missing. Only one instance may use it at a time.
+	DataDir string
+	// PGAddr and HTTPAddr are loopback addresses such as "127.0.0.1:5433".
+	// Port 0 picks a free one. An empty address is not served.
+	PGAddr, HTTPAddr string
+	// MemoryBytes limits the memory of queries, loads and caches together.
+	// Zero takes 60% of the machine's or the container's.
+	MemoryBytes int64
+	// Threads is how many threads scan, sort and parse. Zero takes GOMAXPROCS.
+	Threads int
+	// Logger hears of faults. Nil is slog's default.
+	Logger *slog.Logger
+}
+
+const (
+	// defaultMemoryPercent leaves room for the garbage collector and the system's file cache.
+	defaultMemoryPercent = 60
+	minMemoryBytes       = 16 << 20
+	maxThreads           = 4096
+)
+
+// resolved checks the configuration and fills in its defaults.
+func (c Config) resolved() (Config, error) {
+	if c.MemoryBytes == 0 {
+		available, err := memory.MachineBytes()
+		if err != nil {
+			return c, fmt.Errorf("cannot tell how much memory there is, so give a limit: %w", err)
+		}
+		c.MemoryBytes = available / 100 * defaultMemoryPercent
+	}
+	c.Threads = cmp.Or(c.Threads, runtime.GOMAXPROCS(0))
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+	switch {
+	case c.DataDir == "":
+		return c, errors.New("no data folder is given")
+	case c.MemoryBytes < minMemoryBytes:
+		return c, fmt.Errorf("a memory limit of %d bytes is too small: the least is %d MiB", c.MemoryBytes, minMemoryBytes>>20)
+	case c.Threads < 1 || c.Threads > maxThreads:
+		return c, fmt.Errorf("%d threads cannot be used: give 1 to %d", c.Threads, maxThreads)
+	}
+	return c, errors.Join(checkLoopback(c.PGAddr), checkLoopback(c.HTTPAddr))
+}
+
+func checkLoopback(address string) error {
+	if address == "" {
+		return nil
+	}
+	host, _, err := net.SplitHostPort(address)
+	if err != nil {
+		return err
+	}
+	if host != "localhost" && !net.ParseIP(host).IsLoopback() {
+		return fmt.Errorf("address %q is not loopback: with no passwords, Troupe serves only its own machine", address)
+	}
+	return nil
+}

@@ -1,0 +1,117 @@
+package supervision
+
+import (
+	"github.com/troupe-db/troupe/actors/planner"
+	"github.com/troupe-db/troupe/internal/format"
+	"github.com/troupe-db/troupe/internal/sql/bind"
+	"github.com/troupe-db/troupe/internal/vector"
+)
+
+// A COPY's input goes to the loader in pieces: large enough to sort and route
+// efficiently, and small enough that those in flight suit the memory limit.
+const (
+	minPieceBytes   = 64 << 10
+	maxPieceBytes   = 1 << 20
+	piecesPerLimit  = 256
+	piecesPerThread = 2
+)
+
+// Result is what a statement did.
+type Result = planner.Result
+
+// Execution is a statement that has started. It must be closed.
+type Execution struct {
+	// Columns is nil unless the statement yields rows.
+	Columns []bind.Column
+	// CopyOut is set for a COPY TO.
+	CopyOut *format.Options
+	// CopyIn is set for a COPY FROM, whose lines have CopyInFields fields.
+	CopyIn       bool
+	CopyInFields int
+
+	session  *Session
+	ref      planner.Ref
+	mayWrite bool
+	begun    bool
+	last     *planner.Ended
+
+	// rows have arrived and have not been taken.
+	rows []*vector.Batch
+
+	// piece is input that has not been sent, and unanswered counts the pieces that have had no credit.
+	piece      []byte
+	unanswered int
+	inputEnded bool
+}
+
+func (e *Execution) begin(m planner.Begun) {
+	e.begun, e.Columns, e.CopyOut = true, m.Columns, m.CopyOut
+	e.CopyIn, e.CopyInFields = m.CopyInFields > 0, m.CopyInFields
+}
+
+func (e *Execution) hasEnded() bool { return e.last != nil }
+
+func (e *Execution) mayHaveCommitted() bool { return e.mayWrite && !e.begun || e.inputEnded }
+
+// Next returns the next rows of the result, with no Sel, or nil at its end.
+func (e *Execution) Next() (*vector.Batch, error) {
+	e.session.await(func() bool { return len(e.rows) > 0 || e.hasEnded() })
+	if len(e.rows) == 0 {
+		return nil, e.last.Err
+	}
+	batch := e.rows[0]
+	e.rows[0], e.rows = nil, e.rows[1:]
+	if !e.hasEnded() {
+		e.session.send(planner.Credit{Ref: e.ref})
+	}
+	return batch, nil
+}
+
+// Write adds a copy of data to the input of a COPY FROM. It waits while the loader has no room.
+func (e *Execution) Write(data []byte) error {
+	node := e.session.node
+	pieceBytes := int(min(max(node.budget.Limit()/piecesPerLimit, minPieceBytes), maxPieceBytes))
+	for len(data) > 0 {
+		n := min(len(data), pieceBytes-len(e.piece))
+		e.piece, data = append(e.piece, data[:n]...), data[n:]
+		if len(e.piece) < pieceBytes {
+			break
+		}
+		e.sendPiece()
+		e.session.await(func() bool { return e.unanswered < piecesPerThread*node.tree.Threads() || e.hasEnded() })
+		if e.hasEnded() {
+			return e.last.Err
+		}
+		e.piece = make([]byte, 0, pieceBytes)
+	}
+	return nil
+}
+
+func (e *Execution) sendPiece() {
+	e.session.send(planner.Input{Ref: e.ref, Data: e.piece})
+	e.piece = nil
+	e.unanswered++
+}
+
+// Finish ends the input, if there is one, and waits for the outcome. Rows that were not taken are dropped.
+func (e *Execution) Finish() (Result, error) {
+	if e.CopyIn && !e.inputEnded {
+		e.sendPiece()
+		e.session.send(planner.EndInput{Ref: e.ref})
+		e.inputEnded = true
+	}
+	for {
+		if batch, err := e.Next(); batch == nil {
+			return e.last.Result, err
+		}
+	}
+}
+
+// Close abandons the statement if it has not ended.
+func (e *Execution) Close() {
+	if !e.hasEnded() {
+		e.session.send(planner.Abandon{Ref: e.ref})
+		e.session.await(e.hasEnded)
+	}
+	e.rows = nil
+}

@@ -1,0 +1,175 @@
+// Package supervision assembles a node: it opens storage, starts the actor
+// tree, restarts what panics, and stops it all in order. Its Session is how a
+// goroutine outside the tree talks to it.
+//
+// It is a part of the engine and may change.
+package supervision
+
+import (
+	"errors"
+	"io"
+	"log/slog"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/troupe-db/troupe/actors/loader"
+	"github.com/troupe-db/troupe/actors/planner"
+	"github.com/troupe-db/troupe/actors/publisher"
+	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/internal/memory"
+	"github.com/troupe-db/troupe/internal/sql/exec"
+	"github.com/troupe-db/troupe/storage/blob"
+	"github.com/troupe-db/troupe/storage/meta"
+	"github.com/troupe-db/troupe/storage/rowset"
+	"github.com/troupe-db/troupe/storage/segment"
+)
+
+// Config is what a node needs to start.
+type Config struct {
+	DataDir     string
+	MemoryBytes int64
+	Threads     int
+	Logger      *slog.Logger
+	Limits      Limits
+	// WrapHost, if set, puts another host between the actors and the machine.
+	WrapHost func(host.Host) host.Host
+}
+
+// Limits are the sizes at which the engine changes its ways. None changes a result.
+type Limits struct {
+	// SmallWriteBytes is the largest write that travels in its commit record.
+	SmallWriteBytes int
+	// A tablet's small writes go to a file once they take TailBytes of memory, or number TailRowsets.
+	TailBytes, TailRowsets int
+	// SegmentRows is the most rows in a load's file.
+	SegmentRows int
+	// IdleTablet is how long a tablet's actor outlives its last message, at least.
+	IdleTablet time.Duration
+}
+
+// DefaultLimits returns the limits of a server.
+func DefaultLimits() Limits {
+	return Limits{SmallWriteBytes: 64 << 10, TailBytes: 8 << 20, TailRowsets: 2048, SegmentRows: 1 << 20, IdleTablet: 30 * time.Second}
+}
+
+// Shares of the memory limit. The cache also gives way whenever work needs the room.
+const (
+	cacheShare = 2
+	tailsShare = 8
+)
+
+// Node is one running database.
+type Node struct {
+	machine   *host.Machine
+	tree      *host.Tree
+	snapshots *publisher.Snapshots
+	budget    *memory.Budget
+	// storage is closed last to first.
+	storage []io.Closer
+
+	// gate keeps a connection from starting while the tree stops.
+	gate    sync.RWMutex
+	stopped bool
+}
+
+// Start recovers the data folder and starts the actors.
+func Start(config Config) (*Node, error) {
+	n := &Node{machine: host.NewMachine(config.Threads), budget: memory.NewBudget(config.MemoryBytes)}
+	if config.Logger == nil {
+		config.Logger = slog.New(slog.DiscardHandler)
+	}
+	if err := n.start(config); err != nil {
+		return nil, errors.Join(err, n.closeStorage())
+	}
+	return n, nil
+}
+
+func (n *Node) start(config Config) error {
+	files, store, err := n.openStorage(config)
+	if err != nil {
+		return err
+	}
+	if n.snapshots, err = publisher.Recover(store, files); err != nil {
+		return err
+	}
+	var h host.Host = n.machine
+	if config.WrapHost != nil {
+		h = config.WrapHost(h)
+	}
+	// Proto.Actor's own log holds only dead letters, which are routine here, and panics, which the strategy reports.
+	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
+	n.tree = host.NewTree(h, system, "troupe", &restartAlways{h, config.Logger}, config.Logger)
+	return n.tree.Start(produceRoot(n.wire(config.Limits, files, store)))
+}
+
+func (n *Node) openStorage(config Config) (*blob.Store, *meta.Store, error) {
+	lock, err := blob.Lock(config.DataDir)
+	if err != nil {
+		return nil, nil, err
+	}
+	n.storage = append(n.storage, lock)
+	disk, err := blob.Disk(filepath.Join(config.DataDir, "segments"))
+	if err != nil {
+		return nil, nil, err
+	}
+	files := blob.NewStore(disk)
+	n.storage = append(n.storage, files)
+	store, err := meta.Open(filepath.Join(config.DataDir, "meta"), meta.Options{Logger: config.Logger})
+	if err != nil {
+		return nil, nil, err
+	}
+	n.storage = append(n.storage, store)
+	return files, store, nil
+}
+
+// wire gives each kind of actor what it needs of the others.
+func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
+	publisherPID, tabletsPID := n.tree.Child(publisherName), n.tree.Child(tabletsName)
+	rowsets := rowset.NewStore(files, segment.NewStore(files, n.budget, n.budget.Limit()/cacheShare), store.Epoch())
+	pipelines := new(exec.Registry)
+	return envs{
+		publisher: &publisher.Env{Meta: store, Files: files, Rowsets: rowsets, Snapshots: n.snapshots, Tablets: tabletsPID},
+		tablets: &tablet.Env{
+			Publisher: publisherPID, Rowsets: rowsets, Pipelines: pipelines,
+			Tails: n.budget.NewAccount(), AllTailsBytes: n.budget.Limit() / tailsShare,
+			TailBytes: int64(limits.TailBytes), TailWrites: limits.TailRowsets, IdleAfter: limits.IdleTablet,
+		},
+		planners: &planner.Env{
+			Node: "local", Publisher: publisherPID, Tablets: tabletsPID, Snapshots: n.snapshots, Pipelines: pipelines, Memory: n.budget,
+			Loads: &loader.Env{
+				Tablets: tabletsPID, Rowsets: rowsets, Memory: n.budget,
+				SmallWriteBytes: int64(limits.SmallWriteBytes), SegmentRows: limits.SegmentRows,
+			},
+		},
+	}
+}
+
+// Stop stops the actors, then waits for their jobs, then closes storage. Sessions that are still open end with 57P01.
+func (n *Node) Stop() error {
+	n.gate.Lock()
+	defer n.gate.Unlock()
+	if n.stopped {
+		return nil
+	}
+	n.stopped = true
+	inbox := n.tree.NewInbox()
+	defer inbox.Close()
+	inbox.Watch(n.tree.Root())
+	n.tree.Stop(n.tree.Root())
+	inbox.Take()
+	n.machine.Close()
+	return n.closeStorage()
+}
+
+func (n *Node) closeStorage() error {
+	var err error
+	for _, closer := range slices.Backward(n.storage) {
+		err = errors.Join(err, closer.Close())
+	}
+	return err
+}

@@ -1,0 +1,74 @@
+package supervision
+
+import (
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/troupe-db/troupe/actors/planner"
+	"github.com/troupe-db/troupe/actors/publisher"
+	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/internal/host"
+)
+
+const (
+	publisherName = "publisher"
+	tabletsName   = "tablets"
+)
+
+// root is the top of the tree:
+//
+//	root ─┬─ publisher
+//	      ├─ tablets ──── a tablet for each that is in use
+//	      └─ a planner for each connection ──── a loader for each write
+type root struct {
+	self *host.Self
+	envs
+}
+
+type envs struct {
+	publisher *publisher.Env
+	tablets   *tablet.Env
+	planners  *planner.Env
+}
+
+// connect asks the root for a planner. The answer is a planner.Ready, or else connectLost.
+type connect struct{ client *actor.PID }
+
+type connectLost struct{}
+
+func produceRoot(e envs) host.Producer {
+	return func(self *host.Self) host.Actor { return &root{self, e} }
+}
+
+func (r *root) Receive(message host.Message) {
+	switch m := message.(type) {
+	case host.Started:
+		r.self.SpawnNamed(publisherName, publisher.Produce(r.publisher))
+		r.self.SpawnNamed(tabletsName, tablet.Directory(r.tablets))
+	case connect:
+		r.self.Spawn("planner", planner.Produce(r.planners, m.client))
+	case host.Ending:
+		if lost, wasConnect := m.Lost.(connect); wasConnect {
+			r.self.Send(lost.client, connectLost{})
+		}
+	}
+}
+
+// restartPause keeps an actor that panics at once from spinning.
+const restartPause = 5 * time.Millisecond
+
+// restartAlways restarts an actor that panics, however often. No actor holds
+// the only copy of a committed row, and it is the requests that give up.
+type restartAlways struct {
+	host host.Host
+	log  *slog.Logger
+}
+
+// HandleFailure implements actor.SupervisorStrategy.
+func (s *restartAlways) HandleFailure(_ *actor.ActorSystem, parent actor.Supervisor, child *actor.PID, _ *actor.RestartStatistics, reason, _ host.Message) {
+	s.log.Error("an actor panicked and will restart", "actor", child.Id, "reason", fmt.Sprint(reason))
+	s.host.After(restartPause, func() { parent.RestartChildren(child) })
+}

@@ -1,0 +1,151 @@
+package supervision
+
+import (
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/troupe-db/troupe/actors/planner"
+	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/internal/sql/bind"
+	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/settings"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types"
+)
+
+// superuser is the only user.
+const superuser = "troupe"
+
+// Session is one connection's side of its planner. Its calls block. One
+// goroutine uses it and its executions, but any may call Cancel.
+type Session struct {
+	node    *Node
+	inbox   *host.Inbox
+	planner *actor.PID
+	// last names the newest statement, and with it the planner's incarnation.
+	last     planner.Ref
+	settings *settings.Settings
+	running  map[planner.Ref]*Execution
+	// gone is set once the planner has stopped.
+	gone error
+}
+
+var errShutdown = sqlerr.New(sqlerr.AdminShutdown, "terminating connection due to administrator command")
+
+// Connect starts a session.
+func (n *Node) Connect(user, database string, startup []settings.Setting) (*Session, error) {
+	if user != superuser {
+		return nil, sqlerr.New(sqlerr.InvalidAuthorization, "role %q does not exist", user).WithHint("Connect as the user %q.", superuser)
+	}
+	snapshot := n.snapshots.Acquire()
+	defer snapshot.Release()
+	if snapshot.Catalog.Database(database) == nil {
+		return nil, sqlerr.New(sqlerr.InvalidDatabaseName, "database %q does not exist", database)
+	}
+	initial, err := settings.New(user, database, startup)
+	if err != nil {
+		return nil, err
+	}
+	n.gate.RLock()
+	defer n.gate.RUnlock()
+	if n.stopped {
+		return nil, errShutdown
+	}
+	s := &Session{node: n, inbox: n.tree.NewInbox(), settings: initial, running: map[planner.Ref]*Execution{}}
+	for {
+		n.tree.Send(n.tree.Root(), connect{s.inbox.PID()})
+		if ready, ok := s.inbox.Take().(planner.Ready); ok {
+			s.planner, s.last.Incarnation = ready.Planner, ready.Incarnation
+			s.inbox.Watch(s.planner)
+			return s, nil
+		}
+	}
+}
+
+// Parse splits a text into statements. It needs no actor, so a long text holds up nobody else.
+func (s *Session) Parse(sql string) ([]parse.Statement, error) { return parse.Parse(sql) }
+
+// Describe returns the types of a statement's parameters and result.
+func (s *Session) Describe(statement parse.Statement, declared []types.Type) (bind.Description, error) {
+	e := s.begin(false)
+	s.send(planner.Describe{Ref: e.ref, Statement: statement, Settings: s.settings, Declared: declared})
+	s.await(e.hasEnded)
+	return e.last.Description, e.last.Err
+}
+
+// Execute starts a statement, which commits by itself. It returns once the
+// statement is ready to yield or take rows, or has ended.
+func (s *Session) Execute(statement parse.Statement, params []expr.Const) (*Execution, error) {
+	_, reads := statement.(*parse.Select)
+	e := s.begin(!reads)
+	s.send(planner.Execute{Ref: e.ref, Statement: statement, Settings: s.settings, Params: params})
+	s.await(func() bool { return e.begun || e.hasEnded() })
+	if !e.begun && e.last.Err != nil {
+		return nil, e.last.Err
+	}
+	return e, nil
+}
+
+// Reported returns the settings that a client is told of.
+func (s *Session) Reported() []settings.Setting { return s.settings.Reported() }
+
+// Cancel fails with 57014 the running statements that are not yet committing.
+func (s *Session) Cancel() { s.send(planner.Cancel{}) }
+
+// Close abandons the session's statements.
+func (s *Session) Close() {
+	s.node.tree.Stop(s.planner)
+	s.await(func() bool { return s.gone != nil })
+	s.inbox.Close()
+}
+
+func (s *Session) send(message host.Message) { s.node.tree.Send(s.planner, message) }
+
+func (s *Session) begin(mayWrite bool) *Execution {
+	s.last.Serial++
+	e := &Execution{session: s, ref: s.last, mayWrite: mayWrite}
+	if s.gone != nil {
+		e.last = &planner.Ended{Err: s.gone}
+	} else {
+		s.running[e.ref] = e
+	}
+	return e
+}
+
+// await hands the planner's messages to their executions until done holds.
+func (s *Session) await(done func() bool) {
+	for !done() {
+		switch m := s.inbox.Take().(type) {
+		case planner.Begun:
+			s.running[m.Ref].begin(m)
+		case planner.Rows:
+			e := s.running[m.Ref]
+			e.rows = append(e.rows, m.Batch)
+		case planner.InputCredit:
+			s.running[m.Ref].unanswered--
+		case planner.Ended:
+			s.running[m.Ref].last = &m
+			delete(s.running, m.Ref)
+			if m.Settings != nil {
+				s.settings = m.Settings
+			}
+		case planner.Ready:
+			s.last.Incarnation = m.Incarnation
+			s.failAll(sqlerr.New(sqlerr.InternalError, "the statement failed; the server's log has the cause"))
+		case *actor.Terminated:
+			s.gone = errShutdown
+			s.failAll(s.gone)
+		}
+	}
+}
+
+// failAll ends the statements of a planner that has died. One that writes may have committed.
+func (s *Session) failAll(err error) {
+	for _, e := range s.running {
+		e.last = &planner.Ended{Err: err}
+		if e.mayHaveCommitted() {
+			e.last.Err = sqlerr.New(sqlerr.CompletionUnknown, "the statement was interrupted, and may or may not have committed")
+		}
+	}
+	clear(s.running)
+}
