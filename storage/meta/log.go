@@ -120,7 +120,7 @@ func (l *fileLog) Reserve(sizeBytes int, urgent bool) error {
 	usualBytes := blockBytes + wholeBlocks(l.folder.logBytes) + ahead
 	if urgent {
 		ahead = 0
-	} else if err := l.folder.needRoom(l.Path(), commitReserveBytes+need); err != nil {
+	} else if err := l.folder.needRoom(l.active.Name(), commitReserveBytes+need); err != nil {
 		return err
 	}
 	limit := usualBytes
