@@ -53,12 +53,21 @@ func (e *editor) takeIDs(count int) ID {
 	return first
 }
 
-// failUnless turns err into a notice if IF EXISTS or IF NOT EXISTS excuses it.
-func (e *editor) failUnless(excused bool, err *sqlerr.Error) error {
+// exists turns err into a notice of the same state under IF NOT EXISTS.
+func (e *editor) exists(ifNotExists bool, err *sqlerr.Error) error {
+	return e.failUnless(ifNotExists, err, err.State)
+}
+
+// missing turns err into a plain notice under IF EXISTS.
+func (e *editor) missing(ifExists bool, err *sqlerr.Error) error {
+	return e.failUnless(ifExists, err, sqlerr.Success)
+}
+
+func (e *editor) failUnless(excused bool, err *sqlerr.Error, notice sqlerr.State) error {
 	if !excused {
 		return err
 	}
-	e.Notices = append(e.Notices, sqlerr.Noticef(sqlerr.Success, "%s, skipping", err.Message))
+	e.Notices = append(e.Notices, sqlerr.Noticef(notice, "%s, skipping", err.Message))
 	return nil
 }
 
@@ -70,7 +79,7 @@ type CreateDatabase struct {
 
 func (edit CreateDatabase) apply(e *editor) error {
 	if e.Catalog.Database(edit.Name) != nil {
-		return e.failUnless(edit.IfNotExists, sqlerr.New(sqlerr.DuplicateDatabase, "database %q already exists", edit.Name))
+		return e.exists(edit.IfNotExists, sqlerr.New(sqlerr.DuplicateDatabase, "database %q already exists", edit.Name))
 	}
 	database := &Database{ID: e.takeIDs(1), Name: edit.Name}
 	e.Catalog.putDatabase(database)
@@ -90,7 +99,7 @@ func (edit CreateSchema) apply(e *editor) error {
 		return sqlerr.New(sqlerr.InvalidDatabaseName, "the database of schema %q has been dropped", edit.Name)
 	}
 	if edit.Name == SystemSchema || e.Catalog.Schema(edit.Database, edit.Name) != nil {
-		return e.failUnless(edit.IfNotExists, sqlerr.New(sqlerr.DuplicateSchema, "schema %q already exists", edit.Name))
+		return e.exists(edit.IfNotExists, sqlerr.New(sqlerr.DuplicateSchema, "schema %q already exists", edit.Name))
 	}
 	schema := &Schema{ID: e.takeIDs(1), Database: edit.Database, Name: edit.Name}
 	e.Catalog.putSchema(schema)
@@ -111,7 +120,7 @@ func (edit CreateTable) apply(e *editor) error {
 		return sqlerr.New(sqlerr.InvalidSchemaName, "the schema of relation %q has been dropped", table.Name)
 	}
 	if e.Catalog.Table(table.Schema, table.Name) != nil {
-		return e.failUnless(edit.IfNotExists, sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", table.Name))
+		return e.exists(edit.IfNotExists, sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", table.Name))
 	}
 	table.ID, table.Version = e.takeIDs(1), 1
 	table.Columns, table.Partitions = slices.Clone(table.Columns), slices.Clone(table.Partitions)
@@ -138,7 +147,7 @@ type DropDatabase struct {
 func (edit DropDatabase) apply(e *editor) error {
 	database := e.Catalog.Database(edit.Name)
 	if database == nil {
-		return e.failUnless(edit.IfExists, sqlerr.New(sqlerr.InvalidDatabaseName, "database %q does not exist", edit.Name))
+		return e.missing(edit.IfExists, sqlerr.New(sqlerr.InvalidDatabaseName, "database %q does not exist", edit.Name))
 	}
 	for _, schema := range e.Catalog.Schemas(database.ID) {
 		e.removeSchema(schema)
@@ -158,7 +167,7 @@ type DropSchema struct {
 func (edit DropSchema) apply(e *editor) error {
 	schema := e.Catalog.Schema(edit.Database, edit.Name)
 	if schema == nil {
-		return e.failUnless(edit.IfExists, sqlerr.New(sqlerr.InvalidSchemaName, "schema %q does not exist", edit.Name))
+		return e.missing(edit.IfExists, sqlerr.New(sqlerr.InvalidSchemaName, "schema %q does not exist", edit.Name))
 	}
 	for _, table := range e.Catalog.Tables(schema.ID) {
 		if !edit.Cascade {
@@ -182,7 +191,7 @@ type DropTable struct {
 func (edit DropTable) apply(e *editor) error {
 	table := e.Catalog.Table(edit.Schema, edit.Name)
 	if table == nil {
-		return e.failUnless(edit.IfExists, sqlerr.New(sqlerr.UndefinedTable, "table %q does not exist", edit.Name))
+		return e.missing(edit.IfExists, sqlerr.New(sqlerr.UndefinedTable, "table %q does not exist", edit.Name))
 	}
 	e.removeTable(table)
 	return nil
