@@ -1,0 +1,195 @@
+package aggregate
+
+import (
+	"math"
+
+	"github.com/troupe-db/troupe/internal/sql/exec/operator"
+	"github.com/troupe-db/troupe/internal/vector"
+)
+
+const (
+	// directCells bounds the map, which is cleared whenever a dictionary changes.
+	directCells = 1 << 16
+	// directRows is the fewest rows that are worth a new layout.
+	directRows = 64
+	// directRest is how many batches are hashed after one whose keys did not fit.
+	directRest = 16
+
+	unknownGroup = -1
+	pendingGroup = -2
+)
+
+// directMap finds groups without hashing, while every key is a dictionary's
+// code or an integer of a small range. It is only a cache of a table's index:
+// each combination is looked up there once for as long as the layout holds.
+type directMap struct {
+	axes []axis
+	// cells has the group of each combination.
+	cells []int32
+	// resting counts the batches until the next try.
+	resting int
+
+	places, groups, missing, missingPlaces []int32
+}
+
+// axis lays out one key: size values from low on, and then NULL.
+type axis struct {
+	dict   *vector.Vector
+	low    int64
+	size   uint64
+	stride int32
+}
+
+func (d *directMap) sizeBytes() int64 {
+	return int64(4 * (cap(d.cells) + cap(d.places) + cap(d.groups) + cap(d.missing) + cap(d.missingPlaces)))
+}
+
+// find returns the group in t of each of rows, by the map if it can.
+func (d *directMap) find(t *table, columns []*vector.Vector, rows []int32, s *scratch) ([]int32, error) {
+	if !d.locate(columns, rows) {
+		return t.find(columns, rows, s.hash(columns, rows), s)
+	}
+	d.groups = operator.Resized(d.groups, len(rows))
+	if lookUp(d.groups, d.cells, d.places) {
+		return d.groups, nil
+	}
+	d.missing, d.missingPlaces = d.missing[:0], d.missingPlaces[:0]
+	for i, place := range d.places {
+		if d.cells[place] == unknownGroup {
+			d.cells[place] = pendingGroup
+			d.missing, d.missingPlaces = append(d.missing, rows[i]), append(d.missingPlaces, place)
+		}
+	}
+	found, err := t.find(columns, d.missing, s.hash(columns, d.missing), s)
+	if err != nil {
+		return nil, err
+	}
+	for i, place := range d.missingPlaces {
+		d.cells[place] = found[i]
+	}
+	lookUp(d.groups, d.cells, d.places)
+	return d.groups, nil
+}
+
+func lookUp(groups, cells, places []int32) (allKnown bool) {
+	groups = groups[:len(places)]
+	var signs int32
+	for i, place := range places {
+		group := cells[place]
+		groups[i] = group
+		signs |= group
+	}
+	return signs >= 0
+}
+
+// locate sets the place of each of rows, under a new layout if need be, and reports whether it could.
+func (d *directMap) locate(columns []*vector.Vector, rows []int32) bool {
+	switch {
+	case d.resting > 0:
+		d.resting--
+		return false
+	case len(d.axes) > 0 && d.place(columns, rows):
+		return true
+	case len(rows) < directRows:
+		return false
+	case d.layOut(columns, rows):
+		return d.place(columns, rows)
+	}
+	d.axes, d.resting = d.axes[:0], directRest
+	return false
+}
+
+// place is locate under the present layout.
+func (d *directMap) place(columns []*vector.Vector, rows []int32) bool {
+	d.places = operator.Resized(d.places, len(rows))
+	clear(d.places)
+	for c, v := range columns {
+		a := d.axes[c]
+		if v.Dict != a.dict || v.IsWide() || !a.addTo(d.places, v, rows) {
+			return false
+		}
+	}
+	return true
+}
+
+// addTo moves each row's place along the axis, and reports whether all lie on it.
+func (a axis) addTo(places []int32, v *vector.Vector, rows []int32) bool {
+	places = places[:len(rows)]
+	values, nulls := v.Ints, v.Nulls
+	if len(nulls) == 0 {
+		for i, row := range rows {
+			step := uint64(values[row] - a.low)
+			if step >= a.size {
+				return false
+			}
+			places[i] += int32(step) * a.stride
+		}
+		return true
+	}
+	for i, row := range rows {
+		step := uint64(values[row] - a.low)
+		if nulls[row] {
+			step = a.size
+		} else if step >= a.size {
+			return false
+		}
+		places[i] += int32(step) * a.stride
+	}
+	return true
+}
+
+// layOut empties the map and fits it to a batch, if that can be done.
+func (d *directMap) layOut(columns []*vector.Vector, rows []int32) bool {
+	widen := len(d.axes) > 0
+	if !widen {
+		d.axes = operator.Resized(d.axes, len(columns))
+	}
+	cells := uint64(1)
+	for c, v := range columns {
+		a := &d.axes[c]
+		switch {
+		case v.Dict != nil:
+			*a = axis{dict: v.Dict, size: uint64(v.Dict.Len())}
+		case isNarrow(v):
+			low, high := bounds(v, rows)
+			*a = axisOver(low, high, *a, widen, directCells/cells)
+		default:
+			return false
+		}
+		a.stride = int32(cells)
+		if cells *= a.size + 1; cells > directCells {
+			return false
+		}
+	}
+	d.cells = operator.Resized(d.cells, int(cells))
+	for i := range d.cells {
+		d.cells[i] = unknownGroup
+	}
+	return true
+}
+
+// axisOver returns an axis from low to high. It covers the old one too if
+// there is room, so that the layout settles when values come in no order.
+func axisOver(low, high int64, old axis, widen bool, room uint64) axis {
+	if widen && old.size > 0 {
+		wideLow, wideHigh := min(low, old.low), max(high, old.low+int64(old.size-1))
+		if uint64(wideHigh-wideLow) < room-1 {
+			low, high = wideLow, wideHigh
+		}
+	}
+	if low > high {
+		return axis{}
+	}
+	return axis{low: low, size: min(uint64(high-low), directCells) + 1}
+}
+
+// bounds returns the least and the greatest of the rows that are not NULL. With none, low > high.
+func bounds(v *vector.Vector, rows []int32) (low, high int64) {
+	low, high = math.MaxInt64, math.MinInt64
+	for _, row := range rows {
+		if !v.IsNull(int(row)) {
+			low, high = min(low, v.Ints[row]), max(high, v.Ints[row])
+		}
+	}
+	return low, high
+}

@@ -1,0 +1,203 @@
+package aggregate
+
+import (
+	"bytes"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/sql/exec/operator"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
+)
+
+const (
+	// A slot is 0, or a hash's high 32 bits above its group's number plus one.
+	// A slot's place follows from those bits alone, so growing reads no key.
+	groupMask = 1<<32 - 1
+
+	// Two tables that are each under these limits can be merged without overflow.
+	maxGroups   = 1 << 29
+	maxKeyBytes = math.MaxInt32
+)
+
+// index numbers keys in the order that it meets them. It is an open-addressed
+// hash table with linear probing, over keys that are kept as columns.
+type index struct {
+	keys  *vector.Batch
+	slots []uint64
+	// skip is how many of a hash's top bits are the same throughout the index.
+	skip uint
+	// fillPercent is how many of the slots may be taken.
+	fillPercent int
+	// touched gives the loads that warm the cache somewhere to go.
+	touched uint64
+}
+
+func (x *index) len() int { return x.keys.Len }
+
+func (x *index) sizeBytes() int64 { return x.keys.SizeBytes() + int64(8*len(x.slots)) }
+
+// find returns the group of each of rows, adding those that are new. The list is in s.
+func (x *index) find(columns []*vector.Vector, rows []int32, hashes []uint64, s *scratch) ([]int32, error) {
+	x.makeRoom(len(rows))
+	s.groups = operator.Resized(s.groups, len(rows))
+	s.fresh = x.probe(rows, hashes, s.groups, operator.Resized(s.fresh, len(rows)))
+	x.store(columns, s.fresh)
+	for c, v := range columns {
+		s.doubtful = appendDiffering(s.doubtful[:0], x.keys.Columns[c], s.groups, v, rows)
+		for _, i := range s.doubtful {
+			s.groups[i] = x.findExactly(columns, rows[i:i+1], hashes[i])
+		}
+	}
+	tooLarge := x.len() > maxGroups
+	for _, stored := range x.keys.Columns {
+		tooLarge = tooLarge || len(stored.Bytes) > maxKeyBytes
+	}
+	if tooLarge {
+		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "the keys of the groups are too many or too long")
+	}
+	return s.groups, nil
+}
+
+// shift turns a tag into the place of its first slot.
+func (x *index) shift() uint { return uint(bits.LeadingZeros64(uint64(len(x.slots)-1))) & 63 }
+
+// probe gives each row the first group that has its tag, or a new one.
+// It returns, in fresh, the rows that got new ones.
+func (x *index) probe(rows []int32, hashes []uint64, groups, fresh []int32) []int32 {
+	slots, skip, shift := x.slots, x.skip&63, x.shift()
+	if skip > 0 {
+		// A partition is seldom in the cache. With no branch between them, these misses overlap.
+		var touched uint64
+		for _, hash := range hashes {
+			touched += slots[hash<<skip>>shift]
+		}
+		x.touched = touched
+	}
+	groups = groups[:len(hashes)]
+	added := 0
+	for i, hash := range hashes {
+		tag := hash << skip &^ groupMask
+		at := tag >> shift
+		for slots[at] != 0 && slots[at]^tag > groupMask {
+			at = (at + 1) & uint64(len(slots)-1)
+		}
+		if slots[at] == 0 {
+			fresh[added] = rows[i]
+			added++
+			slots[at] = tag | uint64(x.len()+added)
+		}
+		groups[i] = int32(slots[at]) - 1
+	}
+	return fresh[:added]
+}
+
+// findExactly is find for one row, and trusts no tag.
+func (x *index) findExactly(columns []*vector.Vector, row []int32, hash uint64) int32 {
+	tag := hash << x.skip &^ groupMask
+	at := tag >> x.shift()
+	for ; x.slots[at] != 0; at = (at + 1) & uint64(len(x.slots)-1) {
+		group, same := int32(x.slots[at])-1, x.slots[at]^tag <= groupMask
+		for c, v := range columns {
+			same = same && sameKey(x.keys.Columns[c], int(group), v, int(row[0]))
+		}
+		if same {
+			return group
+		}
+	}
+	x.store(columns, row)
+	x.slots[at] = tag | uint64(x.len())
+	return int32(x.len() - 1)
+}
+
+// appendDiffering appends the positions at which a row of v is not the stored key of its group.
+func appendDiffering(positions []int32, stored *vector.Vector, groups []int32, v *vector.Vector, rows []int32) []int32 {
+	groups = groups[:len(rows)]
+	nulls := stored.HasNulls() || v.HasNulls()
+	switch {
+	case !nulls && isNarrow(stored) && isNarrow(v):
+		keys, values := stored.Ints, v.Ints
+		for i, row := range rows {
+			if keys[groups[i]] != values[row] {
+				positions = append(positions, int32(i))
+			}
+		}
+	case !nulls && v.Type.Class() == types.Textual:
+		for i, row := range rows {
+			if !bytes.Equal(stored.Text(int(groups[i])), v.Text(int(row))) {
+				positions = append(positions, int32(i))
+			}
+		}
+	default:
+		for i, row := range rows {
+			if !sameKey(stored, int(groups[i]), v, int(row)) {
+				positions = append(positions, int32(i))
+			}
+		}
+	}
+	return positions
+}
+
+func (x *index) store(columns []*vector.Vector, rows []int32) {
+	if len(rows) == 0 {
+		return
+	}
+	for c, stored := range x.keys.Columns {
+		stored.Ints = doubledIfFull(stored.Ints, len(rows))
+		stored.Floats = doubledIfFull(stored.Floats, len(rows))
+		stored.Offsets = doubledIfFull(stored.Offsets, len(rows))
+		stored.Bytes = doubledIfFull(stored.Bytes, len(stored.Bytes)/16)
+		stored.AppendRows(columns[c], rows)
+	}
+	x.keys.Len += len(rows)
+}
+
+// doubledIfFull makes far fewer copies of a long slice than append would.
+func doubledIfFull[T any](s []T, more int) []T {
+	if len(s) == 0 || len(s)+more <= cap(s) {
+		return s
+	}
+	return append(make([]T, 0, 2*len(s)+more), s...)
+}
+
+// makeRoom grows the slots so that they can take so many more groups.
+func (x *index) makeRoom(more int) {
+	size := max(len(x.slots), partitions)
+	for size*x.fillPercent < 100*(x.len()+more) {
+		size *= 2
+	}
+	if size == len(x.slots) {
+		return
+	}
+	old, slots := x.slots, make([]uint64, size)
+	x.slots = slots
+	shift := x.shift()
+	for _, slot := range old {
+		if slot != 0 {
+			at := slot >> shift
+			for slots[at] != 0 {
+				at = (at + 1) & uint64(size-1)
+			}
+			slots[at] = slot
+		}
+	}
+}
+
+// groupsOf lists, in order, the groups of an index of all partitions that belong to one.
+// They lie in one stretch of the slots, or were pushed just past it.
+func (x *index) groupsOf(partition int) (groups []int32) {
+	width := len(x.slots) / partitions
+	for i := range x.slots {
+		slot := x.slots[(partition*width+i)&(len(x.slots)-1)]
+		if slot == 0 && i >= width {
+			break
+		}
+		if slot != 0 && partitionOf(slot) == partition {
+			groups = append(groups, int32(slot)-1)
+		}
+	}
+	slices.Sort(groups)
+	return groups
+}
