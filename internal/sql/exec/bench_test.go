@@ -1,0 +1,93 @@
+package exec
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/sql/plan"
+	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
+)
+
+const benchBatches = 1024
+
+// measure runs a plan on one lane, so that ns/row is the cost to one core.
+func measure(b *testing.B, n plan.Node, data *table) {
+	for b.Loop() {
+		must(driveInParallel(New(n, 1, roomyAccount()), data))
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N*benchBatches*vector.BatchRows), "ns/row")
+}
+
+// Two dictionary keys come in short runs, and nearly every row is selected.
+func BenchmarkFewGroups(b *testing.B) {
+	r := rand.New(rand.NewPCG(1, 1))
+	money := types.DecimalOf(15, 2)
+	data := generated(4, []types.Type{text, text, money, money, money, money, money}, func(int, int) types.Value { return types.IntValue(r.Int64N(1e7)) })
+	for c := range 2 {
+		dict := vector.New(text)
+		dict.AppendText([]byte("a"))
+		dict.AppendText([]byte("b"))
+		for _, batch := range data.parts[0] {
+			v, code := &vector.Vector{Type: text, Dict: dict}, int64(0)
+			batch.Columns[c], batch.Sel = v, nil
+			for row := range int32(batch.Len) {
+				if r.IntN(4) == 0 {
+					code = r.Int64N(2)
+				}
+				if v.Ints = append(v.Ints, code); r.IntN(50) > 0 {
+					batch.Sel = append(batch.Sel, row)
+				}
+			}
+		}
+	}
+	for len(data.parts) < benchBatches/4 {
+		data.parts = append(data.parts, data.parts[0])
+	}
+	in := data.node()
+	n := &plan.Aggregate{Input: in, Keys: []expr.Expr{column(in, 0), column(in, 1)}, Aggregates: []expr.Aggregate{call(expr.Count, false)}}
+	for c := 2; c < len(data.types); c++ {
+		n.Aggregates = append(n.Aggregates, call(expr.Sum, false, column(in, c)))
+	}
+	measure(b, n, data)
+}
+
+// keyed returns a table of a key with so many values, and a number.
+func keyed(key types.Type, distinct int64) *table {
+	r := rand.New(rand.NewPCG(1, 1))
+	return generated(benchBatches, []types.Type{key, bigint}, func(int, int) types.Value {
+		n := r.Int64N(distinct)
+		if key == text {
+			return types.TextValue(fmt.Sprint("visitor-", n))
+		}
+		return types.IntValue(n)
+	})
+}
+
+func BenchmarkGroups(b *testing.B) {
+	for _, key := range []types.Type{bigint, text} {
+		for _, distinct := range []int64{1000, 100_000, 2_000_000} {
+			b.Run(fmt.Sprint(key, "/", distinct), func(b *testing.B) {
+				data := keyed(key, distinct)
+				in := data.node()
+				measure(b, &plan.Aggregate{Input: in, Keys: []expr.Expr{column(in, 0)}, Aggregates: []expr.Aggregate{call(expr.Sum, false, column(in, 1))}}, data)
+			})
+		}
+	}
+}
+
+func BenchmarkCountDistinct(b *testing.B) {
+	data := keyed(bigint, 2_000_000)
+	measure(b, growingPlans(data.node())["distinct"], data)
+}
+
+func BenchmarkSort(b *testing.B) {
+	data := keyed(bigint, 1<<40)
+	for _, top := range []int64{0, 100} {
+		b.Run(fmt.Sprint("top=", top), func(b *testing.B) {
+			measure(b, &plan.Sort{Input: data.node(), Keys: ascending(1), Top: top}, data)
+		})
+	}
+}
