@@ -44,8 +44,9 @@ type layout struct {
 func (e *streamEncoder) append(dst []byte, values []int64, highest scheme) []byte {
 	l := e.measure(values)
 	if l.whole.width > 0 && highest >= runLength {
+		const runsHeaderBits = 64
 		runBits := l.whole.width + bits.Len(uint(len(values)))
-		if e.findRuns(values, min(len(values)/minRunRows, l.framedBits/(2*runBits))) {
+		if e.findRuns(values, min(len(values)/minRunRows, (l.framedBits-runsHeaderBits)/(2*runBits))) {
 			dst = AppendCount(append(dst, byte(runLength)), len(e.ends))
 			return e.append(e.append(dst, e.runValues, framed), e.ends, framed)
 		}
