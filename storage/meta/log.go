@@ -14,7 +14,7 @@ import (
 const (
 	// firstLogBytes keeps a new store small. Files double from there as they fill.
 	firstLogBytes = 256 << 10
-	// urgentLogBytes is kept ahead of ordinary records: 32 drops, reclaims or restarts on a full disk.
+	// urgentLogBytes is kept ahead of ordinary records: 32 drops and reclaims on a full disk.
 	urgentLogBytes = 128 << 10
 )
 
@@ -118,17 +118,16 @@ func (l *fileLog) Close() error { return errors.Join(l.active.Close(), l.spare.C
 func (l *fileLog) Reserve(sizeBytes int, urgent bool) error {
 	need, ahead := loggedBytes(sizeBytes), wholeBlocks(min(urgentLogBytes, l.folder.logBytes))
 	usualBytes := blockBytes + wholeBlocks(l.folder.logBytes) + ahead
-	if urgent {
-		ahead = 0
-	} else if err := l.folder.needRoom(l.active.Name(), commitReserveBytes+need); err != nil {
-		return err
-	}
-	limit := usualBytes
-	if urgent {
-		limit = l.active.sizeBytes
+	turnAt := l.active.sizeBytes
+	if !urgent {
+		if err := l.folder.needRoom(l.active.Name(), commitReserveBytes+need); err != nil {
+			return err
+		}
+		need, turnAt = need+ahead, usualBytes
 	}
 	spareIsFree := l.spare.last <= l.trimmed.Load()
-	l.turning = spareIsFree && l.active.last != 0 && l.active.end+need+ahead > limit
+	l.turning = spareIsFree && l.active.last != 0 && l.active.end+need > turnAt
+	// A file that a large record or a late checkpoint stretched shrinks again.
 	if keep := max(usualBytes, l.spare.firstBytes); spareIsFree && l.spare.sizeBytes > keep {
 		if err := l.spare.Truncate(keep); err != nil {
 			return err
@@ -136,17 +135,16 @@ func (l *fileLog) Reserve(sizeBytes int, urgent bool) error {
 		l.spare.sizeBytes = keep
 	}
 	file, offset := l.place()
-	want := offset + need + ahead
-	if want <= file.sizeBytes {
+	switch want := offset + need; {
+	case want <= file.sizeBytes:
 		return nil
+	case urgent:
+		return file.grow(want)
+	case want <= usualBytes:
+		return file.grow(min(max(want, 2*file.sizeBytes), usualBytes))
+	default:
+		return file.grow(want + usualBytes)
 	}
-	if !urgent {
-		want = max(want, file.sizeBytes+min(file.sizeBytes, usualBytes))
-		if offset+need+ahead <= usualBytes {
-			want = min(want, usualBytes)
-		}
-	}
-	return file.grow(want)
 }
 
 // place returns where the next record goes.

@@ -35,7 +35,8 @@ func (s *Store) recover() error {
 	s.summary.epoch++
 	s.epoch = s.summary.epoch
 	s.batch.start(s.summary)
-	if err := unlessDiskFull(s.logBatch(true, nil)); err != nil {
+	// Not urgent: restarts on a full disk must not use up the room that a drop needs.
+	if err := unlessDiskFull(s.logBatch(false, nil)); err != nil {
 		return err
 	}
 	s.noteGarbage()

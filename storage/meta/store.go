@@ -84,8 +84,8 @@ func Open(dir string, options Options) (*Store, error) {
 	return s, nil
 }
 
-// Epoch counts the times that the store was opened. If a full disk left no room
-// even to record that, the count becomes durable with this epoch's first commit.
+// Epoch counts the times that the store was opened. On a full disk the count becomes
+// durable only with this epoch's first record, so an epoch that logged nothing may recur.
 func (s *Store) Epoch() uint64 { return s.epoch }
 
 // Close waits for calls under way, and applies the log if the disk has room.
