@@ -208,3 +208,20 @@ func TestAggregatesAtTheEdges(t *testing.T) {
 		}
 	}
 }
+
+// Each batch's keys lie in a small range, but not in that of the batch before.
+func TestGroupsOfDriftingKeys(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 7))
+	starts := []int64{0, 3, -40, 0, math.MaxInt64 - 9, math.MinInt64, 1 << 20, 5}
+	data := generated(len(starts)+2, []types.Type{bigint, bigint}, func(row, column int) types.Value {
+		batch := row/vector.BatchRows - 1
+		if batch < 0 || batch == len(starts) || column == 1 && r.IntN(9) == 0 {
+			return types.Null
+		}
+		return types.IntValue(starts[(batch+column)%len(starts)] + r.Int64N(10))
+	})
+	in := data.node()
+	for _, keys := range [][]expr.Expr{{column(in, 0)}, {column(in, 0), column(in, 1)}} {
+		checkAggregate(t, r, data, &plan.Aggregate{Input: in, Keys: keys, Aggregates: []expr.Aggregate{call(expr.Sum, false, column(in, 1))}}, 1)
+	}
+}
