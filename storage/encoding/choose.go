@@ -154,10 +154,7 @@ func (e *streamEncoder) findEntries(values []int64, limit int) bool {
 		rank, _ := slices.BinarySearch(e.sorted, v)
 		e.ranks = append(e.ranks, int64(rank))
 	}
-	ranks := e.ranks
-	for i, code := range codes {
-		codes[i] = ranks[code]
-	}
+	lookUp(codes, e.ranks)
 	return true
 }
 

@@ -14,7 +14,7 @@ type Matcher struct {
 	low, high int64
 	// codes lists the entries that meet the condition, and meets has 1 for each of them.
 	codes []int32
-	meets []uint8
+	meets []int64
 }
 
 type method uint8
@@ -88,13 +88,10 @@ func (m *Matcher) Match(mask []uint64, from, n int) {
 
 func (m *Matcher) matchCodes(mask []uint64, from, n int) {
 	var buffer [frameRows]int64
-	meets := m.meets
 	for done := 0; done < n; done += frameRows {
 		codes := buffer[:min(frameRows, n-done)]
 		m.page.values.decode(codes, from+done)
-		for i, code := range codes {
-			codes[i] = int64(meets[code])
-		}
+		lookUp(codes, m.meets)
 		kernel.MatchRange(mask[done/64:], codes, 1, 1)
 	}
 }

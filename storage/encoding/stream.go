@@ -96,9 +96,9 @@ func (s *stream) isBelow(limit int) bool {
 	if s.scheme == runLength {
 		return s.inner.isBelow(limit)
 	}
-	var buffer [frameRows]int64
-	for from := 0; from < s.count; from += frameRows {
-		values := buffer[:min(frameRows, s.count-from)]
+	var buffer [chunkRows]int64
+	for from := 0; from < s.count; from += chunkRows {
+		values := buffer[:min(chunkRows, s.count-from)]
 		s.decode(values, from)
 		if low, high := kernel.Bounds(values); low < 0 || high >= int64(limit) {
 			return false
@@ -139,12 +139,19 @@ func (s *stream) decode(dst []int64, from int) {
 		s.decodeRuns(dst, from)
 	case dictionary:
 		s.inner.decode(dst, from)
-		entries := s.entries
-		for i, code := range dst {
-			dst[i] = entries[code]
-		}
+		lookUp(dst, s.entries)
 	default:
 		s.decodeFrames(dst, from)
+	}
+}
+
+// lookUp replaces each code by its entry.
+func lookUp(codes, entries []int64) {
+	for ; len(codes) >= 4; codes = codes[4:] {
+		codes[0], codes[1], codes[2], codes[3] = entries[codes[0]], entries[codes[1]], entries[codes[2]], entries[codes[3]]
+	}
+	for i, code := range codes {
+		codes[i] = entries[code]
 	}
 }
 

@@ -22,7 +22,7 @@ import (
 
 var addGoldens = flag.Bool("add-goldens", false, "write the golden files that are missing")
 
-// sample is what the golden files hold, so it never changes. With 1,100 rows it has every form and scheme.
+// sample is what the golden files hold, so it never changes. With 1,100 rows it has every scheme, and every form that is stored.
 func sample(count int, compression catalog.Compression) (*catalog.Table, *vector.Batch) {
 	b := vector.NewBatch([]types.Type{
 		types.Of(types.BigInt), types.Of(types.Text), types.Of(types.Text), types.Of(types.Int), types.Of(types.Int),

@@ -25,6 +25,7 @@ type Spec struct {
 
 // Scan yields, in order, the rows [from, to) that are not dead and meet every
 // condition. dead may be nil, and is only read. I/O starts with the first Next.
+// With no columns to yield, a batch has no Sel and its Len is a count.
 func (r Reader) Scan(spec Spec, from, to uint32, dead *roaring.Bitmap) vector.Source {
 	return &source{request: request{r, spec, int(from), int(to), dead}}
 }
