@@ -1,0 +1,2 @@
+// Package models compares tables of every model with a plain map, under random loads, restarts and panics.
+package models
