@@ -43,7 +43,8 @@ type systemView struct {
 }
 
 func (s *statement) systemView(scan *plan.SystemScan) vector.Scan {
-	return systemView{scan, s.snapshot.Catalog, s.env.Node, s.query.tablets, s.query.summaries}
+	// With no rows to its name it runs on one lane, and so lists tablets and versions in order.
+	return vector.Sized{Scan: systemView{scan, s.snapshot.Catalog, s.env.Node, s.query.tablets, s.query.summaries}}
 }
 
 func (v systemView) Parts() int { return len(v.tablets) }

@@ -145,6 +145,9 @@ type DropDatabase struct {
 }
 
 func (edit DropDatabase) apply(e *editor) error {
+	if edit.Name == FirstDatabase {
+		return sqlerr.New(sqlerr.ObjectInUse, "cannot drop database %q, which clients connect to by default", edit.Name)
+	}
 	database := e.Catalog.Database(edit.Name)
 	if database == nil {
 		return e.missing(edit.IfExists, sqlerr.New(sqlerr.InvalidDatabaseName, "database %q does not exist", edit.Name))

@@ -96,7 +96,7 @@ func (p *Parser) checkHeader(r row) error {
 func (p *Parser) explain(err *sqlerr.Error, r row, line int64) *sqlerr.Error {
 	o := p.scanner.options
 	switch {
-	case len(r.text) == 0 || r.count == 1 && len(bytes.TrimSpace(r.text)) == 0:
+	case r.count == 1 && len(bytes.TrimSpace(r.text)) == 0:
 		return err.WithHint("The line is blank, and counts as a row. Remove it.")
 	case r.count == len(p.columns):
 		if first := r.fields[0]; line == 1 && first != nullField && strings.EqualFold(string(p.scanner.text(first)), p.columns[0].Name) {

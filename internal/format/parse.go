@@ -70,6 +70,11 @@ func (p *Parser) parseRows(out *builder, data []byte, line int64, last bool) err
 			}
 			return p.locate(dataAfterMarker(), line+countLines(data[:from]), "")
 		}
+		// An empty line can be a row only of a single column.
+		if next := s.nextRow(from); next >= 0 && len(p.columns) > 1 {
+			from = next
+			continue
+		}
 		rows := s.scanTile(from)
 		good := out.addTile(s, rows)
 		if from = int(s.rowStarts[good]); good < rows || rows == 0 {

@@ -88,6 +88,7 @@ func TestRows(t *testing.T) {
 	}
 	f("")
 	f("1,a\n2,b\r\n3,c", "1|a", "2|b", "3|c")
+	f("\n1,a\n\r\n\n2,b\r\n\r\n", "1|a", "2|b")
 	f("\uFEFF\"1\",é\r\n", "1|é")
 	f(",\n 7 ,\"\"\n8,", "NULL|NULL", "7|", "8|NULL")
 	f("1,\"a,\r\n\"\"b\"\"\"\n2,a\"b,\"c \n", "1|a,\r\n\"b\"", "2|ab,c ")
@@ -132,7 +133,8 @@ func TestErrors(t *testing.T) {
 	f("1,x"+strings.Repeat("é", 60), `22001 value too long for type character varying(5); COPY t, line 1, column b: "x`+strings.Repeat("é", 49)+`..."`)
 	f("1,a\n,b\n", `23502 null value in column "a" of relation "t" violates not-null constraint; COPY t, line 2: ",b"`)
 	f("1,a,\n", `22P04 extra data after last expected column; COPY t, line 1: "1,a,"; The line ends in a delimiter`)
-	f("1,a\r\n\r\n", `22P04 missing data for column "b"; COPY t, line 2: ""; The line is blank`)
+	f("1,a\r\n\r\n\nx,b\n", `22P02 invalid input syntax for type integer: "x"; COPY t, line 4, column a: "x"`)
+	f("1,a\r\n \r\n", `22P02 invalid input syntax for type integer: " "; COPY t, line 2, column a: " "; The line is blank`)
 	f("1;a\n", `22P02 invalid input syntax for type integer: "1;a"; COPY t, line 1, column a: "1;a"; The fields seem to be separated by ";"`)
 	f("A,B\n", `22P02 invalid input syntax for type integer: "A"; COPY t, line 1, column a: "A"; If the first line`)
 	f("1,a\n2,\"b\n3,c\n", `22P04 unterminated CSV quoted field; COPY t, line 2: `)

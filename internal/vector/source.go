@@ -9,6 +9,12 @@ type Scan interface {
 	Open(part int) Source
 }
 
+// Sized is a Scan that knows how many rows it reads at most, so that a small one can stay on one thread.
+type Sized struct {
+	Scan
+	MaxRows int
+}
+
 // Source yields batches to one thread at a time.
 type Source interface {
 	// Next returns at most BatchRows rows, or nil at the end. The batch is

@@ -18,8 +18,17 @@ const partRows = 128 << 10
 
 // Scan reads the given columns, in their declared types, of the rows that meet the conditions.
 func (v *View) Scan(table *catalog.Table, columns []int, conditions []filter.Condition) vector.Scan {
-	spec := segment.Spec{Table: table, Columns: columns, Conditions: conditions}
-	if !table.MergesOnRead() {
+	rows := 0
+	for _, e := range v.rowsets {
+		for _, seg := range e.Segments {
+			rows += int(seg.Rows)
+		}
+	}
+	return vector.Sized{Scan: v.scan(segment.Spec{Table: table, Columns: columns, Conditions: conditions}), MaxRows: rows}
+}
+
+func (v *View) scan(spec segment.Spec) vector.Scan {
+	if !spec.Table.MergesOnRead() {
 		return newDirectScan(v, spec)
 	}
 	merging := overlap(v.pieces)

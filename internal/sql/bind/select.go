@@ -12,8 +12,8 @@ import (
 	"github.com/troupe-db/troupe/internal/types"
 )
 
-// maxOutputs is PostgreSQL's limit on a select list.
-const maxOutputs = 1664
+// maxOutputs lets SELECT * read the widest table.
+const maxOutputs = maxTableColumns
 
 // selection is a SELECT while it is being bound.
 type selection struct {

@@ -23,9 +23,6 @@ const (
 	smallRows = 16 * vector.BatchRows
 )
 
-// sizedScan is a Scan that knows, with no I/O, how many rows it reads at most.
-type sizedScan interface{ MaxRows() int }
-
 // Pipeline is a source, streaming operators and a sink.
 type Pipeline struct {
 	input    plan.Node
@@ -71,8 +68,7 @@ func (p *Pipeline) Feed(slot int, s vector.Scan) {
 
 // Start ends the feeding, and returns how many lanes to step: at least one. Parts
 // are taken in the order of their slots, so on one lane rows keep their order.
-// There is one if there is one part, or if every scan has a method MaxRows() int
-// and these add up to little.
+// There is one if there is one part, or if the scans are vector.Sized and small.
 func (p *Pipeline) Start() (lanes int) {
 	p.feeding.Lock()
 	defer p.feeding.Unlock()
@@ -82,8 +78,8 @@ func (p *Pipeline) Start() (lanes int) {
 		added := scan.Parts()
 		parts += added
 		p.partEnds = append(p.partEnds, parts)
-		if sized, ok := scan.(sizedScan); ok {
-			rows += sized.MaxRows()
+		if sized, ok := scan.(vector.Sized); ok {
+			rows += sized.MaxRows
 		} else {
 			rows += added * smallRows
 		}

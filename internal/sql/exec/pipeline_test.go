@@ -46,18 +46,11 @@ func TestLimit(t *testing.T) {
 	}
 }
 
-type sizedTablet struct {
-	tablet
-	rows int
-}
-
-func (t sizedTablet) MaxRows() int { return t.rows }
-
 func TestFeeding(t *testing.T) {
 	data := generated(48, []types.Type{bigint}, rowNumber)
 	n := data.node()
 	part := func(i, rows int) vector.Scan {
-		return sizedTablet{tablet{data, n, [][]*vector.Batch{data.parts[i][:1]}}, rows}
+		return vector.Sized{Scan: tablet{data, n, [][]*vector.Batch{data.parts[i][:1]}}, MaxRows: rows}
 	}
 	var registry Registry
 	p := New(n, 4, roomyAccount()).Pipelines()[0]
