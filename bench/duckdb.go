@@ -1,0 +1,97 @@
+package main
+
+import (
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// duckDB is a file database in a child process, so that its memory is its own.
+type duckDB struct {
+	source string
+
+	process  *exec.Cmd
+	stdin    io.Closer
+	requests *gob.Encoder
+	replies  *gob.Decoder
+	version  string
+}
+
+func newDuckDB(_ context.Context, c config, dir string) (engine, error) {
+	source := fmt.Sprintf("%s?threads=%d&autoinstall_known_extensions=false", filepath.Join(dir, "bench.duckdb"), c.threads)
+	return &duckDB{source: source}, os.MkdirAll(dir, 0o755)
+}
+
+func (d *duckDB) about() string { return d.version }
+
+func (d *duckDB) start(ctx context.Context) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	process := exec.CommandContext(ctx, self, duckDBChild, d.source)
+	process.Stderr = os.Stderr
+	in, inErr := process.StdinPipe()
+	out, outErr := process.StdoutPipe()
+	if err := errors.Join(inErr, outErr); err != nil {
+		return err
+	}
+	if err := process.Start(); err != nil {
+		return err
+	}
+	d.process, d.stdin, d.requests, d.replies = process, in, gob.NewEncoder(in), gob.NewDecoder(out)
+	d.version, err = queryText(ctx, d, "SELECT format('{} threads, {}', current_setting('threads'), version())")
+	return err
+}
+
+func (d *duckDB) stop() (int64, error) {
+	process := d.process
+	if d.process = nil; process == nil {
+		return 0, nil
+	}
+	return finish(process, d.stdin.Close)
+}
+
+func (d *duckDB) query(_ context.Context, sql string) (result, time.Duration, error) {
+	var reply duckDBReply
+	err := d.requests.Encode(sql)
+	if err == nil {
+		err = d.replies.Decode(&reply)
+	}
+	if reply.Failure != "" {
+		err = errors.New(reply.Failure)
+	}
+	return reply.Result, reply.Took, err
+}
+
+func (d *duckDB) load(ctx context.Context, table, path string) (int64, time.Duration, error) {
+	count, copying, err := d.query(ctx, fmt.Sprintf("COPY %s FROM %s (FORMAT csv, HEADER false, AUTO_DETECT false)", table, quote(path)))
+	if err != nil {
+		return 0, 0, err
+	}
+	rows, err := strconv.ParseInt(count[0][0].Text, 10, 64)
+	if err != nil {
+		return 0, 0, err
+	}
+	_, checkpointing, err := d.query(ctx, "CHECKPOINT")
+	return rows, copying + checkpointing, err
+}
+
+// queryText returns a result's one value, or nothing if it has no row.
+func queryText(ctx context.Context, e engine, sql string) (string, error) {
+	r, _, err := e.query(ctx, sql)
+	if err != nil || len(r) == 0 {
+		return "", err
+	}
+	return r[0][0].Text, nil
+}
+
+func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// engine is a database in a process of its own. It may be started again after a stop, and finds its data.
+type engine interface {
+	start(context.Context) error
+	// stop shuts down in order, and returns the process's peak resident memory. It does nothing if the engine is not running.
+	stop() (peakBytes int64, err error)
+	// query returns the whole result of a statement, and how long that took.
+	query(ctx context.Context, sql string) (result, time.Duration, error)
+	// load returns once the rows of a CSV file without a header are durable.
+	load(ctx context.Context, table, path string) (rows int64, took time.Duration, err error)
+	// about describes an engine that was started.
+	about() string
+}
+
+// engines makes an engine that keeps all its data in dir.
+var engines = map[string]func(ctx context.Context, c config, dir string) (engine, error){
+	"troupe": newTroupe,
+	"duckdb": newDuckDB,
+}
+
+// contender is an engine in one run.
+type contender struct {
+	engine
+	name, dir string
+}
+
+// startAll starts the configured engines. The caller calls stopAll, even after an error.
+func startAll(ctx context.Context, c config) (all []contender, err error) {
+	for _, name := range c.engines {
+		next := contender{name: name, dir: filepath.Join(c.scratchDir, name)}
+		if next.engine, err = engines[name](ctx, c, next.dir); err == nil {
+			all = append(all, next)
+			err = next.start(ctx)
+		}
+		if err != nil {
+			return all, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return all, nil
+}
+
+func stopAll(all []contender) {
+	for _, c := range all {
+		_, _ = c.stop()
+	}
+}
+
+// finish notes a process's peak memory, asks it to end, and waits.
+func finish(process *exec.Cmd, ask func() error) (peakBytes int64, err error) {
+	// Not the usage that Wait reports, which starts from the parent's size.
+	peak, err := procField(fmt.Sprintf("/proc/%d/status", process.Process.Pid), "VmHWM")
+	if err == nil {
+		_, err = fmt.Sscanf(peak, "%d kB", &peakBytes)
+	}
+	return peakBytes << 10, errors.Join(err, ask(), process.Wait())
+}
+
+func procField(path, name string) (string, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	for line := range strings.Lines(string(text)) {
+		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == name {
+			return strings.TrimSpace(value), nil
+		}
+	}
+	return "", fmt.Errorf("%s has no %s", path, name)
+}
+
+// diskBytes returns the space that the engine's files take, without their holes.
+func (c contender) diskBytes() (total int64, err error) {
+	err = c.eachFile(func(fd int) error {
+		var stat unix.Stat_t
+		err := unix.Fstat(fd, &stat)
+		total += stat.Blocks * 512
+		return err
+	})
+	return total, err
+}
+
+// evict takes a stopped engine's files out of the kernel's cache.
+func (c contender) evict() error {
+	return c.eachFile(func(fd int) error { return errors.Join(unix.Fsync(fd), unix.Fadvise(fd, 0, 0, unix.FADV_DONTNEED)) })
+}
+
+func (c contender) eachFile(visit func(fd int) error) error {
+	return filepath.WalkDir(c.dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		return visit(int(file.Fd()))
+	})
+}

@@ -1,0 +1,96 @@
+// Command bench measures the shipped Troupe binary beside its peers. Run it from its own folder, on Linux:
+//
+//	go run . tpch [flags]
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// config is what every workload is given.
+type config struct {
+	// workDir keeps generated data between runs; scratchDir, inside it, lasts for one.
+	workDir, scratchDir string
+	engines             []string
+	scale               float64
+	runs, threads       int
+}
+
+var workloads = map[string]func(context.Context, config) (*report, error){
+	"tpch": runTPCH,
+}
+
+func main() {
+	if err := run(os.Args[1:]); err != nil && !errors.Is(err, flag.ErrHelp) {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string) error {
+	if len(args) == 2 && args[0] == duckDBChild {
+		return serveDuckDB(args[1])
+	}
+	if len(args) == 0 || workloads[args[0]] == nil {
+		return fmt.Errorf("usage: go run . WORKLOAD [-h | flags], where WORKLOAD is one of %v", slices.Sorted(maps.Keys(workloads)))
+	}
+	c, err := parseFlags(args[1:])
+	if err != nil {
+		return err
+	}
+	if c.workDir, err = filepath.Abs(".work"); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(c.workDir, 0o755); err != nil {
+		return err
+	}
+	if c.scratchDir, err = os.MkdirTemp(c.workDir, "run-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(c.scratchDir)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	r, err := workloads[args[0]](ctx, c)
+	if err != nil {
+		return err
+	}
+	return r.print(os.Stdout)
+}
+
+func parseFlags(args []string) (config, error) {
+	var c config
+	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
+	flags.Float64Var(&c.scale, "sf", 1, "scale factor")
+	flags.IntVar(&c.runs, "runs", 5, "timed runs of each query")
+	flags.IntVar(&c.threads, "threads", runtime.GOMAXPROCS(0), "threads of each engine")
+	names := flags.String("engines", "troupe,duckdb", "engines to run; ratios set the first against each other")
+	if err := flags.Parse(args); err != nil {
+		return c, err
+	}
+	if flags.NArg() > 0 {
+		return c, fmt.Errorf("unexpected argument %q", flags.Arg(0))
+	}
+	if !(c.scale > 0) || c.runs < 1 || c.threads < 1 {
+		return c, errors.New("-sf, -runs and -threads must be above zero")
+	}
+	for name := range strings.SplitSeq(*names, ",") {
+		if engines[name] == nil || slices.Contains(c.engines, name) {
+			return c, fmt.Errorf("-engines takes each of %v at most once, and got %q", slices.Sorted(maps.Keys(engines)), name)
+		}
+		c.engines = append(c.engines, name)
+	}
+	return c, nil
+}
+
+func progress(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }

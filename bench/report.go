@@ -1,0 +1,52 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"runtime"
+	"text/tabwriter"
+)
+
+// report is one table of figures, with a column for each engine.
+type report struct {
+	title      string
+	contenders []contender
+	lines      []line
+}
+
+type line struct {
+	label   string
+	figures []float64
+}
+
+func (r *report) add(label string, figures []float64) {
+	r.lines = append(r.lines, line{label, figures})
+}
+
+func (r *report) print(out io.Writer) error {
+	model, _ := procField("/proc/cpuinfo", "model name") // arm64 has none
+	w := tabwriter.NewWriter(out, 0, 0, 3, ' ', tabwriter.AlignRight)
+	fmt.Fprintf(w, "%s\nCPU: %s, %d cores\n", r.title, cmp.Or(model, runtime.GOARCH), runtime.NumCPU())
+	for _, c := range r.contenders {
+		fmt.Fprintf(w, "%s: %s\n", c.name, c.about())
+	}
+	fmt.Fprint(w, "\n\t")
+	for _, c := range r.contenders {
+		fmt.Fprintf(w, "%s\t", c.name)
+	}
+	for _, peer := range r.contenders[1:] {
+		fmt.Fprintf(w, "%s/%s\t", r.contenders[0].name, peer.name)
+	}
+	for _, l := range r.lines {
+		fmt.Fprintf(w, "\n%s\t", l.label)
+		for _, figure := range l.figures {
+			fmt.Fprintf(w, "%.2f\t", figure)
+		}
+		for _, figure := range l.figures[1:] {
+			fmt.Fprintf(w, "%.2f\t", l.figures[0]/figure)
+		}
+	}
+	fmt.Fprintln(w)
+	return w.Flush()
+}

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// troupe is the shipped binary, reached over TCP.
+type troupe struct {
+	binary, dir string
+	threads     int
+
+	process     *exec.Cmd
+	conn        *pgconn.PgConn
+	description string
+}
+
+func newTroupe(ctx context.Context, c config, dir string) (engine, error) {
+	t := &troupe{binary: filepath.Join(c.scratchDir, "server"), dir: dir, threads: c.threads}
+	progress("building the server")
+	build := exec.CommandContext(ctx, "go", "build", "-o", t.binary, "./cmd/server")
+	build.Dir, build.Env, build.Stderr = "..", append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	if err := build.Run(); err != nil {
+		return nil, fmt.Errorf("building ../cmd/server: %w", err)
+	}
+	return t, nil
+}
+
+func (t *troupe) about() string { return t.description }
+
+func (t *troupe) start(ctx context.Context) error {
+	process := exec.CommandContext(ctx, t.binary, "--data", t.dir, "--pg", "127.0.0.1:0", "--http", "127.0.0.1:0", "--threads", strconv.Itoa(t.threads))
+	process.Stderr = os.Stderr
+	out, err := process.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := process.Start(); err != nil {
+		return err
+	}
+	t.process = process
+	line, _ := bufio.NewReader(out).ReadString('\n')
+	var pg, web, kernels string
+	var threads, memoryBytes int64
+	if _, err := fmt.Sscanf(line, "troupe ready: pg=%s http=%s threads=%d memory=%d kernels=%s", &pg, &web, &threads, &memoryBytes, &kernels); err != nil {
+		return fmt.Errorf("the server printed %q in place of its ready line", line)
+	}
+	t.description = fmt.Sprintf("%d threads, %s kernels, memory limit %d MB", threads, kernels, memoryBytes/1e6)
+	t.conn, err = pgconn.Connect(ctx, "postgres://troupe@"+pg+"/troupe?sslmode=disable")
+	return err
+}
+
+func (t *troupe) stop() (int64, error) {
+	process, conn := t.process, t.conn
+	t.process, t.conn = nil, nil
+	if conn != nil {
+		_ = conn.Close(context.Background())
+	}
+	if process == nil {
+		return 0, nil
+	}
+	return finish(process, func() error { return process.Process.Signal(syscall.SIGTERM) })
+}
+
+func (t *troupe) query(ctx context.Context, sql string) (result, time.Duration, error) {
+	began := time.Now()
+	reply := t.conn.ExecParams(ctx, sql, nil, nil, nil, nil).Read()
+	took := time.Since(began)
+	var r result
+	for _, values := range reply.Rows {
+		row := make([]cell, len(values))
+		for i, value := range values {
+			row[i] = cell{Text: string(value), Null: value == nil}
+		}
+		r = append(r, row)
+	}
+	return r, took, reply.Err
+}
+
+func (t *troupe) load(ctx context.Context, table, path string) (int64, time.Duration, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, 0, err
+	}
+	defer file.Close()
+	began := time.Now()
+	tag, err := t.conn.CopyFrom(ctx, file, "COPY "+table+" FROM STDIN (FORMAT csv)")
+	return tag.RowsAffected(), time.Since(began), err
+}
