@@ -59,7 +59,7 @@ func prepareTPCH(ctx context.Context, c config) ([]table, []query, error) {
 	}
 	for i, number := range tpchQueries {
 		if queries[i], err = tpchQuery(ctx, source, number, c.scale); err != nil {
-			return nil, nil, fmt.Errorf("Q%d: %w", number, err)
+			return nil, nil, fmt.Errorf("query %d: %w", number, err)
 		}
 	}
 	return tables, queries, nil
