@@ -44,16 +44,12 @@ type share struct {
 
 func (p *publisher) startRound() {
 	r := &round{id: tablet.ChangeID(p.self.Unique()), byTablet: map[catalog.TabletID]*share{}}
-	tentative := p.catalog
-	for len(p.queue) > 0 && !r.full() {
+	for len(p.queue) > 0 && r.admits(p.queue[0]) {
 		t := p.queue[0]
 		p.queue = p.queue[1:]
-		if err := t.check(tentative); err != nil {
+		if err := t.check(p.catalog); err != nil {
 			p.fail(t, err)
 			continue
-		}
-		if t.edited != nil {
-			tentative = t.edited.Catalog
 		}
 		r.add(t)
 	}
@@ -66,15 +62,13 @@ func (p *publisher) startRound() {
 	}
 }
 
-// full reports whether others must wait for the next round. A tablet can refuse a transaction
-// that writes, so nothing may be checked against a catalog that such a transaction has edited.
-func (r *round) full() bool {
-	if len(r.txns) == 0 {
-		return false
-	}
-	last := r.txns[len(r.txns)-1]
-	return last.edited != nil && slices.ContainsFunc(last.Steps, func(s Step) bool { return s.Edit == nil })
+// admits gives DDL a round of its own. Every transaction is then checked against a committed
+// catalog, and on a full disk a DROP is not refused for the writes beside it.
+func (r *round) admits(t *txn) bool {
+	return len(r.txns) == 0 || !r.editsCatalog() && !slices.ContainsFunc(t.Steps, func(s Step) bool { return s.Edit != nil })
 }
+
+func (r *round) editsCatalog() bool { return r.txns[0].edited != nil }
 
 // check applies the transaction's edits to a catalog, and sees that the tables it wrote are still there.
 func (t *txn) check(c *catalog.Catalog) error {

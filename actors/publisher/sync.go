@@ -39,7 +39,7 @@ func (p *publisher) startSync() {
 		b.swaps, b.commits = append(b.swaps, swap), append(b.commits, meta.Commit{Changes: swap.Changes})
 	}
 	p.swaps = nil
-	if roundIsComplete {
+	if roundIsComplete && (len(b.swaps) == 0 || !p.round.editsCatalog()) {
 		b.round, p.round.sealed = p.round, true
 		b.commits = append(b.commits, p.round.commits()...)
 	}
