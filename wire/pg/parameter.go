@@ -1,0 +1,98 @@
+package pg
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types"
+)
+
+// parameter is a type as the client sends it and as the statement takes it.
+type parameter struct {
+	oid uint32
+	t   types.Type
+}
+
+func declaredTypes(oids []uint32) ([]types.Type, error) {
+	declared := make([]types.Type, len(oids))
+	for i, oid := range oids {
+		kind, ok := declaredKinds[oid]
+		if !ok {
+			return nil, sqlerr.Unsupported("the type with OID %d, declared for parameter $%d,", oid, i+1)
+		}
+		declared[i] = types.Of(kind)
+	}
+	return declared, nil
+}
+
+// parametersOf pairs the described types with the OIDs that the client declared, if any.
+func parametersOf(declared []uint32, described []types.Type) ([]parameter, error) {
+	params := make([]parameter, len(described))
+	for i, t := range described {
+		params[i] = parameter{oid: oidOf(t), t: t}
+		if i < len(declared) && declared[i] != oidUnspecified && declared[i] != oidUnknown {
+			params[i].oid = declared[i]
+		}
+		// Anywhere else, the lost zone could show in a result.
+		if params[i].oid == oidTimestampTZ && t.Kind != types.Timestamp {
+			return nil, sqlerr.Unsupported("timestamp with time zone, declared for parameter $%d,", i+1).
+				WithHint("It is accepted only where the statement expects a timestamp.")
+		}
+	}
+	return params, nil
+}
+
+func splitParameters(params []parameter) (oids []uint32, declared []types.Type) {
+	for _, p := range params {
+		oids, declared = append(oids, p.oid), append(declared, p.t)
+	}
+	return oids, declared
+}
+
+func (c *conn) decodeArguments(portal string, params []parameter, values [][]byte, formats formatCodes) ([]expr.Const, error) {
+	if err := formats.validate(); err != nil {
+		return nil, err
+	}
+	arguments := make([]expr.Const, len(params))
+	for i, p := range params {
+		value, err := c.decodeArgument(p, values[i], formats.at(i))
+		if err != nil {
+			return nil, inParameter(err, portal, i+1)
+		}
+		arguments[i] = expr.Const{Value: value, T: p.t}
+	}
+	return arguments, nil
+}
+
+func (c *conn) decodeArgument(p parameter, data []byte, format int16) (types.Value, error) {
+	switch {
+	case data == nil:
+		return types.Null, nil
+	case p.oid == oidTimestampTZ:
+		return c.decodeTimestampTZ(p.t, data, format)
+	case p.oid == oidBpchar:
+		data = bytes.TrimRight(data, " ") // As its cast to text does.
+	}
+	// Text is the same in both formats.
+	if format == binaryFormat && p.t.Class() != types.Textual {
+		return decodeBinary(p.t, data)
+	}
+	if err := checkEncoding(string(data)); err != nil {
+		return types.Null, err
+	}
+	return types.ParseText(p.t, data)
+}
+
+func inParameter(err error, portal string, number int) error {
+	e := *sqlerr.From(err)
+	if err == errBinaryFormat {
+		e.Message = fmt.Sprintf("%s in bind parameter %d", e.Message, number)
+	}
+	e.Where = fmt.Sprintf("unnamed portal parameter $%d", number)
+	if portal != "" {
+		e.Where = fmt.Sprintf(`portal "%s" parameter $%d`, portal, number)
+	}
+	return &e
+}

@@ -1,0 +1,159 @@
+// Package pg serves PostgreSQL's protocol, version 3.0. It only translates
+// between messages and a session's calls: it knows neither SQL nor storage.
+// It is a part of the engine and may change.
+package pg
+
+import (
+	"crypto/rand"
+	"crypto/subtle"
+	"encoding/binary"
+	"errors"
+	"log/slog"
+	"math"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/troupe-db/troupe/supervision"
+)
+
+const (
+	// vanishCheckInterval bounds how long a statement outlives its client.
+	vanishCheckInterval = time.Second
+	// farewellTimeout is how long a client that does not read can delay its connection's end.
+	farewellTimeout = time.Second
+	// retryInterval paces a failing Accept, and the interrupts of Close.
+	retryInterval = 50 * time.Millisecond
+)
+
+// Server runs one goroutine for each connection of a listener.
+type Server struct {
+	listener net.Listener
+	node     *supervision.Node
+	log      *slog.Logger
+
+	closing  atomic.Bool
+	accepted chan struct{} // Closed when no further connection will come.
+	ended    chan struct{} // Closed when, after that, every connection has ended.
+	watched  chan struct{} // Closed when the watcher has ended too.
+
+	mu     sync.Mutex
+	conns  map[uint32]*conn // By process id.
+	lastID uint32
+}
+
+// Serve accepts connections in the background until Close, which also closes l.
+func Serve(l net.Listener, node *supervision.Node, log *slog.Logger) *Server {
+	s := &Server{
+		listener: l, node: node, log: log, conns: map[uint32]*conn{},
+		accepted: make(chan struct{}), ended: make(chan struct{}), watched: make(chan struct{}),
+	}
+	go s.accept()
+	go s.watch()
+	return s
+}
+
+// Close stops accepting, ends every connection with 57P01 and waits for them.
+func (s *Server) Close() error {
+	var err error
+	if !s.closing.Swap(true) {
+		err = s.listener.Close()
+	}
+	<-s.accepted
+	farewell := time.Now().Add(farewellTimeout)
+	for {
+		// An interrupt misses a statement that is just starting, so it is repeated.
+		s.eachConn(func(c *conn) { c.interrupt(farewell) })
+		select {
+		case <-s.watched:
+			return err
+		case <-time.After(retryInterval):
+		}
+	}
+}
+
+func (s *Server) accept() {
+	var running sync.WaitGroup
+	for {
+		socket, err := s.listener.Accept()
+		if err == nil {
+			c := s.register(socket)
+			running.Go(func() {
+				defer s.unregister(c)
+				c.serve()
+			})
+			continue
+		}
+		if s.closing.Load() || errors.Is(err, net.ErrClosed) {
+			break
+		}
+		// Most likely the process is out of descriptors, which passes.
+		s.log.Warn("cannot accept a connection", "error", err)
+		time.Sleep(retryInterval)
+	}
+	close(s.accepted)
+	running.Wait()
+	close(s.ended)
+}
+
+// watch cancels the statements of clients that have gone. One sweep for all
+// connections costs a quick statement nothing but an atomic store.
+func (s *Server) watch() {
+	defer close(s.watched)
+	ticker := time.NewTicker(vanishCheckInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-s.ended:
+			return
+		case <-ticker.C:
+			s.eachConn(func(c *conn) {
+				if c.busy.Load() && peerHasClosed(c.socket) {
+					c.cancel()
+				}
+			})
+		}
+	}
+}
+
+func (s *Server) register(socket net.Conn) *conn {
+	c := newConn(s, socket)
+	var secret [4]byte
+	rand.Read(secret[:])
+	c.secret = binary.BigEndian.Uint32(secret[:])
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for c.id == 0 || s.conns[c.id] != nil {
+		// Clients read a process id as a signed number.
+		s.lastID = (s.lastID + 1) & math.MaxInt32
+		c.id = s.lastID
+	}
+	s.conns[c.id] = c
+	return c
+}
+
+func (s *Server) unregister(c *conn) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.conns, c.id)
+}
+
+func (s *Server) eachConn(visit func(*conn)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, c := range s.conns {
+		visit(c)
+	}
+}
+
+// cancel serves a CancelRequest. As in PostgreSQL, a wrong key gets no answer.
+func (s *Server) cancel(id, secret uint32) {
+	s.mu.Lock()
+	c := s.conns[id]
+	s.mu.Unlock()
+	if c != nil && subtle.ConstantTimeEq(int32(c.secret), int32(secret)) == 1 && c.busy.Load() {
+		c.cancel()
+	}
+}
