@@ -1,0 +1,102 @@
+//go:build linux && fulldisk
+
+package server_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/troupe-db/troupe/tests/internal/harness"
+)
+
+// mountSmallDisk needs root, which is why this file has a build tag.
+func mountSmallDisk(t *testing.T) string {
+	dir := t.TempDir()
+	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=256m"); err != nil {
+		t.Fatalf("cannot mount a tmpfs: %v", err)
+	}
+	t.Cleanup(func() { harness.Check(t, syscall.Unmount(dir, 0)) })
+	return dir
+}
+
+// fillDisk takes every free byte, as another program might.
+func fillDisk(t *testing.T, path string) {
+	file, err := os.Create(path)
+	harness.Check(t, err)
+	defer file.Close()
+	for block := make([]byte, 1<<20); err == nil; {
+		_, err = file.Write(block)
+	}
+	if !errors.Is(err, syscall.ENOSPC) {
+		t.Fatal(err)
+	}
+}
+
+func expectDiskFull(t *testing.T, err error) {
+	t.Helper()
+	if harness.State(err) != "53100" {
+		t.Fatalf("got %v, want 53100", err)
+	}
+}
+
+func TestFullDiskByOwnLoads(t *testing.T) {
+	const rowsPerLoad = 100_000
+	dir := mountSmallDisk(t)
+	p := harness.Start(t, dir)
+	conn := harness.Connect(t, p.PG)
+	harness.Query(t, conn, "CREATE TABLE old (k INT, v TEXT); CREATE TABLE t (k INT, v TEXT)")
+	harness.Check(t, copyNoise(t, conn, "old", 4*rowsPerLoad))
+	rows := 0
+	err := copyNoise(t, conn, "t", rowsPerLoad)
+	for ; err == nil; err = copyNoise(t, conn, "t", rowsPerLoad) {
+		rows += rowsPerLoad
+	}
+	expectDiskFull(t, err)
+	harness.Expect(t, conn, "SELECT count(v) FROM t", fmt.Sprint(rows))
+
+	stopCleanly(t, p, syscall.SIGTERM)
+	conn = harness.Connect(t, harness.Start(t, dir).PG)
+	harness.Expect(t, conn, "SELECT count(v) FROM t", fmt.Sprint(rows))
+	expectDiskFull(t, copyNoise(t, conn, "t", 2*rowsPerLoad))
+
+	// Dropping a table is the way out.
+	harness.Query(t, conn, "DROP TABLE old")
+	harness.Eventually(t, func() error { return copyNoise(t, conn, "t", rowsPerLoad) })
+	harness.Expect(t, conn, "SELECT count(v) FROM t", fmt.Sprint(rows+rowsPerLoad))
+}
+
+func TestFullDiskByAnotherProgram(t *testing.T) {
+	disk := mountSmallDisk(t)
+	dir, ballast := filepath.Join(disk, "data"), filepath.Join(disk, "ballast")
+	p := harness.Start(t, dir)
+	conn := harness.Connect(t, p.PG)
+	harness.Query(t, conn, "CREATE TABLE t (k INT, v TEXT) UNIQUE KEY(k); INSERT INTO t VALUES (-1, 'small')")
+	harness.Check(t, copyNoise(t, conn, "t", 10_000))
+	expectOnlyReads := func(conn *pgconn.PgConn, rows string) {
+		t.Helper()
+		expectDiskFull(t, copyNoise(t, conn, "t", 30_000))
+		expectDiskFull(t, conn.Exec(t.Context(), "INSERT INTO t VALUES (-2, 'refused')").Close())
+		harness.Expect(t, conn, "SELECT count(v) FROM t", rows)
+	}
+	fillDisk(t, ballast)
+	expectOnlyReads(conn, "10001")
+	harness.Check(t, os.Remove(ballast))
+	harness.Check(t, copyNoise(t, conn, "t", 20_000))
+
+	for _, signal := range []os.Signal{syscall.SIGTERM, os.Kill} {
+		fillDisk(t, ballast)
+		p.Stop(signal)
+		p = harness.Start(t, dir)
+		conn = harness.Connect(t, p.PG)
+		expectOnlyReads(conn, "20001")
+		harness.Check(t, os.Remove(ballast))
+		harness.Query(t, conn, "INSERT INTO t VALUES (-1, 'again')")
+	}
+	harness.Expect(t, conn, "SELECT k, v FROM t WHERE k < 0", "-1 again")
+}

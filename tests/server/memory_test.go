@@ -1,0 +1,46 @@
+package server_test
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"runtime"
+	"strconv"
+	"testing"
+
+	"github.com/troupe-db/troupe/tests/internal/harness"
+)
+
+func TestLoadsFitInMemoryAndLargeQueriesFailAlone(t *testing.T) {
+	const memoryBytes, loadBytes = 64 << 20, 5 * 64 << 20
+	const rows = loadBytes / noiseRowBytes
+	p := harness.Start(t, t.TempDir(), "--memory", fmt.Sprint(memoryBytes), "--threads", "2")
+	conn, bystander := harness.Connect(t, p.PG), harness.Connect(t, p.PG)
+	totals := fmt.Sprint(rows, " ", rows*(rows-1)/2)
+	for table, key := range map[string]string{"logs": "DUPLICATE KEY(k)", "mirror": "UNIQUE KEY(k)"} {
+		harness.Query(t, conn, "CREATE TABLE "+table+" (k BIGINT, v TEXT) "+key)
+		harness.Check(t, copyNoise(t, conn, table, rows))
+		harness.Expect(t, conn, "SELECT count(v), sum(k) FROM "+table, totals)
+	}
+
+	for _, sql := range []string{
+		"SELECT v, count(*) FROM logs GROUP BY v", "SELECT count(DISTINCT v) FROM logs", "SELECT v FROM logs ORDER BY v",
+	} {
+		if err := conn.Exec(t.Context(), sql).Close(); harness.State(err) != "53200" {
+			t.Errorf("%s: got %v, want 53200", sql, err)
+		}
+		harness.Expect(t, bystander, "SELECT count(v), sum(k) FROM logs", totals)
+	}
+	harness.Expect(t, conn, "SELECT count(DISTINCT v) FROM logs WHERE k < 50000", "50000")
+
+	if runtime.GOOS == "linux" {
+		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
+		harness.Check(t, err)
+		peakKiB, err := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)[1]))
+		harness.Check(t, err)
+		t.Logf("the server's peak was %d MiB", peakKiB>>10)
+		if peakKiB<<10 >= loadBytes {
+			t.Errorf("the server took as much memory as a whole load")
+		}
+	}
+}
