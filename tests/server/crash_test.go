@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -52,7 +53,7 @@ func crashTables() []*crashTable {
 			` PROPERTIES ("enable_unique_key_merge_on_write" = "false")`},
 	}
 	for _, table := range tables {
-		table.writers = []*writer{{owner: -1, items: smallItems}, {owner: -2, items: largeItems}}
+		table.writers = []*writer{{owner: -1, items: smallItems}, {owner: -2, items: largeItems}, {owner: -3, items: smallItems, deaf: true}}
 	}
 	return tables
 }
@@ -60,23 +61,30 @@ func crashTables() []*crashTable {
 // writer sends one write after another, and remembers which must be in its table.
 type writer struct {
 	owner, items int64
-	sent         int64
-	committed    []int64
+	// deaf sends one write and never reads its answer. Where syncs are
+	// instant, few kills would otherwise fall between a commit and its answer.
+	deaf      bool
+	sent      int64
+	committed []int64
 	// inDoubt is the write that the kill left without an answer.
 	inDoubt int64
 }
 
-func (w *writer) size() string {
-	if w.items == largeItems {
+func (w *writer) kind() string {
+	switch {
+	case w.deaf:
+		return "deaf"
+	case w.items == largeItems:
 		return "large"
+	default:
+		return "small"
 	}
-	return "small"
 }
 
 // write sends the next write, whose number no other writer of the table uses.
 func (w *writer) write(t *testing.T, conn *pgconn.PgConn, table string) (err error) {
 	w.sent++
-	w.inDoubt = 2*w.sent - w.owner
+	w.inDoubt = 3*w.sent - w.owner
 	layout := "(%d, %d, %d, '%s'),"
 	if w.items == largeItems {
 		layout = "%d\t%d\t%d\t%s\n"
@@ -89,7 +97,11 @@ func (w *writer) write(t *testing.T, conn *pgconn.PgConn, table string) (err err
 	if w.items == largeItems {
 		_, err = conn.CopyFrom(t.Context(), strings.NewReader(rows.String()), "COPY "+table+" FROM STDIN")
 	} else {
-		err = conn.Exec(t.Context(), "INSERT INTO "+table+" VALUES "+strings.TrimSuffix(rows.String(), ",")).Close()
+		answer := conn.Exec(t.Context(), "INSERT INTO "+table+" VALUES "+strings.TrimSuffix(rows.String(), ","))
+		if w.deaf {
+			return errors.New("the answer was not read")
+		}
+		err = answer.Close()
 	}
 	if err == nil {
 		w.committed = append(w.committed, w.inDoubt)
@@ -125,7 +137,7 @@ func TestKillsLoseNoAcknowledgedWrite(t *testing.T) {
 	}
 
 	t.Log(seen)
-	wanted := []string{"unanswered and whole", "unanswered and absent", "files of unfinished loads"}
+	wanted := []string{"unanswered deaf whole", "unanswered small absent", "unanswered large absent", "files of unfinished loads"}
 	for _, table := range tables {
 		wanted = append(wanted, "small in "+table.name, "large in "+table.name)
 	}
@@ -148,10 +160,10 @@ func writeUntilKilled(t *testing.T, p *harness.Process, tables []*crashTable, la
 				<-start
 				err := w.write(t, conn, table.name)
 				for ; err == nil; err = w.write(t, conn, table.name) {
-					acknowledged <- w.size() + " in " + table.name
+					acknowledged <- w.kind() + " in " + table.name
 				}
 				if harness.State(err) != "" {
-					t.Errorf("a %s write to %s was refused: %v", w.size(), table.name, err)
+					t.Errorf("a %s write to %s was refused: %v", w.kind(), table.name, err)
 				}
 			})
 		}
@@ -194,9 +206,9 @@ func (table *crashTable) verify(t *testing.T, conn *pgconn.PgConn, seen map[stri
 	for _, w := range table.writers {
 		if _, present := got[w.inDoubt]; present {
 			w.committed = append(w.committed, w.inDoubt)
-			seen["unanswered and whole"]++
+			seen["unanswered "+w.kind()+" whole"]++
 		} else {
-			seen["unanswered and absent"]++
+			seen["unanswered "+w.kind()+" absent"]++
 		}
 		for _, number := range w.committed {
 			want[number] = totals{w.items, w.items * (w.items - 1) / 2, w.items * number}
