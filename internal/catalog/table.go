@@ -40,7 +40,8 @@ const (
 // ColumnID names a column within its table for good, whatever its name or position.
 type ColumnID uint32
 
-// The hidden columns of a Unique table have fixed ids. Declared columns follow.
+// The hidden columns of a Unique table have fixed ids. Declared columns follow. The delete
+// sign is stored as 1 or NULL, and a row with the sign has the time of its deletion, in UTC.
 const (
 	DeleteSignID ColumnID = iota + 1
 	SequenceID
@@ -64,6 +65,25 @@ type Column struct {
 	// Default is the SQL text of an expression, or empty for NULL.
 	Default string `json:",omitzero"`
 	Comment string `json:",omitzero"`
+	// Counter is set if the column generates its values.
+	Counter *Counter `json:",omitzero"`
+}
+
+// CounterKind is how a column was declared to generate values.
+type CounterKind string
+
+const (
+	AutoIncrement     CounterKind = "auto_increment" // fills omitted and NULL values
+	Serial            CounterKind = "serial"         // fills omitted values
+	IdentityAlways    CounterKind = "always"
+	IdentityByDefault CounterKind = "by default"
+)
+
+// Counter generates Start, Start+Step and so on. How many it has given out is stored under its ID.
+type Counter struct {
+	ID          ID
+	Kind        CounterKind
+	Start, Step int64
 }
 
 // Hidden reports whether the column is the engine's own.
@@ -115,6 +135,11 @@ type Table struct {
 	Key []int `json:",omitzero"`
 	// MergeOnWrite makes a Unique table mark replaced rows as it writes, so that reads need not merge.
 	MergeOnWrite bool `json:",omitzero"`
+	// PrimaryKey names the constraint, if a write must not replace a row unless it says so.
+	PrimaryKey string `json:",omitzero"`
+	// Sequence is the column whose greater value wins between a Unique table's rows of equal key:
+	// a declared one, SequenceID, or 0 for none. NULL ranks lowest, and ties go to the later write.
+	Sequence ColumnID `json:",omitzero"`
 
 	// HashedOn lists the positions of the columns that pick a row's bucket. With none, any bucket will do.
 	HashedOn   []int `json:",omitzero"`
@@ -123,6 +148,53 @@ type Table struct {
 	Compression           Compression
 	PageBytes             int
 	DisableAutoCompaction bool `json:",omitzero"`
+	Compaction            Compaction
+	// DeleteSignSeconds is how long a delete sign outlives base compaction, in a table with a sequence.
+	DeleteSignSeconds int64 `json:",omitzero"`
+}
+
+// Compaction is a table's choice of how its rowsets are merged.
+type Compaction struct {
+	// ColumnsPerGroup is how many value columns a merge holds at once.
+	ColumnsPerGroup int
+	// TimeSeries picks that policy in place of the size-based one. The other fields are its thresholds.
+	TimeSeries   bool `json:",omitzero"`
+	GoalBytes    int64
+	Files        int
+	Seconds      int64
+	EmptyRowsets int
+	Levels       int
+}
+
+// Position returns where a column is in Columns, or -1.
+func (t *Table) Position(id ColumnID) int {
+	return slices.IndexFunc(t.Columns, func(c Column) bool { return c.ID == id })
+}
+
+// rowIDColumns follow a table's own. They are stored nowhere: a scan that does not merge computes them.
+var rowIDColumns = []Column{
+	{Name: "__tablet__", Type: types.Of(types.BigInt), NotNull: true},
+	{Name: "__segment_writer__", Type: types.Of(types.BigInt), NotNull: true},
+	// The segment's counter in the high 32 bits, and the row's number in the low.
+	{Name: "__segment_row__", Type: types.Of(types.BigInt), NotNull: true},
+}
+
+// RowID returns the positions of the three columns that together say where a row is stored.
+func (t *Table) RowID() []int { return []int{len(t.Columns), len(t.Columns) + 1, len(t.Columns) + 2} }
+
+// Column returns the column at a position, which may be one of RowID.
+func (t *Table) Column(position int) *Column {
+	if position >= len(t.Columns) {
+		return &rowIDColumns[position-len(t.Columns)]
+	}
+	return &t.Columns[position]
+}
+
+// Holds reports whether a tablet is one of the table's.
+func (t *Table) Holds(tablet TabletID) bool {
+	return slices.ContainsFunc(t.Partitions, func(p Partition) bool {
+		return tablet >= p.FirstTablet && tablet < p.Tablet(p.Buckets)
+	})
 }
 
 // Visible returns the declared columns.

@@ -41,6 +41,12 @@ type Rowset struct {
 	SchemaVersion uint32
 	// Segments are in the order written: of two rows with one key, the later segment has the newer.
 	Segments []Segment
+	// Predicate, if set, is an encoded condition that deletes the matching rows of all earlier versions.
+	Predicate []byte
+	// Level is above 0 once compaction has promoted the rowset past the cumulative point.
+	Level uint8
+	// Created is in seconds since 1970.
+	Created int64
 }
 
 // Marks are rows of one segment that are dead from a version on.
@@ -68,6 +74,14 @@ type Commit struct {
 	Txn     TxnID
 	Catalog *catalog.Diff
 	Changes []Change
+	// Counters raise what is stored of columns' counters, and never lower it.
+	Counters []Counter
+}
+
+// Counter says how many values a column's counter has given out. It goes when its ID is removed from the catalog.
+type Counter struct {
+	ID   catalog.ID
+	Used int64
 }
 
 // StoredRowset is a rowset with the commits that added and retired it.

@@ -23,6 +23,8 @@ type Scan struct {
 	Columns []int
 	// Conditions hold for every row that the scan yields. They may test columns that it does not yield.
 	Conditions []filter.Condition
+	// ShowDeleted also yields the rows of a Unique table that carry the delete sign.
+	ShowDeleted bool
 }
 
 // SystemView names a view of the engine's own state.
@@ -80,7 +82,7 @@ type Limit struct {
 func (n *Scan) Types() []types.Type {
 	out := make([]types.Type, len(n.Columns))
 	for i, column := range n.Columns {
-		out[i] = n.Table.Columns[column].Type
+		out[i] = n.Table.Column(column).Type
 	}
 	return out
 }
