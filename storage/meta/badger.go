@@ -29,6 +29,8 @@ type badgerKV struct {
 	ballast ballast
 	// failure ends all writing: Badger's own log may have a hole, behind which recovery would find nothing.
 	failure error
+	// overheadBytes is what the files took beyond the entries after the last Shrink.
+	overheadBytes int64
 
 	mu sync.RWMutex // guards the reopening of db
 	db *badger.DB
@@ -100,7 +102,7 @@ func (k *badgerKV) Write(entries []Entry) error {
 	}
 	var sizeBytes int64
 	for _, e := range entries {
-		sizeBytes += int64(len(e.Key) + len(e.Value) + entryOverheadBytes)
+		sizeBytes += e.sizeBytes() + entryOverheadBytes
 	}
 	// Each byte goes to Badger's own log and then to a table.
 	if err := k.folder.needRoom(k.Path(), badgerReserveBytes+2*sizeBytes); err != nil {
@@ -110,29 +112,40 @@ func (k *badgerKV) Write(entries []Entry) error {
 		return err
 	}
 	if !k.isWritable() {
-		if err := k.reopenWritable(); err != nil {
+		if err := k.reopen(k.options()); err != nil {
 			return err
 		}
 	}
 	if k.failure = k.commit(entries); k.failure != nil {
 		return k.failure
 	}
-	if err := k.db.RunValueLogGC(0.5); err != nil && !errors.Is(err, badger.ErrNoRewrite) {
-		k.folder.logger.Warn("could not shrink Badger's value log", "error", err)
-	}
+	k.collectValues()
 	return nil
 }
 
-func (k *badgerKV) reopenWritable() error {
+// collectValues rewrites one file of the value log that is mostly dead, and reports whether there was one.
+func (k *badgerKV) collectValues() bool {
+	err := k.db.RunValueLogGC(0.5)
+	if err != nil && !errors.Is(err, badger.ErrNoRewrite) {
+		k.folder.logger.Warn("could not shrink Badger's value log", "error", err)
+	}
+	return err == nil
+}
+
+// reopen closes Badger and opens it again, once for each set of options.
+func (k *badgerKV) reopen(each ...badger.Options) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	err := k.db.Close()
-	k.db = nil
-	if err == nil {
-		err = k.open(k.options())
+	for _, o := range each {
+		k.failure, k.db = k.db.Close(), nil
+		if k.failure == nil {
+			k.failure = k.open(o)
+		}
+		if k.failure != nil {
+			break
+		}
 	}
-	k.failure = err
-	return err
+	return k.failure
 }
 
 // commit writes as many transactions as it takes, each synced before the next begins.

@@ -14,7 +14,8 @@ const (
 	// entryOverheadBytes is more than Badger adds to an entry in its log or a table.
 	entryOverheadBytes = 64
 	// flushSlackBytes is for the small files and headers that Badger writes as it opens and closes.
-	flushSlackBytes = 128 << 10
+	flushSlackBytes   = 128 << 10
+	leastBallastBytes = 2 * flushSlackBytes
 	// maxUnflushedBytes is the memtable in use and the one being flushed.
 	maxUnflushedBytes = 2 * memTableBytes
 )
@@ -28,7 +29,7 @@ type ballast struct {
 
 // add makes the ballast cover that many more bytes.
 func (b *ballast) add(writtenBytes int64) error {
-	want := min(max(b.sizeBytes, 2*flushSlackBytes)+writtenBytes, 2*flushSlackBytes+maxUnflushedBytes)
+	want := min(max(b.sizeBytes, leastBallastBytes)+writtenBytes, leastBallastBytes+maxUnflushedBytes)
 	if want == b.sizeBytes {
 		return nil
 	}
@@ -65,17 +66,22 @@ func (k *badgerKV) makeRoomToFlush() error {
 	if err := k.ballast.release(); err != nil {
 		return err
 	}
-	paths, err := k.files(".mem")
+	unflushedBytes, err := k.usedBytes(".mem")
 	if err != nil {
-		return disk.Fault(err, "list folder", k.Path())
+		return err
 	}
-	need := int64(flushSlackBytes)
+	return k.folder.needRoom(k.Path(), flushSlackBytes+unflushedBytes)
+}
+
+// usedBytes returns the room that Badger's files of some kinds take on the disk.
+func (k *badgerKV) usedBytes(extensions ...string) (sizeBytes int64, err error) {
+	paths, err := k.files(extensions...)
 	for _, path := range paths {
 		// The files are sparse, and one may vanish as its flush ends.
 		var stat syscall.Stat_t
 		if syscall.Stat(path, &stat) == nil {
-			need += stat.Blocks * 512
+			sizeBytes += stat.Blocks * 512
 		}
 	}
-	return k.folder.needRoom(k.Path(), need)
+	return sizeBytes, disk.Fault(err, "list folder", k.Path())
 }

@@ -31,9 +31,10 @@ type batch struct {
 	summary summary
 	err     error
 
-	// revisions and objects hold what the batch has changed so far. A removed object is nil.
+	// The maps hold what the batch has changed so far. A removed object is nil, and a removed counter 0.
 	revisions map[catalog.TabletID]Revision
 	objects   map[catalog.ID][]byte
+	counters  map[catalog.ID]int64
 
 	key     [maxKeyBytes]byte
 	rowsets rowsetEncoder
@@ -42,10 +43,11 @@ type batch struct {
 // start begins the record that follows a summary.
 func (b *batch) start(previous summary) {
 	if b.revisions == nil || cap(b.record) > keptBufferBytes {
-		*b = batch{revisions: map[catalog.TabletID]Revision{}, objects: map[catalog.ID][]byte{}}
+		*b = batch{revisions: map[catalog.TabletID]Revision{}, objects: map[catalog.ID][]byte{}, counters: map[catalog.ID]int64{}}
 	}
 	clear(b.revisions)
 	clear(b.objects)
+	clear(b.counters)
 	b.record, b.summary, b.err = b.record[:0], previous, nil
 	b.summary.index++
 }
@@ -72,6 +74,13 @@ func (b *batch) remove(e Entry) {
 func (b *batch) clearTablet(id catalog.TabletID, digest uint64) {
 	b.summary.digest -= digest
 	b.record = appendNumber(b.record, recordClear, id)
+}
+
+// include adds the operations of a batch that was built aside, from no summary.
+func (b *batch) include(other *batch) {
+	b.fail(other.err)
+	b.summary.digest += other.summary.digest
+	b.record = append(b.record, other.record...)
 }
 
 // finish returns a record that is the caller's to keep.

@@ -4,9 +4,15 @@ import (
 	"bytes"
 	"encoding/json"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
+
+// foldAfterMarks is how many entries of marks a tablet gains before it is
+// due for folding. Most tablets have a swap sooner, which folds them too.
+const foldAfterMarks = 4096
 
 // addCommit checks a commit against the state and what the batch holds already, and adds its entries.
 func (b *batch) addCommit(commit *Commit, current *state) {
@@ -23,8 +29,13 @@ func (b *batch) addCommit(commit *Commit, current *state) {
 	for i := range commit.Changes {
 		change := &commit.Changes[i]
 		b.addChange(change, commit.Number, current)
-		if len(change.Retire) > 0 {
+		if len(change.Retire) > 0 || current.tablets[change.Tablet].newMarks+len(change.Marks) >= foldAfterMarks {
 			addGarbage(change.Tablet, 0)
+		}
+	}
+	for _, counter := range commit.Counters {
+		if counter.Used > b.counter(counter.ID, current) {
+			b.setCounter(counter.ID, counter.Used, current)
 		}
 	}
 	if commit.Catalog != nil {
@@ -70,12 +81,36 @@ func (b *batch) addMarks(change *Change) {
 			b.refuse("a change marks segment %s twice at version %d", marks.Segment, marks.Version)
 		}
 		seen[place] = true
-		value := bytes.NewBuffer(b.rowsets.value[:0])
-		_, err := marks.Rows.WriteTo(value)
-		b.fail(err)
-		b.put(Entry{appendMarksKey(b.key[:0], change, marks), value.Bytes()})
-		b.rowsets.value = value.Bytes()
+		b.putMarks(appendMarksKey(b.key[:0], change, marks), marks.Rows)
 	}
+}
+
+func (b *batch) putMarks(key []byte, rows *roaring.Bitmap) {
+	value := bytes.NewBuffer(b.rowsets.value[:0])
+	_, err := rows.WriteTo(value)
+	b.fail(err)
+	b.rowsets.value = value.Bytes()
+	b.put(Entry{key, value.Bytes()})
+}
+
+func (b *batch) counter(id catalog.ID, current *state) int64 {
+	if used, changed := b.counters[id]; changed {
+		return used
+	}
+	return current.counters[id]
+}
+
+// setCounter removes the counter if used is 0.
+func (b *batch) setCounter(id catalog.ID, used int64, current *state) {
+	var value [16]byte
+	key := appendKey(b.key[:0], node, kindCounter, uint64(id))
+	if old := b.counter(id, current); old > 0 {
+		b.remove(Entry{key, appendNumber(value[:0], 1, old)})
+	}
+	if used > 0 {
+		b.put(Entry{key, appendNumber(value[:0], 1, used)})
+	}
+	b.counters[id] = used
 }
 
 func (b *batch) addDiff(diff *catalog.Diff, current *state) {
@@ -97,6 +132,7 @@ func (b *batch) addDiff(diff *catalog.Diff, current *state) {
 	// Removals come last, as one diff may create and drop an object.
 	for _, id := range diff.Removed {
 		b.setObject(id, nil, current)
+		b.setCounter(id, 0, current)
 	}
 }
 

@@ -16,12 +16,14 @@ import (
 //	0       h                                                    the summary
 //	0       c     id(8)                                          a catalog object
 //	0       g     commit(8) ordinal(4)                           garbage
+//	0       n     id(8)                                          a counter
 //	tablet  m     writer(8) sequence(4) version(8) revision(8)   a Roaring bitmap of marks
 //	tablet  r     revision(8)                                    a rowset
 const (
 	kindSummary = 'h'
 	kindObject  = 'c'
 	kindGarbage = 'g'
+	kindCounter = 'n'
 	kindMarks   = 'm'
 	kindRowset  = 'r'
 
@@ -35,7 +37,7 @@ const (
 
 var keyBytes = [256]int{
 	kindSummary: prefixBytes, kindObject: prefixBytes + 8, kindGarbage: prefixBytes + 12,
-	kindMarks: maxKeyBytes, kindRowset: prefixBytes + 8,
+	kindCounter: prefixBytes + 8, kindMarks: maxKeyBytes, kindRowset: prefixBytes + 8,
 }
 
 var be = binary.BigEndian
@@ -71,12 +73,24 @@ func marksOfKey(key []byte) Marks {
 // hash is an entry's share of a digest, which is the wrapping sum of such hashes.
 func (e Entry) hash() uint64 { return xxh3.HashSeed(e.Value, xxh3.Hash(e.Key)) }
 
-// garbage says that a commit retired rowsets of one tablet, or dropped several tablets.
+func (e Entry) sizeBytes() int64 { return int64(len(e.Key) + len(e.Value)) }
+
+func decodeCounter(value []byte) (used int64, err error) {
+	f := fields{rest: value}
+	for f.next() {
+		if f.tag == 1 {
+			used = int64(f.number)
+		}
+	}
+	return used, f.err
+}
+
+// garbage says that a commit left one tablet with rowsets to forget or marks to fold, or dropped several tablets.
 type garbage struct {
 	commit  CommitNumber
 	ordinal uint32
 	tablet  catalog.TabletID
-	// dropped counts the tablets from that one on, and is 0 for a swap.
+	// dropped counts the tablets from that one on, and is 0 if none was dropped.
 	dropped uint64
 }
 

@@ -63,6 +63,8 @@ func (l *memLog) Trim(index uint64) {
 	}
 }
 
+func (l *memLog) Shrink() (bool, error) { return false, nil }
+
 func (l *memLog) Close() error { return nil }
 func (l *memLog) Path() string { return "memory/log" }
 
@@ -98,6 +100,8 @@ func (k *memKV) Write(entries []Entry) (err error) {
 	}
 	return err
 }
+
+func (k *memKV) Shrink(int64) error { return nil }
 
 func (k *memKV) Close() error { return nil }
 func (k *memKV) Path() string { return "memory/kv" }

@@ -11,7 +11,7 @@ import (
 
 var errMalformed = errors.New("its fields are malformed")
 
-func appendNumber[T ~uint32 | ~uint64 | ~int64](dst []byte, tag protowire.Number, n T) []byte {
+func appendNumber[T ~uint8 | ~uint32 | ~uint64 | ~int64](dst []byte, tag protowire.Number, n T) []byte {
 	if n == 0 {
 		return dst
 	}

@@ -27,6 +27,8 @@ type fileLog struct {
 	active, spare *logFile
 	// turning says that Reserve chose the spare file for the next record.
 	turning bool
+	// leaving asks for that turn before the active file is full, so that it can shrink.
+	leaving bool
 	trimmed atomic.Uint64
 	buffer  []byte
 }
@@ -125,14 +127,10 @@ func (l *fileLog) Reserve(sizeBytes int, urgent bool) error {
 		}
 		need, turnAt = need+ahead, usualBytes
 	}
-	spareIsFree := l.spare.last <= l.trimmed.Load()
-	l.turning = spareIsFree && l.active.last != 0 && l.active.end+need > turnAt
+	l.turning = l.spareIsFree() && l.active.last != 0 && (l.leaving || l.active.end+need > turnAt)
 	// A file that a large record or a late checkpoint stretched shrinks again.
-	if keep := max(usualBytes, l.spare.firstBytes); spareIsFree && l.spare.sizeBytes > keep {
-		if err := l.spare.Truncate(keep); err != nil {
-			return err
-		}
-		l.spare.sizeBytes = keep
+	if err := l.cutSpare(usualBytes); err != nil {
+		return err
 	}
 	file, offset := l.place()
 	switch want := offset + need; {
@@ -145,6 +143,27 @@ func (l *fileLog) Reserve(sizeBytes int, urgent bool) error {
 	default:
 		return file.grow(want + usualBytes)
 	}
+}
+
+func (l *fileLog) spareIsFree() bool { return l.spare.last <= l.trimmed.Load() }
+
+// cutSpare shortens the spare file if it is free, but never below its first size.
+func (l *fileLog) cutSpare(sizeBytes int64) error {
+	keep := max(sizeBytes, l.spare.firstBytes)
+	if !l.spareIsFree() || l.spare.sizeBytes <= keep {
+		return nil
+	}
+	if err := l.spare.Truncate(keep); err != nil {
+		return err
+	}
+	l.spare.sizeBytes = keep
+	return nil
+}
+
+// Shrink cannot cut the active file: its newest record tells its size, and Replay holds it to that.
+func (l *fileLog) Shrink() (more bool, err error) {
+	l.leaving = l.active.sizeBytes > l.active.firstBytes && l.active.last <= l.trimmed.Load()
+	return l.leaving, l.cutSpare(0)
 }
 
 // place returns where the next record goes.
@@ -182,7 +201,7 @@ func (l *fileLog) Append(index uint64, record []byte) error {
 	}
 	file.last, file.end = index, offset+int64(len(blocks))
 	if l.turning {
-		l.active, l.spare, l.turning = l.spare, l.active, false
+		l.active, l.spare, l.turning, l.leaving = l.spare, l.active, false, false
 	}
 	return nil
 }

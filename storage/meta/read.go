@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -50,6 +51,22 @@ func (s *Store) Files() (map[blob.ID]struct{}, error) {
 		files[id] = struct{}{}
 	}
 	return files, nil
+}
+
+// Counters returns how many values each counter has given out to committed rows, if any.
+func (s *Store) Counters() map[catalog.ID]int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return maps.Clone(s.state.counters)
+}
+
+// Written returns the tablets that have a rowset, in ascending order. Dropped ones stay until they are reclaimed.
+func (s *Store) Written() []catalog.TabletID {
+	s.mu.Lock()
+	tablets := slices.Collect(maps.Keys(s.state.tablets))
+	s.mu.Unlock()
+	slices.Sort(tablets)
+	return tablets
 }
 
 // entries returns a tablet's entries in key order, checked against its digest.

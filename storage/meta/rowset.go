@@ -18,6 +18,9 @@ const (
 	// outlive it, and so a swap writes one entry however many rowsets it replaces.
 	rowsetRetiredFirst
 	rowsetRetiredLast
+	rowsetPredicate
+	rowsetLevel
+	rowsetCreated
 )
 
 const (
@@ -56,6 +59,9 @@ func (e *rowsetEncoder) encode(change *Change, added CommitNumber) []byte {
 		v = appendNumber(appendNumber(v, rowsetRetiredFirst, ids[0]), rowsetRetiredLast, ids[run-1])
 		ids = ids[run:]
 	}
+	v = appendBytes(v, rowsetPredicate, change.Add.Predicate)
+	v = appendNumber(v, rowsetLevel, change.Add.Level)
+	v = appendNumber(v, rowsetCreated, change.Add.Created)
 	e.value = v
 	return v
 }
@@ -118,6 +124,12 @@ func decodeRowset(e Entry) (r StoredRowset, retired []revisions, err error) {
 			first = Revision(f.number)
 		case rowsetRetiredLast:
 			retired = append(retired, revisions{first, Revision(f.number)})
+		case rowsetPredicate:
+			r.Predicate = bytes.Clone(f.bytes)
+		case rowsetLevel:
+			r.Level = uint8(f.number)
+		case rowsetCreated:
+			r.Created = int64(f.number)
 		}
 	}
 	return r, retired, f.err

@@ -12,6 +12,8 @@ type Log interface {
 	Append(index uint64, record []byte) error
 	// Trim lets the log forget the records up to an index.
 	Trim(index uint64)
+	// Shrink gives back the room of trimmed records. It reports whether it can give back more after one more record.
+	Shrink() (more bool, err error)
 	Close() error
 	// Path returns what messages call the log.
 	Path() string
@@ -24,6 +26,8 @@ type KV interface {
 	// Write stores entries durably, and deletes those with a nil Value.
 	// A failure or a crash may leave any first part of them stored.
 	Write(entries []Entry) error
+	// Shrink gives back the room of deleted entries, if that is much beside the size of the others. No Write runs beside it.
+	Shrink(liveBytes int64) error
 	Close() error
 	// Path returns what messages call the store.
 	Path() string

@@ -13,20 +13,28 @@ import (
 type state struct {
 	tablets map[catalog.TabletID]tabletState
 	// files counts the rowsets that list each file, in any tablet.
-	files   map[blob.ID]int
-	objects map[catalog.ID][]byte
+	files    map[blob.ID]int
+	objects  map[catalog.ID][]byte
+	counters map[catalog.ID]int64
 	// garbage ascends by commit.
 	garbage []garbage
+	// liveBytes is the size of the tablets' entries and the objects' values.
+	liveBytes int64
 }
 
 type tabletState struct {
 	// revision is the newest rowset's id: nothing can have retired that one.
 	revision Revision
 	digest   uint64
+	// newMarks counts the entries of marks since the tablet was last named as garbage.
+	newMarks int
 }
 
 func newState() state {
-	return state{tablets: map[catalog.TabletID]tabletState{}, files: map[blob.ID]int{}, objects: map[catalog.ID][]byte{}}
+	return state{
+		tablets: map[catalog.TabletID]tabletState{}, files: map[blob.ID]int{},
+		objects: map[catalog.ID][]byte{}, counters: map[catalog.ID]int64{},
+	}
 }
 
 // add takes note of a new entry, and keeps no part of it.
@@ -34,14 +42,24 @@ func (s *state) add(e Entry) (err error) {
 	switch kindOf(e.Key) {
 	case kindObject:
 		s.objects[catalog.ID(numberOf(e.Key))] = bytes.Clone(e.Value)
+		s.liveBytes += int64(len(e.Value))
+	case kindCounter:
+		s.counters[catalog.ID(numberOf(e.Key))], err = decodeCounter(e.Value)
 	case kindGarbage:
 		var g garbage
 		g, err = decodeGarbage(e)
 		s.garbage = append(s.garbage, g)
+		if tablet, written := s.tablets[g.tablet]; written {
+			tablet.newMarks = 0
+			s.tablets[g.tablet] = tablet
+		}
 	case kindRowset, kindMarks:
 		tablet := s.tablets[ownerOf(e.Key)]
 		tablet.digest += e.hash()
-		if kindOf(e.Key) == kindRowset {
+		s.liveBytes += e.sizeBytes()
+		if kindOf(e.Key) == kindMarks {
+			tablet.newMarks++
+		} else {
 			tablet.revision = max(tablet.revision, Revision(numberOf(e.Key)))
 			err = eachFile(e.Value, func(id blob.ID) { s.files[id]++ })
 		}
@@ -50,19 +68,34 @@ func (s *state) add(e Entry) (err error) {
 	return err
 }
 
-// forget undoes add for an entry of a tablet, and appends to unlisted the files that only it listed.
-func (s *state) forget(e Entry, unlisted []blob.ID) []blob.ID {
-	if tablet, ok := s.tablets[ownerOf(e.Key)]; ok {
-		tablet.digest -= e.hash()
-		s.tablets[ownerOf(e.Key)] = tablet
-	}
+// loss is what undoes add for some entries of one tablet.
+type loss struct {
+	tablet    catalog.TabletID
+	digest    uint64
+	sizeBytes int64
+	files     []blob.ID
+}
+
+func (l *loss) add(e Entry) {
+	l.digest += e.hash()
+	l.sizeBytes += e.sizeBytes()
 	if kindOf(e.Key) == kindRowset {
-		mustDecode(eachFile(e.Value, func(id blob.ID) {
-			if s.files[id]--; s.files[id] == 0 {
-				delete(s.files, id)
-				unlisted = append(unlisted, id)
-			}
-		}))
+		mustDecode(eachFile(e.Value, func(id blob.ID) { l.files = append(l.files, id) }))
+	}
+}
+
+// forget appends to unlisted the files that only the lost entries listed.
+func (s *state) forget(l loss, unlisted []blob.ID) []blob.ID {
+	if tablet, ok := s.tablets[l.tablet]; ok {
+		tablet.digest -= l.digest
+		s.tablets[l.tablet] = tablet
+	}
+	s.liveBytes -= l.sizeBytes
+	for _, id := range l.files {
+		if s.files[id]--; s.files[id] == 0 {
+			delete(s.files, id)
+			unlisted = append(unlisted, id)
+		}
 	}
 	return unlisted
 }
@@ -75,7 +108,11 @@ func (s *state) apply(op operation) {
 	case op.Value != nil:
 		mustDecode(s.add(op.Entry))
 	case kindOf(op.Key) == kindObject:
-		delete(s.objects, catalog.ID(numberOf(op.Key)))
+		id := catalog.ID(numberOf(op.Key))
+		s.liveBytes -= int64(len(s.objects[id]))
+		delete(s.objects, id)
+	case kindOf(op.Key) == kindCounter:
+		delete(s.counters, catalog.ID(numberOf(op.Key)))
 	}
 }
 

@@ -32,6 +32,9 @@ type Store struct {
 	logBytes int64
 	epoch    uint64
 
+	// reclaiming lets Reclaim read beside appends: nothing else removes a tablet's entries.
+	reclaiming sync.Mutex
+
 	writing sync.Mutex
 	writer  *Writer
 	batch   batch
