@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types"
 )
 
 // Edit is one DDL step, as plain data. It is checked against the catalog
@@ -14,9 +15,9 @@ type Edit interface{ apply(*editor) error }
 // Diff is what edits did to a catalog.
 type Diff struct {
 	Added Objects
-	// Removed lists databases, schemas and tables.
+	// Removed lists databases, schemas, tables and counters.
 	Removed []ID `json:",omitzero"`
-	// DroppedTablets are the partitions of the removed tables.
+	// DroppedTablets are the partitions of the removed and the replaced tables.
 	DroppedTablets []Partition `json:",omitzero"`
 }
 
@@ -107,11 +108,13 @@ func (edit CreateSchema) apply(e *editor) error {
 	return nil
 }
 
-// CreateTable adds a table. It gives the table, its columns and its tablets
-// their ids, and a Unique table its hidden columns.
+// CreateTable adds a table. It gives the table, its columns, its counters and
+// its tablets their ids, and a Unique table its hidden columns.
 type CreateTable struct {
 	Table       Table
 	IfNotExists bool
+	// SequenceType is the hidden sequence column's, if that is the table's Sequence.
+	SequenceType types.Type
 }
 
 func (edit CreateTable) apply(e *editor) error {
@@ -125,17 +128,29 @@ func (edit CreateTable) apply(e *editor) error {
 	table.ID, table.Version = e.takeIDs(1), 1
 	table.Columns, table.Partitions = slices.Clone(table.Columns), slices.Clone(table.Partitions)
 	for i := range table.Columns {
-		table.Columns[i].ID = firstDeclaredID + ColumnID(i)
+		column := &table.Columns[i]
+		column.ID = DeclaredID(i)
+		if column.Counter != nil {
+			column.Counter = new(*column.Counter)
+			column.Counter.ID = e.takeIDs(1)
+		}
 	}
 	if table.Model == Unique {
-		table.Columns = append(table.Columns, hiddenColumns...)
+		table.Columns = append(table.Columns, HiddenColumns()...)
+	}
+	if edit.SequenceType.Kind != types.Unknown {
+		table.Columns[table.Position(SequenceID)].Type = edit.SequenceType
 	}
 	for i, partition := range table.Partitions {
 		table.Partitions[i].FirstTablet = TabletID(e.takeIDs(partition.Buckets))
 	}
-	e.Catalog.putTable(&table)
-	e.Diff.Added.Tables = append(e.Diff.Added.Tables, &table)
+	e.putTable(&table)
 	return nil
+}
+
+func (e *editor) putTable(table *Table) {
+	e.Catalog.putTable(table)
+	e.Diff.Added.Tables = append(e.Diff.Added.Tables, table)
 }
 
 // DropDatabase removes a database and all that it holds.
@@ -210,6 +225,11 @@ func (e *editor) removeSchema(schema *Schema) {
 func (e *editor) removeTable(table *Table) {
 	e.remove(table.ID, childName{table.Schema, table.Name})
 	e.Diff.DroppedTablets = append(e.Diff.DroppedTablets, table.Partitions...)
+	for _, column := range table.Columns {
+		if column.Counter != nil {
+			e.Diff.Removed = append(e.Diff.Removed, column.Counter.ID)
+		}
+	}
 }
 
 func (e *editor) remove(id ID, name childName) {

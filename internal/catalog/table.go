@@ -1,8 +1,10 @@
 package catalog
 
 import (
+	"math"
 	"slices"
 
+	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 )
 
@@ -49,10 +51,16 @@ const (
 	firstDeclaredID ColumnID = 16
 )
 
-var hiddenColumns = []Column{
-	{ID: DeleteSignID, Name: "__doris_delete_sign__", Type: types.Of(types.TinyInt)},
-	{ID: SequenceID, Name: "__doris_sequence_col__", Type: types.Of(types.LargeInt)},
-	{ID: DeletedAtID, Name: "__doris_deleted_at__", Type: types.Of(types.Timestamp)},
+// DeclaredID returns the id that CreateTable gives the column at a position.
+func DeclaredID(position int) ColumnID { return firstDeclaredID + ColumnID(position) }
+
+// HiddenColumns returns the columns that follow a Unique table's declared ones.
+func HiddenColumns() []Column {
+	return []Column{
+		{ID: DeleteSignID, Name: "__doris_delete_sign__", Type: types.Of(types.TinyInt)},
+		{ID: SequenceID, Name: "__doris_sequence_col__", Type: types.Of(types.LargeInt)},
+		{ID: DeletedAtID, Name: "__doris_deleted_at__", Type: types.Of(types.Timestamp)},
+	}
 }
 
 // Column is one column of a table.
@@ -84,6 +92,26 @@ type Counter struct {
 	ID          ID
 	Kind        CounterKind
 	Start, Step int64
+}
+
+// Range returns the values open to the counter in a column of type t, which is smallint,
+// integer or bigint. As in PostgreSQL, they are positive if it counts up and negative if it counts down.
+func (c *Counter) Range(t types.Type) (low, high int64) {
+	high = math.MaxInt64
+	switch t.Kind {
+	case types.SmallInt:
+		high = math.MaxInt16
+	case types.Int:
+		high = math.MaxInt32
+	}
+	switch {
+	case c.Step < 0:
+		return -high - 1, -1
+	case c.Kind == AutoIncrement:
+		return 0, high // Doris lets it start at 0.
+	default:
+		return 1, high
+	}
 }
 
 // Hidden reports whether the column is the engine's own.
@@ -188,6 +216,12 @@ func (t *Table) Column(position int) *Column {
 		return &rowIDColumns[position-len(t.Columns)]
 	}
 	return &t.Columns[position]
+}
+
+// NullError refuses a NULL in the NOT NULL column at a position.
+func (t *Table) NullError(position int) *sqlerr.Error {
+	return sqlerr.New(sqlerr.NotNullViolation,
+		"null value in column %q of relation %q violates not-null constraint", t.Columns[position].Name, t.Name)
 }
 
 // Holds reports whether a tablet is one of the table's.

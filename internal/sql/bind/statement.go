@@ -8,6 +8,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector/filter"
 )
 
 // Statement is a command that is ready to run.
@@ -27,11 +28,44 @@ type Query struct {
 	Tag string
 }
 
+// Load says how the rows of an INSERT or a COPY become the table's. They have
+// Table.Visible() or all of Table.Columns, in declared types. The loader checks NOT NULL.
+type Load struct {
+	// Generate lists the positions of the columns whose NULLs take their counter's next values.
+	Generate []int
+	// MustBeNew makes a key that is already there an error.
+	MustBeNew bool
+	// Given is set for a partial update. It says of each of Table.Columns whether
+	// the rows supply it. The others hold their defaults, which only new keys take.
+	Given []bool
+}
+
 // Insert loads the rows of a plan.
 type Insert struct {
 	Table *catalog.Table
-	// Plan yields Table.Visible() in their declared types, with defaults filled in. The loader checks NOT NULL.
+	// Plan yields the rows, with defaults filled in.
 	Plan plan.Node
+	Load
+	// OnConflict and Returning may be nil. Returning reads the rows that are loaded.
+	OnConflict *OnConflict
+	Returning  *Returning
+}
+
+// OnConflict says what becomes of a proposed row whose key is already there. Its
+// expressions read all of Table.Columns of the stored row, and then the proposed row.
+type OnConflict struct {
+	// Row is what to load in place of the proposed row, or nil for DO NOTHING.
+	Row []expr.Expr
+	// Where, unless nil, picks the rows to update.
+	Where expr.Expr
+	// Lowers, unless nil, holds for a row whose sequence would fall.
+	Lowers expr.Expr
+}
+
+// Returning is the result of a statement that changes rows.
+type Returning struct {
+	Columns []Column
+	Exprs   []expr.Expr
 }
 
 // CopyFrom loads rows that the client sends.
@@ -40,8 +74,53 @@ type CopyFrom struct {
 	// Fields are the columns that each line holds, in order.
 	Fields  []catalog.Column
 	Options format.Options
-	// Row computes Table.Visible() from a batch of Fields.
+	// Row computes the rows to load from a batch of Fields.
 	Row []expr.Expr
+	Load
+}
+
+// MaxClaimedKeys is the most keys that a statement claims one by one. Past it, one claim on the table is cheaper.
+const MaxClaimedKeys = 1024
+
+// Modify is an UPDATE or a DELETE.
+type Modify struct {
+	// Tag is "UPDATE" or "DELETE".
+	Tag   string
+	Table *catalog.Table
+	// Find yields the key columns, in the order of Table.Key, of at most
+	// MaxClaimedKeys+1 rows to claim. It is nil if the whole table must be claimed.
+	Find plan.Node
+	// Plan yields a row for each that changes. The expressions below read its columns.
+	Plan plan.Node
+	// Key is the changed row's key, if there is a Find.
+	Key []expr.Expr
+	// Row, unless nil, is a row to load, and RowID says where the row to mark is stored.
+	Row, RowID []expr.Expr
+	// Lowers, unless nil, holds for a row whose sequence would fall.
+	Lowers expr.Expr
+	// Predicate, unless nil, is all that a DELETE stores.
+	Predicate *filter.Predicate
+	// MustBeNew makes it an error to load a key that an unmarked row has.
+	MustBeNew bool
+	Returning *Returning
+}
+
+// Rewrite replaces a table by one of another model.
+type Rewrite struct {
+	Tag string
+	Old *catalog.Table
+	// New has no tablets' ids yet.
+	New catalog.Table
+	// Plan yields New's rows, whose keys must all differ.
+	Plan    plan.Node
+	Notices []sqlerr.Notice
+}
+
+// Compact merges a table's rowsets now.
+type Compact struct {
+	Table *catalog.Table
+	// Kind is "CUMULATIVE", "BASE" or "FULL".
+	Kind string
 }
 
 // CopyTo sends a query's rows as text.
@@ -66,6 +145,9 @@ type Set struct {
 func (*Query) statement()    {}
 func (*Insert) statement()   {}
 func (*CopyFrom) statement() {}
+func (*Modify) statement()   {}
+func (*Rewrite) statement()  {}
+func (*Compact) statement()  {}
 func (*CopyTo) statement()   {}
 func (*Define) statement()   {}
 func (*Set) statement()      {}

@@ -19,12 +19,12 @@ func (n *Scan) taking(conjuncts []expr.Expr) (scan *Scan, rest []expr.Expr) {
 		}
 		c.Column = n.Columns[c.Column]
 		if i := slices.IndexFunc(conditions, func(other filter.Condition) bool { return other.Column == c.Column }); i >= 0 {
-			conditions[i] = intersection(n.Table.Columns[c.Column].Type, conditions[i], c)
+			conditions[i] = intersection(n.Table.Column(c.Column).Type, conditions[i], c)
 		} else {
 			conditions = append(conditions, c)
 		}
 	}
-	return &Scan{Table: n.Table, Columns: n.Columns, Conditions: conditions}, rest
+	return &Scan{Table: n.Table, Columns: n.Columns, Conditions: conditions, ShowDeleted: n.ShowDeleted}, rest
 }
 
 // intersection returns the condition that holds where both of two on one column do.

@@ -95,14 +95,18 @@ func (e *explainer) explain(node Node) (names []string) {
 
 func (e *explainer) explainScan(n *Scan) (names []string) {
 	for _, column := range n.Columns {
-		names = append(names, n.Table.Columns[column].Name)
+		names = append(names, n.Table.Column(column).Name)
 	}
 	var conditions []string
 	for _, c := range n.Conditions {
-		column := n.Table.Columns[c.Column]
+		column := n.Table.Column(c.Column)
 		conditions = append(conditions, formatCondition(c, column.Name, column.Type))
 	}
-	e.add(fmt.Sprintf("Scan on %s using index %s", n.Table.Name, n.Table.Name))
+	title := fmt.Sprintf("Scan on %s using index %s", n.Table.Name, n.Table.Name)
+	if n.ShowDeleted {
+		title += ", with deleted rows"
+	}
+	e.add(title)
 	e.list("Columns", names, ", ")
 	e.list("Conditions", conditions, " AND ")
 	return names

@@ -65,7 +65,7 @@ func (r renumbering) applyToAll(exprs []expr.Expr) []expr.Expr {
 func prune(node Node, needed columnSet) (Node, columnSet) {
 	switch n := node.(type) {
 	case *Scan:
-		return &Scan{Table: n.Table, Columns: only(needed, n.Columns), Conditions: n.Conditions}, needed
+		return &Scan{Table: n.Table, Columns: only(needed, n.Columns), Conditions: n.Conditions, ShowDeleted: n.ShowDeleted}, needed
 	case *SystemScan:
 		return n, everyColumn(len(needed))
 	case *Values:

@@ -7,8 +7,9 @@ import (
 
 // The views of the schema sys. They list the tables of the current database.
 const (
-	SysTablets SystemView = "tablets"
-	SysRowsets SystemView = "rowsets"
+	SysTablets     SystemView = "tablets"
+	SysRowsets     SystemView = "rowsets"
+	SysCompactions SystemView = "compactions"
 )
 
 // Columns returns the view's columns, or nil if there is no such view.
@@ -29,6 +30,22 @@ var systemColumns = map[SystemView][]catalog.Column{
 		systemColumn("segments", types.BigInt),
 		systemColumn("bytes", types.BigInt),
 		systemColumn("delete_predicate", types.Text),
+	),
+	SysCompactions: tabletColumns(
+		systemColumn("kind", types.Text),
+		systemColumn("state", types.Text),
+		systemColumn("start_version", types.BigInt),
+		systemColumn("end_version", types.BigInt),
+		systemColumn("input_rowsets", types.BigInt),
+		systemColumn("input_rows", types.BigInt),
+		systemColumn("input_bytes", types.BigInt),
+		systemColumn("progress", types.Double),
+		systemColumn("output_rows", types.BigInt),
+		systemColumn("output_bytes", types.BigInt),
+		systemColumn("linked_bytes", types.BigInt),
+		systemColumn("started", types.Timestamp),
+		systemColumn("seconds", types.Double),
+		systemColumn("error", types.Text),
 	),
 }
 

@@ -1,0 +1,83 @@
+package change
+
+import (
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/bind"
+	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/internal/vector/keys"
+)
+
+// MaxClaimedKeys is the most keys that a statement claims one by one.
+const MaxClaimedKeys = bind.MaxClaimedKeys
+
+// Modifier carries out an UPDATE or a DELETE, on one thread at a time.
+type Modifier struct {
+	table *catalog.Table
+	// claimed holds encoded keys, and is nil if the whole table is claimed.
+	claimed               map[string]bool
+	key                   *expr.Program
+	keys                  keys.Block
+	lowers                *expr.Filter
+	row, rowID, returning projection
+}
+
+// NewModifier takes the key columns of the claimed rows, or nil if the whole table is claimed.
+func NewModifier(m *bind.Modify, claimed *vector.Batch) *Modifier {
+	modifier := &Modifier{
+		table:     m.Table,
+		lowers:    optionalFilter(m.Lowers),
+		row:       newProjection(m.Row),
+		rowID:     newProjection(m.RowID),
+		returning: newReturning(m.Returning),
+	}
+	if claimed != nil {
+		claimed = dense(claimed)
+		modifier.key, modifier.claimed = expr.Compile(m.Key), make(map[string]bool, claimed.Len)
+		modifier.keys.Encode(claimed.Columns, nil, claimed.Len)
+		for row := range claimed.Len {
+			modifier.claimed[string(modifier.keys.At(row))] = true
+		}
+	}
+	return modifier
+}
+
+// Apply takes rows of the statement's plan. It passes over those whose key is
+// not claimed, as PostgreSQL passes over rows that came after its snapshot.
+func (m *Modifier) Apply(planRows *vector.Batch) (Effect, error) {
+	rows, err := m.onlyClaimed(planRows)
+	if err != nil || rows.Rows() == 0 {
+		return Effect{}, err
+	}
+	if err := checkSequence(m.table, m.lowers, rows); err != nil {
+		return Effect{}, err
+	}
+	effect := Effect{Count: rows.Rows()}
+	if effect.Rows, err = m.row.of(rows); err != nil {
+		return Effect{}, err
+	}
+	if effect.RowIDs, err = m.rowID.of(rows); err != nil {
+		return Effect{}, err
+	}
+	effect.Returning, err = m.returning.of(rows)
+	return effect, err
+}
+
+func (m *Modifier) onlyClaimed(rows *vector.Batch) (*vector.Batch, error) {
+	if m.claimed == nil || rows.Rows() == 0 {
+		return rows, nil
+	}
+	rows = dense(rows)
+	key, err := m.key.Eval(rows)
+	if err != nil {
+		return nil, err
+	}
+	m.keys.Encode(key.Columns, nil, rows.Len)
+	kept := make([]int32, 0, rows.Len)
+	for row := range rows.Len {
+		if m.claimed[string(m.keys.At(row))] {
+			kept = append(kept, int32(row))
+		}
+	}
+	return restricted(rows, kept), nil
+}
