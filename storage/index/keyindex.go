@@ -148,6 +148,11 @@ func (b *KeyIndexBuilder) storePage(isLast bool) {
 	b.page, b.count = b.page[:0], 0
 }
 
+// SizeBytes returns the memory that b takes.
+func (b *KeyIndexBuilder) SizeBytes() int64 {
+	return int64(cap(b.page) + cap(b.listing) + 8*cap(b.hashes))
+}
+
 // Finish stores what is left of at least one key, and returns the index's own bytes.
 func (b *KeyIndexBuilder) Finish() []byte {
 	b.storePage(true)

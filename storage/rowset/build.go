@@ -1,7 +1,10 @@
 package rowset
 
 import (
+	"slices"
+
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
@@ -11,27 +14,89 @@ import (
 // valuesPerStep is about a millisecond of merging and encoding.
 const valuesPerStep = 64 << 10
 
-func mergeRuns(table *catalog.Table, runs []*vector.Batch) vector.Source {
-	inputs := make([]vector.Source, len(runs))
-	for i, run := range runs {
-		inputs[i] = vector.Held{Batch: run}.Open(0)
+// mergeRuns reads runs, oldest first, as one. It has the columns of the widest.
+func mergeRuns(table *catalog.Table, runs []*vector.Batch, mustBeNew bool) (vector.Source, *rule) {
+	columns := len(table.Visible())
+	for _, run := range runs {
+		columns = max(columns, len(run.Columns))
 	}
-	return merge(wholeRowRule(table), inputs)
+	rule := loadRule(table, columns, mustBeNew)
+	inputs := make([]input, len(runs))
+	for i, run := range runs {
+		if inputs[i].source = (vector.Held{Batch: run}).Open(0); len(run.Columns) < columns {
+			inputs[i].source = &paddedSource{Source: inputs[i].source, types: rule.types}
+		}
+	}
+	return merge(rule, inputs), rule
 }
 
-// Inline merges runs, oldest first, into the segment of a small write.
-func Inline(table *catalog.Table, id blob.ID, runs []*vector.Batch) meta.Segment {
-	rows := runs[0]
-	if len(runs) > 1 {
-		rows = vector.NewBatch(rows.Types())
-		merged := mergeRuns(table, runs)
-		// Rows in memory cannot fail to be read.
-		for batch, _ := merged.Next(); batch != nil; batch, _ = merged.Next() {
-			rows.Append(batch)
+// paddedSource adds as NULL the hidden columns that a run lacks. They are all integral.
+type paddedSource struct {
+	vector.Source
+	types []types.Type
+}
+
+var nullInts = vector.Vector{Nulls: slices.Repeat([]bool{true}, vector.BatchRows), Ints: make([]int64, vector.BatchRows)}
+
+func (s *paddedSource) Next() (*vector.Batch, error) {
+	batch, err := s.Source.Next()
+	if batch == nil {
+		return nil, err
+	}
+	padded := &vector.Batch{Len: batch.Len, Columns: slices.Clip(batch.Columns)}
+	for _, t := range s.types[len(batch.Columns):] {
+		column := nullInts.Slice(0, batch.Len)
+		column.Type = t
+		padded.Columns = append(padded.Columns, column)
+	}
+	return padded, nil
+}
+
+// Inline merges runs, oldest first, into the segment of a small write. If mustBeNew, a key in two of them is 23505.
+func Inline(table *catalog.Table, id blob.ID, runs []*vector.Batch, mustBeNew bool) (meta.Segment, error) {
+	var rows *vector.Batch
+	if len(runs) == 1 {
+		rows = runs[0]
+	} else {
+		merged, rule := mergeRuns(table, runs, mustBeNew)
+		rows = vector.NewBatch(rule.types)
+		if err := appendAll(rows, merged); err != nil {
+			return meta.Segment{}, err
 		}
 	}
 	data := segment.EncodeInline(table, rows)
-	return meta.Segment{ID: id, Rows: uint32(rows.Len), Bytes: int64(len(data)), Inline: data}
+	return meta.Segment{ID: id, Rows: uint32(rows.Len), Bytes: int64(len(data)), Inline: data}, nil
+}
+
+// appendAll reads a source to its end, and closes it.
+func appendAll(rows *vector.Batch, source vector.Source) error {
+	defer source.Close()
+	for {
+		batch, err := source.Next()
+		if batch == nil {
+			return err
+		}
+		rows.Append(batch)
+	}
+}
+
+// appendSelected writes the rows of a batch that count. It copies them to scratch if they are not all.
+func appendSelected(w *segment.Writer, batch, scratch *vector.Batch) error {
+	if batch.Rows() < batch.Len {
+		scratch.Reset()
+		scratch.Append(batch)
+		batch = scratch
+	}
+	return w.Append(&vector.Batch{Columns: batch.Columns, Len: batch.Len})
+}
+
+// workOf returns a batch's share of a step. A call costs something however few rows it brings.
+func workOf(batch *vector.Batch) int {
+	return max(batch.Rows(), passThroughRows) * max(len(batch.Columns), 1)
+}
+
+func describe(id blob.ID, info segment.Info) meta.Segment {
+	return meta.Segment{ID: id, Rows: info.Rows, Bytes: info.Bytes, MinKey: info.MinKey, MaxKey: info.MaxKey}
 }
 
 // Builder writes one segment file, a step at a time.
@@ -47,17 +112,19 @@ type Builder struct {
 }
 
 // NewBuilder prepares to merge runs, oldest first, into the file id. It does no I/O.
-func (s *Store) NewBuilder(table *catalog.Table, id blob.ID, runs []*vector.Batch) *Builder {
-	return &Builder{store: s, table: table, built: meta.Segment{ID: id}, rows: mergeRuns(table, runs)}
+// If mustBeNew, a key in two of them fails a Step with 23505.
+func (s *Store) NewBuilder(table *catalog.Table, id blob.ID, runs []*vector.Batch, mustBeNew bool) *Builder {
+	rows, rule := mergeRuns(table, runs, mustBeNew)
+	return &Builder{store: s, table: table, built: meta.Segment{ID: id}, rows: rows, selected: vector.NewBatch(rule.types)}
 }
 
 // Step writes some rows. Once it is done, the file needs only its Sync.
 func (b *Builder) Step() (done bool, err error) {
 	if b.file == nil {
-		if b.file, err = b.store.files.Create(b.built.ID); err != nil {
+		if b.file, err = b.store.create(b.built.ID); err != nil {
 			return false, err
 		}
-		b.writer, b.selected = segment.NewWriter(b.file, b.table), vector.NewBatch(b.table.StoredTypes())
+		b.writer = segment.NewGroupWriter(b.file, b.table, everyColumn(b.table)[:len(b.selected.Columns)])
 	}
 	for values := 0; values < valuesPerStep; {
 		batch, err := b.rows.Next()
@@ -67,23 +134,17 @@ func (b *Builder) Step() (done bool, err error) {
 		if batch == nil {
 			return true, b.finish()
 		}
-		if batch.Rows() < batch.Len {
-			b.selected.Reset()
-			b.selected.Append(batch)
-			batch = b.selected
-		}
-		if err := b.writer.Append(&vector.Batch{Columns: batch.Columns, Len: batch.Len}); err != nil {
+		if err := appendSelected(b.writer, batch, b.selected); err != nil {
 			return false, err
 		}
-		// A call costs something however few rows it brings.
-		values += max(batch.Len, passThroughRows) * len(batch.Columns)
+		values += workOf(batch)
 	}
 	return false, nil
 }
 
 func (b *Builder) finish() error {
 	info, err := b.writer.Finish()
-	b.built.Rows, b.built.Bytes, b.built.MinKey, b.built.MaxKey = info.Rows, info.Bytes, info.MinKey, info.MaxKey
+	b.built = describe(b.built.ID, info)
 	b.rows.Close()
 	b.rows, b.selected, b.writer = nil, nil, nil
 	return err

@@ -8,7 +8,14 @@ import (
 	"github.com/troupe-db/troupe/internal/vector/keys"
 )
 
-// cursor is a merge's place in one sorted input.
+// input is one sorted source of a merge.
+type input struct {
+	source vector.Source
+	// floor, if known, is not above any of its keys. The merge does not read it before it gets that far.
+	floor []byte
+}
+
+// cursor is a merge's place in one input.
 type cursor struct {
 	// age orders the inputs, oldest first.
 	age    int32
@@ -17,33 +24,40 @@ type cursor struct {
 	keys   keys.Block
 	// rows are those of the batch that are still to be merged.
 	rows []int32
-	// prefix is that of the first row's key. It settles most comparisons.
+	// key is that of the first row, or the floor until there is a batch. Its prefix settles most comparisons.
+	key    []byte
 	prefix uint64
 }
 
 // everyRow is the selection of a batch that has none.
 var everyRow = allRows(vector.BatchRows)
 
+func selected(batch *vector.Batch) []int32 {
+	if batch.Sel == nil {
+		return everyRow[:batch.Len]
+	}
+	return batch.Sel
+}
+
 // refill reads the input's next batch, which may bring no rows.
 func (c *cursor) refill(key []int) (ended bool, err error) {
 	if c.batch, err = c.source.Next(); c.batch == nil || err != nil {
+		c.keys, c.key = keys.Block{}, nil
 		return true, err
 	}
-	if c.rows = c.batch.Sel; c.rows == nil {
-		c.rows = everyRow[:c.batch.Len]
-	}
-	if len(c.rows) > 0 {
+	if c.rows = selected(c.batch); len(c.rows) > 0 && len(key) > 0 {
 		encodeColumns(&c.keys, c.batch, key)
-		c.prefix = keys.Prefix(c.key())
+		c.skip(0)
 	}
 	return false, nil
 }
 
-func (c *cursor) key() []byte { return c.keys.At(int(c.rows[0])) }
+func (c *cursor) isUnread() bool { return c.batch == nil }
 
 func (c *cursor) skip(rows int) {
-	if c.rows = c.rows[rows:]; len(c.rows) > 0 {
-		c.prefix = keys.Prefix(c.key())
+	if c.rows = c.rows[rows:]; len(c.rows) > 0 && c.keys.Len() > 0 {
+		c.key = c.keys.At(int(c.rows[0]))
+		c.prefix = keys.Prefix(c.key)
 	}
 }
 
@@ -56,8 +70,14 @@ func (c *cursor) before(other *cursor) bool {
 	if c.prefix != other.prefix {
 		return c.prefix < other.prefix
 	}
-	order := bytes.Compare(c.key(), other.key())
-	return order < 0 || order == 0 && c.age < other.age
+	if order := bytes.Compare(c.key, other.key); order != 0 {
+		return order < 0
+	}
+	// All the rows of a key must be at hand before the first is taken.
+	if c.isUnread() != other.isUnread() {
+		return c.isUnread()
+	}
+	return c.age < other.age
 }
 
 // cursorHeap has the cursor with the least key on top; of equal keys, the oldest.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/internal/vector/keys"
 )
 
 const (
@@ -25,63 +26,104 @@ type merger struct {
 	// drained cursors need a new batch before the merge can go on.
 	drained []*cursor
 
-	picks          []vector.Pick
-	groupEnds      []int32
-	columns        []*vector.Vector
-	view           vector.Batch
-	picked, merged *vector.Batch
+	// picks are the rows behind the last batch, unless it was passed through.
+	picks  picks
+	passed *cursor
+	view   vector.Batch
+	assembler
 }
 
 // merge reads inputs, oldest first, as one. Unless the model is Duplicate, no input repeats a key.
-func merge(r *rule, inputs []vector.Source) vector.Source {
-	if len(inputs) == 1 || len(r.key) == 0 {
-		return &chain{inputs}
+func merge(r *rule, inputs []input) vector.Source {
+	if len(inputs) == 1 {
+		return inputs[0].source
 	}
-	m := &merger{rule: r, picked: vector.NewBatch(r.types), merged: vector.NewBatch(r.types)}
-	for age, input := range inputs {
-		m.cursors = append(m.cursors, &cursor{age: int32(age), source: input})
+	return newMerger(r, inputs)
+}
+
+func newMerger(r *rule, inputs []input) *merger {
+	m := &merger{rule: r, assembler: newAssembler(r, len(inputs))}
+	for age, in := range inputs {
+		c := &cursor{age: int32(age), source: in.source, key: in.floor, prefix: keys.Prefix(in.floor)}
+		if len(r.key) == 0 {
+			c.prefix = uint64(age) // Without a key, the inputs follow one another.
+		}
+		m.cursors = append(m.cursors, c)
+		m.heap.push(c)
 	}
-	m.drained = append(m.drained, m.cursors...)
-	m.columns = make([]*vector.Vector, len(inputs))
 	return m
 }
 
-func (m *merger) Next() (*vector.Batch, error) {
-	m.picked.Reset()
-	for refills := 0; len(m.drained) > 0; refills++ {
+func (m *merger) Next() (*vector.Batch, error) { return m.next(vector.BatchRows) }
+
+// next returns at most limit rows.
+func (m *merger) next(limit int) (*vector.Batch, error) {
+	m.picks.reset()
+	m.passed = nil
+	if ready, err := m.refill(); err != nil {
+		return nil, err
+	} else if !ready {
+		return m.assemble(m.picks), nil
+	}
+	if len(m.heap) == 0 {
+		return nil, nil
+	}
+	if top, streak := m.heap[0], min(m.streak(), limit); streak >= passThroughRows || streak == len(top.rows) || streak == limit {
+		m.passed, m.view = top, vector.Batch{Columns: top.batch.Columns, Len: top.batch.Len, Sel: top.rows[:streak]}
+		m.advance(streak)
+		return &m.view, nil
+	}
+	if err := m.pick(limit); err != nil {
+		return nil, err
+	}
+	return m.assemble(m.picks), nil
+}
+
+// refill reads some of the inputs that the merge waits for, and reports whether that was all.
+func (m *merger) refill() (ready bool, err error) {
+	for refills := 0; m.mustRefill(); refills++ {
 		if refills == refillsPerCall {
-			return m.picked, nil
+			return false, nil
+		}
+		if len(m.drained) == 0 {
+			m.drained = append(m.drained, m.heap[0])
+			m.heap.pop()
 		}
 		c := m.drained[len(m.drained)-1]
 		ended, err := c.refill(m.rule.key)
 		if err != nil {
-			return nil, err
+			return false, err
 		}
-		if len(c.rows) > 0 {
+		if m.batches[c.age] = c.batch; len(c.rows) > 0 {
 			m.heap.push(c)
 		}
 		if ended || len(c.rows) > 0 {
 			m.drained = m.drained[:len(m.drained)-1]
 		}
 	}
-	if len(m.heap) == 0 {
-		return nil, nil
+	return true, nil
+}
+
+func (m *merger) mustRefill() bool {
+	return len(m.drained) > 0 || len(m.heap) > 0 && m.heap[0].isUnread()
+}
+
+// origins returns the rows behind the last batch: a group for each row that counts.
+func (m *merger) origins() picks {
+	if m.passed != nil {
+		m.picks.addEach(m.passed.age, m.view.Sel)
+		m.passed = nil
 	}
-	if top, streak := m.heap[0], m.streak(); streak >= passThroughRows || streak == len(top.rows) {
-		m.view = vector.Batch{Columns: top.batch.Columns, Len: top.batch.Len, Sel: top.rows[:streak]}
-		m.advance(streak)
-		return &m.view, nil
-	}
-	m.pick()
-	return m.assemble(), nil
+	return m.picks
 }
 
 // streak returns how many of the top cursor's rows come before any other input's.
 func (m *merger) streak() int {
-	if next := m.heap.runnerUp(); next != nil {
-		return m.heap[0].rowsBelow(next.key())
+	top, next := m.heap[0], m.heap.runnerUp()
+	if next == nil || len(m.rule.key) == 0 {
+		return len(top.rows)
 	}
-	return len(m.heap[0].rows)
+	return top.rowsBelow(next.key)
 }
 
 func (m *merger) advance(rows int) {
@@ -97,87 +139,51 @@ func (m *merger) advance(rows int) {
 // pick lists the rows of the next batch. It stops when an input's batch runs
 // out, since the picks refer to it. A key never straddles that stop: all its
 // rows are at the heads of their cursors at once.
-func (m *merger) pick() {
-	m.picks, m.groupEnds = m.picks[:0], m.groupEnds[:0]
+func (m *merger) pick(limit int) error {
 	var winner *cursor
-	for wins := 0; len(m.drained) == 0 && len(m.groupEnds) < vector.BatchRows; wins++ {
+	for wins := 0; !m.mustRefill() && len(m.picks.ends) < limit; wins++ {
 		if m.heap[0] != winner {
 			winner, wins = m.heap[0], 0
 		}
 		if wins >= gallopAfter {
 			wins = 0
-			if streak := min(m.streak(), vector.BatchRows-len(m.groupEnds)); streak > 0 {
-				for _, row := range winner.rows[:streak] {
-					m.picks = append(m.picks, vector.Pick{Source: winner.age, Row: row})
-					m.groupEnds = append(m.groupEnds, int32(len(m.picks)))
-				}
+			if streak := min(m.streak(), limit-len(m.picks.ends)); streak > 0 {
+				m.picks.addEach(winner.age, winner.rows[:streak])
 				m.advance(streak)
 				continue
 			}
 		}
-		m.pickGroup()
+		if err := m.pickGroup(); err != nil {
+			return err
+		}
 	}
+	return nil
 }
 
 // pickGroup picks the rows behind one row of the output.
-func (m *merger) pickGroup() {
-	top := m.heap[0]
-	key, prefix := top.key(), top.prefix
-	for {
-		m.picks = append(m.picks, vector.Pick{Source: top.age, Row: top.rows[0]})
-		m.advance(1)
-		if m.rule.model == catalog.Duplicate || len(m.heap) == 0 {
+func (m *merger) pickGroup() error {
+	top, model := m.heap[0], m.rule.table.Model
+	key, prefix, best := top.key, top.prefix, vector.Pick{Source: top.age, Row: top.rows[0]}
+	for m.advance(1); model != catalog.Duplicate && len(m.heap) > 0; m.advance(1) {
+		if top = m.heap[0]; top.prefix != prefix || !bytes.Equal(top.key, key) {
 			break
 		}
-		if top = m.heap[0]; top.prefix != prefix || !bytes.Equal(top.key(), key) {
-			break
-		}
-		if m.rule.model == catalog.Unique {
-			m.picks = m.picks[:len(m.picks)-1]
+		older, newer := m.batches[best.Source], vector.Pick{Source: top.age, Row: top.rows[0]}
+		if model == catalog.Aggregate {
+			m.picks.rows, best = append(m.picks.rows, best), newer
+		} else if err := m.rule.conflict(top.batch, newer.Row, older, best.Row); err != nil {
+			return err
+		} else if m.rule.replaces(top.batch, newer.Row, older, best.Row) {
+			best = newer
 		}
 	}
-	m.groupEnds = append(m.groupEnds, int32(len(m.picks)))
-}
-
-func (m *merger) assemble() *vector.Batch {
-	for i, column := range m.picked.Columns {
-		for age, c := range m.cursors {
-			if m.columns[age] = nil; c.batch != nil {
-				m.columns[age] = c.batch.Columns[i]
-			}
-		}
-		column.AppendPicks(m.columns, m.picks)
-	}
-	if m.picked.Len = len(m.picks); len(m.groupEnds) == len(m.picks) {
-		return m.picked
-	}
-	m.merged.Reset()
-	m.rule.reduce(m.merged, m.picked, groups{allRows(len(m.picks)), m.groupEnds})
-	return m.merged
+	m.picks.rows = append(m.picks.rows, best)
+	m.picks.endGroup()
+	return nil
 }
 
 func (m *merger) Close() {
 	for _, c := range m.cursors {
 		c.source.Close()
-	}
-}
-
-// chain is a Source that reads its inputs one after another.
-type chain struct{ inputs []vector.Source }
-
-func (c *chain) Next() (*vector.Batch, error) {
-	for len(c.inputs) > 0 {
-		if batch, err := c.inputs[0].Next(); batch != nil || err != nil {
-			return batch, err
-		}
-		c.inputs[0].Close()
-		c.inputs = c.inputs[1:]
-	}
-	return nil, nil
-}
-
-func (c *chain) Close() {
-	for _, input := range c.inputs {
-		input.Close()
 	}
 }

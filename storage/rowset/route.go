@@ -1,12 +1,15 @@
 package rowset
 
 import (
+	"slices"
+
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/internal/vector/keys"
 )
 
-// Run is rows for one bucket, in every stored column, sorted and with the model applied.
+// Run is rows for one bucket, in their stored types, sorted and with the model applied.
+// It may lack the table's last columns, if those are hidden and all NULL.
 type Run struct {
 	Bucket int
 	Rows   *vector.Batch
@@ -14,18 +17,20 @@ type Run struct {
 
 // Router turns a load's batches into runs. One thread at a time may use it.
 type Router struct {
-	table    *catalog.Table
-	rule     *rule
-	hashedOn []int
+	table     *catalog.Table
+	mustBeNew bool
+	hashedOn  []int
+	// rule is that of the last batch's columns.
+	rule *rule
 
 	rowKeys, hashKeys keys.Block
 	sorter            keys.Sorter
 	bucketRows        [][]int32
 }
 
-// NewRouter returns a router for a table.
-func NewRouter(table *catalog.Table) *Router {
-	r := &Router{table: table, rule: wholeRowRule(table), hashedOn: table.HashedOn}
+// NewRouter returns a router for a table. If mustBeNew, a key that comes twice in a batch is 23505.
+func NewRouter(table *catalog.Table, mustBeNew bool) *Router {
+	r := &Router{table: table, mustBeNew: mustBeNew, hashedOn: table.HashedOn}
 	if len(r.hashedOn) == 0 && table.Model != catalog.Duplicate {
 		// Any bucket would do, but rows that must combine have to meet in one.
 		r.hashedOn = table.Key
@@ -33,37 +38,63 @@ func NewRouter(table *catalog.Table) *Router {
 	return r
 }
 
-// Route splits rows of the declared columns, which have no Sel and no Dict
-// and no longer change, into runs. Rows that may go anywhere follow turn.
-func (r *Router) Route(declared *vector.Batch, turn uint64) []Run {
+// Route splits rows of the visible columns or of all, which have no Sel and no
+// Dict and no longer change, into runs. Rows that may go anywhere follow turn.
+func (r *Router) Route(declared *vector.Batch, turn uint64) ([]Run, error) {
 	if declared.Len == 0 {
-		return nil
+		return nil, nil
 	}
 	batch := r.stored(declared)
 	buckets := uint64(r.table.Partitions[0].Buckets)
-	if len(r.hashedOn) == 0 || buckets == 1 {
-		bucket := int(turn % buckets)
-		if len(r.rule.key) == 0 {
-			return []Run{{bucket, batch}}
-		}
-		encodeColumns(&r.rowKeys, batch, r.rule.key)
-		run, _ := r.rule.sorted(batch, &r.rowKeys, allRows(batch.Len), &r.sorter)
-		return []Run{{bucket, run}}
+	if len(r.table.Key) > 0 {
+		encodeColumns(&r.rowKeys, batch, r.table.Key)
 	}
-	if len(r.rule.key) > 0 {
-		encodeColumns(&r.rowKeys, batch, r.rule.key)
+	if len(r.hashedOn) == 0 || buckets == 1 {
+		if len(r.table.Key) == 0 {
+			return []Run{{int(turn % buckets), batch}}, nil
+		}
+		return r.appendRun(nil, int(turn%buckets), batch, allRows(batch.Len))
 	}
 	var runs []Run
 	for bucket, rows := range r.split(batch, buckets) {
-		if len(rows) > 0 {
-			run, _ := r.rule.sorted(batch, &r.rowKeys, rows, &r.sorter)
-			runs = append(runs, Run{bucket, run})
+		var err error
+		if runs, err = r.appendRun(runs, bucket, batch, rows); err != nil {
+			return nil, err
 		}
 	}
-	return runs
+	return runs, nil
 }
 
-// split returns each bucket's rows. Which bucket a row has is part of the stored format.
+func (r *Router) appendRun(runs []Run, bucket int, batch *vector.Batch, rows []int32) ([]Run, error) {
+	if len(rows) == 0 {
+		return runs, nil
+	}
+	groups := r.rule.group(&r.rowKeys, rows, &r.sorter)
+	if err := r.rule.firstConflict(batch, groups); err != nil {
+		return nil, err
+	}
+	run, _ := r.rule.apply(batch, groups)
+	return append(runs, Run{bucket, run}), nil
+}
+
+// Buckets returns the bucket of each row of a Unique table's key columns, which have no Sel.
+func (r *Router) Buckets(key *vector.Batch) []int32 {
+	positions := make([]int, len(r.hashedOn))
+	for i, column := range r.hashedOn {
+		positions[i] = slices.Index(r.table.Key, column)
+	}
+	encodeColumns(&r.hashKeys, key, positions)
+	buckets := make([]int32, key.Len)
+	for row := range buckets {
+		buckets[row] = int32(bucketOf(r.hashKeys.At(row), uint64(r.table.Partitions[0].Buckets)))
+	}
+	return buckets
+}
+
+// bucketOf is part of the stored format.
+func bucketOf(hashed []byte, buckets uint64) uint64 { return keys.Hash(hashed) % buckets }
+
+// split returns each bucket's rows.
 func (r *Router) split(batch *vector.Batch, buckets uint64) [][]int32 {
 	if r.bucketRows == nil {
 		r.bucketRows = make([][]int32, buckets)
@@ -71,31 +102,34 @@ func (r *Router) split(batch *vector.Batch, buckets uint64) [][]int32 {
 	for bucket, rows := range r.bucketRows {
 		r.bucketRows[bucket] = rows[:0]
 	}
-	encodeColumns(&r.hashKeys, batch, r.hashedOn)
+	hashed := &r.rowKeys
+	if !slices.Equal(r.hashedOn, r.table.Key) {
+		hashed = &r.hashKeys
+		encodeColumns(hashed, batch, r.hashedOn)
+	}
 	for row := range batch.Len {
-		bucket := keys.Hash(r.hashKeys.At(row)) % buckets
+		bucket := bucketOf(hashed.At(row), buckets)
 		r.bucketRows[bucket] = append(r.bucketRows[bucket], int32(row))
 	}
 	return r.bucketRows
 }
 
-// stored gives the columns their stored types, and adds the hidden ones as NULL.
+// stored gives the columns their stored types, and leaves out the hidden ones that it can.
 func (r *Router) stored(declared *vector.Batch) *vector.Batch {
-	batch := &vector.Batch{Len: declared.Len, Columns: make([]*vector.Vector, len(r.rule.types))}
-	var nulls vector.Vector
-	if len(declared.Columns) < len(batch.Columns) {
-		nulls = vector.Vector{Nulls: make([]bool, batch.Len), Ints: make([]int64, batch.Len)}
-		for row := range nulls.Nulls {
-			nulls.Nulls[row] = true
-		}
+	columns := declared.Columns
+	for last := len(columns) - 1; last >= 0 && r.table.Columns[last].Hidden() && isAllNull(columns[last]); last-- {
+		columns = columns[:last]
 	}
+	if r.rule == nil || len(r.rule.types) != len(columns) {
+		r.rule = loadRule(r.table, len(columns), r.mustBeNew)
+	}
+	batch := &vector.Batch{Len: declared.Len, Columns: make([]*vector.Vector, len(columns))}
 	for i, storedType := range r.rule.types {
-		column := nulls
-		if i < len(declared.Columns) {
-			column = *declared.Columns[i]
-		}
+		column := *columns[i]
 		column.Type = storedType
 		batch.Columns[i] = &column
 	}
 	return batch
 }
+
+func isAllNull(v *vector.Vector) bool { return v.HasNulls() && !slices.Contains(v.Nulls, false) }

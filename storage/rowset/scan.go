@@ -1,6 +1,7 @@
 package rowset
 
 import (
+	"slices"
 	"sort"
 	"sync/atomic"
 
@@ -16,25 +17,30 @@ import (
 // together, and enough that opening the part costs little.
 const partRows = 128 << 10
 
-// Scan reads the given columns, in their declared types, of the rows that meet the conditions.
-func (v *View) Scan(table *catalog.Table, columns []int, conditions []filter.Condition) vector.Scan {
+// Scan reads the given columns, in their declared types, of the rows that meet the conditions. Unless the
+// table merges on read, the columns may be of its RowID. Rows with the delete sign count only if showDeleted.
+func (v *View) Scan(table *catalog.Table, columns []int, conditions []filter.Condition, showDeleted bool) vector.Scan {
 	rows := 0
 	for _, e := range v.rowsets {
 		for _, seg := range e.Segments {
 			rows += int(seg.Rows)
 		}
 	}
-	return vector.Sized{Scan: v.scan(segment.Spec{Table: table, Columns: columns, Conditions: conditions}), MaxRows: rows}
+	spec := segment.Spec{Table: table, Columns: columns, Conditions: conditions}
+	return vector.Sized{Scan: v.scan(spec, table.Model == catalog.Unique && !showDeleted), MaxRows: rows}
 }
 
-func (v *View) scan(spec segment.Spec) vector.Scan {
+func (v *View) scan(spec segment.Spec, hideSigns bool) vector.Scan {
+	merging := spec.Table.MergesOnRead() && overlap(v.pieces)
+	if hideSigns && !merging {
+		spec.Conditions = append(slices.Clip(spec.Conditions), filter.Condition{Column: spec.Table.Position(catalog.DeleteSignID), Test: filter.IsNull})
+	}
 	if !spec.Table.MergesOnRead() {
 		return newDirectScan(v, spec)
 	}
-	merging := overlap(v.pieces)
 	stored, rest := splitSpec(spec, merging)
 	if merging {
-		return finishedScan{newMergeScan(v, stored), rest}
+		return finishedScan{newMergeScan(v, stored, hideSigns), rest}
 	}
 	return finishedScan{newDirectScan(v, stored), rest}
 }
@@ -42,7 +48,9 @@ func (v *View) scan(spec segment.Spec) vector.Scan {
 // directScan reads each piece by itself, less its dead rows.
 type directScan struct {
 	view *View
-	spec segment.Spec
+	// spec has those of columns that are stored.
+	spec    segment.Spec
+	columns []int
 	// ends[i] counts the parts of the pieces up to and including i.
 	ends []int
 	// dead keeps each file's united marks for its other parts.
@@ -50,7 +58,10 @@ type directScan struct {
 }
 
 func newDirectScan(v *View, spec segment.Spec) *directScan {
-	s := &directScan{view: v, spec: spec, dead: make([]atomic.Pointer[roaring.Bitmap], len(v.pieces))}
+	s := &directScan{view: v, spec: spec, columns: spec.Columns, dead: make([]atomic.Pointer[roaring.Bitmap], len(v.pieces))}
+	if isRowID := func(column int) bool { return column >= len(spec.Table.Columns) }; slices.ContainsFunc(s.columns, isRowID) {
+		s.spec.Columns, s.spec.Positional = slices.DeleteFunc(slices.Clone(s.columns), isRowID), true
+	}
 	parts := 0
 	for _, p := range v.pieces {
 		parts += max((int(p.file.Rows)+partRows-1)/partRows, 1)
@@ -68,9 +79,9 @@ func (s *directScan) Parts() int {
 
 func (s *directScan) Open(part int) vector.Source {
 	i := sort.SearchInts(s.ends, part+1)
-	p := s.view.pieces[i]
+	p := &s.view.pieces[i]
 	if p.span != nil {
-		return newSpanSource(p.span, s.spec)
+		return s.withRowIDs(p, newSpanSource(p, s.spec))
 	}
 	if i > 0 {
 		part -= s.ends[i-1]
@@ -81,43 +92,18 @@ func (s *directScan) Open(part int) vector.Source {
 		s.dead[i].Store(dead)
 	}
 	from := uint32(part) * partRows
-	return s.view.store.reader(p.file).Scan(s.spec, from, min(from+partRows, p.file.Rows), dead)
+	return s.withRowIDs(p, s.view.store.reader(p.file).Scan(p.narrow(s.spec), from, min(from+partRows, p.file.Rows), dead))
 }
 
-// spanSource reads the rows of a span that are alive and meet the conditions.
-type spanSource struct {
-	rows *vector.Batch
-	spec segment.Spec
-	// left are the live rows still to be read.
-	left         []int32
-	sel, scratch []int32
+func (s *directScan) withRowIDs(p *piece, stored numberedSource) vector.Source {
+	if len(s.columns) == len(s.spec.Columns) {
+		return stored
+	}
+	return &rowIDSource{numberedSource: stored, scan: s, piece: p}
 }
 
-func newSpanSource(s *span, spec segment.Spec) *spanSource {
-	return &spanSource{rows: s.rows, spec: spec, left: s.liveRows()}
+// narrow returns a spec that leaves out the rows of the piece that later predicates deleted.
+func (p *piece) narrow(spec segment.Spec) segment.Spec {
+	spec.Deletes = p.predicates
+	return spec
 }
-
-func (s *spanSource) Next() (*vector.Batch, error) {
-	if len(s.left) == 0 {
-		return nil, nil
-	}
-	from := int(s.left[0])
-	to := min(from+vector.BatchRows, s.rows.Len)
-	for s.sel = s.sel[:0]; len(s.left) > 0 && int(s.left[0]) < to; s.left = s.left[1:] {
-		s.sel = append(s.sel, s.left[0]-int32(from))
-	}
-	for i := range s.spec.Conditions {
-		c := &s.spec.Conditions[i]
-		s.sel, s.scratch = c.Select(s.rows.Columns[c.Column].Slice(from, to), s.sel, s.scratch), s.sel
-	}
-	batch := &vector.Batch{Len: to - from}
-	if len(s.sel) < batch.Len {
-		batch.Sel = s.sel
-	}
-	for _, column := range s.spec.Columns {
-		batch.Columns = append(batch.Columns, s.rows.Columns[column].Slice(from, to))
-	}
-	return batch, nil
-}
-
-func (s *spanSource) Close() {}

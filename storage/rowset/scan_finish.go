@@ -45,6 +45,9 @@ func splitSpec(spec segment.Spec, merging bool) (segment.Spec, *finish) {
 		for _, column := range spec.Table.Key {
 			read(column)
 		}
+		if spec.Table.Sequence != 0 {
+			read(spec.Table.Position(spec.Table.Sequence))
+		}
 	}
 	for _, c := range spec.Conditions {
 		switch {

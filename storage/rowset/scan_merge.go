@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/internal/vector/filter"
@@ -23,16 +24,16 @@ const (
 type mergeScan struct {
 	view *View
 	// spec yields the key among its columns, and tests only the key.
-	spec     segment.Spec
-	rule     *rule
-	fileRows int
-	ranges   int
+	spec      segment.Spec
+	hideSigns bool
+	fileRows  int
+	ranges    int
 	// cuts are the values between ranges. Parts that race to sample them find the same.
 	cuts atomic.Pointer[[]types.Value]
 }
 
-func newMergeScan(v *View, spec segment.Spec) *mergeScan {
-	s := &mergeScan{view: v, spec: spec, rule: newRule(spec.Table, spec.Columns)}
+func newMergeScan(v *View, spec segment.Spec, hideSigns bool) *mergeScan {
+	s := &mergeScan{view: v, spec: spec, hideSigns: hideSigns}
 	for _, p := range v.pieces {
 		s.fileRows += int(p.file.Rows)
 	}
@@ -49,38 +50,69 @@ func (s *mergeScan) Parts() int {
 }
 
 func (s *mergeScan) Open(part int) vector.Source {
-	return &lazySource{open: func() (vector.Source, error) {
-		spec := s.spec
-		if s.ranges > 1 {
-			within, err := s.keyRange(part)
-			if err != nil {
-				return nil, err
-			}
-			spec.Conditions = append(slices.Clip(spec.Conditions), within)
-		}
-		inputs := make([]vector.Source, len(s.view.pieces))
-		for i, p := range s.view.pieces {
-			if p.span != nil {
-				inputs[i] = &lazySource{open: func() (vector.Source, error) { return s.sortSpan(p.span, spec), nil }}
-			} else {
-				inputs[i] = s.view.store.reader(p.file).Scan(spec, 0, p.file.Rows, p.dead.rows())
-			}
-		}
-		return merge(s.rule, inputs), nil
-	}}
+	return &lazySource{open: func() (vector.Source, error) { return s.open(part) }}
 }
 
-func (s *mergeScan) sortSpan(span *span, spec segment.Spec) vector.Source {
-	rows := vector.NewBatch(s.rule.types)
-	source := newSpanSource(span, spec)
-	// Rows in memory cannot fail to be read.
-	for batch, _ := source.Next(); batch != nil; batch, _ = source.Next() {
-		rows.Append(batch)
+func (s *mergeScan) open(part int) (_ vector.Source, err error) {
+	spec, hiding := s.spec, false
+	if s.ranges > 1 {
+		within, err := s.keyRange(part)
+		if err != nil {
+			return nil, err
+		}
+		spec.Conditions = append(slices.Clip(spec.Conditions), within)
+	}
+	if s.hideSigns {
+		sign := spec.Table.Position(catalog.DeleteSignID)
+		if hiding, err = s.view.hasValue(spec.Table, sign); err != nil {
+			return nil, err
+		}
+		if hiding && !slices.Contains(spec.Columns, sign) {
+			spec.Columns = append(slices.Clip(spec.Columns), sign)
+		}
+	}
+	rule := newRule(spec.Table, spec.Columns)
+	inputs := make([]input, len(s.view.pieces))
+	for i := range inputs {
+		if p := &s.view.pieces[i]; p.span != nil {
+			inputs[i].source = &lazySource{open: func() (vector.Source, error) { return sortSpan(p, spec, rule) }}
+		} else {
+			inputs[i] = input{s.view.store.reader(p.file).Scan(p.narrow(spec), 0, p.file.Rows, p.dead.rows()), p.file.MinKey}
+		}
+	}
+	if !hiding {
+		return merge(rule, inputs), nil
+	}
+	// A sign is judged after the merge, since it hides the older rows of its key.
+	return &finishedSource{Source: merge(rule, inputs), finish: &finish{
+		valueTests: []filter.Condition{{Column: rule.sign, Test: filter.IsNull}},
+		output:     everyColumn(spec.Table)[:len(s.spec.Columns)],
+	}}, nil
+}
+
+// hasValue reports whether a column is anywhere not NULL, in a dead row or a live one.
+func (v *View) hasValue(table *catalog.Table, column int) (bool, error) {
+	for _, p := range v.pieces {
+		if p.span != nil {
+			if p.span.rows.Len > 0 && !isAllNull(p.span.rows.Columns[column]) {
+				return true, nil
+			}
+		} else if zone, err := v.store.reader(p.file).Zone(&table.Columns[column]); err != nil || zone.HasValue {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+func sortSpan(p *piece, spec segment.Spec, rule *rule) (vector.Source, error) {
+	rows := vector.NewBatch(rule.types)
+	if err := appendAll(rows, newSpanSource(p, spec)); err != nil {
+		return nil, err
 	}
 	var rowKeys keys.Block
-	encodeColumns(&rowKeys, rows, s.rule.key)
-	run, _ := s.rule.sorted(rows, &rowKeys, allRows(rows.Len), new(keys.Sorter))
-	return vector.Held{Batch: run}.Open(0)
+	encodeColumns(&rowKeys, rows, rule.key)
+	run, _ := rule.sorted(rows, &rowKeys, allRows(rows.Len), new(keys.Sorter))
+	return vector.Held{Batch: run}.Open(0), nil
 }
 
 func (s *mergeScan) keyRange(part int) (filter.Condition, error) {
@@ -119,11 +151,7 @@ func (s *mergeScan) sampleCuts() ([]types.Value, error) {
 	for _, p := range s.view.pieces {
 		for ; row < int(p.file.Rows); row += step {
 			source := s.view.store.reader(p.file).Scan(segment.Spec{Table: s.spec.Table, Columns: []int{column}}, uint32(row), uint32(row)+1, nil)
-			batch, err := source.Next()
-			for ; batch != nil && err == nil; batch, err = source.Next() {
-				samples.Append(batch)
-			}
-			if source.Close(); err != nil {
+			if err := appendAll(samples, source); err != nil {
 				return nil, err
 			}
 		}

@@ -96,11 +96,11 @@ func BenchmarkScan(b *testing.B) {
 		spec Spec
 		dead *roaring.Bitmap
 	}{
-		{"three-ranges", Spec{table, []int{salesPrice, salesDiscount}, ranges}, nil},
-		{"six-columns", Spec{table, []int{salesQuantity, salesDiscount, salesPrice, salesTax, salesFlag, salesMode}, []filter.Condition{between(salesDay, 0, 2450)}}, nil},
-		{"coded-text-in", Spec{table, nil, []filter.Condition{modes}}, nil},
-		{"plain-text", Spec{table, []int{salesNote}, nil}, nil},
-		{"dead-rows", Spec{table, []int{salesPrice}, nil}, dead},
+		{"three-ranges", Spec{Table: table, Columns: []int{salesPrice, salesDiscount}, Conditions: ranges}, nil},
+		{"six-columns", Spec{Table: table, Columns: []int{salesQuantity, salesDiscount, salesPrice, salesTax, salesFlag, salesMode}, Conditions: []filter.Condition{between(salesDay, 0, 2450)}}, nil},
+		{"coded-text-in", Spec{Table: table, Columns: nil, Conditions: []filter.Condition{modes}}, nil},
+		{"plain-text", Spec{Table: table, Columns: []int{salesNote}, Conditions: nil}, nil},
+		{"dead-rows", Spec{Table: table, Columns: []int{salesPrice}, Conditions: nil}, dead},
 	} {
 		scanAll(b, reader, c.spec)
 		b.Run(c.name, func(b *testing.B) {

@@ -1,6 +1,8 @@
 package segment
 
 import (
+	"unsafe"
+
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/storage/encoding"
 	"github.com/troupe-db/troupe/storage/index"
@@ -57,6 +59,18 @@ func (c *cursor) decode(r Reader, from, n int, sel []int32) error {
 	c.page.Decode(&c.vector, from-c.ref.From, n, sel)
 	c.decodedFrom = from
 	return nil
+}
+
+func (c *cursor) sizeBytes() int64 {
+	// The vector's text is the page's.
+	size := c.vector.SizeBytes() - int64(cap(c.vector.Bytes))
+	if c.ordinal != nil {
+		size += int64(len(c.ordinal.Pages)) * int64(unsafe.Sizeof(index.Page{}))
+	}
+	if c.page != nil {
+		size += c.page.SizeBytes()
+	}
+	return size
 }
 
 // release lets go of all but the vector's own buffers.

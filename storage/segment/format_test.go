@@ -51,7 +51,7 @@ func sample(count int, compression catalog.Compression) (*catalog.Table, *vector
 // readEverything uses every byte of a sample, and fails if an answer is wrong.
 func readEverything(reader Reader, table *catalog.Table, rows *vector.Batch) error {
 	// The condition brings in the short-key index.
-	spec := Spec{table, upTo[int](len(table.Columns)), []filter.Condition{between(0, 1, 1<<40)}}
+	spec := Spec{Table: table, Columns: upTo[int](len(table.Columns)), Conditions: []filter.Condition{between(0, 1, 1<<40)}}
 	for _, from := range []int{1, 0} {
 		got, err := drain(reader.Scan(spec, 0, uint32(rows.Len), nil), spec)
 		if err != nil {

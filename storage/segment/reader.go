@@ -7,6 +7,7 @@ import (
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/vector/filter"
 	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/encoding"
 	"github.com/troupe-db/troupe/storage/index"
@@ -20,6 +21,13 @@ type Reader struct {
 	store     *Store
 	id        blob.ID
 	sizeBytes int
+	uncached  bool
+}
+
+// Uncached returns a reader that adds no page or index to the cache, for work that reads each once.
+func (r Reader) Uncached() Reader {
+	r.uncached = true
+	return r
 }
 
 func (r Reader) path() string { return r.store.files.Path(r.id) }
@@ -54,7 +62,9 @@ func load[T sized](r Reader, at index.Extent, parse func(data []byte) (T, error)
 	if err != nil {
 		return value, r.damaged(at.Offset, err.Error())
 	}
-	r.store.cache.add(key, value)
+	if !r.uncached {
+		r.store.cache.add(key, value)
+	}
 	return value, nil
 }
 
@@ -123,6 +133,7 @@ func (s opened) find(column catalog.ColumnID, kind partKind) (at index.Extent, f
 			return at, false, nil
 		}
 	}
+	s.uncached = false // A block of the directory serves many columns.
 	parts, err := load(s.Reader, s.directory[block].at, func(data []byte) (directory, error) {
 		return readDirectory(new(encoding.ReadFields(data)))
 	})
@@ -140,6 +151,19 @@ func (s opened) ordinal(column *catalog.Column) (*index.Ordinal, error) {
 	return load(s.Reader, at, func(data []byte) (*index.Ordinal, error) {
 		return index.ParseOrdinal(data, column.StoredType(), s.rows)
 	})
+}
+
+// Zone returns what is known of a column's values without reading them.
+func (r Reader) Zone(column *catalog.Column) (*filter.Zone, error) {
+	s, err := r.open()
+	if err != nil {
+		return nil, err
+	}
+	ordinal, err := s.ordinal(column)
+	if err != nil {
+		return nil, err
+	}
+	return &ordinal.Zone, nil
 }
 
 // loadPart returns a parsed index of the whole segment, which must have it.

@@ -3,6 +3,7 @@ package segment
 import (
 	"slices"
 	"sync"
+	"unsafe"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -21,13 +22,17 @@ type Spec struct {
 	Table      *catalog.Table
 	Columns    []int
 	Conditions []filter.Condition
+	// Deletes leave out the rows for which any of them holds.
+	Deletes []*filter.Predicate
+	// Positional keeps a batch's Len and Sel even if it has no columns, so that First numbers its rows.
+	Positional bool
 }
 
 // Scan yields, in order, the rows [from, to) that are not dead and meet every
 // condition. dead may be nil, and is only read. I/O starts with the first Next.
 // With no columns to yield, a batch has no Sel and its Len is a count.
-func (r Reader) Scan(spec Spec, from, to uint32, dead *roaring.Bitmap) vector.Source {
-	return &source{request: request{r, spec, int(from), int(to), dead}}
+func (r Reader) Scan(spec Spec, from, to uint32, dead *roaring.Bitmap) *Source {
+	return &Source{request: request{r, spec, int(from), int(to), dead}}
 }
 
 type request struct {
@@ -37,8 +42,8 @@ type request struct {
 	dead     *roaring.Bitmap
 }
 
-// source borrows a scanner from its first Next until it ends, fails or is closed.
-type source struct {
+// Source is a scan of one segment. It borrows a scanner from its first Next until it ends, fails or is closed.
+type Source struct {
 	request
 	scanner *scanner
 	isDone  bool
@@ -48,7 +53,7 @@ type source struct {
 var scanners = sync.Pool{New: func() any { return new(scanner) }}
 
 // Next implements vector.Source.
-func (s *source) Next() (batch *vector.Batch, err error) {
+func (s *Source) Next() (batch *vector.Batch, err error) {
 	if s.isDone {
 		return nil, s.err
 	}
@@ -65,8 +70,31 @@ func (s *source) Next() (batch *vector.Batch, err error) {
 	return batch, s.err
 }
 
+// First returns the number in the segment of the last batch's row 0.
+func (s *Source) First() uint32 { return uint32(s.scanner.row - s.scanner.batch.Len) }
+
+// SkipTo passes over the rows before the given one.
+func (s *Source) SkipTo(row uint32) {
+	if s.scanner == nil {
+		s.from = max(s.from, int(row))
+	} else {
+		s.scanner.row = max(s.scanner.row, int(row))
+	}
+}
+
+// SizeBytes returns the memory that the scan holds, with its pages and indexes.
+func (s *Source) SizeBytes() (size int64) {
+	if s.scanner == nil {
+		return 0
+	}
+	for _, c := range s.scanner.cursors {
+		size += c.sizeBytes()
+	}
+	return size + int64(unsafe.Sizeof(*s.scanner))
+}
+
 // Close implements vector.Source.
-func (s *source) Close() {
+func (s *Source) Close() {
 	if s.scanner != nil {
 		s.scanner.release()
 		scanners.Put(s.scanner)
@@ -83,6 +111,8 @@ type scanner struct {
 	cursors []*cursor
 	checks  []*check
 	dead    deadRows
+	// deletions are those that the segment's zone maps do not settle.
+	deletions []deletion
 
 	batch vector.Batch
 	mask  [vector.BatchRows / 64]uint64
@@ -113,6 +143,9 @@ func (s *scanner) open(r *request) error {
 	if err := s.openChecks(segment); err != nil || s.row >= s.end {
 		return err
 	}
+	if err := s.openDeletions(segment); err != nil || s.row >= s.end {
+		return err
+	}
 	if err := s.narrowByKey(segment); err != nil {
 		return err
 	}
@@ -141,17 +174,22 @@ func (s *scanner) openCursor(segment opened, c *cursor) error {
 	return err
 }
 
+// cursorOn returns the open cursor of a column, which it adds if need be.
+func (s *scanner) cursorOn(segment opened, column int) (*cursor, error) {
+	at := slices.IndexFunc(s.cursors, func(c *cursor) bool { return c.column == column })
+	if at < 0 {
+		at = len(s.cursors)
+		s.addCursor(column)
+	}
+	return s.cursors[at], s.openCursor(segment, s.cursors[at])
+}
+
 // openChecks keeps the conditions that the segment's zone maps do not settle.
 func (s *scanner) openChecks(segment opened) error {
 	for i := range s.spec.Conditions {
 		condition := &s.spec.Conditions[i]
-		at := slices.IndexFunc(s.cursors, func(c *cursor) bool { return c.column == condition.Column })
-		if at < 0 {
-			at = len(s.cursors)
-			s.addCursor(condition.Column)
-		}
-		cursor := s.cursors[at]
-		if err := s.openCursor(segment, cursor); err != nil {
+		cursor, err := s.cursorOn(segment, condition.Column)
+		if err != nil {
 			return err
 		}
 		switch condition.Judge(cursor.vector.Type, &cursor.ordinal.Zone) {
@@ -240,11 +278,16 @@ func (s *scanner) filter(mask []uint64, from, n int) (count int, err error) {
 			s.checks[i-1], s.checks[i] = c, s.checks[i-1]
 		}
 	}
+	for i := 0; i < len(s.deletions) && count > 0; i++ {
+		if count, err = s.deletions[i].apply(s, mask, from, n, count); err != nil {
+			return 0, err
+		}
+	}
 	return count, nil
 }
 
 func (s *scanner) yield(mask []uint64, from, n, count int) (*vector.Batch, error) {
-	if len(s.batch.Columns) == 0 {
+	if len(s.batch.Columns) == 0 && !s.spec.Positional {
 		s.batch.Len, s.batch.Sel = count, nil
 		return &s.batch, nil
 	}
@@ -272,6 +315,6 @@ func (s *scanner) release() {
 	}
 	s.reader.store.pagesRead.Add(int64(read))
 	s.reader.store.pagesSkipped.Add(int64(passed - read))
-	s.request, s.dead.bitmap = nil, nil
+	s.request, s.dead.bitmap, s.deletions = nil, nil, nil
 	s.cursors, s.checks, s.batch.Columns = s.cursors[:0], s.checks[:0], s.batch.Columns[:0]
 }

@@ -125,13 +125,13 @@ func TestIndexesSpareReads(t *testing.T) {
 	} {
 		rows.Columns[2].Ints[count-1] = 0
 		reader := written(t, table, rows)
-		got := scanAll(t, reader, Spec{table, c.columns, c.conditions})
+		got := scanAll(t, reader, Spec{Table: table, Columns: c.columns, Conditions: c.conditions})
 		if s := reader.store.Stats(); got.Len != c.rows || int(s.PagesRead) != c.read || int(s.PagesSkipped) != c.skipped {
 			t.Errorf("%s: %d rows, %+v; want %d rows, %d pages read, %d skipped", c.name, got.Len, s, c.rows, c.read, c.skipped)
 		}
 	}
 
-	source := written(t, table, rows).Scan(Spec{table, []int{2}, []filter.Condition{between(0, 2, 2), between(1, 5000, 5009)}}, 0, count, nil)
+	source := written(t, table, rows).Scan(Spec{Table: table, Columns: []int{2}, Conditions: []filter.Condition{between(0, 2, 2), between(1, 5000, 5009)}}, 0, count, nil)
 	defer source.Close()
 	if b, err := source.Next(); err != nil || b.Rows() != 10 || b.Len != 1024 {
 		t.Errorf("the short-key index left %+v, %v; want 10 rows among 1,024", b, err)
@@ -163,7 +163,7 @@ func TestColumnsGoByID(t *testing.T) {
 		table.Columns = append(table.Columns, catalog.Column{ID: catalog.ColumnID(1 + 20*i), Type: typ})
 		want.Columns = append(want.Columns, added)
 	}
-	spec := Spec{table, upTo[int](len(table.Columns)), []filter.Condition{{Column: 1, Test: filter.IsNull}}}
+	spec := Spec{Table: table, Columns: upTo[int](len(table.Columns)), Conditions: []filter.Condition{{Column: 1, Test: filter.IsNull}}}
 	must(t, differ(scanAll(t, written(t, old, rows), spec), want))
 	inline, err := DecodeInline(table, EncodeInline(old, rows))
 	must(t, err)
@@ -200,7 +200,7 @@ func TestBatchesAllocateNothing(t *testing.T) {
 	rows := sales(100 * vector.BatchRows)
 	table := tableOf(rows, 0)
 	in := filter.Condition{Column: salesFlag, Test: filter.In, Values: []types.Value{types.TextValue("A"), types.TextValue("R")}}
-	spec := Spec{table, upTo[int](len(table.Columns)), []filter.Condition{between(salesDay, 0, 1000), in}}
+	spec := Spec{Table: table, Columns: upTo[int](len(table.Columns)), Conditions: []filter.Condition{between(salesDay, 0, 1000), in}}
 	reader := written(t, table, rows)
 	scanAll(t, reader, spec)
 	source := reader.Scan(spec, 0, uint32(rows.Len), nil)

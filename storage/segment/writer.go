@@ -29,7 +29,8 @@ type Info struct {
 	MinKey, MaxKey []byte
 }
 
-// Writer streams rows into a segment. It holds about a page of each column.
+// Writer streams rows into a segment, in one group of columns or in several, one after
+// another. It holds about a page of each column of the group. A column in no group is all NULL.
 // One goroutine at a time may use it. After an error, every call returns that error.
 type Writer struct {
 	file      io.Writer
@@ -37,12 +38,17 @@ type Writer struct {
 	codec     encoding.Codec
 	pageBytes int
 
-	columns        []columnWriter
+	// group has the positions in the table of the columns in hand, and key those of the key among them.
+	group, key []int
+	columns    []columnWriter
+	// rows counts those of the group, and firstRows those of the first, once it has ended.
+	rows, firstRows int
+	parts           directory
+
 	keyIndex       *index.KeyIndexBuilder // nil unless the table merges on write
 	shortKeys      []byte
 	minKey, maxKey []byte
 
-	rows int
 	// size counts the bytes of output, written or not.
 	size int
 	err  error
@@ -59,25 +65,68 @@ type scratch struct {
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
-// NewWriter starts a segment of a table's rows.
+// NewWriter starts a segment of whole rows of a table.
 func NewWriter(file io.Writer, table *catalog.Table) *Writer {
+	columns := make([]int, len(table.Columns))
+	for i := range columns {
+		columns[i] = i
+	}
+	return NewGroupWriter(file, table, columns)
+}
+
+// NewGroupWriter starts a segment with a first group of columns, which has the key's.
+func NewGroupWriter(file io.Writer, table *catalog.Table, columns []int) *Writer {
 	w := &Writer{
 		file:      file,
 		table:     table,
 		codec:     encoding.CodecOf(table.Compression),
 		pageBytes: cmp.Or(table.PageBytes, defaultPageBytes),
-		columns:   make([]columnWriter, len(table.Columns)),
+		firstRows: -1,
 	}
-	for i := range w.columns {
-		w.columns[i].start(table.Columns[i].StoredType())
+	for _, column := range table.Key {
+		w.key = append(w.key, slices.Index(columns, column))
 	}
 	if table.MergeOnWrite {
 		w.keyIndex = index.NewKeyIndexBuilder(w.pageBytes, w.store)
 	}
+	w.startGroup(columns)
 	return w
 }
 
-// Append adds rows that have every column in its stored type, and no Sel.
+func (w *Writer) startGroup(columns []int) {
+	w.group, w.columns, w.rows = columns, make([]columnWriter, len(columns)), 0
+	for i, column := range columns {
+		w.columns[i].start(w.table.Columns[column].StoredType())
+	}
+}
+
+// NextGroup ends the group, and starts on other columns of the same rows.
+func (w *Writer) NextGroup(columns []int) error {
+	if w.err != nil {
+		return w.err
+	}
+	w.scratch = scratches.Get().(*scratch)
+	w.endGroup()
+	w.startGroup(columns)
+	return w.endCall()
+}
+
+// Written returns the size of the file so far.
+func (w *Writer) Written() int64 { return int64(w.size) }
+
+// SizeBytes returns about the memory that w holds between calls.
+func (w *Writer) SizeBytes() int64 {
+	size := w.parts.SizeBytes() + int64(cap(w.shortKeys))
+	for i := range w.columns {
+		size += w.columns[i].pending.SizeBytes() + int64(cap(w.columns[i].ordinal))
+	}
+	if w.keyIndex != nil {
+		size += w.keyIndex.SizeBytes()
+	}
+	return size
+}
+
+// Append adds rows that have the columns of the group in their stored types, and no Sel.
 // They come in key order, and if the table merges on write no key comes twice.
 func (w *Writer) Append(b *vector.Batch) error {
 	if w.err != nil || b.Len == 0 {
@@ -91,7 +140,7 @@ func (w *Writer) Append(b *vector.Batch) error {
 		return w.err
 	}
 	w.scratch = scratches.Get().(*scratch)
-	if len(w.table.Key) > 0 {
+	if len(w.key) > 0 {
 		w.appendShortKeys(b)
 	}
 	if w.keyIndex != nil {
@@ -107,7 +156,7 @@ func (w *Writer) Append(b *vector.Batch) error {
 func (w *Writer) appendShortKeys(b *vector.Batch) {
 	keyOf := func(row int) []byte {
 		w.maxKey = w.maxKey[:0]
-		for _, column := range w.table.Key {
+		for _, column := range w.key {
 			w.maxKey = keys.AppendValue(w.maxKey, b.Columns[column].Type, b.Columns[column].Value(row))
 		}
 		return w.maxKey
@@ -122,10 +171,10 @@ func (w *Writer) appendShortKeys(b *vector.Batch) {
 }
 
 func (w *Writer) appendKeys(b *vector.Batch) {
-	columns := make([]*vector.Vector, len(w.table.Key))
+	columns := make([]*vector.Vector, len(w.key))
 	for from := 0; from < b.Len && w.err == nil; from += vector.BatchRows {
 		to := min(from+vector.BatchRows, b.Len)
-		for i, column := range w.table.Key {
+		for i, column := range w.key {
 			columns[i] = b.Columns[column].Slice(from, to)
 		}
 		w.keys.Encode(columns, nil, to-from)
@@ -141,11 +190,10 @@ func (w *Writer) Finish() (Info, error) {
 		return Info{}, w.err
 	}
 	w.scratch = scratches.Get().(*scratch)
-	for i := range w.columns {
-		w.columns[i].finish(w)
-	}
+	w.endGroup()
+	slices.SortFunc(w.parts, compareNames)
 	foot := footer{rows: w.rows}
-	for parts := range slices.Chunk(w.storeIndexes(), directoryParts) {
+	for parts := range slices.Chunk(w.parts, directoryParts) {
 		w.page = parts.append(w.page[:0])
 		foot.directory = append(foot.directory, part{parts[0].column, parts[0].kind, w.store(w.page, false)})
 	}
@@ -159,21 +207,27 @@ func (w *Writer) Finish() (Info, error) {
 	return Info{Rows: uint32(w.rows), Bytes: int64(w.size), MinKey: w.minKey, MaxKey: w.maxKey}, nil
 }
 
-func (w *Writer) storeIndexes() (parts directory) {
-	if w.shortKeys != nil {
-		parts = append(parts, part{0, shortKeyIndex, w.store(w.shortKeys, true)})
-	}
-	if w.keyIndex != nil && w.rows > 0 {
-		parts = append(parts, part{0, keyIndex, w.store(w.keyIndex.Finish(), true)})
+// endGroup stores the group's last pages and its indexes.
+func (w *Writer) endGroup() {
+	if w.firstRows >= 0 && w.rows != w.firstRows {
+		panic("segment: groups of columns differ in their rows")
 	}
 	for i := range w.columns {
+		w.columns[i].finish(w)
+	}
+	if w.shortKeys != nil {
+		w.parts = append(w.parts, part{0, shortKeyIndex, w.store(w.shortKeys, true)})
+	}
+	if w.keyIndex != nil && w.rows > 0 {
+		w.parts = append(w.parts, part{0, keyIndex, w.store(w.keyIndex.Finish(), true)})
+	}
+	for i, column := range w.group {
 		// A column of nothing but NULLs is left out.
 		if c := &w.columns[i]; c.hasValue {
-			parts = append(parts, part{w.table.Columns[i].ID, ordinalIndex, w.store(c.ordinal, true)})
+			w.parts = append(w.parts, part{w.table.Columns[column].ID, ordinalIndex, w.store(c.ordinal, true)})
 		}
 	}
-	slices.SortFunc(parts, compareNames)
-	return parts
+	w.firstRows, w.columns, w.key, w.shortKeys, w.keyIndex = w.rows, nil, nil, nil, nil
 }
 
 // store adds a block to the output.

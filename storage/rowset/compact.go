@@ -1,0 +1,227 @@
+package rowset
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/memory"
+	"github.com/troupe-db/troupe/storage/blob"
+	"github.com/troupe-db/troupe/storage/meta"
+)
+
+type mergeOptions struct {
+	writer uint64
+	// thorough rewrites every file that has a marked row.
+	thorough bool
+	// dropSigns drops the rows with the delete sign that were deleted at or before signsThrough.
+	dropSigns    bool
+	signsThrough int64
+}
+
+// mergeLimits are fields so that tests can shrink them.
+type mergeLimits struct {
+	// An output file has about fileBytes and fileRows at most. Smaller files would
+	// cost a lookup more probes, and larger ones a merge larger indexes in memory.
+	fileBytes, fileRows int64
+	// A file below both linkBytes and linkRows costs more to keep apart than to rewrite with its neighbours.
+	linkBytes int64
+	linkRows  uint32
+	// tapeBytes is how much of a tape stays in memory.
+	tapeBytes int
+}
+
+var defaultMergeLimits = mergeLimits{fileBytes: 256 << 20, fileRows: 16 << 20, linkBytes: 2 << 20, linkRows: partRows, tapeBytes: 256 << 10}
+
+// inspectionsPerStep is about a millisecond of opening files.
+const inspectionsPerStep = 16
+
+// Progress is how far a merge has come.
+type Progress struct {
+	// Done goes from 0 to 1.
+	Done float64
+	// Rows counts those of the output, linked or written. Bytes are written, and LinkedBytes kept as they were.
+	Rows, Bytes, LinkedBytes int64
+}
+
+// Merge compacts files into one sorted run, a step at a time. But for Progress, one thread at a time may use it.
+type Merge struct {
+	store   *Store
+	table   *catalog.Table
+	pieces  []piece
+	options mergeOptions
+	limits  mergeLimits
+	account *memory.Account
+	// heldBytes are charged to the account.
+	heldBytes int64
+
+	// inspected counts the pieces that have been looked at, and inputs are those of them that have live rows.
+	inspected int
+	inputs    []candidate
+	// stretches are left to do, and rewrite is at work on the one before them.
+	stretches []stretch
+	rewrite   *rewrite
+	// totalRows are the live rows of all that is rewritten, and doneRows those of the stretches that are.
+	totalRows, doneRows int64
+
+	nextSeq  uint32
+	outputs  []meta.Segment
+	rowMap   rowMap
+	unsynced *blob.Writer
+	err      error
+
+	// finished counts the outputs.
+	finished Progress
+	mu       sync.Mutex
+	progress Progress
+}
+
+// newMerge prepares to merge files, oldest first. It does no I/O.
+func (s *Store) newMerge(table *catalog.Table, pieces []piece, options mergeOptions, account *memory.Account) *Merge {
+	return &Merge{
+		store: s, table: table, pieces: pieces, options: options, limits: defaultMergeLimits, account: account,
+		rowMap: rowMap{trails: map[blob.ID]*trail{}},
+	}
+}
+
+// Step does about a millisecond of the merge. If NeedsSync then, Sync comes next, even after the last step.
+func (m *Merge) Step() (done bool, err error) {
+	if m.err != nil {
+		return false, m.err
+	}
+	if m.inspected < len(m.pieces) {
+		m.err = m.plan()
+	} else {
+		m.err = m.advance()
+	}
+	if m.err == nil {
+		m.err = m.charge()
+	}
+	done = m.err == nil && m.inspected == len(m.pieces) && m.rewrite == nil && len(m.stretches) == 0
+	m.report(done)
+	return done, m.err
+}
+
+func (m *Merge) plan() error {
+	for end := min(m.inspected+inspectionsPerStep, len(m.pieces)); m.inspected < end; m.inspected++ {
+		c, err := m.inspect(m.inspected)
+		if err != nil {
+			return err
+		}
+		if c.liveRows > 0 {
+			m.inputs = append(m.inputs, c)
+		}
+	}
+	if m.inspected < len(m.pieces) {
+		return nil
+	}
+	m.stretches, m.inputs = divide(m.table, m.inputs, m.limits), nil
+	for _, s := range m.stretches {
+		if rows, _ := s.measure(); !s.isLinked() {
+			m.totalRows += rows
+		}
+	}
+	return nil
+}
+
+func (m *Merge) advance() error {
+	for ; m.rewrite == nil && len(m.stretches) > 0; m.stretches = m.stretches[1:] {
+		if s := m.stretches[0]; s.isLinked() {
+			m.outputs = append(m.outputs, s[0].file)
+			m.finished.Rows += int64(s[0].file.Rows)
+			m.finished.LinkedBytes += s[0].file.Bytes
+		} else {
+			m.rewrite = newRewrite(m, s)
+		}
+	}
+	if m.rewrite == nil {
+		return nil
+	}
+	done, err := m.rewrite.step()
+	if done {
+		m.rewrite.close()
+		m.doneRows, m.rewrite = m.doneRows+m.rewrite.liveRows, nil
+	}
+	return err
+}
+
+func (m *Merge) newID() blob.ID {
+	m.nextSeq++
+	return blob.ID{Writer: m.options.writer, Seq: m.nextSeq - 1}
+}
+
+// addOutput takes a file that lacks only its sync.
+func (m *Merge) addOutput(output meta.Segment, file *blob.Writer) {
+	if m.unsynced != nil {
+		panic("rowset: a merge went on without its Sync")
+	}
+	m.outputs, m.unsynced = append(m.outputs, output), file
+	m.finished.Rows += int64(output.Rows)
+	m.finished.Bytes += output.Bytes
+}
+
+// charge brings the account up to date with the buffers.
+func (m *Merge) charge() error {
+	size := m.rowMap.sizeBytes()
+	if m.rewrite != nil {
+		size += m.rewrite.sizeBytes()
+	}
+	if size <= m.heldBytes {
+		m.account.Release(m.heldBytes - size)
+	} else if err := m.account.Reserve(size - m.heldBytes); err != nil {
+		return err
+	}
+	m.heldBytes = size
+	return nil
+}
+
+func (m *Merge) report(done bool) {
+	p, rows := m.finished, float64(m.doneRows)
+	if m.rewrite != nil {
+		rows += m.rewrite.addProgress(&p)
+	}
+	if p.Done = 1; !done {
+		p.Done = min(rows/float64(m.totalRows+1), 1)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	p.Done = max(p.Done, m.progress.Done)
+	m.progress = p
+}
+
+// Progress may be called from any thread.
+func (m *Merge) Progress() Progress {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.progress
+}
+
+// NeedsSync reports whether a finished file waits for Sync.
+func (m *Merge) NeedsSync() bool { return m.unsynced != nil }
+
+// Sync waits until the finished file is durable, and closes it.
+func (m *Merge) Sync() error {
+	if m.unsynced != nil && m.err == nil {
+		if m.err = m.unsynced.Sync(); m.err == nil {
+			m.unsynced = nil
+		}
+	}
+	return m.err
+}
+
+// Close frees the buffers, and removes the tape and any file that is not synced. It may be called again.
+func (m *Merge) Close() {
+	if m.rewrite != nil {
+		m.rewrite.close()
+	}
+	if m.unsynced != nil {
+		m.unsynced.Discard()
+	}
+	m.account.Release(m.heldBytes)
+	m.rewrite, m.unsynced, m.stretches, m.heldBytes, m.err = nil, nil, nil, 0, errMergeClosed
+}
+
+var errMergeClosed = errors.New("the merge is closed")
+
+// result returns the files of a merge that is done, in key order. The map is empty where reads merge.
+func (m *Merge) result() ([]meta.Segment, rowMap) { return m.outputs, m.rowMap }

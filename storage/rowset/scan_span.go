@@ -1,0 +1,51 @@
+package rowset
+
+import (
+	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/storage/segment"
+)
+
+// spanSource reads the rows of a span that are alive and meet the conditions.
+type spanSource struct {
+	rows *vector.Batch
+	spec segment.Spec
+	// left are the live rows still to be read.
+	left         []int32
+	first        int
+	sel, scratch []int32
+}
+
+func newSpanSource(p *piece, spec segment.Spec) *spanSource {
+	return &spanSource{rows: p.span.rows, spec: p.narrow(spec), left: p.span.liveRows()}
+}
+
+func (s *spanSource) Next() (*vector.Batch, error) {
+	if len(s.left) == 0 {
+		return nil, nil
+	}
+	s.first = int(s.left[0])
+	to := min(s.first+vector.BatchRows, s.rows.Len)
+	column := func(position int) *vector.Vector { return s.rows.Columns[position].Slice(s.first, to) }
+	for s.sel = s.sel[:0]; len(s.left) > 0 && int(s.left[0]) < to; s.left = s.left[1:] {
+		s.sel = append(s.sel, s.left[0]-int32(s.first))
+	}
+	for i := range s.spec.Conditions {
+		c := &s.spec.Conditions[i]
+		s.sel, s.scratch = c.Select(column(c.Column), s.sel, s.scratch), s.sel
+	}
+	for _, predicate := range s.spec.Deletes {
+		s.sel = predicate.Spare(column, s.sel)
+	}
+	batch := &vector.Batch{Len: to - s.first}
+	if len(s.sel) < batch.Len {
+		batch.Sel = s.sel
+	}
+	for _, position := range s.spec.Columns {
+		batch.Columns = append(batch.Columns, column(position))
+	}
+	return batch, nil
+}
+
+func (s *spanSource) First() uint32 { return uint32(s.first) }
+
+func (s *spanSource) Close() {}
