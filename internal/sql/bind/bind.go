@@ -51,8 +51,17 @@ func Describe(s parse.Statement, env Env, declared []types.Type) (Description, e
 func (b *binder) describe(s parse.Statement) ([]Column, error) {
 	switch s := s.(type) {
 	case *parse.Insert:
-		_, err := b.bindInsert(s)
-		return nil, err
+		bound, err := b.bindInsert(s)
+		if err != nil {
+			return nil, err
+		}
+		return bound.Returning.columns(), nil
+	case *parse.Update, *parse.Delete:
+		bound, err := b.bind(s)
+		if err != nil {
+			return nil, err
+		}
+		return bound.(*Modify).Returning.columns(), nil
 	case *parse.Explain:
 		_, err := b.describe(s.Statement)
 		return newListing(explainColumn).columns, err
@@ -80,6 +89,11 @@ func Bind(s parse.Statement, env Env, params []expr.Const) (Statement, error) {
 		bound.Plan = plan.Optimize(bound.Plan)
 	case *Insert:
 		bound.Plan = plan.Optimize(bound.Plan)
+	case *Modify:
+		bound.Plan = plan.Optimize(bound.Plan)
+		if bound.Find != nil {
+			bound.Find = plan.Optimize(bound.Find)
+		}
 	case *CopyTo:
 		bound.Query.Plan = plan.Optimize(bound.Query.Plan)
 	}
@@ -92,6 +106,10 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		return b.bindQuery(s)
 	case *parse.Insert:
 		return b.bindInsert(s)
+	case *parse.Update:
+		return b.bindUpdate(s)
+	case *parse.Delete:
+		return b.bindDelete(s)
 	case *parse.Copy:
 		if s.From {
 			return b.bindCopyFrom(s)
@@ -105,6 +123,10 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		return b.bindCreateSchema(s)
 	case *parse.CreateTable:
 		return b.bindCreateTable(s)
+	case *parse.AlterTable:
+		return b.bindAlterTable(s)
+	case *parse.Compact:
+		return b.bindCompact(s)
 	case *parse.DropDatabase:
 		return b.bindDropDatabase(s)
 	case *parse.DropSchema:

@@ -6,14 +6,12 @@ import (
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
-// resolveColumns finds the columns that INSERT or COPY lists.
+// resolveColumns finds the columns that a statement lists, or the declared ones if names is nil.
 func resolveColumns(table *catalog.Table, names []parse.Ident) ([]int, error) {
-	for _, name := range names {
-		if err := refuseHidden(table, name.Text); err != nil {
-			return nil, pointAt(name, err)
-		}
+	if names == nil {
+		return firstPositions(len(table.Visible())), nil
 	}
-	return columnPositions(table.Visible(), names, `of relation "`+table.Name+`"`)
+	return columnPositions(nameableColumns(table), names, `of relation "`+table.Name+`"`)
 }
 
 func repeatedColumnError(name parse.Ident) error {

@@ -14,22 +14,33 @@ import (
 )
 
 func (b *binder) bindCopyFrom(s *parse.Copy) (*CopyFrom, error) {
-	table, positions, err := b.copyTarget(s)
+	table, err := b.resolveTable(s.Table)
 	if err != nil {
 		return nil, err
 	}
-	columns := table.Visible()
-	bound := &CopyFrom{Table: table, Row: make([]expr.Expr, len(columns))}
-	for field, position := range positions {
-		bound.Fields = append(bound.Fields, columns[position])
-		bound.Row[position] = &expr.Column{Index: field, T: columns[position].Type}
+	l, err := b.newLoading(table, s.Columns)
+	if err != nil {
+		return nil, err
 	}
-	for i := range columns {
+	bound := &CopyFrom{Table: table, Row: make([]expr.Expr, len(l.columns))}
+	for field, position := range l.targets {
+		bound.Fields = append(bound.Fields, l.columns[position])
+		bound.Row[position] = &expr.Column{Index: field, T: l.columns[position].Type}
+	}
+	for i := range l.columns {
 		if bound.Row[i] == nil {
-			if bound.Row[i], err = b.bindDefault(&columns[i]); err != nil {
+			if bound.Row[i], err = b.bindDefault(&l.columns[i]); err != nil {
 				return nil, err
 			}
 		}
+	}
+	if l.givesSign() {
+		if err := l.storeSign(bound.Row); err != nil {
+			return nil, err
+		}
+	}
+	if bound.Load, err = l.load(false); err != nil {
+		return nil, err
 	}
 	bound.Options, err = copyOptions(s, bound.Fields)
 	return bound, err
@@ -52,32 +63,22 @@ func (b *binder) copySource(s *parse.Copy) (*Query, error) {
 	if s.Query != nil {
 		return b.bindQuery(s.Query)
 	}
-	table, positions, err := b.copyTarget(s)
+	table, err := b.resolveTable(s.Table)
+	if err != nil {
+		return nil, err
+	}
+	positions, err := resolveColumns(table, s.Columns)
 	if err != nil {
 		return nil, err
 	}
 	// A scan yields columns in the table's order, and the projection puts them in the statement's.
-	project := &plan.Project{Input: &plan.Scan{Table: table, Columns: firstPositions(len(table.Visible()))}}
+	row, project := rowSource(table, table.Name), &plan.Project{Input: &plan.Scan{Table: table, Columns: firstPositions(len(table.Columns))}}
 	query := &Query{Plan: project, Tag: "SELECT"}
 	for _, position := range positions {
-		column := &table.Columns[position]
-		project.Exprs = append(project.Exprs, &expr.Column{Index: position, T: column.Type})
-		query.Columns = append(query.Columns, Column{Name: column.Name, Type: column.Type})
+		project.Exprs = append(project.Exprs, row.reference(position, s.Position()))
+		query.Columns = append(query.Columns, row.columns[position])
 	}
 	return query, nil
-}
-
-// copyTarget returns the table and the positions of the columns that are copied.
-func (b *binder) copyTarget(s *parse.Copy) (*catalog.Table, []int, error) {
-	table, err := b.resolveTable(s.Table)
-	if err != nil {
-		return nil, nil, err
-	}
-	if s.Columns == nil {
-		return table, firstPositions(len(table.Visible())), nil
-	}
-	positions, err := resolveColumns(table, s.Columns)
-	return table, positions, err
 }
 
 func copyOptions(s *parse.Copy, fields []catalog.Column) (format.Options, error) {

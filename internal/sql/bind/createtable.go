@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/troupe-db/troupe/internal/catalog"
@@ -28,6 +29,7 @@ func (b *binder) bindCreateTable(s *parse.CreateTable) (*Define, error) {
 		Comment:     s.Comment,
 		Compression: catalog.LZ4,
 		PageBytes:   defaultPageBytes,
+		Compaction:  catalog.DefaultCompaction(),
 	}
 	if table.Columns, err = b.defineColumns(s); err != nil {
 		return nil, err
@@ -38,11 +40,11 @@ func (b *binder) bindCreateTable(s *parse.CreateTable) (*Define, error) {
 	if err := defineDistribution(table, s.Distribution); err != nil {
 		return nil, err
 	}
-	notices, err := applyProperties(table, s.Properties)
+	edit := catalog.CreateTable{Table: *table, IfNotExists: s.IfNotExists}
+	notices, err := applyProperties(&edit, s.Properties)
 	if err != nil {
 		return nil, err
 	}
-	edit := catalog.CreateTable{Table: *table, IfNotExists: s.IfNotExists}
 	return &Define{Tag: "CREATE TABLE", Edits: []catalog.Edit{edit}, Notices: notices}, nil
 }
 
@@ -97,7 +99,12 @@ func (b *binder) defineColumn(def parse.ColumnDef) (catalog.Column, error) {
 	if err != nil {
 		return column, err
 	}
-	if column.Type, err = resolveType(def.Type); err != nil {
+	typeName := def.Type
+	typeName.Name = cmp.Or(serialTypes[typeName.Name], typeName.Name)
+	if column.Type, err = resolveType(typeName); err != nil {
+		return column, err
+	}
+	if err := defineCounter(&column, def); err != nil {
 		return column, err
 	}
 	if literal, ok := def.Default.(*parse.Literal); def.Default == nil || ok && literal.Kind == parse.NullLiteral {

@@ -20,7 +20,7 @@ func bindCreateDatabase(s *parse.CreateDatabase) (*Define, error) {
 	if err := checkNameLength(s.Name.Text, s.Name); err != nil {
 		return nil, err
 	}
-	notices, err := applyProperties(nil, s.Properties)
+	_, notices, err := effectiveProperties(s.Properties, func(string) bool { return false })
 	if err != nil {
 		return nil, err
 	}

@@ -28,13 +28,41 @@ func (b *binder) bindExplain(s *parse.Explain) (*Query, error) {
 		}
 	case *Insert:
 		l.add("Insert on " + bound.Table.Name)
-		indent := "  ->  "
-		for _, line := range plan.Explain(plan.Optimize(bound.Plan)) {
-			l.add(indent + line)
-			indent = "      "
+		if bound.OnConflict != nil && bound.OnConflict.Row == nil {
+			l.add("  Conflict Resolution: NOTHING")
+		} else if bound.OnConflict != nil {
+			l.add("  Conflict Resolution: UPDATE")
 		}
+		explainInput(l, bound.Plan)
+	case *Modify:
+		l.add(bound.Tag[:1] + strings.ToLower(bound.Tag[1:]) + " on " + bound.Table.Name)
+		l.add("  Writes: " + bound.writes())
+		explainInput(l, bound.Plan)
 	}
 	return l.query("EXPLAIN"), nil
+}
+
+func explainInput(l listing, input plan.Node) {
+	indent := "  ->  "
+	for _, line := range plan.Explain(plan.Optimize(input)) {
+		l.add(indent + line)
+		indent = "      "
+	}
+}
+
+func (m *Modify) writes() string {
+	switch {
+	case m.Predicate != nil:
+		return "the predicate " + m.Predicate.Text
+	case m.Row == nil:
+		return "marks"
+	case m.RowID != nil:
+		return "marks and rows"
+	case m.Tag == "DELETE":
+		return "delete signs"
+	default:
+		return "rows"
+	}
 }
 
 // checkExplainOption accepts the options that ask for what EXPLAIN prints anyway, such as COSTS OFF.

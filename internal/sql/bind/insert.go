@@ -12,16 +12,14 @@ import (
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
-const defaultClause = "DEFAULT expressions"
-
 // insertion is an INSERT while it is being bound.
 type insertion struct {
-	*binder
-	columns []catalog.Column
-	// targets are the positions in columns that the given values go to, in order.
-	targets []int
+	*loading
+	overriding parse.Overriding
 	// defaults holds those that have been needed, by position in columns.
 	defaults []expr.Expr
+	// generate lists the columns with a counter that are given DEFAULT, or whose values are overridden.
+	generate []int
 }
 
 func (b *binder) bindInsert(n *parse.Insert) (*Insert, error) {
@@ -29,26 +27,67 @@ func (b *binder) bindInsert(n *parse.Insert) (*Insert, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := insertion{binder: b, columns: table.Visible()}
-	in.defaults = make([]expr.Expr, len(in.columns))
-	if n.Columns == nil {
-		in.targets = firstPositions(len(in.columns))
-	} else if in.targets, err = resolveColumns(table, n.Columns); err != nil {
+	in := insertion{overriding: n.Overriding}
+	if in.loading, err = b.newLoading(table, n.Columns); err != nil {
 		return nil, err
 	}
+	if n.OnConflict != nil || n.Returning != nil {
+		in.columns = table.Columns // Both clauses may name hidden ones.
+	}
 	bound := &Insert{Table: table}
-	switch {
-	case n.Query != nil:
-		bound.Plan, err = in.fromQuery(n)
-	case n.Values != nil:
-		bound.Plan, err = in.fromValues(n, n.Values.Rows)
-	default:
-		bound.Plan, err = in.fromValues(n, [][]parse.Expr{nil})
+	if bound.Plan, err = in.rows(n); err != nil {
+		return nil, err
+	}
+	if bound.Load, err = in.load(n.OnConflict != nil); err != nil {
+		return nil, pointAt(n.Table, err)
+	}
+	bound.Generate = slices.Compact(slices.Sorted(slices.Values(append(bound.Generate, in.generate...))))
+	if n.OnConflict != nil {
+		if bound.OnConflict, err = in.onConflict(n.OnConflict, targetSource(table, n.Alias)); err != nil {
+			return nil, err
+		}
+	}
+	if n.Returning != nil {
+		bound.Returning, err = in.returning(n, bound.Given)
 	}
 	return bound, err
 }
 
-// sources returns for each column the position of its value in a row of so many, or -1.
+// returning refuses the columns that a partial update omits, whose values are settled only as it commits.
+func (in *insertion) returning(n *parse.Insert, given []bool) (*Returning, error) {
+	row := targetSource(in.table, n.Alias)
+	returning, err := in.bindReturning(n.Returning, row)
+	if err != nil || given == nil {
+		return returning, err
+	}
+	for _, e := range returning.Exprs {
+		expr.Walk(e, func(e expr.Expr) {
+			if column, ok := e.(*expr.Column); ok && err == nil && !given[column.Index] {
+				err = sqlerr.Unsupported(`returning column "%s", which the partial update leaves out,`, row.columns[column.Index].Name).
+					At(row.positions[column]).WithHint("Use INSERT ... ON CONFLICT DO UPDATE.")
+			}
+		})
+	}
+	return returning, err
+}
+
+func (in *insertion) rows(n *parse.Insert) (rows plan.Node, err error) {
+	switch {
+	case n.Query != nil:
+		rows, err = in.fromQuery(n)
+	case n.Values != nil:
+		rows, err = in.fromValues(n, n.Values.Rows)
+	default:
+		rows, err = in.fromValues(n, [][]parse.Expr{nil})
+	}
+	if err != nil || !in.givesSign() {
+		return rows, err
+	}
+	row := rowSource(in.table, "").row()
+	return &plan.Project{Input: rows, Exprs: row}, in.storeSign(row)
+}
+
+// sources returns for each column the position of its value in a row of so many, or -1. It drops the targets beyond them.
 func (in *insertion) sources(n *parse.Insert, width int, firstExtra func() parse.Node) ([]int, error) {
 	switch {
 	case width > len(in.targets):
@@ -56,8 +95,9 @@ func (in *insertion) sources(n *parse.Insert, width int, firstExtra func() parse
 	case width < len(n.Columns):
 		return nil, sqlerr.New(sqlerr.SyntaxError, "INSERT has more target columns than expressions").At(n.Columns[width].Position())
 	}
+	in.targets = in.targets[:width]
 	sources := slices.Repeat([]int{-1}, len(in.columns))
-	for i, target := range in.targets[:width] {
+	for i, target := range in.targets {
 		sources[target] = i
 	}
 	return sources, nil
@@ -68,6 +108,7 @@ func (in *insertion) fromValues(n *parse.Insert, rows [][]parse.Expr) (plan.Node
 	if err != nil {
 		return nil, err
 	}
+	in.defaults = make([]expr.Expr, len(in.columns))
 	vectors := make([]vector.Vector, len(in.columns))
 	batch := &vector.Batch{Columns: make([]*vector.Vector, len(in.columns)), Len: len(rows)}
 	for i := range vectors {
@@ -95,17 +136,55 @@ func (in *insertion) fromValues(n *parse.Insert, rows [][]parse.Expr) (plan.Node
 
 // cell binds the value for a column, which is nil if none is given.
 func (in *insertion) cell(values scope, node parse.Expr, column int) (e expr.Expr, err error) {
+	counter := in.columns[column].Counter
 	if _, isDefault := node.(*parse.Default); isDefault || node == nil {
 		if in.defaults[column] == nil {
 			in.defaults[column], err = in.bindDefault(&in.columns[column])
+		}
+		if counter != nil {
+			in.generateIn(column)
 		}
 		return in.defaults[column], err
 	}
 	if e, err = values.scalar(node); err != nil {
 		return nil, err
 	}
-	e, err = assign(e, &in.columns[column], "expression")
-	return e, pointAt(node, err)
+	if e, err = in.given(e, column); err != nil || counter == nil || counter.Kind == catalog.AutoIncrement || in.overrides(column) {
+		return e, pointAt(node, err)
+	}
+	// Later, this NULL could not be told from another row's DEFAULT.
+	if constant, ok := e.(*expr.Const); ok && constant.Value.Null {
+		return nil, in.table.NullError(column).At(node.Position())
+	}
+	return e, nil
+}
+
+// given returns what a column takes if the statement gives it e.
+func (in *insertion) given(e expr.Expr, position int) (expr.Expr, error) {
+	column := &in.columns[position]
+	e, err := assign(e, column, "expression")
+	switch {
+	case err != nil || column.Counter == nil:
+		return e, err
+	case in.overrides(position):
+		in.generateIn(position)
+		return expr.Null(column.Type), nil
+	case column.Counter.Kind == catalog.IdentityAlways && in.overriding != parse.OverridingSystem:
+		return nil, generatedAlways(column, `cannot insert a non-DEFAULT value into column "%s"`).WithHint("Use OVERRIDING SYSTEM VALUE to override.")
+	}
+	return e, nil
+}
+
+// overrides reports whether a column with a counter passes over the values that it is given.
+func (in *insertion) overrides(position int) bool {
+	kind := in.columns[position].Counter.Kind
+	return in.overriding == parse.OverridingUser && (kind == catalog.IdentityAlways || kind == catalog.IdentityByDefault)
+}
+
+func (in *insertion) generateIn(position int) {
+	if !slices.Contains(in.generate, position) {
+		in.generate = append(in.generate, position)
+	}
 }
 
 func (in *insertion) fromQuery(n *parse.Insert) (plan.Node, error) {
@@ -128,7 +207,7 @@ func (in *insertion) fromQuery(n *parse.Insert) (plan.Node, error) {
 		if source < 0 {
 			row[column], err = in.bindDefault(&in.columns[column])
 		} else {
-			row[column], err = assign(&expr.Column{Index: source, T: query.Columns[source].Type}, &in.columns[column], "expression")
+			row[column], err = in.given(&expr.Column{Index: source, T: query.Columns[source].Type}, column)
 			err = pointAt(item(source), err)
 		}
 		if err != nil {
@@ -136,33 +215,4 @@ func (in *insertion) fromQuery(n *parse.Insert) (plan.Node, error) {
 		}
 	}
 	return &plan.Project{Input: query.Plan, Exprs: row}, nil
-}
-
-// assign casts e, which messages call what, to a column's type.
-func assign(e expr.Expr, column *catalog.Column, what string) (expr.Expr, error) {
-	if !expr.CanCast(e.Type(), column.Type, expr.Assignment) {
-		return nil, sqlerr.New(sqlerr.DatatypeMismatch, `column "%s" is of type %s but %s is of type %s`,
-			column.Name, column.Type.Kind, what, e.Type().Kind).WithHint("Cast the expression, or rewrite it.")
-	}
-	return expr.Cast(e, column.Type, expr.Assignment)
-}
-
-// bindDefault returns a column's default, or NULL, in its type. An error has
-// no position, since the default's text is not the statement's.
-func (b *binder) bindDefault(column *catalog.Column) (expr.Expr, error) {
-	if column.Default == "" {
-		return expr.Null(column.Type), nil
-	}
-	node, err := parse.ParseExpr(column.Default)
-	var e expr.Expr
-	if err == nil {
-		withoutParams := &binder{env: b.env}
-		e, err = withoutParams.constantScope(defaultClause).scalar(node)
-	}
-	if err != nil {
-		unplaced := *sqlerr.From(err)
-		unplaced.Position = 0
-		return nil, &unplaced
-	}
-	return assign(e, column, "default expression")
 }

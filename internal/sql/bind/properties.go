@@ -17,15 +17,15 @@ const (
 	maxPageBytes     = 10 << 20
 )
 
-// tableProperty is a property that has an effect.
-type tableProperty struct {
+// fixedProperty is a property that stored rows depend on, so that only CREATE TABLE sets it. The catalog has the others.
+type fixedProperty struct {
 	name string
-	set  func(table *catalog.Table, value string) *sqlerr.Error
+	set  func(*catalog.CreateTable, catalog.Property) *sqlerr.Error
 	// get returns "" where the property does not apply.
-	get func(table *catalog.Table) string
+	get func(*catalog.Table) string
 }
 
-var tableProperties = []tableProperty{
+var fixedProperties = []fixedProperty{
 	{"compression", setCompression, func(t *catalog.Table) string { return string(t.Compression) }},
 	{"storage_page_size", setPageSize, func(t *catalog.Table) string { return strconv.Itoa(t.PageBytes) }},
 	{"enable_unique_key_merge_on_write", setMergeOnWrite, func(t *catalog.Table) string {
@@ -34,11 +34,18 @@ var tableProperties = []tableProperty{
 		}
 		return strconv.FormatBool(t.MergeOnWrite)
 	}},
-	{
-		"disable_auto_compaction",
-		func(t *catalog.Table, value string) *sqlerr.Error { return setFlag(&t.DisableAutoCompaction, value) },
-		func(t *catalog.Table) string { return strconv.FormatBool(t.DisableAutoCompaction) },
-	},
+	{"function_column.sequence_col", setSequenceColumn, func(t *catalog.Table) string {
+		if t.Sequence == 0 || t.Sequence == catalog.SequenceID {
+			return ""
+		}
+		return t.Columns[t.Position(t.Sequence)].Name
+	}},
+	{"function_column.sequence_type", setSequenceType, func(t *catalog.Table) string {
+		if t.Sequence != catalog.SequenceID {
+			return ""
+		}
+		return t.Columns[t.Position(t.Sequence)].Type.String()
+	}},
 }
 
 // idleProperties tune parts of Doris that Troupe does without. None changes what a query returns.
@@ -49,33 +56,40 @@ var idleProperties = strings.Fields(`replication_num replication_allocation min_
 	colocate_with file_cache_ttl_seconds auto_analyze_policy enable_duplicate_without_keys_by_default`)
 
 // unsupportedProperties are prefixes of the properties of features that Troupe lacks.
-var unsupportedProperties = strings.Fields(`function_column. sequence_mapping. dynamic_partition. bloom_filter_ binlog.
-	compaction_policy time_series_compaction_ vertical_compaction_num_columns_per_group delete_sign_retention_seconds
+var unsupportedProperties = strings.Fields(`sequence_mapping. dynamic_partition. bloom_filter_ binlog.
 	enable_unique_key_skip_bitmap_column storage_policy storage_vault_ partition.retention_count data_sort. variant_ tde_algorithm`)
 
 // unusedFeatures are the values with which Doris's SHOW CREATE TABLE says that such a feature is off.
 var unusedFeatures = map[string]string{
-	"dynamic_partition.enable": "false", "binlog.enable": "false", "compaction_policy": "size_based", "bloom_filter_columns": "",
+	"dynamic_partition.enable": "false", "binlog.enable": "false", "bloom_filter_columns": "",
 	"enable_unique_key_skip_bitmap_column": "false", "variant_enable_flatten_nested": "false", "storage_policy": "",
 }
 
-// applyProperties changes a table or, given nil, checks the properties of a database.
-func applyProperties(table *catalog.Table, properties []parse.Property) ([]sqlerr.Notice, error) {
-	var notices []sqlerr.Notice
+func findFixedProperty(name string) int {
+	return slices.IndexFunc(fixedProperties, func(p fixedProperty) bool { return p.name == name })
+}
+
+func isTableProperty(name string) bool { return findFixedProperty(name) >= 0 || catalog.IsTuning(name) }
+
+// placedProperty is a property and its place in a statement.
+type placedProperty struct {
+	catalog.Property
+	parse.Pos
+}
+
+// effectiveProperties returns the properties that have an effect, and notices of those that have none. It refuses all others.
+func effectiveProperties(written []parse.Property, hasEffect func(name string) bool) (effective []placedProperty, notices []sqlerr.Notice, _ error) {
 	seen := map[string]bool{}
-	for _, property := range properties {
-		name, value := strings.ToLower(property.Name), strings.ToLower(property.Value)
-		effective := slices.IndexFunc(tableProperties, func(p tableProperty) bool { return p.name == name })
+	for _, property := range written {
+		name := strings.ToLower(property.Name)
 		off, canBeOff := unusedFeatures[name]
 		var err *sqlerr.Error
 		switch {
 		case seen[name]:
 			err = sqlerr.New(sqlerr.InvalidParameterValue, `property "%s" specified more than once`, name)
-		case effective >= 0 && table != nil:
-			if err = tableProperties[effective].set(table, value); err != nil {
-				err = sqlerr.New(err.State, `invalid value for property "%s": "%s"`, name, property.Value).WithDetail("%s", err.Message)
-			}
-		case slices.Contains(idleProperties, name), canBeOff && value == off:
+		case hasEffect(name):
+			effective = append(effective, placedProperty{catalog.Property{Name: name, Value: property.Value}, property.Pos})
+		case slices.Contains(idleProperties, name), canBeOff && strings.EqualFold(property.Value, off):
 			notices = append(notices, sqlerr.Noticef(sqlerr.Success, `property "%s" has no effect in Troupe`, name))
 		case slices.ContainsFunc(unsupportedProperties, func(prefix string) bool { return strings.HasPrefix(name, prefix) }):
 			err = sqlerr.Unsupported(`property "%s"`, name)
@@ -83,45 +97,76 @@ func applyProperties(table *catalog.Table, properties []parse.Property) ([]sqler
 			err = sqlerr.New(sqlerr.InvalidParameterValue, `unrecognized property "%s"`, property.Name)
 		}
 		if err != nil {
-			return nil, err.At(property.Position())
+			return nil, nil, err.At(property.Position())
 		}
 		seen[name] = true
+	}
+	return effective, notices, nil
+}
+
+// applyProperties sets the fixed properties first, since they decide which of the others apply.
+func applyProperties(create *catalog.CreateTable, written []parse.Property) ([]sqlerr.Notice, error) {
+	properties, notices, err := effectiveProperties(written, isTableProperty)
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range properties {
+		if fixed := findFixedProperty(p.Name); fixed >= 0 {
+			if err := fixedProperties[fixed].set(create, p.Property); err != nil {
+				return nil, err.At(p.Position())
+			}
+		}
+	}
+	for _, p := range properties {
+		if catalog.IsTuning(p.Name) {
+			if err := create.Table.Tune(p.Property); err != nil {
+				return nil, err.At(p.Position())
+			}
+		}
 	}
 	return notices, nil
 }
 
-func setCompression(table *catalog.Table, value string) *sqlerr.Error {
-	switch compression := catalog.Compression(value); compression {
+// propertiesOf returns those that create an equal table.
+func propertiesOf(table *catalog.Table) []catalog.Property {
+	var properties []catalog.Property
+	for _, fixed := range fixedProperties {
+		if value := fixed.get(table); value != "" {
+			properties = append(properties, catalog.Property{Name: fixed.name, Value: value})
+		}
+	}
+	return append(properties, table.Tunings()...)
+}
+
+func setCompression(create *catalog.CreateTable, p catalog.Property) *sqlerr.Error {
+	switch compression := catalog.Compression(strings.ToLower(p.Value)); compression {
 	case catalog.LZ4, catalog.Zstd, catalog.Snappy, catalog.Zlib, catalog.Uncompressed:
-		table.Compression = compression
+		create.Table.Compression = compression
 	case "lz4f", "lz4hc":
-		table.Compression = catalog.LZ4
+		create.Table.Compression = catalog.LZ4
 	default:
-		return sqlerr.New(sqlerr.InvalidParameterValue, "Valid values are lz4, zstd, snappy, zlib and no_compression.")
+		return p.Invalid("Valid values are lz4, zstd, snappy, zlib and no_compression.")
 	}
 	return nil
 }
 
-func setPageSize(table *catalog.Table, value string) *sqlerr.Error {
-	size, err := strconv.Atoi(value)
-	if err != nil || size < pageUnitBytes || size > maxPageBytes {
-		return sqlerr.New(sqlerr.InvalidParameterValue, "Valid values are between %d and %d.", pageUnitBytes, maxPageBytes)
-	}
-	table.PageBytes = (size + pageUnitBytes - 1) / pageUnitBytes * pageUnitBytes
-	return nil
+func setPageSize(create *catalog.CreateTable, p catalog.Property) *sqlerr.Error {
+	size, err := p.Number(pageUnitBytes, maxPageBytes)
+	create.Table.PageBytes = int(size+pageUnitBytes-1) / pageUnitBytes * pageUnitBytes
+	return err
 }
 
-func setMergeOnWrite(table *catalog.Table, value string) *sqlerr.Error {
+func setMergeOnWrite(create *catalog.CreateTable, p catalog.Property) (err *sqlerr.Error) {
+	table := &create.Table
 	if table.Model != catalog.Unique {
-		return sqlerr.New(sqlerr.InvalidParameterValue, "The property applies only to a table with a UNIQUE KEY.")
+		return onlyForUnique(p)
 	}
-	return setFlag(&table.MergeOnWrite, value)
+	if table.MergeOnWrite, err = p.Choice("true", "false"); err == nil && !table.MergeOnWrite && table.PrimaryKey != "" {
+		return p.Invalid("A table with a PRIMARY KEY must look its keys up as it writes.")
+	}
+	return err
 }
 
-func setFlag(flag *bool, value string) *sqlerr.Error {
-	if value != "true" && value != "false" {
-		return sqlerr.New(sqlerr.InvalidParameterValue, "Valid values are true and false.")
-	}
-	*flag = value == "true"
-	return nil
+func onlyForUnique(p catalog.Property) *sqlerr.Error {
+	return p.Invalid("The property applies only to a table with a UNIQUE KEY.")
 }

@@ -18,6 +18,8 @@ const maxExprNodes = 2 << 20
 type scope struct {
 	*binder
 	from *source
+	// excluded is the proposed row of ON CONFLICT DO UPDATE, and nil elsewhere.
+	excluded *source
 	// clause names the place, for messages.
 	clause string
 	// aggregates collects the calls of aggregates, and is nil where there may be none.

@@ -102,8 +102,6 @@ func TestQueryErrorsPointAtTheirCause(t *testing.T) {
 		state  sqlerr.State
 	}{
 		{"SELECT id, ^nothing FROM t", sqlerr.UndefinedColumn},
-		{"SELECT ^__doris_delete_sign__ FROM t", sqlerr.FeatureNotSupported},
-		{"INSERT INTO t (^__doris_delete_sign__) VALUES (1)", sqlerr.FeatureNotSupported},
 		{"SELECT id ^+ name FROM t", sqlerr.UndefinedFunction},
 		{"SELECT id FROM t WHERE id = ^'x'", sqlerr.InvalidTextRepresentation},
 		{"SELECT id FROM t WHERE true AND ^id", sqlerr.DatatypeMismatch},

@@ -94,8 +94,8 @@ func (s *selection) selectList(written []parse.SelectItem) ([]selectItem, error)
 			if s.from.name == "" {
 				return nil, sqlerr.New(sqlerr.SyntaxError, "SELECT * with no tables specified is not valid").At(star.Position())
 			}
-			for i, column := range s.from.columns {
-				items = append(items, selectItem{star, column.Name, s.from.reference(i, star.Position())})
+			for _, i := range s.from.starred() {
+				items = append(items, selectItem{star, s.from.columns[i].Name, s.from.reference(i, star.Position())})
 			}
 		} else {
 			value, err := s.scalar(item.Expr)

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
@@ -25,6 +27,10 @@ type source struct {
 	table   *catalog.Table
 	view    plan.SystemView
 	aliased bool
+	// showsHidden makes * list a table's hidden columns, which can always be named.
+	showsHidden bool
+	// offset is where the columns begin in the input of an expression.
+	offset int
 	// positions says where in the statement each reference to a column stands.
 	positions map[*expr.Column]int
 }
@@ -54,19 +60,34 @@ func (b *binder) tableSource(n *parse.TableRef) (*source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &source{name: n.Name.Last(), table: table, view: view}
-	columns := view.Columns()
 	if table == nil {
-		s.node = &plan.SystemScan{View: view}
-	} else {
-		columns = table.Visible()
-		s.node = &plan.Scan{Table: table, Columns: firstPositions(len(columns))}
+		s := &source{node: &plan.SystemScan{View: view}, name: n.Name.Last(), columns: resultColumns(view.Columns()), view: view}
+		return s, s.rename(n.Alias)
 	}
-	s.columns = make([]Column, len(columns))
-	for i, column := range columns {
-		s.columns[i] = Column{Name: column.Name, Type: column.Type}
-	}
+	s := rowSource(table, n.Name.Last())
+	s.showsHidden = b.env.Settings.ShowHidden() && table.Model == catalog.Unique
+	s.node = &plan.Scan{Table: table, Columns: firstPositions(len(s.columns)), ShowDeleted: s.showsHidden}
 	return s, s.rename(n.Alias)
+}
+
+// rowSource has all of a table's columns, and no node.
+func rowSource(table *catalog.Table, name string) *source {
+	return &source{name: name, columns: resultColumns(nameableColumns(table)), table: table}
+}
+
+// targetSource is the rowSource of the table that a statement changes. The alias is optional.
+func targetSource(table *catalog.Table, alias parse.Ident) *source {
+	s := rowSource(table, cmp.Or(alias.Text, table.Name))
+	s.aliased = alias.Text != ""
+	return s
+}
+
+func resultColumns(columns []catalog.Column) []Column {
+	out := make([]Column, len(columns))
+	for i, column := range columns {
+		out[i] = Column{Name: column.Name, Type: column.Type}
+	}
+	return out
 }
 
 func firstPositions(count int) []int {
@@ -117,24 +138,60 @@ func (s *source) rename(alias parse.Alias) error {
 	if alias.Text == "" {
 		return nil
 	}
-	if len(alias.Columns) > len(s.columns) {
+	starred := s.starred()
+	if len(alias.Columns) > len(starred) {
 		return sqlerr.New(sqlerr.InvalidColumnReference, `table "%s" has %d columns available but %d columns specified`,
-			alias.Text, len(s.columns), len(alias.Columns)).At(alias.Position())
+			alias.Text, len(starred), len(alias.Columns)).At(alias.Position())
 	}
 	s.name, s.aliased = alias.Text, true
 	for i, name := range alias.Columns {
-		s.columns[i].Name = name.Text
+		s.columns[starred[i]].Name = name.Text
 	}
 	return nil
 }
 
+// starred returns the columns that * stands for.
+func (s *source) starred() []int {
+	if s.table == nil {
+		return firstPositions(len(s.columns))
+	}
+	return listedColumns(s.table, s.showsHidden)
+}
+
+// column reads a column as the input holds it.
+func (s *source) column(i int) *expr.Column {
+	if s.table != nil {
+		return &expr.Column{Index: s.offset + i, T: s.table.Columns[i].Type}
+	}
+	return &expr.Column{Index: s.offset + i, T: s.columns[i].Type}
+}
+
+// row reads every column as the input holds it.
+func (s *source) row() []expr.Expr {
+	row := make([]expr.Expr, len(s.columns))
+	for i := range row {
+		row[i] = s.column(i)
+	}
+	return row
+}
+
 // reference returns a use of a column at a position in the statement.
-func (s *source) reference(column, position int) *expr.Column {
-	e := &expr.Column{Index: column, T: s.columns[column].Type}
+func (s *source) reference(column, position int) expr.Expr {
+	var id catalog.ColumnID
+	if s.table != nil {
+		id = s.table.Columns[column].ID
+	}
+	if id == catalog.SequenceID {
+		column = s.table.Position(s.table.Sequence)
+	}
+	e := s.column(column)
 	if s.positions == nil {
 		s.positions = map[*expr.Column]int{}
 	}
 	s.positions[e] = position
+	if id == catalog.DeleteSignID {
+		return expr.Coalesce([]expr.Expr{e, &expr.Const{Value: types.IntValue(0), T: e.T}})
+	}
 	return e
 }
 
@@ -168,29 +225,21 @@ func (s scope) columnRef(n *parse.ColumnRef) (expr.Expr, error) {
 	if s.clause == defaultClause {
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "cannot use column reference in DEFAULT expression")
 	}
+	if s.excluded != nil && slices.Equal(n.Table, []string{excludedName}) {
+		s.from, s.excluded = s.excluded, nil
+	}
 	if err := s.checkQualifier(n.Table); err != nil {
 		return nil, err
 	}
 	named := func(c Column) bool { return c.Name == n.Column }
 	if i := slices.IndexFunc(s.from.columns, named); i >= 0 {
-		if slices.ContainsFunc(s.from.columns[i+1:], named) {
+		if slices.ContainsFunc(s.from.columns[i+1:], named) || s.excluded != nil && len(n.Table) == 0 {
 			return nil, sqlerr.New(sqlerr.AmbiguousColumn, `column reference "%s" is ambiguous`, n.Column)
 		}
 		return s.from.reference(i, n.Position()), nil
-	}
-	if err := refuseHidden(s.from.table, n.Column); err != nil {
-		return nil, err
 	}
 	if len(n.Table) > 0 {
 		return nil, sqlerr.New(sqlerr.UndefinedColumn, "column %s.%s does not exist", s.from.name, n.Column)
 	}
 	return nil, sqlerr.New(sqlerr.UndefinedColumn, `column "%s" does not exist`, n.Column)
-}
-
-// refuseHidden fails if the table, which may be nil, has a hidden column of this name.
-func refuseHidden(table *catalog.Table, name string) error {
-	if table != nil && slices.ContainsFunc(table.Columns, func(c catalog.Column) bool { return c.Hidden() && c.Name == name }) {
-		return sqlerr.Unsupported(`naming the hidden column "%s"`, name)
-	}
-	return nil
 }

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/parse"
@@ -54,7 +55,7 @@ func (b *binder) bindShowDatabases() *Query {
 
 func (b *binder) bindShowTables(s *parse.ShowTables) (*Query, error) {
 	if slices.Equal(s.From.Parts, []string{catalog.SystemSchema}) {
-		return sortedListing("Tables_in_sys", []string{string(plan.SysTablets), string(plan.SysRowsets)}), nil
+		return sortedListing("Tables_in_sys", []string{string(plan.SysTablets), string(plan.SysRowsets), string(plan.SysCompactions)}), nil
 	}
 	schema, err := b.resolveSchema(s.From.Parts)
 	if err != nil {
@@ -82,7 +83,9 @@ func (b *binder) bindDescribeTable(s *parse.Describe) (*Query, error) {
 	}
 	l := newListing("Field", "Type", "Null", "Key", "Default", "Extra")
 	isKey := marked(table.Key, len(table.Columns))
-	for i, column := range table.Visible() {
+	columns := nameableColumns(table)
+	for _, i := range listedColumns(table, b.env.Settings.ShowHidden()) {
+		column := columns[i]
 		nullable, key, defaultSQL := "Yes", "false", types.Null
 		if column.NotNull {
 			nullable = "No"
@@ -94,7 +97,21 @@ func (b *binder) bindDescribeTable(s *parse.Describe) (*Query, error) {
 			defaultSQL = types.TextValue(column.Default)
 		}
 		l.rows.AppendValues(types.TextValue(column.Name), types.TextValue(column.Type.String()), types.TextValue(nullable),
-			types.TextValue(key), defaultSQL, types.TextValue(string(column.Aggregation)))
+			types.TextValue(key), defaultSQL, types.TextValue(columnExtra(table, column)))
 	}
 	return l.query("SHOW"), nil
+}
+
+func columnExtra(table *catalog.Table, column catalog.Column) string {
+	var words []string
+	if column.Aggregation != "" {
+		words = append(words, string(column.Aggregation))
+	}
+	if column.Counter != nil {
+		words = append(words, counterSQL(column))
+	}
+	if table.Sequence != 0 && column.ID == table.Sequence {
+		words = append(words, "SEQUENCE")
+	}
+	return strings.Join(words, ", ")
 }

@@ -24,9 +24,15 @@ func createTableSQL(table *catalog.Table) string {
 	for _, column := range table.Visible() {
 		columns = append(columns, columnSQL(column))
 	}
+	key := fmt.Sprintf("%s KEY(%s)", keyKeyword(table), columnNamesSQL(table, table.Key))
+	if table.PrimaryKey == primaryKeyName(table) {
+		columns = append(columns, key)
+	} else if table.PrimaryKey != "" {
+		columns = append(columns, "CONSTRAINT "+parse.QuoteName(table.PrimaryKey)+" "+key)
+	}
 	clauses := []string{"CREATE TABLE " + parse.QuoteName(table.Name) + " " + indentedList(columns)}
-	if len(table.Key) > 0 {
-		clauses = append(clauses, fmt.Sprintf("%s KEY(%s)", modelKeyword(table.Model), columnNamesSQL(table, table.Key)))
+	if len(table.Key) > 0 && table.PrimaryKey == "" {
+		clauses = append(clauses, key)
 	}
 	if table.Comment != "" {
 		clauses = append(clauses, "COMMENT "+parse.QuoteString(table.Comment))
@@ -38,10 +44,8 @@ func createTableSQL(table *catalog.Table) string {
 	case len(table.Key) > 0 || buckets > 1:
 		clauses = append(clauses, fmt.Sprintf("DISTRIBUTED BY RANDOM BUCKETS %d", buckets))
 	}
-	for _, property := range tableProperties {
-		if value := property.get(table); value != "" {
-			properties = append(properties, fmt.Sprintf(`"%s" = "%s"`, property.name, value))
-		}
+	for _, property := range propertiesOf(table) {
+		properties = append(properties, fmt.Sprintf(`"%s" = "%s"`, property.Name, strings.ReplaceAll(property.Value, `"`, `""`)))
 	}
 	return strings.Join(append(clauses, "PROPERTIES "+indentedList(properties)), "\n") + ";"
 }
@@ -55,6 +59,11 @@ func columnSQL(column catalog.Column) string {
 	}
 	if column.NotNull {
 		words = append(words, "NOT NULL")
+	}
+	if column.Counter != nil && column.Counter.Kind == catalog.Serial {
+		words[1] = counterSQL(column)
+	} else if column.Counter != nil {
+		words = append(words, counterSQL(column))
 	}
 	if column.Default != "" {
 		words = append(words, "DEFAULT", column.Default)

@@ -26,23 +26,30 @@ func invalidDefinition(at parse.Node, format string, args ...any) *sqlerr.Error 
 
 // defineModel sets the model and the key, and checks every column against them.
 func defineModel(table *catalog.Table, s *parse.CreateTable) error {
-	if s.Key == nil {
-		table.Model, table.Key = impliedKey(table.Columns, s)
-		if table.Model == catalog.Aggregate && len(table.Key) == 0 {
-			return invalidDefinition(s.Columns[0].Name, "an Aggregate table needs a key column").
+	var err error
+	switch {
+	case len(s.PrimaryKeys) > 1:
+		err = multiplePrimaryKeys(table, s.PrimaryKeys[1])
+	case s.PrimaryKeys != nil && s.Key != nil:
+		err = invalidDefinition(s.Key.Model, "a table cannot have both PRIMARY KEY and %s KEY", strings.ToUpper(s.Key.Model.Text))
+	case s.PrimaryKeys != nil:
+		err = definePrimaryKey(table, s.PrimaryKeys[0])
+	case s.Key != nil:
+		table.Model = catalog.Model(s.Key.Model.Text)
+		table.Key, err = columnPositions(table.Columns, s.Key.Columns, "named in key")
+	default:
+		if table.Model, table.Key = impliedKey(table.Columns, s); table.Model == catalog.Aggregate && len(table.Key) == 0 {
+			err = invalidDefinition(s.Columns[0].Name, "an Aggregate table needs a key column").
 				WithHint("Put the key columns first, or name them in AGGREGATE KEY(...).")
 		}
-	} else {
-		var err error
-		table.Model = catalog.Model(s.Key.Model.Text)
-		if table.Key, err = columnPositions(table.Columns, s.Key.Columns, "named in key"); err != nil {
-			return err
-		}
+	}
+	if err != nil {
+		return err
 	}
 	table.MergeOnWrite = table.Model == catalog.Unique
 	isKey := marked(table.Key, len(table.Columns))
 	for i, def := range s.Columns {
-		if err := checkColumnRole(table.Model, &table.Columns[i], def, isKey[i]); err != nil {
+		if err := checkColumnRole(table, &table.Columns[i], def, isKey[i]); err != nil {
 			return err
 		}
 	}
@@ -77,21 +84,22 @@ func impliedKey(columns []catalog.Column, s *parse.CreateTable) (catalog.Model, 
 	return model, key
 }
 
-func checkColumnRole(model catalog.Model, column *catalog.Column, def parse.ColumnDef, isKey bool) error {
-	name, aggregated := column.Name, column.Aggregation != ""
+func checkColumnRole(table *catalog.Table, column *catalog.Column, def parse.ColumnDef, isKey bool) error {
+	model, name, aggregated := table.Model, column.Name, column.Aggregation != ""
 	switch {
 	case def.Key && !isKey:
 		return invalidDefinition(def.Name, `column "%s" is declared KEY but is not in the key clause`, name)
 	case aggregated && model != catalog.Aggregate:
-		return invalidDefinition(def.Aggregation, `column "%s" cannot have an aggregate function in a table with a %s KEY`, name, modelKeyword(model))
+		return invalidDefinition(def.Aggregation, `column "%s" cannot have an aggregate function in a table with a %s KEY`, name, keyKeyword(table))
 	case aggregated && isKey:
 		return invalidDefinition(def.Aggregation, `key column "%s" cannot have an aggregate function`, name)
 	case !aggregated && !isKey && model == catalog.Aggregate:
 		return invalidDefinition(def.Name, `value column "%s" of an Aggregate table needs an aggregate function`, name).
 			WithHint("Add SUM, MIN, MAX, REPLACE or REPLACE_IF_NOT_NULL after its type, or add it to the key.")
 	case isKey && model != catalog.Duplicate && column.Type.Class() == types.Floating:
-		return invalidDefinition(def.Type, `column "%s" of type %s cannot be in a %s KEY`, name, column.Type, modelKeyword(model)).
-			WithHint("Use an exact type such as DECIMAL.")
+		return floatInKey(def.Type, table, column)
+	case column.Counter != nil && model == catalog.Aggregate:
+		return invalidDefinition(def.Name, `column "%s" of an Aggregate table cannot generate its values`, name)
 	case column.Aggregation == catalog.Sum && !column.Type.IsNumber():
 		return invalidDefinition(def.Aggregation, `column "%s" of type %s cannot be aggregated by SUM`, name, column.Type)
 	case column.Aggregation == catalog.Sum && column.Type.Kind == types.Numeric:
@@ -101,7 +109,18 @@ func checkColumnRole(model catalog.Model, column *catalog.Column, def parse.Colu
 	return nil
 }
 
-func modelKeyword(model catalog.Model) string { return strings.ToUpper(string(model)) }
+func floatInKey(at parse.Node, table *catalog.Table, column *catalog.Column) error {
+	return invalidDefinition(at, `column "%s" of type %s cannot be in a %s KEY`, column.Name, column.Type, keyKeyword(table)).
+		WithHint("Use an exact type such as DECIMAL.")
+}
+
+// keyKeyword returns the word before KEY in a table's definition.
+func keyKeyword(table *catalog.Table) string {
+	if table.PrimaryKey != "" {
+		return "PRIMARY"
+	}
+	return strings.ToUpper(string(table.Model))
+}
 
 // defineDistribution sets the hash columns and the one partition. The clause may be nil.
 func defineDistribution(table *catalog.Table, clause *parse.Distribution) error {
@@ -143,7 +162,7 @@ func hashColumns(table *catalog.Table, clause *parse.Distribution) ([]int, error
 	isKey := marked(table.Key, len(table.Columns))
 	for i, position := range positions {
 		if !isKey[position] {
-			return nil, invalidDefinition(clause.Columns[i], `hash column "%s" must be in the %s KEY`, clause.Columns[i].Text, modelKeyword(table.Model))
+			return nil, invalidDefinition(clause.Columns[i], `hash column "%s" must be in the %s KEY`, clause.Columns[i].Text, keyKeyword(table))
 		}
 	}
 	return positions, nil

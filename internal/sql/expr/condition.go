@@ -17,6 +17,27 @@ func AsCondition(e Expr) (filter.Condition, bool) {
 	return condition, ok
 }
 
+// AsExclusion returns a test of one column against constants such that e is true
+// for exactly the rows where the column is not NULL and fails the test, if there is one.
+func AsExclusion(e Expr) (filter.Condition, bool) {
+	call, ok := e.(*Call)
+	if !ok {
+		return filter.Condition{}, false
+	}
+	if comparisons[call.fn.name] == less|greater {
+		same, err := Operator("=", call.args...)
+		if err != nil {
+			return filter.Condition{}, false
+		}
+		return AsCondition(same)
+	}
+	// The negated test must be NULL only where its column is.
+	if inner, ok := call.args[0].(*Call); ok && call.fn == negation && inner.fn != negation && inner.fn.isStrict() {
+		return AsCondition(inner)
+	}
+	return filter.Condition{}, false
+}
+
 func asCondition(e Expr) (filter.Condition, *Column, bool) {
 	subject, condition := testOf(e)
 	column := columnUnder(subject)

@@ -116,17 +116,6 @@ type Values struct {
 	Rows [][]Expr
 }
 
-// Insert adds the rows of Values or of Query. With neither it is INSERT ... DEFAULT VALUES.
-type Insert struct {
-	Pos
-	Table Name
-	// Columns is nil if no list was given.
-	Columns []Ident
-	// Values is set for a plain VALUES list, whose items may be *Default.
-	Values *Values
-	Query  *Select
-}
-
 // Copy is COPY ... FROM STDIN or TO STDOUT, of Table or, if it is set, of Query.
 type Copy struct {
 	Pos
@@ -149,7 +138,7 @@ type Option struct {
 	All     bool
 }
 
-// Explain shows the plan of a *Select or an *Insert.
+// Explain shows the plan of a *Select, an *Insert, an *Update or a *Delete.
 type Explain struct {
 	Pos
 	Options   []Option
@@ -186,7 +175,6 @@ func (*Subquery) relation() {}
 func (*Values) relation()   {}
 
 func (*Select) statement()  {}
-func (*Insert) statement()  {}
 func (*Copy) statement()    {}
 func (*Explain) statement() {}
 func (*Set) statement()     {}

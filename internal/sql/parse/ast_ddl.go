@@ -21,6 +21,8 @@ type CreateTable struct {
 	Name        Name
 	IfNotExists bool
 	Columns     []ColumnDef
+	// PrimaryKeys are all that the columns and the constraints declare, though a table may have only one.
+	PrimaryKeys []*PrimaryKey
 	// Key and Distribution are nil if left out.
 	Key          *KeyClause
 	Distribution *Distribution
@@ -36,11 +38,29 @@ type ColumnDef struct {
 	Key bool
 	// Aggregation is sum, min, max, replace or replace_if_not_null, if there is one.
 	Aggregation Ident
-	NotNull     bool
+	// NotNull and Nullable are NOT NULL and NULL.
+	NotNull, Nullable bool
 	// Default is nil if left out. DefaultSQL is a text from which ParseExpr reads the same expression.
 	Default    Expr
 	DefaultSQL string
 	Comment    string
+	// Counter is nil if left out.
+	Counter *Counter
+}
+
+// Counter is AUTO_INCREMENT or, without that, GENERATED ALWAYS or BY DEFAULT AS IDENTITY.
+type Counter struct {
+	Pos
+	AutoIncrement, Always bool
+	// Start and Step are integers, or nil if left out.
+	Start, Step *Literal
+}
+
+// PrimaryKey is the constraint of that name. Its own Name is optional.
+type PrimaryKey struct {
+	Pos
+	Name    Ident
+	Columns []Ident
 }
 
 // KeyClause is DUPLICATE KEY(...), UNIQUE KEY(...) or AGGREGATE KEY(...).
@@ -62,6 +82,24 @@ type Distribution struct {
 type Property struct {
 	Pos
 	Name, Value string
+}
+
+// AlterTable either sets properties or adds a primary key.
+type AlterTable struct {
+	Pos
+	Table         Name
+	IfExists      bool
+	Set           []Property
+	AddPrimaryKey *PrimaryKey
+}
+
+// Compact is ADMIN COMPACT TABLE, of the given Partitions or of all.
+type Compact struct {
+	Pos
+	Table      Name
+	Partitions []Ident
+	// Kind is "CUMULATIVE", "BASE" or "FULL".
+	Kind string
 }
 
 // DropDatabase removes a database.
@@ -111,6 +149,8 @@ type ShowDatabases struct{ Pos }
 func (*CreateDatabase) statement()  {}
 func (*CreateSchema) statement()    {}
 func (*CreateTable) statement()     {}
+func (*AlterTable) statement()      {}
+func (*Compact) statement()         {}
 func (*DropDatabase) statement()    {}
 func (*DropSchema) statement()      {}
 func (*DropTable) statement()       {}

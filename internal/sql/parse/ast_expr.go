@@ -43,7 +43,7 @@ type Star struct {
 	Table []string
 }
 
-// Default is the word DEFAULT. It parses wherever an expression does, but means something only in INSERT's VALUES.
+// Default is the word DEFAULT. It parses wherever an expression does, but means something only as a value to insert or assign.
 type Default struct{ Pos }
 
 // Unary is a prefix operator such as "-" or "+".

@@ -65,7 +65,11 @@ func (p *parser) createTable(at Pos) *CreateTable {
 		parenthesizedList(p, p.ident)
 		hasColumns = false
 	default:
-		create.Columns = parenthesizedList(p, p.column)
+		p.expect("(")
+		for more := true; more; more = p.accept(",") {
+			p.tableElement(create)
+		}
+		p.expect(")")
 	}
 	p.tableClauses(create)
 	if !hasColumns {
@@ -98,7 +102,8 @@ func (p *parser) tableClauses(create *CreateTable) {
 		case p.accept("properties"):
 			create.Properties = parenthesizedList(p, p.property)
 		default:
-			p.refusePhrases("partition by", "auto partition", "partition of", "rollup", "cluster by", "primary key")
+			p.refusePhrases("partition by", "auto partition", "partition of", "rollup", "cluster by")
+			p.refuseAs("PRIMARY KEY after the column list", "primary key")
 			p.refuseAfter("CREATE TABLE ... ", "as", "like", "of", "inherits", "using", "with", "without oids", "on commit",
 				"tablespace", "order by", "broker")
 			return
@@ -128,64 +133,4 @@ func (p *parser) property() Property {
 	p.expect("=")
 	property.Value = p.optionValue()
 	return property
-}
-
-func (p *parser) column() ColumnDef {
-	p.refusePhrases("constraint", "primary key", "check", "foreign key", "exclude (", "exclude using")
-	p.refuseAs("a UNIQUE constraint", "unique")
-	p.refuseAfter("CREATE TABLE ... ", "like")
-	// INDEX by_msg(msg), unlike a column: index varchar(10).
-	if p.at("index if not") || p.at("index") && p.peek(2).is("(") && p.peek(3).isLabel() {
-		p.refusePhrases("index")
-	}
-	column := ColumnDef{Name: p.ident(), Type: p.typeName()}
-	seen := map[string]bool{}
-	for !p.at(",", ")") {
-		at := p.pos()
-		attribute := p.columnAttribute(&column)
-		if seen[attribute] {
-			failSyntax(at, `multiple %s specified for column "%s"`, attribute, column.Name.Text)
-		}
-		seen[attribute] = true
-	}
-	return column
-}
-
-// columnAttribute reads one thing that follows a column's type, and returns its kind in the plural.
-func (p *parser) columnAttribute(column *ColumnDef) string {
-	switch {
-	case p.at("null", "not null"):
-		column.NotNull = p.accept("not")
-		p.next()
-		return "NULL/NOT NULL declarations"
-	case p.accept("default"):
-		p.columnDefault(column)
-		return "default values"
-	case p.accept("comment"):
-		column.Comment = p.dorisString()
-		return "comments"
-	case p.accept("key"):
-		column.Key = true
-		return "KEY declarations"
-	case p.at("sum", "min", "max", "replace", "replace_if_not_null"):
-		column.Aggregation = p.label()
-		return "aggregate functions"
-	}
-	p.refuseAs("a UNIQUE constraint", "unique")
-	p.refuseAs("a generated column", "as")
-	p.refusePhrases("primary key", "check", "references", "constraint", "generated", "auto_increment", "on update", "collate",
-		"compression", "storage", "unsigned", "bitmap_union", "hll_union", "quantile_union", "generic")
-	p.unexpected()
-	return ""
-}
-
-func (p *parser) columnDefault(column *ColumnDef) {
-	first := p.token
-	if first.kind == doubleQuotedToken {
-		column.Default = &Literal{Pos: first.pos(), Kind: StringLiteral, Text: p.next().text}
-		column.DefaultSQL = QuoteString(first.text)
-		return
-	}
-	column.Default = p.exprFrom(isLevel)
-	column.DefaultSQL = p.lexer.source[first.start:p.previousEnd]
 }

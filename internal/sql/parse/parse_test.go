@@ -164,6 +164,24 @@ var statementTrees = [][2]string{
 	{"SELECT FROM (SELECT) s", "Select{From:Subquery{Query:Select{} Alias:Alias{Ident:s}}}"},
 	{"INSERT INTO t (a, b) VALUES (1, DEFAULT)", "Insert{Table:t Columns:[a b] Values:Values{Rows:[[1 Default{}]]}}"},
 	{"INSERT INTO t DEFAULT VALUES", "Insert{Table:t}"},
+	{
+		"INSERT INTO t AS u OVERRIDING USER VALUE VALUES (1) ON CONFLICT (a) DO UPDATE SET b = 2 WHERE c RETURNING *",
+		"Insert{Table:t Alias:u Overriding:user Values:Values{Rows:[[1]]} " +
+			"OnConflict:OnConflict{Columns:[a] Set:[Assignment{Column:b Value:2}] Where:c} Returning:[SelectItem{Expr:Star{}}]}",
+	},
+	{
+		"UPDATE t u SET (a, b) = ROW (1, DEFAULT) WHERE c; DELETE FROM ONLY t RETURNING a b",
+		"Update{Table:TableRef{Name:t Alias:Alias{Ident:u}} Set:[Assignment{Column:a Value:1} Assignment{Column:b Value:Default{}}] Where:c} " +
+			"Delete{Table:TableRef{Name:t} Returning:[SelectItem{Expr:a Alias:b}]}",
+	},
+	{
+		"CREATE TABLE t (a int GENERATED ALWAYS AS IDENTITY (START -2 INCREMENT BY -3 NO CYCLE) CONSTRAINT c PRIMARY KEY)",
+		"CreateTable{Name:t Columns:[ColumnDef{Name:a Type:int Counter:Counter{Always Start:-2 Step:-3}}] PrimaryKeys:[PrimaryKey{Name:c Columns:[a]}]}",
+	},
+	{
+		`ALTER TABLE IF EXISTS ONLY t ADD PRIMARY KEY (a); ADMIN COMPACT TABLE t PARTITION (p) WHERE TYPE = "base"`,
+		"AlterTable{Table:t IfExists AddPrimaryKey:PrimaryKey{Columns:[a]}} Compact{Table:t Partitions:[p] Kind:BASE}",
+	},
 	{"EXPLAIN (COSTS OFF) INSERT INTO t (SELECT)", "Explain{Options:[Option{Name:costs Value:off HasValue}] Statement:Insert{Table:t Query:Select{}}}"},
 	{"COPY t (a) FROM STDIN (HEADER, FORCE_NULL (a))", "Copy{Table:t Columns:[a] From Options:[Option{Name:header} Option{Name:force_null Columns:[a]}]}"},
 	{`SET a.b TO x, "Y", 'z', -1.5, on`, "Set{Name:a.b Values:[x Y z -1.5 on]}"},
@@ -178,7 +196,7 @@ var statementTrees = [][2]string{
 		"CREATE TABLE `T` (key INT KEY NOT NULL DEFAULT 1 + 2 COMMENT \"\", index varchar(9) MAX NULL DEFAULT \"it's\" COMMENT \"c\") ENGINE=OLAP " +
 			`AGGREGATE KEY(key) COMMENT "d" DISTRIBUTED BY HASH(key) BUCKETS 2 PROPERTIES ("a" = 'b')`,
 		"CreateTable{Name:t Columns:[ColumnDef{Name:key Type:int Key NotNull Default:Binary{Op:+ Left:1 Right:2} DefaultSQL:1 + 2} " +
-			"ColumnDef{Name:index Type:varchar[9] Aggregation:max Default:'it's' DefaultSQL:'it''s' Comment:c}] Key:KeyClause{Model:aggregate Columns:[key]} " +
+			"ColumnDef{Name:index Type:varchar[9] Aggregation:max Nullable Default:'it's' DefaultSQL:'it''s' Comment:c}] Key:KeyClause{Model:aggregate Columns:[key]} " +
 			"Distribution:Distribution{Columns:[key] Buckets:2} Comment:d Properties:[Property{Name:a Value:b}]}",
 	},
 }

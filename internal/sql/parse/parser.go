@@ -19,6 +19,9 @@ func Parse(sql string) ([]Statement, error) { return run(sql, (*parser).statemen
 // ParseExpr reads a text that holds one expression.
 func ParseExpr(sql string) (Expr, error) { return run(sql, (*parser).expr) }
 
+// ParseType reads a text that holds the name of one type.
+func ParseType(sql string) (TypeName, error) { return run(sql, (*parser).typeName) }
+
 // parser descends recursively. It looks a few tokens ahead and never goes back, so its time is linear.
 type parser struct {
 	lexer lexer

@@ -7,12 +7,12 @@ import (
 
 // unsupportedCommands begin the other statements of PostgreSQL and of Doris. Longer phrases come first.
 var unsupportedCommands = []string{
-	"abort", "admin compact", "admin", "analyse", "analyze", "backup", "begin", "build index", "call", "cancel", "checkpoint",
-	"clean", "close", "cluster", "comment on", "commit", "deallocate", "declare", "delete", "discard", "do", "end", "execute",
+	"abort", "admin", "analyse", "analyze", "backup", "begin", "build index", "call", "cancel", "checkpoint",
+	"clean", "close", "cluster", "comment on", "commit", "deallocate", "declare", "discard", "do", "end", "execute",
 	"export", "fetch", "grant", "help", "import foreign schema", "install plugin", "kill", "listen", "load", "lock", "merge",
 	"move", "notify", "pause", "prepare", "reassign owned", "recover", "refresh materialized view", "refresh", "reindex",
 	"release", "restore", "resume", "revoke", "rollback", "savepoint", "security label", "start transaction", "stop",
-	"switch", "sync", "truncate", "uninstall plugin", "unlisten", "unlock", "unset", "update", "vacuum", "warm up",
+	"switch", "sync", "truncate", "uninstall plugin", "unlisten", "unlock", "unset", "vacuum", "warm up",
 }
 
 // objectKinds follow CREATE, ALTER or DROP in statements that are not supported.
@@ -23,7 +23,7 @@ var objectKinds = []string{
 	"job", "language", "large object", "local", "materialized view", "operator", "or replace", "owned", "policy",
 	"procedural language", "procedure", "publication", "read only repository", "recursive view", "repository", "resource",
 	"role", "routine load", "routine", "row policy", "rule", "schema", "sequence", "server", "sql_block_rule", "stage",
-	"statistics", "stats", "storage", "subscription", "system", "table", "tablespace", "temp", "temporary", "text search",
+	"statistics", "stats", "storage", "subscription", "system", "tablespace", "temp", "temporary", "text search",
 	"transform", "trigger", "trusted", "type", "unique index", "unlogged", "user", "view", "workload",
 }
 
@@ -53,6 +53,10 @@ func (p *parser) statement() Statement {
 		return p.query()
 	case p.accept("insert"):
 		return p.insert(at)
+	case p.accept("update"):
+		return p.update(at)
+	case p.accept("delete"):
+		return p.delete(at)
 	case p.accept("copy"):
 		return p.copy(at)
 	case p.accept("explain"):
@@ -74,6 +78,10 @@ func (p *parser) statement() Statement {
 		describe := &Describe{Pos: at, Table: p.tableName()}
 		p.refuseAfter("DESCRIBE ... ", "all", "partition")
 		return describe
+	case p.accept("admin compact"):
+		return p.compact(at)
+	case p.accept("alter table"):
+		return p.alterTable(at)
 	case p.accept("alter"):
 		p.refuseAfter("ALTER ", objectKinds...)
 	default:
@@ -83,27 +91,6 @@ func (p *parser) statement() Statement {
 	return nil
 }
 
-func (p *parser) insert(at Pos) *Insert {
-	p.refuseAfter("INSERT ", "overwrite")
-	p.expect("into")
-	insert := &Insert{Pos: at, Table: p.tableName()}
-	p.refuseAfter("INSERT ... ", "as", "partition", "temporary partition", "with label")
-	if p.at("(") && !p.at("( (") && !p.atSubquery() {
-		insert.Columns = parenthesizedList(p, p.ident)
-	}
-	p.refusePhrases("overriding")
-	if insert.Columns != nil || !p.accept("default values") {
-		query := p.query()
-		if values, ok := query.From.(*Values); ok && query.OrderBy == nil && query.Limit == nil && query.Offset == nil {
-			insert.Values = values
-		} else {
-			insert.Query = query
-		}
-	}
-	p.refusePhrases("on conflict", "returning")
-	return insert
-}
-
 func (p *parser) explain(at Pos) *Explain {
 	explain := &Explain{Pos: at}
 	if p.at("(") && !p.at("( (") && !p.atSubquery() {
@@ -111,9 +98,9 @@ func (p *parser) explain(at Pos) *Explain {
 	}
 	p.refuseAfter("EXPLAIN ", "analyze", "analyse", "verbose", "all", "analyzed", "distributed", "graph", "logical", "memo",
 		"optimized", "parsed", "physical", "plan", "rewritten", "shape", "tree")
-	p.refusePhrases("update", "delete", "merge", "execute", "declare", "create", "refresh")
-	if start := p.pos(); p.accept("insert") {
-		explain.Statement = p.insert(start)
+	p.refusePhrases("merge", "execute", "declare", "create", "refresh")
+	if p.at("insert", "update", "delete") {
+		explain.Statement = p.statement()
 	} else {
 		explain.Statement = p.query()
 	}

@@ -21,8 +21,9 @@ type Settings struct {
 	// values has an entry for each of variables. initial holds them as they stood after startup, for RESET.
 	values, initial []string
 
-	searchPath []string
-	location   *time.Location
+	searchPath                []string
+	location                  *time.Location
+	partialUpdate, showHidden bool
 }
 
 // New applies the parameters of a startup message, `options` among them, over the defaults.
@@ -64,6 +65,12 @@ func (s *Settings) SearchPath() []string { return s.searchPath }
 
 // Location returns the time zone.
 func (s *Settings) Location() *time.Location { return s.location }
+
+// PartialUpdate returns enable_unique_key_partial_update.
+func (s *Settings) PartialUpdate() bool { return s.partialUpdate }
+
+// ShowHidden returns show_hidden_columns.
+func (s *Settings) ShowHidden() bool { return s.showHidden }
 
 // Reported returns the values of the protocol's ParameterStatus messages, always in the same order.
 func (s *Settings) Reported() []Setting {

@@ -36,15 +36,32 @@ func onlyInitial(a assignment) (string, error) {
 	return a.variable.initial, nil
 }
 
-func onlyInitialBool(a assignment) (string, error) {
-	value, err := types.ParseText(types.Of(types.Bool), []byte(a.value))
-	switch {
+// onOrOff reads any spelling of a Boolean.
+func (a assignment) onOrOff() (string, error) {
+	switch value, err := types.ParseText(types.Of(types.Bool), []byte(a.value)); {
 	case err != nil:
 		return "", sqlerr.New(sqlerr.InvalidParameterValue, `parameter "%s" requires a Boolean value`, a.variable.name)
-	case value != types.BoolValue(a.variable.initial == "on"):
+	case value == types.BoolValue(true):
+		return "on", nil
+	default:
+		return "off", nil
+	}
+}
+
+func onlyInitialBool(a assignment) (string, error) {
+	value, err := a.onOrOff()
+	if err == nil && value != a.variable.initial {
 		return "", a.unsupported()
 	}
-	return a.variable.initial, nil
+	return value, err
+}
+
+func setFlag(field func(*Settings) *bool) func(assignment) (string, error) {
+	return func(a assignment) (string, error) {
+		value, err := a.onOrOff()
+		*field(a.settings) = value == "on"
+		return value, err
+	}
 }
 
 var durationPattern = regexp.MustCompile(`^\s*(\d+(?:\.\d*)?)\s*(?:us|ms|s|min|h|d)?\s*$`)

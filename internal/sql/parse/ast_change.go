@@ -1,0 +1,61 @@
+package parse
+
+// Insert adds the rows of Values or of Query. With neither it is INSERT ... DEFAULT VALUES.
+type Insert struct {
+	Pos
+	Table Name
+	Alias Ident
+	// Columns is nil if no list was given.
+	Columns    []Ident
+	Overriding Overriding
+	// Values is set for a plain VALUES list, whose items may be *Default.
+	Values     *Values
+	Query      *Select
+	OnConflict *OnConflict
+	Returning  []SelectItem
+}
+
+// Overriding says whose value for an identity column gives way. It is empty if the clause was left out.
+type Overriding string
+
+const (
+	OverridingSystem Overriding = "system"
+	OverridingUser   Overriding = "user"
+)
+
+// OnConflict is DO UPDATE if it has a Set, and otherwise DO NOTHING.
+type OnConflict struct {
+	Pos
+	// Columns or Constraint names the key. DO NOTHING may have neither.
+	Columns    []Ident
+	Constraint Ident
+	Set        []Assignment
+	Where      Expr
+}
+
+// Assignment gives a column a value, which may be *Default. SET (a, b) = (1, 2) makes two.
+type Assignment struct {
+	Column Ident
+	Value  Expr
+}
+
+// Update changes the rows for which Where holds, or all if that is nil.
+type Update struct {
+	Pos
+	Table     *TableRef
+	Set       []Assignment
+	Where     Expr
+	Returning []SelectItem
+}
+
+// Delete removes the rows for which Where holds, or all if that is nil.
+type Delete struct {
+	Pos
+	Table     *TableRef
+	Where     Expr
+	Returning []SelectItem
+}
+
+func (*Insert) statement() {}
+func (*Update) statement() {}
+func (*Delete) statement() {}

@@ -1,0 +1,147 @@
+package parse
+
+func (p *parser) insert(at Pos) *Insert {
+	p.refuseAfter("INSERT ", "overwrite")
+	p.expect("into")
+	insert := &Insert{Pos: at, Table: p.tableName()}
+	if p.accept("as") {
+		insert.Alias = p.ident()
+	}
+	p.refuseAfter("INSERT ... ", "partition", "temporary partition", "with label")
+	if p.at("(") && !p.at("( (") && !p.atSubquery() {
+		insert.Columns = parenthesizedList(p, p.ident)
+	}
+	switch {
+	case p.accept("overriding system value"):
+		insert.Overriding = OverridingSystem
+	case p.accept("overriding user value"):
+		insert.Overriding = OverridingUser
+	}
+	if insert.Columns != nil || insert.Overriding != "" || !p.accept("default values") {
+		query := p.query()
+		if values, ok := query.From.(*Values); ok && query.OrderBy == nil && query.Limit == nil && query.Offset == nil {
+			insert.Values = values
+		} else {
+			insert.Query = query
+		}
+	}
+	p.refusePhrases("on duplicate key")
+	if p.at("on") {
+		insert.OnConflict = p.onConflict()
+	}
+	insert.Returning = p.returning()
+	return insert
+}
+
+func (p *parser) onConflict() *OnConflict {
+	conflict := &OnConflict{Pos: p.pos()}
+	p.expect("on conflict")
+	if p.accept("on constraint") {
+		conflict.Constraint = p.ident()
+	} else if p.at("(") {
+		conflict.Columns = parenthesizedList(p, p.conflictColumn)
+		p.refuseAs("a partial index as the target of ON CONFLICT", "where")
+	}
+	p.expect("do")
+	if p.accept("nothing") {
+		return conflict
+	}
+	p.expect("update")
+	if conflict.Columns == nil && conflict.Constraint.Text == "" {
+		failSyntax(conflict.Pos, "ON CONFLICT DO UPDATE requires inference specification or constraint name")
+	}
+	conflict.Set = p.assignments()
+	if p.accept("where") {
+		conflict.Where = p.expr()
+	}
+	return conflict
+}
+
+func (p *parser) conflictColumn() Ident {
+	if p.at("(") || p.peek(1).is("(") {
+		refuse(p.pos(), "an expression as the target of ON CONFLICT")
+	}
+	column := p.ident()
+	p.refusePhrases("collate")
+	return column
+}
+
+func (p *parser) update(at Pos) *Update {
+	update := &Update{Pos: at, Table: p.changedTable(), Set: p.assignments()}
+	p.refuseAfter("UPDATE ... ", "from")
+	update.Where, update.Returning = p.changedRows("UPDATE"), p.returning()
+	return update
+}
+
+func (p *parser) delete(at Pos) *Delete {
+	p.expect("from")
+	del := &Delete{Pos: at, Table: p.changedTable()}
+	p.refuseAfter("DELETE ... ", "using")
+	del.Where, del.Returning = p.changedRows("DELETE"), p.returning()
+	return del
+}
+
+func (p *parser) changedTable() *TableRef {
+	table := p.tableRef()
+	if p.accept("as") || p.token.isName() && !p.at("set") {
+		table.Alias.Ident = p.ident()
+	}
+	return table
+}
+
+// changedRows reads a command's WHERE clause, if it has one.
+func (p *parser) changedRows(command string) (where Expr) {
+	p.refusePhrases("where current of")
+	if p.accept("where") {
+		where = p.expr()
+	}
+	p.refuseAfter(command+" ... ", "order by", "limit")
+	return where
+}
+
+func (p *parser) assignments() (set []Assignment) {
+	p.expect("set")
+	for more := true; more; more = p.accept(",") {
+		if p.at("(") {
+			set = append(set, p.rowAssignment()...)
+			continue
+		}
+		column := p.assignedColumn()
+		p.expect("=")
+		set = append(set, Assignment{column, p.expr()})
+	}
+	return set
+}
+
+func (p *parser) rowAssignment() []Assignment {
+	columns := parenthesizedList(p, p.assignedColumn)
+	p.expect("=")
+	at := p.pos()
+	if p.atSubquery() {
+		refuse(at, "a subquery in SET")
+	}
+	p.accept("row")
+	values := parenthesizedList(p, p.expr)
+	if len(values) != len(columns) {
+		failSyntax(at, "number of columns does not match number of values")
+	}
+	set := make([]Assignment, len(columns))
+	for i, column := range columns {
+		set[i] = Assignment{column, values[i]}
+	}
+	return set
+}
+
+func (p *parser) assignedColumn() Ident {
+	column := p.ident()
+	p.refuseAs("a qualified column in SET", ".")
+	p.refuseAs("a subscript", "[")
+	return column
+}
+
+func (p *parser) returning() []SelectItem {
+	if !p.accept("returning") {
+		return nil
+	}
+	return list(p, p.selectItem)
+}
