@@ -55,7 +55,7 @@ func TestCommitsDuringASyncShareTheNext(t *testing.T) {
 }
 
 func TestIdleTabletsHaveNoActor(t *testing.T) {
-	const permanent = 4 // The root, the publisher, the directory and one planner.
+	const permanent = 6 // The root, the publisher, the directory, the compactor, the janitor and one planner.
 	limits := DefaultLimits()
 	limits.IdleTablet = 2 * time.Millisecond
 	n := startNode(t, t.TempDir(), limits)
@@ -148,7 +148,7 @@ func TestAFullTailBecomesOneRowsetForEachRun(t *testing.T) {
 	c.expect(rowsets, "0 1 0 0 0|2 2 2 1 0|3 3 2 1 0|4 4 10000 1 1|5 5 1 0 0")
 	c.run("INSERT INTO t VALUES (1, 5)")
 	eventually(t, "the swap", func() bool { return strings.Count(c.run(rowsets), "|") == 3 })
-	c.expect(rowsets, "0 1 0 0 0|2 3 3 2 1|4 4 10000 1 1|5 6 2 0 1")
+	c.expect(rowsets, "0 1 0 0 0|2 3 1 0 1|4 4 10000 1 1|5 6 2 0 1") // Dead rows are not written.
 	c.expect("SELECT k, v FROM t WHERE k < 6 ORDER BY k", "1 5|2 2|3 3|4 4|5 3")
 }
 

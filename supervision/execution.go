@@ -29,11 +29,12 @@ type Execution struct {
 	CopyIn       bool
 	CopyInFields int
 
-	session  *Session
-	ref      planner.Ref
-	mayWrite bool
-	begun    bool
-	last     *planner.Ended
+	session   *Session
+	ref       planner.Ref
+	mayWrite  bool
+	begun     bool
+	committed bool
+	last      *planner.Ended
 
 	// rows have arrived and have not been taken.
 	rows []*vector.Batch
@@ -46,12 +47,15 @@ type Execution struct {
 
 func (e *Execution) begin(m planner.Begun) {
 	e.begun, e.Columns, e.CopyOut = true, m.Columns, m.CopyOut
+	e.committed = m.Committed
 	e.CopyIn, e.CopyInFields = m.CopyInFields > 0, m.CopyInFields
 }
 
 func (e *Execution) hasEnded() bool { return e.last != nil }
 
-func (e *Execution) mayHaveCommitted() bool { return e.mayWrite && !e.begun || e.inputEnded }
+func (e *Execution) mayHaveCommitted() bool {
+	return e.mayWrite && !e.begun || e.inputEnded || e.committed
+}
 
 // Next returns the next rows of the result, with no Sel, or nil at its end.
 func (e *Execution) Next() (*vector.Batch, error) {

@@ -16,12 +16,16 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/troupe-db/troupe/actors/compactor"
+	"github.com/troupe-db/troupe/actors/janitor"
 	"github.com/troupe-db/troupe/actors/loader"
 	"github.com/troupe-db/troupe/actors/planner"
 	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/memory"
+	"github.com/troupe-db/troupe/internal/sql/change"
 	"github.com/troupe-db/troupe/internal/sql/exec"
 	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
@@ -50,11 +54,19 @@ type Limits struct {
 	SegmentRows int
 	// IdleTablet is how long a tablet's actor outlives its last message, at least.
 	IdleTablet time.Duration
+	Compaction compactor.Limits
+	// SlowWritesAbove is how many sorted runs of a tablet may wait for compaction before its writers are slowed.
+	SlowWritesAbove int
+	// Janitor is how often the janitor looks for work.
+	Janitor time.Duration
 }
 
 // DefaultLimits returns the limits of a server.
 func DefaultLimits() Limits {
-	return Limits{SmallWriteBytes: 64 << 10, TailBytes: 8 << 20, TailRowsets: 2048, SegmentRows: 1 << 20, IdleTablet: 30 * time.Second}
+	return Limits{
+		SmallWriteBytes: 64 << 10, TailBytes: 8 << 20, TailRowsets: 2048, SegmentRows: 1 << 20, IdleTablet: 30 * time.Second,
+		Compaction: compactor.DefaultLimits(), SlowWritesAbove: 200, Janitor: 500 * time.Millisecond,
+	}
 }
 
 // Shares of the memory limit. The cache also gives way whenever work needs the room.
@@ -129,24 +141,36 @@ func (n *Node) openStorage(config Config) (*blob.Store, *meta.Store, error) {
 
 // wire gives each kind of actor what it needs of the others.
 func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
-	publisherPID, tabletsPID := n.tree.Child(publisherName), n.tree.Child(tabletsName)
+	publisherPID, tabletsPID, compactorPID := n.tree.Child(publisherName), n.tree.Child(tabletsName), n.tree.Child(compactorName)
 	rowsets := rowset.NewStore(files, segment.NewStore(files, n.budget, n.budget.Limit()/cacheShare), store.Epoch())
 	pipelines := new(exec.Registry)
 	return envs{
-		publisher: &publisher.Env{Meta: store, Files: files, Rowsets: rowsets, Snapshots: n.snapshots, Tablets: tabletsPID},
+		publisher: &publisher.Env{Meta: store, Rowsets: rowsets, Snapshots: n.snapshots, Tablets: tabletsPID},
 		tablets: &tablet.Env{
-			Publisher: publisherPID, Rowsets: rowsets, Pipelines: pipelines,
+			Publisher: publisherPID, Compactor: compactorPID, Rowsets: rowsets, Pipelines: pipelines,
 			Tails: n.budget.NewAccount(), AllTailsBytes: n.budget.Limit() / tailsShare,
 			TailBytes: int64(limits.TailBytes), TailWrites: limits.TailRowsets, IdleAfter: limits.IdleTablet,
+			LeaseTerm: limits.Compaction.LeaseTerm, SlowWritesAbove: limits.SlowWritesAbove,
 		},
+		compactor: &compactor.Env{
+			Tablets: tabletsPID, Rowsets: rowsets, Memory: n.budget, Catalog: n.catalog, Written: store.Written, Limits: limits.Compaction,
+		},
+		janitor: &janitor.Env{Publisher: publisherPID, Meta: store, Files: files, Rowsets: rowsets, Every: limits.Janitor},
 		planners: &planner.Env{
 			Node: "local", Publisher: publisherPID, Tablets: tabletsPID, Snapshots: n.snapshots, Pipelines: pipelines, Memory: n.budget,
+			Compactor: compactorPID, Compaction: limits.Compaction,
 			Loads: &loader.Env{
-				Tablets: tabletsPID, Rowsets: rowsets, Memory: n.budget,
+				Tablets: tabletsPID, Rowsets: rowsets, Memory: n.budget, Counters: change.NewCounters(store.Counters()),
 				SmallWriteBytes: int64(limits.SmallWriteBytes), SegmentRows: limits.SegmentRows,
 			},
 		},
 	}
+}
+
+func (n *Node) catalog() *catalog.Catalog {
+	snapshot := n.snapshots.Acquire()
+	defer snapshot.Release()
+	return snapshot.Catalog
 }
 
 // Stop stops the actors, then waits for their jobs, then closes storage. Sessions that are still open end with 57P01.

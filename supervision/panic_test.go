@@ -37,7 +37,9 @@ func TestPanicsCostNoCommittedRow(t *testing.T) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
-			limits := Limits{SmallWriteBytes: 2 << 10, TailBytes: 1 << 20, TailRowsets: 5, SegmentRows: 120, IdleTablet: 3 * time.Millisecond}
+			limits := DefaultLimits()
+			limits.SmallWriteBytes, limits.TailRowsets, limits.SegmentRows = 2<<10, 5, 120
+			limits.IdleTablet, limits.Janitor = 3*time.Millisecond, 3*time.Millisecond
 			n := startNode(t, dir, limits)
 			for name, key := range ledgerTables {
 				n.client().run("CREATE TABLE " + name + " (k INT, v INT) " + key + " DISTRIBUTED BY HASH(k) BUCKETS 2")

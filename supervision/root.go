@@ -7,6 +7,8 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/troupe-db/troupe/actors/compactor"
+	"github.com/troupe-db/troupe/actors/janitor"
 	"github.com/troupe-db/troupe/actors/planner"
 	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/actors/tablet"
@@ -16,12 +18,16 @@ import (
 const (
 	publisherName = "publisher"
 	tabletsName   = "tablets"
+	compactorName = "compactor"
+	janitorName   = "janitor"
 )
 
 // root is the top of the tree:
 //
 //	root ─┬─ publisher
 //	      ├─ tablets ──── a tablet for each that is in use
+//	      ├─ compactor
+//	      ├─ janitor
 //	      └─ a planner for each connection ──── a loader for each write
 type root struct {
 	self *host.Self
@@ -31,6 +37,8 @@ type root struct {
 type envs struct {
 	publisher *publisher.Env
 	tablets   *tablet.Env
+	compactor *compactor.Env
+	janitor   *janitor.Env
 	planners  *planner.Env
 }
 
@@ -48,6 +56,8 @@ func (r *root) Receive(message host.Message) {
 	case host.Started:
 		r.self.SpawnNamed(publisherName, publisher.Produce(r.publisher))
 		r.self.SpawnNamed(tabletsName, tablet.Directory(r.tablets))
+		r.self.SpawnNamed(compactorName, compactor.Produce(r.compactor))
+		r.self.SpawnNamed(janitorName, janitor.Produce(r.janitor))
 	case connect:
 		r.self.Spawn("planner", planner.Produce(r.planners, m.client))
 	case host.Ending:

@@ -37,9 +37,7 @@ func (n *Node) Connect(user, database string, startup []settings.Setting) (*Sess
 	if user != superuser {
 		return nil, sqlerr.New(sqlerr.InvalidAuthorization, "role %q does not exist", user).WithHint("Connect as the user %q.", superuser)
 	}
-	snapshot := n.snapshots.Acquire()
-	defer snapshot.Release()
-	if snapshot.Catalog.Database(database) == nil {
+	if n.catalog().Database(database) == nil {
 		return nil, sqlerr.New(sqlerr.InvalidDatabaseName, "database %q does not exist", database)
 	}
 	initial, err := settings.New(user, database, startup)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/storage/blob"
@@ -27,7 +28,7 @@ const (
 
 // buffers hold each bucket's runs until they are worth a file.
 type buffers struct {
-	buckets map[int]*bucket
+	buckets map[catalog.TabletID]*bucket
 	// bufferedBytes waits in buckets, and flushingBytes is being written.
 	bufferedBytes, flushingBytes int64
 	// flushing counts the files that are not yet durable. Of those, writing
@@ -69,15 +70,18 @@ type synced struct {
 	err     error
 }
 
-func (l *loader) buffer(run rowset.Run) {
-	b := l.buckets[run.Bucket]
-	if b == nil {
+func (l *loader) bucket(id catalog.TabletID) *bucket {
+	if l.buckets[id] == nil {
 		if l.buckets == nil {
-			l.buckets = map[int]*bucket{}
+			l.buckets = map[catalog.TabletID]*bucket{}
 		}
-		b = &bucket{Address: tablet.Address{Tablet: l.Table.Partitions[0].Tablet(run.Bucket), Table: l.Table}}
-		l.buckets[run.Bucket] = b
+		l.buckets[id] = &bucket{Address: tablet.Address{Tablet: id, Table: l.Table}}
 	}
+	return l.buckets[id]
+}
+
+func (l *loader) buffer(run rowset.Run) {
+	b := l.bucket(l.Table.Partitions[0].Tablet(run.Bucket))
 	for rows, runBytes := run.Rows, run.Rows.SizeBytes(); rows.Len > 0; {
 		part := rows.Slice(0, min(rows.Len, l.env.SegmentRows))
 		rows = rows.Slice(part.Len, rows.Len)
@@ -148,7 +152,7 @@ func (l *loader) flushAll() {
 
 func (l *loader) flush(b *bucket) {
 	l.becomeLarge()
-	f := &file{bucket: b, builder: l.env.Rowsets.NewBuilder(l.Table, l.nextID(), b.runs), heldBytes: b.bytes}
+	f := &file{bucket: b, builder: l.env.Rowsets.NewBuilder(l.Table, l.nextID(), b.runs, l.MustBeNew), heldBytes: b.bytes}
 	l.bufferedBytes, l.flushingBytes = l.bufferedBytes-b.bytes, l.flushingBytes+b.bytes
 	b.runs, b.rows, b.bytes, b.files = nil, 0, 0, append(b.files, f)
 	l.flushing++
@@ -193,29 +197,33 @@ func (l *loader) synced(m synced) error {
 	}
 	l.flushing--
 	m.file.segment = m.segment
-	if l.Table.MergeOnWrite {
-		l.self.Send(l.env.Tablets, tablet.Flushed{Address: m.file.bucket.Address, Txn: l.Txn, File: m.segment})
+	// A partial update's files must be resolved among themselves before their rows are completed.
+	if l.Table.MergeOnWrite && l.Given == nil {
+		l.self.Send(l.env.Tablets, tablet.Flushed{Address: m.file.bucket.Address, Txn: l.Txn, Mode: l.mode(), File: m.segment})
 	}
 	l.startFiles()
 	return nil
 }
 
-func (l *loader) inlineSteps() []publisher.Step {
-	var steps []publisher.Step
-	for _, b := range l.sortedBuckets() {
-		steps = append(steps, publisher.Step{Address: b.Address, Segments: []meta.Segment{rowset.Inline(l.Table, l.nextID(), b.runs)}})
+// buildSteps makes a small write for each bucket that has no file. One that only marks rows has none of its own.
+func (l *loader) buildSteps() ([]publisher.Step, error) {
+	for id := range l.deletes {
+		l.bucket(id)
 	}
-	return steps
-}
-
-func (l *loader) fileSteps() []publisher.Step {
 	var steps []publisher.Step
 	for _, b := range l.sortedBuckets() {
-		step := publisher.Step{Address: b.Address}
+		write := rowset.Write{Txn: l.Txn, Mode: l.mode(), Deletes: l.deletes[b.Tablet]}
 		for _, f := range b.files {
-			step.Segments = append(step.Segments, f.segment)
+			write.Segments = append(write.Segments, f.segment)
 		}
-		steps = append(steps, step)
+		if len(b.files) == 0 {
+			inline, err := rowset.Inline(l.Table, l.nextID(), b.runs, l.MustBeNew)
+			if err != nil {
+				return nil, err
+			}
+			write.Segments = []meta.Segment{inline}
+		}
+		steps = append(steps, publisher.Step{Address: b.Address, Write: tablet.Write{Write: write}})
 	}
-	return steps
+	return steps, nil
 }

@@ -3,11 +3,8 @@ package loader
 import (
 	"slices"
 
-	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/host"
-	"github.com/troupe-db/troupe/internal/sql/expr"
-	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/storage/rowset"
 )
@@ -72,14 +69,19 @@ func (l *loader) addBlock(block format.Block, err error) {
 func (l *loader) addPiece(p *piece) {
 	l.account.Charge(p.heldBytes)
 	l.pieces = append(l.pieces, p)
-	if p.batch != nil && p.batch.Len*len(p.batch.Columns) <= inPlaceValues && l.started == len(l.pieces)-1 {
+	if p.batch != nil && p.batch.Len*len(p.batch.Columns) <= inPlaceValues && l.started == len(l.pieces)-1 && l.mayPrepare() {
 		l.takePreparer(p).prepare(p, l.nextTurn())
 		l.prepared(p)
 	}
 }
 
+// mayPrepare takes one piece at a time where values are generated, so that they ascend in input order.
+func (l *loader) mayPrepare() bool {
+	return l.busy == 0 || l.busy < l.self.Threads() && len(l.Generate) == 0
+}
+
 func (l *loader) startPieces() {
-	for l.started < len(l.pieces) && l.busy < l.self.Threads() {
+	for l.started < len(l.pieces) && l.mayPrepare() {
 		p := l.pieces[l.started]
 		preparer, turn := l.takePreparer(p), l.nextTurn()
 		l.self.Compute(func() host.Message {
@@ -99,7 +101,7 @@ func (l *loader) nextTurn() uint64 {
 
 func (l *loader) takePreparer(p *piece) *preparer {
 	if len(l.idle) == 0 {
-		l.idle = append(l.idle, &preparer{load: l.Load})
+		l.idle = append(l.idle, &preparer{Order: l.Order, counters: l.env.Counters})
 	}
 	p.preparer, l.idle = l.idle[len(l.idle)-1], l.idle[:len(l.idle)-1]
 	l.started++
@@ -124,66 +126,6 @@ func (l *loader) bufferPrepared() error {
 		l.account.Release(p.heldBytes)
 		for _, run := range p.runs {
 			l.buffer(run)
-		}
-	}
-	return nil
-}
-
-// preparer has the scratch space for turning pieces into runs, one at a time.
-type preparer struct {
-	load   Load
-	parser *format.Parser
-	row    *expr.Program
-	router *rowset.Router
-}
-
-func (w *preparer) prepare(p *piece, turn uint64) {
-	if p.err == nil && p.batch == nil {
-		p.batch, p.err = w.parse(p.block)
-	}
-	if p.err == nil {
-		p.err = checkNotNull(w.load.Table, p.batch)
-	}
-	if p.err != nil {
-		return
-	}
-	if w.router == nil {
-		w.router = rowset.NewRouter(w.load.Table)
-	}
-	p.rows, p.runs = p.batch.Len, w.router.Route(p.batch, turn)
-}
-
-func (w *preparer) parse(block format.Block) (*vector.Batch, error) {
-	spec := w.load.Copy
-	if w.parser == nil {
-		w.parser, w.row = format.NewParser(spec.Table.Name, spec.Fields, spec.Options), expr.Compile(spec.Row)
-	}
-	fields, err := w.parser.Parse(block)
-	if err != nil || fields.Len == 0 {
-		return &vector.Batch{}, err
-	}
-	computed, err := w.row.Eval(fields)
-	if err != nil {
-		return nil, err
-	}
-	// A field is already ours to keep, but a default lives in the program's scratch space.
-	rows := vector.NewBatch(computed.Types())
-	for i, e := range spec.Row {
-		if field, isField := e.(*expr.Column); isField {
-			rows.Columns[i] = fields.Columns[field.Index]
-		} else {
-			rows.Columns[i].AppendRange(computed.Columns[i], 0, fields.Len)
-		}
-	}
-	rows.Len = fields.Len
-	return rows, nil
-}
-
-func checkNotNull(table *catalog.Table, batch *vector.Batch) error {
-	for i, v := range batch.Columns {
-		if column := &table.Columns[i]; column.NotNull && slices.Contains(v.Nulls, true) {
-			return sqlerr.New(sqlerr.NotNullViolation,
-				"null value in column %q of relation %q violates not-null constraint", column.Name, table.Name)
 		}
 	}
 	return nil

@@ -16,6 +16,7 @@ import (
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sql/bind"
+	"github.com/troupe-db/troupe/internal/sql/change"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/storage/meta"
@@ -24,9 +25,10 @@ import (
 
 // Env is what a node's loaders share.
 type Env struct {
-	Tablets *actor.PID
-	Rowsets *rowset.Store
-	Memory  *memory.Budget
+	Tablets  *actor.PID
+	Rowsets  *rowset.Store
+	Memory   *memory.Budget
+	Counters *change.Counters
 	// SmallWriteBytes is the most that travels in the commit record, with no file.
 	SmallWriteBytes int64
 	// SegmentRows is the most rows in one file.
@@ -36,27 +38,31 @@ type Env struct {
 	largeLoads atomic.Int64
 }
 
-// Load says what a loader is to do. It reports to its parent.
-type Load struct {
+// Order says what a loader is to do. It reports to its parent.
+type Order struct {
 	Txn   meta.TxnID
 	Table *catalog.Table
+	bind.Load
 	// Copy says how to read Text. Without it, the input is Rows.
 	Copy *bind.CopyFrom
 }
 
-// Rows is input in the table's declared columns, with no Sel and no Dict.
+// Rows is input in the table's visible columns or in all of them, with no Sel and no Dict.
 type Rows struct{ Batch *vector.Batch }
 
 // Text is the next piece of a COPY's input, cut anywhere.
 type Text struct{ Data []byte }
 
 // End says that there is no more input.
-type End struct{}
+type End struct {
+	// Deletes are rows to mark in the same steps.
+	Deletes rowset.Deletions
+}
 
 // Credit answers each Rows or Text, once there is room for another.
 type Credit struct{ Txn meta.TxnID }
 
-// Loaded is a loader's last word. It hands over the files of Steps; after an error there are none.
+// Loaded is a loader's last word. Its Steps ascend by tablet; after an error there are none.
 type Loaded struct {
 	Txn   meta.TxnID
 	Steps []publisher.Step
@@ -69,30 +75,32 @@ type Loaded struct {
 const maxRestarts = 16
 
 type loader struct {
-	Load
+	Order
 	self    *host.Self
 	env     *Env
 	account *memory.Account
 
 	input
 	buffers
-	rows int64
+	rows    int64
+	deletes rowset.Deletions
 	// owed counts the inputs that have had no Credit yet.
 	owed int
 
-	// awaited are the tablets that have not caught up, once the Commit is out.
+	// steps are set once the files are durable, and awaited are the tablets that have not caught up with them.
+	steps    []publisher.Step
 	awaited  map[catalog.TabletID]bool
 	restarts int
-	// finished is set with the last word, and handedOver if that gave the files away.
+	// finished is set with the last word, and handedOver if that had the steps.
 	finished, handedOver bool
 }
 
 // Produce returns the producer of one load's actor. Stopping that actor abandons the load.
-func Produce(env *Env, load Load) host.Producer {
+func Produce(env *Env, order Order) host.Producer {
 	return func(self *host.Self) host.Actor {
-		l := &loader{Load: load, self: self, env: env, account: env.Memory.NewAccount()}
-		if load.Copy != nil {
-			l.splitter = format.NewSplitter(load.Copy.Options)
+		l := &loader{Order: order, self: self, env: env, account: env.Memory.NewAccount()}
+		if order.Copy != nil {
+			l.splitter = format.NewSplitter(order.Copy.Options)
 		}
 		return l
 	}
@@ -124,6 +132,7 @@ func (l *loader) handle(message host.Message) error {
 	case Text:
 		l.addText(m.Data)
 	case End:
+		l.deletes = m.Deletes
 		l.endInput()
 	case *piece:
 		l.prepared(m)
@@ -153,36 +162,44 @@ func (l *loader) proceed() {
 		}
 		return
 	}
-	if !l.large {
-		l.handOver(l.inlineSteps())
-		return
-	}
-	if l.flushAll(); l.flushing > 0 {
-		return
+	if l.large {
+		if l.flushAll(); l.flushing > 0 {
+			return
+		}
 	}
 	if l.awaited == nil {
-		l.startCommit()
+		if err := l.startCommit(); err != nil {
+			l.finish(Loaded{Err: err})
+			return
+		}
 	}
 	if len(l.awaited) == 0 {
-		l.handOver(l.fileSteps())
+		l.handedOver = true
+		l.finish(Loaded{Steps: l.steps, Rows: l.rows})
 	}
 }
 
+func (l *loader) mode() rowset.Mode { return rowset.Mode{MustBeNew: l.MustBeNew, Given: l.Given} }
+
 // startCommit has merge-on-write tablets catch up now, so that this load does not hold up a round.
-func (l *loader) startCommit() {
+func (l *loader) startCommit() (err error) {
+	if l.steps, err = l.buildSteps(); err != nil {
+		return err
+	}
 	l.awaited = map[catalog.TabletID]bool{}
-	if l.Table.MergeOnWrite {
-		for _, step := range l.fileSteps() {
+	for _, step := range l.steps {
+		if l.Table.MergeOnWrite && !rowset.IsSmall(step.Segments) {
 			l.awaited[step.Tablet] = true
 		}
-		l.sendCommits()
 	}
+	l.sendCommits()
+	return nil
 }
 
 func (l *loader) sendCommits() {
-	for _, step := range l.fileSteps() {
+	for _, step := range l.steps {
 		if l.awaited[step.Tablet] {
-			l.self.Send(l.env.Tablets, tablet.Commit{Address: step.Address, Txn: l.Txn, Files: step.Segments, ReplyTo: l.self.PID()})
+			l.self.Send(l.env.Tablets, tablet.Commit{Address: step.Address, Write: step.Write.Write, ReplyTo: l.self.PID()})
 		}
 	}
 }
@@ -196,11 +213,6 @@ func (l *loader) commitAgain() error {
 	}
 	l.sendCommits()
 	return nil
-}
-
-func (l *loader) handOver(steps []publisher.Step) {
-	l.handedOver = true
-	l.finish(Loaded{Steps: steps, Rows: l.rows})
 }
 
 func (l *loader) finish(last Loaded) {
@@ -218,27 +230,8 @@ func (l *loader) cleanUp() {
 		return
 	}
 	for _, b := range l.sortedBuckets() {
-		if l.Table.MergeOnWrite && len(b.files) > 0 {
-			l.self.Send(l.env.Tablets, tablet.Abort{Address: b.Address, Txn: l.Txn})
-		}
 		for _, f := range b.files {
 			l.self.Afterwards(f.builder.Discard)
 		}
-	}
-}
-
-// Abandon undoes the steps of a Loaded that will not be committed.
-func Abandon(self *host.Self, env *Env, loaded Loaded) {
-	for _, step := range loaded.Steps {
-		if rowset.IsSmall(step.Segments) {
-			continue
-		}
-		if step.Table.MergeOnWrite {
-			self.Send(env.Tablets, tablet.Abort{Address: step.Address, Txn: loaded.Txn})
-		}
-		self.IO(func() host.Message {
-			env.Rowsets.Discard(step.Segments)
-			return nil
-		})
 	}
 }

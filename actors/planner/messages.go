@@ -52,6 +52,8 @@ type Begun struct {
 	CopyOut *format.Options
 	// CopyInFields is the number of fields of a COPY FROM, and otherwise 0.
 	CopyInFields int
+	// Committed is set for RETURNING, whose rows follow the commit.
+	Committed bool
 }
 
 // Rows is the next part of a result. The client answers each with a Credit.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/troupe-db/troupe/actors/compactor"
 	"github.com/troupe-db/troupe/actors/loader"
 	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/actors/tablet"
@@ -23,13 +24,15 @@ import (
 // Env is what a node's planners share.
 type Env struct {
 	// Node is this node's name in the system views.
-	Node      string
-	Publisher *actor.PID
-	Tablets   *actor.PID
-	Snapshots *publisher.Snapshots
-	Pipelines *exec.Registry
-	Memory    *memory.Budget
-	Loads     *loader.Env
+	Node       string
+	Publisher  *actor.PID
+	Tablets    *actor.PID
+	Compactor  *actor.PID
+	Compaction compactor.Limits
+	Snapshots  *publisher.Snapshots
+	Pipelines  *exec.Registry
+	Memory     *memory.Budget
+	Loads      *loader.Env
 }
 
 // maxRestarts ends a statement whose request makes another actor panic every time.
@@ -57,7 +60,7 @@ func (p *planner) Receive(message host.Message) {
 	case Describe:
 		p.describe(m)
 	case Execute:
-		p.execute(m)
+		p.execute(m, 0)
 	case Credit, Input, EndInput, Abandon:
 		p.fromClient(m)
 	case Cancel:
@@ -70,6 +73,14 @@ func (p *planner) Receive(message host.Message) {
 		if s := p.find(func(s *statement) bool { return s.query != nil && s.query.pipelineID == m.Pipeline }); s != nil {
 			s.served(m)
 		}
+	case tablet.Claimed:
+		p.answered(uint64(m.ID), m)
+	case tablet.Found:
+		p.answered(m.ID, m)
+	case compactor.Compacted:
+		p.answered(m.ID, m)
+	case compactor.Listed:
+		p.answered(m.ID, m)
 	case loader.Credit, loader.Loaded, publisher.Outcome, publisher.Lost:
 		p.fromWriters(m)
 	case host.Restarted:
@@ -78,6 +89,7 @@ func (p *planner) Receive(message host.Message) {
 		}
 	case host.Ending:
 		for _, s := range p.statements {
+			s.letGo()
 			p.self.Afterwards(s.release)
 		}
 	}
@@ -93,12 +105,15 @@ func (p *planner) fromClient(message host.Message) {
 	}
 	switch m := message.(type) {
 	case Credit:
-		s.credited()
+		s.clientCredited()
 	case Input:
 		p.self.Send(s.loader, loader.Text{Data: m.Data})
 	case EndInput:
 		p.self.Send(s.loader, loader.End{})
 	case Abandon:
+		if s.durable {
+			s.end(Ended{})
+		}
 		s.abort(sqlerr.New(sqlerr.QueryCanceled, "the statement was abandoned"))
 	}
 }
@@ -112,13 +127,10 @@ func (p *planner) fromWriters(message host.Message) {
 	case loader.Loaded:
 		if s := p.writing(m.Txn); s != nil {
 			s.loaded(m)
-		} else {
-			loader.Abandon(p.self, p.env.Loads, m)
 		}
 	case publisher.Outcome:
 		if s := p.writing(m.Txn); s != nil {
-			s.result.Notices = append(s.result.Notices, m.Notices...)
-			s.end(Ended{Err: m.Err})
+			s.settled(m)
 		}
 	case publisher.Lost:
 		if s := p.writing(m.Txn); s != nil {

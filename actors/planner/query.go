@@ -5,13 +5,10 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/troupe-db/troupe/actors/loader"
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/host"
-	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sql/exec"
 	"github.com/troupe-db/troupe/internal/sql/plan"
-	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/storage/rowset"
 )
@@ -25,7 +22,7 @@ const (
 
 // query runs a plan's pipelines, one after another.
 type query struct {
-	account *memory.Account
+	sink
 	// pipelines begin with the current one.
 	pipelines  []*exec.Pipeline
 	pipelineID exec.PipelineID
@@ -34,13 +31,19 @@ type query struct {
 	tablets   []tablet.Address
 	asked     int
 	awaited   map[int]bool
-	summaries []rowset.Summary
+	summaries [][]rowset.RowsetSummary
 
 	// lanes counts those that are not done. Of them, parked wait for credit.
 	lanes   int
 	parked  []int
 	credit  int
 	stopped atomic.Bool
+}
+
+// sink is where a query's rows go. Each batch that it takes is answered by a call of credited.
+type sink struct {
+	take func(*vector.Batch)
+	end  func()
 }
 
 type laneYielded struct {
@@ -50,11 +53,31 @@ type laneYielded struct {
 	err  error
 }
 
-func (s *statement) startQuery(root plan.Node) {
-	account, threads := s.env.Memory.NewAccount(), s.self.Threads()
+// stream sends a plan's rows to the client.
+func (s *statement) stream(root plan.Node) {
+	take := func(batch *vector.Batch) {
+		s.result.Rows += int64(batch.Len)
+		s.self.Send(s.client, Rows{s.Ref, batch})
+	}
+	s.startQuery(root, sink{take, func() { s.end(Ended{}) }})
+}
+
+// feed gives a sink a plan's rows. A few constant ones need no pipeline.
+func (s *statement) feed(root plan.Node, to sink) {
+	if values, isValues := root.(*plan.Values); isValues && values.Rows.Len <= vector.BatchRows {
+		s.query = nil
+		to.take(values.Rows)
+		to.end()
+		return
+	}
+	s.startQuery(root, to)
+}
+
+func (s *statement) startQuery(root plan.Node, to sink) {
+	threads := s.self.Threads()
 	s.query = &query{
-		account:   account,
-		pipelines: exec.New(root, threads, account).Pipelines(),
+		sink:      to,
+		pipelines: exec.New(root, threads, s.account).Pipelines(),
 		awaited:   map[int]bool{},
 		credit:    creditPerThread * threads,
 	}
@@ -68,8 +91,12 @@ func (s *statement) startPipeline() {
 	case *plan.Scan:
 		q.tablets = addresses(input.Table)
 	case *plan.SystemScan:
+		if input.View == plan.SysCompactions {
+			s.listCompactions(input)
+			return
+		}
 		q.tablets = s.allTablets()
-		q.summaries = make([]rowset.Summary, len(q.tablets))
+		q.summaries = make([][]rowset.RowsetSummary, len(q.tablets))
 	}
 	if len(q.tablets) > 0 {
 		q.pipelineID = exec.PipelineID(s.self.Unique())
@@ -92,6 +119,11 @@ func (s *statement) scatter() {
 	if system, isSystem := q.pipelines[0].Input().(*plan.SystemScan); isSystem {
 		q.pipelines[0].Feed(0, s.systemView(system))
 	}
+	s.startLanes()
+}
+
+func (s *statement) startLanes() {
+	q := s.query
 	q.lanes = q.pipelines[0].Start()
 	for lane := range q.lanes {
 		s.runLane(lane)
@@ -102,20 +134,13 @@ func (s *statement) sendFragment(slot int) {
 	q := s.query
 	read := tablet.Read{Address: q.tablets[slot], Snapshot: s.snapshot.Commit, Pipeline: q.pipelineID, Slot: slot, ReplyTo: s.self.PID()}
 	if scan, isScan := q.pipelines[0].Input().(*plan.Scan); isScan {
-		s.self.Send(s.env.Tablets, tablet.Fragment{Read: read, Columns: scan.Columns, Conditions: scan.Conditions})
+		s.self.Send(s.env.Tablets, tablet.Fragment{Read: read, Columns: scan.Columns, Conditions: scan.Conditions, ShowDeleted: scan.ShowDeleted})
 	} else {
 		s.self.Send(s.env.Tablets, tablet.Inspect{Read: read})
 	}
 }
 
 func (s *statement) scatterAgain() {
-	if len(s.query.awaited) == 0 {
-		return
-	}
-	if s.restarts++; s.restarts > maxRestarts {
-		s.abort(sqlerr.New(sqlerr.InternalError, "a tablet keeps failing; the server's log has the cause"))
-		return
-	}
 	for _, slot := range slices.Sorted(maps.Keys(s.query.awaited)) {
 		s.sendFragment(slot)
 	}
@@ -132,7 +157,7 @@ func (s *statement) served(m tablet.Served) {
 	}
 	delete(q.awaited, m.Slot)
 	if q.summaries != nil {
-		q.summaries[m.Slot] = m.Summary
+		q.summaries[m.Slot] = m.Rowsets
 	}
 	s.scatter()
 }
@@ -158,7 +183,8 @@ func (s *statement) laneYielded(m laneYielded) {
 		return
 	}
 	if m.out != nil {
-		s.deliver(m.out)
+		q.credit--
+		q.take(m.out)
 	}
 	switch {
 	case m.done:
@@ -170,16 +196,6 @@ func (s *statement) laneYielded(m laneYielded) {
 	default:
 		q.parked = append(q.parked, m.lane)
 	}
-}
-
-func (s *statement) deliver(batch *vector.Batch) {
-	s.query.credit--
-	if s.txn != 0 {
-		s.self.Send(s.loader, loader.Rows{Batch: batch})
-		return
-	}
-	s.result.Rows += int64(batch.Len)
-	s.self.Send(s.client, Rows{s.Ref, batch})
 }
 
 func (s *statement) credited() {
@@ -196,13 +212,11 @@ func (s *statement) credited() {
 }
 
 func (s *statement) pipelineEnded() {
-	switch q := s.query; {
-	case len(q.pipelines) > 1:
-		q.pipelines = q.pipelines[1:]
-		s.startPipeline()
-	case s.txn != 0:
-		s.self.Send(s.loader, loader.End{})
-	default:
-		s.end(Ended{})
+	q := s.query
+	if len(q.pipelines) == 1 {
+		q.end()
+		return
 	}
+	q.pipelines = q.pipelines[1:]
+	s.startPipeline()
 }

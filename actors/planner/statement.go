@@ -4,23 +4,33 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/troupe-db/troupe/actors/loader"
 	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sql/bind"
 	"github.com/troupe-db/troupe/internal/sql/settings"
+	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
-// statement is one statement, from its request until its last job has returned.
+// maxReruns bounds how often a statement starts again because its table or a tablet changed beneath it.
+const maxReruns = 16
+
+// statement is one run of a statement, from its request until its last job has returned.
 type statement struct {
 	*planner
 	Ref
 	snapshot *publisher.Snapshot
 	settings *settings.Settings
+	account  *memory.Account
+	// rerun, unless nil, starts the statement again. It is dropped once the client has heard of this run.
+	rerun func()
 
 	// query is set if the statement reads, and transaction if it writes.
 	query *query
 	transaction
-	result Result
+	request *request
+	result  Result
 
 	jobs int
 	// restarts counts how often the statement has had to ask again.
@@ -34,13 +44,14 @@ type jobEvent struct {
 	event     host.Message
 }
 
-type bound struct {
-	statement bind.Statement
-	err       error
+// offloaded is the end of work that the statement goes on from.
+type offloaded struct {
+	next func()
+	err  error
 }
 
 func (p *planner) begin(ref Ref, current *settings.Settings) (*statement, bind.Env) {
-	s := &statement{planner: p, Ref: ref, snapshot: p.env.Snapshots.Acquire(), settings: current}
+	s := &statement{planner: p, Ref: ref, snapshot: p.env.Snapshots.Acquire(), settings: current, account: p.env.Memory.NewAccount()}
 	p.statements = append(p.statements, s)
 	return s, bind.Env{Catalog: s.snapshot.Catalog, Settings: current, Now: p.self.Now()}
 }
@@ -50,21 +61,26 @@ func (p *planner) describe(m Describe) {
 		return
 	}
 	s, env := p.begin(m.Ref, m.Settings)
-	s.compute(func() host.Message {
-		description, err := bind.Describe(m.Statement, env, m.Declared)
-		return Ended{Description: description, Err: err}
-	})
+	var description bind.Description
+	s.offload(func() (err error) {
+		description, err = bind.Describe(m.Statement, env, m.Declared)
+		return err
+	}, func() { s.end(Ended{Description: description}) })
 }
 
-func (p *planner) execute(m Execute) {
+func (p *planner) execute(m Execute, reruns int) {
 	if m.Incarnation != p.incarnation {
 		return
 	}
 	s, env := p.begin(m.Ref, m.Settings)
-	s.compute(func() host.Message {
-		statement, err := bind.Bind(m.Statement, env, m.Params)
-		return bound{statement, err}
-	})
+	if reruns < maxReruns {
+		s.rerun = func() { p.execute(m, reruns+1) }
+	}
+	var bound bind.Statement
+	s.offload(func() (err error) {
+		bound, err = bind.Bind(m.Statement, env, m.Params)
+		return err
+	}, func() { s.run(bound) })
 }
 
 func (s *statement) compute(job host.Job) {
@@ -77,6 +93,11 @@ func (s *statement) compute(job host.Job) {
 	})
 }
 
+// offload runs work on the pool, and then next in the actor. An error fails the statement.
+func (s *statement) offload(work func() error, next func()) {
+	s.compute(func() host.Message { return offloaded{next, work()} })
+}
+
 func (s *statement) jobEnded(event host.Message) {
 	s.jobs--
 	if s.ended {
@@ -84,37 +105,46 @@ func (s *statement) jobEnded(event host.Message) {
 		return
 	}
 	switch m := event.(type) {
-	case Ended:
-		s.end(m)
-	case bound:
-		s.run(m)
+	case offloaded:
+		if m.err != nil {
+			s.abort(m.err)
+		} else {
+			m.next()
+		}
 	case laneYielded:
 		s.laneYielded(m)
 	}
 }
 
-func (s *statement) run(m bound) {
-	switch b := m.statement.(type) {
-	case nil:
-		s.end(Ended{Err: m.err})
+func (s *statement) run(bound bind.Statement) {
+	switch b := bound.(type) {
 	case *bind.Query:
 		s.result = Result{Command: b.Tag, Counted: b.Tag == "SELECT"}
-		s.self.Send(s.client, Begun{Ref: s.Ref, Columns: append([]bind.Column{}, b.Columns...)})
-		s.startQuery(b.Plan)
+		s.tellBegun(Begun{Columns: append([]bind.Column{}, b.Columns...)})
+		s.stream(b.Plan)
 	case *bind.CopyTo:
 		s.result = Result{Command: "COPY", Counted: true}
-		s.self.Send(s.client, Begun{Ref: s.Ref, Columns: append([]bind.Column{}, b.Query.Columns...), CopyOut: &b.Options})
-		s.startQuery(b.Query.Plan)
+		s.tellBegun(Begun{Columns: append([]bind.Column{}, b.Query.Columns...), CopyOut: &b.Options})
+		s.stream(b.Query.Plan)
 	case *bind.Insert:
 		s.result = Result{Command: "INSERT 0", Counted: true}
 		s.insert(b)
 	case *bind.CopyFrom:
 		s.result = Result{Command: "COPY", Counted: true}
-		s.startLoader(b.Table, b)
-		s.self.Send(s.client, Begun{Ref: s.Ref, CopyInFields: len(b.Fields)})
+		s.load(loader.Order{Table: b.Table, Load: b.Load, Copy: b})
+		s.tellBegun(Begun{CopyInFields: len(b.Fields)})
+	case *bind.Modify:
+		s.result = Result{Command: b.Tag, Counted: true}
+		s.modify(b)
+	case *bind.Rewrite:
+		s.result = Result{Command: b.Tag, Notices: b.Notices}
+		s.rewrite(b)
+	case *bind.Compact:
+		s.result = Result{Command: "ADMIN COMPACT"}
+		s.compact(b)
 	case *bind.Define:
 		s.result = Result{Command: b.Tag, Notices: b.Notices}
-		s.define(b)
+		s.define(b.Edits)
 	case *bind.Set:
 		s.result = Result{Command: b.Tag}
 		s.end(Ended{Settings: b.Settings})
@@ -123,14 +153,33 @@ func (s *statement) run(m bound) {
 	}
 }
 
-// abort fails the statement, unless its outcome is already up to the publisher.
+func (s *statement) tellBegun(m Begun) {
+	m.Ref, s.rerun = s.Ref, nil
+	s.self.Send(s.client, m)
+}
+
+// abort fails the statement, unless it has committed or that is up to the publisher. As it is
+// a transaction of its own, it runs again in place of reporting a serialization failure.
 func (s *statement) abort(err error) {
-	if !s.ended && s.commit == nil {
+	switch {
+	case s.ended || s.commit != nil || s.durable:
+	case s.rerun != nil && sqlerr.Is(err, sqlerr.SerializationFailure):
+		s.stop()
+		s.rerun()
+	default:
 		s.end(Ended{Err: err})
 	}
 }
 
 func (s *statement) end(last Ended) {
+	if last.Ref = s.Ref; last.Err == nil {
+		last.Result = s.result
+	}
+	s.stop()
+	s.self.Send(s.client, last)
+}
+
+func (s *statement) stop() {
 	s.ended = true
 	if s.query != nil {
 		s.query.stopped.Store(true)
@@ -138,11 +187,18 @@ func (s *statement) end(last Ended) {
 	if s.loader != nil {
 		s.self.Stop(s.loader)
 	}
-	if last.Ref = s.Ref; last.Err == nil {
-		last.Result = s.result
-	}
+	s.letGo()
 	s.retireIfQuiet()
-	s.self.Send(s.client, last)
+}
+
+// letGo gives up what other actors hold or do for the statement.
+func (s *statement) letGo() {
+	if s.request != nil && s.request.withdraw != nil {
+		s.request.withdraw()
+	}
+	s.request = nil
+	s.releaseClaims()
+	s.endTransaction()
 }
 
 // retireIfQuiet lets go of an ended statement's snapshot and memory once no job can be using them.
@@ -156,18 +212,14 @@ func (s *statement) retireIfQuiet() {
 func (s *statement) release() {
 	if s.query != nil {
 		s.env.Pipelines.Remove(s.query.pipelineID)
-		s.query.account.Close()
 	}
-	s.snapshot.Release()
+	s.account.Close()
+	s.releaseSnapshot()
 }
 
-// askAgain repeats the requests that a restart may have lost.
-func (s *statement) askAgain() {
-	switch {
-	case s.ended:
-	case s.commit != nil:
-		s.askOutcome()
-	case s.query != nil:
-		s.scatterAgain()
+func (s *statement) releaseSnapshot() {
+	if s.snapshot != nil {
+		s.snapshot.Release()
+		s.snapshot = nil
 	}
 }

@@ -1,8 +1,10 @@
 package planner
 
 import (
+	"github.com/troupe-db/troupe/actors/compactor"
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
@@ -37,40 +39,81 @@ func (s *statement) allTablets() []tablet.Address {
 type systemView struct {
 	*plan.SystemScan
 	catalog   *catalog.Catalog
-	node      string
+	env       *Env
 	tablets   []tablet.Address
-	summaries []rowset.Summary
+	summaries [][]rowset.RowsetSummary
 }
 
 func (s *statement) systemView(scan *plan.SystemScan) vector.Scan {
 	// With no rows to its name it runs on one lane, and so lists tablets and versions in order.
-	return vector.Sized{Scan: systemView{scan, s.snapshot.Catalog, s.env.Node, s.query.tablets, s.query.summaries}}
+	return vector.Sized{Scan: systemView{scan, s.snapshot.Catalog, s.env, s.query.tablets, s.query.summaries}}
 }
 
 func (v systemView) Parts() int { return len(v.tablets) }
 
 func (v systemView) Open(part int) vector.Source {
-	address, summary := v.tablets[part], v.summaries[part]
-	table := address.Table
+	address, rowsets := v.tablets[part], v.summaries[part]
 	rows := vector.NewBatch(v.Types())
-	add := func(rest ...types.Value) {
-		rows.AppendValues(append([]types.Value{
-			types.TextValue(v.catalog.SchemaByID(table.Schema).Name),
-			types.TextValue(table.Name),
-			types.TextValue(table.Partitions[0].Name),
-			types.TextValue(table.Name), // The base index has its table's name.
-			number(address.Tablet),
-		}, rest...)...)
-	}
 	switch v.View {
 	case plan.SysTablets:
-		add(types.TextValue(v.node), number(summary.Version), number(summary.CumulativePoint), number(summary.Score))
+		appendTabletRow(rows, v.catalog, address, types.TextValue(v.env.Node), number(rowsets[len(rowsets)-1].End),
+			number(compactor.Point(rowsets)), number(v.env.Compaction.Score(address.Table, rowsets)))
 	case plan.SysRowsets:
-		for _, r := range summary.Rowsets {
-			add(number(r.Start), number(r.End), number(r.Rows), number(r.DeletedRows), number(r.Files), number(r.Bytes), types.Null)
+		for _, r := range rowsets {
+			appendTabletRow(rows, v.catalog, address, number(r.Start), number(r.End),
+				number(r.Rows), number(r.DeletedRows), number(r.Files), number(r.Bytes), textOrNull(r.Predicate))
 		}
 	}
 	return vector.Held{Batch: rows}.Open(0)
+}
+
+// listCompactions feeds the pipeline what the compactor remembers of the current database's tables.
+func (s *statement) listCompactions(scan *plan.SystemScan) {
+	id := s.self.Unique()
+	send := func() { s.self.Send(s.env.Compactor, compactor.List{ID: id, ReplyTo: s.self.PID()}) }
+	s.ask(id, send, func(answer host.Message) {
+		s.request = nil
+		c, rows := s.snapshot.Catalog, vector.NewBatch(scan.Types())
+		database := c.Database(s.settings.Database())
+		for _, job := range answer.(compactor.Listed).Jobs {
+			if table := c.TableByID(job.Table); table != nil && database != nil && c.SchemaByID(table.Schema).Database == database.ID {
+				appendTabletRow(rows, c, tablet.Address{Tablet: job.Tablet, Table: table}, jobValues(job)...)
+			}
+		}
+		s.query.pipelines[0].Feed(0, vector.Sized{Scan: vector.Held{Batch: rows}})
+		s.startLanes()
+	})
+}
+
+func jobValues(job compactor.Job) []types.Value {
+	failure := types.Null
+	if job.Err != nil {
+		failure = types.TextValue(job.Err.Error())
+	}
+	return []types.Value{
+		types.TextValue(job.Kind), types.TextValue(job.State), number(job.Start), number(job.End),
+		number(job.InputRowsets), number(job.InputRows), number(job.InputBytes),
+		types.FloatValue(job.Done), number(job.Rows), number(job.Bytes), number(job.LinkedBytes),
+		number(types.TimestampOf(job.Started.UTC())), types.FloatValue(job.Elapsed.Seconds()), failure,
+	}
+}
+
+func appendTabletRow(rows *vector.Batch, c *catalog.Catalog, address tablet.Address, rest ...types.Value) {
+	table := address.Table
+	rows.AppendValues(append([]types.Value{
+		types.TextValue(c.SchemaByID(table.Schema).Name),
+		types.TextValue(table.Name),
+		types.TextValue(table.Partitions[0].Name),
+		types.TextValue(table.Name), // The base index has its table's name.
+		number(address.Tablet),
+	}, rest...)...)
+}
+
+func textOrNull(text string) types.Value {
+	if text == "" {
+		return types.Null
+	}
+	return types.TextValue(text)
 }
 
 func number[N ~int | ~int64 | ~uint64](n N) types.Value { return types.IntValue(int64(n)) }

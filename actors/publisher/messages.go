@@ -1,36 +1,42 @@
 package publisher
 
 import (
+	"time"
+
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
-	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
 )
 
-// Step is one thing that a transaction did: an edit of the catalog, or else a rowset for a tablet.
+// Step is one thing that a transaction did: an edit of the catalog, or else a write to a tablet.
 type Step struct {
 	Edit catalog.Edit
 
 	tablet.Address
-	// Segments are durable, or inline.
-	Segments []meta.Segment
+	tablet.Write
 }
 
 // Commit asks for a transaction's steps to take effect in order, under one
-// commit number. It hands over their files. It is sent again only after a Lost.
+// commit number. It is sent again only after a Lost or a tablet.ErrClaimed.
 type Commit struct {
-	Txn     meta.TxnID
-	Steps   []Step
-	ReplyTo *actor.PID
+	// Txn is a writer that must not end before the Outcome, unless the transaction is given up.
+	Txn      meta.TxnID
+	Steps    []Step
+	Counters []meta.Counter
+	ReplyTo  *actor.PID
 }
 
 // Outcome answers a Commit. With an error nothing committed, unless its state is 40003.
 type Outcome struct {
-	Txn     meta.TxnID
-	Notices []sqlerr.Notice
-	Err     error
+	Txn meta.TxnID
+	// Edited is what it did to the catalog. An answer to an Ask may lack it.
+	Edited *catalog.Edited
+	// Delay is how long its client should be kept waiting, so that compaction can catch up.
+	Delay time.Duration
+	Err   error
 }
 
 // Ask is sent when a Commit or its Outcome may have been lost. The answer is
@@ -48,4 +54,26 @@ type Ask struct {
 type Lost struct {
 	Txn      meta.TxnID
 	Question int
+}
+
+// Reclaim asks the publisher to forget what no snapshot can read any more. It may be sent again.
+type Reclaim struct{ ReplyTo *actor.PID }
+
+// Reclaimed answers a Reclaim with the files that nothing lists any more.
+type Reclaimed struct {
+	Unlisted []blob.ID
+	Err      error
+}
+
+// Barrier asks to hear when no record is in flight that could list a new
+// file of a writer that has ended. The publisher starts no such record.
+type Barrier struct {
+	ID      uint64
+	ReplyTo *actor.PID
+}
+
+// Passed answers a Barrier. With an error a record's fate is unknown, and no unlisted file may be removed.
+type Passed struct {
+	ID  uint64
+	Err error
 }

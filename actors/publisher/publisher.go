@@ -14,7 +14,6 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sqlerr"
-	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/rowset"
 )
@@ -22,14 +21,13 @@ import (
 // Env is what the publisher works with.
 type Env struct {
 	Meta      *meta.Store
-	Files     *blob.Store
 	Rowsets   *rowset.Store
 	Snapshots *Snapshots
 	Tablets   *actor.PID
 }
 
 const (
-	// retryAfter spaces the attempts at work that failed or that a snapshot holds up.
+	// retryAfter spaces the attempts at work that failed.
 	retryAfter = time.Second
 	// rememberedOutcomes is how many later commits an Ask may trail by and still get an answer.
 	rememberedOutcomes = 1 << 16
@@ -55,10 +53,10 @@ type publisher struct {
 	// swaps wait for the next sync.
 	swaps []tablet.Offer
 	sync  *syncBatch
-	// recalls wait for the sync to settle.
-	recalls []tablet.Recall
+	// afterSync are the requests that wait for the sync to settle.
+	afterSync []host.Message
 
-	upkeep upkeep
+	checkpoints checkpoints
 }
 
 type takeOver struct{}
@@ -84,15 +82,20 @@ func (p *publisher) Receive(message host.Message) {
 		})
 	case tookOver:
 		p.tookOver(m)
-	case Commit, Ask, tablet.Proposal, tablet.Offer, tablet.Recall, host.Restarted:
+	case Commit, Ask, tablet.Proposal, tablet.Offer, tablet.Recall, Reclaim, Barrier, host.Restarted:
 		p.handle(m)
 	case synced:
 		p.settle(m.err)
 	case tablet.State:
 		p.self.Send(p.env.Tablets, m)
 		p.askAgain(m.Tablet)
-	case checkpointed, reclaimed, upkeepDue:
-		p.upkeepEvent(m)
+	case checkpointed:
+		p.checkpointed(m.err)
+	case checkpointDue:
+		p.checkpoints.busy = false
+		p.checkpointIfDue()
+	case answer:
+		p.self.Send(m.to, m.message)
 	}
 	if p.writer != nil {
 		p.proceed()
@@ -112,7 +115,7 @@ func (p *publisher) tookOver(m tookOver) {
 		p.handle(message)
 	}
 	p.early = nil
-	p.keepUp()
+	p.checkpointIfDue()
 }
 
 func (p *publisher) handle(message host.Message) {
@@ -131,6 +134,10 @@ func (p *publisher) handle(message host.Message) {
 		p.swaps = append(p.swaps, m)
 	case tablet.Recall:
 		p.recall(m)
+	case Reclaim:
+		p.reclaim(m)
+	case Barrier:
+		p.barrier(m)
 	case host.Restarted:
 		p.askUnanswered()
 	}
@@ -138,6 +145,9 @@ func (p *publisher) handle(message host.Message) {
 
 // proceed starts whatever can start. What arrives during one sync shares the next round, with no timer.
 func (p *publisher) proceed() {
+	if p.sync == nil {
+		p.dropAbandoned()
+	}
 	for p.round == nil && len(p.queue) > 0 {
 		p.startRound()
 	}
@@ -168,16 +178,11 @@ func (p *publisher) remember(outcome meta.Outcome) {
 // recall reads a tablet's state at a moment when no change to it can commit.
 func (p *publisher) recall(m tablet.Recall) {
 	if p.sync != nil && p.sync.touches(m.Tablet) {
-		p.recalls = append(p.recalls, m)
+		p.afterSync = append(p.afterSync, m)
 		return
 	}
 	p.withdraw(m.Tablet)
-	p.swaps = slices.DeleteFunc(p.swaps, func(swap tablet.Offer) bool {
-		if swap.Tablet == m.Tablet {
-			p.discardSwap(swap)
-		}
-		return swap.Tablet == m.Tablet
-	})
+	p.swaps = slices.DeleteFunc(p.swaps, func(swap tablet.Offer) bool { return swap.Tablet == m.Tablet })
 	store := p.env.Meta
 	p.self.IO(func() host.Message {
 		stored, err := store.Tablet(m.Tablet)

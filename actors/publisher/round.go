@@ -2,13 +2,12 @@ package publisher
 
 import (
 	"slices"
+	"time"
 
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
-	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/storage/meta"
-	"github.com/troupe-db/troupe/storage/rowset"
 )
 
 // maxRestartsPerRound ends a round whose Publish makes a tablet panic every time.
@@ -40,6 +39,7 @@ type share struct {
 	attempt int
 	// changes has an entry for each write, or none until the tablet has answered.
 	changes []meta.Change
+	delay   time.Duration
 }
 
 func (p *publisher) startRound() {
@@ -70,23 +70,43 @@ func (r *round) admits(t *txn) bool {
 
 func (r *round) editsCatalog() bool { return r.txns[0].edited != nil }
 
-// check applies the transaction's edits to a catalog, and sees that the tables it wrote are still there.
+// check applies the transaction's edits to a catalog, and sees that each
+// write is to a tablet of its table as the edits before it leave that.
 func (t *txn) check(c *catalog.Catalog) error {
 	var edits []catalog.Edit
+	applied, current := 0, c
+	apply := func() error {
+		if applied == len(edits) {
+			return nil
+		}
+		edited, err := c.Apply(edits)
+		t.edited, applied, current = &edited, len(edits), edited.Catalog
+		return err
+	}
 	for _, step := range t.Steps {
-		switch {
-		case step.Edit != nil:
+		if step.Edit != nil {
 			edits = append(edits, step.Edit)
-		case c.TableByID(step.Table.ID) == nil:
-			return sqlerr.New(sqlerr.UndefinedTable, "relation %q was dropped while the statement ran", step.Table.Name)
+			continue
+		}
+		if err := apply(); err != nil {
+			return err
+		}
+		if err := checkLayout(current, step.Address); err != nil {
+			return err
 		}
 	}
-	if len(edits) == 0 {
-		return nil
+	return apply()
+}
+
+func checkLayout(c *catalog.Catalog, address tablet.Address) error {
+	switch table := c.TableByID(address.Table.ID); {
+	case table == nil:
+		return sqlerr.New(sqlerr.UndefinedTable, "relation %q was dropped while the statement ran", address.Table.Name)
+	case !table.Holds(address.Tablet):
+		return sqlerr.New(sqlerr.SerializationFailure, "relation %q was rewritten while the statement ran", table.Name).
+			WithHint("Run the statement again.")
 	}
-	edited, err := c.Apply(edits)
-	t.edited = &edited
-	return err
+	return nil
 }
 
 func (r *round) add(t *txn) {
@@ -100,7 +120,7 @@ func (r *round) add(t *txn) {
 			s = &share{Address: step.Address}
 			r.shares, r.byTablet[step.Tablet] = append(r.shares, s), s
 		}
-		s.writes = append(s.writes, tablet.Write{Txn: t.Txn, Segments: step.Segments})
+		s.writes = append(s.writes, step.Write)
 	}
 }
 
@@ -167,7 +187,7 @@ func (p *publisher) collect(m tablet.Proposal) {
 	case m.Err != nil:
 		p.drop(m.Refused, m.Err)
 	default:
-		s.changes = m.Changes
+		s.changes, s.delay = m.Changes, m.Delay
 		p.round.unanswered--
 	}
 }
@@ -199,27 +219,18 @@ func (p *publisher) drop(id meta.TxnID, err error) {
 	}
 }
 
-// fail answers first and removes the files second: were the publisher to die
-// between the two the other way round, a retry could commit files that are gone.
-func (p *publisher) fail(t *txn, err error) {
-	p.self.Send(t.ReplyTo, Outcome{Txn: t.Txn, Err: err})
-	for _, step := range t.Steps {
-		if step.Edit != nil || rowset.IsSmall(step.Segments) {
-			continue
-		}
-		if step.Table.MergeOnWrite {
-			p.self.Send(p.env.Tablets, tablet.Abort{Address: step.Address, Txn: t.Txn})
-		}
-		if !sqlerr.Is(err, sqlerr.CompletionUnknown) {
-			p.discard(step.Segments)
+// dropAbandoned runs just before a round is synced. The janitor may have taken the files of a writer that has ended.
+func (p *publisher) dropAbandoned() {
+	if p.round == nil || p.round.unanswered > 0 {
+		return
+	}
+	for _, t := range slices.Clone(p.round.txns) {
+		if !p.env.Rowsets.Writing(uint64(t.Txn)) {
+			p.drop(t.Txn, errAbandoned)
 		}
 	}
 }
 
-func (p *publisher) discard(files []meta.Segment) {
-	store := p.env.Rowsets
-	p.self.IO(func() host.Message {
-		store.Discard(files)
-		return nil
-	})
-}
+var errAbandoned = sqlerr.New(sqlerr.QueryCanceled, "the write was given up before it committed")
+
+func (p *publisher) fail(t *txn, err error) { p.self.Send(t.ReplyTo, Outcome{Txn: t.Txn, Err: err}) }

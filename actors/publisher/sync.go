@@ -2,12 +2,14 @@ package publisher
 
 import (
 	"slices"
+	"time"
 
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/storage/meta"
+	"github.com/troupe-db/troupe/storage/rowset"
 )
 
 // syncBatch is the commits of one record: any waiting swaps, then a round if one is complete.
@@ -31,9 +33,12 @@ func (p *publisher) startSync() {
 	}
 	b := &syncBatch{}
 	for _, swap := range p.swaps {
-		if p.catalog.TableByID(swap.Table.ID) == nil {
-			p.self.Send(p.env.Tablets, tablet.Outcome{Address: swap.Address, Change: swap.Swap})
-			p.discardSwap(swap)
+		err := checkLayout(p.catalog, swap.Address)
+		if err == nil && !p.env.Rowsets.Writing(swap.Writer) {
+			err = errAbandoned
+		}
+		if err != nil {
+			p.self.Send(p.env.Tablets, tablet.Outcome{Address: swap.Address, Change: swap.Swap, Err: err})
 			continue
 		}
 		b.swaps, b.commits = append(b.swaps, swap), append(b.commits, meta.Commit{Changes: swap.Changes})
@@ -59,7 +64,7 @@ func (r *round) commits() []meta.Commit {
 	commits := make([]meta.Commit, len(r.txns))
 	dealt := make(map[catalog.TabletID]int, len(r.shares))
 	for i, t := range r.txns {
-		commits[i].Txn = t.Txn
+		commits[i].Txn, commits[i].Counters = t.Txn, t.Counters
 		if t.edited != nil {
 			commits[i].Catalog = &t.edited.Diff
 		}
@@ -84,12 +89,12 @@ func (p *publisher) settle(err error) {
 	} else {
 		p.abandon(b, err)
 	}
-	waiting := p.recalls
-	p.recalls = nil
+	waiting := p.afterSync
+	p.afterSync = nil
 	for _, m := range waiting {
-		p.recall(m)
+		p.handle(m)
 	}
-	p.keepUp()
+	p.checkpointIfDue()
 }
 
 // announce makes durable commits visible, and only then acknowledges them.
@@ -108,24 +113,24 @@ func (p *publisher) announce(b *syncBatch) {
 	// A read at the new snapshot that overtakes its tablet's outcome waits there for it.
 	p.env.Snapshots.advance(p.catalog, p.last)
 
-	committed := map[catalog.TabletID][]tablet.Committed{}
-	for _, commit := range b.commits {
-		for _, change := range commit.Changes {
-			committed[change.Tablet] = append(committed[change.Tablet], tablet.Committed{Change: change, Number: commit.Number})
-		}
-	}
-	p.tellTablets(b, committed)
+	p.tellTablets(b, nil)
 	for _, t := range txns {
-		outcome := Outcome{Txn: t.Txn}
-		if t.edited != nil {
-			outcome.Notices = t.edited.Notices
-		}
-		p.self.Send(t.ReplyTo, outcome)
+		p.self.Send(t.ReplyTo, Outcome{Txn: t.Txn, Edited: t.edited, Delay: b.round.delay(t)})
 	}
 }
 
+// delay spares small writes, which add a file only once in thousands.
+func (r *round) delay(t *txn) (longest time.Duration) {
+	for _, step := range t.Steps {
+		if step.Edit == nil && !rowset.IsSmall(step.Segments) {
+			longest = max(longest, r.byTablet[step.Tablet].delay)
+		}
+	}
+	return longest
+}
+
 func (p *publisher) abandon(b *syncBatch, err error) {
-	p.tellTablets(b, nil)
+	p.tellTablets(b, err)
 	if b.round != nil {
 		for _, t := range b.round.txns {
 			p.fail(t, err)
@@ -133,31 +138,31 @@ func (p *publisher) abandon(b *syncBatch, err error) {
 	}
 	if sqlerr.Is(err, sqlerr.CompletionUnknown) {
 		p.self.Log.Error("the commit log has failed; writes are refused until a restart", "error", err)
-		return
-	}
-	for _, swap := range b.swaps {
-		p.discardSwap(swap)
 	}
 }
 
 // tellTablets sends each tablet its outcome. None is in both a swap and the round, as it has one change at a time.
-func (p *publisher) tellTablets(b *syncBatch, committed map[catalog.TabletID][]tablet.Committed) {
+func (p *publisher) tellTablets(b *syncBatch, err error) {
+	numbers := map[catalog.TabletID][]meta.CommitNumber{}
+	if err == nil {
+		for _, commit := range b.commits {
+			for _, change := range commit.Changes {
+				numbers[change.Tablet] = append(numbers[change.Tablet], commit.Number)
+			}
+		}
+	}
 	horizon := p.env.Snapshots.horizon()
-	tell := func(address tablet.Address, change tablet.ChangeID) {
-		p.self.Send(p.env.Tablets, tablet.Outcome{Address: address, Change: change, Committed: committed[address.Tablet], Horizon: horizon})
+	tell := func(address tablet.Address, id tablet.ChangeID, changes []meta.Change) {
+		p.self.Send(p.env.Tablets, tablet.Outcome{
+			Address: address, Change: id, Commits: numbers[address.Tablet], Base: changes[0].Base, Horizon: horizon, Err: err,
+		})
 	}
 	for _, swap := range b.swaps {
-		tell(swap.Address, swap.Swap)
+		tell(swap.Address, swap.Swap, swap.Changes)
 	}
 	if b.round != nil {
 		for _, s := range b.round.shares {
-			tell(s.Address, b.round.id)
+			tell(s.Address, b.round.id, s.changes)
 		}
-	}
-}
-
-func (p *publisher) discardSwap(swap tablet.Offer) {
-	for _, change := range swap.Changes {
-		p.discard(change.Add.Segments)
 	}
 }

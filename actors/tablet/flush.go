@@ -13,6 +13,7 @@ type flusher struct {
 	// flush is set from its start until it is offered, and synced once only that is left.
 	flush  *rowset.Flush
 	synced bool
+	writer uint64
 	// failure is why the last flush failed, until one succeeds.
 	failure error
 	// chargedBytes is what the tablet holds of Env.Tails.
@@ -26,7 +27,7 @@ type flushWritten struct {
 
 type flushSynced flushWritten
 
-func (t *tablet) chargeTails() {
+func (t *tablet) chargeMemory() {
 	var bytes int64
 	if t.history != nil {
 		bytes = t.history.MemoryBytes()
@@ -54,10 +55,17 @@ func (t *tablet) checkTailRoom() error {
 }
 
 func (t *tablet) flushIfDue() {
-	if t.flusher.flush != nil || t.flusher.failure == nil && !t.tailIsFull() {
+	if t.flusher.failure != nil || t.tailIsFull() {
+		t.startFlush()
+	}
+}
+
+func (t *tablet) startFlush() {
+	if t.flusher.flush != nil {
 		return
 	}
-	flush := t.history.Flush()
+	t.flusher.writer = t.env.Rowsets.NewWriter()
+	flush := t.history.Flush(t.flusher.writer)
 	t.flusher.flush = flush
 	t.self.Compute(func() host.Message {
 		if done, err := flush.Step(); done || err != nil {
@@ -81,39 +89,36 @@ func (t *tablet) flushSynced(m flushSynced) {
 		return
 	}
 	if m.err != nil {
-		if t.flusher.failure == nil {
-			t.self.Log.Warn("cannot write a tablet's tail to a file", "tablet", t.Tablet, "error", m.err)
-		}
-		t.flusher.flush, t.flusher.failure = nil, m.err
+		t.flusher.flush = nil
+		t.env.Rowsets.EndWriter(t.flusher.writer)
 		t.discard(m.flush)
+		t.flushFailed(m.err)
 		return
 	}
-	t.flusher.synced, t.flusher.failure = true, nil
-	t.offerSwap()
+	t.flusher.synced = true
+	t.startSwap()
 }
 
-func (t *tablet) offerSwap() {
-	if !t.flusher.synced || t.change != nil {
-		return
+func (t *tablet) flushFailed(err error) {
+	if t.flusher.failure == nil {
+		t.self.Log.Warn("cannot write a tablet's tail to a file", "tablet", t.Tablet, "error", err)
 	}
-	t.change = &change{id: ChangeID(t.self.Unique()), after: t.history.LastCommit()}
-	changes := t.history.Swap(t.flusher.flush)
-	t.flusher.flush, t.flusher.synced = nil, false
-	t.self.Send(t.env.Publisher, Offer{t.Address, t.change.id, changes})
+	t.flusher.failure = err
+	t.refuseWaitingLeases(err)
 }
 
-// abandonFlush gives up a flush of state that is being dropped. One that a job
-// still has is discarded when the job ends or, if the actor ends first, by recovery.
+// abandonFlush gives up a flush of state that is being dropped. The janitor removes its files.
 func (t *tablet) abandonFlush() {
-	if t.flusher.synced {
-		t.discard(t.flusher.flush)
+	if t.flusher.flush != nil {
+		t.env.Rowsets.EndWriter(t.flusher.writer)
 	}
 	t.flusher.flush, t.flusher.synced, t.flusher.failure = nil, false, nil
 }
 
-func (t *tablet) discard(flush *rowset.Flush) {
+// discard closes and removes the files of work that no job has any more.
+func (t *tablet) discard(work interface{ Discard() }) {
 	t.self.IO(func() host.Message {
-		flush.Discard()
+		work.Discard()
 		return nil
 	})
 }

@@ -15,71 +15,71 @@ import (
 // at flush and at commit, so that little is left for the round that publishes
 // it. Forgetting a load therefore costs time and nothing else.
 type load struct {
-	txn     meta.TxnID
-	files   []meta.Segment
+	write   rowset.Write
 	pending rowset.Pending
 	// behind says that something came since the last search began.
 	behind    bool
 	searching bool
-	// loader is set by the Commit, and with it files are complete.
+	// loader is set by the Commit, and with it the write is complete.
 	loader *actor.PID
 }
 
 type caughtUp struct {
-	load     *load
-	search   *rowset.CatchUp
-	complete bool
-	err      error
+	load             *load
+	search           *rowset.Search
+	complete, synced bool
+	err              error
 }
 
 func (t *tablet) load(txn meta.TxnID) *load {
 	if t.loads[txn] == nil {
-		t.loads[txn] = &load{txn: txn}
+		t.dropEndedLoads()
+		t.loads[txn] = &load{}
 	}
 	return t.loads[txn]
 }
 
-func (t *tablet) sortedLoads() []meta.TxnID {
-	if len(t.loads) == 0 {
-		return nil
-	}
-	return slices.Sorted(maps.Keys(t.loads))
-}
-
 func (t *tablet) flushed(m Flushed) {
 	l := t.load(m.Txn)
-	l.files, l.behind = append(l.files, m.File), true
+	l.write, l.behind = rowset.Write{Txn: m.Txn, Mode: m.Mode, Segments: append(l.write.Segments, m.File)}, true
 	t.catchUp(l)
 }
 
 func (t *tablet) commit(m Commit) {
 	l := t.load(m.Txn)
-	l.files, l.loader, l.behind = m.Files, m.ReplyTo, true
+	l.write, l.loader, l.behind = m.Write, m.ReplyTo, true
 	t.catchUp(l)
 }
 
-func (t *tablet) abort(txn meta.TxnID) {
-	delete(t.loads, txn)
-	t.deferred = slices.DeleteFunc(t.deferred, func(message host.Message) bool {
-		flushed, _ := message.(Flushed)
-		commit, _ := message.(Commit)
-		return flushed.Txn == txn || commit.Txn == txn
-	})
+// dropEndedLoads needs no word from a transaction that fails, which its death could lose.
+func (t *tablet) dropEndedLoads() {
+	maps.DeleteFunc(t.loads, func(txn meta.TxnID, _ *load) bool { return !t.env.Rowsets.Writing(uint64(txn)) })
+}
+
+// forgetLoads lets their loaders go on. The round will do the searching.
+func (t *tablet) forgetLoads() {
+	for _, txn := range slices.Sorted(maps.Keys(t.loads)) {
+		if l := t.loads[txn]; l.loader != nil && l.searching {
+			t.self.Send(l.loader, CaughtUp{Tablet: t.Tablet})
+		}
+	}
+	clear(t.loads)
 }
 
 func (t *tablet) catchUp(l *load) {
-	if !l.behind || l.searching || t.history == nil {
+	if !l.behind || l.searching {
 		return
 	}
 	l.behind, l.searching = false, true
 	complete := l.loader != nil
-	search := t.history.CatchUp(l.pending, l.files, complete)
+	search, err := t.history.CatchUp(l.write, l.pending, complete)
+	if err != nil {
+		t.searchEnded(l, complete, err)
+		return
+	}
 	t.self.Compute(func() host.Message {
-		if search.Done() {
-			return caughtUp{l, search, complete, nil}
-		}
-		if err := search.Step(); err != nil {
-			return caughtUp{l, search, complete, err}
+		if done, err := search.Step(); done || err != nil {
+			return caughtUp{load: l, search: search, complete: complete, err: err}
 		}
 		return nil
 	})
@@ -87,16 +87,31 @@ func (t *tablet) catchUp(l *load) {
 
 func (t *tablet) caughtUp(m caughtUp) {
 	l := m.load
-	if t.loads[l.txn] != l {
+	wanted := t.loads[l.write.Txn] == l
+	switch {
+	case !wanted || m.err != nil:
+		if m.search.NeedsSync() {
+			t.discard(m.search)
+		}
+	case m.search.NeedsSync() && !m.synced:
+		t.self.IO(func() host.Message {
+			m.synced, m.err = true, m.search.Sync()
+			return m
+		})
 		return
-	}
-	l.searching = false
-	// A search that failed at flush is made again at commit, when there is someone to tell.
-	if m.err == nil {
+	default:
 		l.pending = m.search.Pending()
 	}
-	if m.complete {
-		t.self.Send(l.loader, CaughtUp{t.Tablet, m.err})
+	if wanted {
+		t.searchEnded(l, m.complete, m.err)
+	}
+}
+
+// searchEnded passes over a failure at flush: the search is made again at commit, when there is someone to tell.
+func (t *tablet) searchEnded(l *load, complete bool, err error) {
+	l.searching = false
+	if complete {
+		t.self.Send(l.loader, CaughtUp{t.Tablet, err})
 	}
 	t.catchUp(l)
 }

@@ -1,6 +1,9 @@
 package tablet
 
 import (
+	"errors"
+	"time"
+
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/troupe-db/troupe/internal/catalog"
@@ -36,6 +39,8 @@ type Fragment struct {
 	Read
 	Columns    []int
 	Conditions []filter.Condition
+	// ShowDeleted keeps the rows that carry the delete sign.
+	ShowDeleted bool
 }
 
 // Inspect asks a tablet to describe itself.
@@ -45,23 +50,86 @@ type Inspect struct{ Read }
 type Served struct {
 	Pipeline exec.PipelineID
 	Slot     int
-	// Summary answers an Inspect.
-	Summary rowset.Summary
+	// Rowsets answer an Inspect.
+	Rowsets []rowset.RowsetSummary
 	Err     error
 }
+
+// Lookup asks a merge-on-write tablet for the present rows of encoded keys,
+// which the sender has claimed while holding a snapshot. It may be sent again.
+type Lookup struct {
+	Address
+	ID      uint64
+	Keys    []string
+	ReplyTo *actor.PID
+}
+
+// Found answers a Lookup.
+type Found struct {
+	Tablet catalog.TabletID
+	ID     uint64
+	rowset.Found
+	Err error
+}
+
+// ClaimKind says whom a claim keeps waiting.
+type ClaimKind int
+
+const (
+	// Exclusive is for a statement that reads rows and then replaces them. It keeps out every other writer of its keys.
+	Exclusive ClaimKind = iota
+	// Marking is for one that marks a Duplicate table's rows, which new rows do not disturb.
+	Marking
+	// Passage is the place in the queue of a write that reads nothing. It keeps out only the Exclusive.
+	Passage
+)
+
+// ClaimID names one statement's claims, on all its tablets.
+type ClaimID uint64
+
+// Claim asks for keys until a Release. It may be sent again. Claims are granted in
+// the order asked, so statements that ask their tablets one by one in ascending order cannot deadlock.
+type Claim struct {
+	Address
+	ID   ClaimID
+	Kind ClaimKind
+	// Keys are encoded. Nil claims the whole tablet.
+	Keys    []string
+	ReplyTo *actor.PID
+}
+
+// Grant is the proof that a claim has been held without a break.
+type Grant uint64
+
+// Claimed answers a Claim. Unless that was for Passage, a snapshot taken now holds the last write to its keys.
+type Claimed struct {
+	Tablet catalog.TabletID
+	ID     ClaimID
+	Grant  Grant
+	Err    error
+}
+
+// Release gives up a claim, or the wait for one.
+type Release struct {
+	Address
+	ID ClaimID
+}
+
+// ErrClaimed refuses a write with no Grant that touches another's claim. It may come again once it has Passage.
+var ErrClaimed = errors.New("another statement has claimed the rows")
 
 // Flushed tells a merge-on-write tablet of a load's new file, so that its keys are looked up while the load goes on.
 type Flushed struct {
 	Address
-	Txn  meta.TxnID
+	Txn meta.TxnID
+	rowset.Mode
 	File meta.Segment
 }
 
-// Commit gives a merge-on-write tablet all of a load's files, in order. It may be sent again.
+// Commit gives a merge-on-write tablet the whole of a load. It may be sent again.
 type Commit struct {
 	Address
-	Txn     meta.TxnID
-	Files   []meta.Segment
+	rowset.Write
 	ReplyTo *actor.PID
 }
 
@@ -71,16 +139,11 @@ type CaughtUp struct {
 	Err    error
 }
 
-// Abort tells a tablet to forget a load.
-type Abort struct {
-	Address
-	Txn meta.TxnID
-}
-
 // Write is what one transaction wrote to one tablet.
 type Write struct {
-	Txn      meta.TxnID
-	Segments []meta.Segment
+	rowset.Write
+	// Grant is set if the write depends on rows that it read under a claim.
+	Grant Grant
 }
 
 // ChangeID names a round or a swap.
@@ -102,32 +165,34 @@ type Proposal struct {
 	Round   ChangeID
 	Attempt int
 	Changes []meta.Change
+	// Delay is how long to hold back the writers of files, so that compaction can catch up.
+	Delay time.Duration
 	// Err refuses the write of the transaction Refused.
 	Err     error
 	Refused meta.TxnID
 }
 
-// Offer asks the publisher to commit a swap, and hands it the swap's files.
+// Offer asks the publisher to commit a swap.
 type Offer struct {
 	Address
-	Swap    ChangeID
+	Swap ChangeID
+	// Writer made the swap's new files.
+	Writer  uint64
 	Changes []meta.Change
-}
-
-// Committed is a change with its commit number.
-type Committed struct {
-	meta.Change
-	Number meta.CommitNumber
 }
 
 // Outcome ends a round or a swap for one tablet.
 type Outcome struct {
 	Address
 	Change ChangeID
-	// Committed is empty if the change was dropped.
-	Committed []Committed
+	// Commits has a number for each change that was proposed or offered, or none if they were dropped.
+	Commits []meta.CommitNumber
+	// Base is the revision that the first of them was built on.
+	Base meta.Revision
 	// Horizon is the oldest snapshot still held.
 	Horizon meta.CommitNumber
+	// Err is why a swap was dropped.
+	Err error
 }
 
 // Recall asks the publisher for a tablet's state, and withdraws whatever the tablet has proposed or offered.

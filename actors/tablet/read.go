@@ -6,20 +6,23 @@ import (
 	"github.com/troupe-db/troupe/internal/host"
 )
 
-type inspected struct {
-	Served
-	replyTo *actor.PID
+// answer is the result of a job that reads for another actor.
+type answer struct {
+	to      *actor.PID
+	message host.Message
 }
 
 // mustWait reports whether a read's snapshot may hold the outstanding change.
-func (t *tablet) mustWait(read Read) bool { return t.change != nil && read.Snapshot > t.change.after }
+func (t *tablet) mustWait(read Read) bool {
+	return t.change != nil && t.change.proposed && read.Snapshot > t.change.after
+}
 
 func (t *tablet) feed(m Fragment) {
 	if t.mustWait(m.Read) {
 		t.deferred = append(t.deferred, m)
 		return
 	}
-	t.env.Pipelines.Feed(m.Pipeline, m.Slot, t.history.View(m.Snapshot).Scan(m.Table, m.Columns, m.Conditions))
+	t.env.Pipelines.Feed(m.Pipeline, m.Slot, t.history.View(m.Snapshot).Scan(m.Table, m.Columns, m.Conditions, m.ShowDeleted))
 	t.self.Send(m.ReplyTo, Served{Pipeline: m.Pipeline, Slot: m.Slot})
 }
 
@@ -29,8 +32,18 @@ func (t *tablet) inspect(m Inspect) {
 		return
 	}
 	view := t.history.View(m.Snapshot)
-	t.inspections++
+	t.readers++
 	t.self.Compute(func() host.Message {
-		return inspected{Served{Pipeline: m.Pipeline, Slot: m.Slot, Summary: view.Summarize(m.Table)}, m.ReplyTo}
+		return answer{m.ReplyTo, Served{Pipeline: m.Pipeline, Slot: m.Slot, Rowsets: view.Summarize()}}
+	})
+}
+
+// lookUp need not wait for the outstanding change, which leaves claimed keys' rows as they are.
+func (t *tablet) lookUp(m Lookup) {
+	lookup := t.history.NewLookup(m.Keys)
+	t.readers++
+	t.self.Compute(func() host.Message {
+		found, err := lookup.Run()
+		return answer{m.ReplyTo, Found{m.Tablet, m.ID, found, err}}
 	})
 }

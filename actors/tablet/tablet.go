@@ -1,5 +1,5 @@
-// Package tablet has the actor that alone owns one tablet's rowsets and
-// marks, and the directory that starts and stops those actors.
+// Package tablet has the actor that alone owns one tablet's rowsets, marks,
+// claims and leases, and the directory that starts and stops those actors.
 //
 // It is a part of the engine and may change.
 package tablet
@@ -20,6 +20,7 @@ import (
 // Env is what a node's tablets share.
 type Env struct {
 	Publisher *actor.PID
+	Compactor *actor.PID
 	Rowsets   *rowset.Store
 	Pipelines *exec.Registry
 
@@ -31,6 +32,9 @@ type Env struct {
 	TailWrites int
 	// IdleAfter is how long a tablet may go without a message before its actor stops.
 	IdleAfter time.Duration
+	LeaseTerm time.Duration
+	// SlowWritesAbove is how many sorted runs may wait for compaction before writers are slowed.
+	SlowWritesAbove int
 }
 
 // recallAgainAfter is how long a tablet whose state could not be read answers with that error.
@@ -50,8 +54,13 @@ type tablet struct {
 	change  *change
 	loads   map[meta.TxnID]*load
 	flusher flusher
-	// inspections counts the jobs that describe the tablet.
-	inspections int
+	// claims and leases are in the order asked for, granted or not.
+	claims []*claim
+	leases []*lease
+	// readers counts the jobs that will answer an Inspect or a Lookup.
+	readers int
+	// unreported says that the compactor has not heard of the last change, and reportTimed that a timer will tell it.
+	unreported, reportTimed bool
 }
 
 // recall is an attempt to get the tablet's state.
@@ -78,37 +87,57 @@ func produce(env *Env, address Address) host.Producer {
 
 func (t *tablet) Receive(message host.Message) {
 	switch m := message.(type) {
-	case Fragment, Inspect, Flushed, Commit, Publish, Outcome:
+	case Fragment, Inspect, Lookup, Claim, Flushed, Commit, Publish, Outcome, Survey, AskLease:
 		t.handle(m)
-	case Abort:
-		t.abort(m.Txn)
+	case Release:
+		t.release(m.ID)
+	case Renew:
+		t.renew(m.Lease)
+	case Merged:
+		t.merged(m.Lease)
+	case Surrender:
+		t.surrender(m.Lease)
 	case State:
 		t.restore(m)
-	case restored:
-		t.restored(m)
-	case recallExpired:
-		if m.recall == t.recall {
-			t.recall = nil
-		}
-	case inspected:
-		t.inspections--
-		t.self.Send(m.replyTo, m.Served)
-	case caughtUp:
-		t.caughtUp(m)
-	case workedOut:
-		t.workedOut(m)
-	case flushWritten:
-		t.flushWritten(m)
-	case flushSynced:
-		t.flushSynced(m)
 	case idleCheck:
 		if t.idle() {
+			t.reportChanges()
 			t.self.Send(t.self.Parent(), m)
 		}
 	case host.Restarted:
 		t.distrust()
 	case host.Ending:
 		t.forgetState()
+	default:
+		t.ownEvent(m)
+	}
+}
+
+// ownEvent takes the end of one of the tablet's jobs or timers.
+func (t *tablet) ownEvent(event host.Message) {
+	switch m := event.(type) {
+	case restored:
+		t.restored(m)
+	case recallExpired:
+		if m.recall == t.recall {
+			t.recall = nil
+		}
+	case answer:
+		t.readers--
+		t.self.Send(m.to, m.message)
+	case caughtUp:
+		t.caughtUp(m)
+	case workedOut:
+		t.workedOut(m)
+	case carried:
+		t.offer(m.change)
+	case flushWritten:
+		t.flushWritten(m)
+	case flushSynced:
+		t.flushSynced(m)
+	case reportDue:
+		t.reportTimed = false
+		t.reportChanges()
 	}
 }
 
@@ -123,6 +152,10 @@ func (t *tablet) handle(message host.Message) {
 		t.feed(m)
 	case Inspect:
 		t.inspect(m)
+	case Lookup:
+		t.lookUp(m)
+	case Claim:
+		t.claim(m)
 	case Flushed:
 		t.flushed(m)
 	case Commit:
@@ -131,6 +164,10 @@ func (t *tablet) handle(message host.Message) {
 		t.publish(m)
 	case Outcome:
 		t.settle(m)
+	case Survey:
+		t.report(m.ID)
+	case AskLease:
+		t.askLease(m.Order)
 	}
 }
 
@@ -156,8 +193,16 @@ func (t *tablet) refuse(message host.Message, err error) {
 		t.self.Send(m.ReplyTo, Served{Pipeline: m.Pipeline, Slot: m.Slot, Err: err})
 	case Inspect:
 		t.self.Send(m.ReplyTo, Served{Pipeline: m.Pipeline, Slot: m.Slot, Err: err})
+	case Lookup:
+		t.self.Send(m.ReplyTo, Found{Tablet: t.Tablet, ID: m.ID, Err: err})
+	case Claim:
+		t.self.Send(m.ReplyTo, Claimed{Tablet: t.Tablet, ID: m.ID, Err: err})
 	case Commit:
 		t.self.Send(m.ReplyTo, CaughtUp{t.Tablet, err})
+	case Survey:
+		t.self.Send(t.env.Compactor, Report{Address: t.Address, ID: m.ID, Err: err})
+	case AskLease:
+		t.self.Send(t.env.Compactor, Leased{Tablet: t.Tablet, Lease: LeaseID(m.Order.Writer), Err: err})
 	case Publish:
 		t.self.Send(t.env.Publisher, Proposal{Address: t.Address, Round: m.Round, Attempt: m.Attempt, Err: err, Refused: m.Writes[0].Txn})
 	}
@@ -166,21 +211,29 @@ func (t *tablet) refuse(message host.Message, err error) {
 // startRecall drops the state in hand and asks for the stored one.
 func (t *tablet) startRecall() {
 	t.forgetState()
-	t.dropDeferredPublishes()
+	dropDeferred(t, func(Publish) bool { return true })
 	t.recall = &recall{token: t.self.Unique()}
 	t.self.Send(t.env.Publisher, Recall{t.Address, t.recall.token})
 }
 
+// forgetState drops all that was built on the history. Granted claims stay good, as no write can pass them meanwhile.
 func (t *tablet) forgetState() {
+	if t.change != nil {
+		t.endFlushWriter(t.change)
+	}
 	t.history, t.change = nil, nil
 	t.abandonFlush()
-	t.chargeTails()
+	t.forgetLoads()
+	t.forgetLeases()
+	t.deferWaitingClaims()
+	t.chargeMemory()
 }
 
-func (t *tablet) dropDeferredPublishes() {
-	t.deferred = slices.DeleteFunc(t.deferred, func(m host.Message) bool {
-		_, isPublish := m.(Publish)
-		return isPublish
+// dropDeferred forgets the waiting requests of one type that match.
+func dropDeferred[M host.Message](t *tablet, matches func(M) bool) {
+	t.deferred = slices.DeleteFunc(t.deferred, func(message host.Message) bool {
+		m, isOfType := message.(M)
+		return isOfType && matches(m)
 	})
 }
 
@@ -210,32 +263,37 @@ func (t *tablet) restored(m restored) {
 		t.self.After(recallAgainAfter, recallExpired{t.recall})
 	} else {
 		t.history, t.recall = m.history, nil
-		t.chargeTails()
+		t.chargeMemory()
+		// A predecessor may have died with a change unreported.
+		t.reportSoon()
 	}
 	t.resume()
 }
 
-// resume takes up what was waiting. Swaps go first.
+// resume takes up what was waiting. Claims and swaps go before the next round, so that a stream of writes starves neither.
 func (t *tablet) resume() {
-	t.offerSwap()
+	if t.history != nil {
+		t.grantClaims()
+		t.grantLeases()
+		t.startSwap()
+	}
 	waiting := t.deferred
 	t.deferred = nil
 	for _, message := range waiting {
 		t.handle(message)
 	}
-	for _, txn := range t.sortedLoads() {
-		t.catchUp(t.loads[txn])
-	}
 }
 
-// distrust follows a restart elsewhere, which may have lost an answer, an outcome or an Abort.
+// distrust follows a restart elsewhere, which may have lost an answer or an outcome.
 func (t *tablet) distrust() {
 	if t.change != nil || t.recall != nil {
 		t.startRecall()
 	}
-	clear(t.loads)
 }
 
 func (t *tablet) idle() bool {
-	return t.recall == nil && t.change == nil && len(t.loads) == 0 && t.flusher.flush == nil && t.inspections == 0
+	t.dropEndedLoads()
+	t.dropLapsedLeases()
+	return t.recall == nil && t.change == nil && t.flusher.flush == nil &&
+		len(t.loads)+len(t.claims)+len(t.leases)+t.readers == 0
 }

@@ -19,6 +19,8 @@ type Host interface {
 	Threads() int
 	// Compute runs step on the CPU pool, in turn with other work, until it returns false.
 	Compute(step func() (more bool))
+	// Background is Compute for work that yields to it.
+	Background(step func() (more bool))
 	// IO runs a job that may wait for a disk.
 	IO(job func())
 	// Mailbox returns the mailbox of a new actor.
@@ -56,14 +58,17 @@ func (m *Machine) Random() uint64 { return rand.Uint64() }
 func (m *Machine) Threads() int { return m.threads }
 
 // Compute implements Host.
-func (m *Machine) Compute(step func() bool) { m.cpu.submit(step) }
+func (m *Machine) Compute(step func() bool) { m.cpu.submit(task{step: step}) }
+
+// Background implements Host.
+func (m *Machine) Background(step func() bool) { m.cpu.submit(task{step, background}) }
 
 // IO implements Host.
 func (m *Machine) IO(job func()) {
-	m.io.submit(func() bool {
+	m.io.submit(task{step: func() bool {
 		job()
 		return false
-	})
+	}})
 }
 
 // Mailbox implements Host.

@@ -2,15 +2,31 @@ package host
 
 import "sync"
 
+type priority int
+
+const (
+	foreground priority = iota
+	background
+)
+
+// backgroundEvery gives background work one turn in so many while other work waits, so that it is never starved.
+const backgroundEvery = 8
+
+type task struct {
+	step     func() (more bool)
+	priority priority
+}
+
 // pool runs steps in turn on a bounded number of goroutines. A step that has
-// more to do goes to the back of the queue, so short work overtakes long.
+// more to do goes to the back of its queue, so short work overtakes long.
 type pool struct {
 	limit   int
 	workers sync.WaitGroup
 
 	mu      sync.Mutex
 	wake    sync.Cond
-	queue   []func() bool
+	queues  [2][]task
+	turn    int
 	started int
 	// idle counts the workers that wait and that no submit has woken.
 	idle   int
@@ -23,10 +39,10 @@ func newPool(limit int) *pool {
 	return p
 }
 
-func (p *pool) submit(step func() bool) {
+func (p *pool) submit(t task) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.queue = append(p.queue, step)
+	p.queues[t.priority] = append(p.queues[t.priority], t)
 	switch {
 	case p.idle > 0:
 		p.idle--
@@ -38,35 +54,38 @@ func (p *pool) submit(step func() bool) {
 }
 
 func (p *pool) work() {
-	for step := p.next(nil); step != nil; step = p.next(step) {
-		if !step() {
-			step = nil
+	for t := p.next(task{}); t.step != nil; t = p.next(t) {
+		if !t.step() {
+			t = task{}
 		}
 	}
 }
 
-// next queues the unfinished step, if any, and takes the first. It returns nil when the pool is closed and empty.
-func (p *pool) next(unfinished func() bool) func() bool {
+// next queues the unfinished task, if any, and takes another. It returns none when the pool is closed and empty.
+func (p *pool) next(unfinished task) task {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if unfinished != nil {
-		p.queue = append(p.queue, unfinished)
+	if unfinished.step != nil {
+		p.queues[unfinished.priority] = append(p.queues[unfinished.priority], unfinished)
 	}
-	for len(p.queue) == 0 {
+	for len(p.queues[foreground])+len(p.queues[background]) == 0 {
 		if p.closed {
 			p.started--
-			return nil
+			return task{}
 		}
 		p.idle++
 		p.wake.Wait()
 	}
-	step := p.queue[0]
-	p.queue[0] = nil
-	p.queue = p.queue[1:]
-	return step
+	queue := &p.queues[foreground]
+	if p.turn++; len(*queue) == 0 || p.turn%backgroundEvery == 0 && len(p.queues[background]) > 0 {
+		queue = &p.queues[background]
+	}
+	t := (*queue)[0]
+	(*queue)[0], *queue = task{}, (*queue)[1:]
+	return t
 }
 
-// close waits for the queue to drain, steps submitted meanwhile included.
+// close waits for the queues to drain, steps submitted meanwhile included.
 func (p *pool) close() {
 	p.mu.Lock()
 	p.closed, p.idle = true, 0

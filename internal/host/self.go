@@ -63,9 +63,14 @@ func (s *Self) SpawnNamed(name string, child Producer) {
 type Job func() Message
 
 // Compute runs a job, and drops it if the incarnation ends first.
-func (s *Self) Compute(job Job) {
+func (s *Self) Compute(job Job) { s.Host.Compute(s.steps(job)) }
+
+// Background is Compute for a job that yields to the others.
+func (s *Self) Background(job Job) { s.Host.Background(s.steps(job)) }
+
+func (s *Self) steps(job Job) func() (more bool) {
 	s.busy.Add(1)
-	s.Host.Compute(func() bool {
+	return func() bool {
 		if !s.ended.Load() {
 			result := attempt(job)
 			if result == nil {
@@ -75,7 +80,7 @@ func (s *Self) Compute(job Job) {
 		}
 		s.release()
 		return false
-	})
+	}
 }
 
 // IO runs a job that may wait, and posts its result unless that is nil. It

@@ -1,7 +1,7 @@
 package rowset
 
 import (
-	"math"
+	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -24,31 +24,25 @@ type Flush struct {
 }
 
 type flushedRun struct {
-	tail       *tail
-	span       *span
-	start, end meta.Version
-	inputs     []meta.Revision
+	inputs []*entry
+	// span has the marks up to the start of the flush, whose rows are left out.
+	span *span
 
+	// builder is nil until the rows are sorted, and stays so if there are none.
 	builder *Builder
-	// origins has the row of the span behind each row of the file.
-	origins []int32
-	file    meta.Segment
+	// newRowPlusOne has the row in the file of each row of the span, and 0 for one that the file lacks.
+	newRowPlusOne []uint32
+	files         []meta.Segment
 }
 
 // Flush seals the tail, so that later writes start another, and prepares to write out all that is sealed.
-func (h *History) Flush() *Flush {
+func (h *History) Flush(writer uint64) *Flush {
 	h.sealed = true
-	f := &Flush{store: h.store, table: h.table, writer: h.store.NewWriter()}
-	for run := range runs(h.path(math.MaxUint64)) {
-		first, last := run[0], run[len(run)-1]
-		if first.tail == nil {
-			continue
+	f := &Flush{store: h.store, table: h.table, writer: writer}
+	for run := range runs(h.path(latest)) {
+		if first, last := run[0], run[len(run)-1]; first.tail != nil {
+			f.runs = append(f.runs, &flushedRun{inputs: run, span: first.tail.span(first.from, last.to, h.version)})
 		}
-		flushed := &flushedRun{tail: first.tail, span: first.tail.span(first.from, last.to, 0), start: first.Start, end: last.End}
-		for _, e := range run {
-			flushed.inputs = append(flushed.inputs, e.ID)
-		}
-		f.runs = append(f.runs, flushed)
 	}
 	return f
 }
@@ -59,27 +53,44 @@ func (f *Flush) Step() (done bool, err error) {
 		return true, nil
 	}
 	run := f.runs[f.written]
-	if run.builder != nil {
-		if done, err = run.builder.Step(); done {
-			f.written++
-		}
-		return false, err
+	if run.builder == nil {
+		f.sort(run)
+		done = run.builder == nil
+	} else {
+		done, err = run.builder.Step()
 	}
+	if done {
+		f.written++
+	}
+	return false, err
+}
+
+func (f *Flush) sort(run *flushedRun) {
 	var rowKeys keys.Block
-	rule, rows := wholeRowRule(f.table), run.span.rows
-	if len(rule.key) > 0 {
-		encodeColumns(&rowKeys, rows, rule.key)
+	rule, all, live := wholeRowRule(f.table), run.span.rows, run.span.liveRows()
+	run.newRowPlusOne = make([]uint32, all.Len)
+	if len(live) == 0 {
+		return
 	}
-	rows, run.origins = rule.sorted(rows, &rowKeys, allRows(rows.Len), new(keys.Sorter))
-	run.builder = f.store.NewBuilder(f.table, blob.ID{Writer: f.writer, Seq: uint32(f.written)}, []*vector.Batch{rows})
-	return false, nil
+	if len(f.table.Key) > 0 {
+		encodeColumns(&rowKeys, all, f.table.Key)
+	}
+	rows, origins := rule.sorted(all, &rowKeys, live, new(keys.Sorter))
+	for row, origin := range origins {
+		run.newRowPlusOne[origin] = uint32(row) + 1
+	}
+	run.builder = f.store.NewBuilder(f.table, blob.ID{Writer: f.writer, Seq: uint32(f.written)}, []*vector.Batch{rows}, false)
 }
 
 // Sync waits until the files are durable.
-func (f *Flush) Sync() (err error) {
+func (f *Flush) Sync() error {
 	for _, run := range f.runs {
-		if run.file, err = run.builder.Sync(); err != nil {
-			return err
+		if run.builder != nil {
+			file, err := run.builder.Sync()
+			if err != nil {
+				return err
+			}
+			run.files = []meta.Segment{file}
 		}
 	}
 	return nil
@@ -94,43 +105,38 @@ func (f *Flush) Discard() {
 	}
 }
 
-// Swap returns the changes that put a synced flush's files in place of the
-// small writes. They must commit together.
-func (h *History) Swap(f *Flush) []meta.Change {
-	changes := make([]meta.Change, len(f.runs))
-	for i, run := range f.runs {
-		base := h.revision + meta.Revision(i)
-		changes[i] = meta.Change{
-			Tablet: h.id,
-			Base:   base,
-			Add:    meta.Rowset{ID: base + 1, Start: run.start, End: run.end, SchemaVersion: f.table.Version, Segments: []meta.Segment{run.file}},
-			Retire: run.inputs,
-			Marks:  run.carriedMarks(),
-		}
+// SwapFlush returns the swap that puts a synced flush's files in place of the small writes.
+func (h *History) SwapFlush(f *Flush, now time.Time) *Swap {
+	swap := h.newSwap()
+	for _, run := range f.runs {
+		r := swap.replace(run.inputs, run.files, now)
+		r.convert, r.bytes = run.converter(), 4*int64(len(run.newRowPlusOne))
+		first, last := run.inputs[0], run.inputs[len(run.inputs)-1]
+		present := first.tail.span(first.from, last.to, h.version)
+		r.marked = append(r.marked, func() Losers {
+			marked := Losers{}
+			for row, kept := range run.newRowPlusOne {
+				if kept > 0 && present.isDead(int32(row)) {
+					marked.add(present.rowID(int32(row)))
+				}
+			}
+			return marked
+		})
 	}
-	return changes
+	return swap
 }
 
-// carriedMarks moves the marks on the run's rows, those made during the flush too, to the rows' new ids.
-func (run *flushedRun) carriedMarks() []meta.Marks {
-	if len(run.tail.marks) == 0 {
-		return nil
+// converter returns a conversion that does not keep the run's rows alive.
+func (run *flushedRun) converter() func(blob.ID, *roaring.Bitmap, Losers) {
+	firstRows, newRowPlusOne, files := map[blob.ID]uint32{}, run.newRowPlusOne, run.files
+	for _, e := range run.inputs {
+		firstRows[e.Segments[0].ID] = uint32(e.from - run.span.from)
 	}
-	// A row that the file lacks keeps the zero.
-	newRowPlusOne := make([]uint32, run.span.rows.Len)
-	for row, origin := range run.origins {
-		newRowPlusOne[origin] = uint32(row) + 1
-	}
-	var carried []meta.Marks
-	for _, mark := range run.tail.marks {
-		old := int(mark.row - run.span.from)
-		if old < 0 || old >= len(newRowPlusOne) || newRowPlusOne[old] == 0 {
-			continue
+	return func(segment blob.ID, rows *roaring.Bitmap, into Losers) {
+		for row := range roaring.Values(rows) {
+			if kept := newRowPlusOne[firstRows[segment]+row]; kept > 0 {
+				into.add(files[0].ID, kept-1)
+			}
 		}
-		if n := len(carried); n == 0 || carried[n-1].Version != mark.version {
-			carried = append(carried, meta.Marks{Segment: run.file.ID, Version: mark.version, Rows: roaring.New()})
-		}
-		carried[len(carried)-1].Rows.Add(newRowPlusOne[old] - 1)
 	}
-	return carried
 }

@@ -3,16 +3,22 @@ package rowset
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/vector/filter"
 	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/segment"
 )
 
-// birthVersion ends the empty rowset [0-1] that every tablet is born with.
-const birthVersion meta.Version = 1
+const (
+	// birthVersion ends the empty rowset [0-1] that every tablet is born with.
+	birthVersion meta.Version = 1
+	// latest is above every commit.
+	latest meta.CommitNumber = math.MaxUint64
+)
 
 // History is one tablet's rowsets and marks, at every version that a snapshot
 // may still read. Only its owner touches it; what it hands out never changes.
@@ -24,16 +30,18 @@ type History struct {
 	revision   meta.Revision
 	version    meta.Version
 	lastCommit meta.CommitNumber
+	// lastDelete is the last revision that may have left a key that had a row with none.
+	lastDelete meta.Revision
 
 	// rowsets are in path order: by start version, and the longest first.
 	rowsets []*entry
-	// liveFiles are the live rowsets that have files, newest first.
+	// liveFiles are the live rowsets that are not small writes, newest first.
 	liveFiles []*entry
-	segments  map[blob.ID]*entry
+	segments  map[blob.ID]*segmentState
 	// oldestRetired is the first commit that retired one of the rowsets, or 0.
 	oldestRetired meta.CommitNumber
-
-	dead map[blob.ID]deleteBitmap
+	// conversions are those of the swaps that the horizon has not passed, oldest first.
+	conversions []conversion
 
 	// tails are oldest first. The last takes small writes unless it is sealed.
 	tails  []*tail
@@ -43,17 +51,30 @@ type History struct {
 // entry is a rowset, and for a small write its place in a tail.
 type entry struct {
 	meta.StoredRowset
+	predicate *filter.Predicate
+	// sortedRuns is how many inputs it gives a merge.
+	sortedRuns int
+
 	tail     *tail
 	from, to int32
 }
 
 func (e *entry) live() bool { return e.Retired == 0 }
 
+type segmentState struct {
+	// rowset is the newest that lists the segment.
+	rowset *entry
+	// entered is a revision by which all its rows had reached the tablet.
+	entered meta.Revision
+	// dead is for a file. A tail keeps its own.
+	dead deleteBitmap
+}
+
 // Restore rebuilds a tablet's history from what is stored of it.
 func (s *Store) Restore(id catalog.TabletID, table *catalog.Table, stored meta.Tablet) (*History, error) {
 	h := &History{
 		store: s, id: id, table: table, revision: stored.Revision, version: birthVersion,
-		segments: map[blob.ID]*entry{}, dead: map[blob.ID]deleteBitmap{}, sealed: true,
+		segments: map[blob.ID]*segmentState{}, sealed: true,
 	}
 	var tailRetired meta.CommitNumber
 	for _, rowset := range stored.Rowsets {
@@ -65,9 +86,7 @@ func (s *Store) Restore(id catalog.TabletID, table *catalog.Table, stored meta.T
 		}
 	}
 	h.sealed = h.sealed || tailRetired != 0
-	h.mark(slices.SortedStableFunc(slices.Values(stored.Marks), func(a, b meta.Marks) int {
-		return cmp.Compare(a.Version, b.Version)
-	}))
+	h.mark(stored.Marks)
 	h.reindex()
 	return h, nil
 }
@@ -75,11 +94,23 @@ func (s *Store) Restore(id catalog.TabletID, table *catalog.Table, stored meta.T
 // Revision returns the revision that the next change must be built on.
 func (h *History) Revision() meta.Revision { return h.revision }
 
+// Version returns the version of the last write.
+func (h *History) Version() meta.Version { return h.version }
+
 // LastCommit returns a commit number that is below that of any change to come.
 func (h *History) LastCommit() meta.CommitNumber { return h.lastCommit }
 
-// Apply installs a committed change that was built on the current revision.
-func (h *History) Apply(change meta.Change, commit meta.CommitNumber) error {
+// Backlog counts the runs of ascending keys and the predicates that compaction has yet to promote.
+func (h *History) Backlog() (runs int) {
+	for _, e := range h.liveFiles {
+		if e.Level == 0 {
+			runs += max(e.sortedRuns, 1)
+		}
+	}
+	return runs
+}
+
+func (h *History) apply(change meta.Change, commit meta.CommitNumber) error {
 	if change.Base != h.revision || change.Add.ID != h.revision+1 {
 		panic(fmt.Sprintf("rowset: a change from revision %d applied at %d", change.Base, h.revision))
 	}
@@ -102,19 +133,17 @@ func (h *History) Apply(change meta.Change, commit meta.CommitNumber) error {
 	return nil
 }
 
-func (h *History) add(rowset meta.StoredRowset) error {
+func (h *History) add(rowset meta.StoredRowset) (err error) {
 	e := &entry{StoredRowset: rowset}
+	if e.predicate, err = decodePredicate(h.table, rowset.Predicate); err != nil {
+		return err
+	}
 	if IsSmall(rowset.Segments) {
-		rows, err := segment.DecodeInline(h.table, rowset.Segments[0].Inline)
-		if err != nil {
+		if err := h.addToTail(e); err != nil {
 			return err
 		}
-		if h.sealed {
-			h.tails, h.sealed = append(h.tails, newTail(h.table)), false
-		}
-		e.tail = h.tails[len(h.tails)-1]
-		e.from, e.to = int32(e.tail.rows.Len), int32(e.tail.rows.Len+rows.Len)
-		e.tail.add(h.table, rowset.Segments[0], rows)
+	} else {
+		e.sortedRuns = countRuns(h.table, rowset.Segments)
 	}
 	// Of rowsets that start together, the later one replaced the earlier and so is no shorter.
 	at, _ := slices.BinarySearchFunc(h.rowsets, rowset.Start, func(e *entry, start meta.Version) int {
@@ -122,28 +151,45 @@ func (h *History) add(rowset meta.StoredRowset) error {
 	})
 	h.rowsets = slices.Insert(h.rowsets, at, e)
 	for _, seg := range rowset.Segments {
-		h.segments[seg.ID] = e
+		if linked := h.segments[seg.ID]; linked != nil {
+			linked.rowset = e
+		} else {
+			h.segments[seg.ID] = &segmentState{rowset: e, entered: e.ID}
+		}
 	}
 	h.version, h.lastCommit = max(h.version, rowset.End), max(h.lastCommit, rowset.Added)
 	return nil
 }
 
+func (h *History) addToTail(e *entry) error {
+	rows, err := segment.DecodeInline(h.table, e.Segments[0].Inline)
+	if err != nil {
+		return err
+	}
+	if h.sealed {
+		h.tails, h.sealed = append(h.tails, newTail(h.table)), false
+	}
+	e.tail = h.tails[len(h.tails)-1]
+	e.from, e.to = int32(e.tail.rows.Len), int32(e.tail.rows.Len+rows.Len)
+	e.tail.add(h.table, e.Segments[0], rows)
+	return nil
+}
+
 func (h *History) mark(all []meta.Marks) {
 	for _, marks := range all {
-		e := h.segments[marks.Segment]
-		switch {
-		case e == nil:
+		state := h.segments[marks.Segment]
+		if state == nil {
 			panic(fmt.Sprintf("rowset: tablet %d has marks on %v, which it does not list", h.id, marks.Segment))
-		case e.tail != nil:
-			marks.Rows.Iterate(func(row uint32) bool {
-				e.tail.mark(e.from+int32(row), marks.Version)
-				return true
-			})
-		default:
-			dead := h.dead[marks.Segment]
-			dead.recent = append(dead.recent, marks)
-			h.dead[marks.Segment] = dead
 		}
+		e := state.rowset
+		if e.tail == nil {
+			state.dead.recent = append(state.dead.recent, marks)
+			continue
+		}
+		marks.Rows.Iterate(func(row uint32) bool {
+			e.tail.mark(e.from+int32(row), marks.Version)
+			return true
+		})
 	}
 }
 
@@ -151,37 +197,37 @@ func (h *History) mark(all []meta.Marks) {
 func (h *History) reindex() {
 	h.liveFiles, h.oldestRetired = nil, 0
 	for _, e := range slices.Backward(h.rowsets) {
-		switch {
-		case e.live() && e.tail == nil:
-			h.liveFiles = append(h.liveFiles, e)
-		case e.live():
-		default:
+		if !e.live() {
 			h.oldestRetired = min(cmp.Or(h.oldestRetired, e.Retired), e.Retired)
-			if e.tail != nil {
-				e.tail.index = nil // A tail is retired as a whole.
-			}
+		} else if e.tail == nil {
+			h.liveFiles = append(h.liveFiles, e)
 		}
 	}
 }
 
-// Trim forgets what only snapshots older than the horizon could read, and
-// folds the marks that every snapshot sees in the segments named.
-func (h *History) Trim(horizon meta.CommitNumber, marked []meta.Marks) {
-	for _, marks := range marked {
-		if dead, isFile := h.dead[marks.Segment]; isFile {
-			h.dead[marks.Segment] = dead.fold(h.versionAt(horizon))
+// trim forgets what only snapshots older than the horizon could read, and
+// folds the marks that every snapshot sees in the segments that changes marked.
+func (h *History) trim(horizon meta.CommitNumber, changes []meta.Change) {
+	passed := h.versionAt(horizon)
+	for _, change := range changes {
+		for _, marks := range change.Marks {
+			state := h.segments[marks.Segment]
+			state.dead = state.dead.fold(passed)
 		}
 	}
 	if h.oldestRetired == 0 || h.oldestRetired > horizon {
 		return
 	}
+	// A search that is under way may hold the list.
+	h.conversions = slices.DeleteFunc(slices.Clone(h.conversions), func(c conversion) bool { return c.commit <= horizon })
 	h.rowsets = slices.DeleteFunc(h.rowsets, func(e *entry) bool {
 		if e.live() || e.Retired > horizon {
 			return false
 		}
 		for _, seg := range e.Segments {
-			delete(h.segments, seg.ID)
-			delete(h.dead, seg.ID)
+			if state := h.segments[seg.ID]; state != nil && state.rowset == e {
+				delete(h.segments, seg.ID)
+			}
 		}
 		h.tails = slices.DeleteFunc(h.tails, func(t *tail) bool { return t == e.tail })
 		return true
@@ -225,11 +271,13 @@ func (h *History) TailSize() (bytes int64, writes int) {
 	return open.sizeBytes(), len(open.writes)
 }
 
-// MemoryBytes returns what all the tails take.
-func (h *History) MemoryBytes() int64 {
-	var bytes int64
+// MemoryBytes returns what the tails and the maps of row ids take.
+func (h *History) MemoryBytes() (bytes int64) {
 	for _, t := range h.tails {
 		bytes += t.sizeBytes()
+	}
+	for _, c := range h.conversions {
+		bytes += c.bytes
 	}
 	return bytes
 }

@@ -58,20 +58,32 @@ func (d deleteBitmap) rows() *roaring.Bitmap {
 	}
 }
 
+func (d deleteBitmap) contains(row uint32) bool {
+	return d.folded != nil && d.folded.Contains(row) ||
+		slices.ContainsFunc(d.recent, func(marks meta.Marks) bool { return marks.Rows.Contains(row) })
+}
+
+// roughCount counts the dead rows without uniting them, and so counts a row that was marked twice as two.
+func (d deleteBitmap) roughCount() (rows uint64) {
+	if d.folded != nil {
+		rows = d.folded.GetCardinality()
+	}
+	for _, marks := range d.recent {
+		rows += marks.Rows.GetCardinality()
+	}
+	return rows
+}
+
 // fold unites the marks through a version that every snapshot has passed, if that is worth it.
 func (d deleteBitmap) fold(version meta.Version) deleteBitmap {
 	passed := d.at(version)
-	var rows uint64
-	for _, marks := range passed.recent {
-		rows += marks.Rows.GetCardinality()
-	}
-	if len(passed.recent) < foldVersions && rows < foldRows {
+	if len(passed.recent) < foldVersions && (deleteBitmap{recent: passed.recent}).roughCount() < foldRows {
 		return d
 	}
 	return deleteBitmap{passed.rows(), slices.Clone(d.recent[len(passed.recent):])}
 }
 
-// Losers are the rows that one write replaces, by segment: its private delete bitmap.
+// Losers are rows by segment, such as those that one write replaces: its private delete bitmap.
 type Losers map[blob.ID]*roaring.Bitmap
 
 func (l Losers) add(segment blob.ID, rows ...uint32) {
@@ -84,20 +96,41 @@ func (l Losers) add(segment blob.ID, rows ...uint32) {
 	l[segment].AddMany(rows)
 }
 
-// include adds the rows of other, and changes no bitmap that either holds.
+func (l Losers) contains(segment blob.ID, row uint32) bool {
+	rows := l[segment]
+	return rows != nil && rows.Contains(row)
+}
+
+// include adds the rows of other, and shares nothing with it.
 func (l Losers) include(other Losers) {
 	for segment, rows := range other {
 		if held := l[segment]; held != nil {
-			rows = roaring.Or(held, rows)
+			held.Or(rows)
+		} else {
+			l[segment] = rows.Clone()
 		}
-		l[segment] = rows
 	}
+}
+
+func (l Losers) clone() Losers {
+	clone := Losers{}
+	clone.include(l)
+	return clone
+}
+
+// Count returns the number of rows.
+func (l Losers) Count() (rows uint64) {
+	for _, bitmap := range l {
+		rows += bitmap.GetCardinality()
+	}
+	return rows
 }
 
 // marks returns the losers as of a version, in a fixed order.
 func (l Losers) marks(version meta.Version) []meta.Marks {
 	var marks []meta.Marks
 	for _, segment := range slices.SortedFunc(maps.Keys(l), compareIDs) {
+		l[segment].RunOptimize()
 		marks = append(marks, meta.Marks{Segment: segment, Version: version, Rows: l[segment]})
 	}
 	return marks

@@ -1,120 +1,149 @@
 package rowset
 
 import (
-	"maps"
 	"slices"
+	"time"
 
-	"github.com/RoaringBitmap/roaring/v2"
-
-	"github.com/troupe-db/troupe/internal/vector/keys"
-	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/segment"
 )
 
-// Round works out a tablet's next writes, each on top of those before. It is
-// tentative: the history changes only when the changes come back committed.
+// Round works out a tablet's next writes, each on top of those before, a step at
+// a time on any one thread. It is tentative: the history changes only when it is installed.
 type Round struct {
 	history *History
-	drafts  []draft
-	// files are those of the writes so far, newest first.
-	files []meta.Segment
-	// small holds the small writes so far, as a tail would.
-	small *tail
+	*world
+	first    meta.Change
+	searches []*Search
+	changes  []meta.Change
+
+	// files, small and doomed are the rows and the marks of the writes that are worked out.
+	files  []piece
+	small  *tail
+	doomed Losers
 }
 
-type draft struct {
-	segments []meta.Segment
-	search   *Search
-	// known are the losers that were found before the round.
-	known Losers
+// NewRound starts a round. The history must not change until the round is dropped or installed.
+func (h *History) NewRound(now time.Time) *Round {
+	return &Round{history: h, world: h.world(), doomed: Losers{}, first: meta.Change{
+		Tablet: h.id, Base: h.revision,
+		Add: meta.Rowset{Start: h.version + 1, SchemaVersion: h.table.Version, Created: now.Unix()},
+	}}
 }
 
-// NewRound starts a round. The history must not change until the round is dropped or committed.
-func (h *History) NewRound() *Round { return &Round{history: h} }
-
-// Add appends a write, and returns the search that must be done before Changes.
-func (r *Round) Add(segments []meta.Segment, p Pending) (*Search, error) {
-	d := draft{segments: segments, search: r.history.store.newSearch(), known: p.losers}
-	switch {
-	case !r.history.table.MergeOnWrite:
-	case IsSmall(segments):
-		if err := r.addSmall(segments[0], d.search); err != nil {
-			return nil, err
-		}
-	default:
-		d.search = r.history.CatchUp(p, segments, true).Search
-		for _, file := range segments {
-			d.search.addFile(file, r.files)
-		}
-		if r.small != nil {
-			d.search.addSpan(r.small.span(0, int32(r.small.rows.Len), 0), segments)
-		}
-		r.files = append(newestFirst(segments), r.files...)
+// Add appends a write, with what has been found out for it so far. All are added before the first Step.
+func (r *Round) Add(w Write, p Pending) error {
+	if w.Given != nil && slices.ContainsFunc(r.searches, func(s *Search) bool { return len(s.write.Deletes) > 0 }) {
+		p = Pending{}
 	}
-	r.drafts = append(r.drafts, d)
-	return d.search, nil
+	s, err := r.history.newSearch(r.world, w, p, true)
+	r.searches = append(r.searches, s)
+	return err
 }
 
-// addSmall finds what it can in the tails' indexes, and leaves the other keys to a search of the files.
-func (r *Round) addSmall(seg meta.Segment, search *Search) error {
-	h := r.history
-	rows, err := segment.DecodeInline(h.table, seg.Inline)
+// InMemory reports whether the round is so little work, and with no I/O, that it needs no job.
+func (r *Round) InMemory() bool {
+	const fewRows = 64
+	if slices.ContainsFunc(r.pieces, func(p piece) bool { return p.span == nil }) {
+		return false
+	}
+	return !slices.ContainsFunc(r.searches, func(s *Search) bool {
+		w := s.write
+		return w.Deletes.Count() > fewRows ||
+			r.table.MergeOnWrite && (!IsSmall(w.Segments) || w.Segments[0].Rows > fewRows || w.Given != nil)
+	})
+}
+
+// Step works on the next write. An error refuses that write.
+func (r *Round) Step() (done bool, refused meta.TxnID, err error) {
+	s := r.searches[len(r.changes)]
+	if !s.begun {
+		s.earlier, s.doomed = r.files, r.doomed
+		if r.small != nil {
+			s.earlier = append(slices.Clip(r.files), piece{span: r.small.span(0, int32(r.small.rows.Len), 0)})
+		}
+	}
+	finished, err := s.Step()
+	if finished && err == nil {
+		err = r.conclude(s)
+	}
+	return len(r.changes) == len(r.searches), s.write.Txn, err
+}
+
+func (r *Round) conclude(s *Search) (err error) {
+	losers := s.next.losers
+	losers.include(s.deletes)
+	change, n := r.first, len(r.changes)
+	change.Base += meta.Revision(n)
+	change.Add.Start += meta.Version(n)
+	change.Add.ID, change.Add.End = change.Base+1, change.Add.Start
+	change.Add.Segments, change.Marks = slices.Concat(s.write.Segments, s.next.rebuilt), losers.marks(change.Add.End)
+	if change.Add.Predicate, err = encodePredicate(r.table, s.write.Predicate); err != nil {
+		return err
+	}
+	if n+1 < len(r.searches) && r.table.MergeOnWrite {
+		r.doomed.include(losers)
+		if err := r.expose(change.Add.Segments); err != nil {
+			return err
+		}
+	}
+	r.changes = append(r.changes, change)
+	return nil
+}
+
+// expose lets the later writes of the round find a write's rows.
+func (r *Round) expose(segments []meta.Segment) error {
+	if !IsSmall(segments) {
+		for _, file := range segments {
+			r.files = append(r.files, piece{file: file})
+		}
+		return nil
+	}
+	rows, err := segment.DecodeInline(r.table, segments[0].Inline)
 	if err != nil {
 		return err
 	}
 	if r.small == nil {
-		r.small = newTail(h.table)
+		r.small = newTail(r.table)
 	}
-	rowKeys := new(keys.Block)
-	encodeColumns(rowKeys, rows, h.table.Key)
-	missing := slices.DeleteFunc(allRows(rows.Len), func(row int32) bool {
-		for i := len(h.tails); i >= 0; i-- {
-			t := r.small
-			if i < len(h.tails) {
-				t = h.tails[i]
-			}
-			if position, found := t.index[string(rowKeys.At(int(row)))]; found {
-				search.losers.add(locate(t.writes, position))
-				if t == r.small {
-					t.mark(position, 0)
-				}
-				return true
-			}
-		}
-		return false
-	})
-	search.addKeys(rowKeys, missing, h.filesAfter(0))
-	// The indexes do not know what this round's files replace, so those are searched for every key.
-	search.addKeys(rowKeys, allRows(rows.Len), r.files)
-	r.small.add(h.table, seg, rows)
+	r.small.add(r.table, segments[0], rows)
 	return nil
 }
 
-// Changes numbers the writes and returns their changes, in order.
-func (r *Round) Changes() []meta.Change {
-	h := r.history
-	changes := make([]meta.Change, len(r.drafts))
-	for i, d := range r.drafts {
-		losers := d.search.losers
-		losers.include(d.known)
-		// What was marked in a rowset that has since been swapped out was found again in its successor.
-		maps.DeleteFunc(losers, func(id blob.ID, _ *roaring.Bitmap) bool { return !r.holds(id) })
-		base, version := h.revision+meta.Revision(i), h.version+meta.Version(i+1)
-		changes[i] = meta.Change{
-			Tablet: h.id,
-			Base:   base,
-			Add:    meta.Rowset{ID: base + 1, Start: version, End: version, SchemaVersion: h.table.Version, Segments: d.segments},
-			Marks:  losers.marks(version),
+// NeedsSync reports whether the round has rebuilt rows into files.
+func (r *Round) NeedsSync() bool { return slices.ContainsFunc(r.searches, (*Search).NeedsSync) }
+
+// Sync waits until those files are durable. An error refuses the write whose file it was.
+func (r *Round) Sync() (refused meta.TxnID, err error) {
+	for _, s := range r.searches {
+		if err := s.Sync(); err != nil {
+			return s.write.Txn, err
 		}
 	}
-	return changes
+	return 0, nil
 }
 
-// holds reports whether a segment is live, or one of the round's.
-func (r *Round) holds(id blob.ID) bool {
-	if e := r.history.segments[id]; e != nil {
-		return e.live()
+// Discard removes the files of a round that will not be proposed.
+func (r *Round) Discard() {
+	for _, s := range r.searches {
+		s.Discard()
 	}
-	return slices.ContainsFunc(r.drafts, func(d draft) bool { return d.segments[0].ID.Writer == id.Writer })
+}
+
+// Changes returns a change for each write, once the round is done.
+func (r *Round) Changes() []meta.Change { return r.changes }
+
+// Install applies the round's changes, which have committed under the given numbers.
+func (r *Round) Install(commits []meta.CommitNumber, horizon meta.CommitNumber) error {
+	h := r.history
+	for i, change := range r.changes {
+		if err := h.apply(change, commits[i]); err != nil {
+			return err
+		}
+		if len(r.searches[i].write.Deletes) > 0 {
+			h.lastDelete = h.revision
+		}
+	}
+	h.trim(horizon, r.changes)
+	return nil
 }

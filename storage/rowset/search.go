@@ -1,148 +1,240 @@
 package rowset
 
 import (
-	"bytes"
+	"maps"
 	"slices"
 
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/vector/keys"
+	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
 )
 
-// Search looks a write's keys up among older rows, to find those that it replaces.
-// It only reads what never changes, a step at a time, on any one thread.
+// Pending is how far a load has been resolved against one tablet. It is only
+// ever a saving: the zero value has searched nothing, and publishing with it is
+// slower but as right. It never changes.
+type Pending struct {
+	// searched has, for a file of the load, the revision whose rows it was looked up among.
+	searched map[blob.ID]meta.Revision
+	// ownResolved says that keys are resolved between the load's own files.
+	ownResolved bool
+	// losers are all the rows to mark. Of the load's own, outranked are those that a better row beat.
+	losers, outranked Losers
+	// rebuilt are files of a partial update's rows, completed from the rows that they replace.
+	rebuilt []meta.Segment
+}
+
+// world is what a search needs of a history, as of one revision.
+type world struct {
+	store       *Store
+	table       *catalog.Table
+	revision    meta.Revision
+	pieces      []piece
+	conversions []conversion
+}
+
+func (h *History) world() *world {
+	w := &world{store: h.store, table: h.table, revision: h.revision, conversions: h.conversions}
+	if h.table.MergeOnWrite {
+		w.pieces = h.livePieces()
+	}
+	return w
+}
+
+// livePieces returns all the rows that are not retired, about newest first. Unlike a view, it costs nothing for each small write.
+func (h *History) livePieces() []piece {
+	var pieces []piece
+	for _, t := range slices.Backward(h.tails) {
+		if last := h.segments[t.writes[len(t.writes)-1].segment].rowset; last.live() {
+			pieces = append(pieces, piece{span: t.span(0, last.to, h.version), entered: last.ID})
+		}
+	}
+	for _, e := range h.liveFiles {
+		for _, file := range slices.Backward(e.Segments) {
+			state := h.segments[file.ID]
+			pieces = append(pieces, piece{file: file, dead: state.dead, entered: state.entered})
+		}
+	}
+	return pieces
+}
+
+// Search resolves a write against the rows before it, a step at a time, on any one thread.
 type Search struct {
-	store  *Store
-	tasks  []task
-	losers Losers
+	*world
+	write Write
+	// next is the state being built. Its maps are the search's own once it has begun.
+	next Pending
+	// deletes are the write's, by their present ids.
+	deletes Losers
+	// earlier and doomed are the rows and the marks of the writes before this one in its round.
+	earlier []piece
+	doomed  Losers
+
+	begun bool
+	tasks []task
+	// unsynced are the rebuilt files that this search has written.
+	unsynced []*blob.Writer
 }
 
 // task does a step of a search, and reports whether it has finished.
 type task func() (done bool, err error)
 
-func (s *Store) newSearch() *Search { return &Search{store: s, losers: Losers{}} }
+// errRowsMoved can only follow a restart, which loses the maps from old row ids to new.
+var errRowsMoved = sqlerr.New(sqlerr.SerializationFailure, "could not serialize access: the rows to change were moved meanwhile")
 
-// Done reports whether there is nothing left to look up.
-func (s *Search) Done() bool { return len(s.tasks) == 0 }
-
-// Step looks up about a page of keys.
-func (s *Search) Step() error {
-	done, err := s.tasks[0]()
-	if done {
-		s.tasks = s.tasks[1:]
-	}
-	return err
+// CatchUp prepares to look a load's files up among the rows that they have not
+// searched. If complete, the write is the whole load, whose files are then resolved among themselves too.
+func (h *History) CatchUp(w Write, p Pending, complete bool) (*Search, error) {
+	return h.newSearch(h.world(), w, p, complete)
 }
 
-// keysPerStep bounds the keys times the files of one step.
-const keysPerStep = 32 << 10
-
-// addKeys looks for keys, which wanted lists in ascending order, in older files, newest first.
-func (s *Search) addKeys(block *keys.Block, wanted []int32, older []meta.Segment) {
-	if len(wanted) == 0 {
-		return
+func (h *History) newSearch(world *world, w Write, p Pending, complete bool) (*Search, error) {
+	if !h.canConvert(w.Deletes, w.Txn) {
+		return nil, errRowsMoved
 	}
-	if older = overlapping(older, block.At(int(wanted[0])), block.At(int(wanted[len(wanted)-1]))); len(older) > 0 {
-		p := &probe{block: block, wanted: wanted, older: older}
-		s.tasks = append(s.tasks, func() (bool, error) { return p.step(s) })
+	// A row that is deleted leaves no successor to find, so a partial update that may have read it starts again.
+	readDeleted := false
+	for _, revision := range p.searched {
+		readDeleted = readDeleted || w.Given != nil && revision < h.lastDelete
 	}
-}
-
-// addFile looks for the keys of a file in older files, newest first.
-func (s *Search) addFile(file meta.Segment, older []meta.Segment) {
-	if older = overlapping(older, file.MinKey, file.MaxKey); len(older) == 0 {
-		return
+	if readDeleted || !h.canConvert(p.losers, w.Txn) {
+		p = Pending{}
 	}
-	var page keys.Block
-	var next uint32
-	p := &probe{block: &page}
-	s.tasks = append(s.tasks, func() (bool, error) {
-		if p.finished() {
-			if err := s.store.reader(file).Keys(next, &page); err != nil {
-				return false, err
-			}
-			next += uint32(page.Len())
-			p.wanted, p.older = allRows(page.Len()), overlapping(older, page.At(0), page.At(page.Len()-1))
+	s := &Search{world: world, write: w, next: p}
+	if h.table.MergeOnWrite && !IsSmall(w.Segments) && complete && !p.ownResolved {
+		s.next.ownResolved = true
+		for i := range w.Segments {
+			s.tasks = append(s.tasks, s.resolveOwn(i))
 		}
-		done, err := p.step(s)
-		return done && next == file.Rows, err
-	})
+	}
+	return s, nil
 }
 
-// addSpan looks for the keys of newer files in a span. The span is the smaller, so it is its keys that are looked up.
-func (s *Search) addSpan(older *span, newer []meta.Segment) {
-	var rows []int32
-	s.tasks = append(s.tasks, func() (bool, error) {
-		rows = older.liveRows()
-		new(keys.Sorter).Sort(&older.keys, rows)
-		return true, nil
-	})
-	for _, file := range newer {
-		s.tasks = append(s.tasks, func() (bool, error) {
-			return true, s.store.reader(file).Probe(&older.keys, rows, func(row int32, _ uint32) {
-				s.losers.add(locate(older.writes, older.from+row))
-			})
-		})
+// Step does about a page of keys.
+func (s *Search) Step() (done bool, err error) {
+	if !s.begun {
+		s.begin()
+	}
+	if len(s.tasks) > 0 {
+		if done, err = s.tasks[0](); done {
+			s.tasks = s.tasks[1:]
+		}
+	}
+	return len(s.tasks) == 0, err
+}
+
+func (s *Search) begin() {
+	s.begun = true
+	s.deletes = convert(s.conversions, s.write.Deletes)
+	s.next.losers, s.next.outranked = convert(s.conversions, s.next.losers), s.next.outranked.clone()
+	s.next.rebuilt = slices.Clip(s.next.rebuilt)
+	switch {
+	case !s.table.MergeOnWrite:
+	case IsSmall(s.write.Segments):
+		s.tasks = append(s.tasks, s.resolveSmall)
+	default:
+		searched := s.next.searched
+		s.next.searched = map[blob.ID]meta.Revision{}
+		maps.Copy(s.next.searched, searched)
+		for _, file := range s.write.Segments {
+			revision, before := searched[file.ID]
+			s.tasks = append(s.tasks, s.resolveFile(file, s.rowsAfter(revision), !before))
+			s.next.searched[file.ID] = s.revision
+		}
 	}
 }
 
-// probe takes some keys through files, newest first. The first row found for
-// a key is its live one, as that row's own write marked any that is older.
-type probe struct {
-	block  *keys.Block
-	wanted []int32
-	older  []meta.Segment
-
-	foundKeys []int32
-	foundRows []uint32
+// rowsAfter returns a finder of the rows that came after a revision. A swap's output counts as searched only if all its inputs were.
+func (s *Search) rowsAfter(revision meta.Revision) *finder {
+	f := &finder{store: s.store, table: s.table, pieces: slices.Clone(s.earlier), doomed: []Losers{s.doomed, s.deletes}}
+	for _, p := range s.pieces {
+		if p.entered > revision {
+			f.pieces = append(f.pieces, p)
+		}
+	}
+	return f
 }
 
-func (p *probe) finished() bool { return len(p.wanted) == 0 || len(p.older) == 0 }
+func (s *Search) among(files []meta.Segment, doomed Losers) *finder {
+	f := &finder{store: s.store, table: s.table, doomed: []Losers{doomed}}
+	for _, file := range slices.Backward(files) {
+		f.pieces = append(f.pieces, piece{file: file})
+	}
+	return f
+}
 
-func (p *probe) step(s *Search) (done bool, err error) {
-	for work := 0; work < keysPerStep && !p.finished(); p.older = p.older[1:] {
-		// Reaching a file costs as much as many keys.
-		work += max(len(p.wanted), keysPerStep/256)
-		p.foundKeys, p.foundRows = p.foundKeys[:0], p.foundRows[:0]
-		err := s.store.reader(p.older[0]).Probe(p.block, p.wanted, func(key int32, row uint32) {
-			p.foundKeys, p.foundRows = append(p.foundKeys, key), append(p.foundRows, row)
-		})
-		if err != nil {
+// resolveOwn settles the load's ith file against its earlier ones.
+func (s *Search) resolveOwn(i int) task {
+	file := s.write.Segments[i]
+	var walk task
+	return func() (bool, error) {
+		if walk == nil {
+			older := s.among(s.write.Segments[:i], s.next.outranked)
+			walk = s.eachPage(file, older, false, func(own subject, hits []hit, _ []int32) error {
+				beaten, err := s.judge(own, older, hits)
+				older.mark(beaten, s.next.outranked)
+				return err
+			})
+		}
+		return walk()
+	}
+}
+
+// resolveFile settles one of the load's files against older rows. If first, those are all that there are.
+func (s *Search) resolveFile(file meta.Segment, older *finder, first bool) task {
+	if s.write.Given != nil {
+		return s.completeFile(file, older, first)
+	}
+	return s.eachPage(file, older, false, func(own subject, hits []hit, _ []int32) error {
+		_, err := s.judge(own, older, hits)
+		return err
+	})
+}
+
+// eachPage looks up a file's keys a page at a time. Unless misses matter, it reads nothing where no piece overlaps the file.
+func (s *Search) eachPage(file meta.Segment, older *finder, missesMatter bool, visit func(own subject, hits []hit, missed []int32) error) task {
+	older.pieces = slices.DeleteFunc(older.pieces, func(p piece) bool { return !mayHold(&p, file.MinKey, file.MaxKey) })
+	own := subject{segment: file, keys: new(keys.Block)}
+	return func() (bool, error) {
+		if len(older.pieces) == 0 && !missesMatter {
+			return true, nil
+		}
+		if err := s.store.reader(file).Keys(own.first, own.keys); err != nil {
 			return false, err
 		}
-		s.losers.add(p.older[0].ID, p.foundRows...)
-		p.dropFound()
-	}
-	return p.finished(), nil
-}
-
-func (p *probe) dropFound() {
-	found := p.foundKeys
-	if len(found) == 0 {
-		return
-	}
-	p.wanted = slices.DeleteFunc(p.wanted, func(key int32) bool {
-		if len(found) == 0 || found[0] != key {
-			return false
+		wanted := allRows(own.keys.Len())
+		if lost := s.next.outranked[file.ID]; lost != nil {
+			wanted = slices.DeleteFunc(wanted, func(key int32) bool { return lost.Contains(own.first + uint32(key)) })
 		}
-		found = found[1:]
-		return true
-	})
+		hits, missed, err := older.find(own.keys, wanted)
+		if err == nil {
+			err = visit(own, hits, missed)
+		}
+		own.first += uint32(own.keys.Len())
+		return own.first == file.Rows, err
+	}
 }
 
-// overlapping returns the files that may hold a key from low to high.
-func overlapping(files []meta.Segment, low, high []byte) []meta.Segment {
-	var kept []meta.Segment
-	for _, file := range files {
-		if bytes.Compare(file.MinKey, high) <= 0 && bytes.Compare(low, file.MaxKey) <= 0 {
-			kept = append(kept, file)
+// NeedsSync reports whether the search has written files, which must be synced before its result is used.
+func (s *Search) NeedsSync() bool { return len(s.unsynced) > 0 }
+
+// Sync waits until the search's files are durable.
+func (s *Search) Sync() error {
+	for _, file := range s.unsynced {
+		if err := file.Sync(); err != nil {
+			return err
 		}
 	}
-	return kept
+	return nil
 }
 
-// newestFirst returns a rowset's segments in the order to search them.
-func newestFirst(segments []meta.Segment) []meta.Segment {
-	reversed := slices.Clone(segments)
-	slices.Reverse(reversed)
-	return reversed
+// Discard closes and removes the files of a search that has failed or is not wanted.
+func (s *Search) Discard() {
+	for _, file := range s.unsynced {
+		file.Discard()
+	}
 }
+
+// Pending returns the state after the search, which must be done.
+func (s *Search) Pending() Pending { return s.next }

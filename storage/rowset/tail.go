@@ -1,9 +1,10 @@
 package rowset
 
 import (
+	"bytes"
+	"math/bits"
 	"sort"
-
-	"github.com/RoaringBitmap/roaring/v2"
+	"sync/atomic"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/vector"
@@ -12,24 +13,19 @@ import (
 	"github.com/troupe-db/troupe/storage/meta"
 )
 
-// What a tail spends besides its rows, roughly.
-const (
-	indexEntryBytes = 64
-	smallWriteBytes = 400
-)
+// smallWriteBytes is roughly what a tablet spends on a small write besides its rows.
+const smallWriteBytes = 400
 
-// tail holds small writes, one after another. It only grows, so a prefix can be read while it does.
+// tail holds small writes, one after another. It only grows, so other threads can read a prefix while it does.
 type tail struct {
 	rows   *vector.Batch
 	writes []tailWrite
-	// marks ascend by version.
-	marks []tailMark
+	// deadAt has the version from which each row is dead, or 0. Its entries are read and set atomically.
+	deadAt []uint64
 	// inlineBytes is the size of the writes as stored, which their rowsets keep.
 	inlineBytes int64
-
-	// Only a merge-on-write table has keys and index. The index finds the live row of a key.
-	keys  keys.Block
-	index map[string]int32
+	// index is empty unless the table merges on write.
+	index tailIndex
 }
 
 // tailWrite says where a small write's rows begin.
@@ -38,93 +34,123 @@ type tailWrite struct {
 	first   int32
 }
 
-type tailMark struct {
-	row     int32
-	version meta.Version
-}
-
-func newTail(table *catalog.Table) *tail {
-	t := &tail{rows: vector.NewBatch(table.StoredTypes())}
-	if table.MergeOnWrite {
-		t.index = map[string]int32{}
-	}
-	return t
-}
+func newTail(table *catalog.Table) *tail { return &tail{rows: vector.NewBatch(table.StoredTypes())} }
 
 func (t *tail) add(table *catalog.Table, seg meta.Segment, rows *vector.Batch) {
-	first := int32(t.rows.Len)
-	t.writes = append(t.writes, tailWrite{seg.ID, first})
+	t.writes = append(t.writes, tailWrite{seg.ID, int32(t.rows.Len)})
 	t.inlineBytes += seg.Bytes
 	t.rows.Append(rows)
-	if t.index == nil {
-		return
-	}
-	var rowKeys keys.Block
-	encodeColumns(&rowKeys, rows, table.Key)
-	for i := range rows.Len {
-		t.keys.Append(rowKeys.At(i))
-		t.index[string(rowKeys.At(i))] = first + int32(i)
+	t.deadAt = append(t.deadAt, make([]uint64, rows.Len)...)
+	if table.MergeOnWrite {
+		var rowKeys keys.Block
+		encodeColumns(&rowKeys, rows, table.Key)
+		for i := range rows.Len {
+			t.index.add(rowKeys.At(i))
+		}
 	}
 }
 
 func (t *tail) mark(row int32, version meta.Version) {
-	t.marks = append(t.marks, tailMark{row, version})
-	if t.index == nil {
-		return
-	}
-	if key := t.keys.At(int(row)); t.index[string(key)] == row {
-		delete(t.index, string(key))
-	}
+	atomic.CompareAndSwapUint64(&t.deadAt[row], 0, uint64(version))
 }
 
 func (t *tail) sizeBytes() int64 {
-	return t.rows.SizeBytes() + t.inlineBytes + t.keys.SizeBytes() +
-		int64(len(t.index))*indexEntryBytes + int64(len(t.writes))*smallWriteBytes
+	return t.rows.SizeBytes() + t.inlineBytes + t.index.keys.SizeBytes() +
+		8*int64(len(t.index.slots)+cap(t.deadAt)) + int64(len(t.writes))*smallWriteBytes
 }
 
 // span returns the rows [from, to) as of a version. Later changes to the tail do not disturb it.
 func (t *tail) span(from, to int32, version meta.Version) *span {
-	seen := sort.Search(len(t.marks), func(i int) bool { return t.marks[i].version > version })
-	s := &span{from: from, rows: t.rows.Slice(int(from), int(to)), writes: t.writes, marks: t.marks[:seen]}
-	if t.keys.Len() > 0 {
-		s.keys = keys.Block{Offsets: t.keys.Offsets[from : to+1], Bytes: t.keys.Bytes}
+	return &span{from: from, rows: t.rows.Slice(int(from), int(to)), writes: t.writes, deadAt: t.deadAt[from:to], version: version, index: t.index}
+}
+
+// tailIndex is a hash table with a slot for every row. One thread adds to it, and any may
+// search a copy: a slot is set once, and a copy passes over rows that it has no key for.
+type tailIndex struct {
+	keys keys.Block
+	// A slot has the high half of its key's hash and its row plus one, or is 0.
+	slots []atomic.Uint64
+}
+
+func (x *tailIndex) add(key []byte) {
+	x.keys.Append(key)
+	rows := x.keys.Len()
+	if 2*rows <= len(x.slots) {
+		x.place(rows - 1)
+		return
 	}
-	return s
+	x.slots = make([]atomic.Uint64, 2<<bits.Len(uint(rows)))
+	for row := range rows {
+		x.place(row)
+	}
+}
+
+func (x *tailIndex) place(row int) {
+	hash, mask := keys.Hash(x.keys.At(row)), uint64(len(x.slots)-1)
+	i := hash & mask
+	for x.slots[i].Load() != 0 {
+		i = (i + 1) & mask
+	}
+	x.slots[i].Store(hash>>32<<32 | uint64(row+1))
 }
 
 // span is the rows of consecutive small writes, oldest first and so not sorted.
 type span struct {
-	// from is the first row's position in its tail, by which writes and marks count.
-	from   int32
-	rows   *vector.Batch
-	keys   keys.Block
-	writes []tailWrite
-	marks  []tailMark
+	// from is the first row's position in its tail, by which writes and the index count.
+	from    int32
+	rows    *vector.Batch
+	writes  []tailWrite
+	deadAt  []uint64
+	version meta.Version
+	index   tailIndex
 }
 
-// dead returns the span's dead rows.
-func (s *span) dead() *roaring.Bitmap {
-	dead := roaring.New()
-	for _, mark := range s.marks {
-		if row := int(mark.row - s.from); row >= 0 && row < s.rows.Len {
-			dead.Add(uint32(row))
+func (s *span) isDead(row int32) bool {
+	at := atomic.LoadUint64(&s.deadAt[row])
+	return at != 0 && meta.Version(at) <= s.version
+}
+
+func (s *span) liveRows() []int32 {
+	rows := make([]int32, 0, s.rows.Len)
+	for row := range int32(s.rows.Len) {
+		if !s.isDead(row) {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+func (s *span) countDead(from, to int32) (dead int64) {
+	for row := from; row < to; row++ {
+		if s.isDead(row) {
+			dead++
 		}
 	}
 	return dead
 }
 
-// liveRows returns the span's other rows, in order.
-func (s *span) liveRows() []int32 {
-	live := roaring.FlipInt(s.dead(), 0, s.rows.Len)
-	rows := make([]int32, 0, live.GetCardinality())
-	for row := range roaring.Values(live) {
-		rows = append(rows, int32(row))
-	}
-	return rows
+// rowID returns the id by which marks know a row.
+func (s *span) rowID(row int32) (blob.ID, uint32) {
+	position := s.from + row
+	write := s.writes[sort.Search(len(s.writes), func(i int) bool { return s.writes[i].first > position })-1]
+	return write.segment, uint32(position - write.first)
 }
 
-// locate turns a position in a tail into the row id that marks use.
-func locate(writes []tailWrite, position int32) (segment blob.ID, row uint32) {
-	write := writes[sort.Search(len(writes), func(i int) bool { return writes[i].first > position })-1]
-	return write.segment, uint32(position - write.first)
+// find returns a row of the key that is not dead, and that accept takes.
+func (s *span) find(key []byte, accept func(row int32) bool) (int32, bool) {
+	if s.rows.Len == 0 {
+		return 0, false
+	}
+	hash, mask := keys.Hash(key), uint64(len(s.index.slots)-1)
+	for i := hash & mask; ; i = (i + 1) & mask {
+		slot := s.index.slots[i].Load()
+		if slot == 0 {
+			return 0, false
+		}
+		row := int32(slot) - 1 - s.from
+		if slot>>32 == hash>>32 && row >= 0 && int(row) < s.rows.Len && !s.isDead(row) &&
+			bytes.Equal(s.index.keys.At(int(s.from+row)), key) && accept(row) {
+			return row, true
+		}
+	}
 }

@@ -86,9 +86,7 @@ func (c *conn) bind(message *pgproto3.Bind) error {
 	}
 	c.portals[name] = p
 	if s.columns != nil {
-		// As in PostgreSQL, a query is planned and takes its snapshot now. What
-		// returns no rows may have effects, which must wait for Execute.
-		if err := c.startQuery(p); err != nil {
+		if err := c.prepareRows(p); err != nil {
 			return err
 		}
 	}
@@ -96,18 +94,39 @@ func (c *conn) bind(message *pgproto3.Bind) error {
 	return nil
 }
 
-func (c *conn) startQuery(p *portal) (err error) {
+// prepareRows starts a query, which as in PostgreSQL takes its snapshot at Bind. A statement with RETURNING must wait for Execute.
+func (c *conn) prepareRows(p *portal) (err error) {
 	s := p.statement
-	if p.run.execution, err = c.session.Execute(s.parsed, p.arguments); err != nil {
-		return err
+	switch s.parsed.(type) {
+	case *parse.Insert, *parse.Update, *parse.Delete:
+		err = c.checkDescription(s)
+	default:
+		err = c.start(p)
 	}
-	if err := s.checkResult(p.run.execution.Columns); err != nil {
+	if err != nil {
 		return err
 	}
 	if n := len(p.run.formats); n > 1 && n != len(s.columns) {
 		return sqlerr.New(sqlerr.ProtocolViolation, "bind message has %d result formats but query has %d columns", n, len(s.columns))
 	}
 	return p.run.formats.validate()
+}
+
+func (c *conn) start(p *portal) (err error) {
+	s := p.statement
+	if p.run.execution, err = c.session.Execute(s.parsed, p.arguments); err != nil || s.columns == nil {
+		return err
+	}
+	return s.checkResult(p.run.execution.Columns)
+}
+
+func (c *conn) checkDescription(s *statement) error {
+	_, declared := splitParameters(s.params)
+	current, err := c.session.Describe(s.parsed, declared)
+	if err != nil {
+		return err
+	}
+	return s.checkResult(current.Columns)
 }
 
 // checkResult keeps a client from reading rows by a description that DDL has outdated.
@@ -139,14 +158,10 @@ func (c *conn) describeStatement(name string) error {
 	if err != nil {
 		return err
 	}
-	oids, declared := splitParameters(s.params)
+	oids, _ := splitParameters(s.params)
 	c.out.send(&pgproto3.ParameterDescription{ParameterOIDs: oids})
 	if s.columns != nil {
-		current, err := c.session.Describe(s.parsed, declared)
-		if err != nil {
-			return err
-		}
-		if err := s.checkResult(current.Columns); err != nil {
+		if err := c.checkDescription(s); err != nil {
 			return err
 		}
 	}
@@ -169,7 +184,7 @@ func (c *conn) execute(message *pgproto3.Execute) error {
 		c.complete(p.run.result, 0)
 		return nil
 	case p.run.execution == nil:
-		if p.run.execution, err = c.session.Execute(s.parsed, p.arguments); err != nil {
+		if err := c.start(p); err != nil {
 			return err
 		}
 	}

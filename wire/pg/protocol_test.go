@@ -77,6 +77,21 @@ func TestPreparedStatements(t *testing.T) {
 		expect("CloseComplete", "CloseComplete", `ERROR 26000 prepared statement "put" does not exist`, "Ready")
 }
 
+func TestReturningWaitsForExecute(t *testing.T) {
+	c := serve(t).connect(createTable, insertRows)
+	c.send(parse("bump", "UPDATE t SET k = k + 10 WHERE k > $1 RETURNING k"), bind("", "bump", "0"), describe('P', ""), syncMessage).
+		expect("ParseComplete", "BindComplete", "Columns k:23", "Ready")
+	c.send(bind("", "bump", "2"), execute("", 0), syncMessage).expect("BindComplete", "Row 13", "UPDATE 1", "Ready")
+	c.send(bind("", "bump", "20"), execute("", 0), syncMessage).expect("BindComplete", "UPDATE 0", "Ready")
+	// The rows change whether or not they are all read.
+	c.send(bind("", "bump", "0"), execute("", 1), syncMessage).expect("BindComplete", "Row 1*", "PortalSuspended", "Ready")
+	c.send(query("SELECT sum(k) FROM t")).expect("Columns sum:20", "Row 46", "SELECT 1", "Ready")
+
+	c.send(query("DROP TABLE t; CREATE TABLE t (k BIGINT); INSERT INTO t VALUES (1)")).skipTo("Ready")
+	c.send(bind("", "bump", "0"), execute("", 0), syncMessage).expect("ERROR 0A000 cached plan must not change result type", "Ready")
+	c.send(query("SELECT k FROM t")).expect("Columns k:20", "Row 1", "SELECT 1", "Ready")
+}
+
 func TestPortalsSuspend(t *testing.T) {
 	c := serve(t).connect(createTable, insertRows)
 	c.send(parse("s", "SELECT k FROM t ORDER BY k"), bind("a", "s"), bind("b", "s"), execute("a", 2), execute("b", 1), flush).

@@ -1,0 +1,21 @@
+package planner
+
+import (
+	"github.com/troupe-db/troupe/actors/compactor"
+	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/internal/sql/bind"
+)
+
+func (s *statement) compact(b *bind.Compact) {
+	// The snapshot would keep every file that the merges replace.
+	s.releaseSnapshot()
+	id := s.self.Unique()
+	send := func() {
+		s.self.Send(s.env.Compactor, compactor.Compact{ID: id, Table: b.Table, Kind: b.Kind, ReplyTo: s.self.PID()})
+	}
+	s.ask(id, send, func(answer host.Message) {
+		s.request = nil
+		s.end(Ended{Err: answer.(compactor.Compacted).Err})
+	})
+	s.request.withdraw = func() { s.self.Send(s.env.Compactor, compactor.Withdraw{ID: id}) }
+}

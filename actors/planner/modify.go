@@ -1,0 +1,85 @@
+package planner
+
+import (
+	"github.com/troupe-db/troupe/actors/loader"
+	"github.com/troupe-db/troupe/actors/publisher"
+	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/bind"
+	"github.com/troupe-db/troupe/internal/sql/change"
+	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/storage/rowset"
+)
+
+// modify runs an UPDATE or a DELETE. It finds its keys, claims them, and
+// only then reads the rows that it changes, so that it never works on stale ones.
+func (s *statement) modify(b *bind.Modify) {
+	s.willReturn(b.Returning)
+	if b.Find == nil {
+		s.modifyTable(b)
+		return
+	}
+	found := vector.NewBatch(b.Find.Types())
+	take := func(batch *vector.Batch) {
+		found.Append(batch)
+		s.credited()
+	}
+	s.feed(b.Find, sink{take, func() {
+		switch {
+		case found.Len == 0:
+			s.committed(publisher.Outcome{})
+		case found.Len > bind.MaxClaimedKeys:
+			s.modifyTable(b)
+		default:
+			s.claimRows(b.Table, tablet.Exclusive, shareKeys(b.Table, found), func() { s.modifyClaimed(b, found) })
+		}
+	}})
+}
+
+func (s *statement) modifyTable(b *bind.Modify) {
+	kind := tablet.Exclusive
+	// A predicate would also delete the rows that came meanwhile, and not count them.
+	if b.Table.Model == catalog.Duplicate && b.Predicate == nil {
+		kind = tablet.Marking
+	}
+	s.claimRows(b.Table, kind, wholeTable(b.Table), func() { s.modifyClaimed(b, nil) })
+}
+
+// modifyClaimed takes the claimed keys, or nil for all.
+func (s *statement) modifyClaimed(b *bind.Modify, claimed *vector.Batch) {
+	c := s.newChanger()
+	var modifier *change.Modifier
+	c.start = func(batch *vector.Batch) {
+		c.apply(func() (change.Effect, error) {
+			if modifier == nil {
+				modifier = change.NewModifier(b, claimed)
+			}
+			return modifier.Apply(batch)
+		})
+	}
+	if b.Predicate != nil {
+		c.finish = func() { s.storePredicate(b) }
+	} else {
+		s.loadChanges(loader.Order{Table: b.Table, Load: bind.Load{MustBeNew: b.MustBeNew}})
+	}
+	s.feed(b.Plan, c.sink())
+}
+
+// storePredicate stores none that matches no row, as every later read would have to test it.
+func (s *statement) storePredicate(b *bind.Modify) {
+	var steps []publisher.Step
+	if s.result.Rows > 0 {
+		steps = stepsFor(b.Table, rowset.Write{Predicate: b.Predicate})
+	}
+	s.beginTransaction()
+	s.startCommit(steps, s.committed)
+}
+
+// stepsFor gives each of a table's tablets the same write.
+func stepsFor(table *catalog.Table, write rowset.Write) []publisher.Step {
+	var steps []publisher.Step
+	for _, address := range addresses(table) {
+		steps = append(steps, publisher.Step{Address: address, Write: tablet.Write{Write: write}})
+	}
+	return steps
+}

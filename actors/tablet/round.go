@@ -1,0 +1,127 @@
+package tablet
+
+import (
+	"slices"
+	"time"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/storage/meta"
+	"github.com/troupe-db/troupe/storage/rowset"
+)
+
+const (
+	// delayPerRun is what each sorted run past the limit adds to a write of files.
+	delayPerRun = 2 * time.Millisecond
+	maxDelay    = 500 * time.Millisecond
+)
+
+type workedOut struct {
+	change *change
+	synced bool
+	// err refuses the write of the transaction refused.
+	refused meta.TxnID
+	err     error
+}
+
+func (t *tablet) publish(m Publish) {
+	switch {
+	case t.change != nil && t.change.swap != nil:
+		dropDeferred(t, func(Publish) bool { return true })
+		t.deferred = append(t.deferred, m)
+		return
+	case t.change != nil && t.change.id != m.Round:
+		// The publisher of the outstanding round is dead, and may have committed it.
+		t.startRecall()
+		return
+	}
+	c := &change{id: m.Round, after: m.After, round: t.history.NewRound(t.self.Now()), publish: m}
+	t.change = c
+	for _, write := range m.Writes {
+		if err := t.addToRound(c.round, write); err != nil {
+			t.workedOut(workedOut{change: c, refused: write.Txn, err: err})
+			return
+		}
+	}
+	step := func() host.Message {
+		if done, refused, err := c.round.Step(); done || err != nil {
+			return workedOut{change: c, refused: refused, err: err}
+		}
+		return nil
+	}
+	if !c.round.InMemory() {
+		t.self.Compute(step)
+		return
+	}
+	for {
+		if result, done := step().(workedOut); done {
+			t.workedOut(result)
+			return
+		}
+	}
+}
+
+func (t *tablet) addToRound(round *rowset.Round, write Write) error {
+	if err := t.checkClaims(write); err != nil {
+		return err
+	}
+	if rowset.IsSmall(write.Segments) {
+		if err := t.checkTailRoom(); err != nil {
+			return err
+		}
+	}
+	var pending rowset.Pending
+	if l := t.loads[write.Txn]; l != nil {
+		pending = l.pending
+	}
+	return round.Add(write.Write, pending)
+}
+
+func (t *tablet) workedOut(m workedOut) {
+	c := m.change
+	if c.round.NeedsSync() {
+		if c != t.change || m.err != nil {
+			t.discard(c.round)
+		} else if !m.synced {
+			t.self.IO(func() host.Message {
+				refused, err := c.round.Sync()
+				return workedOut{c, true, refused, err}
+			})
+			return
+		}
+	}
+	if c != t.change {
+		return
+	}
+	proposal := Proposal{Address: t.Address, Round: c.id, Attempt: c.publish.Attempt, Err: m.err, Refused: m.refused}
+	if m.err == nil {
+		c.proposed, proposal.Changes, proposal.Delay = true, c.round.Changes(), t.delay(c.publish.Table)
+	}
+	t.self.Send(t.env.Publisher, proposal)
+}
+
+// delay returns how long a write of files should be held back. The table is the writer's, whose properties are current.
+func (t *tablet) delay(table *catalog.Table) time.Duration {
+	if table.DisableAutoCompaction {
+		return 0
+	}
+	excess := t.history.Backlog() - t.env.SlowWritesAbove
+	if table.Compaction.TimeSeries {
+		excess -= table.Compaction.Files // The policy waits for so many.
+	}
+	return min(time.Duration(max(excess, 0))*delayPerRun, maxDelay)
+}
+
+func (t *tablet) roundEnded(writes []Write, committed bool) {
+	if committed {
+		for _, write := range writes {
+			delete(t.loads, write.Txn)
+		}
+		if slices.ContainsFunc(writes, func(w Write) bool { return !rowset.IsSmall(w.Segments) }) {
+			t.report(0)
+		} else {
+			t.reportSoon()
+		}
+	}
+	t.flushIfDue()
+}

@@ -1,0 +1,114 @@
+package rowset
+
+import (
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/internal/vector/keys"
+	"github.com/troupe-db/troupe/storage/meta"
+	"github.com/troupe-db/troupe/storage/segment"
+)
+
+// subject is some of a write's own rows: a page of a file's, or all of a small write's.
+type subject struct {
+	segment meta.Segment
+	// keys are those of the rows from first on.
+	first uint32
+	keys  *keys.Block
+	// rows is set for a small write.
+	rows *vector.Batch
+}
+
+// read returns columns of the subject's rows with the given keys, which ascend.
+func (s *Search) read(own subject, columns []int, wanted []int32) (*vector.Batch, error) {
+	if own.rows != nil {
+		all := project(own.rows, columns)
+		rows := vector.NewBatch(all.Types())
+		rows.AppendRows(all, wanted)
+		return rows, nil
+	}
+	rows := make([]uint32, len(wanted))
+	for i, key := range wanted {
+		rows[i] = own.first + uint32(key)
+	}
+	return s.store.take(s.table, own.segment, columns, rows)
+}
+
+func keysOf(hits []hit) []int32 {
+	wanted := make([]int32, len(hits))
+	for i, h := range hits {
+		wanted[i] = h.key
+	}
+	return wanted
+}
+
+// judge decides between the subject's rows and the older ones of their keys,
+// and marks the loser of each pair. It returns the hits whose older row lost.
+func (s *Search) judge(own subject, older *finder, hits []hit) (beaten []hit, err error) {
+	sequence := s.table.Position(s.table.Sequence)
+	// A partial update that omits the sequence inherits it, and so wins the tie.
+	bySequence := sequence >= 0 && (s.write.Given == nil || s.write.Given[sequence])
+	if len(hits) == 0 || !bySequence && !s.write.MustBeNew {
+		older.mark(hits, s.next.losers)
+		return hits, nil
+	}
+	columns := []int{s.table.Position(catalog.DeleteSignID)}
+	if bySequence {
+		columns = append(columns, sequence)
+	}
+	sortByKey(hits)
+	theirs, err := older.fetch(hits, columns)
+	if err != nil {
+		return nil, err
+	}
+	ours, err := s.read(own, columns, keysOf(hits))
+	if err != nil {
+		return nil, err
+	}
+	var outranked []uint32
+	for i, h := range hits {
+		switch {
+		case s.write.MustBeNew && theirs.Columns[0].IsNull(i) && ours.Columns[0].IsNull(i):
+			return nil, s.duplicate(own, h.key)
+		case bySequence && outranks(theirs.Columns[1], int32(i), ours.Columns[1], int32(i)):
+			outranked = append(outranked, own.first+uint32(h.key))
+		default:
+			beaten = append(beaten, h)
+		}
+	}
+	older.mark(beaten, s.next.losers)
+	s.next.losers.add(own.segment.ID, outranked...)
+	s.next.outranked.add(own.segment.ID, outranked...)
+	return beaten, nil
+}
+
+func (s *Search) duplicate(own subject, key int32) error {
+	row, err := s.read(own, s.table.Key, []int32{key})
+	if err != nil {
+		return err
+	}
+	values := make([]types.Value, len(row.Columns))
+	for i, column := range row.Columns {
+		values[i] = column.Value(0)
+	}
+	return duplicateKey(s.table, values)
+}
+
+// resolveSmall settles a small write in one step. A partial update's rows are completed in place.
+func (s *Search) resolveSmall() (done bool, err error) {
+	own := subject{segment: s.write.Segments[0], keys: new(keys.Block)}
+	if own.rows, err = segment.DecodeInline(s.table, own.segment.Inline); err != nil {
+		return false, err
+	}
+	encodeColumns(own.keys, own.rows, s.table.Key)
+	older := s.rowsAfter(0)
+	hits, missed, err := older.find(own.keys, allRows(own.rows.Len))
+	if err != nil {
+		return false, err
+	}
+	beaten, err := s.judge(own, older, hits)
+	if err != nil || s.write.Given == nil {
+		return true, err
+	}
+	return true, s.completeSmall(own, older, beaten, missed)
+}

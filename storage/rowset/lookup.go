@@ -1,0 +1,65 @@
+package rowset
+
+import (
+	"bytes"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/internal/vector/keys"
+)
+
+// Lookup reads the rows that a merge-on-write tablet has now for some keys. Any thread may run it.
+type Lookup struct {
+	finder
+	keys []string
+}
+
+// Found is the result of a Lookup.
+type Found struct {
+	// Rows have every column of the table.
+	Rows *vector.Batch
+	// At has the position in Rows of each key's row, or -1.
+	At []int32
+}
+
+// NewLookup prepares to look up encoded keys, which may come in any order and repeat.
+func (h *History) NewLookup(encoded []string) *Lookup {
+	return &Lookup{finder{store: h.store, table: h.table, pieces: h.livePieces()}, encoded}
+}
+
+// Run does the lookup. A key whose row carries the delete sign has none.
+func (l *Lookup) Run() (Found, error) {
+	var given, distinct keys.Block
+	for _, key := range l.keys {
+		given.Append([]byte(key))
+	}
+	order := allRows(len(l.keys))
+	new(keys.Sorter).Sort(&given, order)
+	rank := make([]int32, len(order))
+	for _, i := range order {
+		if key := given.At(int(i)); distinct.Len() == 0 || !bytes.Equal(key, distinct.At(distinct.Len()-1)) {
+			distinct.Append(key)
+		}
+		rank[i] = int32(distinct.Len() - 1)
+	}
+	hits, _, err := l.find(&distinct, allRows(distinct.Len()))
+	if err != nil {
+		return Found{}, err
+	}
+	sortByKey(hits)
+	rows, err := l.fetch(hits, everyColumn(l.table))
+	if err != nil {
+		return Found{}, err
+	}
+	rowPlusOne := make([]int32, distinct.Len())
+	signs := rows.Columns[l.table.Position(catalog.DeleteSignID)]
+	for row, h := range hits {
+		if signs.IsNull(row) {
+			rowPlusOne[h.key] = int32(row) + 1
+		}
+	}
+	for i := range rank {
+		rank[i] = rowPlusOne[rank[i]] - 1
+	}
+	return Found{rows, rank}, nil
+}

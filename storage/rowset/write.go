@@ -1,0 +1,75 @@
+package rowset
+
+import (
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/internal/vector/filter"
+	"github.com/troupe-db/troupe/internal/vector/keys"
+	"github.com/troupe-db/troupe/storage/blob"
+	"github.com/troupe-db/troupe/storage/meta"
+	"github.com/troupe-db/troupe/storage/segment"
+)
+
+// Mode is what a write does about a row that has its key already. The zero Mode replaces it.
+type Mode struct {
+	// MustBeNew fails the write with 23505.
+	MustBeNew bool
+	// Given makes a partial update: the other columns keep that row's values. It goes by position in the table.
+	Given []bool
+}
+
+// Write is what one transaction does to one tablet. It never changes.
+type Write struct {
+	Txn meta.TxnID
+	Mode
+	// Segments are durable or inline, and in the order written.
+	Segments []meta.Segment
+	// Deletes are rows to mark, by their ids in the transaction's snapshot.
+	Deletes Losers
+	// Predicate deletes the rows that it matches. A write that has one has nothing else.
+	Predicate *filter.Predicate
+}
+
+// Keys returns the encoded keys of all the rows that a write touches, in order, or nil if those are not at hand.
+func (w *Write) Keys(table *catalog.Table) []string {
+	if table.Model != catalog.Unique || !IsSmall(w.Segments) || len(w.Deletes) > 0 {
+		return nil
+	}
+	rows, err := segment.DecodeInline(table, w.Segments[0].Inline)
+	if err != nil {
+		return nil
+	}
+	return EncodeKeys(rows, table.Key)
+}
+
+// EncodeKeys returns the key of each row of a batch, whose key columns are at the given positions.
+func EncodeKeys(rows *vector.Batch, key []int) []string {
+	var block keys.Block
+	encodeColumns(&block, rows, key)
+	encoded := make([]string, rows.Len)
+	for i := range encoded {
+		encoded[i] = string(block.At(i))
+	}
+	return encoded
+}
+
+// Deletions gathers row ids by tablet.
+type Deletions map[catalog.TabletID]Losers
+
+// Add takes a batch of a table's RowID columns.
+func (d Deletions) Add(rowIDs *vector.Batch) {
+	tablets, writers, places := rowIDs.Columns[0].Ints, rowIDs.Columns[1].Ints, rowIDs.Columns[2].Ints
+	var rows []uint32
+	for i, place := range places {
+		rows = append(rows, uint32(place))
+		if next := i + 1; next < len(places) && tablets[next] == tablets[i] && writers[next] == writers[i] && places[next]>>32 == place>>32 {
+			continue
+		}
+		tablet := catalog.TabletID(tablets[i])
+		if d[tablet] == nil {
+			d[tablet] = Losers{}
+		}
+		d[tablet].add(blob.ID{Writer: uint64(writers[i]), Seq: uint32(place >> 32)}, rows...)
+		rows = rows[:0]
+	}
+}
