@@ -63,7 +63,7 @@ func (l *memLog) Trim(index uint64) {
 	}
 }
 
-func (l *memLog) Shrink() (bool, error) { return false, nil }
+func (l *memLog) Shrink() (bool, error) { return l.oneIn(2), nil }
 
 func (l *memLog) Close() error { return nil }
 func (l *memLog) Path() string { return "memory/log" }

@@ -25,10 +25,13 @@ type model struct {
 	tables  []*catalog.Table
 	tablets map[catalog.TabletID]Tablet
 	dropped map[catalog.TabletID]CommitNumber
+	// counters are each under the id of a table.
+	counters map[catalog.ID]int64
 }
 
 func (m model) clone() model {
 	m.tables, m.tablets, m.dropped = slices.Clone(m.tables), maps.Clone(m.tablets), maps.Clone(m.dropped)
+	m.counters = maps.Clone(m.counters)
 	for id, t := range m.tablets {
 		m.tablets[id] = Tablet{t.Revision, slices.Clone(t.Rowsets), slices.Clone(t.Marks)}
 	}
@@ -71,7 +74,12 @@ func (m *model) reclaimable() CommitNumber {
 
 func (m *model) reclaim(horizon CommitNumber) {
 	for id, t := range m.tablets {
-		t.Rowsets = slices.DeleteFunc(t.Rowsets, func(r StoredRowset) bool { return r.Retired != 0 && r.Retired <= horizon })
+		unread := func(r StoredRowset) bool { return r.Retired != 0 && r.Retired <= horizon }
+		if !slices.ContainsFunc(t.Rowsets, unread) {
+			continue
+		}
+		t.Marks = folded(t, horizon)
+		t.Rowsets = slices.DeleteFunc(t.Rowsets, unread)
 		t.Marks = slices.DeleteFunc(t.Marks, func(marks Marks) bool {
 			return !slices.ContainsFunc(segmentsOf(t), func(s Segment) bool { return s.ID == marks.Segment })
 		})
@@ -85,6 +93,19 @@ func (m *model) reclaim(horizon CommitNumber) {
 	}
 }
 
+// folded moves the marks that a snapshot at horizon sees to the last such of their segment.
+func folded(t Tablet, horizon CommitNumber) (all []Marks) {
+	for _, marks := range t.Marks {
+		seen := slices.ContainsFunc(t.Rowsets, func(r StoredRowset) bool { return r.Added <= horizon && r.End >= marks.Version })
+		if i := slices.IndexFunc(all, func(earlier Marks) bool { return earlier.Segment == marks.Segment }); seen && i >= 0 {
+			marks.Rows = roaring.Or(marks.Rows, all[i].Rows)
+			all = slices.Delete(all, i, i+1)
+		}
+		all = append(all, marks)
+	}
+	return all
+}
+
 // commit makes up a commit and applies it.
 func (m *model) commit(r *rand.Rand) Commit {
 	m.last++
@@ -92,6 +113,11 @@ func (m *model) commit(r *rand.Rand) Commit {
 	for range r.IntN(4) * min(len(m.tables), 1) {
 		tablets := m.tables[r.IntN(len(m.tables))].Tablets()
 		c.Changes = append(c.Changes, m.change(r, tablets[r.IntN(len(tablets))]))
+	}
+	for range r.IntN(3) * min(len(m.tables), 1) {
+		id := m.tables[r.IntN(len(m.tables))].ID
+		counter := Counter{id, max(m.counters[id]+r.Int64N(1<<r.IntN(40))-3, 1)}
+		c.Counters, m.counters[id] = append(c.Counters, counter), max(m.counters[id], counter.Used)
 	}
 	if len(m.tables) > 0 && r.IntN(8) > 0 {
 		return c
@@ -107,6 +133,7 @@ func (m *model) commit(r *rand.Rand) Commit {
 		victim := m.tables[i]
 		c.Catalog.Removed, c.Catalog.DroppedTablets = []catalog.ID{victim.ID}, victim.Partitions
 		m.tables = slices.Delete(m.tables, i, i+1)
+		delete(m.counters, victim.ID)
 		for _, id := range victim.Tablets() {
 			m.dropped[id] = m.last
 		}
@@ -121,6 +148,10 @@ func (m *model) commit(r *rand.Rand) Commit {
 func (m *model) change(r *rand.Rand, id catalog.TabletID) Change {
 	t := m.tablets[id]
 	c := Change{Tablet: id, Base: t.Revision, Add: Rowset{ID: t.Revision + 1, Start: Version(r.IntN(9)), End: Version(t.Revision + 2), SchemaVersion: r.Uint32()}}
+	c.Add.Level, c.Add.Created = uint8(r.IntN(3)), r.Int64N(1<<33)
+	if r.IntN(5) == 0 {
+		c.Add.Predicate = bytes.Repeat([]byte{byte(r.Uint32())}, 1+r.IntN(200))
+	}
 	for range r.IntN(3) {
 		s := Segment{ID: blob.ID{Writer: r.Uint64(), Seq: r.Uint32N(2)}, Rows: r.Uint32(), Bytes: r.Int64()}
 		shared := segmentsOf(m.tablets[id-catalog.TabletID(r.IntN(2))])
@@ -142,7 +173,7 @@ func (m *model) change(r *rand.Rand, id catalog.TabletID) Change {
 	}
 	t.Revision, t.Rowsets = t.Revision+1, append(t.Rowsets, StoredRowset{Rowset: c.Add, Added: m.last})
 	for _, s := range segmentsOf(t) {
-		if r.IntN(8) == 0 && !slices.ContainsFunc(c.Marks, func(m Marks) bool { return m.Segment == s.ID }) {
+		if r.IntN(4) == 0 && !slices.ContainsFunc(c.Marks, func(m Marks) bool { return m.Segment == s.ID }) {
 			c.Marks = append(c.Marks, Marks{s.ID, c.Add.End, roaring.BitmapOf(r.Uint32N(9), r.Uint32N(1<<20))})
 		}
 	}
@@ -167,15 +198,39 @@ func (m *model) compare(t *testing.T, s *Store) {
 	if got := must(s.Files()); !maps.Equal(got, m.files()) {
 		t.Fatalf("files:\n got %v\nwant %v", got, m.files())
 	}
+	if got := s.Counters(); !maps.Equal(got, m.counters) {
+		t.Fatalf("counters:\n got %v\nwant %v", got, m.counters)
+	}
+	if got, want := s.Written(), slices.Sorted(maps.Keys(m.tablets)); !slices.Equal(got, want) {
+		t.Fatalf("written:\n got %v\nwant %v", got, want)
+	}
 	if s.Reclaimable() != m.reclaimable() {
 		t.Fatalf("reclaimable at %d, want %d", s.Reclaimable(), m.reclaimable())
+	}
+}
+
+// wantLiveBytes checks the running sum by which Shrink judges waste, in a store whose log is applied.
+func wantLiveBytes(t *testing.T, s *Store) {
+	t.Helper()
+	var want int64
+	check(s.kv.Scan(nil, func(e Entry) error {
+		switch kindOf(e.Key) {
+		case kindObject:
+			want += int64(len(e.Value))
+		case kindRowset, kindMarks:
+			want += e.sizeBytes()
+		}
+		return nil
+	}))
+	if s.state.liveBytes != want {
+		t.Fatalf("%d live bytes, want %d", s.state.liveBytes, want)
 	}
 }
 
 // runModel takes random steps. restart crashes or closes a store and opens its successor;
 // kept says whether an append of unknown outcome reached the disk.
 func runModel(t *testing.T, r *rand.Rand, steps int, restart func(*Store) *Store, kept func() bool) {
-	m := model{nextID: 100, tablets: map[catalog.TabletID]Tablet{}, dropped: map[catalog.TabletID]CommitNumber{}}
+	m := model{nextID: 100, tablets: map[catalog.TabletID]Tablet{}, dropped: map[catalog.TabletID]CommitNumber{}, counters: map[catalog.ID]int64{}}
 	s := restart(nil)
 	defer func() { s.Close() }()
 	w, head := takeover(s)
@@ -234,6 +289,10 @@ func runModel(t *testing.T, r *rand.Rand, steps int, restart func(*Store) *Store
 			got, err := w.Reclaim(horizon)
 			if slices.SortFunc(got, byID); settle(next, err) && !slices.Equal(got, slices.SortedFunc(maps.Keys(want), byID)) {
 				t.Fatalf("reclaimed %v, want %v", got, want)
+			}
+		case step < 16:
+			if settle(next, s.Shrink()) {
+				wantLiveBytes(t, s)
 			}
 		case step < 17:
 			if err := s.Checkpoint(); settle(next, err) && s.CheckpointDue() {

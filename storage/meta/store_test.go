@@ -46,9 +46,22 @@ func TestGolden(t *testing.T) {
 	must(w.Reclaim(3))
 	check(w.Append(dropSomeTablet(4)))
 	must(w.Reclaim(4))
+	mark := func(version Version) []Marks { return []Marks{{file, version, roaring.BitmapOf(uint32(version))}} }
+	const other = someTablet + 4
+	check(w.Append([]Commit{{Number: 5, Counters: []Counter{{16390, 300}}, Changes: []Change{
+		{Tablet: other, Marks: mark(2), Add: Rowset{ID: 1, Start: 2, End: 2, Segments: []Segment{{ID: file, Rows: 9}}, Created: 1_800_000_000}},
+		{Tablet: other, Base: 1, Marks: mark(3), Add: Rowset{ID: 2, Start: 3, End: 3, Predicate: []byte("{}")}},
+	}}}))
+	check(w.Append([]Commit{{Number: 6, Catalog: &catalog.Diff{Removed: []catalog.ID{16390}}, Changes: []Change{
+		{Tablet: other, Base: 2, Retire: []Revision{1}, Add: Rowset{ID: 3, Start: 2, End: 2, Segments: []Segment{{ID: file, Rows: 9}}, Level: 1}},
+	}}}))
+	must(w.Reclaim(6))
 
 	got := "header\n" + hex.Dump(encodeHeader(8 * blockBytes)[:32]) + "\nfirst block\n" + hex.Dump(appendBlocks(nil, 1, log.records[1], 8*blockBytes)[:64])
-	for i, name := range []string{"open", "insert and create", "swap", "reclaim the swap", "drop", "reclaim the drop"} {
+	for i, name := range []string{
+		"open", "insert and create", "swap", "reclaim the swap", "drop", "reclaim the drop",
+		"a counter, a time and a predicate", "link, promote and drop the counter", "fold the marks",
+	} {
 		got += "\n" + name + "\n" + hex.Dump(log.records[uint64(i+1)])
 	}
 	path := filepath.Join("testdata", "records.txt")
@@ -204,6 +217,7 @@ func TestReadsBesideAppendsAndCheckpoints(t *testing.T) {
 		})
 	}
 	repeat(func() { check(s.Checkpoint()) })
+	repeat(func() { check(s.Shrink()) })
 	repeat(func() {
 		least := Revision(appended.Load())
 		if tablet := must(s.Tablet(someTablet)); tablet.Revision < least || len(tablet.Rowsets) > 2 {

@@ -1,0 +1,115 @@
+package meta
+
+import (
+	"bytes"
+	"io/fs"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/troupe-db/troupe/storage/blob"
+)
+
+func TestMarksAreFoldedWithoutASwap(t *testing.T) {
+	s, w, _, _ := inMemory()
+	const commits = foldAfterMarks + 10
+	for n := 1; n <= commits; n++ {
+		commit := insert(n, []byte("x"))
+		commit[0].Changes[0].Marks = []Marks{{blob.ID{Writer: 1}, Version(n + 1), roaring.BitmapOf(uint32(n))}}
+		if check(w.Append(commit)); n < foldAfterMarks && s.Reclaimable() != 0 {
+			t.Fatalf("folding is due after %d marks", n)
+		}
+	}
+	must(w.Reclaim(commits - 2))
+	marks := must(s.Tablet(someTablet)).Marks
+	if len(marks) != 3 || marks[0].Version != commits-1 || marks[0].Rows.GetCardinality() != commits-2 || s.Reclaimable() != 0 {
+		t.Fatalf("%d entries, the first at version %d; reclaimable at %d", len(marks), marks[0].Version, s.Reclaimable())
+	}
+}
+
+func TestReclaimBesideAppends(t *testing.T) {
+	s, dir := filled(t, 0)
+	w, _ := takeover(s)
+	const commits = 300
+	file := Segment{ID: blob.ID{Writer: 1}, Rows: commits}
+	appended := make(chan CommitNumber, commits)
+	var janitor sync.WaitGroup
+	janitor.Go(func() {
+		for horizon := range appended {
+			if unlisted := must(w.Reclaim(horizon)); len(unlisted) > 0 {
+				t.Errorf("%v was given up while a rowset lists it", unlisted)
+			}
+		}
+	})
+	for n := 1; n <= commits; n++ {
+		swap := insert(n, nil)
+		change := &swap[0].Changes[0]
+		change.Retire, change.Add.Segments = []Revision{Revision(n - 1)}, []Segment{file}
+		change.Marks = []Marks{{file.ID, Version(n + 1), roaring.BitmapOf(uint32(n))}}
+		check(w.Append(swap))
+		appended <- CommitNumber(n)
+	}
+	close(appended)
+	janitor.Wait()
+	check(s.Close())
+	s = must(Open(dir, Options{}))
+	defer s.Close()
+	if got := must(s.Tablet(someTablet)); len(got.Rowsets) != 1 || len(got.Marks) != 1 || got.Marks[0].Rows.GetCardinality() != commits {
+		t.Fatalf("got %v", got)
+	}
+}
+
+// roomTaken counts blocks, as Badger's files are sparse.
+func roomTaken(dir string) (sizeBytes int64) {
+	check(filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		var stat syscall.Stat_t
+		if syscall.Stat(path, &stat) == nil {
+			sizeBytes += stat.Blocks * 512
+		}
+		return err
+	}))
+	return sizeBytes
+}
+
+func TestShrinkGivesBackTheRoom(t *testing.T) {
+	// The sizes leave the waste in the memtable, in tables, and in the value log.
+	for _, c := range []struct{ writes, sizeBytes int }{{40, 10 << 10}, {400, 50 << 10}, {30, 2 * valueThresholdBytes}} {
+		dir := t.TempDir()
+		s := must(Open(dir, Options{}))
+		w, _ := takeover(s)
+		fresh, n := roomTaken(dir), 0
+		for round := range 2 {
+			retire := []Revision{Revision(n)}
+			for range c.writes {
+				n++
+				check(w.Append(insert(n, bytes.Repeat([]byte{byte(n)}, c.sizeBytes))))
+				retire = append(retire, Revision(n))
+			}
+			check(s.Shrink())
+			wantRowsets(t, s, c.writes+round)
+			n++
+			swap := insert(n, []byte("merged"))
+			swap[0].Changes[0].Retire = retire
+			check(w.Append(swap))
+			must(w.Reclaim(CommitNumber(n)))
+			check(s.Shrink())
+			if room := roomTaken(dir); room > fresh+2*leastWasteBytes {
+				t.Errorf("%v, round %d: the store takes %d bytes, and took %d when new", c, round, room, fresh)
+			}
+		}
+		records := s.Records()
+		if check(s.Shrink()); s.Records() != records {
+			t.Errorf("%v: a store that is shrunk logs another record, and so is never quiet", c)
+		}
+		crashed := crashCopy(t, s, dir)
+		check(s.Close())
+		for _, dir := range []string{dir, crashed} {
+			s = must(Open(dir, Options{}))
+			wantRowsets(t, s, 1)
+			check(s.Close())
+		}
+	}
+}
