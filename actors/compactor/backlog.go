@@ -1,0 +1,192 @@
+package compactor
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
+
+// mostDoublings stops the pause after a tablet's failures at about a minute.
+const mostDoublings = 6
+
+// backlog is the tablets that have a merge running or to come. The others cost nothing.
+type backlog struct {
+	tablets map[catalog.TabletID]*candidate
+	// A candidate with a plan is in one queue: by score if it is due, and else by time.
+	short, long, later queue
+}
+
+// candidate is what the compactor remembers of a tablet.
+type candidate struct {
+	tablet.Address
+	rowsets   stretch
+	lastWrite time.Time
+
+	plan  *plan
+	queue *queue
+
+	// failures counts those since the last success, and shortages those that were for lack of memory.
+	failures, shortages int
+	retryAt             time.Time
+	// damaged stops automatic merges, which would only meet the same fault.
+	damaged bool
+}
+
+// queue has its next candidate last.
+type queue struct {
+	order      func(a, b *plan) int
+	candidates []*candidate
+}
+
+func newBacklog() backlog {
+	byScore := func(a, b *plan) int { return cmp.Compare(a.score, b.score) }
+	return backlog{
+		tablets: map[catalog.TabletID]*candidate{},
+		short:   queue{order: byScore},
+		long:    queue{order: byScore},
+		later:   queue{order: func(a, b *plan) int { return b.due.Compare(a.due) }},
+	}
+}
+
+func (q *queue) place(t *candidate) int {
+	i, _ := slices.BinarySearchFunc(q.candidates, t, func(a, b *candidate) int {
+		return cmp.Or(q.order(a.plan, b.plan), cmp.Compare(b.Tablet, a.Tablet))
+	})
+	return i
+}
+
+func (q *queue) next() *candidate {
+	if len(q.candidates) == 0 {
+		return nil
+	}
+	return q.candidates[len(q.candidates)-1]
+}
+
+func (t *candidate) enqueue(q *queue, p *plan) {
+	t.queue, t.plan = q, p
+	q.candidates = slices.Insert(q.candidates, q.place(t), t)
+}
+
+func (t *candidate) dequeue() {
+	if q := t.queue; q != nil {
+		i := q.place(t)
+		q.candidates = slices.Delete(q.candidates, i, i+1)
+	}
+	t.queue, t.plan = nil, nil
+}
+
+// note takes in what a tablet holds.
+func (c *compactor) note(address tablet.Address, rowsets stretch) {
+	t := c.backlog.tablets[address.Tablet]
+	if t == nil {
+		t = &candidate{Address: address}
+		c.backlog.tablets[address.Tablet] = t
+	}
+	if t.rowsets == nil || t.rowsets[len(t.rowsets)-1].End != rowsets[len(rowsets)-1].End {
+		t.lastWrite = c.self.Now()
+	}
+	t.rowsets = rowsets
+	c.reconsider(t)
+}
+
+// reconsider plans a tablet's next merge, and forgets the tablet if there is nothing to remember.
+func (c *compactor) reconsider(t *candidate) {
+	t.dequeue()
+	table, running, now := c.current(t.Address), c.mergesOf(t.Tablet), c.self.Now()
+	if table == nil {
+		delete(c.backlog.tablets, t.Tablet)
+		return
+	}
+	t.Table = table
+	s := situation{table: table, rowsets: t.rowsets, lastWrite: t.lastWrite}
+	for _, m := range running {
+		// Cumulative merges go on beside a long one, once its versions are known.
+		if !m.isLong() || m.phase < merging {
+			return
+		}
+		s.held = max(s.held, m.job.End)
+	}
+	if t.damaged {
+		return
+	}
+	limits := c.env.Limits
+	limits.MostScore >>= t.shortages
+	p := limits.choose(s, now)
+	if p != nil && p.due.Before(t.retryAt) {
+		p.due = t.retryAt
+	}
+	switch {
+	case p == nil && len(running) == 0:
+		delete(c.backlog.tablets, t.Tablet)
+	case p == nil:
+	case p.due.After(now):
+		t.enqueue(&c.backlog.later, p)
+	case p.isCumulative():
+		t.enqueue(&c.backlog.short, p)
+	default:
+		t.enqueue(&c.backlog.long, p)
+	}
+}
+
+func (c *compactor) reconsiderTablet(id catalog.TabletID) {
+	if t := c.backlog.tablets[id]; t != nil {
+		c.reconsider(t)
+	}
+}
+
+// wake reconsiders the tablets whose time has come.
+func (c *compactor) wake() {
+	now := c.self.Now()
+	for t := c.backlog.later.next(); t != nil && !t.plan.due.After(now); t = c.backlog.later.next() {
+		c.reconsider(t)
+	}
+}
+
+func (c *compactor) serveBacklog() {
+	for c.hasRoom(false) {
+		t := c.backlog.short.next()
+		// One long merge runs whatever the scores, or a flood of writes would put them all off.
+		if long := c.backlog.long.next(); long != nil && c.hasRoom(true) &&
+			(t == nil || long.plan.score > t.plan.score || !slices.ContainsFunc(c.merges, (*merge).isLong)) {
+			t = long
+		}
+		if t == nil || c.pausedUntil.After(c.self.Now()) {
+			return
+		}
+		if c.current(t.Address) == t.Table {
+			m := &merge{Address: t.Address, id: c.self.Unique()}
+			c.merges = append(c.merges, m)
+			c.askLease(m, t.plan)
+		}
+		c.reconsider(t)
+	}
+}
+
+// learn draws the consequences of a merge's end for its tablet.
+func (c *compactor) learn(t *candidate, err error) {
+	if err == nil {
+		t.failures, t.shortages, t.retryAt, t.damaged = 0, 0, time.Time{}, false
+		return
+	}
+	t.retryAt = c.self.Now().Add(c.env.Limits.Every << min(t.failures, mostDoublings))
+	t.failures++
+	switch {
+	case isConflict(err):
+		return
+	case sqlerr.Is(err, sqlerr.DataCorrupted), sqlerr.Is(err, sqlerr.InternalError):
+		t.damaged = true
+		c.self.Log.Error("compaction failed, and will not try the tablet again by itself", "table", t.Table.Name, "tablet", t.Tablet, "error", err)
+		return
+	case sqlerr.Is(err, sqlerr.OutOfMemory):
+		t.shortages++
+	case sqlerr.Is(err, sqlerr.DiskFull):
+		c.pausedUntil = c.self.Now().Add(c.env.Limits.Every)
+	}
+	if t.failures == 1 {
+		c.self.Log.Warn("compaction failed, and will be tried again", "table", t.Table.Name, "tablet", t.Tablet, "error", err)
+	}
+}

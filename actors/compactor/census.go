@@ -1,0 +1,115 @@
+package compactor
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/host"
+)
+
+const (
+	// mostSurveys keeps a start from waking many tablets at once.
+	mostSurveys = 4
+	// mostAttempts stops a request that makes its tablet panic from looping.
+	mostAttempts = 16
+)
+
+// census asks the tablets that have no reason to report: all after a start, and later those of an altered table.
+type census struct {
+	// seen is the catalog at the last look.
+	seen     *catalog.Catalog
+	counting bool
+	waiting  []tablet.Address
+	asked    []*survey
+}
+
+type survey struct {
+	tablet.Address
+	attempts int
+}
+
+type counted struct{ tablets []tablet.Address }
+
+func (c *compactor) watchCatalog() {
+	before, now := c.census.seen, c.env.Catalog()
+	if before == now || c.census.counting {
+		return
+	}
+	c.census.seen, c.census.counting = now, true
+	for _, m := range slices.Clone(c.merges) {
+		if c.current(m.Address) == nil {
+			c.stop(m, errCancelled)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(c.backlog.tablets)) {
+		if t := c.backlog.tablets[id]; c.current(t.Address) != t.Table {
+			c.reconsider(t)
+		}
+	}
+	written := c.env.Written
+	c.self.Background(func() host.Message { return counted{writtenOf(changedTables(before, now), written())} })
+}
+
+// changedTables returns the tables that compact by themselves and were not so before, which may be nil.
+func changedTables(before, now *catalog.Catalog) (tables []*catalog.Table) {
+	for _, database := range now.Databases() {
+		for _, schema := range now.Schemas(database.ID) {
+			for _, table := range now.Tables(schema.ID) {
+				if !table.DisableAutoCompaction && (before == nil || before.TableByID(table.ID) != table) {
+					tables = append(tables, table)
+				}
+			}
+		}
+	}
+	return tables
+}
+
+func writtenOf(tables []*catalog.Table, written []catalog.TabletID) (tablets []tablet.Address) {
+	for _, table := range tables {
+		for _, partition := range table.Partitions {
+			from, _ := slices.BinarySearch(written, partition.FirstTablet)
+			to, _ := slices.BinarySearch(written, partition.Tablet(partition.Buckets))
+			for _, id := range written[from:to] {
+				tablets = append(tablets, tablet.Address{Tablet: id, Table: table})
+			}
+		}
+	}
+	return tablets
+}
+
+func (c *compactor) counted(m counted) {
+	c.census.waiting, c.census.counting = append(c.census.waiting, m.tablets...), false
+}
+
+func (c *compactor) survey() {
+	for s := &c.census; len(s.waiting) > 0 && len(s.asked) < mostSurveys; s.waiting = s.waiting[1:] {
+		if address := s.waiting[0]; c.current(address) != nil {
+			s.asked = append(s.asked, &survey{Address: address})
+			c.self.Send(c.env.Tablets, tablet.Survey{Address: address})
+		}
+	}
+}
+
+func (c *compactor) surveyAgain() {
+	c.census.asked = slices.DeleteFunc(c.census.asked, func(s *survey) bool { return s.attempts == mostAttempts })
+	for _, s := range c.census.asked {
+		s.attempts++
+		c.self.Send(c.env.Tablets, tablet.Survey{Address: s.Address})
+	}
+}
+
+func (c *compactor) report(r tablet.Report) {
+	c.census.asked = slices.DeleteFunc(c.census.asked, func(s *survey) bool { return s.Tablet == r.Tablet })
+	if r.Err == nil {
+		c.note(r.Address, r.Rowsets)
+	} else {
+		c.self.Log.Warn("cannot tell whether a tablet needs compaction", "table", r.Table.Name, "tablet", r.Tablet, "error", r.Err)
+	}
+	for _, m := range c.mergesOf(r.Tablet) {
+		if m.phase == surveying && m.id == r.ID {
+			c.planOrdered(m, r)
+		}
+	}
+}

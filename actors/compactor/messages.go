@@ -1,0 +1,75 @@
+package compactor
+
+import (
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/storage/meta"
+	"github.com/troupe-db/troupe/storage/rowset"
+)
+
+// Compact is ADMIN COMPACT. It may be sent again. The answer is a Compacted.
+type Compact struct {
+	ID    uint64
+	Table *catalog.Table
+	// Kind is "CUMULATIVE", "BASE" or "FULL".
+	Kind    string
+	ReplyTo *actor.PID
+}
+
+// Withdraw cancels a Compact. It has no answer.
+type Withdraw struct{ ID uint64 }
+
+// Compacted says that every tablet is done, or why one is not. Those that were done stay so.
+type Compacted struct {
+	ID  uint64
+	Err error
+}
+
+// List asks for a Listed.
+type List struct {
+	ID      uint64
+	ReplyTo *actor.PID
+}
+
+// Listed has the running merges and the last that ended, oldest first.
+type Listed struct {
+	ID   uint64
+	Jobs []Job
+}
+
+// The kinds of Job. Each names the rule that chose the versions.
+const (
+	Cumulative = "cumulative"
+	TimeSeries = "time_series"
+	Base       = "base"
+	Full       = "full"
+	Cleanup    = "cleanup"
+)
+
+// The states of a Job.
+const (
+	Running   = "running"
+	Done      = "done"
+	Failed    = "failed"
+	Cancelled = "cancelled"
+)
+
+// Job describes a merge of some versions of one tablet.
+type Job struct {
+	Table       catalog.ID
+	Tablet      catalog.TabletID
+	Kind, State string
+	Start, End  meta.Version
+
+	InputRowsets          int
+	InputRows, InputBytes int64
+	rowset.Progress
+
+	Started time.Time
+	Elapsed time.Duration
+	// Err is why it failed.
+	Err error
+}

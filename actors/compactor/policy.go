@@ -1,0 +1,123 @@
+package compactor
+
+import (
+	"math"
+	"time"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/storage/meta"
+)
+
+// The levels of a rowset. Any above 0 is below the cumulative point.
+const (
+	promoted uint8 = 1
+	// settled is a time series' second level, which is merged no further.
+	settled uint8 = 2
+)
+
+// newest stands for a tablet's version at the time that it grants a lease.
+const newest meta.Version = math.MaxUint64
+
+// plan is a merge that a rule calls for.
+type plan struct {
+	kind       string
+	start, end meta.Version
+	level      uint8
+	// thorough leaves no dead row behind, where another merge may link a file that has some.
+	thorough bool
+	score    int
+	// due is when it is to start if the tablet stays as it is. The zero time means at once.
+	due time.Time
+}
+
+// planOf merges rowsets, and moves the cumulative point no further than it must.
+func planOf(kind string, s stretch) *plan {
+	p := &plan{kind: kind, start: s[0].Start, end: s[len(s)-1].End, score: total(s, score)}
+	if p.start == 0 {
+		p.level = promoted
+	}
+	for _, r := range s {
+		p.level = max(p.level, r.Level)
+	}
+	return p
+}
+
+func (p *plan) promote() *plan {
+	p.level = max(p.level, promoted)
+	return p
+}
+
+// isCumulative reports whether the plan is of the short kind that keeps up with writes.
+func (p *plan) isCumulative() bool { return p.kind == Cumulative || p.kind == TimeSeries }
+
+// situation is all that the rules know of a tablet.
+type situation struct {
+	table   *catalog.Table
+	rowsets stretch
+	// held is the last version that a running merge has, or 0.
+	held      meta.Version
+	lastWrite time.Time
+}
+
+// choose returns the merge to run now or, failing that, the first to come due. It is nil if none ever will.
+func (l Limits) choose(s situation, now time.Time) *plan {
+	if s.table.DisableAutoCompaction {
+		return nil
+	}
+	below, above := s.rowsets.split(s.held)
+	var cumulative, base *plan
+	if s.table.Compaction.TimeSeries {
+		cumulative, base = l.timeSeries(s.table.Compaction, above), l.secondLevel(s.table.Compaction, below)
+	} else {
+		cumulative, base = l.sizeBased(below, above), l.base(s.table, below)
+	}
+	if s.held > 0 {
+		return cumulative
+	}
+	quiet := s.lastWrite.Add(l.QuietAfter)
+	// A rule comes before those whose work it would do over.
+	return soonest(now,
+		l.predicates(s.rowsets, quiet), l.superseded(s.table, s.rowsets, quiet),
+		l.quietCleanup(s.rowsets, quiet), l.busyCleanup(s.rowsets), base, cumulative)
+}
+
+func soonest(now time.Time, plans ...*plan) (first *plan) {
+	for _, p := range plans {
+		switch {
+		case p == nil:
+		case !p.due.After(now):
+			return p
+		case first == nil || p.due.Before(first.due):
+			first = p
+		}
+	}
+	return first
+}
+
+// ordered returns the merge of an ADMIN COMPACT, which heeds no threshold, or nil if there is nothing to merge.
+func (l Limits) ordered(kind string, table *catalog.Table, rowsets stretch) *plan {
+	below, above := rowsets.split(0)
+	var p *plan
+	switch kind {
+	case Cumulative:
+		candidates, stopped := above.before(isPredicate)
+		if len(candidates) == 0 || candidates.isMerged() && !candidates[0].Small {
+			return nil
+		}
+		p = planOf(Cumulative, candidates)
+		if stopped || table.Compaction.TimeSeries || total(candidates, liveBytes) >= l.promotionBytes(below) {
+			p.promote()
+		}
+	case Base:
+		if p = planOf(Base, below); p.score == 0 {
+			return nil
+		}
+	default:
+		if p = planOf(Full, rowsets); p.score == 0 {
+			return nil
+		}
+		p.end = newest
+	}
+	p.thorough = true
+	return p
+}

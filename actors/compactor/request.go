@@ -1,0 +1,110 @@
+package compactor
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
+
+// request is an ADMIN COMPACT under way.
+type request struct {
+	Compact
+	// waiting are the written tablets that have no merge yet. They are known once it is counted.
+	waiting []tablet.Address
+	counted bool
+	// conflicts counts the merges that had to start over since the last that did not.
+	conflicts int
+}
+
+type requestCounted struct {
+	request *request
+	tablets []tablet.Address
+}
+
+func (c *compactor) request(id uint64) *request {
+	if i := slices.IndexFunc(c.requests, func(r *request) bool { return r.ID == id }); i >= 0 {
+		return c.requests[i]
+	}
+	return nil
+}
+
+func (c *compactor) accept(m Compact) {
+	if c.request(m.ID) != nil {
+		return
+	}
+	r, written := &request{Compact: m}, c.env.Written
+	c.requests = append(c.requests, r)
+	c.self.Compute(func() host.Message { return requestCounted{r, writtenOf([]*catalog.Table{m.Table}, written())} })
+}
+
+// serveRequests goes before the backlog, since someone is waiting.
+func (c *compactor) serveRequests() {
+	for _, r := range slices.Clone(c.requests) {
+		for ; len(r.waiting) > 0 && c.hasRoom(true); r.waiting = r.waiting[1:] {
+			c.merges = append(c.merges, &merge{Address: r.waiting[0], id: c.self.Unique(), request: r})
+			c.reconsiderTablet(r.waiting[0].Tablet)
+		}
+		if r.counted && len(r.waiting) == 0 && !slices.ContainsFunc(c.merges, func(m *merge) bool { return m.request == r }) {
+			c.answer(r, nil)
+		}
+	}
+	for _, m := range c.merges {
+		if m.phase == queued && c.mergesOf(m.Tablet)[0] == m {
+			m.phase = surveying
+			c.ask(m)
+		}
+	}
+}
+
+func (c *compactor) planOrdered(m *merge, r tablet.Report) {
+	table := c.current(m.Address)
+	if table == nil || r.Err != nil {
+		c.finish(m, r.Err)
+		return
+	}
+	m.Table = table
+	if p := c.env.Limits.ordered(strings.ToLower(m.request.Kind), table, r.Rowsets); p != nil {
+		c.askLease(m, p)
+	} else {
+		c.finish(m, errCancelled)
+	}
+}
+
+// settle tells a request of the end of one of its merges.
+func (c *compactor) settle(r *request, address tablet.Address, err error) {
+	switch {
+	case !slices.Contains(c.requests, r):
+	case err == nil || errors.Is(err, errCancelled):
+		r.conflicts = 0
+	case !isConflict(err):
+		c.answer(r, err)
+	case r.conflicts < mostAttempts:
+		r.conflicts++
+		r.waiting = slices.Insert(r.waiting, 0, address)
+	default:
+		c.answer(r, sqlerr.New(sqlerr.ObjectInUse, "cannot compact tablet %d of table %q: %w", address.Tablet, r.Table.Name, err))
+	}
+}
+
+func (c *compactor) answer(r *request, err error) {
+	c.withdraw(r.ID)
+	c.self.Send(r.ReplyTo, Compacted{r.ID, err})
+}
+
+func (c *compactor) withdraw(id uint64) {
+	r := c.request(id)
+	if r == nil {
+		return
+	}
+	c.requests = slices.DeleteFunc(c.requests, func(other *request) bool { return other == r })
+	for _, m := range slices.Clone(c.merges) {
+		if m.request == r {
+			c.stop(m, errCancelled)
+		}
+	}
+}
