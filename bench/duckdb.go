@@ -32,6 +32,8 @@ func newDuckDB(_ context.Context, c config, dir string) (engine, error) {
 
 func (d *duckDB) about() string { return d.version }
 
+func (d *duckDB) pid() int { return d.process.Process.Pid }
+
 func (d *duckDB) start(ctx context.Context) error {
 	self, err := os.Executable()
 	if err != nil {
@@ -73,16 +75,48 @@ func (d *duckDB) query(_ context.Context, sql string) (result, time.Duration, er
 }
 
 func (d *duckDB) load(ctx context.Context, table, path string) (int64, time.Duration, error) {
-	count, copying, err := d.query(ctx, fmt.Sprintf("COPY %s FROM %s (FORMAT csv, HEADER false, AUTO_DETECT false)", table, quote(path)))
-	if err != nil {
-		return 0, 0, err
-	}
-	rows, err := strconv.ParseInt(count[0][0].Text, 10, 64)
+	rows, copying, err := d.write(ctx, fmt.Sprintf("COPY %s FROM %s (FORMAT csv, HEADER false, AUTO_DETECT false)", table, quote(path)))
 	if err != nil {
 		return 0, 0, err
 	}
 	_, checkpointing, err := d.query(ctx, "CHECKPOINT")
 	return rows, copying + checkpointing, err
+}
+
+func (d *duckDB) createKeyed(ctx context.Context, table, columns, key string) error {
+	_, _, err := d.query(ctx, fmt.Sprintf("CREATE TABLE %s (%s, PRIMARY KEY (%s))", table, columns, key))
+	return err
+}
+
+// upsert is a MERGE, which DuckDB runs faster than INSERT OR REPLACE. It needs no checkpoint: the commit syncs the log.
+func (d *duckDB) upsert(ctx context.Context, table, path string) (int64, time.Duration, error) {
+	columns, _, err := d.query(ctx, "SELECT column_name, data_type FROM duckdb_columns() WHERE table_name = "+quote(table)+" ORDER BY column_index")
+	if err != nil {
+		return 0, 0, err
+	}
+	var fields, assignments []string
+	for _, column := range columns {
+		fields = append(fields, column[0].Text+": "+quote(column[1].Text))
+		assignments = append(assignments, column[0].Text+" = batch."+column[0].Text)
+	}
+	return d.write(ctx, fmt.Sprintf("MERGE INTO %s USING read_csv(%s, header = false, auto_detect = false, columns = {%s}) AS batch USING (%s) "+
+		"WHEN MATCHED THEN UPDATE SET %s WHEN NOT MATCHED THEN INSERT",
+		table, quote(path), strings.Join(fields, ", "), columns[0][0].Text, strings.Join(assignments[1:], ", ")))
+}
+
+// write runs a statement that answers with its count of rows.
+func (d *duckDB) write(ctx context.Context, sql string) (int64, time.Duration, error) {
+	count, took, err := d.query(ctx, sql)
+	if err != nil {
+		return 0, 0, err
+	}
+	rows, err := strconv.ParseInt(count[0][0].Text, 10, 64)
+	return rows, took, err
+}
+
+func (d *duckDB) settle(ctx context.Context) error {
+	_, _, err := d.query(ctx, "CHECKPOINT")
+	return err
 }
 
 // queryText returns a result's one value, or nothing if it has no row.

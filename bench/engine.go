@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -23,6 +21,14 @@ type engine interface {
 	query(ctx context.Context, sql string) (result, time.Duration, error)
 	// load returns once the rows of a CSV file without a header are durable.
 	load(ctx context.Context, table, path string) (rows int64, took time.Duration, err error)
+	// upsert is load into a table that is keyed by its first column, and may hold some of the keys.
+	upsert(ctx context.Context, table, path string) (rows int64, took time.Duration, err error)
+	// createKeyed makes such a table from the definitions of its columns.
+	createKeyed(ctx context.Context, table, columns, key string) error
+	// settle returns once the engine has done the writing that it had put off.
+	settle(context.Context) error
+	// pid is that of a running engine.
+	pid() int
 	// about describes an engine that was started.
 	about() string
 }
@@ -58,29 +64,6 @@ func stopAll(all []contender) {
 	for _, c := range all {
 		_, _ = c.stop()
 	}
-}
-
-// finish notes a process's peak memory, asks it to end, and waits.
-func finish(process *exec.Cmd, ask func() error) (peakBytes int64, err error) {
-	// Not the usage that Wait reports, which starts from the parent's size.
-	peak, err := procField(fmt.Sprintf("/proc/%d/status", process.Process.Pid), "VmHWM")
-	if err == nil {
-		_, err = fmt.Sscanf(peak, "%d kB", &peakBytes)
-	}
-	return peakBytes << 10, errors.Join(err, ask(), process.Wait())
-}
-
-func procField(path, name string) (string, error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return "", err
-	}
-	for line := range strings.Lines(string(text)) {
-		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == name {
-			return strings.TrimSpace(value), nil
-		}
-	}
-	return "", fmt.Errorf("%s has no %s", path, name)
 }
 
 // diskBytes returns the space that the engine's files take, without their holes.

@@ -1,6 +1,6 @@
 // Command bench measures the shipped Troupe binary beside its peers. Run it from its own folder, on Linux:
 //
-//	go run . tpch [flags]
+//	go run . tpch|upsert|compact [flags]
 package main
 
 import (
@@ -28,7 +28,9 @@ type config struct {
 }
 
 var workloads = map[string]func(context.Context, config) (*report, error){
-	"tpch": runTPCH,
+	"compact": runCompact,
+	"tpch":    runTPCH,
+	"upsert":  runUpsert,
 }
 
 func main() {
@@ -71,8 +73,8 @@ func run(args []string) error {
 func parseFlags(args []string) (config, error) {
 	var c config
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
-	flags.Float64Var(&c.scale, "sf", 1, "scale factor")
-	flags.IntVar(&c.runs, "runs", 5, "timed runs of each query")
+	flags.Float64Var(&c.scale, "sf", 1, "scale factor, which multiplies a workload's rows")
+	flags.IntVar(&c.runs, "runs", 5, "timed runs of each query or merge")
 	flags.IntVar(&c.threads, "threads", runtime.GOMAXPROCS(0), "threads of each engine")
 	names := flags.String("engines", "troupe,duckdb", "engines to run; ratios set the first against each other")
 	if err := flags.Parse(args); err != nil {
@@ -92,5 +94,8 @@ func parseFlags(args []string) (config, error) {
 	}
 	return c, nil
 }
+
+// scaled returns a workload's count of rows at the scale factor.
+func (c config) scaled(rows int) int { return max(int(float64(rows)*c.scale), 10) }
 
 func progress(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }

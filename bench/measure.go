@@ -33,6 +33,17 @@ func (q query) timeOn(ctx context.Context, c contender) (milliseconds float64, e
 	return took.Seconds() * 1e3, nil
 }
 
+// repeatOn returns the time of a warm-up, and the median of the runs after it.
+func (q query) repeatOn(ctx context.Context, c contender, runs int) (first, typical float64, err error) {
+	times := make([]float64, 1+runs)
+	for i := range times {
+		if times[i], err = q.timeOn(ctx, c); err != nil {
+			return 0, 0, err
+		}
+	}
+	return times[0], median(times[1:]), nil
+}
+
 // each measures one figure of every contender, in turn.
 func each(all []contender, measure func(contender) (float64, error)) ([]float64, error) {
 	figures := make([]float64, len(all))
@@ -118,7 +129,7 @@ func median(values []float64) float64 {
 func measureFootprint(r *report, all []contender) error {
 	peaks, err := each(all, func(c contender) (float64, error) {
 		peakBytes, err := c.stop()
-		return float64(peakBytes) / 1e6, err
+		return megabytes(peakBytes), err
 	})
 	if err != nil {
 		return err
@@ -126,7 +137,7 @@ func measureFootprint(r *report, all []contender) error {
 	r.add("peak memory (MB)", peaks)
 	sizes, err := each(all, func(c contender) (float64, error) {
 		sizeBytes, err := c.diskBytes()
-		return float64(sizeBytes) / 1e6, err
+		return megabytes(sizeBytes), err
 	})
 	r.add("on disk (MB)", sizes)
 	return err

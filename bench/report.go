@@ -24,6 +24,17 @@ func (r *report) add(label string, figures []float64) {
 	r.lines = append(r.lines, line{label, figures})
 }
 
+// addEach adds a line with one figure of each contender's results.
+func addEach[Results any](r *report, label string, all []Results, figure func(Results) float64) {
+	figures := make([]float64, len(all))
+	for i, results := range all {
+		figures[i] = figure(results)
+	}
+	r.add(label, figures)
+}
+
+func megabytes(bytes int64) float64 { return float64(bytes) / 1e6 }
+
 func (r *report) print(out io.Writer) error {
 	model, _ := procField("/proc/cpuinfo", "model name") // arm64 has none
 	w := tabwriter.NewWriter(out, 0, 0, 3, ' ', tabwriter.AlignRight)

@@ -37,6 +37,8 @@ func newTroupe(ctx context.Context, c config, dir string) (engine, error) {
 
 func (t *troupe) about() string { return t.description }
 
+func (t *troupe) pid() int { return t.process.Process.Pid }
+
 func (t *troupe) start(ctx context.Context) error {
 	process := exec.CommandContext(ctx, t.binary, "--data", t.dir, "--pg", "127.0.0.1:0", "--http", "127.0.0.1:0", "--threads", strconv.Itoa(t.threads))
 	process.Stderr = os.Stderr
@@ -95,4 +97,31 @@ func (t *troupe) load(ctx context.Context, table, path string) (int64, time.Dura
 	began := time.Now()
 	tag, err := t.conn.CopyFrom(ctx, file, "COPY "+table+" FROM STDIN (FORMAT csv)")
 	return tag.RowsAffected(), time.Since(began), err
+}
+
+func (t *troupe) createKeyed(ctx context.Context, table, columns, key string) error {
+	_, _, err := t.query(ctx, fmt.Sprintf("CREATE TABLE %s (%s) UNIQUE KEY(%s)", table, columns, key))
+	return err
+}
+
+func (t *troupe) upsert(ctx context.Context, table, path string) (int64, time.Duration, error) {
+	return t.load(ctx, table, path)
+}
+
+// quietPeriod is twice what the compactor waits before it cleans up a tablet that is no longer written.
+const quietPeriod = 10 * time.Second
+
+// settle waits until no compaction has been running, and none has ended, for quietPeriod.
+func (t *troupe) settle(ctx context.Context) error {
+	var last string
+	for quietSince := time.Now(); time.Since(quietSince) < quietPeriod; time.Sleep(250 * time.Millisecond) {
+		r, _, err := t.query(ctx, "SELECT count(*) FILTER (WHERE state = 'running'), max(started) FROM sys.compactions")
+		if err != nil {
+			return err
+		}
+		if running, newest := r[0][0].Text, r[0][1].Text; running != "0" || newest != last {
+			quietSince, last = time.Now(), newest
+		}
+	}
+	return nil
 }

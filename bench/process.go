@@ -1,0 +1,49 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+)
+
+// finish notes a process's peak memory, asks it to end, and waits.
+func finish(process *exec.Cmd, ask func() error) (peakBytes int64, err error) {
+	// Not the usage that Wait reports, which starts from the parent's size.
+	peakBytes, err = peakMemory(process.Process.Pid)
+	return peakBytes, errors.Join(err, ask(), process.Wait())
+}
+
+// peakMemory returns the most bytes that a process has had resident.
+func peakMemory(pid int) (int64, error) {
+	field, err := procField(fmt.Sprintf("/proc/%d/status", pid), "VmHWM")
+	if err != nil {
+		return 0, err
+	}
+	kibibytes, err := strconv.ParseInt(strings.TrimSuffix(field, " kB"), 10, 64)
+	return kibibytes << 10, err
+}
+
+// writtenBytes returns how much a process has sent towards storage, through writes and mapped files. Sockets do not count.
+func writtenBytes(pid int) (int64, error) {
+	field, err := procField(fmt.Sprintf("/proc/%d/io", pid), "write_bytes")
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseInt(field, 10, 64)
+}
+
+func procField(path, name string) (string, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	for line := range strings.Lines(string(text)) {
+		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == name {
+			return strings.TrimSpace(value), nil
+		}
+	}
+	return "", fmt.Errorf("%s has no %s", path, name)
+}
