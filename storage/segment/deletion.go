@@ -1,6 +1,8 @@
 package segment
 
 import (
+	"slices"
+
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/kernel"
 	"github.com/troupe-db/troupe/internal/vector"
@@ -26,10 +28,9 @@ func (t *term) outcome(verdict filter.Verdict) filter.Verdict {
 // plan returns the terms of a predicate that the segment's zone maps leave open, and their verdict on the whole.
 func (s opened) plan(table *catalog.Table, p *filter.Predicate) (deletion, filter.Verdict, error) {
 	var open deletion
-	required := p.Required()
-	conditions := append(required, p.Except...)
+	conditions := slices.Concat(p.Match, p.Except)
 	for i := range conditions {
-		t := term{check{condition: &conditions[i]}, i >= len(required)}
+		t := term{check{condition: &conditions[i]}, i >= len(p.Match)}
 		column := &table.Columns[t.condition.Column]
 		ordinal, err := s.ordinal(column)
 		if err != nil {

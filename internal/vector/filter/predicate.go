@@ -1,33 +1,20 @@
 package filter
 
-import (
-	"slices"
-
-	"github.com/troupe-db/troupe/internal/vector"
-)
+import "github.com/troupe-db/troupe/internal/vector"
 
 // Predicate is a DELETE's condition in the form that a tablet can store.
-// It holds for the rows that meet every one of Match and none of Except.
+// It holds for the rows that meet every one of Match and none of Except. A NULL
+// meets no comparison, so SQL's x <> 1 is a Match of IS NOT NULL beside an Except.
 type Predicate struct {
 	// Text is the condition as SQL.
 	Text          string
 	Match, Except []Condition
 }
 
-// Required returns all that a row must meet for p to hold. As in SQL,
-// a NULL does not pass for failing to meet one of Except.
-func (p *Predicate) Required() []Condition {
-	required := slices.Clip(p.Match)
-	for i := range p.Except {
-		required = append(required, Condition{Column: p.Except[i].Column})
-	}
-	return required
-}
-
 // Spare returns those rows of sel for which p does not hold, in sel's buffer.
 func (p *Predicate) Spare(column func(position int) *vector.Vector, sel []int32) []int32 {
 	doomed := append([]int32{}, sel...)
-	for _, c := range p.Required() {
+	for _, c := range p.Match {
 		doomed = c.Select(column(c.Column), doomed, doomed)
 	}
 	for _, c := range p.Except {
