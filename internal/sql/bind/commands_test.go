@@ -248,7 +248,7 @@ func TestDescribeCommands(t *testing.T) {
 		"INSERT INTO t VALUES ($1)":                                                     {Params: []types.Type{types.Of(types.Int)}},
 		"INSERT INTO t VALUES ($1) RETURNING a, $2":                                     {Params: []types.Type{integer, text}, Columns: []Column{{"a", integer}, {"?column?", text}}},
 		"INSERT INTO u VALUES ($1) ON CONFLICT (k) DO UPDATE SET d = $2 WHERE u.k > $3": {Params: []types.Type{integer, date, integer}},
-		"INSERT INTO u (k, __doris_delete_sign__) VALUES ($1, $2)":                      {Params: []types.Type{integer, types.Of(types.TinyInt)}},
+		"INSERT INTO u (k, __doris_delete_sign__) VALUES ($1, $2)":                      {Params: []types.Type{integer, types.Of(types.SmallInt)}},
 		"UPDATE u SET d = $1 WHERE k = $2 RETURNING *":                                  {Params: []types.Type{date, integer}, Columns: []Column{{"k", integer}, {"d", date}}},
 		"UPDATE t SET a = a + $1":                                                       {Params: []types.Type{integer}},
 		"DELETE FROM sums WHERE k <> $1 AND k IN ($2, $3) RETURNING n":                  {Params: []types.Type{integer, integer, integer}, Columns: []Column{{"n", integer}}},
