@@ -34,6 +34,7 @@ var layers = [][]string{
 	{"actors/cluster"},
 	{"actors"}, // What the actors share.
 	{"storage"},
+	{"internal/sql/change"}, // It carries out what the rest has bound.
 	{"internal/sql"},
 	{"internal"},
 }
@@ -144,6 +145,14 @@ func TestImportFaultsAreFound(t *testing.T) {
 		{"/storage/segment", module + "/internal/sqlerr", 0},
 		{"/wire/pg", module, 1},
 		{"/actors/tablet", module + "/actors/publisher", 1},
+		{"/actors/janitor", module + "/actors/publisher", 0},
+		{"/actors/publisher", module + "/actors/janitor", 1},
+		{"/actors/compactor", module + "/actors/tablet", 0},
+		{"/actors/compactor", module + "/actors/publisher", 1},
+		{"/actors/tablet", module + "/actors/compactor", 1},
+		{"/internal/sql/change", module + "/internal/sql/bind", 0},
+		{"/internal/sql/bind", module + "/internal/sql/change", 1},
+		{"/internal/sql/change", module + "/storage/rowset", 1},
 		{"/storage/meta", module + "/actors/tablet", 1},
 		{"/storage/segment", module + "/internal/sql/expr", 1},
 		{"/storage/blob", protoactor + "/actor", 1},

@@ -1,2 +1,2 @@
-// Package models compares tables of every model with a plain map, under random loads, restarts and panics.
+// Package models compares tables of every model with a plain map, under random writes, compactions and restarts.
 package models

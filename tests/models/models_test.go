@@ -1,118 +1,166 @@
 package models
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
-
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/troupe-db/troupe/supervision"
 	"github.com/troupe-db/troupe/tests/internal/harness"
 )
 
-var seeds = flag.Uint64("seeds", 12, "how many seeds to run")
+var seeds = flag.Uint64("seeds", defaultSeeds, "how many seeds to run")
+
+const steps = 300
 
 // randomConfig makes the rare paths common.
 func randomConfig(t *testing.T, r *rand.Rand) supervision.Config {
-	return supervision.Config{DataDir: t.TempDir(), MemoryBytes: 256 << 20, Threads: 1 + r.IntN(4), Limits: supervision.Limits{
-		SmallWriteBytes: []int{0, 2 << 10, 64 << 10}[r.IntN(3)],
-		TailBytes:       []int{4 << 10, 8 << 20}[r.IntN(2)],
-		TailRowsets:     []int{1, 4, 2048}[r.IntN(3)],
-		SegmentRows:     []int{300, 2500, 1 << 20}[r.IntN(3)],
-		IdleTablet:      []time.Duration{time.Millisecond, time.Minute}[r.IntN(2)],
-	}}
+	limits := harness.EagerLimits()
+	if r.IntN(4) == 0 {
+		limits = supervision.DefaultLimits()
+	}
+	limits.SmallWriteBytes = pick(r, []int{0, 2 << 10, 64 << 10})
+	limits.TailBytes = pick(r, []int{4 << 10, 8 << 20})
+	limits.TailRowsets = pick(r, []int{1, 4, 2048})
+	limits.SegmentRows = pick(r, []int{300, 2500, 1 << 20})
+	limits.IdleTablet = pick(r, []time.Duration{time.Millisecond, time.Minute})
+	return supervision.Config{DataDir: t.TempDir(), MemoryBytes: 256 << 20, Threads: 1 + r.IntN(4), Limits: limits}
 }
 
-func load(ctx context.Context, conn *pgconn.PgConn, tab *table, rows [][]int) error {
-	if len(rows) > 50 {
-		_, err := conn.CopyFrom(ctx, strings.NewReader(tab.csv(rows)), "COPY "+tab.name+" FROM STDIN CSV")
-		return err
+// step runs one random write or compaction.
+func (s *session) step(r *rand.Rand, t *table) {
+	switch choice := r.IntN(20); {
+	case choice < 2:
+		kind := pick(r, []string{"CUMULATIVE", "BASE", "FULL"})
+		s.run(t, statement{kind: kind, sql: fmt.Sprintf("ADMIN COMPACT TABLE %s WHERE TYPE = '%s'", t.name, kind)})
+	case choice < 3 && r.IntN(2) == 0:
+		s.run(t, statement{kind: "alter", sql: fmt.Sprintf("ALTER TABLE %s SET (%s)", t.name, randomUpkeep(r))})
+	case choice < 6:
+		s.run(t, t.delete(r))
+	case choice < 10:
+		s.run(t, t.update(r))
+	case choice < 13 && t.unique && !t.mergesOnRead && !t.primary:
+		s.runWith("enable_unique_key_partial_update", t, t.partialUpdate(r))
+	case choice == 13 && t.unique && !t.mergesOnRead:
+		s.run(t, t.insertOrSkip(r))
+	case choice > 13 && choice < 16 && t.unique && !t.mergesOnRead:
+		s.run(t, t.insertOrUpdate(r))
+	default:
+		s.run(t, t.load(r))
 	}
-	_, err := conn.Exec(ctx, tab.insertSQL(rows)).ReadAll()
-	return err
 }
 
-func check(t *testing.T, conn *pgconn.PgConn, tab *table, sql string, want []string) {
-	t.Helper()
-	got := harness.Query(t, conn, sql)
-	if slices.Sort(got); slices.Equal(got, want) {
-		return
+func (s *session) compare(t *table) {
+	s.run(t, t.wholeQuery())
+	if t.sequenced {
+		s.runWith("show_hidden_columns", t, t.hiddenQuery())
 	}
-	same := 0
-	for same < min(len(got), len(want)) && got[same] == want[same] {
-		same++
-	}
-	t.Fatalf("%s\n%s\ngot %d rows, want %d; from row %d\ngot:  %.200q\nwant: %.200q",
-		tab.ddl, sql, len(got), len(want), same, strings.Join(got[same:], "|"), strings.Join(want[same:], "|"))
 }
 
 func TestTablesAgreeWithAMap(t *testing.T) {
+	var guard sync.Mutex
+	var finished uint64
+	covered := map[string]int{}
+	t.Cleanup(func() {
+		if finished == *seeds && finished >= defaultSeeds {
+			expectCoverage(t, covered)
+		}
+	})
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
 			r := rand.New(rand.NewPCG(seed, 0))
-			config := randomConfig(t, r)
-			addr, stop := harness.StartNode(t, config)
-			conn := harness.Connect(t, addr)
+			s := newSession(t, randomConfig(t, r))
 			var tables []*table
-			for _, model := range models {
-				tables = append(tables, newTable(r, model+"_table", model))
-				harness.Query(t, conn, tables[len(tables)-1].ddl)
+			for _, m := range models {
+				tab := newTable(r, m)
+				tables = append(tables, tab)
+				s.run(tab, statement{kind: "create", sql: tab.ddl})
 			}
-			for range 120 {
-				tab := tables[r.IntN(len(tables))]
-				rows := tab.randomRows(r, 1+r.IntN([]int{1, 3, 3, 40, 40, 300, 4000}[r.IntN(7)]))
-				harness.Check(t, load(t.Context(), conn, tab, rows))
-				tab.apply(rows)
-				if r.IntN(50) == 0 {
-					stop()
-					addr, stop = harness.StartNode(t, config)
-					conn = harness.Connect(t, addr)
+			for range steps {
+				tab := pick(r, tables)
+				s.step(r, tab)
+				if r.IntN(80) == 0 {
+					s.restart()
 				}
-				for range 2 {
-					sql, want := tab.randomQuery(r)
-					check(t, conn, tab, sql, want)
-				}
+				s.compare(tab)
+				s.run(tab, tab.randomQuery(r))
 			}
+			s.restart()
 			for _, tab := range tables {
-				sql, want := tab.wholeQuery()
-				check(t, conn, tab, sql, want)
+				s.compare(tab)
+			}
+
+			guard.Lock()
+			defer guard.Unlock()
+			finished++
+			for event, n := range s.covered {
+				covered[event] += n
 			}
 		})
 	}
 }
 
-// A tablet this large is read in several parts, which for a merge are ranges of its keys.
+// expectCoverage fails if the seeds have drifted away from something that they are there to try.
+func expectCoverage(t *testing.T, covered map[string]int) {
+	for _, m := range models {
+		wanted := []string{"load", "delete of a key", "delete by keys", "CUMULATIVE", "BASE", "FULL", "compaction unasked"}
+		if m != aggregate {
+			wanted = append(wanted, "delete by values", "delete by OR", "update of a key", "update by values")
+		}
+		if m != aggregate && !m.mergesOnRead && !m.sequenced {
+			wanted = append(wanted, "update to new keys")
+		}
+		if m.unique && !m.mergesOnRead {
+			wanted = append(wanted, "do nothing", "do update", "do update 21000")
+		}
+		if m.unique && !m.mergesOnRead && !m.primary {
+			wanted = append(wanted, "partial")
+		}
+		if m.primary {
+			wanted = append(wanted, "load 23505", "update to new keys 23505")
+		} else if m.unique {
+			wanted = append(wanted, "signs")
+		}
+		for _, event := range wanted {
+			if covered[m.name+": "+event] == 0 {
+				t.Errorf("no seed had this in %s: %s", m.name, event)
+			}
+		}
+	}
+}
+
+// A tablet this large is read in several parts, which for a merge are ranges of its keys, and is compacted in many steps.
 func TestLargeTabletsAgreeWithAMap(t *testing.T) {
-	for _, model := range models[2:] {
-		t.Run(model, func(t *testing.T) {
+	for _, m := range []model{aggregate, mergeOnWrite, mergeOnRead} {
+		t.Run(m.name, func(t *testing.T) {
 			t.Parallel()
 			r := rand.New(rand.NewPCG(1, 0))
-			tab := newTable(r, "large", model)
-			for tab.keys < 2 || !strings.Contains(tab.ddl, "BUCKETS 1") || len(tab.columns) > 4 {
-				tab = newTable(r, "large", model)
+			tab := newTable(r, m)
+			for tab.keys < 2 || !strings.Contains(tab.ddl, "BUCKETS 1") || tab.declared > 4 {
+				tab = newTable(r, m)
 			}
 			tab.keySpace = 700
-			addr, _ := harness.StartNode(t, supervision.Config{DataDir: t.TempDir(), MemoryBytes: 256 << 20, Threads: 2, Limits: supervision.DefaultLimits()})
-			conn := harness.Connect(t, addr)
-			harness.Query(t, conn, tab.ddl)
+			s := newSession(t, supervision.Config{DataDir: t.TempDir(), MemoryBytes: 256 << 20, Threads: 2, Limits: supervision.DefaultLimits()})
+			s.run(tab, statement{kind: "create", sql: tab.ddl})
 			for _, n := range []int{260_000, 20, 200_000, 5, 5} {
-				rows := tab.randomRows(r, n)
-				harness.Check(t, load(t.Context(), conn, tab, rows))
-				tab.apply(rows)
+				rows := tab.randomRows(r, n, tab.whole())
+				s.run(tab, tab.loadOf("load", rows, tab.whole()))
+				tab.write(rows)
 			}
-			sql, want := tab.wholeQuery()
-			check(t, conn, tab, sql, want)
 			for range 3 {
-				sql, want := tab.randomQuery(r)
-				check(t, conn, tab, sql, want)
+				s.run(tab, tab.randomQuery(r))
 			}
+			for _, change := range []func(*rand.Rand) statement{tab.update, tab.delete} {
+				s.run(tab, change(r))
+			}
+			s.compare(tab)
+			s.run(tab, statement{kind: "FULL", sql: "ADMIN COMPACT TABLE " + tab.name})
+			s.compare(tab)
 		})
 	}
 }

@@ -4,137 +4,181 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 )
 
-// A value is a small integer that each column prints in its own way, in the same order. Sums of codes print as sums.
-const null = -1 << 62
-
-type columnType struct {
-	sql     string
-	print   func(code int) string
-	numeric bool
+// model is a kind of table, with the rules that tell it from the others.
+type model struct {
+	name, clause                             string
+	unique, mergesOnRead, sequenced, primary bool
 }
 
-var columnTypes = []columnType{
-	{"INT", strconv.Itoa, true},
-	{"BIGINT", func(code int) string { return scaled(code, 11, "") }, true},
-	{"DECIMAL(36,2)", func(code int) string { return scaled(code, 22, ".00") }, true},
-	{"DATE", func(code int) string { return time.Date(2000, 1, code, 0, 0, 0, 0, time.UTC).Format(time.DateOnly) }, false},
-	{"TEXT", func(code int) string { return fmt.Sprintf("a_long_shared_prefix_%07d", code+1_000_000) }, false},
-	{"DOUBLE", strconv.Itoa, true},
-}
+var (
+	keyless      = model{name: "keyless"}
+	duplicate    = model{name: "duplicate", clause: "DUPLICATE KEY"}
+	aggregate    = model{name: "aggregate", clause: "AGGREGATE KEY", mergesOnRead: true}
+	mergeOnWrite = model{name: "merge_on_write", clause: "UNIQUE KEY", unique: true}
+	mergeOnRead  = model{name: "merge_on_read", clause: "UNIQUE KEY", unique: true, mergesOnRead: true}
 
-func scaled(code, zeros int, fraction string) string {
-	if code == 0 {
-		return "0" + fraction
+	models = []model{
+		keyless, duplicate, aggregate, mergeOnWrite, mergeOnRead,
+		{name: "sequenced_on_write", clause: "UNIQUE KEY", unique: true, sequenced: true},
+		{name: "sequenced_on_read", clause: "UNIQUE KEY", unique: true, sequenced: true, mergesOnRead: true},
+		{name: "primary_key", unique: true, primary: true},
 	}
-	return strconv.Itoa(code) + strings.Repeat("0", zeros) + fraction
-}
+)
 
-type column struct {
-	columnType
-	name, aggregation string
-}
-
-func (c column) text(code int, nullText string) string {
-	if code == null {
-		return nullText
-	}
-	return c.print(code)
-}
-
-func (c column) literal(code int) string {
-	if code == null {
-		return "NULL"
-	}
-	return "'" + c.print(code) + "'"
-}
-
-var models = []string{"keyless", "duplicate", "aggregate", "merge_on_write", "merge_on_read"}
+type (
+	// row has a code for each of its table's columns.
+	row []int
+	key [2]int
+)
 
 // table is a random table and the rows that it should hold. Its key columns come first.
 type table struct {
-	name, model string
-	columns     []column
-	keys        int
-	keySpace    int
-	ddl         string
+	model
+	ddl string
+	// columns are the declared ones, then those of the hidden ones that a write may name.
+	columns        []column
+	keys, declared int
+	// sequence and sign are positions in columns, or 0 for none.
+	sequence, sign int
+	keySpace       int
 
-	rows  [][]int
-	byKey map[[2]int]int
+	// stored includes the rows that have the delete sign.
+	stored []row
+	byKey  map[key]int
 }
 
-func newTable(r *rand.Rand, name, model string) *table {
-	t := &table{name: name, model: model, keys: 1 + r.IntN(2), keySpace: []int{4, 60, 3000}[r.IntN(3)], byKey: map[[2]int]int{}}
-	var definitions, keys []string
-	replaces := false
-	for i := range t.keys + 2 + r.IntN(4) {
-		c := column{columnType: columnTypes[r.IntN(len(columnTypes))], name: fmt.Sprint("c", i)}
-		if i < t.keys {
-			c.columnType = columnTypes[r.IntN(len(columnTypes)-1)]
-			keys = append(keys, c.name)
-		} else if model == "aggregate" {
-			if c.aggregation = []string{"MIN", "MAX", "REPLACE", "REPLACE_IF_NOT_NULL"}[r.IntN(4)]; c.numeric && r.IntN(2) == 0 {
-				c.aggregation = "SUM"
-			}
-			replaces = replaces || strings.HasPrefix(c.aggregation, "REPLACE")
+func newTable(r *rand.Rand, m model) *table {
+	t := &table{model: m, keys: 1 + r.IntN(2), keySpace: []int{4, 60, 3000}[r.IntN(3)], byKey: map[key]int{}}
+	t.declared = t.keys + 2 + r.IntN(4)
+	for i := range t.declared {
+		c := column{columnType: pick(r, columnTypes), name: fmt.Sprint("c", i), fallback: null}
+		switch {
+		case i < t.keys:
+			c.columnType = pick(r, columnTypes[:len(columnTypes)-1])
+		case m == aggregate && c.numeric && r.IntN(2) == 0:
+			c.aggregation = "SUM"
+		case m == aggregate:
+			c.aggregation = pick(r, []string{"MIN", "MAX", "REPLACE", "REPLACE_IF_NOT_NULL"})
+		case r.IntN(3) == 0:
+			c.fallback = r.IntN(9)
 		}
-		t.columns, definitions = append(t.columns, c), append(definitions, c.name+" "+c.sql+" "+c.aggregation)
+		t.columns = append(t.columns, c)
 	}
-	key := " KEY(" + strings.Join(keys, ", ") + ")"
-	distribution := "HASH(" + keys[r.IntN(len(keys))] + ")"
-	if !strings.HasPrefix(model, "merge") && !replaces && r.IntN(2) == 0 {
-		distribution = "RANDOM"
+	properties := []string{
+		fmt.Sprintf(`"compression" = %q`, pick(r, []string{"lz4", "zstd", "snappy", "zlib", "no_compression"})),
+		fmt.Sprintf(`"storage_page_size" = "%d"`, 4096<<r.IntN(4)),
+		randomUpkeep(r),
 	}
-	properties := fmt.Sprintf(`"compression" = %q, "storage_page_size" = "%d"`,
-		[]string{"lz4", "zstd", "snappy", "zlib", "no_compression"}[r.IntN(5)], 4096<<r.IntN(4))
-	clause := map[string]string{"keyless": "", "duplicate": "DUPLICATE" + key, "aggregate": "AGGREGATE" + key}[model]
-	if strings.HasPrefix(model, "merge") {
-		clause = "UNIQUE" + key
-		properties += fmt.Sprintf(`, "enable_unique_key_merge_on_write" = "%t"`, model == "merge_on_write")
+	if m.sequenced {
+		properties = append(properties, t.addSequence(r))
 	}
-	t.ddl = fmt.Sprintf("CREATE TABLE %s (%s) %s DISTRIBUTED BY %s BUCKETS %d PROPERTIES (%s)",
-		name, strings.Join(definitions, ", "), clause, distribution, 1+r.IntN(3), properties)
+	if m.unique {
+		t.sign = len(t.columns)
+		t.columns = append(t.columns, column{columnType: columnTypes[0], name: "__DORIS_DELETE_SIGN__"})
+		properties = append(properties, fmt.Sprintf(`"enable_unique_key_merge_on_write" = "%t"`, !m.mergesOnRead))
+	} else if r.IntN(4) == 0 {
+		properties = append(properties, `"compaction_policy" = "time_series", "time_series_compaction_file_count_threshold" = "10"`)
+	}
+	t.ddl = fmt.Sprintf("CREATE TABLE %s %s DISTRIBUTED BY %s BUCKETS %d PROPERTIES (%s)",
+		m.name, t.definition(), t.randomDistribution(r), 1+r.IntN(3), strings.Join(properties, ", "))
 	return t
 }
 
-func (t *table) randomCode(r *rand.Rand, column int) int {
+// randomUpkeep chooses between vertical and horizontal merges, and whether any starts by itself.
+func randomUpkeep(r *rand.Rand) string {
+	return fmt.Sprintf(`"vertical_compaction_num_columns_per_group" = "%d", "disable_auto_compaction" = "%t"`, pick(r, []int{1, 2, 50}), r.IntN(4) == 0)
+}
+
+// addSequence makes a declared or a hidden column the sequence, and returns the property that says so.
+func (t *table) addSequence(r *rand.Rand) string {
+	c := column{columnType: pick(r, sequenceTypes), name: "__DORIS_SEQUENCE_COL__", fallback: null}
+	if r.IntN(2) == 0 {
+		t.sequence, t.columns = len(t.columns), append(t.columns, c)
+		return fmt.Sprintf(`"function_column.sequence_type" = %q`, c.sql)
+	}
+	t.sequence = t.keys + r.IntN(t.declared-t.keys)
+	c.name = t.columns[t.sequence].name
+	t.columns[t.sequence] = c
+	return fmt.Sprintf(`"function_column.sequence_col" = %q`, c.name)
+}
+
+func (t *table) definition() string {
+	var parts []string
+	for _, c := range t.columns[:t.declared] {
+		part := strings.TrimSpace(c.name + " " + c.sql + " " + c.aggregation)
+		if c.fallback != null {
+			part += " DEFAULT " + c.literal(c.fallback)
+		}
+		parts = append(parts, part)
+	}
+	columns, keys := strings.Join(parts, ", "), "("+t.names(upTo(t.keys))+")"
 	switch {
-	case r.IntN(12) == 0:
-		return null
-	case column < t.keys:
-		return r.IntN(t.keySpace) - t.keySpace/3
+	case t.primary:
+		return "(" + columns + ", PRIMARY KEY " + keys + ")"
+	case t.model == keyless:
+		return "(" + columns + ")"
 	default:
-		return r.IntN(200) - 50
+		return "(" + columns + ") " + t.clause + keys
 	}
 }
 
-func (t *table) randomRows(r *rand.Rand, n int) [][]int {
-	rows := make([][]int, n)
-	for i := range rows {
-		for c := range t.columns {
-			rows[i] = append(rows[i], t.randomCode(r, c))
-		}
+func (t *table) randomDistribution(r *rand.Rand) string {
+	replaces := slices.ContainsFunc(t.columns, func(c column) bool { return strings.HasPrefix(c.aggregation, "REPLACE") })
+	if !t.unique && !replaces && r.IntN(2) == 0 {
+		return "RANDOM"
 	}
-	return rows
+	return "HASH(" + t.columns[r.IntN(t.keys)].name + ")"
 }
 
-// apply is the model's rule, a row at a time.
-func (t *table) apply(rows [][]int) {
-	for _, row := range rows {
-		var key [2]int
-		copy(key[:], row[:t.keys])
-		at, found := t.byKey[key]
-		if !found || t.model == "keyless" || t.model == "duplicate" {
-			t.byKey[key], t.rows = len(t.rows), append(t.rows, slices.Clone(row))
-			continue
+func (t *table) keyOf(of row) (k key) {
+	copy(k[:], of[:t.keys])
+	return k
+}
+
+func (t *table) deleted(r row) bool { return t.unique && r[t.sign] == 1 }
+
+// live returns the rows that a query sees.
+func (t *table) live() []row { return slices.DeleteFunc(slices.Clone(t.stored), t.deleted) }
+
+// find returns the live row with the key of another, or nil.
+func (t *table) find(like row) row {
+	if at, found := t.byKey[t.keyOf(like)]; found && !t.deleted(t.stored[at]) {
+		return t.stored[at]
+	}
+	return nil
+}
+
+// write is the model's rule, a row at a time.
+func (t *table) write(rows []row) {
+	for _, next := range rows {
+		at, found := t.byKey[t.keyOf(next)]
+		switch {
+		case !found || t.model == keyless || t.model == duplicate:
+			t.byKey[t.keyOf(next)], t.stored = len(t.stored), append(t.stored, slices.Clone(next))
+		case t.sequenced && next[t.sequence] < t.stored[at][t.sequence]:
+		default:
+			for c := t.keys; c < len(next); c++ {
+				t.stored[at][c] = combine(t.columns[c].aggregation, t.stored[at][c], next[c])
+			}
 		}
-		for c := t.keys; c < len(row); c++ {
-			t.rows[at][c] = combine(t.columns[c].aggregation, t.rows[at][c], row[c])
+	}
+}
+
+// remove deletes the live rows that match. With a sequence they leave their signs behind.
+func (t *table) remove(matches func(row) bool) {
+	before := t.stored
+	t.stored, t.byKey = nil, map[key]int{}
+	for _, r := range before {
+		if matches(r) {
+			if !t.sequenced {
+				continue
+			}
+			r[t.sign] = 1
 		}
+		t.byKey[t.keyOf(r)], t.stored = len(t.stored), append(t.stored, r)
 	}
 }
 
@@ -155,85 +199,12 @@ func combine(aggregation string, held, next int) int {
 	}
 }
 
-func (t *table) insertSQL(rows [][]int) string {
-	tuples := make([]string, len(rows))
-	for i, row := range rows {
-		values := make([]string, len(row))
-		for c, code := range row {
-			values[c] = t.columns[c].literal(code)
-		}
-		tuples[i] = "(" + strings.Join(values, ", ") + ")"
-	}
-	return "INSERT INTO " + t.name + " VALUES " + strings.Join(tuples, ", ")
-}
+func pick[T any](r *rand.Rand, from []T) T { return from[r.IntN(len(from))] }
 
-func (t *table) csv(rows [][]int) string {
-	var text strings.Builder
-	for _, row := range rows {
-		for c, code := range row {
-			if c > 0 {
-				text.WriteByte(',')
-			}
-			text.WriteString(t.columns[c].text(code, ""))
-		}
-		text.WriteByte('\n')
+func upTo(n int) []int {
+	positions := make([]int, n)
+	for i := range positions {
+		positions[i] = i
 	}
-	return text.String()
-}
-
-// randomQuery returns a query of some columns under some conditions, and its rows in the order of their text.
-func (t *table) randomQuery(r *rand.Rand) (sql string, want []string) {
-	picked := r.Perm(len(t.columns))[:1+r.IntN(len(t.columns))]
-	where, rows := []string{"true"}, slices.Clone(t.rows)
-	for range r.IntN(3) {
-		condition, holds := t.randomCondition(r)
-		where, rows = append(where, condition), slices.DeleteFunc(rows, func(row []int) bool { return !holds(row) })
-	}
-	from := " FROM " + t.name + " WHERE " + strings.Join(where, " AND ")
-	if r.IntN(5) == 0 {
-		return "SELECT count(*)" + from, []string{strconv.Itoa(len(rows))}
-	}
-	var names []string
-	for _, c := range picked {
-		names = append(names, t.columns[c].name)
-	}
-	return "SELECT " + strings.Join(names, ", ") + from, t.lines(rows, picked)
-}
-
-func (t *table) randomCondition(r *rand.Rand) (sql string, holds func(row []int) bool) {
-	at := r.IntN(len(t.columns))
-	c, a, b := t.columns[at], t.randomCode(r, at), t.randomCode(r, at)
-	switch choice := r.IntN(4); {
-	case a == null || b == null:
-		return c.name + " IS NULL", func(row []int) bool { return row[at] == null }
-	case choice == 0:
-		return fmt.Sprintf("%s IN (%s, %s)", c.name, c.literal(a), c.literal(b)), func(row []int) bool { return row[at] == a || row[at] == b }
-	case choice == 1:
-		return c.name + " = " + c.literal(a), func(row []int) bool { return row[at] == a }
-	case choice == 2:
-		return c.name + " < " + c.literal(a), func(row []int) bool { return row[at] != null && row[at] < a }
-	default:
-		return c.name + " >= " + c.literal(a), func(row []int) bool { return row[at] >= a }
-	}
-}
-
-func (t *table) lines(rows [][]int, columns []int) []string {
-	lines := make([]string, len(rows))
-	for i, row := range rows {
-		values := make([]string, len(columns))
-		for j, c := range columns {
-			values[j] = t.columns[c].text(row[c], "NULL")
-		}
-		lines[i] = strings.Join(values, " ")
-	}
-	slices.Sort(lines)
-	return lines
-}
-
-func (t *table) wholeQuery() (sql string, want []string) {
-	columns := make([]int, len(t.columns))
-	for i := range columns {
-		columns[i] = i
-	}
-	return "SELECT * FROM " + t.name, t.lines(t.rows, columns)
+	return positions
 }

@@ -50,6 +50,12 @@ func Expect(t testing.TB, conn *pgconn.PgConn, sql string, rows ...string) {
 	}
 }
 
+// ExpectNoFailedCompaction looks at those that sys.compactions still lists.
+func ExpectNoFailedCompaction(t testing.TB, conn *pgconn.PgConn) {
+	t.Helper()
+	Expect(t, conn, "SELECT table_name, kind, start_version, end_version, error FROM sys.compactions WHERE state = 'failed'")
+}
+
 // Lines prints each row with one space between its values, NULL as NULL and an empty string as (empty).
 func Lines(rows [][][]byte) []string {
 	lines := make([]string, len(rows))

@@ -5,10 +5,23 @@ import (
 	"net"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/troupe-db/troupe/supervision"
 	"github.com/troupe-db/troupe/wire/pg"
 )
+
+// EagerLimits make tables of a few rows go through all that large ones do: flushes, every automatic compaction, and the janitor.
+func EagerLimits() supervision.Limits {
+	limits := supervision.DefaultLimits()
+	limits.TailRowsets, limits.Janitor = 16, 10*time.Millisecond
+	c := &limits.Compaction
+	c.Every, c.QuietAfter, c.PredicateAge = 5*time.Millisecond, 20*time.Millisecond, 50*time.Millisecond
+	c.LeastScore, c.MostScore, c.BaseRowsets = 2, 12, 2
+	c.LeastPromotionBytes, c.MostPromotionBytes = 8<<10, 64<<10
+	c.QuietWasteBytes, c.BusyWasteBytes = 256, 2<<10
+	return limits
+}
 
 // StartNode serves a node inside the test's process, where its limits can be chosen.
 // It stops when stop is called or the test ends.

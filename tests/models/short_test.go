@@ -1,0 +1,5 @@
+//go:build !long
+
+package models
+
+const defaultSeeds = 12
