@@ -1,6 +1,10 @@
 package vector
 
-import "github.com/troupe-db/troupe/internal/types"
+import (
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/types"
+)
 
 // Pick names one row of one of several vectors.
 type Pick struct{ Source, Row int32 }
@@ -16,20 +20,9 @@ func (v *Vector) AppendPicks(sources []*Vector, picks []Pick) {
 	before := v.Len()
 	switch v.Type.Class() {
 	case types.Floating:
-		var added []float64
-		v.Floats, added = extended(v.Floats, len(picks))
-		for i, pick := range picks {
-			added[i] = sources[pick.Source].Floats[pick.Row]
-		}
+		v.Floats = interleave(v.Floats, sources, picks, func(src *Vector) []float64 { return src.Floats })
 	case types.Textual:
-		v.startOffsets()
-		offsets, ends := extended(v.Offsets, len(picks))
-		bytes := v.Bytes
-		for i, pick := range picks {
-			bytes = append(bytes, sources[pick.Source].Text(int(pick.Row))...)
-			ends[i] = uint32(len(bytes))
-		}
-		v.Offsets, v.Bytes = offsets, bytes
+		v.appendTextPicks(sources, picks)
 	default:
 		v.appendIntPicks(sources, picks, wide)
 	}
@@ -43,6 +36,25 @@ func (v *Vector) AppendPicks(sources []*Vector, picks []Pick) {
 	v.completeOptional()
 }
 
+// interleave is a function of its own so that its loop stays in registers.
+//
+//go:noinline
+func interleave[T int64 | float64](dst []T, sources []*Vector, picks []Pick, values func(*Vector) []T) []T {
+	var few [16][]T
+	columns := slices.Grow(few[:0], len(sources))[:len(sources)]
+	for i, src := range sources {
+		if src != nil {
+			columns[i] = values(src)
+		}
+	}
+	dst, added := extended(dst, len(picks))
+	added = added[:len(picks)]
+	for i, pick := range picks {
+		added[i] = columns[pick.Source][pick.Row]
+	}
+	return dst
+}
+
 func (v *Vector) appendIntPicks(sources []*Vector, picks []Pick, wide bool) {
 	if wide {
 		v.Widen()
@@ -50,14 +62,31 @@ func (v *Vector) appendIntPicks(sources []*Vector, picks []Pick, wide bool) {
 			v.High = append(v.High, sources[pick.Source].Int128(int(pick.Row)).High)
 		}
 	}
-	var added []int64
-	v.Ints, added = extended(v.Ints, len(picks))
-	for i, pick := range picks {
-		added[i] = sources[pick.Source].Ints[pick.Row]
-	}
+	v.Ints = interleave(v.Ints, sources, picks, func(src *Vector) []int64 { return src.Ints })
 	if v.Type.Kind == types.Numeric {
 		for _, pick := range picks {
 			v.Scales = append(v.Scales, sources[pick.Source].Scales[pick.Row])
 		}
 	}
+}
+
+// shortTextBytes is the length up to which text is copied as one whole word, with no call.
+const shortTextBytes = 16
+
+func (v *Vector) appendTextPicks(sources []*Vector, picks []Pick) {
+	v.startOffsets()
+	offsets, ends := extended(v.Offsets, len(picks))
+	bytes := v.Bytes
+	for i, pick := range picks {
+		text, at := sources[pick.Source].Text(int(pick.Row)), len(bytes)
+		if len(text) <= shortTextBytes && cap(text) >= shortTextBytes && cap(bytes)-at >= shortTextBytes {
+			word := [shortTextBytes]byte(text[:shortTextBytes])
+			*(*[shortTextBytes]byte)(bytes[at : at+shortTextBytes]) = word
+			bytes = bytes[:at+len(text)]
+		} else {
+			bytes = append(bytes, text...)
+		}
+		ends[i] = uint32(len(bytes))
+	}
+	v.Offsets, v.Bytes = offsets, bytes
 }

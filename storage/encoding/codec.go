@@ -110,9 +110,18 @@ func (c Codec) compress(dst, src []byte) []byte {
 	}
 }
 
-// Decompress returns, in a new buffer with Padding, the sizeBytes that src was made from.
-func (c Codec) Decompress(src []byte, sizeBytes int) ([]byte, error) {
-	dst := make([]byte, sizeBytes, sizeBytes+Padding)
+// Padded returns sizeBytes of no meaning, with Padding. They are in buffer if that is large enough.
+func Padded(buffer []byte, sizeBytes int) []byte {
+	if cap(buffer) >= sizeBytes+Padding {
+		return buffer[:sizeBytes]
+	}
+	// A buffer that is used again grows with room to spare, since the next page may be a little larger.
+	return make([]byte, sizeBytes, sizeBytes+Padding+min(cap(buffer), sizeBytes)/8)
+}
+
+// Decompress returns the sizeBytes that src was made from, as Padded does.
+func (c Codec) Decompress(buffer, src []byte, sizeBytes int) ([]byte, error) {
+	dst := Padded(buffer, sizeBytes)
 	size, err := c.decompress(dst, src)
 	if err == nil && size != sizeBytes {
 		err = errors.New("the size is wrong")

@@ -203,8 +203,8 @@ func TestCodecs(t *testing.T) {
 				}
 				back, err := out[1:], error(nil)
 				if used != Raw {
-					back, err = used.Decompress(out[1:], size)
-					if _, err := used.Decompress(out[1:len(out)/2], size); err == nil {
+					back, err = used.Decompress(nil, out[1:], size)
+					if _, err := used.Decompress(nil, out[1:len(out)/2], size); err == nil {
 						t.Errorf("%s decompresses half its bytes", name)
 					}
 				}

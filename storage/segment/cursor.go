@@ -15,6 +15,8 @@ type cursor struct {
 	ordinal *index.Ordinal // nil until the cursor is opened
 	ref     *index.Page
 	page    *encoding.Page // nil until loaded
+	// buffers hold one page after another, if no cache is to keep them.
+	buffers blockBuffers
 
 	vector vector.Vector
 	// decodedFrom is the first row of the batch that vector holds, or -1.
@@ -37,7 +39,11 @@ func (c *cursor) load(r Reader) error {
 		c.page = encoding.Nulls
 		return nil
 	}
-	page, err := load(r, c.ref.Extent, func(data []byte) (*encoding.Page, error) {
+	buffers := new(blockBuffers)
+	if r.uncached {
+		buffers = &c.buffers
+	}
+	page, err := loadInto(buffers, r, c.ref.Extent, func(data []byte) (*encoding.Page, error) {
 		return encoding.Parse(data, c.vector.Type, c.ref.To-c.ref.From)
 	})
 	if err == nil {
@@ -62,20 +68,21 @@ func (c *cursor) decode(r Reader, from, n int, sel []int32) error {
 }
 
 func (c *cursor) sizeBytes() int64 {
+	pageBytes := int64(cap(c.buffers.stored) + cap(c.buffers.opened))
+	if c.page != nil {
+		pageBytes = max(pageBytes, c.page.SizeBytes())
+	}
 	// The vector's text is the page's.
-	size := c.vector.SizeBytes() - int64(cap(c.vector.Bytes))
+	size := pageBytes + c.vector.SizeBytes() - int64(cap(c.vector.Bytes))
 	if c.ordinal != nil {
 		size += int64(len(c.ordinal.Pages)) * int64(unsafe.Sizeof(index.Page{}))
-	}
-	if c.page != nil {
-		size += c.page.SizeBytes()
 	}
 	return size
 }
 
-// release lets go of all but the vector's own buffers.
+// release lets go of all but its own buffers.
 func (c *cursor) release() {
 	c.vector.Reset()
 	c.vector.Bytes = nil
-	*c = cursor{vector: c.vector}
+	*c = cursor{vector: c.vector, buffers: c.buffers}
 }

@@ -114,14 +114,16 @@ func appendBlock(dst, data []byte, codec encoding.Codec, offset int) []byte {
 	return appendChecksum(dst, start, uint32(offset))
 }
 
-// openBlock returns the data of a block, which may share its bytes.
-func openBlock(block []byte, offset int) ([]byte, error) {
+// open returns the data of the stored block, which lies at an offset in its file.
+func (b *blockBuffers) open(offset int) (data []byte, err error) {
+	block := b.stored
 	if len(block) < blockTrailerBytes || !hasChecksum(block, uint32(offset)) {
 		return nil, errors.New("a block fails its checksum")
 	}
 	payload, trailer := block[:len(block)-blockTrailerBytes], block[len(block)-blockTrailerBytes:]
 	if codec := encoding.Codec(trailer[4]); codec != encoding.Raw {
-		return codec.Decompress(payload, int(binary.LittleEndian.Uint32(trailer)))
+		b.opened, err = codec.Decompress(b.opened, payload, int(binary.LittleEndian.Uint32(trailer)))
+		return b.opened, err
 	}
 	return payload, nil
 }

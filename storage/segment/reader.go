@@ -36,27 +36,34 @@ func (r Reader) damaged(offset int, reason string) error {
 	return sqlerr.Damaged(r.path(), int64(offset), reason)
 }
 
-func (r Reader) read(at index.Extent) ([]byte, error) {
+func (r Reader) read(at index.Extent, buffer []byte) ([]byte, error) {
 	if at.Offset < 0 || at.Offset+at.Size > r.sizeBytes {
 		return nil, r.damaged(max(at.Offset, 0), "a block lies outside the file")
 	}
-	data := make([]byte, at.Size, at.Size+encoding.Padding)
+	data := encoding.Padded(buffer, at.Size)
 	r.store.bytesRead.Add(int64(at.Size))
 	return data, r.store.files.ReadAt(r.id, data, int64(at.Offset))
 }
 
+// blockBuffers hold a block as stored and, if it was compressed, as opened.
+type blockBuffers struct{ stored, opened []byte }
+
 // load returns a parsed block, from the cache if it is there.
 func load[T sized](r Reader, at index.Extent, parse func(data []byte) (T, error)) (T, error) {
+	return loadInto(new(blockBuffers), r, at, parse)
+}
+
+// loadInto is load in the caller's buffers, which must be new unless the reader is uncached.
+func loadInto[T sized](b *blockBuffers, r Reader, at index.Extent, parse func(data []byte) (T, error)) (value T, err error) {
 	key := cacheKey{r.id, at.Offset}
-	value, ok := r.store.cache.get(key).(T)
-	if ok {
+	if value, ok := r.store.cache.get(key).(T); ok {
 		return value, nil
 	}
-	data, err := r.read(at)
-	if err != nil {
+	if b.stored, err = r.read(at, b.stored); err != nil {
 		return value, err
 	}
-	if data, err = openBlock(data, at.Offset); err == nil {
+	data, err := b.open(at.Offset)
+	if err == nil {
 		value, err = parse(data)
 	}
 	if err != nil {
@@ -88,7 +95,7 @@ func (r Reader) open() (opened, error) {
 }
 
 func (r Reader) readTail(sizeBytes int) ([]byte, error) {
-	return r.read(index.Extent{Offset: r.sizeBytes - sizeBytes, Size: sizeBytes})
+	return r.read(index.Extent{Offset: r.sizeBytes - sizeBytes, Size: sizeBytes}, nil)
 }
 
 func (r Reader) readFooter() (*footer, error) {
