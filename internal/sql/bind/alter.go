@@ -59,6 +59,8 @@ func addPrimaryKey(old *catalog.Table, key *parse.PrimaryKey) (*Rewrite, error) 
 	}
 	table.Columns = append(table.Columns, catalog.HiddenColumns()...)
 	table.Version++
+	// The properties are set anew, one by one, to find any that a unique key rules out.
+	table.Compaction = catalog.DefaultCompaction()
 	for _, property := range old.Tunings() {
 		if err := table.Tune(property); err != nil {
 			return nil, sqlerr.New(sqlerr.InvalidTableDefinition, `a table with the property "%s" = "%s" cannot have a primary key`,

@@ -23,9 +23,17 @@ func (b *binder) bindCopyFrom(s *parse.Copy) (*CopyFrom, error) {
 		return nil, err
 	}
 	bound := &CopyFrom{Table: table, Row: make([]expr.Expr, len(l.columns))}
-	for field, position := range l.targets {
-		bound.Fields = append(bound.Fields, l.columns[position])
-		bound.Row[position] = &expr.Column{Index: field, T: l.columns[position].Type}
+	if bound.Load, err = l.load(false); err != nil {
+		return nil, err
+	}
+	givesSign := l.givesSign()
+	for i, position := range l.targets {
+		field := l.columns[position]
+		// Whether such a NULL is allowed shows only in the finished row, which the loader checks.
+		if slices.Contains(bound.Generate, position) || givesSign && !slices.Contains(table.Key, position) {
+			field.NotNull = false
+		}
+		bound.Fields, bound.Row[position] = append(bound.Fields, field), &expr.Column{Index: i, T: field.Type}
 	}
 	for i := range l.columns {
 		if bound.Row[i] == nil {
@@ -34,13 +42,10 @@ func (b *binder) bindCopyFrom(s *parse.Copy) (*CopyFrom, error) {
 			}
 		}
 	}
-	if l.givesSign() {
+	if givesSign {
 		if err := l.storeSign(bound.Row); err != nil {
 			return nil, err
 		}
-	}
-	if bound.Load, err = l.load(false); err != nil {
-		return nil, err
 	}
 	bound.Options, err = copyOptions(s, bound.Fields)
 	return bound, err

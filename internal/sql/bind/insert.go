@@ -20,6 +20,8 @@ type insertion struct {
 	defaults []expr.Expr
 	// generate lists the columns with a counter that are given DEFAULT, or whose values are overridden.
 	generate []int
+	// nulled lists the serial and identity columns that are given NULL, which generates nothing.
+	nulled []int
 }
 
 func (b *binder) bindInsert(n *parse.Insert) (*Insert, error) {
@@ -41,7 +43,9 @@ func (b *binder) bindInsert(n *parse.Insert) (*Insert, error) {
 	if bound.Load, err = in.load(n.OnConflict != nil); err != nil {
 		return nil, pointAt(n.Table, err)
 	}
-	bound.Generate = slices.Compact(slices.Sorted(slices.Values(append(bound.Generate, in.generate...))))
+	for _, position := range in.generate {
+		bound.Generate = withPosition(bound.Generate, position)
+	}
 	if n.OnConflict != nil {
 		if bound.OnConflict, err = in.onConflict(n.OnConflict, targetSource(table, n.Alias)); err != nil {
 			return nil, err
@@ -131,6 +135,12 @@ func (in *insertion) fromValues(n *parse.Insert, rows [][]parse.Expr) (plan.Node
 			}
 		}
 	}
+	for _, column := range in.nulled {
+		// Later, such a NULL could not be told from another row's DEFAULT.
+		if slices.Contains(in.generate, column) {
+			return nil, in.table.NullError(column)
+		}
+	}
 	return &plan.Values{Rows: batch}, nil
 }
 
@@ -142,21 +152,18 @@ func (in *insertion) cell(values scope, node parse.Expr, column int) (e expr.Exp
 			in.defaults[column], err = in.bindDefault(&in.columns[column])
 		}
 		if counter != nil {
-			in.generateIn(column)
+			in.generate = withPosition(in.generate, column)
 		}
 		return in.defaults[column], err
 	}
 	if e, err = values.scalar(node); err != nil {
 		return nil, err
 	}
-	if e, err = in.given(e, column); err != nil || counter == nil || counter.Kind == catalog.AutoIncrement || in.overrides(column) {
-		return e, pointAt(node, err)
+	e, err = in.given(e, column)
+	if constant, ok := e.(*expr.Const); ok && constant.Value.Null && counter != nil && counter.Kind != catalog.AutoIncrement && !in.overrides(column) {
+		in.nulled = withPosition(in.nulled, column)
 	}
-	// Later, this NULL could not be told from another row's DEFAULT.
-	if constant, ok := e.(*expr.Const); ok && constant.Value.Null {
-		return nil, in.table.NullError(column).At(node.Position())
-	}
-	return e, nil
+	return e, pointAt(node, err)
 }
 
 // given returns what a column takes if the statement gives it e.
@@ -167,7 +174,7 @@ func (in *insertion) given(e expr.Expr, position int) (expr.Expr, error) {
 	case err != nil || column.Counter == nil:
 		return e, err
 	case in.overrides(position):
-		in.generateIn(position)
+		in.generate = withPosition(in.generate, position)
 		return expr.Null(column.Type), nil
 	case column.Counter.Kind == catalog.IdentityAlways && in.overriding != parse.OverridingSystem:
 		return nil, generatedAlways(column, `cannot insert a non-DEFAULT value into column "%s"`).WithHint("Use OVERRIDING SYSTEM VALUE to override.")
@@ -181,10 +188,12 @@ func (in *insertion) overrides(position int) bool {
 	return in.overriding == parse.OverridingUser && (kind == catalog.IdentityAlways || kind == catalog.IdentityByDefault)
 }
 
-func (in *insertion) generateIn(position int) {
-	if !slices.Contains(in.generate, position) {
-		in.generate = append(in.generate, position)
+// withPosition adds a position to a short list that may already have it.
+func withPosition(positions []int, position int) []int {
+	if slices.Contains(positions, position) {
+		return positions
 	}
+	return append(positions, position)
 }
 
 func (in *insertion) fromQuery(n *parse.Insert) (plan.Node, error) {
