@@ -11,7 +11,6 @@ import (
 // efficiently, and small enough that those in flight suit the memory limit.
 const (
 	minPieceBytes   = 64 << 10
-	maxPieceBytes   = 1 << 20
 	piecesPerLimit  = 256
 	piecesPerThread = 2
 )
@@ -74,7 +73,7 @@ func (e *Execution) Next() (*vector.Batch, error) {
 // Write adds a copy of data to the input of a COPY FROM. It waits while the loader has no room.
 func (e *Execution) Write(data []byte) error {
 	node := e.session.node
-	pieceBytes := int(min(max(node.budget.Limit()/piecesPerLimit, minPieceBytes), maxPieceBytes))
+	pieceBytes := int(min(max(node.budget.Limit()/piecesPerLimit, minPieceBytes), int64(node.limits.PieceBytes)))
 	for len(data) > 0 {
 		n := min(len(data), pieceBytes-len(e.piece))
 		e.piece, data = append(e.piece, data[:n]...), data[n:]

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"math"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -40,8 +41,16 @@ type Config struct {
 	Threads     int
 	Logger      *slog.Logger
 	Limits      Limits
-	// WrapHost, if set, puts another host between the actors and the machine.
-	WrapHost func(host.Host) host.Host
+	// Host, if set, takes the place of the machine and of Threads. Storage takes that of DataDir.
+	Host    host.Host
+	Storage *Storage
+}
+
+// Storage is all that a node keeps.
+type Storage struct {
+	Files blob.FS
+	Log   meta.Log
+	KV    meta.KV
 }
 
 // Limits are the sizes at which the engine changes its ways. None changes a result.
@@ -52,6 +61,12 @@ type Limits struct {
 	TailBytes, TailRowsets int
 	// SegmentRows is the most rows in a load's file.
 	SegmentRows int
+	// PieceBytes is the most of a COPY's input that one job parses.
+	PieceBytes int
+	// CacheBytes bounds the page cache, if that is less than its share of the memory.
+	CacheBytes int64
+	// LogBytes is the size at which the commit log starts over, or 0 for meta's own choice.
+	LogBytes int64
 	// IdleTablet is how long a tablet's actor outlives its last message, at least.
 	IdleTablet time.Duration
 	Compaction compactor.Limits
@@ -64,7 +79,8 @@ type Limits struct {
 // DefaultLimits returns the limits of a server.
 func DefaultLimits() Limits {
 	return Limits{
-		SmallWriteBytes: 64 << 10, TailBytes: 8 << 20, TailRowsets: 2048, SegmentRows: 1 << 20, IdleTablet: 30 * time.Second,
+		SmallWriteBytes: 64 << 10, TailBytes: 8 << 20, TailRowsets: 2048, SegmentRows: 1 << 20,
+		PieceBytes: 1 << 20, CacheBytes: math.MaxInt64, IdleTablet: 30 * time.Second,
 		Compaction: compactor.DefaultLimits(), SlowWritesAbove: 200, Janitor: 500 * time.Millisecond,
 	}
 }
@@ -77,7 +93,9 @@ const (
 
 // Node is one running database.
 type Node struct {
-	machine   *host.Machine
+	host      host.Host
+	limits    Limits
+	segments  *segment.Store
 	tree      *host.Tree
 	snapshots *publisher.Snapshots
 	budget    *memory.Budget
@@ -91,7 +109,10 @@ type Node struct {
 
 // Start recovers the data folder and starts the actors.
 func Start(config Config) (*Node, error) {
-	n := &Node{machine: host.NewMachine(config.Threads), budget: memory.NewBudget(config.MemoryBytes)}
+	n := &Node{host: config.Host, limits: config.Limits, budget: memory.NewBudget(config.MemoryBytes)}
+	if n.host == nil {
+		n.host = host.NewMachine(config.Threads)
+	}
 	if config.Logger == nil {
 		config.Logger = slog.New(slog.DiscardHandler)
 	}
@@ -109,29 +130,27 @@ func (n *Node) start(config Config) error {
 	if n.snapshots, err = publisher.Recover(store, files); err != nil {
 		return err
 	}
-	var h host.Host = n.machine
-	if config.WrapHost != nil {
-		h = config.WrapHost(h)
-	}
 	// Proto.Actor's own log holds only dead letters, which are routine here, and panics, which the strategy reports.
 	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
-	n.tree = host.NewTree(h, system, "troupe", &restartAlways{h, config.Logger}, config.Logger)
+	n.tree = host.NewTree(n.host, system, "troupe", &restartAlways{n.host, config.Logger}, config.Logger)
 	return n.tree.Start(produceRoot(n.wire(config.Limits, files, store)))
 }
 
 func (n *Node) openStorage(config Config) (*blob.Store, *meta.Store, error) {
-	lock, err := blob.Lock(config.DataDir)
-	if err != nil {
-		return nil, nil, err
+	storage := config.Storage
+	if storage == nil {
+		lock, err := blob.Lock(config.DataDir)
+		if err != nil {
+			return nil, nil, err
+		}
+		n.storage = append(n.storage, lock)
+		if storage, err = OpenFolder(config.DataDir, meta.Options{Logger: config.Logger, LogBytes: config.Limits.LogBytes}); err != nil {
+			return nil, nil, err
+		}
 	}
-	n.storage = append(n.storage, lock)
-	disk, err := blob.Disk(filepath.Join(config.DataDir, "segments"))
-	if err != nil {
-		return nil, nil, err
-	}
-	files := blob.NewStore(disk)
+	files := blob.NewStore(storage.Files)
 	n.storage = append(n.storage, files)
-	store, err := meta.Open(filepath.Join(config.DataDir, "meta"), meta.Options{Logger: config.Logger})
+	store, err := meta.Open("", meta.Options{LogBytes: config.Limits.LogBytes, Log: storage.Log, KV: storage.KV})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -139,10 +158,20 @@ func (n *Node) openStorage(config Config) (*blob.Store, *meta.Store, error) {
 	return files, store, nil
 }
 
+// OpenFolder opens the storage in a data folder, or creates it.
+func OpenFolder(dir string, options meta.Options) (storage *Storage, err error) {
+	storage = new(Storage)
+	if storage.Files, err = blob.Disk(filepath.Join(dir, "segments")); err == nil {
+		storage.Log, storage.KV, err = meta.OpenFolder(filepath.Join(dir, "meta"), options)
+	}
+	return storage, err
+}
+
 // wire gives each kind of actor what it needs of the others.
 func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 	publisherPID, tabletsPID, compactorPID := n.tree.Child(publisherName), n.tree.Child(tabletsName), n.tree.Child(compactorName)
-	rowsets := rowset.NewStore(files, segment.NewStore(files, n.budget, n.budget.Limit()/cacheShare), store.Epoch())
+	n.segments = segment.NewStore(files, n.budget, min(n.budget.Limit()/cacheShare, limits.CacheBytes))
+	rowsets := rowset.NewStore(files, n.segments, store.Epoch())
 	pipelines := new(exec.Registry)
 	return envs{
 		publisher: &publisher.Env{Meta: store, Rowsets: rowsets, Snapshots: n.snapshots, Tablets: tabletsPID},
@@ -167,6 +196,9 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 	}
 }
 
+// WorkBytes returns the memory that statements, tablets and merges hold: all but the cache's.
+func (n *Node) WorkBytes() int64 { return n.budget.Used() - n.segments.Stats().CacheBytes }
+
 func (n *Node) catalog() *catalog.Catalog {
 	snapshot := n.snapshots.Acquire()
 	defer snapshot.Release()
@@ -186,7 +218,7 @@ func (n *Node) Stop() error {
 	inbox.Watch(n.tree.Root())
 	n.tree.Stop(n.tree.Root())
 	inbox.Take()
-	n.machine.Close()
+	n.host.Close()
 	return n.closeStorage()
 }
 

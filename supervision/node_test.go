@@ -29,7 +29,7 @@ type spy struct {
 
 func (s *spy) watch(see func(host.Message)) { s.see.Store(&see) }
 
-func (s *spy) Mailbox() actor.Mailbox { return spyMailbox{s.Host.Mailbox(), s} }
+func (s *spy) Mailbox(name string) actor.Mailbox { return spyMailbox{s.Host.Mailbox(name), s} }
 
 func (s *spy) IO(job func()) {
 	hold := s.holdIO.Load()
@@ -81,11 +81,8 @@ type testNode struct {
 
 func startNode(t *testing.T, dir string, limits Limits) *testNode {
 	t.Helper()
-	n := &testNode{spy: new(spy), t: t, dir: dir}
-	node, err := Start(Config{DataDir: dir, MemoryBytes: 256 << 20, Threads: 2, Limits: limits, WrapHost: func(h host.Host) host.Host {
-		n.Host = h
-		return n.spy
-	}})
+	n := &testNode{spy: &spy{Host: host.NewMachine(2)}, t: t, dir: dir}
+	node, err := Start(Config{DataDir: dir, MemoryBytes: 256 << 20, Limits: limits, Host: n.spy})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -61,7 +61,7 @@ func (d *directory) forward(m addressed) {
 	address := m.address()
 	c := d.running[address.Tablet]
 	if c == nil {
-		c = &child{pid: d.self.Spawn(fmt.Sprint(address.Tablet), produce(d.env, address))}
+		c = &child{pid: d.self.Spawn(fmt.Sprint("tablet", address.Tablet), produce(d.env, address))}
 		d.running[address.Tablet] = c
 		d.scheduleSweep()
 	}

@@ -23,8 +23,12 @@ type Host interface {
 	Background(step func() (more bool))
 	// IO runs a job that may wait for a disk.
 	IO(job func())
-	// Mailbox returns the mailbox of a new actor.
-	Mailbox() actor.Mailbox
+	// Mailbox returns the mailbox of a new actor. Others may have the same name.
+	Mailbox(name string) actor.Mailbox
+	// Queue returns what a goroutine outside the tree waits on.
+	Queue() Queue
+	// Close waits for all jobs. The actors must have stopped.
+	Close()
 }
 
 // ioThreads bounds the syncs in flight. It is enough that the commit log's
@@ -72,9 +76,12 @@ func (m *Machine) IO(job func()) {
 }
 
 // Mailbox implements Host.
-func (m *Machine) Mailbox() actor.Mailbox { return actor.Unbounded()() }
+func (m *Machine) Mailbox(string) actor.Mailbox { return actor.Unbounded()() }
 
-// Close waits for all jobs. The actors must have stopped.
+// Queue implements Host.
+func (m *Machine) Queue() Queue { return newQueue() }
+
+// Close implements Host.
 func (m *Machine) Close() {
 	// The last CPU job of an actor may hand its clean-up to the I/O pool.
 	m.cpu.close()

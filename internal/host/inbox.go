@@ -2,7 +2,6 @@ package host
 
 import (
 	"fmt"
-	"sync"
 
 	"github.com/asynkron/protoactor-go/actor"
 )
@@ -10,18 +9,14 @@ import (
 // Inbox lets a goroutine outside the tree receive the actors' messages. It
 // never blocks a sender; the protocols that use it bound it by credit.
 type Inbox struct {
-	tree *Tree
-	pid  *actor.PID
-
-	mu      sync.Mutex
-	arrived sync.Cond
-	queue   []Message
+	tree  *Tree
+	pid   *actor.PID
+	queue Queue
 }
 
 // NewInbox registers an inbox, which must be closed.
 func (t *Tree) NewInbox() *Inbox {
-	in := &Inbox{tree: t}
-	in.arrived.L = &in.mu
+	in := &Inbox{tree: t, queue: t.Queue()}
 	in.pid, _ = t.system.ProcessRegistry.Add(in, fmt.Sprintf("%s-inbox%d", t.root.Id, t.Unique()))
 	return in
 }
@@ -30,17 +25,7 @@ func (t *Tree) NewInbox() *Inbox {
 func (in *Inbox) PID() *actor.PID { return in.pid }
 
 // Take waits for the next message.
-func (in *Inbox) Take() Message {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	for len(in.queue) == 0 {
-		in.arrived.Wait()
-	}
-	message := in.queue[0]
-	in.queue[0] = nil
-	in.queue = in.queue[1:]
-	return message
-}
+func (in *Inbox) Take() Message { return in.queue.Take() }
 
 // Watch asks for an *actor.Terminated once the actor has stopped, or at once if it is gone.
 func (in *Inbox) Watch(pid *actor.PID) {
@@ -52,12 +37,7 @@ func (in *Inbox) Watch(pid *actor.PID) {
 func (in *Inbox) Close() { in.tree.system.ProcessRegistry.Remove(in.pid) }
 
 // SendUserMessage implements actor.Process.
-func (in *Inbox) SendUserMessage(_ *actor.PID, message Message) {
-	in.mu.Lock()
-	in.queue = append(in.queue, message)
-	in.mu.Unlock()
-	in.arrived.Signal()
-}
+func (in *Inbox) SendUserMessage(_ *actor.PID, message Message) { in.queue.Put(message) }
 
 // SendSystemMessage implements actor.Process.
 func (in *Inbox) SendSystemMessage(pid *actor.PID, message Message) { in.SendUserMessage(pid, message) }

@@ -34,6 +34,18 @@ type ownMessage struct {
 	message Message
 }
 
+// Contents returns what an actor will receive for a message in its mailbox.
+func Contents(posted Message) Message {
+	own, isOwn := posted.(ownMessage)
+	if !isOwn {
+		return posted
+	}
+	if fired, isTimer := own.message.(timerFired); isTimer {
+		return fired.message
+	}
+	return own.message
+}
+
 // jobPanic carries a job's panic to its actor, which then panics in turn.
 type jobPanic string
 
@@ -48,12 +60,12 @@ func (s *Self) Children() []*actor.PID { return s.ctx.Children() }
 
 // Spawn starts a child whose name begins with prefix.
 func (s *Self) Spawn(prefix string, child Producer) *actor.PID {
-	return s.ctx.SpawnPrefix(s.props(child), prefix)
+	return s.ctx.SpawnPrefix(s.props(prefix, child), prefix)
 }
 
 // SpawnNamed starts a child that others find by Tree.Child.
 func (s *Self) SpawnNamed(name string, child Producer) {
-	if _, err := s.ctx.SpawnNamed(s.props(child), name); err != nil {
+	if _, err := s.ctx.SpawnNamed(s.props(name, child), name); err != nil {
 		panic(err)
 	}
 }

@@ -50,7 +50,7 @@ func NewTree(h Host, system *actor.ActorSystem, name string, strategy actor.Supe
 
 // Start spawns the root.
 func (t *Tree) Start(root Producer) error {
-	_, err := t.system.Root.SpawnNamed(t.props(root).Configure(actor.WithGuardian(t.strategy)), t.root.Id)
+	_, err := t.system.Root.SpawnNamed(t.props("root", root).Configure(actor.WithGuardian(t.strategy)), t.root.Id)
 	return err
 }
 
@@ -70,9 +70,9 @@ func (t *Tree) Stop(pid *actor.PID) { t.system.Root.Stop(pid) }
 func (t *Tree) Unique() uint64 { return t.counter.Add(1) }
 
 // props is the one factory of Props, since a child does not inherit its parent's mailbox.
-func (t *Tree) props(produce Producer) *actor.Props {
+func (t *Tree) props(name string, produce Producer) *actor.Props {
 	s := &shell{tree: t, produce: produce}
 	return actor.PropsFromProducer(func() actor.Actor { return s },
 		actor.WithSupervisor(t.strategy),
-		actor.WithMailbox(func() actor.Mailbox { return guardedMailbox{t.Mailbox(), s} }))
+		actor.WithMailbox(func() actor.Mailbox { return guardedMailbox{t.Mailbox(name), s} }))
 }

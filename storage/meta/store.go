@@ -76,7 +76,7 @@ func Open(dir string, options Options) (*Store, error) {
 	}
 	if s.log == nil {
 		var err error
-		if s.log, s.kv, err = openFolder(realFolder(dir, s.logBytes, options.Logger)); err != nil {
+		if s.log, s.kv, err = OpenFolder(dir, options); err != nil {
 			return nil, err
 		}
 	}
@@ -85,6 +85,11 @@ func Open(dir string, options Options) (*Store, error) {
 		return nil, err
 	}
 	return s, nil
+}
+
+// OpenFolder opens the log and the KV in dir, or creates them.
+func OpenFolder(dir string, options Options) (Log, KV, error) {
+	return openFolder(realFolder(dir, cmp.Or(options.LogBytes, defaultLogBytes), options.Logger))
 }
 
 // Epoch counts the times that the store was opened. On a full disk the count becomes
