@@ -88,7 +88,7 @@ func (d *duckDB) createKeyed(ctx context.Context, table, columns, key string) er
 	return err
 }
 
-// upsert is a MERGE, which DuckDB runs faster than INSERT OR REPLACE. It needs no checkpoint: the commit syncs the log.
+// upsert needs no checkpoint: the commit syncs the log.
 func (d *duckDB) upsert(ctx context.Context, table, path string) (int64, time.Duration, error) {
 	columns, _, err := d.query(ctx, "SELECT column_name, data_type FROM duckdb_columns() WHERE table_name = "+quote(table)+" ORDER BY column_index")
 	if err != nil {

@@ -115,7 +115,7 @@ const quietPeriod = 10 * time.Second
 func (t *troupe) settle(ctx context.Context) error {
 	var last string
 	for quietSince := time.Now(); time.Since(quietSince) < quietPeriod; time.Sleep(250 * time.Millisecond) {
-		r, _, err := t.query(ctx, "SELECT count(*) FILTER (WHERE state = 'running'), max(started) FROM sys.compactions")
+		r, _, err := t.query(ctx, "SELECT count(CASE WHEN state = 'running' THEN 1 END), max(started) FROM sys.compactions")
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -31,8 +32,10 @@ const (
 type crashTable struct {
 	name, definition string
 	// merge gives the totals of a writer's repeated keys after one more write.
-	merge   func(before, write totals) totals
-	writers []*writer
+	merge      func(before, write totals) totals
+	aggregates bool
+	writers    []*writer
+	changers   []*changer
 }
 
 // totals are count(*), sum(item) and sum(v) of one owner.
@@ -46,7 +49,7 @@ func crashTables() []*crashTable {
 	keepLast := func(_, b totals) totals { return b }
 	tables := []*crashTable{
 		{name: "duplicates", merge: keepAll, definition: columns + "DUPLICATE KEY(owner, item)" + buckets},
-		{name: "sums", merge: addValues,
+		{name: "sums", merge: addValues, aggregates: true,
 			definition: "(owner BIGINT, item INT, v BIGINT SUM, pad TEXT REPLACE) AGGREGATE KEY(owner, item)" + buckets},
 		{name: "merged_on_write", merge: keepLast, definition: columns + "UNIQUE KEY(owner, item)" + buckets},
 		{name: "merged_on_read", merge: keepLast, definition: columns + "UNIQUE KEY(owner, item)" + buckets +
@@ -54,6 +57,7 @@ func crashTables() []*crashTable {
 	}
 	for _, table := range tables {
 		table.writers = []*writer{{owner: -1, items: smallItems}, {owner: -2, items: largeItems}, {owner: -3, items: smallItems, deaf: true}}
+		table.changers = []*changer{{owner: -4, items: 4 * smallItems}, {owner: -5, items: largeItems / 2}}
 	}
 	return tables
 }
@@ -130,16 +134,19 @@ func TestKillsLoseNoAcknowledgedWrite(t *testing.T) {
 		for _, table := range tables {
 			table.verify(t, conn, seen)
 		}
-		seen["files of unfinished loads"] += max(left-expectOnlyListedFiles(t, conn, dir), 0)
+		seen["unlisted files"] += max(left-expectOnlyListedFiles(t, conn, dir), 0)
 		if t.Failed() {
 			t.Fatalf("after kill %d", kill+1)
 		}
 	}
 
 	t.Log(seen)
-	wanted := []string{"unanswered deaf whole", "unanswered small absent", "unanswered large absent", "files of unfinished loads"}
+	wanted := []string{"unanswered deaf whole", "unanswered small absent", "unanswered large absent", "unlisted files", "kill during a compaction"}
 	for _, table := range tables {
-		wanted = append(wanted, "small in "+table.name, "large in "+table.name)
+		wanted = append(wanted, "small in "+table.name, "large in "+table.name, "simple delete in "+table.name, "compaction of "+table.name)
+		if !table.aggregates {
+			wanted = append(wanted, "update in "+table.name, "delete in "+table.name)
+		}
 	}
 	for _, event := range wanted {
 		if seen[event] == 0 {
@@ -148,22 +155,63 @@ func TestKillsLoseNoAcknowledgedWrite(t *testing.T) {
 	}
 }
 
-// writeUntilKilled kills the server after some large writes, and then some more of any size, were acknowledged.
+// An action sends one statement, and says what it was.
+type action func(*pgconn.PgConn) (event string, err error)
+
+// actions returns what each of the table's connections does again and again.
+func (table *crashTable) actions(t *testing.T) (all []action) {
+	for _, w := range table.writers {
+		all = append(all, func(conn *pgconn.PgConn) (string, error) {
+			return w.kind() + " in " + table.name, w.write(t, conn, table.name)
+		})
+	}
+	for _, c := range table.changers {
+		all = append(all, func(conn *pgconn.PgConn) (string, error) {
+			kind, err := c.change(t, conn, table)
+			return kind + " in " + table.name, err
+		})
+	}
+	kinds := []string{"FULL", "CUMULATIVE", "BASE"}
+	return append(all, func(conn *pgconn.PgConn) (string, error) {
+		time.Sleep(5 * time.Millisecond) // With nothing to merge, this would spin.
+		kinds = append(kinds[1:], kinds[0])
+		return "ADMIN COMPACT", conn.Exec(t.Context(), fmt.Sprintf("ADMIN COMPACT TABLE %s WHERE TYPE = '%s'", table.name, kinds[0])).Close()
+	})
+}
+
+// noteCompactions counts those that are done, and whether one is running.
+func noteCompactions(t *testing.T, conn *pgconn.PgConn, seen map[string]int) {
+	running := 0
+	for _, line := range harness.Query(t, conn, "SELECT state, table_name, error FROM sys.compactions") {
+		switch job := strings.Fields(line); job[0] {
+		case "done":
+			seen["compaction of "+job[1]]++
+		case "running":
+			running = 1
+		case "failed":
+			t.Errorf("a compaction %s", line)
+		}
+	}
+	seen["kill during a compaction"] += running
+}
+
+// writeUntilKilled kills the server after some large writes, and then some more statements of any kind, were acknowledged.
 func writeUntilKilled(t *testing.T, p *harness.Process, tables []*crashTable, large, more int, seen map[string]int) {
-	acknowledged := make(chan string)
+	// With room to spare, so that the statements go on while the compactions are noted.
+	acknowledged := make(chan string, 16)
 	var writers sync.WaitGroup
-	start := make(chan struct{})
+	start, observer := make(chan struct{}), harness.Connect(t, p.PG)
 	for _, table := range tables {
-		for _, w := range table.writers {
+		for _, act := range table.actions(t) {
 			conn := harness.Connect(t, p.PG)
 			writers.Go(func() {
 				<-start
-				err := w.write(t, conn, table.name)
-				for ; err == nil; err = w.write(t, conn, table.name) {
-					acknowledged <- w.kind() + " in " + table.name
+				event, err := act(conn)
+				for ; err == nil; event, err = act(conn) {
+					acknowledged <- event
 				}
 				if harness.State(err) != "" {
-					t.Errorf("a %s write to %s was refused: %v", w.kind(), table.name, err)
+					t.Errorf("%s was refused: %v", event, err)
 				}
 			})
 		}
@@ -183,6 +231,7 @@ func writeUntilKilled(t *testing.T, p *harness.Process, tables []*crashTable, la
 			more--
 		case (large == 0 || t.Failed()) && !killed:
 			killed = true
+			noteCompactions(t, observer, seen)
 			if code, stderr := p.Stop(os.Kill); code != -1 || strings.Contains(stderr, "level=ERROR") {
 				t.Errorf("the server was in trouble before the kill, with exit code %d:\n%s", code, stderr)
 			}
@@ -215,6 +264,10 @@ func (table *crashTable) verify(t *testing.T, conn *pgconn.PgConn, seen map[stri
 			want[w.owner] = table.merge(want[w.owner], want[number])
 		}
 	}
+	for _, c := range table.changers {
+		c.verify(t, conn, table.name)
+		delete(got, c.owner)
+	}
 	owners := maps.Clone(want)
 	maps.Copy(owners, got)
 	for _, owner := range slices.Sorted(maps.Keys(owners)) {
@@ -235,4 +288,22 @@ func expectOnlyListedFiles(t *testing.T, conn *pgconn.PgConn, dir string) (files
 		return nil
 	})
 	return files
+}
+
+func TestKillsRepeatNoGeneratedValue(t *testing.T) {
+	dir, given := t.TempDir(), map[string]bool{}
+	for range 3 {
+		p := harness.Start(t, dir)
+		conn := harness.Connect(t, p.PG)
+		harness.Query(t, conn, "CREATE TABLE IF NOT EXISTS t (id BIGSERIAL PRIMARY KEY, v INT)")
+		for _, id := range harness.Query(t, conn, "INSERT INTO t (v) VALUES (1), (2), (3) RETURNING id") {
+			if given[id] {
+				t.Errorf("%s was given out again", id)
+			}
+			given[id] = true
+		}
+		// No row is left to say how far the counter got.
+		harness.Query(t, conn, "DELETE FROM t")
+		p.Stop(os.Kill)
+	}
 }

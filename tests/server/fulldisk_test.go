@@ -100,3 +100,53 @@ func TestFullDiskByAnotherProgram(t *testing.T) {
 	}
 	harness.Expect(t, conn, "SELECT k, v FROM t WHERE k < 0", "-1 again")
 }
+
+func TestFullDiskStopsCompactionUntilThereIsRoom(t *testing.T) {
+	const loads, rows = 8, 30_000
+	disk := mountSmallDisk(t)
+	dir, ballast := filepath.Join(disk, "data"), filepath.Join(disk, "ballast")
+	conn := harness.Connect(t, harness.Start(t, dir).PG)
+	harness.Query(t, conn, `CREATE TABLE t (k INT, v TEXT) DUPLICATE KEY(k) DISTRIBUTED BY HASH(k) BUCKETS 1 PROPERTIES ("disable_auto_compaction" = "true")`)
+	for range loads {
+		harness.Check(t, copyNoise(t, conn, "t", rows))
+	}
+	const layout = "SELECT start_version, end_version, row_count, bytes FROM sys.rowsets ORDER BY 1"
+	const totals = "SELECT count(*), count(DISTINCT v) FROM t"
+	before := harness.Query(t, conn, layout)
+	expectUnchanged := func() {
+		t.Helper()
+		harness.Expect(t, conn, layout, before...)
+		harness.Expect(t, conn, totals, fmt.Sprint(loads*rows, rows))
+		expectOnlyListedFiles(t, conn, dir)
+	}
+	// No room at all; room for the first part of the output; and room for commits but for no segment.
+	for _, freeBytes := range []int64{0, 65 << 20, 50 << 20} {
+		fillDisk(t, ballast)
+		info, err := os.Stat(ballast)
+		harness.Check(t, err)
+		harness.Check(t, os.Truncate(ballast, info.Size()-freeBytes))
+		expectDiskFull(t, conn.Exec(t.Context(), "ADMIN COMPACT TABLE t").Close())
+		expectUnchanged()
+	}
+
+	const failures = "SELECT count(*) FROM sys.compactions WHERE state = 'failed'"
+	asked := harness.Query(t, conn, failures)[0]
+	harness.Query(t, conn, `ALTER TABLE t SET ("disable_auto_compaction" = "false")`)
+	harness.Eventually(t, func() error {
+		if harness.Query(t, conn, failures)[0] == asked {
+			return errors.New("no compaction has failed unasked")
+		}
+		return nil
+	})
+	expectUnchanged()
+
+	harness.Check(t, os.Remove(ballast))
+	harness.Eventually(t, func() error {
+		if len(harness.Query(t, conn, layout)) == len(before) {
+			return errors.New("compaction has not resumed")
+		}
+		return nil
+	})
+	harness.Expect(t, conn, totals, fmt.Sprint(loads*rows, rows))
+	expectOnlyListedFiles(t, conn, dir)
+}

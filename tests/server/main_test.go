@@ -3,6 +3,7 @@
 package server_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -20,6 +21,9 @@ func segmentFiles(t *testing.T, dataDir string) []string {
 	t.Helper()
 	var paths []string
 	harness.Check(t, filepath.WalkDir(dataDir, func(path string, _ fs.DirEntry, err error) error {
+		if errors.Is(err, fs.ErrNotExist) { // The server has just removed it.
+			return nil
+		}
 		if filepath.Ext(path) == ".seg" {
 			paths = append(paths, path)
 		}
@@ -45,13 +49,16 @@ func (n *noise) Read(p []byte) (int, error) {
 	}
 	lines := p[:0]
 	for ; n.next < n.rows && len(lines)+noiseRowBytes <= len(p); n.next++ {
-		lines = fmt.Appendf(lines, "%09d\t", n.next)
-		state := uint64(n.next)
-		for range 96 {
-			state = state*6364136223846793005 + 1442695040888963407
-			lines = append(lines, 'a'+byte(state>>60))
-		}
-		lines = append(lines, '\n')
+		lines = append(appendNoise(fmt.Appendf(lines, "%09d\t", n.next), n.next), '\n')
 	}
 	return len(lines), nil
+}
+
+func appendNoise(text []byte, seed int) []byte {
+	state := uint64(seed)
+	for range 96 {
+		state = state*6364136223846793005 + 1442695040888963407
+		text = append(text, 'a'+byte(state>>60))
+	}
+	return text
 }
