@@ -60,8 +60,6 @@ type merge struct {
 type work struct {
 	*rowset.Merge
 	stop atomic.Bool
-	// closed belongs to the job that is running.
-	closed bool
 }
 
 type (
@@ -187,13 +185,6 @@ func (w *work) step() (done bool, err error) {
 	return w.Step()
 }
 
-func (w *work) close() {
-	if !w.closed {
-		w.closed = true
-		w.Close()
-	}
-}
-
 func (c *compactor) stepped(s stepped) {
 	w := s.merge.work
 	c.self.IO(func() host.Message {
@@ -201,7 +192,7 @@ func (c *compactor) stepped(s stepped) {
 			s.err = w.Sync()
 		}
 		if s.done || s.err != nil {
-			w.close()
+			w.Close()
 		}
 		return synced(s)
 	})
@@ -283,7 +274,7 @@ func (c *compactor) abandon() {
 		c.release(m, true)
 		c.self.Afterwards(func() {
 			if m.work != nil {
-				m.work.close()
+				m.work.Close()
 			}
 			m.order.Account.Close()
 		})

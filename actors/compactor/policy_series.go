@@ -13,7 +13,8 @@ const secondLevelFactor = 10
 func (l Limits) timeSeries(c catalog.Compaction, above stretch) *plan {
 	candidates, stopped := above.withoutTail().before(isPredicate)
 	inputs, full := candidates.upToSize(c.GoalBytes)
-	if inputs.isMerged() {
+	// A lone rowset of that size is promoted by linking its files.
+	if inputs.isMerged() && !full {
 		return nil
 	}
 	p := planOf(TimeSeries, inputs.upToScore(l.MostScore)).promote()
@@ -34,7 +35,7 @@ func (l Limits) secondLevel(c catalog.Compaction, below stretch) *plan {
 	}
 	finished := below.throughLast(func(r summary) bool { return r.Level >= settled || score(r) == 0 || isPredicate(r) })
 	inputs, full := below[len(finished):].upToSize(secondLevelFactor * c.GoalBytes)
-	if inputs.isMerged() {
+	if inputs.isMerged() && !full {
 		return nil
 	}
 	p := planOf(Base, inputs.upToScore(l.MostScore))
@@ -44,12 +45,8 @@ func (l Limits) secondLevel(c catalog.Compaction, below stretch) *plan {
 	return p
 }
 
-// upToSize returns the rowsets through the one that reaches a size, and whether
-// one does. It passes over leading ones that are that large and merged already.
+// upToSize returns the rowsets through the one that reaches a size, and whether one does.
 func (s stretch) upToSize(goalBytes int64) (inputs stretch, full bool) {
-	for len(s) > 0 && s[0].Bytes >= goalBytes && s[:1].isMerged() {
-		s = s[1:]
-	}
 	for i, r := range s {
 		if goalBytes -= r.Bytes; goalBytes <= 0 {
 			return s[:i+1], true

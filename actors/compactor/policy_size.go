@@ -134,7 +134,7 @@ func (l Limits) predicates(rowsets stretch, quiet time.Time) *plan {
 		p.due = slices.MinFunc([]time.Time{quiet, predicates[0].Created.Add(l.PredicateAge)}, time.Time.Compare)
 	}
 	// Only a base that starts at version 0 has been through such a merge.
-	if base := inputs[0]; !inputs.hasOutgrownBase() && len(predicates) <= mostRestingPredicates {
+	if base := inputs[0]; !rowsets.hasOutgrownBase() && len(predicates) <= mostRestingPredicates {
 		if rested := base.Created.Add(time.Duration(base.Bytes/rewriteBytesPerSecond) * time.Second); rested.After(p.due) {
 			p.due = rested
 		}

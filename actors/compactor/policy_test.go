@@ -174,7 +174,7 @@ func TestPredicatesAreAppliedSoon(t *testing.T) {
 	f("1024,base delete", "base [0-3] to level 1 in 2m8s")
 	f("1024,base 32*delete", "base [0-34] to level 1 in 2m8s")
 	f("1024,base 33*delete", "base [0-35] to level 1")
-	f("1024,base delete 1024 delete", "base [0-5] to level 1 in 5s")
+	f("1024,base delete 1024", "base [0-3] to level 1 in 5s")
 
 	busy := situation{table: duplicate, rowsets: rowsetsOf("1 delete"), lastWrite: epoch.Add(29 * time.Second)}
 	if got := spell(DefaultLimits().choose(busy, busy.lastWrite)); got != "base [0-3] to level 1 in 30s" {
@@ -188,7 +188,7 @@ func TestTimeSeries(t *testing.T) {
 	f(usual, "1", "nothing")
 	f(usual, "50*1", "time_series [2-51] to level 1 in 1h0m0s")
 	f(usual, "5*300", "time_series [2-5] to level 1")
-	f(usual, "2000 2*600", "time_series [3-4] to level 1")
+	f(usual, "2000 2*600", "time_series [2-2] to level 1")
 	f(series(func(c *catalog.Compaction) { c.Files = 10 }), "1,runs=9 1", "time_series [2-3] to level 1")
 	f(usual, "2*1 delete", "time_series [2-3] to level 1")
 	f(usual, "1 4*0 1 5*0", "time_series [8-12]")
