@@ -92,7 +92,14 @@ func appendSelected(w *segment.Writer, batch, scratch *vector.Batch) error {
 
 // workOf returns a batch's share of a step. A call costs something however few rows it brings.
 func workOf(batch *vector.Batch) int {
-	return max(batch.Rows(), passThroughRows) * max(len(batch.Columns), 1)
+	const textBytesPerValue = 16
+	work := max(batch.Rows(), passThroughRows) * max(len(batch.Columns), 1)
+	for _, v := range batch.Columns {
+		if batch.Len > 0 && len(v.Offsets) > 0 {
+			work += int(v.Offsets[batch.Len]-v.Offsets[0]) / textBytesPerValue * batch.Rows() / batch.Len
+		}
+	}
+	return work
 }
 
 func describe(id blob.ID, info segment.Info) meta.Segment {

@@ -31,7 +31,7 @@ type mergeLimits struct {
 	tapeBytes int
 }
 
-var defaultMergeLimits = mergeLimits{fileBytes: 256 << 20, fileRows: 16 << 20, linkBytes: 2 << 20, linkRows: partRows, tapeBytes: 256 << 10}
+var defaultMergeLimits = mergeLimits{fileBytes: 256 << 20, fileRows: 16 << 20, linkBytes: 1 << 20, linkRows: 64 << 10, tapeBytes: 256 << 10}
 
 // inspectionsPerStep is about a millisecond of opening files.
 const inspectionsPerStep = 16

@@ -60,18 +60,23 @@ type stretch []candidate
 // isLinked reports whether the stretch is one file that can stay as it is.
 func (s stretch) isLinked() bool { return len(s) == 1 && !s[0].mustRewrite }
 
+// maxSmallLinks bounds how many files of far less than full size are kept apart, however large the tablet grows.
+const maxSmallLinks = 100
+
 // divide sorts inputs into stretches. A large file that overlaps no other
 // and drops no row is one by itself, and all between two such are merged.
 func divide(table *catalog.Table, inputs []candidate, limits mergeLimits) []stretch {
 	slices.SortStableFunc(inputs, func(a, b candidate) int {
 		return cmp.Or(bytes.Compare(a.file.MinKey, b.file.MinKey), bytes.Compare(a.file.MaxKey, b.file.MaxKey))
 	})
+	_, totalBytes := stretch(inputs).measure()
+	leastBytes := min(totalBytes/maxSmallLinks, limits.fileBytes/4)
 	var stretches []stretch
 	for open := false; len(inputs) > 0; {
 		cluster := stretch(inputs[:overlapping(table, inputs)])
 		inputs = inputs[len(cluster):]
 		file := cluster[0].file
-		apart := cluster.isLinked() && (file.Bytes >= limits.linkBytes || file.Rows >= limits.linkRows)
+		apart := cluster.isLinked() && file.Bytes >= leastBytes && (file.Bytes >= limits.linkBytes || file.Rows >= limits.linkRows)
 		if apart || !open {
 			stretches = append(stretches, nil)
 		}

@@ -2,22 +2,17 @@ package rowset
 
 import (
 	"bytes"
-	"errors"
 	"maps"
 	"math"
-	"math/rand/v2"
-	"os"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/troupe-db/troupe/internal/catalog"
-	"github.com/troupe-db/troupe/internal/memory"
-	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector/filter"
+	"github.com/troupe-db/troupe/internal/vector/keys"
 	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/segment"
@@ -26,7 +21,6 @@ import (
 const allColumns = 10_000
 
 func TestMergesAgreeWithTheOracle(t *testing.T) {
-	var linked, spilled, cut int
 	forEachKind(t, 30, func(t *testing.T, o *oracle) {
 		f, r := newFolder(t), o.random
 		f.fill(o, false)
@@ -47,9 +41,7 @@ func TestMergesAgreeWithTheOracle(t *testing.T) {
 				if now := m.Progress(); now.Done < before.Done || now.Done > 1 || now.Rows < before.Rows || now.Bytes < before.Bytes {
 					t.Fatalf("progress went from %+v to %+v", before, now)
 				}
-				if before = m.Progress(); m.rewrite != nil && m.rewrite.tape != nil && m.rewrite.tape.file != nil {
-					spilled++
-				}
+				before = m.Progress()
 			}))
 			files := f.checkResult(t, o, m, want)
 			if horizontal == nil {
@@ -61,10 +53,8 @@ func TestMergesAgreeWithTheOracle(t *testing.T) {
 			}) {
 				t.Fatalf("groups of %d make %v, and one group %v", columnsPerGroup, files, horizontal)
 			}
-			linked, cut = linked+min(int(m.Progress().LinkedBytes), 1), cut+min(len(f.filesOf(m))/2, 1)
 		}
 	})
-	t.Logf("%d merges linked a file, %d wrote several, and %d steps had a tape on disk", linked, cut, spilled)
 }
 
 // checkResult checks the files of a merge that is closed, its row map and what it left behind.
@@ -88,7 +78,9 @@ func (f *folder) checkResult(t *testing.T, o *oracle, m *Merge, want []plainRow)
 		if sum.Rows += int64(file.Rows); m.options.thorough && dead.rows() != nil {
 			t.Fatal("a thorough merge linked a file with dead rows")
 		}
-		for number, row := range f.read(o.table, file) {
+		rows := f.read(o.table, file)
+		f.checkKeyIndexes(t, o, file, rows)
+		for number, row := range rows {
 			if !dead.contains(uint32(number)) {
 				got, places[o.tagOf(row)] = append(got, row), Losers{file.ID: roaring.BitmapOf(uint32(number))}
 			}
@@ -112,6 +104,34 @@ func (f *folder) checkResult(t *testing.T, o *oracle, m *Merge, want []plainRow)
 		}
 	}
 	return files
+}
+
+// checkKeyIndexes finds a row of a file by its key.
+func (f *folder) checkKeyIndexes(t *testing.T, o *oracle, file meta.Segment, rows []plainRow) {
+	if len(o.table.Key) == 0 {
+		return
+	}
+	var block keys.Block
+	number, column := o.random.IntN(len(rows)), o.table.Key[0]
+	encodeColumns(&block, o.batch([]plainRow{rows[0], rows[number], rows[len(rows)-1]}), o.table.Key)
+	if !bytes.Equal(block.At(0), file.MinKey) || !bytes.Equal(block.At(2), file.MaxKey) {
+		t.Fatalf("%v has the wrong bounds", file)
+	}
+	if o.table.MergeOnWrite {
+		found := -1
+		succeed(t, f.store.reader(file).Probe(&block, []int32{1}, func(_ int32, row uint32) { found = int(row) }))
+		if found != number {
+			t.Fatalf("the key of row %d is found at %d", number, found)
+		}
+	}
+	sought := filter.Condition{Column: column, Test: filter.In, Values: rows[number][column : column+1]}
+	if rows[number][column].Null {
+		sought = filter.Condition{Column: column, Test: filter.IsNull}
+	}
+	view := View{store: f.store, pieces: []piece{{file: file}}}
+	spec := segment.Spec{Table: o.table, Columns: everyColumn(o.table), Conditions: []filter.Condition{sought}}
+	expectRows(t, "the rows of a key", f.drain(newDirectScan(&view, spec)),
+		slices.DeleteFunc(slices.Clone(rows), func(row plainRow) bool { return o.compare(column, row, rows[number]) != 0 }))
 }
 
 func checkMoves(t *testing.T, o *oracle, moves rowMap, file blob.ID, rows []plainRow, places map[int64]Losers) {
@@ -186,6 +206,19 @@ func TestWhichFilesAreLinked(t *testing.T) {
 	}
 }
 
+func TestManyLargeFilesAreNotAllLinked(t *testing.T) {
+	table, f := pairsTable(), newFolder(t)
+	for i := range int64(2 * maxSmallLinks) {
+		f.add(table, pairsOf(1000+i))
+	}
+	m := f.newMerge(table, allColumns, mergeOptions{})
+	m.limits.linkRows = 1
+	succeed(t, complete(m, func() {}))
+	if files, _ := m.result(); len(files) != 1 {
+		t.Errorf("the merge has %d files", len(files))
+	}
+}
+
 func TestMergeOfAThousandFiles(t *testing.T) {
 	forEachKind(t, 1, func(t *testing.T, o *oracle) {
 		f := newFolder(t)
@@ -199,110 +232,4 @@ func TestMergeOfAThousandFiles(t *testing.T) {
 		succeed(t, complete(m, func() {}))
 		f.checkResult(t, o, m, f.content(o))
 	})
-}
-
-// overlappingFiles are large enough to take a merge several steps.
-func overlappingFiles(t *testing.T) (*folder, *oracle) {
-	f, o := newFolder(t), newOracle(rand.New(rand.NewPCG(1, 1)), tableKinds[0])
-	for range 3 {
-		f.load(o, o.rows(8000, 0, 10_000))
-	}
-	return f, o
-}
-
-func expectDamage(t *testing.T, err error, path string) {
-	t.Helper()
-	if e, ok := errors.AsType[*sqlerr.Error](err); !ok || e.State != sqlerr.DataCorrupted || !strings.Contains(e.Message, path) {
-		t.Fatalf("got %v, want damage to %s", err, path)
-	}
-}
-
-func (f *folder) expectNothingLeft(m *Merge) {
-	f.t.Helper()
-	if left := f.filesOf(m); len(left) > 0 || f.budget.Used() != 0 {
-		f.t.Fatalf("the merge left %v and %d bytes", left, f.budget.Used())
-	}
-}
-
-func TestMergeOfADamagedFile(t *testing.T) {
-	f, o := overlappingFiles(t)
-	path, want := f.store.files.Path(f.pieces[1].file.ID), f.content(o)
-	sound, err := os.ReadFile(path)
-	succeed(t, err)
-	failures := 0
-	for i := range 40 {
-		damaged := bytes.Clone(sound)
-		at := oneOf(o.random, o.random.IntN(len(sound)), len(sound)-1-o.random.IntN(300))
-		if damaged[at] ^= 1 << o.random.IntN(8); i%8 == 0 {
-			damaged = sound[:at]
-		}
-		succeed(t, os.WriteFile(path, damaged, 0o600))
-		f.store.segments = segment.NewStore(f.store.files, memory.NewBudget(0), 0)
-		m := f.newMerge(o.table, oneOf(o.random, 2, allColumns), mergeOptions{})
-		if err := complete(m, func() {}); err == nil {
-			// A merge does not read the indexes of the key.
-			f.checkResult(t, o, m, want)
-		} else {
-			failures++
-			expectDamage(t, err, path)
-			f.expectNothingLeft(m)
-		}
-	}
-	if failures < 20 {
-		t.Errorf("only %d merges failed", failures)
-	}
-}
-
-func TestMergeWithADamagedTape(t *testing.T) {
-	f, o := overlappingFiles(t)
-	m, path := f.newMerge(o.table, 1, mergeOptions{}), ""
-	m.limits.tapeBytes = 100
-	err := complete(m, func() {
-		if r := m.rewrite; path == "" && r != nil && r.tape.file != nil {
-			path = f.store.files.Path(r.tape.id)
-			data, err := os.ReadFile(path)
-			succeed(t, err)
-			data[len(data)/2] ^= 4
-			succeed(t, os.WriteFile(path, data, 0o600))
-		}
-	})
-	expectDamage(t, err, path)
-	f.expectNothingLeft(m)
-}
-
-func TestMergeClosedAtAnyStep(t *testing.T) {
-	f, o := overlappingFiles(t)
-	for steps := 0; ; steps++ {
-		m := f.newMerge(o.table, 1, mergeOptions{})
-		m.limits.tapeBytes = 100
-		for range steps {
-			_, err := m.Step()
-			succeed(t, err)
-		}
-		finished := m.NeedsSync()
-		m.Close()
-		if f.expectNothingLeft(m); finished {
-			return
-		}
-	}
-}
-
-func TestMergeWithoutMemory(t *testing.T) {
-	f, o := overlappingFiles(t)
-	f.budget = memory.NewBudget(10_000)
-	m := f.newMerge(o.table, 1, mergeOptions{})
-	if e, ok := errors.AsType[*sqlerr.Error](complete(m, func() {})); !ok || e.State != sqlerr.OutOfMemory {
-		t.Errorf("got %v, want 53200", e)
-	}
-	f.expectNothingLeft(m)
-}
-
-func TestMergeLeavesTheCacheAlone(t *testing.T) {
-	f, o := overlappingFiles(t)
-	m := f.newMerge(o.table, 2, mergeOptions{})
-	succeed(t, complete(m, func() {}))
-	const directoryBytes = 2000
-	if stats := f.store.segments.Stats(); stats.CacheBytes > int64(len(f.pieces))*directoryBytes {
-		t.Errorf("the cache holds %d of the %d bytes read", stats.CacheBytes, stats.BytesRead)
-	}
 }

@@ -61,9 +61,12 @@ func (c *cursor) skip(rows int) {
 	}
 }
 
-// rowsBelow returns how many of the cursor's rows have keys below limit.
-func (c *cursor) rowsBelow(limit []byte) int {
-	return sort.Search(len(c.rows), func(i int) bool { return bytes.Compare(c.keys.At(int(c.rows[i])), limit) >= 0 })
+// rowsBelow returns how many of the cursor's rows have keys below limit, or at it too.
+func (c *cursor) rowsBelow(limit []byte, orAt bool) int {
+	return sort.Search(len(c.rows), func(i int) bool {
+		order := bytes.Compare(c.keys.At(int(c.rows[i])), limit)
+		return order > 0 || order == 0 && !orAt
+	})
 }
 
 func (c *cursor) before(other *cursor) bool {

@@ -123,7 +123,7 @@ func (m *merger) streak() int {
 	if next == nil || len(m.rule.key) == 0 {
 		return len(top.rows)
 	}
-	return top.rowsBelow(next.key)
+	return top.rowsBelow(next.key, m.rule.table.Model == catalog.Duplicate && top.age < next.age && !next.isUnread())
 }
 
 func (m *merger) advance(rows int) {

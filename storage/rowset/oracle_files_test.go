@@ -37,6 +37,7 @@ func (fs unsyncedFS) Create(name string) (blob.WriteFile, error) {
 // folder is a store with the pieces of one tablet.
 type folder struct {
 	t      testing.TB
+	fs     blob.FS
 	store  *Store
 	budget *memory.Budget
 	pieces []piece
@@ -49,7 +50,7 @@ func newFolder(t testing.TB) *folder {
 	succeed(t, err)
 	files, cache := blob.NewStore(unsyncedFS{fs}), memory.NewBudget(1<<30)
 	t.Cleanup(func() { files.Close() })
-	return &folder{t: t, store: NewStore(files, segment.NewStore(files, cache, cache.Limit()), 1), budget: memory.NewBudget(4 << 30)}
+	return &folder{t: t, fs: unsyncedFS{fs}, store: NewStore(files, segment.NewStore(files, cache, cache.Limit()), 1), budget: memory.NewBudget(4 << 30)}
 }
 
 func (f *folder) build(table *catalog.Table, runs []*vector.Batch, mustBeNew bool) (meta.Segment, error) {

@@ -98,9 +98,9 @@ func BenchmarkScan(b *testing.B) {
 	}{
 		{"three-ranges", Spec{Table: table, Columns: []int{salesPrice, salesDiscount}, Conditions: ranges}, nil},
 		{"six-columns", Spec{Table: table, Columns: []int{salesQuantity, salesDiscount, salesPrice, salesTax, salesFlag, salesMode}, Conditions: []filter.Condition{between(salesDay, 0, 2450)}}, nil},
-		{"coded-text-in", Spec{Table: table, Columns: nil, Conditions: []filter.Condition{modes}}, nil},
-		{"plain-text", Spec{Table: table, Columns: []int{salesNote}, Conditions: nil}, nil},
-		{"dead-rows", Spec{Table: table, Columns: []int{salesPrice}, Conditions: nil}, dead},
+		{"coded-text-in", Spec{Table: table, Conditions: []filter.Condition{modes}}, nil},
+		{"plain-text", Spec{Table: table, Columns: []int{salesNote}}, nil},
+		{"dead-rows", Spec{Table: table, Columns: []int{salesPrice}}, dead},
 	} {
 		scanAll(b, reader, c.spec)
 		b.Run(c.name, func(b *testing.B) {
