@@ -15,6 +15,7 @@
 //	copy in [quoted] [error STATE [TEXT]]  COPY FROM STDIN reads the body
 //	copy out [quoted]            COPY TO STDOUT writes the body
 //	restart                      stops the node, starts it again and reconnects
+//	halt                         ends the script
 //
 // A row is its values as the server prints them with one space between, NULL as
 // NULL and an empty string as (empty). With rowsort, order is ignored. With

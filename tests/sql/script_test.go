@@ -27,7 +27,7 @@ var directivePattern = regexp.MustCompile(`^(?:` + strings.Join([]string{
 	`(?P<kind>query) (?P<types>[A-Z]+)(?P<rowsort> rowsort)?`,
 	`(?P<kind>copy in)(?P<quoted> quoted)?(?: error (?P<state>\w{5})(?: (?P<text>.+))?)?`,
 	`(?P<kind>copy out)(?P<quoted> quoted)?`,
-	`(?P<kind>restart)`,
+	`(?P<kind>restart|halt)`,
 }, "|") + `)$`)
 
 func parseScript(text string) ([]record, error) {
@@ -75,13 +75,14 @@ func parseRecord(lines []string) (r record, err error) {
 	r.rowsort, r.notices, r.quoted = parts["rowsort"] != "", parts["notice"] != "", parts["quoted"] != ""
 
 	divider := slices.Index(lines, "----")
-	if wantsBody := r.kind != "restart" && (r.kind != "statement" || r.notices); wantsBody != (divider >= 0) {
+	bare := r.kind == "restart" || r.kind == "halt"
+	if wantsBody := !bare && (r.kind != "statement" || r.notices); wantsBody != (divider >= 0) {
 		return r, fmt.Errorf("%q has a body that it does not take, or lacks one", r.directive)
 	}
 	if divider >= 0 {
 		lines, r.body = lines[:divider], lines[divider+1:]
 	}
-	if r.sql = strings.Join(lines, "\n"); (r.sql == "") != (r.kind == "restart") {
+	if r.sql = strings.Join(lines, "\n"); (r.sql == "") != bare {
 		return r, fmt.Errorf("%q has a statement that it does not take, or lacks one", r.directive)
 	}
 	if r.quoted {

@@ -38,6 +38,9 @@ func runScript(t *testing.T, path string, records []record, c configuration) {
 		if slices.Contains(rec.skip, c.name) {
 			continue
 		}
+		if rec.kind == "halt" {
+			return
+		}
 		if err := r.run(rec); err != nil {
 			t.Errorf("%s:%d: %s\n%s\n%v", path, rec.line, rec.directive, rec.sql, err)
 		}
