@@ -13,7 +13,7 @@ import (
 
 const (
 	compactRowsets = 10
-	compactRows    = 20_000 // In each rowset.
+	compactRows    = 10_000 // In each rowset: enough to fill a page of every column.
 )
 
 // merge is one way to compact the wide table, with a stopped server and a data folder to copy for each run.

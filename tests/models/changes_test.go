@@ -2,8 +2,10 @@ package models
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 )
 
 const (
@@ -105,4 +107,34 @@ func (t *table) update(r *rand.Rand) statement {
 	t.remove(where.holds)
 	t.write(after)
 	return s
+}
+
+// addPrimaryKey rids a keyless table of NULL keys, tries the key if some repeat, and adds it once those are gone too.
+func (t *table) addPrimaryKey() (all []statement) {
+	purge := func(where condition) {
+		all = append(all, statement{kind: "purge", sql: "DELETE FROM " + t.name + where.clause(), tag: fmt.Sprint("DELETE ", len(t.matching(where)))})
+		t.remove(where.holds)
+	}
+	alter := statement{kind: "add primary key", sql: fmt.Sprintf("ALTER TABLE %s ADD PRIMARY KEY (%s)", t.name, t.names(upTo(t.keys)))}
+	if strings.Contains(t.ddl, "time_series") { // No Unique table takes that policy.
+		return []statement{alter.refused("42P16")}
+	}
+	purge(t.equals(0, null).or(t.equals(t.keys-1, null)))
+	repeated := map[int]bool{}
+	for at, r := range t.stored {
+		if t.byKey[t.keyOf(r)] != at {
+			repeated[r[0]] = true
+		}
+	}
+	if len(repeated) > 0 {
+		all = append(all, alter.refused("23505"))
+		var literals []string
+		for _, code := range slices.Sorted(maps.Keys(repeated)) {
+			literals = append(literals, t.columns[0].literal(code))
+		}
+		purge(condition{t.columns[0].name + " IN (" + strings.Join(literals, ", ") + ")", func(r row) bool { return repeated[r[0]] }})
+	}
+	t.unique, t.primary = true, true
+	t.addSign()
+	return append(all, alter)
 }

@@ -197,3 +197,31 @@ func (t *table) insertOrUpdate(r *rand.Rand) statement {
 	t.write(written)
 	return t.maybeReturning(r, s, written)
 }
+
+// insertSelected copies some of the table's rows, to other keys where those are numbers.
+func (t *table) insertSelected(r *rand.Rand) statement {
+	where := t.randomSimple(r, t.declared, 1+r.IntN(2))
+	rows := t.matching(where)
+	// Doubling a large table is slow, and a hidden sequence cannot be selected.
+	if len(rows) > 2000 || t.sequence >= t.declared {
+		return t.load(r)
+	}
+	first, step := t.columns[0], 0
+	selected := first.name
+	if first.numeric {
+		step = 1 + r.IntN(3)
+		selected += " + " + first.literal(step)
+	}
+	for i := range rows {
+		rows[i] = slices.Clone(rows[i])
+		rows[i][0] = add(rows[i][0], step)
+	}
+	s := statement{kind: "insert selected", sql: fmt.Sprintf("INSERT INTO %s SELECT %s, %s FROM %[1]s%[4]s", t.name, selected, t.names(t.whole()[1:]), where.clause())}
+	if t.primary {
+		s.sql += " ON CONFLICT DO NOTHING"
+		rows = slices.DeleteFunc(rows, func(next row) bool { return t.find(next) != nil })
+	}
+	s.tag = fmt.Sprint("INSERT 0 ", len(rows))
+	t.write(rows)
+	return s
+}

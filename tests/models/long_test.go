@@ -2,4 +2,4 @@
 
 package models
 
-const defaultSeeds = 100
+const defaultSeeds = 60

@@ -49,6 +49,8 @@ func (s *session) step(r *rand.Rand, t *table) {
 		s.run(t, t.insertOrSkip(r))
 	case choice > 13 && choice < 16 && t.unique && !t.mergesOnRead:
 		s.run(t, t.insertOrUpdate(r))
+	case choice == 16:
+		s.run(t, t.insertSelected(r))
 	default:
 		s.run(t, t.load(r))
 	}
@@ -81,9 +83,15 @@ func TestTablesAgreeWithAMap(t *testing.T) {
 				tables = append(tables, tab)
 				s.run(tab, statement{kind: "create", sql: tab.ddl})
 			}
-			for range steps {
+			for step := range steps {
 				tab := pick(r, tables)
-				s.step(r, tab)
+				if tab.model == keyless && step > steps*2/3 {
+					for _, st := range tab.addPrimaryKey() {
+						s.run(tab, st)
+					}
+				} else {
+					s.step(r, tab)
+				}
 				if r.IntN(80) == 0 {
 					s.restart()
 				}
@@ -108,7 +116,7 @@ func TestTablesAgreeWithAMap(t *testing.T) {
 // expectCoverage fails if the seeds have drifted away from something that they are there to try.
 func expectCoverage(t *testing.T, covered map[string]int) {
 	for _, m := range models {
-		wanted := []string{"load", "delete of a key", "delete by keys", "CUMULATIVE", "BASE", "FULL", "compaction unasked"}
+		wanted := []string{"load", "insert selected", "delete of a key", "delete by keys", "CUMULATIVE", "BASE", "FULL", "compaction unasked"}
 		if m != aggregate {
 			wanted = append(wanted, "delete by values", "delete by OR", "update of a key", "update by values")
 		}
@@ -120,6 +128,9 @@ func expectCoverage(t *testing.T, covered map[string]int) {
 		}
 		if m.unique && !m.mergesOnRead && !m.primary {
 			wanted = append(wanted, "partial")
+		}
+		if m == keyless {
+			wanted = append(wanted, "add primary key", "add primary key 23505")
 		}
 		if m.primary {
 			wanted = append(wanted, "load 23505", "update to new keys 23505")

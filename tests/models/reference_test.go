@@ -76,8 +76,7 @@ func newTable(r *rand.Rand, m model) *table {
 		properties = append(properties, t.addSequence(r))
 	}
 	if m.unique {
-		t.sign = len(t.columns)
-		t.columns = append(t.columns, column{columnType: columnTypes[0], name: "__DORIS_DELETE_SIGN__"})
+		t.addSign()
 		properties = append(properties, fmt.Sprintf(`"enable_unique_key_merge_on_write" = "%t"`, !m.mergesOnRead))
 	} else if r.IntN(4) == 0 {
 		properties = append(properties, `"compaction_policy" = "time_series", "time_series_compaction_file_count_threshold" = "10"`)
@@ -103,6 +102,13 @@ func (t *table) addSequence(r *rand.Rand) string {
 	c.name = t.columns[t.sequence].name
 	t.columns[t.sequence] = c
 	return fmt.Sprintf(`"function_column.sequence_col" = %q`, c.name)
+}
+
+func (t *table) addSign() {
+	t.sign, t.columns = len(t.columns), append(t.columns, column{columnType: columnTypes[0], name: "__DORIS_DELETE_SIGN__"})
+	for i := range t.stored {
+		t.stored[i] = append(t.stored[i], 0)
+	}
 }
 
 func (t *table) definition() string {

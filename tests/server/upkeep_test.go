@@ -86,8 +86,8 @@ func TestOverwrittenTablesGiveTheirSpaceBack(t *testing.T) {
 				}
 				var now folderSize
 				harness.Eventually(t, func() error {
-					// The segments are checked alone too, or the folder's fixed part could hide a copy of the table.
-					if now = measureFolder(t, dir); now.wholeBytes >= 2*fresh.wholeBytes || now.segmentBytes >= 2*fresh.segmentBytes {
+					// The segments have a tighter bound, or two whole copies of the table could pass by a few bytes.
+					if now = measureFolder(t, dir); now.wholeBytes >= 2*fresh.wholeBytes || now.segmentBytes >= fresh.segmentBytes*7/4 {
 						return fmt.Errorf("after a minute the folder takes %+v, and with a fresh load took %+v", now, fresh)
 					}
 					return nil
