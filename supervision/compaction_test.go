@@ -268,6 +268,25 @@ func TestAdminCompactWaitsForARunningMerge(t *testing.T) {
 	c.expect(liveRowsets, "0 7 60000 0")
 }
 
+func TestAdminCompactTakesManyRowsetsInPasses(t *testing.T) {
+	limits := briskLimits()
+	limits.Compaction.MostScore = 3
+	_, c := startUnmerged(t, limits)
+	c.run("ADMIN COMPACT TABLE t")
+	c.expect("SELECT end_version, input_rowsets FROM sys.compactions", "4 3|6 3")
+	c.expect(liveRowsets, "0 6 60000 0")
+}
+
+func TestAdminCompactNarrowsItsMergeBeforeItGivesUp(t *testing.T) {
+	n, c := startUnmerged(t, briskLimits())
+	hog := n.budget.NewAccount()
+	hog.Charge(n.budget.Limit())
+	_, err := c.try("ADMIN COMPACT TABLE t")
+	expectState(t, err, sqlerr.OutOfMemory)
+	hog.Close()
+	c.expect("SELECT state, input_rowsets FROM sys.compactions", "failed 5|failed 2")
+}
+
 func TestATableDroppedUnderAMergeLeavesNothing(t *testing.T) {
 	n, c := startUnmerged(t, briskLimits())
 	leased := stallFirst[tablet.Leased](n)
@@ -337,7 +356,7 @@ func TestAMergeWaitsOutALackOfMemory(t *testing.T) {
 	c.run(enableAuto)
 	eventually(t, "it has tried again", func() bool { return surrenders.Load() >= 2*2 })
 	hog.Close()
-	c.await("SELECT count(*) FROM sys.rowsets WHERE row_count > 0", "1")
+	c.await("SELECT count(*) > 0 FROM sys.compactions WHERE state = 'done'", "t")
 	c.expect("SELECT state, error FROM sys.compactions LIMIT 1", "failed out of memory")
 	c.expect("SELECT count(*), sum(v) FROM t", "60000 200000")
 	n.awaitNoStrayFile(c)

@@ -29,9 +29,11 @@ type candidate struct {
 	plan  *plan
 	queue *queue
 
-	// failures counts those since the last success, and shortages those that were for lack of memory.
-	failures, shortages int
-	retryAt             time.Time
+	// failures counts those since the last success.
+	failures int
+	// mostScore is set after a lack of memory.
+	mostScore int
+	retryAt   time.Time
 	// damaged stops automatic merges, which would only meet the same fault.
 	damaged bool
 }
@@ -113,9 +115,7 @@ func (c *compactor) reconsider(t *candidate) {
 	if t.damaged {
 		return
 	}
-	limits := c.env.Limits
-	limits.MostScore >>= t.shortages
-	p := limits.choose(s, now)
+	p := c.env.Limits.within(t.mostScore).choose(s, now)
 	if p != nil && p.due.Before(t.retryAt) {
 		p.due = t.retryAt
 	}
@@ -167,9 +167,9 @@ func (c *compactor) serveBacklog() {
 }
 
 // learn draws the consequences of a merge's end for its tablet.
-func (c *compactor) learn(t *candidate, err error) {
+func (c *compactor) learn(t *candidate, m *merge, err error) {
 	if err == nil {
-		t.failures, t.shortages, t.retryAt, t.damaged = 0, 0, time.Time{}, false
+		t.failures, t.mostScore, t.retryAt, t.damaged = 0, 0, time.Time{}, false
 		return
 	}
 	t.retryAt = c.self.Now().Add(c.env.Limits.Every << min(t.failures, mostDoublings))
@@ -181,8 +181,8 @@ func (c *compactor) learn(t *candidate, err error) {
 		t.damaged = true
 		c.self.Log.Error("compaction failed, and will not try the tablet again by itself", "table", t.Table.Name, "tablet", t.Tablet, "error", err)
 		return
-	case sqlerr.Is(err, sqlerr.OutOfMemory):
-		t.shortages++
+	case m.wasTooWide(err):
+		t.mostScore = m.plan.halfScore
 	case sqlerr.Is(err, sqlerr.DiskFull):
 		c.pausedUntil = c.self.Now().Add(c.env.Limits.Every)
 	}

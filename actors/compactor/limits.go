@@ -11,7 +11,7 @@ type Limits struct {
 	// QuietAfter is how long after its last write a tablet counts as quiet.
 	QuietAfter time.Duration
 
-	// A cumulative merge starts at LeastScore or LeastBytes. No automatic merge goes far past MostScore.
+	// A cumulative merge starts at LeastScore or LeastBytes. No merge goes far past MostScore.
 	LeastScore, MostScore int
 	LeastBytes            int64
 	// The promotion size is a twentieth of the base, within these bounds.

@@ -78,6 +78,11 @@ func (m *merge) lease() tablet.LeaseID { return tablet.LeaseID(m.order.Writer) }
 
 func (m *merge) isLong() bool { return m.request != nil || !m.plan.isCumulative() }
 
+// wasTooWide reports whether a merge of fewer rowsets might not have failed.
+func (m *merge) wasTooWide(err error) bool {
+	return sqlerr.Is(err, sqlerr.OutOfMemory) && m.plan != nil && m.plan.halfScore > 0
+}
+
 func (c *compactor) holder(lease tablet.LeaseID) *merge {
 	if i := slices.IndexFunc(c.merges, func(m *merge) bool { return m.lease() == lease }); i >= 0 {
 		return c.merges[i]
@@ -246,12 +251,12 @@ func (c *compactor) finish(m *merge, err error) {
 	}
 	if t := c.backlog.tablets[m.Tablet]; t != nil {
 		if !errors.Is(err, errCancelled) {
-			c.learn(t, err)
+			c.learn(t, m, err)
 		}
 		c.reconsider(t)
 	}
 	if m.request != nil {
-		c.settle(m.request, m.Address, err)
+		c.settle(m, err)
 	} else if isConflict(err) {
 		c.census.waiting = append(c.census.waiting, m.Address)
 	}

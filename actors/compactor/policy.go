@@ -2,6 +2,7 @@ package compactor
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/troupe-db/troupe/internal/catalog"
@@ -25,7 +26,11 @@ type plan struct {
 	level      uint8
 	// thorough leaves no dead row behind, where another merge may link a file that has some.
 	thorough bool
-	score    int
+	// partial says that an ADMIN COMPACT needs another merge after this one.
+	partial bool
+	score   int
+	// halfScore bounds a merge of about half the inputs, and is 0 if there can be no fewer.
+	halfScore int
 	// due is when it is to start if the tablet stays as it is. The zero time means at once.
 	due time.Time
 }
@@ -33,6 +38,9 @@ type plan struct {
 // planOf merges rowsets, and moves the cumulative point no further than it must.
 func planOf(kind string, s stretch) *plan {
 	p := &plan{kind: kind, start: s[0].Start, end: s[len(s)-1].End, score: total(s, score)}
+	if allButLast := total(s[:len(s)-1], score); allButLast >= 2 {
+		p.halfScore = min(p.score/2, allButLast)
+	}
 	if p.start == 0 {
 		p.level = promoted
 	}
@@ -94,30 +102,38 @@ func soonest(now time.Time, plans ...*plan) (first *plan) {
 	return first
 }
 
-// ordered returns the merge of an ADMIN COMPACT, which heeds no threshold, or nil if there is nothing to merge.
+// ordered returns the next merge of an ADMIN COMPACT, which heeds no threshold, or nil if there is nothing to merge.
 func (l Limits) ordered(kind string, table *catalog.Table, rowsets stretch) *plan {
 	below, above := rowsets.split(0)
-	var p *plan
+	wanted, stopped := rowsets, false
 	switch kind {
 	case Cumulative:
-		candidates, stopped := above.before(isPredicate)
-		if len(candidates) == 0 || candidates.isMerged() && !candidates[0].Small {
+		if wanted, stopped = above.before(isPredicate); wanted.isMerged() && !slices.ContainsFunc(wanted, isSmall) {
 			return nil
-		}
-		p = planOf(Cumulative, candidates)
-		if stopped || table.Compaction.TimeSeries || total(candidates, liveBytes) >= l.promotionBytes(below) {
-			p.promote()
 		}
 	case Base:
-		if p = planOf(Base, below); p.score == 0 {
-			return nil
-		}
-	default:
-		if p = planOf(Full, rowsets); p.score == 0 {
-			return nil
-		}
-		p.end = newest
+		wanted = below
 	}
-	p.thorough = true
+	if total(wanted, score) == 0 {
+		return nil
+	}
+	inputs := wanted.upToScore(l.MostScore)
+	p := planOf(kind, inputs)
+	p.thorough, p.partial = true, len(inputs) < len(wanted)
+	switch {
+	case p.partial:
+	case kind == Full:
+		p.end = newest
+	case stopped || table.Compaction.TimeSeries || total(inputs, liveBytes) >= l.promotionBytes(below):
+		p.promote()
+	}
 	return p
+}
+
+// within returns the limits for merges of at most a score, or l if that is 0.
+func (l Limits) within(score int) Limits {
+	if score > 0 {
+		l.MostScore = min(l.MostScore, score)
+	}
+	return l
 }

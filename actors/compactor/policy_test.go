@@ -260,6 +260,8 @@ func TestOrdered(t *testing.T) {
 	f(Base, "2*1", "nothing")
 	f(Base, "9,base 1,level=1 delete 1", "base [0-4] to level 1")
 	f(Full, "9,base", "full [0-newest] to level 1")
+	f(Full, "1500*1", "full [0-1001] to level 1")
+	f(Cumulative, "1500*1 delete", "cumulative [2-1001]")
 }
 
 func TestPointAndScore(t *testing.T) {

@@ -1,6 +1,7 @@
 package compactor
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -19,6 +20,8 @@ type request struct {
 	counted bool
 	// conflicts counts the merges that had to start over since the last that did not.
 	conflicts int
+	// mostScore is set after a lack of memory.
+	mostScore int
 }
 
 type requestCounted struct {
@@ -64,11 +67,11 @@ func (c *compactor) serveRequests() {
 func (c *compactor) planOrdered(m *merge, r tablet.Report) {
 	table := c.current(m.Address)
 	if table == nil || r.Err != nil {
-		c.finish(m, r.Err)
+		c.finish(m, cmp.Or(r.Err, errCancelled))
 		return
 	}
 	m.Table = table
-	if p := c.env.Limits.ordered(strings.ToLower(m.request.Kind), table, r.Rowsets); p != nil {
+	if p := c.env.Limits.within(m.request.mostScore).ordered(strings.ToLower(m.request.Kind), table, r.Rowsets); p != nil {
 		c.askLease(m, p)
 	} else {
 		c.finish(m, errCancelled)
@@ -76,18 +79,25 @@ func (c *compactor) planOrdered(m *merge, r tablet.Report) {
 }
 
 // settle tells a request of the end of one of its merges.
-func (c *compactor) settle(r *request, address tablet.Address, err error) {
+func (c *compactor) settle(m *merge, err error) {
+	r := m.request
+	again := func() { r.waiting = slices.Insert(r.waiting, 0, m.Address) }
 	switch {
-	case !slices.Contains(c.requests, r):
-	case err == nil || errors.Is(err, errCancelled):
-		r.conflicts = 0
+	case !slices.Contains(c.requests, r), errors.Is(err, errCancelled):
+	case err == nil:
+		if r.conflicts, r.mostScore = 0, 0; m.plan.partial {
+			again()
+		}
+	case m.wasTooWide(err):
+		r.mostScore = m.plan.halfScore
+		again()
 	case !isConflict(err):
 		c.answer(r, err)
 	case r.conflicts < mostAttempts:
 		r.conflicts++
-		r.waiting = slices.Insert(r.waiting, 0, address)
+		again()
 	default:
-		c.answer(r, sqlerr.New(sqlerr.ObjectInUse, "cannot compact tablet %d of table %q: %w", address.Tablet, r.Table.Name, err))
+		c.answer(r, sqlerr.New(sqlerr.ObjectInUse, "cannot compact tablet %d of table %q: %w", m.Tablet, r.Table.Name, err))
 	}
 }
 

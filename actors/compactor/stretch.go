@@ -14,6 +14,8 @@ type stretch []summary
 
 func isPredicate(r summary) bool { return r.Predicate != "" }
 
+func isSmall(r summary) bool { return r.Small }
+
 func hasRows(r summary) bool { return r.Rows > 0 }
 
 // score is what a rowset adds to the work of a read. The implied [0-1] is not even stored.
@@ -51,10 +53,7 @@ func (s stretch) isMerged() bool {
 
 // withoutTail leaves out the newest small writes, which their tablet writes out by itself.
 func (s stretch) withoutTail() stretch {
-	for len(s) > 0 && s[len(s)-1].Small {
-		s = s[:len(s)-1]
-	}
-	return s
+	return s.throughLast(func(r summary) bool { return !r.Small })
 }
 
 // before returns the rowsets before the first that matches, and whether one does.
