@@ -49,7 +49,7 @@ const (
 // Padding is the spare capacity past its end with which a page is read fastest.
 const Padding = 16
 
-// Page is a parsed page. It never changes, and whatever is asked of its rows is safe.
+// Page is a parsed page. Unless it is parsed again it never changes, and whatever is asked of its rows is safe.
 type Page struct {
 	form form
 	// values holds integers, the bits of floats, the lengths of plain text, or codes.
@@ -57,8 +57,9 @@ type Page struct {
 
 	text []byte
 	// starts has the offset in text of every frameRows-th row.
-	starts []uint32
-	dict   *vector.Vector
+	starts      []uint32
+	dict        *vector.Vector
+	dictOffsets []uint32
 
 	dataBytes int
 }
@@ -68,14 +69,22 @@ var Nulls = &Page{}
 
 // Parse validates the page of that many rows of type t. It keeps data, and may read up to its capacity.
 func Parse(data []byte, t types.Type, rows int) (*Page, error) {
+	return new(Page).Reparse(data, t, rows)
+}
+
+// Reparse is Parse in the buffers of p, which nothing may use any more, nor what was decoded from it.
+func (p *Page) Reparse(data []byte, t types.Type, rows int) (*Page, error) {
 	f := ReadFields(data)
 	header := f.Byte()
-	p := &Page{form: form(header & formBits), dataBytes: cap(data)}
+	p.form, p.dataBytes, p.text, p.starts, p.dict = form(header&formBits), cap(data), nil, p.starts[:0], nil
+	for _, s := range p.streams() {
+		s.clear()
+	}
 	if header == byte(allNull) || !f.Require(fits(header, t), "a page does not hold its column's type") {
 		return Nulls, f.Finish()
 	}
 	if header&hasNulls != 0 {
-		p.nulls = parseStream(&f, rows, runLength)
+		p.nulls.parse(&f, rows, runLength)
 		f.Require(f.fault == nil && p.nulls.isBelow(2), "a NULL flag is neither 0 nor 1")
 	}
 	switch p.form {
@@ -84,17 +93,19 @@ func Parse(data []byte, t types.Type, rows int) (*Page, error) {
 	case codedText:
 		p.parseCodedText(&f, t, rows)
 	default:
-		p.values = parseStream(&f, rows, dictionary)
+		p.values.parse(&f, rows, dictionary)
 	}
 	if header&hasHigh != 0 {
-		p.high = parseStream(&f, rows, dictionary)
+		p.high.parse(&f, rows, dictionary)
 	}
 	if header&hasScales != 0 {
-		p.scales = parseStream(&f, rows, runLength)
+		p.scales.parse(&f, rows, runLength)
 		f.Require(f.fault == nil && p.scales.isBelow(types.MaxDigits+1), "a scale is out of range")
 	}
 	return p, f.Finish()
 }
+
+func (p *Page) streams() [4]*stream { return [...]*stream{&p.values, &p.nulls, &p.high, &p.scales} }
 
 func fits(header byte, t types.Type) bool {
 	switch bare := form(header &^ hasNulls); {
@@ -110,7 +121,7 @@ func fits(header byte, t types.Type) bool {
 }
 
 func (p *Page) parseStrings(f *Fields, rows int) {
-	p.values = parseStream(f, rows, runLength)
+	p.values.parse(f, rows, runLength)
 	if !f.Require(f.fault == nil && p.values.isBelow(len(f.rest)+1), "text runs past the end") {
 		return
 	}
@@ -128,18 +139,19 @@ func (p *Page) parseStrings(f *Fields, rows int) {
 
 func (p *Page) parseCodedText(f *Fields, t types.Type, rows int) {
 	count := f.Count(rows)
-	p.values = parseStream(f, rows, runLength)
+	p.values.parse(f, rows, runLength)
 	f.Require(f.fault == nil && p.values.isBelow(count), "a code has no entry")
 	entries := Page{form: plainText}
 	if entries.parseStrings(f, count); f.fault == nil {
-		p.dict = &vector.Vector{Type: t, Offsets: entries.decodeOffsets(nil, 0, count), Bytes: entries.text}
+		p.dictOffsets = entries.decodeOffsets(p.dictOffsets, 0, count)
+		p.dict = &vector.Vector{Type: t, Offsets: p.dictOffsets, Bytes: entries.text}
 	}
 }
 
 // SizeBytes returns the memory that p holds on to.
 func (p *Page) SizeBytes() int64 {
 	size := int(unsafe.Sizeof(*p)) + p.dataBytes + 4*cap(p.starts)
-	for _, s := range []*stream{&p.values, &p.nulls, &p.high, &p.scales} {
+	for _, s := range p.streams() {
 		size += s.sizeBytes()
 	}
 	if p.dict != nil {

@@ -53,21 +53,31 @@ type frame struct {
 	width  int
 }
 
-func parseStream(f *Fields, count int, highest scheme) stream {
-	s := stream{scheme: scheme(f.Byte()), count: count}
+// clear makes s absent, and keeps its buffers.
+func (s *stream) clear() {
+	*s = stream{frames: s.frames[:0], inner: s.inner, ends: s.ends, entries: s.entries[:0]}
+}
+
+// parse replaces s, or a new stream if that is nil, and returns it.
+func (s *stream) parse(f *Fields, count int, highest scheme) *stream {
+	if s == nil {
+		s = new(stream)
+	}
+	s.clear()
+	s.scheme, s.count = scheme(f.Byte()), count
 	if !f.Require(s.scheme >= plain && s.scheme <= highest, "a stream has an unknown scheme") {
 		return s
 	}
 	switch s.scheme {
 	case runLength:
 		runs := f.Count(count)
-		s.inner, s.ends = new(parseStream(f, runs, framed)), new(parseStream(f, runs, framed))
+		s.inner, s.ends = s.inner.parse(f, runs, framed), s.ends.parse(f, runs, framed)
 		f.Require(f.fault == nil && s.ends.ascendsTo(count), "runs do not cover their stream")
 	case dictionary:
-		entries := parseStream(f, f.Count(min(count, maxIntEntries)), framed)
-		s.inner = new(parseStream(f, count, runLength))
+		entries := new(stream).parse(f, f.Count(min(count, maxIntEntries)), framed)
+		s.inner = s.inner.parse(f, count, runLength)
 		if f.Require(f.fault == nil && s.inner.isBelow(entries.count), "a code has no entry") {
-			s.entries = make([]int64, entries.count)
+			s.entries = resized(s.entries, entries.count)
 			entries.decode(s.entries, 0)
 			f.Require(slices.IsSorted(s.entries), "entries are out of order")
 		}
@@ -78,7 +88,7 @@ func parseStream(f *Fields, count int, highest scheme) stream {
 }
 
 func (s *stream) parseFrames(f *Fields) {
-	s.frames = make([]frame, (s.count+frameRows-1)/frameRows)
+	s.frames = resized(s.frames, (s.count+frameRows-1)/frameRows)
 	next := frame{width: 64}
 	for i := range s.frames {
 		if s.scheme == framed || s.scheme == bitPacked && i == 0 {
@@ -205,7 +215,7 @@ func (s *stream) gather(dst []int64, from int, rows []int32) {
 			s.inner.decode(code[:], from+int(row))
 			dst[row] = s.entries[code[0]]
 		}
-	case rows != nil && s.frames != nil && len(rows) < len(dst)/sparseness:
+	case rows != nil && len(s.frames) > 0 && len(rows) < len(dst)/sparseness:
 		clear(dst)
 		for len(rows) > 0 {
 			i := (from + int(rows[0])) / frameRows

@@ -40,7 +40,16 @@ func AppendPage(dst []byte, t types.Type, rows int, zone *filter.Zone, at Extent
 
 // ParseOrdinal reads the ordinal index of a column that has that many rows of type t.
 func ParseOrdinal(data []byte, t types.Type, rows int) (*Ordinal, error) {
-	f, o, from := encoding.ReadFields(data), &Ordinal{}, 0
+	o := new(Ordinal)
+	err := o.Reparse(data, t, rows)
+	o.Pages = slices.Clone(o.Pages) // It may be kept for long, so it has no room to spare.
+	return o, err
+}
+
+// Reparse is ParseOrdinal in the buffer of o, which nothing may use any more.
+func (o *Ordinal) Reparse(data []byte, t types.Type, rows int) error {
+	f, from := encoding.ReadFields(data), 0
+	*o = Ordinal{Pages: o.Pages[:0]}
 	stored := types.Of(types.Kind(f.Byte()))
 	f.Require(stored.Class() == t.Class() && (stored.Kind == types.Numeric) == (t.Kind == types.Numeric), "a column holds another type")
 	for f.More() {
@@ -53,8 +62,7 @@ func ParseOrdinal(data []byte, t types.Type, rows int) (*Ordinal, error) {
 		o.Pages, from = append(o.Pages, page), page.To
 	}
 	f.Require(from == rows, "a column's pages do not cover the segment")
-	o.Pages = slices.Clone(o.Pages)
-	return o, f.Finish()
+	return f.Finish()
 }
 
 // AllNull is the ordinal index of a column that a segment lacks.

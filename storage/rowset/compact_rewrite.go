@@ -32,9 +32,9 @@ type rewrite struct {
 	kept      []int32
 	selected  *vector.Batch
 
-	// tape is nil if the first group has every column, and trails if no row's id need be followed.
+	// tape and values are nil if the first group has every column, and trails if no row's id need be followed.
 	tape   *tape
-	reader tapeReader
+	values *replay
 	trails []*trail
 
 	// out is nil until there is a row for it.
@@ -48,9 +48,9 @@ type output struct {
 	writer *segment.Writer
 	// rows are made of takenRows of the inputs.
 	rows, takenRows int
-	// values is nil while the keys are merged. It replays the last of so many groups.
-	values *replay
-	groups int
+	// groups counts those that have been started. The last is not finished while replaying.
+	groups    int
+	replaying bool
 	// written counts the values of all columns.
 	written int64
 }
@@ -73,7 +73,7 @@ func newRewrite(m *Merge, s stretch) *rewrite {
 	r.selected = vector.NewBatch(r.keys.rule.types)
 	if len(r.groups) > 0 {
 		r.tape = newTape(m.store, len(s), m.limits.tapeBytes, m.newID)
-		r.reader.tape = r.tape
+		r.values = newReplay(m.store, m.table, r.pieces, r.tape)
 	}
 	return r
 }
@@ -83,7 +83,7 @@ func (r *rewrite) step() (done bool, err error) {
 	for work := 0; work < valuesPerStep && err == nil; {
 		var batchWork int
 		switch out := r.out; {
-		case out != nil && out.values != nil:
+		case out != nil && out.replaying:
 			batchWork, err = r.copyValues()
 		case !r.keysEnded && (out == nil || out.rows < r.rowsPerFile):
 			batchWork, err = r.mergeKeys()
@@ -181,16 +181,16 @@ func (r *rewrite) startFile() error {
 
 func (r *rewrite) nextGroup() error {
 	columns := r.groups[r.out.groups]
-	r.out.groups++
-	r.out.values = newReplay(r.merge.store, r.merge.table, r.pieces, columns, &r.reader)
+	r.out.groups, r.out.replaying = r.out.groups+1, true
+	r.values.start(columns)
 	return r.out.writer.NextGroup(columns)
 }
 
 func (r *rewrite) copyValues() (work int, err error) {
-	batch, err := r.out.values.Next()
+	batch, err := r.values.Next()
 	if batch == nil {
-		r.out.values.Close()
-		r.out.values = nil
+		r.values.Close()
+		r.out.replaying = false
 		return 0, err
 	}
 	r.out.written += int64(batch.Len * len(batch.Columns))
@@ -230,13 +230,10 @@ func (r *rewrite) sizeBytes() int64 {
 		size += c.keys.SizeBytes()
 	}
 	if r.tape != nil {
-		size += r.tape.sizeBytes()
+		size += r.tape.sizeBytes() + r.values.sizeBytes()
 	}
 	if r.out != nil {
 		size += r.out.writer.SizeBytes()
-		if r.out.values != nil {
-			size += r.out.values.sizeBytes()
-		}
 	}
 	return size
 }
@@ -246,11 +243,9 @@ func (r *rewrite) close() {
 	r.keys.Close()
 	if r.tape != nil {
 		r.tape.erase()
+		r.values.Close()
 	}
 	if r.out != nil {
-		if r.out.values != nil {
-			r.out.values.Close()
-		}
 		r.out.file.Discard()
 	}
 }

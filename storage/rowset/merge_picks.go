@@ -1,6 +1,10 @@
 package rowset
 
-import "github.com/troupe-db/troupe/internal/vector"
+import (
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/vector"
+)
 
 // picks are rows of a merge's inputs, in a group for each row of its output.
 // Group i ends before rows[ends[i]]. Only an Aggregate table's have more than one row.
@@ -28,10 +32,26 @@ type assembler struct {
 	batches        []*vector.Batch
 	columns        []*vector.Vector
 	picked, merged *vector.Batch
+	// order counts up from 0.
+	order []int32
 }
 
 func newAssembler(r *rule, inputs int) assembler {
-	return assembler{r, make([]*vector.Batch, inputs), make([]*vector.Vector, inputs), vector.NewBatch(r.types), vector.NewBatch(r.types)}
+	return assembler{r, make([]*vector.Batch, inputs), make([]*vector.Vector, inputs), vector.NewBatch(r.types), vector.NewBatch(r.types), nil}
+}
+
+// setRule turns to other columns, and keeps the buffers.
+func (a *assembler) setRule(r *rule) {
+	a.rule = r
+	for _, batch := range []*vector.Batch{a.picked, a.merged} {
+		batch.Columns = slices.Grow(batch.Columns[:0], len(r.types))[:len(r.types)]
+		for i, t := range r.types {
+			if batch.Columns[i] == nil {
+				batch.Columns[i] = new(vector.Vector)
+			}
+			batch.Columns[i].Type = t
+		}
+	}
 }
 
 // assemble returns a batch that is valid until the next call. If each row is a group, p needs no ends.
@@ -50,8 +70,10 @@ func (a *assembler) assemble(p picks) *vector.Batch {
 	if a.picked.Len = len(p.rows); len(p.ends) == 0 || len(p.ends) == len(p.rows) {
 		return a.picked
 	}
-	a.merged.Reset()
-	a.rule.reduce(a.merged, a.picked, groups{allRows(len(p.rows)), p.ends})
+	if a.merged.Reset(); len(a.order) < len(p.rows) {
+		a.order = allRows(2 * len(p.rows))
+	}
+	a.rule.reduce(a.merged, a.picked, groups{a.order[:len(p.rows)], p.ends})
 	return a.merged
 }
 

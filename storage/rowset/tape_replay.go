@@ -14,7 +14,7 @@ type replay struct {
 	store  *Store
 	pieces []piece
 	spec   segment.Spec
-	tape   *tapeReader
+	tape   tapeReader
 	// entries are those of the frame that are still to be played.
 	entries []int64
 
@@ -29,17 +29,22 @@ type replay struct {
 // place is the next row of an input, and the rows of its batch, counted from the batch's row 0.
 type place struct{ first, next, end int64 }
 
-func newReplay(store *Store, table *catalog.Table, pieces []piece, columns []int, tape *tapeReader) *replay {
-	r := &replay{
-		store: store, pieces: pieces, spec: segment.Spec{Table: table, Columns: columns}, tape: tape,
+func newReplay(store *Store, table *catalog.Table, pieces []piece, t *tape) *replay {
+	return &replay{
+		store: store, pieces: pieces, spec: segment.Spec{Table: table}, tape: tapeReader{tape: t},
 		sources: make([]*segment.Source, len(pieces)), places: make([]place, len(pieces)),
-		assembler: newAssembler(newRule(table, columns), len(pieces)),
+		assembler: newAssembler(newRule(table, nil), len(pieces)),
 	}
-	for i, start := range tape.tape.starts {
-		r.places[i].first = int64(start)
+}
+
+// start goes to the beginning of the tape, for a group of columns. The group before must be closed.
+func (r *replay) start(columns []int) {
+	r.spec.Columns = columns
+	r.setRule(newRule(r.spec.Table, columns))
+	for i, start := range r.tape.tape.starts {
+		r.places[i] = place{first: int64(start)}
 	}
-	tape.rewind()
-	return r
+	r.tape.rewind()
 }
 
 func (r *replay) Next() (_ *vector.Batch, err error) {
@@ -126,6 +131,8 @@ func (r *replay) Close() {
 			source.Close()
 		}
 	}
+	clear(r.sources)
+	clear(r.batches)
 }
 
 func (r *replay) sizeBytes() int64 {

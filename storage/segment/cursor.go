@@ -3,6 +3,7 @@ package segment
 import (
 	"unsafe"
 
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/storage/encoding"
 	"github.com/troupe-db/troupe/storage/index"
@@ -15,13 +16,38 @@ type cursor struct {
 	ordinal *index.Ordinal // nil until the cursor is opened
 	ref     *index.Page
 	page    *encoding.Page // nil until loaded
-	// buffers hold one page after another, if no cache is to keep them.
-	buffers blockBuffers
+	// own is nil until an uncached reader needs it.
+	own *cursorBuffers
 
 	vector vector.Vector
 	// decodedFrom is the first row of the batch that vector holds, or -1.
 	decodedFrom int
 	pagesRead   int
+}
+
+// cursorBuffers hold one column and one page after another, if no cache is to keep them. A merge
+// then makes next to no garbage, which would let the heap grow to many times what it holds.
+type cursorBuffers struct {
+	block   blockBuffers
+	ordinal index.Ordinal
+	page    encoding.Page
+}
+
+func (c *cursor) open(s opened, column *catalog.Column) (err error) {
+	if !s.uncached {
+		c.ordinal, err = s.ordinal(column)
+		return err
+	}
+	if c.own == nil {
+		c.own = new(cursorBuffers)
+	}
+	at, found, err := s.find(column.ID, ordinalIndex)
+	if c.ordinal = index.AllNull; found {
+		c.ordinal, err = loadInto(&c.own.block, s.Reader, at, func(data []byte) (*index.Ordinal, error) {
+			return &c.own.ordinal, c.own.ordinal.Reparse(data, column.StoredType(), s.rows)
+		})
+	}
+	return err
 }
 
 // seek moves to the page that holds a row.
@@ -39,12 +65,15 @@ func (c *cursor) load(r Reader) error {
 		c.page = encoding.Nulls
 		return nil
 	}
-	buffers := new(blockBuffers)
+	buffers, rows := new(blockBuffers), c.ref.To-c.ref.From
 	if r.uncached {
-		buffers = &c.buffers
+		buffers = &c.own.block
 	}
 	page, err := loadInto(buffers, r, c.ref.Extent, func(data []byte) (*encoding.Page, error) {
-		return encoding.Parse(data, c.vector.Type, c.ref.To-c.ref.From)
+		if r.uncached {
+			return c.own.page.Reparse(data, c.vector.Type, rows)
+		}
+		return encoding.Parse(data, c.vector.Type, rows)
 	})
 	if err == nil {
 		c.page = page
@@ -68,7 +97,10 @@ func (c *cursor) decode(r Reader, from, n int, sel []int32) error {
 }
 
 func (c *cursor) sizeBytes() int64 {
-	pageBytes := int64(cap(c.buffers.stored) + cap(c.buffers.opened))
+	var pageBytes int64
+	if c.own != nil {
+		pageBytes = int64(cap(c.own.block.stored) + cap(c.own.block.opened))
+	}
 	if c.page != nil {
 		pageBytes = max(pageBytes, c.page.SizeBytes())
 	}
@@ -84,5 +116,5 @@ func (c *cursor) sizeBytes() int64 {
 func (c *cursor) release() {
 	c.vector.Reset()
 	c.vector.Bytes = nil
-	*c = cursor{vector: c.vector, buffers: c.buffers}
+	*c = cursor{vector: c.vector, own: c.own}
 }

@@ -67,7 +67,8 @@ func loadInto[T sized](b *blockBuffers, r Reader, at index.Extent, parse func(da
 		value, err = parse(data)
 	}
 	if err != nil {
-		return value, r.damaged(at.Offset, err.Error())
+		var none T
+		return none, r.damaged(at.Offset, err.Error())
 	}
 	if !r.uncached {
 		r.store.cache.add(key, value)

@@ -167,11 +167,7 @@ func (s *scanner) openCursor(segment opened, c *cursor) error {
 	if c.ordinal != nil {
 		return nil
 	}
-	ordinal, err := segment.ordinal(&s.spec.Table.Columns[c.column])
-	if err == nil {
-		c.ordinal = ordinal
-	}
-	return err
+	return c.open(segment, &s.spec.Table.Columns[c.column])
 }
 
 // cursorOn returns the open cursor of a column, which it adds if need be.

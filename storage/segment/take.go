@@ -31,7 +31,7 @@ func (r Reader) Take(table *catalog.Table, columns []int, rows []uint32) (*vecto
 		column := &table.Columns[position]
 		c.release()
 		c.vector.Type, c.decodedFrom, taken.Columns[i] = column.StoredType(), -1, vector.New(column.StoredType())
-		if c.ordinal, err = s.ordinal(column); err != nil {
+		if err := c.open(s, column); err != nil {
 			return nil, err
 		}
 		if err := c.take(r, rows, taken.Columns[i], borrowed.sel[:]); err != nil {
