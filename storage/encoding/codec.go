@@ -116,7 +116,7 @@ func Padded(buffer []byte, sizeBytes int) []byte {
 		return buffer[:sizeBytes]
 	}
 	// A buffer that is used again grows with room to spare, since the next page may be a little larger.
-	return make([]byte, sizeBytes, sizeBytes+Padding+min(cap(buffer), sizeBytes)/8)
+	return make([]byte, sizeBytes, sizeBytes+Padding+min(cap(buffer), sizeBytes/4))
 }
 
 // Decompress returns the sizeBytes that src was made from, as Padded does.

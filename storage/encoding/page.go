@@ -57,9 +57,11 @@ type Page struct {
 
 	text []byte
 	// starts has the offset in text of every frameRows-th row.
-	starts      []uint32
-	dict        *vector.Vector
+	starts []uint32
+	dict   *vector.Vector
+	// dictOffsets are dict's. entries serves only to parse it.
 	dictOffsets []uint32
+	entries     *Page
 
 	dataBytes int
 }
@@ -69,7 +71,10 @@ var Nulls = &Page{}
 
 // Parse validates the page of that many rows of type t. It keeps data, and may read up to its capacity.
 func Parse(data []byte, t types.Type, rows int) (*Page, error) {
-	return new(Page).Reparse(data, t, rows)
+	p := new(Page)
+	parsed, err := p.Reparse(data, t, rows)
+	p.entries = nil
+	return parsed, err
 }
 
 // Reparse is Parse in the buffers of p, which nothing may use any more, nor what was decoded from it.
@@ -141,7 +146,11 @@ func (p *Page) parseCodedText(f *Fields, t types.Type, rows int) {
 	count := f.Count(rows)
 	p.values.parse(f, rows, runLength)
 	f.Require(f.fault == nil && p.values.isBelow(count), "a code has no entry")
-	entries := Page{form: plainText}
+	if p.entries == nil {
+		p.entries = &Page{form: plainText}
+	}
+	entries := p.entries
+	entries.starts = entries.starts[:0]
 	if entries.parseStrings(f, count); f.fault == nil {
 		p.dictOffsets = entries.decodeOffsets(p.dictOffsets, 0, count)
 		p.dict = &vector.Vector{Type: t, Offsets: p.dictOffsets, Bytes: entries.text}

@@ -10,7 +10,7 @@ import (
 )
 
 // mapBlockRows is how many rows of a trail are unpacked to find one.
-const mapBlockRows = 512
+const mapBlockRows = 1024
 
 // rowMap says where a merge put the rows of the files that it rewrote. A row's
 // place counts from 1 through all the files that the merge wrote.
@@ -28,18 +28,18 @@ type mappedFile struct {
 // trail has the place of each row of one input. Places ascend, so it keeps the step from one to
 // the next, and 0 for a dropped row. That takes a few bits a row, and none where rows stay together.
 type trail struct {
-	blocks []trailBlock
-	packed []byte
+	blocks      []trailBlock
+	packedBytes int
 	// steps are those of the block in hand, which follow the place before.
 	steps        []int64
 	before, last int64
 }
 
-// trailBlock packs, from an offset on, the steps of mapBlockRows rows that follow a place.
+// trailBlock packs the steps of mapBlockRows rows that follow a place.
 type trailBlock struct {
 	before, least int64
-	offset        uint32
-	width         uint8
+	width         int
+	packed        []byte
 }
 
 // add gives a row its place. The rows since the last one were dropped.
@@ -60,8 +60,9 @@ func (t *trail) seal() {
 	t.steps = append(t.steps, make([]int64, mapBlockRows-len(t.steps))...)
 	least, most := kernel.Bounds(t.steps)
 	width := kernel.Width(least, most)
-	t.blocks = append(t.blocks, trailBlock{t.before, least, uint32(len(t.packed)), uint8(width)})
-	t.packed, t.steps, t.before = kernel.Pack(t.packed, t.steps, width, least), t.steps[:0], t.last
+	packed := kernel.Pack(nil, t.steps, width, least)
+	t.blocks, t.packedBytes = append(t.blocks, trailBlock{t.before, least, width, packed}), t.packedBytes+cap(packed)
+	t.steps, t.before = t.steps[:0], t.last
 }
 
 // finish makes the trail ready to read.
@@ -73,7 +74,7 @@ func (t *trail) finish() {
 // places fills out with the places of a block's rows, and 0 for those dropped.
 func (t *trail) places(block int, out *[mapBlockRows]int64) {
 	b := t.blocks[block]
-	kernel.Unpack(out[:], t.packed[b.offset:], 0, int(b.width), b.least)
+	kernel.Unpack(out[:], b.packed, 0, b.width, b.least)
 	for i, step := range out {
 		if b.before += step; step > 0 {
 			out[i] = b.before
@@ -109,9 +110,9 @@ func (m rowMap) convert(segment blob.ID, rows *roaring.Bitmap, into Losers) {
 }
 
 func (m rowMap) sizeBytes() (size int64) {
-	const trailBytes, blockBytes = 160, 24
+	const trailBytes, blockBytes = 160, 48
 	for _, t := range m.trails {
-		size += int64(trailBytes + blockBytes*cap(t.blocks) + cap(t.packed) + 8*cap(t.steps))
+		size += int64(trailBytes + blockBytes*cap(t.blocks) + t.packedBytes + 8*cap(t.steps))
 	}
 	return size
 }

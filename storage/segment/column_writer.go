@@ -31,6 +31,7 @@ type columnWriter struct {
 }
 
 func (c *columnWriter) start(t types.Type) {
+	*c = columnWriter{ordinal: c.ordinal[:0]}
 	if c.pending, _ = pendingVectors[t.Class()].Get().(*vector.Vector); c.pending == nil {
 		c.pending = new(vector.Vector)
 	}

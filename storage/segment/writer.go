@@ -94,7 +94,7 @@ func NewGroupWriter(file io.Writer, table *catalog.Table, columns []int) *Writer
 }
 
 func (w *Writer) startGroup(columns []int) {
-	w.group, w.columns, w.rows = columns, make([]columnWriter, len(columns)), 0
+	w.group, w.columns, w.rows = columns, slices.Grow(w.columns[:0], len(columns))[:len(columns)], 0
 	for i, column := range columns {
 		w.columns[i].start(w.table.Columns[column].StoredType())
 	}
@@ -227,7 +227,7 @@ func (w *Writer) endGroup() {
 			w.parts = append(w.parts, part{w.table.Columns[column].ID, ordinalIndex, w.store(c.ordinal, true)})
 		}
 	}
-	w.firstRows, w.columns, w.key, w.shortKeys, w.keyIndex = w.rows, nil, nil, nil, nil
+	w.firstRows, w.columns, w.key, w.shortKeys, w.keyIndex = w.rows, w.columns[:0], nil, nil, nil
 }
 
 // store adds a block to the output.
