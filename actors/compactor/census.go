@@ -3,17 +3,20 @@ package compactor
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
 const (
 	// mostSurveys keeps a start from waking many tablets at once.
 	mostSurveys = 4
 	// mostAttempts stops a request that makes its tablet panic from looping.
-	mostAttempts = 16
+	mostAttempts     = 16
+	surveyDelayTicks = 30
 )
 
 // census asks the tablets that have no reason to report: all after a start, and later those of an altered table.
@@ -23,6 +26,9 @@ type census struct {
 	counting bool
 	waiting  []tablet.Address
 	asked    []*survey
+	// delayed wait until delayedUntil, so that a fault which lasts is not met in a loop.
+	delayed      map[catalog.TabletID]tablet.Address
+	delayedUntil time.Time
 }
 
 type survey struct {
@@ -92,6 +98,23 @@ func (c *compactor) survey() {
 	}
 }
 
+func (c *compactor) surveyLater(address tablet.Address) {
+	s := &c.census
+	if s.delayed == nil {
+		s.delayed, s.delayedUntil = map[catalog.TabletID]tablet.Address{}, c.self.Now().Add(surveyDelayTicks*c.env.Limits.Every)
+	}
+	s.delayed[address.Tablet] = address
+}
+
+func (c *compactor) surveyDelayed() {
+	if s := &c.census; !s.delayedUntil.After(c.self.Now()) {
+		for _, id := range slices.Sorted(maps.Keys(s.delayed)) {
+			s.waiting = append(s.waiting, s.delayed[id])
+		}
+		s.delayed = nil
+	}
+}
+
 func (c *compactor) surveyAgain() {
 	c.census.asked = slices.DeleteFunc(c.census.asked, func(s *survey) bool { return s.attempts == mostAttempts })
 	for _, s := range c.census.asked {
@@ -106,6 +129,9 @@ func (c *compactor) report(r tablet.Report) {
 		c.note(r.Address, r.Rowsets)
 	} else {
 		c.self.Log.Warn("cannot tell whether a tablet needs compaction", "table", r.Table.Name, "tablet", r.Tablet, "error", r.Err)
+		if !sqlerr.Is(r.Err, sqlerr.DataCorrupted) {
+			c.surveyLater(r.Address)
+		}
 	}
 	for _, m := range c.mergesOf(r.Tablet) {
 		if m.phase == surveying && m.id == r.ID {

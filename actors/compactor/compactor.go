@@ -65,10 +65,13 @@ func (c *compactor) Receive(message host.Message) {
 		c.self.After(c.env.Limits.Every, tick{})
 		c.watchCatalog()
 		c.wake()
+		c.surveyDelayed()
 	case counted:
 		c.counted(m)
 	case tablet.Report:
 		c.report(m)
+	case tablet.Unreported:
+		c.surveyLater(m.Address)
 	case Compact:
 		c.accept(m)
 	case requestCounted:

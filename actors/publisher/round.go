@@ -184,6 +184,9 @@ func (p *publisher) collect(m tablet.Proposal) {
 	s := p.openShare(m.Tablet)
 	switch {
 	case s == nil || s.attempt != m.Attempt:
+	case m.Err != nil && m.Refused != s.writes[0].Txn && dependsOnRows(m.Err):
+		// The row that is in its way may be of an earlier write in the round, which may yet fail.
+		p.queue = slices.Insert(p.queue, 0, p.leave(m.Refused))
 	case m.Err != nil:
 		p.drop(m.Refused, m.Err)
 	default:
@@ -192,11 +195,17 @@ func (p *publisher) collect(m tablet.Proposal) {
 	}
 }
 
-// drop takes a transaction out of the round. Its tablets work the round out again without it.
-func (p *publisher) drop(id meta.TxnID, err error) {
+func dependsOnRows(err error) bool {
+	return sqlerr.Is(err, sqlerr.UniqueViolation) || sqlerr.Is(err, sqlerr.NotNullViolation)
+}
+
+func (p *publisher) drop(id meta.TxnID, err error) { p.fail(p.leave(id), err) }
+
+// leave takes a transaction out of the round. Its tablets work the round out again without it.
+func (p *publisher) leave(id meta.TxnID) *txn {
 	r := p.round
 	at := slices.IndexFunc(r.txns, func(t *txn) bool { return t.Txn == id })
-	p.fail(r.txns[at], err)
+	left := r.txns[at]
 	r.txns = slices.Delete(r.txns, at, at+1)
 	r.shares = slices.DeleteFunc(r.shares, func(s *share) bool {
 		// The tablet may still be reading the old list.
@@ -217,6 +226,7 @@ func (p *publisher) drop(id meta.TxnID, err error) {
 	if len(r.txns) == 0 {
 		p.round = nil
 	}
+	return left
 }
 
 // dropAbandoned runs just before a round is synced. The janitor may have taken the files of a writer that has ended.

@@ -67,6 +67,7 @@ func (t *tablet) startFlush() {
 	t.flusher.writer = t.env.Rowsets.NewWriter()
 	flush := t.history.Flush(t.flusher.writer)
 	t.flusher.flush = flush
+	t.begin(flush)
 	t.self.Compute(func() host.Message {
 		if done, err := flush.Step(); done || err != nil {
 			return flushWritten{flush, err}
@@ -95,6 +96,7 @@ func (t *tablet) flushSynced(m flushSynced) {
 		t.flushFailed(m.err)
 		return
 	}
+	t.keep(m.flush)
 	t.flusher.synced = true
 	t.startSwap()
 }
@@ -113,12 +115,4 @@ func (t *tablet) abandonFlush() {
 		t.env.Rowsets.EndWriter(t.flusher.writer)
 	}
 	t.flusher.flush, t.flusher.synced, t.flusher.failure = nil, false, nil
-}
-
-// discard closes and removes the files of work that no job has any more.
-func (t *tablet) discard(work interface{ Discard() }) {
-	t.self.IO(func() host.Message {
-		work.Discard()
-		return nil
-	})
 }

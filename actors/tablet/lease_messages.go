@@ -33,6 +33,9 @@ type Report struct {
 	Err     error
 }
 
+// Unreported says that a tablet has ended with a change that no Report may have shown.
+type Unreported struct{ Address }
+
 // LeaseID names a lease, and is the writer's id of the merge's files.
 type LeaseID uint64
 

@@ -77,6 +77,7 @@ func (t *tablet) catchUp(l *load) {
 		t.searchEnded(l, complete, err)
 		return
 	}
+	t.begin(search)
 	t.self.Compute(func() host.Message {
 		if done, err := search.Step(); done || err != nil {
 			return caughtUp{load: l, search: search, complete: complete, err: err}
@@ -102,7 +103,7 @@ func (t *tablet) caughtUp(m caughtUp) {
 	default:
 		l.pending = m.search.Pending()
 	}
-	if wanted {
+	if t.keep(m.search); wanted {
 		t.searchEnded(l, m.complete, m.err)
 	}
 }

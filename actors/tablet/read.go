@@ -4,6 +4,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/storage/rowset"
 )
 
 // answer is the result of a job that reads for another actor.
@@ -12,30 +13,34 @@ type answer struct {
 	message host.Message
 }
 
-// mustWait reports whether a read's snapshot may hold the outstanding change.
-func (t *tablet) mustWait(read Read) bool {
-	return t.change != nil && t.change.proposed && read.Snapshot > t.change.after
+// view returns nil if the read must wait for the outstanding change, which its
+// snapshot may hold, or if it comes so late that its statement has let the snapshot go.
+func (t *tablet) view(read Read, message host.Message) *rowset.View {
+	if t.change != nil && t.change.proposed && read.Snapshot > t.change.after {
+		t.deferred = append(t.deferred, message)
+		return nil
+	}
+	view, err := t.history.View(read.Snapshot)
+	if err != nil {
+		t.refuse(message, err)
+	}
+	return view
 }
 
 func (t *tablet) feed(m Fragment) {
-	if t.mustWait(m.Read) {
-		t.deferred = append(t.deferred, m)
-		return
+	if view := t.view(m.Read, m); view != nil {
+		t.env.Pipelines.Feed(m.Pipeline, m.Slot, view.Scan(m.Table, m.Columns, m.Conditions, m.ShowDeleted))
+		t.self.Send(m.ReplyTo, Served{Pipeline: m.Pipeline, Slot: m.Slot})
 	}
-	t.env.Pipelines.Feed(m.Pipeline, m.Slot, t.history.View(m.Snapshot).Scan(m.Table, m.Columns, m.Conditions, m.ShowDeleted))
-	t.self.Send(m.ReplyTo, Served{Pipeline: m.Pipeline, Slot: m.Slot})
 }
 
 func (t *tablet) inspect(m Inspect) {
-	if t.mustWait(m.Read) {
-		t.deferred = append(t.deferred, m)
-		return
+	if view := t.view(m.Read, m); view != nil {
+		t.readers++
+		t.self.Compute(func() host.Message {
+			return answer{m.ReplyTo, Served{Pipeline: m.Pipeline, Slot: m.Slot, Rowsets: view.Summarize()}}
+		})
 	}
-	view := t.history.View(m.Snapshot)
-	t.readers++
-	t.self.Compute(func() host.Message {
-		return answer{m.ReplyTo, Served{Pipeline: m.Pipeline, Slot: m.Slot, Rowsets: view.Summarize()}}
-	})
 }
 
 // lookUp need not wait for the outstanding change, which leaves claimed keys' rows as they are.

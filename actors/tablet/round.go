@@ -50,6 +50,7 @@ func (t *tablet) publish(m Publish) {
 		return nil
 	}
 	if !c.round.InMemory() {
+		t.begin(c.round)
 		t.self.Compute(step)
 		return
 	}
@@ -90,7 +91,7 @@ func (t *tablet) workedOut(m workedOut) {
 			return
 		}
 	}
-	if c != t.change {
+	if t.keep(c.round); c != t.change {
 		return
 	}
 	proposal := Proposal{Address: t.Address, Round: c.id, Attempt: c.publish.Attempt, Err: m.err, Refused: m.refused}

@@ -54,6 +54,7 @@ type tablet struct {
 	change  *change
 	loads   map[meta.TxnID]*load
 	flusher flusher
+	drafts  []draft
 	// claims and leases are in the order asked for, granted or not.
 	claims []*claim
 	leases []*lease
@@ -107,10 +108,18 @@ func (t *tablet) Receive(message host.Message) {
 	case host.Restarted:
 		t.distrust()
 	case host.Ending:
-		t.forgetState()
+		t.end(m.Lost != nil)
 	default:
 		t.ownEvent(m)
 	}
+}
+
+func (t *tablet) end(panicked bool) {
+	if panicked || t.unreported || t.change != nil || t.recall != nil {
+		t.self.Send(t.env.Compactor, Unreported{t.Address})
+	}
+	t.abandonDrafts()
+	t.forgetState()
 }
 
 // ownEvent takes the end of one of the tablet's jobs or timers.

@@ -39,7 +39,7 @@ type flushedRun struct {
 func (h *History) Flush(writer uint64) *Flush {
 	h.sealed = true
 	f := &Flush{store: h.store, table: h.table, writer: writer}
-	for run := range runs(h.path(latest)) {
+	for run := range runs(h.livePath()) {
 		if first, last := run[0], run[len(run)-1]; first.tail != nil {
 			f.runs = append(f.runs, &flushedRun{inputs: run, span: first.tail.span(first.from, last.to, h.version)})
 		}

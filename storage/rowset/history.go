@@ -100,12 +100,13 @@ func (h *History) Version() meta.Version { return h.version }
 // LastCommit returns a commit number that is below that of any change to come.
 func (h *History) LastCommit() meta.CommitNumber { return h.lastCommit }
 
-// Backlog counts the runs of ascending keys and the predicates that compaction has yet to promote.
+// Backlog counts the runs of ascending keys and the predicates past the cumulative point.
 func (h *History) Backlog() (runs int) {
 	for _, e := range h.liveFiles {
-		if e.Level == 0 {
-			runs += max(e.sortedRuns, 1)
+		if e.Level > 0 {
+			break
 		}
+		runs += max(e.sortedRuns, 1)
 	}
 	return runs
 }
@@ -247,17 +248,25 @@ func (h *History) versionAt(commit meta.CommitNumber) meta.Version {
 
 // path returns the fewest rowsets that cover the versions up to a commit,
 // oldest first. Version ranges nest, so taking the longest step each time is shortest.
-func (h *History) path(commit meta.CommitNumber) []*entry {
-	var path []*entry
+// It is not whole if a version is missing, as one may be at a commit that the horizon has passed.
+func (h *History) path(commit meta.CommitNumber) (path []*entry, whole bool) {
 	next := birthVersion + 1
 	for _, e := range h.rowsets {
 		if e.Added > commit || e.End < next {
 			continue
 		}
 		if e.Start > next {
-			panic(fmt.Sprintf("rowset: tablet %d lacks version %d at commit %d", h.id, next, commit))
+			return nil, false
 		}
 		path, next = append(path, e), e.End+1
+	}
+	return path, true
+}
+
+func (h *History) livePath() []*entry {
+	path, whole := h.path(latest)
+	if !whole {
+		panic(fmt.Sprintf("rowset: tablet %d lacks a version", h.id))
 	}
 	return path
 }

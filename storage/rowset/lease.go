@@ -48,7 +48,7 @@ type CompactionOrder struct {
 
 // Compact prepares a merge. It does no I/O.
 func (h *History) Compact(order CompactionOrder, now time.Time) (*Compaction, error) {
-	inputs := slices.DeleteFunc(h.path(latest), func(e *entry) bool { return e.End < order.Start || e.Start > order.End })
+	inputs := slices.DeleteFunc(h.livePath(), func(e *entry) bool { return e.End < order.Start || e.Start > order.End })
 	if len(inputs) == 0 {
 		return nil, ErrNotMergeable
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/vector/filter"
 	"github.com/troupe-db/troupe/storage/meta"
 )
@@ -29,14 +30,21 @@ type piece struct {
 	entered meta.Revision
 }
 
-// View returns the tablet at a commit that the caller holds a snapshot of.
-func (h *History) View(commit meta.CommitNumber) *View {
-	path := h.path(commit)
-	return &View{store: h.store, tablet: h.id, rowsets: path, pieces: h.pieces(path, h.versionAt(commit))}
+// View returns the tablet at a commit. If no snapshot holds that any more, the view may be wrong or fail.
+func (h *History) View(commit meta.CommitNumber) (*View, error) {
+	path, whole := h.path(commit)
+	if !whole {
+		return nil, sqlerr.New(sqlerr.InternalError, "tablet %d no longer has the rows of commit %d", h.id, commit)
+	}
+	return h.view(path, h.versionAt(commit)), nil
 }
 
 // Latest returns the tablet as it is now.
-func (h *History) Latest() *View { return h.View(latest) }
+func (h *History) Latest() *View { return h.view(h.livePath(), h.version) }
+
+func (h *History) view(path []*entry, version meta.Version) *View {
+	return &View{store: h.store, tablet: h.id, rowsets: path, pieces: h.pieces(path, version)}
+}
 
 // pieces returns the rows of consecutive rowsets, with the marks up to a version.
 func (h *History) pieces(path []*entry, version meta.Version) []piece {
