@@ -196,8 +196,10 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 	}
 }
 
-// WorkBytes returns the memory that statements, tablets and merges hold: all but the cache's.
-func (n *Node) WorkBytes() int64 { return n.budget.Used() - n.segments.Stats().CacheBytes }
+// Memory returns the node's budget, and how much of it the page cache holds.
+func (n *Node) Memory() (budget *memory.Budget, cacheBytes int64) {
+	return n.budget, n.segments.Stats().CacheBytes
+}
 
 func (n *Node) catalog() *catalog.Catalog {
 	snapshot := n.snapshots.Acquire()

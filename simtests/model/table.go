@@ -1,0 +1,170 @@
+// Package model says what a table should do, in the plainest way, and checks what clients saw against that.
+// It shares no code with the engine.
+package model
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Null is below every value, which is also how a sequence ranks it.
+const Null = math.MinInt64
+
+// DefaultB is the default of the column b. The others have none.
+const DefaultB = 7
+
+// Row is a row of any table. In an Aggregate table A is a SUM, B is REPLACE_IF_NOT_NULL, S is a MAX and Note is REPLACE.
+type Row struct {
+	K, A, B int64
+	// S is the sequence, in a table that has one.
+	S int64
+	// Note stands for a text. No two rows are loaded with the same, so it tells a Duplicate table's rows apart.
+	Note int64
+	// Deleted is the delete sign.
+	Deleted bool
+}
+
+// Fields returns k, a, b, s and note as text.
+func (r Row) Fields() []string {
+	fields := make([]string, 5)
+	for i, value := range []int64{r.K, r.A, r.B, r.S, r.Note} {
+		if fields[i] = "NULL"; value != Null {
+			fields[i] = strconv.FormatInt(value, 10)
+		}
+	}
+	if r.Note != Null {
+		fields[4] += strings.Repeat("x", int(r.Note%5*12))
+	}
+	return fields
+}
+
+// Keying is what a table does with two rows of one key.
+type Keying int
+
+const (
+	KeepsBoth Keying = iota
+	Combines
+	Replaces
+	Refuses
+)
+
+// Schema is how a table behaves when it is created.
+type Schema struct {
+	Keying    Keying
+	Sequenced bool
+}
+
+// table is a table at one moment. Only a fresh clone is ever changed.
+type table struct {
+	Schema
+	exists bool
+	// rows are sorted by key and note. Those with the delete sign stay only where a sequence needs them.
+	rows []Row
+}
+
+func (t table) clone() *table {
+	t.rows = slices.Clone(t.rows)
+	return &t
+}
+
+func (t *table) equal(other *table) bool {
+	return t.Schema == other.Schema && t.exists == other.exists && slices.Equal(t.rows, other.rows)
+}
+
+// identity is what stays the same of a row through an update.
+func (t *table) identity(r Row) int64 {
+	if t.Keying == KeepsBoth {
+		return r.Note
+	}
+	return r.K
+}
+
+// place returns where a row is or belongs.
+func (t *table) place(r Row) (int, bool) {
+	return slices.BinarySearchFunc(t.rows, r, func(a, b Row) int {
+		return cmp.Or(cmp.Compare(a.K, b.K), cmp.Compare(t.identity(a), t.identity(b)))
+	})
+}
+
+// stored returns the row that r would meet, which may have the delete sign.
+func (t *table) stored(r Row) (Row, bool) {
+	if i, found := t.place(r); found {
+		return t.rows[i], true
+	}
+	return Row{}, false
+}
+
+func (t *table) has(r Row) bool {
+	old, found := t.stored(r)
+	return found && !old.Deleted
+}
+
+// put writes a row over the one that it meets, unless that has the greater sequence.
+func (t *table) put(r Row) {
+	i, found := t.place(r)
+	if r.Deleted {
+		r = Row{K: r.K, S: r.S, Deleted: true}
+	}
+	switch gone := r.Deleted && !t.Sequenced; {
+	case found && t.Sequenced && t.rows[i].S > r.S:
+	case found && gone:
+		t.rows = slices.Delete(t.rows, i, i+1)
+	case found:
+		t.rows[i] = r
+	case !gone:
+		t.rows = slices.Insert(t.rows, i, r)
+	}
+}
+
+func (t *table) matching(where Where) (rows []Row) {
+	for _, r := range t.rows {
+		if !r.Deleted && where.holds(r) {
+			rows = append(rows, r)
+		}
+	}
+	return rows
+}
+
+// Where is a condition: k from Low to High, and whichever of the others are set.
+type Where struct {
+	Low, High int64
+	EvenA     bool
+	// BelowB, unless 0, is a bound that b must be below.
+	BelowB int64
+}
+
+// Everything is the condition that all rows meet.
+var Everything = Where{Low: math.MinInt32, High: math.MaxInt32}
+
+func (w Where) holds(r Row) bool {
+	return r.K >= w.Low && r.K <= w.High && (!w.EvenA || r.A != Null && r.A%2 == 0) && (w.BelowB == 0 || r.B != Null && r.B < w.BelowB)
+}
+
+// Result is what a statement gave its client, in a form that can be compared.
+type Result string
+
+// The errors that the model can foresee.
+const (
+	NoTable      Result = "error 42P01"
+	DuplicateKey Result = "error 23505"
+	SecondKey    Result = "error 42P16"
+)
+
+// Success is the result of a statement that counted some rows and returned some, in any order.
+func Success(count int, rows []string) Result {
+	return Result(strings.Join(append([]string{strconv.Itoa(count) + " rows"}, slices.Sorted(slices.Values(rows))...), "\n"))
+}
+
+// success returns the rows if asked to, and in any case counts them.
+func success(rows []Row, returning bool) Result {
+	var lines []string
+	if returning {
+		for _, r := range rows {
+			lines = append(lines, strings.Join(r.Fields(), " "))
+		}
+	}
+	return Success(len(rows), lines)
+}

@@ -1,0 +1,58 @@
+package simtests
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// operate takes the run on from where the node's last start left it.
+func (s *simulation) operate() {
+	operator := &client{simulation: s, name: "operator"}
+	if s.phase == settingUp {
+		for _, t := range s.tables {
+			operator.perform(&statement{table: t, sql: t.create})
+		}
+		operator.disconnect()
+		s.phase = faulty
+	}
+	if s.phase == rebooted {
+		operator.readTables()
+		s.phase = finished
+		return
+	}
+	for _, c := range s.clients {
+		c.running = true
+		s.world.Go(c.name, c.work)
+	}
+	s.world.WaitUntil(func() bool { return s.phase == healed && !s.stopping && s.clientsHaveLeft() })
+	s.checkAtRest(operator)
+	operator.readTables()
+	s.phase = rested
+}
+
+func (s *simulation) clientsHaveLeft() bool {
+	return !slices.ContainsFunc(s.clients, func(c *client) bool { return c.running })
+}
+
+func (c *client) readTables() {
+	for _, t := range c.tables {
+		c.perform(readAll(t))
+	}
+}
+
+// unfinished says what a run that hangs is waiting for.
+func (s *simulation) unfinished() string {
+	var waiting []string
+	for _, c := range s.clients {
+		if c.running && c.current != nil {
+			waiting = append(waiting, fmt.Sprintf("%s #%d has not ended: %.200s", c.name, c.current.number, c.current.sql))
+		} else if c.running {
+			waiting = append(waiting, c.name+" cannot close its session")
+		}
+	}
+	if len(waiting) == 0 {
+		return "the node does not come to rest, and has the actors " + strings.Join(s.world.Actors(), ", ")
+	}
+	return strings.Join(waiting, "\n")
+}

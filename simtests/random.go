@@ -1,0 +1,206 @@
+package simtests
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/troupe-db/troupe/simtests/disk"
+	"github.com/troupe-db/troupe/simtests/world"
+)
+
+// fault is something that goes wrong at a random moment.
+type fault struct {
+	name string
+	// every is about how many actions pass between two.
+	every int
+	// strike performs at most one action, and reports whether it did.
+	strike func(*randomDirector, *simulation) bool
+}
+
+var faults = []fault{
+	{"panic", 250, (*randomDirector).panic},
+	{"crash", 1500, acts(func(d dice) string { return "crash" })},
+	{"death", 1000, acts(func(d dice) string { return "die-in " + oneOf(d, "1", "2", "3", "5", "8") })},
+	{"stop", 3000, (*randomDirector).stop},
+	{"io", 200, acts(func(d dice) string { return "fail " + string(oneOf(d, disk.Ops...)) })},
+	{"full", 800, acts(func(d dice) string { return "fill " + oneOf(d, "1", "1", "2", "3") })},
+	{"memory", 500, acts(func(d dice) string { return "squeeze " + oneOf(d, "0", "1", "16", "100") })},
+	{"flip", 600, acts(func(d dice) string { return "flip " + oneOf(d, "file", "file", "metadata") })},
+	{"cancel", 200, (*randomDirector).cancel},
+	{"stall", 60, (*randomDirector).stall},
+	{"leap", 500, acts(func(d dice) string { return "wait " + oneOf(d, "10ms", "100ms", "600ms") })},
+}
+
+func acts(line func(dice) string) func(*randomDirector, *simulation) bool {
+	return func(d *randomDirector, s *simulation) bool {
+		s.must("%s", line(d.dice))
+		return true
+	}
+}
+
+// randomFaults picks a few, so that none hides what another would show. Stalls, which excuse no error, are nearly always among them.
+func randomFaults(d dice) []string {
+	names, odds := []string{}, oneOf(d, 2, 3, 6, 1000)
+	for _, f := range faults {
+		if d.oneIn(odds) || f.name == "stall" && !d.oneIn(8) {
+			names = append(names, f.name)
+		}
+	}
+	return names
+}
+
+// patience is how long faults may keep every client from beginning a statement.
+const patience = 3 * time.Second
+
+// randomDirector acts as a seed says.
+type randomDirector struct {
+	dice
+	faults []fault
+	// inOrder is how often in a hundred the oldest event is next, as it mostly is on a real machine.
+	inOrder int
+	// ioTime is the least that a job on the disk takes. Commits that arrive meanwhile share a round.
+	ioTime time.Duration
+	// healAfter is how many statements begin before the faults end.
+	healAfter int
+	stalls    []stall
+	free      []*world.Event
+
+	begun   int
+	begunAt time.Time
+	// poweredOff says that the chance to lose power has been had since the node went down.
+	poweredOff bool
+}
+
+// stall holds up an event, or all of an actor's, or all of an actor's jobs.
+type stall struct {
+	holds func(*world.Event) bool
+	until time.Time
+}
+
+func newRandomDirector(t trial, p *plan) *randomDirector {
+	d := &randomDirector{dice: t.stream(orderStream + t.order)}
+	d.inOrder, d.healAfter = oneOf(d.dice, 0, 50, 90), d.between(len(p.statements)*3/4, len(p.statements))
+	d.ioTime = oneOf(d.dice, 0, ms/2, 3*ms)
+	for _, f := range faults {
+		if f.every = f.every * oneOf(d.dice, 1, 2, 4) / 2; slices.Contains(p.faults, f.name) {
+			d.faults = append(d.faults, f)
+		}
+	}
+	return d
+}
+
+func (d *randomDirector) act(s *simulation) {
+	now := s.world.Now()
+	if s.begun != d.begun || s.phase == settingUp {
+		d.begun, d.begunAt = s.begun, now
+	}
+	switch {
+	case s.node == nil:
+		d.restart(s)
+	case s.phase == rested, s.disk.LogIsBroken() && (s.phase != faulty || d.oneIn(100)):
+		s.must("crash")
+	case s.phase == faulty && (s.begun >= d.healAfter || now.Sub(d.begunAt) > patience):
+		d.stalls = nil
+		s.must("heal")
+	case s.phase == faulty && d.misbehave(s):
+	default:
+		d.proceed(s)
+	}
+}
+
+func (d *randomDirector) restart(s *simulation) {
+	if !d.poweredOff && s.phase != settingUp {
+		if d.poweredOff = true; d.oneIn(2) || s.phase == rebooted {
+			s.must("lose-power")
+			return
+		}
+	}
+	if s.phase == faulty && d.oneIn(4) {
+		s.must("die-in %d", d.between(1, 8))
+		return
+	}
+	d.stalls, d.poweredOff = nil, false
+	s.must("start")
+}
+
+func (d *randomDirector) misbehave(s *simulation) bool {
+	if s.disk.Fullness != disk.Roomy && d.oneIn(300) {
+		s.must("fill 0")
+		return true
+	}
+	return slices.ContainsFunc(d.faults, func(f fault) bool { return d.oneIn(f.every) && f.strike(d, s) })
+}
+
+// proceed runs an event that is not held up, or else moves the clock on to the next.
+func (d *randomDirector) proceed(s *simulation) {
+	now := s.world.Now()
+	d.stalls = slices.DeleteFunc(d.stalls, func(st stall) bool { return !st.until.After(now) })
+	d.free = slices.DeleteFunc(append(d.free[:0], s.ready...), func(e *world.Event) bool {
+		return e.IsIO() && now.Sub(e.Sent) < d.ioTime || slices.ContainsFunc(d.stalls, func(st stall) bool { return st.holds(e) })
+	})
+	if len(d.free) > 0 {
+		if d.IntN(100) < d.inOrder {
+			s.happen(d.free[0])
+		} else {
+			s.happen(oneOf(d.dice, d.free...))
+		}
+		return
+	}
+	wait, exists := s.world.UntilNextTimer()
+	if !exists {
+		wait = time.Second
+	}
+	for _, st := range d.stalls {
+		wait = min(wait, st.until.Sub(now))
+	}
+	for _, e := range s.ready {
+		if left := e.Sent.Add(d.ioTime).Sub(now); e.IsIO() && left > 0 {
+			wait = min(wait, left)
+		}
+	}
+	s.must("wait %v", wait)
+}
+
+func (d *randomDirector) panic(s *simulation) bool {
+	if len(s.ready) == 0 {
+		return false
+	}
+	e := oneOf(d.dice, s.ready...)
+	if e.CanPanic() {
+		s.must("panic %d %v", oneOf(d.dice, 0, 0, 1, 1, 2, 3), e)
+	}
+	return e.CanPanic()
+}
+
+func (d *randomDirector) stop(s *simulation) bool {
+	return doIf(s.mayStop(), func() { s.must("stop") }) == nil
+}
+
+func (d *randomDirector) cancel(s *simulation) bool {
+	if len(s.clients) == 0 {
+		return false
+	}
+	c := oneOf(d.dice, s.clients...)
+	return doIf(c.session != nil, func() { s.must("cancel %s", c.name) }) == nil
+}
+
+// stall makes a slow disk, a slow merge or reader, or a slow actor. The permanent actors
+// hold up everyone, and so stall less often than their share of the events would have it.
+func (d *randomDirector) stall(s *simulation) bool {
+	if len(s.ready) == 0 {
+		return false
+	}
+	chosen := oneOf(d.dice, s.ready...)
+	actor := chosen.Actor()
+	if (actor == "tablets" || strings.HasPrefix(actor, "publisher")) && !d.oneIn(4) {
+		return false
+	}
+	holds := oneOf(d.dice,
+		func(e *world.Event) bool { return e == chosen },
+		func(e *world.Event) bool { return e.Actor() == actor },
+		func(e *world.Event) bool { return e.Actor() == actor && e.Message == nil },
+	)
+	d.stalls = append(d.stalls, stall{holds, s.world.Now().Add(oneOf(d.dice, 2*ms, 10*ms, 40*ms, 150*ms))})
+	return false
+}

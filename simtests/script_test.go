@@ -1,0 +1,156 @@
+package simtests
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/datadriven"
+
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/simtests/world"
+	"github.com/troupe-db/troupe/supervision"
+)
+
+// lineTime is how long a script runs on after each line: enough for an actor to restart, and too little for any upkeep.
+const lineTime = 10 * ms
+
+// TestScripts plays the known races. Events happen oldest first, except as these lines say:
+//
+//	NAME: SQL [< ROW ROW…]   a client sends a statement, and a COPY's rows
+//	hold TEXT                events whose names contain the text wait
+//	release TEXT             they go on, and there must be one
+//	panic TEXT               the receiver of the next such message panics
+//	wait DURATION            time passes
+//	rest                     the faults end, and the node must come to rest holding nothing
+//
+// Any other line is an action of a trace, such as "crash", "start" or "fail sync". The output has each result as it comes.
+func TestScripts(t *testing.T) {
+	datadriven.Walk(t, "testdata/scripts", func(t *testing.T, path string) {
+		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
+			limits := supervision.DefaultLimits()
+			d.MaybeScanArgs(t, "small-write-bytes", &limits.SmallWriteBytes)
+			d.MaybeScanArgs(t, "tail-rowsets", &limits.TailRowsets)
+			d.MaybeScanArgs(t, "piece-bytes", &limits.PieceBytes)
+			d.MaybeScanArgs(t, "segment-rows", &limits.SegmentRows)
+			limits.CacheBytes = 0
+			p := &player{simulation: newSimulation(trial{}, &plan{config: config{threads: 2, limits: limits}})}
+			defer p.world.Reset()
+			p.onStart, p.phase = func() {}, faulty
+			for line := range strings.SplitSeq("start\n"+d.Input, "\n") {
+				if err := p.play(line); err != nil || p.violation != nil {
+					d.Fatalf(t, "%s: %v %v\n%v", line, err, p.violation, &p.trace)
+				}
+			}
+			if len(p.holds)+len(p.panics) > 0 || !p.clientsHaveLeft() {
+				d.Fatalf(t, "at the end these are left: holds %q, panics %q; %s\n%v", p.holds, p.panics, p.unfinished(), &p.trace)
+			}
+			return p.output.String()
+		})
+	})
+}
+
+type player struct {
+	*simulation
+	holds, panics []string
+	output        strings.Builder
+}
+
+func (p *player) play(line string) (err error) {
+	switch verb, rest, _ := strings.Cut(line, " "); {
+	case verb == "#":
+		return nil
+	case strings.HasSuffix(verb, ":"):
+		p.send(strings.TrimSuffix(verb, ":"), rest)
+	case verb == "hold":
+		p.holds = append(p.holds, rest)
+	case verb == "release":
+		held := slices.ContainsFunc(p.world.Ready(nil), func(e *world.Event) bool { return strings.Contains(e.String(), rest) })
+		err = doIf(held && slices.Contains(p.holds, rest), func() { p.holds = slices.DeleteFunc(p.holds, func(h string) bool { return h == rest }) })
+	case verb == "panic":
+		p.panics = append(p.panics, rest)
+	case verb == "wait":
+		duration, err := time.ParseDuration(rest)
+		p.runFor(duration)
+		return err
+	case verb == "rest":
+		return p.rest()
+	default:
+		err = p.do(line)
+		if verb == "crash" {
+			p.holds = nil
+		}
+	}
+	p.runFor(lineTime)
+	return err
+}
+
+func (p *player) send(name, text string) {
+	sql, rows, _ := strings.Cut(text, " < ")
+	s := &statement{sql: sql, input: strings.ReplaceAll(rows, " ", "\n"), partial: strings.HasPrefix(name, "partial")}
+	c := &client{simulation: p.simulation, name: name, running: true, current: s}
+	p.clients = append(p.clients, c)
+	p.world.Go(name, func() {
+		a := answer{err: c.prepare(s)}
+		if a.err == nil {
+			a = c.send(s)
+		}
+		switch {
+		case a.err != nil:
+			fmt.Fprintf(&p.output, "%s: error %s\n", name, sqlerr.From(a.err).State)
+		case a.rows != nil || strings.HasPrefix(sql, "SELECT"):
+			fmt.Fprintf(&p.output, "%s: [%s]\n", name, strings.Join(a.rows, " | "))
+		case name != "setup":
+			fmt.Fprintf(&p.output, "%s: done\n", name)
+		}
+		c.disconnect()
+		c.running = false
+	})
+}
+
+func (p *player) rest() error {
+	rested := false
+	p.world.Go("operator", func() {
+		operator := &client{simulation: p.simulation, name: "operator"}
+		p.checkAtRest(operator)
+		operator.disconnect()
+		rested = true
+	})
+	p.disk.Heal()
+	p.runFor(10 * p.settlingTime())
+	return doIf(rested, func() {})
+}
+
+func (p *player) runFor(duration time.Duration) {
+	for end := p.world.Now().Add(duration); p.world.Now().Before(end) && p.violation == nil; {
+		p.step(scripted{p, end})
+	}
+}
+
+type scripted struct {
+	*player
+	end time.Time
+}
+
+func (d scripted) act(s *simulation) {
+	for _, e := range s.ready {
+		names := func(text string) bool { return strings.Contains(e.String(), text) }
+		if slices.ContainsFunc(d.holds, names) {
+			continue
+		}
+		if i := slices.IndexFunc(d.panics, names); i >= 0 && e.CanPanic() {
+			d.panics = slices.Delete(d.panics, i, i+1)
+			s.must("panic 0 %v", e)
+		} else {
+			s.happen(e)
+		}
+		return
+	}
+	wait := d.end.Sub(s.world.Now())
+	if next, exists := s.world.UntilNextTimer(); exists {
+		wait = min(wait, next)
+	}
+	s.must("wait %v", wait)
+}

@@ -1,0 +1,52 @@
+package simtests
+
+import "slices"
+
+const (
+	// ordersPerTry is how many schedules a smaller trial gets: leaving anything out reshuffles the race.
+	ordersPerTry = 12
+	// mostTries bounds the runs that shrinking takes.
+	mostTries = 4000
+)
+
+// shrink returns a trial with as few faults and statements as it can find that fails in the same kind of way.
+func shrink(t trial, kind string) trial {
+	p := t.plan()
+	t.faults, t.statements = p.faults, []int{}
+	for _, s := range p.statements {
+		t.statements = append(t.statements, s.number)
+	}
+	tries := 0
+	adopt := func(smaller trial) bool {
+		for order := t.order; order < t.order+ordersPerTry && tries < mostTries; order++ {
+			tries++
+			if smaller.order = order; fails(smaller, kind) {
+				t = smaller
+				return true
+			}
+		}
+		return false
+	}
+	for size := 0; size != len(t.faults)+len(t.statements); {
+		size = len(t.faults) + len(t.statements)
+		dropParts(t.statements, func(rest []int) bool { return adopt(trial{seed: t.seed, faults: t.faults, statements: rest}) })
+		dropParts(t.faults, func(rest []string) bool { return adopt(trial{seed: t.seed, faults: rest, statements: t.statements}) })
+	}
+	return t
+}
+
+func fails(t trial, kind string) bool {
+	v := simulate(t).violation
+	return v != nil && v.kind == kind
+}
+
+// dropParts offers a list without each half, then each quarter, and so on, and goes on from every offer that is taken.
+func dropParts[T any](list []T, take func(rest []T) bool) {
+	for size := (len(list) + 1) / 2; size > 0; size /= 2 {
+		for end := len(list); end > 0; end -= size {
+			if rest := slices.Delete(slices.Clone(list), max(end-size, 0), end); take(rest) {
+				list = rest
+			}
+		}
+	}
+}

@@ -1,0 +1,123 @@
+package simtests
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+var (
+	seeds       = flag.Uint64("seeds", 150, "how many seeds to run")
+	firstSeed   = flag.Uint64("first-seed", 0, "the first of them")
+	seed        = flag.Int64("seed", -1, "run only this seed")
+	shrinks     = flag.Bool("shrink", true, "shrink a seed that fails")
+	recordFile  = flag.String("record", "", "write the trace of -seed, shrunk if it fails, to this file")
+	replayFile  = flag.String("replay", "", "follow the trace in this file")
+	diagramFile = flag.String("diagram", "", "draw the trace of -seed or -replay in this file, for Mermaid")
+)
+
+const (
+	// seedsToReachAll is how many seeds must between them reach every rare path.
+	seedsToReachAll = 5000
+	mostFailures    = 5
+)
+
+func TestMain(m *testing.M) {
+	// A run has little that lives, so collecting at the usual pace would take most of its time.
+	debug.SetGCPercent(800)
+	os.Exit(m.Run())
+}
+
+func TestSimulation(t *testing.T) {
+	switch {
+	case *replayFile != "":
+		text, err := os.ReadFile(*replayFile)
+		check(t, err)
+		s, err := replay(string(text))
+		check(t, err)
+		conclude(t, s)
+	case *seed >= 0:
+		runOne(t, trial{seed: uint64(*seed)})
+	case *recordFile != "" || *diagramFile != "":
+		t.Fatal("-record and -diagram need -seed or -replay")
+	default:
+		runMany(t)
+	}
+}
+
+func runOne(t *testing.T, one trial) {
+	s := simulate(one)
+	if s.violation != nil && *shrinks {
+		t.Errorf("trace=%016x %v", s.trace.hash(), s.violation)
+		one = shrink(one, s.violation.kind)
+		t.Logf("shrunk to: %v", one)
+		s = simulate(one)
+		for _, table := range s.tables {
+			t.Log(table.create)
+		}
+		for _, statement := range s.statements {
+			t.Logf("client%d #%d %.300s", statement.client+1, statement.number, statement.sql)
+		}
+	}
+	conclude(t, s)
+}
+
+func conclude(t *testing.T, s *simulation) {
+	t.Logf("trace=%016x lines=%d", s.trace.hash(), len(s.trace.lines))
+	if *recordFile != "" {
+		check(t, os.WriteFile(*recordFile, []byte(s.trace.String()), 0o644))
+	}
+	if *diagramFile != "" {
+		check(t, os.WriteFile(*diagramFile, []byte(diagram(s.trace.lines)), 0o644))
+	}
+	if s.violation != nil {
+		t.Error(s.violation)
+	}
+}
+
+func runMany(t *testing.T) {
+	var taken, ran, failures atomic.Uint64
+	var mu sync.Mutex
+	var workers sync.WaitGroup
+	reached, began := map[rarePath]int{}, time.Now()
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for n := taken.Add(1); n <= *seeds && failures.Load() < mostFailures; n = taken.Add(1) {
+				one := trial{seed: *firstSeed + n - 1}
+				s := simulate(one)
+				if ran.Add(1); s.violation != nil {
+					failures.Add(1)
+					t.Errorf("seed %d: %v\nreplay: go test ./simtests -run 'TestSimulation$' -v -seed %[1]d", one.seed, s.violation)
+				}
+				mu.Lock()
+				for path := range maps.Keys(s.reached) {
+					reached[path]++
+				}
+				mu.Unlock()
+			}
+		})
+	}
+	workers.Wait()
+	report := fmt.Sprintf("%d seeds, %.1f a second. Seeds that reached each rare path:", ran.Load(), float64(ran.Load())/time.Since(began).Seconds())
+	for _, path := range slices.Sorted(slices.Values(rarePaths)) {
+		if report += fmt.Sprintf("\n%7d  %s", reached[path], path); reached[path] == 0 && ran.Load() >= seedsToReachAll {
+			t.Errorf("no seed reached %q", path)
+		}
+	}
+	t.Log(report)
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

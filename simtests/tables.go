@@ -1,0 +1,85 @@
+package simtests
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/troupe-db/troupe/simtests/model"
+)
+
+// kind is one way to declare a table.
+type kind struct {
+	model.Schema
+	// keyClause follows the columns.
+	keyClause   string
+	mergesReads bool
+}
+
+var (
+	keyless   = kind{Schema: model.Schema{Keying: model.KeepsBoth}}
+	duplicate = kind{Schema: model.Schema{Keying: model.KeepsBoth}, keyClause: "DUPLICATE KEY(k)"}
+	aggregate = kind{model.Schema{Keying: model.Combines}, "AGGREGATE KEY(k)", true}
+	primary   = kind{Schema: model.Schema{Keying: model.Refuses}}
+)
+
+func unique(mergesReads, sequenced bool) kind {
+	return kind{model.Schema{Keying: model.Replaces, Sequenced: sequenced}, "UNIQUE KEY(k)", mergesReads}
+}
+
+// kinds has merge-on-write most often, as it has the most to go wrong.
+var kinds = []kind{
+	keyless, duplicate, aggregate, primary, unique(true, false), unique(true, true),
+	unique(false, false), unique(false, false), unique(false, true), unique(false, true),
+}
+
+// table is a name that always has one definition, however often it is dropped.
+type table struct {
+	kind
+	name   string
+	create string
+	// keys is how many there are to choose from.
+	keys int
+}
+
+func randomTables(d dice, scale int) []*table {
+	tables := make([]*table, oneOf(d, 1, 1, 2, 3))
+	for i := range tables {
+		t := &table{kind: oneOf(d, kinds...), name: fmt.Sprint("t", i+1), keys: scale * oneOf(d, 4, 4, 12, 12, 40)}
+		t.create, tables[i] = t.definition(d), t
+	}
+	return tables
+}
+
+func (t *table) definition(d dice) string {
+	columns := fmt.Sprintf("k INT, a BIGINT, b INT DEFAULT %d, s BIGINT, note TEXT", model.DefaultB)
+	switch t.kind {
+	case keyless:
+		columns += ", id BIGSERIAL"
+	case primary:
+		columns += ", PRIMARY KEY (k)"
+	case aggregate:
+		columns = "k INT, a BIGINT SUM, b INT REPLACE_IF_NOT_NULL, s BIGINT MAX, note TEXT REPLACE"
+	}
+	spread := "HASH(k)"
+	if t.Keying == model.KeepsBoth && d.oneIn(2) {
+		spread = "RANDOM"
+	}
+	if spread = fmt.Sprintf("DISTRIBUTED BY %s BUCKETS %d", spread, oneOf(d, 1, 1, 2, 3)); t.kind == keyless && d.oneIn(2) {
+		spread = ""
+	}
+	properties := []string{
+		`"storage_page_size" = "4096"`,
+		fmt.Sprintf(`"compression" = "%s"`, oneOf(d, "lz4", "lz4", "snappy", "no_compression")),
+		fmt.Sprintf(`"vertical_compaction_num_columns_per_group" = "%d"`, oneOf(d, 1, 2, 20)),
+	}
+	if t.Keying == model.Replaces && t.mergesReads {
+		properties = append(properties, `"enable_unique_key_merge_on_write" = "false"`)
+	}
+	if t.Sequenced {
+		properties = append(properties, `"function_column.sequence_col" = "s"`)
+	}
+	if t.kind == duplicate && d.oneIn(4) {
+		properties = append(properties, `"compaction_policy" = "time_series"`, `"time_series_compaction_file_count_threshold" = "10"`)
+	}
+	return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (%s) %s %s PROPERTIES (%s)", t.name, columns, t.keyClause, spread, strings.Join(properties, ", "))
+}

@@ -1,0 +1,114 @@
+package simtests
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// trial names one run. All of it follows from the seed, unless shrinking has left parts out.
+type trial struct {
+	seed uint64
+	// order picks among the schedules for that seed's workload.
+	order uint64
+	// faults are those that may happen, and statements the numbers of those to send. Nil means the seed's own.
+	faults     []string
+	statements []int
+}
+
+// Each purpose has a stream of random numbers to itself, so that a change in one does not disturb the others.
+const (
+	planStream uint64 = iota
+	chanceStream
+	orderStream
+)
+
+func (t trial) stream(purpose uint64) dice { return dice{rand.New(rand.NewPCG(t.seed, purpose))} }
+
+// String is the first line of a trace.
+func (t trial) String() string {
+	line := fmt.Sprintf("seed=%d order=%d", t.seed, t.order)
+	if t.faults != nil {
+		line += " faults=" + strings.Join(t.faults, ",")
+	}
+	if t.statements != nil {
+		line += " statements=" + strings.Trim(strings.ReplaceAll(fmt.Sprint(t.statements), " ", ","), "[]")
+	}
+	return line
+}
+
+func parseTrial(line string) (t trial, err error) {
+	for field := range strings.FieldsSeq(line) {
+		name, value, _ := strings.Cut(field, "=")
+		list := strings.FieldsFunc(value, func(r rune) bool { return r == ',' })
+		switch name {
+		case "seed":
+			t.seed, err = strconv.ParseUint(value, 10, 64)
+		case "order":
+			t.order, err = strconv.ParseUint(value, 10, 64)
+		case "faults":
+			t.faults = list
+		case "statements":
+			t.statements = make([]int, len(list))
+			for i := 0; i < len(list) && err == nil; i++ {
+				t.statements[i], err = strconv.Atoi(list[i])
+			}
+		}
+		if err != nil {
+			return t, err
+		}
+	}
+	if t.String() != line {
+		return t, fmt.Errorf("a trace begins with a line such as %q", trial{seed: 7})
+	}
+	return t, nil
+}
+
+// plan is what a trial sets up and sends.
+type plan struct {
+	config
+	tables     []*table
+	statements []*statement
+	faults     []string
+}
+
+func (t trial) plan() *plan {
+	d := t.stream(planStream)
+	scale := 1
+	if d.oneIn(100) {
+		scale = 64 // For more rows than a batch holds, or than a statement claims one by one.
+	}
+	p := &plan{config: randomConfig(d, scale), tables: randomTables(d, scale), faults: randomFaults(d)}
+	p.statements = randomStatements(d, p.tables)
+	if t.faults != nil {
+		p.faults = t.faults
+	}
+	if t.statements != nil {
+		p.statements = slices.DeleteFunc(p.statements, func(s *statement) bool { return !slices.Contains(t.statements, s.number) })
+	}
+	return p
+}
+
+type dice struct{ *rand.Rand }
+
+func (d dice) oneIn(n int) bool { return d.IntN(n) == 0 }
+
+// between includes both ends.
+func (d dice) between(low, high int) int { return low + d.IntN(high-low+1) }
+
+func oneOf[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] }
+
+// weighted returns an index, each as often as its weight says.
+func (d dice) weighted(weights []int) int {
+	total := 0
+	for _, weight := range weights {
+		total += weight
+	}
+	n := d.IntN(total)
+	return slices.IndexFunc(weights, func(weight int) bool {
+		n -= weight
+		return n < 0
+	})
+}

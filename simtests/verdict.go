@@ -1,0 +1,66 @@
+package simtests
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/simtests/world"
+)
+
+// excuses lists, for each error that the model does not foresee, the actions that may cause it.
+var excuses = map[sqlerr.State][]string{
+	sqlerr.IOError:           {"fail"},
+	sqlerr.DiskFull:          {"fill"},
+	sqlerr.OutOfMemory:       {"squeeze"},
+	sqlerr.DataCorrupted:     {"flip"},
+	sqlerr.InternalError:     {"panic"},
+	sqlerr.QueryCanceled:     {"cancel"},
+	sqlerr.AdminShutdown:     {"stop", "panic"},
+	sqlerr.CompletionUnknown: {"stop", "panic", "fail"},
+}
+
+// excuse fails the run unless a fault accounts for an error.
+func (s *simulation) excuse(who string, err error) {
+	state := sqlerr.From(err).State
+	s.observe("%s fails: %s %v", who, state, err)
+	s.reach(rarePath("error " + state))
+	excused := slices.ContainsFunc(excuses[state], func(action string) bool { return s.happened[action] })
+	switch {
+	case err == errLeft:
+	case excused && !isNeverExcused(err.Error()):
+	default:
+		s.fail("error", "%s failed for no reason: %s %v", who, state, err)
+	}
+}
+
+// isNeverExcused knows the errors that share a state with those of faults. No fault removes a file, or panics in a merge.
+func isNeverExcused(message string) bool {
+	return strings.HasSuffix(message, ".seg\" is missing") || strings.HasPrefix(message, "the merge panicked")
+}
+
+// logWatcher puts the node's log in the trace, and fails the run on a panic that was not injected.
+type logWatcher struct{ *simulation }
+
+func (logWatcher) Enabled(context.Context, slog.Level) bool { return true }
+func (w logWatcher) WithAttrs([]slog.Attr) slog.Handler     { return w }
+func (w logWatcher) WithGroup(string) slog.Handler          { return w }
+
+func (w logWatcher) Handle(_ context.Context, record slog.Record) error {
+	line := record.Message
+	record.Attrs(func(attr slog.Attr) bool {
+		switch value := attr.Value.String(); {
+		case attr.Key == "error":
+			if line += ": " + value; isNeverExcused(value) {
+				w.fail("error", "the log says: %s", line)
+			}
+		case attr.Key == "reason" && !strings.HasPrefix(value, world.Injected):
+			w.fail("panic", "%s: %s", record.Message, value)
+		}
+		return true
+	})
+	w.observe("log: %s", line)
+	return nil
+}

@@ -1,0 +1,149 @@
+package simtests
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/troupe-db/troupe/actors/publisher"
+	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/simtests/world"
+	"github.com/troupe-db/troupe/storage/meta"
+	"github.com/troupe-db/troupe/storage/rowset"
+)
+
+// rarePath is something that only some runs reach. All are seen from outside, in messages and on the disk.
+type rarePath string
+
+// rarePaths are those that a long run must reach.
+var rarePaths = []rarePath{
+	"torn record", "torn file", "flipped bit in a file", "flipped bit in the metadata",
+	"death in log-append", "death in kv-write", "death in sync", "death in remove",
+	"failed write", "failed sync", "failed read", "failed remove", "failed log-append", "failed kv-write",
+	"error 40003", "error 53100", "error 53200", "error 57014", "error 57P01", "error 58030", "error XX000", "error XX001",
+}
+
+func path(name rarePath) rarePath {
+	rarePaths = append(rarePaths, name)
+	return name
+}
+
+var (
+	deathInRecovery    = path("death in recovery")
+	copyMeetsRewrite   = path("COPY meets a rewrite")
+	sharedRound        = path("round with several writes to a tablet")
+	roundRedone        = path("round worked out again")
+	writeMeetsClaim    = path("write refused for a claim")
+	claimLost          = path("claim or row ids lost")
+	duplicateAtPublish = path("duplicate key found at publish")
+	losesBySequence    = path("write loses by sequence")
+	rowsRebuilt        = path("partial update rebuilt in a file")
+	marksCarried       = path("marks carried over a swap")
+	fileLinked         = path("file linked by a merge")
+	swapDropped        = path("swap dropped")
+	leaseLapsed        = path("result of a lapsed lease")
+	leaseRefused       = path("lease refused for an overlap")
+	commitLost         = path("commit lost and sent again")
+	writerSlowed       = path("writer slowed")
+)
+
+// watcher follows the messages of a run.
+type watcher struct {
+	reached map[rarePath]int
+	// activity counts the messages that are not just a clock's, and diskFaults what faults did to the disk.
+	activity, diskFaults int
+	// leases counts the requests for one.
+	leases   int
+	healedAt time.Time
+	// renewed is when each lease was last granted or renewed, and lapsed has those whose result came too late.
+	renewed map[tablet.LeaseID]time.Time
+	lapsed  map[tablet.LeaseID]bool
+}
+
+func newWatcher() watcher {
+	return watcher{reached: map[rarePath]int{}, renewed: map[tablet.LeaseID]time.Time{}, lapsed: map[tablet.LeaseID]bool{}}
+}
+
+func (w *watcher) reach(p rarePath) { w.reached[p]++ }
+
+func (w *watcher) reachIf(p rarePath, reached bool) {
+	if reached {
+		w.reach(p)
+	}
+}
+
+func (s *simulation) diskFault(what string) {
+	s.diskFaults++
+	s.reach(rarePath(what))
+	s.observe("disk: %s", what)
+}
+
+// watch sees a message just before its receiver does.
+func (s *simulation) watch(e *world.Event) {
+	if strings.HasPrefix(e.Actor(), "tablets") {
+		s.activity++
+		return // It is on its way to a tablet.
+	}
+	s.follow(e)
+	switch m := e.Message.(type) {
+	case tablet.Publish:
+		s.reachIf(sharedRound, len(m.Writes) > 1)
+		s.reachIf(roundRedone, m.Attempt > 1)
+	case tablet.Proposal:
+		s.watchProposal(m)
+	case tablet.Offer:
+		s.watchOffer(m)
+	case tablet.Outcome:
+		s.reachIf(swapDropped, m.Err != nil && m.Base == 0 && m.Horizon == 0)
+	case tablet.AskLease:
+		s.leases++
+	case tablet.Leased:
+		s.reachIf(leaseRefused, errors.Is(m.Err, tablet.ErrLeased))
+		if _, known := s.renewed[m.Lease]; m.Err == nil && !known {
+			s.renewed[m.Lease] = e.Sent
+		}
+	case tablet.Renew:
+		if !s.hasLapsed(m.Lease) {
+			s.renewed[m.Lease] = s.world.Now().Add(time.Millisecond)
+		}
+	case tablet.Merged:
+		// Once a result is in, its lease does not lapse.
+		if s.lapsed[m.Lease] = s.hasLapsed(m.Lease); !s.lapsed[m.Lease] {
+			s.renewed[m.Lease] = s.world.Now().Add(deadline)
+		}
+		s.reachIf(leaseLapsed, s.lapsed[m.Lease])
+	case publisher.Lost:
+		s.reach(commitLost)
+	case publisher.Outcome:
+		s.reachIf(writerSlowed, m.Delay > 0)
+	}
+}
+
+func (s *simulation) hasLapsed(lease tablet.LeaseID) bool {
+	return s.world.Now().Sub(s.renewed[lease]) > s.limits.Compaction.LeaseTerm
+}
+
+func (s *simulation) watchProposal(m tablet.Proposal) {
+	s.reachIf(writeMeetsClaim, errors.Is(m.Err, tablet.ErrClaimed))
+	s.reachIf(claimLost, sqlerr.Is(m.Err, sqlerr.SerializationFailure))
+	s.reachIf(duplicateAtPublish, sqlerr.Is(m.Err, sqlerr.UniqueViolation))
+	for _, change := range m.Changes {
+		segments := change.Add.Segments
+		s.reachIf(rowsRebuilt, slices.ContainsFunc(segments, func(file meta.Segment) bool { return file.ID.Seq > math.MaxInt32 }))
+		s.reachIf(losesBySequence, rowset.IsSmall(segments) &&
+			slices.ContainsFunc(change.Marks, func(marks meta.Marks) bool { return marks.Segment == segments[0].ID }))
+	}
+}
+
+func (s *simulation) watchOffer(m tablet.Offer) {
+	if s.lapsed[tablet.LeaseID(m.Writer)] {
+		s.fail("lease", "tablet %d offers the result of a lease that had lapsed", m.Tablet)
+	}
+	for _, change := range m.Changes {
+		s.reachIf(marksCarried, len(change.Marks) > 0)
+		s.reachIf(fileLinked, slices.ContainsFunc(change.Add.Segments, func(file meta.Segment) bool { return file.ID.Writer != m.Writer }))
+	}
+}
