@@ -1,10 +1,6 @@
 package vector
 
-import (
-	"slices"
-
-	"github.com/troupe-db/troupe/internal/types"
-)
+import "github.com/troupe-db/troupe/internal/types"
 
 // Pick names one row of one of several vectors.
 type Pick struct{ Source, Row int32 }
@@ -20,7 +16,9 @@ func (v *Vector) AppendPicks(sources []*Vector, picks []Pick) {
 	before := v.Len()
 	switch v.Type.Class() {
 	case types.Floating:
-		v.Floats = interleave(v.Floats, sources, picks, func(src *Vector) []float64 { return src.Floats })
+		var added []float64
+		v.Floats, added = extended(v.Floats, len(picks))
+		pickFloats(added, sources, picks)
 	case types.Textual:
 		v.appendTextPicks(sources, picks)
 	default:
@@ -36,23 +34,22 @@ func (v *Vector) AppendPicks(sources []*Vector, picks []Pick) {
 	v.completeOptional()
 }
 
-// interleave is a function of its own so that its loop stays in registers.
+// pickInts and pickFloats are functions of their own so that their loops stay in registers.
 //
 //go:noinline
-func interleave[T int64 | float64](dst []T, sources []*Vector, picks []Pick, values func(*Vector) []T) []T {
-	var few [16][]T
-	columns := slices.Grow(few[:0], len(sources))[:len(sources)]
-	for i, src := range sources {
-		if src != nil {
-			columns[i] = values(src)
-		}
-	}
-	dst, added := extended(dst, len(picks))
-	added = added[:len(picks)]
+func pickInts(dst []int64, sources []*Vector, picks []Pick) {
+	dst = dst[:len(picks)]
 	for i, pick := range picks {
-		added[i] = columns[pick.Source][pick.Row]
+		dst[i] = sources[pick.Source].Ints[pick.Row]
 	}
-	return dst
+}
+
+//go:noinline
+func pickFloats(dst []float64, sources []*Vector, picks []Pick) {
+	dst = dst[:len(picks)]
+	for i, pick := range picks {
+		dst[i] = sources[pick.Source].Floats[pick.Row]
+	}
 }
 
 func (v *Vector) appendIntPicks(sources []*Vector, picks []Pick, wide bool) {
@@ -62,7 +59,9 @@ func (v *Vector) appendIntPicks(sources []*Vector, picks []Pick, wide bool) {
 			v.High = append(v.High, sources[pick.Source].Int128(int(pick.Row)).High)
 		}
 	}
-	v.Ints = interleave(v.Ints, sources, picks, func(src *Vector) []int64 { return src.Ints })
+	var added []int64
+	v.Ints, added = extended(v.Ints, len(picks))
+	pickInts(added, sources, picks)
 	if v.Type.Kind == types.Numeric {
 		for _, pick := range picks {
 			v.Scales = append(v.Scales, sources[pick.Source].Scales[pick.Row])
