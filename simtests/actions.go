@@ -36,11 +36,10 @@ var verbs = map[string]func(s *simulation, rest string) error{
 		return doIf(flip != nil, flip)
 	},
 	// "squeeze N" leaves the node N KiB of memory, or all of it again for 0.
-	"squeeze": withNumber(func(s *simulation, kibibytes int) {
-		if s.hog.Release(s.hog.Held()); kibibytes > 0 {
-			s.hog.Charge(memoryBytes - int64(kibibytes)<<10)
-		}
-	}),
+	"squeeze": func(s *simulation, rest string) error {
+		kibibytes, err := strconv.ParseUint(rest, 10, 16)
+		return doIf(err == nil && s.node != nil, func() { s.squeeze(int64(kibibytes) << 10) })
+	},
 	// "panic N EVENT" delivers a message whose receiver panics at its Nth send, or at once for 0.
 	"panic": func(s *simulation, rest string) error {
 		number, line, _ := strings.Cut(rest, " ")
@@ -115,8 +114,14 @@ func (s *simulation) mayStop() bool {
 	return s.node != nil && !s.stopping && s.phase == faulty && !slices.ContainsFunc(s.clients, func(c *client) bool { return c.connecting })
 }
 
+func (s *simulation) squeeze(leftBytes int64) {
+	if s.hog.Release(s.hog.Held()); leftBytes > 0 {
+		s.hog.Charge(memoryBytes - leftBytes)
+	}
+}
+
 func (s *simulation) heal() {
 	s.disk.Heal()
-	s.hog.Release(s.hog.Held())
+	s.squeeze(0)
 	s.phase, s.healedAt = healed, s.world.Now()
 }

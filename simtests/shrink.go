@@ -6,11 +6,11 @@ const (
 	// ordersPerTry is how many schedules a smaller trial gets: leaving anything out reshuffles the race.
 	ordersPerTry = 12
 	// mostTries bounds the runs that shrinking takes.
-	mostTries = 4000
+	mostTries = 2000
 )
 
-// shrink returns a trial with as few faults and statements as it can find that fails in the same kind of way.
-func shrink(t trial, kind string) trial {
+// shrink returns a trial with as few faults and statements as it can find that still fails.
+func shrink(t trial, fails func(trial) bool) trial {
 	p := t.plan()
 	t.faults, t.statements = p.faults, []int{}
 	for _, s := range p.statements {
@@ -20,7 +20,7 @@ func shrink(t trial, kind string) trial {
 	adopt := func(smaller trial) bool {
 		for order := t.order; order < t.order+ordersPerTry && tries < mostTries; order++ {
 			tries++
-			if smaller.order = order; fails(smaller, kind) {
+			if smaller.order = order; fails(smaller) {
 				t = smaller
 				return true
 			}
@@ -35,9 +35,10 @@ func shrink(t trial, kind string) trial {
 	return t
 }
 
-func fails(t trial, kind string) bool {
-	v := simulate(t).violation
-	return v != nil && v.kind == kind
+// recursIn reports whether a trial fails in the same kind of way.
+func (v *violation) recursIn(t trial) bool {
+	other := simulate(t).violation
+	return other != nil && other.kind == v.kind
 }
 
 // dropParts offers a list without each half, then each quarter, and so on, and goes on from every offer that is taken.

@@ -15,20 +15,20 @@ import (
 )
 
 var (
-	seeds       = flag.Uint64("seeds", 150, "how many seeds to run")
-	firstSeed   = flag.Uint64("first-seed", 0, "the first of them")
-	seed        = flag.Int64("seed", -1, "run only this seed")
-	shrinks     = flag.Bool("shrink", true, "shrink a seed that fails")
-	recordFile  = flag.String("record", "", "write the trace of -seed, shrunk if it fails, to this file")
-	replayFile  = flag.String("replay", "", "follow the trace in this file")
-	diagramFile = flag.String("diagram", "", "draw the trace of -seed or -replay in this file, for Mermaid")
+	seeds        = flag.Uint64("seeds", 150, "how many seeds to run")
+	firstSeed    = flag.Uint64("first-seed", 0, "the first of them")
+	mostFailures = flag.Uint64("failures", 5, "stop once so many of them have failed")
+	printsHashes = flag.Bool("hashes", false, "print the hash of each one's trace")
+	sameSeeds    = flag.Uint64("same-seeds", 25, "how many seeds to compare between two processes")
+	seed         = flag.Int64("seed", -1, "run only this seed")
+	shrinks      = flag.Bool("shrink", true, "shrink a seed that fails")
+	recordFile   = flag.String("record", "", "write the trace of -seed, shrunk if it fails, to this file")
+	replayFile   = flag.String("replay", "", "follow the trace in this file")
+	diagramFile  = flag.String("diagram", "", "draw the trace of -seed or -replay in this file, for Mermaid")
 )
 
-const (
-	// seedsToReachAll is how many seeds must between them reach every rare path.
-	seedsToReachAll = 5000
-	mostFailures    = 5
-)
+// seedsToReachAll is how many seeds must between them reach every rare path.
+const seedsToReachAll = 5000
 
 func TestMain(m *testing.M) {
 	// A run has little that lives, so collecting at the usual pace would take most of its time.
@@ -57,7 +57,7 @@ func runOne(t *testing.T, one trial) {
 	s := simulate(one)
 	if s.violation != nil && *shrinks {
 		t.Errorf("trace=%016x %v", s.trace.hash(), s.violation)
-		one = shrink(one, s.violation.kind)
+		one = shrink(one, s.violation.recursIn)
 		t.Logf("shrunk to: %v", one)
 		s = simulate(one)
 		for _, table := range s.tables {
@@ -90,12 +90,15 @@ func runMany(t *testing.T) {
 	reached, began := map[rarePath]int{}, time.Now()
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
-			for n := taken.Add(1); n <= *seeds && failures.Load() < mostFailures; n = taken.Add(1) {
+			for n := taken.Add(1); n <= *seeds && failures.Load() < *mostFailures; n = taken.Add(1) {
 				one := trial{seed: *firstSeed + n - 1}
 				s := simulate(one)
 				if ran.Add(1); s.violation != nil {
 					failures.Add(1)
 					t.Errorf("seed %d: %v\nreplay: go test ./simtests -run 'TestSimulation$' -v -seed %[1]d", one.seed, s.violation)
+				}
+				if *printsHashes {
+					fmt.Printf("seed=%d trace=%016x\n", one.seed, s.trace.hash())
 				}
 				mu.Lock()
 				for path := range maps.Keys(s.reached) {

@@ -1,0 +1,40 @@
+package model
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestCheck(t *testing.T) {
+	row := func(k, a int64) Row { return Row{K: k, A: a, B: Null, S: Null, Note: Null} }
+	load := func(begin, end int64, result Result, r Row) *Call {
+		return &Call{Name: "load", Op: Load{[]Row{r}}, Begin: begin, End: end, Result: result}
+	}
+	read := func(begin, end int64, rows ...Row) *Call {
+		return &Call{Name: "read", Op: Read{Everything}, Begin: begin, End: end, Result: success(rows, true)}
+	}
+	one := Success(1, nil)
+	bump := func() *Call {
+		return &Call{Name: "update", Op: Change{Where: Everything, AddA: 1}, Begin: 3, End: 8, Result: one}
+	}
+	for name, c := range map[string]struct {
+		calls []*Call
+		want  string
+	}{
+		"a read during a write sees it":   {[]*Call{load(1, 4, one, row(1, 1)), read(2, 3, row(1, 1))}, ""},
+		"or does not":                     {[]*Call{load(1, 4, one, row(1, 1)), read(2, 3)}, ""},
+		"a read after it must":            {[]*Call{load(1, 2, one, row(1, 1)), read(3, 4)}, "only the model has:  1 rows | 1 1 NULL"},
+		"a row does not go back":          {[]*Call{load(1, 9, one, row(1, 1)), read(2, 3, row(1, 1)), read(4, 5)}, "explains read"},
+		"a key shows once":                {[]*Call{load(1, 4, one, row(1, 1)), load(2, 3, one, row(1, 2)), read(5, 6, row(1, 1), row(1, 2))}, "explains read"},
+		"an unknown write may be there":   {[]*Call{load(1, 2, "", row(1, 1)), read(3, 4, row(1, 1))}, ""},
+		"or not":                          {[]*Call{load(1, 2, "", row(1, 1)), read(3, 4)}, ""},
+		"but does not come after its end": {[]*Call{load(1, 2, "", row(1, 1)), read(3, 4), read(5, 6, row(1, 1))}, "explains read"},
+		"racing updates both count":       {[]*Call{load(1, 2, one, row(1, 1)), bump(), bump(), read(9, 10, row(1, 3))}, ""},
+		"and neither is lost":             {[]*Call{load(1, 2, one, row(1, 1)), bump(), bump(), read(9, 10, row(1, 2))}, "only the engine has: 1 2 NULL"},
+		"an error must have its cause":    {[]*Call{load(1, 2, NoTable, row(1, 1))}, "only the engine has: error 42P01"},
+	} {
+		if err := Check(Schema{Keying: Replaces}, c.calls); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want %q", name, err, c.want)
+		}
+	}
+}

@@ -1,0 +1,41 @@
+//go:build planted
+
+package simtests
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+)
+
+var failedSeed = regexp.MustCompile(`seed \d+: .{0,100}`)
+
+// TestPlantedBugsAreCaught builds the simulator with each bug laid over the sources, which stay as they are.
+func TestPlantedBugsAreCaught(t *testing.T) {
+	for _, path := range plantedBugs(t) {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			sources, err := plant(path)
+			check(t, err)
+			overlay := struct{ Replace map[string]string }{map[string]string{}}
+			for file, source := range sources {
+				overlay.Replace[file] = filepath.Join(t.TempDir(), filepath.Base(file))
+				check(t, os.WriteFile(overlay.Replace[file], []byte(source), 0o600))
+			}
+			encoded, err := json.Marshal(overlay)
+			check(t, err)
+			overlayFile := filepath.Join(t.TempDir(), "overlay.json")
+			check(t, os.WriteFile(overlayFile, encoded, 0o600))
+
+			// The command's own status says little, as it also fails if it does not build.
+			output, _ := exec.Command("go", "test", "-vet=off", "-overlay", overlayFile, "-run", "TestSimulation$", ".", "-seeds", "500", "-failures", "1").CombinedOutput()
+			if caught := failedSeed.Find(output); caught == nil {
+				t.Errorf("no seed caught it:\n%s", output)
+			} else {
+				t.Logf("%s", caught)
+			}
+		})
+	}
+}
