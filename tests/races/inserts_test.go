@@ -71,14 +71,16 @@ func insertPair(c client, racer, first, second int) (won bool, err error) {
 	return err == nil, err
 }
 
-// Each racer owns a column, and one of them changes it by UPDATE. The keys are new in the first round.
+// Each racer owns a column, and one of them changes it by UPDATE. The keys are negative, and new in the first round.
 func TestPartialUpdatesOfDifferentColumnsAllSurvive(t *testing.T) {
 	const racers, rounds = 6, 40
 	inEach(t, []model{mergeOnWrite}, "k INT, c0 INT, c1 INT, c2 INT, c3 INT, c4 INT, c5 INT", func(a *arena, _ model) {
 		keys := 10
 		if a.writesFiles() {
-			keys = 1500
+			keys = 600
 		}
+		// These rows stay as they are, and make each merge last.
+		a.fill(20_000, "c0")
 		a.race(racers, func(racer int, c client) error {
 			if _, err := c.run("SET enable_unique_key_partial_update = true"); err != nil {
 				return err
@@ -87,26 +89,27 @@ func TestPartialUpdatesOfDifferentColumnsAllSurvive(t *testing.T) {
 				if err := setColumn(c, racer, keys, round); err != nil {
 					return err
 				}
-				got, err := c.numbers("SELECT count(*), count(CASE WHEN c%d = k + %d THEN 1 END) FROM t", racer, round)
+				got, err := c.numbers("SELECT count(*), count(CASE WHEN c%d = k + %d THEN 1 END) FROM t WHERE k < 0", racer, round)
 				if err == nil && (got[0] != keys || got[1] != keys) {
 					return fmt.Errorf("%d of %d rows have the value of round %d, want %d", got[1], got[0], round, keys)
 				}
 				return err
 			})
 		})
-		harness.Expect(a.T, a.conn, "SELECT DISTINCT c0 - k, c1 - k, c2 - k, c3 - k, c4 - k, c5 - k FROM t",
+		harness.Expect(a.T, a.conn, "SELECT DISTINCT c0 - k, c1 - k, c2 - k, c3 - k, c4 - k, c5 - k FROM t WHERE k < 0",
 			strings.TrimSpace(strings.Repeat(fmt.Sprint(rounds-1, " "), racers)))
 	})
 }
 
-// setColumn makes the racer's column k + round in every row.
+// setColumn makes the racer's column k + round in every contested row.
 func setColumn(c client, racer, keys, round int) error {
 	if racer == 0 && round > 0 {
-		return c.change(keys, "UPDATE t SET c0 = c0 + 1")
+		return c.change(keys, "UPDATE t SET c0 = c0 + 1 WHERE k < 0")
 	}
 	rows := make([]string, keys)
-	for k := range rows {
-		rows[k] = fmt.Sprint(k, ",", k+round)
+	for i := range rows {
+		k := i - keys
+		rows[i] = fmt.Sprint(k, ",", k+round)
 	}
 	target := fmt.Sprintf("t (k, c%d)", racer)
 	if racer%2 == 1 {
