@@ -3,6 +3,7 @@
 package simtests
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"os/exec"
@@ -12,6 +13,9 @@ import (
 )
 
 var failedSeed = regexp.MustCompile(`seed \d+: .{0,100}`)
+
+// A bug must show as a wrong result, and not by some side effect, unless this says otherwise.
+var symptoms = map[string]string{"file_removed_under_a_reader": "error", "lapsed_lease_accepted": "lease"}
 
 // TestPlantedBugsAreCaught builds the simulator with each bug laid over the sources, which stay as they are.
 func TestPlantedBugsAreCaught(t *testing.T) {
@@ -30,7 +34,8 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 			check(t, os.WriteFile(overlayFile, encoded, 0o600))
 
 			// The command's own status says little, as it also fails if it does not build.
-			output, _ := exec.Command("go", "test", "-vet=off", "-overlay", overlayFile, "-run", "TestSimulation$", ".", "-seeds", "500", "-failures", "1").CombinedOutput()
+			output, _ := exec.Command("go", "test", "-vet=off", "-overlay", overlayFile, "-run", "TestSimulation$", ".",
+				"-seeds", "500", "-failures", "1", "-only", cmp.Or(symptoms[filepath.Base(path)], "result")).CombinedOutput()
 			if caught := failedSeed.Find(output); caught == nil {
 				t.Errorf("no seed caught it:\n%s", output)
 			} else {

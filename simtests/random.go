@@ -1,6 +1,7 @@
 package simtests
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -65,6 +66,7 @@ type randomDirector struct {
 	healAfter int
 	stalls    []stall
 	free      []*world.Event
+	luck      map[reflect.Type]int
 
 	begun   int
 	begunAt time.Time
@@ -79,7 +81,7 @@ type stall struct {
 }
 
 func newRandomDirector(t trial, p *plan) *randomDirector {
-	d := &randomDirector{dice: t.stream(orderStream + t.order)}
+	d := &randomDirector{dice: t.stream(orderStream + t.order), luck: map[reflect.Type]int{}}
 	d.inOrder, d.healAfter = oneOf(d.dice, 0, 50, 90), d.between(len(p.statements)*3/4, len(p.statements))
 	d.ioTime = oneOf(d.dice, 0, ms/2, 3*ms)
 	for _, f := range faults {
@@ -140,10 +142,12 @@ func (d *randomDirector) proceed(s *simulation) {
 		return e.IsIO() && now.Sub(e.Sent) < d.ioTime || slices.ContainsFunc(d.stalls, func(st stall) bool { return st.holds(e) })
 	})
 	if len(d.free) > 0 {
-		if d.IntN(100) < d.inOrder {
-			s.happen(d.free[0])
-		} else {
-			s.happen(oneOf(d.dice, d.free...))
+		next := d.free[0]
+		if d.IntN(100) >= d.inOrder {
+			next = oneOf(d.dice, d.free...)
+		}
+		if s.phase != faulty || !d.waylay(s, next) {
+			s.happen(next)
 		}
 		return
 	}
@@ -160,6 +164,33 @@ func (d *randomDirector) proceed(s *simulation) {
 		}
 	}
 	s.must("wait %v", wait)
+}
+
+// waylay picks on a few types of message for the whole run, and reports whether it has stalled this one or made it panic.
+// Faults at random moments would seldom hit a type that is rare.
+func (d *randomDirector) waylay(s *simulation, e *world.Event) bool {
+	if e.Message == nil {
+		return false
+	}
+	messageType := reflect.TypeOf(e.Message)
+	luck, known := d.luck[messageType]
+	if !known {
+		luck = d.IntN(40)
+		d.luck[messageType] = luck
+	}
+	switch {
+	case luck < 2 && e.CanPanic() && slices.Contains(s.faults, "panic") && d.oneIn(8):
+		s.must("panic %d %v", oneOf(d.dice, 0, 0, 1, 2), e)
+	case luck >= 36 && slices.Contains(s.faults, "stall") && d.oneIn(3):
+		d.hold(s, func(other *world.Event) bool { return other == e }, oneOf(d.dice, 2*ms, 10*ms, 30*ms))
+	default:
+		return false
+	}
+	return true
+}
+
+func (d *randomDirector) hold(s *simulation, holds func(*world.Event) bool, duration time.Duration) {
+	d.stalls = append(d.stalls, stall{holds, s.world.Now().Add(duration)})
 }
 
 func (d *randomDirector) panic(s *simulation) bool {
@@ -201,6 +232,6 @@ func (d *randomDirector) stall(s *simulation) bool {
 		func(e *world.Event) bool { return e.Actor() == actor },
 		func(e *world.Event) bool { return e.Actor() == actor && e.Message == nil },
 	)
-	d.stalls = append(d.stalls, stall{holds, s.world.Now().Add(oneOf(d.dice, 2*ms, 10*ms, 40*ms, 150*ms))})
+	d.hold(s, holds, oneOf(d.dice, 2*ms, 10*ms, 40*ms, 150*ms))
 	return false
 }

@@ -67,7 +67,7 @@ const (
 
 // director chooses what happens next.
 type director interface {
-	// act performs one action on the simulation.
+	// act performs at most one action on the simulation.
 	act(*simulation)
 }
 
@@ -117,7 +117,7 @@ func (s *simulation) run(t trial, d director) {
 			s.step(d)
 		}
 	}
-	if s.violation == nil {
+	if s.reachIf(tapeSpilled, s.disk.ScratchReads > 0); s.violation == nil {
 		s.checkCalls()
 	}
 }

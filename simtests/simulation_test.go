@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -18,6 +19,7 @@ var (
 	seeds        = flag.Uint64("seeds", 150, "how many seeds to run")
 	firstSeed    = flag.Uint64("first-seed", 0, "the first of them")
 	mostFailures = flag.Uint64("failures", 5, "stop once so many of them have failed")
+	onlyKind     = flag.String("only", "", "count only failures of this kind, such as result")
 	printsHashes = flag.Bool("hashes", false, "print the hash of each one's trace")
 	sameSeeds    = flag.Uint64("same-seeds", 25, "how many seeds to compare between two processes")
 	seed         = flag.Int64("seed", -1, "run only this seed")
@@ -93,7 +95,7 @@ func runMany(t *testing.T) {
 			for n := taken.Add(1); n <= *seeds && failures.Load() < *mostFailures; n = taken.Add(1) {
 				one := trial{seed: *firstSeed + n - 1}
 				s := simulate(one)
-				if ran.Add(1); s.violation != nil {
+				if ran.Add(1); s.violation != nil && strings.HasPrefix(s.violation.kind, *onlyKind) {
 					failures.Add(1)
 					t.Errorf("seed %d: %v\nreplay: go test ./simtests -run 'TestSimulation$' -v -seed %[1]d", one.seed, s.violation)
 				}

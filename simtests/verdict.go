@@ -57,10 +57,18 @@ func (w logWatcher) Handle(_ context.Context, record slog.Record) error {
 				w.fail("error", "the log says: %s", line)
 			}
 		case attr.Key == "reason" && !strings.HasPrefix(value, world.Injected):
-			w.fail("panic", "%s: %s", record.Message, value)
+			w.fail("panic", "%s: %s", record.Message, afterPanicFrames(value))
 		}
 		return true
 	})
 	w.observe("log: %s", line)
 	return nil
+}
+
+// afterPanicFrames keeps a panic's reason and the first few frames of the code that raised it.
+func afterPanicFrames(report string) string {
+	const mostLines = 12
+	reason, stack, _ := strings.Cut(report, "\n")
+	lines := strings.Split(stack[max(strings.LastIndex(stack, "\npanic("), 0):], "\n")
+	return reason + strings.Join(lines[:min(len(lines), mostLines)], "\n")
 }

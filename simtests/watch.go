@@ -43,6 +43,7 @@ var (
 	rowsRebuilt        = path("partial update rebuilt in a file")
 	marksCarried       = path("marks carried over a swap")
 	fileLinked         = path("file linked by a merge")
+	tapeSpilled        = path("tape of a merge spilled")
 	swapDropped        = path("swap dropped")
 	leaseLapsed        = path("result of a lapsed lease")
 	leaseRefused       = path("lease refused for an overlap")
@@ -97,7 +98,7 @@ func (s *simulation) watch(e *world.Event) {
 	case tablet.Offer:
 		s.watchOffer(m)
 	case tablet.Outcome:
-		s.reachIf(swapDropped, m.Err != nil && m.Base == 0 && m.Horizon == 0)
+		s.reachIf(swapDropped, m.Err != nil && m.Horizon == 0)
 	case tablet.AskLease:
 		s.leases++
 	case tablet.Leased:

@@ -70,6 +70,7 @@ type Limits struct {
 	// IdleTablet is how long a tablet's actor outlives its last message, at least.
 	IdleTablet time.Duration
 	Compaction compactor.Limits
+	Merge      rowset.MergeLimits
 	// SlowWritesAbove is how many sorted runs of a tablet may wait for compaction before its writers are slowed.
 	SlowWritesAbove int
 	// Janitor is how often the janitor looks for work.
@@ -81,7 +82,7 @@ func DefaultLimits() Limits {
 	return Limits{
 		SmallWriteBytes: 64 << 10, TailBytes: 8 << 20, TailRowsets: 2048, SegmentRows: 1 << 20,
 		PieceBytes: 1 << 20, CacheBytes: math.MaxInt64, IdleTablet: 30 * time.Second,
-		Compaction: compactor.DefaultLimits(), SlowWritesAbove: 200, Janitor: 500 * time.Millisecond,
+		Compaction: compactor.DefaultLimits(), Merge: rowset.DefaultMergeLimits(), SlowWritesAbove: 200, Janitor: 500 * time.Millisecond,
 	}
 }
 
@@ -172,6 +173,7 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 	publisherPID, tabletsPID, compactorPID := n.tree.Child(publisherName), n.tree.Child(tabletsName), n.tree.Child(compactorName)
 	n.segments = segment.NewStore(files, n.budget, min(n.budget.Limit()/cacheShare, limits.CacheBytes))
 	rowsets := rowset.NewStore(files, n.segments, store.Epoch())
+	rowsets.MergeLimits = limits.Merge
 	pipelines := new(exec.Registry)
 	return envs{
 		publisher: &publisher.Env{Meta: store, Rowsets: rowsets, Snapshots: n.snapshots, Tablets: tabletsPID},

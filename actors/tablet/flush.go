@@ -2,6 +2,7 @@ package tablet
 
 import (
 	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/storage/rowset"
 )
 
@@ -102,7 +103,8 @@ func (t *tablet) flushSynced(m flushSynced) {
 }
 
 func (t *tablet) flushFailed(err error) {
-	if t.flusher.failure == nil {
+	replaced := sqlerr.Is(err, sqlerr.UndefinedTable) || sqlerr.Is(err, sqlerr.SerializationFailure)
+	if t.flusher.failure == nil && !replaced {
 		t.self.Log.Warn("cannot write a tablet's tail to a file", "tablet", t.Tablet, "error", err)
 	}
 	t.flusher.failure = err

@@ -61,8 +61,8 @@ type Disk struct {
 	// callsToDeath, while positive, counts down to the call that the program dies in.
 	callsToDeath int
 	dead         bool
-	// Calls counts all that were made.
-	Calls int
+	// Calls counts all that were made, and ScratchReads those that read bytes which were never synced.
+	Calls, ScratchReads int
 }
 
 // New returns an empty disk. Chance decides what is left of writes that were cut short.

@@ -116,6 +116,9 @@ func (h *handle) ReadAt(p []byte, offset int64) (int, error) {
 	if _, fault := h.files.disk.call(Read); fault != nil {
 		return 0, fault
 	}
+	if h.syncedBytes == 0 {
+		h.files.disk.ScratchReads++
+	}
 	return bytes.NewReader(h.data).ReadAt(p, offset)
 }
 

@@ -19,19 +19,22 @@ type mergeOptions struct {
 	signsThrough int64
 }
 
-// mergeLimits are fields so that tests can shrink them.
-type mergeLimits struct {
-	// An output file has about fileBytes and fileRows at most. Smaller files would
+// MergeLimits shape a merge's files. None changes a result.
+type MergeLimits struct {
+	// An output file has about FileBytes and FileRows at most. Smaller files would
 	// cost a lookup more probes, and larger ones a merge larger indexes in memory.
-	fileBytes, fileRows int64
-	// A file below both linkBytes and linkRows costs more to keep apart than to rewrite with its neighbours.
-	linkBytes int64
-	linkRows  uint32
-	// tapeBytes is how much of a tape stays in memory.
-	tapeBytes int
+	FileBytes, FileRows int64
+	// A file below both LinkBytes and LinkRows costs more to keep apart than to rewrite with its neighbours.
+	LinkBytes int64
+	LinkRows  uint32
+	// TapeBytes is how much of a tape stays in memory.
+	TapeBytes int
 }
 
-var defaultMergeLimits = mergeLimits{fileBytes: 256 << 20, fileRows: 16 << 20, linkBytes: 1 << 20, linkRows: 64 << 10, tapeBytes: 256 << 10}
+// DefaultMergeLimits returns the limits of a server.
+func DefaultMergeLimits() MergeLimits {
+	return MergeLimits{FileBytes: 256 << 20, FileRows: 16 << 20, LinkBytes: 1 << 20, LinkRows: 64 << 10, TapeBytes: 256 << 10}
+}
 
 // inspectionsPerStep is about a millisecond of opening files.
 const inspectionsPerStep = 16
@@ -50,7 +53,7 @@ type Merge struct {
 	table   *catalog.Table
 	pieces  []piece
 	options mergeOptions
-	limits  mergeLimits
+	limits  MergeLimits
 	account *memory.Account
 	// heldBytes are charged to the account.
 	heldBytes int64
@@ -79,7 +82,7 @@ type Merge struct {
 // newMerge prepares to merge files, oldest first. It does no I/O.
 func (s *Store) newMerge(table *catalog.Table, pieces []piece, options mergeOptions, account *memory.Account) *Merge {
 	return &Merge{
-		store: s, table: table, pieces: pieces, options: options, limits: defaultMergeLimits, account: account,
+		store: s, table: table, pieces: pieces, options: options, limits: s.MergeLimits, account: account,
 		rowMap: rowMap{trails: map[blob.ID]*trail{}},
 	}
 }

@@ -70,7 +70,7 @@ func TestMergeOfADamagedFile(t *testing.T) {
 func TestMergeWithADamagedTape(t *testing.T) {
 	f, o := overlappingFiles(t)
 	m, path := f.newMerge(o.table, 1, mergeOptions{}), ""
-	m.limits.tapeBytes = 100
+	m.limits.TapeBytes = 100
 	err := complete(m, func() {
 		if r := m.rewrite; path == "" && r != nil && r.tape.file != nil {
 			path = f.store.files.Path(r.tape.id)
@@ -88,7 +88,7 @@ func TestMergeClosedAtAnyStep(t *testing.T) {
 	f, o := overlappingFiles(t)
 	for steps := 0; ; steps++ {
 		m := f.newMerge(o.table, 1, mergeOptions{})
-		m.limits.tapeBytes = 100
+		m.limits.TapeBytes = 100
 		for range steps {
 			_, err := m.Step()
 			succeed(t, err)
@@ -159,7 +159,7 @@ func TestMergeOnAFullDisk(t *testing.T) {
 	for writes := 0; ; writes += 1 + writes/4 {
 		fs.writesLeft = writes
 		m := f.newMerge(o.table, 2, mergeOptions{})
-		m.limits.tapeBytes, m.limits.fileRows = 1000, 10_000
+		m.limits.TapeBytes, m.limits.FileRows = 1000, 10_000
 		err := complete(m, func() {})
 		if fs.open != 0 || fs.mostOpen > 2 {
 			t.Fatalf("%d files are open, and %d were", fs.open, fs.mostOpen)

@@ -65,18 +65,18 @@ const maxSmallLinks = 100
 
 // divide sorts inputs into stretches. A large file that overlaps no other
 // and drops no row is one by itself, and all between two such are merged.
-func divide(table *catalog.Table, inputs []candidate, limits mergeLimits) []stretch {
+func divide(table *catalog.Table, inputs []candidate, limits MergeLimits) []stretch {
 	slices.SortStableFunc(inputs, func(a, b candidate) int {
 		return cmp.Or(bytes.Compare(a.file.MinKey, b.file.MinKey), bytes.Compare(a.file.MaxKey, b.file.MaxKey))
 	})
 	_, totalBytes := stretch(inputs).measure()
-	leastBytes := min(totalBytes/maxSmallLinks, limits.fileBytes/4)
+	leastBytes := min(totalBytes/maxSmallLinks, limits.FileBytes/4)
 	var stretches []stretch
 	for open := false; len(inputs) > 0; {
 		cluster := stretch(inputs[:overlapping(table, inputs)])
 		inputs = inputs[len(cluster):]
 		file := cluster[0].file
-		apart := cluster.isLinked() && file.Bytes >= leastBytes && (file.Bytes >= limits.linkBytes || file.Rows >= limits.linkRows)
+		apart := cluster.isLinked() && file.Bytes >= leastBytes && (file.Bytes >= limits.LinkBytes || file.Rows >= limits.LinkRows)
 		if apart || !open {
 			stretches = append(stretches, nil)
 		}
@@ -134,8 +134,8 @@ func (s stretch) measure() (rows, sizeBytes int64) {
 
 // rowsPerFile cuts the output into equal files within the limits. It goes by the size of
 // the inputs, since the keys of a file are written before the size of its values is known.
-func (s stretch) rowsPerFile(limits mergeLimits) int {
+func (s stretch) rowsPerFile(limits MergeLimits) int {
 	rows, sizeBytes := s.measure()
-	files := max(sizeBytes/limits.fileBytes, (rows-1)/limits.fileRows) + 1
+	files := max(sizeBytes/limits.FileBytes, (rows-1)/limits.FileRows) + 1
 	return int((rows + files - 1) / files)
 }

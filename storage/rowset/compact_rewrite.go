@@ -72,7 +72,7 @@ func newRewrite(m *Merge, s stretch) *rewrite {
 	r.keys = newMerger(newRule(m.table, r.first), inputs)
 	r.selected = vector.NewBatch(r.keys.rule.types)
 	if len(r.groups) > 0 {
-		r.tape = newTape(m.store, len(s), m.limits.tapeBytes, m.newID)
+		r.tape = newTape(m.store, len(s), m.limits.TapeBytes, m.newID)
 		r.values = newReplay(m.store, m.table, r.pieces, r.tape)
 	}
 	return r

@@ -25,9 +25,9 @@ func TestMergesAgreeWithTheOracle(t *testing.T) {
 		f, r := newFolder(t), o.random
 		f.fill(o, false)
 		options := mergeOptions{thorough: r.IntN(2) == 0, dropSigns: r.IntN(3) > 0, signsThrough: oneOf[int64](r, -1, lastDeletion/2, math.MaxInt64)}
-		limits := mergeLimits{
-			fileBytes: oneOf[int64](r, 20_000, 1<<30), fileRows: oneOf[int64](r, 700, 1<<30),
-			linkBytes: 1 << 30, linkRows: oneOf[uint32](r, 1, 100), tapeBytes: oneOf(r, 1, 600, 1<<20),
+		limits := MergeLimits{
+			FileBytes: oneOf[int64](r, 20_000, 1<<30), FileRows: oneOf[int64](r, 700, 1<<30),
+			LinkBytes: 1 << 30, LinkRows: oneOf[uint32](r, 1, 100), TapeBytes: oneOf(r, 1, 600, 1<<20),
 		}
 		want := slices.DeleteFunc(f.content(o), func(row plainRow) bool {
 			return options.dropSigns && o.hasSign(row) && row[o.table.Position(catalog.DeletedAtID)].Int.Int64() <= options.signsThrough
@@ -72,7 +72,7 @@ func (f *folder) checkResult(t *testing.T, o *oracle, m *Merge, want []plainRow)
 		var dead deleteBitmap
 		if input := slices.IndexFunc(f.pieces, func(p piece) bool { return p.file.ID == file.ID }); input >= 0 {
 			dead, isLinked[file.ID], sum.LinkedBytes = f.pieces[input].dead, true, sum.LinkedBytes+file.Bytes
-		} else if written, sum.Bytes = append(written, file.ID), sum.Bytes+file.Bytes; file.Rows == 0 || int64(file.Rows) > m.limits.fileRows {
+		} else if written, sum.Bytes = append(written, file.ID), sum.Bytes+file.Bytes; file.Rows == 0 || int64(file.Rows) > m.limits.FileRows {
 			t.Fatalf("a file has %d rows", file.Rows)
 		}
 		if sum.Rows += int64(file.Rows); m.options.thorough && dead.rows() != nil {
@@ -193,7 +193,7 @@ func TestWhichFilesAreLinked(t *testing.T) {
 		}
 		c.prepare(f)
 		m := f.newMerge(table, allColumns, c.options)
-		m.limits.linkRows = large
+		m.limits.LinkRows = large
 		succeed(t, complete(m, func() {}))
 		files, _ := m.result()
 		got := ""
@@ -212,7 +212,7 @@ func TestManyLargeFilesAreNotAllLinked(t *testing.T) {
 		f.add(table, pairsOf(1000+i))
 	}
 	m := f.newMerge(table, allColumns, mergeOptions{})
-	m.limits.linkRows = 1
+	m.limits.LinkRows = 1
 	succeed(t, complete(m, func() {}))
 	if files, _ := m.result(); len(files) != 1 {
 		t.Errorf("the merge has %d files", len(files))

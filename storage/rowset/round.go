@@ -37,8 +37,11 @@ func (r *Round) Add(w Write, p Pending) error {
 		p = Pending{}
 	}
 	s, err := r.history.newSearch(r.world, w, p, true)
+	if err != nil {
+		return err
+	}
 	r.searches = append(r.searches, s)
-	return err
+	return nil
 }
 
 // InMemory reports whether the round is so little work, and with no I/O, that it needs no job.

@@ -23,6 +23,9 @@ const (
 
 // Store is a node's segment files, and knows who may still add one. It is safe for concurrent use.
 type Store struct {
+	// MergeLimits may be changed before the store is shared.
+	MergeLimits MergeLimits
+
 	files    *blob.Store
 	segments *segment.Store
 
@@ -36,7 +39,10 @@ type Store struct {
 
 // NewStore returns the store of one start of a node. No earlier start had the same epoch.
 func NewStore(files *blob.Store, segments *segment.Store, epoch uint64) *Store {
-	return &Store{files: files, segments: segments, lastWriter: epoch << writersPerEpochBits, writers: map[uint64]bool{}}
+	return &Store{
+		MergeLimits: DefaultMergeLimits(), files: files, segments: segments, lastWriter: epoch << writersPerEpochBits,
+		writers: map[uint64]bool{},
+	}
 }
 
 // NewWriter returns an id that no writer of files has had. Its files are left alone until EndWriter.
