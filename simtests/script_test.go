@@ -3,6 +3,7 @@ package simtests
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -22,7 +23,7 @@ const lineTime = 10 * ms
 //	NAME: SQL [< ROW ROW…]   a client sends a statement, and a COPY's rows
 //	hold TEXT                events whose names contain the text wait
 //	release TEXT             they go on, and there must be one
-//	panic TEXT               the receiver of the next such message panics
+//	panic [N] TEXT           the receiver of the next such message panics, at its Nth send or else at once
 //	wait DURATION            time passes
 //	rest                     the faults end, and the node must come to rest holding nothing
 //
@@ -55,6 +56,7 @@ func TestScripts(t *testing.T) {
 type player struct {
 	*simulation
 	holds, panics []string
+	panicSend     string
 	output        strings.Builder
 }
 
@@ -70,7 +72,11 @@ func (p *player) play(line string) (err error) {
 		held := slices.ContainsFunc(p.world.Ready(nil), func(e *world.Event) bool { return strings.Contains(e.String(), rest) })
 		err = doIf(held && slices.Contains(p.holds, rest), func() { p.holds = slices.DeleteFunc(p.holds, func(h string) bool { return h == rest }) })
 	case verb == "panic":
-		p.panics = append(p.panics, rest)
+		send, text, _ := strings.Cut(rest, " ")
+		if _, err := strconv.Atoi(send); err != nil {
+			send, text = "0", rest
+		}
+		p.panics, p.panicSend = append(p.panics, text), send
 	case verb == "wait":
 		duration, err := time.ParseDuration(rest)
 		p.runFor(duration)
@@ -142,7 +148,7 @@ func (d scripted) act(s *simulation) {
 		}
 		if i := slices.IndexFunc(d.panics, names); i >= 0 && e.CanPanic() {
 			d.panics = slices.Delete(d.panics, i, i+1)
-			s.must("panic 0 %v", e)
+			s.must("panic %s %v", d.panicSend, e)
 		} else {
 			s.happen(e)
 		}

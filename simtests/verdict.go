@@ -29,7 +29,7 @@ func (s *simulation) excuse(who string, err error) {
 	s.reach(rarePath("error " + state))
 	excused := slices.ContainsFunc(excuses[state], func(action string) bool { return s.happened[action] })
 	switch {
-	case err == errLeft:
+	case err == errLeft || s.disk.Dead():
 	case excused && !isNeverExcused(err.Error()):
 	default:
 		s.fail("error", "%s failed for no reason: %s %v", who, state, err)

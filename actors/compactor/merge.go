@@ -50,6 +50,7 @@ type merge struct {
 	// The rest is set from leasing on.
 	plan  *plan
 	order rowset.CompactionOrder
+	grant tablet.Grant
 	job   Job
 	work  *work
 	// stopped is why it must end once its job is back.
@@ -113,7 +114,7 @@ func (c *compactor) ask(m *merge) {
 	case merging:
 		c.self.Send(c.env.Tablets, tablet.Renew{Address: m.Address, Lease: m.lease()})
 	case swapping:
-		c.self.Send(c.env.Tablets, tablet.Merged{Address: m.Address, Lease: m.lease()})
+		c.self.Send(c.env.Tablets, tablet.Merged{Address: m.Address, Lease: m.lease(), Grant: m.grant})
 	}
 }
 
@@ -142,7 +143,7 @@ func (c *compactor) leased(l tablet.Leased) {
 		return
 	}
 	granted := l.Compaction
-	m.phase, m.work = merging, &work{Merge: granted.Merge}
+	m.phase, m.grant, m.work = merging, l.Grant, &work{Merge: granted.Merge}
 	m.job.Start, m.job.End = granted.Start, granted.End
 	m.job.InputRowsets, m.job.InputRows, m.job.InputBytes = granted.Rowsets(), granted.Rows, granted.Bytes
 	c.step(m)
@@ -245,8 +246,8 @@ func (c *compactor) finish(m *merge, err error) {
 		err = errCancelled // The janitor may have removed its inputs.
 	}
 	if m.phase >= leasing {
-		c.release(m, err != nil)
 		m.order.Account.Close()
+		c.release(m, err != nil)
 		c.record(m, err)
 	}
 	if t := c.backlog.tablets[m.Tablet]; t != nil {
@@ -264,10 +265,10 @@ func (c *compactor) finish(m *merge, err error) {
 
 // release ends a merge's writer, which leaves to the janitor any of its files that no swap has listed.
 func (c *compactor) release(m *merge, surrender bool) {
+	c.env.Rowsets.EndWriter(m.order.Writer)
 	if surrender {
 		c.self.Send(c.env.Tablets, tablet.Surrender{Address: m.Address, Lease: m.lease()})
 	}
-	c.env.Rowsets.EndWriter(m.order.Writer)
 }
 
 // abandon gives up every merge as the incarnation ends.

@@ -13,6 +13,7 @@ type lease struct {
 	order rowset.CompactionOrder
 	// compaction is nil until the lease is granted.
 	compaction *rowset.Compaction
+	grant      Grant
 	expires    time.Time
 	// merged is set once the result is in. From then on only the swap ends the lease.
 	merged bool
@@ -36,7 +37,7 @@ func (t *tablet) askLease(order rowset.CompactionOrder) {
 		t.leases = append(t.leases, &lease{order: order})
 		t.grantLeases()
 	case l.compaction != nil:
-		t.self.Send(t.env.Compactor, Leased{Tablet: t.Tablet, Lease: l.id(), Compaction: l.compaction})
+		t.tellGranted(l)
 	}
 }
 
@@ -63,9 +64,13 @@ func (t *tablet) grantLease(l *lease) {
 		compaction.Merge.Close()
 		t.endLease(l, ErrLeased)
 	default:
-		l.compaction, l.expires = compaction, t.self.Now().Add(t.env.LeaseTerm)
-		t.self.Send(t.env.Compactor, Leased{Tablet: t.Tablet, Lease: l.id(), Compaction: compaction})
+		l.compaction, l.grant, l.expires = compaction, Grant(t.self.Unique()), t.self.Now().Add(t.env.LeaseTerm)
+		t.tellGranted(l)
 	}
+}
+
+func (t *tablet) tellGranted(l *lease) {
+	t.self.Send(t.env.Compactor, Leased{Tablet: t.Tablet, Lease: l.id(), Grant: l.grant, Compaction: l.compaction})
 }
 
 func (t *tablet) renew(id LeaseID) {
@@ -76,12 +81,12 @@ func (t *tablet) renew(id LeaseID) {
 	}
 }
 
-func (t *tablet) merged(id LeaseID) {
-	if l := t.lease(id); l != nil && l.compaction != nil {
+func (t *tablet) merged(m Merged) {
+	if l := t.lease(m.Lease); l != nil && l.grant == m.Grant {
 		l.merged = true
 		t.startSwap()
 	} else {
-		t.self.Send(t.env.Compactor, LeaseEnded{t.Tablet, id, ErrLeaseLost})
+		t.self.Send(t.env.Compactor, LeaseEnded{t.Tablet, m.Lease, ErrLeaseLost})
 	}
 }
 

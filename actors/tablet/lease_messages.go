@@ -50,8 +50,10 @@ type AskLease struct {
 // Leased grants a lease, and hands over its merge to be run and closed. Or else it refuses one:
 // with ErrLeased, rowset.ErrNotMergeable, or why the tablet cannot be read or its tail written.
 type Leased struct {
-	Tablet     catalog.TabletID
-	Lease      LeaseID
+	Tablet catalog.TabletID
+	Lease  LeaseID
+	// Grant tells this merge from that of a repeated AskLease, which is granted anew if the first lease is lost.
+	Grant      Grant
 	Compaction *rowset.Compaction
 	Err        error
 }
@@ -67,6 +69,7 @@ type Renew struct {
 type Merged struct {
 	Address
 	Lease LeaseID
+	Grant Grant
 }
 
 // Surrender gives up a lease, or the request for one. It has no answer.

@@ -98,7 +98,7 @@ type Claim struct {
 	ReplyTo *actor.PID
 }
 
-// Grant is the proof that a claim has been held without a break.
+// Grant is the proof that a claim or a lease has been held without a break.
 type Grant uint64
 
 // Claimed answers a Claim. Unless that was for Passage, a snapshot taken now holds the last write to its keys.

@@ -95,7 +95,7 @@ func (t *tablet) Receive(message host.Message) {
 	case Renew:
 		t.renew(m.Lease)
 	case Merged:
-		t.merged(m.Lease)
+		t.merged(m)
 	case Surrender:
 		t.surrender(m.Lease)
 	case State:

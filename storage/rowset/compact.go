@@ -100,9 +100,13 @@ func (m *Merge) Step() (done bool, err error) {
 	if m.err == nil {
 		m.err = m.charge()
 	}
-	done = m.err == nil && m.inspected == len(m.pieces) && m.rewrite == nil && len(m.stretches) == 0
+	done = m.err == nil && m.isDone()
 	m.report(done)
 	return done, m.err
+}
+
+func (m *Merge) isDone() bool {
+	return m.inspected == len(m.pieces) && m.rewrite == nil && len(m.stretches) == 0
 }
 
 func (m *Merge) plan() error {
@@ -227,4 +231,9 @@ func (m *Merge) Close() {
 var errMergeClosed = errors.New("the merge is closed")
 
 // result returns the files of a merge that is done, in key order. The map is empty where reads merge.
-func (m *Merge) result() ([]meta.Segment, rowMap) { return m.outputs, m.rowMap }
+func (m *Merge) result() ([]meta.Segment, rowMap) {
+	if !m.isDone() {
+		panic("rowset: the result of a merge that is not done") // It would replace its inputs by too few rows.
+	}
+	return m.outputs, m.rowMap
+}
