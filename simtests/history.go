@@ -17,17 +17,19 @@ import (
 type doubt struct {
 	*model.Call
 	client string
+	table  *table
 	// planner runs it. asked says that it has had to ask for the outcome, which may then come long after the commit.
-	planner  string
-	asked    bool
-	answered int64
+	// sent says that the publisher has had a Commit from it.
+	planner     string
+	asked, sent bool
+	answered    int64
 	// givenUp is the moment from which its client expects no result, or 0.
 	givenUp int64
 }
 
 func (s *simulation) beginCall(client string, st *statement, call *model.Call) {
 	if st.op != nil {
-		s.calls[st.table], s.doubts = append(s.calls[st.table], call), append(s.doubts, &doubt{Call: call, client: client})
+		s.calls[st.table], s.doubts = append(s.calls[st.table], call), append(s.doubts, &doubt{Call: call, client: client, table: st.table})
 	}
 }
 
@@ -43,9 +45,9 @@ func (s *simulation) endCall(name string, st *statement, call *model.Call, a ans
 		s.observe("%s gets %s (%04x)", name, headline, uint16(xxh3.HashString(string(result))))
 		s.concludeCall(st, call, result)
 		return
+	// A COPY keeps a rewrite out unless it loses its claim, or gives that up to queue behind a DELETE.
 	case st.input != "" && st.table.kind == keyless && sqlerr.Is(a.err, sqlerr.SerializationFailure):
 		s.observe("%s fails: %v", name, a.err)
-		s.reach(copyMeetsRewrite)
 	default:
 		s.excuse(name, a.err)
 	}
@@ -56,8 +58,12 @@ func (s *simulation) endCall(name string, st *statement, call *model.Call, a ans
 		}
 		return
 	}
-	s.calls[st.table] = slices.DeleteFunc(s.calls[st.table], func(c *model.Call) bool { return c == call })
+	s.dropCall(st.table, call)
 	s.takeDoubt(call)
+}
+
+func (s *simulation) dropCall(t *table, call *model.Call) {
+	s.calls[t] = slices.DeleteFunc(s.calls[t], func(c *model.Call) bool { return c == call })
 }
 
 func (s *simulation) takeDoubt(call *model.Call) (taken *doubt) {
@@ -86,8 +92,10 @@ func (s *simulation) concludeCall(st *statement, call *model.Call, result model.
 func (s *simulation) settleDoubts(since int64) {
 	s.doubts = slices.DeleteFunc(s.doubts, func(d *doubt) bool {
 		settled := d.givenUp != 0 && d.givenUp <= since
-		if settled {
+		if settled && d.sent {
 			d.End = s.world.Tick()
+		} else if settled {
+			s.dropCall(d.table, d.Call)
 		}
 		return settled
 	})
@@ -101,6 +109,8 @@ func (s *simulation) follow(e *world.Event) {
 			if d.givenUp == 0 && d.planner == "" && isProcessOf(d.client, e.Sender()) {
 				d.planner = e.Actor()
 			}
+		case publisher.Commit:
+			d.sent = d.sent || e.Sender() == d.planner
 		case publisher.Ask:
 			d.asked = d.asked || e.Sender() == d.planner
 		case publisher.Outcome:

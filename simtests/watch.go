@@ -33,7 +33,6 @@ func path(name rarePath) rarePath {
 
 var (
 	deathInRecovery    = path("death in recovery")
-	copyMeetsRewrite   = path("COPY meets a rewrite")
 	sharedRound        = path("round with several writes to a tablet")
 	roundRedone        = path("round worked out again")
 	writeMeetsClaim    = path("write refused for a claim")
@@ -98,7 +97,7 @@ func (s *simulation) watch(e *world.Event) {
 	case tablet.Offer:
 		s.watchOffer(m)
 	case tablet.Outcome:
-		s.reachIf(swapDropped, m.Err != nil && m.Horizon == 0)
+		s.reachIf(swapDropped, m.Err != nil && m.Held == nil)
 	case tablet.AskLease:
 		s.leases++
 	case tablet.Leased:

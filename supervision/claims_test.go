@@ -26,19 +26,21 @@ type claimStage struct {
 
 func holdAtClaim(n *testNode, sql string) *claimStage {
 	s := &claimStage{release: make(chan struct{}), node: n}
-	n.watch(func(message host.Message) {
-		switch message.(type) {
-		case tablet.Claimed:
-			if !s.held.Swap(true) {
-				<-s.release
-			}
-		case tablet.Claim:
-			s.claims.Add(1)
-		}
-	})
+	n.watch(s.see)
 	s.start(func(c client) error { _, err := c.try(sql); return err })
 	eventually(n.t, "the claim is granted", s.held.Load)
 	return s
+}
+
+func (s *claimStage) see(message host.Message) {
+	switch message.(type) {
+	case tablet.Claimed:
+		if !s.held.Swap(true) {
+			<-s.release
+		}
+	case tablet.Claim:
+		s.claims.Add(1)
+	}
 }
 
 func (s *claimStage) start(work func(client) error) {
@@ -154,8 +156,27 @@ func TestWritersWaitForARewrite(t *testing.T) {
 		}
 		return nil
 	})
+	stage.queue(func(c client) error { return c.copy("t", pairs(3, 1, 3)) })
 	stage.finish()
-	c.expect("SELECT * FROM t ORDER BY k", "1 5|2 2")
+	c.expect("SELECT * FROM t ORDER BY k", "1 5|2 2|3 3")
+}
+
+func TestARewriteWaitsForACopy(t *testing.T) {
+	n := startNode(t, t.TempDir(), DefaultLimits())
+	c := n.client()
+	c.run("CREATE TABLE t (k INT, v INT) DISTRIBUTED BY HASH(k) BUCKETS 2")
+	e, err := n.client().startCopy("t", pairs(1, 2, 1))
+	must(t, err)
+	stage := &claimStage{release: make(chan struct{}), node: n}
+	stage.held.Store(true)
+	n.watch(stage.see)
+	stage.queueSQL("ALTER TABLE t ADD PRIMARY KEY (k)")
+	c.run("INSERT INTO t VALUES (3, 3)")
+	_, err = e.Finish()
+	must(t, err)
+	stage.finish()
+	c.run("INSERT INTO t VALUES (2, 2) ON CONFLICT (k) DO UPDATE SET v = t.v + 1")
+	c.expect("SELECT * FROM t ORDER BY k", "1 1|2 2|3 3")
 }
 
 func TestWritersOfFilesAreSlowedWhileCompactionLags(t *testing.T) {

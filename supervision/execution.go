@@ -38,6 +38,7 @@ type Execution struct {
 	// rows have arrived and have not been taken.
 	rows []*vector.Batch
 
+	growth int
 	// piece is input that has not been sent, and unanswered counts the pieces that have had no credit.
 	piece      []byte
 	unanswered int
@@ -46,7 +47,7 @@ type Execution struct {
 
 func (e *Execution) begin(m planner.Begun) {
 	e.begun, e.Columns, e.CopyOut = true, m.Columns, m.CopyOut
-	e.committed = m.Committed
+	e.committed, e.growth = m.Committed, m.CopyInGrowth
 	e.CopyIn, e.CopyInFields = m.CopyInFields > 0, m.CopyInFields
 }
 
@@ -74,6 +75,7 @@ func (e *Execution) Next() (*vector.Batch, error) {
 func (e *Execution) Write(data []byte) error {
 	node := e.session.node
 	pieceBytes := int(min(max(node.budget.Limit()/piecesPerLimit, minPieceBytes), int64(node.limits.PieceBytes)))
+	pieceBytes = max(pieceBytes/e.growth, 1)
 	for len(data) > 0 {
 		n := min(len(data), pieceBytes-len(e.piece))
 		e.piece, data = append(e.piece, data[:n]...), data[n:]

@@ -73,7 +73,7 @@ type Limits struct {
 	Merge      rowset.MergeLimits
 	// SlowWritesAbove is how many sorted runs of a tablet may wait for compaction before its writers are slowed.
 	SlowWritesAbove int
-	// Janitor is how often the janitor looks for work.
+	// Janitor is how often the janitor looks for work, and a tablet for memory to free.
 	Janitor time.Duration
 }
 
@@ -181,7 +181,7 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 			Publisher: publisherPID, Compactor: compactorPID, Rowsets: rowsets, Pipelines: pipelines,
 			Tails: n.budget.NewAccount(), AllTailsBytes: n.budget.Limit() / tailsShare,
 			TailBytes: int64(limits.TailBytes), TailWrites: limits.TailRowsets, IdleAfter: limits.IdleTablet,
-			LeaseTerm: limits.Compaction.LeaseTerm, SlowWritesAbove: limits.SlowWritesAbove,
+			PollEvery: limits.Janitor, LeaseTerm: limits.Compaction.LeaseTerm, SlowWritesAbove: limits.SlowWritesAbove,
 		},
 		compactor: &compactor.Env{
 			Tablets: tabletsPID, Rowsets: rowsets, Memory: n.budget, Catalog: n.catalog, Written: store.Written, Limits: limits.Compaction,

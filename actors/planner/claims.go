@@ -16,7 +16,8 @@ import (
 // claims are a statement's turns at its tablets. It asks for all of them before it
 // does anything else, one by one in ascending order, and so no wait can form a cycle.
 type claims struct {
-	id tablet.ClaimID
+	id   tablet.ClaimID
+	kind tablet.ClaimKind
 	// shares ascend by tablet. The first without a grant is being waited for.
 	shares []keyShare
 	grants map[catalog.TabletID]tablet.Grant
@@ -59,7 +60,7 @@ func wholeTable(table *catalog.Table) []keyShare {
 	return shares
 }
 
-// claimRows waits for rows that the statement will read and change, and then takes a snapshot that has their last writes.
+// claimRows waits for a claim, and then takes a snapshot that has the last writes to its rows, and the table as it was.
 func (s *statement) claimRows(table *catalog.Table, kind tablet.ClaimKind, shares []keyShare, then func()) {
 	s.claim(kind, shares, func() {
 		stale := s.snapshot
@@ -84,7 +85,7 @@ func (s *statement) awaitPassage(steps []publisher.Step, then func()) {
 
 func (s *statement) claim(kind tablet.ClaimKind, shares []keyShare, then func()) {
 	s.releaseClaims()
-	c := &claims{id: tablet.ClaimID(s.self.Unique()), shares: shares, grants: map[catalog.TabletID]tablet.Grant{}}
+	c := &claims{id: tablet.ClaimID(s.self.Unique()), kind: kind, shares: shares, grants: map[catalog.TabletID]tablet.Grant{}}
 	s.claims = c
 	send := func() {
 		next := shares[len(c.grants)]
@@ -108,7 +109,7 @@ func (s *statement) claim(kind tablet.ClaimKind, shares []keyShare, then func())
 
 // grant returns what a write to a tablet must show for the rows that it read, or 0.
 func (c *claims) grant(id catalog.TabletID) tablet.Grant {
-	if c == nil {
+	if c == nil || !c.kind.Reads() {
 		return 0
 	}
 	return c.grants[id]

@@ -12,10 +12,11 @@ import (
 )
 
 // modify runs an UPDATE or a DELETE. It finds its keys, claims them, and
-// only then reads the rows that it changes, so that it never works on stale ones.
+// only then reads the rows that it changes, so that it never works on stale ones. If other
+// rows have come to match by then, it runs again with the whole table claimed.
 func (s *statement) modify(b *bind.Modify) {
 	s.willReturn(b.Returning)
-	if b.Find == nil {
+	if b.Find == nil || s.isRerun {
 		s.modifyTable(b)
 		return
 	}

@@ -26,7 +26,7 @@ func (s *statement) rewrite(b *bind.Rewrite) {
 		for i, partition := range table.Partitions {
 			table.Partitions[i].FirstTablet, next = next, next+catalog.TabletID(partition.Buckets)
 		}
-		s.claimRows(b.Old, tablet.Exclusive, wholeTable(b.Old), func() { s.copyInto(b, &table) })
+		s.claimRows(b.Old, tablet.Rewriting, wholeTable(b.Old), func() { s.copyInto(b, &table) })
 	})
 }
 

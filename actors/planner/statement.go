@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/troupe-db/troupe/actors/loader"
 	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/memory"
@@ -24,7 +23,8 @@ type statement struct {
 	settings *settings.Settings
 	account  *memory.Account
 	// rerun, unless nil, starts the statement again. It is dropped once the client has heard of this run.
-	rerun func()
+	rerun   func()
+	isRerun bool
 
 	// query is set if the statement reads, and transaction if it writes.
 	query *query
@@ -73,7 +73,7 @@ func (p *planner) execute(m Execute, reruns int) {
 		return
 	}
 	s, env := p.begin(m.Ref, m.Settings)
-	if reruns < maxReruns {
+	if s.isRerun = reruns > 0; reruns < maxReruns {
 		s.rerun = func() { p.execute(m, reruns+1) }
 	}
 	var bound bind.Statement
@@ -131,8 +131,7 @@ func (s *statement) run(bound bind.Statement) {
 		s.insert(b)
 	case *bind.CopyFrom:
 		s.result = Result{Command: "COPY", Counted: true}
-		s.load(loader.Order{Table: b.Table, Load: b.Load, Copy: b})
-		s.tellBegun(Begun{CopyInFields: len(b.Fields)})
+		s.copyFrom(b)
 	case *bind.Modify:
 		s.result = Result{Command: b.Tag, Counted: true}
 		s.modify(b)

@@ -34,7 +34,7 @@ type Outcome struct {
 	Txn meta.TxnID
 	// Edited is what it did to the catalog. An answer to an Ask may lack it.
 	Edited *catalog.Edited
-	// Delay is how long its client should be kept waiting, so that compaction can catch up.
+	// Delay is how long its client should be kept waiting, so that compaction or flushes can catch up.
 	Delay time.Duration
 	Err   error
 }

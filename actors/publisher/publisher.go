@@ -75,18 +75,20 @@ func Produce(env *Env) host.Producer {
 func (p *publisher) Receive(message host.Message) {
 	switch m := message.(type) {
 	case host.Started, takeOver:
-		store := p.env.Meta
+		// The fence is set here and not in the job, which may run after a successor's.
+		writer := p.env.Meta.Fence()
 		p.self.IO(func() host.Message {
-			writer, head, err := store.Takeover()
+			head, err := writer.Head()
 			return tookOver{writer, head, err}
 		})
 	case tookOver:
 		p.tookOver(m)
-	case Commit, Ask, tablet.Proposal, tablet.Offer, tablet.Recall, Reclaim, Barrier, host.Restarted:
+	case Commit, Ask, tablet.Proposal, tablet.Offer, tablet.Recall, tablet.AskSnapshots, Reclaim, Barrier, host.Restarted:
 		p.handle(m)
 	case synced:
 		p.settle(m.err)
 	case tablet.State:
+		m.Held = p.env.Snapshots.held()
 		p.self.Send(p.env.Tablets, m)
 		p.askAgain(m.Tablet)
 	case checkpointed:
@@ -134,6 +136,8 @@ func (p *publisher) handle(message host.Message) {
 		p.swaps = append(p.swaps, m)
 	case tablet.Recall:
 		p.recall(m)
+	case tablet.AskSnapshots:
+		p.self.Send(p.env.Tablets, tablet.Snapshots{Address: m.Address, Held: p.env.Snapshots.held()})
 	case Reclaim:
 		p.reclaim(m)
 	case Barrier:

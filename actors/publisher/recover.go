@@ -11,7 +11,8 @@ import (
 // snapshots. It removes the files of loads that never committed, and at the
 // first start creates the first database.
 func Recover(store *meta.Store, files *blob.Store) (*Snapshots, error) {
-	writer, head, err := store.Takeover()
+	writer := store.Fence()
+	head, err := writer.Head()
 	if err != nil {
 		return nil, err
 	}

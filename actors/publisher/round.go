@@ -38,8 +38,8 @@ type share struct {
 	writes  []tablet.Write
 	attempt int
 	// changes has an entry for each write, or none until the tablet has answered.
-	changes []meta.Change
-	delay   time.Duration
+	changes              []meta.Change
+	fileDelay, tailDelay time.Duration
 }
 
 func (p *publisher) startRound() {
@@ -47,7 +47,11 @@ func (p *publisher) startRound() {
 	for len(p.queue) > 0 && r.admits(p.queue[0]) {
 		t := p.queue[0]
 		p.queue = p.queue[1:]
-		if err := t.check(p.catalog); err != nil {
+		err := t.check(p.catalog)
+		if !p.env.Rowsets.Writing(uint64(t.Txn)) {
+			err = errAbandoned
+		}
+		if err != nil {
 			p.fail(t, err)
 			continue
 		}
@@ -190,7 +194,7 @@ func (p *publisher) collect(m tablet.Proposal) {
 	case m.Err != nil:
 		p.drop(m.Refused, m.Err)
 	default:
-		s.changes, s.delay = m.Changes, m.Delay
+		s.changes, s.fileDelay, s.tailDelay = m.Changes, m.FileDelay, m.TailDelay
 		p.round.unanswered--
 	}
 }

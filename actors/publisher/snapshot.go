@@ -6,6 +6,7 @@ import (
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/storage/meta"
+	"github.com/troupe-db/troupe/storage/rowset"
 )
 
 // Snapshot is the whole database at one commit. What it can see is kept until it is released.
@@ -49,11 +50,12 @@ func (s *Snapshots) advance(c *catalog.Catalog, commit meta.CommitNumber) {
 	}
 }
 
-// horizon returns the commit of the oldest snapshot that is held.
-func (s *Snapshots) horizon() meta.CommitNumber {
+// held returns the commits of the snapshots that are held. The first is the horizon.
+func (s *Snapshots) held() rowset.Held {
 	s.older = slices.DeleteFunc(s.older, func(old *Snapshot) bool { return old.holders.Load() == 0 })
-	if len(s.older) > 0 {
-		return s.older[0].Commit
+	held := make(rowset.Held, 0, len(s.older)+1)
+	for _, old := range s.older {
+		held = append(held, old.Commit)
 	}
-	return s.current.Load().Commit
+	return append(held, s.current.Load().Commit)
 }

@@ -119,11 +119,14 @@ func (p *publisher) announce(b *syncBatch) {
 	}
 }
 
-// delay spares small writes, which add a file only once in thousands.
 func (r *round) delay(t *txn) (longest time.Duration) {
 	for _, step := range t.Steps {
-		if step.Edit == nil && !rowset.IsSmall(step.Segments) {
-			longest = max(longest, r.byTablet[step.Tablet].delay)
+		switch {
+		case step.Edit != nil:
+		case rowset.IsSmall(step.Segments):
+			longest = max(longest, r.byTablet[step.Tablet].tailDelay)
+		default:
+			longest = max(longest, r.byTablet[step.Tablet].fileDelay)
 		}
 	}
 	return longest
@@ -151,10 +154,10 @@ func (p *publisher) tellTablets(b *syncBatch, err error) {
 			}
 		}
 	}
-	horizon := p.env.Snapshots.horizon()
+	held := p.env.Snapshots.held()
 	tell := func(address tablet.Address, id tablet.ChangeID, changes []meta.Change) {
 		p.self.Send(p.env.Tablets, tablet.Outcome{
-			Address: address, Change: id, Commits: numbers[address.Tablet], Base: changes[0].Base, Horizon: horizon, Err: err,
+			Address: address, Change: id, Commits: numbers[address.Tablet], Base: changes[0].Base, Held: held, Err: err,
 		})
 	}
 	for _, swap := range b.swaps {

@@ -48,7 +48,7 @@ func (p *publisher) checkpointed(err error) {
 }
 
 func (p *publisher) reclaim(m Reclaim) {
-	writer, horizon := p.writer, p.env.Snapshots.horizon()
+	writer, horizon := p.writer, p.env.Snapshots.held()[0]
 	p.self.IO(func() host.Message {
 		unlisted, err := writer.Reclaim(horizon)
 		return answer{m.ReplyTo, Reclaimed{unlisted, err}}

@@ -42,7 +42,7 @@ func (t *tablet) settle(m Outcome) {
 			t.startRecall() // That will fail likewise, and tell those who ask.
 			return
 		}
-		t.chargeMemory()
+		t.trim(m.Held)
 	}
 	t.change = nil
 	if c.swap != nil {
@@ -55,9 +55,9 @@ func (t *tablet) settle(m Outcome) {
 
 func (c *change) install(m Outcome) error {
 	if c.swap != nil {
-		return c.swap.Install(m.Commits, m.Horizon)
+		return c.swap.Install(m.Commits)
 	}
-	return c.round.Install(m.Commits, m.Horizon)
+	return c.round.Install(m.Commits, m.Held)
 }
 
 // settleUnexpected takes the outcome of a round that is queued here, or of a predecessor's change.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/storage/meta"
 )
 
 var errClaimLost = sqlerr.New(sqlerr.SerializationFailure, "could not serialize access: a tablet restarted and lost the statement's claim")
@@ -13,10 +14,13 @@ type claim struct {
 	Claim
 	// grant is 0 while it waits.
 	grant Grant
+	// since is the tablet's last commit before the grant.
+	since meta.CommitNumber
 }
 
 func (a *Claim) conflicts(b *Claim) bool {
-	return (a.Kind == Exclusive || b.Kind == Exclusive || a.Kind == Marking && b.Kind == Marking) && overlap(a.Keys, b.Keys)
+	either := func(kind ClaimKind) bool { return a.Kind == kind || b.Kind == kind }
+	return either(Rewriting) || !either(Loading) && (either(Exclusive) || a.Kind == Marking && b.Kind == Marking) && overlap(a.Keys, b.Keys)
 }
 
 // overlap takes sorted keys, or nil for all.
@@ -58,10 +62,10 @@ func (t *tablet) grantIfFree(i int) {
 	c := t.claims[i]
 	if c.grant == 0 {
 		if slices.ContainsFunc(t.claims[:i], func(earlier *claim) bool { return earlier.conflicts(&c.Claim) }) ||
-			c.Kind != Passage && t.roundTouches(c.Keys) {
+			c.Kind.Reads() && t.roundTouches(c.Keys) {
 			return
 		}
-		c.grant = Grant(t.self.Unique())
+		c.grant, c.since = Grant(t.self.Unique()), t.history.LastCommit()
 	}
 	t.self.Send(c.ReplyTo, Claimed{Tablet: t.Tablet, ID: c.ID, Grant: c.grant})
 }

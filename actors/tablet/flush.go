@@ -6,7 +6,7 @@ import (
 	"github.com/troupe-db/troupe/storage/rowset"
 )
 
-// Under memory pressure, a tail that has reached this share of its limit is worth a file.
+// Under memory pressure, a tail that has reached this share of its limit is worth a file. So is one past its share of the memory.
 const earlyFlushShare = 16
 
 // flusher is the state of writing the tail out.
@@ -17,8 +17,6 @@ type flusher struct {
 	writer uint64
 	// failure is why the last flush failed, until one succeeds.
 	failure error
-	// chargedBytes is what the tablet holds of Env.Tails.
-	chargedBytes int64
 }
 
 type flushWritten struct {
@@ -28,28 +26,15 @@ type flushWritten struct {
 
 type flushSynced flushWritten
 
-func (t *tablet) chargeMemory() {
-	var bytes int64
-	if t.history != nil {
-		bytes = t.history.MemoryBytes()
-	}
-	if grown := bytes - t.flusher.chargedBytes; grown > 0 {
-		t.env.Tails.Charge(grown)
-	} else {
-		t.env.Tails.Release(-grown)
-	}
-	t.flusher.chargedBytes = bytes
-}
-
 func (t *tablet) tailIsFull() bool {
 	bytes, writes := t.history.TailSize()
 	return bytes >= t.env.TailBytes || writes >= t.env.TailWrites ||
-		bytes >= t.env.TailBytes/earlyFlushShare && t.env.Tails.Held() > t.env.AllTailsBytes
+		t.env.isPressed() && writes > 0 && bytes >= min(t.env.TailBytes/earlyFlushShare, t.env.AllTailsBytes/max(t.env.holders.Load(), 1))
 }
 
 // checkTailRoom refuses small writes while full tails cannot be written out, so that they do not pile up.
 func (t *tablet) checkTailRoom() error {
-	if t.flusher.chargedBytes < 2*t.env.TailBytes {
+	if t.memory.chargedBytes < 2*t.env.TailBytes {
 		return nil
 	}
 	return t.flusher.failure

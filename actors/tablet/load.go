@@ -17,6 +17,8 @@ import (
 type load struct {
 	write   rowset.Write
 	pending rowset.Pending
+	// since is the commit by which pending knows its rows.
+	since meta.CommitNumber
 	// behind says that something came since the last search began.
 	behind    bool
 	searching bool
@@ -27,6 +29,7 @@ type load struct {
 type caughtUp struct {
 	load             *load
 	search           *rowset.Search
+	since            meta.CommitNumber
 	complete, synced bool
 	err              error
 }
@@ -34,7 +37,7 @@ type caughtUp struct {
 func (t *tablet) load(txn meta.TxnID) *load {
 	if t.loads[txn] == nil {
 		t.dropEndedLoads()
-		t.loads[txn] = &load{}
+		t.loads[txn] = &load{since: t.history.LastCommit()}
 	}
 	return t.loads[txn]
 }
@@ -59,19 +62,25 @@ func (t *tablet) dropEndedLoads() {
 // forgetLoads lets their loaders go on. The round will do the searching.
 func (t *tablet) forgetLoads() {
 	for _, txn := range slices.Sorted(maps.Keys(t.loads)) {
-		if l := t.loads[txn]; l.loader != nil && l.searching {
+		if l := t.loads[txn]; l.loader != nil && (l.searching || l.behind) {
 			t.self.Send(l.loader, CaughtUp{Tablet: t.Tablet})
 		}
 	}
 	clear(t.loads)
 }
 
+func (t *tablet) resumeLoads() {
+	for _, txn := range slices.Sorted(maps.Keys(t.loads)) {
+		t.catchUp(t.loads[txn])
+	}
+}
+
 func (t *tablet) catchUp(l *load) {
-	if !l.behind || l.searching {
+	if !l.behind || l.searching || t.filesMayBeGone() {
 		return
 	}
 	l.behind, l.searching = false, true
-	complete := l.loader != nil
+	complete, since := l.loader != nil, t.history.LastCommit()
 	search, err := t.history.CatchUp(l.write, l.pending, complete)
 	if err != nil {
 		t.searchEnded(l, complete, err)
@@ -80,7 +89,7 @@ func (t *tablet) catchUp(l *load) {
 	t.begin(search)
 	t.self.Compute(func() host.Message {
 		if done, err := search.Step(); done || err != nil {
-			return caughtUp{load: l, search: search, complete: complete, err: err}
+			return caughtUp{load: l, search: search, since: since, complete: complete, err: err}
 		}
 		return nil
 	})
@@ -101,7 +110,7 @@ func (t *tablet) caughtUp(m caughtUp) {
 		})
 		return
 	default:
-		l.pending = m.search.Pending()
+		l.pending, l.since = m.search.Pending(), m.since
 	}
 	if t.keep(m.search); wanted {
 		t.searchEnded(l, m.complete, m.err)

@@ -80,9 +80,16 @@ const (
 	Exclusive ClaimKind = iota
 	// Marking is for one that marks a Duplicate table's rows, which new rows do not disturb.
 	Marking
-	// Passage is the place in the queue of a write that reads nothing. It keeps out only the Exclusive.
+	// Passage is the place in the queue of a write that reads nothing. It keeps out those who would not see that write.
 	Passage
+	// Loading is for a COPY, which cannot be run again. It keeps out only Rewriting.
+	Loading
+	// Rewriting is for a statement that replaces the tablet. It keeps out all others.
+	Rewriting
 )
+
+// Reads reports whether the claim is for a statement that writes what it has read.
+func (k ClaimKind) Reads() bool { return k != Passage && k != Loading }
 
 // ClaimID names one statement's claims, on all its tablets.
 type ClaimID uint64
@@ -101,7 +108,7 @@ type Claim struct {
 // Grant is the proof that a claim or a lease has been held without a break.
 type Grant uint64
 
-// Claimed answers a Claim. Unless that was for Passage, a snapshot taken now holds the last write to its keys.
+// Claimed answers a Claim. If its kind reads, a snapshot taken now holds the last write to its keys.
 type Claimed struct {
 	Tablet catalog.TabletID
 	ID     ClaimID
@@ -165,8 +172,8 @@ type Proposal struct {
 	Round   ChangeID
 	Attempt int
 	Changes []meta.Change
-	// Delay is how long to hold back the writers of files, so that compaction can catch up.
-	Delay time.Duration
+	// FileDelay is how long to hold back the writers of files, so that compaction can catch up. TailDelay does the same for small writes and flushes.
+	FileDelay, TailDelay time.Duration
 	// Err refuses the write of the transaction Refused.
 	Err     error
 	Refused meta.TxnID
@@ -189,10 +196,19 @@ type Outcome struct {
 	Commits []meta.CommitNumber
 	// Base is the revision that the first of them was built on.
 	Base meta.Revision
-	// Horizon is the oldest snapshot still held.
-	Horizon meta.CommitNumber
+	// Held comes with Commits.
+	Held rowset.Held
 	// Err is why a swap was dropped.
 	Err error
+}
+
+// AskSnapshots asks the publisher which are held, since a tablet that is not written hears of that in no other way.
+type AskSnapshots struct{ Address }
+
+// Snapshots answers an AskSnapshots.
+type Snapshots struct {
+	Address
+	Held rowset.Held
 }
 
 // Recall asks the publisher for a tablet's state, and withdraws whatever the tablet has proposed or offered.
@@ -206,5 +222,6 @@ type State struct {
 	Address
 	Token  uint64
 	Stored meta.Tablet
+	Held   rowset.Held
 	Err    error
 }

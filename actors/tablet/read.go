@@ -43,8 +43,12 @@ func (t *tablet) inspect(m Inspect) {
 	}
 }
 
-// lookUp need not wait for the outstanding change, which leaves claimed keys' rows as they are.
+// lookUp need not wait for a round, which leaves claimed keys' rows as they are.
 func (t *tablet) lookUp(m Lookup) {
+	if t.filesMayBeGone() {
+		t.deferred = append(t.deferred, m)
+		return
+	}
 	lookup := t.history.NewLookup(m.Keys)
 	t.readers++
 	t.self.Compute(func() host.Message {

@@ -96,13 +96,14 @@ func (t *tablet) workedOut(m workedOut) {
 	}
 	proposal := Proposal{Address: t.Address, Round: c.id, Attempt: c.publish.Attempt, Err: m.err, Refused: m.refused}
 	if m.err == nil {
-		c.proposed, proposal.Changes, proposal.Delay = true, c.round.Changes(), t.delay(c.publish.Table)
+		c.proposed, proposal.Changes = true, c.round.Changes()
+		proposal.FileDelay, proposal.TailDelay = t.fileDelay(c.publish.Table), t.env.tailDelay()
 	}
 	t.self.Send(t.env.Publisher, proposal)
 }
 
-// delay returns how long a write of files should be held back. The table is the writer's, whose properties are current.
-func (t *tablet) delay(table *catalog.Table) time.Duration {
+// fileDelay returns how long a write of files should be held back. The table is the writer's, whose properties are current.
+func (t *tablet) fileDelay(table *catalog.Table) time.Duration {
 	if table.DisableAutoCompaction {
 		return 0
 	}

@@ -45,6 +45,11 @@ func (t *tablet) offer(c *change) {
 	}
 }
 
+// filesMayBeGone reports whether a swap may have committed unheard. A snapshot taken since does not keep the files that it replaces.
+func (t *tablet) filesMayBeGone() bool {
+	return t.change != nil && t.change.swap != nil && t.change.proposed
+}
+
 func (t *tablet) swapEnded(c *change, err error) {
 	t.endFlushWriter(c)
 	if err == nil {

@@ -6,6 +6,7 @@ package tablet
 
 import (
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -32,9 +33,14 @@ type Env struct {
 	TailWrites int
 	// IdleAfter is how long a tablet may go without a message before its actor stops.
 	IdleAfter time.Duration
+	// PollEvery is how often a tablet that keeps something for a snapshot asks whether that is still held.
+	PollEvery time.Duration
 	LeaseTerm time.Duration
 	// SlowWritesAbove is how many sorted runs may wait for compaction before writers are slowed.
 	SlowWritesAbove int
+
+	// holders counts the tablets that have some of Tails.
+	holders atomic.Int64
 }
 
 // recallAgainAfter is how long a tablet whose state could not be read answers with that error.
@@ -54,6 +60,7 @@ type tablet struct {
 	change  *change
 	loads   map[meta.TxnID]*load
 	flusher flusher
+	memory  memoryUse
 	drafts  []draft
 	// claims and leases are in the order asked for, granted or not.
 	claims []*claim
@@ -75,6 +82,7 @@ type recall struct {
 type restored struct {
 	recall  *recall
 	history *rowset.History
+	held    rowset.Held
 	err     error
 }
 
@@ -98,6 +106,10 @@ func (t *tablet) Receive(message host.Message) {
 		t.merged(m)
 	case Surrender:
 		t.surrender(m.Lease)
+	case Snapshots:
+		if t.history != nil {
+			t.trim(m.Held)
+		}
 	case State:
 		t.restore(m)
 	case idleCheck:
@@ -144,6 +156,8 @@ func (t *tablet) ownEvent(event host.Message) {
 		t.flushWritten(m)
 	case flushSynced:
 		t.flushSynced(m)
+	case pollDue:
+		t.poll()
 	case reportDue:
 		t.reportTimed = false
 		t.reportChanges()
@@ -259,7 +273,7 @@ func (t *tablet) restore(m State) {
 	store, address := t.env.Rowsets, t.Address
 	t.self.Compute(func() host.Message {
 		history, err := store.Restore(address.Tablet, address.Table, m.Stored)
-		return restored{r, history, err}
+		return restored{r, history, m.Held, err}
 	})
 }
 
@@ -272,7 +286,7 @@ func (t *tablet) restored(m restored) {
 		t.self.After(recallAgainAfter, recallExpired{t.recall})
 	} else {
 		t.history, t.recall = m.history, nil
-		t.chargeMemory()
+		t.trim(m.held)
 		// A predecessor may have died with a change unreported.
 		t.reportSoon()
 	}
@@ -285,6 +299,7 @@ func (t *tablet) resume() {
 		t.grantClaims()
 		t.grantLeases()
 		t.startSwap()
+		t.resumeLoads()
 	}
 	waiting := t.deferred
 	t.deferred = nil

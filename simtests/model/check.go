@@ -30,7 +30,7 @@ type Call struct {
 // state is a table, and the rows that each Change under way has picked.
 type state struct {
 	*table
-	picked map[*Call][]int64
+	picked map[*Call][]Row
 }
 
 // moment is a call's effect, or a Change's pick before that.
@@ -87,7 +87,7 @@ func Check(schema Schema, calls []*Call) error {
 // step returns the states that can follow a moment.
 func (s state) step(schema Schema, m moment) []state {
 	if m.picks {
-		picked := map[*Call][]int64{m.Call: m.Op.(Change).pick(s.table)}
+		picked := map[*Call][]Row{m.Call: s.matching(m.Op.(Change).Where)}
 		maps.Copy(picked, s.picked)
 		return []state{{s.table, picked}}
 	}
@@ -106,7 +106,7 @@ func (s state) run(schema Schema, call *Call) (after state, result Result, possi
 	op := call.Op
 	switch o := op.(type) {
 	case Change:
-		if o.picked, possible = s.picked[call]; !possible {
+		if o.picked, possible = s.picked[call]; !possible || s.exists && !o.stillFinds(s.table) {
 			return s, "", false
 		}
 		op, s.picked = o, maps.Clone(s.picked)
@@ -147,7 +147,12 @@ func explain(schema Schema, start state, history []porcupine.Operation, order []
 			stuck, end = operation.Input.(moment).Call, operation.Return
 		}
 	}
-	_, want, _ := states[0].run(schema, stuck)
+	// The pick that was tried need not be the best, so it is made anew.
+	last := states[0]
+	if _, isChange := stuck.Op.(Change); isChange {
+		last = state{table: last.table}.step(schema, moment{stuck, true})[0]
+	}
+	_, want, _ := last.run(schema, stuck)
 	return fmt.Errorf("no order of the statements explains %s\nonly the engine has: %s\nonly the model has:  %s",
 		stuck.Name, surplus(stuck.Result, want), surplus(want, stuck.Result))
 }

@@ -138,30 +138,26 @@ func (op OnConflict) apply(t *table) Result {
 	return success(written, op.Returning)
 }
 
-// Change is a DELETE, or an UPDATE that adds to a and to k. As under READ COMMITTED it
-// picks its rows at one moment, and at a later one changes those that still match.
+// Change is a DELETE, or an UPDATE that adds to a and to k. It picks its rows at one
+// moment and changes them at a later one. Other rows may come between, but its own stay as they are.
 type Change struct {
 	Where      Where
 	Deletes    bool
 	AddA, AddK int64
 	Returning  bool
 
-	picked []int64
+	picked []Row
 }
 
-func (op Change) pick(t *table) (picked []int64) {
-	for _, r := range t.matching(op.Where) {
-		picked = append(picked, t.identity(r))
-	}
-	slices.Sort(picked)
-	return picked
+func (op Change) stillFinds(t *table) bool {
+	return !slices.ContainsFunc(op.picked, func(r Row) bool {
+		stored, found := t.stored(r)
+		return !found || stored != r
+	})
 }
 
 func (op Change) apply(t *table) Result {
-	rows := slices.DeleteFunc(t.matching(op.Where), func(r Row) bool {
-		_, picked := slices.BinarySearch(op.picked, t.identity(r))
-		return !picked
-	})
+	rows := slices.Clone(op.picked)
 	for _, r := range rows {
 		r.Deleted = true
 		t.put(r)

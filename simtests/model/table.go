@@ -74,7 +74,7 @@ func (t *table) equal(other *table) bool {
 	return t.Schema == other.Schema && t.exists == other.exists && slices.Equal(t.rows, other.rows)
 }
 
-// identity is what stays the same of a row through an update.
+// identity tells rows of equal key apart, where there are such.
 func (t *table) identity(r Row) int64 {
 	if t.Keying == KeepsBoth {
 		return r.Note

@@ -125,9 +125,8 @@ func wantError(t *testing.T, err error, state sqlerr.State, text string) {
 }
 
 func takeover(s *Store) (*Writer, Head) {
-	w, head, err := s.Takeover()
-	check(err)
-	return w, head
+	w := s.Fence()
+	return w, must(w.Head())
 }
 
 const someTablet catalog.TabletID = 20000

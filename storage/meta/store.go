@@ -36,7 +36,6 @@ type Store struct {
 	reclaiming sync.Mutex
 
 	writing sync.Mutex
-	writer  *Writer
 	batch   batch
 	recent  outcomes
 	// refusal is set for good by a failed append, or by Close.
@@ -58,6 +57,7 @@ type Store struct {
 
 	unappliedBytes atomic.Int64
 	reclaimable    atomic.Uint64
+	writer         atomic.Pointer[Writer]
 }
 
 var errClosed = sqlerr.New(sqlerr.AdminShutdown, "the metadata store is closed")

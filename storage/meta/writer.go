@@ -39,26 +39,33 @@ func (o *outcomes) add(outcome Outcome) {
 	o.list = append(o.list, outcome)
 }
 
-// Writer is the right to change the store, until the next Takeover.
+// Writer is the right to change the store, until the next Fence.
 type Writer struct{ store *Store }
 
-// Takeover waits for an append under way, and fences every earlier writer.
-func (s *Store) Takeover() (*Writer, Head, error) {
+// Fence keeps every earlier writer from beginning another change. It never waits.
+func (s *Store) Fence() *Writer {
+	w := &Writer{s}
+	s.writer.Store(w)
+	return w
+}
+
+// Head waits for an earlier writer's change that is under way.
+func (w *Writer) Head() (Head, error) {
+	s := w.store
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	if s.closed {
-		return nil, Head{}, errClosed
+		return Head{}, errClosed
 	}
 	objects, err := s.state.catalog(s.summary.nextID)
 	if err != nil {
-		return nil, Head{}, damaged(s.kv.Path(), err)
+		return Head{}, damaged(s.kv.Path(), err)
 	}
-	s.writer = &Writer{s}
-	return s.writer, Head{Last: s.summary.last, Catalog: objects, Recent: slices.Clone(s.recent.list), RecentFrom: s.recent.from}, nil
+	return Head{Last: s.summary.last, Catalog: objects, Recent: slices.Clone(s.recent.list), RecentFrom: s.recent.from}, nil
 }
 
 func (w *Writer) mayWrite() error {
-	if w != w.store.writer {
+	if w != w.store.writer.Load() {
 		return sqlerr.New(sqlerr.InternalError, "a newer writer has taken over the metadata")
 	}
 	return w.store.refusal

@@ -40,7 +40,7 @@ type History struct {
 	segments  map[blob.ID]*segmentState
 	// oldestRetired is the first commit that retired one of the rowsets, or 0.
 	oldestRetired meta.CommitNumber
-	// conversions are those of the swaps that the horizon has not passed, oldest first.
+	// conversions are those of the latest swaps, oldest first.
 	conversions []conversion
 
 	// tails are oldest first. The last takes small writes unless it is sealed.
@@ -124,7 +124,9 @@ func (h *History) apply(change meta.Change, commit meta.CommitNumber) error {
 		retire := slices.Sorted(slices.Values(change.Retire))
 		for _, e := range h.rowsets {
 			if _, found := slices.BinarySearch(retire, e.ID); found {
-				e.Retired = commit
+				if e.Retired = commit; e.tail != nil {
+					e.tail.retired = commit
+				}
 			}
 		}
 	}
@@ -168,7 +170,9 @@ func (h *History) addToTail(e *entry) error {
 		return err
 	}
 	if h.sealed {
-		h.tails, h.sealed = append(h.tails, newTail(h.table)), false
+		next := newTail(h.table)
+		next.added, next.retired = e.Added, e.Retired
+		h.tails, h.sealed = append(h.tails, next), false
 	}
 	e.tail = h.tails[len(h.tails)-1]
 	e.from, e.to = int32(e.tail.rows.Len), int32(e.tail.rows.Len+rows.Len)
@@ -206,37 +210,7 @@ func (h *History) reindex() {
 	}
 }
 
-// trim forgets what only snapshots older than the horizon could read, and
-// folds the marks that every snapshot sees in the segments that changes marked.
-func (h *History) trim(horizon meta.CommitNumber, changes []meta.Change) {
-	passed := h.versionAt(horizon)
-	for _, change := range changes {
-		for _, marks := range change.Marks {
-			state := h.segments[marks.Segment]
-			state.dead = state.dead.fold(passed)
-		}
-	}
-	if h.oldestRetired == 0 || h.oldestRetired > horizon {
-		return
-	}
-	// A search that is under way may hold the list.
-	h.conversions = slices.DeleteFunc(slices.Clone(h.conversions), func(c conversion) bool { return c.commit <= horizon })
-	h.rowsets = slices.DeleteFunc(h.rowsets, func(e *entry) bool {
-		if e.live() || e.Retired > horizon {
-			return false
-		}
-		for _, seg := range e.Segments {
-			if state := h.segments[seg.ID]; state != nil && state.rowset == e {
-				delete(h.segments, seg.ID)
-			}
-		}
-		h.tails = slices.DeleteFunc(h.tails, func(t *tail) bool { return t == e.tail })
-		return true
-	})
-	h.reindex()
-}
-
-// versionAt returns the tablet's version at a commit that the horizon has not passed.
+// versionAt returns the tablet's version at a commit that a snapshot holds.
 func (h *History) versionAt(commit meta.CommitNumber) meta.Version {
 	for _, e := range slices.Backward(h.rowsets) {
 		if e.Added <= commit && (e.live() || e.Retired > commit) {

@@ -83,6 +83,20 @@ func (d deleteBitmap) fold(version meta.Version) deleteBitmap {
 	return deleteBitmap{passed.rows(), slices.Clone(d.recent[len(passed.recent):])}
 }
 
+// thin leaves one entry of marks for each of some versions, which ascend.
+func (d deleteBitmap) thin(versions []meta.Version) deleteBitmap {
+	thinned := deleteBitmap{folded: d.folded}
+	for _, version := range versions {
+		if n := d.countThrough(version); n > 0 {
+			united := d.recent[n-1]
+			united.Rows = deleteBitmap{recent: d.recent[:n]}.rows()
+			thinned.recent, d.recent = append(thinned.recent, united), d.recent[n:]
+		}
+	}
+	thinned.recent = append(thinned.recent, d.recent...)
+	return thinned
+}
+
 // Losers are rows by segment, such as those that one write replaces: its private delete bitmap.
 type Losers map[blob.ID]*roaring.Bitmap
 

@@ -137,7 +137,7 @@ func (r *Round) Discard() {
 func (r *Round) Changes() []meta.Change { return r.changes }
 
 // Install applies the round's changes, which have committed under the given numbers.
-func (r *Round) Install(commits []meta.CommitNumber, horizon meta.CommitNumber) error {
+func (r *Round) Install(commits []meta.CommitNumber, held Held) error {
 	h := r.history
 	for i, change := range r.changes {
 		if err := h.apply(change, commits[i]); err != nil {
@@ -147,6 +147,6 @@ func (r *Round) Install(commits []meta.CommitNumber, horizon meta.CommitNumber) 
 			h.lastDelete = h.revision
 		}
 	}
-	h.trim(horizon, r.changes)
+	h.fold(held, r.changes)
 	return nil
 }

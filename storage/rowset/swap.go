@@ -12,7 +12,7 @@ import (
 )
 
 // conversion maps the ids of rows that a swap moved to their new ones. The tablet
-// keeps it until the horizon passes the swap, for marks that were made on the old ids.
+// keeps it while a write may come with marks that were made on the old ids.
 type conversion struct {
 	commit meta.CommitNumber
 	// moved are the segments that the swap replaced, and not those that it linked.
@@ -119,7 +119,7 @@ func (s *Swap) Changes() []meta.Change {
 }
 
 // Install applies the swap's changes, which have committed under the given numbers.
-func (s *Swap) Install(commits []meta.CommitNumber, horizon meta.CommitNumber) error {
+func (s *Swap) Install(commits []meta.CommitNumber) error {
 	h := s.history
 	for i, r := range s.parts {
 		if err := h.apply(r.change, commits[i]); err != nil {
@@ -137,6 +137,5 @@ func (s *Swap) Install(commits []meta.CommitNumber, horizon meta.CommitNumber) e
 			h.conversions = append(h.conversions, r.conversion)
 		}
 	}
-	h.trim(horizon, nil)
 	return nil
 }

@@ -20,6 +20,8 @@ const smallWriteBytes = 400
 type tail struct {
 	rows   *vector.Batch
 	writes []tailWrite
+	// added is the commit of the first write, and retired that of the swap which replaced them all, or 0.
+	added, retired meta.CommitNumber
 	// deadAt has the version from which each row is dead, or 0. Its entries are read and set atomically.
 	deadAt []uint64
 	// inlineBytes is the size of the writes as stored, which their rowsets keep.

@@ -73,5 +73,5 @@ func aggregateDeleteError(table *catalog.Table, where expr.Expr) error {
 			WithDetail("A value is known only once all the rows of its key are combined.").WithHint("Test only key columns.")
 	}
 	return sqlerr.Unsupported("deleting from an Aggregate table by a condition that is not simple").
-		WithHint("Join by AND only comparisons of a key column with a constant, IN lists and tests for NULL.")
+		WithHint("Join by AND only comparisons of a key column with a constant, IN lists, LIKE 'prefix%%' and tests for NULL.")
 }

@@ -78,11 +78,6 @@ func checkSequence(table *catalog.Table, lowers *expr.Filter, rows *vector.Batch
 		WithHint("Leave such rows out with a WHERE clause.")
 }
 
-// restricted returns a view of a batch in which only the given rows count.
-func restricted(b *vector.Batch, rows []int32) *vector.Batch {
-	return &vector.Batch{Columns: b.Columns, Len: b.Len, Sel: rows}
-}
-
 // dense returns b, or a copy of the rows that count if it has a Sel.
 func dense(b *vector.Batch) *vector.Batch {
 	if b.Sel != nil {

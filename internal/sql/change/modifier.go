@@ -4,12 +4,13 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/bind"
 	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/internal/vector/keys"
 )
 
-// MaxClaimedKeys is the most keys that a statement claims one by one.
-const MaxClaimedKeys = bind.MaxClaimedKeys
+// ErrUnclaimed says that a row has come to match since the statement found its keys. It may be one of those rows, under a new key.
+var ErrUnclaimed = sqlerr.New(sqlerr.SerializationFailure, "could not serialize access due to concurrent update")
 
 // Modifier carries out an UPDATE or a DELETE, on one thread at a time.
 type Modifier struct {
@@ -42,10 +43,9 @@ func NewModifier(m *bind.Modify, claimed *vector.Batch) *Modifier {
 	return modifier
 }
 
-// Apply takes rows of the statement's plan. It passes over those whose key is
-// not claimed, as PostgreSQL passes over rows that came after its snapshot.
-func (m *Modifier) Apply(planRows *vector.Batch) (Effect, error) {
-	rows, err := m.onlyClaimed(planRows)
+// Apply takes rows of the statement's plan.
+func (m *Modifier) Apply(rows *vector.Batch) (Effect, error) {
+	err := m.checkClaimed(rows)
 	if err != nil || rows.Rows() == 0 {
 		return Effect{}, err
 	}
@@ -63,21 +63,20 @@ func (m *Modifier) Apply(planRows *vector.Batch) (Effect, error) {
 	return effect, err
 }
 
-func (m *Modifier) onlyClaimed(rows *vector.Batch) (*vector.Batch, error) {
+func (m *Modifier) checkClaimed(rows *vector.Batch) error {
 	if m.claimed == nil || rows.Rows() == 0 {
-		return rows, nil
+		return nil
 	}
 	rows = dense(rows)
 	key, err := m.key.Eval(rows)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	m.keys.Encode(key.Columns, nil, rows.Len)
-	kept := make([]int32, 0, rows.Len)
 	for row := range rows.Len {
-		if m.claimed[string(m.keys.At(row))] {
-			kept = append(kept, int32(row))
+		if !m.claimed[string(m.keys.At(row))] {
+			return ErrUnclaimed
 		}
 	}
-	return restricted(rows, kept), nil
+	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector/filter"
@@ -118,14 +119,25 @@ func likeTest(call *Call) (Expr, filter.Condition) {
 	switch {
 	case len(p.ends) == 1:
 		return call.args[0], equalTo(types.TextValue(string(start)))
-	case len(p.ends) == 2 && len(p.run(1)) == 0 && len(start) > 0 && start[len(start)-1] < unicode.MaxASCII:
-		low := inclusive(types.TextValue(string(start)))
-		start[len(start)-1]++
-		high := filter.Bound{Set: true, Value: types.TextValue(string(start))}
-		return call.args[0], filter.Condition{Test: filter.Between, Low: low, High: high}
+	case len(p.ends) == 2 && len(p.run(1)) == 0:
+		return call.args[0], filter.Condition{Test: filter.Between, Low: inclusive(types.TextValue(string(start))), High: pastPrefix(start)}
 	default:
 		return nil, filter.Condition{}
 	}
+}
+
+// pastPrefix returns the least text above all that have a prefix, if there is one. Bytes of UTF-8 sort as their characters do.
+func pastPrefix(prefix []byte) filter.Bound {
+	last, size := utf8.DecodeLastRune(prefix)
+	switch prefix = prefix[:len(prefix)-size]; {
+	case size == 0:
+		return filter.Bound{}
+	case last == unicode.MaxRune:
+		return pastPrefix(prefix)
+	}
+	for last++; !utf8.ValidRune(last); last++ {
+	}
+	return filter.Bound{Set: true, Value: types.TextValue(string(prefix) + string(last))}
 }
 
 // columnUnder returns the column that e is, but for casts that keep every value, or nil.

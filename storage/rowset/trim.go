@@ -1,0 +1,72 @@
+package rowset
+
+import (
+	"slices"
+
+	"github.com/troupe-db/troupe/storage/meta"
+)
+
+// Held lists the commits of the snapshots that are held, in ascending order. The
+// first is the horizon. The last is the current one, and stands for all later ones too.
+type Held []meta.CommitNumber
+
+// sees reports whether a snapshot may read what was live from one commit until another.
+func (held Held) sees(added, retired meta.CommitNumber) bool {
+	i, _ := slices.BinarySearch(held, added)
+	return retired > held[min(i, len(held)-1)]
+}
+
+// HoldsRetired reports whether Trim or ForgetMoves may come to free memory.
+func (h *History) HoldsRetired() bool {
+	return len(h.conversions) > 0 || slices.ContainsFunc(h.tails, func(t *tail) bool { return t.retired != 0 })
+}
+
+// Trim forgets what no snapshot can read. A tail, which takes much memory,
+// goes even before the horizon has passed it if it came and went between two snapshots.
+func (h *History) Trim(held Held) {
+	horizon, tails := held[0], len(h.tails)
+	unseen := func(t *tail) bool { return t.retired != 0 && !held.sees(t.added, t.retired) }
+	h.tails = slices.DeleteFunc(h.tails, unseen)
+	if h.ForgetMoves(horizon); len(h.tails) == tails && (h.oldestRetired == 0 || h.oldestRetired > horizon) {
+		return
+	}
+	h.rowsets = slices.DeleteFunc(h.rowsets, func(e *entry) bool {
+		if e.live() || e.Retired > horizon && (e.tail == nil || !unseen(e.tail)) {
+			return false
+		}
+		for _, seg := range e.Segments {
+			if state := h.segments[seg.ID]; state != nil && state.rowset == e {
+				delete(h.segments, seg.ID)
+			}
+		}
+		return true
+	})
+	h.reindex()
+}
+
+// ForgetMoves drops the maps of row ids of the swaps through a commit. A load that
+// needed one searches again, and a write that marks rows by older ids is refused.
+func (h *History) ForgetMoves(through meta.CommitNumber) {
+	if len(h.conversions) > 0 && h.conversions[0].commit <= through {
+		// A search that is under way may hold the list.
+		h.conversions = slices.DeleteFunc(slices.Clone(h.conversions), func(c conversion) bool { return c.commit <= through })
+	}
+}
+
+// fold unites the marks that no snapshot tells apart, in the segments that changes have marked.
+func (h *History) fold(held Held, changes []meta.Change) {
+	passed := h.versionAt(held[0])
+	var versions []meta.Version
+	for _, change := range changes {
+		for _, marks := range change.Marks {
+			dead := &h.segments[marks.Segment].dead
+			if *dead = dead.fold(passed); len(dead.recent) < 2*foldVersions+len(held) {
+				continue
+			}
+			for _, commit := range held[len(versions):] {
+				versions = append(versions, h.versionAt(commit))
+			}
+			*dead = dead.thin(versions)
+		}
+	}
+}
