@@ -145,13 +145,13 @@ func (n *Node) openStorage(config Config) (*blob.Store, *meta.Store, error) {
 			return nil, nil, err
 		}
 		n.storage = append(n.storage, lock)
-		if storage, err = OpenFolder(config.DataDir, meta.Options{Logger: config.Logger, LogBytes: config.Limits.LogBytes}); err != nil {
+		if storage, err = OpenFolder(config.DataDir, config.Limits.LogBytes, config.Logger); err != nil {
 			return nil, nil, err
 		}
 	}
 	files := blob.NewStore(storage.Files)
 	n.storage = append(n.storage, files)
-	store, err := meta.Open("", meta.Options{LogBytes: config.Limits.LogBytes, Log: storage.Log, KV: storage.KV})
+	store, err := meta.Open(storage.Log, storage.KV, config.Limits.LogBytes)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -160,10 +160,10 @@ func (n *Node) openStorage(config Config) (*blob.Store, *meta.Store, error) {
 }
 
 // OpenFolder opens the storage in a data folder, or creates it.
-func OpenFolder(dir string, options meta.Options) (storage *Storage, err error) {
+func OpenFolder(dir string, logBytes int64, logger *slog.Logger) (storage *Storage, err error) {
 	storage = new(Storage)
 	if storage.Files, err = blob.Disk(filepath.Join(dir, "segments")); err == nil {
-		storage.Log, storage.KV, err = meta.OpenFolder(filepath.Join(dir, "meta"), options)
+		storage.Log, storage.KV, err = meta.OpenFolder(filepath.Join(dir, "meta"), logBytes, logger)
 	}
 	return storage, err
 }

@@ -32,7 +32,7 @@ func conforms(t *testing.T, test func(*subject)) {
 		closeAll := func() { s.check(errors.Join(s.Log.Close(), s.KV.Close())) }
 		open := func() {
 			var err error
-			s.Storage, err = supervision.OpenFolder(dir, meta.Options{LogBytes: 32 << 10})
+			s.Storage, err = supervision.OpenFolder(dir, 32<<10, nil)
 			s.check(err)
 		}
 		s.reopen = func() {
@@ -144,7 +144,7 @@ func TestOpenFilesOutliveTheirNames(t *testing.T) {
 		s.check(errors.Join(err, reader.Close()))
 		s.equal(string(p)+s.list(), "x")
 		_, err = writer.Write(p)
-		s.is(errors.Join(err), fs.ErrClosed)
+		s.is(err, fs.ErrClosed)
 		s.is(writer.Sync(), fs.ErrClosed)
 		s.is(writer.Close(), fs.ErrClosed)
 	})

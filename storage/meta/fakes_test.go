@@ -124,6 +124,14 @@ func wantError(t *testing.T, err error, state sqlerr.State, text string) {
 	}
 }
 
+func openDir(dir string, logBytes int64) (*Store, error) {
+	log, kv, err := OpenFolder(dir, logBytes, nil)
+	if err != nil {
+		return nil, err
+	}
+	return Open(log, kv, logBytes)
+}
+
 func takeover(s *Store) (*Writer, Head) {
 	w := s.Fence()
 	return w, must(w.Head())

@@ -44,6 +44,11 @@ func (f folder) needRoom(path string, sizeBytes int64) error {
 	return disk.Fault(err, "find room in", path)
 }
 
+// OpenFolder opens the real log and KV in dir, or creates them, for an Open with the same logBytes. The logger may be nil.
+func OpenFolder(dir string, logBytes int64, logger *slog.Logger) (Log, KV, error) {
+	return openFolder(realFolder(dir, cmp.Or(logBytes, defaultLogBytes), logger))
+}
+
 func openFolder(f folder) (Log, KV, error) {
 	if err := disk.MakeDir(f.dir); err != nil {
 		return nil, nil, err

@@ -48,7 +48,7 @@ func copyFolder(target, dir string) error {
 // filled returns an open store with that many inserts, applied.
 func filled(t *testing.T, inserts int) (*Store, string) {
 	dir := t.TempDir()
-	s := must(Open(dir, Options{LogBytes: 16 << 10}))
+	s := must(openDir(dir, 16 << 10))
 	t.Cleanup(func() { s.Close() })
 	w, _ := takeover(s)
 	for n := 1; n <= inserts; n++ {
@@ -76,7 +76,7 @@ func TestLostPartIsDamage(t *testing.T) {
 			check(spoil(path))
 		}
 		for range 2 {
-			_, err := Open(target, Options{})
+			_, err := openDir(target, 0)
 			wantError(t, err, sqlerr.DataCorrupted, target)
 		}
 	}
@@ -95,7 +95,7 @@ func TestCrashInFirstOpen(t *testing.T) {
 			check(os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
 			check(os.WriteFile(filepath.Join(dir, name), []byte("torn"), 0o600))
 		}
-		check(must(Open(dir, Options{})).Close())
+		check(must(openDir(dir, 0)).Close())
 	}
 	// Created, but killed before the first record and as Badger made a file.
 	dir := t.TempDir()
@@ -105,7 +105,7 @@ func TestCrashInFirstOpen(t *testing.T) {
 	check(kv.Close())
 	check(os.WriteFile(filepath.Join(dir, "badger", "00007.mem"), nil, 0o600))
 	check(os.WriteFile(filepath.Join(dir, "badger", "000007.vlog"), nil, 0o600))
-	check(must(Open(dir, Options{})).Close())
+	check(must(openDir(dir, 0)).Close())
 }
 
 func TestFlippedBitInBadgerIsNeverSilent(t *testing.T) {
@@ -119,7 +119,7 @@ func TestFlippedBitInBadgerIsNeverSilent(t *testing.T) {
 			target := t.TempDir()
 			check(copyFolder(target, dir))
 			flip(filepath.Join(target, "badger", filepath.Base(path)), offset)
-			if s, err := Open(target, Options{}); err != nil {
+			if s, err := openDir(target, 0); err != nil {
 				wantError(t, err, sqlerr.DataCorrupted, target)
 				refused++
 			} else {
@@ -149,7 +149,7 @@ func TestNewerLogIsRefused(t *testing.T) {
 	data[12]++
 	seal(data[:blockBytes])
 	check(os.WriteFile(path, data, 0o600))
-	_, err := Open(dir, Options{})
+	_, err := openDir(dir, 0)
 	wantError(t, err, sqlerr.FeatureNotSupported, "metadata format 2")
 }
 
@@ -160,7 +160,7 @@ func TestFullDisk(t *testing.T) {
 		f.freeBytes = func() (int64, error) { return free, nil }
 		log, kv, err := openFolder(f)
 		check(err)
-		s := must(Open("", Options{Log: log, KV: kv}))
+		s := must(Open(log, kv, 0))
 		t.Cleanup(func() { s.Close() })
 		w, _ := takeover(s)
 		return s, w

@@ -323,7 +323,7 @@ func TestModelUnderFaults(t *testing.T) {
 			kv.Rand = r
 			crash := func(*Store) *Store {
 				log.Rand = nil
-				s := must(Open("", Options{Log: log, KV: kv, LogBytes: 16 << 10}))
+				s := must(Open(log, kv, 16 << 10))
 				log.Rand = r
 				return s
 			}
@@ -343,7 +343,7 @@ func TestModelOnDisk(t *testing.T) {
 					}
 					check(s.Close())
 				}
-				return must(Open(dir, Options{LogBytes: 16 << 10}))
+				return must(openDir(dir, 16 << 10))
 			}
 			runModel(t, r, 200, restart, nil)
 		})

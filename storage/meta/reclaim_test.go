@@ -55,7 +55,7 @@ func TestReclaimBesideAppends(t *testing.T) {
 	close(appended)
 	janitor.Wait()
 	check(s.Close())
-	s = must(Open(dir, Options{}))
+	s = must(openDir(dir, 0))
 	defer s.Close()
 	if got := must(s.Tablet(someTablet)); len(got.Rowsets) != 1 || len(got.Marks) != 1 || got.Marks[0].Rows.GetCardinality() != commits {
 		t.Fatalf("got %v", got)
@@ -78,7 +78,7 @@ func TestShrinkGivesBackTheRoom(t *testing.T) {
 	// The sizes leave the waste in the memtable, in tables, and in the value log.
 	for _, c := range []struct{ writes, sizeBytes int }{{40, 10 << 10}, {400, 50 << 10}, {30, 2 * valueThresholdBytes}} {
 		dir := t.TempDir()
-		s := must(Open(dir, Options{}))
+		s := must(openDir(dir, 0))
 		w, _ := takeover(s)
 		fresh, n := roomTaken(dir), 0
 		for round := range 2 {
@@ -107,9 +107,46 @@ func TestShrinkGivesBackTheRoom(t *testing.T) {
 		crashed := crashCopy(t, s, dir)
 		check(s.Close())
 		for _, dir := range []string{dir, crashed} {
-			s = must(Open(dir, Options{}))
+			s = must(openDir(dir, 0))
 			wantRowsets(t, s, 1)
 			check(s.Close())
 		}
 	}
+}
+
+// shrinkingLog lets a test act between the checkpoint of a Shrink and its work on the KV.
+type shrinkingLog struct {
+	*memLog
+	trimmed func()
+}
+
+func (l *shrinkingLog) Trim(uint64) { l.trimmed() }
+
+type sizedKV struct {
+	*memKV
+	t *testing.T
+}
+
+func (k sizedKV) Shrink(liveBytes int64) error {
+	var storedBytes int64
+	for key, value := range k.values {
+		storedBytes += int64(len(key) + len(value))
+	}
+	if storedBytes > liveBytes+1<<10 {
+		k.t.Errorf("the KV has %d bytes, and is told of %d", storedBytes, liveBytes)
+	}
+	return nil
+}
+
+func TestShrinkDoesNotCountWhatTheKVStillHolds(t *testing.T) {
+	log := &shrinkingLog{newMemLog(), func() {}}
+	s := must(Open(log, sizedKV{newMemKV(), t}, 0))
+	w, _ := takeover(s)
+	check(w.Append(insert(1, make([]byte, 50<<10))))
+	check(w.Append(dropSomeTablet(2)))
+	log.trimmed = func() { must(w.Reclaim(2)) }
+	check(s.Shrink())
+	log.trimmed = func() {}
+	check(s.Shrink())
+	wantRowsets(t, s, 0)
 }

@@ -1,6 +1,10 @@
 package meta
 
-import "github.com/troupe-db/troupe/storage/internal/disk"
+import (
+	"bytes"
+
+	"github.com/troupe-db/troupe/storage/internal/disk"
+)
 
 // leastWasteBytes is the least dead room for which Badger is reopened.
 const leastWasteBytes = 64 << 10
@@ -27,8 +31,11 @@ func (s *Store) Shrink() error {
 		return errClosed
 	}
 	s.mu.Lock()
-	liveBytes := s.state.liveBytes
+	liveBytes, quiet := s.state.liveBytes, len(s.unapplied) == 0
 	s.mu.Unlock()
+	if !quiet {
+		return nil // The KV would take entries that are forgotten since the checkpoint for overhead, and never give their room back.
+	}
 	return disk.Fault(s.kv.Shrink(liveBytes), "shrink", s.kv.Path())
 }
 
@@ -60,6 +67,10 @@ func (k *badgerKV) Shrink(liveBytes int64) error {
 	}
 	if err := k.folder.needRoom(k.Path(), badgerReserveBytes+usedBytes); err != nil {
 		return err
+	}
+	// Dead entries may already lie in the last level, where only an overlap gets them compacted again. So delete two keys that span all others.
+	if k.failure = k.commit([]Entry{{Key: []byte{0}}, {Key: bytes.Repeat([]byte{0xff}, 64)}}); k.failure != nil {
+		return k.failure
 	}
 	// Only closing makes Badger flush its memtable, or compact a small first level. The option
 	// is never left on: closing on a full disk must write no more than the ballast covers.

@@ -3,7 +3,6 @@ package meta
 import (
 	"cmp"
 	"errors"
-	"log/slog"
 	"sync"
 	"sync/atomic"
 
@@ -13,17 +12,6 @@ import (
 
 // defaultLogBytes gives a checkpoint about every 256 small appends, which adds under 1% to their syncs.
 const defaultLogBytes = 2 << 20
-
-// Options adjust Open. The zero value is for production.
-type Options struct {
-	Logger *slog.Logger
-	// LogBytes is the size at which a log file is recycled. A checkpoint
-	// is due at half of it, and at four times it Append runs one itself.
-	LogBytes int64
-	// Log and KV, given together, take the place of the folder. The store closes them.
-	Log Log
-	KV  KV
-}
 
 // Store is a node's metadata. It is safe for concurrent use. Its locks are taken in the order declared.
 type Store struct {
@@ -62,34 +50,15 @@ type Store struct {
 
 var errClosed = sqlerr.New(sqlerr.AdminShutdown, "the metadata store is closed")
 
-// Open recovers the store in dir, or creates it.
-func Open(dir string, options Options) (*Store, error) {
-	s := &Store{
-		log:       options.Log,
-		kv:        options.KV,
-		logBytes:  cmp.Or(options.LogBytes, defaultLogBytes),
-		state:     newState(),
-		unapplied: map[catalog.TabletID][]operation{},
-	}
-	if (s.log == nil) != (s.kv == nil) {
-		return nil, errors.New("meta: Options needs both Log and KV, or neither")
-	}
-	if s.log == nil {
-		var err error
-		if s.log, s.kv, err = OpenFolder(dir, options); err != nil {
-			return nil, err
-		}
-	}
+// Open recovers the store that a log and a KV hold, or creates it, and will close them. LogBytes, unless 0, is the
+// size at which the log is recycled. A checkpoint is due at half of it, and at four times it Append runs one itself.
+func Open(log Log, kv KV, logBytes int64) (*Store, error) {
+	s := &Store{log: log, kv: kv, logBytes: cmp.Or(logBytes, defaultLogBytes), state: newState(), unapplied: map[catalog.TabletID][]operation{}}
 	if err := s.recover(); err != nil {
 		_, _ = s.log.Close(), s.kv.Close()
 		return nil, err
 	}
 	return s, nil
-}
-
-// OpenFolder opens the log and the KV in dir, or creates them.
-func OpenFolder(dir string, options Options) (Log, KV, error) {
-	return openFolder(realFolder(dir, cmp.Or(options.LogBytes, defaultLogBytes), options.Logger))
 }
 
 // Epoch counts the times that the store was opened. On a full disk the count becomes

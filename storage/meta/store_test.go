@@ -22,7 +22,7 @@ var rewrite = flag.Bool("rewrite", false, "write the golden file anew")
 
 func inMemory() (*Store, *Writer, *memLog, *memKV) {
 	log, kv := newMemLog(), newMemKV()
-	s := must(Open("", Options{Log: log, KV: kv}))
+	s := must(Open(log, kv, 0))
 	w, _ := takeover(s)
 	return s, w, log, kv
 }
@@ -111,7 +111,7 @@ func TestDamageInKV(t *testing.T) {
 	check(w.Append(append(insert(1, []byte("a")), insert(2, []byte("b"))...)))
 	check(s.Checkpoint())
 	reopen := func() error {
-		_, err := Open("", Options{Log: log, KV: kv})
+		_, err := Open(log, kv, 0)
 		return err
 	}
 	for key, value := range kv.values {
@@ -148,7 +148,7 @@ func TestRecentIsBounded(t *testing.T) {
 
 // One allocation is the record, and one the path that the check of free space hands to the kernel.
 func TestSmallAppendAllocatesLittle(t *testing.T) {
-	s := must(Open(t.TempDir(), Options{}))
+	s := must(openDir(t.TempDir(), 0))
 	defer s.Close()
 	w, _ := takeover(s)
 	commits := insert(1, []byte("row"))
@@ -165,7 +165,7 @@ func TestSmallAppendAllocatesLittle(t *testing.T) {
 // The sizes straddle Badger's value threshold and its limits on a transaction's bytes and entries.
 func TestLargeCommits(t *testing.T) {
 	dir := t.TempDir()
-	s := must(Open(dir, Options{}))
+	s := must(openDir(dir, 0))
 	w, _ := takeover(s)
 	sizes := []int{64 << 10, valueThresholdBytes - 100, valueThresholdBytes - 100, valueThresholdBytes - 100, valueThresholdBytes, maxValueBytes - 100}
 	for range 15000 {
@@ -179,7 +179,7 @@ func TestLargeCommits(t *testing.T) {
 	check(w.Append(commits))
 	check(s.Close())
 
-	s = must(Open(dir, Options{}))
+	s = must(openDir(dir, 0))
 	defer s.Close()
 	wantRowsets(t, s, len(sizes))
 	for i, rowset := range must(s.Tablet(someTablet)).Rowsets {

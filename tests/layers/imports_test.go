@@ -43,6 +43,8 @@ var layers = [][]string{
 var strangers = map[string][]string{
 	"storage":      {module + "/internal/sql", protoactor},
 	"internal/sql": {protoactor},
+	// The reference model shares no code with the engine.
+	"simtests/model": {module},
 }
 
 // goPackage is what go list says of a package, without its tests.
