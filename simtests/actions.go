@@ -18,15 +18,14 @@ var errNotNow = errors.New("it cannot happen now")
 var verbs = map[string]func(s *simulation, rest string) error{
 	"wait": func(s *simulation, rest string) error {
 		duration, err := time.ParseDuration(rest)
-		s.world.Advance(max(duration, 0))
-		return err
+		return doIf(err == nil && duration > 0, func() { s.world.Advance(duration) })
 	},
-	"start": func(s *simulation, _ string) error { return doIf(s.node == nil, s.start) },
-	"stop":  func(s *simulation, _ string) error { return doIf(s.mayStop(), s.stop) },
-	"crash": func(s *simulation, _ string) error { return doIf(s.node != nil, s.goDown) },
+	"start": func(s *simulation, rest string) error { return doIf(rest == "" && s.node == nil, s.start) },
+	"stop":  func(s *simulation, rest string) error { return doIf(rest == "" && s.mayStop(), s.stop) },
+	"crash": func(s *simulation, rest string) error { return doIf(rest == "" && s.node != nil, s.goDown) },
 	// "die-in N" is a crash within the Nth call to the disk from now.
 	"die-in":     withNumber(func(s *simulation, calls int) { s.disk.DieIn(calls) }),
-	"lose-power": func(s *simulation, _ string) error { return doIf(s.node == nil, s.disk.LosePower) },
+	"lose-power": func(s *simulation, rest string) error { return doIf(rest == "" && s.node == nil, s.disk.LosePower) },
 	"fill":       withNumber(func(s *simulation, level int) { s.disk.Fullness = disk.Fullness(level) }),
 	"fail": func(s *simulation, op string) error {
 		return doIf(slices.Contains(disk.Ops, disk.Op(op)), func() { s.disk.FailNext(disk.Op(op)) })
@@ -45,13 +44,13 @@ var verbs = map[string]func(s *simulation, rest string) error{
 		number, line, _ := strings.Cut(rest, " ")
 		send, err := strconv.Atoi(number)
 		e := s.find(line)
-		return doIf(err == nil && e != nil && e.CanPanic(), func() { s.panicAt(e, send) })
+		return doIf(err == nil && send >= 0 && e != nil && e.CanPanic(), func() { s.panicAt(e, send) })
 	},
 	"cancel": func(s *simulation, name string) error {
 		i := slices.IndexFunc(s.clients, func(c *client) bool { return c.name == name && c.session != nil })
 		return doIf(i >= 0, func() { s.clients[i].session.Cancel() })
 	},
-	"heal": func(s *simulation, _ string) error { return doIf(s.phase == faulty, s.heal) },
+	"heal": func(s *simulation, rest string) error { return doIf(rest == "" && s.phase == faulty, s.heal) },
 }
 
 func doIf(possible bool, action func()) error {
@@ -65,7 +64,7 @@ func doIf(possible bool, action func()) error {
 func withNumber(action func(*simulation, int)) func(*simulation, string) error {
 	return func(s *simulation, rest string) error {
 		n, err := strconv.Atoi(rest)
-		return doIf(err == nil, func() { action(s, n) })
+		return doIf(err == nil && n >= 0, func() { action(s, n) })
 	}
 }
 

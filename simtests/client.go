@@ -66,8 +66,8 @@ func (c *client) perform(s *statement) answer {
 		c.current = nil
 		return answer{err: err}
 	}
-	c.observe("%s sends %.200s", name, s.sql)
-	call := &model.Call{Name: fmt.Sprintf("%s: %.200s", name, s.sql), Op: s.op, Begin: c.world.Tick()}
+	c.observe("%s sends %.200s", name, s)
+	call := &model.Call{Name: fmt.Sprintf("%s: %.200s", name, s), Op: s.op, Begin: c.world.Tick()}
 	c.beginCall(c.name, s, call)
 	a := c.send(s)
 	c.current = nil

@@ -45,9 +45,6 @@ func (s *simulation) endCall(name string, st *statement, call *model.Call, a ans
 		s.observe("%s gets %s (%04x)", name, headline, uint16(xxh3.HashString(string(result))))
 		s.concludeCall(st, call, result)
 		return
-	// A COPY keeps a rewrite out unless it loses its claim, or gives that up to queue behind a DELETE.
-	case st.input != "" && st.table.kind == keyless && sqlerr.Is(a.err, sqlerr.SerializationFailure):
-		s.observe("%s fails: %v", name, a.err)
 	default:
 		s.excuse(name, a.err)
 	}

@@ -23,16 +23,52 @@ func (s *simulation) checkAtRest(operator *client) {
 	if open := s.disk.OpenForWriting(); open != 0 {
 		s.fail("leak", "%d files are still open for writing", open)
 	}
+	if open := s.disk.OpenAndRemoved(); open != 0 {
+		s.fail("leak", "%d files are removed but still open, and so keep their room", open)
+	}
 	// From here on no fault excuses an error.
-	damaged := s.happened["flip"]
+	s.damaged = s.damaged || s.happened["flip"]
 	clear(s.happened)
 	files, leases := s.disk.Files(), s.leases
 	if listed := operator.ask("SELECT coalesce(sum(segments), 0) FROM sys.rowsets"); listed != nil && listed[0] != fmt.Sprint(len(files)) {
 		s.fail("leak", "rowsets list %s files, but the disk has %d: %v", listed[0], len(files), files)
 	}
 	// That query has woken every tablet, and each then tells the compactor what it holds. After damage it is right to have given up.
-	if s.world.Sleep(s.settlingTime()); s.leases != leases && !damaged {
+	if s.world.Sleep(s.settlingTime()); s.leases != leases && !s.damaged {
 		s.fail("compaction", "the compactor had overlooked a tablet")
+	}
+}
+
+// checkStillWorks sees that a node at rest takes writes, and compacts both by itself and when told to.
+func (s *simulation) checkStillWorks(operator *client) {
+	for _, statement := range s.closing {
+		operator.perform(statement)
+	}
+	s.awaitRest()
+	for _, t := range s.tables {
+		definition := strings.Join(operator.ask("SHOW CREATE TABLE "+t.name), "")
+		if !s.damaged && !strings.Contains(definition, "disable_auto_compaction") {
+			s.checkCompacted(operator, t, strings.Contains(definition, "time_series"))
+		}
+		operator.ask("ADMIN COMPACT TABLE " + t.name)
+	}
+	if left := operator.ask("SELECT tablet_id FROM sys.rowsets GROUP BY 1 HAVING count(*) > 1 OR sum(deleted_rows) > 0"); len(left) > 0 {
+		s.fail("compaction", "ADMIN COMPACT has not merged the tablets %v", left)
+	}
+}
+
+func (s *simulation) checkCompacted(operator *client, t *table, isTimeSeries bool) {
+	// Rowsets of falling sizes are rightly left apart, but these tables have room for only a few such.
+	const sizeLevels = 6
+	most := s.limits.Compaction.LeastScore + sizeLevels
+	if isTimeSeries {
+		most = timeSeriesFiles
+	}
+	if left := operator.ask(fmt.Sprintf("SELECT tablet_id FROM sys.tablets WHERE table_name = '%s' AND compaction_score > %d", t.name, most)); len(left) > 0 {
+		s.fail("compaction", "the tablets %v have scores above %d", left, most)
+	}
+	if left := operator.ask("SELECT tablet_id FROM sys.rowsets WHERE delete_predicate IS NOT NULL AND table_name = '" + t.name + "'"); len(left) > 0 {
+		s.fail("compaction", "the tablets %v have predicates that are not applied", left)
 	}
 }
 

@@ -27,6 +27,7 @@ func (s *simulation) operate() {
 	}
 	s.world.WaitUntil(func() bool { return s.phase == healed && !s.stopping && s.clientsHaveLeft() })
 	s.checkAtRest(operator)
+	s.checkStillWorks(operator)
 	operator.readTables()
 	s.phase = rested
 }

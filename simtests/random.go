@@ -100,7 +100,7 @@ func (d *randomDirector) act(s *simulation) {
 	switch {
 	case s.node == nil:
 		d.restart(s)
-	case s.phase == rested, s.disk.LogIsBroken() && (s.phase != faulty || d.oneIn(100)):
+	case s.phase == rested, s.disk.NeedsRestart() && (s.phase != faulty || d.oneIn(100)):
 		s.must("crash")
 	case s.phase == faulty && (s.begun >= d.healAfter || now.Sub(d.begunAt) > patience):
 		d.stalls = nil

@@ -18,26 +18,21 @@ import (
 // lineTime is how long a script runs on after each line: enough for an actor to restart, and too little for any upkeep.
 const lineTime = 10 * ms
 
-// TestScripts plays the known races. Events happen oldest first, except as these lines say:
+// TestScripts plays the known races. Each begins with "run" and any settings: seed=N for that seed's limits, then
+// small-write-bytes, tail-rowsets, piece-bytes or segment-rows. Events happen oldest first, except as these lines say:
 //
-//	NAME: SQL [< ROW ROW…]   a client sends a statement, and a COPY's rows
+//	NAME: SQL [< ROW ROW…]   a client sends a statement, and a COPY's rows; one named partial… sends a partial update
 //	hold TEXT                events whose names contain the text wait
 //	release TEXT             they go on, and there must be one
 //	panic [N] TEXT           the receiver of the next such message panics, at its Nth send or else at once
 //	wait DURATION            time passes
-//	rest                     the faults end, and the node must come to rest holding nothing
+//	rest                     the node must come to rest holding nothing
 //
 // Any other line is an action of a trace, such as "crash", "start" or "fail sync". The output has each result as it comes.
 func TestScripts(t *testing.T) {
 	datadriven.Walk(t, "testdata/scripts", func(t *testing.T, path string) {
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
-			limits := supervision.DefaultLimits()
-			d.MaybeScanArgs(t, "small-write-bytes", &limits.SmallWriteBytes)
-			d.MaybeScanArgs(t, "tail-rowsets", &limits.TailRowsets)
-			d.MaybeScanArgs(t, "piece-bytes", &limits.PieceBytes)
-			d.MaybeScanArgs(t, "segment-rows", &limits.SegmentRows)
-			limits.CacheBytes = 0
-			p := &player{simulation: newSimulation(trial{}, &plan{config: config{threads: 2, limits: limits}})}
+			p := &player{simulation: newSimulation(trial{}, &plan{config: scriptConfig(t, d)})}
 			defer p.world.Reset()
 			p.onStart, p.phase = func() {}, faulty
 			for line := range strings.SplitSeq("start\n"+d.Input, "\n") {
@@ -45,12 +40,35 @@ func TestScripts(t *testing.T) {
 					d.Fatalf(t, "%s: %v %v\n%v", line, err, p.violation, &p.trace)
 				}
 			}
-			if len(p.holds)+len(p.panics) > 0 || !p.clientsHaveLeft() {
-				d.Fatalf(t, "at the end these are left: holds %q, panics %q; %s\n%v", p.holds, p.panics, p.unfinished(), &p.trace)
+			if len(p.holds)+len(p.panics)+len(p.disk.Unspent()) > 0 || !p.clientsHaveLeft() {
+				d.Fatalf(t, "at the end these are left: holds %q, panics %q, failures %q; %s\n%v", p.holds, p.panics, p.disk.Unspent(), p.unfinished(), &p.trace)
 			}
 			return p.output.String()
 		})
 	})
+}
+
+func scriptConfig(t *testing.T, d *datadriven.TestData) config {
+	if d.Cmd != "run" {
+		d.Fatalf(t, "a script begins with run, not %q", d.Cmd)
+	}
+	c := config{threads: 2, limits: supervision.DefaultLimits()}
+	c.limits.CacheBytes = 0
+	for _, arg := range d.CmdArgs {
+		var seed uint64
+		if limit := map[string]*int{
+			"small-write-bytes": &c.limits.SmallWriteBytes, "tail-rowsets": &c.limits.TailRowsets,
+			"piece-bytes": &c.limits.PieceBytes, "segment-rows": &c.limits.SegmentRows,
+		}[arg.Key]; limit != nil {
+			arg.Scan(t, 0, limit)
+		} else if arg.Key == "seed" {
+			arg.Scan(t, 0, &seed)
+			c = trial{seed: seed}.plan().config
+		} else {
+			d.Fatalf(t, "there is no setting %q", arg.Key)
+		}
+	}
+	return c
 }
 
 type player struct {
@@ -124,7 +142,6 @@ func (p *player) rest() error {
 		operator.disconnect()
 		rested = true
 	})
-	p.disk.Heal()
 	p.runFor(10 * p.settlingTime())
 	return doIf(rested, func() {})
 }

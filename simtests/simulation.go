@@ -46,6 +46,8 @@ type simulation struct {
 	doubts []*doubt
 	// happened has the faults so far, which excuse errors.
 	happened map[string]bool
+	// damaged says that a bit was flipped, which may have made the compactor give a tablet up.
+	damaged bool
 	watcher
 
 	violation *violation
@@ -154,6 +156,7 @@ func (s *simulation) start() {
 		s.fail("start", "the node does not start: %v", err)
 	case err != nil:
 		s.observe("start fails: %v", err)
+		s.disk.Recover()
 	default:
 		budget, _ := node.Memory()
 		s.node, s.hog = node, budget.NewAccount()

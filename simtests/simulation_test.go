@@ -62,12 +62,14 @@ func runOne(t *testing.T, one trial) {
 		one = shrink(one, s.violation.recursIn)
 		t.Logf("shrunk to: %v", one)
 		s = simulate(one)
+		listing := fmt.Sprintf("threads=%d limits=%+v", s.threads, s.limits)
 		for _, table := range s.tables {
-			t.Log(table.create)
+			listing += "\nsetup: " + table.create
 		}
 		for _, statement := range s.statements {
-			t.Logf("client%d #%d %.300s", statement.client+1, statement.number, statement.sql)
+			listing += fmt.Sprintf("\n#%d client%d: %.1000v", statement.number, statement.client+1, statement)
 		}
+		t.Log(listing)
 	}
 	conclude(t, s)
 }

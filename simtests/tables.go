@@ -7,6 +7,8 @@ import (
 	"github.com/troupe-db/troupe/simtests/model"
 )
 
+const timeSeriesFiles = 10
+
 // kind is one way to declare a table.
 type kind struct {
 	model.Schema
@@ -79,7 +81,7 @@ func (t *table) definition(d dice) string {
 		properties = append(properties, `"function_column.sequence_col" = "s"`)
 	}
 	if t.kind == duplicate && d.oneIn(4) {
-		properties = append(properties, `"compaction_policy" = "time_series"`, `"time_series_compaction_file_count_threshold" = "10"`)
+		properties = append(properties, `"compaction_policy" = "time_series"`, fmt.Sprintf(`"time_series_compaction_file_count_threshold" = "%d"`, timeSeriesFiles))
 	}
 	return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (%s) %s %s PROPERTIES (%s)", t.name, columns, t.keyClause, spread, strings.Join(properties, ", "))
 }

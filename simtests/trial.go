@@ -49,6 +49,11 @@ func parseTrial(line string) (t trial, err error) {
 		case "order":
 			t.order, err = strconv.ParseUint(value, 10, 64)
 		case "faults":
+			for _, name := range list {
+				if !slices.ContainsFunc(faults, func(f fault) bool { return f.name == name }) {
+					err = fmt.Errorf("there is no fault %q", name)
+				}
+			}
 			t.faults = list
 		case "statements":
 			t.statements = make([]int, len(list))
@@ -71,7 +76,9 @@ type plan struct {
 	config
 	tables     []*table
 	statements []*statement
-	faults     []string
+	// closing are sent once the node has come to rest, when nothing may fail.
+	closing []*statement
+	faults  []string
 }
 
 func (t trial) plan() *plan {
@@ -81,7 +88,7 @@ func (t trial) plan() *plan {
 		scale = 64 // For more rows than a batch holds, or than a statement claims one by one.
 	}
 	p := &plan{config: randomConfig(d, scale), tables: randomTables(d, scale), faults: randomFaults(d)}
-	p.statements = randomStatements(d, p.tables)
+	p.statements, p.closing = randomStatements(d, p.tables)
 	if t.faults != nil {
 		p.faults = t.faults
 	}

@@ -12,15 +12,19 @@ import (
 
 // excuses lists, for each error that the model does not foresee, the actions that may cause it.
 var excuses = map[sqlerr.State][]string{
-	sqlerr.IOError:           {"fail"},
-	sqlerr.DiskFull:          {"fill"},
-	sqlerr.OutOfMemory:       {"squeeze"},
-	sqlerr.DataCorrupted:     {"flip"},
-	sqlerr.InternalError:     {"panic"},
-	sqlerr.QueryCanceled:     {"cancel"},
-	sqlerr.AdminShutdown:     {"stop", "panic"},
-	sqlerr.CompletionUnknown: {"stop", "panic", "fail"},
+	sqlerr.IOError:              {"fail"},
+	sqlerr.DiskFull:             {"fill"},
+	sqlerr.OutOfMemory:          {"squeeze"},
+	sqlerr.DataCorrupted:        {"flip"},
+	sqlerr.InternalError:        {"panic"},
+	sqlerr.SerializationFailure: {"panic"},
+	sqlerr.QueryCanceled:        {"cancel"},
+	sqlerr.AdminShutdown:        {"stop", "panic"},
+	sqlerr.CompletionUnknown:    {"stop", "panic", "fail"},
 }
+
+// patientLeases is how many leases in a row ADMIN COMPACT may lose before it gives up.
+const patientLeases = 16
 
 // excuse fails the run unless a fault accounts for an error.
 func (s *simulation) excuse(who string, err error) {
@@ -30,6 +34,7 @@ func (s *simulation) excuse(who string, err error) {
 	excused := slices.ContainsFunc(excuses[state], func(action string) bool { return s.happened[action] })
 	switch {
 	case err == errLeft || s.disk.Dead():
+	case state == sqlerr.ObjectInUse && s.lostLeases > patientLeases && s.happened["wait"]:
 	case excused && !isNeverExcused(err.Error()):
 	default:
 		s.fail("error", "%s failed for no reason: %s %v", who, state, err)

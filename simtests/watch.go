@@ -45,7 +45,6 @@ var (
 	tapeSpilled        = path("tape of a merge spilled")
 	swapDropped        = path("swap dropped")
 	leaseLapsed        = path("result of a lapsed lease")
-	leaseRefused       = path("lease refused for an overlap")
 	commitLost         = path("commit lost and sent again")
 	writerSlowed       = path("writer slowed")
 )
@@ -56,8 +55,8 @@ type watcher struct {
 	// activity counts the messages that are not just a clock's, and diskFaults what faults did to the disk.
 	activity, diskFaults int
 	// leases counts the requests for one.
-	leases   int
-	healedAt time.Time
+	leases, lostLeases int
+	healedAt           time.Time
 	// renewed is when each lease was last granted or renewed, and lapsed has those whose result came too late.
 	renewed map[tablet.LeaseID]time.Time
 	lapsed  map[tablet.LeaseID]bool
@@ -101,9 +100,12 @@ func (s *simulation) watch(e *world.Event) {
 	case tablet.AskLease:
 		s.leases++
 	case tablet.Leased:
-		s.reachIf(leaseRefused, errors.Is(m.Err, tablet.ErrLeased))
 		if _, known := s.renewed[m.Lease]; m.Err == nil && !known {
 			s.renewed[m.Lease] = e.Sent
+		}
+	case tablet.LeaseEnded:
+		if errors.Is(m.Err, tablet.ErrLeaseLost) {
+			s.lostLeases++
 		}
 	case tablet.Renew:
 		if !s.hasLapsed(m.Lease) {

@@ -30,6 +30,18 @@ type statement struct {
 	manner manner
 }
 
+// String has the form of a script's line, but for the client.
+func (s *statement) String() string {
+	text := s.sql
+	if s.input != "" {
+		text += " < " + strings.ReplaceAll(s.input, "\n", " ")
+	}
+	if s.partial {
+		text = "(partial) " + text
+	}
+	return [...]string{dawdles: "(dawdles) ", abandons: "(abandons) ", vanishes: "(vanishes) "}[s.manner] + text
+}
+
 // manner is how a client behaves in the middle of a COPY or a result.
 type manner int
 
@@ -67,7 +79,7 @@ type author struct {
 	lastNote int64
 }
 
-func randomStatements(d dice, tables []*table) []*statement {
+func randomStatements(d dice, tables []*table) (statements, closing []*statement) {
 	// Each run leans on some operations and leaves others out, which reaches further than an even mix.
 	weights := make([]int, len(operations))
 	for i, op := range operations {
@@ -76,7 +88,6 @@ func randomStatements(d dice, tables []*table) []*statement {
 		}
 	}
 	a, clients, longestPause := &author{dice: d}, d.between(2, 5), oneOf(d, 0, 2*ms, 30*ms)
-	var statements []*statement
 	for count := d.between(20, 80); len(statements) < count; {
 		a.table = oneOf(d, tables...)
 		s := operations[d.weighted(weights)].write(a)
@@ -92,10 +103,17 @@ func randomStatements(d dice, tables []*table) []*statement {
 			statements = append(statements, &statement{client: s.client, table: a.table, sql: a.create, op: model.Create{}})
 		}
 	}
-	for i, s := range statements {
+	for _, a.table = range tables {
+		for _, s := range []*statement{a.load(), a.update(), a.load(), a.delete()} {
+			if s != nil {
+				s.table, closing = a.table, append(closing, s)
+			}
+		}
+	}
+	for i, s := range slices.Concat(statements, closing) {
 		s.number = i + 1
 	}
-	return statements
+	return statements, closing
 }
 
 func (a *author) value(most int) int64 {

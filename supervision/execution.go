@@ -10,9 +10,11 @@ import (
 // A COPY's input goes to the loader in pieces: large enough to sort and route
 // efficiently, and small enough that those in flight suit the memory limit.
 const (
-	minPieceBytes   = 64 << 10
-	piecesPerLimit  = 256
-	piecesPerThread = 2
+	minPieceBytes = 64 << 10
+	// minGrowingPieceBytes is the least for rows that the omitted columns make much larger.
+	minGrowingPieceBytes = 2 << 10
+	piecesPerLimit       = 256
+	piecesPerThread      = 2
 )
 
 // Result is what a statement did.
@@ -75,7 +77,7 @@ func (e *Execution) Next() (*vector.Batch, error) {
 func (e *Execution) Write(data []byte) error {
 	node := e.session.node
 	pieceBytes := int(min(max(node.budget.Limit()/piecesPerLimit, minPieceBytes), int64(node.limits.PieceBytes)))
-	pieceBytes = max(pieceBytes/e.growth, 1)
+	pieceBytes = max(pieceBytes/e.growth, min(pieceBytes, minGrowingPieceBytes))
 	for len(data) > 0 {
 		n := min(len(data), pieceBytes-len(e.piece))
 		e.piece, data = append(e.piece, data[:n]...), data[n:]

@@ -25,6 +25,7 @@ type spy struct {
 	alive atomic.Int64
 	// holdIO, while set, delays every I/O job until it is closed.
 	holdIO atomic.Pointer[chan struct{}]
+	heldIO atomic.Int64
 }
 
 func (s *spy) watch(see func(host.Message)) { s.see.Store(&see) }
@@ -35,6 +36,7 @@ func (s *spy) IO(job func()) {
 	hold := s.holdIO.Load()
 	s.Host.IO(func() {
 		if hold != nil {
+			s.heldIO.Add(1)
 			<-*hold
 		}
 		job()

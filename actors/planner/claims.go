@@ -16,8 +16,7 @@ import (
 // claims are a statement's turns at its tablets. It asks for all of them before it
 // does anything else, one by one in ascending order, and so no wait can form a cycle.
 type claims struct {
-	id   tablet.ClaimID
-	kind tablet.ClaimKind
+	id tablet.ClaimID
 	// shares ascend by tablet. The first without a grant is being waited for.
 	shares []keyShare
 	grants map[catalog.TabletID]tablet.Grant
@@ -84,8 +83,8 @@ func (s *statement) awaitPassage(steps []publisher.Step, then func()) {
 }
 
 func (s *statement) claim(kind tablet.ClaimKind, shares []keyShare, then func()) {
-	s.releaseClaims()
-	c := &claims{id: tablet.ClaimID(s.self.Unique()), kind: kind, shares: shares, grants: map[catalog.TabletID]tablet.Grant{}}
+	s.releaseClaims(s.claims)
+	c := &claims{id: tablet.ClaimID(s.self.Unique()), shares: shares, grants: map[catalog.TabletID]tablet.Grant{}}
 	s.claims = c
 	send := func() {
 		next := shares[len(c.grants)]
@@ -109,17 +108,16 @@ func (s *statement) claim(kind tablet.ClaimKind, shares []keyShare, then func())
 
 // grant returns what a write to a tablet must show for the rows that it read, or 0.
 func (c *claims) grant(id catalog.TabletID) tablet.Grant {
-	if c == nil || !c.kind.Reads() {
+	if c == nil {
 		return 0
 	}
 	return c.grants[id]
 }
 
-func (s *statement) releaseClaims() {
-	if c := s.claims; c != nil {
+func (s *statement) releaseClaims(c *claims) {
+	if c != nil {
 		for _, share := range c.shares[:min(len(c.grants)+1, len(c.shares))] {
 			s.self.Send(s.env.Tablets, tablet.Release{Address: share.Address, ID: c.id})
 		}
-		s.claims = nil
 	}
 }

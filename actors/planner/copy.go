@@ -12,6 +12,7 @@ const valueBytes = 8
 
 func (s *statement) copyFrom(b *bind.CopyFrom) {
 	begin := func() {
+		s.loading, s.claims = s.claims, nil
 		s.load(loader.Order{Table: b.Table, Load: b.Load, Copy: b})
 		s.tellBegun(Begun{CopyInFields: len(b.Fields), CopyInGrowth: max(weight(b.Table.Visible())/weight(b.Fields), 1)})
 	}

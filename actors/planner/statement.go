@@ -196,7 +196,9 @@ func (s *statement) letGo() {
 		s.request.withdraw()
 	}
 	s.request = nil
-	s.releaseClaims()
+	s.releaseClaims(s.claims)
+	s.releaseClaims(s.loading)
+	s.claims, s.loading = nil, nil
 	s.endTransaction()
 }
 

@@ -20,7 +20,8 @@ type transaction struct {
 	// loader is set until it has had its last word, which goes to afterLoad.
 	loader    *actor.PID
 	afterLoad func(loader.Loaded)
-	claims    *claims
+	// claims are for rows or for passage, and loading is a COPY's against rewrites.
+	claims, loading *claims
 	// counters are those that the statement takes values from.
 	counters  []catalog.ID
 	returning *returning

@@ -6,7 +6,6 @@ import (
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/storage/meta"
-	"github.com/troupe-db/troupe/storage/rowset"
 )
 
 // Snapshot is the whole database at one commit. What it can see is kept until it is released.
@@ -51,9 +50,9 @@ func (s *Snapshots) advance(c *catalog.Catalog, commit meta.CommitNumber) {
 }
 
 // held returns the commits of the snapshots that are held. The first is the horizon.
-func (s *Snapshots) held() rowset.Held {
+func (s *Snapshots) held() meta.Held {
 	s.older = slices.DeleteFunc(s.older, func(old *Snapshot) bool { return old.holders.Load() == 0 })
-	held := make(rowset.Held, 0, len(s.older)+1)
+	held := make(meta.Held, 0, len(s.older)+1)
 	for _, old := range s.older {
 		held = append(held, old.Commit)
 	}

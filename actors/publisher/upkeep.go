@@ -48,9 +48,9 @@ func (p *publisher) checkpointed(err error) {
 }
 
 func (p *publisher) reclaim(m Reclaim) {
-	writer, horizon := p.writer, p.env.Snapshots.held()[0]
+	writer, held := p.writer, p.env.Snapshots.held()
 	p.self.IO(func() host.Message {
-		unlisted, err := writer.Reclaim(horizon)
+		unlisted, err := writer.Reclaim(held)
 		return answer{m.ReplyTo, Reclaimed{unlisted, err}}
 	})
 }

@@ -38,7 +38,12 @@ func (t *tablet) claim(m Claim) {
 	i := slices.IndexFunc(t.claims, func(c *claim) bool { return c.ID == m.ID })
 	if i < 0 {
 		m.Keys = slices.Sorted(slices.Values(m.Keys))
-		i, t.claims = len(t.claims), append(t.claims, &claim{Claim: m})
+		// A rewrite may be waiting for this very write, if it is a COPY's.
+		i = slices.IndexFunc(t.claims, func(c *claim) bool { return m.Kind == Passage && c.Kind == Rewriting && c.grant == 0 })
+		if i < 0 {
+			i = len(t.claims)
+		}
+		t.claims = slices.Insert(t.claims, i, &claim{Claim: m})
 	}
 	t.grantIfFree(i)
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/troupe-db/troupe/storage/meta"
-	"github.com/troupe-db/troupe/storage/rowset"
 )
 
 // tailDelayStep is what a small write waits for each time that tails have taken their memory once more over.
@@ -42,7 +41,7 @@ func (t *tablet) chargeMemory() {
 }
 
 // trim frees what neither a snapshot nor a write under way needs, and sees that the rest is looked at again.
-func (t *tablet) trim(held rowset.Held) {
+func (t *tablet) trim(held meta.Held) {
 	t.history.Trim(held)
 	t.history.ForgetMoves(t.oldestRowIDs())
 	t.chargeMemory()

@@ -197,7 +197,7 @@ type Outcome struct {
 	// Base is the revision that the first of them was built on.
 	Base meta.Revision
 	// Held comes with Commits.
-	Held rowset.Held
+	Held meta.Held
 	// Err is why a swap was dropped.
 	Err error
 }
@@ -208,7 +208,7 @@ type AskSnapshots struct{ Address }
 // Snapshots answers an AskSnapshots.
 type Snapshots struct {
 	Address
-	Held rowset.Held
+	Held meta.Held
 }
 
 // Recall asks the publisher for a tablet's state, and withdraws whatever the tablet has proposed or offered.
@@ -222,6 +222,6 @@ type State struct {
 	Address
 	Token  uint64
 	Stored meta.Tablet
-	Held   rowset.Held
+	Held   meta.Held
 	Err    error
 }

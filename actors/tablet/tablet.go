@@ -82,7 +82,7 @@ type recall struct {
 type restored struct {
 	recall  *recall
 	history *rowset.History
-	held    rowset.Held
+	held    meta.Held
 	err     error
 }
 

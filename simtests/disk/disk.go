@@ -82,6 +82,12 @@ func (d *Disk) Storage() *supervision.Storage {
 // FailNext makes the next call of a kind fail.
 func (d *Disk) FailNext(op Op) { d.failing = append(d.failing, op) }
 
+// Unspent returns the failures that no call has met yet.
+func (d *Disk) Unspent() []Op { return d.failing }
+
+// NeedsRestart reports whether the log or the key-value store has failed, after which it takes no write until it is opened again.
+func (d *Disk) NeedsRestart() bool { return d.log.broken || d.kv.failure != nil }
+
 // DieIn makes the program die in the nth call from now, which may then be partly done.
 func (d *Disk) DieIn(calls int) { d.callsToDeath = calls }
 
@@ -121,7 +127,7 @@ func (d *Disk) coin() bool { return d.chance.IntN(2) == 0 }
 // Recover readies the disk for the next start, after the program has ended in any way.
 func (d *Disk) Recover() {
 	d.dead, d.callsToDeath = false, 0
-	d.files.writing = 0
+	d.files.writing, d.files.reading, d.kv.failure = 0, nil, nil
 }
 
 // LosePower keeps what is synced, and by chance some of the rest.

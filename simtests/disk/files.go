@@ -18,6 +18,7 @@ type files struct {
 	names, durable map[string]*inode
 	// writing counts the files that are open for that.
 	writing int
+	reading []*handle
 	// flips each undo the flip of a bit.
 	flips []func()
 }
@@ -53,7 +54,9 @@ func (f *files) Open(name string) (blob.ReadFile, error) {
 	if f.names[name] == nil {
 		return nil, fs.ErrNotExist
 	}
-	return &handle{inode: f.names[name], files: f}, nil
+	h := &handle{inode: f.names[name], files: f}
+	f.reading = append(f.reading, h)
+	return h, nil
 }
 
 func (f *files) Remove(name string) error {
@@ -155,6 +158,17 @@ func (d *Disk) Files() []string { return slices.Sorted(maps.Keys(d.files.names))
 
 // OpenForWriting counts the files that were created and not closed.
 func (d *Disk) OpenForWriting() int { return d.files.writing }
+
+// OpenAndRemoved counts the files that are open for reading and have lost their name.
+func (d *Disk) OpenAndRemoved() (count int) {
+	named := slices.Collect(maps.Values(d.files.names))
+	for _, h := range d.files.reading {
+		if !h.closed && !slices.Contains(named, h.inode) {
+			count++
+		}
+	}
+	return count
+}
 
 // FlipBit damages a synced file, if there is one, until Heal.
 func (d *Disk) FlipBit() {

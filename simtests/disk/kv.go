@@ -14,6 +14,8 @@ type store struct {
 	// entries ascend by key.
 	entries   []meta.Entry
 	flipsNext bool
+	// failure lasts, as Badger's does once a write has begun.
+	failure error
 }
 
 func (s *store) find(key []byte) (int, bool) {
@@ -50,7 +52,13 @@ func (s *store) Scan(prefix []byte, visit func(meta.Entry) error) error {
 }
 
 func (s *store) Write(entries []meta.Entry) error {
+	if s.failure != nil {
+		return s.failure
+	}
 	partly, fault := s.disk.call(Put)
+	if fault != nil && s.disk.coin() {
+		s.failure = fault
+	}
 	if fault == nil && s.disk.Fullness >= NoCheckpoints {
 		partly, fault = true, syscall.ENOSPC
 	}

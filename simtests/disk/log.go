@@ -80,6 +80,3 @@ func (l *commitLog) Trim(index uint64) {
 func (l *commitLog) Shrink() (more bool, err error) { return l.disk.coin(), nil }
 func (l *commitLog) Close() error                   { return nil }
 func (l *commitLog) Path() string                   { return "meta/log" }
-
-// LogIsBroken reports whether an append has failed, after which a node takes no write until it is started again.
-func (d *Disk) LogIsBroken() bool { return d.log.broken }

@@ -48,7 +48,7 @@ func copyFolder(target, dir string) error {
 // filled returns an open store with that many inserts, applied.
 func filled(t *testing.T, inserts int) (*Store, string) {
 	dir := t.TempDir()
-	s := must(openDir(dir, 16 << 10))
+	s := must(openDir(dir, 16<<10))
 	t.Cleanup(func() { s.Close() })
 	w, _ := takeover(s)
 	for n := 1; n <= inserts; n++ {
@@ -181,7 +181,7 @@ func TestFullDisk(t *testing.T) {
 		s, w = open(dir)
 		wantRowsets(t, s, 2)
 		check(w.Append(dropSomeTablet(3)))
-		if must(w.Reclaim(3)); s.kv.(*badgerKV).isWritable() {
+		if must(w.Reclaim(Held{3})); s.kv.(*badgerKV).isWritable() {
 			t.Fatal("Badger is writable on a full disk")
 		}
 		wantRowsets(t, s, 0)

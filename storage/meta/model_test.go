@@ -286,7 +286,7 @@ func runModel(t *testing.T, r *rand.Rand, steps int, restart func(*Store) *Store
 			for id := range next.files() {
 				delete(want, id)
 			}
-			got, err := w.Reclaim(horizon)
+			got, err := w.Reclaim(Held{horizon})
 			if slices.SortFunc(got, byID); settle(next, err) && !slices.Equal(got, slices.SortedFunc(maps.Keys(want), byID)) {
 				t.Fatalf("reclaimed %v, want %v", got, want)
 			}
@@ -323,7 +323,7 @@ func TestModelUnderFaults(t *testing.T) {
 			kv.Rand = r
 			crash := func(*Store) *Store {
 				log.Rand = nil
-				s := must(Open(log, kv, 16 << 10))
+				s := must(Open(log, kv, 16<<10))
 				log.Rand = r
 				return s
 			}
@@ -343,7 +343,7 @@ func TestModelOnDisk(t *testing.T) {
 					}
 					check(s.Close())
 				}
-				return must(openDir(dir, 16 << 10))
+				return must(openDir(dir, 16<<10))
 			}
 			runModel(t, r, 200, restart, nil)
 		})

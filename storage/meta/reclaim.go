@@ -10,7 +10,17 @@ import (
 	"github.com/troupe-db/troupe/storage/blob"
 )
 
-// Reclaimable returns the lowest horizon at which Reclaim has work, or 0. It never waits.
+// Held lists the commits of the snapshots that are held, in ascending order. The
+// first is the horizon. The last is the current one, and stands for all later ones too.
+type Held []CommitNumber
+
+// Sees reports whether a snapshot may read what was live from one commit until another.
+func (held Held) Sees(added, retired CommitNumber) bool {
+	i, _ := slices.BinarySearch(held, added)
+	return retired > held[min(i, len(held)-1)]
+}
+
+// Reclaimable returns the lowest horizon at which Reclaim has more to forget for good, or 0. It never waits.
 func (s *Store) Reclaimable() CommitNumber { return CommitNumber(s.reclaimable.Load()) }
 
 func (s *Store) noteGarbage() {
@@ -21,20 +31,21 @@ func (s *Store) noteGarbage() {
 	s.reclaimable.Store(uint64(oldest))
 }
 
-// Reclaim durably forgets the rowsets retired and the tablets dropped at or before horizon, with the marks of
+// Reclaim durably forgets the rowsets retired and the tablets dropped at or before the horizon, with the marks of
 // segments that no other rowset of their tablet lists. In the tablets that it visits, it folds each segment's
-// marks that every snapshot from horizon on sees into one entry. It returns the files that nothing lists any more.
-// Appends wait only while its record is written.
-func (w *Writer) Reclaim(horizon CommitNumber) ([]blob.ID, error) {
+// marks that every snapshot sees into one entry. Retired small writes, which hold their rows, go as soon as no snapshot sees them.
+// It returns the files that nothing lists any more. Appends wait only while its record is written.
+func (w *Writer) Reclaim(held Held) ([]blob.ID, error) {
 	s := w.store
 	s.reclaiming.Lock()
 	defer s.reclaiming.Unlock()
-	if oldest := s.Reclaimable(); oldest == 0 || oldest > horizon {
-		return nil, nil
-	}
-	r, err := s.planReclaim(horizon)
+	r, err := s.planReclaim(held)
 	if err != nil {
 		return nil, err
+	}
+	if r.garbage == 0 && !slices.ContainsFunc(r.trimmed, func(l loss) bool { return l.sizeBytes > 0 }) {
+		s.looked = held[len(held)-1]
+		return nil, nil
 	}
 
 	s.writing.Lock()
@@ -52,7 +63,7 @@ func (w *Writer) Reclaim(horizon CommitNumber) ([]blob.ID, error) {
 	}
 	var unlisted []blob.ID
 	err = s.logBatch(true, func() {
-		s.state.garbage = s.state.garbage[r.garbage:]
+		s.state.garbage, s.looked = s.state.garbage[r.garbage:], held[len(held)-1]
 		for _, l := range slices.Concat(r.trimmed, r.dropped) {
 			unlisted = s.state.forget(l, unlisted)
 		}
@@ -68,15 +79,18 @@ type reclamation struct {
 	trimmed, dropped []loss
 }
 
-func (s *Store) planReclaim(horizon CommitNumber) (*reclamation, error) {
+func (s *Store) planReclaim(held Held) (*reclamation, error) {
 	s.mu.Lock()
 	pending := s.state.garbage // Appends write only past its end.
 	s.mu.Unlock()
 	r := &reclamation{}
 	dropped := map[catalog.TabletID]bool{} // false for a tablet that stays
 	for _, g := range pending {
-		if g.commit > horizon {
-			break
+		if g.commit > held[0] {
+			if _, listed := dropped[g.tablet]; !listed && g.dropped == 0 && g.commit > s.looked && g.commit <= held[len(held)-1] {
+				dropped[g.tablet] = false
+			}
+			continue
 		}
 		r.garbage++
 		r.batch.remove(g.entry())
@@ -97,15 +111,16 @@ func (s *Store) planReclaim(horizon CommitNumber) (*reclamation, error) {
 				l.add(e)
 			}
 			r.dropped = append(r.dropped, l)
-		} else if err := r.trim(id, entries, horizon); err != nil {
+		} else if err := r.trim(id, entries, held); err != nil {
 			return nil, s.damagedTablet(id, err)
 		}
 	}
 	return r, nil
 }
 
-// trim removes the entries of a tablet that no snapshot from horizon on can read, and folds its marks.
-func (r *reclamation) trim(id catalog.TabletID, entries []Entry, horizon CommitNumber) error {
+// trim removes the entries of a tablet that no snapshot can read, and folds its marks.
+func (r *reclamation) trim(id catalog.TabletID, entries []Entry, held Held) error {
+	horizon := held[0]
 	markEntries, rowsetEntries := splitKinds(entries)
 	rowsets, err := decodeRowsets(rowsetEntries)
 	if err != nil {
@@ -118,7 +133,9 @@ func (r *reclamation) trim(id catalog.TabletID, entries []Entry, horizon CommitN
 		if rowset.Added <= horizon {
 			passed = max(passed, rowset.End)
 		}
-		if rowset.Retired != 0 && rowset.Retired <= horizon {
+		// Any other rowset may have retired one that is still read, and must stay to say so.
+		isSmall := len(rowset.Segments) == 1 && rowset.Segments[0].Inline != nil
+		if rowset.Retired != 0 && (rowset.Retired <= horizon || isSmall && !held.Sees(rowset.Added, rowset.Retired)) {
 			r.remove(&l, rowsetEntries[i:i+1])
 			continue
 		}

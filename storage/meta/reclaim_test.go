@@ -23,7 +23,7 @@ func TestMarksAreFoldedWithoutASwap(t *testing.T) {
 			t.Fatalf("folding is due after %d marks", n)
 		}
 	}
-	must(w.Reclaim(commits - 2))
+	must(w.Reclaim(Held{commits - 2}))
 	marks := must(s.Tablet(someTablet)).Marks
 	if len(marks) != 3 || marks[0].Version != commits-1 || marks[0].Rows.GetCardinality() != commits-2 || s.Reclaimable() != 0 {
 		t.Fatalf("%d entries, the first at version %d; reclaimable at %d", len(marks), marks[0].Version, s.Reclaimable())
@@ -39,7 +39,7 @@ func TestReclaimBesideAppends(t *testing.T) {
 	var janitor sync.WaitGroup
 	janitor.Go(func() {
 		for horizon := range appended {
-			if unlisted := must(w.Reclaim(horizon)); len(unlisted) > 0 {
+			if unlisted := must(w.Reclaim(Held{horizon})); len(unlisted) > 0 {
 				t.Errorf("%v was given up while a rowset lists it", unlisted)
 			}
 		}
@@ -94,7 +94,7 @@ func TestShrinkGivesBackTheRoom(t *testing.T) {
 			swap := insert(n, []byte("merged"))
 			swap[0].Changes[0].Retire = retire
 			check(w.Append(swap))
-			must(w.Reclaim(CommitNumber(n)))
+			must(w.Reclaim(Held{CommitNumber(n)}))
 			check(s.Shrink())
 			if room := roomTaken(dir); room > fresh+2*leastWasteBytes {
 				t.Errorf("%v, round %d: the store takes %d bytes, and took %d when new", c, round, room, fresh)
@@ -144,9 +144,28 @@ func TestShrinkDoesNotCountWhatTheKVStillHolds(t *testing.T) {
 	w, _ := takeover(s)
 	check(w.Append(insert(1, make([]byte, 50<<10))))
 	check(w.Append(dropSomeTablet(2)))
-	log.trimmed = func() { must(w.Reclaim(2)) }
+	log.trimmed = func() { must(w.Reclaim(Held{2})) }
 	check(s.Shrink())
 	log.trimmed = func() {}
 	check(s.Shrink())
 	wantRowsets(t, s, 0)
+}
+
+func TestSmallWritesThatNoSnapshotSeesGoBeforeTheHorizon(t *testing.T) {
+	s := must(Open(newMemLog(), newMemKV(), 0))
+	w, _ := takeover(s)
+	for n := 1; n <= 4; n++ {
+		check(w.Append(insert(n, []byte("rows"))))
+	}
+	swap := insert(5, nil)
+	swap[0].Changes[0].Retire = []Revision{1, 2, 3, 4}
+	check(w.Append(swap))
+	must(w.Reclaim(Held{1, 2, 5}))
+	wantRowsets(t, s, 3)
+	records := s.Records()
+	if must(w.Reclaim(Held{1, 2, 5})); s.Records() != records || s.Reclaimable() != 5 {
+		t.Errorf("a second Reclaim logged %d records, and left %d to reclaim", s.Records()-records, s.Reclaimable())
+	}
+	must(w.Reclaim(Held{5}))
+	wantRowsets(t, s, 1)
 }

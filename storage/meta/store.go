@@ -22,6 +22,8 @@ type Store struct {
 
 	// reclaiming lets Reclaim read beside appends: nothing else removes a tablet's entries.
 	reclaiming sync.Mutex
+	// looked is the commit through which Reclaim has visited the tablets that had a swap.
+	looked CommitNumber
 
 	writing sync.Mutex
 	batch   batch

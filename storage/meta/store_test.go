@@ -43,9 +43,9 @@ func TestGolden(t *testing.T) {
 		Tablet: someTablet, Base: 1, Retire: []Revision{1}, Marks: []Marks{{file, 2, roaring.BitmapOf(5)}},
 		Add: Rowset{ID: 2, Start: 2, End: 2, SchemaVersion: 1, Segments: []Segment{{ID: file, Rows: 9, Bytes: 300, MinKey: []byte("a"), MaxKey: []byte("z")}}},
 	}}}}))
-	must(w.Reclaim(3))
+	must(w.Reclaim(Held{3}))
 	check(w.Append(dropSomeTablet(4)))
-	must(w.Reclaim(4))
+	must(w.Reclaim(Held{4}))
 	mark := func(version Version) []Marks { return []Marks{{file, version, roaring.BitmapOf(uint32(version))}} }
 	const other = someTablet + 4
 	check(w.Append([]Commit{{Number: 5, Counters: []Counter{{16390, 300}}, Changes: []Change{
@@ -55,7 +55,7 @@ func TestGolden(t *testing.T) {
 	check(w.Append([]Commit{{Number: 6, Catalog: &catalog.Diff{Removed: []catalog.ID{16390}}, Changes: []Change{
 		{Tablet: other, Base: 2, Retire: []Revision{1}, Add: Rowset{ID: 3, Start: 2, End: 2, Segments: []Segment{{ID: file, Rows: 9}}, Level: 1}},
 	}}}))
-	must(w.Reclaim(6))
+	must(w.Reclaim(Held{6}))
 
 	got := "header\n" + hex.Dump(encodeHeader(8 * blockBytes)[:32]) + "\nfirst block\n" + hex.Dump(appendBlocks(nil, 1, log.records[1], 8*blockBytes)[:64])
 	for i, name := range []string{
@@ -191,7 +191,7 @@ func TestLargeCommits(t *testing.T) {
 	swap[0].Changes[0].Retire = all
 	w, _ = takeover(s)
 	check(w.Append(swap))
-	must(w.Reclaim(swap[0].Number))
+	must(w.Reclaim(Held{swap[0].Number}))
 	check(s.Checkpoint())
 	wantRowsets(t, s, 1)
 }
@@ -228,7 +228,7 @@ func TestReadsBesideAppendsAndCheckpoints(t *testing.T) {
 		swap := insert(n, []byte("x"))
 		swap[0].Changes[0].Retire = []Revision{Revision(n - 1)}
 		check(w.Append(swap))
-		must(w.Reclaim(CommitNumber(n)))
+		must(w.Reclaim(Held{CommitNumber(n)}))
 		appended.Store(uint64(n))
 	}
 	others.Wait()

@@ -137,7 +137,7 @@ func (r *Round) Discard() {
 func (r *Round) Changes() []meta.Change { return r.changes }
 
 // Install applies the round's changes, which have committed under the given numbers.
-func (r *Round) Install(commits []meta.CommitNumber, held Held) error {
+func (r *Round) Install(commits []meta.CommitNumber, held meta.Held) error {
 	h := r.history
 	for i, change := range r.changes {
 		if err := h.apply(change, commits[i]); err != nil {

@@ -6,16 +6,6 @@ import (
 	"github.com/troupe-db/troupe/storage/meta"
 )
 
-// Held lists the commits of the snapshots that are held, in ascending order. The
-// first is the horizon. The last is the current one, and stands for all later ones too.
-type Held []meta.CommitNumber
-
-// sees reports whether a snapshot may read what was live from one commit until another.
-func (held Held) sees(added, retired meta.CommitNumber) bool {
-	i, _ := slices.BinarySearch(held, added)
-	return retired > held[min(i, len(held)-1)]
-}
-
 // HoldsRetired reports whether Trim or ForgetMoves may come to free memory.
 func (h *History) HoldsRetired() bool {
 	return len(h.conversions) > 0 || slices.ContainsFunc(h.tails, func(t *tail) bool { return t.retired != 0 })
@@ -23,9 +13,9 @@ func (h *History) HoldsRetired() bool {
 
 // Trim forgets what no snapshot can read. A tail, which takes much memory,
 // goes even before the horizon has passed it if it came and went between two snapshots.
-func (h *History) Trim(held Held) {
+func (h *History) Trim(held meta.Held) {
 	horizon, tails := held[0], len(h.tails)
-	unseen := func(t *tail) bool { return t.retired != 0 && !held.sees(t.added, t.retired) }
+	unseen := func(t *tail) bool { return t.retired != 0 && !held.Sees(t.added, t.retired) }
 	h.tails = slices.DeleteFunc(h.tails, unseen)
 	if h.ForgetMoves(horizon); len(h.tails) == tails && (h.oldestRetired == 0 || h.oldestRetired > horizon) {
 		return
@@ -54,7 +44,7 @@ func (h *History) ForgetMoves(through meta.CommitNumber) {
 }
 
 // fold unites the marks that no snapshot tells apart, in the segments that changes have marked.
-func (h *History) fold(held Held, changes []meta.Change) {
+func (h *History) fold(held meta.Held, changes []meta.Change) {
 	passed := h.versionAt(held[0])
 	var versions []meta.Version
 	for _, change := range changes {
