@@ -133,10 +133,11 @@ func (s *statement) startLanes() {
 func (s *statement) sendFragment(slot int) {
 	q := s.query
 	read := tablet.Read{Address: q.tablets[slot], Snapshot: s.snapshot.Commit, Pipeline: q.pipelineID, Slot: slot, ReplyTo: s.self.PID()}
-	if scan, isScan := q.pipelines[0].Input().(*plan.Scan); isScan {
+	switch scan := q.pipelines[0].Input().(type) {
+	case *plan.Scan:
 		s.self.Send(s.env.Tablets, tablet.Fragment{Read: read, Columns: scan.Columns, Conditions: scan.Conditions, ShowDeleted: scan.ShowDeleted})
-	} else {
-		s.self.Send(s.env.Tablets, tablet.Inspect{Read: read})
+	case *plan.SystemScan:
+		s.self.Send(s.env.Tablets, tablet.Inspect{Read: read, Outline: scan.View == plan.SysTablets})
 	}
 }
 

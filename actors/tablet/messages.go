@@ -44,7 +44,11 @@ type Fragment struct {
 }
 
 // Inspect asks a tablet to describe itself.
-type Inspect struct{ Read }
+type Inspect struct {
+	Read
+	// Outline asks for the rowsets as the compactor sees them.
+	Outline bool
+}
 
 // Served answers a Fragment or an Inspect.
 type Served struct {

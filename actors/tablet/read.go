@@ -36,9 +36,13 @@ func (t *tablet) feed(m Fragment) {
 
 func (t *tablet) inspect(m Inspect) {
 	if view := t.view(m.Read, m); view != nil {
+		describe := view.Summarize
+		if m.Outline {
+			describe = view.Outline
+		}
 		t.readers++
 		t.self.Compute(func() host.Message {
-			return answer{m.ReplyTo, Served{Pipeline: m.Pipeline, Slot: m.Slot, Rowsets: view.Summarize()}}
+			return answer{m.ReplyTo, Served{Pipeline: m.Pipeline, Slot: m.Slot, Rowsets: describe()}}
 		})
 	}
 }
