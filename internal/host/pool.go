@@ -1,6 +1,9 @@
 package host
 
-import "sync"
+import (
+	"sync"
+	"time"
+)
 
 type priority int
 
@@ -9,8 +12,9 @@ const (
 	background
 )
 
-// backgroundEvery gives background work one turn in so many while other work waits, so that it is never starved.
-const backgroundEvery = 8
+// While both wait, other work gets this many times the time of background work, which is thus never starved.
+// Turns would not do as the measure, since a merge's steps are several times as long as a scan's.
+const foregroundShare = 15
 
 type task struct {
 	step     func() (more bool)
@@ -23,10 +27,11 @@ type pool struct {
 	limit   int
 	workers sync.WaitGroup
 
-	mu      sync.Mutex
-	wake    sync.Cond
-	queues  [2][]task
-	turn    int
+	mu     sync.Mutex
+	wake   sync.Cond
+	queues [2][]task
+	// owed is the time that other work may take before background work has its next turn.
+	owed    time.Duration
 	started int
 	// idle counts the workers that wait and that no submit has woken.
 	idle   int
@@ -54,19 +59,26 @@ func (p *pool) submit(t task) {
 }
 
 func (p *pool) work() {
-	for t := p.next(task{}); t.step != nil; t = p.next(t) {
+	for t := p.next(task{}, 0); t.step != nil; {
+		began := time.Now()
 		if !t.step() {
-			t = task{}
+			t.step = nil
 		}
+		t = p.next(t, time.Since(began))
 	}
 }
 
-// next queues the unfinished task, if any, and takes another. It returns none when the pool is closed and empty.
-func (p *pool) next(unfinished task) task {
+// next queues the last task if it is unfinished, and takes another. It returns none when the pool is closed and empty.
+func (p *pool) next(last task, took time.Duration) task {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if unfinished.step != nil {
-		p.queues[unfinished.priority] = append(p.queues[unfinished.priority], unfinished)
+	if last.priority == background {
+		p.owed = foregroundShare * took
+	} else {
+		p.owed = max(p.owed-took, 0)
+	}
+	if last.step != nil {
+		p.queues[last.priority] = append(p.queues[last.priority], last)
 	}
 	for len(p.queues[foreground])+len(p.queues[background]) == 0 {
 		if p.closed {
@@ -77,8 +89,9 @@ func (p *pool) next(unfinished task) task {
 		p.wake.Wait()
 	}
 	queue := &p.queues[foreground]
-	if p.turn++; len(*queue) == 0 || p.turn%backgroundEvery == 0 && len(p.queues[background]) > 0 {
-		queue = &p.queues[background]
+	if len(*queue) == 0 || p.owed == 0 && len(p.queues[background]) > 0 {
+		// Until the step's time is known, no other thread takes a turn for background work.
+		queue, p.owed = &p.queues[background], time.Hour
 	}
 	t := (*queue)[0]
 	(*queue)[0], *queue = task{}, (*queue)[1:]
