@@ -52,9 +52,14 @@ func textBytes(v *vector.Vector, rows []int32) int {
 	// Short text is bounded without a look at its rows.
 	const shortBytes = 32
 	var bound int
-	if v.Dict != nil {
+	switch {
+	case v.Dict != nil && v.Dict.Len() < len(rows):
+		for entry := range v.Dict.Len() {
+			bound = max(bound, len(rows)*len(v.Dict.Text(entry)))
+		}
+	case v.Dict != nil:
 		bound = len(rows) * len(v.Dict.Bytes)
-	} else {
+	default:
 		first, last := rows[0], rows[len(rows)-1]
 		if bound = int(v.Offsets[last+1] - v.Offsets[first]); int(last-first) == len(rows)-1 {
 			return bound
