@@ -2,6 +2,7 @@ package compactor
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"time"
 
@@ -177,7 +178,7 @@ func (c *compactor) learn(t *candidate, m *merge, err error) {
 	switch {
 	case isConflict(err):
 		return
-	case sqlerr.Is(err, sqlerr.DataCorrupted), sqlerr.Is(err, sqlerr.InternalError):
+	case sqlerr.Is(err, sqlerr.DataCorrupted), sqlerr.Is(err, sqlerr.InternalError) && !errors.Is(err, errUnanswered):
 		t.damaged = true
 		c.self.Log.Error("compaction failed, and will not try the tablet again by itself", "table", t.Table.Name, "tablet", t.Tablet, "error", err)
 		return

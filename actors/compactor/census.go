@@ -116,7 +116,12 @@ func (c *compactor) surveyDelayed() {
 }
 
 func (c *compactor) surveyAgain() {
-	c.census.asked = slices.DeleteFunc(c.census.asked, func(s *survey) bool { return s.attempts == mostAttempts })
+	c.census.asked = slices.DeleteFunc(c.census.asked, func(s *survey) bool {
+		if s.attempts == mostAttempts {
+			c.surveyLater(s.Address)
+		}
+		return s.attempts == mostAttempts
+	})
 	for _, s := range c.census.asked {
 		s.attempts++
 		c.self.Send(c.env.Tablets, tablet.Survey{Address: s.Address})
