@@ -12,7 +12,6 @@ import (
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/simtests/world"
 	"github.com/troupe-db/troupe/storage/meta"
-	"github.com/troupe-db/troupe/storage/rowset"
 )
 
 // rarePath is something that only some runs reach. All are seen from outside, in messages and on the disk.
@@ -135,7 +134,7 @@ func (s *simulation) watchProposal(m tablet.Proposal) {
 	for _, change := range m.Changes {
 		segments := change.Add.Segments
 		s.reachIf(rowsRebuilt, slices.ContainsFunc(segments, func(file meta.Segment) bool { return file.ID.Seq > math.MaxInt32 }))
-		s.reachIf(losesBySequence, rowset.IsSmall(segments) &&
+		s.reachIf(losesBySequence, meta.IsSmall(segments) &&
 			slices.ContainsFunc(change.Marks, func(marks meta.Marks) bool { return marks.Segment == segments[0].ID }))
 	}
 }

@@ -188,7 +188,7 @@ func (l *loader) startCommit() (err error) {
 	}
 	l.awaited = map[catalog.TabletID]bool{}
 	for _, step := range l.steps {
-		if l.Table.MergeOnWrite && !rowset.IsSmall(step.Segments) {
+		if l.Table.MergeOnWrite && !meta.IsSmall(step.Segments) {
 			l.awaited[step.Tablet] = true
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/storage/meta"
-	"github.com/troupe-db/troupe/storage/rowset"
 )
 
 // syncBatch is the commits of one record: any waiting swaps, then a round if one is complete.
@@ -123,7 +122,7 @@ func (r *round) delay(t *txn) (longest time.Duration) {
 	for _, step := range t.Steps {
 		switch {
 		case step.Edit != nil:
-		case rowset.IsSmall(step.Segments):
+		case meta.IsSmall(step.Segments):
 			longest = max(longest, r.byTablet[step.Tablet].tailDelay)
 		default:
 			longest = max(longest, r.byTablet[step.Tablet].fileDelay)

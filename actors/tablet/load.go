@@ -42,6 +42,14 @@ func (t *tablet) load(txn meta.TxnID) *load {
 	return t.loads[txn]
 }
 
+// sortedLoads runs after every round, when there mostly are none.
+func (t *tablet) sortedLoads() []meta.TxnID {
+	if len(t.loads) == 0 {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(t.loads))
+}
+
 func (t *tablet) flushed(m Flushed) {
 	l := t.load(m.Txn)
 	l.write, l.behind = rowset.Write{Txn: m.Txn, Mode: m.Mode, Segments: append(l.write.Segments, m.File)}, true
@@ -61,7 +69,7 @@ func (t *tablet) dropEndedLoads() {
 
 // forgetLoads lets their loaders go on. The round will do the searching.
 func (t *tablet) forgetLoads() {
-	for _, txn := range slices.Sorted(maps.Keys(t.loads)) {
+	for _, txn := range t.sortedLoads() {
 		if l := t.loads[txn]; l.loader != nil && (l.searching || l.behind) {
 			t.self.Send(l.loader, CaughtUp{Tablet: t.Tablet})
 		}
@@ -70,7 +78,7 @@ func (t *tablet) forgetLoads() {
 }
 
 func (t *tablet) resumeLoads() {
-	for _, txn := range slices.Sorted(maps.Keys(t.loads)) {
+	for _, txn := range t.sortedLoads() {
 		t.catchUp(t.loads[txn])
 	}
 }

@@ -100,6 +100,7 @@ type ClaimID uint64
 
 // Claim asks for keys until a Release. It may be sent again. Claims are granted in
 // the order asked, so statements that ask their tablets one by one in ascending order cannot deadlock.
+// Only Passage goes before a Rewriting that waits.
 type Claim struct {
 	Address
 	ID   ClaimID

@@ -66,7 +66,7 @@ func (t *tablet) addToRound(round *rowset.Round, write Write) error {
 	if err := t.checkClaims(write); err != nil {
 		return err
 	}
-	if rowset.IsSmall(write.Segments) {
+	if meta.IsSmall(write.Segments) {
 		if err := t.checkTailRoom(); err != nil {
 			return err
 		}
@@ -119,7 +119,7 @@ func (t *tablet) roundEnded(writes []Write, committed bool) {
 		for _, write := range writes {
 			delete(t.loads, write.Txn)
 		}
-		if slices.ContainsFunc(writes, func(w Write) bool { return !rowset.IsSmall(w.Segments) }) {
+		if slices.ContainsFunc(writes, func(w Write) bool { return !meta.IsSmall(w.Segments) }) {
 			t.report(0)
 		} else {
 			t.reportSoon()

@@ -134,8 +134,7 @@ func (r *reclamation) trim(id catalog.TabletID, entries []Entry, held Held) erro
 			passed = max(passed, rowset.End)
 		}
 		// Any other rowset may have retired one that is still read, and must stay to say so.
-		isSmall := len(rowset.Segments) == 1 && rowset.Segments[0].Inline != nil
-		if rowset.Retired != 0 && (rowset.Retired <= horizon || isSmall && !held.Sees(rowset.Added, rowset.Retired)) {
+		if rowset.Retired != 0 && (rowset.Retired <= horizon || IsSmall(rowset.Segments) && !held.Sees(rowset.Added, rowset.Retired)) {
 			r.remove(&l, rowsetEntries[i:i+1])
 			continue
 		}

@@ -33,6 +33,9 @@ type Segment struct {
 	Inline []byte
 }
 
+// IsSmall reports whether the segments are those of a small write, which has one and no file.
+func IsSmall(segments []Segment) bool { return len(segments) == 1 && segments[0].Inline != nil }
+
 // Rowset is what the versions Start to End wrote to a tablet.
 type Rowset struct {
 	// ID is the revision that the tablet reached by adding it.

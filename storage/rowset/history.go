@@ -78,7 +78,7 @@ func (s *Store) Restore(id catalog.TabletID, table *catalog.Table, stored meta.T
 	}
 	var tailRetired meta.CommitNumber
 	for _, rowset := range stored.Rowsets {
-		if IsSmall(rowset.Segments) && rowset.Retired != tailRetired {
+		if meta.IsSmall(rowset.Segments) && rowset.Retired != tailRetired {
 			h.sealed, tailRetired = true, rowset.Retired
 		}
 		if err := h.add(rowset); err != nil {
@@ -130,7 +130,7 @@ func (h *History) apply(change meta.Change, commit meta.CommitNumber) error {
 			}
 		}
 	}
-	if !IsSmall(change.Add.Segments) {
+	if !meta.IsSmall(change.Add.Segments) {
 		h.reindex()
 	}
 	return nil
@@ -141,7 +141,7 @@ func (h *History) add(rowset meta.StoredRowset) (err error) {
 	if e.predicate, err = decodePredicate(h.table, rowset.Predicate); err != nil {
 		return err
 	}
-	if IsSmall(rowset.Segments) {
+	if meta.IsSmall(rowset.Segments) {
 		if err := h.addToTail(e); err != nil {
 			return err
 		}

@@ -53,7 +53,7 @@ func (r *Round) InMemory() bool {
 	return !slices.ContainsFunc(r.searches, func(s *Search) bool {
 		w := s.write
 		return w.Deletes.Count() > fewRows ||
-			r.table.MergeOnWrite && (!IsSmall(w.Segments) || w.Segments[0].Rows > fewRows || w.Given != nil)
+			r.table.MergeOnWrite && (!meta.IsSmall(w.Segments) || w.Segments[0].Rows > fewRows || w.Given != nil)
 	})
 }
 
@@ -96,7 +96,7 @@ func (r *Round) conclude(s *Search) (err error) {
 
 // expose lets the later writes of the round find a write's rows.
 func (r *Round) expose(segments []meta.Segment) error {
-	if !IsSmall(segments) {
+	if !meta.IsSmall(segments) {
 		for _, file := range segments {
 			r.files = append(r.files, piece{file: file})
 		}

@@ -102,7 +102,7 @@ func (h *History) newSearch(world *world, w Write, p Pending, complete bool) (*S
 		p = Pending{}
 	}
 	s := &Search{world: world, write: w, next: p}
-	if h.table.MergeOnWrite && !IsSmall(w.Segments) && complete && !p.ownResolved {
+	if h.table.MergeOnWrite && !meta.IsSmall(w.Segments) && complete && !p.ownResolved {
 		s.next.ownResolved = true
 		for i := range w.Segments {
 			s.tasks = append(s.tasks, s.resolveOwn(i))
@@ -131,7 +131,7 @@ func (s *Search) begin() {
 	s.next.rebuilt = slices.Clip(s.next.rebuilt)
 	switch {
 	case !s.table.MergeOnWrite:
-	case IsSmall(s.write.Segments):
+	case meta.IsSmall(s.write.Segments):
 		s.tasks = append(s.tasks, s.resolveSmall)
 	default:
 		searched := s.next.searched

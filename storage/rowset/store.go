@@ -100,6 +100,3 @@ func (s *Store) borrowID(txn meta.TxnID) blob.ID {
 }
 
 func (s *Store) reader(seg meta.Segment) segment.Reader { return s.segments.Reader(seg.ID, seg.Bytes) }
-
-// IsSmall reports whether the segments are those of a small write, which has one and no file.
-func IsSmall(segments []meta.Segment) bool { return len(segments) == 1 && segments[0].Inline != nil }

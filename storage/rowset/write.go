@@ -32,7 +32,7 @@ type Write struct {
 
 // Keys returns the encoded keys of all the rows that a write touches, in order, or nil if those are not at hand.
 func (w *Write) Keys(table *catalog.Table) []string {
-	if table.Model != catalog.Unique || !IsSmall(w.Segments) || len(w.Deletes) > 0 {
+	if table.Model != catalog.Unique || !meta.IsSmall(w.Segments) || len(w.Deletes) > 0 {
 		return nil
 	}
 	rows, err := segment.DecodeInline(table, w.Segments[0].Inline)
