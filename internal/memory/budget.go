@@ -9,8 +9,10 @@ import (
 
 // Budget is the limit and what is taken of it. It never waits.
 type Budget struct {
-	limit   int64
-	used    atomic.Int64
+	limit int64
+	used  atomic.Int64
+	// work is the part of used that accounts hold.
+	work    atomic.Int64
 	reclaim func(bytes int64)
 }
 
@@ -45,12 +47,18 @@ func (b *Budget) Release(bytes int64) { b.used.Add(-bytes) }
 
 // take takes bytes, at the cache's cost if need be, and reports whether they fit.
 func (b *Budget) take(bytes int64) bool {
+	b.work.Add(bytes)
 	excess := b.used.Add(bytes) - b.limit
 	if excess > 0 && b.reclaim != nil {
 		b.reclaim(excess)
 		excess = b.used.Load() - b.limit
 	}
 	return excess <= 0
+}
+
+func (b *Budget) give(bytes int64) {
+	b.work.Add(-bytes)
+	b.Release(bytes)
 }
 
 // Account is what one query, load or tablet holds of a budget. Any thread may use it.
@@ -85,15 +93,26 @@ func (a *Account) Charge(bytes int64) bool {
 // Release gives bytes back.
 func (a *Account) Release(bytes int64) {
 	if a.add(-bytes) {
-		a.budget.Release(bytes)
+		a.budget.give(bytes)
 	}
 }
 
 // Held returns the bytes that the account holds.
 func (a *Account) Held() int64 { return max(a.held.Load(), 0) }
 
+// IsTight reports whether something of the given size, which the account holds and could write
+// to disk, should go there. Work keeps to half of the limit, which leaves room for short statements,
+// for the cache and for garbage. But what is small stays, or it would leave in crumbs.
+func (a *Account) IsTight(sizeBytes int64) bool {
+	limit := a.budget.limit
+	return a.budget.work.Load() > limit/2 && sizeBytes > limit/32
+}
+
+// Limit returns that of the budget.
+func (a *Account) Limit() int64 { return a.budget.limit }
+
 // Close gives everything back, for good.
-func (a *Account) Close() { a.budget.Release(max(a.held.Swap(closed), 0)) }
+func (a *Account) Close() { a.budget.give(max(a.held.Swap(closed), 0)) }
 
 func (a *Account) add(bytes int64) (open bool) {
 	for {

@@ -11,8 +11,11 @@ import (
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
+// ParseText is that of the zero Clock.
+func ParseText(t Type, text []byte) (Value, error) { return Clock{}.ParseText(t, text) }
+
 // ParseText reads a value as PostgreSQL does, and holds it to t's modifiers.
-func ParseText(t Type, text []byte) (Value, error) {
+func (c Clock) ParseText(t Type, text []byte) (Value, error) {
 	// This comes first since other messages quote the text.
 	if err := CheckEncoding(text); err != nil {
 		return Value{}, err
@@ -26,8 +29,10 @@ func ParseText(t Type, text []byte) (Value, error) {
 		return parseFloat(t.Kind, text)
 	case Decimal, Numeric:
 		return parseDecimal(t, text)
-	case Date, Timestamp:
-		return parseDatetime(t, text)
+	case Date, Timestamp, TimestampTZ, Time, Interval:
+		return c.parseTemporal(t, text)
+	case JSON, JSONB, Array, Record:
+		return c.parseNested(t, text)
 	default:
 		text, err := t.FitText(text)
 		return TextValue(string(text)), err

@@ -39,9 +39,11 @@ func (t Type) IntRange() (low, high Int128) {
 		return Int128Of(math.MinInt64), Int128Of(math.MaxInt64)
 	case Date:
 		return Int128Of(firstDay), Int128Of(lastDay)
-	case Timestamp:
+	case Time:
+		return Int128Of(0), Int128Of(MicrosPerDay)
+	case Timestamp, TimestampTZ:
 		return Int128Of(firstDay * MicrosPerDay), Int128Of((lastTimestampDay+1)*MicrosPerDay - 1)
-	case LargeInt:
+	case LargeInt, Interval:
 		high = maxInt128
 	case Decimal:
 		high, _ = Pow10(int(t.Precision)).Sub(Int128Of(1))
@@ -75,8 +77,10 @@ func (t Type) RangeError() error {
 		return sqlerr.New(sqlerr.NumericOutOfRange, "value out of range: overflow")
 	case Date:
 		return sqlerr.New(sqlerr.DatetimeOutOfRange, "date out of range")
-	case Timestamp:
+	case Timestamp, TimestampTZ:
 		return sqlerr.New(sqlerr.DatetimeOutOfRange, "timestamp out of range")
+	case Interval:
+		return sqlerr.New(sqlerr.DatetimeOutOfRange, "interval out of range")
 	default:
 		return sqlerr.New(sqlerr.NumericOutOfRange, "%s out of range", t.Kind)
 	}

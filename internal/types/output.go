@@ -7,8 +7,11 @@ import (
 	"strconv"
 )
 
+// AppendText is that of the zero Clock.
+func AppendText(dst []byte, t Type, v Value) []byte { return Clock{}.AppendText(dst, t, v) }
+
 // AppendText appends a value that is not NULL as PostgreSQL prints it.
-func AppendText(dst []byte, t Type, v Value) []byte {
+func (c Clock) AppendText(dst []byte, t Type, v Value) []byte {
 	switch t.Kind {
 	case Bool:
 		return append(dst, "ft"[v.Int.Low&1])
@@ -22,8 +25,10 @@ func AppendText(dst []byte, t Type, v Value) []byte {
 		return appendDecimal(dst, v.Int, int(t.Scale))
 	case Numeric:
 		return appendDecimal(dst, v.Int, int(v.Scale))
-	case Date, Timestamp:
-		return appendDatetime(dst, t.Kind, v.Int.Int64())
+	case Date, Timestamp, TimestampTZ, Time, Interval:
+		return c.appendTemporal(dst, t, v)
+	case JSON, JSONB, Array, Record:
+		return c.appendNested(dst, t, v)
 	default:
 		return append(dst, v.Text...)
 	}

@@ -2,7 +2,10 @@
 // their order, their arithmetic, and their text and binary forms.
 package types
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Kind is a type without its modifiers. The numbers are stored, so they never change.
 type Kind uint8
@@ -24,6 +27,17 @@ const (
 	Varchar   Kind = 12
 	Date      Kind = 13 // days since 2000-01-01
 	Timestamp Kind = 14 // microseconds since 2000-01-01 00:00
+
+	TimestampTZ Kind = 15 // a Timestamp in UTC
+	Time        Kind = 16 // microseconds since midnight
+	Interval    Kind = 17 // months, days and microseconds in 128 bits
+	Char        Kind = 18 // held without its trailing spaces if the type has a Length, and else with them
+	UUID        Kind = 19 // 16 bytes
+	Bytea       Kind = 20
+	JSON        Kind = 21 // its text
+	JSONB       Kind = 22
+	Array       Kind = 23 // of Type.Element()
+	Record      Kind = 24 // a row, whose every value holds its fields' names and types
 )
 
 const (
@@ -36,18 +50,32 @@ const (
 // Type is a kind with its modifiers. Equal types compare equal with ==.
 type Type struct {
 	Kind Kind
-	// Precision is a Decimal's digits, or a Timestamp's digits after the point.
+	// Precision is a Decimal's digits, or the digits after the point of a time's seconds.
 	Precision uint8 `json:",omitzero"`
 	// Scale is a Decimal's digits after the point.
 	Scale uint8 `json:",omitzero"`
-	// Length is a Varchar's limit in characters, or 0 for none.
+	// Length is a Varchar's limit or a Char's width in characters, or 0 for none.
 	Length int32 `json:",omitzero"`
+	// Of is the kind of an Array's elements, to which the modifiers then belong.
+	Of Kind `json:",omitzero"`
+}
+
+// ArrayOf returns the type of arrays, of any number of dimensions, of a type that is not one.
+func ArrayOf(element Type) Type {
+	element.Kind, element.Of = Array, element.Kind
+	return element
+}
+
+// Element returns the type of an Array's elements.
+func (t Type) Element() Type {
+	t.Kind, t.Of = t.Of, Unknown
+	return t
 }
 
 // Of returns the type of a kind that is written without modifiers.
 func Of(kind Kind) Type {
-	if kind == Timestamp {
-		return Type{Kind: Timestamp, Precision: MaxTimestampPrecision}
+	if kind >= Timestamp && kind <= Interval {
+		return Type{Kind: kind, Precision: MaxTimestampPrecision}
 	}
 	return Type{Kind: kind}
 }
@@ -72,12 +100,32 @@ func (t Type) Class() Class {
 	switch t.Kind {
 	case Real, Double:
 		return Floating
-	case Text, Varchar, Unknown:
+	case Text, Varchar, Unknown, Char, UUID, Bytea, JSON, JSONB, Array, Record:
 		return Textual
 	default:
 		return Integral
 	}
 }
+
+// IsText reports whether t is a type of characters. Other types of the Textual class hold bytes of their own form.
+func (t Type) IsText() bool {
+	return t.Kind == Text || t.Kind == Varchar || t.Kind == Char || t.Kind == Unknown
+}
+
+// IsTemporal reports whether t is a date, a time or an interval.
+func (t Type) IsTemporal() bool { return t.Kind >= Date && t.Kind <= Interval }
+
+// IsNested reports whether t's values hold other values.
+func (t Type) IsNested() bool { return t.Kind >= JSON }
+
+// IsPlain reports whether Compare orders t's values as SQL does. Values of
+// the other types are hashed, sorted and compared by way of a key that is plain.
+func (t Type) IsPlain() bool {
+	return !t.IsNested() && t.Kind != Interval && (t.Kind != Char || t.Length > 0)
+}
+
+// IsComparable reports whether SQL can compare t's values.
+func (t Type) IsComparable() bool { return t.Kind != JSON && t.Of != JSON }
 
 // IsInteger reports whether t is one of TINYINT to LARGEINT.
 func (t Type) IsInteger() bool { return t.Kind >= TinyInt && t.Kind <= LargeInt }
@@ -89,21 +137,36 @@ var kindNames = [...]string{
 	Unknown: "unknown", Bool: "boolean", TinyInt: "tinyint", SmallInt: "smallint", Int: "integer",
 	BigInt: "bigint", LargeInt: "largeint", Real: "real", Double: "double precision", Decimal: "numeric",
 	Numeric: "numeric", Text: "text", Varchar: "character varying", Date: "date",
-	Timestamp: "timestamp without time zone",
+	Timestamp: "timestamp without time zone", TimestampTZ: "timestamp with time zone", Time: "time without time zone",
+	Interval: "interval", Char: "character", UUID: "uuid", Bytea: "bytea", JSON: "json", JSONB: "jsonb",
+	Array: "array", Record: "record",
 }
 
 // String returns the name that PostgreSQL's messages use.
 func (k Kind) String() string { return kindNames[k] }
+
+// Name returns the name that PostgreSQL's messages use, which has no modifiers.
+func (t Type) Name() string {
+	if t.Kind == Array {
+		return t.Of.String() + "[]"
+	}
+	return t.Kind.String()
+}
 
 // String returns SQL that declares the type.
 func (t Type) String() string {
 	switch {
 	case t.Kind == Decimal:
 		return fmt.Sprintf("numeric(%d,%d)", t.Precision, t.Scale)
-	case t.Kind == Varchar && t.Length > 0:
-		return fmt.Sprintf("character varying(%d)", t.Length)
-	case t.Kind == Timestamp && t.Precision < MaxTimestampPrecision:
-		return fmt.Sprintf("timestamp(%d) without time zone", t.Precision)
+	case t.Kind == Array:
+		return t.Element().String() + "[]"
+	case t.Length > 0:
+		return fmt.Sprintf("%s(%d)", t.Kind, t.Length)
+	case t.Kind == Char:
+		return "bpchar"
+	case t.IsTemporal() && t.Precision < Of(t.Kind).Precision:
+		name, zone, _ := strings.Cut(t.Kind.String(), " ")
+		return strings.TrimSpace(fmt.Sprintf("%s(%d) %s", name, t.Precision, zone))
 	default:
 		return t.Kind.String()
 	}

@@ -25,6 +25,15 @@ type Source interface {
 	Close()
 }
 
+// Pages counts the stored pages of the columns that a scan needs.
+type Pages struct{ Read, Skipped int64 }
+
+// Paged is a Source that reads pages.
+type Paged interface {
+	// Pages returns the counts so far. It may be called until Close.
+	Pages() Pages
+}
+
 // Held is a Scan, in one part, of a batch that has no Sel and no longer changes.
 type Held struct{ Batch *Batch }
 

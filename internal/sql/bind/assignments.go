@@ -76,7 +76,7 @@ func assign(e expr.Expr, column *catalog.Column, what string) (expr.Expr, error)
 		return nil, sqlerr.New(sqlerr.DatatypeMismatch, `column "%s" is of type %s but %s is of type %s`,
 			column.Name, column.Type.Kind, what, e.Type().Kind).WithHint("Cast the expression, or rewrite it.")
 	}
-	return expr.Cast(e, column.Type, expr.Assignment)
+	return build.Cast(e, column.Type, expr.Assignment)
 }
 
 const defaultClause = "DEFAULT expressions"

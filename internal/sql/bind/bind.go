@@ -11,6 +11,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/sql/settings"
+	"github.com/troupe-db/troupe/internal/stats"
 	"github.com/troupe-db/troupe/internal/types"
 )
 
@@ -20,6 +21,16 @@ type Env struct {
 	Settings *settings.Settings
 	// Now is when the statement began.
 	Now time.Time
+	// Host gives functions such as random() their values.
+	Host Host
+	// Statistics describes a table to the optimizer, or returns nil.
+	Statistics func(*catalog.Table) *stats.Table
+}
+
+// Host is the time and randomness of the world outside. Any thread may use it.
+type Host interface {
+	Now() time.Time
+	Random() uint64
 }
 
 // Description is what a client learns of a statement before it runs.
@@ -153,3 +164,5 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		panic(fmt.Sprintf("bind: unhandled statement %T", s))
 	}
 }
+
+var build expr.Builder

@@ -90,7 +90,7 @@ func (s scope) dispatch(node parse.Expr) (expr.Expr, error) {
 	case *parse.Is:
 		return negatedIf(n.Not)(s.test(n))
 	case *parse.IsDistinct:
-		return negatedIf(n.Not)(s.pair(expr.IsDistinct, n.Left, n.Right))
+		return negatedIf(n.Not)(s.pair(build.IsDistinct, n.Left, n.Right))
 	case *parse.Like:
 		return negatedIf(n.Not)(s.like(n))
 	case *parse.In:
@@ -144,7 +144,7 @@ func (s scope) typed(node parse.Expr, t types.Type, construct string) (expr.Expr
 		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "argument of %s must be type %s, not type %s",
 			construct, t, e.Type().Kind).At(node.Position())
 	}
-	e, err = expr.Cast(e, t, expr.Assignment)
+	e, err = build.Cast(e, t, expr.Assignment)
 	return e, pointAt(node, err)
 }
 
@@ -154,7 +154,7 @@ func (s scope) condition(node parse.Expr, construct string) (expr.Expr, error) {
 
 // textIfUnknown settles the type of an expression whose context does not.
 func textIfUnknown(e expr.Expr) (expr.Expr, error) {
-	return expr.Cast(e, cmp.Or(e.Type(), types.Of(types.Text)), expr.Implicit)
+	return build.Cast(e, cmp.Or(e.Type(), types.Of(types.Text)), expr.Implicit)
 }
 
 func (s scope) operator(name string, operands ...parse.Expr) (expr.Expr, error) {
@@ -162,7 +162,7 @@ func (s scope) operator(name string, operands ...parse.Expr) (expr.Expr, error) 
 	if err != nil {
 		return nil, err
 	}
-	e, err := expr.Operator(name, args...)
+	e, err := build.Operator(name, args...)
 	return e, blame(err, operands...)
 }
 
@@ -226,7 +226,7 @@ func (s scope) in(n *parse.In) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return expr.In(operand, items)
+	return build.In(operand, items)
 }
 
 func (s scope) between(n *parse.Between) (expr.Expr, error) {
@@ -235,11 +235,11 @@ func (s scope) between(n *parse.Between) (expr.Expr, error) {
 		return nil, err
 	}
 	within := func(low, high expr.Expr) (expr.Expr, error) {
-		above, err := expr.Operator(">=", args[0], low)
+		above, err := build.Operator(">=", args[0], low)
 		if err != nil {
 			return nil, blame(err, n.Low, n.Operand)
 		}
-		below, err := expr.Operator("<=", args[0], high)
+		below, err := build.Operator("<=", args[0], high)
 		if err != nil {
 			return nil, blame(err, n.High, n.Operand)
 		}
@@ -262,7 +262,7 @@ func (s scope) unified(construct string, nodes []parse.Expr) ([]expr.Expr, error
 	if err != nil {
 		return nil, err
 	}
-	culprit, err := expr.Unify(construct, exprs)
+	culprit, err := build.Unify(construct, exprs)
 	return exprs, pointAt(nodes[culprit], err)
 }
 
@@ -301,7 +301,7 @@ func (s scope) caseConditions(n *parse.Case) (conditions []expr.Expr, err error)
 		if operand == nil {
 			conditions[i], err = s.condition(when.Condition, "CASE/WHEN")
 		} else if conditions[i], err = s.scalar(when.Condition); err == nil {
-			conditions[i], err = expr.Operator("=", operand, conditions[i])
+			conditions[i], err = build.Operator("=", operand, conditions[i])
 		}
 		if err != nil {
 			return nil, pointAt(when.Condition, err)
@@ -319,6 +319,6 @@ func (s scope) cast(n *parse.Cast) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	e, err := expr.Cast(operand, to, expr.Explicit)
+	e, err := build.Cast(operand, to, expr.Explicit)
 	return e, blame(err, n.Operand)
 }

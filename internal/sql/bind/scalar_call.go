@@ -48,7 +48,7 @@ func (s scope) function(n *parse.Call) (expr.Expr, error) {
 		return build(args), nil
 	}
 	if n.Name == "nullif" && len(n.Args) == 2 {
-		return s.pair(expr.NullIf, n.Args[0], n.Args[1])
+		return s.pair(build.NullIf, n.Args[0], n.Args[1])
 	}
 	args, err := s.scalars(n.Args...)
 	switch {
@@ -61,7 +61,7 @@ func (s scope) function(n *parse.Call) (expr.Expr, error) {
 	case n.Name == "current_setting" && matchesSignature(args, types.Text, types.Bool):
 		return s.currentSetting(args)
 	default:
-		return expr.Function(n.Name, args...)
+		return build.Function(n.Name, args...)
 	}
 }
 
@@ -107,14 +107,14 @@ func (b *binder) sessionValue(name string, precision int) (expr.Expr, error) {
 
 func (b *binder) nowAs(t types.Type) (expr.Expr, error) {
 	now := types.TimestampOf(b.env.Now.In(b.env.Settings.Location()))
-	return expr.Cast(&expr.Const{Value: types.IntValue(now), T: types.Of(types.Timestamp)}, t, expr.Assignment)
+	return build.Cast(&expr.Const{Value: types.IntValue(now), T: types.Of(types.Timestamp)}, t, expr.Assignment)
 }
 
 // currentSetting binds current_setting(name [, missing_ok]).
 func (b *binder) currentSetting(args []expr.Expr) (expr.Expr, error) {
 	var values [2]types.Value
 	for i, arg := range args {
-		arg, err := expr.Cast(arg, types.Of([]types.Kind{types.Text, types.Bool}[i]), expr.Implicit)
+		arg, err := build.Cast(arg, types.Of([]types.Kind{types.Text, types.Bool}[i]), expr.Implicit)
 		if err != nil {
 			return nil, err
 		}

@@ -154,7 +154,7 @@ func (s *selection) settleOutputs(items []selectItem, wanted []types.Type) error
 		if i < len(wanted) {
 			t = wanted[i]
 		}
-		value, err := expr.Cast(item.value, cmp.Or(item.value.Type(), t), expr.Assignment)
+		value, err := build.Cast(item.value, cmp.Or(item.value.Type(), t), expr.Assignment)
 		if err != nil {
 			return pointAt(item.node, err)
 		}

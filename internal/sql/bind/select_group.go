@@ -26,8 +26,8 @@ type aggregateKey struct {
 
 func (a *aggregates) intern(call expr.Aggregate) int {
 	key := aggregateKey{fn: call.Func, distinct: call.Distinct, arg: -1}
-	if call.Arg != nil {
-		key.arg = a.args.Intern(call.Arg)
+	if call.Args != nil {
+		key.arg = a.args.Intern(call.Args[0])
 	}
 	if a.numbers == nil {
 		a.numbers = map[aggregateKey]int{}
@@ -53,7 +53,7 @@ func (s scope) aggregate(n *parse.Call) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	call, err := expr.NewAggregate(expr.AggregateFunc(n.Name), args, n.Distinct)
+	call, err := build.Aggregate(expr.Aggregate{Func: expr.AggregateFunc(n.Name), Args: args, Distinct: n.Distinct})
 	switch {
 	case err != nil:
 		return nil, err

@@ -75,7 +75,7 @@ func advancesByItself(column *catalog.Column) bool {
 
 // lowersSequence holds where a sequence would fall. NULL ranks lowest.
 func lowersSequence(before, after expr.Expr) (expr.Expr, error) {
-	falls, err := expr.Operator("<", after, before)
+	falls, err := build.Operator("<", after, before)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,8 @@
 package bind
 
 import (
+	"time"
+
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/sql/expr"
@@ -8,6 +10,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/internal/vector/filter"
 )
 
@@ -136,6 +139,15 @@ type Define struct {
 	Notices []sqlerr.Notice
 }
 
+// Analyze runs a statement, and returns what its plan did in place of its rows.
+type Analyze struct {
+	// Statement is a *Query, an *Insert or a *Modify.
+	Statement Statement
+	Columns   []Column
+	// Report returns the rows, given the profile of all that ran and how long the statement took.
+	Report func(profile plan.Profile, elapsed time.Duration) *vector.Batch
+}
+
 // Set replaces the connection's settings.
 type Set struct {
 	Tag      string
@@ -150,4 +162,5 @@ func (*Rewrite) statement()  {}
 func (*Compact) statement()  {}
 func (*CopyTo) statement()   {}
 func (*Define) statement()   {}
+func (*Analyze) statement()  {}
 func (*Set) statement()      {}

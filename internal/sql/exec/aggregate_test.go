@@ -38,10 +38,10 @@ func aggregateOracle(n *plan.Aggregate, rows []row) (out []row, overflows bool) 
 }
 
 func oneAggregate(a expr.Aggregate, rows []row) (result types.Value, fits bool) {
-	if a.Arg == nil {
+	if a.Args == nil {
 		return types.IntValue(int64(len(rows))), true
 	}
-	argument := expr.FirstColumn(a.Arg)
+	argument := expr.FirstColumn(a.Args[0])
 	compare := func(x, y types.Value) int { return types.Compare(argument.T, x, y) }
 	var values []types.Value
 	for _, row := range rows {
@@ -126,7 +126,7 @@ func TestAggregatesAgreeWithOracle(t *testing.T) {
 			if f == expr.Count && r.IntN(3) == 0 {
 				args = nil
 			}
-			if a, err := expr.NewAggregate(f, args, r.IntN(4) == 0); err == nil {
+			if a, err := (expr.Builder{}).Aggregate(expr.Aggregate{Func: f, Args: args, Distinct: r.IntN(4) == 0}); err == nil {
 				n.Aggregates = append(n.Aggregates, a)
 			}
 		}

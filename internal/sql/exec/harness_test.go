@@ -37,7 +37,7 @@ func column(n plan.Node, i int) expr.Expr { return &expr.Column{Index: i, T: n.T
 func integer(n int64) expr.Expr { return &expr.Const{Value: types.IntValue(n), T: bigint} }
 
 func call(f expr.AggregateFunc, distinct bool, args ...expr.Expr) expr.Aggregate {
-	return must(expr.NewAggregate(f, args, distinct))
+	return must((expr.Builder{}).Aggregate(expr.Aggregate{Func: f, Args: args, Distinct: distinct}))
 }
 
 // table is a table's rows as parts of batches. It counts what is done to it.

@@ -15,9 +15,9 @@ func randomNumber(r *rand.Rand, n plan.Node) expr.Expr {
 	case 0:
 		return integer(r.Int64N(3))
 	case 1:
-		return must(expr.Operator("/", integer(12), e))
+		return must(expr.Builder{}.Operator("/", integer(12), e))
 	case 2, 3:
-		return must(expr.Operator("+", e, randomNumber(r, n)))
+		return must(expr.Builder{}.Operator("+", e, randomNumber(r, n)))
 	}
 	return e
 }
@@ -31,9 +31,9 @@ func randomConjunct(r *rand.Rand, n plan.Node) expr.Expr {
 	case 1:
 		return expr.Not(expr.Is(e, expr.IsNull))
 	case 2, 3:
-		return must(expr.In(e, []expr.Expr{constant(), constant(), constant(), constant()}))
+		return must(expr.Builder{}.In(e, []expr.Expr{constant(), constant(), constant(), constant()}))
 	}
-	return must(expr.Operator([]string{"<", "<=", "=", ">", ">=", "<>"}[r.IntN(6)], e, constant()))
+	return must(expr.Builder{}.Operator([]string{"<", "<=", "=", ">", ">=", "<>"}[r.IntN(6)], e, constant()))
 }
 
 func randomPlan(r *rand.Rand, n plan.Node) plan.Node {

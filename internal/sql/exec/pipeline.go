@@ -25,7 +25,10 @@ const (
 
 // Pipeline is a source, streaming operators and a sink.
 type Pipeline struct {
-	input    plan.Node
+	input plan.Node
+	// breaker, unless nil, has work left before its result is this pipeline's source.
+	breaker  operator.Breaker
+	failure  error
 	maxLanes int
 	callWork int
 	// operators make each lane's own instances.
@@ -72,6 +75,18 @@ func (p *Pipeline) Feed(slot int, s vector.Scan) {
 func (p *Pipeline) Start() (lanes int) {
 	p.feeding.Lock()
 	defer p.feeding.Unlock()
+	if p.breaker != nil {
+		for work := p.breaker.Next(); work != nil; work = p.breaker.Next() {
+			for lane := range work.Lanes() {
+				for done := false; !done && p.failure == nil; {
+					done, p.failure = work.Step(lane)
+				}
+			}
+		}
+		if p.failure == nil {
+			p.scans = []vector.Scan{p.breaker.Result()}
+		}
+	}
 	p.scans = slices.DeleteFunc(p.scans, func(s vector.Scan) bool { return s == nil })
 	parts, rows := 0, 0
 	for _, scan := range p.scans {
@@ -109,6 +124,9 @@ func (p *Pipeline) claim() vector.Source {
 // failed is not stepped again. Only the last pipeline returns rows: they are the
 // caller's to keep, have no Sel and no Dict, and may come with done.
 func (p *Pipeline) Step(index int) (out *vector.Batch, done bool, err error) {
+	if p.failure != nil {
+		return nil, false, p.failure
+	}
 	if p.lanes[index] == nil {
 		p.lanes[index] = newLane(p, index)
 	}
@@ -159,11 +177,11 @@ func (l *lane) step() (done bool, err error) {
 			continue
 		}
 		if slices.ContainsFunc(p.windows, (*window).isPassed) {
-			return true, p.sink.Finish(l.index)
+			return true, nil
 		}
 		if l.source == nil {
 			if l.source = p.claim(); l.source == nil {
-				return true, p.sink.Finish(l.index)
+				return true, nil
 			}
 		}
 		values, err := l.pull()

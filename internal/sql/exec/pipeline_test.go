@@ -81,7 +81,7 @@ func TestFeeding(t *testing.T) {
 
 func TestAFailedLaneClosesItsSource(t *testing.T) {
 	data := generated(1, []types.Type{bigint}, rowNumber)
-	n := &plan.Project{Input: data.node(), Exprs: []expr.Expr{must(expr.Operator("/", integer(1), column(data.node(), 0)))}}
+	n := &plan.Project{Input: data.node(), Exprs: []expr.Expr{must(expr.Builder{}.Operator("/", integer(1), column(data.node(), 0)))}}
 	err := drive(New(n, 1, roomyAccount()), data, rand.New(rand.NewPCG(1, 1)), func(*vector.Batch) {})
 	if !sqlerr.Is(err, sqlerr.DivisionByZero) || data.open.Load() != 0 {
 		t.Errorf("error %v, and %d sources open", err, data.open.Load())
@@ -193,7 +193,7 @@ func TestSteadyStepsAllocateNothing(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 6))
 	data := randomTable(r, []domain{{t: text, size: 3, nulls: true}, {t: bigint, size: 100_000, nulls: true}}, 8, vector.BatchRows)
 	data.parts = [][]*vector.Batch{slices.Repeat(slices.Concat(data.parts...), 200)}
-	in := &plan.Filter{Input: data.node(), Condition: must(expr.Operator("<>", column(data.node(), 1), integer(5)))}
+	in := &plan.Filter{Input: data.node(), Condition: must(expr.Builder{}.Operator("<>", column(data.node(), 1), integer(5)))}
 	calls := []expr.Aggregate{call(expr.Avg, false, column(in, 1)), call(expr.Min, false, column(in, 0)), call(expr.Count, true, column(in, 1))}
 	for i, n := range []plan.Node{
 		&plan.Aggregate{Input: in, Aggregates: calls},

@@ -58,16 +58,9 @@ func (q *Query) build(node plan.Node) *Pipeline {
 		p.windows = append(p.windows, window)
 		return p.then(window.limiting)
 	case *plan.Sort:
-		sort := order.New(n, q.lanes, q.account)
-		q.end(q.build(n.Input), sort)
-		return q.reading(sort)
+		return q.after(n.Input, order.New(n, q.env(), nil))
 	case *plan.Aggregate:
-		aggregation := aggregate.New(n, q.lanes, q.account)
-		q.end(q.build(n.Input).then(projecting(aggregation.Inputs)), aggregation)
-		for _, pass := range aggregation.Passes {
-			q.end(q.reading(pass.Source), pass.Sink)
-		}
-		return q.reading(aggregation.Result)
+		return q.after(n.Input, aggregate.New(n, q.env()))
 	default:
 		panic(fmt.Sprintf("exec: unhandled node %T", node))
 	}
@@ -81,4 +74,11 @@ func (q *Query) reading(scan vector.Scan) *Pipeline {
 func (q *Query) end(p *Pipeline, sink operator.Sink) {
 	p.sink = sink
 	q.pipelines = append(q.pipelines, p)
+}
+
+func (q *Query) env() *operator.Env { return &operator.Env{Lanes: q.lanes, Account: q.account} }
+
+func (q *Query) after(input plan.Node, breaker operator.Breaker) *Pipeline {
+	q.end(q.build(input), breaker)
+	return &Pipeline{breaker: breaker, maxLanes: q.lanes, callWork: mergeCallWork}
 }

@@ -28,8 +28,6 @@ func (r *results) Consume(lane int, b *vector.Batch) (pause bool, err error) {
 	return out.Len+vector.BatchRows > resultRows || out.SizeBytes() >= operator.BatchBytes/2, nil
 }
 
-func (r *results) Finish(int) error { return nil }
-
 // take returns the rows that a lane has yielded since the last call, or nil.
 func (r *results) take(lane int) *vector.Batch {
 	out := r.lanes[lane]

@@ -114,7 +114,7 @@ func atScale(e Expr, scale uint8) Expr {
 	if e.Type().Scale == scale {
 		return e
 	}
-	return convert(e, cappedDecimal(wholeDigits(e.Type()), int(scale)))
+	return Builder{}.convert(e, cappedDecimal(wholeDigits(e.Type()), int(scale)))
 }
 
 func integerBody(op byte) func(*step) error {

@@ -72,7 +72,7 @@ func castBody(s *step) error {
 }
 
 // CastValue converts one value as an assignment does. The caller has made sure that the cast exists.
-func CastValue(v types.Value, from, to types.Type) (types.Value, error) {
+func (b Builder) CastValue(v types.Value, from, to types.Type) (types.Value, error) {
 	var scratch []byte
 	switch {
 	case v.Null || from == to:

@@ -24,6 +24,14 @@ var breadth = [...]int{
 	types.Decimal: 6, types.Numeric: 6, types.Real: 7, types.Double: 8,
 }
 
+// conversion is a cast that a family of types defines for itself.
+type conversion struct {
+	// context is the first that allows it.
+	context Context
+	// body finds the type to cast to in the step's call.
+	body func(s *step) error
+}
+
 // castContext returns the first context that allows a cast.
 func castContext(fromKind, toKind types.Kind) Context {
 	from, to := types.Of(fromKind), types.Of(toKind)
@@ -51,26 +59,26 @@ func CanCast(from, to types.Type, context Context) bool {
 }
 
 // Cast converts e to a type. A quoted literal is read at once, and a Param of unknown type takes this one.
-func Cast(e Expr, to types.Type, context Context) (Expr, error) {
+func (b Builder) Cast(e Expr, to types.Type, context Context) (Expr, error) {
 	from := e.Type()
 	if !CanCast(from, to, context) {
 		return nil, sqlerr.New(sqlerr.CannotCoerce, "cannot cast type %s to %s", from.Kind, to.Kind)
 	}
 	if context == Explicit && to.Length > 0 {
-		text, err := Cast(e, types.Of(types.Varchar), context)
+		text, err := b.Cast(e, types.Of(types.Varchar), context)
 		if err != nil {
 			return nil, err
 		}
 		return newCall(truncatingCast, to, text), nil
 	}
 	if from.Kind != types.Unknown {
-		return convert(e, to), nil
+		return b.convert(e, to), nil
 	}
 	if param, ok := e.(*Param); ok {
 		param.T = withoutModifiers(to)
-		return convert(param, to), nil
+		return b.convert(param, to), nil
 	}
-	value, err := CastValue(e.(*Const).Value, from, to)
+	value, err := b.CastValue(e.(*Const).Value, from, to)
 	if err != nil {
 		return nil, err
 	}
@@ -78,13 +86,13 @@ func Cast(e Expr, to types.Type, context Context) (Expr, error) {
 }
 
 // convert casts an expression whose type is known, whatever the context.
-func convert(e Expr, to types.Type) Expr {
+func (b Builder) convert(e Expr, to types.Type) Expr {
 	from := e.Type()
 	if from == to {
 		return e
 	}
 	if c, ok := e.(*Const); ok {
-		if value, err := CastValue(c.Value, from, to); err == nil {
+		if value, err := b.CastValue(c.Value, from, to); err == nil {
 			return &Const{Value: value, T: to}
 		}
 	}
@@ -94,7 +102,7 @@ func convert(e Expr, to types.Type) Expr {
 	if heldAlike(from, to) {
 		return newCall(relabel, to, e)
 	}
-	return newCall(checkedCast, to, e)
+	return b.call(checkedCast, to, e)
 }
 
 // heldAlike reports whether every value of from is already held as to would hold it.
@@ -123,14 +131,14 @@ func withoutModifiers(t types.Type) types.Type {
 
 // Unify casts expressions, in place, to the one type that CASE, COALESCE or VALUES
 // gives them all. If one is at fault, it returns its position with the error.
-func Unify(construct string, exprs []Expr) (culprit int, err error) {
+func (b Builder) Unify(construct string, exprs []Expr) (culprit int, err error) {
 	common, culprit := commonType(exprs)
 	if culprit >= 0 {
 		return culprit, sqlerr.New(sqlerr.DatatypeMismatch, "%s types %s and %s cannot be matched",
 			construct, common.Kind, exprs[culprit].Type().Kind)
 	}
 	for i, e := range exprs {
-		if exprs[i], err = Cast(e, common, Implicit); err != nil {
+		if exprs[i], err = b.Cast(e, common, Implicit); err != nil {
 			return i, err
 		}
 	}

@@ -102,29 +102,29 @@ func compareRow(a, b *operand, row int32) int {
 // compareFloats puts NaN above all, where cmp.Compare puts it below.
 func compareFloats(x, y float64) int { return cmp.Compare(-y, -x) }
 
-// IsDistinct builds a IS DISTINCT FROM b.
-func IsDistinct(a, b Expr) (Expr, error) {
-	same, err := Operator("=", a, b)
+// IsDistinct builds x IS DISTINCT FROM y.
+func (b Builder) IsDistinct(x, y Expr) (Expr, error) {
+	same, err := b.Operator("=", x, y)
 	if err != nil {
 		return nil, err
 	}
-	differInNulls, err := Operator("<>", Is(a, IsNull), Is(b, IsNull))
+	differInNulls, err := b.Operator("<>", Is(x, IsNull), Is(y, IsNull))
 	if err != nil {
 		return nil, err
 	}
 	return Coalesce([]Expr{Not(same), differInNulls}), nil
 }
 
-// NullIf builds NULLIF(a, b), whose type is the one that = takes a for.
-func NullIf(a, b Expr) (Expr, error) {
-	same, err := Operator("=", a, b)
+// NullIf builds NULLIF(x, y), whose type is the one that = takes x for.
+func (b Builder) NullIf(x, y Expr) (Expr, error) {
+	same, err := b.Operator("=", x, y)
 	if err != nil {
 		return nil, err
 	}
-	to, other := a.Type(), b.Type()
+	to, other := x.Type(), y.Type()
 	switch {
 	case to.Kind == types.Unknown:
-		to, _ = commonType([]Expr{a, b})
+		to, _ = commonType([]Expr{x, y})
 	case to.Kind == types.Varchar:
 		to = types.Of(types.Text)
 	case isExact(to) && other.Class() == types.Floating:
@@ -132,10 +132,10 @@ func NullIf(a, b Expr) (Expr, error) {
 	case to.IsInteger() && isExact(other) && !other.IsInteger():
 		to = cappedDecimal(wholeDigits(to), 0)
 	}
-	if a, err = Cast(a, to, Implicit); err != nil {
+	if x, err = b.Cast(x, to, Implicit); err != nil {
 		return nil, err
 	}
-	return Case([]Expr{same}, []Expr{Null(to)}, a), nil
+	return Case([]Expr{same}, []Expr{Null(to)}, x), nil
 }
 
 var (

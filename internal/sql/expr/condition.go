@@ -26,7 +26,7 @@ func AsExclusion(e Expr) (filter.Condition, bool) {
 		return filter.Condition{}, false
 	}
 	if comparisons[call.fn.name] == less|greater {
-		same, err := Operator("=", call.args...)
+		same, err := Builder{}.Operator("=", call.args...)
 		if err != nil {
 			return filter.Condition{}, false
 		}

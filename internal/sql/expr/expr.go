@@ -36,23 +36,10 @@ func Types(exprs []Expr) []types.Type {
 	return out
 }
 
-// AggregateFunc names an aggregate function.
-type AggregateFunc string
-
-// The aggregate functions.
-const (
-	Count AggregateFunc = "count"
-	Sum   AggregateFunc = "sum"
-	Avg   AggregateFunc = "avg"
-	Min   AggregateFunc = "min"
-	Max   AggregateFunc = "max"
-)
-
-// Aggregate is a call of an aggregate function.
-type Aggregate struct {
-	Func AggregateFunc
-	// Arg is nil for count(*).
-	Arg      Expr
-	Distinct bool
-	Result   types.Type
+// MapAll returns the expressions passed through replace, or nil if there are none.
+func MapAll(exprs []Expr, replace func(Expr) Expr) (replaced []Expr) {
+	for _, e := range exprs {
+		replaced = append(replaced, replace(e))
+	}
+	return replaced
 }

@@ -11,7 +11,7 @@ import (
 var inSet = &function{name: "IN", body: inSetBody}
 
 // In builds x IN (items). Constant items become one sorted set, and the others comparisons.
-func In(x Expr, items []Expr) (Expr, error) {
+func (b Builder) In(x Expr, items []Expr) (Expr, error) {
 	common, misfit := commonType(append([]Expr{x}, items...))
 	common = withoutModifiers(common)
 	var tests []Expr
@@ -20,7 +20,7 @@ func In(x Expr, items []Expr) (Expr, error) {
 		var err error
 		if len(items) > 1 && misfit < 0 && FirstColumn(item) == nil {
 			if item.Type().Kind == types.Unknown || !isExact(common) {
-				if item, err = Cast(item, common, Implicit); err != nil {
+				if item, err = b.Cast(item, common, Implicit); err != nil {
 					return nil, err
 				}
 			}
@@ -29,7 +29,7 @@ func In(x Expr, items []Expr) (Expr, error) {
 				continue
 			}
 		}
-		test, err := Operator("=", x, item)
+		test, err := b.Operator("=", x, item)
 		if err != nil {
 			return nil, err
 		}
@@ -40,7 +40,7 @@ func In(x Expr, items []Expr) (Expr, error) {
 	}
 	if x.Type().Kind == types.Unknown || !isExact(common) {
 		var err error
-		if x, err = Cast(x, common, Implicit); err != nil {
+		if x, err = b.Cast(x, common, Implicit); err != nil {
 			return nil, err
 		}
 	}

@@ -187,7 +187,7 @@ func strict(e Expr, compute func([]datum) (datum, error), args ...sample) sample
 
 // fitting is an expression as an operand of another type, which it must fit.
 func fitting(s sample, t types.Type) sample {
-	return strict(must(Cast(s.Expr, t, Explicit)), func(v []datum) (datum, error) {
+	return strict(must(Builder{}.Cast(s.Expr, t, Explicit)), func(v []datum) (datum, error) {
 		if t.Kind == types.Numeric {
 			return fitted(v[0].(*big.Rat), t)
 		}
@@ -220,7 +220,7 @@ func (g generator) number(depth int) sample {
 	if a.Type().IsInteger() && b.Type().IsInteger() {
 		op = pick(g, op, "/", "%")
 	}
-	e := must(Operator(op, a.Expr, b.Expr))
+	e := must(Builder{}.Operator(op, a.Expr, b.Expr))
 	if e.Type().Kind == types.Numeric {
 		return column(priceColumn)
 	}
@@ -292,9 +292,9 @@ func (g generator) text(depth int) sample {
 		return g.choice(depth, a, b)
 	case 1:
 		a = g.text(depth - 1)
-		return strict(must(Function("upper", a.Expr)), func(v []datum) (datum, error) { return strings.ToUpper(v[0].(string)), nil }, a)
+		return strict(must(Builder{}.Function("upper", a.Expr)), func(v []datum) (datum, error) { return strings.ToUpper(v[0].(string)), nil }, a)
 	default:
-		return strict(must(Operator("||", a.Expr, b.Expr)), func(v []datum) (datum, error) { return v[0].(string) + v[1].(string), nil }, a, b)
+		return strict(must(Builder{}.Operator("||", a.Expr, b.Expr)), func(v []datum) (datum, error) { return v[0].(string) + v[1].(string), nil }, a, b)
 	}
 }
 
@@ -308,7 +308,7 @@ func (g generator) comparable(depth int) (subject sample, constant, other func()
 		return g.text(depth), constants(types.Of(types.Text)), func() sample { return g.text(depth) }
 	case 1:
 		constant = constants(types.Of(types.Double))
-		asDouble := strict(must(Cast(column(intColumn).Expr, types.Of(types.Double), Implicit)), func(v []datum) (datum, error) {
+		asDouble := strict(must(Builder{}.Cast(column(intColumn).Expr, types.Of(types.Double), Implicit)), func(v []datum) (datum, error) {
 			f, _ := v[0].(*big.Rat).Float64()
 			return f, nil
 		}, column(intColumn))
@@ -341,7 +341,7 @@ func (g generator) boolean(depth int) sample {
 	}
 	a, b := g.pair(subject, pick(g, constant, constant, other)())
 	op := pick(g, "=", "<>", "<", "<=", ">", ">=")
-	return strict(must(Operator(op, a.Expr, b.Expr)), func(v []datum) (datum, error) {
+	return strict(must(Builder{}.Operator(op, a.Expr, b.Expr)), func(v []datum) (datum, error) {
 		return strings.Contains(op, []string{"<", "=", ">"}[order(v[0], v[1])+1]), nil
 	}, a, b)
 }
@@ -355,7 +355,7 @@ func (g generator) in(subject sample, items ...sample) sample {
 	if g.IntN(3) == 0 {
 		exprs, absent = append(exprs, Null(types.Type{})), nil
 	}
-	return strict(must(In(subject.Expr, exprs)), func(v []datum) (datum, error) {
+	return strict(must(Builder{}.In(subject.Expr, exprs)), func(v []datum) (datum, error) {
 		if slices.ContainsFunc(v[1:], func(item datum) bool { return order(v[0], item) == 0 }) {
 			return true, nil
 		}
@@ -367,7 +367,7 @@ func (g generator) like(text sample) sample {
 	source := g.word("a", "é", "%", "%", "_", `\%`)
 	pattern := pick(g, constant(types.Of(types.Text), types.TextValue(source)), column(textColumn+1))
 	asRegexp := strings.NewReplacer(`\%`, "%", "%", ".*", "_", ".")
-	return strict(must(Operator(likeName, text.Expr, pattern.Expr)), func(v []datum) (datum, error) {
+	return strict(must(Builder{}.Operator(likeName, text.Expr, pattern.Expr)), func(v []datum) (datum, error) {
 		return regexp.MatchString("^"+asRegexp.Replace(v[1].(string))+"$", v[0].(string))
 	}, text, pattern)
 }

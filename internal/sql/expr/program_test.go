@@ -108,16 +108,16 @@ func TestFiltersAndConditionsAgreeWithOracle(t *testing.T) {
 
 func quoted(text string) Expr { return &Const{Value: types.TextValue(text)} }
 
-func op(a Expr, name string, b Expr) Expr { return must(Operator(name, a, b)) }
+func op(a Expr, name string, b Expr) Expr { return must(Builder{}.Operator(name, a, b)) }
 
 func TestScansTakeOverEverydayConditions(t *testing.T) {
 	i, price, text := column(intColumn).Expr, column(priceColumn).Expr, column(textColumn).Expr
-	numeric := must(Cast(quoted("0.055"), types.Of(types.Numeric), Explicit))
-	noon := must(Cast(quoted("2031-05-01 12:00"), types.Of(types.Timestamp), Explicit))
+	numeric := must(Builder{}.Cast(quoted("0.055"), types.Of(types.Numeric), Explicit))
+	noon := must(Builder{}.Cast(quoted("2031-05-01 12:00"), types.Of(types.Timestamp), Explicit))
 	for _, e := range []Expr{
 		op(price, "<", Number("24")), op(price, ">=", Number("0.05")), op(numeric, "<", price), op(i, "=", numeric),
 		op(i, ">", Number("2.5")), op(i, "=", Number("5000000000")), op(column(dateColumn).Expr, "<", noon),
-		must(In(price, []Expr{Number("1"), numeric, Null(types.Type{})})), Not(Is(text, IsNull)),
+		must(Builder{}.In(price, []Expr{Number("1"), numeric, Null(types.Type{})})), Not(Is(text, IsNull)),
 		op(text, likeName, quoted("ab")), op(text, likeName, quoted("ab%")), column(boolColumn).Expr,
 	} {
 		if _, ok := AsCondition(e); !ok {
@@ -131,7 +131,7 @@ func TestDictionaryEntriesThatNoRowReadsRaiseNothing(t *testing.T) {
 	dict.AppendText([]byte("oops"))
 	dict.AppendText([]byte("7"))
 	in := &vector.Batch{Columns: []*vector.Vector{{Type: dict.Type, Dict: dict, Ints: []int64{0, 1}}}, Len: 2}
-	program := Compile([]Expr{must(Cast(&Column{T: dict.Type}, types.Of(types.Int), Explicit))})
+	program := Compile([]Expr{must(Builder{}.Cast(&Column{T: dict.Type}, types.Of(types.Int), Explicit))})
 	if _, err := program.Eval(in); !sqlerr.Is(err, sqlerr.InvalidTextRepresentation) {
 		t.Fatalf("every row gives %v", err)
 	}
@@ -143,7 +143,7 @@ func TestDictionaryEntriesThatNoRowReadsRaiseNothing(t *testing.T) {
 
 func TestTextPastTheLimitFails(t *testing.T) {
 	long := quoted(strings.Repeat("a", 1<<15))
-	if _, err := Evaluate(must(Function("replace", long, quoted("a"), long))); !sqlerr.Is(err, sqlerr.ProgramLimitExceeded) {
+	if _, err := Evaluate(must(Builder{}.Function("replace", long, quoted("a"), long))); !sqlerr.Is(err, sqlerr.ProgramLimitExceeded) {
 		t.Errorf("replace gives %v", err)
 	}
 	if _, err := Compile([]Expr{long}).Eval(&vector.Batch{Len: 1 << 15}); !sqlerr.Is(err, sqlerr.ProgramLimitExceeded) {
@@ -170,7 +170,7 @@ func TestLongListsNeedFewBuffers(t *testing.T) {
 		equalities = append(equalities, op(column(intColumn).Expr, "=", item))
 	}
 	in := fullBatch()
-	program := Compile([]Expr{must(In(column(intColumn).Expr, items)), Or(equalities)})
+	program := Compile([]Expr{must(Builder{}.In(column(intColumn).Expr, items)), Or(equalities)})
 	if out := must(program.Eval(in)); !slices.Equal(out.Columns[0].Ints, out.Columns[1].Ints) {
 		t.Error("IN and OR disagree")
 	}
@@ -204,9 +204,9 @@ func TestEvaluationAllocatesNothing(t *testing.T) {
 	test := And([]Expr{op(i, ">", Number("2.5")), op(column(textColumn+1).Expr, likeName+"*", quoted("%A_"))})
 	program, f := Compile([]Expr{
 		charge(), test, Number("1"), op(charge(), "*", Number("100000000000000000000")), op(charge(), "/", Number("3")),
-		Case([]Expr{test}, []Expr{op(text, "||", i)}, must(Function("btrim", text))), must(NullIf(i, Number("1"))),
-		must(In(text, []Expr{quoted("a"), quoted("b")})), must(Function("extract", quoted("year"), date)),
-		must(Cast(must(Cast(date, text.Type(), Explicit)), date.Type(), Explicit)), Least([]Expr{i, Number("0")}),
+		Case([]Expr{test}, []Expr{op(text, "||", i)}, must(Builder{}.Function("btrim", text))), must(Builder{}.NullIf(i, Number("1"))),
+		must(Builder{}.In(text, []Expr{quoted("a"), quoted("b")})), must(Builder{}.Function("extract", quoted("year"), date)),
+		must(Builder{}.Cast(must(Builder{}.Cast(date, text.Type(), Explicit)), date.Type(), Explicit)), Least([]Expr{i, Number("0")}),
 	}), CompileFilter(test)
 	if allocations := testing.AllocsPerRun(5, func() { must(program.Eval(in)); must(f.Select(in)) }); allocations > 0 {
 		t.Errorf("a batch takes %v allocations", allocations)

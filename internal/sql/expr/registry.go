@@ -13,6 +13,7 @@ import (
 type function struct {
 	name   string
 	syntax syntax
+	class  class
 	// params is the signature. Numeric also takes a Decimal, Text a Varchar, and SmallInt a TinyInt.
 	params []types.Kind
 	// variadic lets the last parameter repeat.
@@ -21,6 +22,8 @@ type function struct {
 	// specialize, if set, sees the arguments before they are cast to params,
 	// and may return a call that suits their own types better, or nil.
 	specialize func(fn *function, args []Expr) Expr
+	// build, if set, makes the call itself. It sees the arguments as specialize would.
+	build func(b Builder, fn *function, args []Expr) (Expr, error)
 
 	// body fills the step's output for its rows.
 	body func(s *step) error
@@ -28,9 +31,30 @@ type function struct {
 	seesNulls bool
 	// conditional is for a body that itself evaluates all arguments but the first, on the rows that need them.
 	conditional bool
+	// volatile is for a body that may yield another value each time.
+	volatile bool
+	// total is for a body that raises no error, whatever its arguments.
+	total bool
 }
 
 func (fn *function) isStrict() bool { return !fn.seesNulls && !fn.conditional }
+
+// class is where a function may be called. All overloads of a name have the same.
+type class uint8
+
+const (
+	scalarClass class = iota
+	aggregateClass
+	windowClass
+	setClass
+)
+
+func classOf(name string) class {
+	if overloads := registry[callName{name: name}]; len(overloads) > 0 {
+		return overloads[0].class
+	}
+	return scalarClass
+}
 
 // syntax is how a call is written.
 type syntax uint8
@@ -60,7 +84,8 @@ var registry = map[callName][]*function{}
 func init() {
 	for _, family := range [][]function{
 		arithmeticOperators(), comparisonOperators(), likeOperators(),
-		mathFunctions(), textFunctions(), timeFunctions(),
+		mathFunctions(), textFunctions(), timeFunctions(), nestedFunctions(), otherFunctions(),
+		aggregateFunctions(), windowFunctions(),
 	} {
 		for i := range family {
 			fn := &family[i]
@@ -84,33 +109,40 @@ func defineOperator(name string, result types.Kind, body func(*step) error, para
 }
 
 // Operator applies a prefix operator to one argument, or an infix one to two.
-func Operator(name string, args ...Expr) (Expr, error) { return apply(callName{name, true}, args) }
+func (b Builder) Operator(name string, args ...Expr) (Expr, error) {
+	return b.apply(callName{name, true}, args)
+}
 
 // Function calls a scalar function.
-func Function(name string, args ...Expr) (Expr, error) { return apply(callName{name, false}, args) }
+func (b Builder) Function(name string, args ...Expr) (Expr, error) {
+	return b.apply(callName{name, false}, args)
+}
 
-func apply(name callName, args []Expr) (Expr, error) {
+func (b Builder) apply(name callName, args []Expr) (Expr, error) {
 	fn, err := resolve(name, args)
 	if err != nil {
 		return nil, err
 	}
 	args = slices.Clone(args)
-	if err := fn.coerce(args, true); err != nil {
+	if err := fn.coerce(b, args, true); err != nil {
 		return nil, err
+	}
+	if fn.build != nil {
+		return fn.build(b, fn, args)
 	}
 	if fn.specialize != nil {
 		if special := fn.specialize(fn, args); special != nil {
 			return special, nil
 		}
 	}
-	if err := fn.coerce(args, false); err != nil {
+	if err := fn.coerce(b, args, false); err != nil {
 		return nil, err
 	}
-	return newCall(fn, types.Of(fn.result), args...), nil
+	return b.call(fn, types.Of(fn.result), args...), nil
 }
 
 // coerce casts arguments, in place, to the types of their parameters.
-func (fn *function) coerce(args []Expr, onlyUnknown bool) (err error) {
+func (fn *function) coerce(b Builder, args []Expr, onlyUnknown bool) (err error) {
 	for i, arg := range args {
 		from, to := arg.Type().Kind, fn.param(i)
 		if to == anyAsText || to == anyAsIs && from == types.Unknown {
@@ -119,7 +151,7 @@ func (fn *function) coerce(args []Expr, onlyUnknown bool) (err error) {
 		if from == to || to == anyAsIs || onlyUnknown && from != types.Unknown {
 			continue
 		}
-		if args[i], err = Cast(arg, types.Of(to), Explicit); err != nil {
+		if args[i], err = b.Cast(arg, types.Of(to), Explicit); err != nil {
 			return err
 		}
 	}

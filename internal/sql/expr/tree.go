@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"time"
 
 	"github.com/troupe-db/troupe/internal/types"
 )
@@ -14,9 +15,12 @@ type Call struct {
 	args []Expr
 	t    types.Type
 	// set holds the constants of an IN test, ascending and without repeats.
-	set  []types.Value
-	hash uint64
-	size int
+	set   []types.Value
+	clock types.Clock
+	hash  uint64
+	size  int
+	// volatile is set if the call or one beneath it is.
+	volatile bool
 }
 
 // Type implements Expr.
@@ -51,6 +55,31 @@ func isNullConst(e Expr) bool {
 	return ok && c.Value.Null
 }
 
+// Builder makes the expressions whose meaning may depend on the statement that they are in.
+type Builder struct {
+	Clock types.Clock
+	// Session is nil outside a statement.
+	Session Session
+}
+
+// Session is what functions can ask of the connection. Any thread may use it.
+type Session interface {
+	User() string
+	Database() string
+	// Schemas returns those of the search path that exist.
+	Schemas() []string
+	// Setting returns a variable's value as SHOW does.
+	Setting(name string) (string, error)
+	// Now and Random are the host's.
+	Now() time.Time
+	Random() uint64
+}
+
+func (b Builder) call(fn *function, t types.Type, args ...Expr) Expr {
+	return Call{fn: fn, t: t, clock: b.Clock}.with(args)
+}
+
+// newCall is for a body that reads no clock.
 func newCall(fn *function, t types.Type, args ...Expr) Expr {
 	return Call{fn: fn, t: t}.with(args)
 }
@@ -59,7 +88,8 @@ func newCall(fn *function, t types.Type, args ...Expr) Expr {
 // already. A call that fails stays a call, to fail only if a row reaches it.
 func (e Call) with(args []Expr) Expr {
 	e.args, e.size, e.hash = args, 1, mix(uint64(e.t.Kind), hashText(e.fn.name))
-	constant := true
+	e.volatile = e.fn.volatile || slices.ContainsFunc(args, IsVolatile)
+	constant := !e.volatile
 	for _, arg := range args {
 		if e.fn.isStrict() && isNullConst(arg) {
 			return Null(e.t)
@@ -77,6 +107,12 @@ func (e Call) with(args []Expr) Expr {
 		}
 	}
 	return &e
+}
+
+// IsVolatile reports whether e may have another value each time, as random() does.
+func IsVolatile(e Expr) bool {
+	call, ok := e.(*Call)
+	return ok && call.volatile
 }
 
 // Size returns the number of nodes that Walk visits. Forms such as BETWEEN
@@ -144,7 +180,7 @@ func Equal(a, b Expr) bool {
 		return ok && a.T == b.T && identical(a.Value, b.Value)
 	case *Call:
 		b, ok := b.(*Call)
-		return ok && a.hash == b.hash && a.fn == b.fn && a.t == b.t &&
+		return ok && !a.volatile && a.hash == b.hash && a.fn == b.fn && a.t == b.t &&
 			slices.EqualFunc(a.set, b.set, identical) && slices.EqualFunc(a.args, b.args, Equal)
 	default:
 		return false

@@ -118,8 +118,8 @@ func (e *explainer) explainAggregate(n *Aggregate) (names []string) {
 	var calls []string
 	for _, aggregate := range n.Aggregates {
 		argument := "*"
-		if aggregate.Arg != nil {
-			argument = expr.Format(aggregate.Arg, input)
+		if aggregate.Args != nil {
+			argument = expr.Format(aggregate.Args[0], input)
 		}
 		if aggregate.Distinct {
 			argument = "DISTINCT " + argument

@@ -1,5 +1,4 @@
-// Package plan holds a query as a tree of relational operators, rewrites it
-// to read less, and explains it.
+// Package plan holds a query as the operators that run it, and explains them.
 package plan
 
 import (
@@ -25,6 +24,22 @@ type Scan struct {
 	Conditions []filter.Condition
 	// ShowDeleted also yields the rows of a Unique table that carry the delete sign.
 	ShowDeleted bool
+	// Filters are known only once the query runs. The scan may yield rows that fail them.
+	Filters []ScanFilter
+}
+
+// ScanFilter applies a RuntimeFilter to the column at a position among the table's.
+type ScanFilter struct {
+	Filter *RuntimeFilter
+	Column int
+}
+
+// RuntimeFilter stands, by its address, for what a Join or a Sort learns of the values that it can use.
+type RuntimeFilter struct {
+	// Key is a position among the Join's Keys. A Sort's filter is on its first key.
+	Key int
+	// Distinct estimates how many different values the scanned column has, or is 0.
+	Distinct float64
 }
 
 // SystemView names a view of the engine's own state.
@@ -50,13 +65,14 @@ type Project struct {
 
 // Aggregate yields a row for each group: its keys, then its aggregates.
 // With no keys it yields exactly one row; with no aggregates it is DISTINCT.
+// The keys' types are plain.
 type Aggregate struct {
 	Input      Node
 	Keys       []expr.Expr
 	Aggregates []expr.Aggregate
 }
 
-// SortKey orders by one input column.
+// SortKey orders by one input column. That of a Sort has a plain type.
 type SortKey struct {
 	Column     int
 	Descending bool
@@ -69,6 +85,8 @@ type Sort struct {
 	Keys  []SortKey
 	// Top, if positive, says that only so many leading rows will be read.
 	Top int64
+	// Cutoff, unless nil, tells a Scan in the sort's own pipeline which rows can no longer be among the Top.
+	Cutoff *RuntimeFilter
 }
 
 // Limit skips Offset rows and yields at most Count, or all if Count is negative.

@@ -21,7 +21,9 @@ func col(n Node, i int) expr.Expr { return &expr.Column{Index: i, T: n.Types()[i
 
 func num(n int64) expr.Expr { return &expr.Const{Value: types.IntValue(n), T: types.Of(types.BigInt)} }
 
-func op(a expr.Expr, name string, b expr.Expr) expr.Expr { return must(expr.Operator(name, a, b)) }
+func op(a expr.Expr, name string, b expr.Expr) expr.Expr {
+	return must(expr.Builder{}.Operator(name, a, b))
+}
 
 func where(n Node, conjuncts ...expr.Expr) Node {
 	return &Filter{Input: n, Condition: expr.And(conjuncts)}
@@ -39,12 +41,12 @@ func sampleScan() *Scan {
 func TestOptimizedPlans(t *testing.T) {
 	s := sampleScan()
 	a, b, c, f := col(s, 0), col(s, 1), col(s, 2), col(s, 3)
-	count := must(expr.NewAggregate(expr.Count, nil, false))
-	sum := must(expr.NewAggregate(expr.Sum, []expr.Expr{c}, true))
+	count := must((expr.Builder{}).Aggregate(expr.Aggregate{Func: expr.Count, Args: nil, Distinct: false}))
+	sum := must((expr.Builder{}).Aggregate(expr.Aggregate{Func: expr.Sum, Args: []expr.Expr{c}, Distinct: true}))
 	grouped := &Aggregate{Input: s, Keys: []expr.Expr{b, f}, Aggregates: []expr.Aggregate{sum, count}}
 	swapped := project(s, op(c, "+", num(1)), a)
 	sorted := &Sort{Input: where(s, op(b, "<>", num(0))), Keys: []SortKey{{Column: 2, Descending: true}}}
-	asText := must(expr.Cast(col(grouped, 1), types.Of(types.Text), expr.Explicit))
+	asText := must(expr.Builder{}.Cast(col(grouped, 1), types.Of(types.Text), expr.Explicit))
 	empty := &expr.Const{T: types.Of(types.Text)}
 
 	for name, test := range map[string]struct {
@@ -59,7 +61,7 @@ Aggregate
 
 		"conditions on a column merge": {project(where(s,
 			op(a, ">=", num(1)), op(a, "<", num(9)), op(a, ">", num(1)), op(a, "<=", num(9)),
-			must(expr.In(b, []expr.Expr{num(3), num(1), num(2)})), op(b, ">", num(1)), expr.Is(f, expr.IsNull)), c), `
+			must(expr.Builder{}.In(b, []expr.Expr{num(3), num(1), num(2)})), op(b, ">", num(1)), expr.Is(f, expr.IsNull)), c), `
 Scan on t using index t
   Columns: c
   Conditions: a > 1 AND a < 9 AND b IN (2, 3) AND f IS NULL`},

@@ -104,14 +104,14 @@ func (n *Aggregate) pruned(needed columnSet) (Node, columnSet) {
 	aggregates := only(needed[len(n.Keys):], n.Aggregates)
 	read := slices.Clone(n.Keys)
 	for _, aggregate := range aggregates {
-		if aggregate.Arg != nil {
-			read = append(read, aggregate.Arg)
+		if aggregate.Args != nil {
+			read = append(read, aggregate.Args[0])
 		}
 	}
 	input, positions := pruneFor(n.Input, read)
 	for i, aggregate := range aggregates {
-		if aggregate.Arg != nil {
-			aggregates[i].Arg = positions.apply(aggregate.Arg)
+		if aggregate.Args != nil {
+			aggregates[i] = aggregate.Map(positions.apply)
 		}
 	}
 	return &Aggregate{Input: input, Keys: positions.applyToAll(n.Keys), Aggregates: aggregates}, kept

@@ -14,7 +14,6 @@ package aggregate
 import (
 	"slices"
 
-	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan"
@@ -25,9 +24,10 @@ import (
 // Aggregation runs one plan.Aggregate. It is the sink of batches of its
 // Inputs. Then its Passes run, in order, and then its Result may be read.
 type Aggregation struct {
-	Inputs []expr.Expr
-	Passes []Pass
-	Result vector.Scan
+	Inputs   []expr.Expr
+	Passes   []Pass
+	result   vector.Scan
+	programs []*expr.Program
 
 	intakes []intake
 }
@@ -60,13 +60,14 @@ type output struct {
 }
 
 // New prepares an aggregation for at most so many lanes.
-func New(node *plan.Aggregate, lanes int, account *memory.Account) *Aggregation {
+func New(node *plan.Aggregate, env *operator.Env) *Aggregation {
+	lanes, account := env.Lanes, env.Account
 	keyTypes, keyColumns := expr.Types(node.Keys), make([]int, len(node.Keys))
 	for i := range keyColumns {
 		keyColumns[i] = i
 	}
 	main := newGrouping(keyColumns, keyTypes, lanes, account)
-	a := &Aggregation{Result: main}
+	a := &Aggregation{result: main, programs: make([]*expr.Program, lanes)}
 	var inputs expr.List
 	for _, key := range node.Keys {
 		inputs.Append(key)
@@ -74,11 +75,11 @@ func New(node *plan.Aggregate, lanes int, account *memory.Account) *Aggregation 
 	distinctFeeds := map[int]int{} // by column of Inputs
 	for _, call := range node.Aggregates {
 		out := output{Aggregate: call}
-		if call.Arg != nil {
-			column := inputs.Intern(call.Arg)
+		if call.Args != nil {
+			column := inputs.Intern(call.Args[0])
 			if call.Distinct && call.Func != expr.Min && call.Func != expr.Max {
 				if distinctFeeds[column] == 0 {
-					distinctFeeds[column] = a.addDistinctFeed(main, column, call.Arg.Type())
+					distinctFeeds[column] = a.addDistinctFeed(main, column, call.Args[0].Type())
 				}
 				out.feed, column = distinctFeeds[column], len(keyColumns)
 			}
@@ -110,7 +111,7 @@ func (a *Aggregation) addDistinctFeed(main *grouping, column int, t types.Type) 
 func (f *feed) require(column int, call expr.Aggregate) int {
 	i := slices.IndexFunc(f.arguments, func(a argument) bool { return a.column == column })
 	if i < 0 {
-		i, f.arguments = len(f.arguments), append(f.arguments, argument{column: column, t: call.Arg.Type()})
+		i, f.arguments = len(f.arguments), append(f.arguments, argument{column: column, t: call.Args[0].Type()})
 	}
 	if call.Func != expr.Count {
 		f.arguments[i].needs[stateKindOf(call.Func)] = true
@@ -120,6 +121,12 @@ func (f *feed) require(column int, call expr.Aggregate) int {
 
 // Consume implements operator.Sink.
 func (a *Aggregation) Consume(lane int, b *vector.Batch) (pause bool, err error) {
+	if a.programs[lane] == nil {
+		a.programs[lane] = expr.Compile(a.Inputs)
+	}
+	if b, err = a.programs[lane].Eval(b); err != nil {
+		return false, err
+	}
 	for _, in := range a.intakes {
 		slow, err := in.Consume(lane, b)
 		if err != nil {
@@ -130,8 +137,45 @@ func (a *Aggregation) Consume(lane int, b *vector.Batch) (pause bool, err error)
 	return pause, nil
 }
 
-// Finish implements operator.Sink.
-func (a *Aggregation) Finish(int) error { return nil }
+// Next implements operator.Breaker.
+func (a *Aggregation) Next() operator.Work {
+	if len(a.Passes) == 0 {
+		return nil
+	}
+	pass := a.Passes[0]
+	a.Passes = a.Passes[1:]
+	return pass
+}
+
+// Result implements operator.Breaker.
+func (a *Aggregation) Result() vector.Scan { return a.result }
+
+// Close implements operator.Breaker.
+func (a *Aggregation) Close() {}
+
+// Lanes implements operator.Work.
+func (p Pass) Lanes() int { return 1 }
+
+// Step implements operator.Work.
+func (p Pass) Step(int) (bool, error) {
+	for part := range p.Source.Parts() {
+		source := p.Source.Open(part)
+		for {
+			b, err := source.Next()
+			if err == nil && b != nil && b.Rows() > 0 {
+				_, err = p.Sink.Consume(0, b)
+			}
+			if err != nil {
+				return false, err
+			}
+			if b == nil {
+				break
+			}
+		}
+		source.Close()
+	}
+	return true, nil
+}
 
 // intake is the sink of one feed of one grouping.
 type intake struct {
@@ -146,5 +190,3 @@ func (in intake) Consume(lane int, b *vector.Batch) (pause bool, err error) {
 	}
 	return g.lanes[lane].add(in.feed, b)
 }
-
-func (intake) Finish(int) error { return nil }

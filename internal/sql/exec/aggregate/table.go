@@ -111,7 +111,7 @@ func (t *table) merge(from *table, rows []int32, s *scratch) error {
 func (t *table) appendResults(out *vector.Vector, o output, from int, counts []int64) error {
 	tally := &t.tallies[o.feed]
 	copy(counts, tally.rows[from:])
-	if o.Arg != nil && tally.measures[o.argument].nulls != nil {
+	if o.Args != nil && tally.measures[o.argument].nulls != nil {
 		for i, nulls := range tally.measures[o.argument].nulls[from:][:len(counts)] {
 			counts[i] -= nulls
 		}

@@ -13,12 +13,11 @@ import (
 const BatchBytes = 1 << 20
 
 // Sink is the end of a pipeline. It keeps a state for each lane, so lanes call it side by side.
+// Several pipelines may end in one sink, one after another.
 type Sink interface {
 	// Consume takes the selected rows of b, of which there is at least one.
 	// It keeps no part of b. It may ask the lane to pause, which ends its step.
 	Consume(lane int, b *vector.Batch) (pause bool, err error)
-	// Finish follows the lane's last batch.
-	Finish(lane int) error
 }
 
 var everyRow = func() (rows [vector.BatchRows]int32) {

@@ -14,6 +14,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/internal/vector/filter"
 	"github.com/troupe-db/troupe/internal/vector/keys"
 )
 
@@ -32,10 +33,13 @@ type Sort struct {
 	top        int64
 	account    *memory.Account
 	lanes      []*lane
+	sealed     bool
 }
 
-// New prepares a sort for at most so many lanes.
-func New(node *plan.Sort, lanes int, account *memory.Account) *Sort {
+// New prepares a sort. Unless it is nil, lanes call tightened with each better test of the
+// first key: a row that is not NULL there and fails it is not among the Top.
+func New(node *plan.Sort, env *operator.Env, tightened func(filter.Condition)) *Sort {
+	lanes, account := env.Lanes, env.Account
 	s := &Sort{types: node.Types(), top: node.Top, account: account, lanes: make([]*lane, lanes)}
 	for _, key := range node.Keys {
 		// A repeated column decides nothing, and without it a key is never much longer than its row.
@@ -55,8 +59,28 @@ func (s *Sort) Consume(i int, b *vector.Batch) (pause bool, err error) {
 	return s.lanes[i].add(b)
 }
 
-// Finish implements operator.Sink.
-func (s *Sort) Finish(i int) error {
+// Next implements operator.Breaker.
+func (s *Sort) Next() operator.Work {
+	if s.sealed {
+		return nil
+	}
+	s.sealed = true
+	return sealing{s}
+}
+
+// Result implements operator.Breaker.
+func (s *Sort) Result() vector.Scan { return s }
+
+// Close implements operator.Breaker.
+func (s *Sort) Close() {}
+
+type sealing struct{ *Sort }
+
+func (s sealing) Lanes() int { return len(s.lanes) }
+
+func (s sealing) Step(lane int) (bool, error) { return true, s.finish(lane) }
+
+func (s *Sort) finish(i int) error {
 	l := s.lanes[i]
 	if l == nil {
 		return nil

@@ -1,0 +1,3 @@
+package expr
+
+func otherFunctions() []function { return nil }

@@ -1,0 +1,11 @@
+package types
+
+import "time"
+
+// Clock is what the meaning of times depends on in one statement. The zero Clock is in UTC.
+type Clock struct {
+	// Zone is the connection's time zone, or nil for UTC.
+	Zone *time.Location
+	// Now is when the statement began.
+	Now time.Time
+}
