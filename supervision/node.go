@@ -65,6 +65,8 @@ type Limits struct {
 	PieceBytes int
 	// CacheBytes bounds the page cache, if that is less than its share of the memory.
 	CacheBytes int64
+	// SpillBytes, if positive, sends any larger state of a query's operator to disk even though memory is free.
+	SpillBytes int64
 	// LogBytes is the size at which the commit log starts over, or 0 for meta's own choice.
 	LogBytes int64
 	// IdleTablet is how long a tablet's actor outlives its last message, at least.
@@ -189,7 +191,7 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 		janitor: &janitor.Env{Publisher: publisherPID, Meta: store, Files: files, Rowsets: rowsets, Every: limits.Janitor},
 		planners: &planner.Env{
 			Node: "local", Publisher: publisherPID, Tablets: tabletsPID, Snapshots: n.snapshots, Pipelines: pipelines, Memory: n.budget,
-			Compactor: compactorPID, Compaction: limits.Compaction,
+			Compactor: compactorPID, Compaction: limits.Compaction, SpillBytes: limits.SpillBytes,
 			Loads: &loader.Env{
 				Tablets: tabletsPID, Rowsets: rowsets, Memory: n.budget, Counters: change.NewCounters(store.Counters()),
 				SmallWriteBytes: int64(limits.SmallWriteBytes), SegmentRows: limits.SegmentRows,

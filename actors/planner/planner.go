@@ -33,6 +33,8 @@ type Env struct {
 	Pipelines  *exec.Registry
 	Memory     *memory.Budget
 	Loads      *loader.Env
+	// SpillBytes is that of operator.Env.
+	SpillBytes int64
 }
 
 // maxRestarts ends a statement whose request makes another actor panic every time.

@@ -53,7 +53,7 @@ type offloaded struct {
 func (p *planner) begin(ref Ref, current *settings.Settings) (*statement, bind.Env) {
 	s := &statement{planner: p, Ref: ref, snapshot: p.env.Snapshots.Acquire(), settings: current, account: p.env.Memory.NewAccount()}
 	p.statements = append(p.statements, s)
-	return s, bind.Env{Catalog: s.snapshot.Catalog, Settings: current, Now: p.self.Now()}
+	return s, bind.Env{Catalog: s.snapshot.Catalog, Settings: current, Now: p.self.Now(), Host: p.self.Host}
 }
 
 func (p *planner) describe(m Describe) {

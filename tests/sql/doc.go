@@ -22,5 +22,5 @@
 // quoted, each line is a Go string literal, and no newline is added.
 //
 // A line "onlyif NAME" or "skipif NAME" before a directive picks configurations:
-// default, segments (no small writes), tiny (tiny tails and segments) or extended (protocol).
+// default, segments (no small writes), tiny (tiny tails and segments, and early spills) or extended (protocol).
 package sql

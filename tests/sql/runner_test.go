@@ -32,6 +32,7 @@ var configurations = []configuration{
 	{name: "segments", threads: 1, limit: func(l *supervision.Limits) { l.SmallWriteBytes = 0 }},
 	{name: "tiny", threads: 4, limit: func(l *supervision.Limits) {
 		l.SmallWriteBytes, l.TailBytes, l.TailRowsets, l.SegmentRows, l.IdleTablet = 256, 512, 2, 3, time.Millisecond
+		l.SpillBytes = 4 << 10
 	}},
 	{name: "extended", threads: 2, extended: true},
 }

@@ -24,11 +24,13 @@ type Settings struct {
 	searchPath                []string
 	location                  *time.Location
 	partialUpdate, showHidden bool
+	optimizes                 bool
+	statementTimeout          time.Duration
 }
 
 // New applies the parameters of a startup message, `options` among them, over the defaults.
 func New(user, database string, startup []Setting) (*Settings, error) {
-	s := &Settings{user: user, database: database, values: make([]string, len(variables))}
+	s := &Settings{user: user, database: database, optimizes: true, values: make([]string, len(variables))}
 	for i, v := range variables {
 		s.values[i] = v.initial
 		if v.name == "session_authorization" {
@@ -71,6 +73,12 @@ func (s *Settings) PartialUpdate() bool { return s.partialUpdate }
 
 // ShowHidden returns show_hidden_columns.
 func (s *Settings) ShowHidden() bool { return s.showHidden }
+
+// Optimizes returns enable_optimizer.
+func (s *Settings) Optimizes() bool { return s.optimizes }
+
+// StatementTimeout returns statement_timeout, of which 0 is no limit.
+func (s *Settings) StatementTimeout() time.Duration { return s.statementTimeout }
 
 // Reported returns the values of the protocol's ParameterStatus messages, always in the same order.
 func (s *Settings) Reported() []Setting {

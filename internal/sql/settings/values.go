@@ -17,7 +17,7 @@ type assignment struct {
 	value    string
 }
 
-func (a assignment) invalid() error {
+func (a assignment) invalid() *sqlerr.Error {
 	return sqlerr.New(sqlerr.InvalidParameterValue, `invalid value for parameter "%s": "%s"`, a.variable.name, a.value)
 }
 
@@ -62,19 +62,6 @@ func setFlag(field func(*Settings) *bool) func(assignment) (string, error) {
 		*field(a.settings) = value == "on"
 		return value, err
 	}
-}
-
-var durationPattern = regexp.MustCompile(`^\s*(\d+(?:\.\d*)?)\s*(?:us|ms|s|min|h|d)?\s*$`)
-
-func onlyNoTimeout(a assignment) (string, error) {
-	match := durationPattern.FindStringSubmatch(a.value)
-	switch {
-	case match == nil:
-		return "", a.invalid()
-	case strings.Trim(match[1], "0.") != "":
-		return "", a.unsupported()
-	}
-	return "0", nil
 }
 
 func setEncoding(a assignment) (string, error) {
