@@ -86,6 +86,15 @@ func (b *Batch) Slice(from, to int) *Batch {
 	return view
 }
 
+// Project returns a view of the same rows that has the columns at the given positions.
+func (b *Batch) Project(columns []int) *Batch {
+	view := &Batch{Columns: make([]*Vector, len(columns)), Len: b.Len, Sel: b.Sel}
+	for i, column := range columns {
+		view.Columns[i] = b.Columns[column]
+	}
+	return view
+}
+
 // Reset empties b and keeps its buffers, which must be its own.
 func (b *Batch) Reset() {
 	for _, column := range b.Columns {

@@ -108,7 +108,7 @@ func TestBucketsAreThoseOfRuns(t *testing.T) {
 			t.Fatalf("hashed on %v, the rows make %d runs", hashedOn, len(runs))
 		}
 		for _, run := range runs {
-			if got := router.Buckets(project(run.Rows, table.Key)); !slices.Equal(got, slices.Repeat([]int32{int32(run.Bucket)}, run.Rows.Len)) {
+			if got := router.Buckets(run.Rows.Project(table.Key)); !slices.Equal(got, slices.Repeat([]int32{int32(run.Bucket)}, run.Rows.Len)) {
 				t.Errorf("hashed on %v, the keys of bucket %d have the buckets %v", hashedOn, run.Bucket, got)
 			}
 		}

@@ -122,7 +122,7 @@ func (f *finder) fetch(hits []hit, columns []int) (*vector.Batch, error) {
 	for i, p := range f.pieces {
 		var err error
 		if p.span != nil {
-			batches[i] = project(p.span.rows, columns)
+			batches[i] = p.span.rows.Project(columns)
 		} else if rows[i] != nil {
 			if batches[i], err = f.store.take(f.table, p.file, columns, rows[i]); err != nil {
 				return nil, err
@@ -142,14 +142,6 @@ func (f *finder) fetch(hits []hit, columns []int) (*vector.Batch, error) {
 		fetched.Columns = append(fetched.Columns, v)
 	}
 	return fetched, nil
-}
-
-func project(batch *vector.Batch, columns []int) *vector.Batch {
-	projected := &vector.Batch{Len: batch.Len, Columns: make([]*vector.Vector, len(columns))}
-	for i, column := range columns {
-		projected.Columns[i] = batch.Columns[column]
-	}
-	return projected
 }
 
 func everyColumn(table *catalog.Table) []int {

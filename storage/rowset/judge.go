@@ -22,7 +22,7 @@ type subject struct {
 // read returns columns of the subject's rows with the given keys, which ascend.
 func (s *Search) read(own subject, columns []int, wanted []int32) (*vector.Batch, error) {
 	if own.rows != nil {
-		all := project(own.rows, columns)
+		all := own.rows.Project(columns)
 		rows := vector.NewBatch(all.Types())
 		rows.AppendRows(all, wanted)
 		return rows, nil

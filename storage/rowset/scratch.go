@@ -1,0 +1,74 @@
+package rowset
+
+import (
+	"sync"
+
+	"github.com/troupe-db/troupe/storage/blob"
+)
+
+// Scratch makes the temporary files of one piece of work. They are never synced and no rowset
+// lists them, so those left by a failure go as any orphan does. It is safe for concurrent use.
+type Scratch struct {
+	store *Store
+
+	mu sync.Mutex
+	// last has no Writer until the first file.
+	last blob.ID
+}
+
+// NewScratch costs nothing until a file is made.
+func (s *Store) NewScratch() *Scratch { return &Scratch{store: s} }
+
+// Create makes an empty file.
+func (s *Scratch) Create() (*ScratchFile, error) {
+	id := s.nextID()
+	file, err := s.store.create(id)
+	if err != nil {
+		return nil, err
+	}
+	file.GiveWay()
+	return &ScratchFile{file, s.store.files, id}, nil
+}
+
+func (s *Scratch) nextID() blob.ID {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.last.Writer == 0 {
+		s.last.Writer = s.store.NewWriter()
+	}
+	s.last.Seq++
+	return s.last
+}
+
+// Close leaves to the janitor any file that could not be removed. It may be called again.
+func (s *Scratch) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.last.Writer != 0 {
+		s.store.EndWriter(s.last.Writer)
+	}
+}
+
+// ScratchFile is a temporary file. One thread at a time may write to it, and any may read what is there.
+type ScratchFile struct {
+	writer *blob.Writer
+	files  *blob.Store
+	id     blob.ID
+}
+
+// Write appends p.
+func (f *ScratchFile) Write(p []byte) (int, error) { return f.writer.Write(p) }
+
+// ReadAt fills p or fails.
+func (f *ScratchFile) ReadAt(p []byte, offset int64) (int, error) {
+	if err := f.files.ReadAt(f.id, p, offset); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+// Name returns what messages call the file.
+func (f *ScratchFile) Name() string { return f.files.Path(f.id) }
+
+// Remove closes and deletes the file.
+func (f *ScratchFile) Remove() { f.writer.Discard() }
