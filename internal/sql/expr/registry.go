@@ -3,9 +3,7 @@ package expr
 import (
 	"math"
 	"slices"
-	"strings"
 
-	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 )
 
@@ -18,7 +16,12 @@ type function struct {
 	params []types.Kind
 	// variadic lets the last parameter repeat.
 	variadic bool
-	result   types.Kind
+	// paramNames, if set, has a name for each of params.
+	paramNames []string
+	// defaults stand in for the last parameters.
+	defaults []Expr
+	// result may be polymorphic or an array, as params may.
+	result types.Kind
 	// specialize, if set, sees the arguments before they are cast to params,
 	// and may return a call that suits their own types better, or nil.
 	specialize func(fn *function, args []Expr) Expr
@@ -39,7 +42,7 @@ type function struct {
 
 func (fn *function) isStrict() bool { return !fn.seesNulls && !fn.conditional }
 
-// class is where a function may be called. All overloads of a name have the same.
+// class is where a function may be called.
 type class uint8
 
 const (
@@ -56,6 +59,11 @@ func classOf(name string) class {
 	return scalarClass
 }
 
+// hasClass reports whether a function of that name has an overload of a class.
+func hasClass(name string, c class) bool {
+	return slices.ContainsFunc(registry[callName{name: name}], func(fn *function) bool { return fn.class == c })
+}
+
 // syntax is how a call is written.
 type syntax uint8
 
@@ -66,12 +74,36 @@ const (
 	postfix
 )
 
+// Signatures have these beside the kinds of real types.
 const (
-	// anyAsText is a parameter that takes any type, cast to text.
+	// anyAsText is a parameter that takes any type, cast to text. That of an operator takes no array.
 	anyAsText types.Kind = math.MaxUint8 - iota
 	// anyAsIs is a parameter that takes any type.
 	anyAsIs
+	// anyElement, anyNonArray and the elements of anyArray are all of one type in a call.
+	anyElement
+	anyNonArray
+	// anyCompatible and the elements of anyCompatibleArray are cast to their common type.
+	anyCompatible
+	anyCompatibleArray
+
+	anyArray = types.Array
+	// arrayOf|kind is an array of that kind.
+	arrayOf   types.Kind = 1 << 6
+	textArray            = arrayOf | types.Text
 )
+
+// declaredType returns the type that a signature means by a kind that is not polymorphic.
+func declaredType(kind types.Kind) types.Type {
+	switch {
+	case kind == anyAsText || kind == anyAsIs:
+		return types.Of(types.Text)
+	case kind&arrayOf != 0:
+		return types.ArrayOf(types.Of(kind &^ arrayOf))
+	default:
+		return types.Of(kind)
+	}
+}
 
 type callName struct {
 	name     string
@@ -110,52 +142,93 @@ func defineOperator(name string, result types.Kind, body func(*step) error, para
 
 // Operator applies a prefix operator to one argument, or an infix one to two.
 func (b Builder) Operator(name string, args ...Expr) (Expr, error) {
-	return b.apply(callName{name, true}, args)
+	return b.apply(callName{name, true}, args, nil)
 }
 
 // Function calls a scalar function.
 func (b Builder) Function(name string, args ...Expr) (Expr, error) {
-	return b.apply(callName{name, false}, args)
+	return b.apply(callName{name, false}, args, nil)
 }
 
-func (b Builder) apply(name callName, args []Expr) (Expr, error) {
-	fn, err := resolve(name, args)
+// NamedFunction is Function with a name for each argument, which is empty for those given by position.
+func (b Builder) NamedFunction(name string, args []Expr, names []string) (Expr, error) {
+	return b.apply(callName{name, false}, args, names)
+}
+
+func (b Builder) apply(name callName, args []Expr, names []string) (Expr, error) {
+	c, err := b.choose(scalarClass, name, args, names)
 	if err != nil {
 		return nil, err
 	}
-	args = slices.Clone(args)
-	if err := fn.coerce(b, args, true); err != nil {
-		return nil, err
+	if c.fn.build != nil {
+		return c.fn.build(b, c.fn, c.args)
 	}
-	if fn.build != nil {
-		return fn.build(b, fn, args)
-	}
-	if fn.specialize != nil {
-		if special := fn.specialize(fn, args); special != nil {
+	if c.fn.specialize != nil {
+		if special := c.fn.specialize(c.fn, c.args); special != nil {
 			return special, nil
 		}
 	}
-	if err := fn.coerce(b, args, false); err != nil {
+	if err := c.fn.coerce(b, c.args, false); err != nil {
 		return nil, err
 	}
-	return b.call(fn, types.Of(fn.result), args...), nil
+	return b.call(c.fn, c.result, c.args...), nil
+}
+
+// resolved is a call whose overload is chosen.
+type resolved struct {
+	fn *function
+	// args are in the order of the parameters, with defaults filled in.
+	args   []Expr
+	result types.Type
+}
+
+// resolveCall chooses among a function's overloads of one class, and casts the
+// arguments. A Decimal given for a Numeric, or a TinyInt for a SmallInt, stays as it is.
+func (b Builder) resolveCall(class class, name string, args []Expr) (resolved, error) {
+	c, err := b.choose(class, callName{name: name}, args, nil)
+	for i := 0; err == nil && i < len(c.args); i++ {
+		if param := c.fn.param(i); exactKind(c.args[i].Type()) != param {
+			c.args[i], err = b.castToParam(c.args[i], param)
+		}
+	}
+	return c, err
+}
+
+// choose picks an overload, and casts only the arguments that are Unknown or polymorphic.
+func (b Builder) choose(class class, name callName, args []Expr, names []string) (resolved, error) {
+	c, err := pick(class, name, args, names)
+	if err != nil {
+		return resolved{}, err
+	}
+	call := resolved{fn: c.fn, args: c.arrange(args)}
+	if call.result, err = b.bindPolymorphic(c.fn, call.args); err != nil {
+		return resolved{}, err
+	}
+	return call, c.fn.coerce(b, call.args, true)
 }
 
 // coerce casts arguments, in place, to the types of their parameters.
 func (fn *function) coerce(b Builder, args []Expr, onlyUnknown bool) (err error) {
 	for i, arg := range args {
-		from, to := arg.Type().Kind, fn.param(i)
-		if to == anyAsText || to == anyAsIs && from == types.Unknown {
-			to = types.Text
-		}
-		if from == to || to == anyAsIs || onlyUnknown && from != types.Unknown {
+		if onlyUnknown && arg.Type().Kind != types.Unknown {
 			continue
 		}
-		if args[i], err = b.Cast(arg, types.Of(to), Explicit); err != nil {
+		if args[i], err = b.castToParam(arg, fn.param(i)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (b Builder) castToParam(arg Expr, param types.Kind) (Expr, error) {
+	from := arg.Type()
+	if isPolymorphic(param) || param == anyAsIs && from.Kind != types.Unknown {
+		return arg, nil
+	}
+	if to := declaredType(param); from.Kind != to.Kind || from.Of != to.Of {
+		return b.Cast(arg, to, Explicit)
+	}
+	return arg, nil
 }
 
 func (fn *function) param(i int) types.Kind { return fn.params[min(i, len(fn.params)-1)] }
@@ -171,94 +244,5 @@ func signatureKind(t types.Type) types.Kind {
 		return types.Text
 	default:
 		return t.Kind
-	}
-}
-
-// resolve picks an overload by the rules of PostgreSQL's chapter on type conversion.
-func resolve(name callName, args []Expr) (*function, error) {
-	var best *function
-	var bestFit fit
-	tied := false
-	for _, fn := range registry[name] {
-		fit, ok := fn.fit(args)
-		if !ok {
-			continue
-		}
-		switch order := slices.Compare(fit[:], bestFit[:]); {
-		case best == nil || order > 0:
-			best, bestFit, tied = fn, fit, false
-		case order == 0:
-			tied = true
-		}
-	}
-	if best == nil {
-		return nil, undefined(name, args)
-	}
-	untyped := !slices.ContainsFunc(args, func(arg Expr) bool { return arg.Type().Kind != types.Unknown })
-	if tied || name.operator && untyped && best.params[0] != types.Text {
-		return nil, ambiguous(name, args)
-	}
-	return best, nil
-}
-
-// fit ranks an overload. Its elements count, most telling first, the arguments
-// that match exactly, those that become their category's preferred type, the
-// Unknown ones that become text, and those that become another preferred type.
-type fit [4]int
-
-func (fn *function) fit(args []Expr) (f fit, ok bool) {
-	if len(args) != len(fn.params) && !(fn.variadic && len(args) > len(fn.params)) {
-		return f, false
-	}
-	for i, arg := range args {
-		from, to := signatureKind(arg.Type()), fn.param(i)
-		preferred := to == types.Double || to == types.Timestamp
-		switch {
-		case to == anyAsText || to == anyAsIs:
-		case from == to, from == types.Unknown && fn.syntax == infix && len(args) == 2 && to == signatureKind(args[1-i].Type()):
-			f[0]++
-		case from == types.Unknown && to == types.Text:
-			f[2]++
-		case from == types.Unknown:
-			f[3] += oneIf(preferred)
-		case castContext(from, to) == Implicit:
-			f[1] += oneIf(preferred)
-		default:
-			return f, false
-		}
-	}
-	return f, true
-}
-
-func undefined(name callName, args []Expr) error {
-	what, message := "function", "function %s does not exist"
-	if name.operator {
-		what, message = "operator", "operator does not exist: %s"
-	}
-	return sqlerr.New(sqlerr.UndefinedFunction, message, name.describe(args)).
-		WithHint("No %s has this name and these argument types. A cast may help.", what)
-}
-
-func ambiguous(name callName, args []Expr) error {
-	message := "function %s is not unique"
-	if name.operator {
-		message = "operator is not unique: %s"
-	}
-	return sqlerr.New(sqlerr.AmbiguousFunction, message, name.describe(args)).
-		WithHint("Cast the arguments to say which is meant.")
-}
-
-func (n callName) describe(args []Expr) string {
-	kinds := make([]string, len(args))
-	for i, arg := range args {
-		kinds[i] = arg.Type().Kind.String()
-	}
-	switch {
-	case !n.operator:
-		return n.name + "(" + strings.Join(kinds, ", ") + ")"
-	case len(args) == 1:
-		return n.name + " " + kinds[0]
-	default:
-		return kinds[0] + " " + n.name + " " + kinds[1]
 	}
 }
