@@ -44,8 +44,11 @@ type TypeName struct {
 	Pos
 	// Name is without "pg_catalog.". SQL's names of several words are given as
 	// PostgreSQL's own: float8, varchar, bpchar, varbit, timestamp, timestamptz, time, timetz.
-	Name      string
+	Name string
+	// Modifiers has the length 1 that CHAR and CHARACTER imply, except before a literal.
 	Modifiers []int
+	// Array marks an array of the type, of however many dimensions.
+	Array bool
 }
 
 // Statement is one command.

@@ -96,7 +96,7 @@ func (p *parser) keywordExpr() Expr {
 		return p.current(takesPrecision)
 	}
 	if p.atKeywordType() {
-		typeName := p.typeName()
+		typeName := p.elementType()
 		return &Cast{Pos: at, Operand: p.stringLiteral(), Type: typeName}
 	}
 	if p.token.class() == columnOnly && p.peek(1).is("(") {

@@ -28,7 +28,27 @@ func (p *parser) atKeywordType() bool {
 }
 
 func (p *parser) typeName() TypeName {
-	p.refuseAfter("type ", "interval", "array", "setof", "map", "struct", "variant", "agg_state")
+	spelledBpchar := !p.at("char", "character", "nchar", "national")
+	t := p.elementType()
+	if t.Name == "bpchar" && t.Modifiers == nil && !spelledBpchar {
+		t.Modifiers = []int{1}
+	}
+	if t.Name == "interval" && p.atIntervalField() {
+		refuse(p.pos(), "an interval type with fields")
+	}
+	// As in PostgreSQL, the sizes and the number of dimensions bind nothing.
+	t.Array = p.accept("array")
+	for p.accept("[") {
+		if t.Array = true; !p.at("]") {
+			p.integer()
+		}
+		p.expect("]")
+	}
+	return t
+}
+
+func (p *parser) elementType() TypeName {
+	p.refuseAfter("type ", "array", "setof", "map", "struct", "variant", "agg_state")
 	t := TypeName{Pos: p.pos(), Name: p.baseTypeName()}
 	// Doris writes varchar(*) for the longest there is.
 	if (t.Name != "varchar" || !p.accept("( * )")) && p.at("(") {
@@ -41,8 +61,11 @@ func (p *parser) typeName() TypeName {
 			p.accept("without time zone")
 		}
 	}
-	p.refuseAs("an array type", "[", "array")
 	return t
+}
+
+func (p *parser) atIntervalField() bool {
+	return p.at("year", "month", "day", "hour", "minute", "second")
 }
 
 func (p *parser) baseTypeName() string {
