@@ -82,7 +82,7 @@ func (b *builder) addPlain(v *vector.Vector, c cells, from, rows int) int {
 		return c.booleans(v.Ints[b.rows:][:rows], from)
 	case t.Class() == types.Floating:
 		return c.floats(t, v.Floats[b.rows:][:rows], from)
-	case t.Class() == types.Textual && b.validText:
+	case isVerbatim(t) && b.validText:
 		return c.texts(v, v.Offsets[b.rows+1:][:rows], from)
 	default:
 		return from
@@ -101,15 +101,20 @@ func (b *builder) addField(s *scanner, column, row int, f field) bool {
 			v.Offsets[row+1] = uint32(len(v.Bytes))
 		}
 		return !b.columns[column].NotNull
-	case v.Type.Class() == types.Textual:
+	case isVerbatim(v.Type):
 		text, err := v.Type.FitText(s.text(f))
 		v.Bytes = append(v.Bytes, text...)
 		v.Offsets[row+1] = uint32(len(v.Bytes))
 		return err == nil && types.CheckEncoding(text) == nil
 	}
-	value, err := types.ParseText(v.Type, s.text(f))
-	if v.Type.Class() == types.Floating {
+	value, err := s.options.Clock.ParseText(v.Type, s.text(f))
+	switch v.Type.Class() {
+	case types.Floating:
 		v.Floats[row] = value.Float
+		return err == nil
+	case types.Textual:
+		v.Bytes = append(v.Bytes, value.Text...)
+		v.Offsets[row+1] = uint32(len(v.Bytes))
 		return err == nil
 	}
 	if v.Ints[row] = value.Int.Int64(); !value.Int.IsInt64() {

@@ -28,7 +28,7 @@ func (p *Parser) diagnose(r row, line int64) error {
 		if f == nullField {
 			continue
 		}
-		if _, err := types.ParseText(p.columns[i].Type, p.scanner.text(f)); err != nil {
+		if _, err := p.scanner.options.Clock.ParseText(p.columns[i].Type, p.scanner.text(f)); err != nil {
 			return p.locate(p.explain(sqlerr.From(err), r, line), line, p.shownField(i, f))
 		}
 	}

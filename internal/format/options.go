@@ -16,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types"
 )
 
 // Header is what becomes of the first line.
@@ -36,6 +37,8 @@ type Options struct {
 	Header                   Header
 	// These have an entry for each field, or are nil.
 	ForceQuote, ForceNotNull, ForceNull []bool
+	// Clock is the statement's, by which times are read and written.
+	Clock types.Clock
 }
 
 // Defaults returns the options of the csv or the text format.

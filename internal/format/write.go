@@ -8,13 +8,21 @@ import (
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
-// AppendText appends a value that is not NULL as PostgreSQL prints it.
+// AppendText is AppendTextAt in UTC.
 func AppendText(dst []byte, v *vector.Vector, row int) []byte {
-	if v.Type.Class() == types.Textual {
+	return AppendTextAt(types.Clock{}, dst, v, row)
+}
+
+// AppendTextAt appends a value that is not NULL as PostgreSQL prints it.
+func AppendTextAt(clock types.Clock, dst []byte, v *vector.Vector, row int) []byte {
+	if isVerbatim(v.Type) {
 		return append(dst, v.Text(row)...)
 	}
-	return types.AppendText(dst, v.Type, v.Value(row))
+	return clock.AppendText(dst, v.Type, v.Value(row))
 }
+
+// isVerbatim reports whether t's values are held as they are written.
+func isVerbatim(t types.Type) bool { return t.Kind == types.Text || t.Kind == types.Varchar }
 
 // Writer writes lines, each with its newline. It is for one thread.
 type Writer struct {
@@ -61,7 +69,7 @@ func (w *Writer) AppendRow(dst []byte, batch *vector.Batch, row int) []byte {
 		if v.IsNull(row) {
 			dst = append(dst, w.options.Null...)
 		} else {
-			dst = w.protect(AppendText(dst, v, row), len(dst), forced(w.options.ForceQuote, i))
+			dst = w.protect(AppendTextAt(w.options.Clock, dst, v, row), len(dst), forced(w.options.ForceQuote, i))
 		}
 	}
 	return append(dst, '\n')

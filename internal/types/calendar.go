@@ -8,14 +8,20 @@ import (
 // The calendar is the Gregorian one, extended backwards. Year 0 is 1 BC.
 
 const (
-	// MicrosPerDay is the length of every day: there are no leap seconds.
-	MicrosPerDay = 24 * 60 * 60 * microsPerSecond
+	// There are no leap seconds.
+	MicrosPerSecond = 1_000_000
+	MicrosPerMinute = 60 * MicrosPerSecond
+	MicrosPerHour   = 60 * MicrosPerMinute
+	MicrosPerDay    = 24 * MicrosPerHour
+
+	// UnixEpochDay is the Date of 1970-01-01.
+	UnixEpochDay = -10957
 	// Infinity is the Date or Timestamp after all others.
 	Infinity = math.MaxInt64
 	// NegInfinity is the Date or Timestamp before all others.
 	NegInfinity = math.MinInt64
 
-	microsPerSecond = 1_000_000
+	microsPerSecond = MicrosPerSecond
 
 	// PostgreSQL's ranges.
 	firstDay         = -2451545   // 4714-11-24 BC
@@ -74,5 +80,5 @@ func TimestampOf(t time.Time) int64 {
 }
 
 func clockMicros(hour, minute, second int) int64 {
-	return int64((hour*60+minute)*60+second) * microsPerSecond
+	return int64((hour*60+minute)*60+second) * MicrosPerSecond
 }

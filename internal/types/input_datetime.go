@@ -263,7 +263,7 @@ func (d *datetime) readFraction(s []byte) []byte {
 	digits, rest := span(rest, isDigit)
 	// Going through a float rounds as PostgreSQL does.
 	fraction, _ := strconv.ParseFloat(string(s[:1+len(digits)]), 64) // Zero for a bare point.
-	d.micros = int(math.RoundToEven(fraction * microsPerSecond))
+	d.micros = int(math.RoundToEven(fraction * MicrosPerSecond))
 	return rest
 }
 

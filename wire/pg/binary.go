@@ -29,7 +29,7 @@ func appendBinary(dst []byte, v *vector.Vector, row int) []byte {
 		return binary.BigEndian.AppendUint16(dst, uint16(v.Ints[row]))
 	case types.Int:
 		return binary.BigEndian.AppendUint32(dst, uint32(v.Ints[row]))
-	case types.BigInt, types.Timestamp:
+	case types.BigInt, types.Timestamp, types.TimestampTZ, types.Time:
 		return binary.BigEndian.AppendUint64(dst, uint64(v.Ints[row]))
 	case types.Date:
 		// The infinities are the ends of 32 bits here, and of 64 in a vector.
@@ -49,6 +49,9 @@ func appendBinary(dst []byte, v *vector.Vector, row int) []byte {
 
 // decodeBinary reads a value of any type but text.
 func decodeBinary(t types.Type, data []byte) (types.Value, error) {
+	if t.IsText() {
+		return types.ParseText(t, data)
+	}
 	if oidOf(t) == oidNumeric {
 		text, err := numericText(data)
 		if err != nil {
@@ -72,7 +75,7 @@ func decodeBinary(t types.Type, data []byte) (types.Value, error) {
 		return types.FloatValue(math.Float64frombits(uint64(n))), nil
 	case types.Date:
 		return dateValue(n)
-	case types.Timestamp:
+	case types.Timestamp, types.TimestampTZ:
 		return timestampValue(t, n)
 	}
 	if low, high := t.IntRange(); n < low.Int64() || n > high.Int64() {

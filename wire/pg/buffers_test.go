@@ -58,7 +58,7 @@ func TestRowsAreEncodedWithoutAllocating(t *testing.T) {
 	batch.AppendValues(row...)
 	buffer := make([]byte, 0, 1024)
 	for _, formats := range []formatCodes{{textFormat}, {binaryFormat}} {
-		if n := testing.AllocsPerRun(10, func() { appendRow(buffer, batch, 0, formats) }); n > 0 {
+		if n := testing.AllocsPerRun(10, func() { appendRow(buffer, batch, 0, formats, types.Clock{}) }); n > 0 {
 			t.Errorf("format %v: %v allocations for a row", formats, n)
 		}
 	}

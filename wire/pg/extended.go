@@ -52,9 +52,7 @@ func (c *conn) parse(message *pgproto3.Parse) error {
 		}
 	}
 	s.columns = description.Columns
-	if s.params, err = parametersOf(message.ParameterOIDs, description.Params); err != nil {
-		return err
-	}
+	s.params = parametersOf(message.ParameterOIDs, description.Params)
 	if c.statements[message.Name] != nil {
 		return sqlerr.New(sqlerr.DuplicatePreparedStatement, `prepared statement "%s" already exists`, message.Name)
 	}

@@ -5,85 +5,87 @@ import (
 	"github.com/troupe-db/troupe/internal/types"
 )
 
-// PostgreSQL's type OIDs.
+// The OIDs of PostgreSQL's types that are named apart from wireTypes.
 const (
 	oidUnspecified = 0
-	oidBool        = 16
 	oidName        = 19
-	oidInt8        = 20
-	oidInt2        = 21
-	oidInt4        = 23
-	oidText        = 25
-	oidFloat4      = 700
-	oidFloat8      = 701
 	oidUnknown     = 705
-	oidBpchar      = 1042
-	oidVarchar     = 1043
-	oidDate        = 1082
-	oidTimestamp   = 1114
-	oidTimestampTZ = 1184
+	oidNameArray   = 1003
 	oidNumeric     = 1700
 )
 
 const variableSize = -1
 
-// wireTypes says how clients see each kind.
+// wireTypes says how clients see each kind, and arrays of it.
 var wireTypes = [...]struct {
-	oid  uint32
-	size int16
+	oid, arrayOID uint32
+	size          int16
 }{
-	types.Unknown:   {oidText, variableSize},
-	types.Bool:      {oidBool, 1},
-	types.TinyInt:   {oidInt2, 2},
-	types.SmallInt:  {oidInt2, 2},
-	types.Int:       {oidInt4, 4},
-	types.BigInt:    {oidInt8, 8},
-	types.LargeInt:  {oidNumeric, variableSize},
-	types.Real:      {oidFloat4, 4},
-	types.Double:    {oidFloat8, 8},
-	types.Decimal:   {oidNumeric, variableSize},
-	types.Numeric:   {oidNumeric, variableSize},
-	types.Text:      {oidText, variableSize},
-	types.Varchar:   {oidVarchar, variableSize},
-	types.Date:      {oidDate, 4},
-	types.Timestamp: {oidTimestamp, 8},
+	types.Unknown:     {25, 1009, variableSize},
+	types.Bool:        {16, 1000, 1},
+	types.TinyInt:     {21, 1005, 2},
+	types.SmallInt:    {21, 1005, 2},
+	types.Int:         {23, 1007, 4},
+	types.BigInt:      {20, 1016, 8},
+	types.LargeInt:    {oidNumeric, 1231, variableSize},
+	types.Real:        {700, 1021, 4},
+	types.Double:      {701, 1022, 8},
+	types.Decimal:     {oidNumeric, 1231, variableSize},
+	types.Numeric:     {oidNumeric, 1231, variableSize},
+	types.Text:        {25, 1009, variableSize},
+	types.Varchar:     {1043, 1015, variableSize},
+	types.Date:        {1082, 1182, 4},
+	types.Timestamp:   {1114, 1115, 8},
+	types.TimestampTZ: {1184, 1185, 8},
+	types.Time:        {1083, 1183, 8},
+	types.Interval:    {1186, 1187, 16},
+	types.Char:        {1042, 1014, variableSize},
+	types.UUID:        {2950, 2951, 16},
+	types.Bytea:       {17, 1001, variableSize},
+	types.JSON:        {114, 199, variableSize},
+	types.JSONB:       {3802, 3807, variableSize},
+	types.Array:       {size: variableSize},
+	types.Record:      {2249, 2287, variableSize},
 }
 
-// declaredKinds holds the types that a client may declare for a parameter. Unknown is inferred.
-var declaredKinds = map[uint32]types.Kind{
-	oidUnspecified: types.Unknown,
-	oidUnknown:     types.Unknown,
-	oidTimestampTZ: types.Unknown, // See parametersOf.
-	oidBool:        types.Bool,
-	oidInt2:        types.SmallInt,
-	oidInt4:        types.Int,
-	oidInt8:        types.BigInt,
-	oidFloat4:      types.Real,
-	oidFloat8:      types.Double,
-	oidNumeric:     types.Numeric,
-	oidText:        types.Text,
-	oidName:        types.Text,
-	oidBpchar:      types.Text,
-	oidVarchar:     types.Varchar,
-	oidDate:        types.Date,
-	oidTimestamp:   types.Timestamp,
-}
+// declarable holds the types that a client may declare for a parameter. Unknown is inferred.
+var declarable = func() map[uint32]types.Type {
+	text := types.Of(types.Text)
+	byOID := map[uint32]types.Type{oidUnspecified: {}, oidUnknown: {}, oidName: text, oidNameArray: types.ArrayOf(text)}
+	for kind := types.Bool; kind < types.Array; kind++ {
+		// These three go by the OIDs of others.
+		if t := types.Of(kind); kind != types.TinyInt && kind != types.LargeInt && kind != types.Decimal {
+			byOID[wireTypes[kind].oid], byOID[wireTypes[kind].arrayOID] = t, types.ArrayOf(t)
+		}
+	}
+	return byOID
+}()
 
-func oidOf(t types.Type) uint32 { return wireTypes[t.Kind].oid }
+func oidOf(t types.Type) uint32 {
+	if t.Kind == types.Array {
+		return wireTypes[t.Of].arrayOID
+	}
+	return wireTypes[t.Kind].oid
+}
 
 func sizeOf(t types.Type) int16 { return wireTypes[t.Kind].size }
 
 // modifierOf returns PostgreSQL's typmod, which for variable sizes includes a header of 4.
 func modifierOf(t types.Type) int32 {
+	const allIntervalFields = 0x7fff << 16
 	switch {
+	case t.Kind == types.Array:
+		return modifierOf(t.Element())
 	case t.Kind == types.Decimal:
 		return (int32(t.Precision)<<16 | int32(t.Scale)) + 4
-	case t.Kind == types.Varchar && t.Length > 0:
+	case t.Length > 0:
 		return t.Length + 4
-	case t.Kind == types.Timestamp && t.Precision < types.MaxTimestampPrecision:
-		return int32(t.Precision)
-	default:
+	case t.Precision == types.Of(t.Kind).Precision:
 		return -1
+	case t.Kind == types.Interval:
+		return allIntervalFields | int32(t.Precision)
+	default:
+		return int32(t.Precision)
 	}
 }
 

@@ -1,7 +1,6 @@
 package pg
 
 import (
-	"bytes"
 	"fmt"
 
 	"github.com/troupe-db/troupe/internal/sql/expr"
@@ -18,30 +17,25 @@ type parameter struct {
 func declaredTypes(oids []uint32) ([]types.Type, error) {
 	declared := make([]types.Type, len(oids))
 	for i, oid := range oids {
-		kind, ok := declaredKinds[oid]
+		t, ok := declarable[oid]
 		if !ok {
 			return nil, sqlerr.Unsupported("the type with OID %d, declared for parameter $%d,", oid, i+1)
 		}
-		declared[i] = types.Of(kind)
+		declared[i] = t
 	}
 	return declared, nil
 }
 
 // parametersOf pairs the described types with the OIDs that the client declared, if any.
-func parametersOf(declared []uint32, described []types.Type) ([]parameter, error) {
+func parametersOf(declared []uint32, described []types.Type) []parameter {
 	params := make([]parameter, len(described))
 	for i, t := range described {
 		params[i] = parameter{oid: oidOf(t), t: t}
 		if i < len(declared) && declared[i] != oidUnspecified && declared[i] != oidUnknown {
 			params[i].oid = declared[i]
 		}
-		// Anywhere else, the lost zone could show in a result.
-		if params[i].oid == oidTimestampTZ && t.Kind != types.Timestamp {
-			return nil, sqlerr.Unsupported("timestamp with time zone, declared for parameter $%d,", i+1).
-				WithHint("It is accepted only where the statement expects a timestamp.")
-		}
 	}
-	return params, nil
+	return params
 }
 
 func splitParameters(params []parameter) (oids []uint32, declared []types.Type) {
@@ -70,19 +64,11 @@ func (c *conn) decodeArgument(p parameter, data []byte, format int16) (types.Val
 	switch {
 	case data == nil:
 		return types.Null, nil
-	case p.oid == oidTimestampTZ:
-		return c.decodeTimestampTZ(p.t, data, format)
-	case p.oid == oidBpchar:
-		data = bytes.TrimRight(data, " ") // As its cast to text does.
-	}
-	// Text is the same in both formats.
-	if format == binaryFormat && p.t.Class() != types.Textual {
+	case format == binaryFormat:
 		return decodeBinary(p.t, data)
+	default:
+		return c.session.Clock().ParseText(p.t, data)
 	}
-	if err := checkEncoding(string(data)); err != nil {
-		return types.Null, err
-	}
-	return types.ParseText(p.t, data)
 }
 
 func inParameter(err error, portal string, number int) error {

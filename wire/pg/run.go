@@ -8,6 +8,7 @@ import (
 
 	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/sql/bind"
+	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/supervision"
 )
@@ -86,6 +87,7 @@ func (c *conn) describeRows(columns []bind.Column, formats formatCodes) {
 }
 
 func (c *conn) sendRows(r *run, limit int64) (sent int64, err error) {
+	clock := c.session.Clock()
 	for limit == 0 || sent < limit {
 		if r.batch == nil || r.row == r.batch.Len {
 			r.row = 0
@@ -95,7 +97,7 @@ func (c *conn) sendRows(r *run, limit int64) (sent int64, err error) {
 			continue
 		}
 		start := c.out.begin('D')
-		c.out.buffer = appendRow(c.out.buffer, r.batch, r.row, r.formats)
+		c.out.buffer = appendRow(c.out.buffer, r.batch, r.row, r.formats, clock)
 		c.out.end(start)
 		r.row++
 		sent++
@@ -107,7 +109,7 @@ func (c *conn) sendRows(r *run, limit int64) (sent int64, err error) {
 }
 
 // appendRow appends the body of a DataRow straight from the vectors.
-func appendRow(dst []byte, batch *vector.Batch, row int, formats formatCodes) []byte {
+func appendRow(dst []byte, batch *vector.Batch, row int, formats formatCodes, clock types.Clock) []byte {
 	dst = binary.BigEndian.AppendUint16(dst, uint16(len(batch.Columns)))
 	for i, column := range batch.Columns {
 		dst = append(dst, 0xff, 0xff, 0xff, 0xff) // The length of a NULL.
@@ -118,7 +120,7 @@ func appendRow(dst []byte, batch *vector.Batch, row int, formats formatCodes) []
 		if formats.at(i) == binaryFormat {
 			dst = appendBinary(dst, column, row)
 		} else {
-			dst = format.AppendText(dst, column, row)
+			dst = format.AppendTextAt(clock, dst, column, row)
 		}
 		binary.BigEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))
 	}
