@@ -75,13 +75,22 @@ func (b *Budget) NewAccount() *Account { return &Account{budget: b} }
 
 // Reserve takes bytes, or fails with 53200 and takes nothing.
 func (a *Account) Reserve(bytes int64) error {
-	if a.Charge(bytes) {
-		return nil
+	if !a.crowdsOut(bytes) {
+		if a.Charge(bytes) {
+			return nil
+		}
+		a.Release(bytes)
 	}
-	a.Release(bytes)
 	return sqlerr.New(sqlerr.OutOfMemory, "out of memory").
 		WithDetail("The statement holds %d bytes and asked for %d more, of the server's %d.", a.Held(), bytes, a.budget.limit).
 		WithHint("Start the server with a larger --memory, or ask for less at once.")
+}
+
+// crowdsOut reports whether bytes would take a large account into the last sixteenth of the limit.
+// That is kept for small ones, so a statement that cannot spill fails alone.
+func (a *Account) crowdsOut(bytes int64) bool {
+	limit, held := a.budget.limit, a.held.Load()
+	return held != closed && held+bytes > limit/32 && a.budget.work.Load()+bytes > limit-limit/16
 }
 
 // Charge takes bytes that are already in use and cannot be refused. It
@@ -102,10 +111,18 @@ func (a *Account) Held() int64 { return max(a.held.Load(), 0) }
 
 // IsTight reports whether something of the given size, which the account holds and could write
 // to disk, should go there. Work keeps to half of the limit, which leaves room for short statements,
-// for the cache and for garbage. But what is small stays, or it would leave in crumbs.
+// for the cache and for garbage. But what is small stays, or it would leave in crumbs; the fuller
+// memory is, the smaller that must be, so that many statements can each keep a little.
 func (a *Account) IsTight(sizeBytes int64) bool {
+	return a.budget.work.Load() > a.budget.limit/2 && sizeBytes > a.Allowance()/4
+}
+
+// Allowance returns how much an operator may plan to take for a while, though it cannot write that
+// to disk. It is a part of what is free, so statements that ask one after another never take it all.
+func (a *Account) Allowance() int64 {
 	limit := a.budget.limit
-	return a.budget.work.Load() > limit/2 && sizeBytes > limit/32
+	free := limit - limit/8 - a.budget.work.Load()
+	return min(max(free/4, limit/128), limit/8)
 }
 
 // Limit returns that of the budget.

@@ -30,17 +30,40 @@ func readSlice[T element](src []byte, into *[]T) (rest []byte) {
 	return src[size+copy(bytesOf(*into), src[size:]):]
 }
 
-func appendBatch(dst []byte, b *vector.Batch) []byte {
+// encoder makes blocks for one thread.
+type encoder struct {
+	buffer []byte
+	// plain holds the rows of a column that has a selection or a dictionary.
+	plain vector.Vector
+}
+
+// encode returns the block of the rows that count. It is valid until the next call.
+func (e *encoder) encode(b *vector.Batch) []byte {
+	e.buffer = e.buffer[:0]
 	for _, v := range b.Columns {
-		dst = appendSlice(appendSlice(appendSlice(dst, v.Nulls), v.Ints), v.High)
-		dst = appendSlice(appendSlice(appendSlice(dst, v.Scales), v.Floats), v.Offsets)
-		var text []byte
-		if len(v.Offsets) > 0 {
-			text = v.Bytes[v.Offsets[0]:v.Offsets[len(v.Offsets)-1]]
+		e.plain.Reset()
+		e.plain.Type = v.Type
+		switch {
+		case b.Sel != nil:
+			e.plain.AppendRows(v, b.Sel)
+			v = &e.plain
+		case v.Dict != nil:
+			e.plain.AppendRange(v, 0, b.Len)
+			v = &e.plain
 		}
-		dst = appendSlice(dst, text)
+		e.buffer = appendVector(e.buffer, v)
 	}
-	return dst
+	return e.buffer
+}
+
+func appendVector(dst []byte, v *vector.Vector) []byte {
+	dst = appendSlice(appendSlice(appendSlice(dst, v.Nulls), v.Ints), v.High)
+	dst = appendSlice(appendSlice(appendSlice(dst, v.Scales), v.Floats), v.Offsets)
+	var text []byte
+	if len(v.Offsets) > 0 {
+		text = v.Bytes[v.Offsets[0]:v.Offsets[len(v.Offsets)-1]]
+	}
+	return appendSlice(dst, text)
 }
 
 func readBatch(src []byte, into *vector.Batch) {

@@ -33,6 +33,8 @@ type Store struct {
 
 	mutex sync.Mutex
 	open  []Temporary
+	// idle is shared by the files, of which there may be far more than threads.
+	idle []*encoder
 }
 
 // NewStore returns a store that has no files.
@@ -46,7 +48,7 @@ func (s *Store) Close() {
 	for _, file := range s.open {
 		file.Remove()
 	}
-	s.open = nil
+	s.open, s.idle = nil, nil
 }
 
 // File holds batches, each of which can be read by itself. One thread at a time may append, and any may read.
@@ -55,7 +57,6 @@ type File struct {
 	// temporary is nil until the first batch.
 	temporary Temporary
 	sizeBytes int64
-	buffer    []byte
 }
 
 // Block is where a batch is.
@@ -86,18 +87,39 @@ func (f *File) Append(b *vector.Batch) (Block, error) {
 		f.store.open = append(f.store.open, temporary)
 		f.store.mutex.Unlock()
 	}
-	if b.Sel != nil || slices.ContainsFunc(b.Columns, func(v *vector.Vector) bool { return v.Dict != nil }) {
-		b = b.Clone()
-	}
-	f.buffer = appendBatch(f.buffer[:0], b)
-	if _, err := f.temporary.Write(f.buffer); err != nil {
+	e := f.store.takeEncoder()
+	defer f.store.putEncoder(e)
+	stored := e.encode(b)
+	if _, err := f.temporary.Write(stored); err != nil {
 		return Block{}, err
 	}
-	size := int64(len(f.buffer))
-	block := Block{f, f.sizeBytes, uint32(size), crc32.Checksum(f.buffer, castagnoli), b.Len, size}
+	size := int64(len(stored))
+	block := Block{f, f.sizeBytes, uint32(size), crc32.Checksum(stored, castagnoli), b.Rows(), size}
 	f.sizeBytes += size
 	f.store.written.Add(size)
 	return block, nil
+}
+
+// keptBufferBytes bounds an idle buffer, which no account pays for.
+const keptBufferBytes = 2 << 20
+
+func (s *Store) takeEncoder() *encoder {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if len(s.idle) == 0 {
+		return &encoder{}
+	}
+	e := s.idle[len(s.idle)-1]
+	s.idle = slices.Delete(s.idle, len(s.idle)-1, len(s.idle))
+	return e
+}
+
+func (s *Store) putEncoder(e *encoder) {
+	if cap(e.buffer) <= keptBufferBytes {
+		s.mutex.Lock()
+		s.idle = append(s.idle, e)
+		s.mutex.Unlock()
+	}
 }
 
 // Remove deletes the file, after which its blocks cannot be read. It may be called again.
@@ -128,5 +150,8 @@ func (r *Reader) Read(block Block, into *vector.Batch) error {
 	into.Reset()
 	into.Len = block.Rows
 	readBatch(r.buffer, into)
+	if cap(r.buffer) > keptBufferBytes {
+		r.buffer = nil
+	}
 	return nil
 }
