@@ -31,6 +31,10 @@ func (c Clock) ParseText(t Type, text []byte) (Value, error) {
 		return parseDecimal(t, text)
 	case Date, Timestamp, TimestampTZ, Time, Interval:
 		return c.parseTemporal(t, text)
+	case UUID:
+		return parseUUID(text)
+	case Bytea:
+		return parseBytea(text)
 	case JSON, JSONB, Array, Record:
 		return c.parseNested(t, text)
 	default:
@@ -60,8 +64,11 @@ func CheckEncoding(text []byte) error {
 	return sqlerr.New(sqlerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "UTF8": %s`, shown)
 }
 
-// FitText holds valid text to t's Length. Only spaces may be cut off.
+// FitText returns valid text as a type of characters holds it. Only spaces may be cut off.
 func (t Type) FitText(text []byte) ([]byte, error) {
+	if t.Kind == Char && t.Length > 0 {
+		text = bytes.TrimRight(text, " ")
+	}
 	if t.Length == 0 || len(text) <= int(t.Length) {
 		return text, nil
 	}
@@ -103,6 +110,18 @@ func invalidSyntax(kind Kind, text []byte) error {
 func isDigit(c byte) bool  { return c-'0' <= 9 }
 func isLetter(c byte) bool { return (c|0x20)-'a' < 26 }
 func isSpace(c byte) bool  { return c == ' ' || c-'\t' <= '\r'-'\t' }
+
+// digitValue returns what a digit counts in any base up to 36, and more than that for another byte.
+func digitValue(c byte) byte {
+	switch {
+	case isDigit(c):
+		return c - '0'
+	case isLetter(c):
+		return c | 0x20 - 'a' + 10
+	default:
+		return math.MaxUint8
+	}
+}
 
 func isWord(text []byte, word string) bool {
 	return len(text) == len(word) && strings.EqualFold(string(text), word)

@@ -13,13 +13,69 @@ func parseInteger(t Type, text []byte) (Value, error) {
 	s, negative := cutSign(trimSpace(text))
 	digits, rest := span(s, isDigit)
 	n, fits := withDigits(Int128{}, digits)
+	valid := len(digits) > 0
+	if len(rest) > 0 {
+		n, fits, valid = scanWhole(s)
+	}
 	switch n = n.negIf(negative); {
-	case len(digits) == 0 || len(rest) > 0:
+	case !valid:
 		return Value{}, invalidSyntax(t.Kind, text)
 	case !fits || !t.holds(n):
 		return Value{}, sqlerr.New(sqlerr.NumericOutOfRange, `value "%s" is out of range for type %s`, text, t.Kind)
 	}
 	return Value{Int: n}, nil
+}
+
+// cutBase removes 0x, 0o or 0b from the start of s.
+func cutBase(s []byte) (rest []byte, base byte) {
+	if len(s) > 2 && s[0] == '0' {
+		switch s[1] | 0x20 {
+		case 'x':
+			return s[2:], 16
+		case 'o':
+			return s[2:], 8
+		case 'b':
+			return s[2:], 2
+		}
+	}
+	return s, 10
+}
+
+// scanWhole reads an unsigned integer in any base, in which an underscore may precede a digit.
+func scanWhole(s []byte) (n Int128, fits, valid bool) {
+	s, base := cutBase(s)
+	if base == 10 && s[0] == '_' {
+		return n, false, false
+	}
+	for fits = true; len(s) > 0; s = s[1:] {
+		if s, _ = cutByte(s, '_'); len(s) == 0 || digitValue(s[0]) >= base {
+			return n, false, false
+		}
+		shifted, shiftFits := n.Mul(Int128Of(int64(base)))
+		sum, sumFits := shifted.Add(Int128Of(int64(digitValue(s[0]))))
+		n, fits = sum, fits && shiftFits && sumFits
+	}
+	return n, fits, true
+}
+
+// plainDecimal rewrites a number in another base, or with underscores between digits, as scanDecimal takes it.
+func plainDecimal(s []byte) (plain []byte) {
+	unsigned, negative := cutSign(s)
+	if _, base := cutBase(unsigned); base != 10 {
+		n, fits, valid := scanWhole(unsigned)
+		if !valid {
+			return nil
+		} else if !fits {
+			n = maxInt128 // Which no decimal holds either.
+		}
+		return n.negIf(negative).Append(nil)
+	}
+	for i, c := range s {
+		if c != '_' || i == 0 || i == len(s)-1 || !isDigit(s[i-1]) || !isDigit(s[i+1]) {
+			plain = append(plain, c)
+		}
+	}
+	return plain
 }
 
 // withDigits returns n with more digits written after it, and whether that fits.
@@ -98,6 +154,9 @@ func (d decimalText) significant() int {
 func parseDecimal(t Type, text []byte) (Value, error) {
 	s := trimSpace(text)
 	d, ok := scanDecimal(s)
+	if !ok {
+		d, ok = scanDecimal(plainDecimal(s))
+	}
 	switch {
 	case !ok:
 		if unsigned, _ := cutSign(s); isWord(s, "nan") || isWord(unsigned, "inf") || isWord(unsigned, "infinity") {

@@ -2,9 +2,11 @@ package types
 
 import (
 	"bytes"
+	"encoding/hex"
 	"math"
 	"math/bits"
 	"strconv"
+	"unicode/utf8"
 )
 
 // AppendText is that of the zero Clock.
@@ -27,11 +29,27 @@ func (c Clock) AppendText(dst []byte, t Type, v Value) []byte {
 		return appendDecimal(dst, v.Int, int(v.Scale))
 	case Date, Timestamp, TimestampTZ, Time, Interval:
 		return c.appendTemporal(dst, t, v)
+	case Char:
+		return t.Pad(append(dst, v.Text...), len(dst))
+	case UUID:
+		return appendUUID(dst, v.Text)
+	case Bytea:
+		return hex.AppendEncode(append(dst, `\x`...), []byte(v.Text))
 	case JSON, JSONB, Array, Record:
 		return c.appendNested(dst, t, v)
 	default:
 		return append(dst, v.Text...)
 	}
+}
+
+// Pad appends the spaces that the value in text[start:] is held without, if t is CHAR(n).
+func (t Type) Pad(text []byte, start int) []byte {
+	if t.Kind == Char {
+		for range int(t.Length) - utf8.RuneCount(text[start:]) {
+			text = append(text, ' ')
+		}
+	}
+	return text
 }
 
 func appendDecimal(dst []byte, n Int128, scale int) []byte {

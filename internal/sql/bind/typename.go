@@ -2,6 +2,7 @@ package bind
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -31,23 +32,23 @@ var kindsByName = map[string]types.Kind{
 	"varchar": types.Varchar,
 	"date":    types.Date, "datev1": types.Date, "datev2": types.Date,
 	"timestamp": types.Timestamp, "datetime": types.Timestamp, "datetimev1": types.Timestamp, "datetimev2": types.Timestamp,
+	"timestamptz": types.TimestampTZ, "time": types.Time, "interval": types.Interval,
+	"bpchar": types.Char, "uuid": types.UUID, "bytea": types.Bytea, "json": types.JSON, "jsonb": types.JSONB,
 }
 
 // unsupportedTypes are the other types of PostgreSQL and of Doris.
 var unsupportedTypes = []string{
-	"aclitem", "agg_state", "array", "bigserial", "bit", "bitmap", "box", "bpchar", "bytea", "char", "cid", "cidr", "circle",
+	"aclitem", "agg_state", "array", "bigserial", "bit", "bitmap", "box", "char", "cid", "cidr", "circle",
 	"datemultirange", "daterange", "hll", "inet", "int2vector", "int4multirange", "int4range", "int8multirange", "int8range",
-	"interval", "ipv4", "ipv6", "json", "jsonb", "jsonpath", "line", "lseg", "macaddr", "macaddr8", "map", "money", "name",
+	"ipv4", "ipv6", "jsonpath", "line", "lseg", "macaddr", "macaddr8", "map", "money", "name",
 	"nummultirange", "numrange", "oid", "oidvector", "path", "pg_lsn", "pg_snapshot", "point", "polygon", "quantile_state",
 	"record", "refcursor", "regclass", "regcollation", "regconfig", "regdictionary", "regnamespace", "regoper", "regoperator",
 	"regproc", "regprocedure", "regrole", "regtype", "serial", "serial2", "serial4", "serial8", "smallserial", "struct", "tid",
-	"time", "timestamptz", "timetz", "tsmultirange", "tsquery", "tsrange", "tstzmultirange", "tstzrange", "tsvector",
-	"txid_snapshot", "uuid", "varbinary", "varbit", "variant", "void", "xid", "xid8", "xml",
+	"timetz", "tsmultirange", "tsquery", "tsrange", "tstzmultirange", "tstzrange", "tsvector",
+	"txid_snapshot", "varbinary", "varbit", "variant", "void", "xid", "xid8", "xml",
 }
 
-var sqlTypeNames = map[string]string{
-	"bpchar": "character", "varbit": "bit varying", "timestamptz": "timestamp with time zone", "timetz": "time with time zone",
-}
+var sqlTypeNames = map[string]string{"char": `"char"`, "varbit": "bit varying", "timetz": "time with time zone"}
 
 // resolveType finds a type by any of PostgreSQL's and Doris's spellings.
 func resolveType(name parse.TypeName) (types.Type, error) {
@@ -72,21 +73,24 @@ func resolveType(name parse.TypeName) (types.Type, error) {
 
 func modifyType(t types.Type, name parse.TypeName) (types.Type, error) {
 	n := name.Modifiers[0]
+	hasLength, hasSeconds := t.Kind == types.Varchar || t.Kind == types.Char, t.IsTemporal() && t.Kind != types.Date
 	switch {
 	case t.Kind == types.Numeric:
 		return decimalType(name.Modifiers)
-	case !t.IsInteger() && name.Name != "float" && t.Kind != types.Varchar && t.Kind != types.Timestamp:
+	case !t.IsInteger() && name.Name != "float" && !hasLength && !hasSeconds:
 		return t, sqlerr.New(sqlerr.SyntaxError, `type modifier is not allowed for type "%s"`, name.Name)
 	case len(name.Modifiers) > 1 || n < 0:
 		return t, sqlerr.New(sqlerr.InvalidParameterValue, "invalid type modifier")
-	case t.Kind == types.Timestamp:
+	case hasSeconds:
 		if n > types.MaxTimestampPrecision {
-			return t, sqlerr.New(sqlerr.InvalidParameterValue, "TIMESTAMP(%d) precision must be between 0 and %d", n, types.MaxTimestampPrecision)
+			return t, sqlerr.New(sqlerr.InvalidParameterValue, "%s(%d) precision must be between 0 and %d",
+				strings.ToUpper(name.Name), n, types.MaxTimestampPrecision)
 		}
 		t.Precision = uint8(n)
-	case t.Kind == types.Varchar:
+	case hasLength:
 		if n < 1 || n > maxVarcharLength {
-			return t, sqlerr.New(sqlerr.InvalidParameterValue, "length for type varchar must be between 1 and %d", maxVarcharLength)
+			return t, sqlerr.New(sqlerr.InvalidParameterValue, "length for type %s must be between 1 and %d",
+				strings.TrimPrefix(name.Name, "bp"), maxVarcharLength)
 		}
 		t.Length = int32(n)
 	case t.Kind == types.Double:

@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"bytes"
+	"encoding/binary"
 	"math"
 	"strconv"
 
@@ -13,48 +15,44 @@ const castName = "CAST"
 
 var (
 	// relabel is a cast that changes no value's form, and so shares its argument's buffers.
-	relabel = &function{name: castName, body: relabelBody, seesNulls: true}
-	// checkedCast fails on a value that does not fit.
+	relabel = &function{name: castName, body: relabelBody, seesNulls: true, total: true}
+	// checkedCast fails on a value that does not fit, and safeCast is for types where all do.
 	checkedCast = &function{name: castName, body: castBody}
-	// truncatingCast is the explicit cast of text to VARCHAR(n).
-	truncatingCast = &function{name: castName, body: truncateBody}
+	safeCast    = &function{name: castName, body: castBody, total: true}
+	// truncatingCast is the explicit cast of text to VARCHAR(n) or CHAR(n).
+	truncatingCast = &function{name: castName, body: truncateBody, total: true}
 )
 
 func relabelBody(s *step) error {
-	arg := s.args[0]
-	if s.view == nil {
-		s.view = new(vector.Vector)
-	}
-	*s.view = *arg.Vector
-	s.view.Type = s.call.t
-	s.out.Vector, s.out.bounds, s.out.bounded = s.view, arg.bounds, arg.bounded
+	arg, view := s.args[0], kept[vector.Vector](s)
+	*view = *arg.Vector
+	view.Type = s.call.t
+	s.out.Vector, s.out.bounds, s.out.bounded = view, arg.bounds, arg.bounded
 	return nil
 }
 
 func truncateBody(s *step) error {
 	return s.eachText(func(dst []byte, row int32) ([]byte, error) {
 		text := s.args[0].textAt(row)
-		return append(dst, text[:charOffset(text, int64(s.call.t.Length))]...), nil
+		fitted, err := s.call.t.FitText(text[:charOffset(text, int64(s.call.t.Length))])
+		return append(dst, fitted...), err
 	})
 }
 
 func castBody(s *step) error {
 	arg := s.args[0]
 	from, to := arg.Type, s.call.t
+	if special, ok := specialCast(from, to); ok {
+		return special.body(s)
+	}
 	switch {
-	case to.Class() == types.Textual:
-		return s.eachText(func(dst []byte, row int32) ([]byte, error) {
-			start := len(dst)
-			if from.Class() == types.Textual {
-				dst = append(dst, arg.textAt(row)...)
-			} else {
-				dst = appendCast(dst, from, arg.valueAt(row))
-			}
-			fitted, err := to.FitText(dst[start:])
-			return dst[:start+len(fitted)], err
+	case to.IsText():
+		return s.castToText()
+	case from.IsText():
+		return s.eachValue(func(row int32) (types.Value, error) {
+			s.text = s.appendOutput(s.text[:0], arg, row)
+			return s.call.clock.ParseText(to, s.text)
 		})
-	case from.Class() == types.Textual:
-		return s.eachValue(func(row int32) (types.Value, error) { return types.ParseText(to, arg.textAt(row)) })
 	case hasFixedScale(from) && hasFixedScale(to) && from.Scale <= to.Scale:
 		factor := s.takeVector(to)
 		factor.AppendInt128(types.Pow10(int(to.Scale - from.Scale)))
@@ -62,8 +60,12 @@ func castBody(s *step) error {
 	case hasFixedScale(from) && to.Kind == types.Numeric && !arg.IsWide() && !arg.isConst():
 		copy(s.outInts(), arg.Ints)
 		s.out.Scales = sized(s.out.Scales, s.length)
-		for row := range s.out.Scales {
-			s.out.Scales[row] = from.Scale
+		fill(s.out.Scales, from.Scale)
+		return nil
+	case hasFixedScale(from) && to.Kind == types.Double:
+		out := s.outFloats()
+		for _, row := range s.live() {
+			out[row] = types.NumericToFloat(arg.int128At(row), int(from.Scale))
 		}
 		return nil
 	default:
@@ -71,30 +73,91 @@ func castBody(s *step) error {
 	}
 }
 
+// fill doubles what it has filled, since copy is many times as fast as a loop.
+func fill[T any](s []T, value T) {
+	for done := copy(s, []T{value}); done < len(s); done *= 2 {
+		copy(s[done:], s[:done])
+	}
+}
+
+func (s *step) castToText() error {
+	arg, to := s.args[0], s.call.t
+	return s.eachText(func(dst []byte, row int32) ([]byte, error) {
+		start := len(dst)
+		switch {
+		case arg.Type.Kind == types.Bool:
+			dst = strconv.AppendBool(dst, arg.intAt(row) != 0)
+		case arg.Type.Kind == types.Char && to != bpchar:
+			dst = append(dst, bytes.TrimRight(arg.textAt(row), " ")...)
+		default:
+			dst = s.appendOutput(dst, arg, row)
+		}
+		fitted, err := to.FitText(dst[start:])
+		return dst[:start+len(fitted)], err
+	})
+}
+
 // CastValue converts one value as an assignment does. The caller has made sure that the cast exists.
 func (b Builder) CastValue(v types.Value, from, to types.Type) (types.Value, error) {
-	var scratch []byte
 	switch {
 	case v.Null || from == to:
 		return v, nil
-	case from.Class() == types.Textual && to.Class() == types.Textual && (to.Length == 0 || len(v.Text) <= int(to.Length)):
+	case from.Kind == types.Unknown && (to == textType || to.Kind == types.Varchar && len(v.Text) <= int(to.Length)):
 		return v, nil
-	case from.Class() == types.Textual:
-		return types.ParseText(to, []byte(v.Text))
-	case to.Class() == types.Textual:
-		return types.ParseText(to, appendCast(nil, from, v))
-	case from.Kind == types.Decimal:
-		v.Scale = from.Scale
+	case from.Kind == types.Unknown:
+		return b.Clock.ParseText(to, []byte(v.Text))
+	case heldAlike(from, to):
+		return v, nil
+	case from.IsNumber() && to.IsNumber():
+		if from.Kind == types.Decimal {
+			v.Scale = from.Scale
+		}
+		var scratch []byte
+		return castHeld(v, from, to, &scratch)
+	default:
+		return Evaluate(&Call{fn: checkedCast, t: to, clock: b.Clock, args: []Expr{&Const{Value: v, T: from}}})
 	}
-	return castHeld(v, from, to, &scratch)
 }
 
-// appendCast appends a value as its cast to text, which for a boolean is not how it prints.
-func appendCast(dst []byte, t types.Type, v types.Value) []byte {
-	if t.Kind == types.Bool {
-		return strconv.AppendBool(dst, v.Int.Low != 0)
+// bytesCast is the cast between bytea and an integer in big-endian order.
+func bytesCast(from, to types.Type) (conversion, bool) {
+	switch {
+	case to.Kind == types.Bytea && integerBytes(from) > 0:
+		return conversion{context: Explicit, body: integerToBytes}, true
+	case from.Kind == types.Bytea && integerBytes(to) > 0:
+		return conversion{context: Explicit, body: bytesToInteger}, true
+	default:
+		return conversion{}, false
 	}
-	return types.AppendText(dst, t, v)
+}
+
+// integerBytes returns the size of one of PostgreSQL's integers, and 0 for another type.
+func integerBytes(t types.Type) int {
+	if t.Kind < types.SmallInt || t.Kind > types.BigInt {
+		return 0
+	}
+	return 2 << (t.Kind - types.SmallInt)
+}
+
+func integerToBytes(s *step) error {
+	return s.eachText(func(dst []byte, row int32) ([]byte, error) {
+		var word [8]byte
+		binary.BigEndian.PutUint64(word[:], uint64(s.args[0].intAt(row)))
+		return append(dst, word[len(word)-integerBytes(s.args[0].Type):]...), nil
+	})
+}
+
+func bytesToInteger(s *step) error {
+	size := integerBytes(s.call.t)
+	return s.eachValue(func(row int32) (types.Value, error) {
+		data := s.args[0].textAt(row)
+		if len(data) > size {
+			return types.Value{}, s.call.t.RangeError()
+		}
+		var word [8]byte
+		copy(word[size-len(data):], data)
+		return types.IntValue(int64(binary.BigEndian.Uint64(word[:])) >> (64 - 8*size)), nil
+	})
 }
 
 // castHeld converts between types that are not text. Even a Decimal's value has its Scale.

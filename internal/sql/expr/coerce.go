@@ -32,21 +32,38 @@ type conversion struct {
 	body func(s *step) error
 }
 
-// castContext returns the first context that allows a cast.
-func castContext(fromKind, toKind types.Kind) Context {
-	from, to := types.Of(fromKind), types.Of(toKind)
+// specialCast returns the cast that a family of types defines, if one does.
+func specialCast(from, to types.Type) (conversion, bool) {
+	if from.IsTemporal() && to.IsTemporal() {
+		return temporalCast(from, to)
+	}
+	if from.IsNested() || to.IsNested() {
+		return nestedCast(from, to)
+	}
+	return bytesCast(from, to)
+}
+
+// castContext is contextOf for types without modifiers.
+func castContext(from, to types.Kind) Context { return contextOf(types.Of(from), types.Of(to)) }
+
+// contextOf returns the first context that allows a cast.
+func contextOf(from, to types.Type) Context {
+	if from == to || from.Kind == types.Unknown {
+		return Implicit
+	}
+	if special, ok := specialCast(from, to); ok {
+		return special.context
+	}
 	switch {
-	case from == to, fromKind == types.Unknown, from.Class() == types.Textual && to.Class() == types.Textual:
+	case from.IsText() && to.IsText(), from.IsNumber() && to.IsNumber() && breadth[from.Kind] <= breadth[to.Kind]:
 		return Implicit
-	case from.IsNumber() && to.IsNumber() && breadth[fromKind] <= breadth[toKind]:
+	case to.Kind == types.Timestamp && (from.Kind == types.Date || from.Kind == types.Timestamp):
 		return Implicit
-	case fromKind == types.Date && toKind == types.Timestamp:
-		return Implicit
-	case from.IsNumber() && to.IsNumber(), fromKind == types.Timestamp && toKind == types.Date, to.Class() == types.Textual:
+	case from.IsNumber() && to.IsNumber(), from.Kind == types.Timestamp && to.Kind == types.Date, to.IsText():
 		return Assignment
-	case from.Class() == types.Textual:
+	case from.IsText():
 		return Explicit
-	case fromKind == types.Bool && toKind == types.Int, fromKind == types.Int && toKind == types.Bool:
+	case from.Kind == types.Bool && to.Kind == types.Int, from.Kind == types.Int && to.Kind == types.Bool:
 		return Explicit
 	default:
 		return never
@@ -54,18 +71,20 @@ func castContext(fromKind, toKind types.Kind) Context {
 }
 
 // CanCast reports whether a context allows a cast.
-func CanCast(from, to types.Type, context Context) bool {
-	return castContext(from.Kind, to.Kind) <= context
-}
+func CanCast(from, to types.Type, context Context) bool { return contextOf(from, to) <= context }
 
 // Cast converts e to a type. A quoted literal is read at once, and a Param of unknown type takes this one.
 func (b Builder) Cast(e Expr, to types.Type, context Context) (Expr, error) {
 	from := e.Type()
 	if !CanCast(from, to, context) {
-		return nil, sqlerr.New(sqlerr.CannotCoerce, "cannot cast type %s to %s", from.Kind, to.Kind)
+		return nil, sqlerr.New(sqlerr.CannotCoerce, "cannot cast type %s to %s", from.Name(), to.Name())
 	}
-	if context == Explicit && to.Length > 0 {
-		text, err := b.Cast(e, types.Of(types.Varchar), context)
+	if param, ok := e.(*Param); ok && from.Kind == types.Unknown {
+		param.T = withoutModifiers(to)
+		from = param.T
+	}
+	if context == Explicit && to.IsText() && to.Length > 0 && !heldAlike(from, to) {
+		text, err := b.Cast(e, textType, context)
 		if err != nil {
 			return nil, err
 		}
@@ -74,11 +93,11 @@ func (b Builder) Cast(e Expr, to types.Type, context Context) (Expr, error) {
 	if from.Kind != types.Unknown {
 		return b.convert(e, to), nil
 	}
-	if param, ok := e.(*Param); ok {
-		param.T = withoutModifiers(to)
-		return b.convert(param, to), nil
+	literal, ok := e.(*Const)
+	if !ok {
+		return b.convert(newCall(relabel, textType, e), to), nil
 	}
-	value, err := b.CastValue(e.(*Const).Value, from, to)
+	value, err := b.CastValue(literal.Value, from, to)
 	if err != nil {
 		return nil, err
 	}
@@ -96,13 +115,21 @@ func (b Builder) convert(e Expr, to types.Type) Expr {
 			return &Const{Value: value, T: to}
 		}
 	}
-	if c, ok := readLongLiteral(e, to); ok {
-		return c
+	if read, ok := b.readLongLiteral(e, to); ok {
+		return read
 	}
-	if heldAlike(from, to) {
+	// Padding that would only be cut off again is never added.
+	if call, ok := e.(*Call); ok && from == bpchar && to.IsText() && call.fn == safeCast && call.args[0].Type().Kind == types.Char {
+		return b.convert(call.args[0], to)
+	}
+	switch {
+	case heldAlike(from, to):
 		return newCall(relabel, to, e)
+	case keepsValues(from, to) && from.Kind != types.Date, isExact(from) && to.Class() == types.Floating, to.IsText() && to.Length == 0:
+		return b.call(safeCast, to, e)
+	default:
+		return b.call(checkedCast, to, e)
 	}
-	return b.call(checkedCast, to, e)
 }
 
 // heldAlike reports whether every value of from is already held as to would hold it.
@@ -112,9 +139,11 @@ func heldAlike(from, to types.Type) bool {
 		return from.Kind <= to.Kind
 	case hasFixedScale(from) && to.Kind == types.Decimal:
 		return from.Scale == to.Scale && wholeDigits(from) <= wholeDigits(to)
-	case from.Class() == types.Textual && to.Class() == types.Textual:
+	case from == bpchar, to.Kind == types.Char && to.Length > 0 && from.Kind != types.Char, to == bpchar && from.Kind == types.Char:
+		return false
+	case from.IsText() && to.IsText():
 		return to.Length == 0 || from.Length > 0 && from.Length <= to.Length
-	case from.Kind == types.Timestamp && to.Kind == types.Timestamp:
+	case from.IsTemporal() && from.Kind == to.Kind:
 		return from.Precision <= to.Precision
 	default:
 		return from.Kind == types.Real && to.Kind == types.Double
@@ -123,66 +152,12 @@ func heldAlike(from, to types.Type) bool {
 
 // withoutModifiers returns the type that a client takes t for, when told only its kind.
 func withoutModifiers(t types.Type) types.Type {
-	if t.Kind == types.Varchar {
+	switch t.Kind {
+	case types.Varchar:
 		return types.Of(types.Varchar)
-	}
-	return types.Of(signatureKind(t))
-}
-
-// Unify casts expressions, in place, to the one type that CASE, COALESCE or VALUES
-// gives them all. If one is at fault, it returns its position with the error.
-func (b Builder) Unify(construct string, exprs []Expr) (culprit int, err error) {
-	common, culprit := commonType(exprs)
-	if culprit >= 0 {
-		return culprit, sqlerr.New(sqlerr.DatatypeMismatch, "%s types %s and %s cannot be matched",
-			construct, common.Kind, exprs[culprit].Type().Kind)
-	}
-	for i, e := range exprs {
-		if exprs[i], err = b.Cast(e, common, Implicit); err != nil {
-			return i, err
-		}
-	}
-	return 0, nil
-}
-
-// commonType returns -1, or the position of an expression that does not match the type of those before it.
-func commonType(exprs []Expr) (common types.Type, misfit int) {
-	untyped := false
-	for i, e := range exprs {
-		t := e.Type()
-		switch {
-		case t.Kind == types.Unknown:
-			untyped = untyped || !isNullConst(e)
-		case common.Kind == types.Unknown:
-			common = t
-		case CanCast(t, common, Implicit):
-			common = covering(common, t)
-		case CanCast(common, t, Implicit):
-			common = covering(t, common)
-		default:
-			return common, i
-		}
-	}
-	switch {
-	case common.Kind == types.Unknown:
-		return types.Of(types.Text), -1
-	case untyped:
-		return withoutModifiers(common), -1
+	case types.Array:
+		return types.ArrayOf(withoutModifiers(t.Element()))
 	default:
-		return common, -1
-	}
-}
-
-// covering loosens the modifiers of broad until it holds every value of narrow, printed as it was.
-func covering(broad, narrow types.Type) types.Type {
-	switch {
-	case broad == narrow:
-		return broad
-	case broad.Kind != types.Decimal:
-		return types.Of(broad.Kind)
-	case narrow.Kind == types.Numeric || narrow.Scale != broad.Scale:
-		return types.Of(types.Numeric)
-	default:
-		return cappedDecimal(max(wholeDigits(broad), wholeDigits(narrow)), int(broad.Scale))
+		return types.Of(signatureKind(t))
 	}
 }

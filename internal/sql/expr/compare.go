@@ -3,6 +3,7 @@ package expr
 import (
 	"bytes"
 	"cmp"
+	"slices"
 
 	"github.com/troupe-db/troupe/internal/types"
 )
@@ -27,8 +28,13 @@ func (o outcomes) accept(order int) int64 { return int64(o>>(uint(order+1)&3)) &
 func (o outcomes) mirrored() outcomes { return o&equal | o&less<<2 | o&greater>>2 }
 
 func comparisonOperators() []function {
-	signatures := [][]types.Kind{{types.Real, types.Double}, {types.Double, types.Real}}
-	for _, kind := range append([]types.Kind{types.Bool, types.Text, types.Date, types.Timestamp}, numberKinds...) {
+	signatures := [][]types.Kind{
+		{types.Real, types.Double}, {types.Double, types.Real}, {types.Char, types.Text}, {types.Text, types.Char},
+	}
+	for _, kind := range append([]types.Kind{
+		types.Bool, types.Text, types.Char, types.UUID, types.Bytea, types.Date, types.Timestamp, types.TimestampTZ,
+		types.Time, types.Interval, types.JSONB, types.Array, types.Record,
+	}, numberKinds...) {
 		signatures = append(signatures, []types.Kind{kind, kind})
 	}
 	var all []function
@@ -36,19 +42,43 @@ func comparisonOperators() []function {
 		wanted := comparisons[name]
 		for _, params := range signatures {
 			fn := defineOperator(name, types.Bool, func(s *step) error { s.compare(wanted); return nil }, params...)
-			fn.specialize = compareExact
+			fn.build, fn.total = buildComparison, true
 			all = append(all, fn)
 		}
 	}
 	return all
 }
 
+// buildComparison gives the call two plain operands.
+func buildComparison(b Builder, fn *function, args []Expr) (Expr, error) {
+	x, y := args[0].Type(), args[1].Type()
+	switch {
+	case isExact(x) && isExact(y) && slices.ContainsFunc(args, isBeyondDecimals):
+		args[0], args[1] = b.convert(args[0], types.Of(types.Double)), b.convert(args[1], types.Of(types.Double))
+	case isExact(x) && isExact(y):
+		return compareExact(fn, args), nil
+	case x.Kind == types.Array:
+		if !x.IsComparable() || signatureKind(x.Element()) != signatureKind(y.Element()) {
+			return nil, undefined(callName{fn.name, true}, args)
+		}
+		if _, err := b.Unify(fn.name, args); err != nil {
+			return nil, err
+		}
+	case x.Kind == types.Char && y.Kind == types.Varchar:
+		args[1] = b.convert(args[1], bpchar)
+	case x.Kind == types.Varchar && y.Kind == types.Char:
+		args[0] = b.convert(args[0], bpchar)
+	default:
+		if err := fn.coerce(b, args, false); err != nil {
+			return nil, err
+		}
+	}
+	return newCall(fn, boolType, OrderKey(args[0]), OrderKey(args[1])), nil
+}
+
 // compareExact compares integers and decimals by no cast that could fail. It
 // brings them to one scale where it can, so that they compare as plain integers.
 func compareExact(fn *function, args []Expr) Expr {
-	if !isExact(args[0].Type()) || !isExact(args[1].Type()) {
-		return nil
-	}
 	for i, arg := range args {
 		if c, ok := arg.(*Const); ok && !c.Value.Null && c.T.Kind == types.Numeric {
 			args[i] = decimalConst(c.Value)
@@ -125,8 +155,12 @@ func (b Builder) NullIf(x, y Expr) (Expr, error) {
 	switch {
 	case to.Kind == types.Unknown:
 		to, _ = commonType([]Expr{x, y})
-	case to.Kind == types.Varchar:
-		to = types.Of(types.Text)
+	case to.Kind == types.Varchar && other.Kind == types.Char:
+		to = bpchar
+	case to.Kind == types.Varchar, to.Kind == types.Char && other.Kind == types.Text:
+		to = textType
+	case to.Kind == types.Time && other.Kind == types.Interval:
+		to = types.Of(types.Interval)
 	case isExact(to) && other.Class() == types.Floating:
 		to = types.Of(types.Double)
 	case to.IsInteger() && isExact(other) && !other.IsInteger():
@@ -139,29 +173,46 @@ func (b Builder) NullIf(x, y Expr) (Expr, error) {
 }
 
 var (
-	greatest = &function{name: "GREATEST", body: extremeBody(1), seesNulls: true}
-	least    = &function{name: "LEAST", body: extremeBody(-1), seesNulls: true}
+	greatest = &function{name: "GREATEST", body: extremeBody(1), seesNulls: true, total: true}
+	least    = &function{name: "LEAST", body: extremeBody(-1), seesNulls: true, total: true}
 )
 
 // Greatest builds GREATEST of arguments of one type.
-func Greatest(args []Expr) Expr { return newCall(greatest, args[0].Type(), args...) }
+func Greatest(args []Expr) Expr { return extreme(greatest, args) }
 
 // Least builds LEAST of arguments of one type.
-func Least(args []Expr) Expr { return newCall(least, args[0].Type(), args...) }
+func Least(args []Expr) Expr { return extreme(least, args) }
+
+// extreme follows the arguments with their keys, unless their type is plain.
+func extreme(fn *function, args []Expr) Expr {
+	if !args[0].Type().IsPlain() {
+		args = slices.Concat(args, MapAll(args, OrderKey))
+	}
+	return newCall(fn, args[0].Type(), args...)
+}
+
+// contenders returns how many arguments of GREATEST or LEAST are not keys.
+func (e *Call) contenders() int {
+	if e.t.IsPlain() {
+		return len(e.args)
+	}
+	return len(e.args) / 2
+}
 
 func extremeBody(winningOrder int) func(*step) error {
 	return func(s *step) error {
 		winners := s.takeZeroRows()
-		for i, arg := range s.args[1:] {
+		values, keys := s.args[:s.call.contenders()], s.args[len(s.args)-s.call.contenders():]
+		for i, arg := range keys[1:] {
 			for _, row := range s.rows {
-				best := s.args[winners[row]]
+				best := keys[winners[row]]
 				if !arg.isNull(row) && (best.isNull(row) || compareRow(arg, best, row) == winningOrder) {
 					winners[row] = int32(i + 1)
 				}
 			}
 		}
 		merger, won := s.newMerger(), s.takeRows()
-		for i, arg := range s.args {
+		for i, arg := range values {
 			won = won[:0]
 			for _, row := range s.rows {
 				if winners[row] == int32(i) {

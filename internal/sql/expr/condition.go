@@ -22,7 +22,7 @@ func AsCondition(e Expr) (filter.Condition, bool) {
 // for exactly the rows where the column is not NULL and fails the test, if there is one.
 func AsExclusion(e Expr) (filter.Condition, bool) {
 	call, ok := e.(*Call)
-	if !ok {
+	if !ok || len(call.args) == 0 {
 		return filter.Condition{}, false
 	}
 	if comparisons[call.fn.name] == less|greater {
@@ -42,7 +42,7 @@ func AsExclusion(e Expr) (filter.Condition, bool) {
 func asCondition(e Expr) (filter.Condition, *Column, bool) {
 	subject, condition := testOf(e)
 	column := columnUnder(subject)
-	if column == nil {
+	if column == nil || !column.T.IsPlain() {
 		return filter.Condition{}, nil, false
 	}
 	condition.Column = column.Index
@@ -54,6 +54,9 @@ func testOf(e Expr) (subject Expr, condition filter.Condition) {
 	call, ok := e.(*Call)
 	if !ok {
 		return e, equalTo(types.BoolValue(true))
+	}
+	if len(call.args) == 0 {
+		return nil, condition
 	}
 	subject = call.args[0]
 	switch call.fn {
@@ -146,7 +149,7 @@ func columnUnder(e Expr) *Column {
 	case *Column:
 		return e
 	case *Call:
-		if e.fn == relabel || e.fn == checkedCast && keepsValues(e.args[0].Type(), e.t) {
+		if e.fn == relabel || (e.fn == checkedCast || e.fn == safeCast) && keepsValues(e.args[0].Type(), e.t) {
 			return columnUnder(e.args[0])
 		}
 	}

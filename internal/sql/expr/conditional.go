@@ -7,8 +7,8 @@ import (
 
 var (
 	// caseForm's arguments are each condition and its result, and last the result of ELSE.
-	caseForm = &function{name: "CASE", body: caseBody, conditional: true}
-	coalesce = &function{name: "COALESCE", body: coalesceBody, conditional: true}
+	caseForm = &function{name: "CASE", body: caseBody, conditional: true, total: true}
+	coalesce = &function{name: "COALESCE", body: coalesceBody, conditional: true, total: true}
 )
 
 // Case builds CASE from boolean conditions and results of one type. A branch that no row takes raises nothing.

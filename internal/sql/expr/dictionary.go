@@ -20,7 +20,7 @@ type memo struct {
 
 // readsOneDictionary reports whether the result depends on a dictionary's entry alone.
 func (s *step) readsOneDictionary() bool {
-	return s.args[0].Dict != nil &&
+	return len(s.args) > 0 && s.args[0].Dict != nil && !s.call.fn.volatile &&
 		!slices.ContainsFunc(s.args[1:], func(arg *operand) bool { return !arg.isConst() })
 }
 

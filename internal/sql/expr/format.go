@@ -41,8 +41,10 @@ func (f *formatter) value(v types.Value, t types.Type) {
 	switch {
 	case v.Null:
 		f.WriteString("NULL")
-	case t.IsNumber() || t.Kind == types.Bool:
-		f.Write(appendCast(nil, t, v))
+	case t.Kind == types.Bool:
+		fmt.Fprint(f, v.Int.Low != 0)
+	case t.IsNumber():
+		f.Write(types.AppendText(nil, t, v))
 	default:
 		f.WriteString("'" + strings.ReplaceAll(string(types.AppendText(nil, t, v)), "'", "''") + "'")
 	}
@@ -73,6 +75,8 @@ func (f *formatter) call(e *Call) {
 			f.list(" WHEN ", pair, " THEN ", "")
 		}
 		f.list(" ELSE ", e.args[last:], "", " END")
+	case e.fn == greatest || e.fn == least:
+		f.list(name+"(", e.args[:e.contenders()], ", ", ")")
 	case e.fn == inSet:
 		f.list("(", e.args, "", " IN (")
 		for i, value := range e.set {

@@ -8,7 +8,7 @@ import (
 )
 
 // inSet tests its argument against the call's set.
-var inSet = &function{name: "IN", body: inSetBody}
+var inSet = &function{name: "IN", body: inSetBody, total: true}
 
 // In builds x IN (items). Constant items become one sorted set, and the others comparisons.
 func (b Builder) In(x Expr, items []Expr) (Expr, error) {
@@ -18,13 +18,13 @@ func (b Builder) In(x Expr, items []Expr) (Expr, error) {
 	var constants []*Const
 	for _, item := range items {
 		var err error
-		if len(items) > 1 && misfit < 0 && FirstColumn(item) == nil {
+		if len(items) > 1 && misfit < 0 && common.IsComparable() && FirstColumn(item) == nil {
 			if item.Type().Kind == types.Unknown || !isExact(common) {
 				if item, err = b.Cast(item, common, Implicit); err != nil {
 					return nil, err
 				}
 			}
-			if c, ok := item.(*Const); ok && !c.Value.Null {
+			if c, ok := OrderKey(item).(*Const); ok && !c.Value.Null {
 				constants = append(constants, c)
 				continue
 			}
@@ -44,6 +44,7 @@ func (b Builder) In(x Expr, items []Expr) (Expr, error) {
 			return nil, err
 		}
 	}
+	x = OrderKey(x)
 	test := Call{fn: inSet, t: boolType, set: setOf(x.Type(), constants)}.with([]Expr{x})
 	return Or(append([]Expr{test}, tests...)), nil
 }
@@ -81,8 +82,9 @@ func newMembers(t types.Type, set []types.Value) *members {
 
 func inSetBody(s *step) error {
 	arg, out := s.args[0], s.outInts()
-	if s.members == nil {
-		s.members = newMembers(arg.Type, s.call.set)
+	m := kept[members](s)
+	if m.ints == nil && m.texts == nil {
+		*m = *newMembers(arg.Type, s.call.set)
 	}
 	plain, textual := arePlainIntegers(arg, arg), arg.Type.Class() == types.Textual
 	order := func(a, b types.Value) int { return types.Compare(arg.Type, a, b) }
@@ -90,9 +92,9 @@ func inSetBody(s *step) error {
 		var found bool
 		switch {
 		case plain:
-			_, found = slices.BinarySearch(s.members.ints, arg.intAt(row))
+			_, found = slices.BinarySearch(m.ints, arg.intAt(row))
 		case textual:
-			_, found = slices.BinarySearchFunc(s.members.texts, arg.textAt(row), bytes.Compare)
+			_, found = slices.BinarySearchFunc(m.texts, arg.textAt(row), bytes.Compare)
 		default:
 			_, found = slices.BinarySearchFunc(s.call.set, arg.valueAt(row), order)
 		}

@@ -23,9 +23,7 @@ func likeOperators() []function {
 
 func likeBody(foldCase bool) func(*step) error {
 	return func(s *step) error {
-		if s.pattern == nil {
-			s.pattern = &pattern{}
-		}
+		p := kept[pattern](s)
 		read := func(arg *operand, row int32) []byte {
 			if !foldCase {
 				return arg.textAt(row)
@@ -36,11 +34,11 @@ func likeBody(foldCase bool) func(*step) error {
 		out := s.outInts()
 		for i, row := range s.live() {
 			if i == 0 || !s.args[1].isConst() {
-				if err := s.pattern.compile(read(s.args[1], row)); err != nil {
+				if err := p.compile(read(s.args[1], row)); err != nil {
 					return err
 				}
 			}
-			out[row] = int64(oneIf(s.pattern.matches(read(s.args[0], row))))
+			out[row] = int64(oneIf(p.matches(read(s.args[0], row))))
 		}
 		return nil
 	}

@@ -1,9 +1,9 @@
 package expr
 
 var (
-	conjunction = &function{name: "AND", syntax: infix, body: connectiveBody(0), conditional: true}
-	disjunction = &function{name: "OR", syntax: infix, body: connectiveBody(1), conditional: true}
-	negation    = &function{name: "NOT", syntax: prefix, body: notBody}
+	conjunction = &function{name: "AND", syntax: infix, body: connectiveBody(0), conditional: true, total: true}
+	disjunction = &function{name: "OR", syntax: infix, body: connectiveBody(1), conditional: true, total: true}
+	negation    = &function{name: "NOT", syntax: prefix, body: notBody, total: true}
 )
 
 // And joins booleans. Each is evaluated only for the rows that those before it leave undecided.
@@ -96,9 +96,9 @@ const (
 )
 
 var tests = [...]*function{
-	IsNull:  {name: "IS NULL", syntax: postfix, body: isNullBody, seesNulls: true},
-	IsTrue:  {name: "IS TRUE", syntax: postfix, body: isBody(1), seesNulls: true},
-	IsFalse: {name: "IS FALSE", syntax: postfix, body: isBody(0), seesNulls: true},
+	IsNull:  {name: "IS NULL", syntax: postfix, body: isNullBody, seesNulls: true, total: true},
+	IsTrue:  {name: "IS TRUE", syntax: postfix, body: isBody(1), seesNulls: true, total: true},
+	IsFalse: {name: "IS FALSE", syntax: postfix, body: isBody(0), seesNulls: true, total: true},
 }
 
 // Is builds a test, whose result is never NULL.

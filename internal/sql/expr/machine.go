@@ -103,12 +103,14 @@ func (o *operand) int128At(row int32) types.Int128 { return o.Int128(int(row & o
 func (o *operand) floatAt(row int32) float64       { return o.Floats[row&o.mask] }
 func (o *operand) textAt(row int32) []byte         { return o.Text(int(row & o.mask)) }
 
-// valueAt returns a row that is neither NULL nor text. Even a Decimal's has its Scale.
+// valueAt returns a copy of a row that is not NULL. Even a Decimal's has its Scale.
 func (o *operand) valueAt(row int32) types.Value {
-	switch o.Type.Kind {
-	case types.Real, types.Double:
+	switch class := o.Type.Class(); {
+	case class == types.Floating:
 		return types.FloatValue(o.floatAt(row))
-	case types.Numeric:
+	case class == types.Textual:
+		return types.TextValue(string(o.textAt(row)))
+	case o.Type.Kind == types.Numeric:
 		return types.Value{Int: o.int128At(row), Scale: o.Scales[row&o.mask]}
 	default:
 		return types.Value{Int: o.int128At(row), Scale: o.Type.Scale}
@@ -127,11 +129,25 @@ type step struct {
 	// rows are those that the step is asked for.
 	rows []int32
 
-	// What a body keeps between batches.
-	view    *vector.Vector
-	memo    *memo
-	pattern *pattern
-	members *members
+	memo *memo
+	// state belongs to kept.
+	state any
+}
+
+// kept returns what the step's body keeps between batches, which starts as the zero T.
+func kept[T any](s *step) *T {
+	if s.state == nil {
+		s.state = new(T)
+	}
+	return s.state.(*T)
+}
+
+// appendOutput appends a row that is not NULL as it prints.
+func (s *step) appendOutput(dst []byte, arg *operand, row int32) []byte {
+	if arg.Type.IsText() {
+		return arg.Type.Pad(append(dst, arg.textAt(row)...), len(dst))
+	}
+	return s.call.clock.AppendText(dst, arg.Type, arg.valueAt(row))
 }
 
 func run(steps []*step, rows []int32) error {
@@ -195,12 +211,12 @@ func (s *step) live() []int32 {
 		return s.rows
 	}
 	s.nonNull = sized(s.nonNull, len(s.rows))
-	live, nulls, kept := s.nonNull, s.out.Nulls, 0
+	live, nulls, count := s.nonNull, s.out.Nulls, 0
 	for _, row := range s.rows {
-		live[kept] = row
-		kept += oneIf(!nulls[row])
+		live[count] = row
+		count += oneIf(!nulls[row])
 	}
-	return live[:kept]
+	return live[:count]
 }
 
 // outInts gives the output an unset integer for every row.
@@ -231,8 +247,17 @@ func (s *step) setNull(row int32) {
 	s.out.Nulls[row] = true
 }
 
-// eachValue fills an output that is not text, a live row at a time.
+// eachValue fills the output, a live row at a time.
 func (s *step) eachValue(compute func(row int32) (types.Value, error)) error {
+	if s.out.Type.Class() == types.Textual {
+		return s.eachText(func(dst []byte, row int32) ([]byte, error) {
+			value, err := compute(row)
+			if value.Null {
+				s.setNull(row)
+			}
+			return append(dst, value.Text...), err
+		})
+	}
 	floating, numeric := s.out.Type.Class() == types.Floating, s.out.Type.Kind == types.Numeric
 	if floating {
 		s.outFloats()

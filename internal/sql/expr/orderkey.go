@@ -10,6 +10,8 @@ func OrderKey(e Expr) Expr {
 		return nestedKey(e)
 	case t.Kind == types.Interval:
 		return intervalKey(e)
+	case t == bpchar:
+		return Builder{}.convert(e, textType)
 	default:
 		return e
 	}

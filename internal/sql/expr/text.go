@@ -71,12 +71,10 @@ func concatenate(s *step) error {
 		for _, arg := range s.args {
 			switch {
 			case arg.isNull(row):
-			case arg.Type.Class() != types.Textual:
-				dst = types.AppendText(dst, arg.Type, arg.valueAt(row))
-			case len(dst)+len(arg.textAt(row)) > maxTextBytes:
+			case arg.Type.Class() == types.Textual && len(dst)+len(arg.textAt(row)) > maxTextBytes:
 				return nil, textTooLong()
 			default:
-				dst = append(dst, arg.textAt(row)...)
+				dst = s.appendOutput(dst, arg, row)
 			}
 		}
 		return dst, nil

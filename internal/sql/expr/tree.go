@@ -17,10 +17,14 @@ type Call struct {
 	// set holds the constants of an IN test, ascending and without repeats.
 	set   []types.Value
 	clock types.Clock
-	hash  uint64
-	size  int
+	// session is for bodies that ask the host for the time or for chance.
+	session Session
+	hash    uint64
+	size    int
 	// volatile is set if the call or one beneath it is.
 	volatile bool
+	// long is set if the value may be that of a longLiteral.
+	long bool
 }
 
 // Type implements Expr.
@@ -37,7 +41,12 @@ type Param struct {
 // Type implements Expr.
 func (e *Param) Type() types.Type { return e.T }
 
-var boolType = types.Of(types.Bool)
+var (
+	boolType = types.Of(types.Bool)
+	textType = types.Of(types.Text)
+	// bpchar is CHAR without a length, which holds its padding.
+	bpchar = types.Of(types.Char)
+)
 
 // Null returns the NULL of a type.
 func Null(t types.Type) *Const { return &Const{Value: types.Null, T: t} }
@@ -76,7 +85,7 @@ type Session interface {
 }
 
 func (b Builder) call(fn *function, t types.Type, args ...Expr) Expr {
-	return Call{fn: fn, t: t, clock: b.Clock}.with(args)
+	return Call{fn: fn, t: t, clock: b.Clock, session: b.Session}.with(args)
 }
 
 // newCall is for a body that reads no clock.
@@ -89,6 +98,7 @@ func newCall(fn *function, t types.Type, args ...Expr) Expr {
 func (e Call) with(args []Expr) Expr {
 	e.args, e.size, e.hash = args, 1, mix(uint64(e.t.Kind), hashText(e.fn.name))
 	e.volatile = e.fn.volatile || slices.ContainsFunc(args, IsVolatile)
+	e.long = e.fn == longLiteral || e.passesLongLiteral()
 	constant := !e.volatile
 	for _, arg := range args {
 		if e.fn.isStrict() && isNullConst(arg) {
