@@ -21,8 +21,6 @@ const (
 	// NegInfinity is the Date or Timestamp before all others.
 	NegInfinity = math.MinInt64
 
-	microsPerSecond = MicrosPerSecond
-
 	// PostgreSQL's ranges.
 	firstDay         = -2451545   // 4714-11-24 BC
 	lastDay          = 2145031948 // 5874897-12-31

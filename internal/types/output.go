@@ -133,36 +133,3 @@ func (format floatFormat) isHalfway(f float64, text []byte) bool {
 	halfSteps := uint64(math.Ldexp(fraction, format.mantissaBits+1))
 	return power == 0 && (odd == halfSteps+1 || odd == halfSteps-1)
 }
-
-func appendDatetime(dst []byte, kind Kind, n int64) []byte {
-	switch n {
-	case Infinity:
-		return append(dst, "infinity"...)
-	case NegInfinity:
-		return append(dst, "-infinity"...)
-	}
-	days, micros := n, int64(0)
-	if kind == Timestamp {
-		if days, micros = n/MicrosPerDay, n%MicrosPerDay; micros < 0 {
-			days, micros = days-1, micros+MicrosPerDay
-		}
-	}
-	year, month, day := CivilDate(days)
-	dst = appendPadded(dst, uint64(max(year, 1-year)), 4)
-	dst = appendPair(appendPair(dst, '-', month), '-', day)
-	if kind == Timestamp {
-		seconds := int(micros / microsPerSecond)
-		dst = appendPair(appendPair(appendPair(dst, ' ', seconds/3600), ':', seconds/60%60), ':', seconds%60)
-		if micros %= microsPerSecond; micros != 0 {
-			dst = bytes.TrimRight(appendPadded(append(dst, '.'), uint64(micros), MaxTimestampPrecision), "0")
-		}
-	}
-	if year <= 0 {
-		dst = append(dst, " BC"...)
-	}
-	return dst
-}
-
-func appendPair(dst []byte, separator byte, n int) []byte {
-	return append(dst, separator, byte('0'+n/10), byte('0'+n%10))
-}

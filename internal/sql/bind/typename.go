@@ -52,6 +52,14 @@ var sqlTypeNames = map[string]string{"char": `"char"`, "varbit": "bit varying", 
 
 // resolveType finds a type by any of PostgreSQL's and Doris's spellings.
 func resolveType(name parse.TypeName) (types.Type, error) {
+	t, err := resolveElementType(name)
+	if name.Array {
+		t = types.ArrayOf(t)
+	}
+	return t, err
+}
+
+func resolveElementType(name parse.TypeName) (types.Type, error) {
 	kind, known := kindsByName[name.Name]
 	switch {
 	case slices.Contains(unsupportedTypes, name.Name):

@@ -43,9 +43,6 @@ func specialCast(from, to types.Type) (conversion, bool) {
 	return bytesCast(from, to)
 }
 
-// castContext is contextOf for types without modifiers.
-func castContext(from, to types.Kind) Context { return contextOf(types.Of(from), types.Of(to)) }
-
 // contextOf returns the first context that allows a cast.
 func contextOf(from, to types.Type) Context {
 	if from == to || from.Kind == types.Unknown {

@@ -31,27 +31,13 @@ func (Builder) CommonType(construct string, a, b types.Type) (types.Type, error)
 }
 
 func mismatch(construct string, a, b types.Type) error {
-	if category(a) == category(b) {
+	if shareCategory(a, b) {
 		return sqlerr.New(sqlerr.CannotCoerce, "%s could not convert type %s to %s", construct, b.Name(), a.Name())
 	}
 	return sqlerr.New(sqlerr.DatatypeMismatch, "%s types %s and %s cannot be matched", construct, a.Name(), b.Name())
 }
 
-// category returns a kind that stands for PostgreSQL's category of t.
-func category(t types.Type) types.Kind {
-	switch {
-	case t.IsNumber():
-		return types.Double
-	case t.IsText():
-		return types.Text
-	case t.IsTemporal() && t.Kind != types.Interval:
-		return types.TimestampTZ
-	case t.Kind == types.UUID || t.Kind == types.JSON || t.Kind == types.JSONB:
-		return types.Bytea
-	default:
-		return t.Kind
-	}
-}
+func shareCategory(a, b types.Type) bool { return categoryOf(exactKind(a)) == categoryOf(exactKind(b)) }
 
 // commonType returns -1, or the position of an expression that does not match the type of those before it.
 func commonType(exprs []Expr) (common types.Type, misfit int) {
@@ -63,7 +49,7 @@ func commonType(exprs []Expr) (common types.Type, misfit int) {
 			untyped = untyped || !isNullConst(e)
 		case common.Kind == types.Unknown:
 			common = t
-		case category(t) != category(common):
+		case !shareCategory(t, common):
 			return common, i
 		case CanCast(t, common, Implicit):
 			common = covering(common, t)

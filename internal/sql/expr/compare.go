@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 )
 
@@ -28,9 +29,7 @@ func (o outcomes) accept(order int) int64 { return int64(o>>(uint(order+1)&3)) &
 func (o outcomes) mirrored() outcomes { return o&equal | o&less<<2 | o&greater>>2 }
 
 func comparisonOperators() []function {
-	signatures := [][]types.Kind{
-		{types.Real, types.Double}, {types.Double, types.Real}, {types.Char, types.Text}, {types.Text, types.Char},
-	}
+	signatures := [][]types.Kind{{types.Real, types.Double}, {types.Double, types.Real}}
 	for _, kind := range append([]types.Kind{
 		types.Bool, types.Text, types.Char, types.UUID, types.Bytea, types.Date, types.Timestamp, types.TimestampTZ,
 		types.Time, types.Interval, types.JSONB, types.Array, types.Record,
@@ -57,17 +56,8 @@ func buildComparison(b Builder, fn *function, args []Expr) (Expr, error) {
 		args[0], args[1] = b.convert(args[0], types.Of(types.Double)), b.convert(args[1], types.Of(types.Double))
 	case isExact(x) && isExact(y):
 		return compareExact(fn, args), nil
-	case x.Kind == types.Array:
-		if !x.IsComparable() || signatureKind(x.Element()) != signatureKind(y.Element()) {
-			return nil, undefined(callName{fn.name, true}, args)
-		}
-		if _, err := b.Unify(fn.name, args); err != nil {
-			return nil, err
-		}
-	case x.Kind == types.Char && y.Kind == types.Varchar:
-		args[1] = b.convert(args[1], bpchar)
-	case x.Kind == types.Varchar && y.Kind == types.Char:
-		args[0] = b.convert(args[0], bpchar)
+	case !x.IsComparable():
+		return nil, sqlerr.New(sqlerr.UndefinedFunction, "could not identify an equality operator for type json")
 	default:
 		if err := fn.coerce(b, args, false); err != nil {
 			return nil, err
