@@ -6,6 +6,6 @@ import "time"
 type Clock struct {
 	// Zone is the connection's time zone, or nil for UTC.
 	Zone *time.Location
-	// Now is when the statement began.
+	// Now is when the statement began. Without it, text such as 'today' is refused.
 	Now time.Time
 }

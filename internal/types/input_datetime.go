@@ -4,12 +4,10 @@ import (
 	"bytes"
 	"math"
 	"strconv"
+	"time"
 
-	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types/zone"
 )
-
-// maxDatetimeBytes is more than any date needs. Longer text is refused unread.
-const maxDatetimeBytes = 128
 
 // parts is a set of the things that a date and time may state, each only once.
 type parts uint16
@@ -27,20 +25,13 @@ const (
 	dateParts = yearPart | monthPart | dayPart
 )
 
-// fault is what is wrong with a date and time.
-type fault uint8
-
-const (
-	noFault fault = iota
-	badSyntax
-	badField
-	badMonthOrDay // perhaps they are in the other order
-	badOffset
-)
-
 // datetime gathers a date and time from left to right, under PostgreSQL's
 // DateStyle "ISO, MDY": a bare number is the first part that is still missing.
 type datetime struct {
+	statement Clock
+	// timeOnly is set for a Time, where a bare number is the time of day.
+	timeOnly bool
+
 	has   parts
 	fault fault
 
@@ -48,67 +39,11 @@ type datetime struct {
 	hour, minute, second, micros int
 
 	shortYear, namedMonth, bc, pm bool
-}
 
-func parseDatetime(t Type, text []byte) (Value, error) {
-	var buffer [maxDatetimeBytes]byte
-	s := trimSpace(text)
-	if len(s) > len(buffer) {
-		return Value{}, badSyntax.error(t, text)
-	}
-	s = buffer[:copy(buffer[:], s)]
-	for i, c := range s {
-		if isLetter(c) {
-			s[i] = c | 0x20
-		}
-	}
-	switch string(s) {
-	case "infinity", "+infinity":
-		return IntValue(Infinity), nil
-	case "-infinity":
-		return IntValue(NegInfinity), nil
-	case "epoch":
-		s = append(s[:0], "1970-01-01"...)
-	case "now", "today", "tomorrow", "yesterday":
-		return Value{}, sqlerr.Unsupported(`date/time value "%s"`, text).WithHint("Use now() or current_date.")
-	}
-	var d datetime
-	for len(s) > 0 && d.fault == noFault {
-		s = d.readField(s)
-	}
-	days, micros := d.resolve()
-	if d.fault != noFault {
-		return Value{}, d.fault.error(t, text)
-	}
-	n := Int128Of(days)
-	if t.Kind == Timestamp {
-		n, _ = n.Mul(Int128Of(MicrosPerDay))
-		n, _ = n.Add(Int128Of(micros))
-		n, _ = Rescale(n, MaxTimestampPrecision, int(t.Precision))
-		n, _ = Rescale(n, int(t.Precision), MaxTimestampPrecision)
-	}
-	if !t.holds(n) {
-		return Value{}, sqlerr.New(sqlerr.DatetimeOutOfRange, `%v: "%s"`, t.RangeError(), text)
-	}
-	return Value{Int: n}, nil
-}
-
-func (f fault) error(t Type, text []byte) error {
-	switch f {
-	case badSyntax:
-		name := "date"
-		if t.Kind == Timestamp {
-			name = "timestamp"
-		}
-		return sqlerr.New(sqlerr.InvalidDatetimeFormat, `invalid input syntax for type %s: "%s"`, name, text)
-	case badOffset:
-		return sqlerr.New(sqlerr.InvalidTimeZoneDisplacement, `time zone displacement out of range: "%s"`, text)
-	}
-	err := sqlerr.New(sqlerr.DatetimeOutOfRange, `date/time field value out of range: "%s"`, text)
-	if f == badMonthOrDay {
-		return err.WithHint("Dates are read as year-month-day or as month/day/year.")
-	}
-	return err
+	// A zonePart is a zone, or else seconds east of UTC.
+	zone      *time.Location
+	east      int64
+	zoneError error
 }
 
 // require records the first fault.
@@ -133,7 +68,7 @@ func (d *datetime) readField(s []byte) []byte {
 	case isLetter(c):
 		return d.readLetters(s)
 	case c == '+' || c == '-':
-		return d.readOffset(s[1:])
+		return d.readOffset(s)
 	default:
 		d.require(isSpace(c) || c > ' ' && c < 0x7f && c != '.', badSyntax)
 		return s[1:]
@@ -150,18 +85,18 @@ func (d *datetime) readDigits(s []byte) []byte {
 	switch {
 	case next == ':':
 		return d.readClock(s)
-	case next == '.' && d.has&dateParts != 0:
+	case next == '.' && (d.has&dateParts != 0 || d.timeOnly):
 		d.require(len(digits) > 2, badSyntax)
 		d.setPackedClock(digits)
 		return d.readFraction(rest)
-	case next == '-' && d.hasAll(monthPart|dayPart):
+	case next == '-' && (d.hasAll(monthPart|dayPart) || d.timeOnly && bytes.IndexByte(rest, ' ') < 0):
 		d.setPackedClock(digits)
 	case next == '-' || next == '/' || next == '.':
 		named := len(rest) > 1 && isLetter(rest[1])
 		field, rest := span(s, func(c byte) bool { return isDigit(c) || c == next || named && isLetter(c) })
 		d.setDate(field)
 		return rest
-	case d.hasAll(dateParts):
+	case d.hasAll(dateParts) || d.timeOnly:
 		d.setPackedClock(digits)
 	case len(digits) >= 6:
 		d.setPackedDate(digits)
@@ -256,19 +191,27 @@ func readColonParts(s []byte, numbers *[3]int) (count int, rest []byte) {
 }
 
 func (d *datetime) readFraction(s []byte) []byte {
-	rest, found := cutByte(s, '.')
-	if !found {
-		return s
-	}
-	digits, rest := span(rest, isDigit)
-	// Going through a float rounds as PostgreSQL does.
-	fraction, _ := strconv.ParseFloat(string(s[:1+len(digits)]), 64) // Zero for a bare point.
-	d.micros = int(math.RoundToEven(fraction * MicrosPerSecond))
+	fraction, rest := cutFraction(s)
+	d.micros = int(roundedMicros(fraction))
 	return rest
 }
 
-// readOffset checks a zone's offset, after its sign. Neither type has a use for it.
+// cutFraction reads a point and its digits, if s starts with one. Going through a float rounds as PostgreSQL does.
+func cutFraction(s []byte) (fraction float64, rest []byte) {
+	rest, found := cutByte(s, '.')
+	if !found {
+		return 0, s
+	}
+	digits, rest := span(rest, isDigit)
+	fraction, _ = strconv.ParseFloat(string(s[:1+len(digits)]), 64) // Zero for a bare point.
+	return fraction, rest
+}
+
+func roundedMicros(seconds float64) int64 { return int64(math.RoundToEven(seconds * MicrosPerSecond)) }
+
+// readOffset reads a sign and the hours east of UTC, perhaps with minutes and seconds.
 func (d *datetime) readOffset(s []byte) []byte {
+	s, west := cutSign(s)
 	_, s = span(s, isSpace)
 	d.require(len(s) > 0 && isDigit(s[0]), badSyntax)
 	var numbers [3]int
@@ -278,6 +221,9 @@ func (d *datetime) readOffset(s []byte) []byte {
 	}
 	d.require(numbers[0] <= 15 && numbers[1] < 60 && numbers[2] < 60, badOffset)
 	d.claim(zonePart)
+	if d.east = int64(numbers[0]*3600 + numbers[1]*60 + numbers[2]); west {
+		d.east = -d.east
+	}
 	return rest
 }
 
@@ -285,19 +231,29 @@ func (d *datetime) readOffset(s []byte) []byte {
 func (d *datetime) readLetters(s []byte) []byte {
 	name, rest := span(s, isLetter)
 	word, known := datetimeWords[string(name)]
-	d.require(known, badSyntax)
-	switch {
-	case string(name) == "t":
-		_, rest = span(rest, isSpace)
-		d.require(d.hasAll(dateParts) && len(rest) > 0 && isDigit(rest[0]), badSyntax)
-	case len(rest) > 0 && bytes.ContainsAny(rest[:1], "+-/.") && (word.part == zonePart || word.part == monthPart):
+	if len(rest) > 0 && (bytes.ContainsAny(rest[:1], "-/.") || !known && (rest[0] == '+' || isDigit(rest[0]))) {
 		field, rest := span(s, func(c byte) bool { return isLetter(c) || isDigit(c) || bytes.IndexByte([]byte("+-/.:_"), c) >= 0 })
-		if word.part == monthPart {
-			d.setDate(field)
+		if d.hasAll(monthPart|dayPart) || d.timeOnly {
+			d.setZone(string(field))
 		} else {
-			d.claim(zonePart)
+			d.setDate(field)
 		}
 		return rest
+	}
+	switch {
+	case !known:
+		d.setZoneWord(string(name))
+	case string(name) == "t":
+		_, rest = span(rest, isSpace)
+		d.require((d.hasAll(dateParts) || d.timeOnly) && len(rest) > 0 && isDigit(rest[0]), badSyntax)
+	case string(name) == "j":
+		var digits []byte
+		digits, rest = span(rest, isDigit)
+		d.require(len(digits) > 0, badSyntax)
+		d.setDay(firstDay + int64(atoi(digits)))
+	case string(name) == "allballs": // Midnight in UTC, which is the zero of both parts.
+	case word.part&dateParts == dateParts:
+		d.setPresent(word)
 	case word.part == monthPart:
 		if d.has&(monthPart|dayPart) == monthPart && !d.namedMonth && d.month >= 1 && d.month <= 31 {
 			d.has ^= monthPart | dayPart // The number before the name was the day.
@@ -308,11 +264,44 @@ func (d *datetime) readLetters(s []byte) []byte {
 		d.bc = word.value == 1
 	case word.part == meridiemPart:
 		d.pm = word.value == 1
-	case word.part == zonePart:
-		d.require(word.value != zoneArea, badSyntax)
 	}
 	d.claim(word.part)
 	return rest
+}
+
+// setZone takes a zone's name that has punctuation or digits.
+func (d *datetime) setZone(name string) {
+	if d.zone = zone.Named(name); d.zone == nil {
+		d.zoneError = zone.NotRecognized(name)
+		d.require(false, badZone)
+	}
+	d.claim(zonePart)
+}
+
+// setZoneWord takes a word that can only be a zone's abbreviation or name.
+func (d *datetime) setZoneWord(word string) {
+	if d.zone = zone.Abbreviated(word, d.statement.Zone); d.zone == nil {
+		d.zone = zone.Named(word)
+	}
+	d.require(d.zone != nil, badSyntax)
+	d.claim(zonePart)
+}
+
+// setPresent takes now, or a day that is counted from today.
+func (d *datetime) setPresent(word datetimeWord) {
+	d.require(!d.statement.Now.IsZero(), noPresent)
+	offsets, now := d.statement.Offsets(), TimestampOf(d.statement.Now.UTC())
+	local := offsets.Local(now)
+	d.setDay(FloorDiv(local, MicrosPerDay) + int64(word.value))
+	if word.part&clockPart != 0 {
+		d.micros, d.east = int(FloorMod(local, MicrosPerDay)), offsets.At(now)
+	}
+}
+
+func (d *datetime) setDay(date int64) {
+	if d.year, d.month, d.day = CivilDate(date); d.year <= 0 {
+		d.year, d.bc = 1-d.year, true
+	}
 }
 
 func (d *datetime) clock() int64 { return clockMicros(d.hour, d.minute, d.second) + int64(d.micros) }
@@ -331,7 +320,8 @@ func (d *datetime) resolve() (days, micros int64) {
 	}
 	d.require(d.has&monthPart == 0 || d.month >= 1 && d.month <= 12, badMonthOrDay)
 	d.require(d.has&dayPart == 0 || d.day >= 1 && d.day <= 31, badMonthOrDay)
-	d.require(d.hasAll(dateParts), badSyntax)
+	d.require(d.hasAll(dateParts) || d.timeOnly && d.has&dateParts == 0, badSyntax)
+	d.require(d.hasAll(clockPart) || !d.timeOnly, badSyntax)
 	d.require(d.day <= DaysInMonth(d.year, d.month) && d.dayOfYear <= 337+DaysInMonth(d.year, 2), badField)
 	d.require(d.minute < 60 && d.second <= 60 && d.clock() <= MicrosPerDay, badField)
 	if d.hasAll(meridiemPart) {

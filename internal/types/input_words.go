@@ -8,9 +8,6 @@ type datetimeWord struct {
 	value int
 }
 
-// zoneArea is the value of a word that starts a zone's name, as in Europe/Paris.
-const zoneArea = 1
-
 var datetimeWords = func() map[string]datetimeWord {
 	words := map[string]datetimeWord{}
 	add := func(part parts, value int, names string) {
@@ -31,9 +28,10 @@ var datetimeWords = func() map[string]datetimeWord {
 	add(meridiemPart, 1, "pm")
 	add(weekdayPart, 0, `sun sunday mon monday tue tues tuesday wed weds wednesday
 		thu thur thurs thursday fri friday sat saturday`)
-	add(zonePart, zoneArea, "africa america antarctica arctic asia atlantic australia brazil canada etc europe indian mexico pacific us")
-	add(zonePart, 0, `z zulu ut utc uct gmt wet bst cet cest met mest mez mesz eet eest msk msd idt
-		wat eat sast ist pkt npt ict sgt myt hkt pht jst kst awst acst acdt aest aedt nzst nzdt
-		nst ndt ast adt est edt cst cdt mst mdt pst pdt akst akdt hst art brt brst clt clst cot pet`)
+	add(dateParts, -1, "yesterday")
+	add(dateParts, 0, "today j")
+	add(dateParts, 1, "tomorrow")
+	add(dateParts|clockPart|zonePart, 0, "now")
+	add(clockPart|zonePart, 0, "allballs")
 	return words
 }()

@@ -7,7 +7,7 @@ const (
 	endTimestamp   = (lastTimestampDay + 1) * MicrosPerDay
 )
 
-var errTimestampRange = Of(Timestamp).RangeError()
+var errDateRange, errTimestampRange = Of(Date).RangeError(), Of(Timestamp).RangeError()
 
 // IsInfinite reports whether a Date or a timestamp is one of the infinities.
 func IsInfinite(n int64) bool { return n == Infinity || n == NegInfinity }
@@ -25,6 +25,14 @@ func FloorDiv(a, b int64) int64 { return a/b + a%b>>63 }
 
 // FloorMod returns what FloorDiv leaves over.
 func FloorMod(a, b int64) int64 { return a%b + b&(a%b>>63) }
+
+// CheckDate refuses days that are not a finite Date.
+func CheckDate(days int64) (int64, error) {
+	if days < firstDay || days > lastDay {
+		return 0, errDateRange
+	}
+	return days, nil
+}
 
 // CheckTimestamp refuses microseconds that are not a finite timestamp.
 func CheckTimestamp(n int64) (int64, error) {

@@ -1,90 +1,47 @@
 package settings
 
 import (
-	"fmt"
 	"math"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
-	_ "time/tzdata" // Zones work on a machine that has none installed.
+
+	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/types/zone"
 )
 
-// maxOffsetHours is PostgreSQL's limit.
-const maxOffsetHours = 167
-
 func setTimeZone(a assignment) (string, error) {
-	for _, read := range []func(string) *time.Location{hoursEast, posixZone, namedZone} {
-		if location := read(a.value); location != nil {
-			a.settings.location = location
-			return location.String(), nil
-		}
+	location := zoneOf(a.value)
+	if location == nil {
+		return "", a.invalid()
 	}
-	return "", a.invalid()
+	a.settings.location = location
+	return location.String(), nil
 }
 
-// hoursEast reads a plain number, as in SET TIME ZONE -7, and names the zone as PostgreSQL does.
-func hoursEast(value string) *time.Location {
-	hours, err := strconv.ParseFloat(value, 64)
-	if err != nil || !(math.Abs(hours) <= maxOffsetHours) {
-		return nil
+var intervalLiteral = regexp.MustCompile(`^(?i:interval)\s*'([^']*)'$`)
+
+// zoneOf reads a zone's name, or how far it is east of UTC: in hours, or as INTERVAL '…'.
+func zoneOf(value string) *time.Location {
+	if match := intervalLiteral.FindStringSubmatch(value); match != nil {
+		east, err := types.ParseInterval([]byte(match[1]), types.Second, types.Second)
+		if err != nil || east.Months != 0 || east.Days != 0 {
+			return nil
+		}
+		return fixedZone(east.Micros / types.MicrosPerSecond)
 	}
-	minutes := int(math.Round(hours * 60))
-	east, west, size := "+", "-", minutes
-	if minutes < 0 {
-		east, west, size = "-", "+", -minutes
+	if hours, err := strconv.ParseFloat(value, 64); err == nil && math.Abs(hours) < zone.MaxOffsetHours+1 {
+		return fixedZone(int64(hours * 3600))
 	}
-	offset := fmt.Sprintf("%02d", size/60)
-	if size%60 != 0 {
-		offset += fmt.Sprintf(":%02d", size%60)
-	}
-	return time.FixedZone("<"+east+offset+">"+west+offset, minutes*60)
+	return zone.Named(value)
 }
 
-var posixPattern = regexp.MustCompile(`^(?:[A-Za-z]*|<[^<>]*>)([+-]?)(\d{1,3})(?::([0-5]\d))?$`)
-
-// posixZone reads an offset in POSIX's form, which counts westwards: GMT-09:00 is Korea's time.
-func posixZone(value string) *time.Location {
-	match := posixPattern.FindStringSubmatch(value)
-	if match == nil {
-		return nil
+// fixedZone names a zone as PostgreSQL does, by a POSIX rule.
+func fixedZone(secondsEast int64) *time.Location {
+	east := string(types.AppendOffset(nil, secondsEast))
+	west := "-" + east[1:]
+	if secondsEast < 0 {
+		west = "+" + east[1:]
 	}
-	// The pattern lets only digits through, and no minutes read as 0.
-	hours, _ := strconv.Atoi(match[2])
-	minutes, _ := strconv.Atoi(match[3])
-	if hours > maxOffsetHours {
-		return nil
-	}
-	seconds := (hours*60 + minutes) * 60
-	if match[1] != "-" {
-		seconds = -seconds
-	}
-	return time.FixedZone(strings.ToUpper(value), seconds)
-}
-
-var zoneWord = regexp.MustCompile(`[a-z]+`)
-
-// namedZone reads a name such as Asia/Seoul. Go neither ignores case nor lists
-// its zones, so a name that is not found as written is tried as zones are spelled.
-func namedZone(value string) *time.Location {
-	spelled := zoneWord.ReplaceAllStringFunc(strings.ToLower(value), func(word string) string {
-		switch word {
-		case "of", "es", "au":
-			return word
-		case "us", "gmt", "utc", "uct":
-			return strings.ToUpper(word)
-		default:
-			return strings.ToUpper(word[:1]) + word[1:]
-		}
-	})
-	// These would be Go's default or the server's own zone.
-	if spelled == "" || spelled == "Local" || spelled == "Localtime" {
-		return nil
-	}
-	for _, name := range []string{spelled, value, strings.ToUpper(value)} {
-		if location, err := time.LoadLocation(name); err == nil {
-			return location
-		}
-	}
-	return nil
+	return zone.Named("<" + east + ">" + west)
 }
