@@ -3,9 +3,10 @@ package expr
 import (
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
 )
 
-func nestedFunctions() []function { return nil }
+func nestedFunctions() []function { return seriesFunctions() }
 
 // nestedCast returns the cast between two types of which one is nested, unless it goes by way of text or there is none.
 func nestedCast(from, to types.Type) (conversion, bool) { return conversion{}, false }
@@ -38,3 +39,13 @@ func (b Builder) Quantified(operator string, x, array Expr, all bool) (Expr, err
 func (b Builder) Row(names []string, fields []Expr) (Expr, error) {
 	return nil, sqlerr.Unsupported("ROW")
 }
+
+// Borrow returns a row's value without a copy, so a textual one lasts only until the vector changes.
+func Borrow(v *vector.Vector, row int) types.Value {
+	if v.Type.Class() == types.Textual && !v.IsNull(row) {
+		return types.Borrowed(v.Text(row))
+	}
+	return v.Value(row)
+}
+
+func (o *operand) borrow(row int32) types.Value { return Borrow(o.Vector, int(row&o.mask)) }

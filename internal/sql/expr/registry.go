@@ -30,6 +30,7 @@ type function struct {
 
 	// body fills the step's output for its rows.
 	body func(s *step) error
+	set  setShape
 	// seesNulls is for a body that does not simply yield NULL where an argument is NULL.
 	seesNulls bool
 	// conditional is for a body that itself evaluates all arguments but the first, on the rows that need them.

@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"slices"
+
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
@@ -13,6 +15,7 @@ type SetCall struct {
 	// Columns has the types of the rows' columns. Names has their names, unless the one column has none of its own.
 	Columns []types.Type
 	Names   []string
+	Clock   types.Clock
 	// Open returns a generator for one thread.
 	Open func() Generator
 }
@@ -26,9 +29,66 @@ type Generator interface {
 }
 
 // IsSetFunction reports whether a function of that name returns rows.
-func IsSetFunction(name string) bool { return classOf(name) == setClass }
+func IsSetFunction(name string) bool { return hasClass(name, setClass) }
+
+// setShape is what a function that returns rows has in place of a body.
+type setShape struct {
+	open func(call SetCall) Generator
+	// names, if set, are those of the columns. The last column has the function's result, and those before it are text.
+	names []string
+}
+
+// defineSet defines a function that returns rows of one column. Unless it
+// seesNulls, it returns none for a NULL argument. One whose result is a Record
+// takes its columns from a column definition list.
+func defineSet(name string, result types.Kind, open func(SetCall) Generator, params ...types.Kind) function {
+	return function{name: name, class: setClass, params: params, result: result, set: setShape{open: open}}
+}
 
 // SetFunction calls a function that returns rows. Names and columns are the column definitions after AS, if there are any.
 func (b Builder) SetFunction(name string, args []Expr, names []string, columns []types.Type) (SetCall, error) {
-	return SetCall{}, sqlerr.Unsupported("%s", name)
+	c, err := b.choose(setClass, callName{name: name}, args, nil)
+	if err == nil {
+		err = c.fn.coerce(b, c.args, false)
+	}
+	if err != nil {
+		return SetCall{}, err
+	}
+	switch needsColumns := c.fn.result == types.Record; {
+	case needsColumns && len(columns) == 0:
+		return SetCall{}, sqlerr.New(sqlerr.SyntaxError, `a column definition list is required for functions returning "record"`)
+	case !needsColumns && len(columns) > 0:
+		return SetCall{}, sqlerr.New(sqlerr.SyntaxError, `a column definition list is only allowed for functions returning "record"`)
+	case !needsColumns:
+		names = slices.Clone(c.fn.set.names)
+		columns = append(slices.Repeat([]types.Type{types.Of(types.Text)}, max(len(names)-1, 0)), c.result)
+	}
+	call := SetCall{Name: name, Args: c.args, Columns: columns, Names: names, Clock: b.Clock}
+	call.Open = func() Generator {
+		if c.fn.seesNulls {
+			return c.fn.set.open(call)
+		}
+		return &strictGenerator{Generator: c.fn.set.open(call)}
+	}
+	return call, nil
+}
+
+// strictGenerator yields no rows where an argument is NULL.
+type strictGenerator struct {
+	Generator
+	skipped bool
+}
+
+func (g *strictGenerator) Start(args []*vector.Vector, row int) error {
+	if g.skipped = slices.ContainsFunc(args, func(arg *vector.Vector) bool { return arg.IsNull(row) }); g.skipped {
+		return nil
+	}
+	return g.Generator.Start(args, row)
+}
+
+func (g *strictGenerator) Append(out []*vector.Vector, limit int) (int, error) {
+	if g.skipped {
+		return 0, nil
+	}
+	return g.Generator.Append(out, limit)
 }

@@ -1,0 +1,161 @@
+package jsonb
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
+
+// tokenizer reads JSON text whose encoding is already checked.
+type tokenizer struct {
+	decoder  jsontext.Decoder
+	input    bytes.Buffer
+	unquoted []byte
+}
+
+// Lone surrogates count as invalid UTF-8. They are valid json, and fail only when unquoted.
+var tokenizerOptions = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+
+var tokenizers = sync.Pool{New: func() any { return new(tokenizer) }}
+
+// token is a bracket, a key or a scalar.
+type token struct {
+	// text is as written, and ends at end.
+	text  []byte
+	end   int
+	isKey bool
+}
+
+func (t token) closes() bool { return t.text[0] == ']' || t.text[0] == '}' }
+
+// kindOf returns the kind of the value that text starts with.
+func kindOf(text []byte) Kind {
+	switch text[0] {
+	case 'n':
+		return Null
+	case '"':
+		return String
+	case 'f':
+		return False
+	case 't':
+		return True
+	case '[':
+		return Array
+	case '{':
+		return Object
+	default:
+		return Number
+	}
+}
+
+// tokenize visits the tokens of text, which must be one value.
+func tokenize(text []byte, visit func(*tokenizer, token) error) error {
+	z := tokenizers.Get().(*tokenizer)
+	defer tokenizers.Put(z)
+	z.input = *bytes.NewBuffer(text)
+	d := &z.decoder
+	d.Reset(&z.input, tokenizerOptions...)
+	for {
+		var t token
+		var err error
+		switch d.PeekKind() {
+		case '[', '{', ']', '}':
+			if _, err = d.ReadToken(); err == nil {
+				t.text = text[d.InputOffset()-1 : d.InputOffset()]
+			}
+		default:
+			within, before := d.StackIndex(d.StackDepth())
+			t.isKey = within == '{' && before%2 == 0
+			t.text, err = d.ReadValue()
+		}
+		if err != nil {
+			return syntaxError(err)
+		}
+		if d.StackDepth() > MaxDepth {
+			return tooDeep()
+		}
+		t.end = int(d.InputOffset())
+		if err := visit(z, t); err != nil {
+			return err
+		}
+		if d.StackDepth() > 0 {
+			continue
+		}
+		if len(bytes.TrimLeft(text[t.end:], " \t\r\n")) > 0 {
+			return invalidSyntax().WithDetail("Expected the end of the input after byte %d.", t.end)
+		}
+		return nil
+	}
+}
+
+func invalidSyntax() *sqlerr.Error {
+	return sqlerr.New(sqlerr.InvalidTextRepresentation, "invalid input syntax for type json")
+}
+
+func syntaxError(err error) error {
+	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok && !errors.Is(err, io.ErrUnexpectedEOF) {
+		return invalidSyntax().WithDetail("At byte %d: %v.", e.ByteOffset+1, e.Err)
+	}
+	return invalidSyntax().WithDetail("The input string ended unexpectedly.")
+}
+
+// unquote returns the characters of a string token. They are in it or in scratch.
+func unquote(quoted []byte, scratch *[]byte) (text []byte, err error) {
+	if bytes.IndexByte(quoted, '\\') < 0 {
+		return quoted[1 : len(quoted)-1], nil
+	}
+	if *scratch, err = jsontext.AppendUnquote((*scratch)[:0], quoted); err != nil {
+		return nil, invalidSyntax().WithDetail("Unicode surrogates must come in pairs.")
+	}
+	if bytes.IndexByte(*scratch, 0) >= 0 {
+		return nil, sqlerr.New(sqlerr.UntranslatableCharacter, "unsupported Unicode escape sequence").
+			WithDetail(`\u0000 cannot be converted to text.`)
+	}
+	return *scratch, nil
+}
+
+// Validate checks that UTF-8 text is JSON.
+func Validate(text []byte) error {
+	return tokenize(text, func(*tokenizer, token) error { return nil })
+}
+
+var builders = sync.Pool{New: func() any { return new(Builder) }}
+
+// Parse appends the Value that UTF-8 text spells.
+func Parse(dst, text []byte) ([]byte, error) {
+	b := builders.Get().(*Builder)
+	defer builders.Put(b)
+	b.Text(text)
+	return b.Finish(dst)
+}
+
+// Text adds the value that UTF-8 text spells.
+func (b *Builder) Text(text []byte) {
+	b.Fail(tokenize(text, func(z *tokenizer, t token) (err error) {
+		var body []byte
+		kind := kindOf(t.text)
+		switch {
+		case t.closes():
+			b.End()
+			return nil
+		case !kind.IsScalar():
+			b.Begin(kind)
+			return b.err
+		case kind == String:
+			body, err = unquote(t.text, &z.unquoted)
+		case kind == Number:
+			body, err = plainNumber(t.text, &z.unquoted)
+		}
+		if b.Fail(err); t.isKey {
+			b.Key(body)
+		} else {
+			b.Scalar(kind, body)
+		}
+		return b.err
+	}))
+}
