@@ -3,8 +3,10 @@ package order
 import (
 	"bytes"
 	"slices"
+	"unsafe"
 
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
+	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/internal/vector/filter"
 	"github.com/troupe-db/troupe/internal/vector/keys"
@@ -20,7 +22,9 @@ type cutoff struct {
 	// leading holds for the first key column of every row before key that is not NULL there.
 	leading    filter.Condition
 	hasLeading bool
-	marks      []mark
+
+	marks                  []mark
+	markedRows, marksBytes int64
 
 	candidates *vector.Batch
 	keys       keys.Block
@@ -30,59 +34,88 @@ type cutoff struct {
 
 // mark stands for a row of a run, and for the rows between it and the run's previous mark.
 type mark struct {
-	run       *run
-	row, rows int
+	key     []byte
+	leading types.Value
+	rows    int
 }
-
-func (m mark) key() []byte { return m.run.keys.At(m.row) }
 
 func (c *cutoff) sizeBytes() int64 {
 	if c.candidates == nil {
-		return 0
+		return c.marksBytes
 	}
-	return c.candidates.SizeBytes() + c.keys.SizeBytes()
+	return c.marksBytes + c.candidates.SizeBytes() + c.keys.SizeBytes()
 }
 
-// tighten takes the last of runs into account, and returns those that still matter.
-func (c *cutoff) tighten(s *Sort, runs []*run) []*run {
-	added := runs[len(runs)-1]
-	stride := int(min(max(s.top/marksPerTop, 1), vector.BatchRows))
-	for from := 0; from < added.rows.Len; from += stride {
-		to := min(from+stride, added.rows.Len)
-		c.marks = append(c.marks, mark{run: added, row: to - 1, rows: to - from})
+func (m mark) sizeBytes() int64 {
+	return int64(unsafe.Sizeof(m)) + int64(len(m.key)+len(m.leading.Text))
+}
+
+// tighten takes a new run into account, which is the given rows of b, and reports whether the cutoff has moved.
+func (c *cutoff) tighten(s *Sort, b *vector.Batch, block *keys.Block, order []int32) bool {
+	stride := int(min(max(s.top/marksPerTop, 1), runRows))
+	for rows := range slices.Chunk(order, stride) {
+		last := int(rows[len(rows)-1])
+		m := mark{key: append([]byte{}, block.At(last)...), leading: types.Null, rows: len(rows)}
+		if len(s.keyColumns) > 0 {
+			m.leading = b.Columns[s.keyColumns[0]].Value(last)
+		}
+		c.marks = append(c.marks, m)
+		c.marksBytes += m.sizeBytes()
+		c.markedRows += int64(m.rows)
 	}
 	// Sorting is put off until it can find a cutoff.
-	if int64(len(c.marks)*stride) < s.top {
-		return runs
+	if c.markedRows < s.top {
+		return false
 	}
-	slices.SortStableFunc(c.marks, func(a, b mark) int { return bytes.Compare(a.key(), b.key()) })
-	var reached int64
-	for i, m := range c.marks {
-		if reached += int64(m.rows); reached >= s.top {
-			c.marks = slices.Delete(c.marks, i+1, len(c.marks))
-			c.moveTo(s, m)
-			return slices.DeleteFunc(runs, func(r *run) bool {
-				beaten := bytes.Compare(r.keys.At(0), c.key) > 0
-				if beaten {
-					r.meter.Release()
-				}
-				return beaten
-			})
-		}
+	slices.SortStableFunc(c.marks, func(a, b mark) int { return bytes.Compare(a.key, b.key) })
+	last := len(c.marks) - 1
+	for ; c.markedRows-int64(c.marks[last].rows) >= s.top; last-- {
+		c.markedRows -= int64(c.marks[last].rows)
+		c.marksBytes -= c.marks[last].sizeBytes()
 	}
-	return runs
+	c.marks = slices.Delete(c.marks, last+1, len(c.marks))
+	if c.key != nil && bytes.Equal(c.key, c.marks[last].key) {
+		return false
+	}
+	c.moveTo(s, c.marks[last])
+	return true
 }
 
 func (c *cutoff) moveTo(s *Sort, m mark) {
-	c.key = m.key()
-	if len(s.keyColumns) == 0 {
+	if c.key, c.hasLeading = m.key, !m.leading.Null; !c.hasLeading {
 		return
 	}
-	bound := filter.Bound{Set: true, Inclusive: len(s.keyColumns) > 1, Value: m.run.rows.Columns[s.keyColumns[0]].Value(m.row)}
-	c.leading, c.hasLeading = filter.Condition{High: bound}, !bound.Value.Null
-	if s.orders[0].Descending {
+	bound := filter.Bound{Set: true, Inclusive: len(s.keyColumns) > 1, Value: m.leading}
+	if c.leading = (filter.Condition{High: bound}); s.orders[0].Descending {
 		c.leading = filter.Condition{Low: bound}
 	}
+	if s.tightened != nil {
+		s.tightened(c.leading)
+	}
+}
+
+// dropBeaten frees the pages that start after the cutoff.
+func (l *lane) dropBeaten() {
+	for _, r := range l.runs {
+		for len(r.pages) > 0 {
+			last := len(r.pages) - 1
+			p := r.pages[last]
+			first := p.first
+			if p.IsResident() {
+				first = p.keys.At(0)
+			}
+			if bytes.Compare(first, l.cutoff.key) <= 0 {
+				break
+			}
+			if p.IsResident() {
+				l.residentBytes -= p.meter.heldBytes
+			}
+			p.Free()
+			r.pages = slices.Delete(r.pages, last, last+1)
+		}
+	}
+	isEmpty := func(r *run) bool { return len(r.pages) == 0 }
+	l.runs, l.resident = slices.DeleteFunc(l.runs, isEmpty), slices.DeleteFunc(l.resident, isEmpty)
 }
 
 // admit lists the rows of b that sort before the cutoff. Most fall to a test
