@@ -46,9 +46,14 @@ type contender struct {
 }
 
 // startAll starts the configured engines. The caller calls stopAll, even after an error.
-func startAll(ctx context.Context, c config) (all []contender, err error) {
+func startAll(ctx context.Context, c config) ([]contender, error) {
+	return startAllIn(ctx, c, c.scratchDir)
+}
+
+// startAllIn is startAll with the engines' folders in dir.
+func startAllIn(ctx context.Context, c config, dir string) (all []contender, err error) {
 	for _, name := range c.engines {
-		next := contender{name: name, dir: filepath.Join(c.scratchDir, name)}
+		next := contender{name: name, dir: filepath.Join(dir, name)}
 		if next.engine, err = engines[name](ctx, c, next.dir); err == nil {
 			all = append(all, next)
 			err = next.start(ctx)

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 )
@@ -25,6 +26,10 @@ type config struct {
 	engines             []string
 	scale               float64
 	runs, threads       int
+
+	// queries, unless nil, are the only ones of tpch to run. With keep, its engines' data lasts and is loaded once.
+	queries []int
+	keep    bool
 }
 
 var workloads = map[string]func(context.Context, config) (*report, error){
@@ -50,6 +55,9 @@ func run(args []string) error {
 	c, err := parseFlags(args[1:])
 	if err != nil {
 		return err
+	}
+	if args[0] != "tpch" && (c.keep || c.queries != nil) {
+		return errors.New("-keep and -queries are for tpch only")
 	}
 	if c.workDir, err = filepath.Abs(".work"); err != nil {
 		return err
@@ -77,6 +85,17 @@ func parseFlags(args []string) (config, error) {
 	flags.IntVar(&c.runs, "runs", 5, "timed runs of each query or merge")
 	flags.IntVar(&c.threads, "threads", runtime.GOMAXPROCS(0), "threads of each engine")
 	names := flags.String("engines", "troupe,duckdb", "engines to run; ratios set the first against each other")
+	flags.BoolVar(&c.keep, "keep", false, "tpch: keep the loaded data in .work for the next run, and time only warm queries")
+	flags.Func("queries", "tpch: the numbers of the queries to run, such as 3,9 (default all)", func(list string) error {
+		for text := range strings.SplitSeq(list, ",") {
+			number, err := strconv.Atoi(text)
+			if err != nil || number < 1 || number > tpchQueries {
+				return fmt.Errorf("%q is not a number from 1 to %d", text, tpchQueries)
+			}
+			c.queries = append(c.queries, number)
+		}
+		return nil
+	})
 	if err := flags.Parse(args); err != nil {
 		return c, err
 	}

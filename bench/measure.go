@@ -19,13 +19,17 @@ type table struct {
 type query struct {
 	name, sql string
 	want      result
+	// sortedBy, unless nil, has the only columns whose order the statement fixes.
+	sortedBy []int
 }
+
+func (q query) check(got result) error { return got.untied(q.want, q.sortedBy).differsFrom(q.want) }
 
 // timeOn returns a time only for the right answer.
 func (q query) timeOn(ctx context.Context, c contender) (milliseconds float64, err error) {
 	got, took, err := c.query(ctx, q.sql)
 	if err == nil {
-		err = got.differsFrom(q.want)
+		err = q.check(got)
 	}
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w", q.name, err)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"slices"
 	"strconv"
 )
 
@@ -45,6 +46,26 @@ func (r result) differsFrom(reference result) error {
 		}
 	}
 	return nil
+}
+
+// untied returns r with its rows in the reference's order wherever those are tied on the given columns.
+func (r result) untied(reference result, sortedBy []int) result {
+	if sortedBy == nil || len(r) != len(reference) {
+		return r
+	}
+	r = slices.Clone(r)
+	for i, want := range reference {
+		for j := i; j < len(r); j++ {
+			if slices.ContainsFunc(sortedBy, func(column int) bool { return reference[j][column] != want[column] }) {
+				break
+			}
+			if slices.EqualFunc(r[j], want, cell.equals) {
+				r[i], r[j] = r[j], r[i]
+				break
+			}
+		}
+	}
+	return r
 }
 
 func (c cell) equals(reference cell) bool {

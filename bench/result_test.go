@@ -20,3 +20,17 @@ func TestDiffersFrom(t *testing.T) {
 		t.Error("a missing row or column went unnoticed")
 	}
 }
+
+func TestOnlyTiedRowsMayChangePlaces(t *testing.T) {
+	row := func(name, rank string) []cell { return []cell{{Text: name}, {Text: rank}} }
+	a, b, c := row("a", "1"), row("b", "1"), row("c", "2")
+	q := query{want: result{a, b, c}, sortedBy: []int{1}}
+	if err := q.check(result{b, a, c}); err != nil {
+		t.Error(err)
+	}
+	for _, wrong := range []result{{a, c, b}, {a, a, c}, {a, b}} {
+		if q.check(wrong) == nil {
+			t.Errorf("%v passes", wrong)
+		}
+	}
+}

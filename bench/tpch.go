@@ -9,22 +9,27 @@ import (
 	"strings"
 )
 
-var (
-	tpchTables  = []string{"lineitem"}
-	tpchQueries = []int{1, 6}
-)
+const tpchQueries = 22
+
+var tpchTables = []string{"region", "nation", "supplier", "customer", "part", "partsupp", "orders", "lineitem"}
+
+// tpchSortedBy has the columns of each ORDER BY that may leave rows tied.
+var tpchSortedBy = map[int][]int{3: {1, 2}, 5: {1}, 10: {2}, 11: {1}, 18: {4, 3}}
 
 func runTPCH(ctx context.Context, c config) (*report, error) {
 	tables, queries, err := prepareTPCH(ctx, c)
 	if err != nil {
 		return nil, fmt.Errorf("preparing TPC-H: %w", err)
 	}
+	r := &report{title: fmt.Sprintf("TPC-H at scale factor %g; medians of %d runs; every answer checked", c.scale, c.runs)}
+	if c.keep {
+		return r, measureKept(ctx, c, r, tables, queries)
+	}
 	all, err := startAll(ctx, c)
 	defer stopAll(all)
-	if err != nil {
+	if r.contenders = all; err != nil {
 		return nil, err
 	}
-	r := &report{title: fmt.Sprintf("TPC-H at scale factor %g; medians of %d runs; every answer checked", c.scale, c.runs), contenders: all}
 	if err := measureLoad(ctx, r, all, tables); err != nil {
 		return nil, err
 	}
@@ -37,9 +42,43 @@ func runTPCH(ctx context.Context, c config) (*report, error) {
 	return r, measureCold(ctx, r, all, queries)
 }
 
-// prepareTPCH gets the data, schema, queries and answers from a DuckDB that is not measured. It keeps its database and the CSV files.
+func tpchDir(c config) string { return filepath.Join(c.workDir, fmt.Sprintf("tpch-sf%g", c.scale)) }
+
+// measureKept loads only the engines that no earlier run has. A file made last, beside an engine's folder, says that one did.
+func measureKept(ctx context.Context, c config, r *report, tables []table, queries []query) (err error) {
+	dir := filepath.Join(tpchDir(c), "kept")
+	mark := func(name string) string { return filepath.Join(dir, name+".loaded") }
+	var empty []string
+	for _, name := range c.engines {
+		if _, err := os.Stat(mark(name)); err != nil {
+			if err := os.RemoveAll(filepath.Join(dir, name)); err != nil {
+				return err
+			}
+			empty = append(empty, name)
+		}
+	}
+	r.contenders, err = startAllIn(ctx, c, dir)
+	defer stopAll(r.contenders)
+	if err != nil {
+		return err
+	}
+	for _, one := range r.contenders {
+		if slices.Contains(empty, one.name) {
+			if err := measureLoad(ctx, new(report), []contender{one}, tables); err != nil {
+				return err
+			}
+			if err := os.WriteFile(mark(one.name), nil, 0o644); err != nil {
+				return err
+			}
+		}
+	}
+	return measureWarm(ctx, r, r.contenders, queries, c.runs)
+}
+
+// prepareTPCH gets the data, schema, queries and answers from a DuckDB that is not measured.
+// It keeps its database and the CSV files, and leaves the statements in files for whoever profiles one.
 func prepareTPCH(ctx context.Context, c config) ([]table, []query, error) {
-	dir := filepath.Join(c.workDir, fmt.Sprintf("tpch-sf%g", c.scale))
+	dir := tpchDir(c)
 	source, err := newDuckDB(ctx, c, dir)
 	if err != nil {
 		return nil, nil, err
@@ -51,18 +90,30 @@ func prepareTPCH(ctx context.Context, c config) ([]table, []query, error) {
 	if err := generateTPCH(ctx, source, c.scale); err != nil {
 		return nil, nil, err
 	}
-	tables, queries := make([]table, len(tpchTables)), make([]query, len(tpchQueries))
-	for i, name := range tpchTables {
-		if tables[i], err = exportTable(ctx, source, name, dir); err != nil {
+	var tables []table
+	var schema string
+	for _, name := range tpchTables {
+		t, err := exportTable(ctx, source, name, dir)
+		if err != nil {
 			return nil, nil, err
 		}
+		tables, schema = append(tables, t), schema+t.ddl+"\n"
 	}
-	for i, number := range tpchQueries {
-		if queries[i], err = tpchQuery(ctx, source, number, c.scale); err != nil {
+	var queries []query
+	for number := 1; number <= tpchQueries; number++ {
+		if c.queries != nil && !slices.Contains(c.queries, number) {
+			continue
+		}
+		q, err := tpchQuery(ctx, source, number, c.scale)
+		if err == nil {
+			err = os.WriteFile(filepath.Join(dir, fmt.Sprintf("q%02d.sql", number)), []byte(q.sql), 0o644)
+		}
+		if err != nil {
 			return nil, nil, fmt.Errorf("query %d: %w", number, err)
 		}
+		queries = append(queries, q)
 	}
-	return tables, queries, nil
+	return tables, queries, os.WriteFile(filepath.Join(dir, "schema.sql"), []byte(schema), 0o644)
 }
 
 // generateTPCH fills the source unless a table made last says that an earlier run did.
@@ -94,7 +145,7 @@ func exportTable(ctx context.Context, source engine, name, dir string) (t table,
 
 // tpchQuery takes the source's answer as the reference, and checks it against the official one at the scales that have one.
 func tpchQuery(ctx context.Context, source engine, number int, scale float64) (q query, err error) {
-	q.name = fmt.Sprintf("Q%d", number)
+	q.name, q.sortedBy = fmt.Sprintf("Q%d", number), tpchSortedBy[number]
 	if q.sql, err = queryText(ctx, source, fmt.Sprintf("SELECT query FROM tpch_queries() WHERE query_nr = %d", number)); err != nil {
 		return q, err
 	}
@@ -113,7 +164,7 @@ func tpchQuery(ctx context.Context, source engine, number int, scale float64) (q
 		}
 		official = append(official, row)
 	}
-	if err := official.differsFrom(q.want); err != nil {
+	if err := q.check(official); err != nil {
 		return q, fmt.Errorf("the official answer differs from DuckDB's: %w", err)
 	}
 	return q, nil
