@@ -77,6 +77,8 @@ func (p *planner) Receive(message host.Message) {
 		}
 	case tablet.Claimed:
 		p.answered(uint64(m.ID), m)
+	case tablet.Measured:
+		p.answered(m.ID, m)
 	case tablet.Found:
 		p.answered(m.ID, m)
 	case compactor.Compacted:

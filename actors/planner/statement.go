@@ -77,7 +77,7 @@ func (p *planner) execute(m Execute, reruns int) {
 		s.rerun = func() { p.execute(m, reruns+1) }
 	}
 	var bound bind.Statement
-	s.offload(func() (err error) {
+	s.bindInformed(env, func(env bind.Env) (err error) {
 		bound, err = bind.Bind(m.Statement, env, m.Params)
 		return err
 	}, func() { s.run(bound) })

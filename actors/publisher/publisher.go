@@ -112,6 +112,8 @@ func (p *publisher) tookOver(m tookOver) {
 	}
 	p.writer, p.catalog, p.last = m.writer, catalog.New(m.head.Catalog), m.head.Last
 	p.recent, p.recentFrom = m.head.Recent, m.head.RecentFrom
+	// A predecessor may have made commits that the cache never heard of.
+	p.env.Snapshots.Statistics.Retain(func(catalog.ID) bool { return false })
 	p.env.Snapshots.advance(p.catalog, p.last)
 	for _, message := range p.early {
 		p.handle(message)

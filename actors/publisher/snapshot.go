@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/stats"
 	"github.com/troupe-db/troupe/storage/meta"
 )
 
@@ -25,6 +26,9 @@ func (s *Snapshot) Release() {
 
 // Snapshots hands out the current snapshot with no message. It outlives each incarnation of the publisher.
 type Snapshots struct {
+	// Statistics are stored by planners. The publisher ages them as it commits.
+	Statistics stats.Cache
+
 	current atomic.Pointer[Snapshot]
 	// older may still be held, oldest first. Only the publisher touches it.
 	older []*Snapshot

@@ -109,6 +109,9 @@ func (p *publisher) announce(b *syncBatch) {
 		p.remember(meta.Outcome{Txn: t.Txn, Number: b.commits[len(b.swaps)+i].Number})
 	}
 	p.last = b.commits[len(b.commits)-1].Number
+	if b.round != nil {
+		p.ageStatistics(b.round)
+	}
 	// A read at the new snapshot that overtakes its tablet's outcome waits there for it.
 	p.env.Snapshots.advance(p.catalog, p.last)
 

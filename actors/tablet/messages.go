@@ -8,6 +8,7 @@ import (
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/exec"
+	"github.com/troupe-db/troupe/internal/stats"
 	"github.com/troupe-db/troupe/internal/vector/filter"
 	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/rowset"
@@ -57,6 +58,23 @@ type Served struct {
 	// Rowsets answer an Inspect.
 	Rowsets []rowset.RowsetSummary
 	Err     error
+}
+
+// Measure asks a tablet for a tally of some columns, at a snapshot that the sender holds. It may be sent again.
+type Measure struct {
+	Address
+	ID       uint64
+	Snapshot meta.CommitNumber
+	Columns  []int
+	ReplyTo  *actor.PID
+}
+
+// Measured answers a Measure. With an Err, it has no rows.
+type Measured struct {
+	Tablet catalog.TabletID
+	ID     uint64
+	Tally  stats.Tally
+	Err    error
 }
 
 // Lookup asks a merge-on-write tablet for the present rows of encoded keys,

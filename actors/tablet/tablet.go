@@ -65,7 +65,7 @@ type tablet struct {
 	// claims and leases are in the order asked for, granted or not.
 	claims []*claim
 	leases []*lease
-	// readers counts the jobs that will answer an Inspect or a Lookup.
+	// readers counts the jobs that will answer an Inspect, a Measure or a Lookup.
 	readers int
 	// unreported says that the compactor has not heard of the last change, and reportTimed that a timer will tell it.
 	unreported, reportTimed bool
@@ -96,7 +96,7 @@ func produce(env *Env, address Address) host.Producer {
 
 func (t *tablet) Receive(message host.Message) {
 	switch m := message.(type) {
-	case Fragment, Inspect, Lookup, Claim, Flushed, Commit, Publish, Outcome, Survey, AskLease:
+	case Fragment, Inspect, Measure, Lookup, Claim, Flushed, Commit, Publish, Outcome, Survey, AskLease:
 		t.handle(m)
 	case Release:
 		t.release(m.ID)
@@ -175,6 +175,8 @@ func (t *tablet) handle(message host.Message) {
 		t.feed(m)
 	case Inspect:
 		t.inspect(m)
+	case Measure:
+		t.measure(m)
 	case Lookup:
 		t.lookUp(m)
 	case Claim:
@@ -216,6 +218,8 @@ func (t *tablet) refuse(message host.Message, err error) {
 		t.self.Send(m.ReplyTo, Served{Pipeline: m.Pipeline, Slot: m.Slot, Err: err})
 	case Inspect:
 		t.self.Send(m.ReplyTo, Served{Pipeline: m.Pipeline, Slot: m.Slot, Err: err})
+	case Measure:
+		t.self.Send(m.ReplyTo, Measured{Tablet: t.Tablet, ID: m.ID, Err: err})
 	case Lookup:
 		t.self.Send(m.ReplyTo, Found{Tablet: t.Tablet, ID: m.ID, Err: err})
 	case Claim:

@@ -57,6 +57,20 @@ func MatchRange(mask []uint64, values []int64, low, high int64) {
 	}
 }
 
+// MatchBitmap removes from mask each row of values that is not in a bitmap of
+// the `span` integers from low on. The bitmap has one more bit, which is 0.
+func MatchBitmap(mask []uint64, values []int64, bitmap []uint64, low int64, span uint64) {
+	mask, bitmap = mask[:MaskWords(len(values))], bitmap[:span/64+1]
+	for done := 0; done < len(values); done += 64 {
+		var inside uint64
+		for i, v := range values[done:min(done+64, len(values))] {
+			bit := min(uint64(v-low), span)
+			inside |= bitmap[bit/64] >> (bit % 64) & 1 << (i & 63)
+		}
+		mask[done/64] &= inside
+	}
+}
+
 // AppendMask appends the rows of mask to out, each plus first.
 // It allocates only if out lacks room for those rows and Slack.
 func AppendMask(out []int32, mask []uint64, first int32) []int32 {

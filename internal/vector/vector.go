@@ -2,7 +2,12 @@
 // form in which rows travel between storage, operators and the wire.
 package vector
 
-import "github.com/troupe-db/troupe/internal/types"
+import (
+	"bytes"
+	"unsafe"
+
+	"github.com/troupe-db/troupe/internal/types"
+)
 
 // Vector is one column of a batch. The type's class says which slices hold it.
 // An optional slice is either empty or has one entry for each row.
@@ -52,6 +57,11 @@ func (v *Vector) isPlainText() bool { return v.Type.Class() == types.Textual && 
 
 // HasNulls reports whether a row may be NULL.
 func (v *Vector) HasNulls() bool { return len(v.Nulls) > 0 }
+
+// CountNulls returns how many rows are NULL.
+func (v *Vector) CountNulls() int {
+	return bytes.Count(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(v.Nulls))), len(v.Nulls)), []byte{1})
+}
 
 // IsWide reports whether a row may need more than 64 bits.
 func (v *Vector) IsWide() bool { return len(v.High) > 0 }

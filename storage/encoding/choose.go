@@ -32,6 +32,8 @@ type streamEncoder struct {
 	entries, sorted []int64
 	codes, ranks    []int64
 	slots           []uint16
+	// distinct, unless nil, is a short list with the same set of values as the last stream.
+	distinct []int64
 }
 
 // layout is how some values would be packed.
@@ -48,15 +50,20 @@ func (e *streamEncoder) append(dst []byte, values []int64, highest scheme) []byt
 		runBits := l.whole.width + bits.Len(uint(len(values)))
 		if e.findRuns(values, min(len(values)/minRunRows, (l.framedBits-runsHeaderBits)/(2*runBits))) {
 			dst = AppendCount(append(dst, byte(runLength)), len(e.ends))
-			return e.append(e.append(dst, e.runValues, framed), e.ends, framed)
+			dst = e.append(e.append(dst, e.runValues, framed), e.ends, framed)
+			e.distinct = e.runValues
+			return dst
 		}
 	}
 	if codeBits := l.framedBits/len(values) - minBitsSaved; codeBits > 0 && highest >= dictionary {
 		if e.findEntries(values, min(len(values)/minRowsPerEntry, maxIntEntries, 1<<min(codeBits, 16))) {
 			dst = AppendCount(append(dst, byte(dictionary)), len(e.sorted))
-			return e.append(e.append(dst, e.sorted, framed), e.codes, runLength)
+			dst = e.append(e.append(dst, e.sorted, framed), e.codes, runLength)
+			e.distinct = e.sorted
+			return dst
 		}
 	}
+	e.distinct = nil
 	return e.appendPacked(dst, values, l)
 }
 

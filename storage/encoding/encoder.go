@@ -30,7 +30,7 @@ func (e *Encoder) Encode(dst []byte, v *vector.Vector) (page []byte, distinct *v
 	e.distinct.Type, e.nulls = v.Type, nil
 	header := len(dst)
 	dst = append(dst, byte(allNull))
-	switch nulls := countTrue(v.Nulls); {
+	switch nulls := v.CountNulls(); {
 	case nulls == v.Len():
 		e.distinct.AppendNull()
 		return dst, &e.distinct
@@ -46,7 +46,12 @@ func (e *Encoder) Encode(dst []byte, v *vector.Vector) (page []byte, distinct *v
 	var kind byte
 	switch distinct = v; v.Type.Class() {
 	case types.Integral:
-		dst, kind = e.appendIntegral(dst, v)
+		if dst, kind = e.appendIntegral(dst, v); form(kind) == integers && len(e.streams.distinct) > 0 {
+			e.distinct.Ints = append(e.distinct.Ints, e.streams.distinct...)
+			if distinct = &e.distinct; e.nulls != nil {
+				distinct.AppendNull()
+			}
+		}
 	case types.Floating:
 		dst, kind = e.appendFloating(dst, v.Floats)
 	default:
@@ -68,8 +73,6 @@ func asBytes(flags []bool) []byte {
 func asInts(floats []float64) []int64 {
 	return unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(floats))), len(floats))
 }
-
-func countTrue(flags []bool) int { return bytes.Count(asBytes(flags), []byte{1}) }
 
 // filled returns values with each NULL row repeating its neighbour, so that it
 // widens no frame and breaks no run. The result may be e.ints, and so may values.
@@ -164,7 +167,7 @@ func (e *Encoder) appendStrings(dst []byte, v *vector.Vector, nulls []bool) []by
 // findTextEntries fills distinct with v's entries and ints with its codes, if
 // entries are used twice on average. Operators gain from codes even where the page is no smaller.
 func (e *Encoder) findTextEntries(v *vector.Vector) bool {
-	limit := (v.Len() - countTrue(e.nulls)) / 2
+	limit := (v.Len() - v.CountNulls()) / 2
 	if limit == 0 {
 		return false
 	}

@@ -58,7 +58,7 @@ func (o *Ordinal) Reparse(data []byte, t types.Type, rows int) error {
 			page.Extent = ReadExtent(&f)
 		}
 		f.Require(page.To > from, "a page has no rows")
-		widen(&o.Zone, t, &page.Zone)
+		o.Zone.Widen(t, &page.Zone)
 		o.Pages, from = append(o.Pages, page), page.To
 	}
 	f.Require(from == rows, "a column's pages do not cover the segment")

@@ -41,7 +41,7 @@ func ZoneOf(v *vector.Vector) filter.Zone {
 	var z filter.Zone
 	for row := range v.Len() {
 		value := v.Value(row)
-		widen(&z, v.Type, &filter.Zone{Min: value, Max: value, HasValue: !value.Null, HasNull: value.Null})
+		z.Widen(v.Type, &filter.Zone{Min: value, Max: value, HasValue: !value.Null, HasNull: value.Null})
 	}
 	return z
 }
@@ -107,17 +107,6 @@ func clippedAbove(text []byte) string {
 		}
 	}
 	return string(text)
-}
-
-// widen makes z cover other too.
-func widen(z *filter.Zone, t types.Type, other *filter.Zone) {
-	if other.HasValue && (!z.HasValue || types.Compare(t, other.Min, z.Min) < 0) {
-		z.Min = other.Min
-	}
-	if other.HasValue && (!z.HasValue || types.Compare(t, other.Max, z.Max) > 0) {
-		z.Max = other.Max
-	}
-	z.HasValue, z.HasNull = z.HasValue || other.HasValue, z.HasNull || other.HasNull
 }
 
 func appendZone(dst []byte, t types.Type, z *filter.Zone) []byte {

@@ -30,12 +30,16 @@ type Router struct {
 
 // NewRouter returns a router for a table. If mustBeNew, a key that comes twice in a batch is 23505.
 func NewRouter(table *catalog.Table, mustBeNew bool) *Router {
-	r := &Router{table: table, mustBeNew: mustBeNew, hashedOn: table.HashedOn}
-	if len(r.hashedOn) == 0 && table.Model != catalog.Duplicate {
+	return &Router{table: table, mustBeNew: mustBeNew, hashedOn: hashColumns(table)}
+}
+
+// hashColumns returns the columns that pick a row's bucket, if any do.
+func hashColumns(table *catalog.Table) []int {
+	if len(table.HashedOn) == 0 && table.Model != catalog.Duplicate {
 		// Any bucket would do, but rows that must combine have to meet in one.
-		r.hashedOn = table.Key
+		return table.Key
 	}
-	return r
+	return table.HashedOn
 }
 
 // Route splits rows of the visible columns or of all, which have no Sel and no

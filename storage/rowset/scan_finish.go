@@ -20,20 +20,23 @@ type finish struct {
 	valueTests, sumTests []filter.Condition
 	sums                 map[int]*catalog.Column
 	output               []int
+	// summed has the table's positions of the sums. If rows are merged, mergedKey has the key's, with theirs in a batch.
+	summed    map[int]bool
+	mergedKey map[int]int
 }
 
 // splitSpec divides the scan of a table that merges on read. Where rows are
 // merged, testing a value any earlier could bring back a row that was replaced.
 func splitSpec(spec segment.Spec, merging bool) (segment.Spec, *finish) {
 	stored := segment.Spec{Table: spec.Table}
-	f := &finish{sums: map[int]*catalog.Column{}}
+	f := &finish{sums: map[int]*catalog.Column{}, summed: map[int]bool{}}
 	positions := map[int]int{}
 	read := func(column int) int {
 		if _, found := positions[column]; !found {
 			positions[column] = len(stored.Columns)
 			stored.Columns = append(stored.Columns, column)
 			if spec.Table.Columns[column].Aggregation == catalog.Sum {
-				f.sums[positions[column]] = &spec.Table.Columns[column]
+				f.sums[positions[column]], f.summed[column] = &spec.Table.Columns[column], true
 			}
 		}
 		return positions[column]
@@ -42,8 +45,9 @@ func splitSpec(spec segment.Spec, merging bool) (segment.Spec, *finish) {
 		f.output = append(f.output, read(column))
 	}
 	if merging {
+		f.mergedKey = map[int]int{}
 		for _, column := range spec.Table.Key {
-			read(column)
+			f.mergedKey[column] = read(column)
 		}
 		if spec.Table.Sequence != 0 {
 			read(spec.Table.Position(spec.Table.Sequence))
@@ -57,6 +61,8 @@ func splitSpec(spec segment.Spec, merging bool) (segment.Spec, *finish) {
 		case merging && !slices.Contains(spec.Table.Key, c.Column):
 			c.Column = read(c.Column)
 			f.valueTests = append(f.valueTests, c)
+		case merging:
+			stored.Conditions = append(stored.Conditions, c.Strict())
 		default:
 			stored.Conditions = append(stored.Conditions, c)
 		}
@@ -79,6 +85,9 @@ type finishedSource struct {
 	work, out vector.Batch
 	// The selections take turns as input and output.
 	selections [2][]int32
+	// cutOff, unless nil, holds for the merged rows that a cutoff has made unsound.
+	cutOff *filter.Predicate
+	spared []int32
 }
 
 func (s *finishedSource) Next() (*vector.Batch, error) {
@@ -87,6 +96,10 @@ func (s *finishedSource) Next() (*vector.Batch, error) {
 		return nil, err
 	}
 	s.work = vector.Batch{Columns: append(s.work.Columns[:0], in.Columns...), Len: in.Len, Sel: in.Sel}
+	if s.cutOff != nil && in.Rows() > 0 {
+		s.spared = s.cutOff.Spare(func(position int) *vector.Vector { return in.Columns[position] }, append(s.spared[:0], selected(in)...))
+		s.work.Sel = s.spared
+	}
 	s.test(s.valueTests)
 	for i, stored := range s.work.Columns {
 		if column := s.sums[i]; column != nil {

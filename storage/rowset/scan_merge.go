@@ -179,12 +179,16 @@ func quantiles(samples *vector.Vector, n int) []types.Value {
 type lazySource struct {
 	open   func() (vector.Source, error)
 	opened vector.Source
+	cutoff *filter.Condition
 }
 
 func (s *lazySource) Next() (batch *vector.Batch, err error) {
 	if s.opened == nil {
 		if s.opened, err = s.open(); err != nil {
 			return nil, err
+		}
+		if s.cutoff != nil {
+			narrowSource(s.opened, *s.cutoff)
 		}
 	}
 	return s.opened.Next()

@@ -10,6 +10,13 @@ import (
 // decodingCost is about how many rows a matcher tests in the time of one that must be decoded first.
 const decodingCost = 16
 
+// A hint that removes less than one in uselessShare of trialRows rests for restBatches, and then has another trial.
+const (
+	uselessShare = 8
+	trialRows    = 1024
+	restBatches  = 15
+)
+
 // check is a condition at work in a scan.
 type check struct {
 	condition *filter.Condition
@@ -25,6 +32,10 @@ type check struct {
 
 	// The rows that came to it of late, and those that it removed.
 	tested, removed int
+	// resting counts the batches that a hint will pass untested.
+	resting int
+	// sparesNulls makes it pass every row of a page that has a NULL.
+	sparesNulls bool
 }
 
 // judge moves to the page that holds a row, and returns the verdict of its zone map.
@@ -32,12 +43,19 @@ func (c *check) judge(row int) filter.Verdict {
 	if c.cursor.seek(row); c.judged != c.cursor.ref {
 		c.judged = c.cursor.ref
 		c.verdict = c.condition.Judge(c.cursor.vector.Type, &c.judged.Zone)
+		if c.sparesNulls && c.judged.Zone.HasNull {
+			c.verdict = filter.EveryRow
+		}
 	}
 	return c.verdict
 }
 
 // apply removes from a batch's mask, which has `count` rows, those that fail. It returns how many are left.
 func (c *check) apply(r Reader, mask []uint64, from, n, count int, scratch []int32) (int, error) {
+	if c.resting > 0 {
+		c.resting--
+		return count, nil
+	}
 	if err := c.cursor.load(r); err != nil {
 		return 0, err
 	}
@@ -47,19 +65,26 @@ func (c *check) apply(r Reader, mask []uint64, from, n, count int, scratch []int
 	if c.canMatch {
 		c.matcher.Match(mask, from-c.cursor.ref.From, n)
 	} else {
-		sel := selection(mask, n, count, scratch)
-		if err := c.cursor.decode(r, from, n, sel); err != nil {
+		if err := c.cursor.decode(r, from, n, sparseSelection(mask, n, count, scratch)); err != nil {
 			return 0, err
 		}
-		clear(mask)
-		for _, row := range c.condition.Select(&c.cursor.vector, sel, scratch) {
-			mask[row>>6] |= 1 << (row & 63)
-		}
+		c.condition.Match(mask, &c.cursor.vector, scratch)
 	}
 	left := kernel.CountMask(mask)
 	// Old batches fade, so the order follows data that changes along the segment.
 	c.tested, c.removed = c.tested-c.tested/8+count, c.removed-c.removed/8+count-left
+	if c.condition.Hint && c.tested >= trialRows && c.removed < c.tested/uselessShare {
+		c.resting, c.tested, c.removed = restBatches, 0, 0
+	}
 	return left, nil
+}
+
+// sparseSelection is selection for a decoder, which gains only from a short list.
+func sparseSelection(mask []uint64, n, count int, scratch []int32) []int32 {
+	if count > n/4 {
+		return nil
+	}
+	return selection(mask, n, count, scratch)
 }
 
 // selection returns the Sel of a batch of n rows whose mask has `count` of them.

@@ -26,6 +26,8 @@ type columnWriter struct {
 	pendingBytes int
 	ordinal      []byte
 	hasValue     bool
+	// statistics is nil until a page is full.
+	statistics *columnStatistics
 	// Packed pages seldom compress, so each time that the codec fails it rests for longer.
 	restPages, restLeft int
 }
@@ -55,6 +57,9 @@ func (c *columnWriter) append(w *Writer, v *vector.Vector, rows int) {
 			limit = w.pageBytes + w.pageBytes/2
 		}
 		if c.pendingBytes >= limit {
+			if c.statistics == nil {
+				c.statistics = new(columnStatistics)
+			}
 			c.storePage(w)
 		}
 	}
@@ -81,6 +86,9 @@ func (c *columnWriter) storePage(w *Writer) {
 	page, distinct := w.encoder.Encode(w.page[:0], c.pending)
 	w.page = page
 	zone := index.ZoneOf(distinct)
+	if c.statistics != nil {
+		c.statistics.add(c.pending, distinct)
+	}
 	var at index.Extent
 	if zone.HasValue {
 		c.hasValue, at = true, w.store(page, c.restLeft == 0)

@@ -55,6 +55,7 @@ const (
 	ordinalIndex  partKind = 1
 	shortKeyIndex partKind = 2
 	keyIndex      partKind = 3
+	statistics    partKind = 4
 )
 
 // part is an entry of the directory or of the footer.

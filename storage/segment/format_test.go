@@ -15,6 +15,7 @@ import (
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/stats"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/internal/vector/filter"
@@ -61,6 +62,11 @@ func readEverything(reader Reader, table *catalog.Table, rows *vector.Batch) err
 			return err
 		}
 		spec.Conditions = nil
+	}
+	for i := range table.Columns {
+		if err := reader.Tally(&table.Columns[i], new(stats.ColumnTally)); err != nil {
+			return err
+		}
 	}
 	hits, err := probe(reader, keysOf(rows, 2), upTo[int32](rows.Len))
 	if err == nil && (len(hits) != rows.Len || slices.ContainsFunc(hits, func(h hit) bool { return uint32(h.key) != h.row })) {

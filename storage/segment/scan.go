@@ -48,6 +48,10 @@ type Source struct {
 	scanner *scanner
 	isDone  bool
 	err     error
+	// cutoff, unless nil, has yet to reach the scanner.
+	cutoff *filter.Condition
+	// pages is set once the scanner has gone.
+	pages vector.Pages
 }
 
 var scanners = sync.Pool{New: func() any { return new(scanner) }}
@@ -61,6 +65,9 @@ func (s *Source) Next() (batch *vector.Batch, err error) {
 		s.scanner = scanners.Get().(*scanner)
 		s.err = s.scanner.open(&s.request)
 	}
+	if s.err == nil && s.cutoff != nil {
+		s.err, s.cutoff = s.scanner.narrow(s.cutoff), nil
+	}
 	if s.err == nil {
 		batch, s.err = s.scanner.next()
 	}
@@ -68,6 +75,17 @@ func (s *Source) Next() (batch *vector.Batch, err error) {
 		s.Close()
 	}
 	return batch, s.err
+}
+
+// Narrow implements filter.Narrower.
+func (s *Source) Narrow(cutoff filter.Condition) { s.cutoff = &cutoff }
+
+// Pages implements vector.Paged.
+func (s *Source) Pages() vector.Pages {
+	if s.scanner != nil {
+		return s.scanner.pages()
+	}
+	return s.pages
 }
 
 // First returns the number in the segment of the last batch's row 0.
@@ -96,6 +114,9 @@ func (s *Source) SizeBytes() (size int64) {
 // Close implements vector.Source.
 func (s *Source) Close() {
 	if s.scanner != nil {
+		s.pages = s.scanner.pages()
+		s.reader.store.pagesRead.Add(s.pages.Read)
+		s.reader.store.pagesSkipped.Add(s.pages.Skipped)
 		s.scanner.release()
 		scanners.Put(s.scanner)
 	}
@@ -105,6 +126,7 @@ func (s *Source) Close() {
 // scanner is the state and the buffers of a scan. A batch lies within one page of every column.
 type scanner struct {
 	*request
+	segment opened
 	// The rows [row, end) are left. Indexes have ruled out those from end to limit.
 	row, end, limit int
 	// cursors has those of the yielded columns first. checks are in the order that they are applied.
@@ -135,7 +157,7 @@ func (s *scanner) open(r *request) error {
 	if err != nil {
 		return err
 	}
-	s.limit = min(r.to, segment.rows)
+	s.segment, s.limit = segment, min(r.to, segment.rows)
 	s.row, s.end = r.from, s.limit
 	for _, column := range r.spec.Columns {
 		s.batch.Columns = append(s.batch.Columns, &s.addCursor(column).vector)
@@ -154,6 +176,25 @@ func (s *scanner) open(r *request) error {
 			return err
 		}
 	}
+	return nil
+}
+
+// narrow replaces the check of the last cutoff, or adds one.
+func (s *scanner) narrow(cutoff *filter.Condition) error {
+	if s.row >= s.end {
+		return nil
+	}
+	cursor, err := s.cursorOn(s.segment, cutoff.Column)
+	if err != nil {
+		return err
+	}
+	at := slices.IndexFunc(s.checks, func(c *check) bool { return c.sparesNulls })
+	if at < 0 {
+		at = len(s.checks)
+		extend(&s.checks)
+	}
+	c := s.checks[at]
+	c.condition, c.cursor, c.sparesNulls, c.judged, c.prepared = cutoff, cursor, true, nil, nil
 	return nil
 }
 
@@ -296,21 +337,25 @@ func (s *scanner) yield(mask []uint64, from, n, count int) (*vector.Batch, error
 	return &s.batch, nil
 }
 
-// release counts the scan's pages, and lets go of all but its own buffers.
-func (s *scanner) release() {
-	var read, passed int
+// pages counts, in each open column, the pages that the scan has come by.
+func (s *scanner) pages() (pages vector.Pages) {
 	for _, c := range s.cursors {
 		if reached := min(s.row, s.limit); c.ordinal != nil && c.ordinal != index.AllNull && s.from < reached {
-			passed += c.ordinal.Find(reached-1) - c.ordinal.Find(s.from) + 1
+			pages.Skipped += int64(c.ordinal.Find(reached-1) - c.ordinal.Find(s.from) + 1 - c.pagesRead)
 		}
-		read += c.pagesRead
+		pages.Read += int64(c.pagesRead)
+	}
+	return pages
+}
+
+// release lets go of all but the scanner's own buffers.
+func (s *scanner) release() {
+	for _, c := range s.cursors {
 		c.release()
 	}
 	for _, c := range s.checks {
 		c.release()
 	}
-	s.reader.store.pagesRead.Add(int64(read))
-	s.reader.store.pagesSkipped.Add(int64(passed - read))
-	s.request, s.dead.bitmap, s.deletions = nil, nil, nil
+	s.request, s.segment, s.dead.bitmap, s.deletions = nil, opened{}, nil, nil
 	s.cursors, s.checks, s.batch.Columns = s.cursors[:0], s.checks[:0], s.batch.Columns[:0]
 }

@@ -245,7 +245,7 @@ func TestCacheIsBoundedAndGivesWay(t *testing.T) {
 	}
 
 	account := budget.NewAccount()
-	must(t, account.Reserve(budgetBytes))
+	account.Charge(budgetBytes)
 	must(t, differ(scanAll(t, reader, all), rows))
 	if held := store.Stats().CacheBytes; held != 0 {
 		t.Errorf("the cache holds %d bytes of a spent budget", held)

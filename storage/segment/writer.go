@@ -60,6 +60,7 @@ type Writer struct {
 type scratch struct {
 	encoder      encoding.Encoder
 	keys         keys.Block
+	registers    vector.Vector
 	page, output []byte
 }
 
@@ -119,6 +120,9 @@ func (w *Writer) SizeBytes() int64 {
 	size := w.parts.SizeBytes() + int64(cap(w.shortKeys))
 	for i := range w.columns {
 		size += w.columns[i].pending.SizeBytes() + int64(cap(w.columns[i].ordinal))
+		if s := w.columns[i].statistics; s != nil {
+			size += s.SizeBytes()
+		}
 	}
 	if w.keyIndex != nil {
 		size += w.keyIndex.SizeBytes()
@@ -225,6 +229,10 @@ func (w *Writer) endGroup() {
 		// A column of nothing but NULLs is left out.
 		if c := &w.columns[i]; c.hasValue {
 			w.parts = append(w.parts, part{w.table.Columns[column].ID, ordinalIndex, w.store(c.ordinal, true)})
+			if c.statistics != nil {
+				w.page = c.statistics.append(w.page[:0], &w.encoder, &w.registers)
+				w.parts = append(w.parts, part{w.table.Columns[column].ID, statistics, w.store(w.page, true)})
+			}
 		}
 	}
 	w.firstRows, w.columns, w.key, w.shortKeys, w.keyIndex = w.rows, w.columns[:0], nil, nil, nil

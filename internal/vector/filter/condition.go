@@ -13,6 +13,8 @@ const (
 	// In holds for any of Values, and so for no row if there are none.
 	In
 	IsNull
+	// Member holds for the values that Set seems to hold. It is never stored.
+	Member
 )
 
 // Bound is one end of a range. The zero Bound is no limit.
@@ -30,6 +32,17 @@ type Condition struct {
 	Column    int
 	Test      Test
 	Low, High Bound
-	// Values ascend, without repeats.
+	// Values ascend, without repeats. A Member that is a Hint may list its keys here, for zone maps.
 	Values []types.Value
+	Set    *Set `json:"-"`
+	// Hint lets a scan yield rows that fail, wherever testing them does not pay.
+	Hint bool `json:"-"`
+}
+
+// Strict returns a condition that is no Hint, and so gives equal values the same verdict wherever they are stored.
+func (c Condition) Strict() Condition {
+	if c.Hint = false; c.Test == Member {
+		c.Values = nil
+	}
+	return c
 }

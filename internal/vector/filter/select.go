@@ -23,7 +23,7 @@ func (c *Condition) Select(v *vector.Vector, sel, out []int32) []int32 {
 	if c.Test == IsNull && !v.HasNulls() {
 		return out[:0]
 	}
-	if c.Test != IsNull && (c.Test == In || c.Low.Set || c.High.Set) {
+	if c.Test != IsNull && (c.Test != Between || c.Low.Set || c.High.Set) {
 		sel = c.selectValues(v, sel, out)
 	} else {
 		sel = candidates(v, sel, out)
@@ -62,6 +62,8 @@ func keep(rows []int32, test func(row int32) bool) []int32 {
 // selectValues is Select for a caller that removes the NULLs afterwards.
 func (c *Condition) selectValues(v *vector.Vector, sel, out []int32) []int32 {
 	switch class := v.Type.Class(); {
+	case c.Test == Member && v.Dict == nil:
+		return c.Set.keep(v, candidates(v, sel, out))
 	case class == types.Textual:
 		return c.keepText(v, candidates(v, sel, out))
 	case class == types.Floating && c.Test == Between:
@@ -109,7 +111,7 @@ func (b *Bound) admits(side int) bool { return side > 0 || side == 0 && b.Inclus
 // is empty if low > high. The column must be integral, and not a Numeric.
 func (c *Condition) IntRange() (low, high int64, ok bool) {
 	switch c.Test {
-	case IsNull:
+	case IsNull, Member:
 		return 0, 0, false
 	case In:
 		set := c.narrowValues()
@@ -236,6 +238,8 @@ func (c *Condition) holdsText(text []byte) bool {
 	// The compiler compares a converted string without copying it.
 	const fewValues = 8
 	switch {
+	case c.Test == Member:
+		return c.Set.holdsHash(vector.HashText(text))
 	case c.Test == In && len(c.Values) <= fewValues:
 		return slices.ContainsFunc(c.Values, func(v types.Value) bool { return v.Text == string(text) })
 	case c.Test == In:

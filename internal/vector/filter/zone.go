@@ -9,6 +9,17 @@ type Zone struct {
 	HasValue, HasNull bool
 }
 
+// Widen makes z cover other too.
+func (z *Zone) Widen(t types.Type, other *Zone) {
+	if other.HasValue && (!z.HasValue || types.Compare(t, other.Min, z.Min) < 0) {
+		z.Min = other.Min
+	}
+	if other.HasValue && (!z.HasValue || types.Compare(t, other.Max, z.Max) > 0) {
+		z.Max = other.Max
+	}
+	z.HasValue, z.HasNull = z.HasValue || other.HasValue, z.HasNull || other.HasNull
+}
+
 // Verdict says which rows of a zone meet a condition.
 type Verdict uint8
 
@@ -26,9 +37,10 @@ func (c *Condition) Judge(t types.Type, z *Zone) Verdict {
 	case c.Test == IsNull:
 		some, every = z.HasNull, !z.HasValue
 	case !z.HasValue:
+	case c.Test == Member:
+		some = c.Set.mayHoldWithin(z.Min, z.Max) && (len(c.Values) == 0 || c.listsWithin(t, z))
 	case c.Test == In:
-		at, _ := c.search(t, z.Min)
-		some = at < len(c.Values) && types.Compare(t, c.Values[at], z.Max) <= 0
+		some = c.listsWithin(t, z)
 		every = !z.HasNull && types.Compare(t, z.Min, z.Max) == 0
 	default:
 		some = c.meetsLow(t, z.Max) && c.meetsHigh(t, z.Min)
@@ -42,4 +54,9 @@ func (c *Condition) Judge(t types.Type, z *Zone) Verdict {
 	default:
 		return SomeRows
 	}
+}
+
+func (c *Condition) listsWithin(t types.Type, z *Zone) bool {
+	at, _ := c.search(t, z.Min)
+	return at < len(c.Values) && types.Compare(t, c.Values[at], z.Max) <= 0
 }

@@ -127,6 +127,31 @@ func Condition(r *rand.Rand, v *vector.Vector) filter.Condition {
 	return filter.Condition{Low: bound(), High: bound()}
 }
 
+// Keys returns what a filter.KeySet makes of some rows of v, and a condition that only their values meet.
+func Keys(r *rand.Rand, v *vector.Vector) (hints []filter.Condition, exact filter.Condition) {
+	var rows []int32
+	exact.Test = filter.In
+	odds := []float64{0.02, 0.3, 0.9}[r.IntN(3)]
+	for row := range v.Len() {
+		if r.Float64() < odds {
+			if rows = append(rows, int32(row)); !v.IsNull(row) {
+				exact.Values = append(exact.Values, v.Value(row))
+			}
+		}
+	}
+	compare := func(a, b types.Value) int { return types.Compare(v.Type, a, b) }
+	slices.SortFunc(exact.Values, compare)
+	exact.Values = slices.CompactFunc(exact.Values, func(a, b types.Value) bool { return compare(a, b) == 0 })
+	low, high := types.Null, types.Null
+	if n := len(exact.Values); n > 0 && r.IntN(3) > 0 {
+		low, high = exact.Values[0], exact.Values[n-1]
+	}
+	set := filter.NewKeySet(v.Type, len(rows), low, high)
+	set.Add(v, rows[:len(rows)/2])
+	set.Add(v, rows[len(rows)/2:])
+	return set.Conditions(0), exact
+}
+
 // Meets reports whether a row of v meets c.
 func Meets(c *filter.Condition, v *vector.Vector, row int) bool {
 	value := v.Value(row)

@@ -1,0 +1,99 @@
+package stats
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/troupe-db/troupe/internal/kernel"
+	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
+)
+
+const (
+	// registerBits gives a standard error of 1.6%.
+	registerBits = 12
+	// MaxRank is the most that a register holds.
+	MaxRank = 64 - registerBits + 1
+)
+
+// Sketch is a HyperLogLog, and a stored format. A hash's top 12 bits pick a
+// register, which keeps the greatest rank: one more than the zeros that follow those bits.
+type Sketch [1 << registerBits]uint8
+
+func split(hash uint64) (register uint64, rank uint8) {
+	return hash >> (64 - registerBits), uint8(bits.LeadingZeros64(hash<<registerBits|1<<(registerBits-1))) + 1
+}
+
+func (s *Sketch) add(hash uint64) {
+	if register, rank := split(hash); rank > s[register] {
+		s[register] = rank
+	}
+}
+
+// Add takes the rows of v that are not NULL.
+func (s *Sketch) Add(v *vector.Vector) {
+	switch {
+	case v.Type.Class() != types.Integral || v.IsWide() || v.Type.Kind == types.Numeric:
+		for row := range v.Len() {
+			if !v.IsNull(row) {
+				s.add(v.Hash(row))
+			}
+		}
+	case s.coversRange(v.Ints):
+	case v.HasNulls():
+		for row, n := range v.Ints {
+			if !v.Nulls[row] {
+				s.add(vector.HashInt(n))
+			}
+		}
+	default:
+		for _, n := range v.Ints {
+			s.add(vector.HashInt(n))
+		}
+	}
+}
+
+// coversRange reports whether the values lie in a short range, none of which would change s.
+// That spares most rows of flags, small counts and dates.
+func (s *Sketch) coversRange(values []int64) bool {
+	low, high := kernel.Bounds(values)
+	if low > high || uint64(high-low) >= uint64(len(values)/2) {
+		return false
+	}
+	for i := range high - low + 1 {
+		if register, rank := split(vector.HashInt(low + i)); rank > s[register] {
+			return false
+		}
+	}
+	return true
+}
+
+// Merge adds the values of other.
+func (s *Sketch) Merge(other *Sketch) {
+	for i, rank := range other {
+		s[i] = max(s[i], rank)
+	}
+}
+
+// Count estimates the different values, by Ertl's method, which has no bias at any size.
+func (s *Sketch) Count() float64 {
+	const registers = float64(len(s))
+	var counts [MaxRank + 1]float64
+	for _, rank := range s {
+		counts[rank]++
+	}
+	if counts[0] == registers {
+		return 0
+	}
+	var sum float64
+	for rank := MaxRank; rank > 0; rank-- {
+		sum = (sum + counts[rank]) / 2
+	}
+	empty := counts[0] / registers
+	correction := empty
+	for weight := 1.0; empty > 0x1p-60; weight *= 2 {
+		empty *= empty
+		correction += empty * weight
+	}
+	return math.Round(registers * registers / (2 * math.Ln2) / (sum + registers*correction))
+}
