@@ -28,11 +28,14 @@ func (c Clock) appendArray(dst []byte, element Type, a ArrayView) []byte {
 		start := len(dst)
 		dst = c.AppendText(dst, element, a.Value(element, i))
 		if text := dst[start:]; len(text) == 0 || isWord(text, "null") || bytes.ContainsAny(text, "{},\"\\ \t\n\v\f\r") {
-			return quoteFrom(dst, start, false)
+			return QuoteElement(dst, start)
 		}
 		return dst
 	})
 }
+
+// QuoteElement puts the text from start on in quotes, as an array's text has them.
+func QuoteElement(text []byte, start int) []byte { return quoteFrom(text, start, false) }
 
 // appendBracketed appends the nth block of the given dimensions, with a separator
 // between its parts and a comma within them.

@@ -1,43 +1,34 @@
 package expr
 
 import (
-	"github.com/troupe-db/troupe/internal/sqlerr"
+	"slices"
+
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
-func nestedFunctions() []function { return seriesFunctions() }
+func nestedFunctions() []function {
+	return slices.Concat(
+		arrayFunctions(), arraySearchFunctions(), arrayTextFunctions(), seriesFunctions(),
+		jsonReaders("json", types.JSON, readJSON), jsonReaders("jsonb", types.JSONB, readJSONB),
+		jsonMakers("json", types.JSON), jsonMakers("jsonb", types.JSONB), jsonFunctions(), jsonbFunctions(),
+	)
+}
 
 // nestedCast returns the cast between two types of which one is nested, unless it goes by way of text or there is none.
-func nestedCast(from, to types.Type) (conversion, bool) { return conversion{}, false }
-
-// nestedKey is OrderKey for a nested type.
-func nestedKey(e Expr) Expr { return e }
-
-// Array builds ARRAY[items]. Unless it is Unknown, wanted is the type that a cast around it asks for.
-func (b Builder) Array(items []Expr, wanted types.Type) (Expr, error) {
-	return nil, sqlerr.Unsupported("ARRAY")
-}
-
-// Subscript is [Low] or, if it IsSlice, [Low:High], where either may be nil.
-type Subscript struct {
-	Low, High Expr
-	IsSlice   bool
-}
-
-// Subscripts builds e[…][…], of an array or of jsonb.
-func (b Builder) Subscripts(e Expr, subscripts []Subscript) (Expr, error) {
-	return nil, sqlerr.Unsupported("a subscript")
-}
-
-// Quantified builds x operator ANY (array), or ALL.
-func (b Builder) Quantified(operator string, x, array Expr, all bool) (Expr, error) {
-	return nil, sqlerr.Unsupported("ANY")
-}
-
-// Row builds a record. Without names, its fields are f1, f2 and so on.
-func (b Builder) Row(names []string, fields []Expr) (Expr, error) {
-	return nil, sqlerr.Unsupported("ROW")
+func nestedCast(from, to types.Type) (conversion, bool) {
+	switch {
+	case from.Kind == types.Array && to.Kind == types.Array:
+		return conversion{contextOf(from.Element(), to.Element()), arrayCast.body}, true
+	case from.Kind == types.JSON && to.Kind == types.JSONB:
+		return conversion{Assignment, jsonToJSONB}, true
+	case from.Kind == types.JSONB && to.Kind == types.JSON:
+		return conversion{Assignment, jsonbToJSON}, true
+	case from.Kind == types.JSONB && (to.IsNumber() || to.Kind == types.Bool):
+		return conversion{Explicit, jsonbToScalar}, true
+	default:
+		return conversion{}, false
+	}
 }
 
 // Borrow returns a row's value without a copy, so a textual one lasts only until the vector changes.
@@ -49,3 +40,32 @@ func Borrow(v *vector.Vector, row int) types.Value {
 }
 
 func (o *operand) borrow(row int32) types.Value { return Borrow(o.Vector, int(row&o.mask)) }
+
+// arrayAt reads a NULL as an empty array.
+func (o *operand) arrayAt(row int32) types.ArrayView {
+	if o.isNull(row) {
+		return types.ArrayView{}
+	}
+	return types.ReadArray(o.textAt(row))
+}
+
+// nullText is what eachText's callback returns for a NULL.
+func (s *step) nullText(dst []byte, row int32) ([]byte, error) {
+	s.setNull(row)
+	return dst, nil
+}
+
+func (fn function) neverFailing() function {
+	fn.total = true
+	return fn
+}
+
+func (fn function) takingNulls() function {
+	fn.seesNulls = true
+	return fn
+}
+
+func (fn function) withParams(names []string, defaults ...Expr) function {
+	fn.paramNames, fn.defaults = names, defaults
+	return fn
+}

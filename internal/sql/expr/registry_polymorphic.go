@@ -80,10 +80,14 @@ func (b *bindings) typeOf(param types.Kind) (types.Type, error) {
 	case !isPolymorphicArray(param):
 		return t, nil
 	case t.Kind == types.Array:
-		return t, sqlerr.New(sqlerr.UndefinedObject, "could not find array type for data type %s", t.Name())
+		return t, noArrayType(t)
 	default:
 		return types.ArrayOf(t), nil
 	}
+}
+
+func noArrayType(element types.Type) error {
+	return sqlerr.New(sqlerr.UndefinedObject, "could not find array type for data type %s", element.Name())
 }
 
 // bindPolymorphic casts, in place, the arguments of polymorphic parameters, and returns the type of the result.

@@ -13,7 +13,10 @@ func seriesFunctions() []function {
 	integers := func(SetCall) Generator { return new(integerSeries) }
 	numerics := func(SetCall) Generator { return new(numericSeries) }
 	subscripts := func(SetCall) Generator { return new(subscriptSeries) }
+	times := func(call SetCall) Generator { return &timeSeries{clock: call.Clock} }
 	return []function{
+		defineSet(name, types.Timestamp, times, types.Timestamp, types.Timestamp, types.Interval),
+		defineSet(name, types.TimestampTZ, times, types.TimestampTZ, types.TimestampTZ, types.Interval),
 		defineSet(name, integer, integers, integer, integer),
 		defineSet(name, integer, integers, integer, integer, integer),
 		defineSet(name, bigint, integers, bigint, bigint),
@@ -92,14 +95,6 @@ func (g *subscriptSeries) Start(args []*vector.Vector, row int) error {
 	return nil
 }
 
-// dimension counts from 1.
-func dimension(a *types.ArrayView, n int64) (types.Dim, bool) {
-	if n < 1 || n > int64(len(a.Dims())) {
-		return types.Dim{}, false
-	}
-	return a.Dims()[n-1], true
-}
-
 // steppedSeries goes from one value to another by repeated addition.
 type steppedSeries struct {
 	t          types.Type
@@ -131,6 +126,30 @@ func (g *numericSeries) Start(args []*vector.Vector, row int) error {
 		return zeroStep()
 	}
 	return nil
+}
+
+type timeSeries struct {
+	steppedSeries
+	clock types.Clock
+}
+
+func (g *timeSeries) Start(args []*vector.Vector, row int) error {
+	t, step := args[0].Type, types.SpanOf(args[2].Int128(row))
+	g.steppedSeries = steppedSeries{
+		t: t, next: args[0].Value(row), last: args[1].Value(row), direction: step.Length().Sign(),
+		add: func(v types.Value) (types.Value, error) {
+			next, err := g.clock.AddSpan(t.Kind, v.Int.Int64(), step)
+			return types.IntValue(next), err
+		},
+	}
+	switch {
+	case g.direction == 0:
+		return zeroStep()
+	case step.Infinite() != 0:
+		return sqlerr.New(sqlerr.InvalidParameterValue, "step size cannot be infinite")
+	default:
+		return nil
+	}
 }
 
 type unnester struct {
