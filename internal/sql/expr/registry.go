@@ -197,7 +197,7 @@ func (b Builder) resolveCall(class class, name string, args []Expr) (resolved, e
 
 // choose picks an overload, and casts only the arguments that are Unknown or polymorphic.
 func (b Builder) choose(class class, name callName, args []Expr, names []string) (resolved, error) {
-	c, err := pick(class, name, args, names)
+	c, err := pickOverload(class, name, args, names)
 	if err != nil {
 		return resolved{}, err
 	}

@@ -142,8 +142,8 @@ func matchesOrPrefers(arg, param types.Kind) bool {
 	return arg == param || isPreferred(param) && categoryOf(arg) == categoryOf(param)
 }
 
-// pick chooses an overload by the rules of PostgreSQL's chapter on type conversion.
-func pick(class class, name callName, args []Expr, names []string) (candidate, error) {
+// pickOverload chooses an overload by the rules of PostgreSQL's chapter on type conversion.
+func pickOverload(class class, name callName, args []Expr, names []string) (candidate, error) {
 	given := Types(args)
 	assumed, canAssume := assumeKnownType(given)
 	exact := given
