@@ -57,68 +57,6 @@ type Statement interface {
 	statement()
 }
 
-// Select is a query. A bare VALUES is a Select of * from a *Values, and TABLE t one of * from t.
-type Select struct {
-	Pos
-	Distinct bool
-	// Items may be empty, as in PostgreSQL.
-	Items []SelectItem
-	// From, Where, Having, Limit and Offset are nil if left out. So is Limit for LIMIT ALL.
-	From    Relation
-	Where   Expr
-	GroupBy []Expr
-	Having  Expr
-	OrderBy []OrderItem
-	Limit   Expr
-	Offset  Expr
-}
-
-// SelectItem is one entry of a select list. Only here can an Expr be a *Star.
-type SelectItem struct {
-	Expr  Expr
-	Alias string
-}
-
-// OrderItem is one key of ORDER BY.
-type OrderItem struct {
-	Expr       Expr
-	Descending bool
-	// NullsFirst is as written or, if it was not, the same as Descending.
-	NullsFirst bool
-}
-
-// Relation is what FROM reads: a *TableRef, a *Subquery or *Values.
-type Relation interface {
-	Node
-	relation()
-}
-
-// Alias renames a relation and its leading columns. It has no Text if it was left out.
-type Alias struct {
-	Ident
-	Columns []Ident
-}
-
-// TableRef names a table or a view.
-type TableRef struct {
-	Pos
-	Name  Name
-	Alias Alias
-}
-
-// Subquery is a query in FROM.
-type Subquery struct {
-	Pos
-	Query *Select
-	Alias Alias
-}
-
-// Values is a list of one or more rows, all of one length.
-type Values struct {
-	Pos
-	Rows [][]Expr
-}
-
 // Copy is COPY ... FROM STDIN or TO STDOUT, of Table or, if it is set, of Query.
 type Copy struct {
 	Pos
@@ -172,10 +110,6 @@ type Use struct {
 	Pos
 	Database Ident
 }
-
-func (*TableRef) relation() {}
-func (*Subquery) relation() {}
-func (*Values) relation()   {}
 
 func (*Select) statement()  {}
 func (*Copy) statement()    {}

@@ -3,6 +3,7 @@ package parse
 // Insert adds the rows of Values or of Query. With neither it is INSERT ... DEFAULT VALUES.
 type Insert struct {
 	Pos
+	With  *With
 	Table Name
 	Alias Ident
 	// Columns is nil if no list was given.
@@ -34,24 +35,36 @@ type OnConflict struct {
 }
 
 // Assignment gives a column a value, which may be *Default. SET (a, b) = (1, 2) makes two.
+// So does SET (a, b) = (SELECT ...), and both have a *RowItem of one subquery.
 type Assignment struct {
 	Column Ident
 	Value  Expr
 }
 
-// Update changes the rows for which Where holds, or all if that is nil.
+// RowItem is a column, counted from 0, of a subquery that must have so many.
+type RowItem struct {
+	Pos
+	Query         *Select
+	Column, Width int
+}
+
+// Update changes the rows for which Where holds, or all if that is nil. With and From may be nil.
 type Update struct {
 	Pos
+	With      *With
 	Table     *TableRef
 	Set       []Assignment
+	From      Relation
 	Where     Expr
 	Returning []SelectItem
 }
 
-// Delete removes the rows for which Where holds, or all if that is nil.
+// Delete removes the rows for which Where holds, or all if that is nil. With and Using may be nil.
 type Delete struct {
 	Pos
+	With      *With
 	Table     *TableRef
+	Using     Relation
 	Where     Expr
 	Returning []SelectItem
 }

@@ -37,10 +37,11 @@ type ColumnRef struct {
 	Column string
 }
 
-// Star is * or, with a Table, t.* in a select list.
+// Star is * in a select list, t.* with a Table, or (Of).* with that.
 type Star struct {
 	Pos
 	Table []string
+	Of    Expr
 }
 
 // Default is the word DEFAULT. It parses wherever an expression does, but means something only as a value to insert or assign.
@@ -146,6 +147,9 @@ type Cast struct {
 //	POSITION(a IN s)                 position(s, a)
 //	TRIM([BOTH] [c] FROM s)          btrim(s[, c]); ltrim for LEADING, rtrim for TRAILING
 //	OVERLAY(s PLACING t FROM a)      overlay(s, t, a)
+//	x AT TIME ZONE z                 timezone(z, x)
+//	(a, b) OVERLAPS (c, d)           overlaps(a, b, c, d)
+//	s SIMILAR TO p ESCAPE e          s ~ similar_to_escape(p, e)
 type Call struct {
 	Pos
 	// Name is without "pg_catalog.". Any other qualifier stays in it, with its dot.
@@ -154,6 +158,89 @@ type Call struct {
 	Distinct bool
 	// Star marks f(*), which has no Args.
 	Star bool
+	// Names is nil, or has the name of each argument, which is empty if it is given by position.
+	Names []string
+	// OrderBy stands among the arguments or, with WithinGroup, after them.
+	OrderBy     []OrderItem
+	WithinGroup bool
+	// Filter and Over may be nil.
+	Filter Expr
+	Over   *Window
+}
+
+// Interval is INTERVAL Value First TO Last, in lower case. With one field, they are the same.
+type Interval struct {
+	Pos
+	Value       Expr
+	First, Last string
+}
+
+// Collate is Operand COLLATE Name.
+type Collate struct {
+	Pos
+	Operand Expr
+	Name    string
+}
+
+// Array is ARRAY[Items].
+type Array struct {
+	Pos
+	Items []Expr
+}
+
+// Subscripted is Operand[...][...].
+type Subscripted struct {
+	Pos
+	Operand    Expr
+	Subscripts []Subscript
+}
+
+// Subscript is [Low] or, if it IsSlice, [Low:High], where either may be nil.
+type Subscript struct {
+	Low, High Expr
+	IsSlice   bool
+}
+
+// Row is (Fields) or, if it is Explicit, ROW(Fields).
+type Row struct {
+	Pos
+	Fields   []Expr
+	Explicit bool
+}
+
+// Field is (Operand).Name.
+type Field struct {
+	Pos
+	Operand Expr
+	Name    string
+}
+
+// NestedKind is the word before a query in an expression.
+type NestedKind uint8
+
+const (
+	ScalarQuery NestedKind = iota
+	ExistsQuery
+	ArrayQuery
+)
+
+// Nested is a query in an expression.
+type Nested struct {
+	Pos
+	Kind  NestedKind
+	Query *Select
+	// Text is its source, by which GROUP BY can tell that it is written twice.
+	Text string
+}
+
+// Quantified is Left Op ANY, or ALL, of an Array or else of a Subquery. IN with a subquery is = ANY.
+type Quantified struct {
+	Pos
+	Left     Expr
+	Op       string
+	All      bool
+	Array    Expr
+	Subquery *Nested
 }
 
 // Current is a function that SQL writes without parentheses: current_date,
@@ -166,21 +253,31 @@ type Current struct {
 	Precision int
 }
 
-func (*Literal) expr()    {}
-func (*Param) expr()      {}
-func (*ColumnRef) expr()  {}
-func (*Star) expr()       {}
-func (*Default) expr()    {}
-func (*Unary) expr()      {}
-func (*Binary) expr()     {}
-func (*Logical) expr()    {}
-func (*Not) expr()        {}
-func (*Is) expr()         {}
-func (*IsDistinct) expr() {}
-func (*Like) expr()       {}
-func (*In) expr()         {}
-func (*Between) expr()    {}
-func (*Case) expr()       {}
-func (*Cast) expr()       {}
-func (*Call) expr()       {}
-func (*Current) expr()    {}
+func (*Literal) expr()      {}
+func (*Param) expr()        {}
+func (*ColumnRef) expr()    {}
+func (*Star) expr()         {}
+func (*Default) expr()      {}
+func (*Unary) expr()        {}
+func (*Binary) expr()       {}
+func (*Logical) expr()      {}
+func (*Not) expr()          {}
+func (*Is) expr()           {}
+func (*IsDistinct) expr()   {}
+func (*Like) expr()         {}
+func (*In) expr()           {}
+func (*Between) expr()      {}
+func (*Case) expr()         {}
+func (*Cast) expr()         {}
+func (*Call) expr()         {}
+func (*Current) expr()      {}
+func (*Interval) expr()     {}
+func (*Collate) expr()      {}
+func (*Array) expr()        {}
+func (*Subscripted) expr()  {}
+func (*Row) expr()          {}
+func (*Field) expr()        {}
+func (*Nested) expr()       {}
+func (*Quantified) expr()   {}
+func (*GroupingSets) expr() {}
+func (*RowItem) expr()      {}

@@ -1,8 +1,16 @@
 package parse
 
-import "strings"
+import (
+	"slices"
+	"strings"
 
-// call reads the arguments of an ordinary function or an aggregate.
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
+
+// maxNamedArguments is PostgreSQL's limit on all arguments.
+const maxNamedArguments = 100
+
+// call reads the arguments of an ordinary function or an aggregate, and the clauses after them.
 func (p *parser) call(name Name) *Call {
 	call := &Call{Pos: name.Pos, Name: builtinName(name)}
 	p.expect("(")
@@ -10,20 +18,58 @@ func (p *parser) call(name Name) *Call {
 		if call.Distinct = p.accept("distinct"); !call.Distinct {
 			p.accept("all")
 		}
-		call.Args = list(p, p.argument)
+		for more := true; more; more = p.accept(",") {
+			p.argument(call)
+		}
+		call.OrderBy = p.orderBy()
 	}
-	p.refuseAs("ORDER BY in an aggregate", "order by")
 	p.expect(")")
-	p.refusePhrases("within group", "filter (")
-	p.refuseAs("a window function", "over")
+	if at := p.pos(); p.accept("within group") {
+		p.withinGroup(at, call)
+	}
+	if p.accept("filter (") {
+		p.expect("where")
+		call.Filter = p.expr()
+		p.expect(")")
+	}
+	p.refusePhrases("ignore nulls", "respect nulls")
+	if p.accept("over") {
+		call.Over = p.over()
+	}
 	return call
 }
 
-func (p *parser) argument() Expr {
+func (p *parser) argument(call *Call) {
 	p.refusePhrases("variadic")
-	argument := p.expr()
-	p.refuseAs("a named argument", "=>", ":=")
-	return argument
+	if p.token.isLabel() && (p.peek(1).is("=>") || p.peek(1).is(":=")) {
+		name := p.label()
+		p.next()
+		if len(call.Args) >= maxNamedArguments {
+			fail(name.Pos, sqlerr.New(sqlerr.ProgramLimitExceeded, "cannot pass more than %d arguments with names", maxNamedArguments))
+		}
+		if slices.Contains(call.Names, name.Text) {
+			failSyntax(name.Pos, `argument name "%s" used more than once`, name.Text)
+		}
+		if call.Names == nil {
+			call.Names = make([]string, len(call.Args))
+		}
+		call.Names = append(call.Names, name.Text)
+	} else if call.Names != nil {
+		failSyntax(p.pos(), "positional argument cannot follow named argument")
+	}
+	call.Args = append(call.Args, p.expr())
+}
+
+func (p *parser) withinGroup(at Pos, call *Call) {
+	if call.OrderBy != nil {
+		failSyntax(at, "cannot use multiple ORDER BY clauses with WITHIN GROUP")
+	}
+	if call.Distinct {
+		failSyntax(at, "cannot use DISTINCT with WITHIN GROUP")
+	}
+	p.expect("( order by")
+	call.OrderBy, call.WithinGroup = list(p, p.orderItem), true
+	p.expect(")")
 }
 
 // specialCall reads a function whose name is a keyword, and whose arguments have a syntax of their own.
@@ -31,12 +77,12 @@ func (p *parser) specialCall() *Call {
 	if strings.HasPrefix(p.token.text, "xml") {
 		p.refusePhrases(p.token.text)
 	}
-	p.refusePhrases("exists", "grouping", "normalize", "row", "treat")
+	p.refusePhrases("normalize", "treat")
 	call := &Call{Pos: p.pos(), Name: p.next().text}
 	arguments := map[string]func(*Call){
 		"coalesce": p.plainArguments, "greatest": p.plainArguments, "least": p.plainArguments, "nullif": p.nullifArguments,
 		"extract": p.extractArguments, "overlay": p.overlayArguments, "position": p.positionArguments,
-		"substring": p.substringArguments, "trim": p.trimArguments,
+		"grouping": p.plainArguments, "substring": p.substringArguments, "trim": p.trimArguments,
 	}[call.Name]
 	if arguments == nil {
 		p.unexpected()
@@ -91,8 +137,10 @@ func (p *parser) positionArguments(call *Call) {
 
 func (p *parser) substringArguments(call *Call) {
 	call.Args = []Expr{p.expr()}
-	p.refuseAfter("SUBSTRING ... ", "similar")
 	switch at := p.pos(); {
+	case p.at("similar"):
+		p.argumentAfter(call, "similar")
+		p.argumentAfter(call, "escape")
 	case p.accept(","):
 		p.plainArguments(call)
 	case p.accept("for"):

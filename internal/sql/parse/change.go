@@ -1,13 +1,32 @@
 package parse
 
-func (p *parser) insert(at Pos) *Insert {
+// queryOrChange reads any of the statements that WITH may come before.
+func (p *parser) queryOrChange() Statement {
+	at, with := p.pos(), p.with()
+	p.refusePhrases("merge")
+	switch {
+	case p.accept("insert"):
+		return p.insert(at, with)
+	case p.accept("update"):
+		return p.update(at, with)
+	case p.accept("delete"):
+		return p.delete(at, with)
+	default:
+		return p.queryAfter(with)
+	}
+}
+
+func (p *parser) insert(at Pos, with *With) *Insert {
 	p.refuseAfter("INSERT ", "overwrite")
 	p.expect("into")
-	insert := &Insert{Pos: at, Table: p.tableName()}
+	insert := &Insert{Pos: at, With: with, Table: p.tableName()}
 	if p.accept("as") {
 		insert.Alias = p.ident()
 	}
-	p.refuseAfter("INSERT ... ", "partition", "temporary partition", "with label")
+	p.refuseAfter("INSERT ... ", "partition", "temporary partition")
+	if !p.at("with label as", "with label (") {
+		p.refuseAfter("INSERT ... ", "with label")
+	}
 	if p.at("(") && !p.at("( (") && !p.atSubquery() {
 		insert.Columns = parenthesizedList(p, p.ident)
 	}
@@ -19,7 +38,7 @@ func (p *parser) insert(at Pos) *Insert {
 	}
 	if insert.Columns != nil || insert.Overriding != "" || !p.accept("default values") {
 		query := p.query()
-		if values, ok := query.From.(*Values); ok && query.OrderBy == nil && query.Limit == nil && query.Offset == nil {
+		if values, ok := query.From.(*Values); ok && query.With == nil && query.OrderBy == nil && query.Limit == nil && query.Offset == nil {
 			insert.Values = values
 		} else {
 			insert.Query = query
@@ -66,17 +85,21 @@ func (p *parser) conflictColumn() Ident {
 	return column
 }
 
-func (p *parser) update(at Pos) *Update {
-	update := &Update{Pos: at, Table: p.changedTable(), Set: p.assignments()}
-	p.refuseAfter("UPDATE ... ", "from")
+func (p *parser) update(at Pos, with *With) *Update {
+	update := &Update{Pos: at, With: with, Table: p.changedTable(), Set: p.assignments()}
+	if p.accept("from") {
+		update.From = p.fromList()
+	}
 	update.Where, update.Returning = p.changedRows("UPDATE"), p.returning()
 	return update
 }
 
-func (p *parser) delete(at Pos) *Delete {
+func (p *parser) delete(at Pos, with *With) *Delete {
 	p.expect("from")
-	del := &Delete{Pos: at, Table: p.changedTable()}
-	p.refuseAfter("DELETE ... ", "using")
+	del := &Delete{Pos: at, With: with, Table: p.changedTable()}
+	if p.accept("using") {
+		del.Using = p.fromList()
+	}
 	del.Where, del.Returning = p.changedRows("DELETE"), p.returning()
 	return del
 }
@@ -117,11 +140,19 @@ func (p *parser) rowAssignment() []Assignment {
 	columns := parenthesizedList(p, p.assignedColumn)
 	p.expect("=")
 	at := p.pos()
-	if p.atSubquery() {
-		refuse(at, "a subquery in SET")
+	var values []Expr
+	switch source := p.expr().(type) {
+	case *Row:
+		values = source.Fields
+	case *Nested:
+		if source.Kind == ScalarQuery {
+			for i := range columns {
+				values = append(values, &RowItem{Pos: at, Query: source.Query, Column: i, Width: len(columns)})
+			}
+		}
+	default:
+		values = []Expr{source}
 	}
-	p.accept("row")
-	values := parenthesizedList(p, p.expr)
 	if len(values) != len(columns) {
 		failSyntax(at, "number of columns does not match number of values")
 	}
@@ -143,5 +174,6 @@ func (p *parser) returning() []SelectItem {
 	if !p.accept("returning") {
 		return nil
 	}
+	p.refuseAfter("RETURNING ", "with")
 	return list(p, p.selectItem)
 }

@@ -17,6 +17,8 @@ const (
 	sumLevel
 	productLevel
 	powerLevel
+	zoneLevel // AT TIME ZONE
+	collateLevel
 	signLevel
 	castLevel
 )
@@ -24,17 +26,7 @@ const (
 func (p *parser) expr() Expr { return p.exprFrom(orLevel) }
 
 // exprFrom reads an expression whose operators bind at least as tightly as lowest.
-func (p *parser) exprFrom(lowest level) Expr { return value(p.exprOrStar(lowest)) }
-
-// value refuses t.* where a single value is needed.
-func value(e Expr) Expr {
-	if star, ok := e.(*Star); ok {
-		refuse(star.Pos, "a whole row as a value")
-	}
-	return e
-}
-
-func (p *parser) exprOrStar(lowest level) Expr {
+func (p *parser) exprFrom(lowest level) Expr {
 	defer p.ascend(p.descend())
 	left := p.prefixed()
 	for {
@@ -43,7 +35,7 @@ func (p *parser) exprOrStar(lowest level) Expr {
 			return left
 		}
 		p.deepen()
-		left = p.infix(value(left), found)
+		left = p.infix(left, found)
 	}
 }
 
@@ -97,13 +89,8 @@ func (p *parser) infixLevel() level {
 	case operatorToken:
 		return operatorLevel(p.token.text)
 	case punctuationToken:
-		switch p.token.text {
-		case "::":
+		if p.token.text == "::" {
 			return castLevel
-		case "[":
-			refuse(p.pos(), "a subscript")
-		case ".":
-			refuse(p.pos(), "field selection")
 		}
 	case wordToken:
 		return p.wordLevel()
@@ -122,12 +109,24 @@ func (p *parser) wordLevel() level {
 	case "between", "in", "like", "ilike":
 		return patternLevel
 	case "not":
-		p.refusePhrases("not similar to", "not regexp", "not rlike")
-		if p.at("not between", "not in", "not like", "not ilike") {
+		p.refusePhrases("not regexp", "not rlike")
+		if p.at("not between", "not in", "not like", "not ilike", "not similar to") {
 			return patternLevel
 		}
-	case "at", "collate", "operator", "overlaps", "similar":
-		p.refusePhrases("at time zone", "at local", "collate", "operator (", "overlaps", "similar to")
+	case "similar":
+		if p.at("similar to") {
+			return patternLevel
+		}
+	case "at":
+		if p.at("at time zone", "at local") {
+			return zoneLevel
+		}
+	case "collate":
+		return collateLevel
+	case "operator":
+		if p.at("operator (") {
+			return otherLevel
+		}
 	case "div", "xor", "regexp", "rlike", "match", "match_any", "match_all", "match_phrase", "match_phrase_prefix", "match_phrase_edge", "match_regexp":
 		// These operators of Doris's are aliases unless an operand follows.
 		if next := p.peek(1); next.kind == stringToken || next.kind == paramToken || next.isNumber() || next.isName() || next.is("(") {
@@ -153,8 +152,20 @@ func (p *parser) infix(left Expr, found level) Expr {
 	case castLevel:
 		p.next()
 		return &Cast{Pos: at, Operand: left, Type: p.typeName()}
+	case zoneLevel:
+		if p.accept("at local") {
+			return &Call{Pos: at, Name: "timezone", Args: []Expr{left}}
+		}
+		p.expect("at time zone")
+		return &Call{Pos: at, Name: "timezone", Args: []Expr{p.exprFrom(collateLevel), left}}
+	case collateLevel:
+		p.next()
+		return &Collate{Pos: at, Operand: left, Name: builtinName(p.name(2))}
 	}
-	operator := p.next().text
+	operator := p.operator()
+	if p.atQuantifier() {
+		return p.quantified(at, left, operator)
+	}
 	right := p.rightOperand(found)
 	switch operator {
 	case "~~", "~~*", "!~~", "!~~*":
@@ -164,9 +175,23 @@ func (p *parser) infix(left Expr, found level) Expr {
 	}
 }
 
+// operator reads one, which may be written OPERATOR(pg_catalog.+).
+func (p *parser) operator() string {
+	if !p.accept("operator (") {
+		return p.next().text
+	}
+	p.accept("pg_catalog .")
+	operator := p.take(operatorToken).text
+	p.expect(")")
+	return operator
+}
+
+func (p *parser) atQuantifier() bool {
+	return p.token.kind == wordToken && p.at("any (", "some (", "all (")
+}
+
 // rightOperand reads what follows an operator. Comparisons do not chain: a < b < c is an error.
 func (p *parser) rightOperand(of level) Expr {
-	p.refusePhrases("any (", "some (", "all (")
 	right := p.exprFrom(of + 1)
 	if of <= patternLevel && p.infixLevel() == of {
 		p.unexpected()
@@ -193,10 +218,22 @@ func (p *parser) pattern(operand Expr) Expr {
 	not := p.accept("not")
 	switch word := p.next().text; word {
 	case "in":
-		if p.atSubquery() {
-			refuse(p.pos(), "IN with a subquery")
+		items, subquery := p.listOrSubquery()
+		if subquery == nil {
+			return &In{Pos: at, Operand: operand, List: items, Not: not}
 		}
-		return &In{Pos: at, Operand: operand, List: parenthesizedList(p, p.expr), Not: not}
+		in := &Quantified{Pos: at, Left: operand, Op: "=", Subquery: subquery}
+		if not {
+			return &Not{Pos: at, Operand: in}
+		}
+		return in
+	case "similar":
+		p.expect("to")
+		pattern := &Call{Pos: at, Name: "similar_to_escape", Args: []Expr{p.rightOperand(patternLevel)}}
+		if p.accept("escape") {
+			pattern.Args = append(pattern.Args, p.rightOperand(patternLevel))
+		}
+		return &Binary{Pos: at, Op: negatedOperator("~", not), Left: operand, Right: pattern}
 	case "between":
 		between := &Between{Pos: at, Operand: operand, Not: not, Symmetric: p.at("symmetric")}
 		p.accept("symmetric", "asymmetric")
@@ -205,10 +242,24 @@ func (p *parser) pattern(operand Expr) Expr {
 		between.High = p.rightOperand(patternLevel)
 		return between
 	default:
+		if p.atQuantifier() {
+			operator := "~~"
+			if word == "ilike" {
+				operator = "~~*"
+			}
+			return p.quantified(at, operand, negatedOperator(operator, not))
+		}
 		like := &Like{Pos: at, Operand: operand, Pattern: p.rightOperand(patternLevel), Not: not, IgnoreCase: word == "ilike"}
 		if p.accept("escape") {
 			like.Escape = p.rightOperand(patternLevel)
 		}
 		return like
 	}
+}
+
+func negatedOperator(operator string, not bool) string {
+	if not {
+		return "!" + operator
+	}
+	return operator
 }

@@ -22,6 +22,9 @@ func dump(node any) string {
 	case Name:
 		return n.String()
 	case TypeName:
+		if n.Array {
+			n.Name = "_" + n.Name
+		}
 		return n.Name + strings.TrimSuffix(fmt.Sprint(n.Modifiers), "[]")
 	}
 	var parts []string
@@ -34,7 +37,7 @@ func dump(node any) string {
 	case reflect.Struct:
 		for field, value := range v.Fields() {
 			switch {
-			case field.Name == "Pos" || value.IsZero():
+			case field.Name == "Pos" || field.Name == "Text" || value.IsZero():
 			case value.Kind() == reflect.Bool:
 				parts = append(parts, field.Name)
 			default:

@@ -32,7 +32,7 @@ func (p *parser) primary() Expr {
 		if err != nil || number < 1 || number > MaxParams {
 			fail(at, sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%s", digits))
 		}
-		return &Param{Pos: at, Number: number}
+		return p.indirection(&Param{Pos: at, Number: number})
 	case wordToken:
 		if e := p.keywordExpr(); e != nil {
 			return e
@@ -45,21 +45,6 @@ func (p *parser) primary() Expr {
 
 func (p *parser) stringLiteral() *Literal {
 	return &Literal{Pos: p.pos(), Kind: StringLiteral, Text: p.take(stringToken).text}
-}
-
-func (p *parser) parenthesized() Expr {
-	at := p.pos()
-	if p.atSubquery() {
-		refuse(at, "a subquery in an expression")
-	}
-	p.refuseAs("an array", "[")
-	p.expect("(")
-	inner := p.expr()
-	if p.at(",") {
-		refuse(at, "a row constructor")
-	}
-	p.expect(")")
-	return inner
 }
 
 // keywordExpr reads an expression that begins with a keyword, or returns nil if the word is only a name.
@@ -84,10 +69,22 @@ func (p *parser) keywordExpr() Expr {
 		p.expect(")")
 		return cast
 	case "array":
-		refuse(at, "ARRAY")
+		if p.next(); p.at("(") {
+			return p.nested(at, ArrayQuery)
+		}
+		return p.array(at)
+	case "exists":
+		if p.peek(1).is("(") {
+			p.next()
+			return p.nested(at, ExistsQuery)
+		}
+	case "row":
+		if p.peek(1).is("(") {
+			return p.afterRow(p.row())
+		}
 	case "interval":
-		if next := p.peek(1); next.kind == stringToken || next.kind == paramToken || next.isNumber() || next.is("(") {
-			refuse(at, "INTERVAL")
+		if p.atInterval() {
+			return p.interval()
 		}
 	case "collation", "operator", "try_cast":
 		p.refusePhrases("collation for", "operator (", "try_cast (")
@@ -153,7 +150,7 @@ func (p *parser) named() Expr {
 	if len(name.Parts) > 1 {
 		column.Table = name.Qualifiers()
 	}
-	return column
+	return p.indirection(column)
 }
 
 // builtinName drops the schema that every built-in function and type is in.

@@ -49,14 +49,8 @@ func (p *parser) statements() []Statement {
 func (p *parser) statement() Statement {
 	at := p.pos()
 	switch {
-	case p.at("select", "values", "table", "with", "("):
-		return p.query()
-	case p.accept("insert"):
-		return p.insert(at)
-	case p.accept("update"):
-		return p.update(at)
-	case p.accept("delete"):
-		return p.delete(at)
+	case p.at("select", "insert", "update", "delete", "values", "table", "with", "("):
+		return p.queryOrChange()
 	case p.accept("copy"):
 		return p.copy(at)
 	case p.accept("explain"):
@@ -95,15 +89,18 @@ func (p *parser) explain(at Pos) *Explain {
 	explain := &Explain{Pos: at}
 	if p.at("(") && !p.at("( (") && !p.atSubquery() {
 		explain.Options = parenthesizedList(p, p.option)
-	}
-	p.refuseAfter("EXPLAIN ", "analyze", "analyse", "verbose", "all", "analyzed", "distributed", "graph", "logical", "memo",
-		"optimized", "parsed", "physical", "plan", "rewritten", "shape", "tree")
-	p.refusePhrases("merge", "execute", "declare", "create", "refresh")
-	if p.at("insert", "update", "delete") {
-		explain.Statement = p.statement()
 	} else {
-		explain.Statement = p.query()
+		if p.at("analyze", "analyse") {
+			explain.Options = append(explain.Options, Option{Name: p.label()})
+		}
+		if p.at("verbose") {
+			explain.Options = append(explain.Options, Option{Name: p.label()})
+		}
 	}
+	p.refuseAfter("EXPLAIN ", "all", "analyzed", "distributed", "graph", "logical", "memo",
+		"optimized", "parsed", "physical", "plan", "rewritten", "shape", "tree")
+	p.refusePhrases("execute", "declare", "create", "refresh")
+	explain.Statement = p.queryOrChange()
 	return explain
 }
 

@@ -64,10 +64,6 @@ func (p *parser) elementType() TypeName {
 	return t
 }
 
-func (p *parser) atIntervalField() bool {
-	return p.at("year", "month", "day", "hour", "minute", "second")
-}
-
 func (p *parser) baseTypeName() string {
 	for _, keyword := range keywordTypes {
 		if p.accept(keyword.phrase) {
