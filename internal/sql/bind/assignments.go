@@ -45,7 +45,7 @@ func (s scope) assignments(set []parse.Assignment) (u updatedRow, err error) {
 		}
 	}
 	if position := table.Position(table.Sequence); position >= 0 && u.changes(position) {
-		u.lowers, err = lowersSequence(s.from.column(position), u.row[position])
+		u.lowers, err = s.lowersSequence(s.from.column(position), u.row[position])
 	}
 	return u, err
 }
@@ -66,17 +66,17 @@ func (s scope) assigned(node parse.Expr, column *catalog.Column) (expr.Expr, err
 	if err != nil {
 		return nil, err
 	}
-	e, err = assign(e, column, "expression")
+	e, err = s.assign(e, column, "expression")
 	return e, pointAt(node, err)
 }
 
 // assign casts e, which messages call what, to a column's type.
-func assign(e expr.Expr, column *catalog.Column, what string) (expr.Expr, error) {
+func (b *binder) assign(e expr.Expr, column *catalog.Column, what string) (expr.Expr, error) {
 	if !expr.CanCast(e.Type(), column.Type, expr.Assignment) {
 		return nil, sqlerr.New(sqlerr.DatatypeMismatch, `column "%s" is of type %s but %s is of type %s`,
-			column.Name, column.Type.Kind, what, e.Type().Kind).WithHint("Cast the expression, or rewrite it.")
+			column.Name, column.Type.Name(), what, e.Type().Name()).WithHint("Cast the expression, or rewrite it.")
 	}
-	return build.Cast(e, column.Type, expr.Assignment)
+	return b.build.Cast(e, column.Type, expr.Assignment)
 }
 
 const defaultClause = "DEFAULT expressions"
@@ -90,7 +90,7 @@ func (b *binder) bindDefault(column *catalog.Column) (expr.Expr, error) {
 	node, err := parse.ParseExpr(column.Default)
 	var e expr.Expr
 	if err == nil {
-		withoutParams := &binder{env: b.env}
+		withoutParams := &binder{env: b.env, build: b.build}
 		e, err = withoutParams.constantScope(defaultClause).scalar(node)
 	}
 	if err != nil {
@@ -98,5 +98,5 @@ func (b *binder) bindDefault(column *catalog.Column) (expr.Expr, error) {
 		unplaced.Position = 0
 		return nil, &unplaced
 	}
-	return assign(e, column, "default expression")
+	return b.assign(e, column, "default expression")
 }

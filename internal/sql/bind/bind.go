@@ -43,12 +43,13 @@ type Description struct {
 // binder binds one statement.
 type binder struct {
 	env    Env
+	build  expr.Builder
 	params parameters
 }
 
 // Describe infers the types of the parameters that are Unknown or beyond those declared, and of the result.
 func Describe(s parse.Statement, env Env, declared []types.Type) (Description, error) {
-	b := &binder{env: env, params: inferring(declared)}
+	b := &binder{env: env, build: env.builder(), params: inferring(declared)}
 	columns, err := b.describe(s)
 	if err != nil {
 		return Description{}, err
@@ -90,7 +91,7 @@ func (b *binder) describe(s parse.Statement) ([]Column, error) {
 
 // Bind readies a statement to run. The parameters are constants of the described types.
 func Bind(s parse.Statement, env Env, params []expr.Const) (Statement, error) {
-	b := &binder{env: env, params: given(params)}
+	b := &binder{env: env, build: env.builder(), params: given(params)}
 	bound, err := b.bind(s)
 	if err != nil {
 		return nil, err
@@ -164,5 +165,3 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		panic(fmt.Sprintf("bind: unhandled statement %T", s))
 	}
 }
-
-var build expr.Builder

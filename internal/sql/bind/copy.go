@@ -47,7 +47,7 @@ func (b *binder) bindCopyFrom(s *parse.Copy) (*CopyFrom, error) {
 			return nil, err
 		}
 	}
-	bound.Options, err = copyOptions(s, bound.Fields)
+	bound.Options, err = b.copyOptions(s, bound.Fields)
 	return bound, err
 }
 
@@ -60,7 +60,7 @@ func (b *binder) bindCopyTo(s *parse.Copy) (*CopyTo, error) {
 	for i, column := range query.Columns {
 		fields[i].Name = column.Name
 	}
-	options, err := copyOptions(s, fields)
+	options, err := b.copyOptions(s, fields)
 	return &CopyTo{Query: query, Options: options}, err
 }
 
@@ -86,9 +86,10 @@ func (b *binder) copySource(s *parse.Copy) (*Query, error) {
 	return query, nil
 }
 
-func copyOptions(s *parse.Copy, fields []catalog.Column) (format.Options, error) {
+func (b *binder) copyOptions(s *parse.Copy, fields []catalog.Column) (format.Options, error) {
 	// The format decides the defaults, wherever in the list it stands.
 	options := format.Defaults(slices.ContainsFunc(s.Options, func(o parse.Option) bool { return o.Name.Text == "format" && o.Value == "csv" }))
+	options.Clock = b.build.Clock
 	seen := map[string]bool{}
 	for _, option := range s.Options {
 		if seen[option.Name.Text] {

@@ -169,7 +169,7 @@ func (in *insertion) cell(values scope, node parse.Expr, column int) (e expr.Exp
 // given returns what a column takes if the statement gives it e.
 func (in *insertion) given(e expr.Expr, position int) (expr.Expr, error) {
 	column := &in.columns[position]
-	e, err := assign(e, column, "expression")
+	e, err := in.assign(e, column, "expression")
 	switch {
 	case err != nil || column.Counter == nil:
 		return e, err

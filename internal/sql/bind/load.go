@@ -56,7 +56,7 @@ func (l *loading) givesSign() bool {
 
 // storeSign turns the delete sign that a row was given, where anything but 0 and NULL deletes, into the stored form.
 func (l *loading) storeSign(row []expr.Expr) error {
-	deleted, err := build.Operator("<>", row[l.table.Position(catalog.DeleteSignID)], expr.Number("0"))
+	deleted, err := l.build.Operator("<>", row[l.table.Position(catalog.DeleteSignID)], expr.Number("0"))
 	if err == nil {
 		l.signWhere(l.table, row, deleted)
 	}

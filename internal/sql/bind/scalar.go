@@ -55,9 +55,13 @@ func blame(err error, operands ...parse.Expr) error {
 func (s scope) scalar(node parse.Expr) (expr.Expr, error) {
 	e, err := s.dispatch(node)
 	if err == nil && expr.Size(e) > maxExprNodes {
-		err = sqlerr.New(sqlerr.StatementTooComplex, "expression expands to more than %d operations", maxExprNodes)
+		err = tooManyOperations()
 	}
 	return e, pointAt(node, err)
+}
+
+func tooManyOperations() error {
+	return sqlerr.New(sqlerr.StatementTooComplex, "expression expands to more than %d operations", maxExprNodes)
 }
 
 func (s scope) scalars(nodes ...parse.Expr) ([]expr.Expr, error) {
@@ -82,15 +86,18 @@ func (s scope) dispatch(node parse.Expr) (expr.Expr, error) {
 	case *parse.Unary:
 		return s.operator(n.Op, n.Operand)
 	case *parse.Binary:
-		return s.operator(n.Op, n.Left, n.Right)
+		return s.binary(n.Op, n.Left, n.Right)
 	case *parse.Logical:
 		return s.logical(n)
 	case *parse.Not:
 		return negatedIf(true)(s.condition(n.Operand, "NOT"))
 	case *parse.Is:
+		if n.Test == parse.IsNull {
+			return s.nullTest(n)
+		}
 		return negatedIf(n.Not)(s.test(n))
 	case *parse.IsDistinct:
-		return negatedIf(n.Not)(s.pair(build.IsDistinct, n.Left, n.Right))
+		return negatedIf(n.Not)(s.binary(isDistinct, n.Left, n.Right))
 	case *parse.Like:
 		return negatedIf(n.Not)(s.like(n))
 	case *parse.In:
@@ -104,7 +111,25 @@ func (s scope) dispatch(node parse.Expr) (expr.Expr, error) {
 	case *parse.Call:
 		return s.call(n)
 	case *parse.Current:
-		return s.sessionValue(n.Name, n.Precision)
+		return s.current(n)
+	case *parse.Interval:
+		return s.interval(n)
+	case *parse.Collate:
+		return s.collate(n)
+	case *parse.Array:
+		return s.array(n, types.Type{})
+	case *parse.Subscripted:
+		return s.subscripted(n)
+	case *parse.Quantified:
+		return s.quantified(n)
+	case *parse.Row:
+		return s.row(n)
+	case *parse.Star:
+		return s.wholeRow(n)
+	case *parse.Field:
+		return s.field(n)
+	case *parse.Nested:
+		return s.nested(n)
 	case *parse.Default:
 		return nil, sqlerr.New(sqlerr.SyntaxError, "DEFAULT is not allowed in this context")
 	default:
@@ -142,9 +167,9 @@ func (s scope) typed(node parse.Expr, t types.Type, construct string) (expr.Expr
 	}
 	if !expr.CanCast(e.Type(), t, expr.Assignment) {
 		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "argument of %s must be type %s, not type %s",
-			construct, t, e.Type().Kind).At(node.Position())
+			construct, t, e.Type().Name()).At(node.Position())
 	}
-	e, err = build.Cast(e, t, expr.Assignment)
+	e, err = s.build.Cast(e, t, expr.Assignment)
 	return e, pointAt(node, err)
 }
 
@@ -153,8 +178,8 @@ func (s scope) condition(node parse.Expr, construct string) (expr.Expr, error) {
 }
 
 // textIfUnknown settles the type of an expression whose context does not.
-func textIfUnknown(e expr.Expr) (expr.Expr, error) {
-	return build.Cast(e, cmp.Or(e.Type(), types.Of(types.Text)), expr.Implicit)
+func (b *binder) textIfUnknown(e expr.Expr) (expr.Expr, error) {
+	return b.build.Cast(e, cmp.Or(e.Type(), types.Of(types.Text)), expr.Implicit)
 }
 
 func (s scope) operator(name string, operands ...parse.Expr) (expr.Expr, error) {
@@ -162,7 +187,7 @@ func (s scope) operator(name string, operands ...parse.Expr) (expr.Expr, error) 
 	if err != nil {
 		return nil, err
 	}
-	e, err := build.Operator(name, args...)
+	e, err := s.build.Operator(name, args...)
 	return e, blame(err, operands...)
 }
 
@@ -190,20 +215,14 @@ func (s scope) logical(n *parse.Logical) (expr.Expr, error) {
 	return join(operands), nil
 }
 
-var scalarTests = map[parse.Test]expr.Test{
-	parse.IsNull: expr.IsNull, parse.IsUnknown: expr.IsNull, parse.IsTrue: expr.IsTrue, parse.IsFalse: expr.IsFalse,
-}
+var truthTests = map[parse.Test]expr.Test{parse.IsUnknown: expr.IsNull, parse.IsTrue: expr.IsTrue, parse.IsFalse: expr.IsFalse}
 
-func (s scope) test(n *parse.Is) (operand expr.Expr, err error) {
-	if n.Test == parse.IsNull {
-		operand, err = s.scalar(n.Operand)
-	} else {
-		operand, err = s.condition(n.Operand, "IS "+string(n.Test))
-	}
+func (s scope) test(n *parse.Is) (expr.Expr, error) {
+	operand, err := s.condition(n.Operand, "IS "+string(n.Test))
 	if err != nil {
 		return nil, err
 	}
-	return expr.Is(operand, scalarTests[n.Test]), nil
+	return expr.Is(operand, truthTests[n.Test]), nil
 }
 
 func (s scope) like(n *parse.Like) (expr.Expr, error) {
@@ -218,6 +237,9 @@ func (s scope) like(n *parse.Like) (expr.Expr, error) {
 }
 
 func (s scope) in(n *parse.In) (expr.Expr, error) {
+	if isRow(n.Operand) {
+		return s.rowIn(n)
+	}
 	operand, err := s.scalar(n.Operand)
 	if err != nil {
 		return nil, err
@@ -226,20 +248,30 @@ func (s scope) in(n *parse.In) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return build.In(operand, items)
+	return s.build.In(operand, items)
 }
 
 func (s scope) between(n *parse.Between) (expr.Expr, error) {
-	args, err := s.scalars(n.Operand, n.Low, n.High)
-	if err != nil {
-		return nil, err
+	nodes := [...]parse.Expr{n.Operand, n.Low, n.High}
+	rows := isRow(n.Operand) && isRow(n.Low) && isRow(n.High)
+	var args [len(nodes)][]expr.Expr
+	for i, node := range nodes {
+		var err error
+		if rows {
+			args[i], err = s.fields(node)
+		} else {
+			args[i], err = s.scalars(node)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	within := func(low, high expr.Expr) (expr.Expr, error) {
-		above, err := build.Operator(">=", args[0], low)
+	within := func(low, high []expr.Expr) (expr.Expr, error) {
+		above, err := s.compareRows(">=", args[0], low)
 		if err != nil {
 			return nil, blame(err, n.Low, n.Operand)
 		}
-		below, err := build.Operator("<=", args[0], high)
+		below, err := s.compareRows("<=", args[0], high)
 		if err != nil {
 			return nil, blame(err, n.High, n.Operand)
 		}
@@ -262,7 +294,7 @@ func (s scope) unified(construct string, nodes []parse.Expr) ([]expr.Expr, error
 	if err != nil {
 		return nil, err
 	}
-	culprit, err := build.Unify(construct, exprs)
+	culprit, err := s.build.Unify(construct, exprs)
 	return exprs, pointAt(nodes[culprit], err)
 }
 
@@ -292,7 +324,7 @@ func (s scope) caseConditions(n *parse.Case) (conditions []expr.Expr, err error)
 		if operand, err = s.scalar(n.Operand); err != nil {
 			return nil, err
 		}
-		if operand, err = textIfUnknown(operand); err != nil {
+		if operand, err = s.textIfUnknown(operand); err != nil {
 			return nil, err
 		}
 	}
@@ -301,7 +333,7 @@ func (s scope) caseConditions(n *parse.Case) (conditions []expr.Expr, err error)
 		if operand == nil {
 			conditions[i], err = s.condition(when.Condition, "CASE/WHEN")
 		} else if conditions[i], err = s.scalar(when.Condition); err == nil {
-			conditions[i], err = build.Operator("=", operand, conditions[i])
+			conditions[i], err = s.build.Operator("=", operand, conditions[i])
 		}
 		if err != nil {
 			return nil, pointAt(when.Condition, err)
@@ -315,10 +347,39 @@ func (s scope) cast(n *parse.Cast) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	operand, err := s.scalar(n.Operand)
+	var operand expr.Expr
+	if array, ok := n.Operand.(*parse.Array); ok && to.Kind == types.Array {
+		operand, err = s.array(array, to)
+	} else {
+		operand, err = s.scalar(n.Operand)
+	}
 	if err != nil {
 		return nil, err
 	}
-	e, err := build.Cast(operand, to, expr.Explicit)
+	e, err := s.build.Cast(operand, to, expr.Explicit)
 	return e, blame(err, n.Operand)
+}
+
+func (s scope) interval(n *parse.Interval) (expr.Expr, error) {
+	value, err := s.scalar(n.Value)
+	if err != nil {
+		return nil, err
+	}
+	e, err := s.build.IntervalOf(value, n.First, n.Last)
+	return e, blame(err, n.Value)
+}
+
+// collate accepts the names of the one collation that there is, which compares bytes.
+func (s scope) collate(n *parse.Collate) (expr.Expr, error) {
+	e, err := s.scalar(n.Operand)
+	if err != nil {
+		return nil, err
+	}
+	switch t := e.Type(); {
+	case !t.IsText() && (t.Kind != types.Array || !t.Element().IsText()):
+		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "collations are not supported by type %s", t.Name())
+	case n.Name != "C" && n.Name != "POSIX" && n.Name != "default" && n.Name != "ucs_basic":
+		return nil, sqlerr.Unsupported(`the collation "%s"`, n.Name).WithHint(`Text is compared by its bytes, as with "C".`)
+	}
+	return e, nil
 }

@@ -40,29 +40,47 @@ func (s scope) call(n *parse.Call) (expr.Expr, error) {
 }
 
 func (s scope) function(n *parse.Call) (expr.Expr, error) {
-	if build := unifyingForms[n.Name]; build != nil && len(n.Args) > 0 {
+	if form := unifyingForms[n.Name]; form != nil && len(n.Args) > 0 {
 		args, err := s.unified(strings.ToUpper(n.Name), n.Args)
 		if err != nil {
 			return nil, err
 		}
-		return build(args), nil
+		return form(args), nil
 	}
 	if n.Name == "nullif" && len(n.Args) == 2 {
-		return s.pair(build.NullIf, n.Args[0], n.Args[1])
+		return s.pair(s.build.NullIf, n.Args[0], n.Args[1])
 	}
 	args, err := s.scalars(n.Args...)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
+	}
+	e, err := s.build.NamedFunction(n.Name, args, n.Names)
+	switch {
+	case !sqlerr.Is(err, sqlerr.UndefinedFunction):
 	case len(args) == 0 && slices.Contains(sessionFunctions, n.Name):
 		return s.sessionValue(n.Name, -1)
 	case n.Name == "pg_typeof" && len(args) == 1:
-		return textConst(args[0].Type().Kind.String()), nil
+		return textConst(args[0].Type().Name()), nil
 	case n.Name == "current_setting" && matchesSignature(args, types.Text, types.Bool):
 		return s.currentSetting(args)
-	default:
-		return build.Function(n.Name, args...)
 	}
+	return e, blame(err, n.Args...)
+}
+
+func (s scope) current(n *parse.Current) (expr.Expr, error) {
+	var args []expr.Expr
+	if n.Precision >= 0 {
+		args = append(args, intConst(n.Precision))
+	}
+	e, err := s.build.Function(n.Name, args...)
+	if sqlerr.Is(err, sqlerr.UndefinedFunction) {
+		return s.sessionValue(n.Name, n.Precision)
+	}
+	return e, err
+}
+
+func intConst(n int) expr.Expr {
+	return &expr.Const{Value: types.IntValue(int64(n)), T: types.Of(types.Int)}
 }
 
 // matchesSignature reports whether there are arguments, and they suit the first so many parameters.
@@ -107,14 +125,14 @@ func (b *binder) sessionValue(name string, precision int) (expr.Expr, error) {
 
 func (b *binder) nowAs(t types.Type) (expr.Expr, error) {
 	now := types.TimestampOf(b.env.Now.In(b.env.Settings.Location()))
-	return build.Cast(&expr.Const{Value: types.IntValue(now), T: types.Of(types.Timestamp)}, t, expr.Assignment)
+	return b.build.Cast(&expr.Const{Value: types.IntValue(now), T: types.Of(types.Timestamp)}, t, expr.Assignment)
 }
 
 // currentSetting binds current_setting(name [, missing_ok]).
 func (b *binder) currentSetting(args []expr.Expr) (expr.Expr, error) {
 	var values [2]types.Value
 	for i, arg := range args {
-		arg, err := build.Cast(arg, types.Of([]types.Kind{types.Text, types.Bool}[i]), expr.Implicit)
+		arg, err := b.build.Cast(arg, types.Of([]types.Kind{types.Text, types.Bool}[i]), expr.Implicit)
 		if err != nil {
 			return nil, err
 		}

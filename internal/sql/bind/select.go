@@ -31,6 +31,9 @@ func (b *binder) bindQuery(n *parse.Select) (*Query, error) { return b.bindSelec
 
 // bindSelect gives each output whose type is unknown the one that is wanted in its place, or else text.
 func (b *binder) bindSelect(n *parse.Select, wanted []types.Type) (*Query, error) {
+	if n.With != nil || n.Combined != nil || n.DistinctOn != nil || n.Windows != nil || n.WithTies {
+		return nil, sqlerr.Unsupported("this form of query")
+	}
 	from, err := b.bindSource(n.From)
 	if err != nil {
 		return nil, err
@@ -84,7 +87,7 @@ type selectItem struct {
 	value expr.Expr
 }
 
-func (s *selection) selectList(written []parse.SelectItem) ([]selectItem, error) {
+func (s scope) selectList(written []parse.SelectItem) ([]selectItem, error) {
 	var items []selectItem
 	for _, item := range written {
 		if star, ok := item.Expr.(*parse.Star); ok {
@@ -102,7 +105,7 @@ func (s *selection) selectList(written []parse.SelectItem) ([]selectItem, error)
 			if err != nil {
 				return nil, err
 			}
-			name, _ := outputName(item.Expr)
+			name, _ := s.outputName(item.Expr)
 			items = append(items, selectItem{item.Expr, cmp.Or(item.Alias, name), value})
 		}
 		if len(items) > maxOutputs {
@@ -116,37 +119,6 @@ func tooManyOutputs() error {
 	return sqlerr.New(sqlerr.TooManyColumns, "target lists can have at most %d entries", maxOutputs)
 }
 
-// castNames are PostgreSQL's own names of types, after which it names a cast's column.
-var castNames = map[types.Kind]string{
-	types.Bool: "bool", types.SmallInt: "int2", types.Int: "int4", types.BigInt: "int8", types.Real: "float4",
-	types.Double: "float8", types.Varchar: "varchar", types.Timestamp: "timestamp",
-}
-
-// outputName names a column that has no alias. A strong name outlasts the casts around it.
-func outputName(node parse.Expr) (name string, strong bool) {
-	switch n := node.(type) {
-	case *parse.ColumnRef:
-		return n.Column, true
-	case *parse.Call:
-		return n.Name, true
-	case *parse.Current:
-		return n.Name, true
-	case *parse.Case:
-		if name, strong := outputName(n.Else); strong {
-			return name, true
-		}
-		return "case", false
-	case *parse.Cast:
-		if name, strong := outputName(n.Operand); strong {
-			return name, true
-		}
-		t, _ := resolveType(n.Type)
-		return cmp.Or(castNames[t.Kind], t.Kind.String()), false
-	default:
-		return "?column?", false
-	}
-}
-
 // settleOutputs comes after the clauses that may decide the type of a parameter in the select list.
 func (s *selection) settleOutputs(items []selectItem, wanted []types.Type) error {
 	for i, item := range items {
@@ -154,7 +126,7 @@ func (s *selection) settleOutputs(items []selectItem, wanted []types.Type) error
 		if i < len(wanted) {
 			t = wanted[i]
 		}
-		value, err := build.Cast(item.value, cmp.Or(item.value.Type(), t), expr.Assignment)
+		value, err := s.build.Cast(item.value, cmp.Or(item.value.Type(), t), expr.Assignment)
 		if err != nil {
 			return pointAt(item.node, err)
 		}
@@ -197,7 +169,7 @@ func (s scope) key(node parse.Expr) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return textIfUnknown(e)
+	return s.textIfUnknown(e)
 }
 
 func (s *selection) orderBy(items []parse.OrderItem, distinct bool) error {

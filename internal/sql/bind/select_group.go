@@ -53,7 +53,10 @@ func (s scope) aggregate(n *parse.Call) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	call, err := build.Aggregate(expr.Aggregate{Func: expr.AggregateFunc(n.Name), Args: args, Distinct: n.Distinct})
+	if n.Over != nil || n.Filter != nil || n.OrderBy != nil || len(args) > 1 {
+		return nil, sqlerr.Unsupported("this form of aggregate")
+	}
+	call, err := s.build.Aggregate(expr.Aggregate{Func: expr.AggregateFunc(n.Name), Args: args, Distinct: n.Distinct})
 	switch {
 	case err != nil:
 		return nil, err

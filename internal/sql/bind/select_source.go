@@ -51,7 +51,7 @@ func (b *binder) bindSource(from parse.Relation) (*source, error) {
 	case *parse.Values:
 		return b.valuesSource(n)
 	default:
-		panic(fmt.Sprintf("bind: unhandled relation %T", from))
+		return nil, sqlerr.Unsupported("%s", fmt.Sprintf("%T", from))
 	}
 }
 
@@ -242,4 +242,17 @@ func (s scope) columnRef(n *parse.ColumnRef) (expr.Expr, error) {
 		return nil, sqlerr.New(sqlerr.UndefinedColumn, "column %s.%s does not exist", s.from.name, n.Column)
 	}
 	return nil, sqlerr.New(sqlerr.UndefinedColumn, `column "%s" does not exist`, n.Column)
+}
+
+func (s scope) asStar(parse.Expr) *parse.Star { return nil }
+func (s scope) wholeRow(*parse.Star) (expr.Expr, error) {
+	return nil, sqlerr.Unsupported("a whole row")
+}
+func (s scope) field(*parse.Field) (expr.Expr, error) {
+	return nil, sqlerr.Unsupported("field selection")
+}
+func (s scope) nested(*parse.Nested) (expr.Expr, error)                 { return nil, sqlerr.Unsupported("a subquery") }
+func (s scope) quantifiedSubquery(*parse.Quantified) (expr.Expr, error) { return s.nested(nil) }
+func (s scope) rowSubquery(string, parse.Expr, *parse.Nested) (expr.Expr, error) {
+	return s.nested(nil)
 }

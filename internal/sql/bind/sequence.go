@@ -74,8 +74,8 @@ func advancesByItself(column *catalog.Column) bool {
 }
 
 // lowersSequence holds where a sequence would fall. NULL ranks lowest.
-func lowersSequence(before, after expr.Expr) (expr.Expr, error) {
-	falls, err := build.Operator("<", after, before)
+func (b *binder) lowersSequence(before, after expr.Expr) (expr.Expr, error) {
+	falls, err := b.build.Operator("<", after, before)
 	if err != nil {
 		return nil, err
 	}

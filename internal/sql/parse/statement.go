@@ -114,8 +114,11 @@ func (p *parser) set(at Pos) *Set {
 		name := Ident{Pos: p.pos()}
 		switch {
 		case p.accept("time zone"):
-			p.refusePhrases("interval")
-			name.Text = "timezone"
+			if name.Text = "timezone"; p.accept("interval") {
+				offset := p.stringLiteral()
+				p.accept("hour to minute")
+				return &Set{Pos: at, Name: name, Values: []string{"INTERVAL " + QuoteString(offset.Text)}}
+			}
 			if p.accept("local") {
 				return &Set{Pos: at, Name: name}
 			}

@@ -1,0 +1,49 @@
+package bind
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/types"
+)
+
+// session answers the functions that ask about the connection.
+type session struct{ env Env }
+
+func (env Env) builder() expr.Builder {
+	return expr.Builder{Clock: types.Clock{Zone: env.Settings.Location(), Now: env.Now}, Session: &session{env}}
+}
+
+func (s *session) User() string { return s.env.Settings.User() }
+
+func (s *session) Database() string { return s.env.Settings.Database() }
+
+func (s *session) Schemas() (existing []string) {
+	database := s.env.Catalog.Database(s.Database())
+	for _, name := range s.env.Settings.SearchPath() {
+		if database != nil && s.env.Catalog.Schema(database.ID, name) != nil {
+			existing = append(existing, name)
+		}
+	}
+	return existing
+}
+
+func (s *session) Setting(name string) (string, error) {
+	setting, err := s.env.Settings.Show(name)
+	return setting.Value, err
+}
+
+func (s *session) Now() time.Time {
+	if s.env.Host == nil {
+		return s.env.Now
+	}
+	return s.env.Host.Now()
+}
+
+func (s *session) Random() uint64 {
+	if s.env.Host == nil {
+		return rand.Uint64()
+	}
+	return s.env.Host.Random()
+}
