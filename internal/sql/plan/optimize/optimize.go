@@ -1,8 +1,25 @@
 // Package optimize turns what a query means into a plan that runs it quickly.
+//
+// Its passes each take a logical tree and return one:
+//
+//	expand       subqueries become joins; CTEs, set operations and grouping sets become simpler nodes
+//	decorrelate  no join's right side reads its left any more
+//	pushFilters  conditions move towards the scans
+//	pushLimits   what a limit would discard is not computed
+//	prune        nor is what nobody reads
+//	orderJoins   by cost
+//
+// Lowering then numbers the columns, picks each join's build side, and places run-time filters.
+//
+// A plan may leave out work that would have failed. It may test a condition on
+// rows that a join would have dropped, but never evaluates an untaken branch.
 package optimize
 
 import (
+	"fmt"
+
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/sql/plan/logical"
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -17,7 +34,99 @@ type Options struct {
 	Literal bool
 }
 
+const (
+	// maxWork is about a second. Correlated CTEs and subqueries that are copied into each other could take for ever.
+	maxWork = 32 << 20
+	// nodeWork is what a node costs, beside its columns and expressions.
+	nodeWork = 16
+	// maxHeight bounds the recursion of every pass, and of the executor.
+	maxHeight = 5000
+)
+
+// ID names a column.
+type ID = logical.ID
+
+type optimizer struct {
+	Options
+	columns *logical.Columns
+	work    int
+
+	known map[logical.Node]*facts
+	// workColumns has a column that stands for each work table, so that reading one counts as a correlation.
+	workColumns map[*logical.WorkTable]ID
+	// ours has the CTEs that expand has been through. Passes replace their nodes in place.
+	ours map[*logical.CTE]bool
+
+	estimates map[logical.Node]float64
+	origins   map[ID]func() origin
+}
+
+// refusal unwinds the passes.
+type refusal struct{ err error }
+
 // Plan returns a plan that yields the relation's columns. It adds to columns, and leaves the relation as it is.
-func Plan(r logical.Relation, columns *logical.Columns, options Options) (plan.Node, error) {
-	return nil, sqlerr.Unsupported("planning")
+func Plan(r logical.Relation, columns *logical.Columns, options Options) (root plan.Node, err error) {
+	defer func() {
+		switch caught := recover().(type) {
+		case nil:
+		case refusal:
+			err = caught.err
+		default:
+			panic(caught)
+		}
+	}()
+	o := &optimizer{
+		Options: options, columns: columns,
+		known: map[logical.Node]*facts{}, workColumns: map[*logical.WorkTable]ID{}, ours: map[*logical.CTE]bool{},
+		estimates: map[logical.Node]float64{}, origins: map[ID]func() origin{},
+	}
+	r = o.prune(o.expand(r))
+	if o.hasJoins(r.Node) {
+		// The left side of a correlated join is best made small before it is shared.
+		r.Node = o.rewrite(r.Node, o.pushFilters, o.pushLimits)
+		r.Node = o.everywhere(r.Node, o.decorrelate)
+	}
+	r.Node = o.rewrite(r.Node, o.pushFilters, o.pushLimits)
+	r = o.prune(r)
+	r.Node = o.rewrite(r.Node, o.orderJoins)
+	return newLowering(o).relation(r), nil
+}
+
+func (o *optimizer) hasJoins(node logical.Node) bool { return o.facts(node).joins }
+
+// rewrite runs passes that a query can do without.
+func (o *optimizer) rewrite(root logical.Node, passes ...func(logical.Node) logical.Node) logical.Node {
+	if !o.Literal {
+		for _, pass := range passes {
+			root = o.everywhere(root, pass)
+		}
+	}
+	return root
+}
+
+// everywhere runs a pass over the CTEs that root reads, and then over root.
+func (o *optimizer) everywhere(root logical.Node, pass func(logical.Node) logical.Node) logical.Node {
+	for _, cte := range o.sharedBy(root) {
+		cte.Node = pass(cte.Node)
+	}
+	return pass(root)
+}
+
+func (o *optimizer) spend(work int) {
+	if o.work += work; o.work > maxWork {
+		tooComplex()
+	}
+}
+
+func tooComplex() {
+	panic(refusal{sqlerr.New(sqlerr.StatementTooComplex, "statement is too complex to plan").
+		WithHint("Keep some of its parts in temporary tables.")})
+}
+
+// must is for expressions that the optimizer makes of types that it knows.
+func must(e expr.Expr, err error) expr.Expr {
+	if err != nil {
+		panic(fmt.Sprintf("optimize: %v", err))
+	}
+	return e
 }

@@ -1,0 +1,217 @@
+package optimize
+
+import (
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/sql/plan/logical"
+)
+
+// maxLeaves is the most inputs that are ordered together. A longer chain of joins is ordered in pieces.
+const maxLeaves = 256
+
+// leafSet is some leaves of a graph, by their positions.
+type leafSet [maxLeaves / 64]uint64
+
+func leafAt(position int) (s leafSet) {
+	s[position/64] = 1 << (position % 64)
+	return s
+}
+
+func (s leafSet) or(t leafSet) leafSet {
+	return leafSet{s[0] | t[0], s[1] | t[1], s[2] | t[2], s[3] | t[3]}
+}
+
+func (s leafSet) meets(t leafSet) bool { return s[0]&t[0]|s[1]&t[1]|s[2]&t[2]|s[3]&t[3] != 0 }
+
+func (s leafSet) within(t leafSet) bool { return s.or(t) == t }
+
+// graph is a tree of joins, taken apart so that it can be put together in another order.
+type graph struct {
+	*optimizer
+	leaves []*leaf
+	// classes has the columns that inner joins make equal, and tests their other conjuncts.
+	classes [][]member
+	tests   []test
+	// computes go on top again, the last outermost.
+	computes []*logical.Compute
+	owners   map[ID]int
+}
+
+// leaf is an input of the joins. Unless its kind is Inner, it is the right side of such a join, and can
+// only be joined by itself, with its condition, to something that has all the leaves that it needs.
+type leaf struct {
+	node      logical.Node
+	kind      logical.JoinKind
+	conjuncts []expr.Expr
+	needs     leafSet
+	link      link
+}
+
+type member struct {
+	column ID
+	leaf   leafSet
+	origin origin
+}
+
+// test is a conjunct. If it is an equality that a hash join could use, it has sides.
+type test struct {
+	expr   expr.Expr
+	leaves leafSet
+	share  float64
+	sides  [2]leafSet
+	pair   keyPair
+}
+
+// isMovable reports whether a join may change places with others. One with no condition
+// may be a gate, and one that can fail must see no further rows.
+func isMovable(n *logical.Join) bool {
+	if expr.IsVolatile(n.Condition) {
+		return false
+	}
+	sided := n.Kind == logical.Left || n.Kind == logical.Semi || n.Kind == logical.Anti
+	return n.Kind == logical.Inner || sided && !expr.IsTrueConst(n.Condition) && !expr.CanFail(n.Condition)
+}
+
+// gather adds a node's leaves, at most so many, and returns the conjuncts of its inner joins and the given ones.
+func (g *graph) gather(node logical.Node, room int, above []expr.Expr) (conjuncts []expr.Expr) {
+	switch n := node.(type) {
+	case *logical.Join:
+		if room < 2 || !isMovable(n) {
+			break
+		}
+		first, own := len(g.leaves), conjunctsOf(n.Condition)
+		if n.Kind == logical.Inner {
+			conjuncts = g.gather(n.Left, room-1, slices.Concat(own, above))
+			return g.gather(n.Right, room-(len(g.leaves)-first), conjuncts)
+		}
+		// They go down together to be restated, and keep their places.
+		conjuncts = g.gather(n.Left, room-1, slices.Concat(above, own))
+		rest := len(conjuncts) - len(own)
+		g.addSided(n, conjuncts[rest:], first)
+		return conjuncts[:rest:rest]
+	case *logical.Filter:
+		if g.isJoined(n.Input) && !expr.IsVolatile(n.Condition) {
+			return g.gather(n.Input, room, slices.Concat(conjunctsOf(n.Condition), above))
+		}
+	case *logical.Compute:
+		if restated, ok := g.postponed(n, above); ok {
+			conjuncts = g.gather(n.Input, room, restated)
+			g.computes = append(g.computes, n)
+			return conjuncts
+		}
+	}
+	g.add(&leaf{node: mapInputs(node, g.orderJoins)})
+	return above
+}
+
+// isJoined reports whether a node is a movable join, beneath any filters and computes.
+func (g *graph) isJoined(node logical.Node) bool {
+	switch n := node.(type) {
+	case *logical.Join:
+		return isMovable(n)
+	case *logical.Filter, *logical.Compute:
+		return g.isJoined(inputs(n)[0])
+	default:
+		return false
+	}
+}
+
+// postponed restates conjuncts for a Compute to go above the joins: if it is in their way, or might fail on a row that they drop.
+func (g *graph) postponed(n *logical.Compute, conjuncts []expr.Expr) ([]expr.Expr, bool) {
+	if slices.ContainsFunc(n.Exprs, expr.IsVolatile) || !g.isJoined(n.Input) && !canFail(n) {
+		return nil, false
+	}
+	g.spend(len(conjuncts))
+	restated := make([]expr.Expr, len(conjuncts))
+	for i, e := range conjuncts {
+		var ok bool
+		if restated[i], ok = inlined(e, n); !ok {
+			return nil, false
+		}
+	}
+	return restated, true
+}
+
+func (g *graph) add(l *leaf) {
+	g.rows(l.node)
+	for _, column := range g.outputs(l.node) {
+		g.owners[column] = len(g.leaves)
+	}
+	g.leaves = append(g.leaves, l)
+}
+
+// addSided adds the right side of a join whose left side's leaves begin at first.
+func (g *graph) addSided(n *logical.Join, conjuncts []expr.Expr, first int) {
+	l := &leaf{node: g.orderJoins(n.Right), kind: n.Kind, conjuncts: conjuncts, needs: g.leavesOf(conjuncts...)}
+	if l.needs == (leafSet{}) {
+		l.needs = leafAt(first)
+	}
+	g.add(l)
+	l.link = g.linkOf(conjuncts, g.outputs(l.node))
+}
+
+// leavesOf returns those, of the leaves so far, that the expressions read.
+func (g *graph) leavesOf(exprs ...expr.Expr) (leaves leafSet) {
+	for _, column := range columnsOf(exprs...) {
+		if position, ok := g.owners[column]; ok {
+			leaves = leaves.or(leafAt(position))
+		}
+	}
+	return leaves
+}
+
+// connect sorts the conjuncts into classes and tests. Those that read one leaf or none go to a leaf.
+func (g *graph) connect(conjuncts []expr.Expr) {
+	for _, e := range conjuncts {
+		t := test{expr: e, leaves: g.leavesOf(e), share: g.selectivity([]expr.Expr{e})}
+		if t.leaves == (leafSet{}) {
+			t.leaves = leafAt(0)
+		}
+		if i := slices.IndexFunc(g.leaves, func(l *leaf) bool {
+			return l.kind == logical.Inner && columnsOf(e).within(g.outputs(l.node))
+		}); i >= 0 {
+			g.leaves[i].node = filtered(g.leaves[i].node, e)
+			continue
+		}
+		if pair, ok := expr.AsComparison(e); ok && pair.Operator == "=" {
+			if g.addToClass(pair) {
+				continue
+			}
+			t.sides, t.pair = [2]leafSet{g.leavesOf(pair.Left), g.leavesOf(pair.Right)}, keyPair{g.originOf(pair.Left), g.originOf(pair.Right)}
+		}
+		g.tests = append(g.tests, t)
+	}
+}
+
+// addToClass takes an equality of two columns of one type, unless a class would then have two of one leaf.
+func (g *graph) addToClass(pair expr.Comparison) bool {
+	var merged []member
+	var places []int
+	for _, operand := range []expr.Expr{pair.Left, pair.Right} {
+		column, ok := operand.(*expr.Column)
+		if !ok || pair.NullsEqual || column.T != pair.Left.Type() || g.leaves[g.owners[column.Index]].kind != logical.Inner {
+			return false
+		}
+		i := slices.IndexFunc(g.classes, func(class []member) bool {
+			return slices.ContainsFunc(class, func(m member) bool { return m.column == column.Index })
+		})
+		class := []member{{column.Index, g.leavesOf(column), g.originOf(column)}}
+		if i >= 0 && slices.Contains(places, i) {
+			return true
+		} else if i >= 0 {
+			class, places = g.classes[i], append(places, i)
+		}
+		if slices.ContainsFunc(class, func(m member) bool {
+			return slices.ContainsFunc(merged, func(other member) bool { return other.leaf == m.leaf })
+		}) {
+			return false
+		}
+		merged = append(merged, class...)
+	}
+	for _, i := range places {
+		g.classes[i] = nil
+	}
+	g.classes = append(slices.DeleteFunc(g.classes, func(class []member) bool { return class == nil }), merged)
+	return true
+}

@@ -1,0 +1,143 @@
+package optimize
+
+import (
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/sql/plan/logical"
+	"github.com/troupe-db/troupe/internal/vector"
+)
+
+func (o *optimizer) pushFilters(node logical.Node) logical.Node { return o.push(node, nil, nil) }
+
+// push returns a node under a filter of the conjuncts, each as far down as it may go. They keep their
+// order where they end up together. Something above drops every row that is NULL in a column of required.
+func (o *optimizer) push(node logical.Node, conjuncts []expr.Expr, required set) logical.Node {
+	o.spend(len(conjuncts))
+	switch n := node.(type) {
+	case *logical.Filter:
+		// One that reads outer columns stays where decorrelate can lift it.
+		own, staying := o.movable(factored(conjunctsOf(n.Condition)), o.outputs(n))
+		if len(staying) > 0 {
+			later, sooner := divide(conjuncts, expr.CanFail)
+			return o.filtered(o.push(n.Input, append(own, sooner...), required), append(staying, later...))
+		}
+		return o.push(n.Input, append(own, conjuncts...), required)
+	case *logical.Join:
+		return o.pushIntoJoin(n, conjuncts, required)
+	case *logical.Sort:
+		return over(n, o.push(n.Input, conjuncts, required))
+	case *logical.Compute:
+		return o.pushThrough(n, conjuncts, required, func(e expr.Expr) (expr.Expr, bool) { return inlined(e, n) })
+	case *logical.Expand:
+		return o.pushThrough(n, conjuncts, required, func(e expr.Expr) (expr.Expr, bool) { return e, columnsOf(e).within(o.outputs(n.Input)) })
+	case *logical.Window:
+		return o.pushThrough(n, conjuncts, nil, o.testingOnly(n.Partition))
+	case *logical.Aggregate:
+		return o.pushThrough(n, conjuncts, nil, o.testingOnly(n.Keys))
+	case *logical.SetOp:
+		n = copyOf(n)
+		n.Inputs = slices.Clone(n.Inputs)
+		for i, input := range n.Inputs {
+			n.Inputs[i].Node = o.push(input.Node, expr.MapAll(conjuncts, pairing(n.Columns, input.Columns).expr), nil)
+		}
+		return n
+	default:
+		return o.filtered(mapInputs(node, o.pushFilters), conjuncts)
+	}
+}
+
+// movable parts the conjuncts that read only some columns, and the same each time, from the others.
+func (o *optimizer) movable(conjuncts []expr.Expr, columns set) (moving, staying []expr.Expr) {
+	return divide(conjuncts, func(e expr.Expr) bool { return !expr.IsVolatile(e) && columnsOf(e).within(columns) })
+}
+
+// pushThrough moves the conjuncts that restate can put in terms of a node's input.
+// One that can fail overtakes no other, which may be its guard.
+func (o *optimizer) pushThrough(node logical.Node, conjuncts []expr.Expr, required set, restate func(expr.Expr) (expr.Expr, bool)) logical.Node {
+	input := inputs(node)[0]
+	var moving, staying []expr.Expr
+	for _, e := range conjuncts {
+		restated, ok := restate(e)
+		if ok && columnsOf(restated).within(o.outputs(input)) && (len(staying) == 0 || !expr.CanFail(restated)) {
+			moving = append(moving, conjunctsOf(restated)...)
+		} else {
+			staying = append(staying, e)
+		}
+	}
+	return o.filtered(over(node, o.push(input, moving, required)), staying)
+}
+
+// testingOnly accepts the tests that keep or drop each group of some keys whole.
+func (o *optimizer) testingOnly(keys []ID) func(expr.Expr) (expr.Expr, bool) {
+	return func(e expr.Expr) (expr.Expr, bool) {
+		_, compares := expr.AsCondition(e)
+		// With no keys there is a group even if no row passes.
+		return e, len(keys) > 0 && !slices.ContainsFunc(columnsOf(e), func(column ID) bool {
+			return !slices.Contains(keys, column) || !compares && !equalMeansIdentical(o.columns.Type(column))
+		})
+	}
+}
+
+// filtered is the function of that name, but it runs nothing if no row can pass.
+func (o *optimizer) filtered(node logical.Node, conjuncts []expr.Expr) logical.Node {
+	if slices.ContainsFunc(conjuncts, isNeverTrue) {
+		columns := o.outputs(node)
+		return &logical.Values{Rows: vector.NewBatch(o.typesOf(columns)), Columns: columns}
+	}
+	return filtered(node, withoutRepeats(conjuncts)...)
+}
+
+func isNeverTrue(e expr.Expr) bool {
+	_, constant := e.(*expr.Const)
+	return constant && !expr.IsTrueConst(e)
+}
+
+func requiredBy(conjuncts []expr.Expr) set { return setOf(expr.NullRejecting(expr.And(conjuncts))...) }
+
+func (o *optimizer) pushIntoJoin(n *logical.Join, conjuncts []expr.Expr, required set) logical.Node {
+	required = required.intersection(o.outputs(n)).union(requiredBy(conjuncts))
+	n = o.simplified(n, required)
+	own := factored(conjunctsOf(n.Condition))
+	if n.Kind == logical.Inner {
+		own, conjuncts = append(own, conjuncts...), nil
+	}
+	var toLeft, toRight []expr.Expr
+	var leftRequired, rightRequired set
+	left, right := o.outputs(n.Left), o.outputs(n.Right)
+	if n.Kind != logical.Full {
+		toLeft, conjuncts = o.movable(conjuncts, left)
+		toLeft = append(toLeft, implied(conjuncts, left)...)
+		leftRequired, rightRequired = required, requiredBy(own)
+		if n.Kind == logical.Inner || n.Kind == logical.Semi {
+			var more []expr.Expr
+			more, own = o.movable(own, left)
+			toLeft, leftRequired = slices.Concat(more, toLeft, implied(own, left)), required.union(rightRequired)
+		}
+		if n.Kind == logical.Inner {
+			rightRequired = leftRequired
+		}
+		toRight, own = o.movable(own, right)
+		toRight = append(toRight, implied(own, right)...)
+	}
+	n.Left, n.Right, n.Condition = o.push(n.Left, toLeft, leftRequired), o.push(n.Right, toRight, rightRequired), expr.And(withoutRepeats(own))
+	return o.filtered(n, conjuncts)
+}
+
+// simplified returns a copy of a join that adds no row which would be dropped for its NULLs.
+func (o *optimizer) simplified(n *logical.Join, required set) *logical.Join {
+	n = copyOf(n)
+	if n.Kind == logical.Single && o.matchesOnce(n) {
+		n.Kind = logical.Left
+	}
+	if n.Kind == logical.Full && required.meets(o.outputs(n.Right)) {
+		n.Left, n.Right = n.Right, n.Left
+	}
+	if n.Kind == logical.Full && required.meets(o.outputs(n.Left)) {
+		n.Kind = logical.Left
+	}
+	if n.Kind == logical.Left && n.Guard == nil && required.meets(o.outputs(n.Right)) {
+		n.Kind = logical.Inner
+	}
+	return n
+}
