@@ -72,7 +72,7 @@ func (c *console) run(sql string) ([]string, error) {
 		}
 		return []string{fmt.Sprintf("fields %v make %v", fields, row), fmt.Sprintf("%+v", bound.Options)}, nil
 	case *CopyTo:
-		return append(plan.Explain(bound.Query.Plan), fmt.Sprint(bound.Query.Columns), fmt.Sprintf("%+v", bound.Options)), nil
+		return append(plan.Explain(bound.Query.Plan, plan.ExplainOptions{}), fmt.Sprint(bound.Query.Columns), fmt.Sprintf("%+v", bound.Options)), nil
 	default:
 		return listingLines(bound.(*Query)), nil
 	}

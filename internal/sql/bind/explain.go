@@ -23,7 +23,7 @@ func (b *binder) bindExplain(s *parse.Explain) (*Query, error) {
 	l := newListing(explainColumn)
 	switch bound := bound.(type) {
 	case *Query:
-		for _, line := range plan.Explain(plan.Optimize(bound.Plan)) {
+		for _, line := range plan.Explain(plan.Optimize(bound.Plan), plan.ExplainOptions{}) {
 			l.add(line)
 		}
 	case *Insert:
@@ -44,7 +44,7 @@ func (b *binder) bindExplain(s *parse.Explain) (*Query, error) {
 
 func explainInput(l listing, input plan.Node) {
 	indent := "  ->  "
-	for _, line := range plan.Explain(plan.Optimize(input)) {
+	for _, line := range plan.Explain(plan.Optimize(input), plan.ExplainOptions{}) {
 		l.add(indent + line)
 		indent = "      "
 	}

@@ -73,7 +73,7 @@ func TestOptimizingChangesNoResult(t *testing.T) {
 		}
 		got, err := run(t, optimized, data, 2, r)
 		if err != nil {
-			t.Fatalf("%v, only after\n%q\nbecame\n%q", err, plan.Explain(n), plan.Explain(optimized))
+			t.Fatalf("%v, only after\n%q\nbecame\n%q", err, plan.Explain(n, plan.ExplainOptions{}), plan.Explain(optimized, plan.ExplainOptions{}))
 		}
 		checkBag(t, n.Types(), got, want)
 		compared += min(len(want), 1)

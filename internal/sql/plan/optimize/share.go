@@ -1,6 +1,9 @@
 package optimize
 
-import "github.com/troupe-db/troupe/internal/sql/plan/logical"
+import (
+	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/sql/plan/logical"
+)
 
 // countUses counts the scans of each CTE beneath a node that is not yet expanded.
 func (x *expander) countUses(node logical.Node) {
