@@ -52,16 +52,15 @@ const Padding = 16
 // Page is a parsed page. Unless it is parsed again it never changes, and whatever is asked of its rows is safe.
 type Page struct {
 	form form
-	// values holds integers, the bits of floats, the lengths of plain text, or codes.
+	// values holds integers, the bits of floats, or codes.
 	values, nulls, high, scales stream
 
 	text []byte
-	// starts has the offset in text of every frameRows-th row.
-	starts []uint32
-	dict   *vector.Vector
-	// dictOffsets are dict's. entries serves only to parse it.
-	dictOffsets []uint32
-	entries     *Page
+	// offsets divide text into rows, or into the entries of dict. They are worked out once, as adding up
+	// lengths would be most of the cost of each scan that wants a few rows. lengths serves only for that.
+	offsets []uint32
+	lengths stream
+	dict    *vector.Vector
 
 	dataBytes int
 }
@@ -73,7 +72,7 @@ var Nulls = &Page{}
 func Parse(data []byte, t types.Type, rows int) (*Page, error) {
 	p := new(Page)
 	parsed, err := p.Reparse(data, t, rows)
-	p.entries = nil
+	p.lengths = stream{}
 	return parsed, err
 }
 
@@ -81,7 +80,7 @@ func Parse(data []byte, t types.Type, rows int) (*Page, error) {
 func (p *Page) Reparse(data []byte, t types.Type, rows int) (*Page, error) {
 	f := ReadFields(data)
 	header := f.Byte()
-	p.form, p.dataBytes, p.text, p.starts, p.dict = form(header&formBits), cap(data), nil, p.starts[:0], nil
+	p.form, p.dataBytes, p.text, p.offsets, p.dict = form(header&formBits), cap(data), nil, p.offsets[:0], nil
 	for _, s := range p.streams() {
 		s.clear()
 	}
@@ -125,18 +124,23 @@ func fits(header byte, t types.Type) bool {
 	}
 }
 
-func (p *Page) parseStrings(f *Fields, rows int) {
-	p.values.parse(f, rows, runLength)
-	if !f.Require(f.fault == nil && p.values.isBelow(len(f.rest)+1), "text runs past the end") {
+func (p *Page) parseStrings(f *Fields, count int) {
+	p.lengths.parse(f, count, runLength)
+	if !f.Require(f.fault == nil && p.lengths.isBelow(len(f.rest)+1), "text runs past the end") {
 		return
 	}
 	var buffer [frameRows]int64
 	var size int64
-	for from := 0; from < rows; from += frameRows {
-		p.starts = append(p.starts, uint32(size))
-		lengths := buffer[:min(frameRows, rows-from)]
-		p.values.decode(lengths, from)
-		size += kernel.Sum(lengths).Int64()
+	p.offsets = resized(p.offsets, count+1)
+	p.offsets[0] = 0
+	for from := 0; from < count; from += frameRows {
+		lengths := buffer[:min(frameRows, count-from)]
+		p.lengths.decode(lengths, from)
+		ends := p.offsets[from+1:][:len(lengths)]
+		for i, length := range lengths {
+			size += length
+			ends[i] = uint32(size)
+		}
 	}
 	text := f.Bytes(int(size))
 	p.text = text[:len(text):len(text)]
@@ -146,25 +150,19 @@ func (p *Page) parseCodedText(f *Fields, t types.Type, rows int) {
 	count := f.Count(rows)
 	p.values.parse(f, rows, runLength)
 	f.Require(f.fault == nil && p.values.isBelow(count), "a code has no entry")
-	if p.entries == nil {
-		p.entries = &Page{form: plainText}
-	}
-	entries := p.entries
-	entries.starts = entries.starts[:0]
-	if entries.parseStrings(f, count); f.fault == nil {
-		p.dictOffsets = entries.decodeOffsets(p.dictOffsets, 0, count)
-		p.dict = &vector.Vector{Type: t, Offsets: p.dictOffsets, Bytes: entries.text}
+	if p.parseStrings(f, count); f.fault == nil {
+		p.dict, p.text = &vector.Vector{Type: t, Offsets: p.offsets, Bytes: p.text}, nil
 	}
 }
 
 // SizeBytes returns the memory that p holds on to.
 func (p *Page) SizeBytes() int64 {
-	size := int(unsafe.Sizeof(*p)) + p.dataBytes + 4*cap(p.starts)
+	size := int(unsafe.Sizeof(*p)) + p.dataBytes + 4*cap(p.offsets)
 	for _, s := range p.streams() {
 		size += s.sizeBytes()
 	}
 	if p.dict != nil {
-		size += int(unsafe.Sizeof(*p.dict)) + 4*cap(p.dict.Offsets)
+		size += int(unsafe.Sizeof(*p.dict))
 	}
 	return int64(size)
 }
@@ -179,7 +177,7 @@ func (p *Page) Decode(v *vector.Vector, from, n int, rows []int32) {
 	case allNull:
 		decodeAllNull(v, n)
 	case plainText:
-		v.Offsets = p.decodeOffsets(v.Offsets, from, n)
+		v.Offsets = append(v.Offsets, p.offsets[from:from+n+1]...)
 	case doubles, singles:
 		v.Floats = resized(v.Floats, n)
 		bits := asInts(v.Floats)
@@ -238,23 +236,4 @@ func (s *stream) decodeBytes(dst []byte, from int) {
 		}
 		dst, from = dst[len(values):], from+len(values)
 	}
-}
-
-func (p *Page) decodeOffsets(offsets []uint32, from, n int) []uint32 {
-	var buffer [frameRows]int64
-	before := buffer[:from%frameRows]
-	p.values.decode(before, from-len(before))
-	offset := p.starts[from/frameRows] + uint32(kernel.Sum(before).Low)
-	offsets = resized(offsets, n+1)
-	offsets[0] = offset
-	for done := 0; done < n; done += frameRows {
-		lengths := buffer[:min(frameRows, n-done)]
-		p.values.decode(lengths, from+done)
-		ends := offsets[done+1:][:len(lengths)]
-		for i, length := range lengths {
-			offset += uint32(length)
-			ends[i] = offset
-		}
-	}
-	return offsets
 }

@@ -208,12 +208,10 @@ func (s *stream) gather(dst []int64, from int, rows []int32) {
 	// One value read by itself costs about as much as this many unpacked together.
 	const sparseness = 24
 	switch {
-	case rows != nil && s.scheme == dictionary && len(rows) < len(dst)/sparseness:
-		clear(dst)
-		var code [1]int64
+	case rows != nil && s.scheme == dictionary && len(s.inner.frames) > 0 && len(rows) < len(dst)/sparseness:
+		s.inner.gather(dst, from, rows)
 		for _, row := range rows {
-			s.inner.decode(code[:], from+int(row))
-			dst[row] = s.entries[code[0]]
+			dst[row] = s.entries[dst[row]]
 		}
 	case rows != nil && len(s.frames) > 0 && len(rows) < len(dst)/sparseness:
 		clear(dst)
