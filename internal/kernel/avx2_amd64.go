@@ -7,6 +7,11 @@ package kernel
 //go:noescape
 func matchRangeAVX2(mask *uint64, values *int64, words int, low int64, span int64)
 
+// matchBitmapAVX2 clears the bit of each value for which value-low is not below span, or is not in the bitmap.
+//
+//go:noescape
+func matchBitmapAVX2(mask *uint64, values *int64, words int, bitmap *uint64, low int64, span int64)
+
 // matchPackedAVX2 clears the bit of each packed value for which value-low > span, in 32-bit lanes.
 //
 //go:noescape

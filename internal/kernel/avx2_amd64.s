@@ -119,6 +119,225 @@ loop:
 	VZEROUPPER
 	RET
 
+// func matchBitmapAVX2(mask *uint64, values *int64, words int, bitmap *uint64, low int64, span int64)
+// Requires: AVX, AVX2
+TEXT ·matchBitmapAVX2(SB), NOSPLIT, $0-48
+	MOVQ         mask+0(FP), AX
+	MOVQ         values+8(FP), CX
+	MOVQ         bitmap+24(FP), DX
+	MOVQ         low+32(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         span+40(FP), BX
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x8000000000000000, BX
+	VMOVQ        BX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x000000000000003f, BX
+	VMOVQ        BX, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         words+16(FP), BX
+
+loop:
+	VMOVDQU    (CX), Y4
+	VPXOR      Y7, Y7, Y7
+	VPSUBQ     Y0, Y4, Y4
+	VPXOR      Y2, Y4, Y5
+	VPCMPGTQ   Y5, Y1, Y5
+	VPSRLQ     $0x06, Y4, Y6
+	VPGATHERQQ Y5, (DX)(Y6*8), Y7
+	VPANDN     Y3, Y4, Y6
+	VPSLLVQ    Y6, Y7, Y7
+	VMOVMSKPD  Y7, SI
+	VMOVDQU    32(CX), Y4
+	VPXOR      Y7, Y7, Y7
+	VPSUBQ     Y0, Y4, Y4
+	VPXOR      Y2, Y4, Y5
+	VPCMPGTQ   Y5, Y1, Y5
+	VPSRLQ     $0x06, Y4, Y6
+	VPGATHERQQ Y5, (DX)(Y6*8), Y7
+	VPANDN     Y3, Y4, Y6
+	VPSLLVQ    Y6, Y7, Y7
+	VMOVMSKPD  Y7, DI
+	SHLQ       $0x04, DI
+	ORQ        DI, SI
+	VMOVDQU    64(CX), Y4
+	VPXOR      Y7, Y7, Y7
+	VPSUBQ     Y0, Y4, Y4
+	VPXOR      Y2, Y4, Y5
+	VPCMPGTQ   Y5, Y1, Y5
+	VPSRLQ     $0x06, Y4, Y6
+	VPGATHERQQ Y5, (DX)(Y6*8), Y7
+	VPANDN     Y3, Y4, Y6
+	VPSLLVQ    Y6, Y7, Y7
+	VMOVMSKPD  Y7, DI
+	SHLQ       $0x08, DI
+	ORQ        DI, SI
+	VMOVDQU    96(CX), Y4
+	VPXOR      Y7, Y7, Y7
+	VPSUBQ     Y0, Y4, Y4
+	VPXOR      Y2, Y4, Y5
+	VPCMPGTQ   Y5, Y1, Y5
+	VPSRLQ     $0x06, Y4, Y6
+	VPGATHERQQ Y5, (DX)(Y6*8), Y7
+	VPANDN     Y3, Y4, Y6
+	VPSLLVQ    Y6, Y7, Y7
+	VMOVMSKPD  Y7, DI
+	SHLQ       $0x0c, DI
+	ORQ        DI, SI
+	VMOVDQU    128(CX), Y4
+	VPXOR      Y7, Y7, Y7
+	VPSUBQ     Y0, Y4, Y4
+	VPXOR      Y2, Y4, Y5
+	VPCMPGTQ   Y5, Y1, Y5
+	VPSRLQ     $0x06, Y4, Y6
+	VPGATHERQQ Y5, (DX)(Y6*8), Y7
+	VPANDN     Y3, Y4, Y6
+	VPSLLVQ    Y6, Y7, Y7
+	VMOVMSKPD  Y7, DI
+	SHLQ       $0x10, DI
+	ORQ        DI, SI
+	VMOVDQU    160(CX), Y4
+	VPXOR      Y7, Y7, Y7
+	VPSUBQ     Y0, Y4, Y4
+	VPXOR      Y2, Y4, Y5
+	VPCMPGTQ   Y5, Y1, Y5
+	VPSRLQ     $0x06, Y4, Y6
+	VPGATHERQQ Y5, (DX)(Y6*8), Y7
+	VPANDN     Y3, Y4, Y6
+	VPSLLVQ    Y6, Y7, Y7
+	VMOVMSKPD  Y7, DI
+	SHLQ       $0x14, DI
+	ORQ        DI, SI
+	VMOVDQU    192(CX), Y4
+	VPXOR      Y7, Y7, Y7
+	VPSUBQ     Y0, Y4, Y4
+	VPXOR      Y2, Y4, Y5
+	VPCMPGTQ   Y5, Y1, Y5
+	VPSRLQ     $0x06, Y4, Y6
+	VPGATHERQQ Y5, (DX)(Y6*8), Y7
+	VPANDN     Y3, Y4, Y6
+	VPSLLVQ    Y6, Y7, Y7
+	VMOVMSKPD  Y7, DI
+	SHLQ       $0x18, DI
+	ORQ        DI, SI
+	VMOVDQU    224(CX), Y4
+	VPXOR      Y7, Y7, Y7
+	VPSUBQ     Y0, Y4, Y4
+	VPXOR      Y2, Y4, Y5
+	VPCMPGTQ   Y5, Y1, Y5
+	VPSRLQ     $0x06, Y4, Y6
+	VPGATHERQQ Y5, (DX)(Y6*8), Y7
+	VPANDN     Y3, Y4, Y6
+	VPSLLVQ    Y6, Y7, Y7
+	VMOVMSKPD  Y7, DI
+	SHLQ       $0x1c, DI
+	ORQ        DI, SI
+	VMOVDQU    256(CX), Y4
+	VPXOR      Y7, Y7, Y7
+	VPSUBQ     Y0, Y4, Y4
+	VPXOR      Y2, Y4, Y5
+	VPCMPGTQ   Y5, Y1, Y5
+	VPSRLQ     $0x06, Y4, Y6
+	VPGATHERQQ Y5, (DX)(Y6*8), Y7
+	VPANDN     Y3, Y4, Y6
+	VPSLLVQ    Y6, Y7, Y7
+	VMOVMSKPD  Y7, DI
+	SHLQ       $0x20, DI
+	ORQ        DI, SI
+	VMOVDQU    288(CX), Y4
+	VPXOR      Y7, Y7, Y7
+	VPSUBQ     Y0, Y4, Y4
+	VPXOR      Y2, Y4, Y5
+	VPCMPGTQ   Y5, Y1, Y5
+	VPSRLQ     $0x06, Y4, Y6
+	VPGATHERQQ Y5, (DX)(Y6*8), Y7
+	VPANDN     Y3, Y4, Y6
+	VPSLLVQ    Y6, Y7, Y7
+	VMOVMSKPD  Y7, DI
+	SHLQ       $0x24, DI
+	ORQ        DI, SI
+	VMOVDQU    320(CX), Y4
+	VPXOR      Y7, Y7, Y7
+	VPSUBQ     Y0, Y4, Y4
+	VPXOR      Y2, Y4, Y5
+	VPCMPGTQ   Y5, Y1, Y5
+	VPSRLQ     $0x06, Y4, Y6
+	VPGATHERQQ Y5, (DX)(Y6*8), Y7
+	VPANDN     Y3, Y4, Y6
+	VPSLLVQ    Y6, Y7, Y7
+	VMOVMSKPD  Y7, DI
+	SHLQ       $0x28, DI
+	ORQ        DI, SI
+	VMOVDQU    352(CX), Y4
+	VPXOR      Y7, Y7, Y7
+	VPSUBQ     Y0, Y4, Y4
+	VPXOR      Y2, Y4, Y5
+	VPCMPGTQ   Y5, Y1, Y5
+	VPSRLQ     $0x06, Y4, Y6
+	VPGATHERQQ Y5, (DX)(Y6*8), Y7
+	VPANDN     Y3, Y4, Y6
+	VPSLLVQ    Y6, Y7, Y7
+	VMOVMSKPD  Y7, DI
+	SHLQ       $0x2c, DI
+	ORQ        DI, SI
+	VMOVDQU    384(CX), Y4
+	VPXOR      Y7, Y7, Y7
+	VPSUBQ     Y0, Y4, Y4
+	VPXOR      Y2, Y4, Y5
+	VPCMPGTQ   Y5, Y1, Y5
+	VPSRLQ     $0x06, Y4, Y6
+	VPGATHERQQ Y5, (DX)(Y6*8), Y7
+	VPANDN     Y3, Y4, Y6
+	VPSLLVQ    Y6, Y7, Y7
+	VMOVMSKPD  Y7, DI
+	SHLQ       $0x30, DI
+	ORQ        DI, SI
+	VMOVDQU    416(CX), Y4
+	VPXOR      Y7, Y7, Y7
+	VPSUBQ     Y0, Y4, Y4
+	VPXOR      Y2, Y4, Y5
+	VPCMPGTQ   Y5, Y1, Y5
+	VPSRLQ     $0x06, Y4, Y6
+	VPGATHERQQ Y5, (DX)(Y6*8), Y7
+	VPANDN     Y3, Y4, Y6
+	VPSLLVQ    Y6, Y7, Y7
+	VMOVMSKPD  Y7, DI
+	SHLQ       $0x34, DI
+	ORQ        DI, SI
+	VMOVDQU    448(CX), Y4
+	VPXOR      Y7, Y7, Y7
+	VPSUBQ     Y0, Y4, Y4
+	VPXOR      Y2, Y4, Y5
+	VPCMPGTQ   Y5, Y1, Y5
+	VPSRLQ     $0x06, Y4, Y6
+	VPGATHERQQ Y5, (DX)(Y6*8), Y7
+	VPANDN     Y3, Y4, Y6
+	VPSLLVQ    Y6, Y7, Y7
+	VMOVMSKPD  Y7, DI
+	SHLQ       $0x38, DI
+	ORQ        DI, SI
+	VMOVDQU    480(CX), Y4
+	VPXOR      Y7, Y7, Y7
+	VPSUBQ     Y0, Y4, Y4
+	VPXOR      Y2, Y4, Y5
+	VPCMPGTQ   Y5, Y1, Y5
+	VPSRLQ     $0x06, Y4, Y6
+	VPGATHERQQ Y5, (DX)(Y6*8), Y7
+	VPANDN     Y3, Y4, Y6
+	VPSLLVQ    Y6, Y7, Y7
+	VMOVMSKPD  Y7, DI
+	SHLQ       $0x3c, DI
+	ORQ        DI, SI
+	ANDQ       SI, (AX)
+	ADDQ       $0x00000200, CX
+	ADDQ       $0x00000008, AX
+	DECQ       BX
+	JNZ        loop
+	VZEROUPPER
+	RET
+
 // func matchPackedAVX2(mask *uint64, packed *byte, words int, width int, shuffle *[64]byte, shifts *[64]byte, window int64, ones uint64, low uint64, span uint64)
 // Requires: AVX, AVX2
 TEXT ·matchPackedAVX2(SB), NOSPLIT, $0-80

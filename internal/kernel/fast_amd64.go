@@ -100,6 +100,16 @@ func matchRangeFast(mask []uint64, values []int64, low int64, span uint64) int {
 	return words * 64
 }
 
+// matchBitmapFast needs a bitmap of at least span bits.
+func matchBitmapFast(mask []uint64, values []int64, bitmap []uint64, low int64, span uint64) int {
+	words := len(values) / 64
+	if !useAVX2 || words == 0 {
+		return 0
+	}
+	matchBitmapAVX2(&mask[0], &values[0], words, &bitmap[0], low, int64(span)^math.MinInt64)
+	return words * 64
+}
+
 // appendMaskFast needs room in out for the rows of mask and Slack.
 func appendMaskFast(out []int32, mask []uint64, first int32) bool {
 	if !useAVX2 || len(mask) == 0 {

@@ -65,6 +65,33 @@ func TestSelectAndRefine(t *testing.T) {
 	})
 }
 
+func TestMatchBitmap(t *testing.T) {
+	onEachPath(t, func(t *testing.T, r *rand.Rand) {
+		for _, n := range slices.Repeat(lengths, 20) {
+			values, low, span := randomValues(t, r, n), randomValue(r), r.Uint64N(500)
+			bitmap, held := fenced[uint64](t, int(span/64+1)), map[int64]bool{}
+			for bit := range span {
+				if r.IntN(2) == 0 {
+					bitmap[bit/64], held[low+int64(bit)] = bitmap[bit/64]|1<<(bit%64), true
+				}
+			}
+			var want []int32
+			for i := range values {
+				if r.IntN(4) > 0 {
+					values[i] = low + r.Int64N(600) - 50
+				}
+				if held[values[i]] {
+					want = append(want, int32(i))
+				}
+			}
+			mask := FillMask(fenced[uint64](t, MaskWords(n)), n)
+			if MatchBitmap(mask, values, bitmap, low, span); !slices.Equal(AppendMask(nil, mask, 0), want) {
+				t.Fatalf("%d values against %d bits from %d: got %v, want %v", n, span, low, AppendMask(nil, mask, 0), want)
+			}
+		}
+	})
+}
+
 func TestSumAndBounds(t *testing.T) {
 	onEachPath(t, func(t *testing.T, r *rand.Rand) {
 		for _, n := range slices.Repeat(lengths, 20) {

@@ -61,7 +61,7 @@ func MatchRange(mask []uint64, values []int64, low, high int64) {
 // the `span` integers from low on. The bitmap has one more bit, which is 0.
 func MatchBitmap(mask []uint64, values []int64, bitmap []uint64, low int64, span uint64) {
 	mask, bitmap = mask[:MaskWords(len(values))], bitmap[:span/64+1]
-	for done := 0; done < len(values); done += 64 {
+	for done := matchBitmapFast(mask, values, bitmap, low, span); done < len(values); done += 64 {
 		var inside uint64
 		for i, v := range values[done:min(done+64, len(values))] {
 			bit := min(uint64(v-low), span)

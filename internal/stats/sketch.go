@@ -20,19 +20,37 @@ const (
 // register, which keeps the greatest rank: one more than the zeros that follow those bits.
 type Sketch [1 << registerBits]uint8
 
-func split(hash uint64) (register uint64, rank uint8) {
-	return hash >> (64 - registerBits), uint8(bits.LeadingZeros64(hash<<registerBits|1<<(registerBits-1))) + 1
+// raisedBelow has, for each rank, what a hash's lower bits must be under to have a greater one.
+var raisedBelow = func() (limits [256]uint64) {
+	for rank := range MaxRank {
+		limits[rank] = 1 << (MaxRank - 1 - rank)
+	}
+	return limits
+}()
+
+const lowerBits = 1<<(64-registerBits) - 1
+
+func (s *Sketch) isRaisedBy(hash uint64) bool {
+	return hash&lowerBits < raisedBelow[s[hash>>(64-registerBits)]]
 }
 
 func (s *Sketch) add(hash uint64) {
-	if register, rank := split(hash); rank > s[register] {
-		s[register] = rank
+	if s.isRaisedBy(hash) {
+		s[hash>>(64-registerBits)] = uint8(MaxRank - bits.Len64(hash&lowerBits))
 	}
 }
 
 // Add takes the rows of v that are not NULL.
 func (s *Sketch) Add(v *vector.Vector) {
 	switch {
+	case len(v.Offsets) > 0 && !v.HasNulls():
+		for row, end := range v.Offsets[1:] {
+			s.add(vector.HashText(v.Bytes[v.Offsets[row]:end]))
+		}
+	case v.Type.Class() == types.Floating && !v.HasNulls():
+		for _, f := range v.Floats {
+			s.add(vector.HashFloat(f))
+		}
 	case v.Type.Class() != types.Integral || v.IsWide() || v.Type.Kind == types.Numeric:
 		for row := range v.Len() {
 			if !v.IsNull(row) {
@@ -61,7 +79,7 @@ func (s *Sketch) coversRange(values []int64) bool {
 		return false
 	}
 	for i := range high - low + 1 {
-		if register, rank := split(vector.HashInt(low + i)); rank > s[register] {
+		if s.isRaisedBy(vector.HashInt(low + i)) {
 			return false
 		}
 	}

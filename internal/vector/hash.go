@@ -15,10 +15,7 @@ func (v *Vector) Hash(row int) uint64 {
 	case types.Textual:
 		return HashText(v.Text(row))
 	case types.Floating:
-		if math.IsNaN(v.Floats[row]) {
-			return HashInt(-1) // A page need not keep a NaN's payload.
-		}
-		return HashInt(int64(math.Float64bits(v.Floats[row])))
+		return HashFloat(v.Floats[row])
 	}
 	n := v.Int128(row)
 	rest := n.High ^ n.Int64()>>63
@@ -39,3 +36,12 @@ func HashInt(n int64) uint64 {
 
 // HashText is Hash for text.
 func HashText(text []byte) uint64 { return xxh3.Hash(text) }
+
+// HashFloat is Hash for a float.
+func HashFloat(f float64) uint64 {
+	held := int64(math.Float64bits(f))
+	if math.IsNaN(f) {
+		held = -1 // A page need not keep a NaN's payload.
+	}
+	return HashInt(held)
+}

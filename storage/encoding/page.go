@@ -23,7 +23,6 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/troupe-db/troupe/internal/kernel"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 )

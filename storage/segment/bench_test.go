@@ -91,6 +91,13 @@ func BenchmarkScan(b *testing.B) {
 	reader := written(b, table, rows)
 	modes := filter.Condition{Column: salesMode, Test: filter.In, Values: []types.Value{types.TextValue("air"), types.TextValue("ship")}}
 	ranges := []filter.Condition{between(salesDay, 700, 1074), between(salesDiscount, 5, 7), between(salesQuantity, 0, 2400)}
+	joined := func(keys, stride int) []filter.Condition {
+		prices := ints(keys, func(i int) int { return i * stride })
+		set := filter.NewKeySet(prices.Type, keys, prices.Value(0), prices.Value(keys-1))
+		set.Add(prices, upTo[int32](keys))
+		return set.Conditions(salesPrice)
+	}
+	others := []int{salesID, salesQuantity, salesPrice, salesMode, salesNote}
 	for _, c := range []struct {
 		name string
 		spec Spec
@@ -100,6 +107,10 @@ func BenchmarkScan(b *testing.B) {
 		{"six-columns", Spec{Table: table, Columns: []int{salesQuantity, salesDiscount, salesPrice, salesTax, salesFlag, salesMode}, Conditions: []filter.Condition{between(salesDay, 0, 2450)}}, nil},
 		{"coded-text-in", Spec{Table: table, Conditions: []filter.Condition{modes}}, nil},
 		{"plain-text", Spec{Table: table, Columns: []int{salesNote}}, nil},
+		{"keeps-0.2%", Spec{Table: table, Columns: others, Conditions: []filter.Condition{between(salesDay, 1, 5)}}, nil},
+		{"keeps-5%", Spec{Table: table, Columns: others, Conditions: []filter.Condition{between(salesDay, 1, 125)}}, nil},
+		{"bitmap", Spec{Table: table, Columns: []int{salesPrice}, Conditions: joined(400_000, 25)}, nil},
+		{"bloom", Spec{Table: table, Columns: []int{salesPrice}, Conditions: joined(20_000, 500)}, nil},
 		{"dead-rows", Spec{Table: table, Columns: []int{salesPrice}}, dead},
 	} {
 		scanAll(b, reader, c.spec)

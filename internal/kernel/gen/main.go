@@ -10,6 +10,7 @@ import (
 
 func main() {
 	matchRange()
+	matchBitmap()
 	matchPacked()
 	appendMask()
 	unpack()
@@ -103,6 +104,32 @@ func matchRange() {
 		}
 		build.NOTQ(outside)
 		build.ANDQ(outside, mask)
+		advance(values, 512)
+		advance(mask, 8)
+	})
+	finish()
+}
+
+func matchBitmap() {
+	function("matchBitmapAVX2", "func(mask *uint64, values *int64, words int, bitmap *uint64, low, span int64)",
+		"clears the bit of each value for which value-low is not below span, or is not in the bitmap.")
+	mask, values, bitmap := pointer("mask"), pointer("values"), pointer("bitmap")
+	low, span := broadcast(build.VPBROADCASTQ, param("low")), broadcast(build.VPBROADCASTQ, param("span"))
+	sign, lastBit := broadcast(build.VPBROADCASTQ, constant(1<<63)), broadcast(build.VPBROADCASTQ, constant(63))
+	repeat(param("words"), func() {
+		inside := build.GP64()
+		for i := range 16 {
+			bit, within, at, word := load(values.Offset(32*i)), build.YMM(), build.YMM(), zero()
+			build.VPSUBQ(low, bit, bit)
+			build.VPXOR(sign, bit, within)
+			build.VPCMPGTQ(within, span, within)
+			build.VPSRLQ(operand.U8(6), bit, at)
+			build.VPGATHERQQ(within, bitmap.Idx(at, 8), word)
+			build.VPANDN(lastBit, bit, at)
+			build.VPSLLVQ(at, word, word)
+			collect(build.VMOVMSKPD, word, inside, 4*i)
+		}
+		build.ANDQ(inside, mask)
 		advance(values, 512)
 		advance(mask, 8)
 	})

@@ -117,7 +117,7 @@ func (s *Set) mayHoldWithin(low, high types.Value) bool {
 // Match removes from a mask of v's rows those that fail c. scratch has room for all the rows and kernel.Slack.
 func (c *Condition) Match(mask []uint64, v *vector.Vector, scratch []int32) {
 	// Testing a row by itself costs about as much as this many together.
-	const sparseness = 4
+	const sparseness = 6
 	count := kernel.CountMask(mask)
 	if c.Test == Member && c.Set.isBitmap() && isNarrow(v) && count >= v.Len()/sparseness {
 		kernel.MatchBitmap(mask, v.Ints, c.Set.words, c.Set.low, c.Set.span)
