@@ -51,15 +51,16 @@ const Padding = 16
 // Page is a parsed page. Unless it is parsed again it never changes, and whatever is asked of its rows is safe.
 type Page struct {
 	form form
-	// values holds integers, the bits of floats, or codes.
+	// values holds integers, the bits of floats, the lengths of plain text, or codes.
 	values, nulls, high, scales stream
 
 	text []byte
 	// offsets divide text into rows, or into the entries of dict. They are worked out once, as adding up
-	// lengths would be most of the cost of each scan that wants a few rows. lengths serves only for that.
+	// lengths would be most of the cost of each scan that wants a few rows.
 	offsets []uint32
-	lengths stream
 	dict    *vector.Vector
+	// entryLengths serves only to parse dict.
+	entryLengths stream
 
 	dataBytes int
 }
@@ -71,7 +72,7 @@ var Nulls = &Page{}
 func Parse(data []byte, t types.Type, rows int) (*Page, error) {
 	p := new(Page)
 	parsed, err := p.Reparse(data, t, rows)
-	p.lengths = stream{}
+	p.entryLengths = stream{}
 	return parsed, err
 }
 
@@ -92,7 +93,7 @@ func (p *Page) Reparse(data []byte, t types.Type, rows int) (*Page, error) {
 	}
 	switch p.form {
 	case plainText:
-		p.parseStrings(&f, rows)
+		p.parseStrings(&f, &p.values, rows)
 	case codedText:
 		p.parseCodedText(&f, t, rows)
 	default:
@@ -123,9 +124,9 @@ func fits(header byte, t types.Type) bool {
 	}
 }
 
-func (p *Page) parseStrings(f *Fields, count int) {
-	p.lengths.parse(f, count, runLength)
-	if !f.Require(f.fault == nil && p.lengths.isBelow(len(f.rest)+1), "text runs past the end") {
+func (p *Page) parseStrings(f *Fields, stored *stream, count int) {
+	stored.parse(f, count, runLength)
+	if !f.Require(f.fault == nil && stored.isBelow(len(f.rest)+1), "text runs past the end") {
 		return
 	}
 	var buffer [frameRows]int64
@@ -134,7 +135,7 @@ func (p *Page) parseStrings(f *Fields, count int) {
 	p.offsets[0] = 0
 	for from := 0; from < count; from += frameRows {
 		lengths := buffer[:min(frameRows, count-from)]
-		p.lengths.decode(lengths, from)
+		stored.decode(lengths, from)
 		ends := p.offsets[from+1:][:len(lengths)]
 		for i, length := range lengths {
 			size += length
@@ -149,7 +150,7 @@ func (p *Page) parseCodedText(f *Fields, t types.Type, rows int) {
 	count := f.Count(rows)
 	p.values.parse(f, rows, runLength)
 	f.Require(f.fault == nil && p.values.isBelow(count), "a code has no entry")
-	if p.parseStrings(f, count); f.fault == nil {
+	if p.parseStrings(f, &p.entryLengths, count); f.fault == nil {
 		p.dict, p.text = &vector.Vector{Type: t, Offsets: p.offsets, Bytes: p.text}, nil
 	}
 }
