@@ -47,13 +47,12 @@ func (b *Budget) Release(bytes int64) { b.used.Add(-bytes) }
 
 // take takes bytes, at the cache's cost if need be, and reports whether they fit.
 func (b *Budget) take(bytes int64) bool {
-	b.work.Add(bytes)
-	excess := b.used.Add(bytes) - b.limit
-	if excess > 0 && b.reclaim != nil {
+	work := b.work.Add(bytes)
+	if excess := b.used.Add(bytes) - b.limit; excess > 0 && b.reclaim != nil {
 		b.reclaim(excess)
-		excess = b.used.Load() - b.limit
 	}
-	return excess <= 0
+	// What is used may still be over the limit, by the bytes of a thread that has yet to reclaim its own.
+	return work <= b.limit
 }
 
 func (b *Budget) give(bytes int64) {

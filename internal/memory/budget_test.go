@@ -32,3 +32,23 @@ func TestAllowancesOfManyStatementsFit(t *testing.T) {
 		}
 	}
 }
+
+func TestThreadsThatPushOutTheCacheTogetherBothFit(t *testing.T) {
+	budget := NewBudget(512 * mebibyte)
+	budget.TakeSpare(512 * mebibyte)
+	var other func()
+	budget.ReclaimFrom(func(bytes int64) {
+		if interrupt := other; interrupt != nil {
+			other = nil
+			interrupt()
+			budget.Release(bytes)
+		}
+	})
+	reserve := func() {
+		if err := budget.NewAccount().Reserve(mebibyte); err != nil {
+			t.Error(err)
+		}
+	}
+	other = reserve
+	reserve()
+}
