@@ -90,6 +90,10 @@ func (l *lane) seal() error {
 	l.runs = append(l.runs, r)
 	for rows := l.order; len(rows) > 0; {
 		length := l.pageRows(rows)
+		if len(r.pages) == 0 && length < len(rows) {
+			// A merge takes from like runs at a like pace. Were their pages in step, it would read and free them all at once.
+			length -= scatter(len(l.runs), length)
+		}
 		if err := l.addPage(r, rows[:length]); err != nil {
 			return err
 		}

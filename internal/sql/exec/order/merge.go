@@ -59,6 +59,10 @@ type cursor struct {
 	textBytes int
 	// source is the run's place in picked plus one, or 0.
 	source int32
+	// ahead has the contenders of the rows before aheadEnd, each at its row modulo the length.
+	// Making several at once lets their misses of the CPU's cache overlap.
+	aheadEnd int
+	ahead    [16]contender
 
 	page   *Page
 	coming []*Page
@@ -152,7 +156,7 @@ func (m *merger) turn(c *cursor) error {
 		rowsBefore := func(bound []byte) int {
 			return sort.Search(c.rows.Len, func(row int) bool { return bytes.Compare(c.keys.At(row), bound) >= 0 })
 		}
-		if c.row, c.end = 0, c.rows.Len; isFirst && m.low != nil {
+		if c.row, c.end, c.aheadEnd = 0, c.rows.Len, 0; isFirst && m.low != nil {
 			c.row = rowsBefore(m.low)
 		}
 		if len(c.coming) == 0 && m.high != nil {
@@ -265,10 +269,23 @@ func (m *merger) replay(run uint64) {
 
 func (m *merger) head(run uint64) contender {
 	c := &m.cursors[run]
-	if c.row == c.end {
-		return contender{math.MaxUint64, math.MaxUint64, run<<1 | 1}
+	if c.row >= c.aheadEnd {
+		c.lookAhead(run)
 	}
-	key := c.keys.At(c.row)
+	return c.ahead[uint(c.row)%uint(len(c.ahead))]
+}
+
+func (c *cursor) lookAhead(run uint64) {
+	if c.row == c.end {
+		c.ahead[c.row%len(c.ahead)] = contender{math.MaxUint64, math.MaxUint64, run<<1 | 1}
+	}
+	c.aheadEnd = min(c.row+len(c.ahead), c.end)
+	for row := c.row; row < c.aheadEnd; row++ {
+		c.ahead[uint(row)%uint(len(c.ahead))] = contenderOf(c.keys.At(row), run)
+	}
+}
+
+func contenderOf(key []byte, run uint64) contender {
 	if len(key) > 16 {
 		return contender{binary.BigEndian.Uint64(key), binary.BigEndian.Uint64(key[8:]), run<<1 | 1}
 	}

@@ -99,9 +99,13 @@ func (p *Page) write(rows *vector.Batch, file *spill.File) (err error) {
 // since runs of like data would otherwise all offer the same few keys.
 func (p *Page) mark(keyAt func(row int) []byte, place int) {
 	start := func(key []byte) []byte { return bytes.Clone(key[:min(len(key), markBytes)]) }
+	p.first, p.sample = start(keyAt(0)), start(keyAt(scatter(place, p.Rows)))
+}
+
+// scatter spreads consecutive numbers evenly over those below limit.
+func scatter(n, limit int) int {
 	const goldenRatio = 0x9E3779B9
-	p.first = start(keyAt(0))
-	p.sample = start(keyAt(int(uint64(uint32(place)*goldenRatio) * uint64(p.Rows) >> 32)))
+	return int(uint64(uint32(n)*goldenRatio) * uint64(limit) >> 32)
 }
 
 // loadBytes is the most that a merge holds of the run, beside what is resident anyway.
