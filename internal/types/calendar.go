@@ -70,6 +70,11 @@ func DaysInMonth(year, month int) int {
 	}
 }
 
+// IsDayOfCalendar reports whether there is such a day, in a year that DateOf can take.
+func IsDayOfCalendar(year, month, day int) bool {
+	return year > originYear && month >= 1 && month <= 12 && day >= 1 && day <= DaysInMonth(year, month)
+}
+
 // TimestampOf returns the Timestamp that a wall clock in t's zone shows.
 func TimestampOf(t time.Time) int64 {
 	year, month, day := t.Date()

@@ -209,6 +209,13 @@ func cutFraction(s []byte) (fraction float64, rest []byte) {
 
 func roundedMicros(seconds float64) int64 { return int64(math.RoundToEven(seconds * MicrosPerSecond)) }
 
+// ParseOffset reads an offset such as +05:30, and returns its seconds east of UTC.
+func ParseOffset(text []byte) (east int64, ok bool) {
+	var d datetime
+	rest := d.readOffset(text)
+	return d.east, d.fault == noFault && len(rest) == 0 && !isDigit(text[0])
+}
+
 // readOffset reads a sign and the hours east of UTC, perhaps with minutes and seconds.
 func (d *datetime) readOffset(s []byte) []byte {
 	s, west := cutSign(s)

@@ -76,13 +76,8 @@ func FiniteSpan(months, days int64, micros Int128) (Span, error) {
 
 // Length returns the microseconds by which spans compare, taking a month for 30 days and a day for 24 hours.
 func (s Span) Length() Int128 {
-	return microsOf(int64(s.Months)*DaysPerMonth+int64(s.Days), s.Micros)
-}
-
-// microsOf cannot overflow.
-func microsOf(days, micros int64) Int128 {
-	n, _ := Int128Of(days).Mul(Int128Of(MicrosPerDay))
-	n, _ = n.Add(Int128Of(micros))
+	n, _ := Int128Of(int64(s.Months)*DaysPerMonth + int64(s.Days)).Mul(Int128Of(MicrosPerDay))
+	n, _ = n.Add(Int128Of(s.Micros))
 	return n
 }
 

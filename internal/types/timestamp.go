@@ -44,11 +44,11 @@ func CheckTimestamp(n int64) (int64, error) {
 
 // TimestampAt returns the timestamp of a day and a time on it.
 func TimestampAt(day, micros int64) (int64, error) {
-	n := microsOf(day, micros)
-	if !n.IsInt64() {
+	// An int64 has room for a week beyond the last timestamp, and a sum that wraps round is far before the first.
+	if day < firstDay-7 || day > lastTimestampDay+7 {
 		return 0, errTimestampRange
 	}
-	return CheckTimestamp(n.Int64())
+	return CheckTimestamp(day*MicrosPerDay + micros)
 }
 
 // Instant returns the TimestampTZ at which the zone's clocks show a time on a day.

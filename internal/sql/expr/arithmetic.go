@@ -32,10 +32,6 @@ func arithmeticOperators() []function {
 		plus.specialize = func(_ *function, args []Expr) Expr { return args[0] }
 		all = append(all, minus, plus)
 	}
-	add("+", types.Date, shiftDate(0, 1), types.Date, types.Int)
-	add("+", types.Date, shiftDate(1, 1), types.Int, types.Date)
-	add("-", types.Date, shiftDate(0, -1), types.Date, types.Int)
-	add("-", types.Int, subtractDates, types.Date, types.Date)
 	add("^", types.Double, powerFloat, types.Double, types.Double)
 	add("^", types.Numeric, powerNumeric, types.Numeric, types.Numeric)
 	return all

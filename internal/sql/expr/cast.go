@@ -165,8 +165,6 @@ func castHeld(v types.Value, from, to types.Type, scratch *[]byte) (types.Value,
 	switch {
 	case to.Kind == types.Bool:
 		return types.BoolValue(v.Int.Sign() != 0), nil
-	case to.Kind == types.Date || to.Kind == types.Timestamp:
-		return castTime(v.Int.Int64(), from, to)
 	case from.Class() == types.Floating:
 		return castFloat(v.Float, from, to, scratch)
 	case to.Kind == types.Double:
@@ -237,21 +235,4 @@ func wholeFloat(f float64) (types.Int128, bool) {
 		n = n.Neg()
 	}
 	return n, true
-}
-
-func castTime(n int64, from, to types.Type) (types.Value, error) {
-	switch {
-	case isInfinite(n):
-	case from.Kind == types.Date:
-		if n > rangeOf(to).high.Int64()/types.MicrosPerDay {
-			return types.Value{}, sqlerr.New(sqlerr.DatetimeOutOfRange, "date out of range for timestamp")
-		}
-		n *= types.MicrosPerDay
-	case to.Kind == types.Date:
-		n = floorDiv(n, types.MicrosPerDay)
-	default:
-		rounded, _ := types.Rescale(types.Int128Of(n), types.MaxTimestampPrecision, int(to.Precision))
-		n = rounded.Int64() * types.Pow10(types.MaxTimestampPrecision-int(to.Precision)).Int64()
-	}
-	return types.IntValue(n), nil
 }

@@ -54,9 +54,7 @@ func contextOf(from, to types.Type) Context {
 	switch {
 	case from.IsText() && to.IsText(), from.IsNumber() && to.IsNumber() && breadth[from.Kind] <= breadth[to.Kind]:
 		return Implicit
-	case to.Kind == types.Timestamp && (from.Kind == types.Date || from.Kind == types.Timestamp):
-		return Implicit
-	case from.IsNumber() && to.IsNumber(), from.Kind == types.Timestamp && to.Kind == types.Date, to.IsText():
+	case from.IsNumber() && to.IsNumber(), to.IsText():
 		return Assignment
 	case from.IsText():
 		return Explicit
