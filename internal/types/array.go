@@ -1,6 +1,7 @@
 package types
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"math/bits"
@@ -22,7 +23,8 @@ import (
 //
 // An integral element is little-endian two's complement in as few bytes as hold
 // it, none for 0, after a byte of scale if it is a Numeric. A floating one is
-// the 8 bytes of its float64, and a textual one is its bytes.
+// the 8 bytes of its float64, and a textual one is its bytes. A CHAR(n) may have
+// its padding, which then counts towards the limit as it does when it prints.
 
 const (
 	// MaxArrayDims is PostgreSQL's limit.
@@ -103,6 +105,8 @@ func (a *ArrayView) Value(t Type, i int) (v Value) {
 	switch {
 	case a.IsNull(i):
 		return Null
+	case t.Kind == Char && t.Length > 0:
+		return Borrowed(bytes.TrimRight(held, " "))
 	case t.Class() == Textual:
 		return Borrowed(held)
 	case t.Class() == Floating:
@@ -166,6 +170,10 @@ func (b *ArrayBuilder) Add(t Type, v Value) {
 	switch {
 	case v.Null:
 		b.AddNull()
+	case t.Kind == Char && t.Length > 0 && !b.tooLarge:
+		start := len(b.elements)
+		b.elements = t.Pad(append(b.elements, v.Text...), start)
+		b.add(nil, 0)
 	case t.Class() == Textual:
 		b.AddText(v.Bytes())
 	case t.Class() == Floating:

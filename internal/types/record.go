@@ -13,6 +13,8 @@ import (
 
 const (
 	labelTypeBytes = 8
+	// maxRecordDepth counts records and the arrays between them.
+	maxRecordDepth = 12
 	// maxRecordText bounds what a record could print as: each level of nesting doubles its quotes.
 	maxRecordText = 1 << 30
 )
@@ -80,6 +82,9 @@ func (b *RecordBuilder) Add(label []byte, v Value) {
 // Finish appends the record.
 func (b *RecordBuilder) Finish(dst []byte) ([]byte, error) {
 	defer func() { b.parts.Reset(); b.quotings = 0 }()
+	if b.quotings >= maxRecordDepth {
+		return dst, sqlerr.New(sqlerr.StatementTooComplex, "records are nested more than %d levels deep", maxRecordDepth)
+	}
 	if len(b.parts.elements) > maxRecordText>>(b.quotings+1) {
 		return dst, sqlerr.New(sqlerr.ProgramLimitExceeded, "record is too large for how deeply it is nested")
 	}

@@ -55,9 +55,9 @@ func seekElements(sought int, anyWillDo bool) func(*step) error {
 					keys.bytes = appendOrderKey(keys.bytes, t, a.Value(t, i))
 					keys.endKey()
 				}
-				keys.sort(1)
 			}
 			needles, verdict := s.args[sought].arrayAt(row), !anyWillDo
+			keys.expect(needles.Len() + len(s.rows)*oneIf(haystack.isConst()))
 			for i := 0; i < needles.Len() && verdict != anyWillDo; i++ {
 				s.text = appendOrderKey(s.text[:0], t, needles.Value(t, i))
 				verdict = !needles.IsNull(i) && keys.has(s.text)

@@ -87,7 +87,7 @@ func jsonbHasSome(anyWillDo bool) func(*step) error {
 						strings.add(element.Scalar())
 					}
 				}
-				strings.sort(1)
+				strings.expect(names.Len())
 				has = strings.has
 			}
 			for i := 0; i < names.Len() && verdict != anyWillDo; i++ {
@@ -135,7 +135,7 @@ func (e *jsonbEditor) deleteNames(document jsonb.Value, args []*operand, row int
 			e.names.add(name)
 		}
 	}
-	e.names.sort(1)
+	e.names.expect(document.Len())
 	e.WithoutNames(document, e.names.has)
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/types"
@@ -120,12 +121,14 @@ func appendBytesKey(dst, text []byte) []byte {
 type keyList struct {
 	bytes []byte
 	spans []keySpan
+	// ascending is set if the keys are sorted that way.
+	ascending bool
 }
 
 // keySpan is where a key is, and its place among those added.
 type keySpan struct{ start, end, place uint32 }
 
-func (l *keyList) reset() { l.bytes, l.spans = l.bytes[:0], l.spans[:0] }
+func (l *keyList) reset() { *l = keyList{bytes: l.bytes[:0], spans: l.spans[:0]} }
 
 // endKey makes a key of the bytes appended since the last.
 func (l *keyList) endKey() {
@@ -147,6 +150,7 @@ func (l *keyList) compare(span keySpan, key []byte) int {
 
 // sort orders the keys, ascending if direction is 1 and descending if it is -1. Equal ones keep their places.
 func (l *keyList) sort(direction int) {
+	l.ascending = direction > 0
 	slices.SortFunc(l.spans, func(a, b keySpan) int {
 		if order := l.compare(a, l.bytes[b.start:b.end]); order != 0 {
 			return order * direction
@@ -155,8 +159,17 @@ func (l *keyList) sort(direction int) {
 	})
 }
 
-// has searches keys that ascend.
+// expect sorts the keys if that pays for so many searches.
+func (l *keyList) expect(searches int) {
+	if !l.ascending && searches > bits.Len(uint(len(l.spans))) {
+		l.sort(1)
+	}
+}
+
 func (l *keyList) has(key []byte) bool {
+	if !l.ascending {
+		return slices.ContainsFunc(l.spans, func(span keySpan) bool { return l.compare(span, key) == 0 })
+	}
 	_, found := slices.BinarySearchFunc(l.spans, key, l.compare)
 	return found
 }

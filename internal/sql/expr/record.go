@@ -8,7 +8,7 @@ import (
 )
 
 // rowForm's arguments are each field's name and value.
-var rowForm = &function{name: "ROW", body: rowBody, seesNulls: true, total: true}
+var rowForm = &function{name: "ROW", body: rowBody, seesNulls: true}
 
 // Row builds a record. Without names, its fields are f1, f2 and so on.
 func (b Builder) Row(names []string, fields []Expr) (Expr, error) {
