@@ -35,6 +35,7 @@ type Execution struct {
 	mayWrite  bool
 	begun     bool
 	committed bool
+	suspended bool
 	last      *planner.Ended
 
 	// rows have arrived and have not been taken.
@@ -61,6 +62,10 @@ func (e *Execution) mayHaveCommitted() bool {
 
 // Next returns the next rows of the result, with no Sel, or nil at its end.
 func (e *Execution) Next() (*vector.Batch, error) {
+	if e.suspended {
+		e.suspended = false
+		e.session.send(planner.Resume{Ref: e.ref})
+	}
 	e.session.await(func() bool { return len(e.rows) > 0 || e.hasEnded() })
 	if len(e.rows) == 0 {
 		return nil, e.last.Err
@@ -71,6 +76,14 @@ func (e *Execution) Next() (*vector.Batch, error) {
 		e.session.send(planner.Credit{Ref: e.ref})
 	}
 	return batch, nil
+}
+
+// Suspend says that the client has asked for no more rows yet. As in PostgreSQL, the wait for it
+// does not count towards statement_timeout, which starts afresh with the next call of Next.
+func (e *Execution) Suspend() {
+	if e.suspended = !e.hasEnded(); e.suspended {
+		e.session.send(planner.Suspend{Ref: e.ref})
+	}
 }
 
 // Write adds a copy of data to the input of a COPY FROM. It waits while the loader has no room.

@@ -26,25 +26,26 @@ func (s *statement) insert(b *bind.Insert) {
 	values, isValues := b.Plan.(*plan.Values)
 	switch {
 	case b.OnConflict == nil:
-		s.insertRows(b, b.Plan)
+		s.insertRows(b)
 	case isValues && values.Rows.Len > 0 && values.Rows.Len <= bind.MaxClaimedKeys:
 		s.generate(b, values.Rows, func(rows *vector.Batch) {
-			s.claimRows(b.Table, tablet.Exclusive, shareKeys(b.Table, keyOf(b.Table, rows)), func() { s.insertRows(b, &plan.Values{Rows: rows}) })
+			values.Rows = rows
+			s.claimRows(b.Table, tablet.Exclusive, shareKeys(b.Table, rows.Project(b.Table.Key)), func() { s.insertRows(b) })
 		})
 	default:
-		s.claimRows(b.Table, tablet.Exclusive, wholeTable(b.Table), func() { s.insertRows(b, b.Plan) })
+		s.claimRows(b.Table, tablet.Exclusive, wholeTable(b.Table), func() { s.insertRows(b) })
 	}
 }
 
 // insertRows carries out RETURNING, and ON CONFLICT on keys that are claimed.
-func (s *statement) insertRows(b *bind.Insert, source plan.Node) {
+func (s *statement) insertRows(b *bind.Insert) {
 	c, inserter := s.newChanger(), change.NewInserter(b, s.account)
 	resolve := func(rows *vector.Batch) {
 		if b.OnConflict == nil || rows.Len == 0 {
 			c.apply(func() (change.Effect, error) { return inserter.Apply(rows, nil, nil) })
 			return
 		}
-		shares := shareKeys(b.Table, keyOf(b.Table, rows))
+		shares := shareKeys(b.Table, rows.Project(b.Table.Key))
 		s.lookUp(shares, func(answers []rowset.Found) {
 			c.apply(func() (change.Effect, error) {
 				stored, found := align(b.Table, rows.Len, shares, answers)
@@ -54,7 +55,7 @@ func (s *statement) insertRows(b *bind.Insert, source plan.Node) {
 	}
 	c.start = func(rows *vector.Batch) { s.generate(b, rows, resolve) }
 	s.loadChanges(loader.Order{Table: b.Table, Load: bind.Load{MustBeNew: b.MustBeNew, Given: b.Given}})
-	s.feed(source, c.sink())
+	s.feed(b.Plan, c.sink())
 }
 
 // generate fills in the values that counters give, where the rows lack them.
@@ -64,14 +65,6 @@ func (s *statement) generate(b *bind.Insert, rows *vector.Batch, then func(*vect
 	} else {
 		then(filled)
 	}
-}
-
-func keyOf(table *catalog.Table, rows *vector.Batch) *vector.Batch {
-	key := &vector.Batch{Len: rows.Len}
-	for _, position := range table.Key {
-		key.Columns = append(key.Columns, rows.Columns[position])
-	}
-	return key
 }
 
 // lookUp gets each share's stored rows from its tablet.

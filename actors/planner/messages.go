@@ -67,6 +67,12 @@ type Rows struct {
 // Credit lets a query send one more Rows.
 type Credit struct{ Ref }
 
+// Suspend says that the client has asked for no more rows yet. That stops the statement's timeout.
+type Suspend struct{ Ref }
+
+// Resume follows a Suspend, and starts the timeout afresh.
+type Resume struct{ Ref }
+
 // Input is the next piece of a COPY FROM. The planner answers each with an InputCredit.
 type Input struct {
 	Ref

@@ -62,13 +62,15 @@ func (p *planner) Receive(message host.Message) {
 	case Describe:
 		p.describe(m)
 	case Execute:
-		p.execute(m, 0)
-	case Credit, Input, EndInput, Abandon:
+		p.execute(m, 0, p.self.Now())
+	case Credit, Suspend, Resume, Input, EndInput, Abandon:
 		p.fromClient(m)
 	case Cancel:
 		for _, s := range slices.Clone(p.statements) {
 			s.abort(sqlerr.New(sqlerr.QueryCanceled, "canceling statement due to user request"))
 		}
+	case timeUp:
+		m.statement.timeUp(m)
 	case jobEvent:
 		m.statement.jobEnded(m.event)
 	case tablet.Served:
@@ -110,6 +112,10 @@ func (p *planner) fromClient(message host.Message) {
 	switch m := message.(type) {
 	case Credit:
 		s.clientCredited()
+	case Suspend:
+		s.stopTimeout()
+	case Resume:
+		s.startTimeout(0)
 	case Input:
 		p.self.Send(s.loader, loader.Text{Data: m.Data})
 	case EndInput:

@@ -20,11 +20,13 @@ const (
 	maxAskedTablets = 256
 )
 
-// query runs a plan's pipelines, one after another.
+// query runs a plan's stages, one after another.
 type query struct {
 	sink
-	// pipelines begin with the current one.
-	pipelines  []*exec.Pipeline
+	run  *exec.Query
+	disk spillDisk
+	// pipeline is the last that had to be fed.
+	pipeline   *exec.Pipeline
 	pipelineID exec.PipelineID
 
 	// tablets are those that the pipeline reads, by slot. Slots below asked have been sent for, and awaited have not answered.
@@ -64,7 +66,7 @@ func (s *statement) stream(root plan.Node) {
 
 // feed gives a sink a plan's rows. A few constant ones need no pipeline.
 func (s *statement) feed(root plan.Node, to sink) {
-	if values, isValues := root.(*plan.Values); isValues && values.Rows.Len <= vector.BatchRows {
+	if values, isValues := root.(*plan.Values); isValues && values.Rows.Len <= vector.BatchRows && s.analysis == nil {
 		s.query = nil
 		to.take(values.Rows)
 		to.end()
@@ -74,22 +76,33 @@ func (s *statement) feed(root plan.Node, to sink) {
 }
 
 func (s *statement) startQuery(root plan.Node, to sink) {
-	threads := s.self.Threads()
-	s.query = &query{
-		sink:      to,
-		pipelines: exec.New(root, threads, s.account).Pipelines(),
-		awaited:   map[int]bool{},
-		credit:    creditPerThread * threads,
+	threads, disk := s.self.Threads(), s.env.newSpillDisk()
+	options := exec.Options{Lanes: threads, Account: s.account, Disk: disk, SpillBytes: s.env.SpillBytes}
+	if s.analysis != nil {
+		options.Profiler = s.analysis.profiler
 	}
-	s.startPipeline()
+	s.query = &query{sink: to, run: exec.New(root, options), disk: disk, awaited: map[int]bool{}, credit: creditPerThread * threads}
+	s.startStage()
 }
 
-func (s *statement) startPipeline() {
+// close removes the query's spill files. No lane may be running.
+func (q *query) close() {
+	defer q.disk.Close()
+	q.run.Close()
+}
+
+func (s *statement) startStage() {
 	q := s.query
+	if q.pipeline = q.run.Unfed(); q.pipeline == nil {
+		s.startLanes()
+		return
+	}
 	q.tablets, q.asked, q.summaries = nil, 0, nil
-	switch input := q.pipelines[0].Input().(type) {
+	switch input := q.pipeline.Input().(type) {
 	case *plan.Scan:
-		q.tablets = addresses(input.Table)
+		for _, id := range rowset.TabletsFor(input.Table, q.pipeline.Conditions()) {
+			q.tablets = append(q.tablets, tablet.Address{Tablet: id, Table: input.Table})
+		}
 	case *plan.SystemScan:
 		if input.View == plan.SysCompactions {
 			s.listCompactions(input)
@@ -100,7 +113,7 @@ func (s *statement) startPipeline() {
 	}
 	if len(q.tablets) > 0 {
 		q.pipelineID = exec.PipelineID(s.self.Unique())
-		s.env.Pipelines.Add(q.pipelineID, q.pipelines[0])
+		s.env.Pipelines.Add(q.pipelineID, q.pipeline)
 	}
 	s.scatter()
 }
@@ -116,15 +129,20 @@ func (s *statement) scatter() {
 		return
 	}
 	s.env.Pipelines.Remove(q.pipelineID)
-	if system, isSystem := q.pipelines[0].Input().(*plan.SystemScan); isSystem {
-		q.pipelines[0].Feed(0, s.systemView(system))
+	if system, isSystem := q.pipeline.Input().(*plan.SystemScan); isSystem {
+		q.pipeline.Feed(0, s.systemView(system))
 	}
 	s.startLanes()
 }
 
 func (s *statement) startLanes() {
 	q := s.query
-	q.lanes = q.pipelines[0].Start()
+	if q.lanes = q.run.Start(); q.lanes == 0 {
+		// The statement may go on to another query. This one's operators have removed their files.
+		q.disk.Close()
+		q.end()
+		return
+	}
 	for lane := range q.lanes {
 		s.runLane(lane)
 	}
@@ -133,9 +151,9 @@ func (s *statement) startLanes() {
 func (s *statement) sendFragment(slot int) {
 	q := s.query
 	read := tablet.Read{Address: q.tablets[slot], Snapshot: s.snapshot.Commit, Pipeline: q.pipelineID, Slot: slot, ReplyTo: s.self.PID()}
-	switch scan := q.pipelines[0].Input().(type) {
+	switch scan := q.pipeline.Input().(type) {
 	case *plan.Scan:
-		s.self.Send(s.env.Tablets, tablet.Fragment{Read: read, Columns: scan.Columns, Conditions: scan.Conditions, ShowDeleted: scan.ShowDeleted})
+		s.self.Send(s.env.Tablets, tablet.Fragment{Read: read, Columns: scan.Columns, Conditions: q.pipeline.Conditions(), ShowDeleted: scan.ShowDeleted})
 	case *plan.SystemScan:
 		s.self.Send(s.env.Tablets, tablet.Inspect{Read: read, Outline: scan.View == plan.SysTablets})
 	}
@@ -165,12 +183,12 @@ func (s *statement) served(m tablet.Served) {
 
 // runLane steps a lane on the pool until it has something to say.
 func (s *statement) runLane(lane int) {
-	pipeline, stopped := s.query.pipelines[0], &s.query.stopped
+	run, stopped := s.query.run, &s.query.stopped
 	s.compute(func() host.Message {
 		if stopped.Load() {
 			return laneYielded{lane: lane, done: true}
 		}
-		if out, done, err := pipeline.Step(lane); out != nil || done || err != nil {
+		if out, done, err := run.Step(lane); out != nil || done || err != nil {
 			return laneYielded{lane, out, done, err}
 		}
 		return nil
@@ -190,7 +208,7 @@ func (s *statement) laneYielded(m laneYielded) {
 	switch {
 	case m.done:
 		if q.lanes--; q.lanes == 0 {
-			s.pipelineEnded()
+			s.startStage()
 		}
 	case q.credit > 0:
 		s.runLane(m.lane)
@@ -210,14 +228,4 @@ func (s *statement) credited() {
 		}
 		q.parked = q.parked[:0]
 	}
-}
-
-func (s *statement) pipelineEnded() {
-	q := s.query
-	if len(q.pipelines) == 1 {
-		q.end()
-		return
-	}
-	q.pipelines = q.pipelines[1:]
-	s.startPipeline()
 }

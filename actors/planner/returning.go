@@ -19,6 +19,9 @@ func (s *statement) willReturn(clause *bind.Returning) {
 }
 
 func (s *statement) keepReturned(batch *vector.Batch) error {
+	if s.analysis != nil {
+		return nil
+	}
 	s.returning.rows = append(s.returning.rows, batch)
 	return s.account.Reserve(batch.SizeBytes())
 }

@@ -3,6 +3,7 @@ package planner
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/internal/host"
@@ -30,7 +31,10 @@ type statement struct {
 	query *query
 	transaction
 	request *request
-	result  Result
+	// analysis is set for EXPLAIN ANALYZE.
+	analysis *analysis
+	timeout  timeout
+	result   Result
 
 	jobs int
 	// restarts counts how often the statement has had to ask again.
@@ -61,6 +65,7 @@ func (p *planner) describe(m Describe) {
 		return
 	}
 	s, env := p.begin(m.Ref, m.Settings)
+	s.startTimeout(0)
 	var description bind.Description
 	s.offload(func() (err error) {
 		description, err = bind.Describe(m.Statement, env, m.Declared)
@@ -68,14 +73,15 @@ func (p *planner) describe(m Describe) {
 	}, func() { s.end(Ended{Description: description}) })
 }
 
-func (p *planner) execute(m Execute, reruns int) {
+func (p *planner) execute(m Execute, reruns int, began time.Time) {
 	if m.Incarnation != p.incarnation {
 		return
 	}
 	s, env := p.begin(m.Ref, m.Settings)
 	if s.isRerun = reruns > 0; reruns < maxReruns {
-		s.rerun = func() { p.execute(m, reruns+1) }
+		s.rerun = func() { p.execute(m, reruns+1, began) }
 	}
+	s.startTimeout(env.Now.Sub(began))
 	var bound bind.Statement
 	s.bindInformed(env, func(env bind.Env) (err error) {
 		bound, err = bind.Bind(m.Statement, env, m.Params)
@@ -144,6 +150,8 @@ func (s *statement) run(bound bind.Statement) {
 	case *bind.Define:
 		s.result = Result{Command: b.Tag, Notices: b.Notices}
 		s.define(b.Edits)
+	case *bind.Analyze:
+		s.analyze(b)
 	case *bind.Set:
 		s.result = Result{Command: b.Tag}
 		s.end(Ended{Settings: b.Settings})
@@ -180,6 +188,7 @@ func (s *statement) end(last Ended) {
 
 func (s *statement) stop() {
 	s.ended = true
+	s.stopTimeout()
 	if s.query != nil {
 		s.query.stopped.Store(true)
 	}
@@ -204,18 +213,28 @@ func (s *statement) letGo() {
 
 // retireIfQuiet lets go of an ended statement's snapshot and memory once no job can be using them.
 func (s *statement) retireIfQuiet() {
-	if s.jobs == 0 {
-		s.statements = slices.DeleteFunc(s.statements, func(other *statement) bool { return other == s })
-		s.release()
+	if s.jobs > 0 {
+		return
 	}
+	s.statements = slices.DeleteFunc(s.statements, func(other *statement) bool { return other == s })
+	if q := s.query; q != nil && q.run.HasSpilled() {
+		s.query = nil
+		s.env.Pipelines.Remove(q.pipelineID)
+		s.self.IO(func() host.Message {
+			q.close()
+			return nil
+		})
+	}
+	s.release()
 }
 
 func (s *statement) release() {
-	if s.query != nil {
-		s.env.Pipelines.Remove(s.query.pipelineID)
-	}
 	s.account.Close()
 	s.releaseSnapshot()
+	if s.query != nil {
+		s.env.Pipelines.Remove(s.query.pipelineID)
+		s.query.close()
+	}
 }
 
 func (s *statement) releaseSnapshot() {

@@ -80,7 +80,7 @@ func (s *statement) listCompactions(scan *plan.SystemScan) {
 				appendTabletRow(rows, c, tablet.Address{Tablet: job.Tablet, Table: table}, jobValues(job)...)
 			}
 		}
-		s.query.pipelines[0].Feed(0, vector.Sized{Scan: vector.Held{Batch: rows}})
+		s.query.pipeline.Feed(0, vector.Sized{Scan: vector.Held{Batch: rows}})
 		s.startLanes()
 	})
 }

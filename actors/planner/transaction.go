@@ -179,10 +179,13 @@ func (s *statement) committed(m publisher.Outcome) {
 }
 
 func (s *statement) acknowledge() {
-	if s.returning == nil {
+	switch {
+	case s.analysis != nil:
+		s.report()
+	case s.returning != nil:
+		s.tellBegun(Begun{Columns: s.returning.columns, Committed: true})
+		s.sendReturned()
+	default:
 		s.end(Ended{})
-		return
 	}
-	s.tellBegun(Begun{Columns: s.returning.columns, Committed: true})
-	s.sendReturned()
 }

@@ -107,13 +107,19 @@ func (s *Self) IO(job func() Message) {
 	})
 }
 
-// After posts a message once the delay has passed.
-func (s *Self) After(delay time.Duration, message Message) {
+// After posts a message once the delay has passed. It may still arrive if cancel comes late.
+func (s *Self) After(delay time.Duration, message Message) (cancel func()) {
 	if s.timers == nil {
 		s.timers = map[uint64]func(){}
 	}
 	id := s.Unique()
 	s.timers[id] = s.Host.After(delay, func() { s.post(timerFired{id, message}) })
+	return func() {
+		if stop, isSet := s.timers[id]; isSet {
+			stop()
+			delete(s.timers, id)
+		}
+	}
 }
 
 type timerFired struct {

@@ -16,7 +16,7 @@ const benchBatches = 1024
 // measure runs a plan on one lane, so that ns/row is the cost to one core.
 func measure(b *testing.B, n plan.Node, data *table) {
 	for b.Loop() {
-		must(driveInParallel(New(n, 1, roomyAccount()), data))
+		must(driveInParallel(New(n, onLanes(1)), data))
 	}
 	b.ReportMetric(float64(b.Elapsed())/float64(b.N*benchBatches*vector.BatchRows), "ns/row")
 }

@@ -33,7 +33,7 @@ func (c *cutter) next() (piece *vector.Batch, sizeBytes int, err error) {
 	if sizeBytes > maxRowBytes {
 		return nil, 0, sqlerr.New(sqlerr.ProgramLimitExceeded, "row is too big: size %d, maximum size %d", sizeBytes, maxRowBytes)
 	}
-	c.piece, c.rows = narrowed(c.batch, c.rows[:count]), c.rows[count:]
+	c.piece, c.rows = operator.Narrowed(c.batch, c.rows[:count]), c.rows[count:]
 	return &c.piece, sizeBytes, nil
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/memory"
+	"github.com/troupe-db/troupe/internal/sql/exec/spill/spilltest"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/types"
@@ -45,6 +46,8 @@ type table struct {
 	types         []types.Type
 	parts         [][]*vector.Batch
 	open, batches atomic.Int64
+	// others are the query's further tables.
+	others map[*catalog.Table]*table
 }
 
 func (t *table) node() *plan.Scan {
@@ -53,6 +56,16 @@ func (t *table) node() *plan.Scan {
 		n.Table.Columns = append(n.Table.Columns, catalog.Column{Name: fmt.Sprint("c", i), Type: typ})
 		n.Columns = append(n.Columns, i)
 	}
+	return n
+}
+
+// also returns a scan of another table, which queries over t can then read.
+func (t *table) also(other *table) *plan.Scan {
+	if t.others == nil {
+		t.others = map[*catalog.Table]*table{}
+	}
+	n := other.node()
+	t.others[n.Table] = other
 	return n
 }
 
@@ -115,7 +128,14 @@ func (s *tabletSource) Close() { s.table.open.Add(-1) }
 
 // feed gives a pipeline the table as two tablets, with an empty slot between them.
 func (t *table) feed(p *Pipeline) {
-	if n, ok := p.Input().(*plan.Scan); ok {
+	if p == nil {
+		return
+	}
+	if scan, ok := p.Input().(*plan.Scan); ok {
+		n := &plan.Scan{Columns: scan.Columns, Conditions: p.Conditions()}
+		if other, isOther := t.others[scan.Table]; isOther {
+			t = other
+		}
 		half := len(t.parts) / 2
 		p.Feed(2, tablet{t, n, t.parts[half:]})
 		p.Feed(0, tablet{t, n, t.parts[:half]})
@@ -124,13 +144,17 @@ func (t *table) feed(p *Pipeline) {
 
 // drive runs a query on one thread. Lanes take turns in bursts that r chooses.
 func drive(q *Query, t *table, r *rand.Rand, yield func(*vector.Batch)) error {
-	for _, p := range q.Pipelines() {
-		t.feed(p)
-		live := r.Perm(p.Start())
+	defer q.Close()
+	for {
+		t.feed(q.Unfed())
+		live := r.Perm(q.Start())
+		if len(live) == 0 {
+			return nil
+		}
 		for len(live) > 0 {
 			i := r.IntN(len(live))
 			for burst := 1 << r.IntN(8) >> 4; burst >= 0; burst-- {
-				out, done, err := p.Step(live[i])
+				out, done, err := q.Step(live[i])
 				if err != nil {
 					return err
 				}
@@ -144,28 +168,35 @@ func drive(q *Query, t *table, r *rand.Rand, yield func(*vector.Batch)) error {
 			}
 		}
 	}
-	return nil
+}
+
+// onLanes returns options with ample memory.
+func onLanes(lanes int) Options {
+	return Options{Lanes: lanes, Account: memory.NewBudget(1 << 40).NewAccount(), Disk: &spilltest.Disk{}}
 }
 
 // run returns a plan's rows, and checks that it leaves nothing open or held.
 func run(t *testing.T, root plan.Node, data *table, lanes int, r *rand.Rand) (rows []row, err error) {
 	t.Helper()
-	account := memory.NewBudget(1 << 30).NewAccount()
-	q := New(root, lanes, account)
-	drained := true
-	for _, p := range q.Pipelines() {
-		// Each step reads one batch or a few, so that lanes interleave even on little data.
-		p.callWork = stepWork / (1 + r.IntN(4))
-		drained = drained && len(p.windows) == 0
-	}
+	return runWith(t, root, data, onLanes(lanes), r)
+}
+
+func runWith(t *testing.T, root plan.Node, data *table, options Options, r *rand.Rand) (rows []row, err error) {
+	t.Helper()
+	q := New(root, options)
+	// Each step reads one batch or a few, so that lanes interleave even on little data.
+	q.stepWork = scanCallWork * (1 + r.IntN(4))
 	err = drive(q, data, r, func(b *vector.Batch) {
 		if b.Sel != nil || b.Len > resultRows || slices.ContainsFunc(b.Columns, func(v *vector.Vector) bool { return v.Dict != nil || v.Len() != b.Len }) {
 			t.Fatalf("a result of %d rows is not flat", b.Len)
 		}
 		rows = append(rows, rowsOf(b)...)
 	})
-	if open := data.open.Swap(0); err == nil && (open != 0 || drained && account.Held() != 0) {
-		t.Fatalf("%d sources are open and %d bytes held", open, account.Held())
+	if open := data.open.Swap(0); open != 0 || err == nil && options.Account.Held() != 0 {
+		t.Fatalf("%d sources are open and %d bytes held", open, options.Account.Held())
+	}
+	if files := options.Disk.(*spilltest.Disk).Open.Load(); files != 0 {
+		t.Fatalf("%d spill files are left", files)
 	}
 	return rows, err
 }

@@ -9,15 +9,12 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 )
-
-func roomyAccount() *memory.Account { return memory.NewBudget(1 << 40).NewAccount() }
 
 func TestLimit(t *testing.T) {
 	const total = 48 * vector.BatchRows
@@ -53,7 +50,8 @@ func TestFeeding(t *testing.T) {
 		return vector.Sized{Scan: tablet{data, n, [][]*vector.Batch{data.parts[i][:1]}}, MaxRows: rows}
 	}
 	var registry Registry
-	p := New(n, 4, roomyAccount()).Pipelines()[0]
+	q := New(n, onLanes(4))
+	p := q.Unfed()
 	registry.Feed(7, 3, part(2, 1))
 	registry.Add(7, p)
 	registry.Feed(7, 1, part(2, 1))
@@ -61,20 +59,21 @@ func TestFeeding(t *testing.T) {
 	registry.Feed(7, 0, part(0, vector.BatchRows))
 	registry.Remove(7)
 	registry.Feed(7, 2, part(2, 1))
-	if lanes := p.Start(); lanes != 1 {
+	if lanes := q.Start(); lanes != 1 {
 		t.Fatalf("little work got %d lanes", lanes)
 	}
 	p.Feed(0, part(2, 1))
-	out, done, err := p.Step(0)
+	out, done, err := q.Step(0)
 	if err != nil || !done {
 		t.Fatal(done, err)
 	}
 	checkList(t, data.types, ascending(1), rowsOf(out), append(rowsOf(data.parts[0][0]), rowsOf(data.parts[1][0])...))
 
-	p = New(n, 4, roomyAccount()).Pipelines()[0]
+	q = New(n, onLanes(4))
+	p = q.Unfed()
 	p.Feed(0, part(0, smallRows))
 	p.Feed(1, part(1, smallRows))
-	if lanes := p.Start(); lanes != 2 {
+	if lanes := q.Start(); lanes != 2 {
 		t.Errorf("two large parts got %d lanes", lanes)
 	}
 }
@@ -82,7 +81,7 @@ func TestFeeding(t *testing.T) {
 func TestAFailedLaneClosesItsSource(t *testing.T) {
 	data := generated(1, []types.Type{bigint}, rowNumber)
 	n := &plan.Project{Input: data.node(), Exprs: []expr.Expr{must(expr.Builder{}.Operator("/", integer(1), column(data.node(), 0)))}}
-	err := drive(New(n, 1, roomyAccount()), data, rand.New(rand.NewPCG(1, 1)), func(*vector.Batch) {})
+	err := drive(New(n, onLanes(1)), data, rand.New(rand.NewPCG(1, 1)), func(*vector.Batch) {})
 	if !sqlerr.Is(err, sqlerr.DivisionByZero) || data.open.Load() != 0 {
 		t.Errorf("error %v, and %d sources open", err, data.open.Load())
 	}
@@ -96,33 +95,21 @@ func growingPlans(in plan.Node) map[string]plan.Node {
 	}
 }
 
-func TestMemoryIsRefused(t *testing.T) {
-	const batches = 400
-	data := generated(batches, []types.Type{bigint}, rowNumber)
-	for name, n := range growingPlans(data.node()) {
-		data.batches.Store(0)
-		budget := memory.NewBudget(6 << 20)
-		account := budget.NewAccount()
-		err := drive(New(n, 2, account), data, rand.New(rand.NewPCG(1, 1)), func(*vector.Batch) {})
-		account.Close()
-		if !sqlerr.Is(err, sqlerr.OutOfMemory) || budget.Used() != 0 || data.batches.Load() == batches {
-			t.Errorf("%s: error %v after %d batches, and %d bytes still used", name, err, data.batches.Load(), budget.Used())
-		}
-	}
-}
-
 // driveInParallel runs each lane on a thread of its own, and counts the result's rows.
 func driveInParallel(q *Query, data *table) (rows int, err error) {
-	for _, p := range q.Pipelines() {
-		data.feed(p)
-		errs := make([]error, p.Start())
+	for {
+		data.feed(q.Unfed())
+		errs := make([]error, q.Start())
+		if len(errs) == 0 {
+			return rows, nil
+		}
 		counts := make([]int, len(errs))
 		var lanes sync.WaitGroup
 		for lane := range errs {
 			lanes.Go(func() {
 				for done := false; !done && errs[lane] == nil; {
 					var out *vector.Batch
-					if out, done, errs[lane] = p.Step(lane); out != nil {
+					if out, done, errs[lane] = q.Step(lane); out != nil {
 						counts[lane] += out.Len
 					}
 				}
@@ -136,7 +123,6 @@ func driveInParallel(q *Query, data *table) (rows int, err error) {
 			rows += count
 		}
 	}
-	return rows, nil
 }
 
 func TestLanesRunSideBySide(t *testing.T) {
@@ -147,8 +133,9 @@ func TestLanesRunSideBySide(t *testing.T) {
 		if name == "distinct" {
 			want = 1
 		}
-		account := roomyAccount()
-		if rows, err := driveInParallel(New(n, 3, account), data); rows != want || err != nil || account.Held() != 0 {
+		options := onLanes(3)
+		account := options.Account
+		if rows, err := driveInParallel(New(n, options), data); rows != want || err != nil || account.Held() != 0 {
 			t.Errorf("%s: %d rows, error %v, %d bytes held", name, rows, err, account.Held())
 		}
 	}
@@ -171,7 +158,7 @@ func TestLongTextIsCutIntoSmallBatches(t *testing.T) {
 		&plan.Aggregate{Input: in, Keys: []expr.Expr{column(in, 0)}, Aggregates: []expr.Aggregate{call(expr.Min, false, column(in, 1))}},
 	} {
 		total, largest := 0, 0
-		err := drive(New(n, 2, roomyAccount()), data, rand.New(rand.NewPCG(1, 1)), func(out *vector.Batch) {
+		err := drive(New(n, onLanes(2)), data, rand.New(rand.NewPCG(1, 1)), func(out *vector.Batch) {
 			total, largest = total+len(out.Columns[1].Bytes), max(largest, len(out.Columns[1].Bytes))
 		})
 		if err != nil || total != rows*length || largest > 3<<19 {
@@ -201,11 +188,11 @@ func TestSteadyStepsAllocateNothing(t *testing.T) {
 		&plan.Aggregate{Input: in, Keys: []expr.Expr{column(in, 0), column(in, 1)}, Aggregates: calls},
 		&plan.Sort{Input: in, Keys: []plan.SortKey{{Column: 1}}, Top: 1},
 	} {
-		p := New(n, 1, roomyAccount()).Pipelines()[0]
-		data.feed(p)
-		p.Start()
+		q := New(n, onLanes(1))
+		data.feed(q.Unfed())
+		q.Start()
 		step := func() {
-			if _, done, err := p.Step(0); done || err != nil {
+			if _, done, err := q.Step(0); done || err != nil {
 				t.Fatalf("plan %d stopped early: %v", i, err)
 			}
 		}

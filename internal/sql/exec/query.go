@@ -1,84 +1,130 @@
-// Package exec runs plans as pipelines. A pipeline pushes batches from a source
-// through streaming operators into a sink, whose contents are a later
-// pipeline's source.
+// Package exec runs plans in stages. Most are pipelines, which push batches from a source
+// through streaming operators into a sink. The others are work that a sink has left to do.
+// Which stage comes next is decided only when the last has ended, so what is not needed never runs.
 //
-// The package starts no thread. The caller runs the lanes of a pipeline side by
-// side, one short Step at a time on whatever thread is free, and starts a
-// pipeline once every lane of the one before is done. No Step waits for
-// another, so any interleaving works.
+// The package starts no thread. The caller runs the lanes of a stage side by side, one
+// short Step at a time on whatever thread is free, and starts the next stage once every
+// lane is done. No Step waits for another, so any interleaving works.
 package exec
 
 import (
-	"fmt"
+	"slices"
+	"sync/atomic"
 
 	"github.com/troupe-db/troupe/internal/memory"
-	"github.com/troupe-db/troupe/internal/sql/exec/aggregate"
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
-	"github.com/troupe-db/troupe/internal/sql/exec/order"
+	"github.com/troupe-db/troupe/internal/sql/exec/spill"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
-// Query is one run of a plan.
-type Query struct {
-	lanes     int
-	account   *memory.Account
-	pipelines []*Pipeline
+// Work is counted in values read, and not by a clock, so that a run can be replayed.
+const (
+	// stepWork is about a millisecond.
+	stepWork = 256 * vector.BatchRows
+	// stageWork is the cost of setting a stage up.
+	stageWork = vector.BatchRows
+)
+
+// Options are what a query may use.
+type Options struct {
+	// Lanes is the most that run side by side. They allocate on first use.
+	Lanes int
+	// Account pays for what grows. The caller closes it.
+	Account *memory.Account
+	Disk    spill.Disk
+	// SpillBytes is that of operator.Env.
+	SpillBytes int64
+	// Profiler may be nil.
+	Profiler *Profiler
 }
 
-// New prepares a plan to run on at most so many lanes, which allocate on first
-// use. What grows is reserved in account, which the caller closes.
-func New(root plan.Node, lanes int, account *memory.Account) *Query {
-	q := &Query{lanes: lanes, account: account}
-	last := q.build(root)
-	last.results = newResults(root.Types(), lanes)
-	q.end(last, last.results)
+// Query is one run of a plan.
+type Query struct {
+	scheduler
+	results *results
+	// stepWork is less in tests.
+	stepWork int
+
+	// lanes is 0 until the stage has started. Of them, running are not done.
+	lanes   int
+	running atomic.Int64
+}
+
+// stage is work for lanes.
+type stage interface {
+	// start returns how many lanes to step: at least one.
+	start() (lanes int)
+	// step takes what it does off the budget, and stops when that is spent.
+	step(lane int, budget *int) (done bool, err error)
+}
+
+// New prepares a plan to run.
+func New(root plan.Node, options Options) *Query {
+	q := &Query{results: newResults(root.Types(), options.Lanes), stepWork: stepWork}
+	q.root, q.options = root, options
+	q.env = q.newEnv()
+	q.then(func() { q.produce(root, &outlet{sink: q.results}) })
+	q.advance()
 	return q
 }
 
-// Pipelines returns the pipelines in the order in which they run. The last yields the result.
-func (q *Query) Pipelines() []*Pipeline { return q.pipelines }
+// Unfed returns the stage if it is a pipeline whose rows the caller must feed before Start, or else nil.
+func (q *Query) Unfed() *Pipeline {
+	if p, isPipeline := q.stage.(*Pipeline); isPipeline && p.input != nil && q.lanes == 0 {
+		return p
+	}
+	return nil
+}
 
-// build returns a pipeline that yields a node's rows, and has no sink yet.
-func (q *Query) build(node plan.Node) *Pipeline {
-	switch n := node.(type) {
-	case *plan.Scan, *plan.SystemScan:
-		return &Pipeline{input: n, maxLanes: q.lanes, callWork: scanCallWork}
-	case *plan.Values:
-		return q.reading(vector.Held{Batch: n.Rows})
-	case *plan.Filter:
-		return q.build(n.Input).then(filtering(n.Condition))
-	case *plan.Project:
-		return q.build(n.Input).then(projecting(n.Exprs))
-	case *plan.Limit:
-		if n.Count == 0 {
-			return q.reading(vector.Held{Batch: &vector.Batch{}})
+// Start returns how many lanes of the next stage to step, or 0 if the query has ended.
+func (q *Query) Start() (lanes int) {
+	if q.stage != nil && q.lanes == 0 {
+		q.lanes = q.stage.start()
+		q.running.Store(int64(q.lanes))
+	}
+	return q.lanes
+}
+
+// Step does about a millisecond of one lane's work. A lane that is done or has failed is not stepped
+// again. The rows are the caller's to keep, have no Sel and no Dict, and may come with done.
+// A lone lane goes on through later stages for as long as they need no other lane and no feeding.
+func (q *Query) Step(lane int) (out *vector.Batch, done bool, err error) {
+	for budget := q.stepWork; !done && budget > 0; {
+		ended, err := q.stage.step(lane, &budget)
+		if err != nil {
+			return nil, false, err
 		}
-		p, window := q.build(n.Input), &window{offset: n.Offset, count: n.Count}
-		p.windows = append(p.windows, window)
-		return p.then(window.limiting)
-	case *plan.Sort:
-		return q.after(n.Input, order.New(n, q.env(), nil))
-	case *plan.Aggregate:
-		return q.after(n.Input, aggregate.New(n, q.env()))
-	default:
-		panic(fmt.Sprintf("exec: unhandled node %T", node))
+		if !ended {
+			break
+		}
+		wasAlone := q.lanes == 1
+		if done = true; q.running.Add(-1) == 0 {
+			q.lanes, budget = 0, budget-stageWork
+			q.advance()
+			done = !wasAlone || q.Unfed() != nil || q.Start() != 1
+		}
+	}
+	return q.results.take(lane), done, nil
+}
+
+// HasSpilled reports whether Close may have to wait for a disk.
+func (q *Query) HasSpilled() bool {
+	return slices.ContainsFunc(q.stores, func(s *spill.Store) bool { return s.WrittenBytes() > 0 })
+}
+
+// Close removes the files of a query that has ended or will be stepped no more.
+func (q *Query) Close() {
+	for _, store := range q.stores {
+		store.Close()
+	}
+	if p, isPipeline := q.stage.(*Pipeline); isPipeline {
+		p.closeSources()
 	}
 }
 
-// reading starts a pipeline whose source is the query's own.
-func (q *Query) reading(scan vector.Scan) *Pipeline {
-	return &Pipeline{scans: []vector.Scan{scan}, maxLanes: q.lanes, callWork: mergeCallWork}
-}
-
-func (q *Query) end(p *Pipeline, sink operator.Sink) {
-	p.sink = sink
-	q.pipelines = append(q.pipelines, p)
-}
-
-func (q *Query) env() *operator.Env { return &operator.Env{Lanes: q.lanes, Account: q.account} }
-
-func (q *Query) after(input plan.Node, breaker operator.Breaker) *Pipeline {
-	q.end(q.build(input), breaker)
-	return &Pipeline{breaker: breaker, maxLanes: q.lanes, callWork: mergeCallWork}
+func (s *scheduler) newEnv() *operator.Env {
+	store := spill.NewStore(s.options.Disk)
+	s.stores = append(s.stores, store)
+	return &operator.Env{Lanes: s.options.Lanes, Account: s.options.Account, Spill: store, SpillBytes: s.options.SpillBytes}
 }

@@ -5,67 +5,104 @@ import (
 
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
 	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
-// streamer is one lane's instance of an operator that keeps no rows.
-type streamer interface {
-	// Eval turns a batch into one that is valid until the next call, and may share its vectors.
-	Eval(in *vector.Batch) (*vector.Batch, error)
+// mapper is a streaming operator that turns each batch into one other.
+type mapper struct {
+	apply func(in *vector.Batch) (*vector.Batch, error)
+	// rowWork is what a row costs.
+	rowWork int
+	in      *vector.Batch
 }
 
-func projecting(exprs []expr.Expr) func() streamer {
-	return func() streamer { return expr.Compile(exprs) }
+func (m *mapper) Start(in *vector.Batch) { m.in = in }
+
+func (m *mapper) Next() (operator.Yield, error) {
+	out, err := m.apply(m.in)
+	return operator.Yield{Batch: out, Work: m.rowWork * m.in.Rows()}, err
 }
 
-func filtering(condition expr.Expr) func() streamer {
-	return func() streamer { return &filterer{filter: expr.CompileFilter(condition)} }
-}
-
-type filterer struct {
-	filter *expr.Filter
-	out    vector.Batch
-}
-
-func (f *filterer) Eval(in *vector.Batch) (*vector.Batch, error) {
-	rows, err := f.filter.Select(in)
-	f.out = narrowed(in, rows)
-	return &f.out, err
-}
-
-// narrowed returns a view of b in which only the given rows count.
-func narrowed(b *vector.Batch, rows []int32) vector.Batch {
-	if len(rows) == b.Len {
-		rows = nil
+// workOf returns about what a row costs some expressions.
+func workOf(exprs ...expr.Expr) (work int) {
+	for _, e := range exprs {
+		work += expr.Size(e) / 2
 	}
-	return vector.Batch{Columns: b.Columns, Len: b.Len, Sel: rows}
+	return work
 }
 
-// window is a Limit. The lanes share it, and number their rows as they arrive.
-type window struct {
+func projecting(exprs []expr.Expr) func() operator.Streamer {
+	return func() operator.Streamer { return &mapper{apply: expr.Compile(exprs).Eval, rowWork: workOf(exprs...)} }
+}
+
+func filtering(condition expr.Expr) func() operator.Streamer {
+	return func() operator.Streamer {
+		filter := expr.CompileFilter(condition)
+		return selecting(filter.Select, workOf(condition))
+	}
+}
+
+// selecting returns an operator that keeps the rows that choose lists.
+func selecting(choose func(in *vector.Batch) ([]int32, error), rowWork int) operator.Streamer {
+	var out vector.Batch
+	return &mapper{rowWork: rowWork, apply: func(in *vector.Batch) (*vector.Batch, error) {
+		rows, err := choose(in)
+		out = operator.Narrowed(in, rows)
+		return &out, err
+	}}
+}
+
+// picking returns an operator that keeps some columns.
+func picking(columns []int) func() operator.Streamer {
+	return func() operator.Streamer {
+		return &mapper{apply: func(in *vector.Batch) (*vector.Batch, error) { return in.Project(columns), nil }}
+	}
+}
+
+// counting returns an outlet that counts a node's rows on their way to out, if anyone asks.
+func (s *scheduler) counting(out *outlet, tally *tally) *outlet {
+	if tally == nil {
+		return out
+	}
+	return out.behind(tally, perLane(s.options.Lanes, func() operator.Streamer {
+		return &mapper{apply: func(in *vector.Batch) (*vector.Batch, error) { return in, nil }}
+	}))
+}
+
+// limit is one run of a Limit. The lanes share it, and number their rows as they arrive.
+type limit struct {
 	offset, count int64
 	arrived       atomic.Int64
+	// next is the limit that its rows meet next, or nil.
+	next *limit
+}
+
+func limiting(node *plan.Limit, out *outlet, tally *tally, lanes int) *outlet {
+	l := &limit{offset: node.Offset, count: node.Count, next: out.limit}
+	o := out.behind(tally, perLane(lanes, func() operator.Streamer { return selecting(l.admit, 0) }))
+	o.limit = l
+	return o
 }
 
 // isPassed reports whether no further row can be wanted.
-func (w *window) isPassed() bool { return w.count >= 0 && w.arrived.Load()-w.offset >= w.count }
-
-func (w *window) limiting() streamer { return &limiter{window: w} }
-
-type limiter struct {
-	window *window
-	out    vector.Batch
+func (l *limit) isPassed() bool {
+	for ; l != nil; l = l.next {
+		if l.count == 0 || l.count > 0 && l.arrived.Load()-l.offset >= l.count {
+			return true
+		}
+	}
+	return false
 }
 
-func (l *limiter) Eval(in *vector.Batch) (*vector.Batch, error) {
-	w, rows := l.window, operator.Rows(in)
+func (l *limit) admit(in *vector.Batch) ([]int32, error) {
+	rows := operator.Rows(in)
 	size := int64(len(rows))
-	// first is the place of the batch's first row in the window, or negative.
-	first := w.arrived.Add(size) - size - w.offset
+	// first is the place of the batch's first row among those wanted, or negative.
+	first := l.arrived.Add(size) - size - l.offset
 	rows = rows[min(max(-first, 0), size):]
-	if w.count >= 0 {
-		rows = rows[:min(max(w.count-max(first, 0), 0), int64(len(rows)))]
+	if l.count >= 0 {
+		rows = rows[:min(max(l.count-max(first, 0), 0), int64(len(rows)))]
 	}
-	l.out = narrowed(in, rows)
-	return &l.out, nil
+	return rows, nil
 }
