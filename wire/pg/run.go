@@ -41,6 +41,7 @@ func (c *conn) advance(r *run, limit int64) (done bool, err error) {
 		err = c.copyOut(r.execution)
 	case r.returnsRows():
 		if sent, err = c.sendRows(r, limit); err == nil && limit > 0 && sent == limit {
+			r.execution.Suspend()
 			c.out.send(&pgproto3.PortalSuspended{})
 			return false, nil
 		}

@@ -23,23 +23,23 @@ type lane struct {
 }
 
 // step always moves the rows that are nearest to the sink, so no batch is overwritten while it is in use.
-func (l *lane) step(budget *int) (done bool, err error) {
-	for *budget > 0 && !done && err == nil {
+func (l *lane) step(budget int) (spent int, done bool, err error) {
+	for spent < budget && !done && err == nil {
 		var work int
 		switch {
 		case !l.pending.isEmpty():
 			var pause bool
 			if work, pause, err = l.consume(); pause {
-				work = *budget
+				work = budget
 			}
 		case len(l.busy) > 0:
 			work, done, err = l.stream()
 		default:
 			work, done, err = l.pull()
 		}
-		*budget -= work
+		spent += work
 	}
-	return done, err
+	return spent, done, err
 }
 
 func (l *lane) consume() (work int, pause bool, err error) {

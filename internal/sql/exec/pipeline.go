@@ -98,16 +98,16 @@ func (p *Pipeline) claim() vector.Source {
 	return p.scans[i].Open(part)
 }
 
-func (p *Pipeline) step(index int, budget *int) (done bool, err error) {
+func (p *Pipeline) step(index, budget int) (spent int, done bool, err error) {
 	if p.lanes[index] == nil {
 		p.lanes[index] = &lane{pipeline: p, index: index}
 	}
 	l := p.lanes[index]
-	if done, err = l.step(budget); done || err != nil {
+	if spent, done, err = l.step(budget); done || err != nil {
 		l.closeSource()
 		p.lanes[index] = nil
 	}
-	return done, err
+	return spent, done, err
 }
 
 func (p *Pipeline) closeSources() {

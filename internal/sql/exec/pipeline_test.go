@@ -36,7 +36,9 @@ func TestLimit(t *testing.T) {
 			if distinct := len(slices.Compact(got)); len(got) != distinct || int64(distinct) != c.want {
 				t.Errorf("%+v on %d lanes: %d rows, %d distinct", c, lanes, len(got), distinct)
 			}
-			if read := data.batches.Load(); c.want == c.count && read != (c.offset+c.count+vector.BatchRows-1)/vector.BatchRows {
+			// Each other lane may have read a batch by the time that one has the last row.
+			needed := (c.offset + c.count + vector.BatchRows - 1) / vector.BatchRows
+			if read := data.batches.Load(); c.want == c.count && read >= needed+int64(lanes) {
 				t.Errorf("%+v on %d lanes read %d batches", c, lanes, read)
 			}
 		}

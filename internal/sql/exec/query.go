@@ -55,8 +55,8 @@ type Query struct {
 type stage interface {
 	// start returns how many lanes to step: at least one.
 	start() (lanes int)
-	// step takes what it does off the budget, and stops when that is spent.
-	step(lane int, budget *int) (done bool, err error)
+	// step stops at the latest when it has spent the budget.
+	step(lane, budget int) (spent int, done bool, err error)
 }
 
 // New prepares a plan to run.
@@ -91,7 +91,7 @@ func (q *Query) Start() (lanes int) {
 // A lone lane goes on through later stages for as long as they need no other lane and no feeding.
 func (q *Query) Step(lane int) (out *vector.Batch, done bool, err error) {
 	for budget := q.stepWork; !done && budget > 0; {
-		ended, err := q.stage.step(lane, &budget)
+		spent, ended, err := q.stage.step(lane, budget)
 		if err != nil {
 			return nil, false, err
 		}
@@ -100,7 +100,7 @@ func (q *Query) Step(lane int) (out *vector.Batch, done bool, err error) {
 		}
 		wasAlone := q.lanes == 1
 		if done = true; q.running.Add(-1) == 0 {
-			q.lanes, budget = 0, budget-stageWork
+			q.lanes, budget = 0, budget-spent-stageWork
 			q.advance()
 			done = !wasAlone || q.Unfed() != nil || q.Start() != 1
 		}
@@ -116,7 +116,7 @@ func (q *Query) HasSpilled() bool {
 // Close removes the files of a query that has ended or will be stepped no more.
 func (q *Query) Close() {
 	for _, store := range q.stores {
-		store.Close()
+		defer store.Close()
 	}
 	if p, isPipeline := q.stage.(*Pipeline); isPipeline {
 		p.closeSources()

@@ -8,7 +8,6 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
 	"github.com/troupe-db/troupe/internal/sql/exec/order"
 	"github.com/troupe-db/troupe/internal/sql/exec/spill"
-	"github.com/troupe-db/troupe/internal/sql/exec/window"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/vector"
 )
@@ -82,8 +81,6 @@ func (s *scheduler) produce(node plan.Node, out *outlet) {
 		s.then(func() { s.produce(n.Input, limiting(n, out, tally, s.options.Lanes)) })
 	case *plan.Aggregate:
 		s.collect(n.Input, aggregate.New(n, s.envFor(tally)), out, tally)
-	case *plan.Window:
-		s.collect(n.Input, window.New(n, s.envFor(tally)), out, tally)
 	case *plan.Sort:
 		s.collect(n.Input, order.New(n, s.envFor(tally), s.publishCutoff(n)), out, tally)
 	case *plan.Union:
@@ -143,11 +140,10 @@ type working struct {
 
 func (w working) start() (lanes int) { return w.work.Lanes() }
 
-func (w working) step(lane int, budget *int) (done bool, err error) {
+func (w working) step(lane, _ int) (spent int, done bool, err error) {
 	began := w.tally.begin()
 	done, err = w.work.Step(lane)
 	w.tally.end(began, nil)
 	// A last step may have been long, but far more often it is the only one, and tiny.
-	*budget -= stepWork / 16
-	return done, err
+	return stepWork / 16, done, err
 }

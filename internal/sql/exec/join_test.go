@@ -1,0 +1,153 @@
+package exec
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/troupe-db/troupe/internal/sql/exec/spill/spilltest"
+	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/sql/plan"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
+)
+
+// nestedLoop is what a join means. Its keys are columns. It reports false for error 21000.
+func nestedLoop(n *plan.Join, probe, build []row, residual func(p, b row) bool) (rows []row, ok bool) {
+	matches := func(p, b row) bool {
+		for _, key := range n.Keys {
+			x, y := p[key.Probe.(*expr.Column).Index], b[key.Build.(*expr.Column).Index]
+			if x.Null || y.Null {
+				if !key.NullsEqual || x.Null != y.Null {
+					return false
+				}
+			} else if types.Compare(key.Probe.Type(), x, y) != 0 {
+				return false
+			}
+		}
+		return n.Residual == nil || residual(p, b)
+	}
+	yield := func(p, b row, more ...types.Value) {
+		var out row
+		for side, columns := range [][]int{n.ProbeColumns, n.BuildColumns} {
+			for _, c := range columns {
+				if from := []row{p, b}[side]; from == nil {
+					out = append(out, types.Null)
+				} else {
+					out = append(out, from[c])
+				}
+			}
+		}
+		rows = append(rows, append(out, more...))
+	}
+	buildMatched := make([]bool, len(build))
+	for _, p := range probe {
+		count := 0
+		for i, b := range build {
+			if matches(p, b) {
+				if count, buildMatched[i] = count+1, true; n.Kind <= plan.Single {
+					yield(p, b)
+				}
+			}
+		}
+		switch k := n.Kind; {
+		case k == plan.Single && count > 1:
+			return nil, false
+		case k == plan.Mark:
+			yield(p, nil, types.BoolValue(count > 0))
+		case count > 0 && k == plan.Semi, count == 0 && (k == plan.Left || k == plan.Full || k == plan.Single || k == plan.Anti):
+			yield(p, nil)
+		}
+	}
+	for i, b := range build {
+		if k := n.Kind; buildMatched[i] && k == plan.RightSemi || !buildMatched[i] && (k == plan.Right || k == plan.Full || k == plan.RightAnti) {
+			yield(nil, b)
+		}
+	}
+	return rows, true
+}
+
+func someOf(r *rand.Rand, count int) []int { return r.Perm(count)[:r.IntN(count+1)] }
+
+// checkJoin joins two tables that have so many keys, and then a bigint for the residual.
+func checkJoin(t *testing.T, r *rand.Rand, kind plan.JoinKind, probe, build *table, keys int, options Options) (yielded int) {
+	t.Helper()
+	scan := probe.node()
+	n := &plan.Join{Kind: kind, Probe: scan, Build: probe.also(build)}
+	if kind != plan.RightSemi && kind != plan.RightAnti {
+		n.ProbeColumns = someOf(r, len(probe.types))
+	}
+	if kind != plan.Semi && kind != plan.Anti && kind != plan.Mark {
+		n.BuildColumns = someOf(r, len(build.types))
+	}
+	for i := range keys {
+		n.Keys = append(n.Keys, plan.JoinKey{Probe: column(n.Probe, i), Build: column(n.Build, i), NullsEqual: r.IntN(3) == 0})
+		if kind == plan.Inner || kind == plan.Right || kind == plan.Semi || kind == plan.RightSemi || kind == plan.RightAnti {
+			n.Filters = append(n.Filters, &plan.RuntimeFilter{Key: i})
+			scan.Filters = append(scan.Filters, plan.ScanFilter{Filter: n.Filters[i], Column: i})
+		}
+	}
+	comparison := []string{"<", "="}[r.IntN(2)]
+	if r.IntN(2) == 0 {
+		n.Residual = must(expr.Builder{}.Operator(comparison, column(n.Probe, keys), &expr.Column{Index: len(probe.types) + keys, T: bigint}))
+	}
+	want, ok := nestedLoop(n, probe.rows(), build.rows(), func(p, b row) bool {
+		return !p[keys].Null && !b[keys].Null && types.Compare(bigint, p[keys], b[keys]) == map[string]int{"<": -1}[comparison]
+	})
+	got, err := runWith(t, n, probe, options, r)
+	switch {
+	case !ok && !sqlerr.Is(err, sqlerr.CardinalityViolation), ok && err != nil:
+		t.Fatalf("got error %v, with two matches: %v", err, !ok)
+	case !ok:
+	case options.Lanes == 1 && options.SpillBytes == 0:
+		checkList(t, n.Types(), ascending(len(n.Types())), got, want)
+	default:
+		checkBag(t, n.Types(), got, want)
+	}
+	return len(want)
+}
+
+func TestJoinsAgreeWithANestedLoop(t *testing.T) {
+	seed, nonEmpty, spilled := 0, 0, 0
+	eachSeed(t, 2200, func(t *testing.T, r *rand.Rand) {
+		seed++
+		keys := []int{0, 1, 1, 1, 2, 3}[r.IntN(6)]
+		sides := make([]*table, 2)
+		shared := randomDomains(r, keys)
+		for i := range sides {
+			domains := slices.Concat(shared, []domain{{t: bigint, size: []int{3, 200}[r.IntN(2)], nulls: true}}, randomDomains(r, r.IntN(3)))
+			for k := range keys {
+				if domains[k].nulls = r.IntN(2) == 0; domains[k].t.IsInteger() && r.IntN(3) == 0 {
+					domains[k].t = types.Of(types.LargeInt)
+				}
+			}
+			sides[i] = randomTable(r, domains, r.IntN(6), []int{1, 4, 40, 40}[r.IntN(4)])
+		}
+		options := onLanes(1 + r.IntN(3))
+		options.SpillBytes = []int64{0, 0, 300, 3000}[r.IntN(4)]
+		nonEmpty += min(checkJoin(t, r, plan.JoinKind(seed)%(plan.Mark+1), sides[0], sides[1], keys, options), 1)
+		spilled += int(min(options.Disk.(*spilltest.Disk).Created.Load(), 1))
+	})
+	if nonEmpty < 800 || spilled < 300 {
+		t.Errorf("only %d joins had rows, and %d spilled", nonEmpty, spilled)
+	}
+}
+
+// A side of full batches meets a small one, so that chains outlast a batch and tables have many chunks.
+func TestLargeJoinsAgreeWithANestedLoop(t *testing.T) {
+	seed := 0
+	eachSeed(t, 66, func(t *testing.T, r *rand.Rand) {
+		seed++
+		keys := min(r.IntN(8), 1)
+		domains := []domain{{t: []types.Type{bigint, bigint, text}[r.IntN(3)], size: []int{12, 300, 100_000}[r.IntN(3)], nulls: r.IntN(2) == 0}}[:keys]
+		domains = append(domains, domain{t: bigint, size: 50, nulls: true}, domain{t: text, size: 50, nulls: true})
+		probe, build := randomTable(r, domains, 3, vector.BatchRows), randomTable(r, domains, 3, 2+20*keys)
+		if r.IntN(3) > 0 {
+			probe, build = randomTable(r, domains, 2, 1+8*keys), randomTable(r, domains, []int{4, 4, 4, 80}[r.IntN(1+3*keys)], vector.BatchRows)
+		}
+		options := onLanes(1 + r.IntN(3))
+		options.SpillBytes = []int64{0, 0, 100_000}[r.IntN(3)]
+		checkJoin(t, r, plan.JoinKind(seed)%(plan.Mark+1), probe, build, keys, options)
+	})
+}
