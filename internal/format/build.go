@@ -19,6 +19,7 @@ type builder struct {
 	sizeBytes, readBytes int
 	// validText says that fields which were not rewritten need no check of their encoding.
 	validText bool
+	offsets   types.Offsets
 }
 
 func newBuilder(columns []catalog.Column, capacity, sizeBytes int) *builder {
@@ -76,8 +77,8 @@ func (b *builder) addPlain(v *vector.Vector, c cells, from, rows int) int {
 		return c.decimals(t, v.Ints[b.rows:][:rows], from)
 	case t.Kind == types.Date:
 		return c.dates(v.Ints[b.rows:][:rows], from)
-	case t.Kind == types.Timestamp:
-		return c.timestamps(t, v.Ints[b.rows:][:rows], from)
+	case t.Kind == types.Timestamp || t.Kind == types.TimestampTZ:
+		return c.timestamps(t, &b.offsets, v.Ints[b.rows:][:rows], from)
 	case t.Kind == types.Bool:
 		return c.booleans(v.Ints[b.rows:][:rows], from)
 	case t.Class() == types.Floating:

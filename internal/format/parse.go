@@ -32,6 +32,7 @@ func (p *Parser) Parse(b Block) (*vector.Batch, error) {
 	// A row has a line of its own, and a byte for each field.
 	headLines := countLines(b.head)
 	out := newBuilder(p.columns, min(int(headLines+countLines(b.Data)), size/len(p.columns))+1, size)
+	out.offsets = p.scanner.options.Clock.Offsets()
 	if err := p.parseRows(out, b.head, b.FirstLine, false); err != nil {
 		return nil, err
 	}

@@ -212,7 +212,8 @@ func (c cells) dates(out []int64, from int) int {
 	return len(out)
 }
 
-func (c cells) timestamps(t types.Type, out []int64, from int) int {
+// timestamps takes both kinds. A TimestampTZ without an offset is in the zone of offsets.
+func (c cells) timestamps(t types.Type, offsets *types.Offsets, out []int64, from int) int {
 	const pattern, colons = 0x30303a30303a3030, 0x0000ff0000ff0000 // "00:00:00"
 	for i := from; i < len(out); i++ {
 		f := c.fields[i*c.stride]
@@ -221,7 +222,8 @@ func (c cells) timestamps(t types.Type, out []int64, from int) int {
 		}
 		text := c.data[f.start:f.end]
 		days, dateOK := plainDate((*[dateBytes]byte)(text))
-		micros, fractionOK := plainFraction(text[timestampBytes:], int(t.Precision))
+		fraction, east, hasOffset := cutPlainOffset(text[timestampBytes:])
+		micros, fractionOK := plainFraction(fraction, int(t.Precision))
 		word := binary.LittleEndian.Uint64(text[dateBytes+1:]) ^ pattern
 		pairs := digitPairs(word)
 		hour, minute, second := int64(pairs&0xff), int64(pairs>>24&0xff), int64(pairs>>48&0xff)
@@ -230,15 +232,38 @@ func (c cells) timestamps(t types.Type, out []int64, from int) int {
 			return i
 		}
 		out[i] = days*types.MicrosPerDay + ((hour*60+minute)*60+second)*1e6 + micros
+		switch {
+		case t.Kind == types.Timestamp:
+		case hasOffset:
+			out[i] -= east
+		default:
+			out[i] = offsets.UTC(out[i])
+		}
 	}
 	return len(out)
 }
 
-// plainFraction reads what follows the seconds: perhaps a fraction that needs no rounding, and perhaps a Z.
-func plainFraction(text []byte, precision int) (micros int64, ok bool) {
-	if n := len(text); n > 0 && text[n-1] == 'Z' {
-		text = text[:n-1]
+// cutPlainOffset removes a final Z, +hh or +hh:mm, and returns its microseconds east of UTC.
+func cutPlainOffset(text []byte) (rest []byte, east int64, found bool) {
+	n, minutes := len(text), 0
+	if n > 0 && text[n-1] == 'Z' {
+		return text[:n-1], 0, true
 	}
+	if n >= len("+00:00") && text[n-3] == ':' && text[n-2]-'0' <= 5 && text[n-1]-'0' <= 9 {
+		n, minutes = n-3, int(text[n-2]-'0')*10+int(text[n-1]-'0')
+	}
+	if n < len("+00") || text[n-3] != '+' && text[n-3] != '-' || text[n-1]-'0' > 9 {
+		return text, 0, false
+	}
+	hours := int(text[n-2]-'0')*10 + int(text[n-1]-'0')
+	if hours > 15 {
+		return text, 0, false
+	}
+	return text[:n-3], signed(uint64(hours*60+minutes)*types.MicrosPerMinute, text[n-3] == '-'), true
+}
+
+// plainFraction reads what follows the seconds: perhaps a fraction that needs no rounding.
+func plainFraction(text []byte, precision int) (micros int64, ok bool) {
 	if len(text) == 0 {
 		return 0, true
 	}

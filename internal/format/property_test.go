@@ -9,6 +9,7 @@ import (
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/types/zone"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
@@ -16,7 +17,7 @@ var everyType = []types.Type{
 	types.Of(types.Bool), types.Of(types.TinyInt), types.Of(types.SmallInt), integer, types.Of(types.BigInt),
 	types.Of(types.LargeInt), types.Of(types.Real), types.Of(types.Double), types.DecimalOf(15, 2), types.DecimalOf(3, 3),
 	types.DecimalOf(19, 0), types.DecimalOf(38, 20), types.Of(types.Numeric), text, {Kind: types.Varchar, Length: 3},
-	types.Of(types.Date), types.Of(types.Timestamp), {Kind: types.Timestamp, Precision: 2},
+	types.Of(types.Date), types.Of(types.Timestamp), {Kind: types.Timestamp, Precision: 2}, types.Of(types.TimestampTZ),
 }
 
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
@@ -43,8 +44,8 @@ func randomField(r *rand.Rand, t types.Type) string {
 		return randomText(r, r.IntN(pick(r, 5, 50)), "a", "é", " ", ",", "\t", "\n", "\r", `"`, "'", `\`, ".", "N", "\v")
 	default:
 		s = fmt.Sprintf("%04d-%02d-%02d", pick(r, 0, 1, 1900, 2000, r.IntN(10000)), r.IntN(14), r.IntN(33))
-		if t.Kind == types.Timestamp {
-			s += fmt.Sprintf("%s%02d:%02d:%02d", pick(r, " ", "T"), r.IntN(26), r.IntN(62), r.IntN(62)) + pick(r, "", "."+digits(8)) + pick(r, "", "Z", "+01")
+		if t.Kind != types.Date {
+			s += fmt.Sprintf("%s%02d:%02d:%02d", pick(r, " ", "T"), r.IntN(26), r.IntN(62), r.IntN(62)) + pick(r, "", "."+digits(8)) + pick(r, "", "Z", "+01", "-03:30", "+15:60", "-16")
 		}
 	}
 	if r.IntN(4) == 0 && s != "" {
@@ -60,10 +61,12 @@ func TestFastPathsEqualParseText(t *testing.T) {
 		if typ.Class() == types.Textual {
 			continue
 		}
-		parser := NewParser("t", columnsOf(typ, text), Defaults(false))
+		options := Defaults(false)
+		options.Clock.Zone = zone.Named("America/New_York")
+		parser := NewParser("t", columnsOf(typ, text), options)
 		for range 10_000 {
 			field := randomField(r, typ)
-			value, wantErr := types.ParseText(typ, []byte(field))
+			value, wantErr := options.Clock.ParseText(typ, []byte(field))
 			batch, err := parser.Parse(Block{Data: []byte(field + pick(r, "\t", "\t12345678\n")), FirstLine: 1})
 			if wantErr != nil && sqlerr.Is(err, sqlerr.From(wantErr).State) {
 				continue

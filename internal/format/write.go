@@ -15,10 +15,14 @@ func AppendText(dst []byte, v *vector.Vector, row int) []byte {
 
 // AppendTextAt appends a value that is not NULL as PostgreSQL prints it.
 func AppendTextAt(clock types.Clock, dst []byte, v *vector.Vector, row int) []byte {
-	if isVerbatim(v.Type) {
+	switch {
+	case isVerbatim(v.Type):
 		return append(dst, v.Text(row)...)
+	case v.Type.Class() == types.Textual:
+		return clock.AppendText(dst, v.Type, types.Borrowed(v.Text(row)))
+	default:
+		return clock.AppendText(dst, v.Type, v.Value(row))
 	}
-	return clock.AppendText(dst, v.Type, v.Value(row))
 }
 
 // isVerbatim reports whether t's values are held as they are written.

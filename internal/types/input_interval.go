@@ -75,8 +75,8 @@ func (r *spanReader) claim(units uint32) {
 
 // spanField is a word, or else a number or a clock's time.
 type spanField struct {
-	text     []byte
-	negative bool
+	text             []byte
+	signed, negative bool
 }
 
 func (r *spanReader) split(fields []spanField, s []byte) []spanField {
@@ -91,7 +91,7 @@ func (r *spanReader) split(fields []spanField, s []byte) []spanField {
 		case c == '+' || c == '-':
 			_, s = span(s[1:], isSpace)
 			r.require(len(s) > 0 && isDigit(s[0]), badSyntax)
-			f.negative = c == '-'
+			f.signed, f.negative = true, c == '-'
 			fallthrough
 		case isDigit(c) || c == '.':
 			f.text, s = span(s, func(c byte) bool { return isDigit(c) || c == ':' || c == '.' || c == '-' || c == '/' })
@@ -197,7 +197,10 @@ func (r *spanReader) readClock(f spanField, noHours bool) {
 	// As in PostgreSQL, this replaces a fraction of a day that is written after it.
 	r.micros = clock.plus(clockMicros(0, int(minutes), int(seconds))+roundedMicros(fraction), hours, MicrosPerHour)
 	if f.negative {
-		r.micros, clock.fault = -r.micros, min(clock.fault, badSyntax)
+		r.micros = -r.micros
+	}
+	if f.signed {
+		clock.fault = min(clock.fault, badSyntax)
 	}
 	r.require(clock.fault == noFault, clock.fault)
 	r.claim(clockUnits)

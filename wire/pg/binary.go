@@ -6,14 +6,10 @@ import (
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
-	"github.com/troupe-db/troupe/internal/vector"
 )
 
-// PostgreSQL's finite dates and timestamps, counted from 2000-01-01; the ends are exclusive.
-const (
-	firstDate, endDate           = -2_451_545, 2_145_031_949
-	firstTimestamp, endTimestamp = firstDate * types.MicrosPerDay, 106_751_983 * types.MicrosPerDay
-)
+// jsonbVersion comes before the text of a jsonb.
+const jsonbVersion = 1
 
 var (
 	errBinaryFormat = sqlerr.New(sqlerr.InvalidBinaryRepresentation, "incorrect binary data format")
@@ -21,67 +17,103 @@ var (
 )
 
 // appendBinary appends a value that is not NULL in PostgreSQL's binary format.
-func appendBinary(dst []byte, v *vector.Vector, row int) []byte {
-	switch v.Type.Kind {
+func appendBinary(dst []byte, t types.Type, v types.Value) []byte {
+	switch n := v.Int.Int64(); t.Kind {
 	case types.Bool:
-		return append(dst, byte(v.Ints[row]))
+		return append(dst, byte(n))
 	case types.TinyInt, types.SmallInt:
-		return binary.BigEndian.AppendUint16(dst, uint16(v.Ints[row]))
-	case types.Int:
-		return binary.BigEndian.AppendUint32(dst, uint32(v.Ints[row]))
+		return binary.BigEndian.AppendUint16(dst, uint16(n))
+	case types.Int, types.Date:
+		// A date's infinities are the ends of 32 bits here, and of 64 in a vector.
+		return appendInt32(dst, int32(min(max(n, math.MinInt32), math.MaxInt32)))
 	case types.BigInt, types.Timestamp, types.TimestampTZ, types.Time:
-		return binary.BigEndian.AppendUint64(dst, uint64(v.Ints[row]))
-	case types.Date:
-		// The infinities are the ends of 32 bits here, and of 64 in a vector.
-		return binary.BigEndian.AppendUint32(dst, uint32(min(max(v.Ints[row], math.MinInt32), math.MaxInt32)))
+		return binary.BigEndian.AppendUint64(dst, uint64(n))
+	case types.Interval:
+		span := types.SpanOf(v.Int)
+		return appendInt32(appendInt32(binary.BigEndian.AppendUint64(dst, uint64(span.Micros)), span.Days), span.Months)
 	case types.Real:
-		return binary.BigEndian.AppendUint32(dst, math.Float32bits(float32(v.Floats[row])))
+		return binary.BigEndian.AppendUint32(dst, math.Float32bits(float32(v.Float)))
 	case types.Double:
-		return binary.BigEndian.AppendUint64(dst, math.Float64bits(v.Floats[row]))
+		return binary.BigEndian.AppendUint64(dst, math.Float64bits(v.Float))
 	case types.LargeInt, types.Decimal:
-		return appendNumeric(dst, v.Int128(row), int(v.Type.Scale))
+		return appendNumeric(dst, v.Int, int(t.Scale))
 	case types.Numeric:
-		return appendNumeric(dst, v.Int128(row), int(v.Scales[row]))
+		return appendNumeric(dst, v.Int, int(v.Scale))
+	case types.Char:
+		return types.AppendText(dst, t, v)
+	case types.JSONB:
+		return types.AppendText(append(dst, jsonbVersion), t, v)
+	case types.Array:
+		return appendArray(dst, t.Element(), types.ReadArray(v.Bytes()))
+	case types.Record:
+		return appendRecord(dst, types.ReadRecord(v.Bytes()))
 	default:
-		return append(dst, v.Text(row)...)
+		return append(dst, v.Text...)
 	}
 }
 
-// decodeBinary reads a value of any type but text.
+// decodeBinary undoes appendBinary, and holds the value to t's modifiers.
 func decodeBinary(t types.Type, data []byte) (types.Value, error) {
-	if t.IsText() {
-		return types.ParseText(t, data)
-	}
-	if oidOf(t) == oidNumeric {
+	switch size := int(sizeOf(t)); {
+	case size != variableSize:
+		if err := checkSize(data, size); err != nil {
+			return types.Null, err
+		}
+		return decodeFixed(t, data)
+	case oidOf(t) == oidNumeric:
 		text, err := numericText(data)
 		if err != nil {
 			return types.Null, err
 		}
 		return types.ParseText(t, text)
+	case t.Kind == types.Bytea:
+		return types.TextValue(string(data)), nil
+	case t.Kind == types.Array:
+		return decodeArray(t.Element(), data)
+	case t.Kind != types.JSONB:
+		return types.ParseText(t, data)
+	case len(data) == 0:
+		return types.Null, errBinaryShort
+	case data[0] != jsonbVersion:
+		return types.Null, errBinaryFormat
+	default:
+		return types.ParseText(t, data[1:])
 	}
-	if err := checkSize(data, int(sizeOf(t))); err != nil {
-		return types.Null, err
-	}
+}
+
+func decodeFixed(t types.Type, data []byte) (types.Value, error) {
 	n := int64(int8(data[0]))
-	for _, b := range data[1:] {
+	for _, b := range data[1:min(len(data), 8)] {
 		n = n<<8 | int64(b)
 	}
-	switch t.Kind {
-	case types.Bool:
+	held := types.Int128Of(n)
+	switch {
+	case t.Kind == types.Bool:
 		return types.BoolValue(n != 0), nil
-	case types.Real:
+	case t.Kind == types.Real:
 		return types.FloatValue(float64(math.Float32frombits(uint32(n)))), nil
-	case types.Double:
+	case t.Kind == types.Double:
 		return types.FloatValue(math.Float64frombits(uint64(n))), nil
-	case types.Date:
-		return dateValue(n)
-	case types.Timestamp, types.TimestampTZ:
-		return timestampValue(t, n)
+	case t.Kind == types.UUID:
+		return types.TextValue(string(data)), nil
+	case t.Kind == types.Date && n == math.MaxInt32:
+		return types.IntValue(types.Infinity), nil
+	case t.Kind == types.Date && n == math.MinInt32:
+		return types.IntValue(types.NegInfinity), nil
+	case (t.Kind == types.Timestamp || t.Kind == types.TimestampTZ) && types.IsInfinite(n):
+	case t.Kind == types.Interval:
+		days, months := binary.BigEndian.Uint32(data[8:]), binary.BigEndian.Uint32(data[12:])
+		held = types.Span{Months: int32(months), Days: int32(days), Micros: n}.Int128()
+	default:
+		if low, high := t.IntRange(); n < low.Int64() || n > high.Int64() {
+			return types.Null, t.RangeError()
+		}
 	}
-	if low, high := t.IntRange(); n < low.Int64() || n > high.Int64() {
-		return types.Null, t.RangeError()
+	if !t.IsTemporal() {
+		return types.Value{Int: held}, nil
 	}
-	return types.IntValue(n), nil
+	held, err := types.RoundTemporal(t, held)
+	return types.Value{Int: held}, err
 }
 
 func checkSize(data []byte, size int) error {
@@ -93,29 +125,4 @@ func checkSize(data []byte, size int) error {
 	default:
 		return nil
 	}
-}
-
-func dateValue(days int64) (types.Value, error) {
-	switch {
-	case days == math.MaxInt32:
-		return types.IntValue(types.Infinity), nil
-	case days == math.MinInt32:
-		return types.IntValue(types.NegInfinity), nil
-	case days < firstDate || days >= endDate:
-		return types.Null, sqlerr.New(sqlerr.DatetimeOutOfRange, "date out of range")
-	default:
-		return types.IntValue(days), nil
-	}
-}
-
-func timestampValue(t types.Type, micros int64) (types.Value, error) {
-	isInfinite := micros == types.Infinity || micros == types.NegInfinity
-	if !isInfinite && (micros < firstTimestamp || micros >= endTimestamp) {
-		return types.Null, sqlerr.New(sqlerr.DatetimeOutOfRange, "timestamp out of range")
-	}
-	if t.Precision < types.MaxTimestampPrecision {
-		// The input function knows how to round.
-		return types.ParseText(t, types.AppendText(nil, types.Of(types.Timestamp), types.IntValue(micros)))
-	}
-	return types.IntValue(micros), nil
 }

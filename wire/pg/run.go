@@ -8,6 +8,7 @@ import (
 
 	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/sql/bind"
+	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/supervision"
@@ -119,7 +120,7 @@ func appendRow(dst []byte, batch *vector.Batch, row int, formats formatCodes, cl
 		}
 		start := len(dst)
 		if formats.at(i) == binaryFormat {
-			dst = appendBinary(dst, column, row)
+			dst = appendBinary(dst, column.Type, expr.Borrow(column, row))
 		} else {
 			dst = format.AppendTextAt(clock, dst, column, row)
 		}

@@ -2,10 +2,12 @@ package pg_test
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/jackc/pgproto3/v2"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 )
@@ -35,6 +37,17 @@ func TestEveryTypeRoundTrips(t *testing.T) {
 		{"DATE", "1082", []string{"1999-12-31", "2031-05-01", "infinity", "-infinity"}},
 		{"TIMESTAMP", "1114", []string{"1969-12-31 23:59:59.999999", "infinity", "-infinity"}},
 		{"TIMESTAMP(3)", "1114(3)", []string{"2031-05-01 10:00:00.123"}},
+		{"TIMESTAMPTZ(3)", "1184(3)", []string{"2031-05-01 10:00:00.123+00", "1969-12-31 23:59:59+00"}},
+		{"TIME(1)", "1083(1)", []string{"00:00:00", "23:59:59.9"}},
+		{"INTERVAL", "1186", []string{"00:00:00", "-00:00:00.000001", "1 year 2 mons -3 days +04:05:06.7"}},
+		{"INTERVAL(2)", "1186(2147418114)", []string{"-1 mons -100:00:00.25"}},
+		{"CHAR(3)", "1042(7)", []string{"é  ", "abc"}},
+		{"UUID", "2950", []string{"00ff00ff-0000-4000-8000-0123456789ab"}},
+		{"BYTEA", "17", []string{`\x`, `\x00ff5c`}},
+		{"JSONB", "3802", []string{"1", `"é"`}},
+		{"INT[]", "1007", []string{"{}", "{-1,NULL,3}"}},
+		{"VARCHAR(3)[]", "1015(7)", []string{`{"","a b",NULL}`}},
+		{"INTERVAL[]", "1187", []string{`{"1 day",-01:00:00}`}},
 	} {
 		var oid uint32
 		fmt.Sscan(test.seen, &oid)
@@ -134,18 +147,41 @@ func TestDeclaredParameterTypes(t *testing.T) {
 	c := serve(t).connect("CREATE TABLE t (at TIMESTAMP)")
 	c.send(parse("", "SELECT $1 || $2 || $3 AS a", 705, 1042, 19), describe('S', ""), bind("", "", "a ", "b ", "c"), execute("", 0), syncMessage).
 		expect("ParseComplete", "Parameters [25 1042 19]", "Columns a:25", "BindComplete", "Row a bc", "SELECT 1", "Ready")
-	c.send(parse("", "SELECT $1", 3802), syncMessage).expect("ERROR 0A000*", "Ready")
+	c.send(parse("", "SELECT $1", 1266), syncMessage).expect("ERROR 0A000*", "Ready")
 
-	c.send(parse("", "SELECT $1", 1184), syncMessage).expect("ERROR 0A000*", "Ready")
-	c.send(parse("put", "INSERT INTO t VALUES ($1)", 1184), syncMessage).skipTo("Ready")
-	for _, text := range []string{"2000-01-01 02:30:00+02:30", "1999-12-31T16:00:00-08", "2000-01-01 00:00Z", "2000-01-01 00:00:00"} {
+}
+
+func TestTimesFollowTheConnectionsZone(t *testing.T) {
+	c := serve(t).connect("CREATE TABLE t (at TIMESTAMPTZ, local TIMESTAMP)", "SET TimeZone = 'Asia/Seoul'")
+	c.send(parse("put", "INSERT INTO t VALUES ($1, $1)", 1184), syncMessage).skipTo("Ready")
+	for _, text := range []string{"2000-01-01 02:30:00+02:30", "1999-12-31 16:00 PST", "2000-01-01 09:00"} {
 		c.send(bind("", "put", text), execute("", 0), syncMessage).skipTo("Ready")
 	}
 	c.send(withFormats(bind("", "put", word(0)+word(0)), []int16{1}, nil), execute("", 0), syncMessage).skipTo("Ready")
-	c.send(query("SELECT at, count(*) FROM t GROUP BY at")).expect("Columns*", "Row 2000-01-01 00:00:00 5", "SELECT 1", "Ready")
-	c.send(bind("", "put", "2000-01-01 00:00:00 PST"), syncMessage).expect("ERROR 22007*", "Ready")
-	c.send(query("SET TimeZone = 'Asia/Seoul'")).skipTo("Ready")
-	c.send(bind("", "put", "2000-01-01 00:00:00+00"), syncMessage).expect("ERROR 0A000*", "Ready")
+	c.send(query("COPY t FROM STDIN"), &pgproto3.CopyData{Data: []byte("2000-01-01 09:00:00\t2000-01-01 09:00:00\n")}, &pgproto3.CopyDone{}).skipTo("Ready")
+	c.send(query("SELECT at, local, count(*) FROM t GROUP BY 1, 2")).
+		expect("Columns*", "Row 2000-01-01 09:00:00+09 2000-01-01 09:00:00 5", "SELECT 1", "Ready")
+}
+
+func TestBinaryArrays(t *testing.T) {
+	c := serve(t).connect()
+	c.send(parse("", "SELECT $1", 1007), syncMessage).skipTo("Ready")
+	words := func(words ...int) (data string) {
+		for _, w := range words {
+			data += word(w)
+		}
+		return data
+	}
+	text, data := "[0:1][5:5]={{7},{NULL}}", words(2, 1, 23, 2, 0, 1, 5, 4, 7, -1)
+	c.send(withFormats(bind("", "", text), nil, []int16{1}), execute("", 0), withFormats(bind("", "", data), []int16{1}, nil), execute("", 0), syncMessage).
+		expect("BindComplete", "Row "+data, "SELECT 1", "BindComplete", "Row "+text, "SELECT 1", "Ready")
+	for data, state := range map[string]string{
+		words(1, 0): "08P01", words(-1, 0, 23): "22P03", words(7, 0, 23): "54000", words(0, 2, 23): "22P03", words(0, 0, 25): "42804",
+		words(1, 0, 23, -1, 1): "54000", words(2, 0, 23, 1<<30, 1, 1<<30, 1): "54000", words(1, 0, 23, 1000, 1, 4, 7): "08P01",
+		words(1, 0, 23, 1, 1, 8, 7): "22P03", words(1, 0, 23, 1, 1, 4, 7, 0): "22P03", words(1, 0, 23, 1, 1<<31-1, 4, 7): "54000",
+	} {
+		c.send(withFormats(bind("", "", data), []int16{1}, nil), syncMessage).expect("ERROR "+state+"*", "Ready")
+	}
 }
 
 func TestPgxWithItsDefaults(t *testing.T) {
@@ -166,5 +202,32 @@ func TestPgxWithItsDefaults(t *testing.T) {
 	check(t, conn.QueryRow(t.Context(), "SELECT sum(price), avg(price * $2), max(at) FROM t WHERE at <= $1", at, 0.5).Scan(&total, &mean, &latest))
 	if total != 4.5 || mean != 1.125 || !latest.Equal(at) {
 		t.Errorf("got %v, %v, %v", total, mean, latest)
+	}
+}
+
+func TestPgxSendsAndReadsTheRicherTypes(t *testing.T) {
+	conn, err := pgx.Connect(t.Context(), "postgres://troupe@"+serve(t).addr+"/troupe")
+	check(t, err)
+	defer conn.Close(t.Context())
+	type row struct {
+		At            time.Time
+		Took          time.Duration
+		Tags          []string
+		Prices        []float64
+		Binary, Plain map[string][]int
+		IDs           [][16]byte
+	}
+	document := map[string][]int{"a": {1, 2}}
+	want := row{time.Unix(1e9, 0), -90 * time.Minute, []string{"", "NULL"}, []float64{1.5, -2}, document, document, [][16]byte{{1, 255}}}
+	rows, _ := conn.Query(t.Context(), "SELECT $1::timestamptz, $2::interval, $3::text[], $4::numeric[], $5::jsonb, $6::json, $7::uuid[]",
+		pgx.QueryResultFormats{pgx.BinaryFormatCode}, want.At, want.Took, want.Tags, want.Prices, want.Binary, want.Plain, want.IDs)
+	got, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[row])
+	if check(t, err); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	var fields []any
+	check(t, conn.QueryRow(t.Context(), "SELECT ROW(1, 'a'::text, NULL::date)").Scan(&fields))
+	if want := []any{int32(1), "a", nil}; !reflect.DeepEqual(fields, want) {
+		t.Errorf("got the record %v, want %v", fields, want)
 	}
 }
