@@ -1,19 +1,22 @@
 // Package aggregate groups rows, and computes aggregates over the groups.
 //
-// Each lane fills tables of its own, in which keys and states are flat columns
-// indexed by group number. A lane starts with one table. Once that is large,
-// further rows go to one of many, picked by their hash, so that no table takes
-// long to grow and partitions can be merged side by side. The merge is the
-// source of the next pipeline.
+// Each lane fills a table of its own, in which keys and states are flat columns
+// indexed by group number. A table that has outgrown the CPU's cache is copied to
+// a run, ordered by the partition that each hash picks, and starts again. Runs go
+// to disk when memory is tight. Reading the result merges one partition after
+// another on each lane, and splits one that is too large in the same way.
+// A lane's states are merged in the order that it made them, so collected rows keep theirs.
 //
-// An aggregate with DISTINCT takes two groupings: one that only collects the
-// different pairs of key and argument, and the main one, which is fed those in
-// a pass of its own.
+// The main grouping has several feeds. One is the input. Aggregates with DISTINCT
+// are fed by a grouping that only collects the different pairs of key and argument.
+// Those that need their rows in order are computed from a sort, which feeds their results.
 package aggregate
 
 import (
+	"fmt"
 	"slices"
 
+	"github.com/troupe-db/troupe/internal/sql/exec/aggregate/state"
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan"
@@ -21,114 +24,168 @@ import (
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
-// Aggregation runs one plan.Aggregate. It is the sink of batches of its
-// Inputs. Then its Passes run, in order, and then its Result may be read.
+// Aggregation is the operator.Breaker of one plan.Aggregate.
 type Aggregation struct {
-	Inputs   []expr.Expr
-	Passes   []Pass
-	result   vector.Scan
-	programs []*expr.Program
+	env    *operator.Env
+	inputs inputs
+	// sinks take batches of the inputs, which start with the keys.
+	sinks []operator.Sink
+	main  *grouping
+	// plainFeed is the feed of main that the input is.
+	plainFeed int
+	distinct  []*distinctFeed
+	sorted    []*sortedFeed
 
-	intakes []intake
+	// stages is what is left to do after the input. Each is called until it has no more work.
+	stages []func() operator.Work
+	passes []*pass
 }
 
-// Pass is a pipeline that an aggregation needs for itself.
-type Pass struct {
-	Source vector.Scan
-	Sink   operator.Sink
+// distinctFeed is the different values of one column of the inputs in each group.
+type distinctFeed struct {
+	column, feed int
+	pairs        *grouping
 }
 
-// feed describes one stream of rows into a grouping: the input's, which is
-// feed 0, or the different values of one DISTINCT argument.
-type feed struct {
-	// counted is false if no aggregate reads the feed, which then only makes groups.
-	counted   bool
-	arguments []argument
-}
-
-// argument is a column of a feed, and the states that its aggregates share.
-type argument struct {
-	column int
-	t      types.Type
-	needs  [stateKinds]bool
-}
-
-// output says where an aggregate finds its state. count(*) has no argument.
-type output struct {
-	expr.Aggregate
-	feed, argument int
-}
-
-// New prepares an aggregation for at most so many lanes.
+// New prepares an aggregation.
 func New(node *plan.Aggregate, env *operator.Env) *Aggregation {
-	lanes, account := env.Lanes, env.Account
-	keyTypes, keyColumns := expr.Types(node.Keys), make([]int, len(node.Keys))
-	for i := range keyColumns {
-		keyColumns[i] = i
-	}
-	main := newGrouping(keyColumns, keyTypes, lanes, account)
-	a := &Aggregation{result: main, programs: make([]*expr.Program, lanes)}
-	var inputs expr.List
+	a := &Aggregation{env: env, plainFeed: noFeed}
+	calls := a.inputs.settleVolatile(node, env.Lanes)
+	var keyColumns []int
 	for _, key := range node.Keys {
-		inputs.Append(key)
+		keyColumns = append(keyColumns, a.inputs.Append(key))
 	}
-	distinctFeeds := map[int]int{} // by column of Inputs
-	for _, call := range node.Aggregates {
-		out := output{Aggregate: call}
-		if call.Args != nil {
-			column := inputs.Intern(call.Args[0])
-			if call.Distinct && call.Func != expr.Min && call.Func != expr.Max {
-				if distinctFeeds[column] == 0 {
-					distinctFeeds[column] = a.addDistinctFeed(main, column, call.Args[0].Type())
-				}
-				out.feed, column = distinctFeeds[column], len(keyColumns)
-			}
-			out.argument = main.feeds[out.feed].require(column, call)
+	a.main = newGrouping(keyColumns, expr.Types(node.Keys), env)
+	sortedByName := map[string]*sortedFeed{}
+	for _, call := range calls {
+		switch call = simplified(call); {
+		case call.Distinct && canHashDistinct(call):
+			a.addDistinct(call)
+		case call.Distinct || len(call.OrderBy) > 0:
+			a.addSorted(call, sortedByName)
+		default:
+			a.addPlain(call)
 		}
-		main.feeds[out.feed].counted = true
-		main.outputs = append(main.outputs, out)
 	}
-	a.Inputs = inputs.Exprs
-	// A distinct feed keeps NULL arguments, so it alone makes every group.
-	if main.feeds[0].counted || len(a.Passes) == 0 {
-		a.intakes = append(a.intakes, intake{grouping: main})
-	}
+	a.connect()
 	return a
 }
 
-// addDistinctFeed feeds main the values of a column of Inputs, once for each group.
-func (a *Aggregation) addDistinctFeed(main *grouping, column int, t types.Type) int {
-	pairs := newGrouping(append(slices.Clone(main.keyColumns), column), append(slices.Clone(main.keyTypes), t),
-		len(main.lanes), main.account)
-	added := len(main.feeds)
-	main.feeds = append(main.feeds, feed{})
-	a.intakes = append(a.intakes, intake{grouping: pairs})
-	a.Passes = append(a.Passes, Pass{Source: pairs, Sink: intake{grouping: main, feed: added}})
-	return added
+// simplified drops a DISTINCT or an ORDER BY that cannot show in the result, and
+// writes Doris's percentiles as PostgreSQL's, which need not hold their rows in memory.
+func simplified(call expr.Aggregate) expr.Aggregate {
+	switch call.Func {
+	case expr.Median, expr.Percentile:
+		fraction := expr.Expr(&expr.Const{Value: types.FloatValue(0.5), T: call.Result})
+		if call.Func == expr.Percentile {
+			fraction = call.Args[1]
+		}
+		if _, constant := fraction.(*expr.Const); constant {
+			call.OrderBy = []expr.Ordering{{Expr: call.Args[0]}}
+			call.Func, call.Args, call.WithinGroup = expr.PercentileCont, []expr.Expr{fraction}, true
+		}
+	case expr.Min, expr.Max, expr.BoolAnd, expr.BoolOr, expr.BitAnd, expr.BitOr, expr.ApproxCountDistinct:
+		call.Distinct, call.OrderBy = false, nil
+	case expr.Count, expr.BitXor:
+		call.OrderBy = nil
+	}
+	return call
 }
 
-// require makes the feed keep the state that call needs of a column, and returns its argument.
-func (f *feed) require(column int, call expr.Aggregate) int {
-	i := slices.IndexFunc(f.arguments, func(a argument) bool { return a.column == column })
+// canHashDistinct reports whether a call may be given its different values in any order. Floats would round otherwise.
+func canHashDistinct(call expr.Aggregate) bool {
+	if call.Func == expr.Count {
+		return true
+	}
+	t := call.Args[0].Type()
+	return len(call.Args) == 1 && len(call.OrderBy) == 0 && !call.DependsOnOrder() && t.IsPlain() && t.Class() != types.Floating
+}
+
+func (a *Aggregation) addPlain(call expr.Aggregate) {
+	if a.plainFeed == noFeed {
+		a.plainFeed = a.main.addFeed()
+	}
+	var columns []int
+	for _, e := range state.Inputs(call) {
+		columns = append(columns, a.inputs.Intern(e))
+	}
+	a.main.addOutput(a.plainFeed, a.main.feeds[a.plainFeed].Add(call, columns), call.Result)
+}
+
+func (a *Aggregation) addDistinct(call expr.Aggregate) {
+	arg, main := expr.OrderKey(call.Args[0]), a.main
+	if call.Filter != nil {
+		arg = state.Where(arg, call.Filter)
+	}
+	column := a.inputs.Intern(arg)
+	i := slices.IndexFunc(a.distinct, func(d *distinctFeed) bool { return d.column == column })
 	if i < 0 {
-		i, f.arguments = len(f.arguments), append(f.arguments, argument{column: column, t: call.Args[0].Type()})
+		pairs := newGrouping(append(slices.Clone(main.keyColumns), column), append(slices.Clone(main.keyTypes), arg.Type()), a.env)
+		i, a.distinct = len(a.distinct), append(a.distinct, &distinctFeed{column, main.addFeed(), pairs})
 	}
-	if call.Func != expr.Count {
-		f.arguments[i].needs[stateKindOf(call.Func)] = true
+	call.Args, call.Filter = []expr.Expr{arg}, nil
+	feed := a.distinct[i].feed
+	main.addOutput(feed, main.feeds[feed].Add(call, []int{len(main.keyColumns)}), call.Result)
+}
+
+// addSorted gives a call to the feed of its order, which other calls may share.
+func (a *Aggregation) addSorted(call expr.Aggregate, byName map[string]*sortedFeed) {
+	order := a.orderOf(call)
+	name := fmt.Sprint(order)
+	f := byName[name]
+	if f == nil {
+		f = newSortedFeed(order, a.main, &a.inputs)
+		byName[name], a.sorted = f, append(a.sorted, f)
 	}
-	return i
+	a.main.addOutput(f.feed, a.main.feeds[f.feed].AddComputed(call, f.add(call)), call.Result)
+}
+
+// connect lays out the sinks of the input, and the stages after it.
+func (a *Aggregation) connect() {
+	// A distinct feed keeps NULL arguments, so it alone makes every group.
+	if a.plainFeed != noFeed || len(a.distinct) == 0 {
+		a.sinks = append(a.sinks, intake{a.main, a.plainFeed})
+	}
+	a.main.rivals = int64(1 + len(a.distinct))
+	for _, d := range a.distinct {
+		d.pairs.rivals = a.main.rivals
+		a.sinks = append(a.sinks, intake{d.pairs, noFeed})
+		a.stages = append(a.stages, once(d.pairs.seal), a.passing(d.pairs, d.feed))
+	}
+	for _, f := range a.sorted {
+		for _, sort := range f.start(a.env) {
+			a.stages = append(a.stages, sort.Next)
+		}
+		a.sinks, a.stages = append(a.sinks, f), append(a.stages, a.passing(f, f.feed))
+	}
+	a.stages = append(a.stages, once(a.main.seal))
+}
+
+// passing returns the stage that gives a scan to a feed of the main grouping.
+func (a *Aggregation) passing(scan vector.Scan, feed int) func() operator.Work {
+	return once(func() operator.Work {
+		p := &pass{scan: scan, sink: intake{a.main, feed}, sources: make([]vector.Source, scan.Parts())}
+		a.passes = append(a.passes, p)
+		return p
+	})
+}
+
+func once(stage func() operator.Work) func() operator.Work {
+	return func() (work operator.Work) {
+		if stage != nil {
+			work, stage = stage(), nil
+		}
+		return work
+	}
 }
 
 // Consume implements operator.Sink.
 func (a *Aggregation) Consume(lane int, b *vector.Batch) (pause bool, err error) {
-	if a.programs[lane] == nil {
-		a.programs[lane] = expr.Compile(a.Inputs)
-	}
-	if b, err = a.programs[lane].Eval(b); err != nil {
+	if b, err = a.inputs.eval(lane, b); err != nil {
 		return false, err
 	}
-	for _, in := range a.intakes {
-		slow, err := in.Consume(lane, b)
+	for _, sink := range a.sinks {
+		slow, err := sink.Consume(lane, b)
 		if err != nil {
 			return false, err
 		}
@@ -139,54 +196,31 @@ func (a *Aggregation) Consume(lane int, b *vector.Batch) (pause bool, err error)
 
 // Next implements operator.Breaker.
 func (a *Aggregation) Next() operator.Work {
-	if len(a.Passes) == 0 {
-		return nil
+	for ; len(a.stages) > 0; a.stages = a.stages[1:] {
+		if work := a.stages[0](); work != nil {
+			return work
+		}
 	}
-	pass := a.Passes[0]
-	a.Passes = a.Passes[1:]
-	return pass
+	return nil
 }
 
 // Result implements operator.Breaker.
-func (a *Aggregation) Result() vector.Scan { return a.result }
+func (a *Aggregation) Result() vector.Scan { return a.main }
 
 // Close implements operator.Breaker.
-func (a *Aggregation) Close() {}
-
-// Lanes implements operator.Work.
-func (p Pass) Lanes() int { return 1 }
-
-// Step implements operator.Work.
-func (p Pass) Step(int) (bool, error) {
-	for part := range p.Source.Parts() {
-		source := p.Source.Open(part)
-		for {
-			b, err := source.Next()
-			if err == nil && b != nil && b.Rows() > 0 {
-				_, err = p.Sink.Consume(0, b)
-			}
-			if err != nil {
-				return false, err
-			}
-			if b == nil {
-				break
-			}
+func (a *Aggregation) Close() {
+	for _, p := range a.passes {
+		for lane := range p.sources {
+			p.close(lane)
 		}
-		source.Close()
 	}
-	return true, nil
-}
-
-// intake is the sink of one feed of one grouping.
-type intake struct {
-	grouping *grouping
-	feed     int
-}
-
-func (in intake) Consume(lane int, b *vector.Batch) (pause bool, err error) {
-	g := in.grouping
-	if g.lanes[lane] == nil {
-		g.lanes[lane] = newLane(g)
+	for _, d := range a.distinct {
+		d.pairs.release()
 	}
-	return g.lanes[lane].add(in.feed, b)
+	for _, f := range a.sorted {
+		for _, sort := range f.sorts {
+			sort.Close()
+		}
+	}
+	a.main.release()
 }

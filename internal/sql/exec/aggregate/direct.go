@@ -8,8 +8,13 @@ import (
 )
 
 const (
-	// directCells bounds the map, which is cleared whenever a dictionary changes.
-	directCells = 1 << 16
+	// freeCells is as large as a map may be that is cleared for every batch, as when dictionaries change.
+	freeCells = 1 << 16
+	// A larger one, up to directCells, is paid for with cells that rows have earned. The first batch
+	// earns more, since one layout may well last.
+	directCells      = 1 << 20
+	cellsPerRow      = 8
+	cellsPerFirstRow = 128
 	// directRows is the fewest rows that are worth a new layout.
 	directRows = 64
 	// directRest is how many batches are hashed after one whose keys did not fit.
@@ -28,6 +33,9 @@ type directMap struct {
 	cells []int32
 	// resting counts the batches until the next try.
 	resting int
+	// earned is what the next layout may spend, once started.
+	earned  uint64
+	started bool
 
 	places, groups, missing, missingPlaces []int32
 }
@@ -44,11 +52,11 @@ func (d *directMap) sizeBytes() int64 {
 	return int64(4 * (cap(d.cells) + cap(d.places) + cap(d.groups) + cap(d.missing) + cap(d.missingPlaces)))
 }
 
-// find returns the group in t of each of rows, by the map if it can.
+// forget drops the layout, whose groups are gone.
+func (d *directMap) forget() { d.axes = d.axes[:0] }
+
+// find returns the group in t of each of rows, which have been located.
 func (d *directMap) find(t *table, columns []*vector.Vector, rows []int32, s *scratch) ([]int32, error) {
-	if !d.locate(columns, rows) {
-		return t.find(columns, rows, s.hash(columns, rows), s)
-	}
 	d.groups = operator.Resized(d.groups, len(rows))
 	if lookUp(d.groups, d.cells, d.places) {
 		return d.groups, nil
@@ -60,7 +68,7 @@ func (d *directMap) find(t *table, columns []*vector.Vector, rows []int32, s *sc
 			d.missing, d.missingPlaces = append(d.missing, rows[i]), append(d.missingPlaces, place)
 		}
 	}
-	found, err := t.find(columns, d.missing, s.hash(columns, d.missing), s)
+	found, err := t.find(columns, d.missing, s)
 	if err != nil {
 		return nil, err
 	}
@@ -84,6 +92,9 @@ func lookUp(groups, cells, places []int32) (allKnown bool) {
 
 // locate sets the place of each of rows, under a new layout if need be, and reports whether it could.
 func (d *directMap) locate(columns []*vector.Vector, rows []int32) bool {
+	if d.earned += cellsPerRow * uint64(len(rows)); !d.started {
+		d.earned, d.started = cellsPerFirstRow*uint64(len(rows)), true
+	}
 	switch {
 	case d.resting > 0:
 		d.resting--
@@ -144,7 +155,7 @@ func (d *directMap) layOut(columns []*vector.Vector, rows []int32) bool {
 	if !widen {
 		d.axes = operator.Resized(d.axes, len(columns))
 	}
-	cells := uint64(1)
+	cells, room := uint64(1), min(freeCells+d.earned, directCells)
 	for c, v := range columns {
 		a := &d.axes[c]
 		switch {
@@ -152,15 +163,16 @@ func (d *directMap) layOut(columns []*vector.Vector, rows []int32) bool {
 			*a = axis{dict: v.Dict, size: uint64(v.Dict.Len())}
 		case isNarrow(v):
 			low, high := bounds(v, rows)
-			*a = axisOver(low, high, *a, widen, directCells/cells)
+			*a = axisOver(low, high, *a, widen, room/cells)
 		default:
 			return false
 		}
 		a.stride = int32(cells)
-		if cells *= a.size + 1; cells > directCells {
+		if cells *= a.size + 1; cells > room {
 			return false
 		}
 	}
+	d.earned -= max(cells, freeCells) - freeCells
 	d.cells = operator.Resized(d.cells, int(cells))
 	for i := range d.cells {
 		d.cells[i] = unknownGroup
@@ -169,7 +181,7 @@ func (d *directMap) layOut(columns []*vector.Vector, rows []int32) bool {
 }
 
 // axisOver returns an axis from low to high. It covers the old one too if
-// there is room, so that the layout settles when values come in no order.
+// there is room, and a long one has margins, so that the layout settles when values come in no order.
 func axisOver(low, high int64, old axis, widen bool, room uint64) axis {
 	if widen && old.size > 0 {
 		wideLow, wideHigh := min(low, old.low), max(high, old.low+int64(old.size-1))
@@ -179,6 +191,11 @@ func axisOver(low, high int64, old axis, widen bool, room uint64) axis {
 	}
 	if low > high {
 		return axis{}
+	}
+	const longAxis = 1 << 10
+	if span := uint64(high - low); span > longAxis && span < room-room/8 {
+		margin := int64(span / 32)
+		low, high = min(low, low-margin), max(high, high+margin)
 	}
 	return axis{low: low, size: min(uint64(high-low), directCells) + 1}
 }

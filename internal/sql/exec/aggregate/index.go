@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"math"
 	"math/bits"
-	"slices"
 
+	"github.com/troupe-db/troupe/internal/sql/exec/aggregate/state"
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
@@ -17,9 +17,14 @@ const (
 	// A slot's place follows from those bits alone, so growing reads no key.
 	groupMask = 1<<32 - 1
 
-	// Two tables that are each under these limits can be merged without overflow.
+	// A table is split long before these limits, unless its hashes are nearly the same.
 	maxGroups   = 1 << 29
 	maxKeyBytes = math.MaxInt32
+
+	// Up to cachedSlots an index stays in the CPU's cache. What a probe
+	// costs there is mispredicted branches, so it is kept sparser.
+	cachedSlots = 1 << 15
+	leastSlots  = 16
 )
 
 // index numbers keys in the order that it meets them. It is an open-addressed
@@ -29,19 +34,18 @@ type index struct {
 	slots []uint64
 	// skip is how many of a hash's top bits are the same throughout the index.
 	skip uint
-	// fillPercent is how many of the slots may be taken.
-	fillPercent int
+	// probed is set while a slot may be taken.
+	probed bool
 	// touched gives the loads that warm the cache somewhere to go.
 	touched uint64
 }
 
 func (x *index) len() int { return x.keys.Len }
 
-func (x *index) sizeBytes() int64 { return x.keys.SizeBytes() + int64(8*len(x.slots)) }
-
 // find returns the group of each of rows, adding those that are new. The list is in s.
 func (x *index) find(columns []*vector.Vector, rows []int32, hashes []uint64, s *scratch) ([]int32, error) {
 	x.makeRoom(len(rows))
+	x.probed = true
 	s.groups = operator.Resized(s.groups, len(rows))
 	s.fresh = x.probe(rows, hashes, s.groups, operator.Resized(s.fresh, len(rows)))
 	x.store(columns, s.fresh)
@@ -61,6 +65,22 @@ func (x *index) find(columns []*vector.Vector, rows []int32, hashes []uint64, s 
 	return s.groups, nil
 }
 
+// add gives each of rows a new group, which find will not know of. The list is in s.
+func (x *index) add(columns []*vector.Vector, rows []int32, s *scratch) []int32 {
+	s.groups = operator.Sequence(s.groups, x.len(), x.len()+len(rows))
+	x.store(columns, rows)
+	return s.groups
+}
+
+// reset forgets the keys, and keeps the buffers.
+func (x *index) reset() {
+	x.keys.Reset()
+	if x.probed {
+		clear(x.slots)
+	}
+	x.probed = false
+}
+
 // shift turns a tag into the place of its first slot.
 func (x *index) shift() uint { return uint(bits.LeadingZeros64(uint64(len(x.slots)-1))) & 63 }
 
@@ -68,8 +88,8 @@ func (x *index) shift() uint { return uint(bits.LeadingZeros64(uint64(len(x.slot
 // It returns, in fresh, the rows that got new ones.
 func (x *index) probe(rows []int32, hashes []uint64, groups, fresh []int32) []int32 {
 	slots, skip, shift := x.slots, x.skip&63, x.shift()
-	if skip > 0 {
-		// A partition is seldom in the cache. With no branch between them, these misses overlap.
+	if len(slots) > cachedSlots {
+		// With no branch between them, these misses overlap.
 		var touched uint64
 		for _, hash := range hashes {
 			touched += slots[hash<<skip>>shift]
@@ -145,27 +165,16 @@ func (x *index) store(columns []*vector.Vector, rows []int32) {
 		return
 	}
 	for c, stored := range x.keys.Columns {
-		stored.Ints = doubledIfFull(stored.Ints, len(rows))
-		stored.Floats = doubledIfFull(stored.Floats, len(rows))
-		stored.Offsets = doubledIfFull(stored.Offsets, len(rows))
-		stored.Bytes = doubledIfFull(stored.Bytes, len(stored.Bytes)/16)
+		state.MakeRoom(stored, len(rows))
 		stored.AppendRows(columns[c], rows)
 	}
 	x.keys.Len += len(rows)
 }
 
-// doubledIfFull makes far fewer copies of a long slice than append would.
-func doubledIfFull[T any](s []T, more int) []T {
-	if len(s) == 0 || len(s)+more <= cap(s) {
-		return s
-	}
-	return append(make([]T, 0, 2*len(s)+more), s...)
-}
-
 // makeRoom grows the slots so that they can take so many more groups.
 func (x *index) makeRoom(more int) {
-	size := max(len(x.slots), partitions)
-	for size*x.fillPercent < 100*(x.len()+more) {
+	size := max(len(x.slots), leastSlots)
+	for keys := x.len() + more; size < 2*keys || size < min(3*keys, cachedSlots); {
 		size *= 2
 	}
 	if size == len(x.slots) {
@@ -183,21 +192,4 @@ func (x *index) makeRoom(more int) {
 			slots[at] = slot
 		}
 	}
-}
-
-// groupsOf lists, in order, the groups of an index of all partitions that belong to one.
-// They lie in one stretch of the slots, or were pushed just past it.
-func (x *index) groupsOf(partition int) (groups []int32) {
-	width := len(x.slots) / partitions
-	for i := range x.slots {
-		slot := x.slots[(partition*width+i)&(len(x.slots)-1)]
-		if slot == 0 && i >= width {
-			break
-		}
-		if slot != 0 && partitionOf(slot) == partition {
-			groups = append(groups, int32(slot)-1)
-		}
-	}
-	slices.Sort(groups)
-	return groups
 }

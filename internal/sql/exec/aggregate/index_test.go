@@ -16,7 +16,7 @@ func TestKeysThatCollideStayApart(t *testing.T) {
 	for seed := range uint64(40) {
 		r := rand.New(rand.NewPCG(seed, 1))
 		columns := []types.Type{types.Of(kinds[r.IntN(len(kinds))]), types.Of(kinds[r.IntN(len(kinds))])}
-		x, s := index{keys: vector.NewBatch(columns), fillPercent: 70}, scratch{}
+		x, s := index{keys: vector.NewBatch(columns)}, scratch{}
 		groupOf := map[[2]int]int32{}
 		for batch := range 4 {
 			b := vector.NewBatch(columns)
@@ -50,8 +50,8 @@ func TestKeysThatCollideStayApart(t *testing.T) {
 				groupOf[key], seen[groups[i]] = groups[i], key
 			}
 		}
-		if listed := len(x.groupsOf(partitions - 1)); x.len() != len(groupOf) || listed != x.len() {
-			t.Fatalf("seed %d: %d groups of %d keys, and %d in their partition", seed, x.len(), len(groupOf), listed)
+		if x.len() != len(groupOf) {
+			t.Fatalf("seed %d: %d groups of %d keys", seed, x.len(), len(groupOf))
 		}
 	}
 }

@@ -1,104 +1,122 @@
 package aggregate
 
 import (
+	"github.com/troupe-db/troupe/internal/sql/exec/aggregate/state"
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
 const (
-	// A hash's top bits pick its partition. More partitions would leave each too few rows of a batch.
-	partitionBits = 6
-	partitions    = 1 << partitionBits
-
-	// A lane's first table is full once it is about to outgrow the CPU's cache.
-	firstTableGroups = 1 << 16
-	firstTableBytes  = 16 << 20
-
 	// Up to fewGroups, it pays to list each group's rows and to fold them in
 	// registers: an add to memory would often wait for the one before it.
 	fewGroups = 24
 	// foldRows is the shortest list, on average, that is worth a call for each state.
 	foldRows = 16
+	// From manyGroups on, a lookup is dear enough to look for stretches of equal keys first.
+	manyGroups = 4096
 
 	// pauseRows is about a millisecond of rows whose every probe misses the cache.
-	pauseRows = 12 * vector.BatchRows
+	pauseRows = 16 * vector.BatchRows
 )
 
 // lane is one thread's share of a grouping.
 type lane struct {
 	grouping *grouping
-	first    *table
-	// partitions take every row after first is full, so a group may be in both.
-	partitions   []*table
+	table    *table
+	// shelf has the groups of earlier tables. It is nil until there is one.
+	shelf        *shelf
+	policy       policy
 	unpausedRows int
 
-	scratch
-	direct directMap
-	meter  operator.Meter
-	keys   []*vector.Vector
-	// lists has the rows of a batch by group or by partition, and listHashes their hashes.
-	lists      []int32
-	listHashes []uint64
+	scratch   scratch
+	direct    directMap
+	stretches stretches
+	meter     operator.Meter
+	keys      []*vector.Vector
+	// lists has the rows of a batch by group.
+	lists []int32
 }
 
 func newLane(g *grouping) *lane {
 	return &lane{
 		grouping: g,
-		first:    g.newFirstTable(),
-		meter:    operator.Meter{Account: g.account},
+		table:    g.newTable(),
+		meter:    operator.Meter{Account: g.env.Account},
 		keys:     make([]*vector.Vector, len(g.keyColumns)),
 	}
 }
 
 // add takes a batch of one feed.
 func (l *lane) add(feed int, b *vector.Batch) (pause bool, err error) {
+	t, rows := l.table, operator.Rows(b)
+	if len(l.keys) == 0 {
+		if feed != noFeed {
+			err = t.tallies[feed].Fold(0, rows, b.Columns)
+		}
+		if err != nil {
+			return false, err
+		}
+		return false, t.account()
+	}
 	for i, column := range l.grouping.keyColumns {
 		l.keys[i] = b.Columns[column]
 	}
-	rows := operator.Rows(b)
-	if l.partitions == nil {
-		err = l.addToFirst(feed, b, rows)
-	} else {
-		err = l.addToPartitions(feed, b, rows)
-		l.unpausedRows += len(rows)
-		if pause = l.unpausedRows >= pauseRows; pause {
-			l.unpausedRows = 0
-		}
+	groups, dense, err := l.find(rows)
+	if err == nil && feed != noFeed {
+		err = l.update(t.tallies[feed], groups, rows, b)
+	}
+	if err == nil {
+		err = t.account()
 	}
 	if err != nil {
 		return false, err
 	}
-	return pause, l.meter.Set(l.scratch.sizeBytes() + l.direct.sizeBytes() + int64(4*cap(l.lists)+8*cap(l.listHashes)))
+	if t.len() > manyGroups {
+		l.unpausedRows += len(rows)
+	}
+	if pause, err = l.makeRoom(dense); err != nil {
+		return false, err
+	}
+	if pause = pause || l.unpausedRows >= pauseRows; pause {
+		l.unpausedRows = 0
+	}
+	return pause, l.meter.Set(l.scratch.sizeBytes() + l.direct.sizeBytes() + l.stretches.sizeBytes() + int64(4*cap(l.lists)))
 }
 
-func (l *lane) addToFirst(feed int, b *vector.Batch, rows []int32) error {
-	t := l.first
-	tally := &t.tallies[feed]
-	if len(l.keys) == 0 {
-		if err := tally.fold(0, rows, b, &l.scratch); err != nil {
-			return err
+// find returns the group of each of rows, and whether the keys lie densely enough for the direct map.
+func (l *lane) find(rows []int32) (groups []int32, dense bool, err error) {
+	if l.shelf != nil || l.table.len() > manyGroups {
+		if heads := l.stretches.split(l.keys, rows); heads != nil {
+			if groups, err = l.lookUp(heads); err != nil {
+				return nil, false, err
+			}
+			return l.stretches.spread(groups), false, nil
 		}
-		return t.account()
 	}
-	groups, err := l.direct.find(t, l.keys, rows, &l.scratch)
-	if err != nil {
-		return err
-	}
-	if t.len() <= min(fewGroups, len(rows)/foldRows) && len(tally.measures) > 0 {
-		err = l.foldByGroup(tally, t.len(), groups, rows, b)
+	if dense = !l.policy.bypasses() && l.direct.locate(l.keys, rows); dense {
+		l.policy.lookups += len(rows)
+		groups, err = l.direct.find(l.table, l.keys, rows, &l.scratch)
 	} else {
-		err = tally.scatter(groups, rows, b, &l.scratch)
+		groups, err = l.lookUp(rows)
 	}
-	if err != nil {
-		return err
-	}
-	if t.len() >= firstTableGroups || t.meter.HeldBytes() >= firstTableBytes {
-		l.direct, l.partitions = directMap{}, make([]*table, partitions)
-	}
-	return t.account()
+	return groups, dense, err
 }
 
-func (l *lane) foldByGroup(tally *tally, count int, groups, rows []int32, b *vector.Batch) error {
+func (l *lane) lookUp(rows []int32) ([]int32, error) {
+	if l.policy.bypasses() {
+		groups := l.table.index.add(l.keys, rows, &l.scratch)
+		l.table.growStates()
+		return groups, nil
+	}
+	l.policy.lookups += len(rows)
+	return l.table.find(l.keys, rows, &l.scratch)
+}
+
+func (l *lane) update(tally *state.Tally, groups, rows []int32, b *vector.Batch) error {
+	count := l.table.len()
+	if count > min(fewGroups, len(rows)/foldRows) || !tally.HasStates() {
+		return tally.Scatter(groups, rows, b.Columns)
+	}
 	// The lists are not a power of two apart, or their ends would contend for one set of the cache.
 	const stride = vector.BatchRows + 16
 	l.lists = operator.Resized(l.lists, count*stride)
@@ -109,7 +127,7 @@ func (l *lane) foldByGroup(tally *tally, count int, groups, rows []int32, b *vec
 	listByGroup(l.lists, &ends, groups, rows)
 	for group := range count {
 		if list := l.lists[group*stride : ends[group]]; len(list) > 0 {
-			if err := tally.fold(int32(group), list, b, &l.scratch); err != nil {
+			if err := tally.Fold(int32(group), list, b.Columns); err != nil {
 				return err
 			}
 		}
@@ -126,64 +144,43 @@ func listByGroup(lists []int32, ends *[256]int32, groups, rows []int32) {
 	}
 }
 
-func (l *lane) addToPartitions(feed int, b *vector.Batch, rows []int32) error {
-	from := 0
-	for p, to := range l.listByPartition(rows, l.hash(l.keys, rows)) {
-		if from == to {
-			continue
-		}
-		if l.partitions[p] == nil {
-			l.partitions[p] = l.grouping.newPartitionTable(p)
-		}
-		t, list := l.partitions[p], l.lists[from:to]
-		groups, err := t.find(l.keys, list, l.listHashes[from:to], &l.scratch)
-		if err != nil {
-			return err
-		}
-		if err := t.tallies[feed].scatter(groups, list, b, &l.scratch); err != nil {
-			return err
-		}
-		if err := t.account(); err != nil {
-			return err
-		}
-		from = to
+// makeRoom starts another table if this one is full, and does some of the shelf's work if it has any.
+func (l *lane) makeRoom(dense bool) (worked bool, err error) {
+	count, size := l.table.len(), l.table.meter.HeldBytes()
+	if tight := l.grouping.shouldSpill(size); tight || l.policy.isFull(count, size, dense) {
+		l.shelve(!tight && count <= runGroups && size < l.policy.tableBytes())
+		l.policy.review(count, &l.shelf.sample)
+		l.direct.forget()
 	}
-	return nil
+	if l.shelf == nil {
+		return false, nil
+	}
+	if worked, err = l.shelf.step(); l.table == nil {
+		l.table = l.shelf.emptyTable()
+	}
+	return worked, err
 }
 
-// listByPartition fills lists and listHashes, and returns where each partition ends in them.
-func (l *lane) listByPartition(rows []int32, hashes []uint64) (ends [partitions]int) {
-	for _, hash := range hashes {
-		ends[partitionOf(hash)]++
+// shelve gives the table up.
+func (l *lane) shelve(reuse bool) {
+	if l.shelf == nil {
+		l.shelf = newShelf(l.grouping, 0)
 	}
-	total := 0
-	for p, count := range ends {
-		ends[p] = total
-		total += count
-	}
-	lists, listHashes := operator.Resized(l.lists, total), operator.Resized(l.listHashes, total)
-	for i, hash := range hashes {
-		end := &ends[partitionOf(hash)]
-		lists[*end], listHashes[*end] = rows[i], hash
-		*end++
-	}
-	l.lists, l.listHashes = lists, listHashes
-	return ends
+	l.shelf.retire(l.table, reuse)
+	l.table = nil
 }
 
-func partitionOf(hash uint64) int { return int(hash >> (64 - partitionBits)) }
-
-// scratch is the buffers that the tables of one thread share.
-type scratch struct {
-	hasher
-	groups []int32
-	// fresh lists the rows that started a group, and doubtful the positions whose tag misled.
-	fresh, doubtful []int32
-	// The rows whose argument is not NULL, and their groups.
-	presentRows, presentGroups []int32
+func (l *lane) dropScratch() {
+	l.meter.Release()
+	*l = lane{grouping: l.grouping, table: l.table, shelf: l.shelf, meter: l.meter}
 }
 
-func (s *scratch) sizeBytes() int64 {
-	return s.hasher.sizeBytes() +
-		int64(4*(cap(s.groups)+cap(s.fresh)+cap(s.doubtful)+cap(s.presentRows)+cap(s.presentGroups)))
+func (l *lane) release() {
+	l.meter.Release()
+	if l.table != nil {
+		l.table.meter.Release()
+	}
+	if l.shelf != nil {
+		l.shelf.release()
+	}
 }

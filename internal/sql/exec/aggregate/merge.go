@@ -1,112 +1,44 @@
 package aggregate
 
 import (
-	"slices"
-	"sync"
-	"sync/atomic"
-
-	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
-	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
-// serialMergeGroups is as many groups as one lane merges before others could start.
-const serialMergeGroups = 1 << 14
+const (
+	// maxLevel leaves an index enough bits of a hash. It allows for 2^24 partitions.
+	maxLevel = 4
+	// blockRows is what reading a block costs, in merged groups.
+	blockRows = 128
+)
 
-// grouping is the tables of all lanes. Once every lane is done it is a Scan,
-// to be read once, of each group's keys and outputs.
-type grouping struct {
-	keyColumns []int
-	keyTypes   []types.Type
-	feeds      []feed
-	outputs    []output
-	account    *memory.Account
-	lanes      []*lane
-
-	// sealed takes the tables from the lanes, and returns the number of parts.
-	sealed      func() int
-	firstTables []*table
-	byPartition [][]*table
-	// openParts counts the parts that may still read firstTables.
-	openParts atomic.Int32
+// job is the pieces of one partition, whose groups have been split so many times.
+type job struct {
+	level  int
+	pieces []piece
 }
 
-func newGrouping(keyColumns []int, keyTypes []types.Type, lanes int, account *memory.Account) *grouping {
-	g := &grouping{keyColumns: keyColumns, keyTypes: keyTypes, feeds: make([]feed, 1), account: account, lanes: make([]*lane, lanes)}
-	g.sealed = sync.OnceValue(g.seal)
-	return g
+// split is a partition that was too large, and how many of its own partitions have been taken.
+type split struct {
+	shelf *shelf
+	taken int
 }
 
-func (g *grouping) seal() (parts int) {
-	parts, groups := 1, 0
-	g.byPartition = make([][]*table, partitions)
-	for _, l := range g.lanes {
-		if l == nil {
-			continue
-		}
-		l.meter.Release()
-		g.firstTables = append(g.firstTables, l.first)
-		groups += l.first.len()
-		for p, t := range l.partitions {
-			if t != nil {
-				parts, g.byPartition[p] = partitions, append(g.byPartition[p], t)
-			}
-		}
-	}
-	if len(g.firstTables) > 1 && groups > serialMergeGroups {
-		parts = partitions
-	}
-	g.lanes = nil
-	g.openParts.Store(int32(parts))
-	return parts
-}
-
-// Parts implements vector.Scan.
-func (g *grouping) Parts() int { return g.sealed() }
-
-// Open implements vector.Scan.
-func (g *grouping) Open(part int) vector.Source {
-	m := &merger{grouping: g}
-	var own []*table
-	if g.sealed() == 1 {
-		own, g.firstTables = g.firstTables, nil
-		if len(own) == 0 {
-			own = append(own, g.newFirstTable())
-		}
-	} else {
-		own, g.byPartition[part] = g.byPartition[part], nil
-		if len(own) == 0 {
-			own = append(own, g.newPartitionTable(part))
-		}
-		for _, t := range g.firstTables {
-			m.shares = append(m.shares, share{table: t, groups: t.groupsOf(part)})
-		}
-	}
-	// The largest table stays as it is.
-	m.into = slices.MaxFunc(own, func(a, b *table) int { return a.len() - b.len() })
-	m.others = slices.DeleteFunc(own, func(t *table) bool { return t == m.into })
-	return m
-}
-
-// share is one partition's groups in a table that every partition reads.
-type share struct {
-	table  *table
-	groups []int32
-}
-
-// merger merges the tables of one part a batch at a time, and then yields its groups.
+// merger is the Source of a grouping. It merges a partition a batch at a time, yields its groups, and takes another.
 type merger struct {
 	grouping *grouping
-	into     *table
-	shares   []share
-	others   []*table
-	// merged counts the groups taken from others[0], and yielded those given from into.
-	merged, yielded int
+	job      job
+	table    *table
+	// merging is set from when a job is taken until its table has been yielded.
+	merging bool
+	yielded int
+	// overflow takes the tables of a job that does not fit one. Then it joins splits, of which the last is merged first.
+	overflow *shelf
+	splits   []split
 
 	scratch scratch
-	rows    []int32
-	counts  []int64
+	blocks  blockReader
+	meter   operator.Meter
 	out     vector.Batch
 	// nothing is what a call yields that only merged.
 	nothing vector.Batch
@@ -114,75 +46,152 @@ type merger struct {
 
 // Next implements vector.Source.
 func (m *merger) Next() (*vector.Batch, error) {
+	if m.overflow != nil {
+		if worked, err := m.overflow.step(); worked || err != nil {
+			return &m.nothing, err
+		}
+	}
 	switch {
-	case len(m.shares) > 0:
-		return &m.nothing, m.mergeShare()
-	case len(m.others) > 0:
-		return &m.nothing, m.mergeOther()
-	case m.yielded < m.into.len():
+	case len(m.job.pieces) > 0:
+		return &m.nothing, m.mergeSome()
+	case m.overflow != nil && m.merging:
+		m.overflow.retire(m.table, false)
+		m.table, m.merging = nil, false
+		return &m.nothing, nil
+	case m.overflow != nil:
+		m.overflow.dropScratch()
+		m.splits, m.overflow = append(m.splits, split{shelf: m.overflow}), nil
+	case m.merging && m.yielded < m.table.len():
 		return &m.out, m.yield()
 	}
-	return nil, nil
+	if m.job, m.merging = m.nextJob(); !m.merging {
+		return nil, nil
+	}
+	m.startTable()
+	return &m.nothing, nil
 }
 
-func (m *merger) mergeShare() error {
-	s := &m.shares[0]
-	rows := s.groups[:min(len(s.groups), vector.BatchRows)]
-	if s.groups = s.groups[len(rows):]; len(s.groups) == 0 {
-		m.shares = m.shares[1:]
+func (m *merger) nextJob() (job, bool) {
+	for len(m.splits) > 0 {
+		s := &m.splits[len(m.splits)-1]
+		for ; s.taken < partitions; s.taken++ {
+			if pieces := s.shelf.appendPieces(nil, s.taken); pieces != nil {
+				s.taken++
+				return job{level: s.shelf.level + 1, pieces: pieces}, true
+			}
+		}
+		s.shelf.release()
+		m.splits = m.splits[:len(m.splits)-1]
 	}
-	return m.into.merge(s.table, rows, &m.scratch)
+	return m.grouping.claim()
 }
 
-func (m *merger) mergeOther() error {
-	from := m.others[0]
-	m.rows = operator.Sequence(m.rows, m.merged, min(m.merged+vector.BatchRows, from.len()))
-	if err := m.into.merge(from, m.rows, &m.scratch); err != nil {
-		return err
+// startTable gives the job an empty table, with the buffers of the last one unless they are too large.
+func (m *merger) startTable() {
+	if m.table != nil && m.table.meter.HeldBytes() > m.allowance() {
+		m.table.meter.Release()
+		m.table = nil
 	}
-	if m.merged += len(m.rows); m.merged == from.len() {
-		from.meter.Release()
-		m.others[0], m.others, m.merged = nil, m.others[1:], 0
+	if m.table == nil {
+		m.table = m.grouping.newTable()
 	}
-	return nil
+	m.table.reset()
+	m.table.index.skip, m.yielded = uint(m.job.level*partitionBits), 0
+}
+
+func (m *merger) allowance() int64 { return m.grouping.env.PartBytes() / int64(m.grouping.Parts()) }
+
+// isFull reports whether the job's groups should be split before more are merged.
+func (m *merger) isFull() bool {
+	count, size := m.table.len(), m.table.meter.HeldBytes()
+	worthSplitting := count >= partitions || count > 1 && size > operator.BatchBytes
+	return m.job.level < maxLevel && (count >= mostGroups || worthSplitting && size > m.allowance())
+}
+
+// mergeSome merges about a batch of groups.
+func (m *merger) mergeSome() (err error) {
+	if m.isFull() {
+		if m.overflow == nil {
+			m.overflow = newShelf(m.grouping, m.job.level)
+		}
+		m.overflow.retire(m.table, false)
+		m.table = nil
+		m.startTable()
+	}
+	before := m.table.meter.HeldBytes()
+	for work := 0; work < vector.BatchRows && len(m.job.pieces) > 0 && m.table.meter.HeldBytes() < before+operator.BatchBytes; {
+		p := &m.job.pieces[0]
+		if p.keys == nil {
+			if *p, err = m.blocks.read(m.grouping, p.block); err != nil {
+				return err
+			}
+			work += blockRows
+		}
+		m.scratch.rows = operator.Sequence(m.scratch.rows, p.from, min(p.from+vector.BatchRows, p.to))
+		if err := m.table.merge(p.groups, m.scratch.rows, &m.scratch); err != nil {
+			return err
+		}
+		work += len(m.scratch.rows)
+		if p.from += len(m.scratch.rows); p.from == p.to {
+			m.job.pieces = m.job.pieces[1:]
+		}
+	}
+	return m.account()
+}
+
+func (m *merger) account() error {
+	size := m.scratch.sizeBytes() + m.blocks.sizeBytes()
+	if m.out.Columns != nil {
+		for _, v := range m.out.Columns[len(m.grouping.keyTypes):] {
+			size += v.SizeBytes()
+		}
+	}
+	return m.meter.Set(size)
 }
 
 func (m *merger) yield() error {
-	t, outputs := m.into, m.grouping.outputs
+	t, outputs := m.table, m.grouping.outputs
 	keys := t.keys.Columns
 	if m.out.Columns == nil {
 		m.out.Columns = make([]*vector.Vector, len(keys), len(keys)+len(outputs))
 		for _, o := range outputs {
-			m.out.Columns = append(m.out.Columns, vector.New(o.Result))
+			m.out.Columns = append(m.out.Columns, vector.New(o.t))
 		}
 	}
 	from, to := m.yielded, min(m.yielded+vector.BatchRows, t.len())
-	for _, o := range outputs {
-		if text, ok := t.stateOf(o).(*textExtreme); ok {
-			to = text.fit(from, to)
-		}
+	for _, tally := range t.tallies {
+		to = tally.Fit(from, to)
 	}
-	m.yielded, m.out.Len, m.counts = to, to-from, operator.Resized(m.counts, to-from)
+	m.yielded, m.out.Len = to, to-from
 	for i, key := range keys {
 		m.out.Columns[i] = key.Slice(from, to)
 	}
 	for i, o := range outputs {
 		column := m.out.Columns[len(keys)+i]
 		column.Reset()
-		if err := t.appendResults(column, o, from, m.counts); err != nil {
+		if err := t.tallies[o.feed].AppendResults(column, o.call, from, to); err != nil {
 			return err
 		}
 	}
-	return nil
+	if err := t.account(); err != nil {
+		return err
+	}
+	return m.account()
 }
 
 // Close implements vector.Source.
 func (m *merger) Close() {
-	done := append(m.others, m.into)
-	if g := m.grouping; g.openParts.Add(-1) == 0 {
-		done, g.firstTables = append(done, g.firstTables...), nil
+	m.meter.Release()
+	if m.table != nil {
+		m.table.meter.Release()
 	}
-	for _, t := range done {
-		t.meter.Release()
+	if m.overflow != nil {
+		m.overflow.release()
+	}
+	for _, s := range m.splits {
+		s.shelf.release()
+	}
+	if g := m.grouping; int(g.closed.Add(1)) == g.Parts() {
+		g.release()
 	}
 }

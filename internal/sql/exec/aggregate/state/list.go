@@ -1,0 +1,144 @@
+package state
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
+)
+
+// list keeps all of each slot's rows, in order. A slot is a tree of joints
+// that never change, so slots of one list merge without a copy.
+type list struct {
+	flat[sequence]
+	rows   held
+	joints []joint
+
+	// Scratch: the rows of one or more slots, the branches still to visit, and the builder of results.
+	members []int32
+	pending []branch
+	collector
+}
+
+// branch is 0 for no rows, ^i for the one row i, or i+1 for the joint i.
+type branch int32
+
+type joint struct{ first, second branch }
+
+type sequence struct {
+	root branch
+	// sizeBytes is about what the rows take in a result.
+	sizeBytes int64
+}
+
+func newList(args []types.Type) *list { return &list{rows: held{vector.NewBatch(args)}} }
+
+func (l *list) reset() {
+	l.flat.reset()
+	l.rows.Reset()
+	l.joints = l.joints[:0]
+}
+
+func (l *list) sizeBytes() int64 {
+	return l.flat.sizeBytes() + l.rows.SizeBytes() + l.collector.sizeBytes() + int64(8*cap(l.joints)+4*cap(l.members)+4*cap(l.pending))
+}
+
+func (l *list) extend(slot int32, more sequence) {
+	s := &l.cells[slot]
+	s.sizeBytes += more.sizeBytes
+	if s.root == 0 {
+		s.root = more.root
+	} else if more.root != 0 {
+		l.joints = append(doubledIfFull(l.joints, 1), joint{s.root, more.root})
+		s.root = branch(len(l.joints))
+	}
+}
+
+// extendByRow adds one of the list's own rows to a slot.
+func (l *list) extendByRow(slot int32, row int) {
+	l.extend(slot, sequence{^branch(row), int64(8 + textBytes(l.rows.Columns, int32(row)))})
+}
+
+func (l *list) scatter(slots, rows []int32, args []*vector.Vector) error {
+	first := l.rows.Len
+	if err := l.rows.take(args, rows); err != nil {
+		return err
+	}
+	for i, slot := range slots[:len(rows)] {
+		l.extendByRow(slot, first+i)
+	}
+	return nil
+}
+
+// appendMembers appends the rows of a slot, with pending as scratch. Trees lean to their first branch, so it goes backwards.
+func (l *list) appendMembers(members []int32, pending *[]branch, slot int) []int32 {
+	start, stack := len(members), append((*pending)[:0], l.cells[slot].root)
+	for len(stack) > 0 {
+		next := stack[len(stack)-1]
+		if stack = stack[:len(stack)-1]; next > 0 {
+			stack = append(stack, l.joints[next-1].first, l.joints[next-1].second)
+		} else if next < 0 {
+			members = append(members, int32(^next))
+		}
+	}
+	*pending = stack
+	slices.Reverse(members[start:])
+	return members
+}
+
+func (l *list) merge(slots, rows []int32, from state) error {
+	other := from.(*list)
+	for i, row := range rows {
+		if other == l {
+			l.extend(slots[i], l.cells[row])
+			continue
+		}
+		first := l.rows.Len
+		l.members = other.appendMembers(l.members[:0], &l.pending, int(row))
+		if err := l.rows.take(other.rows.Columns, l.members); err != nil {
+			return err
+		}
+		for row := first; row < l.rows.Len; row++ {
+			l.extendByRow(slots[i], row)
+		}
+	}
+	return nil
+}
+
+func (l *list) resultBytes(slot int) int { return int(l.cells[slot].sizeBytes) }
+
+func (l *list) appendResults(out *vector.Vector, call *expr.Aggregate, from int, counts []int64) (err error) {
+	for slot := from; slot < from+len(counts) && err == nil; slot++ {
+		l.members = l.appendMembers(l.members[:0], &l.pending, slot)
+		err = l.collect(out, call, l.rows.Columns, l.members)
+	}
+	return err
+}
+
+func (l *list) save(dst []byte, from, to int) []byte {
+	var members []int32
+	var pending []branch
+	for slot := from; slot < to; slot++ {
+		members = l.appendMembers(members[:0], &pending, slot)
+		dst = binary.AppendUvarint(dst, uint64(len(members)))
+		for _, row := range members {
+			dst = l.rows.saveRow(dst, int(row))
+		}
+	}
+	return dst
+}
+
+func (l *list) load(src []byte, slots int) []byte {
+	l.reset()
+	l.grow(slots)
+	for slot := range int32(slots) {
+		count, size := binary.Uvarint(src)
+		for src = src[size:]; count > 0; count-- {
+			src = l.rows.loadRow(src)
+			l.extendByRow(slot, l.rows.Len-1)
+		}
+	}
+	return src
+}

@@ -1,0 +1,61 @@
+package state
+
+import (
+	"math"
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
+)
+
+// CheckFraction fails unless a percentile can be taken at a fraction.
+func CheckFraction(fraction float64) error {
+	if fraction >= 0 && fraction <= 1 {
+		return nil
+	}
+	return sqlerr.New(sqlerr.NumericOutOfRange, "percentile value %s is not between 0 and 1",
+		types.AppendText(nil, types.Of(types.Double), types.FloatValue(fraction)))
+}
+
+func varyingFraction(f expr.AggregateFunc) error {
+	return sqlerr.New(sqlerr.InvalidParameterValue, "the parameters of %s must be the same for all of its rows", f)
+}
+
+// Neighbours returns the positions, among so many ordered values, that a continuous
+// percentile lies between, and how far it is from the first to the second.
+func Neighbours(fraction float64, count int) (first, second int, share float64) {
+	position := float64(fraction * float64(count-1))
+	return int(position), int(math.Ceil(position)), position - math.Floor(position)
+}
+
+// Between interpolates from low to high.
+func Between(low, high, share float64) float64 {
+	if share == 0 {
+		return low
+	}
+	return low + float64(share*(high-low))
+}
+
+// appendPercentile appends the continuous percentile of the first argument at the second or, if there is none, its median.
+func (c *collector) appendPercentile(out *vector.Vector, args []*vector.Vector, rows []int32) error {
+	fraction := 0.5
+	if len(args) > 1 {
+		fraction = args[1].Floats[rows[0]]
+	}
+	if err := CheckFraction(fraction); err != nil {
+		return err
+	}
+	c.floats = c.floats[:0]
+	for _, row := range rows {
+		if len(args) > 1 && args[1].Floats[row] != fraction {
+			return varyingFraction(expr.Percentile)
+		}
+		c.floats = append(c.floats, args[0].Floats[row])
+	}
+	slices.SortFunc(c.floats, compareFloats)
+	first, second, share := Neighbours(fraction, len(rows))
+	out.AppendFloat(Between(c.floats[first], c.floats[second], share))
+	return nil
+}
