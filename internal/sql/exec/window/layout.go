@@ -1,6 +1,7 @@
 package window
 
 import (
+	"github.com/troupe-db/troupe/internal/sql/exec/aggregate/state"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -65,7 +66,7 @@ func newLayout(node *plan.Window) (*layout, error) {
 func (l *layout) addCall(written expr.WindowCall, order []plan.SortKey) (err error) {
 	c, args := call{WindowCall: written}, written.Args
 	if c.Func == "" {
-		return sqlerr.Unsupported("an aggregate over a window")
+		args = state.Inputs(c.Aggregate)
 	}
 	for _, arg := range args {
 		c.args = append(c.args, l.place(arg))

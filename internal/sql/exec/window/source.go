@@ -44,6 +44,8 @@ func newSource(t *table, env *operator.Env, from, to int64) *source {
 
 func newFunction(c *call, t *table) function {
 	switch {
+	case c.Func == "":
+		return newAggregator(c, t)
 	case c.isRanking():
 		return &ranker{call: c}
 	case c.isShift():
