@@ -44,7 +44,7 @@ func TestEveryTypeRoundTrips(t *testing.T) {
 		{"CHAR(3)", "1042(7)", []string{"é  ", "abc"}},
 		{"UUID", "2950", []string{"00ff00ff-0000-4000-8000-0123456789ab"}},
 		{"BYTEA", "17", []string{`\x`, `\x00ff5c`}},
-		{"JSONB", "3802", []string{"1", `"é"`}},
+		{"JSONB", "3802", []string{"1", `["é"]`}},
 		{"INT[]", "1007", []string{"{}", "{-1,NULL,3}"}},
 		{"VARCHAR(3)[]", "1015(7)", []string{`{"","a b",NULL}`}},
 		{"INTERVAL[]", "1187", []string{`{"1 day",-01:00:00}`}},
@@ -148,7 +148,6 @@ func TestDeclaredParameterTypes(t *testing.T) {
 	c.send(parse("", "SELECT $1 || $2 || $3 AS a", 705, 1042, 19), describe('S', ""), bind("", "", "a ", "b ", "c"), execute("", 0), syncMessage).
 		expect("ParseComplete", "Parameters [25 1042 19]", "Columns a:25", "BindComplete", "Row a bc", "SELECT 1", "Ready")
 	c.send(parse("", "SELECT $1", 1266), syncMessage).expect("ERROR 0A000*", "Ready")
-
 }
 
 func TestTimesFollowTheConnectionsZone(t *testing.T) {
@@ -225,7 +224,7 @@ func TestPgxSendsAndReadsTheRicherTypes(t *testing.T) {
 	if check(t, err); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	var fields []any
+	var fields any
 	check(t, conn.QueryRow(t.Context(), "SELECT ROW(1, 'a'::text, NULL::date)").Scan(&fields))
 	if want := []any{int32(1), "a", nil}; !reflect.DeepEqual(fields, want) {
 		t.Errorf("got the record %v, want %v", fields, want)
