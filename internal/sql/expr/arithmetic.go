@@ -15,7 +15,11 @@ func arithmeticOperators() []function {
 	for _, op := range []byte("+-*/%") {
 		name := string(op)
 		for kind := types.SmallInt; kind <= types.LargeInt; kind++ {
-			add(name, kind, integerBody(op), kind, kind)
+			fn := defineOperator(name, kind, integerBody(op), kind, kind)
+			if op == '/' || op == '%' {
+				fn = fn.totalIf(isPositive)
+			}
+			all = append(all, fn)
 		}
 		all = append(all, numericOperator(op))
 		if op == '%' {
@@ -28,7 +32,7 @@ func arithmeticOperators() []function {
 	}
 	for _, kind := range numberKinds {
 		minus, plus := defineOperator("-", kind, negate, kind), defineOperator("+", kind, nil, kind)
-		minus.specialize = keepDecimal
+		minus.specialize, minus.total = keepDecimal, kind >= types.LargeInt
 		plus.specialize = func(_ *function, args []Expr) Expr { return args[0] }
 		all = append(all, minus, plus)
 	}

@@ -52,6 +52,8 @@ func contextOf(from, to types.Type) Context {
 		return special.context
 	}
 	switch {
+	case to.Kind == types.Unknown:
+		return never
 	case from.IsText() && to.IsText(), from.IsNumber() && to.IsNumber() && breadth[from.Kind] <= breadth[to.Kind]:
 		return Implicit
 	case from.IsNumber() && to.IsNumber(), to.IsText():

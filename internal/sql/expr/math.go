@@ -1,50 +1,37 @@
 package expr
 
 import (
-	"math"
+	"slices"
 
 	"github.com/troupe-db/troupe/internal/types"
 )
 
 func mathFunctions() []function {
-	const double, numeric = types.Double, types.Numeric
+	const numeric = types.Numeric
 	all := []function{
-		define("round", double, mapFloats(math.RoundToEven), double),
-		define("trunc", double, mapFloats(math.Trunc), double),
-		define("floor", double, mapFloats(math.Floor), double),
-		define("ceil", double, mapFloats(math.Ceil), double),
-		define("ceiling", double, mapFloats(math.Ceil), double),
-		define("round", numeric, roundBody(halfAway), numeric),
-		define("round", numeric, roundBody(halfAway), numeric, types.Int),
-		define("trunc", numeric, roundBody(towardZero), numeric),
-		define("trunc", numeric, roundBody(towardZero), numeric, types.Int),
-		define("floor", numeric, roundBody(downward), numeric),
-		define("ceil", numeric, roundBody(upward), numeric),
-		define("ceiling", numeric, roundBody(upward), numeric),
-		define("sqrt", double, sqrtFloat, double),
-		define("sqrt", numeric, sqrtNumeric, numeric),
-		define("power", double, powerFloat, double, double),
-		define("power", numeric, powerNumeric, numeric, numeric),
-		define("pow", double, powerFloat, double, double),
-		define("pow", numeric, powerNumeric, numeric, numeric),
+		define("round", numeric, roundBody(halfAway), numeric).asTotal(),
+		define("round", numeric, roundBody(halfAway), numeric, types.Int).totalIf(isNotNegative),
+		define("trunc", numeric, roundBody(towardZero), numeric).asTotal(),
+		define("trunc", numeric, roundBody(towardZero), numeric, types.Int).asTotal(),
+		define("floor", numeric, roundBody(downward), numeric).asTotal(),
+		define("ceil", numeric, roundBody(upward), numeric).asTotal(),
+		define("ceiling", numeric, roundBody(upward), numeric).asTotal(),
+		numericOperator('%').named("mod"),
 	}
 	for _, kind := range numberKinds {
 		abs := define("abs", kind, absolute, kind)
-		abs.specialize = keepDecimal
-		all = append(all, abs)
+		abs.specialize, abs.total = keepDecimal, kind >= types.LargeInt
+		all = append(all, abs, abs.asOperator("@"))
+		if types.Of(kind).IsInteger() {
+			all = append(all, define("mod", kind, integerBody('%'), kind, kind).totalIf(isPositive))
+		}
 	}
-	return all
+	return slices.Concat(all, integerFunctions(), numericFunctions(), powerFunctions(), floatFunctions())
 }
 
-func mapFloats(compute func(float64) float64) func(*step) error {
-	return func(s *step) error {
-		out := s.outFloats()
-		for _, row := range s.rows {
-			out[row] = compute(s.args[0].floatAt(row))
-		}
-		return nil
-	}
-}
+func isNotNegative(v types.Value) bool { return v.Int.Sign() >= 0 }
+
+func isPositive(v types.Value) bool { return v.Int.Sign() > 0 }
 
 type rounding uint8
 
