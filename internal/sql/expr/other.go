@@ -120,7 +120,8 @@ func currentSchemas(s *step, row int32) (types.Value, error) {
 	for _, schema := range schemas {
 		array.AddText([]byte(schema))
 	}
-	return types.TextValue(string(array.AppendTo(nil))), nil
+	held, err := array.AppendTo(nil)
+	return types.TextValue(string(held)), err
 }
 
 func currentSetting(s *step, row int32) (types.Value, error) {
