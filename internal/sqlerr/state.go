@@ -17,6 +17,7 @@ const (
 	InvalidDatetimeFormat       State = "22007"
 	DatetimeOutOfRange          State = "22008"
 	InvalidTimeZoneDisplacement State = "22009"
+	InvalidUseOfEscape          State = "2200C"
 	SequenceLimitExceeded       State = "2200H"
 	SubstringError              State = "22011"
 	DivisionByZero              State = "22012"

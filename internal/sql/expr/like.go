@@ -2,11 +2,12 @@ package expr
 
 import (
 	"bytes"
-	"unicode"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
 )
 
 const likeName = "~~"
@@ -14,31 +15,60 @@ const likeName = "~~"
 // LIKE and ILIKE are operators, as in PostgreSQL. like_escape restates a
 // pattern with an ESCAPE clause as one that escapes by backslash.
 func likeOperators() []function {
-	return []function{
-		defineOperator(likeName, types.Bool, likeBody(false), types.Text, types.Text),
-		defineOperator(likeName+"*", types.Bool, likeBody(true), types.Text, types.Text),
-		define("like_escape", types.Text, likeEscape, types.Text, types.Text),
+	all := []function{define("like_escape", types.Text, likeEscape, types.Text, types.Text)}
+	for _, name := range []string{likeName, likeName + "*"} {
+		body := likeBody(name != likeName)
+		padded := defineOperator(name, types.Bool, body, types.Char, types.Text)
+		padded.build = likeWithPadding
+		all = append(all, padded, defineOperator(name, types.Bool, body, types.Text, types.Text).totalIf(isLikePattern),
+			defineForm(name, types.Bool, func(b Builder, args []Expr) (Expr, error) {
+				like, err := b.Operator(name, args...)
+				if err != nil {
+					return nil, err
+				}
+				return Not(like), nil
+			}, types.Text, types.Text).asOperator("!"+name))
 	}
+	return all
+}
+
+func isLikePattern(source types.Value) bool { return new(pattern).compile([]byte(source.Text)) == nil }
+
+// likeWithPadding matches a CHAR(n) as it prints, unless the pattern ends in a way that no padding can matter to.
+func likeWithPadding(b Builder, fn *function, args []Expr) (Expr, error) {
+	text := args[0]
+	var source string
+	if c, ok := args[1].(*Const); ok && c.T.Kind != types.Char {
+		source = c.Value.Text
+	}
+	if fixed := strings.TrimRight(source, "%"); fixed == source || fixed != strings.TrimRight(fixed, ` _\`) {
+		text = newCall(relabel, textType, b.convert(text, bpchar))
+	}
+	return b.Operator(fn.name, b.convert(text, textType), args[1])
 }
 
 func likeBody(foldCase bool) func(*step) error {
 	return func(s *step) error {
-		p := kept[pattern](s)
+		p, arg, out := kept[pattern](s), s.args[0], s.outInts()
 		read := func(arg *operand, row int32) []byte {
 			if !foldCase {
 				return arg.textAt(row)
 			}
-			s.text = appendMapped(s.text[:0], arg.textAt(row), unicode.LowerCase)
+			s.text = appendLower(s.text[:0], arg.textAt(row))
 			return s.text
 		}
-		out := s.outInts()
-		for i, row := range s.live() {
+		rows := s.live()
+		for i, row := range rows {
 			if i == 0 || !s.args[1].isConst() {
 				if err := p.compile(read(s.args[1], row)); err != nil {
 					return err
 				}
+				isPlain := arg.Dict == nil && !arg.isConst()
+				if !foldCase && s.args[1].isConst() && isPlain && len(rows) > s.length/4 && p.scan(arg.Vector, out) {
+					break
+				}
 			}
-			out[row] = int64(oneIf(p.matches(read(s.args[0], row))))
+			out[row] = int64(oneIf(p.matches(read(arg, row))))
 		}
 		return nil
 	}
@@ -119,6 +149,57 @@ func (p *pattern) matches(text []byte) bool {
 		text, ok = p.cutThrough(text, p.run(i))
 	}
 	return ok && p.hasSuffix(text, p.run(last))
+}
+
+const (
+	// sampleBytes is how much of a vector's text tells which of a pattern's bytes is rarest in it.
+	sampleBytes = 1024
+	// probeBytes is how much of a run is compared before the whole pattern is tried.
+	probeBytes = 16
+)
+
+// scan matches every row of plain text by one search of its buffer, for the rarest
+// byte of the runs that may be anywhere. It declines if there is no such run.
+func (p *pattern) scan(v *vector.Vector, out []int64) bool {
+	if p.hasAnyChar {
+		return false
+	}
+	offsets := v.Offsets[:len(out)+1]
+	text, at := v.Bytes[:offsets[len(out)]], int(offsets[0])
+	var counts [256]int
+	for _, c := range text[at:min(at+sampleBytes, len(text))] {
+		counts[c]++
+	}
+	var probe []byte
+	rarest := 0
+	for i := 1; i < len(p.ends)-1; i++ {
+		run := p.run(i)
+		for place, c := range run[:min(len(run), probeBytes)] {
+			if probe == nil || counts[c] < counts[probe[rarest]] {
+				probe, rarest = run[:min(len(run), probeBytes)], place
+			}
+		}
+	}
+	if probe == nil {
+		return false
+	}
+	clear(out)
+	for row := 0; at+rarest < len(text); {
+		skipped := bytes.IndexByte(text[at+rarest:], probe[rarest])
+		if at += skipped; skipped < 0 {
+			break
+		}
+		if text[at] != probe[0] || !bytes.HasPrefix(text[at:], probe) {
+			at++
+			continue
+		}
+		for int(offsets[row+1]) <= at {
+			row++
+		}
+		at = int(offsets[row+1])
+		out[row] = int64(oneIf(p.matches(text[offsets[row]:at])))
+	}
+	return true
 }
 
 func (p *pattern) cutPrefix(text, run []byte) ([]byte, bool) {

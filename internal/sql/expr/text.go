@@ -2,6 +2,7 @@ package expr
 
 import (
 	"bytes"
+	"slices"
 	"unicode"
 	"unicode/utf8"
 
@@ -10,50 +11,73 @@ import (
 )
 
 func textFunctions() []function {
+	return slices.Concat(characterFunctions(), editingFunctions(), quotingFunctions(), byteFunctions(), regexFunctions(), numberFormatFunctions())
+}
+
+// characterFunctions measure text, search it, take parts of it and change its case.
+func characterFunctions() []function {
 	const text, integer = types.Text, types.Int
-	concat := define("concat", text, concatenate, anyAsIs)
-	concat.variadic, concat.seesNulls = true, true
+	lower := define("lower", text, mapText(appendLower), text).asTotal()
+	upper := define("upper", text, mapText(appendUpper), text).asTotal()
+	length := define("length", integer, measure(utf8.RuneCount), text).asTotal()
+	strpos := define("strpos", integer, position(0, 1), text, text).asTotal()
+	startsWith := define("starts_with", types.Bool, hasPrefix, text, text).asTotal()
 	all := []function{
-		concat,
-		defineOperator("||", text, concatenate, text, text),
-		defineOperator("||", text, concatenate, text, anyAsText),
-		defineOperator("||", text, concatenate, anyAsText, text),
-		define("octet_length", integer, measure(func(text []byte) int { return len(text) }), text),
-		define("lower", text, changeCase(unicode.LowerCase), text),
-		define("upper", text, changeCase(unicode.UpperCase), text),
-		define("strpos", integer, position, text, text),
-		define("position", integer, position, text, text),
-		define("replace", text, replace, text, text, text),
-		define("left", text, left, text, integer),
-		define("right", text, right, text, integer),
-		define("substr", text, substring, text, integer),
-		define("substr", text, substring, text, integer, integer),
-		define("substring", text, substring, text, integer),
-		define("substring", text, substring, text, integer, integer),
-		// Without these, a quoted pattern would be misread as a position.
-		define("substring", text, substringByPattern, text, text),
-		define("substring", text, substringByPattern, text, text, text),
-		define("btrim", text, trim(true, true), text),
-		define("btrim", text, trim(true, true), text, text),
-		define("ltrim", text, trim(true, false), text),
-		define("ltrim", text, trim(true, false), text, text),
-		define("rtrim", text, trim(false, true), text),
-		define("rtrim", text, trim(false, true), text, text),
+		length, length.named("char_length"), length.named("character_length"),
+		define("octet_length", integer, measure(byteCount), text).asTotal(),
+		define("octet_length", integer, measure(byteCount), types.Char).asTotal().withPadding(),
+		define("bit_length", integer, measure(bitCount), text).asTotal(),
+		define("ascii", integer, measure(firstCodePoint), text).asTotal(),
+		define("chr", text, character, integer),
+		lower, lower.named("lcase"), upper, upper.named("ucase"),
+		define("initcap", text, mapText(appendCapitalized), text).asTotal(),
+		define("casefold", text, mapText(appendFolded), text).asTotal(),
+		strpos, strpos.named("position"), strpos.named("instr"),
+		define("locate", integer, position(1, 0), text, text).asTotal(),
+		define("locate", integer, position(1, 0), text, text, integer).asTotal(),
+		startsWith, startsWith.asOperator("^@"),
+		define("left", text, left, text, integer).asTotal(),
+		define("right", text, right, text, integer).asTotal(),
+		define("split_part", text, splitPart, text, text, integer).totalIf(isPositive),
 	}
-	for _, name := range []string{"length", "char_length", "character_length"} {
-		all = append(all, define(name, integer, measure(utf8.RuneCount), text))
+	for _, kind := range []types.Kind{text, types.Bytea} {
+		for _, name := range []string{"substr", "substring"} {
+			all = append(all,
+				define(name, kind, substring, kind, integer).asTotal(),
+				define(name, kind, substring, kind, integer, integer).totalIf(isNotNegative),
+			)
+		}
+		for _, fn := range []function{
+			define("btrim", kind, trim(true, true), kind, kind),
+			define("ltrim", kind, trim(true, false), kind, kind),
+			define("rtrim", kind, trim(false, true), kind, kind),
+		} {
+			if all = append(all, fn.asTotal()); kind == text {
+				all = append(all, define(fn.name, text, fn.body, text).asTotal())
+			}
+		}
 	}
 	return all
 }
 
+// withPadding is for a function whose first argument is a CHAR(n) that it must see as it prints.
+func (fn function) withPadding() function {
+	fn.build = func(b Builder, fn *function, args []Expr) (Expr, error) {
+		args[0] = b.convert(args[0], bpchar)
+		err := fn.coerce(b, args, false)
+		return b.call(fn, declaredType(fn.result), args...), err
+	}
+	return fn
+}
+
 // charOffset returns where the first n characters of text end.
 func charOffset(text []byte, n int64) int {
-	offset := 0
-	for ; n > 0 && offset < len(text); n-- {
-		_, size := utf8.DecodeRune(text[offset:])
-		offset += size
+	for offset, c := range text {
+		if n -= int64(oneIf(utf8.RuneStart(c))); n < 0 {
+			return offset
+		}
 	}
-	return offset
+	return len(text)
 }
 
 // charOffsetFromEnd returns where the last n characters of text start.
@@ -66,19 +90,20 @@ func charOffsetFromEnd(text []byte, n int64) int {
 	return offset
 }
 
-func concatenate(s *step) error {
-	return s.eachText(func(dst []byte, row int32) ([]byte, error) {
-		for _, arg := range s.args {
-			switch {
-			case arg.isNull(row):
-			case arg.Type.Class() == types.Textual && len(dst)+len(arg.textAt(row)) > maxTextBytes:
-				return nil, textTooLong()
-			default:
-				dst = s.appendOutput(dst, arg, row)
-			}
-		}
-		return dst, nil
-	})
+// offsetOf returns where the first n units of a value end: bytes of a bytea, or else characters.
+func (o *operand) offsetOf(value []byte, n int64) int {
+	if o.Type.Kind == types.Bytea {
+		return int(max(min(n, int64(len(value))), 0))
+	}
+	return charOffset(value, n)
+}
+
+// unitsIn counts the bytes of a bytea, or else the characters.
+func (o *operand) unitsIn(value []byte) int64 {
+	if o.Type.Kind == types.Bytea {
+		return int64(len(value))
+	}
+	return int64(utf8.RuneCount(value))
 }
 
 func measure(length func([]byte) int) func(*step) error {
@@ -91,55 +116,91 @@ func measure(length func([]byte) int) func(*step) error {
 	}
 }
 
-func changeCase(letterCase int) func(*step) error {
-	return func(s *step) error {
-		return s.eachText(func(dst []byte, row int32) ([]byte, error) {
-			return appendMapped(dst, s.args[0].textAt(row), letterCase), nil
-		})
-	}
+func byteCount(text []byte) int { return len(text) }
+
+func bitCount(text []byte) int { return 8 * len(text) }
+
+func firstCodePoint(text []byte) int {
+	char, size := utf8.DecodeRune(text)
+	return int(char) * oneIf(size > 0)
 }
 
-func appendMapped(dst, text []byte, letterCase int) []byte {
+func character(s *step) error {
+	return s.eachText(func(dst []byte, row int32) ([]byte, error) {
+		switch char := rune(s.args[0].intAt(row)); {
+		case char < 0:
+			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "character number must be positive")
+		case char == 0:
+			return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "null character not permitted")
+		case !utf8.ValidRune(char):
+			return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "requested character not valid for encoding: %d", char)
+		default:
+			return utf8.AppendRune(dst, char), nil
+		}
+	})
+}
+
+func appendLower(dst, text []byte) []byte { return appendMapped(dst, text, unicode.ToLower) }
+
+func appendUpper(dst, text []byte) []byte { return appendMapped(dst, text, unicode.ToUpper) }
+
+func appendFolded(dst, text []byte) []byte {
+	return appendMapped(dst, text, func(char rune) rune {
+		// Letters such as the dotless i have a capital, but are no form of it.
+		if unicode.SimpleFold(char) == char {
+			return char
+		}
+		return unicode.ToLower(unicode.ToUpper(char))
+	})
+}
+
+func appendCapitalized(dst, text []byte) []byte {
+	inWord := false
+	return appendMapped(dst, text, func(char rune) rune {
+		change := unicode.ToUpper
+		if inWord {
+			change = unicode.ToLower
+		}
+		inWord = unicode.IsLetter(char) || char >= '0' && char <= '9'
+		return change(char)
+	})
+}
+
+func appendMapped(dst, text []byte, change func(rune) rune) []byte {
 	for len(text) > 0 {
 		char, size := utf8.DecodeRune(text)
-		if letterCase == unicode.LowerCase {
-			char = unicode.ToLower(char)
-		} else {
-			char = unicode.ToUpper(char)
-		}
-		dst, text = utf8.AppendRune(dst, char), text[size:]
+		dst, text = utf8.AppendRune(dst, change(char)), text[size:]
 	}
 	return dst
 }
 
-func position(s *step) error {
-	out := s.outInts()
-	for _, row := range s.live() {
-		out[row] = 0
-		if before, _, found := bytes.Cut(s.args[0].textAt(row), s.args[1].textAt(row)); found {
-			out[row] = int64(utf8.RuneCount(before)) + 1
+// position searches one argument for another, from the place that a third may give.
+func position(searched, sought int) func(*step) error {
+	return func(s *step) error {
+		arg, out := s.args[searched], s.outInts()
+		for _, row := range s.live() {
+			text, start := arg.textAt(row), int64(1)
+			if len(s.args) == 3 {
+				if start = s.args[2].intAt(row); start < 1 || start > arg.unitsIn(text)+1 {
+					out[row] = 0
+					continue
+				}
+			}
+			before, _, found := bytes.Cut(text[arg.offsetOf(text, start-1):], s.args[sought].textAt(row))
+			if out[row] = 0; found {
+				out[row] = start + arg.unitsIn(before)
+			}
 		}
+		return nil
 	}
-	return nil
 }
 
-func replace(s *step) error {
-	return s.eachText(func(dst []byte, row int32) ([]byte, error) {
-		text, old, with := s.args[0].textAt(row), s.args[1].textAt(row), s.args[2].textAt(row)
-		if len(old) == 0 {
-			return append(dst, text...), nil
-		}
-		if len(with) > len(old) && len(dst)+len(text)+bytes.Count(text, old)*(len(with)-len(old)) > maxTextBytes {
-			return nil, textTooLong()
-		}
-		for {
-			before, after, found := bytes.Cut(text, old)
-			if dst = append(dst, before...); !found {
-				return dst, nil
-			}
-			dst, text = append(dst, with...), after
-		}
-	})
+func hasPrefix(s *step) error {
+	out := s.outInts()
+	for _, row := range s.live() {
+		out[row] = int64(oneIf(bytes.HasPrefix(s.args[0].textAt(row), s.args[1].textAt(row))))
+	}
+	return nil
 }
 
 func left(s *step) error {
@@ -162,39 +223,123 @@ func right(s *step) error {
 	})
 }
 
+func negativeLength() error {
+	return sqlerr.New(sqlerr.SubstringError, "negative substring length not allowed")
+}
+
 func substring(s *step) error {
+	arg := s.args[0]
 	return s.eachText(func(dst []byte, row int32) ([]byte, error) {
-		text, start := s.args[0].textAt(row), s.args[1].intAt(row)
-		text = text[charOffset(text, start-1):]
+		text, start := arg.textAt(row), s.args[1].intAt(row)
+		if start > 1 {
+			text = text[arg.offsetOf(text, start-1):]
+		}
 		if len(s.args) == 3 {
 			count := s.args[2].intAt(row)
 			if count < 0 {
-				return nil, sqlerr.New(sqlerr.SubstringError, "negative substring length not allowed")
+				return nil, negativeLength()
 			}
-			text = text[:charOffset(text, count+min(start-1, 0))]
+			text = text[:arg.offsetOf(text, count+min(start-1, 0))]
 		}
 		return append(dst, text...), nil
 	})
 }
 
-func substringByPattern(*step) error {
-	return sqlerr.Unsupported("substring with a regular expression")
+func splitPart(s *step) error {
+	return s.eachText(func(dst []byte, row int32) ([]byte, error) {
+		text, separator, n := s.args[0].textAt(row), s.args[1].textAt(row), s.args[2].intAt(row)
+		switch {
+		case n == 0:
+			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "field position must not be zero")
+		case len(separator) == 0 && n*n == 1:
+			return append(dst, text...), nil
+		case len(separator) == 0:
+			return dst, nil
+		case n < 0:
+			n += int64(bytes.Count(text, separator)) + 2
+		}
+		for found := true; found && n > 0; n-- {
+			var field []byte
+			if field, text, found = bytes.Cut(text, separator); n == 1 {
+				return append(dst, field...), nil
+			}
+		}
+		return dst, nil
+	})
+}
+
+// charTable gives some characters a number above 0. It remembers the list that it was made from.
+type charTable struct {
+	list  []byte
+	small [256]int32
+	large map[rune]int32
+}
+
+// number gives each character of list, or each byte, its first position there, from 1.
+func (t *charTable) number(list []byte, byBytes bool) {
+	if bytes.Equal(t.list, list) {
+		return
+	}
+	*t = charTable{list: append(t.list[:0], list...)}
+	for place := int32(1); len(list) > 0; place++ {
+		char, size := firstUnit(list, byBytes)
+		switch list = list[size:]; {
+		case t.find(char) > 0:
+		case int(char) < len(t.small):
+			t.small[char] = place
+		case t.large == nil:
+			t.large = map[rune]int32{char: place}
+		default:
+			t.large[char] = place
+		}
+	}
+}
+
+func (t *charTable) find(char rune) int32 {
+	if int(char) < len(t.small) {
+		return t.small[char]
+	}
+	return t.large[char]
+}
+
+func firstUnit(text []byte, isByte bool) (rune, int) {
+	if isByte {
+		return rune(text[0]), 1
+	}
+	return utf8.DecodeRune(text)
+}
+
+func lastUnit(text []byte, isByte bool) (rune, int) {
+	if isByte {
+		return rune(text[len(text)-1]), 1
+	}
+	return utf8.DecodeLastRune(text)
 }
 
 func trim(leading, trailing bool) func(*step) error {
-	space := []byte{' '}
 	return func(s *step) error {
+		unwanted, byBytes := kept[charTable](s), s.call.t.Kind == types.Bytea
+		if len(s.args) == 1 {
+			unwanted.number([]byte{' '}, byBytes)
+		}
 		return s.eachText(func(dst []byte, row int32) ([]byte, error) {
-			text, unwanted := s.args[0].textAt(row), space
+			text := s.args[0].textAt(row)
 			if len(s.args) == 2 {
-				unwanted = s.args[1].textAt(row)
+				unwanted.number(s.args[1].textAt(row), byBytes)
 			}
-			isUnwanted := func(char rune) bool { return bytes.ContainsRune(unwanted, char) }
-			if leading {
-				text = bytes.TrimLeftFunc(text, isUnwanted)
+			for leading && len(text) > 0 {
+				char, size := firstUnit(text, byBytes)
+				if unwanted.find(char) == 0 {
+					break
+				}
+				text = text[size:]
 			}
-			if trailing {
-				text = bytes.TrimRightFunc(text, isUnwanted)
+			for trailing && len(text) > 0 {
+				char, size := lastUnit(text, byBytes)
+				if unwanted.find(char) == 0 {
+					break
+				}
+				text = text[:len(text)-size]
 			}
 			return append(dst, text...), nil
 		})

@@ -1,0 +1,110 @@
+// Package regex runs PostgreSQL's regular expressions, which it translates for
+// Go's regexp. A search takes time in proportion to the text times the pattern,
+// so back-references and lookaround, which cannot, are refused.
+package regex
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
+
+// Options are what the letters of a function's flags, or of a pattern's leading (?…), ask for.
+type Options struct {
+	IgnoreCase bool
+	// Global is for the caller to act on.
+	Global bool
+
+	literal, expanded bool
+	// stopsAtNewline keeps . and [^…] from matching one, and anchorsAtNewline lets ^ and $ match beside one.
+	stopsAtNewline, anchorsAtNewline bool
+}
+
+// ParseFlags reads the flags that a function was given.
+func ParseFlags(flags string) (o Options, err error) {
+	for _, letter := range flags {
+		if letter == 'g' {
+			o.Global = true
+		} else if known, err := o.set(letter); err != nil {
+			return o, err
+		} else if !known {
+			return o, sqlerr.New(sqlerr.InvalidParameterValue, `invalid regular expression option: "%c"`, letter)
+		}
+	}
+	return o, nil
+}
+
+func (o *Options) set(letter rune) (known bool, err error) {
+	switch letter {
+	case 'b', 'e':
+		return true, sqlerr.Unsupported(`the regular expression option "%c"`, letter)
+	case 'c', 'i':
+		o.IgnoreCase = letter == 'i'
+	case 'm', 'n', 'p', 's', 'w':
+		o.stopsAtNewline, o.anchorsAtNewline = strings.ContainsRune("mnp", letter), strings.ContainsRune("mnw", letter)
+	case 'q':
+		o.literal = true
+	case 't', 'x':
+		o.expanded = letter == 'x'
+	default:
+		return false, nil
+	}
+	return true, nil
+}
+
+// Regex is a compiled pattern, for one thread.
+type Regex struct {
+	// Groups counts the parentheses that capture.
+	Groups int
+
+	compiled *regexp.Regexp
+	// walker is there if Go's own matcher cannot answer every question.
+	walker                   *walker
+	hasWordEdge, looksBehind bool
+}
+
+func invalid(reason string) error {
+	return sqlerr.New(sqlerr.InvalidRegularExpression, "invalid regular expression: %s", reason)
+}
+
+const tooComplex = "regular expression is too complex"
+
+// Compile prepares a pattern.
+func Compile(pattern string, o Options) (*Regex, error) {
+	t := translator{Options: o, rest: pattern}
+	preference, err := t.translate()
+	if err != nil {
+		return nil, err
+	}
+	r := &Regex{Groups: t.groups, hasWordEdge: t.hasWordEdge, looksBehind: t.looksBehind}
+	if r.compiled, err = regexp.Compile(string(t.out)); err != nil {
+		return nil, invalid(tooComplex)
+	}
+	r.compiled.Longest()
+	if t.hasWordEdge || t.looksBehind || preference == shortest {
+		r.walker, err = newWalker(string(t.out), preference == shortest)
+	}
+	return r, err
+}
+
+// Matches reports whether the pattern matches anywhere in text.
+func (r *Regex) Matches(text []byte) bool {
+	// To Go's matcher a word's edge is anywhere, so that only its refusal is certain.
+	return r.compiled.Match(text) && (!r.hasWordEdge || r.walker.find(text, 0) != nil)
+}
+
+// Find returns the first match that starts at an offset or after it, or nil. It lists where the match, and
+// then each group, starts and ends, with -1 for a group that took no part. It is valid until the next call.
+func (r *Regex) Find(text []byte, from int) []int {
+	if r.walker != nil && (r.hasWordEdge || r.walker.shortest || from > 0) {
+		return r.walker.find(text, from)
+	}
+	match := r.compiled.FindSubmatchIndex(text[from:])
+	for i, offset := range match {
+		if offset >= 0 {
+			match[i] += from
+		}
+	}
+	return match
+}
