@@ -23,23 +23,23 @@ import (
 func byteFunctions() []function {
 	const text, bytea, integer = types.Text, types.Bytea, types.Int
 	return []function{
-		define("length", integer, measure(byteCount), bytea).asTotal(),
-		define("octet_length", integer, measure(byteCount), bytea).asTotal(),
-		define("bit_length", integer, measure(bitCount), bytea).asTotal(),
-		define("position", integer, position(0, 1), bytea, bytea).asTotal(),
+		define("length", integer, measure(byteCount), bytea).neverFailing(),
+		define("octet_length", integer, measure(byteCount), bytea).neverFailing(),
+		define("bit_length", integer, measure(bitCount), bytea).neverFailing(),
+		define("position", integer, position(0, 1), bytea, bytea).neverFailing(),
 		define("get_byte", integer, getByte, bytea, integer),
 		define("set_byte", bytea, setByte, bytea, integer, integer),
 		define("encode", text, byOption(encodeBytes), bytea, text),
 		define("decode", bytea, byOption(decodeBytes), text, text),
 		define("convert_from", text, byOption(convertFrom), bytea, text),
 		define("convert_to", bytea, byOption(convertTo), text, text),
-		define("md5", text, mapText(appendMD5), text).asTotal(),
-		define("md5", text, mapText(appendMD5), bytea).asTotal(),
-		define("sha224", bytea, digest(sha256.New224), bytea).asTotal(),
-		define("sha256", bytea, digest(sha256.New), bytea).asTotal(),
-		define("sha384", bytea, digest(sha512.New384), bytea).asTotal(),
-		define("sha512", bytea, digest(sha512.New), bytea).asTotal(),
-		define("crc32", types.BigInt, measure(func(data []byte) int { return int(crc32.ChecksumIEEE(data)) }), bytea).asTotal(),
+		define("md5", text, mapText(appendMD5), text).neverFailing(),
+		define("md5", text, mapText(appendMD5), bytea).neverFailing(),
+		define("sha224", bytea, digest(sha256.New224), bytea).neverFailing(),
+		define("sha256", bytea, digest(sha256.New), bytea).neverFailing(),
+		define("sha384", bytea, digest(sha512.New384), bytea).neverFailing(),
+		define("sha512", bytea, digest(sha512.New), bytea).neverFailing(),
+		define("crc32", types.BigInt, measure(func(data []byte) int { return int(crc32.ChecksumIEEE(data)) }), bytea).neverFailing(),
 	}
 }
 

@@ -128,6 +128,14 @@ func (b Builder) IsDistinct(x, y Expr) (Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	switch c, ok := AsComparison(same); {
+	case isNullConst(x):
+		return Not(Is(y, IsNull)), nil
+	case isNullConst(y):
+		return Not(Is(x, IsNull)), nil
+	case ok && c.Operator == "=":
+		return Not(Same(c.Left, c.Right)), nil
+	}
 	differInNulls, err := b.Operator("<>", Is(x, IsNull), Is(y, IsNull))
 	if err != nil {
 		return nil, err

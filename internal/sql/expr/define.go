@@ -2,11 +2,6 @@ package expr
 
 import "github.com/troupe-db/troupe/internal/types"
 
-func (fn function) asTotal() function {
-	fn.total = true
-	return fn
-}
-
 func (fn function) named(name string) function {
 	fn.name, fn.syntax = name, functional
 	return fn
@@ -18,12 +13,6 @@ func (fn function) asOperator(name string) function {
 	return fn
 }
 
-// takingNulls returns the function as one whose body is also run where an argument is NULL.
-func (fn function) takingNulls() function {
-	fn.seesNulls = true
-	return fn
-}
-
 func (fn function) repeatingLast() function {
 	fn.variadic = true
 	return fn
@@ -31,7 +20,7 @@ func (fn function) repeatingLast() function {
 
 // totalIf makes those calls total whose last argument is a constant that isSafe.
 func (fn function) totalIf(isSafe func(last types.Value) bool) function {
-	twin := fn.asTotal()
+	twin := fn.neverFailing()
 	fn.build = func(b Builder, fn *function, args []Expr) (Expr, error) {
 		if err := fn.coerce(b, args, false); err != nil {
 			return nil, err

@@ -20,14 +20,7 @@ func likeOperators() []function {
 		body := likeBody(name != likeName)
 		padded := defineOperator(name, types.Bool, body, types.Char, types.Text)
 		padded.build = likeWithPadding
-		all = append(all, padded, defineOperator(name, types.Bool, body, types.Text, types.Text).totalIf(isLikePattern),
-			defineForm(name, types.Bool, func(b Builder, args []Expr) (Expr, error) {
-				like, err := b.Operator(name, args...)
-				if err != nil {
-					return nil, err
-				}
-				return Not(like), nil
-			}, types.Text, types.Text).asOperator("!"+name))
+		all = append(all, padded, defineOperator(name, types.Bool, body, types.Text, types.Text).totalIf(isLikePattern))
 	}
 	return all
 }

@@ -75,7 +75,12 @@ func connectiveBody(decisive int64) func(*step) error {
 }
 
 // Not negates a boolean.
-func Not(e Expr) Expr { return newCall(negation, boolType, e) }
+func Not(e Expr) Expr {
+	if inner := Negated(e); inner != nil {
+		return inner
+	}
+	return newCall(negation, boolType, e)
+}
 
 func notBody(s *step) error {
 	arg, out := s.args[0], s.outInts()

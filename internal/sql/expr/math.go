@@ -9,13 +9,13 @@ import (
 func mathFunctions() []function {
 	const numeric = types.Numeric
 	all := []function{
-		define("round", numeric, roundBody(halfAway), numeric).asTotal(),
+		define("round", numeric, roundBody(halfAway), numeric).neverFailing(),
 		define("round", numeric, roundBody(halfAway), numeric, types.Int).totalIf(isNotNegative),
-		define("trunc", numeric, roundBody(towardZero), numeric).asTotal(),
-		define("trunc", numeric, roundBody(towardZero), numeric, types.Int).asTotal(),
-		define("floor", numeric, roundBody(downward), numeric).asTotal(),
-		define("ceil", numeric, roundBody(upward), numeric).asTotal(),
-		define("ceiling", numeric, roundBody(upward), numeric).asTotal(),
+		define("trunc", numeric, roundBody(towardZero), numeric).neverFailing(),
+		define("trunc", numeric, roundBody(towardZero), numeric, types.Int).neverFailing(),
+		define("floor", numeric, roundBody(downward), numeric).neverFailing(),
+		define("ceil", numeric, roundBody(upward), numeric).neverFailing(),
+		define("ceiling", numeric, roundBody(upward), numeric).neverFailing(),
 		numericOperator('%').named("mod"),
 	}
 	for _, kind := range numberKinds {

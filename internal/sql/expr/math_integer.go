@@ -23,9 +23,9 @@ func integerFunctions() []function {
 		)
 		if kind != types.SmallInt {
 			all = append(all,
-				define("to_bin", types.Text, inBase(2, spare), kind).asTotal(),
-				define("to_oct", types.Text, inBase(8, spare), kind).asTotal(),
-				define("to_hex", types.Text, inBase(16, spare), kind).asTotal(),
+				define("to_bin", types.Text, inBase(2, spare), kind).neverFailing(),
+				define("to_oct", types.Text, inBase(8, spare), kind).neverFailing(),
+				define("to_hex", types.Text, inBase(16, spare), kind).neverFailing(),
 			)
 		}
 	}
@@ -39,7 +39,7 @@ func bitOperator(name string, compute func(x, y int64) int64, params ...types.Ki
 			out[row] = compute(a.intAt(row), b.intAt(row))
 		}
 		return nil
-	}, params...).asTotal()
+	}, params...).neverFailing()
 }
 
 // inBase writes two's complement, without the spare bits of 64.

@@ -11,10 +11,10 @@ import (
 func numericFunctions() []function {
 	const numeric, integer, double = types.Numeric, types.Int, types.Double
 	all := []function{
-		define("sign", numeric, unary(func(v types.Value) types.Value { return types.IntValue(int64(v.Int.Sign())) }), numeric).asTotal(),
-		define("scale", integer, unary(scaleOf), numeric).asTotal(),
-		define("min_scale", integer, unary(func(v types.Value) types.Value { return scaleOf(trimScale(v)) }), numeric).asTotal(),
-		define("trim_scale", numeric, unary(trimScale), numeric).asTotal(),
+		define("sign", numeric, unary(func(v types.Value) types.Value { return types.IntValue(int64(v.Int.Sign())) }), numeric).neverFailing(),
+		define("scale", integer, unary(scaleOf), numeric).neverFailing(),
+		define("min_scale", integer, unary(func(v types.Value) types.Value { return scaleOf(trimScale(v)) }), numeric).neverFailing(),
+		define("trim_scale", numeric, unary(trimScale), numeric).neverFailing(),
 		define("div", numeric, binaryBody(truncatedQuotient), numeric, numeric),
 		define("width_bucket", integer, widthBucket, numeric, numeric, numeric, integer),
 		define("width_bucket", integer, widthBucket, double, double, double, integer),

@@ -20,8 +20,8 @@ func nullFunctions() []function {
 		defineForm("if", anyCompatible, choose, types.Bool, anyCompatible, anyCompatible),
 		defineForm("ifnull", anyCompatible, firstKnown, anyCompatible, anyCompatible),
 		defineForm("nvl", anyCompatible, firstKnown, anyCompatible, anyCompatible),
-		define("num_nulls", types.Int, countNulls(true), anyAsIs).repeatingLast().takingNulls().asTotal(),
-		define("num_nonnulls", types.Int, countNulls(false), anyAsIs).repeatingLast().takingNulls().asTotal(),
+		define("num_nulls", types.Int, countNulls(true), anyAsIs).repeatingLast().takingNulls().neverFailing(),
+		define("num_nonnulls", types.Int, countNulls(false), anyAsIs).repeatingLast().takingNulls().neverFailing(),
 	}
 }
 

@@ -17,33 +17,33 @@ func textFunctions() []function {
 // characterFunctions measure text, search it, take parts of it and change its case.
 func characterFunctions() []function {
 	const text, integer = types.Text, types.Int
-	lower := define("lower", text, mapText(appendLower), text).asTotal()
-	upper := define("upper", text, mapText(appendUpper), text).asTotal()
-	length := define("length", integer, measure(utf8.RuneCount), text).asTotal()
-	strpos := define("strpos", integer, position(0, 1), text, text).asTotal()
-	startsWith := define("starts_with", types.Bool, hasPrefix, text, text).asTotal()
+	lower := define("lower", text, mapText(appendLower), text).neverFailing()
+	upper := define("upper", text, mapText(appendUpper), text).neverFailing()
+	length := define("length", integer, measure(utf8.RuneCount), text).neverFailing()
+	strpos := define("strpos", integer, position(0, 1), text, text).neverFailing()
+	startsWith := define("starts_with", types.Bool, hasPrefix, text, text).neverFailing()
 	all := []function{
 		length, length.named("char_length"), length.named("character_length"),
-		define("octet_length", integer, measure(byteCount), text).asTotal(),
-		define("octet_length", integer, measure(byteCount), types.Char).asTotal().withPadding(),
-		define("bit_length", integer, measure(bitCount), text).asTotal(),
-		define("ascii", integer, measure(firstCodePoint), text).asTotal(),
+		define("octet_length", integer, measure(byteCount), text).neverFailing(),
+		define("octet_length", integer, measure(byteCount), types.Char).neverFailing().withPadding(),
+		define("bit_length", integer, measure(bitCount), text).neverFailing(),
+		define("ascii", integer, measure(firstCodePoint), text).neverFailing(),
 		define("chr", text, character, integer),
 		lower, lower.named("lcase"), upper, upper.named("ucase"),
-		define("initcap", text, mapText(appendCapitalized), text).asTotal(),
-		define("casefold", text, mapText(appendFolded), text).asTotal(),
+		define("initcap", text, mapText(appendCapitalized), text).neverFailing(),
+		define("casefold", text, mapText(appendFolded), text).neverFailing(),
 		strpos, strpos.named("position"), strpos.named("instr"),
-		define("locate", integer, position(1, 0), text, text).asTotal(),
-		define("locate", integer, position(1, 0), text, text, integer).asTotal(),
+		define("locate", integer, position(1, 0), text, text).neverFailing(),
+		define("locate", integer, position(1, 0), text, text, integer).neverFailing(),
 		startsWith, startsWith.asOperator("^@"),
-		define("left", text, left, text, integer).asTotal(),
-		define("right", text, right, text, integer).asTotal(),
+		define("left", text, left, text, integer).neverFailing(),
+		define("right", text, right, text, integer).neverFailing(),
 		define("split_part", text, splitPart, text, text, integer).totalIf(isPositive),
 	}
 	for _, kind := range []types.Kind{text, types.Bytea} {
 		for _, name := range []string{"substr", "substring"} {
 			all = append(all,
-				define(name, kind, substring, kind, integer).asTotal(),
+				define(name, kind, substring, kind, integer).neverFailing(),
 				define(name, kind, substring, kind, integer, integer).totalIf(isNotNegative),
 			)
 		}
@@ -52,8 +52,8 @@ func characterFunctions() []function {
 			define("ltrim", kind, trim(true, false), kind, kind),
 			define("rtrim", kind, trim(false, true), kind, kind),
 		} {
-			if all = append(all, fn.asTotal()); kind == text {
-				all = append(all, define(fn.name, text, fn.body, text).asTotal())
+			if all = append(all, fn.neverFailing()); kind == text {
+				all = append(all, define(fn.name, text, fn.body, text).neverFailing())
 			}
 		}
 	}

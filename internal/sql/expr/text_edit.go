@@ -20,7 +20,7 @@ func editingFunctions() []function {
 		defineOperator("||", text, concatenate, anyAsText, text),
 		defineOperator("||", bytea, concatenate, bytea, bytea),
 		define("replace", text, replace, text, text, text),
-		define("translate", text, translate, text, text, text).asTotal(),
+		define("translate", text, translate, text, text, text).neverFailing(),
 		define("repeat", text, repeat, text, integer),
 		define("lpad", text, pad(true), text, integer),
 		define("lpad", text, pad(true), text, integer, text),
@@ -29,7 +29,7 @@ func editingFunctions() []function {
 	}
 	for _, kind := range []types.Kind{text, bytea} {
 		all = append(all,
-			define("reverse", kind, reverse, kind).asTotal(),
+			define("reverse", kind, reverse, kind).neverFailing(),
 			define("overlay", kind, overlay, kind, kind, integer),
 			define("overlay", kind, overlay, kind, kind, integer, integer),
 		)

@@ -14,9 +14,9 @@ import (
 func quotingFunctions() []function {
 	const text = types.Text
 	return []function{
-		define("quote_ident", text, mapText(appendIdentifier), text).asTotal(),
-		define("quote_literal", text, mapText(appendLiteral), anyAsText).asTotal(),
-		define("quote_nullable", text, quoteNullable, anyAsText).takingNulls().asTotal(),
+		define("quote_ident", text, mapText(appendIdentifier), text).neverFailing(),
+		define("quote_literal", text, mapText(appendLiteral), anyAsText).neverFailing(),
+		define("quote_nullable", text, quoteNullable, anyAsText).takingNulls().neverFailing(),
 		define("format", text, formatText, text).takingNulls(),
 		define("format", text, formatText, text, anyAsIs).repeatingLast().takingNulls(),
 	}
