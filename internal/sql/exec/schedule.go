@@ -8,6 +8,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
 	"github.com/troupe-db/troupe/internal/sql/exec/order"
 	"github.com/troupe-db/troupe/internal/sql/exec/spill"
+	"github.com/troupe-db/troupe/internal/sql/exec/window"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/vector"
 )
@@ -81,6 +82,8 @@ func (s *scheduler) produce(node plan.Node, out *outlet) {
 		s.then(func() { s.produce(n.Input, limiting(n, out, tally, s.options.Lanes)) })
 	case *plan.Aggregate:
 		s.collect(n.Input, aggregate.New(n, s.envFor(tally)), out, tally)
+	case *plan.Window:
+		s.collect(n.Input, window.New(n, s.envFor(tally)), out, tally)
 	case *plan.Sort:
 		s.collect(n.Input, order.New(n, s.envFor(tally), s.publishCutoff(n)), out, tally)
 	case *plan.Union:
