@@ -80,15 +80,15 @@ func unpackGo(dst []int64, packed []byte, first, width int, base int64) {
 	}
 }
 
-// UnpackRows sets dst[row] to the packed value at index row+shift plus base, for each of rows.
+// UnpackRows sets dst[i] to the packed value at index rows[i]+shift plus base.
 func UnpackRows(dst []int64, rows []int32, packed []byte, shift, width int, base int64) {
-	ones := lowBits(width)
-	for _, row := range rows {
+	ones, dst := lowBits(width), dst[:len(rows)]
+	for i, row := range rows {
 		bit := (int(row) + shift) * width
 		if at := bit >> 3; at+8 <= len(packed) && width <= wordWidth {
-			dst[row] = base + int64(binary.LittleEndian.Uint64(packed[at:])>>(bit&7)&ones)
+			dst[i] = base + int64(binary.LittleEndian.Uint64(packed[at:])>>(bit&7)&ones)
 		} else {
-			dst[row] = base + int64(straddling(packed, bit, width))
+			dst[i] = base + int64(straddling(packed, bit, width))
 		}
 	}
 }

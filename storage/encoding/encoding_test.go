@@ -55,6 +55,15 @@ func checkRows(t *testing.T, page *Page, v *vector.Vector, from, n int, rows []i
 			t.Fatalf("row %d of %v is %+v, want %+v", from+row, v.Type, value, v.Value(from+row))
 		}
 	}
+	picked := vector.New(v.Type)
+	if page.Pick(picked, from, rows); picked.Len() != len(rows) {
+		t.Fatalf("picked %d rows, want %d", picked.Len(), len(rows))
+	}
+	for i, row := range rows {
+		if want := v.Value(from + int(row)); !filtertest.Same(picked.Value(i), want) {
+			t.Fatalf("picked row %d of %v is %+v, want %+v", from+int(row), v.Type, picked.Value(i), want)
+		}
+	}
 }
 
 func TestEachEncodingIsChosen(t *testing.T) {

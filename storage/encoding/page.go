@@ -20,7 +20,6 @@
 package encoding
 
 import (
-	"math"
 	"unsafe"
 
 	"github.com/troupe-db/troupe/internal/types"
@@ -180,11 +179,8 @@ func (p *Page) Decode(v *vector.Vector, from, n int, rows []int32) {
 		v.Offsets = append(v.Offsets, p.offsets[from:from+n+1]...)
 	case doubles, singles:
 		v.Floats = resized(v.Floats, n)
-		bits := asInts(v.Floats)
-		if p.values.gather(bits, from, rows); p.form == singles {
-			for i, single := range bits {
-				v.Floats[i] = float64(math.Float32frombits(uint32(single)))
-			}
+		if p.values.gather(asInts(v.Floats), from, rows); p.form == singles {
+			widenSingles(v.Floats)
 		}
 	default:
 		v.Ints = resized(v.Ints, n)

@@ -174,12 +174,18 @@ func (s *stream) decodeFrames(dst []int64, from int) {
 	}
 }
 
+// runAt returns the run that holds a position.
+func (s *stream) runAt(position int) int {
+	var end [1]int64
+	return sort.Search(s.ends.count, func(run int) bool {
+		s.ends.decodeFrames(end[:], run)
+		return end[0] > int64(position)
+	})
+}
+
 func (s *stream) decodeRuns(dst []int64, from int) {
 	var values, ends [64]int64
-	run := sort.Search(s.ends.count, func(run int) bool {
-		s.ends.decodeFrames(ends[:1], run)
-		return ends[0] > int64(from)
-	})
+	run := s.runAt(from)
 	for filled := 0; filled < len(dst); run += len(ends) {
 		n := min(len(ends), s.ends.count-run)
 		s.inner.decodeFrames(values[:n], run)
@@ -207,23 +213,17 @@ func fill[T any](dst []T, value T) {
 func (s *stream) gather(dst []int64, from int, rows []int32) {
 	// One value read by itself costs about as much as this many unpacked together.
 	const sparseness = 24
-	switch {
-	case rows != nil && s.scheme == dictionary && len(s.inner.frames) > 0 && len(rows) < len(dst)/sparseness:
-		s.inner.gather(dst, from, rows)
-		for _, row := range rows {
-			dst[row] = s.entries[dst[row]]
-		}
-	case rows != nil && len(s.frames) > 0 && len(rows) < len(dst)/sparseness:
-		clear(dst)
-		for len(rows) > 0 {
-			i := (from + int(rows[0])) / frameRows
-			f, shift := &s.frames[i], from-i*frameRows
-			n, _ := slices.BinarySearch(rows, int32(frameRows-shift))
-			kernel.UnpackRows(dst, rows[:n], f.packed, shift, f.width, f.base)
-			rows = rows[n:]
-		}
-	default:
+	if rows == nil || len(rows) >= len(dst)/sparseness || s.scheme == runLength {
 		s.decode(dst, from)
+		return
+	}
+	clear(dst)
+	var buffer [64]int64
+	for some := range slices.Chunk(rows, len(buffer)) {
+		s.pick(buffer[:len(some)], from, some)
+		for i, row := range some {
+			dst[row] = buffer[i]
+		}
 	}
 }
 

@@ -62,6 +62,7 @@ func newDirectScan(v *View, spec segment.Spec) *directScan {
 	if isRowID := func(column int) bool { return column >= len(spec.Table.Columns) }; slices.ContainsFunc(s.columns, isRowID) {
 		s.spec.Columns, s.spec.Positional = slices.DeleteFunc(slices.Clone(s.columns), isRowID), true
 	}
+	s.spec.ClosesUp = !s.spec.Positional
 	parts := 0
 	for _, p := range v.pieces {
 		parts += max((int(p.file.Rows)+partRows-1)/partRows, 1)

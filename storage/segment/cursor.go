@@ -22,7 +22,9 @@ type cursor struct {
 	vector vector.Vector
 	// decodedFrom is the first row of the batch that vector holds, or -1.
 	decodedFrom int
-	pagesRead   int
+	// picked holds the rows of a batch that has been closed up.
+	picked    vector.Vector
+	pagesRead int
 }
 
 // cursorBuffers hold one column and one page after another, if no cache is to keep them. A merge
@@ -96,6 +98,16 @@ func (c *cursor) decode(r Reader, from, n int, sel []int32) error {
 	return nil
 }
 
+// pick fills picked with the rows of sel, which count from `from`.
+func (c *cursor) pick(r Reader, from int, sel []int32) error {
+	if err := c.load(r); err != nil {
+		return err
+	}
+	c.picked.Type = c.vector.Type
+	c.page.Pick(&c.picked, from-c.ref.From, sel)
+	return nil
+}
+
 func (c *cursor) sizeBytes() int64 {
 	var pageBytes int64
 	if c.own != nil {
@@ -105,7 +117,7 @@ func (c *cursor) sizeBytes() int64 {
 		pageBytes = max(pageBytes, c.page.SizeBytes())
 	}
 	// The vector's text is the page's.
-	size := pageBytes + c.vector.SizeBytes() - int64(cap(c.vector.Bytes))
+	size := pageBytes + c.picked.SizeBytes() + c.vector.SizeBytes() - int64(cap(c.vector.Bytes))
 	if c.ordinal != nil {
 		size += int64(len(c.ordinal.Pages)) * int64(unsafe.Sizeof(index.Page{}))
 	}
@@ -116,5 +128,6 @@ func (c *cursor) sizeBytes() int64 {
 func (c *cursor) release() {
 	c.vector.Reset()
 	c.vector.Bytes = nil
-	*c = cursor{vector: c.vector, own: c.own}
+	c.picked.Reset()
+	*c = cursor{vector: c.vector, picked: c.picked, own: c.own}
 }

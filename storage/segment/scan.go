@@ -17,6 +17,9 @@ import (
 // stepsPerCall is how many batches may come to nothing before Next returns an empty one.
 const stepsPerCall = 16
 
+// closeUpShare is the part of a batch's rows, one in so many, that are quicker to read one by one.
+const closeUpShare = 32
+
 // Spec says what a scan yields. Columns and conditions name positions in Table.Columns.
 type Spec struct {
 	Table      *catalog.Table
@@ -26,6 +29,8 @@ type Spec struct {
 	Deletes []*filter.Predicate
 	// Positional keeps a batch's Len and Sel even if it has no columns, so that First numbers its rows.
 	Positional bool
+	// ClosesUp lets a batch that has lost most of its rows hold only the rest, with no Sel. First then means nothing.
+	ClosesUp bool
 }
 
 // Scan yields, in order, the rows [from, to) that are not dead and meet every
@@ -329,11 +334,26 @@ func (s *scanner) yield(mask []uint64, from, n, count int) (*vector.Batch, error
 		return &s.batch, nil
 	}
 	s.batch.Len, s.batch.Sel = n, selection(mask, n, count, s.sel[:])
-	for _, c := range s.cursors[:len(s.batch.Columns)] {
+	if s.spec.ClosesUp && count < n/closeUpShare {
+		return s.closeUp(from)
+	}
+	for i, c := range s.cursors[:len(s.batch.Columns)] {
 		if err := c.decode(s.reader, from, n, s.batch.Sel); err != nil {
 			return nil, err
 		}
+		s.batch.Columns[i] = &c.vector
 	}
+	return &s.batch, nil
+}
+
+func (s *scanner) closeUp(from int) (*vector.Batch, error) {
+	for i, c := range s.cursors[:len(s.batch.Columns)] {
+		if err := c.pick(s.reader, from, s.batch.Sel); err != nil {
+			return nil, err
+		}
+		s.batch.Columns[i] = &c.picked
+	}
+	s.batch.Len, s.batch.Sel = len(s.batch.Sel), nil
 	return &s.batch, nil
 }
 

@@ -38,7 +38,7 @@ func TestScansAgreeWithAPlainFilter(t *testing.T) {
 }
 
 func checkRandomScan(r *rand.Rand, reader Reader, table *catalog.Table, rows *vector.Batch) error {
-	spec, projected := Spec{Table: table}, &vector.Batch{}
+	spec, projected := Spec{Table: table, ClosesUp: r.IntN(2) == 0}, &vector.Batch{}
 	for range r.IntN(4) {
 		column := r.IntN(len(table.Columns))
 		spec.Columns, projected.Columns = append(spec.Columns, column), append(projected.Columns, rows.Columns[column])
