@@ -3,6 +3,7 @@ package exec
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/troupe-db/troupe/internal/sql/expr"
@@ -88,6 +89,76 @@ func BenchmarkSort(b *testing.B) {
 	for _, top := range []int64{0, 100} {
 		b.Run(fmt.Sprint("top=", top), func(b *testing.B) {
 			measure(b, &plan.Sort{Input: data.node(), Keys: ascending(1), Top: top}, data)
+		})
+	}
+}
+
+// spread returns a table of different keys, in no order, that lie so far apart.
+func spread(key types.Type, batches int, gap int64) *table {
+	order := rand.New(rand.NewPCG(1, 1)).Perm(batches * vector.BatchRows)
+	return generated(batches, []types.Type{key, bigint}, func(row, column int) types.Value {
+		if column == 0 && key == text {
+			return types.TextValue(fmt.Sprint("visitor-", order[row]))
+		}
+		return types.IntValue(int64(order[row]) * gap)
+	})
+}
+
+var joinKeys = []struct {
+	name string
+	t    types.Type
+	gap  int64
+}{{"dense", bigint, 1}, {"sparse", bigint, 1 << 20}, {"text", text, 1}}
+
+func BenchmarkJoinBuild(b *testing.B) {
+	for _, key := range joinKeys {
+		b.Run(key.name, func(b *testing.B) {
+			data := spread(key.t, benchBatches, key.gap)
+			measure(b, onFirst(plan.Inner, data.also(&table{types: data.types}), data.node(), nil, []int{1}), data)
+		})
+	}
+}
+
+// The build side has every key that is probed for, or one in 8.
+func BenchmarkJoinProbe(b *testing.B) {
+	const buildBatches = 16
+	for _, key := range joinKeys {
+		for _, oneIn := range []int{1, 8} {
+			b.Run(fmt.Sprint(key.name, "/1 in ", oneIn), func(b *testing.B) {
+				data := spread(key.t, buildBatches*oneIn, key.gap)
+				build := data.also(&table{types: data.types, parts: data.parts[:1]})
+				data.parts = slices.Repeat(data.parts, benchBatches/buildBatches/oneIn)
+				measure(b, sum(onFirst(plan.Inner, data.node(), build, nil, []int{1})), data)
+			})
+		}
+	}
+}
+
+// Each probe row has four matches.
+func BenchmarkJoinChains(b *testing.B) {
+	data := spread(bigint, benchBatches/4, 1)
+	measure(b, sum(onFirst(plan.Inner, mapped(data.node(), "%", 16384), mapped(upTo(65535), "/", 4), []int{0}, []int{0})), data)
+}
+
+func BenchmarkNestedLoop(b *testing.B) {
+	n := &plan.Join{Probe: upTo(benchBatches), Build: upTo(vector.BatchRows), ProbeColumns: []int{0}}
+	n.Residual = operate("<", &expr.Column{Index: 1, T: bigint}, column(n.Probe, 0))
+	measure(b, sum(n), &table{})
+}
+
+func BenchmarkRecursion(b *testing.B) {
+	const rounds = 100_000
+	for name, n := range map[string]plan.Node{
+		"plain": counter(rounds),
+		"join": recursive(numbers(1), false, func(work plan.Node) plan.Node {
+			return mapped(onFirst(plan.Inner, where(work, "<", rounds), work, []int{0}, nil), "+", 1)
+		}),
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				must(driveInParallel(New(n, onLanes(2)), &table{}))
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*rounds), "ns/round")
 		})
 	}
 }
