@@ -45,7 +45,7 @@ func TestEveryTypeRoundTrips(t *testing.T) {
 		{"UUID", "2950", []string{"00ff00ff-0000-4000-8000-0123456789ab"}},
 		{"BYTEA", "17", []string{`\x`, `\x00ff5c`}},
 		{"JSONB", "3802", []string{"1", `["é"]`}},
-		{"INT[]", "1007", []string{"{}", "{-1,NULL,3}"}},
+		{"INT[]", "1007", []string{"{-1,NULL,3}"}},
 		{"VARCHAR(3)[]", "1015(7)", []string{`{"","a b",NULL}`}},
 		{"INTERVAL[]", "1187", []string{`{"1 day",-01:00:00}`}},
 	} {
@@ -171,9 +171,10 @@ func TestBinaryArrays(t *testing.T) {
 		}
 		return data
 	}
-	text, data := "[0:1][5:5]={{7},{NULL}}", words(2, 1, 23, 2, 0, 1, 5, 4, 7, -1)
-	c.send(withFormats(bind("", "", text), nil, []int16{1}), execute("", 0), withFormats(bind("", "", data), []int16{1}, nil), execute("", 0), syncMessage).
-		expect("BindComplete", "Row "+data, "SELECT 1", "BindComplete", "Row "+text, "SELECT 1", "Ready")
+	for text, data := range map[string]string{"{}": words(0, 0, 23), "[0:1][5:5]={{7},{NULL}}": words(2, 1, 23, 2, 0, 1, 5, 4, 7, -1)} {
+		c.send(withFormats(bind("", "", text), nil, []int16{1}), execute("", 0), withFormats(bind("", "", data), []int16{1}, nil), execute("", 0), syncMessage).
+			expect("BindComplete", "Row "+data, "SELECT 1", "BindComplete", "Row "+text, "SELECT 1", "Ready")
+	}
 	for data, state := range map[string]string{
 		words(1, 0): "08P01", words(-1, 0, 23): "22P03", words(7, 0, 23): "54000", words(0, 2, 23): "22P03", words(0, 0, 25): "42804",
 		words(1, 0, 23, -1, 1): "54000", words(2, 0, 23, 1<<30, 1, 1<<30, 1): "54000", words(1, 0, 23, 1000, 1, 4, 7): "08P01",
