@@ -2,11 +2,9 @@ package simtests
 
 import (
 	"fmt"
-	"strings"
 
-	"github.com/troupe-db/troupe/internal/format"
+	"github.com/troupe-db/troupe/internal/format/formattest"
 	"github.com/troupe-db/troupe/internal/sqlerr"
-	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/simtests/model"
 	"github.com/troupe-db/troupe/supervision"
 )
@@ -138,17 +136,7 @@ func (c *client) exchange(s *statement, e *supervision.Execution, a *answer) err
 			return err
 		}
 		for row := range batch.Len {
-			a.rows = append(a.rows, printRow(batch, row))
+			a.rows = append(a.rows, formattest.PrintRow(batch, row))
 		}
 	}
-}
-
-func printRow(batch *vector.Batch, row int) string {
-	values := make([]string, len(batch.Columns))
-	for i, column := range batch.Columns {
-		if values[i] = "NULL"; !column.IsNull(row) {
-			values[i] = string(format.AppendText(nil, column, row))
-		}
-	}
-	return strings.Join(values, " ")
 }

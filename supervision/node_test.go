@@ -11,10 +11,9 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/troupe-db/troupe/internal/format"
+	"github.com/troupe-db/troupe/internal/format/formattest"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sqlerr"
-	"github.com/troupe-db/troupe/internal/vector"
 )
 
 // spy is a host that sees each message before its actor does, and may hold it up or panic.
@@ -147,19 +146,9 @@ func drain(e *Execution) (string, error) {
 			return strings.Join(rows, "|"), err
 		}
 		for row := range batch.Len {
-			rows = append(rows, printRow(batch, row))
+			rows = append(rows, formattest.PrintRow(batch, row))
 		}
 	}
-}
-
-func printRow(batch *vector.Batch, row int) string {
-	values := make([]string, len(batch.Columns))
-	for i, column := range batch.Columns {
-		if values[i] = "NULL"; !column.IsNull(row) {
-			values[i] = string(format.AppendText(nil, column, row))
-		}
-	}
-	return strings.Join(values, " ")
 }
 
 func (c client) run(sql string) string {
