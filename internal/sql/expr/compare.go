@@ -85,6 +85,12 @@ func compareExact(fn *function, args []Expr) Expr {
 
 func (s *step) compare(wanted outcomes) {
 	a, b, out := s.args[0], s.args[1], s.outInts()
+	if a.Type.Class() == types.Textual && (wanted == equal || wanted == less|greater) {
+		for _, row := range s.live() {
+			out[row] = int64(oneIf(bytes.Equal(a.textAt(row), b.textAt(row)) == (wanted == equal)))
+		}
+		return
+	}
 	if !arePlainIntegers(a, b) {
 		for _, row := range s.live() {
 			out[row] = wanted.accept(compareRow(a, b, row))
@@ -221,6 +227,6 @@ func extremeBody(winningOrder int) func(*step) error {
 				return err
 			}
 		}
-		return merger.finish(s.out.Vector)
+		return merger.finish()
 	}
 }

@@ -54,7 +54,7 @@ func caseBody(s *step) error {
 	if err := merger.evaluate(branches[0], open); err != nil {
 		return err
 	}
-	return merger.finish(s.out.Vector)
+	return merger.finish()
 }
 
 func coalesceBody(s *step) error {
@@ -82,20 +82,34 @@ func coalesceBody(s *step) error {
 	if err := merger.evaluate(s.branches[last], open); err != nil {
 		return err
 	}
-	return merger.finish(s.out.Vector)
+	return merger.finish()
 }
 
-// merger assembles a vector whose rows come from several others, in any order.
+// merger assembles a step's output from rows of several operands, in any order.
+// Numbers go straight to their places, but text must wait until all has come.
 type merger struct {
-	// pieces holds a row of filler, then the values in the order they came.
+	s *step
+	// pieces holds a row of filler, then the text in the order it came.
 	pieces *vector.Vector
 	// positions gives each row's place in pieces.
 	positions []int32
 }
 
 func (s *step) newMerger() merger {
-	m := merger{pieces: s.takeVector(s.call.t), positions: s.takeZeroRows()}
-	m.pieces.Append(types.Value{})
+	m := merger{s: s}
+	switch t := s.call.t; {
+	case t.Class() == types.Textual:
+		m.pieces, m.positions = s.takeVector(t), s.takeZeroRows()
+		m.pieces.Append(types.Value{})
+	case t.Class() == types.Floating:
+		s.outFloats()
+	case t.Kind == types.Numeric:
+		s.out.Scales = sized(s.out.Scales, s.length)
+		fallthrough
+	default:
+		// Stale values would spoil the bounds that later arithmetic finds.
+		clear(s.outInts())
+	}
 	return m
 }
 
@@ -110,6 +124,10 @@ func (m merger) evaluate(b branch, rows []int32) error {
 }
 
 func (m merger) add(from *operand, rows []int32) error {
+	if m.pieces == nil {
+		m.s.place(from, rows)
+		return nil
+	}
 	first := int32(m.pieces.Len())
 	for i, row := range rows {
 		m.positions[row] = first + int32(i)&from.mask
@@ -120,4 +138,35 @@ func (m merger) add(from *operand, rows []int32) error {
 	return gather(m.pieces, from.Vector, rows)
 }
 
-func (m merger) finish(out *vector.Vector) error { return gather(out, m.pieces, m.positions) }
+func (m merger) finish() error {
+	if m.pieces == nil {
+		return nil
+	}
+	return gather(m.s.out.Vector, m.pieces, m.positions)
+}
+
+// place copies rows that are not text to the same rows of the output.
+func (s *step) place(from *operand, rows []int32) {
+	switch {
+	case s.call.t.Class() == types.Floating:
+		copyRows(s.out.Floats, from.Floats, from.mask, rows)
+	case from.IsWide() || s.out.IsWide():
+		for _, row := range rows {
+			s.setInt128(row, from.int128At(row))
+		}
+	default:
+		copyRows(s.out.Ints, from.Ints, from.mask, rows)
+	}
+	if s.call.t.Kind == types.Numeric {
+		copyRows(s.out.Scales, from.Scales, from.mask, rows)
+	}
+	if from.HasNulls() {
+		copyRows(s.outNulls(), from.Nulls, from.mask, rows)
+	}
+}
+
+func copyRows[T any](dst, src []T, mask int32, rows []int32) {
+	for _, row := range rows {
+		dst[row] = src[row&mask]
+	}
+}

@@ -62,29 +62,68 @@ func setOf(t types.Type, constants []*Const) []types.Value {
 	return slices.CompactFunc(set, func(a, b types.Value) bool { return order(a, b) == 0 })
 }
 
-// members is a set in the form that is quickest to search: only one of its lists is filled.
+// members is a set in the form that is quickest to search.
 type members struct {
-	ints  []int64
+	filled bool
+	// words has the integers that fit 64 bits, or the short texts, packed.
+	words []int64
 	texts [][]byte
 }
 
-func newMembers(t types.Type, set []types.Value) *members {
-	m := &members{}
+const (
+	// maxPackedBytes leave a byte of a word for the length.
+	maxPackedBytes = 7
+	// maxScannedWords are so few that comparing with all beats the mispredictions of a binary search.
+	maxScannedWords = 16
+)
+
+func pack(text []byte) int64 {
+	word := int64(len(text))
+	for _, c := range text {
+		word = word<<8 | int64(c)
+	}
+	return word
+}
+
+func (m *members) fill(t types.Type, set []types.Value) {
 	for _, value := range set {
-		if t.Class() == types.Textual {
+		switch {
+		case t.Class() == types.Textual && len(value.Text) > maxPackedBytes:
 			m.texts = append(m.texts, []byte(value.Text))
-		} else if t.Class() == types.Integral && value.Int.IsInt64() {
-			m.ints = append(m.ints, value.Int.Int64())
+		case t.Class() == types.Textual:
+			m.words = append(m.words, pack([]byte(value.Text)))
+		case t.Class() == types.Integral && value.Int.IsInt64():
+			m.words = append(m.words, value.Int.Int64())
 		}
 	}
-	return m
+	slices.Sort(m.words)
+	m.filled = true
+}
+
+func (m *members) hasWord(word int64) bool {
+	if len(m.words) > maxScannedWords {
+		_, found := slices.BinarySearch(m.words, word)
+		return found
+	}
+	found := 0
+	for _, member := range m.words {
+		found |= oneIf(member == word)
+	}
+	return found != 0
+}
+
+func (m *members) hasText(text []byte) bool {
+	if len(text) <= maxPackedBytes {
+		return m.hasWord(pack(text))
+	}
+	_, found := slices.BinarySearchFunc(m.texts, text, bytes.Compare)
+	return found
 }
 
 func inSetBody(s *step) error {
-	arg, out := s.args[0], s.outInts()
-	m := kept[members](s)
-	if m.ints == nil && m.texts == nil {
-		*m = *newMembers(arg.Type, s.call.set)
+	arg, out, m := s.args[0], s.outInts(), kept[members](s)
+	if !m.filled {
+		m.fill(arg.Type, s.call.set)
 	}
 	plain, textual := arePlainIntegers(arg, arg), arg.Type.Class() == types.Textual
 	order := func(a, b types.Value) int { return types.Compare(arg.Type, a, b) }
@@ -92,9 +131,9 @@ func inSetBody(s *step) error {
 		var found bool
 		switch {
 		case plain:
-			_, found = slices.BinarySearch(m.ints, arg.intAt(row))
+			found = m.hasWord(arg.intAt(row))
 		case textual:
-			_, found = slices.BinarySearchFunc(m.texts, arg.textAt(row), bytes.Compare)
+			found = m.hasText(arg.textAt(row))
 		default:
 			_, found = slices.BinarySearchFunc(s.call.set, arg.valueAt(row), order)
 		}

@@ -3,6 +3,7 @@ package expr
 import (
 	"slices"
 
+	"github.com/troupe-db/troupe/internal/kernel"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
@@ -74,7 +75,7 @@ func (m *machine) takeRows() []int32 {
 	}
 	list := &m.rowLists[m.taken.rowLists]
 	m.taken.rowLists++
-	*list = sized(*list, m.length)
+	*list = sized(*list, m.length+kernel.Slack)
 	return (*list)[:0]
 }
 
@@ -239,13 +240,16 @@ func (s *step) setInt128(row int32, n types.Int128) {
 	}
 }
 
-func (s *step) setNull(row int32) {
+// outNulls gives the output a flag for every row, if it has none.
+func (s *step) outNulls() []bool {
 	if !s.out.HasNulls() {
 		s.out.Nulls = sized(s.out.Nulls, s.length)
 		clear(s.out.Nulls)
 	}
-	s.out.Nulls[row] = true
+	return s.out.Nulls
 }
+
+func (s *step) setNull(row int32) { s.outNulls()[row] = true }
 
 // eachValue fills the output, a live row at a time.
 func (s *step) eachValue(compute func(row int32) (types.Value, error)) error {

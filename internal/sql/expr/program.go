@@ -5,7 +5,6 @@ import (
 
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
-	"github.com/troupe-db/troupe/internal/vector/filter"
 )
 
 // Program evaluates expressions over batches, on one thread.
@@ -139,62 +138,3 @@ func (c *compiler) compileBranch(e Expr) branch {
 	return b
 }
 
-// Filter finds the rows for which an expression is true, on one thread.
-type Filter struct {
-	machine   machine
-	conjuncts []conjunct
-	// selections take turns, so that no conjunct writes over the rows it reads.
-	selections [2][]int32
-}
-
-// conjunct is a condition if one can express it, since those select with SIMD, and else a branch.
-type conjunct struct {
-	condition *filter.Condition
-	branch
-}
-
-// CompileFilter prepares a boolean expression for selecting rows.
-func CompileFilter(e Expr) *Filter {
-	f := &Filter{}
-	c := compiler{machine: &f.machine}
-	for _, e := range Conjuncts(e) {
-		if condition, column, ok := asCondition(e); ok && column.T.Class() != types.Textual {
-			f.conjuncts = append(f.conjuncts, conjunct{condition: &condition})
-		} else {
-			f.conjuncts = append(f.conjuncts, conjunct{branch: c.compileBranch(e)})
-		}
-	}
-	return f
-}
-
-// Select returns the rows of in that count and pass. They are never nil, and are valid until the next call.
-func (f *Filter) Select(in *vector.Batch) ([]int32, error) {
-	rows := in.Sel
-	for i, c := range f.conjuncts {
-		out := &f.selections[i%2]
-		if c.condition != nil {
-			*out = c.condition.Select(in.Columns[c.condition.Column], rows, *out)
-		} else {
-			if all := f.machine.start(in); rows == nil {
-				rows = all
-			}
-			if err := run(c.steps, rows); err != nil {
-				return nil, err
-			}
-			*out = selectTrue(c.result, rows, sized(*out, len(rows)+1))
-		}
-		if rows = *out; len(rows) == 0 {
-			break
-		}
-	}
-	return rows, nil
-}
-
-func selectTrue(verdict *operand, rows, out []int32) []int32 {
-	kept := 0
-	for _, row := range rows {
-		out[kept] = row
-		kept += oneIf(verdict.isTrue(row))
-	}
-	return out[:kept]
-}

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 	"slices"
@@ -25,6 +26,9 @@ type Call struct {
 	volatile bool
 	// long is set if the value may be that of a longLiteral.
 	long bool
+	// column is the first that the call reads, and manyColumns is set if it reads another.
+	column      *Column
+	manyColumns bool
 }
 
 // Type implements Expr.
@@ -99,12 +103,16 @@ func (e Call) with(args []Expr) Expr {
 	e.args, e.size, e.hash = args, 1, mix(uint64(e.t.Kind), hashText(e.fn.name))
 	e.volatile = e.fn.volatile || slices.ContainsFunc(args, IsVolatile)
 	e.long = e.fn == longLiteral || e.passesLongLiteral()
+	e.column, e.manyColumns = nil, false
 	constant := !e.volatile
 	for _, arg := range args {
 		if e.fn.isStrict() && isNullConst(arg) {
 			return Null(e.t)
 		}
 		constant = constant && isConst(arg)
+		column, sole := soleColumn(arg)
+		e.column = cmp.Or(e.column, column)
+		e.manyColumns = e.manyColumns || !sole || column != nil && column.Index != e.column.Index
 		e.size += Size(arg)
 		e.hash = mix(e.hash, hashOf(arg))
 	}
@@ -146,13 +154,17 @@ func Walk(e Expr, visit func(Expr)) {
 
 // FirstColumn returns the first column that e reads, or nil if it reads none.
 func FirstColumn(e Expr) *Column {
-	var first *Column
-	Walk(e, func(e Expr) {
-		if column, ok := e.(*Column); ok && first == nil {
-			first = column
-		}
-	})
+	first, _ := soleColumn(e)
 	return first
+}
+
+// soleColumn is FirstColumn that also reports whether e reads no other.
+func soleColumn(e Expr) (first *Column, sole bool) {
+	if call, ok := e.(*Call); ok {
+		return call.column, !call.manyColumns
+	}
+	first, _ = e.(*Column)
+	return first, true
 }
 
 // Rewrite passes every node through replace, from the leaves up. A replacement keeps the node's type.
