@@ -24,10 +24,16 @@ type Signature struct {
 func (s Signature) Arguments() string {
 	required := len(s.Params) - s.Optional
 	text := strings.Join(s.Params[:required], ", ")
-	if s.Optional > 0 {
-		text = strings.TrimPrefix(text+" [, ", " [, ") + strings.Repeat("[", oneIf(required == 0)) + strings.Join(s.Params[required:], ", ") + "]"
+	switch optional := strings.Join(s.Params[required:], ", "); {
+	case s.Variadic:
+		return text + ", …"
+	case optional == "":
+		return text
+	case text == "":
+		return "[" + optional + "]"
+	default:
+		return text + " [, " + optional + "]"
 	}
-	return text + strings.Repeat(", …", oneIf(s.Variadic))
 }
 
 // Signatures lists everything in the registry, by topic and then by name.

@@ -137,4 +137,3 @@ func (c *compiler) compileBranch(e Expr) branch {
 	c.known.truncate(known)
 	return b
 }
-

@@ -113,15 +113,32 @@ type callName struct {
 
 var registry = map[callName][]*function{}
 
+// topic is the functions that the manual lists under one heading.
+type topic struct {
+	name      string
+	functions []function
+}
+
+func topics() []topic {
+	return []topic{
+		{"Comparison", comparisonOperators()},
+		{"Arithmetic", arithmeticOperators()},
+		{"Mathematics", mathFunctions()},
+		{"Text and bytes", textFunctions()},
+		{"Patterns", slices.Concat(likeOperators(), regexFunctions())},
+		{"Dates and times", timeFunctions()},
+		{"Arrays, JSON and series", nestedFunctions()},
+		{"NULLs, casts, the connection and chance", otherFunctions()},
+		{"Aggregates", aggregateFunctions()},
+		{"Windows", windowFunctions()},
+	}
+}
+
 // The registry is filled here because bodies and folding refer back to it.
 func init() {
-	for _, family := range [][]function{
-		arithmeticOperators(), comparisonOperators(), likeOperators(),
-		mathFunctions(), textFunctions(), timeFunctions(), nestedFunctions(), otherFunctions(),
-		aggregateFunctions(), windowFunctions(),
-	} {
-		for i := range family {
-			fn := &family[i]
+	for _, topic := range topics() {
+		for i := range topic.functions {
+			fn := &topic.functions[i]
 			name := callName{fn.name, fn.syntax != functional}
 			registry[name] = append(registry[name], fn)
 		}

@@ -11,7 +11,7 @@ import (
 )
 
 func textFunctions() []function {
-	return slices.Concat(characterFunctions(), editingFunctions(), quotingFunctions(), byteFunctions(), regexFunctions(), numberFormatFunctions())
+	return slices.Concat(characterFunctions(), editingFunctions(), quotingFunctions(), byteFunctions(), numberFormatFunctions())
 }
 
 // characterFunctions measure text, search it, take parts of it and change its case.
