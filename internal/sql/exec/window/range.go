@@ -19,6 +19,8 @@ type ruler struct {
 	clock types.Clock
 	// subtracts says that the bound is less than the current row's key.
 	subtracts bool
+	// isCount says that keys compare with a reach as the integers that they are held as.
+	isCount bool
 }
 
 // reach is a key plus or minus an offset, which may be more than the key's type holds.
@@ -31,15 +33,18 @@ type reach struct {
 }
 
 func newRuler(key plan.SortKey, t types.Type, kind expr.BoundKind, clock types.Clock) *ruler {
-	return &ruler{SortKey: key, t: t, clock: clock, subtracts: (kind == expr.Preceding) != key.Descending}
+	return &ruler{
+		SortKey: key, t: t, clock: clock, subtracts: (kind == expr.Preceding) != key.Descending,
+		isCount: t.IsInteger() || t.IsTemporal() && t.Kind != types.Date && t.Kind != types.Interval,
+	}
 }
 
 // seek moves an edge forward to the bound of the frame of a row in r.here, and reports whether fuel has sufficed.
 func (e *edge) seek(r *reader, row, end int64) (settled bool, err error) {
 	u, at := e.ruler, int(row-r.here.from)
-	own, to := r.here.batch.Columns[u.Column], reach{Value: types.Null}
-	if !own.IsNull(at) {
-		if to, err = u.measure(own.Value(at), r.here.column(e.offset).Value(at)); err != nil {
+	own, offset, to := r.here.batch.Columns[u.Column], r.here.column(e.offset), reach{Value: types.Null}
+	if !own.IsNull(at) && !u.measureNarrow(own, offset, at, &to) {
+		if to, err = u.measure(own.Value(at), offset.Value(at)); err != nil {
 			return false, err
 		}
 	}
@@ -48,18 +53,51 @@ func (e *edge) seek(r *reader, row, end int64) (settled bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		keys := page.batch.Columns[u.Column]
-		for stop := min(end, page.to); e.row < stop; e.row++ {
-			if order := u.order(keys, int(e.row-page.from), &to); order > 0 || order == 0 && !e.isEnd {
-				return true, nil
-			}
-			r.fuel--
+		stop := min(end, page.to)
+		passed := int64(u.pass(page.batch.Columns[u.Column], int(e.row-page.from), int(stop-page.from), &to, e.isEnd))
+		e.row, r.fuel = e.row+passed, r.fuel-passed
+		if e.row < stop {
+			break
 		}
 		if r.fuel <= 0 && e.row < end {
 			return false, nil
 		}
 	}
 	return true, nil
+}
+
+// pass counts the keys from a row on that come before a reach, or also at it.
+func (u *ruler) pass(keys *vector.Vector, from, end int, to *reach, alsoAt bool) int {
+	row := from
+	if u.isCount && !keys.HasNulls() && !keys.IsWide() && !to.Null && !to.everywhere && to.exact == nil && to.Int.IsInt64() {
+		var flip int64
+		if u.Descending {
+			flip = -1
+		}
+		for limit := to.Int.Int64() ^ flip; row < end && (keys.Ints[row]^flip < limit || alsoAt && keys.Ints[row]^flip == limit); {
+			row++
+		}
+		return row - from
+	}
+	for ; row < end; row++ {
+		if order := u.order(keys, row, to); order > 0 || order == 0 && !alsoAt {
+			break
+		}
+	}
+	return row - from
+}
+
+// measureNarrow is measure for integers that stay within 64 bits. It reports whether they are such.
+func (u *ruler) measureNarrow(keys, offsets *vector.Vector, row int, to *reach) bool {
+	if !u.t.IsInteger() || keys.IsWide() || offsets.IsWide() || offsets.Ints[row] < 0 {
+		return false
+	}
+	key, offset := keys.Ints[row], offsets.Ints[row]
+	if u.subtracts {
+		offset = -offset
+	}
+	to.Int, to.Null = types.Int128Of(key+offset), false
+	return key+offset < key == (offset < 0)
 }
 
 // order says whether a row comes before, at or after a reach in the window's order.
