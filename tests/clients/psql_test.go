@@ -1,5 +1,9 @@
 //go:build clients && unix
 
+// Package clients_test drives real clients against both Troupe and PostgreSQL,
+// and demands the same output. It needs psql, npm, and POSTGRES_BIN as .ci/run sets it.
+//
+//	go test -tags clients ./tests/clients
 package clients_test
 
 import (
@@ -14,6 +18,8 @@ import (
 	"github.com/troupe-db/troupe/tests/internal/harness"
 )
 
+func TestMain(m *testing.M) { harness.RunWithServer(m) }
+
 const vegaVersion = "3.3.1"
 
 // vegaData returns the folder of the npm package vega-datasets' files, which it fetches once.
@@ -27,8 +33,8 @@ func vegaData(t *testing.T) string {
 		download, err := os.MkdirTemp(cache, "download-")
 		harness.Check(t, err)
 		defer os.RemoveAll(download)
-		run(t, exec.Command("npm", "pack", "--pack-destination", download, "vega-datasets@"+vegaVersion))
-		run(t, exec.Command("tar", "-C", download, "-xzf", filepath.Join(download, filepath.Base(dir)+".tgz")))
+		harness.Run(t, exec.Command("npm", "pack", "--pack-destination", download, "vega-datasets@"+vegaVersion))
+		harness.Run(t, exec.Command("tar", "-C", download, "-xzf", filepath.Join(download, filepath.Base(dir)+".tgz")))
 		harness.Check(t, os.Rename(filepath.Join(download, "package"), dir))
 	}
 	return filepath.Join(dir, "data")
@@ -51,7 +57,7 @@ func psql(t *testing.T, addr, dir, command string) (output string, err error) {
 func TestPsqlAgreesWithPostgreSQL(t *testing.T) {
 	script, err := os.ReadFile("testdata/vega.sql")
 	harness.Check(t, err)
-	dir, postgres, troupe := vegaData(t), startPostgres(t), harness.Start(t, t.TempDir()).PG
+	dir, postgres, troupe := vegaData(t), harness.StartPostgres(t), harness.Start(t, t.TempDir()).PG
 	for line := range strings.Lines(string(script)) {
 		command, fails := strings.CutPrefix(strings.TrimSpace(line), "!")
 		if command == "" || strings.HasPrefix(command, "--") {

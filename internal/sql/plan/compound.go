@@ -65,7 +65,7 @@ type Window struct {
 func (n *Union) Types() []types.Type { return n.Inputs[0].Types() }
 
 // Types implements Node.
-func (n *SharedScan) Types() []types.Type { return picked(n.Shared.Input, n.Columns) }
+func (n *SharedScan) Types() []types.Type { return picked(n.Shared.Input.Types(), n.Columns) }
 
 // Types implements Node.
 func (n *Recursive) Types() []types.Type { return n.Table.Columns }
@@ -75,7 +75,7 @@ func (n *WorkScan) Types() []types.Type { return n.Table.Columns }
 
 // Types implements Node.
 func (n *Expand) Types() []types.Type {
-	out := picked(n.Input, n.Columns)
+	out := picked(n.Input.Types(), n.Columns)
 	for _, call := range n.Calls {
 		out = append(out, call.Columns...)
 	}

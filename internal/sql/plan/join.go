@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/types"
 )
@@ -50,22 +52,26 @@ type Join struct {
 	Filters []*RuntimeFilter
 	// Rows estimates how many the join yields.
 	Rows float64
+
+	types []types.Type
 }
 
-// Types implements Node.
+// Types implements Node. It remembers its first answer, or a chain of joins would take quadratic time.
 func (n *Join) Types() []types.Type {
-	out := append(picked(n.Probe, n.ProbeColumns), picked(n.Build, n.BuildColumns)...)
-	if n.Kind == Mark {
-		out = append(out, types.Of(types.Bool))
+	if n.types == nil {
+		n.types = append(picked(n.Probe.Types(), n.ProbeColumns), picked(n.Build.Types(), n.BuildColumns)...)
+		if n.Kind == Mark {
+			n.types = append(n.types, types.Of(types.Bool))
+		}
 	}
-	return out
+	return slices.Clip(n.types)
 }
 
-// picked returns the types of some of a node's columns.
-func picked(n Node, columns []int) (out []types.Type) {
-	all := n.Types()
-	for _, column := range columns {
-		out = append(out, all[column])
+// picked is never nil.
+func picked(all []types.Type, columns []int) []types.Type {
+	out := make([]types.Type, len(columns))
+	for i, column := range columns {
+		out[i] = all[column]
 	}
 	return out
 }

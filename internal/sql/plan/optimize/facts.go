@@ -142,21 +142,19 @@ func canFail(node logical.Node) bool {
 			return true
 		}
 	case *logical.Aggregate:
-		if slices.ContainsFunc(n.Calls, aggregateCanFail) {
+		if slices.ContainsFunc(n.Calls, expr.Aggregate.CanFail) {
 			return true
 		}
 	case *logical.Window:
 		if slices.ContainsFunc(n.Calls, func(call expr.WindowCall) bool {
 			return len(call.Args) > 1 || call.Func == "ntile" || call.Frame.Start.Offset != nil || call.Frame.End.Offset != nil ||
-				call.Func == "" && aggregateCanFail(call.Aggregate)
+				call.Func == "" && call.Aggregate.CanFail()
 		}) {
 			return true
 		}
 	}
 	return slices.ContainsFunc(exprsOf(node), expr.CanFail)
 }
-
-func aggregateCanFail(call expr.Aggregate) bool { return call.Result.Class() == types.Floating }
 
 // neverNull reports whether a node yields a column that is sure to have a value.
 func (o *optimizer) neverNull(node logical.Node, column ID) bool {

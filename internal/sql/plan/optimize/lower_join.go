@@ -65,6 +65,7 @@ func (l *lowering) join(n *logical.Join, needed set) lowered {
 	if !l.Literal && len(l.free(buildSide)) == 0 {
 		l.placeFilters(out)
 	}
+	out.Types() // From now on, any thread may ask.
 	columns := append(at(probe.columns, out.ProbeColumns), at(build.columns, out.BuildColumns)...)
 	if n.Kind == logical.Mark {
 		columns = append(columns, n.Marker)
