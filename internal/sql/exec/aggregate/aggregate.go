@@ -105,6 +105,7 @@ func (a *Aggregation) addPlain(call expr.Aggregate) {
 	if a.plainFeed == noFeed {
 		a.plainFeed = a.main.addFeed()
 	}
+	a.main.keepsOrder = a.main.keepsOrder || call.DependsOnOrder()
 	var columns []int
 	for _, e := range state.Inputs(call) {
 		columns = append(columns, a.inputs.Intern(e))

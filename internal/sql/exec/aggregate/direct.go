@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"math"
+	"slices"
 
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
 	"github.com/troupe-db/troupe/internal/vector"
@@ -28,7 +29,9 @@ const (
 // code or an integer of a small range. It is only a cache of a table's index:
 // each combination is looked up there once for as long as the layout holds.
 type directMap struct {
-	axes []axis
+	// mayRepeat lets a lasting layout do without the index. A key then has a group for each layout, which the merge unites.
+	mayRepeat bool
+	axes      []axis
 	// cells has the group of each combination.
 	cells []int32
 	// resting counts the batches until the next try.
@@ -56,7 +59,7 @@ func (d *directMap) sizeBytes() int64 {
 func (d *directMap) forget() { d.axes = d.axes[:0] }
 
 // find returns the group in t of each of rows, which have been located.
-func (d *directMap) find(t *table, columns []*vector.Vector, rows []int32, s *scratch) ([]int32, error) {
+func (d *directMap) find(t *table, columns []*vector.Vector, rows []int32, s *scratch) (groups []int32, err error) {
 	d.groups = operator.Resized(d.groups, len(rows))
 	if lookUp(d.groups, d.cells, d.places) {
 		return d.groups, nil
@@ -68,8 +71,10 @@ func (d *directMap) find(t *table, columns []*vector.Vector, rows []int32, s *sc
 			d.missing, d.missingPlaces = append(d.missing, rows[i]), append(d.missingPlaces, place)
 		}
 	}
-	found, err := t.find(columns, d.missing, s)
-	if err != nil {
+	var found []int32
+	if d.mayRepeat && d.isLasting() {
+		found = t.add(columns, d.missing, s)
+	} else if found, err = t.find(columns, d.missing, s); err != nil {
 		return nil, err
 	}
 	for i, place := range d.missingPlaces {
@@ -77,6 +82,11 @@ func (d *directMap) find(t *table, columns []*vector.Vector, rows []int32, s *sc
 	}
 	lookUp(d.groups, d.cells, d.places)
 	return d.groups, nil
+}
+
+// isLasting reports whether the layout is one that seldom changes, and has one cell for each key.
+func (d *directMap) isLasting() bool {
+	return len(d.cells) > freeCells && !slices.ContainsFunc(d.axes, func(a axis) bool { return a.dict != nil })
 }
 
 func lookUp(groups, cells, places []int32) (allKnown bool) {
@@ -161,7 +171,7 @@ func (d *directMap) layOut(columns []*vector.Vector, rows []int32) bool {
 		switch {
 		case v.Dict != nil:
 			*a = axis{dict: v.Dict, size: uint64(v.Dict.Len())}
-		case isNarrow(v):
+		case operator.IsNarrow(v):
 			low, high := bounds(v, rows)
 			*a = axisOver(low, high, *a, widen, room/cells)
 		default:

@@ -25,6 +25,8 @@ type grouping struct {
 	keyTypes   []types.Type
 	feeds      []*state.Layout
 	outputs    []output
+	// keepsOrder is set if an output shows the order of a group's rows.
+	keepsOrder bool
 	// rivals counts the groupings that grow side by side, this one too.
 	rivals int64
 	lanes  []*lane
@@ -78,7 +80,7 @@ func (g *grouping) seal() operator.Work {
 	for _, l := range g.lanes {
 		l.dropScratch()
 		count += l.table.len()
-		g.partitioned = g.partitioned || l.shelf != nil
+		g.partitioned = g.partitioned || l.shelf != nil || l.table.index.mayRepeat
 	}
 	if g.partitioned = g.partitioned || len(g.lanes) > 1 && count > serialMergeGroups; !g.partitioned {
 		return nil

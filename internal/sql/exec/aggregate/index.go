@@ -34,8 +34,8 @@ type index struct {
 	slots []uint64
 	// skip is how many of a hash's top bits are the same throughout the index.
 	skip uint
-	// probed is set while a slot may be taken.
-	probed bool
+	// probed is set while a slot may be taken, and mayRepeat while some keys have none.
+	probed, mayRepeat bool
 	// touched gives the loads that warm the cache somewhere to go.
 	touched uint64
 }
@@ -50,6 +50,9 @@ func (x *index) find(columns []*vector.Vector, rows []int32, hashes []uint64, s 
 	s.fresh = x.probe(rows, hashes, s.groups, operator.Resized(s.fresh, len(rows)))
 	x.store(columns, s.fresh)
 	for c, v := range columns {
+		if stored := x.keys.Columns[c]; len(x.slots) > cachedSlots && len(stored.Bytes) > 0 {
+			x.touched += touchTexts(stored, s.groups)
+		}
 		s.doubtful = appendDiffering(s.doubtful[:0], x.keys.Columns[c], s.groups, v, rows)
 		for _, i := range s.doubtful {
 			s.groups[i] = x.findExactly(columns, rows[i:i+1], hashes[i])
@@ -69,6 +72,7 @@ func (x *index) find(columns []*vector.Vector, rows []int32, hashes []uint64, s 
 func (x *index) add(columns []*vector.Vector, rows []int32, s *scratch) []int32 {
 	s.groups = operator.Sequence(s.groups, x.len(), x.len()+len(rows))
 	x.store(columns, rows)
+	x.mayRepeat = true
 	return s.groups
 }
 
@@ -78,7 +82,7 @@ func (x *index) reset() {
 	if x.probed {
 		clear(x.slots)
 	}
-	x.probed = false
+	x.probed, x.mayRepeat = false, false
 }
 
 // shift turns a tag into the place of its first slot.
@@ -121,7 +125,7 @@ func (x *index) findExactly(columns []*vector.Vector, row []int32, hash uint64) 
 	for ; x.slots[at] != 0; at = (at + 1) & uint64(len(x.slots)-1) {
 		group, same := int32(x.slots[at])-1, x.slots[at]^tag <= groupMask
 		for c, v := range columns {
-			same = same && sameKey(x.keys.Columns[c], int(group), v, int(row[0]))
+			same = same && operator.SameKey(x.keys.Columns[c], int(group), v, int(row[0]))
 		}
 		if same {
 			return group
@@ -132,12 +136,21 @@ func (x *index) findExactly(columns []*vector.Vector, row []int32, hash uint64) 
 	return int32(x.len() - 1)
 }
 
+// touchTexts loads the start of each group's text, so that the misses of the comparisons overlap.
+func touchTexts(stored *vector.Vector, groups []int32) (touched uint64) {
+	offsets, text := stored.Offsets, stored.Bytes
+	for _, group := range groups {
+		touched += uint64(text[min(int(offsets[group]), len(text)-1)])
+	}
+	return touched
+}
+
 // appendDiffering appends the positions at which a row of v is not the stored key of its group.
 func appendDiffering(positions []int32, stored *vector.Vector, groups []int32, v *vector.Vector, rows []int32) []int32 {
 	groups = groups[:len(rows)]
 	nulls := stored.HasNulls() || v.HasNulls()
 	switch {
-	case !nulls && isNarrow(stored) && isNarrow(v):
+	case !nulls && operator.IsNarrow(stored) && operator.IsNarrow(v):
 		keys, values := stored.Ints, v.Ints
 		for i, row := range rows {
 			if keys[groups[i]] != values[row] {
@@ -152,7 +165,7 @@ func appendDiffering(positions []int32, stored *vector.Vector, groups []int32, v
 		}
 	default:
 		for i, row := range rows {
-			if !sameKey(stored, int(groups[i]), v, int(row)) {
+			if !operator.SameKey(stored, int(groups[i]), v, int(row)) {
 				positions = append(positions, int32(i))
 			}
 		}
@@ -174,7 +187,7 @@ func (x *index) store(columns []*vector.Vector, rows []int32) {
 // makeRoom grows the slots so that they can take so many more groups.
 func (x *index) makeRoom(more int) {
 	size := max(len(x.slots), leastSlots)
-	for keys := x.len() + more; size < 2*keys || size < min(3*keys, cachedSlots); {
+	for keys := x.len() + more; 5*size < 8*keys || size < min(3*keys, cachedSlots); {
 		size *= 2
 	}
 	if size == len(x.slots) {

@@ -41,6 +41,7 @@ func newLane(g *grouping) *lane {
 	return &lane{
 		grouping: g,
 		table:    g.newTable(),
+		direct:   directMap{mayRepeat: !g.keepsOrder},
 		meter:    operator.Meter{Account: g.env.Account},
 		keys:     make([]*vector.Vector, len(g.keyColumns)),
 	}
@@ -104,9 +105,7 @@ func (l *lane) find(rows []int32) (groups []int32, dense bool, err error) {
 
 func (l *lane) lookUp(rows []int32) ([]int32, error) {
 	if l.policy.bypasses() {
-		groups := l.table.index.add(l.keys, rows, &l.scratch)
-		l.table.growStates()
-		return groups, nil
+		return l.table.add(l.keys, rows, &l.scratch), nil
 	}
 	l.policy.lookups += len(rows)
 	return l.table.find(l.keys, rows, &l.scratch)

@@ -99,11 +99,11 @@ func (r *reducer) compareNeighbours(b *vector.Batch, rows []int32) {
 	clear(r.agreeing)
 	for c, last := range r.last.Columns {
 		v := b.Columns[c]
-		if r.agreeing[0] == c && r.last.Len > 0 && sameKey(last, 0, v, int(rows[0])) {
+		if r.agreeing[0] == c && r.last.Len > 0 && operator.SameKey(last, 0, v, int(rows[0])) {
 			r.agreeing[0]++
 		}
 		for i := 1; i < len(rows); i++ {
-			if r.agreeing[i] == c && sameKey(v, int(rows[i-1]), v, int(rows[i])) {
+			if r.agreeing[i] == c && operator.SameKey(v, int(rows[i-1]), v, int(rows[i])) {
 				r.agreeing[i]++
 			}
 		}

@@ -136,7 +136,7 @@ func (s *shelf) orderByPartition(keys []*vector.Vector, count int, starts *[part
 	var next [partitions]int32
 	for from := 0; from < count; from += vector.BatchRows {
 		s.scratch.rows = operator.Sequence(s.scratch.rows, s.copied+from, s.copied+min(from+vector.BatchRows, count))
-		hashes := s.scratch.hash(keys, s.scratch.rows)
+		hashes := s.scratch.Hash(keys, s.scratch.rows)
 		s.sample.add(hashes)
 		places, shift := s.places[from:][:len(hashes)], uint(64-partitionBits*(s.level+1))&63
 		for i, hash := range hashes {

@@ -76,7 +76,7 @@ type sortedCall struct {
 
 // dealer is one lane's scratch for giving each row to the sort of its group.
 type dealer struct {
-	hasher
+	operator.Hasher
 	rows [maxSorts][]int32
 	out  vector.Batch
 }
@@ -158,7 +158,7 @@ func (f *sortedFeed) Consume(lane int, b *vector.Batch) (pause bool, err error) 
 	for i, column := range f.columns {
 		d.out.Columns[i] = b.Columns[column]
 	}
-	for i, hash := range d.hash(d.out.Columns[:len(f.main.keyColumns)], rows) {
+	for i, hash := range d.Hash(d.out.Columns[:len(f.main.keyColumns)], rows) {
 		if f.gate == noColumn || !b.Columns[f.gate].IsNull(int(rows[i])) {
 			list := &d.rows[hash>>32*uint64(len(f.sorts))>>32]
 			*list = append(*list, rows[i])

@@ -25,7 +25,7 @@ func (s *stretches) split(keys []*vector.Vector, rows []int32) []int32 {
 		return nil
 	}
 	for _, v := range keys {
-		if v.HasNulls() || v.Dict == nil && !isNarrow(v) {
+		if v.HasNulls() || v.Dict == nil && !operator.IsNarrow(v) {
 			return nil
 		}
 	}

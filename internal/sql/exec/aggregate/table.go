@@ -68,9 +68,16 @@ func (t *table) len() int { return t.keys.Len }
 
 // find returns the group of each of rows, adding those that are new. The list is in s.
 func (t *table) find(keys []*vector.Vector, rows []int32, s *scratch) ([]int32, error) {
-	found, err := t.index.find(keys, rows, s.hash(keys, rows), s)
+	found, err := t.index.find(keys, rows, s.Hash(keys, rows), s)
 	t.growStates()
 	return found, err
+}
+
+// add gives each of rows a new group, even if its key is there. The list is in s.
+func (t *table) add(keys []*vector.Vector, rows []int32, s *scratch) []int32 {
+	added := t.index.add(keys, rows, s)
+	t.growStates()
+	return added
 }
 
 // merge adds some groups of others.
@@ -98,7 +105,7 @@ func (t *table) reset() {
 
 // scratch is the buffers that the tables of one thread share.
 type scratch struct {
-	hasher
+	operator.Hasher
 	groups []int32
 	// fresh lists the rows that started a group, and doubtful the positions whose tag misled.
 	fresh, doubtful []int32
@@ -106,5 +113,5 @@ type scratch struct {
 }
 
 func (s *scratch) sizeBytes() int64 {
-	return s.hasher.sizeBytes() + int64(4*(cap(s.groups)+cap(s.fresh)+cap(s.doubtful)+cap(s.rows)))
+	return s.Hasher.SizeBytes() + int64(4*(cap(s.groups)+cap(s.fresh)+cap(s.doubtful)+cap(s.rows)))
 }

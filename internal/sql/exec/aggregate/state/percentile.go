@@ -19,6 +19,16 @@ func CheckFraction(fraction float64) error {
 		types.AppendText(nil, types.Of(types.Double), types.FloatValue(fraction)))
 }
 
+// checkConstantFraction refuses a percentile's fraction even for no rows, as PostgreSQL does.
+func checkConstantFraction(call *expr.Aggregate) error {
+	if call.Func == expr.PercentileCont || call.Func == expr.PercentileDisc {
+		if c, ok := call.Args[0].(*expr.Const); ok && !c.Value.Null && c.T.Kind == types.Double {
+			return CheckFraction(c.Value.Float)
+		}
+	}
+	return nil
+}
+
 func varyingFraction(f expr.AggregateFunc) error {
 	return sqlerr.New(sqlerr.InvalidParameterValue, "the parameters of %s must be the same for all of its rows", f)
 }

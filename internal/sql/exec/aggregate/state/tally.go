@@ -222,6 +222,9 @@ func (t *Tally) AppendResults(out *vector.Vector, call, from, to int) error {
 	}
 	for counts := t.counts; len(counts) > 0; {
 		if counts[0] == 0 {
+			if err := checkConstantFraction(&o.call); err != nil {
+				return err
+			}
 			out.Append(o.ofNoRows)
 			counts = counts[1:]
 			continue
