@@ -169,7 +169,7 @@ func (b Builder) settleOrder(call *Aggregate, cast []Expr) (err error) {
 			return err
 		}
 	}
-	call.Args = cast
+	call.Args = append([]Expr(nil), cast...)
 	return nil
 }
 
