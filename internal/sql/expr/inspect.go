@@ -88,26 +88,7 @@ func CanFail(e Expr) bool {
 }
 
 func (e *Call) isTotal() bool {
-	switch fn := e.fn; {
-	case fn.total, comparisons[fn.name] != 0, slices.Contains(tests[:], fn):
-		return true
-	case fn == checkedCast:
-		from := e.args[0].Type()
-		return from.IsNumber() && e.t.IsNumber() && widens(from, e.t)
-	case fn.name == "+" || fn.name == "-" || fn.name == "*":
-		return e.t.Kind == types.Decimal || e.t.Kind == types.Numeric
-	default:
-		return slices.Contains([]*function{conjunction, disjunction, negation, caseForm, coalesce, inSet, relabel, greatest, least}, fn)
-	}
-}
-
-// widens reports whether one type of numbers has room for every value of another.
-func widens(from, to types.Type) bool {
-	if !isExact(from) {
-		return to.Kind == types.Double
-	}
-	return to.Class() == types.Floating || to.Kind == types.Numeric && from.Kind != types.LargeInt ||
-		hasFixedScale(from) && to.Kind == types.Decimal && from.Scale <= to.Scale && wholeDigits(from) <= wholeDigits(to)
+	return e.fn.total || slices.Contains([]string{"+", "-", "*"}, e.fn.name) && (e.t.Kind == types.Decimal || e.t.Kind == types.Numeric)
 }
 
 // NeverNull reports whether e is sure to have a value, given which columns are.
@@ -125,7 +106,7 @@ func NeverNull(e Expr, column func(index int) bool) bool {
 		case fn == coalesce:
 			return slices.ContainsFunc(e.args, sure)
 		case comparisons[fn.name] != 0, fn == conjunction, fn == disjunction, fn == negation, fn == relabel,
-			(fn.syntax == infix || fn == checkedCast) && e.args[0].Type().IsNumber():
+			(fn.syntax == infix || fn == checkedCast || fn == safeCast) && e.args[0].Type().IsNumber():
 			return !slices.ContainsFunc(e.args, func(arg Expr) bool { return !sure(arg) })
 		}
 	}

@@ -2,20 +2,40 @@ package plan
 
 import (
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
 )
 
-// The views of the schema sys. They list the tables of the current database.
+// The views of the schema sys. All but SysFunctions list the tables of the current database.
 const (
 	SysTablets     SystemView = "tablets"
 	SysRowsets     SystemView = "rowsets"
 	SysCompactions SystemView = "compactions"
+	SysFunctions   SystemView = "functions"
 )
 
 // Columns returns the view's columns, or nil if there is no such view.
 func (v SystemView) Columns() []catalog.Column { return systemColumns[v] }
 
+// Functions returns the rows of SysFunctions, which are those of the registry.
+func Functions() *Values {
+	rows := vector.NewBatch((&SystemScan{View: SysFunctions}).Types())
+	for _, s := range expr.Signatures() {
+		rows.AppendValues(types.TextValue(s.Name), types.TextValue(s.Class), types.TextValue(s.Arguments()),
+			types.TextValue(s.Result), types.TextValue(s.Topic))
+	}
+	return &Values{Rows: rows}
+}
+
 var systemColumns = map[SystemView][]catalog.Column{
+	SysFunctions: {
+		systemColumn("name", types.Text),
+		systemColumn("kind", types.Text),
+		systemColumn("arguments", types.Text),
+		systemColumn("result", types.Text),
+		systemColumn("topic", types.Text),
+	},
 	SysTablets: tabletColumns(
 		systemColumn("node", types.Text),
 		systemColumn("version", types.BigInt),

@@ -78,6 +78,9 @@ func (l *lowering) lower(node logical.Node, needed set) lowered {
 	case *logical.Scan:
 		return l.scan(n, needed, nil)
 	case *logical.SystemScan:
+		if n.View == plan.SysFunctions {
+			return lowered{plan.Functions(), n.Columns}
+		}
 		return lowered{&plan.SystemScan{View: n.View}, n.Columns}
 	case *logical.Values:
 		return lowered{&plan.Values{Rows: n.Rows}, n.Columns}
