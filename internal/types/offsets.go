@@ -5,13 +5,20 @@ import (
 	"time"
 )
 
-// Offsets converts between UTC and the clocks of one zone. It remembers a stretch of time
-// without a change of offset, in which the next row probably lies too. It is for one thread.
+// Offsets converts between UTC and the clocks of one zone. It remembers the stretches of
+// time without a change of offset that it met last, since finding one is slow. It is for one thread.
 type Offsets struct {
 	zone *time.Location
-	// From the second start to before end, counted as a Timestamp is, the zone is seconds east of UTC.
-	start, end, seconds int64
+	stretch
+	// earlier is a ring, with room for some years of summers and winters, that was written loads times.
+	earlier [8]stretch
+	loads   uint
 }
+
+// stretch says that from the second start to before end, counted as a Timestamp is, a zone is seconds east of UTC.
+type stretch struct{ start, end, seconds int64 }
+
+func (s stretch) has(second int64) bool { return second >= s.start && second < s.end }
 
 const (
 	secondsPerDay   = MicrosPerDay / MicrosPerSecond
@@ -21,7 +28,7 @@ const (
 // Offsets returns those of the clock's zone.
 func (c Clock) Offsets() Offsets {
 	if c.Zone == nil || c.Zone == time.UTC {
-		return Offsets{zone: time.UTC, start: math.MinInt64, end: math.MaxInt64}
+		return Offsets{zone: time.UTC, stretch: stretch{math.MinInt64, math.MaxInt64, 0}}
 	}
 	return Offsets{zone: c.Zone}
 }
@@ -31,12 +38,17 @@ func (o *Offsets) instant(second int64) time.Time {
 }
 
 func (o *Offsets) seek(second int64) {
-	if second < o.start || second >= o.end {
+	if !o.has(second) {
 		o.load(second)
 	}
 }
 
 func (o *Offsets) load(second int64) {
+	for _, o.stretch = range o.earlier[:] {
+		if o.has(second) {
+			return
+		}
+	}
 	instant := o.instant(second)
 	_, east := instant.Zone()
 	start, end := instant.ZoneBounds()
@@ -48,6 +60,8 @@ func (o *Offsets) load(second int64) {
 		// Under a yearly rule, Go ends the last stretch of a leap year a day early.
 		o.end = max(end.Unix()+unixEpochSecond, second+1)
 	}
+	o.earlier[o.loads%uint(len(o.earlier))] = o.stretch
+	o.loads++
 }
 
 // At returns the seconds that the zone is east of UTC at a finite TimestampTZ.
