@@ -17,15 +17,18 @@ func BenchmarkGroupBy(b *testing.B) {
 		name     string
 		keys     []types.Type
 		key      func(row, column int) types.Value
+		f        expr.AggregateFunc
 		distinct bool
 	}{
-		{"few", []types.Type{bigint, bigint}, func(int, int) types.Value { return integer(r.IntN(2)) }, false},
-		{"dense", []types.Type{bigint}, func(int, int) types.Value { return integer(r.IntN(150_000)) }, false},
-		{"sparse", []types.Type{bigint}, func(int, int) types.Value { return integer(r.IntN(150_000) << 20) }, false},
-		{"clustered", []types.Type{bigint}, func(row, _ int) types.Value { return integer((row + row*row%3) / 4 * 32) }, false},
-		{"unique", []types.Type{bigint, bigint}, func(int, int) types.Value { return integer(r.Int()) }, false},
-		{"texts", []types.Type{text}, func(int, int) types.Value { return types.TextValue(fmt.Sprint("Customer#", r.IntN(40_000))) }, false},
-		{"distinct", []types.Type{bigint}, func(int, int) types.Value { return integer(r.IntN(18_000)) }, true},
+		{"few", []types.Type{bigint, bigint}, func(int, int) types.Value { return integer(r.IntN(2)) }, expr.Sum, false},
+		{"dense", []types.Type{bigint}, func(int, int) types.Value { return integer(r.IntN(150_000)) }, expr.Sum, false},
+		{"sparse", []types.Type{bigint}, func(int, int) types.Value { return integer(r.IntN(150_000) << 20) }, expr.Sum, false},
+		{"clustered", []types.Type{bigint}, func(row, _ int) types.Value { return integer((row + row*row%3) / 4 * 32) }, expr.Sum, false},
+		{"unique", []types.Type{bigint, bigint}, func(int, int) types.Value { return integer(r.Int()) }, expr.Sum, false},
+		{"texts", []types.Type{text}, func(int, int) types.Value { return types.TextValue(fmt.Sprint("Customer#", r.IntN(40_000))) }, expr.Sum, false},
+		{"distinct", []types.Type{bigint}, func(int, int) types.Value { return integer(r.IntN(18_000)) }, expr.Sum, true},
+		{"picked", []types.Type{text}, func(row, _ int) types.Value { return types.TextValue(fmt.Sprint("Customer#", row)) }, expr.AnyValue, false},
+		{"sorted", []types.Type{bigint}, func(row, _ int) types.Value { return integer(row) }, expr.ArrayAgg, true},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			const batches = 1024
@@ -35,7 +38,7 @@ func BenchmarkGroupBy(b *testing.B) {
 				}
 				return c.key(row, column)
 			})
-			n := in.node(len(c.keys), call(expr.Sum, c.distinct, in.column(len(c.keys))))
+			n := in.node(len(c.keys), call(c.f, c.distinct, in.column(len(c.keys))))
 			for b.Loop() {
 				must(drive(b, n, in, setup{lanes: 2}, r, func(*vector.Batch) {}))
 			}

@@ -34,6 +34,8 @@ type directMap struct {
 	axes      []axis
 	// cells has the group of each combination.
 	cells []int32
+	// settled is set once a further batch has fitted the layout.
+	settled bool
 	// resting counts the batches until the next try.
 	resting int
 	// earned is what the next layout may spend, once started.
@@ -110,10 +112,12 @@ func (d *directMap) locate(columns []*vector.Vector, rows []int32) bool {
 		d.resting--
 		return false
 	case len(d.axes) > 0 && d.place(columns, rows):
+		d.settled = true
 		return true
 	case len(rows) < directRows:
 		return false
 	case d.layOut(columns, rows):
+		d.settled = false
 		return d.place(columns, rows)
 	}
 	d.axes, d.resting = d.axes[:0], directRest

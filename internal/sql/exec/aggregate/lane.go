@@ -84,7 +84,7 @@ func (l *lane) add(feed int, b *vector.Batch) (pause bool, err error) {
 	return pause, l.meter.Set(l.scratch.sizeBytes() + l.direct.sizeBytes() + l.stretches.sizeBytes() + int64(4*cap(l.lists)))
 }
 
-// find returns the group of each of rows, and whether the keys lie densely enough for the direct map.
+// find returns the group of each of rows, and whether the keys stay within the direct map.
 func (l *lane) find(rows []int32) (groups []int32, dense bool, err error) {
 	if l.shelf != nil || l.table.len() > manyGroups {
 		if heads := l.stretches.split(l.keys, rows); heads != nil {
@@ -94,13 +94,13 @@ func (l *lane) find(rows []int32) (groups []int32, dense bool, err error) {
 			return l.stretches.spread(groups), false, nil
 		}
 	}
-	if dense = !l.policy.bypasses() && l.direct.locate(l.keys, rows); dense {
-		l.policy.lookups += len(rows)
-		groups, err = l.direct.find(l.table, l.keys, rows, &l.scratch)
-	} else {
+	if l.policy.bypasses() || !l.direct.locate(l.keys, rows) {
 		groups, err = l.lookUp(rows)
+		return groups, false, err
 	}
-	return groups, dense, err
+	l.policy.lookups += len(rows)
+	groups, err = l.direct.find(l.table, l.keys, rows, &l.scratch)
+	return groups, l.direct.settled, err
 }
 
 func (l *lane) lookUp(rows []int32) ([]int32, error) {

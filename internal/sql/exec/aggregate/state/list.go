@@ -22,7 +22,7 @@ type list struct {
 	collector
 }
 
-// branch is 0 for no rows, ^i for the one row i, or i+1 for the joint i.
+// branch is 0 for no rows, ^i for the one row i, 2i+1 for the joint i, or 2i+2 for all rows from its first to its second.
 type branch int32
 
 type joint struct{ first, second branch }
@@ -51,14 +51,30 @@ func (l *list) extend(slot int32, more sequence) {
 	if s.root == 0 {
 		s.root = more.root
 	} else if more.root != 0 {
-		l.joints = append(doubledIfFull(l.joints, 1), joint{s.root, more.root})
-		s.root = branch(len(l.joints))
+		s.root = l.join(s.root, more.root)
 	}
 }
 
-// extendByRow adds one of the list's own rows to a slot.
-func (l *list) extendByRow(slot int32, row int) {
-	l.extend(slot, sequence{^branch(row), int64(8 + textBytes(l.rows.Columns, int32(row)))})
+func (l *list) join(first, second branch) branch {
+	l.joints = append(doubledIfFull(l.joints, 1), joint{first, second})
+	return branch(2*len(l.joints) - 1)
+}
+
+// extendByRows adds the list's own rows [from, to) to a slot.
+func (l *list) extendByRows(slot int32, from, to int) {
+	if from == to {
+		return
+	}
+	more := sequence{^branch(from), 8 * int64(to-from)}
+	if to-from > 1 {
+		more.root = l.join(^branch(from), ^branch(to-1)) + 1
+	}
+	for _, v := range l.rows.Columns {
+		if len(v.Offsets) > 0 {
+			more.sizeBytes += int64(v.Offsets[to] - v.Offsets[from])
+		}
+	}
+	l.extend(slot, more)
 }
 
 func (l *list) scatter(slots, rows []int32, args []*vector.Vector) error {
@@ -66,8 +82,11 @@ func (l *list) scatter(slots, rows []int32, args []*vector.Vector) error {
 	if err := l.rows.take(args, rows); err != nil {
 		return err
 	}
-	for i, slot := range slots[:len(rows)] {
-		l.extendByRow(slot, first+i)
+	for from, to := 0, 1; to <= len(rows); to++ {
+		if to == len(rows) || slots[to] != slots[from] {
+			l.extendByRows(slots[from], first+from, first+to)
+			from = to
+		}
 	}
 	return nil
 }
@@ -77,10 +96,15 @@ func (l *list) appendMembers(members []int32, pending *[]branch, slot int) []int
 	start, stack := len(members), append((*pending)[:0], l.cells[slot].root)
 	for len(stack) > 0 {
 		next := stack[len(stack)-1]
-		if stack = stack[:len(stack)-1]; next > 0 {
-			stack = append(stack, l.joints[next-1].first, l.joints[next-1].second)
-		} else if next < 0 {
+		switch stack = stack[:len(stack)-1]; {
+		case next < 0:
 			members = append(members, int32(^next))
+		case next%2 == 1:
+			stack = append(stack, l.joints[next/2].first, l.joints[next/2].second)
+		case next > 0:
+			for ends := l.joints[next/2-1]; ends.second <= ends.first; ends.second++ {
+				members = append(members, int32(^ends.second))
+			}
 		}
 	}
 	*pending = stack
@@ -100,9 +124,7 @@ func (l *list) merge(slots, rows []int32, from state) error {
 		if err := l.rows.take(other.rows.Columns, l.members); err != nil {
 			return err
 		}
-		for row := first; row < l.rows.Len; row++ {
-			l.extendByRow(slots[i], row)
-		}
+		l.extendByRows(slots[i], first, l.rows.Len)
 	}
 	return nil
 }
@@ -135,10 +157,11 @@ func (l *list) load(src []byte, slots int) []byte {
 	l.grow(slots)
 	for slot := range int32(slots) {
 		count, size := binary.Uvarint(src)
-		for src = src[size:]; count > 0; count-- {
+		src = src[size:]
+		for range count {
 			src = l.rows.loadRow(src)
-			l.extendByRow(slot, l.rows.Len-1)
 		}
+		l.extendByRows(slot, l.rows.Len-int(count), l.rows.Len)
 	}
 	return src
 }
