@@ -86,6 +86,7 @@ const (
 	ProgramLimitExceeded        State = "54000"
 	StatementTooComplex         State = "54001"
 	TooManyColumns              State = "54011"
+	TooManyArguments            State = "54023"
 	ObjectNotInState            State = "55000"
 	ObjectInUse                 State = "55006"
 	CantChangeSetting           State = "55P02"

@@ -4,27 +4,45 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/plan/logical"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
 // updatedRow is what a SET list makes of a stored row.
 type updatedRow struct {
+	stored *source
 	// row has all of Table.Columns.
 	row []expr.Expr
-	// lowers is nil if the sequence stays.
-	lowers expr.Expr
 }
 
 // changes is false for a column that is left out or, as some programs do with every column, set to itself.
 func (u updatedRow) changes(position int) bool {
 	column, ok := u.row[position].(*expr.Column)
-	return !ok || column.Index != position
+	return !ok || column.Index != u.stored.stored[position]
 }
 
-// assignments binds the SET list of an UPDATE or of ON CONFLICT.
-func (s scope) assignments(set []parse.Assignment) (u updatedRow, err error) {
-	table, columns := s.from.table, nameableColumns(s.from.table)
-	u.row = s.from.row()
+// lowers holds for a row whose sequence would fall. It is nil if the sequence stays.
+func (b *binder) lowers(u updatedRow) (expr.Expr, error) {
+	position := u.stored.table.Position(u.stored.table.Sequence)
+	if position < 0 || !u.changes(position) {
+		return nil, nil
+	}
+	return b.lowersSequence(b.columns.Read(u.stored.stored[position]), u.row[position])
+}
+
+// assigner binds the values of a SET list.
+type assigner struct {
+	scope
+	// rows are joined to each subquery that sets several columns. items has the columns of the last such.
+	rows  *logical.Node
+	items []selectItem
+}
+
+// assignments binds the SET list of an UPDATE or, without rows, of ON CONFLICT.
+func (s scope) assignments(stored *source, set []parse.Assignment, rows *logical.Node) (u updatedRow, err error) {
+	table, columns := stored.table, nameableColumns(stored.table)
+	u = updatedRow{stored: stored, row: s.readAll(stored.stored)}
+	a := assigner{scope: s.within("UPDATE"), rows: rows}
 	names, seen := make([]parse.Ident, len(set)), map[string]bool{}
 	for i, assignment := range set {
 		if names[i] = assignment.Column; seen[names[i].Text] {
@@ -38,19 +56,34 @@ func (s scope) assignments(set []parse.Assignment) (u updatedRow, err error) {
 	}
 	for i, position := range positions {
 		if err = checkWritable(table, position); err == nil {
-			u.row[position], err = s.within("UPDATE").assigned(set[i].Value, &columns[position])
+			u.row[position], err = a.assigned(set[i].Value, &columns[position])
 		}
 		if err != nil {
 			return u, pointAt(names[i], err)
 		}
 	}
-	if position := table.Position(table.Sequence); position >= 0 && u.changes(position) {
-		u.lowers, err = s.lowersSequence(s.from.column(position), u.row[position])
-	}
-	return u, err
+	return u, nil
 }
 
-func (s scope) assigned(node parse.Expr, column *catalog.Column) (expr.Expr, error) {
+func (a *assigner) value(node parse.Expr) (expr.Expr, error) {
+	item, ok := node.(*parse.RowItem)
+	if !ok {
+		return a.scalar(node)
+	}
+	if item.Column == 0 {
+		r, err := a.nestedQuery(item.Query)
+		if err != nil {
+			return nil, pointAt(item, err)
+		}
+		if len(r.items) != item.Width {
+			return nil, sqlerr.New(sqlerr.SyntaxError, "number of columns does not match number of values").At(item.Position())
+		}
+		*a.rows, a.items = &logical.Join{Kind: logical.Single, Left: *a.rows, Right: r.node, Condition: expr.Bool(true)}, r.items
+	}
+	return a.items[item.Column].value, nil
+}
+
+func (a *assigner) assigned(node parse.Expr, column *catalog.Column) (expr.Expr, error) {
 	_, isDefault := node.(*parse.Default)
 	switch {
 	case column.ID == catalog.DeleteSignID:
@@ -58,15 +91,15 @@ func (s scope) assigned(node parse.Expr, column *catalog.Column) (expr.Expr, err
 	case isDefault && column.Counter != nil:
 		return nil, sqlerr.Unsupported(`updating column "%s" to a generated value`, column.Name)
 	case isDefault:
-		return s.bindDefault(column)
+		return a.bindDefault(column)
 	case column.Counter != nil && column.Counter.Kind == catalog.IdentityAlways:
 		return nil, generatedAlways(column, `column "%s" cannot be updated`)
 	}
-	e, err := s.scalar(node)
+	e, err := a.value(node)
 	if err != nil {
 		return nil, err
 	}
-	e, err = s.assign(e, column, "expression")
+	e, err = a.assign(e, column, "expression")
 	return e, pointAt(node, err)
 }
 
@@ -79,7 +112,7 @@ func (b *binder) assign(e expr.Expr, column *catalog.Column, what string) (expr.
 	return b.build.Cast(e, column.Type, expr.Assignment)
 }
 
-const defaultClause = "DEFAULT expressions"
+var defaultClause = clause{name: "DEFAULT expressions"}
 
 // bindDefault returns a column's default, or NULL, in its type. An error has
 // no position, since the default's text is not the statement's.
@@ -91,7 +124,7 @@ func (b *binder) bindDefault(column *catalog.Column) (expr.Expr, error) {
 	var e expr.Expr
 	if err == nil {
 		withoutParams := &binder{env: b.env, build: b.build}
-		e, err = withoutParams.constantScope(defaultClause).scalar(node)
+		e, err = withoutParams.statementScope().within(defaultClause.name).scalar(node)
 	}
 	if err != nil {
 		unplaced := *sqlerr.From(err)

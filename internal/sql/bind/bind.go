@@ -9,7 +9,7 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
-	"github.com/troupe-db/troupe/internal/sql/plan"
+	"github.com/troupe-db/troupe/internal/sql/plan/logical"
 	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/stats"
 	"github.com/troupe-db/troupe/internal/types"
@@ -21,7 +21,7 @@ type Env struct {
 	Settings *settings.Settings
 	// Now is when the statement began.
 	Now time.Time
-	// Host gives functions such as random() their values.
+	// Host gives functions such as random() their values. Only they need it.
 	Host Host
 	// Statistics describes a table to the optimizer, or returns nil.
 	Statistics func(*catalog.Table) *stats.Table
@@ -45,6 +45,25 @@ type binder struct {
 	env    Env
 	build  expr.Builder
 	params parameters
+
+	columns logical.Columns
+	// origins has one for each of columns.
+	origins []origin
+	// uses logs the columns that the text has named, and positions says where. A construct finds what
+	// it contains by looking back to a mark. A finished query leaves only the columns from around it.
+	uses      []*expr.Column
+	positions map[*expr.Column]int
+	// volatiles grows with each volatile expression.
+	volatiles int
+
+	subqueries  map[logical.ID]*subqueryInfo
+	nestedNames map[*parse.Nested]string
+	// refusesSubqueries, unless empty, names a clause that is evaluated outside any plan.
+	refusesSubqueries string
+
+	// recursiveClauses counts the WITH RECURSIVE clauses under way. bindingDepth is
+	// the depth of all WITH queries under way, and deepestRead that of those which the innermost has read.
+	recursiveClauses, bindingDepth, deepestRead int
 }
 
 // Describe infers the types of the parameters that are Unknown or beyond those declared, and of the result.
@@ -95,19 +114,6 @@ func Bind(s parse.Statement, env Env, params []expr.Const) (Statement, error) {
 	bound, err := b.bind(s)
 	if err != nil {
 		return nil, err
-	}
-	switch bound := bound.(type) {
-	case *Query:
-		bound.Plan = plan.Optimize(bound.Plan)
-	case *Insert:
-		bound.Plan = plan.Optimize(bound.Plan)
-	case *Modify:
-		bound.Plan = plan.Optimize(bound.Plan)
-		if bound.Find != nil {
-			bound.Find = plan.Optimize(bound.Find)
-		}
-	case *CopyTo:
-		bound.Query.Plan = plan.Optimize(bound.Query.Plan)
 	}
 	return bound, nil
 }

@@ -12,7 +12,7 @@ import (
 const excludedName = "excluded"
 
 // onConflict returns nil for a table in which no row can conflict. The proposed rows have all of Table.Columns.
-func (in *insertion) onConflict(n *parse.OnConflict, stored *source) (*OnConflict, error) {
+func (in *insertion) onConflict(n *parse.OnConflict, alias parse.Ident) (*OnConflict, error) {
 	table := in.table
 	if err := checkConflictTarget(table, n); err != nil || table.Model == catalog.Duplicate {
 		return nil, pointAt(n, err)
@@ -24,27 +24,33 @@ func (in *insertion) onConflict(n *parse.OnConflict, stored *source) (*OnConflic
 	if n.Set == nil {
 		return conflict, nil
 	}
+	both := in.statementScope()
+	stored := both.targetSource(table, both.tableColumns(table), alias)
 	if stored.name == excludedName {
 		return nil, sqlerr.New(sqlerr.AmbiguousAlias, `table reference "%s" is ambiguous`, excludedName).At(n.Position()).
 			WithHint("Give the table another name with AS.")
 	}
-	proposed := rowSource(table, excludedName)
-	proposed.offset = len(table.Columns)
-	both := scope{binder: in.binder, from: stored, excluded: proposed}
-	updated, err := both.assignments(n.Set)
+	proposed := both.targetSource(table, both.tableColumns(table), parse.Ident{Text: excludedName})
+	both.names, in.refusesSubqueries = namespaceOf(stored, proposed), "ON CONFLICT DO UPDATE"
+	updated, err := both.assignments(stored, n.Set, nil)
 	if err != nil {
 		return nil, err
 	}
 	for _, position := range table.Key {
-		if updated.changes(position) && !expr.Equal(updated.row[position], proposed.column(position)) {
+		if updated.changes(position) && !expr.Equal(updated.row[position], both.binder.columns.Read(proposed.stored[position])) {
 			return nil, sqlerr.Unsupported(`changing the key column "%s" in ON CONFLICT DO UPDATE`, table.Columns[position].Name).At(n.Position())
 		}
 	}
-	conflict.Row, conflict.Lowers = updated.row, updated.lowers
-	if n.Where != nil {
-		conflict.Where, err = both.within("WHERE").condition(n.Where, "WHERE")
+	if conflict.Lowers, err = in.lowers(updated); err != nil {
+		return nil, err
 	}
-	return conflict, err
+	if n.Where != nil {
+		if conflict.Where, err = both.within("WHERE").condition(n.Where, "WHERE"); err != nil {
+			return nil, err
+		}
+	}
+	first := stored.stored[0]
+	return &OnConflict{Row: allPositional(updated.row, first), Where: positional(conflict.Where, first), Lowers: positional(conflict.Lowers, first)}, nil
 }
 
 func checkConflictTarget(table *catalog.Table, n *parse.OnConflict) error {

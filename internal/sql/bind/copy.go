@@ -8,7 +8,6 @@ import (
 	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
-	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
@@ -76,14 +75,16 @@ func (b *binder) copySource(s *parse.Copy) (*Query, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A scan yields columns in the table's order, and the projection puts them in the statement's.
-	row, project := rowSource(table, table.Name), &plan.Project{Input: &plan.Scan{Table: table, Columns: firstPositions(len(table.Columns))}}
-	query := &Query{Plan: project, Tag: "SELECT"}
+	all := b.statementScope()
+	scan := all.scan(table)
+	fields := all.tableSource(table, scan.Columns, false).fields
+	var items []selectItem
 	for _, position := range positions {
-		project.Exprs = append(project.Exprs, row.reference(position, s.Position()))
-		query.Columns = append(query.Columns, row.columns[position])
+		items = append(items, selectItem{s, fields[position].name, b.useField(fields[position], s)})
 	}
-	return query, nil
+	query := &Query{Columns: columnsOf(items), Tag: "SELECT"}
+	query.Plan, err = b.plan(all.compute(scan, valuesOf(items)))
+	return query, err
 }
 
 func (b *binder) copyOptions(s *parse.Copy, fields []catalog.Column) (format.Options, error) {

@@ -9,7 +9,6 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
-	"github.com/troupe-db/troupe/internal/vector"
 )
 
 // insertion is an INSERT while it is being bound.
@@ -47,7 +46,7 @@ func (b *binder) bindInsert(n *parse.Insert) (*Insert, error) {
 		bound.Generate = withPosition(bound.Generate, position)
 	}
 	if n.OnConflict != nil {
-		if bound.OnConflict, err = in.onConflict(n.OnConflict, targetSource(table, n.Alias)); err != nil {
+		if bound.OnConflict, err = in.onConflict(n.OnConflict, n.Alias); err != nil {
 			return nil, err
 		}
 	}
@@ -59,35 +58,42 @@ func (b *binder) bindInsert(n *parse.Insert) (*Insert, error) {
 
 // returning refuses the columns that a partial update omits, whose values are settled only as it commits.
 func (in *insertion) returning(n *parse.Insert, given []bool) (*Returning, error) {
-	row := targetSource(in.table, n.Alias)
-	returning, err := in.bindReturning(n.Returning, row)
-	if err != nil || given == nil {
-		return returning, err
+	s := in.statementScope()
+	row := s.targetSource(in.table, s.tableColumns(in.table), n.Alias)
+	s.names, s.refusesSubqueries = namespaceOf(row), "the RETURNING of an INSERT"
+	mark, first := len(s.uses), row.stored[0]
+	returning, err := s.returning(n.Returning)
+	if err != nil {
+		return nil, err
 	}
-	for _, e := range returning.Exprs {
-		expr.Walk(e, func(e expr.Expr) {
-			if column, ok := e.(*expr.Column); ok && err == nil && !given[column.Index] {
-				err = sqlerr.Unsupported(`returning column "%s", which the partial update leaves out,`, row.columns[column.Index].Name).
-					At(row.positions[column]).WithHint("Use INSERT ... ON CONFLICT DO UPDATE.")
-			}
-		})
+	for _, column := range s.uses[mark:] {
+		if position := column.Index - first; given != nil && !given[position] {
+			return nil, sqlerr.Unsupported(`returning column "%s", which the partial update leaves out,`, row.fields[position].name).
+				At(s.positions[column]).WithHint("Use INSERT ... ON CONFLICT DO UPDATE.")
+		}
 	}
-	return returning, err
+	returning.Exprs = allPositional(returning.Exprs, first)
+	return returning, nil
 }
 
 func (in *insertion) rows(n *parse.Insert) (rows plan.Node, err error) {
+	s, err := in.statementScope().with(n.With)
 	switch {
+	case err != nil:
 	case n.Query != nil:
-		rows, err = in.fromQuery(n)
+		rows, err = in.fromQuery(s, n)
 	case n.Values != nil:
-		rows, err = in.fromValues(n, n.Values.Rows)
+		rows, err = in.fromValues(s, n, n.Values.Rows)
 	default:
-		rows, err = in.fromValues(n, [][]parse.Expr{nil})
+		rows, err = in.fromValues(s, n, [][]parse.Expr{nil})
 	}
 	if err != nil || !in.givesSign() {
 		return rows, err
 	}
-	row := rowSource(in.table, "").row()
+	row := make([]expr.Expr, len(in.columns))
+	for i, column := range in.columns {
+		row[i] = &expr.Column{Index: i, T: column.Type}
+	}
 	return &plan.Project{Input: rows, Exprs: row}, in.storeSign(row)
 }
 
@@ -107,32 +113,32 @@ func (in *insertion) sources(n *parse.Insert, width int, firstExtra func() parse
 	return sources, nil
 }
 
-func (in *insertion) fromValues(n *parse.Insert, rows [][]parse.Expr) (plan.Node, error) {
+func (in *insertion) fromValues(s scope, n *parse.Insert, rows [][]parse.Expr) (plan.Node, error) {
 	sources, err := in.sources(n, len(rows[0]), func() parse.Node { return rows[0][len(in.targets)] })
 	if err != nil {
 		return nil, err
 	}
 	in.defaults = make([]expr.Expr, len(in.columns))
-	vectors := make([]vector.Vector, len(in.columns))
-	batch := &vector.Batch{Columns: make([]*vector.Vector, len(in.columns)), Len: len(rows)}
-	for i := range vectors {
-		vectors[i].Type = in.columns[i].Type
-		batch.Columns[i] = &vectors[i]
+	values := valueRows{scope: s.within("VALUES"), types: make([]types.Type, len(in.columns)), runsOnce: true}
+	if len(rows) == 1 {
+		values.clause.allows = allowSets
 	}
-	values := in.constantScope("VALUES")
+	for i := range in.columns {
+		values.types[i] = in.columns[i].Type
+	}
+	cells := make([]expr.Expr, len(in.columns))
 	for _, row := range rows {
 		for column, source := range sources {
 			var cell parse.Expr
 			if source >= 0 {
 				cell = row[source]
 			}
-			e, err := in.cell(values, cell, column)
-			if err == nil {
-				err = in.appendCell(&vectors[column], e)
-			}
-			if err != nil {
+			if cells[column], err = in.cell(values.scope, cell, column); err != nil {
 				return nil, err
 			}
+		}
+		if err := values.add(cells); err != nil {
+			return nil, err
 		}
 	}
 	for _, column := range in.nulled {
@@ -141,7 +147,10 @@ func (in *insertion) fromValues(n *parse.Insert, rows [][]parse.Expr) (plan.Node
 			return nil, in.table.NullError(column)
 		}
 	}
-	return &plan.Values{Rows: batch}, nil
+	if values.parts == nil {
+		return &plan.Values{Rows: values.run}, nil
+	}
+	return in.plan(values.relation())
 }
 
 // cell binds the value for a column, which is nil if none is given.
@@ -196,18 +205,17 @@ func withPosition(positions []int, position int) []int {
 	return append(positions, position)
 }
 
-func (in *insertion) fromQuery(n *parse.Insert) (plan.Node, error) {
+func (in *insertion) fromQuery(s scope, n *parse.Insert) (plan.Node, error) {
 	wanted := make([]types.Type, len(in.targets))
 	for i, target := range in.targets {
 		wanted[i] = in.columns[target].Type
 	}
-	query, err := in.bindSelect(n.Query, wanted)
+	query, err := s.typedQuery(n.Query, wanted)
 	if err != nil {
 		return nil, err
 	}
-	// A star makes the items fewer than the outputs, so the position is a near one.
-	item := func(i int) parse.Node { return n.Query.Items[min(i, len(n.Query.Items)-1)].Expr }
-	sources, err := in.sources(n, len(query.Columns), func() parse.Node { return item(len(in.targets)) })
+	item := func(i int) parse.Node { return query.items[i].node }
+	sources, err := in.sources(n, len(query.items), func() parse.Node { return item(len(in.targets)) })
 	if err != nil {
 		return nil, err
 	}
@@ -216,12 +224,12 @@ func (in *insertion) fromQuery(n *parse.Insert) (plan.Node, error) {
 		if source < 0 {
 			row[column], err = in.bindDefault(&in.columns[column])
 		} else {
-			row[column], err = in.given(&expr.Column{Index: source, T: query.Columns[source].Type}, column)
+			row[column], err = in.given(query.items[source].value, column)
 			err = pointAt(item(source), err)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return &plan.Project{Input: query.Plan, Exprs: row}, nil
+	return in.plan(s.computeAnew(query.node, row...))
 }

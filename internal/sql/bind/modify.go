@@ -6,41 +6,71 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
-	"github.com/troupe-db/troupe/internal/sql/plan"
+	"github.com/troupe-db/troupe/internal/sql/plan/logical"
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types"
 )
 
-// modification is an UPDATE or a DELETE while it is being bound.
-// Until it is finished, its expressions read the stored row, and then that row's id.
+// modification is an UPDATE or a DELETE while it is being bound. Until it is finished, its expressions read IDs.
 type modification struct {
 	scope
 	Modify
-	where expr.Expr
-	// outputs are the columns of Plan.
-	outputs expr.List
+	scan   *logical.Scan
+	target *source
+	// others is what FROM or USING adds, or nil.
+	others *fromItem
+	where  expr.Expr
+	// repeatable is false if the rows that match may differ by chance from one reading to the next.
+	repeatable bool
+	// matches yields each row to change once, and is filled in last. node adds to it what the statement computes.
+	matches *logical.Filter
+	node    logical.Node
+	// afterWhere marks the uses that follow those of WHERE.
+	afterWhere int
 }
 
-func (b *binder) newModification(tag string, ref *parse.TableRef, where parse.Expr, returning []parse.SelectItem) (*modification, error) {
+func (b *binder) newModification(tag string, with *parse.With, ref *parse.TableRef, others parse.Relation, where parse.Expr) (*modification, error) {
+	around, err := b.statementScope().with(with)
+	if err != nil {
+		return nil, err
+	}
 	table, err := b.resolveTable(ref.Name)
 	if err != nil {
 		return nil, err
 	}
-	m := &modification{
-		scope:  scope{binder: b, from: targetSource(table, ref.Alias.Ident)},
-		Modify: Modify{Tag: tag, Table: table},
-		where:  expr.Bool(true),
+	m := &modification{scope: around.inner(), Modify: Modify{Tag: tag, Table: table}, where: expr.Bool(true), matches: &logical.Filter{}}
+	m.node, m.scan = m.matches, m.scope.scan(table)
+	m.target = m.targetSource(table, m.scan.Columns, ref.Alias.Ident)
+	for _, id := range m.target.stored {
+		m.origins[id].source = m.target
 	}
-	if where != nil {
-		if m.where, err = m.within("WHERE").condition(where, "WHERE"); err != nil {
+	if others != nil {
+		if m.others, err = m.beside(namespaceOf(m.target), true).from(others); err != nil {
+			return nil, err
+		}
+		if err := namespaceOf(m.target).checkDistinct(m.others.names); err != nil {
 			return nil, err
 		}
 	}
-	m.Returning, err = b.bindReturning(returning, m.from)
+	m.names = m.namesWith(m.target)
+	if where != nil {
+		m.where, err = m.within("WHERE").condition(where, "WHERE")
+	}
+	m.repeatable, m.afterWhere = m.volatiles == 0, len(m.uses)
 	return m, err
 }
 
+// namesWith returns a row of the table, and then the other relations.
+func (m *modification) namesWith(row *source) *namespace {
+	names := namespaceOf(row)
+	if m.others != nil {
+		names.sources, names.fields = append(names.sources, m.others.names.sources...), append(names.fields, m.others.names.fields...)
+	}
+	return names
+}
+
 func (b *binder) bindUpdate(n *parse.Update) (*Modify, error) {
-	m, err := b.newModification("UPDATE", n.Table, n.Where, n.Returning)
+	m, err := b.newModification("UPDATE", n.With, n.Table, n.From, n.Where)
 	if err != nil {
 		return nil, err
 	}
@@ -50,11 +80,17 @@ func (b *binder) bindUpdate(n *parse.Update) (*Modify, error) {
 			WithDetail("Its values are combined from all the rows that were loaded for a key, so none can be set.").
 			WithHint("Insert a row that corrects the value, or delete the key and insert it again.")
 	}
-	updated, err := m.assignments(n.Set)
+	updated, err := m.assignments(m.target, n.Set, &m.node)
 	if err != nil {
 		return nil, err
 	}
-	m.Row, m.Lowers = updated.row[:storedWidth(table)], updated.lowers
+	var row []logical.ID
+	m.node, row = m.compute(m.node, updated.row)
+	updated.row = m.readAll(row)
+	m.Row = updated.row[:storedWidth(table)]
+	if m.Lowers, err = m.lowers(updated); err != nil {
+		return nil, err
+	}
 	if moved := slices.IndexFunc(table.Key, updated.changes); moved >= 0 && table.Model == catalog.Unique {
 		if err := checkKeyChange(table, table.Key[moved]); err != nil {
 			return nil, pointAt(n.Table, err)
@@ -64,7 +100,7 @@ func (b *binder) bindUpdate(n *parse.Update) (*Modify, error) {
 	if m.MustBeNew || table.Model == catalog.Duplicate {
 		m.markRows()
 	}
-	return m.finish(updated.row), nil
+	return m.finish(n.Returning, m.targetSource(table, row, n.Table.Alias.Ident))
 }
 
 // checkKeyChange refuses where the old row could only be removed by a delete sign.
@@ -80,37 +116,57 @@ func checkKeyChange(table *catalog.Table, position int) error {
 }
 
 func (b *binder) bindDelete(n *parse.Delete) (*Modify, error) {
-	m, err := b.newModification("DELETE", n.Table, n.Where, n.Returning)
+	m, err := b.newModification("DELETE", n.With, n.Table, n.Using, n.Where)
 	if err != nil {
 		return nil, err
 	}
-	table := m.Table
-	m.Predicate = storablePredicate(table, m.where)
+	table, own := m.Table, m.ownCondition()
+	if own != nil {
+		m.Predicate = storablePredicate(table, own)
+	}
 	switch {
 	case m.Predicate != nil:
+	case table.Model == catalog.Aggregate && own == nil:
+		return nil, pointAt(n.Table, aggregateDeleteError(table, expr.Bool(true)))
 	case table.Model == catalog.Aggregate:
 		// Whether a comparison with a parameter is simple shows only once it has a value.
-		if !b.params.describing || valueColumnIn(table, m.where) != nil {
-			return nil, pointAt(n.Where, aggregateDeleteError(table, m.where))
+		if !b.params.describing || valueColumnIn(table, own) != nil {
+			return nil, pointAt(n.Where, aggregateDeleteError(table, own))
 		}
 	case table.MergesOnRead() || table.Sequence != 0:
 		m.signRows()
 	default:
 		m.markRows()
 	}
-	return m.finish(m.from.row()), nil
+	return m.finish(n.Returning, m.target)
+}
+
+// ownCondition returns WHERE over the positions of the table's columns, or nil if more than a row decides it.
+func (m *modification) ownCondition() expr.Expr {
+	own := m.others == nil
+	expr.Walk(m.where, func(e expr.Expr) {
+		if column, ok := e.(*expr.Column); ok && m.columns.Subquery(column.Index) != nil {
+			own = false
+		}
+	})
+	if !own {
+		return nil
+	}
+	return positional(m.where, m.target.stored[0])
 }
 
 func (m *modification) markRows() {
 	for _, position := range m.Table.RowID() {
-		m.RowID = append(m.RowID, &expr.Column{Index: position, T: m.Table.Column(position).Type})
+		id := m.newColumn(m.Table.Column(position).Type, origin{})
+		m.scan.Positions, m.scan.Columns = append(m.scan.Positions, position), append(m.scan.Columns, id)
+		m.RowID = append(m.RowID, m.columns.Read(id))
 	}
 }
 
 // signRows loads a delete sign for each row. It carries the row's sequence, so that an older event cannot revive the key.
 func (m *modification) signRows() {
 	table := m.Table
-	m.Row = m.from.row()
+	m.Row = m.readAll(m.target.stored)
 	isKey := marked(table.Key, len(m.Row))
 	for i, column := range table.Columns {
 		if !isKey[i] && column.ID != table.Sequence {
@@ -120,45 +176,63 @@ func (m *modification) signRows() {
 	m.signWhere(table, m.Row, expr.Bool(true))
 }
 
-// finish makes the plans, which compute all that the statement needs of a row. RETURNING reads the given one.
-func (m *modification) finish(returned []expr.Expr) *Modify {
-	table, read := m.Table, len(m.Table.Columns)+len(m.RowID)
-	rows := &plan.Filter{Input: &plan.Scan{Table: table, Columns: firstPositions(read)}, Condition: m.where}
-	if table.Model == catalog.Unique && !m.MustBeNew && m.Predicate == nil {
-		var key []expr.Expr
-		for _, position := range table.Key {
-			key = append(key, m.from.column(position))
-		}
-		m.Find = &plan.Limit{Input: &plan.Project{Input: rows, Exprs: key}, Count: MaxClaimedKeys + 1}
-		m.Key = each(key, m.output)
+func (m *modification) key() (ids []logical.ID) {
+	for _, position := range m.Table.Key {
+		ids = append(ids, m.target.stored[position])
 	}
-	m.Row, m.RowID = each(m.Row, m.output), each(m.RowID, m.output)
+	return ids
+}
+
+// match fills in the rows to change. Of the other relations' rows that match one, any one counts.
+func (m *modification) match() error {
+	if m.others == nil {
+		*m.matches = logical.Filter{Input: m.scan, Condition: m.where}
+		return nil
+	}
+	_, needsOthers := m.others.node.(*logical.Join) // Only the table may link their rows.
+	for _, column := range m.uses[m.afterWhere:] {
+		needsOthers = needsOthers || m.origins[column.Index].source != m.target
+	}
+	if !needsOthers {
+		semi := &logical.Join{Kind: logical.Semi, Left: m.scan, Right: m.others.node, Condition: m.where}
+		*m.matches = logical.Filter{Input: semi, Condition: expr.Bool(true)}
+		return nil
+	}
+	identity := m.key()
+	if m.RowID != nil {
+		identity = m.scan.Columns[len(m.Table.Columns):]
+	}
+	first, err := m.firstRows(&logical.Join{Kind: logical.Inner, Left: m.scan, Right: m.others.node, Condition: m.where}, identity, nil)
+	*m.matches = *first
+	return err
+}
+
+// finish makes the plans, which compute all that the statement needs of a row. RETURNING reads the given one.
+func (m *modification) finish(returning []parse.SelectItem, returned *source) (_ *Modify, err error) {
+	if returning != nil {
+		if m.Returning, err = m.seeing(m.namesWith(returned)).returning(returning); err != nil {
+			return nil, err
+		}
+	}
+	if err := m.match(); err != nil {
+		return nil, err
+	}
+	var outputs expr.List
+	output := func(e expr.Expr) expr.Expr { return &expr.Column{Index: outputs.Intern(e), T: e.Type()} }
+	if m.Table.Model == catalog.Unique && !m.MustBeNew && m.Predicate == nil && m.repeatable {
+		most := &expr.Const{Value: types.IntValue(MaxClaimedKeys + 1), T: types.Of(types.BigInt)}
+		if m.Find, err = m.plan(&logical.Limit{Input: m.matches, Count: most}, m.key()); err != nil {
+			return nil, err
+		}
+		m.Key = expr.MapAll(m.readAll(m.key()), output)
+	}
+	m.Row, m.RowID = expr.MapAll(m.Row, output), expr.MapAll(m.RowID, output)
 	if m.Lowers != nil {
-		m.Lowers = m.output(m.Lowers)
+		m.Lowers = output(m.Lowers)
 	}
 	if m.Returning != nil {
-		m.Returning.Exprs = each(m.Returning.Exprs, func(e expr.Expr) expr.Expr {
-			return expr.Rewrite(e, func(e expr.Expr) expr.Expr {
-				if column, ok := e.(*expr.Column); ok {
-					return m.output(returned[column.Index])
-				}
-				return e
-			})
-		})
+		m.Returning.Exprs = expr.MapAll(m.Returning.Exprs, output)
 	}
-	m.Plan = &plan.Project{Input: rows, Exprs: m.outputs.Exprs}
-	return &m.Modify
-}
-
-// output makes e a column of Plan, and returns that.
-func (m *modification) output(e expr.Expr) expr.Expr {
-	return &expr.Column{Index: m.outputs.Intern(e), T: e.Type()}
-}
-
-// each returns nil for no expressions.
-func each(exprs []expr.Expr, replace func(expr.Expr) expr.Expr) (replaced []expr.Expr) {
-	for _, e := range exprs {
-		replaced = append(replaced, replace(e))
-	}
-	return replaced
+	m.Plan, err = m.plan(m.compute(m.node, outputs.Exprs))
+	return &m.Modify, err
 }

@@ -30,6 +30,8 @@ func (b *binder) outputName(node parse.Expr) (name string, strong bool) {
 		return n.Name, true
 	case *parse.Current:
 		return n.Name, true
+	case *parse.Nested:
+		return b.nestedNames[n], true
 	case *parse.Array:
 		return "array", true
 	case *parse.Row:

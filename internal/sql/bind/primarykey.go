@@ -23,6 +23,9 @@ func definePrimaryKey(table *catalog.Table, key *parse.PrimaryKey) (err error) {
 		if column.NotNull = true; column.Type.Class() == types.Floating {
 			return floatInKey(key.Columns[i], table, column)
 		}
+		if !column.Type.IsPlain() {
+			return notPlain(key.Columns[i], column, "be in a key")
+		}
 	}
 	return nil
 }

@@ -1,21 +1,23 @@
 package bind
 
-import "github.com/troupe-db/troupe/internal/sql/parse"
+import (
+	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/plan/logical"
+)
 
-// bindReturning returns nil for no items. Its expressions read all of Table.Columns.
-func (b *binder) bindReturning(items []parse.SelectItem, row *source) (*Returning, error) {
-	if items == nil {
-		return nil, nil
-	}
-	s := &selection{scope: scope{binder: b, from: row, clause: "RETURNING"}}
-	list, err := s.selectList(items)
+// returning binds the list of RETURNING over the scope's names.
+func (s scope) returning(written []parse.SelectItem) (*Returning, error) {
+	items, err := s.within("RETURNING").selectList(written)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.settleOutputs(list, nil); err != nil {
-		return nil, err
+	for i := range items {
+		if items[i].value, err = s.textIfUnknown(items[i].value); err != nil {
+			return nil, err
+		}
 	}
-	return &Returning{Columns: s.columns, Exprs: s.outputs.Exprs}, nil
+	return &Returning{Columns: columnsOf(items), Exprs: valuesOf(items)}, nil
 }
 
 // columns returns nil if there is no RETURNING.
@@ -24,4 +26,21 @@ func (r *Returning) columns() []Column {
 		return nil
 	}
 	return r.Columns
+}
+
+// positional restates an expression over columns with consecutive IDs as one over a batch that has just those.
+func positional(e expr.Expr, first logical.ID) expr.Expr {
+	if e == nil || first == 0 {
+		return e
+	}
+	return expr.Rewrite(e, func(e expr.Expr) expr.Expr {
+		if column, ok := e.(*expr.Column); ok {
+			return &expr.Column{Index: column.Index - first, T: column.T}
+		}
+		return e
+	})
+}
+
+func allPositional(exprs []expr.Expr, first logical.ID) []expr.Expr {
+	return expr.MapAll(exprs, func(e expr.Expr) expr.Expr { return positional(e, first) })
 }

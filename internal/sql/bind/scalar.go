@@ -14,23 +14,6 @@ import (
 // repeat an operand, such as BETWEEN, from nesting into an exponential tree.
 const maxExprNodes = 2 << 20
 
-// scope binds the expressions of one clause.
-type scope struct {
-	*binder
-	from *source
-	// excluded is the proposed row of ON CONFLICT DO UPDATE, and nil elsewhere.
-	excluded *source
-	// clause names the place, for messages.
-	clause string
-	// aggregates collects the calls of aggregates, and is nil where there may be none.
-	aggregates *aggregates
-}
-
-// constantScope binds expressions that can name no column.
-func (b *binder) constantScope(clause string) scope {
-	return scope{binder: b, from: &source{}, clause: clause}
-}
-
 // pointAt gives an error a node's position, unless it has one.
 func pointAt(node parse.Node, err error) error {
 	if err == nil {
@@ -56,6 +39,9 @@ func (s scope) scalar(node parse.Expr) (expr.Expr, error) {
 	e, err := s.dispatch(node)
 	if err == nil && expr.Size(e) > maxExprNodes {
 		err = tooManyOperations()
+	}
+	if err == nil && expr.IsVolatile(e) {
+		s.volatiles++
 	}
 	return e, pointAt(node, err)
 }
@@ -299,6 +285,7 @@ func (s scope) unified(construct string, nodes []parse.Expr) ([]expr.Expr, error
 }
 
 func (s scope) caseExpr(n *parse.Case) (expr.Expr, error) {
+	mark := len(s.uses)
 	conditions, err := s.caseConditions(n)
 	if err != nil {
 		return nil, err
@@ -315,7 +302,7 @@ func (s scope) caseExpr(n *parse.Case) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return expr.Case(conditions, results[1:], results[0]), nil
+	return expr.Case(conditions, results[1:], results[0]), s.checkNoSets(mark, "CASE")
 }
 
 func (s scope) caseConditions(n *parse.Case) (conditions []expr.Expr, err error) {

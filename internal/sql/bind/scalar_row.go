@@ -2,10 +2,10 @@ package bind
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/plan/logical"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 )
@@ -43,24 +43,6 @@ func (s scope) row(n *parse.Row) (expr.Expr, error) {
 	return s.build.Row(nil, fields)
 }
 
-// rowField binds ROW(...).f1 and so on.
-func (s scope) rowField(row *parse.Row, name string) (expr.Expr, error) {
-	fields, err := s.fields(row)
-	if err != nil {
-		return nil, err
-	}
-	for i, field := range fields {
-		if name == "f"+strconv.Itoa(i+1) {
-			return s.textIfUnknown(field)
-		}
-	}
-	return nil, noSuchField(name)
-}
-
-func noSuchField(name string) error {
-	return sqlerr.New(sqlerr.UndefinedColumn, `could not identify column "%s" in record data type`, name)
-}
-
 // binary binds an operator, or isDistinct. Rows that are written out compare field by field.
 func (s scope) binary(operator string, left, right parse.Expr) (expr.Expr, error) {
 	nested, _ := right.(*parse.Nested)
@@ -76,7 +58,7 @@ func (s scope) binary(operator string, left, right parse.Expr) (expr.Expr, error
 		}
 		return s.compareRows(operator, x, y)
 	case isRow(left) && nested != nil && nested.Kind == parse.ScalarQuery && operator != isDistinct:
-		return s.rowSubquery(operator, left, nested)
+		return s.comparedSubquery(logical.Scalar, operator, false, left, nested)
 	default:
 		return s.pair(func(x, y expr.Expr) (expr.Expr, error) { return s.compare(operator, x, y) }, left, right)
 	}

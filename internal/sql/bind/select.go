@@ -7,160 +7,111 @@ import (
 
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
-	"github.com/troupe-db/troupe/internal/sql/plan"
+	"github.com/troupe-db/troupe/internal/sql/plan/logical"
 	"github.com/troupe-db/troupe/internal/sqlerr"
-	"github.com/troupe-db/troupe/internal/types"
 )
-
-// maxOutputs lets SELECT * read the widest table.
-const maxOutputs = maxTableColumns
 
 // selection is a SELECT while it is being bound.
 type selection struct {
 	scope
-	columns []Column
-	// outputs holds an expression for each of columns, and then those that only ORDER BY needs.
-	outputs expr.List
-	keys    expr.List
+	node  logical.Node
+	items []selectItem
+	// outputs holds the value of each of items, and then those that only ORDER BY and DISTINCT ON need.
+	outputs []expr.Expr
+	written expr.List
+	byName  map[string][]int
+	// order and distinctOn name positions in outputs.
+	order      []logical.SortKey
+	distinctOn []int
+	orderNodes []parse.Expr
 	// having is nil if there is none.
-	having   expr.Expr
-	sortKeys []plan.SortKey
+	having expr.Expr
+	grouping
 }
 
-func (b *binder) bindQuery(n *parse.Select) (*Query, error) { return b.bindSelect(n, nil) }
-
-// bindSelect gives each output whose type is unknown the one that is wanted in its place, or else text.
-func (b *binder) bindSelect(n *parse.Select, wanted []types.Type) (*Query, error) {
-	if n.With != nil || n.Combined != nil || n.DistinctOn != nil || n.Windows != nil || n.WithTies {
-		return nil, sqlerr.Unsupported("this form of query")
-	}
-	from, err := b.bindSource(n.From)
+// selection binds a SELECT in the scope of its own level.
+func (s scope) selection(n *parse.Select) (*result, error) {
+	from, err := s.from(n.From)
 	if err != nil {
 		return nil, err
 	}
-	s := &selection{scope: scope{binder: b, from: from, aggregates: &aggregates{}}}
-	items, err := s.selectList(n.Items)
+	s.names = from.names
+	s.level.matchesSubqueries = n.GroupBy != nil || n.Distinct || n.DistinctOn != nil
+	q := &selection{scope: s.within("SELECT", allowAll), node: from.node}
+	if err := q.defineWindows(n.Windows); err != nil {
+		return nil, err
+	}
+	items, err := q.selectList(n.Items)
 	if err != nil {
 		return nil, err
 	}
-	node := from.node
 	if n.Where != nil {
 		where, err := s.within("WHERE").condition(n.Where, "WHERE")
 		if err != nil {
 			return nil, err
 		}
-		node = &plan.Filter{Input: node, Condition: where}
+		q.node = &logical.Filter{Input: q.node, Condition: where}
 	}
 	if n.Having != nil {
-		if s.having, err = s.condition(n.Having, "HAVING"); err != nil {
+		if q.having, err = s.within("HAVING", allowAggregates).condition(n.Having, "HAVING"); err != nil {
 			return nil, err
 		}
 	}
-	if err := s.settleOutputs(items, wanted); err != nil {
+	q.setItems(items)
+	if err := q.orderBy(n.OrderBy); err != nil {
 		return nil, err
 	}
-	if err := s.orderBy(n.OrderBy, n.Distinct); err != nil {
+	if err := q.groupBy(n); err != nil {
 		return nil, err
 	}
-	if err := s.groupBy(n.GroupBy); err != nil {
+	if err := q.distinct(n); err != nil {
 		return nil, err
 	}
-	if node, err = s.compute(node); err != nil {
+	if err := q.group(n.GroupBy != nil); err != nil {
 		return nil, err
 	}
-	if node, err = s.arrange(node, n); err != nil {
-		return nil, err
-	}
-	return &Query{Plan: node, Columns: s.columns, Tag: "SELECT"}, nil
+	q.node = q.applyWindows(q.node)
+	return q.arrange(n)
 }
 
-// within returns the scope of a clause that allows no aggregates.
-func (s scope) within(clause string) scope {
-	s.clause, s.aggregates = clause, nil
-	return s
+func (q *selection) setItems(items []selectItem) {
+	q.items, q.outputs = items, valuesOf(items)
 }
 
-// selectItem is one output, after stars are expanded.
-type selectItem struct {
-	node  parse.Node
-	name  string
-	value expr.Expr
-}
-
-func (s scope) selectList(written []parse.SelectItem) ([]selectItem, error) {
-	var items []selectItem
-	for _, item := range written {
-		if star, ok := item.Expr.(*parse.Star); ok {
-			if err := s.checkQualifier(star.Table); err != nil {
-				return nil, pointAt(star, err)
-			}
-			if s.from.name == "" {
-				return nil, sqlerr.New(sqlerr.SyntaxError, "SELECT * with no tables specified is not valid").At(star.Position())
-			}
-			for _, i := range s.from.starred() {
-				items = append(items, selectItem{star, s.from.columns[i].Name, s.from.reference(i, star.Position())})
-			}
-		} else {
-			value, err := s.scalar(item.Expr)
-			if err != nil {
-				return nil, err
-			}
-			name, _ := s.outputName(item.Expr)
-			items = append(items, selectItem{item.Expr, cmp.Or(item.Alias, name), value})
-		}
-		if len(items) > maxOutputs {
-			return nil, tooManyOutputs()
-		}
-	}
-	return items, nil
-}
-
-func tooManyOutputs() error {
-	return sqlerr.New(sqlerr.TooManyColumns, "target lists can have at most %d entries", maxOutputs)
-}
-
-// settleOutputs comes after the clauses that may decide the type of a parameter in the select list.
-func (s *selection) settleOutputs(items []selectItem, wanted []types.Type) error {
-	for i, item := range items {
-		t := types.Of(types.Text)
-		if i < len(wanted) {
-			t = wanted[i]
-		}
-		value, err := s.build.Cast(item.value, cmp.Or(item.value.Type(), t), expr.Assignment)
-		if err != nil {
-			return pointAt(item.node, err)
-		}
-		s.outputs.Append(value)
-		s.columns = append(s.columns, Column{Name: item.name, Type: value.Type()})
-	}
-	return nil
-}
-
-// findOutput returns the output that a key of ORDER BY or GROUP BY names by position or by name, or -1.
-func (s *selection) findOutput(key parse.Expr, clause string) (int, error) {
-	found := -1
+// findOutput returns the output that a key names by position or by name, or -1.
+func (q *selection) findOutput(key parse.Expr, clause string) (int, error) {
 	switch n := key.(type) {
 	case *parse.Literal:
 		position, err := strconv.ParseInt(n.Text, 10, 32)
 		if n.Kind != parse.IntegerLiteral || err != nil {
 			return 0, sqlerr.New(sqlerr.SyntaxError, "non-integer constant in %s", clause).At(n.Position())
 		}
-		if position < 1 || int(position) > len(s.columns) {
+		if position < 1 || int(position) > len(q.items) {
 			return 0, sqlerr.New(sqlerr.InvalidColumnReference, "%s position %d is not in select list", clause, position).At(n.Position())
 		}
-		found = int(position) - 1
+		return int(position) - 1, nil
 	case *parse.ColumnRef:
-		for i, column := range s.columns {
-			switch {
-			case len(n.Table) > 0 || column.Name != n.Column:
-			case found < 0:
-				found = i
-			case !expr.Equal(s.outputs.Exprs[found], s.outputs.Exprs[i]):
-				return 0, sqlerr.New(sqlerr.AmbiguousColumn, `%s "%s" is ambiguous`, clause, n.Column).At(n.Position())
+		if q.byName == nil {
+			q.byName = map[string][]int{}
+			for i, item := range q.items {
+				q.byName[item.name] = append(q.byName[item.name], i)
 			}
 		}
+		if named := q.byName[n.Column]; len(n.Table) == 0 && named != nil {
+			if slices.ContainsFunc(named, func(i int) bool { return !expr.Equal(q.items[named[0]].value, q.items[i].value) }) {
+				return 0, sqlerr.New(sqlerr.AmbiguousColumn, `%s "%s" is ambiguous`, clause, n.Column).At(n.Position())
+			}
+			q.byName[n.Column] = named[:1]
+			return named[0], nil
+		}
 	}
-	return found, nil
+	return -1, nil
+}
+
+// settle makes an output text if its type is still unknown, since it is to be compared.
+func (q *selection) settle(output int) (err error) {
+	q.outputs[output], err = q.textIfUnknown(q.outputs[output])
+	return err
 }
 
 // key binds an expression to sort or group by.
@@ -172,80 +123,90 @@ func (s scope) key(node parse.Expr) (expr.Expr, error) {
 	return s.textIfUnknown(e)
 }
 
-func (s *selection) orderBy(items []parse.OrderItem, distinct bool) error {
+// outputFor returns the first output that has a key's value. It adds one if need be.
+func (q *selection) outputFor(node parse.Expr, clause string) (int, error) {
+	for _, e := range q.outputs[len(q.written.Exprs):] {
+		q.written.Append(e)
+	}
+	output, err := q.findOutput(node, clause)
+	if err != nil {
+		return 0, err
+	}
+	if output >= 0 {
+		output, _ = q.written.Find(q.written.Exprs[output])
+		return output, q.settle(output)
+	}
+	key, err := q.scalar(node)
+	if err != nil {
+		return 0, err
+	}
+	if output = q.written.Intern(key); output >= maxOutputs {
+		return 0, tooManyOutputs()
+	} else if output == len(q.outputs) {
+		q.outputs = append(q.outputs, key)
+	}
+	return output, q.settle(output)
+}
+
+func checkSortable(e expr.Expr, at parse.Node) error { return checkComparable(e, "an ordering", at) }
+
+func checkGroupable(e expr.Expr, at parse.Node) error { return checkComparable(e, "an equality", at) }
+
+func checkComparable(e expr.Expr, operator string, at parse.Node) error {
+	if e.Type().IsComparable() {
+		return nil
+	}
+	return sqlerr.New(sqlerr.UndefinedFunction, "could not identify %s operator for type %s", operator, e.Type().Name()).At(at.Position())
+}
+
+func (q *selection) orderBy(items []parse.OrderItem) error {
 	for _, item := range items {
-		column, err := s.findOutput(item.Expr, "ORDER BY")
+		output, err := q.outputFor(item.Expr, "ORDER BY")
 		if err != nil {
 			return err
 		}
-		if column < 0 {
-			key, err := s.key(item.Expr)
-			if err != nil {
-				return err
-			}
-			column = s.outputs.Intern(key)
+		if err := checkSortable(q.outputs[output], item.Expr); err != nil {
+			return err
 		}
-		switch {
-		case distinct && column >= len(s.columns):
-			return sqlerr.New(sqlerr.InvalidColumnReference, "for SELECT DISTINCT, ORDER BY expressions must appear in select list").
-				At(item.Expr.Position())
-		case column >= maxOutputs:
-			return tooManyOutputs()
-		case !slices.ContainsFunc(s.sortKeys, func(key plan.SortKey) bool { return key.Column == column }):
-			s.sortKeys = append(s.sortKeys, plan.SortKey{Column: column, Descending: item.Descending, NullsFirst: item.NullsFirst})
+		if !slices.ContainsFunc(q.order, func(key logical.SortKey) bool { return key.Column == output }) {
+			q.order, q.orderNodes = append(q.order, logical.SortKey{Column: output, Descending: item.Descending, NullsFirst: item.NullsFirst}), append(q.orderNodes, item.Expr)
 		}
 	}
 	return nil
 }
 
-// arrange applies DISTINCT, ORDER BY and LIMIT to the outputs, and drops those that were only sorted by.
-func (s *selection) arrange(node plan.Node, n *parse.Select) (plan.Node, error) {
-	visible := make([]expr.Expr, len(s.columns))
-	for i, column := range s.columns {
-		visible[i] = &expr.Column{Index: i, T: column.Type}
-	}
+// distinct binds DISTINCT or DISTINCT ON, and checks it against ORDER BY.
+func (q *selection) distinct(n *parse.Select) error {
 	if n.Distinct {
-		node = &plan.Aggregate{Input: node, Keys: visible}
+		if extra := slices.IndexFunc(q.order, func(key logical.SortKey) bool { return key.Column >= len(q.items) }); extra >= 0 {
+			return sqlerr.New(sqlerr.InvalidColumnReference, "for SELECT DISTINCT, ORDER BY expressions must appear in select list").
+				At(q.orderNodes[extra].Position())
+		}
+		for i, item := range q.items {
+			if err := cmp.Or(q.settle(i), checkGroupable(item.value, item.node)); err != nil {
+				return err
+			}
+		}
 	}
-	if len(s.sortKeys) > 0 {
-		node = &plan.Sort{Input: node, Keys: s.sortKeys}
+	var nodes []parse.Expr
+	for _, node := range n.DistinctOn {
+		output, err := q.outputFor(node, "DISTINCT ON")
+		if err != nil {
+			return err
+		}
+		if err := checkGroupable(q.outputs[output], node); err != nil {
+			return err
+		}
+		if !slices.Contains(q.distinctOn, output) {
+			q.distinctOn, nodes = append(q.distinctOn, output), append(nodes, node)
+		}
 	}
-	offset, err := s.rowCount(n.Offset, "OFFSET", sqlerr.InvalidOffset)
-	if err != nil {
-		return nil, err
+	leading := slices.IndexFunc(q.order, func(key logical.SortKey) bool { return !slices.Contains(q.distinctOn, key.Column) })
+	for i, output := range q.distinctOn {
+		if leading >= 0 && !slices.ContainsFunc(q.order[:leading], func(key logical.SortKey) bool { return key.Column == output }) {
+			return sqlerr.New(sqlerr.InvalidColumnReference, "SELECT DISTINCT ON expressions must match initial ORDER BY expressions").
+				At(nodes[i].Position())
+		}
 	}
-	count, err := s.rowCount(n.Limit, "LIMIT", sqlerr.InvalidLimit)
-	if err != nil {
-		return nil, err
-	}
-	if offset > 0 || count >= 0 {
-		node = &plan.Limit{Input: node, Offset: max(offset, 0), Count: count}
-	}
-	if len(s.outputs.Exprs) > len(visible) {
-		node = &plan.Project{Input: node, Exprs: visible}
-	}
-	return node, nil
-}
-
-// rowCount evaluates the argument of LIMIT or OFFSET. It is -1 if that is missing or NULL.
-func (s scope) rowCount(node parse.Expr, clause string, ifNegative sqlerr.State) (int64, error) {
-	if node == nil {
-		return -1, nil
-	}
-	e, err := s.within(clause).typed(node, types.Of(types.BigInt), clause)
-	if err != nil {
-		return 0, err
-	}
-	if column := expr.FirstColumn(e); column != nil {
-		return 0, sqlerr.New(sqlerr.InvalidColumnReference, "argument of %s must not contain variables", clause).At(s.from.positions[column])
-	}
-	count, err := s.params.evaluate(e)
-	switch {
-	case err != nil || count.Null:
-		return -1, err
-	case count.Int.Sign() < 0:
-		return 0, sqlerr.New(ifNegative, "%s must not be negative", clause)
-	default:
-		return count.Int.Int64(), nil
-	}
+	return nil
 }

@@ -44,7 +44,7 @@ func setSequence(table *catalog.Table, p catalog.Property, column catalog.Column
 		return onlyForUnique(p)
 	case table.Sequence != 0:
 		return p.Invalid("A table takes either sequence_col or sequence_type, not both.")
-	case !t.IsInteger() && t.Kind != types.Date && t.Kind != types.Timestamp:
+	case !t.IsInteger() && t.Kind != types.Date && t.Kind != types.Timestamp && t.Kind != types.TimestampTZ:
 		return p.Invalid(sequenceTypesDetail)
 	}
 	table.Sequence, table.DeleteSignSeconds = column, catalog.DefaultDeleteSignSeconds
@@ -67,7 +67,7 @@ func advancesByItself(column *catalog.Column) bool {
 	case *parse.Current:
 		return true
 	case *parse.Call:
-		return slices.Contains(sessionFunctions, node.Name)
+		return slices.Contains([]string{"now", "transaction_timestamp", "statement_timestamp", "clock_timestamp"}, node.Name)
 	default:
 		return column.Counter != nil
 	}

@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"math/rand/v2"
 	"time"
 
 	"github.com/troupe-db/troupe/internal/sql/expr"
@@ -34,16 +33,6 @@ func (s *session) Setting(name string) (string, error) {
 	return setting.Value, err
 }
 
-func (s *session) Now() time.Time {
-	if s.env.Host == nil {
-		return s.env.Now
-	}
-	return s.env.Host.Now()
-}
+func (s *session) Now() time.Time { return s.env.Host.Now() }
 
-func (s *session) Random() uint64 {
-	if s.env.Host == nil {
-		return rand.Uint64()
-	}
-	return s.env.Host.Random()
-}
+func (s *session) Random() uint64 { return s.env.Host.Random() }

@@ -74,7 +74,7 @@ func impliedKey(columns []catalog.Column, s *parse.CreateTable) (catalog.Model, 
 		return model, key
 	}
 	for i, column := range columns[:min(len(columns), maxImpliedKeyColumns)] {
-		if column.Type.Class() == types.Floating || column.Type.Kind == types.Text {
+		if column.Type.Class() == types.Floating || column.Type.Kind == types.Text || !column.Type.IsPlain() {
 			break
 		}
 		if key = append(key, i); column.Type.Kind == types.Varchar {
@@ -96,6 +96,10 @@ func checkColumnRole(table *catalog.Table, column *catalog.Column, def parse.Col
 	case !aggregated && !isKey && model == catalog.Aggregate:
 		return invalidDefinition(def.Name, `value column "%s" of an Aggregate table needs an aggregate function`, name).
 			WithHint("Add SUM, MIN, MAX, REPLACE or REPLACE_IF_NOT_NULL after its type, or add it to the key.")
+	case isKey && !column.Type.IsPlain():
+		return notPlain(def.Type, column, "be in a key")
+	case (column.Aggregation == catalog.Min || column.Aggregation == catalog.Max) && !column.Type.IsPlain():
+		return notPlain(def.Aggregation, column, "be aggregated by MIN or MAX")
 	case isKey && model != catalog.Duplicate && column.Type.Class() == types.Floating:
 		return floatInKey(def.Type, table, column)
 	case column.Counter != nil && model == catalog.Aggregate:
@@ -107,6 +111,11 @@ func checkColumnRole(table *catalog.Table, column *catalog.Column, def parse.Col
 			WithHint("Declare it as DECIMAL(p, s).")
 	}
 	return nil
+}
+
+// notPlain refuses a use for which storage would have to compare values as they are held.
+func notPlain(at parse.Node, column *catalog.Column, use string) error {
+	return invalidDefinition(at, `column "%s" of type %s cannot %s`, column.Name, column.Type, use)
 }
 
 func floatInKey(at parse.Node, table *catalog.Table, column *catalog.Column) error {
@@ -149,6 +158,11 @@ func defineDistribution(table *catalog.Table, clause *parse.Distribution) error 
 // hashColumns makes sure that rows which must replace each other meet in one tablet.
 func hashColumns(table *catalog.Table, clause *parse.Distribution) ([]int, error) {
 	positions, err := columnPositions(table.Columns, clause.Columns, "named in DISTRIBUTED BY")
+	for i, position := range positions {
+		if column := &table.Columns[position]; !column.Type.IsPlain() {
+			return nil, notPlain(clause.Columns[i], column, "be hashed on")
+		}
+	}
 	if err != nil || table.Model == catalog.Duplicate {
 		return positions, err
 	}

@@ -40,6 +40,8 @@ type CTE struct {
 	Columns                       []Ident
 	Materialized, NotMaterialized bool
 	Query                         *Select
+	// Depth is that of Query's tree.
+	Depth int
 }
 
 // SetOperator is how a SetOperation combines rows.

@@ -92,6 +92,7 @@ func (p *parser) with() *With {
 }
 
 func (p *parser) cte() *CTE {
+	defer p.ascend(p.descend())
 	cte := &CTE{Name: p.ident()}
 	if p.at("(") {
 		cte.Columns = parenthesizedList(p, p.ident)
@@ -103,6 +104,7 @@ func (p *parser) cte() *CTE {
 	with := p.with()
 	p.refuseAs("a data-modifying statement in WITH", "insert", "update", "delete", "merge")
 	cte.Query = p.queryAfter(with)
+	cte.Depth = p.deepest - p.depth
 	p.expect(")")
 	p.refuseAfter("WITH ... ", "search", "cycle")
 	return cte
