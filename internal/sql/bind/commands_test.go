@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/plan"
@@ -70,9 +71,9 @@ func (c *console) run(sql string) ([]string, error) {
 		for _, e := range bound.Row {
 			row = append(row, expr.Format(e, fields))
 		}
-		return []string{fmt.Sprintf("fields %v make %v", fields, row), fmt.Sprintf("%+v", bound.Options)}, nil
+		return []string{fmt.Sprintf("fields %v make %v", fields, row), optionsLine(bound.Options)}, nil
 	case *CopyTo:
-		return append(plan.Explain(bound.Query.Plan, plan.ExplainOptions{}), fmt.Sprint(bound.Query.Columns), fmt.Sprintf("%+v", bound.Options)), nil
+		return append(plan.Explain(bound.Query.Plan, plan.ExplainOptions{}), fmt.Sprint(bound.Query.Columns), optionsLine(bound.Options)), nil
 	default:
 		return listingLines(bound.(*Query)), nil
 	}
@@ -218,7 +219,7 @@ func TestTypeSpellings(t *testing.T) {
 		"DECIMAL": "numeric", "DECIMALV3(38, 9)": "numeric(38,9)", "dec(5)": "numeric(5,0)",
 		"STRING": "text", "varchar(*)": "character varying", "char varying(2)": "character varying(2)", "DATEV2": "date",
 		"DATETIME": "timestamp without time zone", "DATETIMEV2(0)": "timestamp(0) without time zone",
-		"char(3)": "0A000", "timestamp with time zone": "0A000", "jsonb": "0A000", "serial": "0A000", "numeric(39)": "0A000", "numeric(2,3)": "0A000",
+		"char(3)": "character(3)", "char": "character(1)", "timestamp with time zone": "timestamp with time zone", "jsonb ARRAY": "jsonb[]", "serial": "0A000", "numeric(39)": "0A000", "numeric(2,3)": "0A000",
 		"numeric(0)": "22023", "numeric(1,1,1)": "22023", "varchar(0)": "22023", "float(54)": "22023", "timestamp(7)": "22023",
 		"text(1)": "42601", "integr": "42704",
 	} {
@@ -267,4 +268,10 @@ func TestDescribeCommands(t *testing.T) {
 			t.Errorf("%s: got %+v, %v, want %+v", sql, got, err, want)
 		}
 	}
+}
+
+// optionsLine leaves out the clock, which is the same for every statement.
+func optionsLine(options format.Options) string {
+	line, _, _ := strings.Cut(fmt.Sprintf("%+v", options), " Clock:")
+	return line + "}"
 }

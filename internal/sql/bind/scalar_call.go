@@ -90,4 +90,3 @@ func (s scope) current(n *parse.Current) (expr.Expr, error) {
 func intConst(n int) expr.Expr {
 	return &expr.Const{Value: types.IntValue(int64(n)), T: types.Of(types.Int)}
 }
-

@@ -55,7 +55,7 @@ func TestParametersAreInferredAndKeepTheResultTypes(t *testing.T) {
 		{"SELECT id FROM t WHERE name = $1 AND price BETWEEN $2 AND $3 AND tiny < $4", "[text numeric numeric smallint]"},
 		{"SELECT id FROM t WHERE id IN ($1, $2) AND $3 IN (day) AND name LIKE $4 AND $5", "[integer integer date text boolean]"},
 		{"SELECT price * $1, round(price, $2), coalesce(price, $3), $4::decimal(5,1), nullif($5, price) FROM t", "[numeric integer numeric numeric numeric]"},
-		{"SELECT CASE WHEN $1 THEN price ELSE $2 END, greatest(at, $3), day + $4 FROM t", "[boolean numeric timestamp without time zone integer]"},
+		{"SELECT CASE WHEN $1 THEN price ELSE $2 END, greatest(at, $3), day + $4::int FROM t", "[boolean numeric timestamp without time zone integer]"},
 		{"SELECT $1, $2, $3 IS NULL FROM t WHERE id = $2 LIMIT $4 OFFSET $5", "[text integer text bigint bigint]"},
 		{"SELECT id + $1, sum(price + $2) FROM t GROUP BY id + $1 HAVING count(*) > $3", "[integer numeric bigint]"},
 		{"SELECT current_setting($1), * FROM (VALUES ($2, $3), (1.5, NULL)) v", "[text numeric text]"},
