@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/troupe-db/troupe/internal/sql/exec/operator"
 	"github.com/troupe-db/troupe/internal/sql/exec/spill/spilltest"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan"
@@ -150,4 +151,23 @@ func TestLargeJoinsAgreeWithANestedLoop(t *testing.T) {
 		options.SpillBytes = []int64{0, 0, 100_000}[r.IntN(3)]
 		checkJoin(t, r, plan.JoinKind(seed)%(plan.Mark+1), probe, build, keys, options)
 	})
+}
+
+func TestKeysWithTheSameTagAreToldApart(t *testing.T) {
+	// A small table knows a key by the low 32 bits of its hash, and by a few of the highest.
+	seen, pair := map[uint64]int64{}, []int64{}
+	for n := int64(1 << 40); len(pair) == 0; n += 1 << 20 {
+		hash := new(operator.Hasher).Hash(numbers(n).Rows.Columns, []int32{0})[0]
+		known := hash<<32 | hash>>60
+		if other, isSeen := seen[known]; isSeen {
+			pair = []int64{other, n}
+		}
+		seen[known] = n
+	}
+	for _, build := range [][]int64{{pair[0], 0}, {pair[1], pair[0]}} {
+		n := onFirst(plan.Inner, numbers(pair[1], pair[0], 0), numbers(build...), nil, []int{0})
+		if got := firstColumn(must(run(t, n, &table{}, 1, rand.New(rand.NewPCG(1, 1))))); !slices.Equal(got, build) {
+			t.Errorf("got %v, want %v", got, build)
+		}
+	}
 }

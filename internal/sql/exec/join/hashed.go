@@ -93,23 +93,42 @@ func (h *hashIndex) find(f *finder, keys []*vector.Vector, rows []int32) (count 
 	return count
 }
 
+// findTags moves all rows on by a slot at a time, since a loop for each row would end on a branch that cannot be predicted.
 func (h *hashIndex) findTags(f *finder, hashes []uint64, rows []int32) (count int) {
-	first := h.firstSlots(f, hashes)
-	found, heads, slots, mask := f.rows, f.heads, h.slots, uint64(len(h.slots)-1)
-	hashes, rows = hashes[:len(first)], rows[:len(first)]
-	for i, slot := range first {
-		hash := hashes[i]
-		// The product is 0 for an empty slot and for the right tag, which makes one branch that is seldom taken.
-		for at := hash >> (h.shift & 63); uint64(uint32(slot))*uint64(uint32(slot>>32^hash)) != 0; {
-			at = (at + 1) & mask
-			slot = slots[at]
-		}
+	latest := h.firstSlots(f, hashes)
+	unsettled := listUnsettled(latest, hashes, f.rows)
+	for distance := uint64(1); len(unsettled) > 0; distance++ {
+		unsettled = h.moveOn(unsettled, distance, latest, hashes)
+	}
+	found, heads, rows := f.rows, f.heads, rows[:len(latest)]
+	for i, slot := range latest {
 		found[count], heads[count] = rows[i], rowOf(slot)
-		if slot != 0 {
-			count++
-		}
+		count += oneIf(slot != 0)
 	}
 	return count
+}
+
+// goesOn is 1 if a slot holds a key with another tag.
+func goesOn(slot, hash uint64) int { return oneIf(slot != 0) & oneIf(!hasTag(slot, hash)) }
+
+func listUnsettled(slots, hashes []uint64, unsettled []int32) []int32 {
+	count := 0
+	for i, slot := range slots[:len(hashes)] {
+		unsettled[count] = int32(i)
+		count += goesOn(slot, hashes[i])
+	}
+	return unsettled[:count]
+}
+
+func (h *hashIndex) moveOn(unsettled []int32, distance uint64, latest, hashes []uint64) []int32 {
+	slots, shift, count := h.slots, h.shift&63, 0
+	for _, i := range unsettled {
+		hash := hashes[i]
+		slot := slots[(hash>>shift+distance)&uint64(len(slots)-1)]
+		latest[i], unsettled[count] = slot, i
+		count += goesOn(slot, hash)
+	}
+	return unsettled[:count]
 }
 
 func (h *hashIndex) findExactly(f *finder, hashes []uint64, keys []*vector.Vector, rows []int32) (count int) {
