@@ -25,6 +25,8 @@ type spy struct {
 	// holdIO, while set, delays every I/O job until it is closed.
 	holdIO atomic.Pointer[chan struct{}]
 	heldIO atomic.Int64
+	// longTimer is the one that After has kept back, or nil.
+	longTimer atomic.Pointer[func()]
 }
 
 func (s *spy) watch(see func(host.Message)) { s.see.Store(&see) }

@@ -109,6 +109,18 @@ func checkJoin(t *testing.T, r *rand.Rand, kind plan.JoinKind, probe, build *tab
 	return len(want)
 }
 
+// addLongText adds a column of which a few rows fill a batch.
+func (t *table) addLongText(r *rand.Rand) {
+	t.types = append(t.types, text)
+	for _, b := range slices.Concat(t.parts...) {
+		v := vector.New(text)
+		for range b.Len {
+			v.AppendText(make([]byte, r.IntN(100_000)*r.IntN(2)))
+		}
+		b.Columns = append(b.Columns, v)
+	}
+}
+
 func TestJoinsAgreeWithANestedLoop(t *testing.T) {
 	seed, nonEmpty, spilled := 0, 0, 0
 	eachSeed(t, 2200, func(t *testing.T, r *rand.Rand) {
@@ -123,7 +135,9 @@ func TestJoinsAgreeWithANestedLoop(t *testing.T) {
 					domains[k].t = types.Of(types.LargeInt)
 				}
 			}
-			sides[i] = randomTable(r, domains, r.IntN(6), []int{1, 4, 40, 40}[r.IntN(4)])
+			if sides[i] = randomTable(r, domains, r.IntN(6), []int{1, 4, 40, 40}[r.IntN(4)]); r.IntN(40) == 0 {
+				sides[i].addLongText(r)
+			}
 		}
 		options := onLanes(1 + r.IntN(3))
 		options.SpillBytes = []int64{0, 0, 300, 3000}[r.IntN(4)]
