@@ -185,3 +185,20 @@ func TestKeysWithTheSameTagAreToldApart(t *testing.T) {
 		}
 	}
 }
+
+func TestLanesBuildAndProbeSideBySide(t *testing.T) {
+	const batches = 48
+	data := generated(batches, []types.Type{bigint}, rowNumber)
+	for _, gap := range []int64{1, 1 << 20} {
+		for _, spillBytes := range []int64{0, 1 << 20} {
+			// Each key is on the build side twice, and half of those have three matches.
+			build := mapped(mapped(data.node(), "/", 2), "*", gap)
+			n := onFirst(plan.Right, mapped(mapped(mapped(data.node(), "/", 3), "*", 2), "*", gap), build, []int{0}, []int{0})
+			options := onLanes(3)
+			options.SpillBytes = spillBytes
+			if rows, err := driveInParallel(New(n, options), data); rows != 2*batches*vector.BatchRows || err != nil || options.Account.Held() != 0 {
+				t.Errorf("gap %d, spilling at %d: %d rows, error %v, %d bytes held", gap, spillBytes, rows, err, options.Account.Held())
+			}
+		}
+	}
+}
