@@ -2,6 +2,7 @@ package simtests
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/troupe-db/troupe/internal/format/formattest"
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -18,8 +19,9 @@ type client struct {
 	// running is set while it has a process, and connecting while that waits for a session.
 	running, connecting bool
 	session             *supervision.Session
-	// partial is the session's enable_unique_key_partial_update.
+	// partial is the session's enable_unique_key_partial_update, and timeout its statement_timeout.
 	partial bool
+	timeout time.Duration
 	// current is the statement under way.
 	current *statement
 }
@@ -78,9 +80,15 @@ func (c *client) perform(s *statement) answer {
 
 func (c *client) prepare(s *statement) (err error) {
 	if c.session == nil {
-		c.connecting, c.partial = true, false
+		c.connecting, c.partial, c.timeout = true, false, 0
 		c.session, err = c.node.Connect("troupe", "troupe", nil)
 		if c.connecting = false; err != nil {
+			return err
+		}
+	}
+	if s.timeout != c.timeout {
+		c.timeout, c.happened["timeout"] = s.timeout, true
+		if err := c.send(&statement{sql: fmt.Sprint("SET statement_timeout = ", s.timeout.Milliseconds())}).err; err != nil {
 			return err
 		}
 	}

@@ -43,7 +43,9 @@ func (s *simulation) endCall(name string, st *statement, call *model.Call, a ans
 	case a.err == nil || result == model.NoTable || st.op != nil && (result == model.DuplicateKey || result == model.SecondKey):
 		headline, _, _ := strings.Cut(string(result), "\n")
 		s.observe("%s gets %s (%04x)", name, headline, uint16(xxh3.HashString(string(result))))
-		s.concludeCall(st, call, result)
+		if s.concludeCall(st, call, result); st.join != nil && a.err == nil {
+			s.concludeJoin(st, call, a.rows)
+		}
 		return
 	default:
 		s.excuse(name, a.err)

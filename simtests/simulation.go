@@ -84,7 +84,7 @@ func newSimulation(t trial, p *plan) *simulation {
 		plan: p, world: world.New(p.threads, chance), disk: disk.New(chance),
 		calls: map[*table][]*model.Call{}, happened: map[string]bool{}, watcher: newWatcher(),
 	}
-	s.onStart, s.disk.Note = s.operate, s.diskFault
+	s.onStart, s.disk.Note, s.disk.ScratchRead = s.operate, s.diskFault, s.scratchRead
 	for _, statement := range p.statements {
 		for len(s.clients) <= statement.client {
 			s.clients = append(s.clients, &client{simulation: s, name: fmt.Sprint("client", len(s.clients)+1)})
@@ -119,7 +119,7 @@ func (s *simulation) run(t trial, d director) {
 			s.step(d)
 		}
 	}
-	if s.reachIf(tapeSpilled, s.disk.ScratchReads > 0); s.violation == nil {
+	if s.violation == nil {
 		s.checkCalls()
 	}
 }

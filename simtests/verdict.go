@@ -18,7 +18,7 @@ var excuses = map[sqlerr.State][]string{
 	sqlerr.DataCorrupted:        {"flip"},
 	sqlerr.InternalError:        {"panic"},
 	sqlerr.SerializationFailure: {"panic"},
-	sqlerr.QueryCanceled:        {"cancel"},
+	sqlerr.QueryCanceled:        {"cancel", "timeout"},
 	sqlerr.AdminShutdown:        {"stop", "panic"},
 	sqlerr.CompletionUnknown:    {"stop", "panic", "fail"},
 }
@@ -31,6 +31,7 @@ func (s *simulation) excuse(who string, err error) {
 	state := sqlerr.From(err).State
 	s.observe("%s fails: %s %v", who, state, err)
 	s.reach(rarePath("error " + state))
+	s.reachIf(timedOut, strings.Contains(err.Error(), "statement timeout"))
 	excused := slices.ContainsFunc(excuses[state], func(action string) bool { return s.happened[action] })
 	switch {
 	case err == errLeft || s.disk.Dead():

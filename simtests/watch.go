@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -46,6 +47,9 @@ var (
 	leaseLapsed        = path("result of a lapsed lease")
 	commitLost         = path("commit lost and sent again")
 	writerSlowed       = path("writer slowed")
+	querySpilled       = path("rows of a query spilled")
+	timedOut           = path("statement timed out")
+	unmeasured         = path("plan made without a tablet's statistics")
 )
 
 // watcher follows the messages of a run.
@@ -77,6 +81,14 @@ func (s *simulation) diskFault(what string) {
 	s.diskFaults++
 	s.reach(rarePath(what))
 	s.observe("disk: %s", what)
+}
+
+// scratchRead tells a merge's tape, which is named for its lease, from a query's file.
+func (s *simulation) scratchRead(name string) {
+	writer, _ := strconv.ParseUint(name[:strings.IndexByte(name, '-')], 16, 64)
+	_, isTape := s.renewed[tablet.LeaseID(writer)]
+	s.reachIf(tapeSpilled, isTape)
+	s.reachIf(querySpilled, !isTape)
 }
 
 // watch sees a message just before its receiver does.
@@ -116,6 +128,8 @@ func (s *simulation) watch(e *world.Event) {
 			s.renewed[m.Lease] = s.world.Now().Add(deadline)
 		}
 		s.reachIf(leaseLapsed, s.lapsed[m.Lease])
+	case tablet.Measured:
+		s.reachIf(unmeasured, m.Err != nil)
 	case publisher.Lost:
 		s.reach(commitLost)
 	case publisher.Outcome:

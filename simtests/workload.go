@@ -20,10 +20,14 @@ type statement struct {
 	input string
 	// op is what the model makes of it, or nil if it changes and shows no row.
 	op model.Op
+	// join is set in place of op for a read of two tables.
+	join *leftJoin
 	// want, unless empty, is the only right result.
 	want model.Result
 	// partial says that enable_unique_key_partial_update must be on.
 	partial bool
+	// timeout is its statement_timeout.
+	timeout time.Duration
 
 	// pause comes before the statement.
 	pause  time.Duration
@@ -38,6 +42,9 @@ func (s *statement) String() string {
 	}
 	if s.partial {
 		text = "(partial) " + text
+	}
+	if s.timeout > 0 {
+		text = fmt.Sprintf("(within %v) %s", s.timeout, text)
 	}
 	return [...]string{dawdles: "(dawdles) ", abandons: "(abandons) ", vanishes: "(vanishes) "}[s.manner] + text
 }
@@ -66,6 +73,8 @@ var operations = []operation{
 	{weight: 4, write: (*author).update},
 	{weight: 3, write: (*author).delete},
 	{weight: 6, always: true, write: (*author).read},
+	{weight: 3, write: (*author).reread},
+	{weight: 2, write: (*author).join},
 	{weight: 1, write: (*author).total},
 	{weight: 1, write: (*author).selfCheck},
 	{weight: 2, write: (*author).compact},
@@ -76,6 +85,7 @@ var operations = []operation{
 type author struct {
 	dice
 	*table
+	tables   []*table
 	lastNote int64
 }
 
@@ -87,7 +97,8 @@ func randomStatements(d dice, tables []*table) (statements, closing []*statement
 			weights[i] = max(weights[i], op.weight)
 		}
 	}
-	a, clients, longestPause := &author{dice: d}, d.between(2, 5), oneOf(d, 0, 2*ms, 30*ms)
+	a, clients, longestPause := &author{dice: d, tables: tables}, d.between(2, 5), oneOf(d, 0, 2*ms, 30*ms)
+	hasTimeouts := d.oneIn(5)
 	for count := d.between(20, 80); len(statements) < count; {
 		a.table = oneOf(d, tables...)
 		s := operations[d.weighted(weights)].write(a)
@@ -97,6 +108,9 @@ func randomStatements(d dice, tables []*table) (statements, closing []*statement
 		s.client, s.table, s.pause = d.IntN(clients), a.table, time.Duration(d.Int64N(int64(longestPause)+1))
 		if d.oneIn(6) {
 			s.manner = oneOf(d, dawdles, dawdles, abandons, vanishes)
+		}
+		if hasTimeouts && d.oneIn(3) {
+			s.timeout = oneOf(d, ms, 3*ms, 20*ms)
 		}
 		statements = append(statements, s)
 		if s.op == (model.Drop{}) {
@@ -251,13 +265,15 @@ func (a *author) update() *statement {
 		op.AddK = int64(a.between(1, a.keys))
 		sql += fmt.Sprint(", k = k + ", op.AddK)
 	}
-	return &statement{sql: sql + condition + returning(op.Returning), op: op}
+	from, joined := a.byOwnKeys("FROM")
+	return &statement{sql: sql + from + condition + joined + returning(op.Returning), op: op}
 }
 
 func (a *author) delete() *statement {
 	w, condition := a.where(a.kind != aggregate)
 	op := model.Change{Where: w, Deletes: true, Returning: a.oneIn(4)}
-	return &statement{sql: "DELETE FROM " + a.name + condition + returning(op.Returning), op: op}
+	using, joined := a.byOwnKeys("USING")
+	return &statement{sql: "DELETE FROM " + a.name + using + condition + joined + returning(op.Returning), op: op}
 }
 
 func readAll(t *table) *statement {

@@ -61,13 +61,15 @@ type Disk struct {
 	// callsToDeath, while positive, counts down to the call that the program dies in.
 	callsToDeath int
 	dead         bool
-	// Calls counts all that were made, and ScratchReads those that read bytes which were never synced.
-	Calls, ScratchReads int
+	// Calls counts all that were made.
+	Calls int
+	// ScratchRead is told the name of a file whenever it is read and has never been synced.
+	ScratchRead func(name string)
 }
 
 // New returns an empty disk. Chance decides what is left of writes that were cut short.
 func New(chance *rand.Rand) *Disk {
-	d := &Disk{chance: chance, Note: func(string) {}}
+	d := &Disk{chance: chance, Note: func(string) {}, ScratchRead: func(string) {}}
 	d.files = files{disk: d, names: map[string]*inode{}, durable: map[string]*inode{}}
 	d.log.disk = d
 	d.kv.disk = d

@@ -32,6 +32,7 @@ type inode struct {
 type handle struct {
 	*inode
 	files          *files
+	name           string
 	writes, closed bool
 }
 
@@ -44,7 +45,7 @@ func (f *files) Create(name string) (blob.WriteFile, error) {
 	}
 	f.names[name] = new(inode)
 	f.writing++
-	return &handle{inode: f.names[name], files: f, writes: true}, nil
+	return &handle{inode: f.names[name], files: f, name: name, writes: true}, nil
 }
 
 func (f *files) Open(name string) (blob.ReadFile, error) {
@@ -54,7 +55,7 @@ func (f *files) Open(name string) (blob.ReadFile, error) {
 	if f.names[name] == nil {
 		return nil, fs.ErrNotExist
 	}
-	h := &handle{inode: f.names[name], files: f}
+	h := &handle{inode: f.names[name], files: f, name: name}
 	f.reading = append(f.reading, h)
 	return h, nil
 }
@@ -120,7 +121,7 @@ func (h *handle) ReadAt(p []byte, offset int64) (int, error) {
 		return 0, fault
 	}
 	if h.syncedBytes == 0 {
-		h.files.disk.ScratchReads++
+		h.files.disk.ScratchRead(h.name)
 	}
 	return bytes.NewReader(h.data).ReadAt(p, offset)
 }

@@ -43,6 +43,13 @@ type Read struct{ Where Where }
 
 func (op Read) apply(t *table) Result { return success(t.matching(op.Where), true) }
 
+// ReadKeys returns the rows that have one of some keys.
+type ReadKeys struct{ Keys map[int64]bool }
+
+func (op ReadKeys) apply(t *table) Result {
+	return success(slices.DeleteFunc(t.matching(Everything), func(r Row) bool { return !op.Keys[r.K] }), true)
+}
+
 // Total returns count(*) and sum(a).
 type Total struct{ Where Where }
 
