@@ -148,9 +148,14 @@ func (b *ArrayBuilder) Err() error {
 // SizeBytes returns the memory that b's buffers take.
 func (b *ArrayBuilder) SizeBytes() int64 { return int64(4*cap(b.ends) + cap(b.elements)) }
 
+// fits reports whether the limits allow so many more elements and bytes. If not, b takes no more.
+func (b *ArrayBuilder) fits(count, size int) bool {
+	b.tooLarge = b.tooLarge || len(b.ends)+count > MaxArrayElements || len(b.elements)+size > MaxArrayBytes
+	return !b.tooLarge
+}
+
 func (b *ArrayBuilder) add(held []byte, null uint32) {
-	if b.tooLarge || len(b.ends) == MaxArrayElements || len(b.elements)+len(held) > MaxArrayBytes {
-		b.tooLarge = true
+	if !b.fits(1, len(held)) {
 		return
 	}
 	b.elements = append(b.elements, held...)
@@ -200,8 +205,31 @@ func appendShortest(dst []byte, n Int128) []byte {
 
 // AddRange adds the elements [from, to) of an array of the same type.
 func (b *ArrayBuilder) AddRange(a *ArrayView, from, to int) {
-	for i := from; i < to && !b.tooLarge; i++ {
-		b.add(a.Text(i), uint32(a.end(i)&1))
+	start, end := a.end(from-1)>>1, a.end(to-1)>>1
+	if !b.fits(to-from, end-start) {
+		return
+	}
+	shift := (len(b.elements) - start) << 1
+	b.ends, b.elements = slices.Grow(b.ends, to-from), append(b.elements, a.elements[start:end]...)
+	for i := from; i < to; i++ {
+		b.ends = append(b.ends, uint32(a.end(i)+shift))
+	}
+}
+
+// AddCopies adds an element so many times.
+func (b *ArrayBuilder) AddCopies(t Type, v Value, count int) {
+	if count == 0 {
+		return
+	}
+	start := len(b.elements)
+	b.Add(t, v)
+	size := len(b.elements) - start
+	if !b.fits(count-1, (count-1)*size) {
+		return
+	}
+	b.ends, b.elements = slices.Grow(b.ends, count-1), slices.Grow(b.elements, (count-1)*size)
+	for held, null := b.elements[start:], b.ends[len(b.ends)-1]&1; count > 1; count-- {
+		b.add(held, null)
 	}
 }
 

@@ -125,6 +125,9 @@ func joinArrays(s *step) error {
 			return s.nullText(dst, row)
 		}
 		x, y := s.args[0].arrayAt(row), s.args[1].arrayAt(row)
+		if x.Len()+y.Len() > types.MaxArrayElements {
+			return nil, types.ArrayTooLarge()
+		}
 		b.AddRange(&x, 0, x.Len())
 		b.AddRange(&y, 0, y.Len())
 		outer, inner := x.Dims(), y.Dims()
@@ -150,18 +153,13 @@ func fillArray(s *step) error {
 		if err != nil || len(dims) == 0 {
 			return dst, err
 		}
-		value, count := s.args[0].borrow(row), 1
+		count := 1
 		for _, dim := range dims {
 			if count *= int(dim.Length); dim.Length < 0 || count > types.MaxArrayElements {
 				return nil, types.ArrayTooLarge()
 			}
 		}
-		if count*len(value.Text) > types.MaxArrayBytes {
-			return nil, types.ArrayTooLarge()
-		}
-		for range count {
-			b.Add(s.args[0].Type, value)
-		}
+		b.AddCopies(s.args[0].Type, s.args[0].borrow(row), count)
 		return b.AppendShaped(dst, dims)
 	})
 }

@@ -136,6 +136,7 @@ func Parse(dst, text []byte) ([]byte, error) {
 
 // Text adds the value that UTF-8 text spells.
 func (b *Builder) Text(text []byte) {
+	expansion := 0
 	b.Fail(tokenize(text, func(z *tokenizer, t token) (err error) {
 		var body []byte
 		kind := kindOf(t.text)
@@ -150,6 +151,9 @@ func (b *Builder) Text(text []byte) {
 			body, err = unquote(t.text, &z.unquoted)
 		case kind == Number:
 			body, err = plainNumber(t.text, &z.unquoted)
+			if expansion += len(body) - len(t.text); expansion > len(text)+maxExpansion {
+				err = sqlerr.New(sqlerr.ProgramLimitExceeded, "exponents in a jsonb value spell more than %d MiB of zeros", maxExpansion>>20)
+			}
 		}
 		if b.Fail(err); t.isKey {
 			b.Key(body)

@@ -33,6 +33,8 @@ const (
 	MaxBytes = 256 << 20
 	// maxParts bounds the keys and values that are read or put together at once.
 	maxParts = 1 << 24
+	// maxExpansion bounds what writing numbers out adds to a text, beyond doubling it.
+	maxExpansion = 16 << 20
 )
 
 func tooDeep() error {
