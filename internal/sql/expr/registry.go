@@ -53,13 +53,6 @@ const (
 	setClass
 )
 
-func classOf(name string) class {
-	if overloads := registry[callName{name: name}]; len(overloads) > 0 {
-		return overloads[0].class
-	}
-	return scalarClass
-}
-
 // hasClass reports whether a function of that name has an overload of a class.
 func hasClass(name string, c class) bool {
 	return slices.ContainsFunc(registry[callName{name: name}], func(fn *function) bool { return fn.class == c })
