@@ -219,7 +219,9 @@ func TestTypeSpellings(t *testing.T) {
 		"DECIMAL": "numeric", "DECIMALV3(38, 9)": "numeric(38,9)", "dec(5)": "numeric(5,0)",
 		"STRING": "text", "varchar(*)": "character varying", "char varying(2)": "character varying(2)", "DATEV2": "date",
 		"DATETIME": "timestamp without time zone", "DATETIMEV2(0)": "timestamp(0) without time zone",
-		"char(3)": "character(3)", "char": "character(1)", "timestamp with time zone": "timestamp with time zone", "jsonb ARRAY": "jsonb[]", "serial": "0A000", "numeric(39)": "0A000", "numeric(2,3)": "0A000",
+		"char(3)": "character(3)", "char": "character(1)", "bpchar": "bpchar", "timestamptz(3)": "timestamp(3) with time zone",
+		"jsonb ARRAY": "jsonb[]", "varchar(2)[]": "character varying(2)[]", "uuid(1)": "42601", "char(0)": "22023",
+		"timetz": "0A000", "serial": "0A000", "numeric(39)": "0A000", "numeric(2,3)": "0A000",
 		"numeric(0)": "22023", "numeric(1,1,1)": "22023", "varchar(0)": "22023", "float(54)": "22023", "timestamp(7)": "22023",
 		"text(1)": "42601", "integr": "42704",
 	} {

@@ -37,16 +37,17 @@ func (s *step) runOnDictionary() error {
 		m.results.Append(types.Value{})
 	}
 	positions, missing, next := s.takeZeroRows(), s.takeRows(), m.results.Len()
+	codes, slots, nulls := arg.Ints, m.slots, arg.Nulls
 	for _, row := range s.rows {
-		if arg.IsNull(int(row)) {
+		if len(nulls) > 0 && nulls[row] {
 			continue
 		}
-		code := arg.Ints[row]
-		if m.slots[code] == 0 {
-			m.slots[code] = int32(next + len(missing))
-			missing = append(missing, int32(code))
+		slot := &slots[codes[row]]
+		if *slot == 0 {
+			*slot = int32(next + len(missing))
+			missing = append(missing, int32(codes[row]))
 		}
-		positions[row] = m.slots[code]
+		positions[row] = *slot
 	}
 	if len(missing) > 0 {
 		if err := s.learn(missing); err != nil {

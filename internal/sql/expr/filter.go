@@ -13,7 +13,7 @@ type Filter struct {
 	root    selector
 }
 
-// selector narrows a list of rows.
+// selector narrows a list of rows. The loops that do so are not inlined, which would cost them their registers.
 type selector interface {
 	// narrow returns the rows that pass, in the buffer of out, which comes from takeRows and does not hold rows.
 	narrow(m *machine, rows, out []int32) ([]int32, error)
@@ -89,6 +89,7 @@ func (v *verdictSelector) narrow(_ *machine, rows, out []int32) ([]int32, error)
 	return selectVerdict(v.result, v.wanted, rows, out), nil
 }
 
+//go:noinline
 func selectVerdict(verdict *operand, wanted int64, rows, out []int32) []int32 {
 	values, mask, count := verdict.Ints, verdict.mask, 0
 	out = out[:len(rows)]
@@ -142,6 +143,8 @@ func (c *comparisonSelector) narrow(_ *machine, rows, out []int32) ([]int32, err
 }
 
 // selectEqual and selectLess keep the other rows if flip is 1.
+//
+//go:noinline
 func selectEqual(a, b *operand, flip int, rows, out []int32) []int32 {
 	xs, xMask, ys, yMask, count := a.Ints, a.mask, b.Ints, b.mask, 0
 	for _, row := range rows {
@@ -151,6 +154,7 @@ func selectEqual(a, b *operand, flip int, rows, out []int32) []int32 {
 	return out[:count]
 }
 
+//go:noinline
 func selectLess(a, b *operand, flip int, rows, out []int32) []int32 {
 	xs, xMask, ys, yMask, count := a.Ints, a.mask, b.Ints, b.mask, 0
 	for _, row := range rows {
@@ -199,6 +203,7 @@ func (tests anySelector) narrow(m *machine, rows, out []int32) ([]int32, error) 
 	return selectMarked(passed, 1, rows, out), nil
 }
 
+//go:noinline
 func selectMarked(marks []int32, wanted int32, rows, out []int32) []int32 {
 	count := 0
 	out = out[:len(rows)]
@@ -270,6 +275,8 @@ func (e *entrySelector) codesOf(v *vector.Vector, rows []int32) []int64 {
 }
 
 // selectEntries also reports whether every row's entry has been tested.
+//
+//go:noinline
 func selectEntries(verdicts []uint8, codes []int64, rows, out []int32) (passing []int32, complete bool) {
 	count, common := 0, uint8(entryTested)
 	out = out[:len(rows)]

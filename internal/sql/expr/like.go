@@ -95,9 +95,11 @@ func likeEscape(s *step) error {
 // anyChar stands for _ in a compiled pattern. UTF-8 has no such byte.
 const anyChar = 0xff
 
+// maxWildRunBytes bounds a run that has a _ and may be anywhere, since it is tried at every place.
+const maxWildRunBytes = 1024
+
 // pattern is the runs of characters that a LIKE pattern has around its % signs.
-// Each is matched at the first place it can be and never tried again, so
-// matching takes at most the product of the two lengths.
+// Each is matched at the first place it can be and never tried again.
 type pattern struct {
 	runs       []byte
 	ends       []int
@@ -122,7 +124,16 @@ func (p *pattern) compile(source []byte) error {
 		}
 	}
 	p.ends = append(p.ends, len(p.runs))
+	for i := 1; i < len(p.ends)-1; i++ {
+		if len(p.run(i)) > maxWildRunBytes && p.isWild(p.run(i)) {
+			return sqlerr.New(sqlerr.ProgramLimitExceeded, "a part of a LIKE pattern that has _ between two %% exceeds %d bytes", maxWildRunBytes)
+		}
+	}
 	return nil
+}
+
+func (p *pattern) isWild(run []byte) bool {
+	return p.hasAnyChar && bytes.IndexByte(run, anyChar) >= 0
 }
 
 func (p *pattern) run(i int) []byte {
@@ -214,7 +225,7 @@ func (p *pattern) cutPrefix(text, run []byte) ([]byte, bool) {
 
 // cutThrough returns what follows the first match of run.
 func (p *pattern) cutThrough(text, run []byte) ([]byte, bool) {
-	if !p.hasAnyChar {
+	if !p.isWild(run) {
 		_, rest, ok := bytes.Cut(text, run)
 		return rest, ok
 	}
