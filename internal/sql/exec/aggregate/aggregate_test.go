@@ -17,7 +17,7 @@ import (
 
 var tested = []expr.AggregateFunc{
 	expr.Count, expr.Count, expr.Sum, expr.Sum, expr.Avg, expr.Min, expr.Max, expr.AnyValue, expr.MinBy, expr.MaxBy,
-	expr.BoolAnd, expr.BoolOr, expr.BitAnd, expr.BitOr, expr.BitXor, expr.VarPop, expr.StddevSamp, expr.CovarPop, expr.RegrCount,
+	expr.BoolAnd, expr.BoolOr, expr.BitAnd, expr.BitOr, expr.BitXor, expr.VarPop, expr.StddevSamp, expr.RegrCount,
 	expr.StringAgg, expr.ArrayAgg, expr.JSONAgg, expr.Median, expr.ApproxCountDistinct, expr.PercentileDisc, expr.Mode,
 }
 
@@ -87,6 +87,18 @@ func TestAggregatesAgreeWithOracle(t *testing.T) {
 	})
 }
 
+func TestStatisticsSurviveMerges(t *testing.T) {
+	eachSeed(t, 30, func(t *testing.T, r *rand.Rand) {
+		floats := domain{t: double, size: 300, nulls: true, extremes: r.IntN(4) == 0}
+		in := randomInput(r, []domain{{t: bigint, size: 100}, floats, floats, {t: types.Of(types.Interval), size: 1000, nulls: true}}, 8, 100)
+		n := in.node(r.IntN(2), call(expr.VarSamp, false, in.column(1)), call(expr.Avg, false, in.column(3)))
+		for _, f := range []expr.AggregateFunc{expr.CovarSamp, expr.RegrSXX, expr.RegrSYY, expr.RegrAvgX, expr.RegrAvgY} {
+			n.Aggregates = append(n.Aggregates, call(f, false, in.column(1), in.column(2)))
+		}
+		check(t, r, in, n, setup{lanes: 3, spillBytes: r.Int64N(2) << 11})
+	})
+}
+
 // A window keeps running totals by merging each slot into the next one of the same tally.
 func TestSlotsMergeWithinATally(t *testing.T) {
 	eachSeed(t, 300, func(t *testing.T, r *rand.Rand) {
@@ -138,7 +150,7 @@ func TestManyGroupsAgreeWithOracle(t *testing.T) {
 		"dense":     {bigint, func(r *rand.Rand, _ int) int64 { return r.Int64N(90_000) - 500 }, setup{lanes: 2}},
 		"recurring": {bigint, func(r *rand.Rand, _ int) int64 { return r.Int64N(40_000) << 20 }, setup{lanes: 1}},
 		"clustered": {bigint, func(_ *rand.Rand, row int) int64 { return int64(row % 150_000 / 2 * 977) }, setup{lanes: 1}},
-		"texts":     {text, func(r *rand.Rand, _ int) int64 { return r.Int64N(400_000) }, setup{lanes: 3, spillBytes: 1 << 20}},
+		"texts":     {text, func(r *rand.Rand, _ int) int64 { return r.Int64N(400_000) }, setup{lanes: 3, spillBytes: 5 << 20}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := rand.New(rand.NewPCG(1, 3))

@@ -123,6 +123,8 @@ func aggregateOf(a expr.Aggregate, rows []row) (types.Value, error) {
 	switch f := a.Func; {
 	case f == expr.Count:
 		return types.IntValue(int64(len(values))), nil
+	case t.Kind == types.Interval:
+		return oneSlotOf(a, rows)
 	case f == expr.Min && values != nil, f == expr.BoolAnd && values != nil:
 		return slices.MinFunc(values, compare), nil
 	case f == expr.Max && values != nil, f == expr.BoolOr && values != nil:
