@@ -10,6 +10,7 @@ import (
 
 	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
+	"github.com/troupe-db/troupe/internal/sql/exec/order/ordertest"
 	"github.com/troupe-db/troupe/internal/sql/exec/spill"
 	"github.com/troupe-db/troupe/internal/sql/exec/spill/spilltest"
 	"github.com/troupe-db/troupe/internal/sql/expr"
@@ -47,7 +48,7 @@ func (in *input) column(i int) expr.Expr { return &expr.Column{Index: i, T: in.t
 
 // node groups by so many leading columns.
 func (in *input) node(keys int, calls ...expr.Aggregate) *plan.Aggregate {
-	n := &plan.Aggregate{Input: &plan.Values{Rows: vector.NewBatch(in.types)}, Aggregates: calls}
+	n := &plan.Aggregate{Input: ordertest.Input(in.types...), Aggregates: calls}
 	for i := range keys {
 		n.Keys = append(n.Keys, in.column(i))
 	}
@@ -56,18 +57,7 @@ func (in *input) node(keys int, calls ...expr.Aggregate) *plan.Aggregate {
 
 func (in *input) rows() (rows []row) {
 	for _, b := range in.batches {
-		rows = append(rows, rowsOf(b.Clone())...)
-	}
-	return rows
-}
-
-func rowsOf(b *vector.Batch) []row {
-	rows := make([]row, b.Len)
-	for i := range rows {
-		rows[i] = make(row, len(b.Columns))
-		for c, v := range b.Columns {
-			rows[i][c] = v.Value(i)
-		}
+		rows = append(rows, ordertest.RowsOf(b.Clone())...)
 	}
 	return rows
 }
@@ -147,7 +137,7 @@ func results(t *testing.T, n *plan.Aggregate, in *input, s setup, r *rand.Rand) 
 		if b.Len > vector.BatchRows || slices.ContainsFunc(b.Columns, func(v *vector.Vector) bool { return v.Len() != b.Len || v.HasNulls() && len(v.Nulls) != b.Len }) {
 			t.Fatalf("a batch of %d rows is misshapen", b.Len)
 		}
-		rows = append(rows, rowsOf(b.Clone())...)
+		rows = append(rows, ordertest.RowsOf(b.Clone())...)
 	})
 	return rows, spilled, err
 }
@@ -265,28 +255,6 @@ func randomInput(r *rand.Rand, domains []domain, batches, maxRows int) *input {
 	return t
 }
 
-// compareRows orders rows by the given keys.
-func compareRows(columns []types.Type, keys []plan.SortKey, a, b row) int {
-	for _, key := range keys {
-		x, y := a[key.Column], b[key.Column]
-		switch {
-		case x.Null && y.Null:
-		case x.Null || y.Null:
-			if x.Null == key.NullsFirst {
-				return -1
-			}
-			return 1
-		default:
-			if order := types.Compare(columns[key.Column], x, y); order != 0 && key.Descending {
-				return -order
-			} else if order != 0 {
-				return order
-			}
-		}
-	}
-	return 0
-}
-
 func ascending(columns int) (keys []plan.SortKey) {
 	for i := range columns {
 		keys = append(keys, plan.SortKey{Column: i})
@@ -296,7 +264,7 @@ func ascending(columns int) (keys []plan.SortKey) {
 
 func sorted(columns []types.Type, keys []plan.SortKey, rows []row) []row {
 	rows = slices.Clone(rows)
-	slices.SortStableFunc(rows, func(a, b row) int { return compareRows(columns, keys, a, b) })
+	slices.SortStableFunc(rows, ordertest.Comparer(columns, keys))
 	return rows
 }
 

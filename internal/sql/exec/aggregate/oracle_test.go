@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/troupe-db/troupe/internal/sql/exec/aggregate/state"
+	"github.com/troupe-db/troupe/internal/sql/exec/order/ordertest"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -54,7 +55,7 @@ func oracle(n *plan.Aggregate, rows []row) (out []row, err error) {
 	rows = sorted(columns, keys, rows)
 	for len(rows) > 0 || len(keys) == 0 && out == nil {
 		size, result := 0, row{}
-		for size < len(rows) && compareRows(columns, keys, rows[0], rows[size]) == 0 {
+		for size < len(rows) && ordertest.Comparer(columns, keys)(rows[0], rows[size]) == 0 {
 			size++
 		}
 		for i := range keys {
@@ -97,7 +98,7 @@ func rowsFor(a expr.Aggregate, columns []types.Type, rows []row) []row {
 		rows = sorted(columns, keys, rows)
 	}
 	if a.Distinct {
-		rows = slices.CompactFunc(rows, func(x, y row) bool { return compareRows(columns, keys, x, y) == 0 })
+		rows = slices.CompactFunc(rows, func(x, y row) bool { return ordertest.Comparer(columns, keys)(x, y) == 0 })
 	}
 	return rows
 }
