@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"strings"
+
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
@@ -19,6 +21,13 @@ var quantifiers = func() (forms [2][2]function) {
 
 // Quantified builds x operator ANY (array), or ALL.
 func (b Builder) Quantified(operator string, x, array Expr, all bool) (Expr, error) {
+	if strings.HasPrefix(operator, "!"+likeName) {
+		opposite, err := b.Quantified(operator[1:], x, array, !all)
+		if err != nil {
+			return nil, err
+		}
+		return Not(opposite), nil
+	}
 	var element Expr = &Param{}
 	if t := array.Type(); t.Kind == types.Array {
 		element = &Column{T: t.Element()}
