@@ -2,14 +2,12 @@ package exec
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/troupe-db/troupe/internal/sql/exec/join"
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/vector"
-	"github.com/troupe-db/troupe/internal/vector/keys"
 )
 
 // recursion is one run of a plan.Recursive.
@@ -18,7 +16,8 @@ type recursion struct {
 	outer *recursion
 	// last is the work table, and next takes the rows of the round that is running.
 	last, next *buffer
-	seen       seenKeys
+	// seen is nil unless the node is Distinct.
+	seen *seenKeys
 
 	// dependents are the shared rows that were computed from last.
 	dependents []*share
@@ -34,7 +33,9 @@ func (s *scheduler) recurse(node *plan.Recursive, out *outlet, tally *tally) {
 		node: node, outer: s.recursion, last: newBuffer(node.Table.Columns, env), next: newBuffer(node.Table.Columns, env),
 		streamers: map[plan.Node]func(int) operator.Streamer{}, joins: map[*plan.Join]*keptJoin{},
 	}
-	r.seen.meter.Account = env.Account
+	if node.Distinct {
+		r.seen = &seenKeys{meter: operator.Meter{Account: env.Account}}
+	}
 	recorders := make([]operator.Streamer, env.Lanes)
 	recording := out.behind(tally, func(lane int) operator.Streamer {
 		if recorders[lane] == nil {
@@ -65,8 +66,9 @@ func (r *recursion) moveOn() {
 }
 
 func (r *recursion) close() {
-	r.last.clear()
-	r.seen.meter.Release()
+	if r.last.clear(); r.seen != nil {
+		r.seen.meter.Release()
+	}
 	for _, j := range r.allJoins {
 		j.Close()
 	}
@@ -91,7 +93,7 @@ func (r *recursion) newRecorder(lane int) operator.Streamer {
 		return &mapper{apply: record, rowWork: len(r.node.Table.Columns)}
 	}
 	const insertWork = 64
-	sieve := sieve{seen: &r.seen, program: expr.Compile(r.node.Keys), dense: vector.NewBatch(expr.Types(r.node.Keys))}
+	sieve := sieve{seen: r.seen, program: expr.Compile(r.node.Keys), dense: vector.NewBatch(expr.Types(r.node.Keys))}
 	var out vector.Batch
 	return &mapper{rowWork: insertWork, apply: func(in *vector.Batch) (*vector.Batch, error) {
 		rows, err := sieve.newRows(in)
@@ -101,52 +103,6 @@ func (r *recursion) newRecorder(lane int) operator.Streamer {
 		out = operator.Narrowed(in, rows)
 		return record(&out)
 	}}
-}
-
-// seenKeys is those of every row that a recursion has yielded. A lane holds the mutex for one batch.
-type seenKeys struct {
-	mutex sync.Mutex
-	keys  map[string]struct{}
-	meter operator.Meter
-}
-
-// sieve is one lane's way to seenKeys.
-type sieve struct {
-	seen    *seenKeys
-	program *expr.Program
-	dense   *vector.Batch
-	encoded keys.Block
-	rows    []int32
-}
-
-func (s *sieve) newRows(in *vector.Batch) ([]int32, error) {
-	// entryBytes is a key's share of a map that has just grown, and the rounding of its allocation.
-	const entryBytes = 48
-	values, err := s.program.Eval(in)
-	if err != nil {
-		return nil, err
-	}
-	s.dense.Reset()
-	for i, v := range s.dense.Columns {
-		operator.Gather(v, values.Columns[i], operator.Rows(in))
-	}
-	s.encoded.Encode(s.dense.Columns, nil, in.Rows())
-
-	s.seen.mutex.Lock()
-	defer s.seen.mutex.Unlock()
-	if s.seen.keys == nil {
-		s.seen.keys = map[string]struct{}{}
-	}
-	size := s.seen.meter.HeldBytes()
-	s.rows = s.rows[:0]
-	for i, row := range operator.Rows(in) {
-		key := s.encoded.At(i)
-		if _, isSeen := s.seen.keys[string(key)]; !isSeen {
-			s.seen.keys[string(key)] = struct{}{}
-			s.rows, size = append(s.rows, row), size+entryBytes+int64(len(key))
-		}
-	}
-	return s.rows, s.seen.meter.Set(size)
 }
 
 func (s *scheduler) readWorkTable(node *plan.WorkScan, out *outlet, tally *tally) {

@@ -95,6 +95,9 @@ func TestCompoundPlans(t *testing.T) {
 		"a limit ends a recursion":        {first(3, counter(1e18)), []int64{1, 2, 3}},
 		"many rounds":                     {sum(counter(20_000)), []int64{200_010_000}},
 		"a cycle ends":                    {recursive(numbers(1, 1), true, func(w plan.Node) plan.Node { return mapped(mapped(w, "*", 2), "%", 7) }), []int64{1, 2, 4}},
+		"many keys are seen again": {
+			sum(recursive(upTo(9000), true, func(w plan.Node) plan.Node { return mapped(mapped(w, "+", 4500), "%", 20_000) })), []int64{199_990_000},
+		},
 		"wide rounds": {
 			sum(recursive(upTo(5000), false, func(w plan.Node) plan.Node { return mapped(where(w, "<=", 5000), "+", 5000) })), []int64{50_005_000},
 		},
