@@ -11,7 +11,7 @@ import (
 	"github.com/troupe-db/troupe/tests/internal/harness"
 )
 
-func TestLoadsFitInMemoryAndLargeQueriesFailAlone(t *testing.T) {
+func TestLargeWorkSpillsOrFailsAlone(t *testing.T) {
 	const memoryBytes, loadBytes = 64 << 20, 5 * 64 << 20
 	const rows = loadBytes / noiseRowBytes
 	p := harness.Start(t, t.TempDir(), "--memory", fmt.Sprint(memoryBytes), "--threads", "2")
@@ -23,24 +23,32 @@ func TestLoadsFitInMemoryAndLargeQueriesFailAlone(t *testing.T) {
 		harness.Expect(t, conn, "SELECT count(v), sum(k) FROM "+table, totals)
 	}
 
-	for _, sql := range []string{
-		"SELECT v, count(*) FROM logs GROUP BY v", "SELECT count(DISTINCT v) FROM logs", "SELECT v FROM logs ORDER BY v",
-	} {
-		if err := conn.Exec(t.Context(), sql).Close(); harness.State(err) != "53200" {
-			t.Errorf("%s: got %v, want 53200", sql, err)
-		}
-		harness.Expect(t, bystander, "SELECT count(v), sum(k) FROM logs", totals)
+	harness.Expect(t, conn, "SELECT count(DISTINCT v) FROM logs", fmt.Sprint(rows))
+	harness.Expect(t, conn, "SELECT v FROM logs GROUP BY v HAVING count(*) > 1")
+	greatest := harness.Query(t, conn, "SELECT max(v) FROM logs")
+	harness.Expect(t, conn, fmt.Sprint("SELECT v FROM logs ORDER BY v OFFSET ", rows-1), greatest...)
+
+	// One value cannot spill.
+	if err := conn.Exec(t.Context(), "SELECT length(string_agg(v, '')) FROM logs").Close(); harness.State(err) != "53200" {
+		t.Errorf("got %v, want 53200", err)
 	}
+	harness.Expect(t, bystander, "SELECT count(v), sum(k) FROM logs", totals)
 	harness.Expect(t, conn, "SELECT count(DISTINCT v) FROM logs WHERE k < 50000", "50000")
 
 	if runtime.GOOS == "linux" {
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
-		harness.Check(t, err)
-		peakKiB, err := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)[1]))
-		harness.Check(t, err)
-		t.Logf("the server's peak was %d MiB", peakKiB>>10)
-		if peakKiB<<10 >= loadBytes {
+		peak := peakBytes(t, p)
+		if t.Logf("the server's peak was %d MiB", peak>>20); peak >= loadBytes {
 			t.Errorf("the server took as much memory as a whole load")
 		}
 	}
+}
+
+// peakBytes returns the most memory that a process on Linux has had resident.
+func peakBytes(t *testing.T, p *harness.Process) int {
+	t.Helper()
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
+	harness.Check(t, err)
+	peakKiB, err := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)[1]))
+	harness.Check(t, err)
+	return peakKiB << 10
 }
