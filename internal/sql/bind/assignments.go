@@ -100,7 +100,7 @@ func (a *assigner) assigned(node parse.Expr, column *catalog.Column) (expr.Expr,
 		return nil, err
 	}
 	e, err = a.assign(e, column, "expression")
-	return e, pointAt(node, err)
+	return e, pointAtStart(node, err)
 }
 
 // assign casts e, which messages call what, to a column's type.

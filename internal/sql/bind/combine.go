@@ -72,7 +72,7 @@ func (s scope) matchTypes(op *parse.SetOperation, left, right []selectItem) ([]s
 	if len(left) != len(right) {
 		err := sqlerr.New(sqlerr.SyntaxError, "each %s query must have the same number of columns", op.Operator)
 		if len(right) > 0 {
-			err = err.At(right[0].node.Position())
+			err = err.At(parse.Start(right[0].node).Position())
 		}
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func (s scope) matchTypes(op *parse.SetOperation, left, right []selectItem) ([]s
 		sides := [...]*selectItem{&left[i], &right[i]}
 		pair := []expr.Expr{left[i].value, right[i].value}
 		if culprit, err := s.build.Unify(string(op.Operator), pair); err != nil {
-			return nil, pointAt(sides[culprit].node, err)
+			return nil, pointAtStart(sides[culprit].node, err)
 		}
 		for j, side := range sides {
 			if side.value.Type().Kind == types.Unknown {
@@ -121,8 +121,8 @@ func (s scope) arrangeCombined(r *result, n *parse.Select) (*result, error) {
 		return nil, err
 	}
 	if extra := slices.IndexFunc(q.order, func(key logical.SortKey) bool { return key.Column >= len(q.items) }); extra >= 0 {
-		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "invalid UNION/INTERSECT/EXCEPT ORDER BY clause").At(q.orderNodes[extra].Position()).
-			WithDetail("It can name only the result's columns, and no expression.")
+		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "invalid UNION/INTERSECT/EXCEPT ORDER BY clause").
+			At(parse.Start(q.orderNodes[extra]).Position()).WithDetail("It can name only the result's columns, and no expression.")
 	}
 	q.names = nil
 	return q.arrange(n)

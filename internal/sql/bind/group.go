@@ -146,7 +146,7 @@ func (g *regrouper) computeGroupings() error {
 			key, ok := g.keys.Find(arg)
 			if !ok {
 				return sqlerr.New(sqlerr.GroupingError, "arguments to GROUPING must be grouping expressions of the associated query level").
-					At(call.nodes[i].Position())
+					At(parse.Start(call.nodes[i]).Position())
 			}
 			for number, set := range g.sets {
 				if _, grouped := slices.BinarySearch(set, key); !grouped {

@@ -172,7 +172,7 @@ func (in *insertion) cell(values scope, node parse.Expr, column int) (e expr.Exp
 	if constant, ok := e.(*expr.Const); ok && constant.Value.Null && counter != nil && counter.Kind != catalog.AutoIncrement && !in.overrides(column) {
 		in.nulled = withPosition(in.nulled, column)
 	}
-	return e, pointAt(node, err)
+	return e, pointAtStart(node, err)
 }
 
 // given returns what a column takes if the statement gives it e.
@@ -225,7 +225,7 @@ func (in *insertion) fromQuery(s scope, n *parse.Insert) (plan.Node, error) {
 			row[column], err = in.bindDefault(&in.columns[column])
 		} else {
 			row[column], err = in.given(query.items[source].value, column)
-			err = pointAt(item(source), err)
+			err = pointAtStart(item(source), err)
 		}
 		if err != nil {
 			return nil, err

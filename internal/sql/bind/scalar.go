@@ -22,6 +22,14 @@ func pointAt(node parse.Node, err error) error {
 	return sqlerr.From(err).At(node.Position())
 }
 
+// pointAtStart is pointAt for an error about all of an expression, and not about its operator.
+func pointAtStart(node parse.Node, err error) error {
+	if err == nil {
+		return nil
+	}
+	return pointAt(parse.Start(node), err)
+}
+
 // blame points an error of converting operands at the quoted literal that must have caused it.
 func blame(err error, operands ...parse.Expr) error {
 	if err == nil || sqlerr.Is(err, sqlerr.UndefinedFunction) || sqlerr.Is(err, sqlerr.AmbiguousFunction) {
@@ -153,7 +161,7 @@ func (s scope) typed(node parse.Expr, t types.Type, construct string) (expr.Expr
 	}
 	if !expr.CanCast(e.Type(), t, expr.Assignment) {
 		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "argument of %s must be type %s, not type %s",
-			construct, t, e.Type().Name()).At(node.Position())
+			construct, t, e.Type().Name()).At(parse.Start(node).Position())
 	}
 	e, err = s.build.Cast(e, t, expr.Assignment)
 	return e, pointAt(node, err)
@@ -281,7 +289,7 @@ func (s scope) unified(construct string, nodes []parse.Expr) ([]expr.Expr, error
 		return nil, err
 	}
 	culprit, err := s.build.Unify(construct, exprs)
-	return exprs, pointAt(nodes[culprit], err)
+	return exprs, pointAtStart(nodes[culprit], err)
 }
 
 func (s scope) caseExpr(n *parse.Case) (expr.Expr, error) {

@@ -53,5 +53,12 @@ func (s scope) quantified(n *parse.Quantified) (expr.Expr, error) {
 	if n.Subquery != nil {
 		return s.quantifiedSubquery(n)
 	}
-	return s.pair(func(x, array expr.Expr) (expr.Expr, error) { return s.build.Quantified(n.Op, x, array, n.All) }, n.Left, n.Array)
+	return s.pair(func(x, array expr.Expr) (expr.Expr, error) { return s.quantify(n, x, array) }, n.Left, n.Array)
+}
+
+func (b *binder) quantify(n *parse.Quantified, x, array expr.Expr) (expr.Expr, error) {
+	if like, ok := negatedLikes[n.Op]; ok {
+		return negatedIf(true)(b.build.Quantified(like, x, array, !n.All))
+	}
+	return b.build.Quantified(n.Op, x, array, n.All)
 }

@@ -13,6 +13,9 @@ import (
 // isDistinct stands where an operator's name does.
 const isDistinct = "IS DISTINCT FROM"
 
+// negatedLikes gives the operator that each denies.
+var negatedLikes = map[string]string{"!~~": "~~", "!~~*": "~~*"}
+
 func isRow(node parse.Expr) bool {
 	_, ok := node.(*parse.Row)
 	return ok
@@ -58,7 +61,11 @@ func (s scope) binary(operator string, left, right parse.Expr) (expr.Expr, error
 		}
 		return s.compareRows(operator, x, y)
 	case isRow(left) && nested != nil && nested.Kind == parse.ScalarQuery && operator != isDistinct:
-		return s.comparedSubquery(logical.Scalar, operator, false, left, nested)
+		x, err := s.fields(left)
+		if err != nil {
+			return nil, err
+		}
+		return s.comparedSubquery(logical.Scalar, operator, false, x, nested)
 	default:
 		return s.pair(func(x, y expr.Expr) (expr.Expr, error) { return s.compare(operator, x, y) }, left, right)
 	}
@@ -67,6 +74,9 @@ func (s scope) binary(operator string, left, right parse.Expr) (expr.Expr, error
 func (b *binder) compare(operator string, x, y expr.Expr) (expr.Expr, error) {
 	if operator == isDistinct {
 		return b.build.IsDistinct(x, y)
+	}
+	if like, ok := negatedLikes[operator]; ok {
+		return negatedIf(true)(b.build.Operator(like, x, y))
 	}
 	return b.build.Operator(operator, x, y)
 }

@@ -18,6 +18,7 @@ type selection struct {
 	items []selectItem
 	// outputs holds the value of each of items, and then those that only ORDER BY and DISTINCT ON need.
 	outputs []expr.Expr
+	// written finds an output by its value, and byName by its name.
 	written expr.List
 	byName  map[string][]int
 	// order and distinctOn name positions in outputs.
@@ -156,7 +157,7 @@ func checkComparable(e expr.Expr, operator string, at parse.Node) error {
 	if e.Type().IsComparable() {
 		return nil
 	}
-	return sqlerr.New(sqlerr.UndefinedFunction, "could not identify %s operator for type %s", operator, e.Type().Name()).At(at.Position())
+	return sqlerr.New(sqlerr.UndefinedFunction, "could not identify %s operator for type %s", operator, e.Type().Name()).At(parse.Start(at).Position())
 }
 
 func (q *selection) orderBy(items []parse.OrderItem) error {
@@ -169,7 +170,8 @@ func (q *selection) orderBy(items []parse.OrderItem) error {
 			return err
 		}
 		if !slices.ContainsFunc(q.order, func(key logical.SortKey) bool { return key.Column == output }) {
-			q.order, q.orderNodes = append(q.order, logical.SortKey{Column: output, Descending: item.Descending, NullsFirst: item.NullsFirst}), append(q.orderNodes, item.Expr)
+			q.order = append(q.order, logical.SortKey{Column: output, Descending: item.Descending, NullsFirst: item.NullsFirst})
+			q.orderNodes = append(q.orderNodes, item.Expr)
 		}
 	}
 	return nil
@@ -180,7 +182,7 @@ func (q *selection) distinct(n *parse.Select) error {
 	if n.Distinct {
 		if extra := slices.IndexFunc(q.order, func(key logical.SortKey) bool { return key.Column >= len(q.items) }); extra >= 0 {
 			return sqlerr.New(sqlerr.InvalidColumnReference, "for SELECT DISTINCT, ORDER BY expressions must appear in select list").
-				At(q.orderNodes[extra].Position())
+				At(parse.Start(q.orderNodes[extra]).Position())
 		}
 		for i, item := range q.items {
 			if err := cmp.Or(q.settle(i), checkGroupable(item.value, item.node)); err != nil {
@@ -205,7 +207,7 @@ func (q *selection) distinct(n *parse.Select) error {
 	for i, output := range q.distinctOn {
 		if leading >= 0 && !slices.ContainsFunc(q.order[:leading], func(key logical.SortKey) bool { return key.Column == output }) {
 			return sqlerr.New(sqlerr.InvalidColumnReference, "SELECT DISTINCT ON expressions must match initial ORDER BY expressions").
-				At(nodes[i].Position())
+				At(parse.Start(nodes[i]).Position())
 		}
 	}
 	return nil

@@ -120,19 +120,36 @@ func (s scope) collect(r *result) (*logical.Subquery, error) {
 
 // quantifiedSubquery binds IN, ANY and ALL. A test holds for all rows unless it fails for any.
 func (s scope) quantifiedSubquery(n *parse.Quantified) (expr.Expr, error) {
+	operands, err := s.fields(n.Left)
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(operands, expr.IsVolatile) {
+		return s.quantifiedOnce(n, operands)
+	}
 	operator, negated := n.Op, n.All
 	if n.All && operator == "<>" {
 		operator, negated = "=", false
 	}
-	return negatedIf(n.All)(s.comparedSubquery(logical.Any, operator, negated, n.Left, n.Subquery))
+	return negatedIf(n.All)(s.comparedSubquery(logical.Any, operator, negated, operands, n.Subquery))
 }
 
-// comparedSubquery compares a value or a row with the rows of a subquery.
-func (s scope) comparedSubquery(kind logical.SubqueryKind, operator string, negated bool, left parse.Expr, n *parse.Nested) (expr.Expr, error) {
-	operands, err := s.fields(left)
+// quantifiedOnce compares with an array of the subquery's rows, so that a volatile operand has one value for them all.
+func (s scope) quantifiedOnce(n *parse.Quantified, operands []expr.Expr) (expr.Expr, error) {
+	if len(operands) > 1 {
+		return nil, sqlerr.Unsupported("comparing a row that has a volatile field with the rows of a subquery")
+	}
+	collected := *n.Subquery
+	collected.Kind = parse.ArrayQuery
+	array, err := s.nested(&collected)
 	if err != nil {
 		return nil, err
 	}
+	return s.quantify(n, operands[0], array)
+}
+
+// comparedSubquery compares a value or a row with the rows of a subquery.
+func (s scope) comparedSubquery(kind logical.SubqueryKind, operator string, negated bool, operands []expr.Expr, n *parse.Nested) (expr.Expr, error) {
 	column, err := s.subquery(n, fmt.Sprint(kind, operator, negated), operands, func(r *result) (*logical.Subquery, error) {
 		if len(r.items) > len(operands) {
 			return nil, sqlerr.New(sqlerr.SyntaxError, "subquery has too many columns")
@@ -140,7 +157,7 @@ func (s scope) comparedSubquery(kind logical.SubqueryKind, operator string, nega
 			return nil, sqlerr.New(sqlerr.SyntaxError, "subquery has too few columns")
 		}
 		test, err := negatedIf(negated)(s.compareRows(operator, operands, valuesOf(r.items)))
-		return &logical.Subquery{Kind: kind, Input: r.node, Value: test}, blame(err, left)
+		return &logical.Subquery{Kind: kind, Input: r.node, Value: test}, err
 	})
 	if err != nil {
 		return nil, err

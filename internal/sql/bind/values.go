@@ -46,7 +46,12 @@ func (v *valueRows) add(row []expr.Expr) error {
 		}
 	}
 	if v.run == nil {
-		v.run = vector.NewBatch(v.types)
+		// One allocation serves all columns, since small INSERTs come by the thousand.
+		vectors := make([]vector.Vector, len(row))
+		v.run = &vector.Batch{Columns: make([]*vector.Vector, len(row))}
+		for i := range vectors {
+			vectors[i].Type, v.run.Columns[i] = v.types[i], &vectors[i]
+		}
 	}
 	for i, e := range row {
 		value, err := v.params.evaluate(e)

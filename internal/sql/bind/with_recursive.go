@@ -100,7 +100,7 @@ func (c *cte) checkStep(s scope, work []selectItem, step *result) error {
 	for i, item := range work {
 		if t, overall := item.value.Type(), common[i].value.Type(); t != overall {
 			return sqlerr.New(sqlerr.DatatypeMismatch, `recursive query "%s" column %d has type %s in non-recursive term but type %s overall`,
-				c.Name.Text, i+1, t, overall).At(item.node.Position()).WithHint("Cast the output of the non-recursive term to that type.")
+				c.Name.Text, i+1, t, overall).At(parse.Start(item.node).Position()).WithHint("Cast the output of the non-recursive term to that type.")
 		}
 	}
 	return nil

@@ -1,5 +1,7 @@
 package parse
 
+import "github.com/troupe-db/troupe/internal/sqlerr"
+
 // queryOrChange reads any of the statements that WITH may come before.
 func (p *parser) queryOrChange() Statement {
 	at, with := p.pos(), p.with()
@@ -151,7 +153,7 @@ func (p *parser) rowAssignment() []Assignment {
 			}
 		}
 	default:
-		values = []Expr{source}
+		fail(at, sqlerr.New(sqlerr.FeatureNotSupported, "source for a multiple-column UPDATE item must be a sub-SELECT or ROW() expression"))
 	}
 	if len(values) != len(columns) {
 		failSyntax(at, "number of columns does not match number of values")
