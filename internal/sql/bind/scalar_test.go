@@ -109,6 +109,12 @@ func TestQueryErrorsPointAtTheirCause(t *testing.T) {
 		{"SELECT id, sum(price) + ^price FROM t GROUP BY id", sqlerr.GroupingError},
 		{"SELECT id FROM t ORDER BY ^2", sqlerr.InvalidColumnReference},
 		{"INSERT INTO t (id, day) VALUES (1, NULL), (2, ^3)", sqlerr.DatatypeMismatch},
+		{"SELECT (SELECT ^price) FROM t GROUP BY id", sqlerr.GroupingError},
+		{"SELECT id FROM t WHERE id = (SELECT ^max(t.id))", sqlerr.GroupingError},
+		{"SELECT ^id FROM t, t u", sqlerr.AmbiguousColumn},
+		{"SELECT 1 UNION SELECT ^1 = 1", sqlerr.DatatypeMismatch},
+		{"SELECT sum(^rank() OVER ()) OVER ()", sqlerr.WindowingError},
+		{"WITH RECURSIVE n AS (SELECT 1 UNION SELECT 1 FROM n, ^n m) SELECT", sqlerr.InvalidRecursion},
 		{"SELECT ^$1", sqlerr.UndefinedParameter},
 	} {
 		_, err := Bind(onlyStatement(t, strings.Replace(c.marked, "^", "", 1)), env, nil)
