@@ -80,6 +80,9 @@ func (b Builder) Cast(e Expr, to types.Type, context Context) (Expr, error) {
 		param.T = withoutModifiers(to)
 		from = param.T
 	}
+	if context == Explicit && to.Kind == types.Array && to.Length > 0 {
+		return b.truncateElements(e, to)
+	}
 	if context == Explicit && to.IsText() && to.Length > 0 && !heldAlike(from, to) {
 		text, err := b.Cast(e, textType, context)
 		if err != nil {

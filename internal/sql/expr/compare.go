@@ -29,13 +29,15 @@ func (o outcomes) accept(order int) int64 { return int64(o>>(uint(order+1)&3)) &
 func (o outcomes) mirrored() outcomes { return o&equal | o&less<<2 | o&greater>>2 }
 
 func comparisonOperators() []function {
-	signatures := [][]types.Kind{{types.Real, types.Double}, {types.Double, types.Real}}
-	for _, kind := range append([]types.Kind{
-		types.Bool, types.Text, types.Char, types.UUID, types.Bytea, types.Date, types.Timestamp, types.TimestampTZ,
+	// The commonest come first, since the search for an overload ends at an exact match.
+	var signatures [][]types.Kind
+	for _, kind := range slices.Concat([]types.Kind{types.Text}, numberKinds, []types.Kind{
+		types.Bool, types.Char, types.UUID, types.Bytea, types.Date, types.Timestamp, types.TimestampTZ,
 		types.Time, types.Interval, types.JSONB, types.Array, types.Record,
-	}, numberKinds...) {
+	}) {
 		signatures = append(signatures, []types.Kind{kind, kind})
 	}
+	signatures = append(signatures, []types.Kind{types.Real, types.Double}, []types.Kind{types.Double, types.Real})
 	var all []function
 	for _, name := range []string{"=", "<>", "<", "<=", ">", ">="} {
 		wanted := comparisons[name]
@@ -147,86 +149,4 @@ func (b Builder) IsDistinct(x, y Expr) (Expr, error) {
 		return nil, err
 	}
 	return Coalesce([]Expr{Not(same), differInNulls}), nil
-}
-
-// NullIf builds NULLIF(x, y), whose type is the one that = takes x for.
-func (b Builder) NullIf(x, y Expr) (Expr, error) {
-	same, err := b.Operator("=", x, y)
-	if err != nil {
-		return nil, err
-	}
-	to, other := x.Type(), y.Type()
-	switch {
-	case to.Kind == types.Unknown:
-		to, _ = commonType([]Expr{x, y})
-	case to.Kind == types.Varchar && other.Kind == types.Char:
-		to = bpchar
-	case to.Kind == types.Varchar, to.Kind == types.Char && other.Kind == types.Text:
-		to = textType
-	case to.Kind == types.Time && other.Kind == types.Interval:
-		to = types.Of(types.Interval)
-	case isExact(to) && other.Class() == types.Floating:
-		to = types.Of(types.Double)
-	case to.IsInteger() && isExact(other) && !other.IsInteger():
-		to = cappedDecimal(wholeDigits(to), 0)
-	}
-	if x, err = b.Cast(x, to, Implicit); err != nil {
-		return nil, err
-	}
-	return Case([]Expr{same}, []Expr{Null(to)}, x), nil
-}
-
-var (
-	greatest = &function{name: "GREATEST", body: extremeBody(1), seesNulls: true, total: true}
-	least    = &function{name: "LEAST", body: extremeBody(-1), seesNulls: true, total: true}
-)
-
-// Greatest builds GREATEST of arguments of one type.
-func Greatest(args []Expr) Expr { return extreme(greatest, args) }
-
-// Least builds LEAST of arguments of one type.
-func Least(args []Expr) Expr { return extreme(least, args) }
-
-// extreme follows the arguments with their keys, unless their type is plain.
-func extreme(fn *function, args []Expr) Expr {
-	if !args[0].Type().IsPlain() {
-		args = slices.Concat(args, MapAll(args, OrderKey))
-	}
-	return newCall(fn, args[0].Type(), args...)
-}
-
-// contenders returns how many arguments of GREATEST or LEAST are not keys.
-func (e *Call) contenders() int {
-	if e.t.IsPlain() {
-		return len(e.args)
-	}
-	return len(e.args) / 2
-}
-
-func extremeBody(winningOrder int) func(*step) error {
-	return func(s *step) error {
-		winners := s.takeZeroRows()
-		values, keys := s.args[:s.call.contenders()], s.args[len(s.args)-s.call.contenders():]
-		for i, arg := range keys[1:] {
-			for _, row := range s.rows {
-				best := keys[winners[row]]
-				if !arg.isNull(row) && (best.isNull(row) || compareRow(arg, best, row) == winningOrder) {
-					winners[row] = int32(i + 1)
-				}
-			}
-		}
-		merger, won := s.newMerger(), s.takeRows()
-		for i, arg := range values {
-			won = won[:0]
-			for _, row := range s.rows {
-				if winners[row] == int32(i) {
-					won = append(won, row)
-				}
-			}
-			if err := merger.add(arg, won); err != nil {
-				return err
-			}
-		}
-		return merger.finish()
-	}
 }

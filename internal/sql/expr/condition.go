@@ -203,9 +203,9 @@ func nearest(v types.Value, from, to types.Type) (near types.Value, rounding int
 		v.Scale = from.Scale
 	}
 	switch {
-	case from.Kind == types.Timestamp && to.Kind == types.Date && !isInfinite(v.Int.Int64()):
+	case from.Kind == types.Timestamp && to.Kind == types.Date && !types.IsInfinite(v.Int.Int64()):
 		micros := v.Int.Int64()
-		return types.IntValue(floorDiv(micros, types.MicrosPerDay)), -oneIf(micros%types.MicrosPerDay != 0)
+		return types.IntValue(types.FloorDiv(micros, types.MicrosPerDay)), -oneIf(micros%types.MicrosPerDay != 0)
 	case from.Class() == types.Floating && to.IsInteger():
 		whole := float64(1 << 62)
 		if !math.IsNaN(v.Float) {

@@ -77,6 +77,8 @@ func (f *formatter) call(e *Call) {
 		f.list(" ELSE ", e.args[last:], "", " END")
 	case e.fn == greatest || e.fn == least:
 		f.list(name+"(", e.args[:e.contenders()], ", ", ")")
+	case e.fn == nullIf:
+		f.list(name+"(", e.args[:2], ", ", ")")
 	case e.fn == inSet:
 		f.list("(", e.args, "", " IN (")
 		for i, value := range e.set {

@@ -116,5 +116,3 @@ func eachRun(names *operand, rows []int32, work func(name []byte, rows []int32) 
 	}
 	return nil
 }
-
-var isInfinite, floorDiv = types.IsInfinite, types.FloorDiv
