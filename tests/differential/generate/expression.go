@@ -97,13 +97,15 @@ func (g *generator) filled(s scope, k *kind, t template, depth int) string {
 	if !slices.Contains(templates["T"], t) {
 		generic = g.kindIn(s)
 	}
+	mistaken := g.mistaken && (depth == 1 || g.oneIn(2))
+	g.mistaken = g.mistaken && !mistaken
 	deepHole, repeated := g.IntN(len(hole.FindAllString(t.text, -1))), ""
 	return "(" + hole.ReplaceAllStringFunc(t.text, func(written string) string {
 		parts, wanted, left := hole.FindStringSubmatch(written), generic, depth-1
 		if parts[1] != "T" {
 			wanted = kindNamed(parts[1])
 		}
-		if g.mistyped && g.oneIn(3) {
+		if mistaken && g.oneIn(2) {
 			if wanted = g.kind(); g.oneIn(4) {
 				return g.word("NULL", "'1'")
 			}

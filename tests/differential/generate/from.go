@@ -44,7 +44,7 @@ func kindsOf(columns []column) (all []*kind) {
 func (g *generator) table(room float64) relation {
 	for {
 		t := g.schema.tables[g.IntN(len(g.schema.tables))]
-		if t.rows > 1 && float64(t.rows) > room || t.rows <= 1 && !g.oneIn(4) {
+		if t.rows > 1 && float64(t.rows) > room || t.rows <= 1 && !g.oneIn(8) {
 			continue
 		}
 		name := g.alias()
@@ -106,7 +106,7 @@ func (g *generator) joined(s scope, items int) relation {
 			r.sql += " ON " + g.condition(on, 2)
 		case way == 1 && kind != "FULL JOIN":
 			r.sql += " ON " + g.match(r.columns, right.columns, "<", ">=", "<>", "IS NOT DISTINCT FROM")
-		case way < 4:
+		case way < 3:
 			r.sql += " ON " + g.match(r.columns, right.columns, "=") + " AND " + g.word(g.condition(on, 1), g.match(r.columns, right.columns, "="))
 		default:
 			r.sql += " ON " + g.match(r.columns, right.columns, "=")
@@ -135,7 +135,7 @@ func (g *generator) rowsOf(s scope) source {
 	for outer := s.outer; outer != nil && !g.oneIn(3); outer = outer.outer {
 		conjuncts = append(conjuncts, g.match(s.columns, outer.columns, "=", "=", "=", "=", "<", "<>", "IS NOT DISTINCT FROM"))
 	}
-	for g.IntN(5) < 2 {
+	for g.oneIn(3) {
 		conjuncts = append(conjuncts, g.condition(s, 2))
 	}
 	sql := " FROM " + r.sql

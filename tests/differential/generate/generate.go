@@ -30,7 +30,9 @@ type generator struct {
 	// ctes are those in scope, with their names as their SQL.
 	ctes []relation
 
-	risky, mistyped, deep bool
+	risky, deep bool
+	// mistaken lets the operands of one more call be of any type. With two, a database could report either.
+	mistaken bool
 }
 
 // Query makes the schema's query of a seed.
@@ -46,7 +48,7 @@ func (s *Schema) Query(seed uint64) Query {
 		g.risky = true
 		return g.oneValue("risky")
 	case way < 36:
-		g.mistyped = true
+		g.mistaken = true
 		return g.oneValue("mistyped")
 	case way < 38:
 		return Query{SQL: g.setOperation(scope{rows: 500}, g.kinds(g.between(1, 2)), g.between(5, 30)).sql, Shape: "set chain"}
@@ -81,12 +83,17 @@ func (g *generator) expressions(shape string, depth int) Query {
 func (g *generator) oneValue(shape string) Query {
 	t := g.table(30)
 	s, k := scope{columns: t.columns, flat: true}, g.kind()
-	value := g.expr(s, k, g.between(1, 3))
-	if g.mistyped && g.oneIn(5) {
-		value = g.word(g.aggregate(s, k), g.window(s, k, g.totalOrder(s))) + g.word("", ", "+value)
+	var value string
+	switch way := g.IntN(12); {
+	case g.risky || way > 2:
+		value = g.expr(s, k, g.between(1, 3))
+	case way == 0:
+		value = g.window(s, k, g.totalOrder(s))
+	default:
+		value = g.aggregate(s, k) + g.word("", ", "+g.leaf(s, k))
 	}
 	sql := fmt.Sprintf("SELECT %s FROM %s WHERE id = %d", value, t.sql, g.between(1, int(t.rows)))
-	return Query{SQL: sql, Shape: shape, Risky: g.risky, Mistyped: g.mistyped}
+	return Query{SQL: sql, Shape: shape, Risky: g.risky, Mistyped: !g.risky}
 }
 
 // manyJoins joins up to 64 tables, each by its id to an earlier one, so that rows never multiply.

@@ -25,7 +25,7 @@ type kind struct {
 func words(text string) []string { return strings.Split(text, "|") }
 
 var kinds = []*kind{
-	{"int", "int", words("int"), words("0|1|2|3|4|5|-1|-2|7|10|42|-100"), "", 12},
+	{"int", "int", words("int"), words("0|0|1|1|1|2|2|2|3|3|4|5|-1|-2|7|42|-100"), "", 12},
 	{"bigint", "bigint", words("bigint"), words("0|1|2|3|-1|5|1000|5000000000"), "", 3},
 	{"numeric", "numeric", words("numeric(10,2)|numeric(12,4)|numeric"), words("0|1|1.0|1.50|2|-2.25|0.05|3|99.99|-1234.5"), "trim_scale(%s)", 4},
 	{"float", "float8", words("float8"), words("0|-0|1|2|0.5|-1.25|3|100.75"), "(%s + 0)", 2},

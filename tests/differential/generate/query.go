@@ -29,7 +29,8 @@ func (g *generator) orderBy(columns int) string {
 }
 
 func (g *generator) limit(s scope) string {
-	return g.word(" LIMIT 1", " LIMIT 2", " LIMIT 5", " LIMIT 3 OFFSET 1", " OFFSET 2", " LIMIT 0", " FETCH FIRST 2 ROWS WITH TIES",
+	return g.word(" LIMIT 1", " LIMIT 2", " LIMIT 5", " LIMIT 3 OFFSET 1", " OFFSET 2", g.word(" LIMIT 0", " LIMIT ALL", " LIMIT NULL"),
+		" FETCH FIRST 2 ROWS WITH TIES",
 		" LIMIT abs("+g.leaf(scope{outer: s.outer}, intKind)+")")
 }
 

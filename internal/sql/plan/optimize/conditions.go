@@ -12,7 +12,7 @@ import (
 func asConditions(conjuncts []expr.Expr, typeOf func(column int) types.Type) (conditions []filter.Condition, rest []expr.Expr) {
 	places := map[int]int{}
 	for _, e := range conjuncts {
-		c, ok := expr.AsCondition(e)
+		c, ok := asCondition(e, typeOf)
 		if !ok {
 			rest = append(rest, e)
 		} else if i, repeats := places[c.Column]; repeats {
@@ -22,6 +22,33 @@ func asConditions(conjuncts []expr.Expr, typeOf func(column int) types.Type) (co
 		}
 	}
 	return conditions, rest
+}
+
+// asCondition is expr.AsCondition, which also makes a list of x = 1 OR x = 2.
+func asCondition(e expr.Expr, typeOf func(column int) types.Type) (filter.Condition, bool) {
+	branches := expr.Disjuncts(e)
+	if c, ok := expr.AsCondition(e); ok || len(branches) == 1 {
+		return c, ok
+	}
+	list := filter.Condition{Test: filter.In}
+	for i, branch := range branches {
+		c, ok := expr.AsCondition(branch)
+		switch {
+		case !ok || i > 0 && c.Column != list.Column:
+			return c, false
+		case c.Test == filter.In:
+			list.Values = append(list.Values, c.Values...)
+		case c.Test == filter.Between && c.Low.Inclusive && c.Low == c.High:
+			list.Values = append(list.Values, c.Low.Value)
+		default:
+			return c, false
+		}
+		list.Column = c.Column
+	}
+	order := func(a, b types.Value) int { return types.Compare(typeOf(list.Column), a, b) }
+	slices.SortFunc(list.Values, order)
+	list.Values = slices.CompactFunc(list.Values, func(a, b types.Value) bool { return order(a, b) == 0 })
+	return list, true
 }
 
 // intersection returns the condition that holds where both of two on one column do.

@@ -82,10 +82,15 @@ func (o *optimizer) testingOnly(keys []ID) func(expr.Expr) (expr.Expr, bool) {
 // filtered is the function of that name, but it runs nothing if no row can pass.
 func (o *optimizer) filtered(node logical.Node, conjuncts []expr.Expr) logical.Node {
 	if slices.ContainsFunc(conjuncts, isNeverTrue) {
-		columns := o.outputs(node)
-		return &logical.Values{Rows: vector.NewBatch(o.typesOf(columns)), Columns: columns}
+		return o.nothing(node)
 	}
 	return filtered(node, withoutRepeats(conjuncts)...)
+}
+
+// nothing has a node's columns and no rows.
+func (o *optimizer) nothing(like logical.Node) logical.Node {
+	columns := o.outputs(like)
+	return &logical.Values{Rows: vector.NewBatch(o.typesOf(columns)), Columns: columns}
 }
 
 func isNeverTrue(e expr.Expr) bool {
@@ -101,6 +106,9 @@ func (o *optimizer) pushIntoJoin(n *logical.Join, conjuncts []expr.Expr, require
 	own := factored(conjunctsOf(n.Condition))
 	if n.Kind == logical.Inner {
 		own, conjuncts = append(own, conjuncts...), nil
+	}
+	if slices.ContainsFunc(conjuncts, isNeverTrue) || (n.Kind == logical.Inner || n.Kind == logical.Semi) && slices.ContainsFunc(own, isNeverTrue) {
+		return o.nothing(n)
 	}
 	var toLeft, toRight []expr.Expr
 	var leftRequired, rightRequired set
