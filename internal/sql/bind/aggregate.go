@@ -116,7 +116,7 @@ func (s scope) aggregating(mark int, what string) (scope, error) {
 	if s.clause.allows&allowAggregates == 0 {
 		return s, sqlerr.New(sqlerr.GroupingError, "%s are not allowed in %s", what, s.clause.name)
 	}
-	if s.level.worksOn != nil {
+	if s.level.readsWorkTable {
 		return s, sqlerr.New(sqlerr.InvalidRecursion, "aggregate functions are not allowed in a recursive query's recursive term")
 	}
 	s.forgetUses(mark)

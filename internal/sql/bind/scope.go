@@ -57,13 +57,13 @@ type level struct {
 	namedWindows map[string]*windowSpec
 	windows      []*window
 	sets         []*setCall
-	// worksOn is the recursive query whose last round the level reads, if it does.
-	worksOn *cte
+	// readsWorkTable is set if the level reads the last round of a recursive query.
+	readsWorkTable bool
 
 	// calls finds, by its signature, the column of a call that is written again.
 	calls map[string]logical.ID
 	args  expr.List
-	// matchesSubqueries is set if GROUP BY or DISTINCT must know a subquery again.
+	// matchesSubqueries is set if GROUP BY or DISTINCT must know a subquery again. twins then has them by signature.
 	matchesSubqueries bool
 	twins             map[string]logical.ID
 }

@@ -161,6 +161,7 @@ func checkComparable(e expr.Expr, operator string, at parse.Node) error {
 }
 
 func (q *selection) orderBy(items []parse.OrderItem) error {
+	sorted := map[int]bool{}
 	for _, item := range items {
 		output, err := q.outputFor(item.Expr, "ORDER BY")
 		if err != nil {
@@ -169,7 +170,8 @@ func (q *selection) orderBy(items []parse.OrderItem) error {
 		if err := checkSortable(q.outputs[output], item.Expr); err != nil {
 			return err
 		}
-		if !slices.ContainsFunc(q.order, func(key logical.SortKey) bool { return key.Column == output }) {
+		if !sorted[output] {
+			sorted[output] = true
 			q.order = append(q.order, logical.SortKey{Column: output, Descending: item.Descending, NullsFirst: item.NullsFirst})
 			q.orderNodes = append(q.orderNodes, item.Expr)
 		}
@@ -191,6 +193,7 @@ func (q *selection) distinct(n *parse.Select) error {
 		}
 	}
 	var nodes []parse.Expr
+	isKey := map[int]bool{}
 	for _, node := range n.DistinctOn {
 		output, err := q.outputFor(node, "DISTINCT ON")
 		if err != nil {
@@ -199,11 +202,12 @@ func (q *selection) distinct(n *parse.Select) error {
 		if err := checkGroupable(q.outputs[output], node); err != nil {
 			return err
 		}
-		if !slices.Contains(q.distinctOn, output) {
+		if !isKey[output] {
+			isKey[output] = true
 			q.distinctOn, nodes = append(q.distinctOn, output), append(nodes, node)
 		}
 	}
-	leading := slices.IndexFunc(q.order, func(key logical.SortKey) bool { return !slices.Contains(q.distinctOn, key.Column) })
+	leading := slices.IndexFunc(q.order, func(key logical.SortKey) bool { return !isKey[key.Column] })
 	for i, output := range q.distinctOn {
 		if leading >= 0 && !slices.ContainsFunc(q.order[:leading], func(key logical.SortKey) bool { return key.Column == output }) {
 			return sqlerr.New(sqlerr.InvalidColumnReference, "SELECT DISTINCT ON expressions must match initial ORDER BY expressions").

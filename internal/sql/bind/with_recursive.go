@@ -124,7 +124,7 @@ func (s scope) readWorkTable(c *cte, barrier string) (*result, error) {
 	case c.readItself:
 		return nil, misplaced("more than once")
 	}
-	c.readItself, s.level.worksOn = true, c
+	c.readItself, s.level.readsWorkTable = true, true
 	scan := &logical.WorkScan{Table: c.work, Columns: s.newColumns(expr.Types(valuesOf(c.items)))}
 	return s.resultOf(scan, scan.Columns, c.items), nil
 }

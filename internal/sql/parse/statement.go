@@ -116,7 +116,9 @@ func (p *parser) set(at Pos) *Set {
 		case p.accept("time zone"):
 			if name.Text = "timezone"; p.accept("interval") {
 				offset := p.stringLiteral()
-				p.accept("hour to minute")
+				if !p.accept("hour to minute") {
+					p.refuseAfter("SET TIME ZONE INTERVAL ... ", intervalFields...)
+				}
 				return &Set{Pos: at, Name: name, Values: []string{"INTERVAL " + QuoteString(offset.Text)}}
 			}
 			if p.accept("local") {
