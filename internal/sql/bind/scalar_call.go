@@ -65,6 +65,8 @@ func (s scope) function(n *parse.Call) (expr.Expr, error) {
 		}
 		if n.Name == "coalesce" {
 			err = s.checkNoSets(mark, "COALESCE")
+		} else if t := args[0].Type(); !t.IsComparable() {
+			err = sqlerr.New(sqlerr.UndefinedFunction, "could not identify a comparison function for type %s", t.Name())
 		}
 		return form(args), err
 	}
