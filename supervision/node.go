@@ -99,6 +99,7 @@ type Node struct {
 	host      host.Host
 	limits    Limits
 	segments  *segment.Store
+	rowsets   *rowset.Store
 	tree      *host.Tree
 	snapshots *publisher.Snapshots
 	budget    *memory.Budget
@@ -175,7 +176,7 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 	publisherPID, tabletsPID, compactorPID := n.tree.Child(publisherName), n.tree.Child(tabletsName), n.tree.Child(compactorName)
 	n.segments = segment.NewStore(files, n.budget, min(n.budget.Limit()/cacheShare, limits.CacheBytes))
 	rowsets := rowset.NewStore(files, n.segments, store.Epoch())
-	rowsets.MergeLimits = limits.Merge
+	n.rowsets, rowsets.MergeLimits = rowsets, limits.Merge
 	pipelines := new(exec.Registry)
 	return envs{
 		publisher: &publisher.Env{Meta: store, Rowsets: rowsets, Snapshots: n.snapshots, Tablets: tabletsPID},
@@ -188,7 +189,7 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 		compactor: &compactor.Env{
 			Tablets: tabletsPID, Rowsets: rowsets, Memory: n.budget, Catalog: n.catalog, Written: store.Written, Limits: limits.Compaction,
 		},
-		janitor: &janitor.Env{Publisher: publisherPID, Meta: store, Files: files, Rowsets: rowsets, Every: limits.Janitor},
+		janitor: &janitor.Env{Publisher: publisherPID, Snapshots: n.snapshots, Meta: store, Files: files, Rowsets: rowsets, Every: limits.Janitor},
 		planners: &planner.Env{
 			Node: "local", Publisher: publisherPID, Tablets: tabletsPID, Snapshots: n.snapshots, Pipelines: pipelines, Memory: n.budget,
 			Compactor: compactorPID, Compaction: limits.Compaction, SpillBytes: limits.SpillBytes,

@@ -12,6 +12,7 @@ import (
 	"github.com/troupe-db/troupe/actors/planner"
 	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
 )
 
@@ -43,7 +44,10 @@ type envs struct {
 }
 
 // connect asks the root for a planner. The answer is a planner.Ready, or else connectLost.
-type connect struct{ client *actor.PID }
+type connect struct {
+	client     *actor.PID
+	connection catalog.Connection
+}
 
 type connectLost struct{}
 
@@ -59,7 +63,7 @@ func (r *root) Receive(message host.Message) {
 		r.self.SpawnNamed(compactorName, compactor.Produce(r.compactor))
 		r.self.SpawnNamed(janitorName, janitor.Produce(r.janitor))
 	case connect:
-		r.self.Spawn("planner", planner.Produce(r.planners, m.client))
+		r.self.Spawn("planner", planner.Produce(r.planners, m.client, m.connection))
 	case host.Ending:
 		if lost, wasConnect := m.Lost.(connect); wasConnect {
 			r.self.Send(lost.client, connectLost{})

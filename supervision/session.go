@@ -3,7 +3,9 @@ package supervision
 import (
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/troupe-db/troupe/actors/janitor"
 	"github.com/troupe-db/troupe/actors/planner"
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sql/bind"
 	"github.com/troupe-db/troupe/internal/sql/expr"
@@ -22,6 +24,8 @@ type Session struct {
 	node    *Node
 	inbox   *host.Inbox
 	planner *actor.PID
+	// connection is a writer that lasts as long as the session, and so keeps the janitor from its temporary tables.
+	connection catalog.Connection
 	// last names the newest statement, and with it the planner's incarnation.
 	last     planner.Ref
 	settings *settings.Settings
@@ -50,8 +54,9 @@ func (n *Node) Connect(user, database string, startup []settings.Setting) (*Sess
 		return nil, errShutdown
 	}
 	s := &Session{node: n, inbox: n.tree.NewInbox(), settings: initial, running: map[planner.Ref]*Execution{}}
+	s.connection = catalog.Connection(n.rowsets.NewWriter())
 	for {
-		n.tree.Send(n.tree.Root(), connect{s.inbox.PID()})
+		n.tree.Send(n.tree.Root(), connect{s.inbox.PID(), s.connection})
 		if ready, ok := s.inbox.Take().(planner.Ready); ok {
 			s.planner, s.last.Incarnation = ready.Planner, ready.Incarnation
 			s.inbox.Watch(s.planner)
@@ -90,11 +95,14 @@ func (s *Session) Reported() []settings.Setting { return s.settings.Reported() }
 // Cancel fails with 57014 the running statements that are not yet committing.
 func (s *Session) Cancel() { s.send(planner.Cancel{}) }
 
-// Close abandons the session's statements.
+// Close abandons the session's statements and its temporary tables.
 func (s *Session) Close() {
 	s.node.tree.Stop(s.planner)
 	s.await(func() bool { return s.gone != nil })
 	s.inbox.Close()
+	if s.node.rowsets.EndWriter(uint64(s.connection)); s.node.catalog().Temporary(s.connection) != nil {
+		s.node.tree.Send(s.node.tree.Child(janitorName), janitor.Disconnected{})
+	}
 }
 
 func (s *Session) send(message host.Message) { s.node.tree.Send(s.planner, message) }

@@ -60,13 +60,9 @@ func (c *compactor) watchCatalog() {
 
 // changedTables returns the tables that compact by themselves and were not so before, which may be nil.
 func changedTables(before, now *catalog.Catalog) (tables []*catalog.Table) {
-	for _, database := range now.Databases() {
-		for _, schema := range now.Schemas(database.ID) {
-			for _, table := range now.Tables(schema.ID) {
-				if !table.DisableAutoCompaction && (before == nil || before.TableByID(table.ID) != table) {
-					tables = append(tables, table)
-				}
-			}
+	for _, table := range now.AllTables() {
+		if !table.DisableAutoCompaction && (before == nil || before.TableByID(table.ID) != table) {
+			tables = append(tables, table)
 		}
 	}
 	return tables

@@ -1,5 +1,6 @@
 // Package janitor has the actor that gives back the room of what nothing can
-// read any more: retired rowsets, dropped tables, abandoned files, and the slack of meta.
+// read any more: retired rowsets, dropped tables, the temporary tables
+// of ended connections, abandoned files, and the slack of meta.
 //
 // It is a part of the engine and may change.
 package janitor
@@ -19,6 +20,7 @@ import (
 // Env is what the janitor needs of its node.
 type Env struct {
 	Publisher *actor.PID
+	Snapshots *publisher.Snapshots
 	Meta      *meta.Store
 	Files     *blob.Store
 	Rowsets   *rowset.Store
@@ -34,8 +36,10 @@ type janitor struct {
 	env  *Env
 
 	reclaiming bool
-	sweeper    sweeper
-	shrinker   shrinker
+	// dropping is the transaction that drops temporary schemas, or 0.
+	dropping meta.TxnID
+	sweeper  sweeper
+	shrinker shrinker
 	// failing, by chore, keeps a lasting fault from filling the log.
 	failing map[string]bool
 }
@@ -65,8 +69,16 @@ func (j *janitor) Receive(message host.Message) {
 	switch m := message.(type) {
 	case host.Started:
 		j.self.After(j.env.Every, tick{})
+		j.dropTemporary()
+	case Disconnected:
+		j.dropTemporary()
+	case publisher.Outcome:
+		j.dropped(m)
+	case host.Ending:
+		j.endDrop()
 	case tick:
 		j.self.After(j.env.Every, tick{})
+		j.dropTemporary()
 		j.reclaim()
 		j.sweep()
 		j.shrink()
@@ -88,6 +100,7 @@ func (j *janitor) Receive(message host.Message) {
 		// A Reclaimed that was lost leaves its files to a sweep.
 		j.reclaiming, j.sweeper.due = false, true
 		j.askBarrier()
+		j.endDrop()
 	}
 }
 

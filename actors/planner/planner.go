@@ -14,6 +14,7 @@ import (
 	"github.com/troupe-db/troupe/actors/loader"
 	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sql/exec"
@@ -44,14 +45,17 @@ type planner struct {
 	self        *host.Self
 	env         *Env
 	client      *actor.PID
+	connection  catalog.Connection
 	incarnation uint64
 	// statements are few: one, and any suspended portals. One that has ended stays until its jobs have.
 	statements []*statement
 }
 
 // Produce returns the producer of a client's planner. Stopping that actor abandons its statements.
-func Produce(env *Env, client *actor.PID) host.Producer {
-	return func(self *host.Self) host.Actor { return &planner{self: self, env: env, client: client} }
+func Produce(env *Env, client *actor.PID, connection catalog.Connection) host.Producer {
+	return func(self *host.Self) host.Actor {
+		return &planner{self: self, env: env, client: client, connection: connection}
+	}
 }
 
 func (p *planner) Receive(message host.Message) {

@@ -12,16 +12,41 @@ import (
 	"github.com/troupe-db/troupe/storage/rowset"
 )
 
-// rewrite copies a table into new tablets while its writers wait. The tablets' ids are committed first, since files are written for them.
-func (s *statement) rewrite(b *bind.Rewrite) {
-	table, count := b.New, len(b.New.Tablets())
+// reserve commits ids ahead of the table that will have them, since files are written for its tablets.
+func (s *statement) reserve(count int, then func(first catalog.ID)) {
 	s.beginTransaction()
-	s.startCommit([]publisher.Step{{Edit: catalog.ReserveTablets{Count: count}}}, func(m publisher.Outcome) {
-		if m.Edited == nil {
-			s.abort(sqlerr.New(sqlerr.SerializationFailure, "the publisher restarted while relation %q was being rewritten", table.Name))
-			return
+	s.startCommit([]publisher.Step{{Edit: catalog.ReserveIDs{Count: count}}}, func(m publisher.Outcome) {
+		switch {
+		case s.interruption != nil:
+			s.abort(s.interruption)
+		case m.Edited == nil:
+			s.abort(sqlerr.New(sqlerr.SerializationFailure, "the publisher restarted while the statement ran"))
+		default:
+			then(m.Edited.Diff.Added.NextID - catalog.ID(count))
 		}
-		next := catalog.TabletID(m.Edited.Diff.Added.NextID) - catalog.TabletID(count)
+	})
+}
+
+// fill loads a query's rows into the tablets of a table that only their commit creates.
+func (s *statement) fill(b *bind.Fill) {
+	create := b.Create
+	_, count := create.Build(0)
+	s.reserve(count, func(first catalog.ID) {
+		create.Reserved = first
+		table, _ := create.Build(first)
+		s.startLoader(loader.Order{Table: table}, func(m loader.Loaded) {
+			s.result.Rows = m.Rows
+			s.startCommit(append([]publisher.Step{{Edit: create}}, m.Steps...), s.committed)
+		})
+		s.feed(b.Plan, s.toLoader())
+	})
+}
+
+// rewrite copies a table into new tablets while its writers wait.
+func (s *statement) rewrite(b *bind.Rewrite) {
+	table := b.New
+	s.reserve(len(table.Tablets()), func(first catalog.ID) {
+		next := catalog.TabletID(first)
 		table.Partitions = slices.Clone(table.Partitions)
 		for i, partition := range table.Partitions {
 			table.Partitions[i].FirstTablet, next = next, next+catalog.TabletID(partition.Buckets)

@@ -57,7 +57,7 @@ type offloaded struct {
 func (p *planner) begin(ref Ref, current *settings.Settings) (*statement, bind.Env) {
 	s := &statement{planner: p, Ref: ref, snapshot: p.env.Snapshots.Acquire(), settings: current, account: p.env.Memory.NewAccount()}
 	p.statements = append(p.statements, s)
-	return s, bind.Env{Catalog: s.snapshot.Catalog, Settings: current, Now: p.self.Now(), Host: p.self.Host}
+	return s, bind.Env{Catalog: s.snapshot.Catalog, Settings: current, Connection: p.connection, Now: p.self.Now(), Host: p.self.Host}
 }
 
 func (p *planner) describe(m Describe) {
@@ -144,6 +144,9 @@ func (s *statement) run(bound bind.Statement) {
 	case *bind.Rewrite:
 		s.result = Result{Command: b.Tag, Notices: b.Notices}
 		s.rewrite(b)
+	case *bind.Fill:
+		s.result = Result{Command: "SELECT", Counted: true, Notices: b.Notices}
+		s.fill(b)
 	case *bind.Compact:
 		s.result = Result{Command: "ADMIN COMPACT"}
 		s.compact(b)
@@ -169,7 +172,9 @@ func (s *statement) tellBegun(m Begun) {
 // a transaction of its own, it runs again in place of reporting a serialization failure.
 func (s *statement) abort(err error) {
 	switch {
-	case s.ended || s.commit != nil || s.durable:
+	case s.ended || s.durable:
+	case s.commit != nil:
+		s.interruption = err
 	case s.rerun != nil && sqlerr.Is(err, sqlerr.SerializationFailure):
 		s.stop()
 		s.rerun()

@@ -19,18 +19,15 @@ func addresses(table *catalog.Table) []tablet.Address {
 	return all
 }
 
-// allTablets returns the tablets of the current database.
+// visibleTables returns those of the current database, and the connection's temporary ones.
+func (s *statement) visibleTables() []*catalog.Table {
+	return s.snapshot.Catalog.VisibleTables(s.settings.Database(), s.connection)
+}
+
 func (s *statement) allTablets() []tablet.Address {
-	c := s.snapshot.Catalog
-	database := c.Database(s.settings.Database())
-	if database == nil {
-		return nil
-	}
 	var all []tablet.Address
-	for _, schema := range c.Schemas(database.ID) {
-		for _, table := range c.Tables(schema.ID) {
-			all = append(all, addresses(table)...)
-		}
+	for _, table := range s.visibleTables() {
+		all = append(all, addresses(table)...)
 	}
 	return all
 }
@@ -67,16 +64,19 @@ func (v systemView) Open(part int) vector.Source {
 	return vector.Held{Batch: rows}.Open(0)
 }
 
-// listCompactions feeds the pipeline what the compactor remembers of the current database's tables.
+// listCompactions feeds the pipeline what the compactor remembers of the visible tables.
 func (s *statement) listCompactions(scan *plan.SystemScan) {
 	id := s.self.Unique()
 	send := func() { s.self.Send(s.env.Compactor, compactor.List{ID: id, ReplyTo: s.self.PID()}) }
 	s.ask(id, send, func(answer host.Message) {
 		s.request = nil
 		c, rows := s.snapshot.Catalog, vector.NewBatch(scan.Types())
-		database := c.Database(s.settings.Database())
+		visible := map[catalog.ID]*catalog.Table{}
+		for _, table := range s.visibleTables() {
+			visible[table.ID] = table
+		}
 		for _, job := range answer.(compactor.Listed).Jobs {
-			if table := c.TableByID(job.Table); table != nil && database != nil && c.SchemaByID(table.Schema).Database == database.ID {
+			if table := visible[job.Table]; table != nil {
 				appendTabletRow(rows, c, tablet.Address{Tablet: job.Tablet, Table: table}, jobValues(job)...)
 			}
 		}

@@ -29,6 +29,8 @@ type transaction struct {
 	// commit is set while it is with the publisher. Its success goes to afterCommit.
 	commit      *publisher.Commit
 	afterCommit func(publisher.Outcome)
+	// interruption is a cancel that came while a commit was under way.
+	interruption error
 	// question numbers the Asks.
 	question int
 	// durable is set once only the answer to the client is left.

@@ -28,11 +28,11 @@ func (edit AlterTable) apply(e *editor) error {
 	return nil
 }
 
-// ReserveTablets sets Count ids aside for the tablets of a later ReplaceTable.
+// ReserveIDs sets Count ids aside for a later ReplaceTable or CreateTable, which comes with its rows.
 // The first is Diff.Added.NextID - Count.
-type ReserveTablets struct{ Count int }
+type ReserveIDs struct{ Count int }
 
-func (edit ReserveTablets) apply(e *editor) error {
+func (edit ReserveIDs) apply(e *editor) error {
 	e.takeIDs(edit.Count)
 	return nil
 }
@@ -41,7 +41,7 @@ func (edit ReserveTablets) apply(e *editor) error {
 type ReplaceTable struct{ Table *Table }
 
 func (edit ReplaceTable) apply(e *editor) error {
-	next := edit.Table
+	next := new(*edit.Table)
 	current := e.Catalog.tables[next.ID]
 	switch {
 	case current == nil:
@@ -51,6 +51,7 @@ func (edit ReplaceTable) apply(e *editor) error {
 			WithHint("Run the statement again.")
 	}
 	e.Diff.DroppedTablets = append(e.Diff.DroppedTablets, current.Partitions...)
+	next.Indexes = current.Indexes
 	e.putTable(next)
 	return nil
 }

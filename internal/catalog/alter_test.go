@@ -28,7 +28,7 @@ func TestEditsOfATableThatHasChanged(t *testing.T) {
 	if got := apply(apply(start, setPause), setPolicy).TableByID(keyed.ID).Tunings(); !slices.Equal(got, []Property{pause, timeSeries}) {
 		t.Errorf("two changes of different properties left %v", got)
 	}
-	drop, rewrite := DropTable{Schema: schema, Name: "t"}, ReplaceTable{&keyed}
+	drop, rewrite := DropRelations{Kind: TableKind, Paths: []Path{{schema, "t"}}}, ReplaceTable{&keyed}
 	for _, c := range []struct {
 		first, second Edit
 		want          sqlerr.State

@@ -1,4 +1,4 @@
-// Package catalog describes databases, schemas and tables. A Catalog never
+// Package catalog describes databases, schemas, tables and views. A Catalog never
 // changes: an edit yields a new one, so readers need no lock.
 package catalog
 
@@ -15,9 +15,11 @@ const (
 	PublicSchema = "public"
 	// SystemSchema holds the views of the engine's own state, in every database.
 	SystemSchema = "sys"
+	// TemporarySchema is what each connection calls the schema of its temporary tables and views.
+	TemporarySchema = "pg_temp"
 )
 
-// ID names a database, schema or table. None is used twice.
+// ID names a database, schema, table, view or index. None is used twice.
 type ID uint64
 
 // firstID leaves PostgreSQL's built-in object ids free, so that an ID can serve as an oid.
@@ -29,11 +31,13 @@ type Database struct {
 	Name string
 }
 
-// Schema is a named set of tables.
+// Schema is a named set of tables, views and indexes.
 type Schema struct {
 	ID       ID
 	Database ID
 	Name     string
+	// Owner is set for a temporary schema, which is in no database.
+	Owner Connection `json:",omitzero"`
 }
 
 // Objects is the content of a catalog, or the part of it that an edit added.
@@ -43,11 +47,13 @@ type Objects struct {
 	Databases []*Database `json:",omitzero"`
 	Schemas   []*Schema   `json:",omitzero"`
 	Tables    []*Table    `json:",omitzero"`
+	Views     []*View     `json:",omitzero"`
 }
 
-type childName struct {
-	parent ID
-	name   string
+// Path names an object within its schema, or a schema within its database.
+type Path struct {
+	Parent ID
+	Name   string
 }
 
 // Catalog is every definition at one commit.
@@ -56,7 +62,11 @@ type Catalog struct {
 	databases map[ID]*Database
 	schemas   map[ID]*Schema
 	tables    map[ID]*Table
-	names     map[childName]ID
+	views     map[ID]*View
+	// indexed has the table of each index.
+	indexed   map[ID]ID
+	temporary map[Connection]ID
+	names     map[Path]ID
 }
 
 // New returns a catalog of the given objects.
@@ -66,7 +76,10 @@ func New(objects Objects) *Catalog {
 		databases: map[ID]*Database{},
 		schemas:   map[ID]*Schema{},
 		tables:    map[ID]*Table{},
-		names:     map[childName]ID{},
+		views:     map[ID]*View{},
+		indexed:   map[ID]ID{},
+		temporary: map[Connection]ID{},
+		names:     map[Path]ID{},
 	}
 	for _, database := range objects.Databases {
 		c.putDatabase(database)
@@ -77,32 +90,69 @@ func New(objects Objects) *Catalog {
 	for _, table := range objects.Tables {
 		c.putTable(table)
 	}
+	for _, view := range objects.Views {
+		c.putView(view)
+	}
 	return c
 }
 
 func (c *Catalog) putDatabase(d *Database) {
-	c.databases[d.ID], c.names[childName{0, d.Name}] = d, d.ID
+	c.databases[d.ID], c.names[Path{0, d.Name}] = d, d.ID
 }
 
 func (c *Catalog) putSchema(s *Schema) {
-	c.schemas[s.ID], c.names[childName{s.Database, s.Name}] = s, s.ID
+	if c.schemas[s.ID] = s; s.Owner != 0 {
+		c.temporary[s.Owner] = s.ID
+	} else {
+		c.names[Path{s.Database, s.Name}] = s.ID
+	}
 }
 
 func (c *Catalog) putTable(t *Table) {
-	c.tables[t.ID], c.names[childName{t.Schema, t.Name}] = t, t.ID
+	c.tables[t.ID], c.names[Path{t.Schema, t.Name}] = t, t.ID
+	for _, index := range t.Indexes {
+		c.indexed[index.ID], c.names[Path{t.Schema, index.Name}] = t.ID, index.ID
+	}
+}
+
+func (c *Catalog) putView(v *View) {
+	c.views[v.ID], c.names[Path{v.Schema, v.Name}] = v, v.ID
+}
+
+// Kind is one of the sorts of relation, which share the names of a schema.
+type Kind string
+
+const (
+	TableKind Kind = "table"
+	ViewKind  Kind = "view"
+	IndexKind Kind = "index"
+)
+
+// KindOf returns what has a name in a schema, or "" if nothing does.
+func (c *Catalog) KindOf(schema ID, name string) Kind {
+	switch id := c.names[Path{schema, name}]; {
+	case c.tables[id] != nil:
+		return TableKind
+	case c.views[id] != nil:
+		return ViewKind
+	case c.indexed[id] != 0:
+		return IndexKind
+	default:
+		return ""
+	}
 }
 
 // Database returns the database of that name, or nil.
-func (c *Catalog) Database(name string) *Database { return c.databases[c.names[childName{0, name}]] }
+func (c *Catalog) Database(name string) *Database { return c.databases[c.names[Path{0, name}]] }
 
 // Schema returns the schema of that name, or nil.
 func (c *Catalog) Schema(database ID, name string) *Schema {
-	return c.schemas[c.names[childName{database, name}]]
+	return c.schemas[c.names[Path{database, name}]]
 }
 
 // Table returns the table of that name, or nil.
 func (c *Catalog) Table(schema ID, name string) *Table {
-	return c.tables[c.names[childName{schema, name}]]
+	return c.tables[c.names[Path{schema, name}]]
 }
 
 // DatabaseByID returns a database, or nil.
@@ -129,7 +179,10 @@ func (c *Catalog) Tables(schema ID) []*Table {
 	return matching(c.tables, func(t *Table) bool { return t.Schema == schema })
 }
 
-func matching[T Schema | Table](objects map[ID]*T, keep func(*T) bool) []*T {
+// AllTables returns the tables of every schema, temporary ones too, oldest first.
+func (c *Catalog) AllTables() []*Table { return matching(c.tables, func(*Table) bool { return true }) }
+
+func matching[T Schema | Table | View](objects map[ID]*T, keep func(*T) bool) []*T {
 	var kept []*T
 	for _, id := range slices.Sorted(maps.Keys(objects)) {
 		if keep(objects[id]) {

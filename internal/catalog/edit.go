@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -15,7 +16,7 @@ type Edit interface{ apply(*editor) error }
 // Diff is what edits did to a catalog.
 type Diff struct {
 	Added Objects
-	// Removed lists databases, schemas, tables and counters.
+	// Removed lists databases, schemas, tables, views, indexes and counters.
 	Removed []ID `json:",omitzero"`
 	// DroppedTablets are the partitions of the removed and the replaced tables.
 	DroppedTablets []Partition `json:",omitzero"`
@@ -35,6 +36,9 @@ func (c *Catalog) Apply(edits []Edit) (Edited, error) {
 		databases: maps.Clone(c.databases),
 		schemas:   maps.Clone(c.schemas),
 		tables:    maps.Clone(c.tables),
+		views:     maps.Clone(c.views),
+		indexed:   maps.Clone(c.indexed),
+		temporary: maps.Clone(c.temporary),
 		names:     maps.Clone(c.names),
 	}}}
 	for _, edit := range edits {
@@ -108,31 +112,32 @@ func (edit CreateSchema) apply(e *editor) error {
 	return nil
 }
 
-// CreateTable adds a table. It gives the table, its columns, its counters and
-// its tablets their ids, and a Unique table its hidden columns.
+// CreateTable adds a table.
 type CreateTable struct {
-	Table       Table
+	Table Table
+	// Owner, unless 0, puts it in that connection's temporary schema, whatever Table.Schema says.
+	Owner       Connection
 	IfNotExists bool
 	// SequenceType is the hidden sequence column's, if that is the table's Sequence.
 	SequenceType types.Type
+	// Indexes are made with the table.
+	Indexes []CreateIndex
+	// Reserved, unless 0, is the first of the ids that ReserveIDs has set aside for the table.
+	Reserved ID
 }
 
-func (edit CreateTable) apply(e *editor) error {
-	table := edit.Table
-	if e.Catalog.schemas[table.Schema] == nil {
-		return sqlerr.New(sqlerr.InvalidSchemaName, "the schema of relation %q has been dropped", table.Name)
-	}
-	if e.Catalog.Table(table.Schema, table.Name) != nil {
-		return e.exists(edit.IfNotExists, sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", table.Name))
-	}
-	table.ID, table.Version = e.takeIDs(1), 1
+// Build returns the table with ids from first on for itself, its counters and its tablets, and how
+// many those are. It also gives the columns their ids, and a Unique table its hidden columns.
+func (edit CreateTable) Build(first ID) (_ *Table, ids int) {
+	table, next := edit.Table, first+1
+	table.ID, table.Version = first, 1
 	table.Columns, table.Partitions = slices.Clone(table.Columns), slices.Clone(table.Partitions)
 	for i := range table.Columns {
 		column := &table.Columns[i]
 		column.ID = DeclaredID(i)
 		if column.Counter != nil {
 			column.Counter = new(*column.Counter)
-			column.Counter.ID = e.takeIDs(1)
+			column.Counter.ID, next = next, next+1
 		}
 	}
 	if table.Model == Unique {
@@ -142,100 +147,45 @@ func (edit CreateTable) apply(e *editor) error {
 		table.Columns[table.Position(SequenceID)].Type = edit.SequenceType
 	}
 	for i, partition := range table.Partitions {
-		table.Partitions[i].FirstTablet = TabletID(e.takeIDs(partition.Buckets))
+		table.Partitions[i].FirstTablet, next = TabletID(next), next+ID(partition.Buckets)
 	}
-	e.putTable(&table)
+	return &table, int(next - first)
+}
+
+func (edit CreateTable) apply(e *editor) error {
+	name := edit.Table.Name
+	schema, err := e.schemaFor(Path{edit.Table.Schema, name}, edit.Owner)
+	if err != nil {
+		return err
+	}
+	if e.Catalog.KindOf(schema, name) != "" {
+		// The rows that come with the edit have nowhere to go. Run again, the statement skips them.
+		if edit.Reserved != 0 && edit.IfNotExists {
+			return sqlerr.New(sqlerr.SerializationFailure, "relation %q was created by another statement while this one ran", name)
+		}
+		return e.exists(edit.IfNotExists, Duplicated(name))
+	}
+	table, ids := edit.Build(cmp.Or(edit.Reserved, e.Catalog.nextID))
+	if table.Schema = schema; edit.Reserved == 0 {
+		e.takeIDs(ids)
+	}
+	e.putTable(table)
+	for _, index := range edit.Indexes {
+		index.Table = table.ID
+		if err := index.apply(e); err != nil {
+			return err
+		}
+	}
 	return nil
+}
+
+// Duplicated is the error of a relation whose name is taken.
+func Duplicated(name string) *sqlerr.Error {
+	return sqlerr.New(sqlerr.DuplicateTable, `relation "%s" already exists`, name)
 }
 
 func (e *editor) putTable(table *Table) {
 	e.Catalog.putTable(table)
-	e.Diff.Added.Tables = append(e.Diff.Added.Tables, table)
-}
-
-// DropDatabase removes a database and all that it holds.
-type DropDatabase struct {
-	Name     string
-	IfExists bool
-}
-
-func (edit DropDatabase) apply(e *editor) error {
-	if edit.Name == FirstDatabase {
-		return sqlerr.New(sqlerr.ObjectInUse, "cannot drop database %q, which clients connect to by default", edit.Name)
-	}
-	database := e.Catalog.Database(edit.Name)
-	if database == nil {
-		return e.missing(edit.IfExists, sqlerr.New(sqlerr.InvalidDatabaseName, "database %q does not exist", edit.Name))
-	}
-	for _, schema := range e.Catalog.Schemas(database.ID) {
-		e.removeSchema(schema)
-	}
-	e.remove(database.ID, childName{0, database.Name})
-	return nil
-}
-
-// DropSchema removes a schema, which must be empty unless Cascade is set.
-type DropSchema struct {
-	Database ID
-	Name     string
-	IfExists bool
-	Cascade  bool
-}
-
-func (edit DropSchema) apply(e *editor) error {
-	schema := e.Catalog.Schema(edit.Database, edit.Name)
-	if schema == nil {
-		return e.missing(edit.IfExists, sqlerr.New(sqlerr.InvalidSchemaName, "schema %q does not exist", edit.Name))
-	}
-	for _, table := range e.Catalog.Tables(schema.ID) {
-		if !edit.Cascade {
-			return sqlerr.New(sqlerr.DependentObjectsExist, "cannot drop schema %s because other objects depend on it", schema.Name).
-				WithDetail("table %s.%s depends on schema %s", schema.Name, table.Name, schema.Name).
-				WithHint("Use DROP ... CASCADE to drop the dependent objects too.")
-		}
-		e.Notices = append(e.Notices, sqlerr.Noticef(sqlerr.Success, "drop cascades to table %s.%s", schema.Name, table.Name))
-	}
-	e.removeSchema(schema)
-	return nil
-}
-
-// DropTable removes a table.
-type DropTable struct {
-	Schema   ID
-	Name     string
-	IfExists bool
-}
-
-func (edit DropTable) apply(e *editor) error {
-	table := e.Catalog.Table(edit.Schema, edit.Name)
-	if table == nil {
-		return e.missing(edit.IfExists, sqlerr.New(sqlerr.UndefinedTable, "table %q does not exist", edit.Name))
-	}
-	e.removeTable(table)
-	return nil
-}
-
-func (e *editor) removeSchema(schema *Schema) {
-	for _, table := range e.Catalog.Tables(schema.ID) {
-		e.removeTable(table)
-	}
-	e.remove(schema.ID, childName{schema.Database, schema.Name})
-}
-
-func (e *editor) removeTable(table *Table) {
-	e.remove(table.ID, childName{table.Schema, table.Name})
-	e.Diff.DroppedTablets = append(e.Diff.DroppedTablets, table.Partitions...)
-	for _, column := range table.Columns {
-		if column.Counter != nil {
-			e.Diff.Removed = append(e.Diff.Removed, column.Counter.ID)
-		}
-	}
-}
-
-func (e *editor) remove(id ID, name childName) {
-	delete(e.Catalog.databases, id)
-	delete(e.Catalog.schemas, id)
-	delete(e.Catalog.tables, id)
-	delete(e.Catalog.names, name)
-	e.Diff.Removed = append(e.Diff.Removed, id)
+	added := slices.DeleteFunc(e.Diff.Added.Tables, func(earlier *Table) bool { return earlier.ID == table.ID })
+	e.Diff.Added.Tables = append(added, table)
 }

@@ -172,6 +172,7 @@ type Table struct {
 	// HashedOn lists the positions of the columns that pick a row's bucket. With none, any bucket will do.
 	HashedOn   []int `json:",omitzero"`
 	Partitions []Partition
+	Indexes    []Index `json:",omitzero"`
 
 	Compression           Compression
 	PageBytes             int

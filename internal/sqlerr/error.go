@@ -78,6 +78,7 @@ func (e Error) WithDetail(format string, args ...any) *Error {
 type Notice struct {
 	State   State
 	Message string
+	Detail  string
 }
 
 // Noticef formats a notice.

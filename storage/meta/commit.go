@@ -129,6 +129,9 @@ func (b *batch) addDiff(diff *catalog.Diff, current *state) {
 	for _, table := range diff.Added.Tables {
 		add(table.ID, object{Table: table})
 	}
+	for _, view := range diff.Added.Views {
+		add(view.ID, object{View: view})
+	}
 	// Removals come last, as one diff may create and drop an object.
 	for _, id := range diff.Removed {
 		b.setObject(id, nil, current)

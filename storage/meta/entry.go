@@ -115,11 +115,12 @@ func decodeGarbage(e Entry) (garbage, error) {
 	return g, f.err
 }
 
-// object is one database, schema or table, stored as JSON.
+// object is one database, schema, table or view, stored as JSON.
 type object struct {
 	Database *catalog.Database `json:",omitzero"`
 	Schema   *catalog.Schema   `json:",omitzero"`
 	Table    *catalog.Table    `json:",omitzero"`
+	View     *catalog.View     `json:",omitzero"`
 }
 
 func decodeObject(value []byte, into *catalog.Objects) error {
@@ -134,6 +135,8 @@ func decodeObject(value []byte, into *catalog.Objects) error {
 		into.Schemas = append(into.Schemas, o.Schema)
 	case o.Table != nil:
 		into.Tables = append(into.Tables, o.Table)
+	case o.View != nil:
+		into.Views = append(into.Views, o.View)
 	default:
 		return errMalformed
 	}

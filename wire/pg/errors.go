@@ -49,7 +49,7 @@ func (c *conn) sendError(severity string, err error) {
 
 func (c *conn) sendNotice(n sqlerr.Notice) {
 	c.out.send(&pgproto3.NoticeResponse{
-		Severity: "NOTICE", SeverityUnlocalized: "NOTICE", Code: string(n.State), Message: clean(n.Message),
+		Severity: "NOTICE", SeverityUnlocalized: "NOTICE", Code: string(n.State), Message: clean(n.Message), Detail: clean(n.Detail),
 	})
 }
 

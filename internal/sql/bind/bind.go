@@ -19,6 +19,8 @@ import (
 type Env struct {
 	Catalog  *catalog.Catalog
 	Settings *settings.Settings
+	// Connection owns the temporary tables and views that the statement sees.
+	Connection catalog.Connection
 	// Now is when the statement began.
 	Now time.Time
 	// Host gives functions such as random() their values. Only they need it.
@@ -61,8 +63,10 @@ type binder struct {
 	// refusesSubqueries, unless empty, names a clause that is evaluated outside any plan.
 	refusesSubqueries string
 
+	views viewState
+
 	// recursiveClauses counts the WITH RECURSIVE clauses under way. bindingDepth is
-	// the depth of all WITH queries under way, and deepestRead that of those which the innermost has read.
+	// the depth of all WITH queries and views under way, and deepestRead that of those which the innermost has read.
 	recursiveClauses, bindingDepth, deepestRead int
 }
 
@@ -93,6 +97,12 @@ func (b *binder) describe(s parse.Statement) ([]Column, error) {
 			return nil, err
 		}
 		return bound.(*Modify).Returning.columns(), nil
+	case *parse.CreateTable:
+		if s.Query == nil {
+			return nil, nil
+		}
+		_, err := b.bindQuery(s.Query)
+		return nil, err
 	case *parse.Explain:
 		_, err := b.describe(s.Statement)
 		return newListing(explainColumn).columns, err
@@ -141,6 +151,10 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		return b.bindCreateSchema(s)
 	case *parse.CreateTable:
 		return b.bindCreateTable(s)
+	case *parse.CreateView:
+		return b.bindCreateView(s)
+	case *parse.CreateIndex:
+		return b.bindCreateIndex(s)
 	case *parse.AlterTable:
 		return b.bindAlterTable(s)
 	case *parse.Compact:
@@ -149,8 +163,10 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		return b.bindDropDatabase(s)
 	case *parse.DropSchema:
 		return b.bindDropSchema(s)
-	case *parse.DropTable:
-		return b.bindDropTable(s)
+	case *parse.DropRelations:
+		return b.bindDropRelations(s)
+	case *parse.DiscardTemporary:
+		return b.bindDiscardTemporary(), nil
 	case *parse.Set:
 		return b.bindSet(s)
 	case *parse.Reset:

@@ -13,75 +13,105 @@ const (
 	// maxTableColumns bounds a segment's footer and what a writer holds, a page for each column.
 	maxTableColumns    = 10_000
 	hiddenColumnPrefix = "__doris_"
+	createTableTag     = "CREATE TABLE"
 )
 
-func (b *binder) bindCreateTable(s *parse.CreateTable) (*Define, error) {
-	schema, err := b.creationSchema(s.Name)
-	if err != nil {
-		return nil, pointAt(s.Name, err)
+func (b *binder) bindCreateTable(s *parse.CreateTable) (Statement, error) {
+	at, err := b.creationPlace(s.Name, s.Temporary)
+	switch {
+	case err != nil:
+		return nil, err
+	case s.Query != nil:
+		return b.bindCreateTableAs(s, at)
+	case s.Like.Parts != nil:
+		return b.bindCopyOfTable(s, at)
 	}
-	if err := checkNameLength(s.Name.Last(), s.Name); err != nil {
+	draft, err := b.draftTable(s)
+	if err != nil {
 		return nil, err
 	}
-	table := &catalog.Table{
-		Schema:      schema.ID,
+	edit, notices, err := defineTable(&draft.written, draft.columns, at)
+	edit.Indexes = draft.indexes
+	return &Define{Tag: createTableTag, Edits: []catalog.Edit{edit}, Notices: notices}, err
+}
+
+// tableDraft is a CREATE TABLE with its LIKEs spelled out. It has a definition in written for each of columns.
+type tableDraft struct {
+	*binder
+	written parse.CreateTable
+	columns []catalog.Column
+	indexes []catalog.CreateIndex
+}
+
+func (b *binder) draftTable(s *parse.CreateTable) (*tableDraft, error) {
+	d := &tableDraft{binder: b, written: *s}
+	d.written.Columns = nil
+	likes, defs := s.Likes, s.Columns
+	for len(likes)+len(defs) > 0 && len(d.columns) <= maxTableColumns {
+		if len(likes) > 0 && likes[0].Before == len(s.Columns)-len(defs) {
+			if err := d.addLike(likes[0]); err != nil {
+				return nil, err
+			}
+			likes = likes[1:]
+			continue
+		}
+		column, err := b.defineColumn(defs[0])
+		if err != nil {
+			return nil, err
+		}
+		d.add(column, defs[0])
+		defs = defs[1:]
+	}
+	return d, nil
+}
+
+func (d *tableDraft) add(column catalog.Column, def parse.ColumnDef) {
+	d.columns, d.written.Columns = append(d.columns, column), append(d.written.Columns, def)
+}
+
+// defineTable takes a statement that has a definition for each of the columns.
+func defineTable(s *parse.CreateTable, columns []catalog.Column, at place) (catalog.CreateTable, []sqlerr.Notice, error) {
+	edit := catalog.CreateTable{Owner: at.owner, IfNotExists: s.IfNotExists, Table: catalog.Table{
+		Schema:      at.schema,
 		Name:        s.Name.Last(),
 		Comment:     s.Comment,
+		Columns:     columns,
 		Compression: catalog.LZ4,
 		PageBytes:   defaultPageBytes,
 		Compaction:  catalog.DefaultCompaction(),
+	}}
+	if err := checkColumnNames(s); err != nil {
+		return edit, nil, err
 	}
-	if table.Columns, err = b.defineColumns(s); err != nil {
-		return nil, err
+	if err := defineModel(&edit.Table, s); err != nil {
+		return edit, nil, err
 	}
-	if err := defineModel(table, s); err != nil {
-		return nil, err
+	if err := defineDistribution(&edit.Table, s.Distribution); err != nil {
+		return edit, nil, err
 	}
-	if err := defineDistribution(table, s.Distribution); err != nil {
-		return nil, err
-	}
-	edit := catalog.CreateTable{Table: *table, IfNotExists: s.IfNotExists}
 	notices, err := applyProperties(&edit, s.Properties)
-	if err != nil {
-		return nil, err
-	}
-	return &Define{Tag: "CREATE TABLE", Edits: []catalog.Edit{edit}, Notices: notices}, nil
+	return edit, notices, err
 }
 
-func (b *binder) creationSchema(table parse.Name) (*catalog.Schema, error) {
-	qualifiers := table.Qualifiers()
-	if len(qualifiers) > 0 {
-		switch schema := qualifiers[len(qualifiers)-1]; {
-		case schema == "pg_temp":
-			return nil, sqlerr.Unsupported("a temporary table")
-		case isSystemSchema(schema):
-			return nil, sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied to create "%s"`, table).
-				WithDetail("The schema %s is reserved for the system.", schema)
-		}
-	}
-	return b.resolveSchema(qualifiers)
-}
-
-func (b *binder) defineColumns(s *parse.CreateTable) ([]catalog.Column, error) {
+func checkColumnNames(s *parse.CreateTable) error {
 	switch {
 	case len(s.Columns) == 0:
-		return nil, sqlerr.Unsupported("a table without columns").At(s.Name.Position())
+		return sqlerr.Unsupported("a table without columns").At(s.Name.Position())
 	case len(s.Columns) > maxTableColumns:
-		return nil, sqlerr.New(sqlerr.TooManyColumns, "tables can have at most %d columns", maxTableColumns)
+		return sqlerr.New(sqlerr.TooManyColumns, "tables can have at most %d columns", maxTableColumns)
 	}
-	columns := make([]catalog.Column, len(s.Columns))
 	seen := map[string]bool{}
-	for i, def := range s.Columns {
-		if seen[def.Name.Text] {
-			return nil, repeatedColumnError(def.Name)
+	for _, def := range s.Columns {
+		name := def.Name
+		if seen[name.Text] {
+			return repeatedColumnError(name)
 		}
-		seen[def.Name.Text] = true
-		var err error
-		if columns[i], err = b.defineColumn(def); err != nil {
-			return nil, err
+		if seen[name.Text] = true; strings.HasPrefix(parse.Fold(name.Text), hiddenColumnPrefix) {
+			return sqlerr.New(sqlerr.ReservedName, `unacceptable column name "%s"`, name.Text).At(name.Position()).
+				WithDetail(`The prefix "%s" is reserved for hidden columns.`, hiddenColumnPrefix)
 		}
 	}
-	return columns, nil
+	return nil
 }
 
 func (b *binder) defineColumn(def parse.ColumnDef) (catalog.Column, error) {
@@ -90,10 +120,6 @@ func (b *binder) defineColumn(def parse.ColumnDef) (catalog.Column, error) {
 		NotNull:     def.NotNull,
 		Aggregation: catalog.Aggregation(strings.ToUpper(def.Aggregation.Text)),
 		Comment:     def.Comment,
-	}
-	if strings.HasPrefix(parse.Fold(column.Name), hiddenColumnPrefix) {
-		return column, sqlerr.New(sqlerr.ReservedName, `unacceptable column name "%s"`, column.Name).At(def.Name.Position()).
-			WithDetail(`The prefix "%s" is reserved for hidden columns.`, hiddenColumnPrefix)
 	}
 	err := checkNameLength(column.Name, def.Name)
 	if err != nil {

@@ -57,22 +57,36 @@ func (s scope) namedRelation(n *parse.TableRef) (*fromItem, error) {
 	} else if r != nil {
 		return s.derived(r, n.Name.Last(), n.Alias)
 	}
-	table, view, err := s.resolveRelation(n.Name)
-	if err != nil {
+	named, err := s.resolveRelation(n.Name)
+	switch {
+	case err != nil:
 		return nil, err
+	case named.view != nil:
+		return s.viewItem(named, n)
+	case named.table == nil:
+		return s.systemItem(named, n)
 	}
-	if table == nil {
-		scan, source := &logical.SystemScan{View: view}, &source{name: n.Name.Last(), view: view}
-		for _, column := range view.Columns() {
-			id := s.newColumn(column.Type, origin{})
-			scan.Columns, source.fields = append(scan.Columns, id), append(source.fields, field{name: column.Name, id: id})
-		}
-		return s.item(scan, source, n.Alias)
-	}
-	showsHidden := s.env.Settings.ShowHidden() && table.Model == catalog.Unique
-	scan := s.scan(table)
+	// No setting changes what a view means.
+	showsHidden := s.env.Settings.ShowHidden() && named.table.Model == catalog.Unique && s.views.reading == nil && s.views.references == nil
+	scan := s.scan(named.table)
 	scan.ShowDeleted = showsHidden
-	return s.item(scan, s.tableSource(table, scan.Columns, showsHidden), n.Alias)
+	source := s.tableSource(named.table, scan.Columns, showsHidden)
+	for i := s.knownColumns(named, n.Name); i < len(named.columns()); i++ {
+		source.fields[i] = field{id: source.fields[i].id, hidden: true}
+	}
+	return s.item(scan, source, n.Alias)
+}
+
+func (s scope) systemItem(named relation, n *parse.TableRef) (*fromItem, error) {
+	scan, source := &logical.SystemScan{View: named.system}, &source{name: n.Name.Last(), relation: named}
+	for _, column := range named.columns() {
+		id := s.newColumn(column.Type, origin{})
+		scan.Columns, source.fields = append(scan.Columns, id), append(source.fields, field{name: column.Name, id: id})
+	}
+	if source.fields = source.fields[:s.knownColumns(named, n.Name)]; named.system == sysIndexes {
+		return s.item(&logical.Values{Rows: s.indexRows(), Columns: scan.Columns}, source, n.Alias)
+	}
+	return s.item(scan, source, n.Alias)
 }
 
 // scan reads all of Table.Columns.
@@ -90,7 +104,7 @@ func (s scope) tableColumns(table *catalog.Table) []logical.ID {
 
 // tableSource names columns that hold a table's row.
 func (s scope) tableSource(table *catalog.Table, stored []logical.ID, showsHidden bool) *source {
-	source := &source{name: table.Name, table: table, stored: stored, level: s.level}
+	source := &source{name: table.Name, relation: relation{table: table}, stored: stored, level: s.level}
 	source.fields = make([]field, len(stored))
 	for i, column := range nameableColumns(table) {
 		id := stored[i]

@@ -24,7 +24,7 @@ type insertion struct {
 }
 
 func (b *binder) bindInsert(n *parse.Insert) (*Insert, error) {
-	table, err := b.resolveTable(n.Table)
+	table, err := b.resolveTarget(n.Table)
 	if err != nil {
 		return nil, err
 	}

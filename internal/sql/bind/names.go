@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/troupe-db/troupe/internal/catalog"
@@ -9,52 +10,130 @@ import (
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
-// resolveRelation finds a table or, if it returns none, a view of the schema sys.
-func (b *binder) resolveRelation(name parse.Name) (*catalog.Table, plan.SystemView, error) {
+// relation is what a name in FROM stands for. One field is set.
+type relation struct {
+	table  *catalog.Table
+	view   *catalog.View
+	system plan.SystemView
+}
+
+// columns returns the declared ones.
+func (r relation) columns() []catalog.Column {
+	switch {
+	case r.table != nil:
+		return r.table.Visible()
+	case r.view != nil:
+		return r.view.Columns
+	case r.system == sysIndexes:
+		return sysIndexesColumns
+	default:
+		return r.system.Columns()
+	}
+}
+
+func (r relation) identity() (id catalog.ID, path catalog.Path) {
+	switch {
+	case r.table != nil:
+		return r.table.ID, catalog.Path{Parent: r.table.Schema, Name: r.table.Name}
+	case r.view != nil:
+		return r.view.ID, catalog.Path{Parent: r.view.Schema, Name: r.view.Name}
+	default:
+		return 0, catalog.Path{Parent: sysSchema, Name: string(r.system)}
+	}
+}
+
+func isSystemView(name string) bool { return relation{system: plan.SystemView(name)}.columns() != nil }
+
+// sysSchema stands for the schema sys, which the catalog does not hold.
+const sysSchema catalog.ID = 1
+
+func (b *binder) resolveRelation(name parse.Name) (relation, error) {
+	if b.views.reading != nil {
+		return b.referenced(name)
+	}
+	r, err := b.searchRelation(name)
+	if err == nil && b.views.references != nil {
+		id, _ := r.identity()
+		b.views.references[referenceKey(name)] = catalog.Reference{ID: id, Columns: len(r.columns())}
+	}
+	return r, err
+}
+
+func (b *binder) searchRelation(name parse.Name) (relation, error) {
+	c, last := b.env.Catalog, name.Last()
+	schemas, err := b.schemasOf(name)
+	if err != nil && (len(name.Parts) == 1 || sqlerr.Is(err, sqlerr.FeatureNotSupported)) {
+		return relation{}, err
+	}
+	for _, schema := range schemas {
+		switch kind := c.KindOf(schema, last); {
+		case kind == catalog.IndexKind:
+			return relation{}, sqlerr.New(sqlerr.WrongObjectType, `"%s" is an index`, last).At(name.Position())
+		case kind != "":
+			return relation{table: c.Table(schema, last), view: c.View(schema, last)}, nil
+		case schema == sysSchema && isSystemView(last):
+			return relation{system: plan.SystemView(last)}, nil
+		}
+	}
+	if len(name.Parts) == 1 && strings.HasPrefix(last, "pg_") {
+		return relation{}, sqlerr.Unsupported("the system catalog %s", name).At(name.Position())
+	}
+	return relation{}, undefinedRelation(name)
+}
+
+// schemasOf returns those in which to look for a relation, in order. Some may be 0, which holds nothing.
+func (b *binder) schemasOf(name parse.Name) ([]catalog.ID, error) {
 	qualifiers := name.Qualifiers()
 	if len(qualifiers) == 0 {
-		return b.searchRelation(name)
+		return b.searchPath()
 	}
 	switch schemaName := qualifiers[len(qualifiers)-1]; {
 	case isPostgresCatalog(schemaName):
-		return nil, "", sqlerr.Unsupported("the system catalog %s", name).At(name.Position())
-	case schemaName == catalog.SystemSchema:
-		if len(qualifiers) == 2 && qualifiers[0] != b.env.Settings.Database() {
-			return nil, "", sqlerr.Unsupported("reading the schema sys of another database").At(name.Position())
+		return nil, sqlerr.Unsupported("the system catalog %s", name).At(name.Position())
+	case schemaName == catalog.TemporarySchema:
+		return []catalog.ID{b.temporarySchema()}, nil
+	case schemaName != catalog.SystemSchema:
+		schema, err := b.resolveSchema(qualifiers)
+		if err != nil {
+			return nil, err
 		}
-		if view := plan.SystemView(name.Last()); view.Columns() != nil {
-			return nil, view, nil
-		}
+		return []catalog.ID{schema.ID}, nil
+	case len(qualifiers) == 2 && qualifiers[0] != b.env.Settings.Database():
+		return nil, sqlerr.Unsupported("reading the schema sys of another database").At(name.Position())
 	default:
-		if schema, err := b.resolveSchema(qualifiers); err == nil {
-			if table := b.env.Catalog.Table(schema.ID, name.Last()); table != nil {
-				return table, "", nil
-			}
-		}
+		return []catalog.ID{sysSchema}, nil
 	}
-	return nil, "", undefinedRelation(name)
 }
 
-// searchRelation looks for an unqualified name along the search path.
-func (b *binder) searchRelation(name parse.Name) (*catalog.Table, plan.SystemView, error) {
+// searchPath begins with the temporary schema, unless the setting gives that another place.
+func (b *binder) searchPath() ([]catalog.ID, error) {
 	database, err := b.resolveDatabase(nil)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	for _, schemaName := range b.env.Settings.SearchPath() {
-		if view := plan.SystemView(name.Last()); schemaName == catalog.SystemSchema && view.Columns() != nil {
-			return nil, view, nil
+	names := b.env.Settings.SearchPath()
+	path := make([]catalog.ID, 0, len(names)+1)
+	if !slices.Contains(names, catalog.TemporarySchema) {
+		path = append(path, b.temporarySchema())
+	}
+	for _, name := range names {
+		if name == catalog.SystemSchema {
+			path = append(path, sysSchema)
+		} else if name == catalog.TemporarySchema {
+			path = append(path, b.temporarySchema())
+		} else if schema := b.env.Catalog.Schema(database.ID, name); schema != nil {
+			path = append(path, schema.ID)
 		}
-		if schema := b.env.Catalog.Schema(database.ID, schemaName); schema != nil {
-			if table := b.env.Catalog.Table(schema.ID, name.Last()); table != nil {
-				return table, "", nil
-			}
-		}
 	}
-	if strings.HasPrefix(name.Last(), "pg_") {
-		return nil, "", sqlerr.Unsupported("the system catalog %s", name).At(name.Position())
+	return path, nil
+}
+
+// temporarySchema returns 0 if the connection has none yet.
+func (b *binder) temporarySchema() catalog.ID {
+	if schema := b.env.Catalog.Temporary(b.env.Connection); schema != nil {
+		return schema.ID
 	}
-	return nil, "", undefinedRelation(name)
+	return 0
 }
 
 func undefinedRelation(name parse.Name) error {
@@ -63,11 +142,20 @@ func undefinedRelation(name parse.Name) error {
 
 // resolveTable is resolveRelation for statements that a view cannot serve.
 func (b *binder) resolveTable(name parse.Name) (*catalog.Table, error) {
-	table, _, err := b.resolveRelation(name)
-	if err == nil && table == nil {
-		return nil, sqlerr.New(sqlerr.WrongObjectType, `"%s" is not a table`, name).At(name.Position())
+	r, err := b.resolveRelation(name)
+	if err == nil && r.table == nil {
+		return nil, sqlerr.New(sqlerr.WrongObjectType, `"%s" is not a table`, name).At(name.Position()).
+			WithDetail("It is a view, which can only be queried.")
 	}
-	return table, err
+	return r.table, err
+}
+
+// resolveTarget finds the table that an INSERT, an UPDATE or a DELETE changes.
+func (b *binder) resolveTarget(name parse.Name) (*catalog.Table, error) {
+	if r, _ := b.resolveRelation(name); r.view != nil {
+		return nil, sqlerr.Unsupported(`writing to the view "%s"`, name).At(name.Position()).WithHint("Write to its tables.")
+	}
+	return b.resolveTable(name)
 }
 
 // resolveDatabase finds the database that qualifies a schema's name, or else the current one.

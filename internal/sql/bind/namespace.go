@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
-	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/sql/plan/logical"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
@@ -76,9 +74,8 @@ type source struct {
 	// name is empty for a subquery without an alias.
 	name    string
 	aliased bool
-	// table or view is set if the source is one. stored has a column for each of the table's.
-	table  *catalog.Table
-	view   plan.SystemView
+	// relation is set if the source is one. stored has a column for each of the table's.
+	relation
 	stored []logical.ID
 	// isScalar marks a function of one column, whose whole row is that column.
 	isScalar bool
@@ -109,7 +106,7 @@ func namespaceOf(sources ...*source) *namespace {
 func (n *namespace) checkDistinct(other *namespace) error {
 	for _, b := range other.sources {
 		for _, a := range n.sources {
-			if a.name == b.name && a.name != "" && (a.aliased || b.aliased || a.table == nil || b.table == nil || a.table == b.table) {
+			if a.name == b.name && a.name != "" && (a.aliased || b.aliased || a.relation == relation{} || b.relation == relation{} || a.relation == b.relation) {
 				return sqlerr.New(sqlerr.DuplicateAlias, `table name "%s" specified more than once`, a.name)
 			}
 		}
@@ -120,10 +117,9 @@ func (n *namespace) checkDistinct(other *namespace) error {
 // findSource returns the nearest one that a qualifier names, or nil.
 func (s scope) findSource(parts []string) (found *source, err error) {
 	name := parts[len(parts)-1]
-	var table *catalog.Table
-	var view plan.SystemView
+	var named relation
 	if len(parts) > 1 {
-		if table, view, err = s.resolveRelation(parse.Name{Parts: parts}); err != nil {
+		if named, err = s.resolveRelation(parse.Name{Parts: parts}); err != nil {
 			return nil, nil
 		}
 	}
@@ -133,7 +129,7 @@ func (s scope) findSource(parts []string) (found *source, err error) {
 		}
 		for _, source := range at.names.sources {
 			switch {
-			case source.name != name || len(parts) > 1 && (source.aliased || source.table != table || source.view != view):
+			case source.name != name || len(parts) > 1 && (source.aliased || source.relation != named):
 			case found != nil:
 				return nil, sqlerr.New(sqlerr.AmbiguousAlias, `table reference "%s" is ambiguous`, name)
 			case at.barred:
@@ -162,7 +158,7 @@ func (s scope) source(parts []string) (*source, error) {
 		for _, source := range at.level.sources {
 			if source.name == name {
 				return nil, invalid.WithDetail("It cannot be seen from this part of the query.")
-			} else if source.table != nil && source.table.Name == name {
+			} else if _, path := source.identity(); path.Name == name {
 				return nil, invalid.WithHint(`Use its alias "%s".`, source.name)
 			}
 		}

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -39,7 +40,7 @@ func (l listing) query(tag string) *Query {
 
 func sortedListing(column string, names []string) *Query {
 	l := newListing(column)
-	for _, name := range slices.Sorted(slices.Values(names)) {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		l.add(name)
 	}
 	return l.query("SHOW")
@@ -55,15 +56,18 @@ func (b *binder) bindShowDatabases() *Query {
 
 func (b *binder) bindShowTables(s *parse.ShowTables) (*Query, error) {
 	if slices.Equal(s.From.Parts, []string{catalog.SystemSchema}) {
-		return sortedListing("Tables_in_sys", []string{string(plan.SysTablets), string(plan.SysRowsets), string(plan.SysCompactions)}), nil
+		return sortedListing("Tables_in_sys", []string{string(plan.SysTablets), string(plan.SysRowsets), string(plan.SysCompactions), string(plan.SysFunctions), string(sysIndexes)}), nil
+	}
+	if slices.Equal(s.From.Parts, []string{catalog.TemporarySchema}) {
+		return sortedListing("Tables_in_pg_temp", b.namesIn(b.temporarySchema())), nil
 	}
 	schema, err := b.resolveSchema(s.From.Parts)
 	if err != nil {
 		return nil, pointAt(s.From, err)
 	}
-	var names []string
-	for _, table := range b.env.Catalog.Tables(schema.ID) {
-		names = append(names, table.Name)
+	names := b.namesIn(schema.ID)
+	if s.From.Parts == nil {
+		names = append(names, b.namesIn(b.temporarySchema())...)
 	}
 	// What Doris calls a database is here its public schema.
 	owner := schema.Name
@@ -73,14 +77,23 @@ func (b *binder) bindShowTables(s *parse.ShowTables) (*Query, error) {
 	return sortedListing("Tables_in_"+owner, names), nil
 }
 
+// namesIn returns those of a schema's tables and views.
+func (b *binder) namesIn(schema catalog.ID) (names []string) {
+	for _, table := range b.env.Catalog.Tables(schema) {
+		names = append(names, table.Name)
+	}
+	for _, view := range b.env.Catalog.Views(schema) {
+		names = append(names, view.Name)
+	}
+	return names
+}
+
 func (b *binder) bindDescribeTable(s *parse.Describe) (*Query, error) {
-	table, view, err := b.resolveRelation(s.Table)
+	r, err := b.resolveRelation(s.Table)
 	if err != nil {
 		return nil, err
 	}
-	if table == nil {
-		table = &catalog.Table{Columns: view.Columns()}
-	}
+	table := cmp.Or(r.table, &catalog.Table{Columns: r.columns()})
 	l := newListing("Field", "Type", "Null", "Key", "Default", "Extra")
 	isKey := marked(table.Key, len(table.Columns))
 	columns := nameableColumns(table)

@@ -9,12 +9,28 @@ import (
 )
 
 func (b *binder) bindShowCreateTable(s *parse.ShowCreateTable) (*Query, error) {
+	r, err := b.resolveRelation(s.Table)
+	if err != nil {
+		return nil, err
+	}
+	if r.view != nil {
+		l := newListing("View", "Create View")
+		l.add(r.view.Name, createViewSQL(r.view))
+		return l.query("SHOW"), nil
+	}
 	table, err := b.resolveTable(s.Table)
 	if err != nil {
 		return nil, err
 	}
+	if s.OnlyView {
+		return nil, catalog.ViewKind.Mismatch(s.Table.String()).At(s.Table.Position())
+	}
+	sql := createTableSQL(table)
+	for _, index := range table.Indexes {
+		sql += "\n" + createIndexSQL(table, &index) + ";"
+	}
 	l := newListing("Table", "Create Table")
-	l.add(table.Name, createTableSQL(table))
+	l.add(table.Name, sql)
 	return l.query("SHOW"), nil
 }
 

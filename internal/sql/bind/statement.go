@@ -119,6 +119,14 @@ type Rewrite struct {
 	Notices []sqlerr.Notice
 }
 
+// Fill creates a table together with its rows.
+type Fill struct {
+	Create catalog.CreateTable
+	// Plan yields the table's declared columns.
+	Plan    plan.Node
+	Notices []sqlerr.Notice
+}
+
 // Compact merges a table's rowsets now.
 type Compact struct {
 	Table *catalog.Table
@@ -159,6 +167,7 @@ func (*Insert) statement()   {}
 func (*CopyFrom) statement() {}
 func (*Modify) statement()   {}
 func (*Rewrite) statement()  {}
+func (*Fill) statement()     {}
 func (*Compact) statement()  {}
 func (*CopyTo) statement()   {}
 func (*Define) statement()   {}

@@ -18,9 +18,16 @@ type CreateSchema struct {
 // CreateTable adds a table.
 type CreateTable struct {
 	Pos
-	Name        Name
-	IfNotExists bool
-	Columns     []ColumnDef
+	Name                   Name
+	Temporary, IfNotExists bool
+	Columns                []ColumnDef
+	Likes                  []LikeClause
+	// Like, if it has Parts, is Doris's LIKE, which stands for all the rest.
+	Like Name
+	// Query, unless nil, gives the columns and, unless NoData, the rows. Names rename its first columns.
+	Query  *Select
+	Names  []Ident
+	NoData bool
 	// PrimaryKeys are all that the columns and the constraints declare, though a table may have only one.
 	PrimaryKeys []*PrimaryKey
 	// Key and Distribution are nil if left out.
@@ -28,6 +35,48 @@ type CreateTable struct {
 	Distribution *Distribution
 	Comment      string
 	Properties   []Property
+}
+
+// LikeClause is LIKE among a table's columns, with what it includes.
+type LikeClause struct {
+	Source Name
+	// Before is the number of declared columns that come first.
+	Before                                int
+	Comments, Defaults, Identity, Indexes bool
+}
+
+// CreateView adds or replaces a view. A recursive one has been written out as WITH RECURSIVE.
+type CreateView struct {
+	Pos
+	Name                              Name
+	OrReplace, Temporary, IfNotExists bool
+	Columns                           []Ident
+	Query                             *Select
+	// QuerySQL is a text from which ParseQuery reads the same query.
+	QuerySQL string
+}
+
+// CreateIndex adds an index. Its Name and Method are optional.
+type CreateIndex struct {
+	Pos
+	Name                Ident
+	Table               Name
+	Unique, IfNotExists bool
+	Method              Ident
+	Keys                []IndexKey
+	Include             []Ident
+	// Where is nil if left out.
+	Where    Expr
+	WhereSQL string
+}
+
+// IndexKey is a column or an expression. Its operator Class is optional.
+type IndexKey struct {
+	OrderItem
+	SQL   string
+	Class Ident
+	// Ordered says that a direction or a place for NULLs was written.
+	Ordered bool
 }
 
 // ColumnDef declares one column.
@@ -117,18 +166,24 @@ type DropSchema struct {
 	Cascade  bool
 }
 
-// DropTable removes tables. Nothing depends on a table and none is kept after
-// its drop, so CASCADE, RESTRICT and FORCE all mean the same and leave no trace.
-type DropTable struct {
+// DropRelations removes tables, views or indexes. None is kept after its drop, so Doris's FORCE adds nothing.
+type DropRelations struct {
 	Pos
-	Names    []Name
-	IfExists bool
+	// Kind is "table", "view" or "index".
+	Kind              string
+	Names             []Name
+	IfExists, Cascade bool
 }
 
-// ShowCreateTable prints a table's definition as SQL.
+// DiscardTemporary removes the connection's temporary tables and views.
+type DiscardTemporary struct{ Pos }
+
+// ShowCreateTable prints the definition of a table or a view as SQL.
 type ShowCreateTable struct {
 	Pos
 	Table Name
+	// OnlyView is SHOW CREATE VIEW.
+	OnlyView bool
 }
 
 // Describe lists a table's columns.
@@ -146,15 +201,18 @@ type ShowTables struct {
 // ShowDatabases lists the databases.
 type ShowDatabases struct{ Pos }
 
-func (*CreateDatabase) statement()  {}
-func (*CreateSchema) statement()    {}
-func (*CreateTable) statement()     {}
-func (*AlterTable) statement()      {}
-func (*Compact) statement()         {}
-func (*DropDatabase) statement()    {}
-func (*DropSchema) statement()      {}
-func (*DropTable) statement()       {}
-func (*ShowCreateTable) statement() {}
-func (*Describe) statement()        {}
-func (*ShowTables) statement()      {}
-func (*ShowDatabases) statement()   {}
+func (*CreateDatabase) statement()   {}
+func (*CreateSchema) statement()     {}
+func (*CreateTable) statement()      {}
+func (*AlterTable) statement()       {}
+func (*Compact) statement()          {}
+func (*DropDatabase) statement()     {}
+func (*DropSchema) statement()       {}
+func (*DropRelations) statement()    {}
+func (*DiscardTemporary) statement() {}
+func (*CreateView) statement()       {}
+func (*CreateIndex) statement()      {}
+func (*ShowCreateTable) statement()  {}
+func (*Describe) statement()         {}
+func (*ShowTables) statement()       {}
+func (*ShowDatabases) statement()    {}

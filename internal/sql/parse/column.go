@@ -2,7 +2,10 @@ package parse
 
 // tableElement reads a column or a constraint.
 func (p *parser) tableElement(create *CreateTable) {
-	p.refuseAfter("CREATE TABLE ... ", "like")
+	if p.accept("like") {
+		create.Likes = append(create.Likes, p.likeClause(len(create.Columns)))
+		return
+	}
 	// INDEX by_msg(msg), unlike a column: index varchar(10).
 	if p.at("index if not") || p.at("index") && p.peek(2).is("(") && p.peek(3).isLabel() {
 		p.refusePhrases("index")
@@ -98,7 +101,7 @@ func (p *parser) columnDefault(column *ColumnDef) {
 		return
 	}
 	column.Default = p.exprFrom(isLevel)
-	column.DefaultSQL = p.lexer.source[first.start:p.previousEnd]
+	column.DefaultSQL = p.textFrom(first.pos())
 }
 
 func (p *parser) counter() *Counter {

@@ -32,6 +32,8 @@ type parser struct {
 	// depth is how far below the root the node being read lies. deepest is the
 	// same for the lowest node so far of the innermost unfinished expression.
 	depth, deepest int
+	// into is set once the current statement has had an INTO clause.
+	into *selectInto
 }
 
 // failure unwinds the parser's stack, as far as run.
@@ -55,6 +57,9 @@ func run[T any](sql string, rule func(*parser) T) (result T, err error) {
 	parsed := rule(p)
 	if p.token.kind != endToken {
 		p.unexpected()
+	}
+	if p.into != nil {
+		misplacedInto(p.into.create)
 	}
 	return parsed, nil
 }

@@ -138,7 +138,7 @@ func (p *parser) selectClauses() *Select {
 		!p.atStatementEnd() && !p.at(")", "from", "into", "where", "group", "having", "window") && !p.atQueryTail() {
 		query.Items = list(p, p.selectItem)
 	}
-	p.refuseAfter("SELECT ", "into")
+	p.intoClause(query.Pos)
 	if p.accept("from") {
 		query.From = p.fromList()
 	}

@@ -8,7 +8,7 @@ import (
 // unsupportedCommands begin the other statements of PostgreSQL and of Doris. Longer phrases come first.
 var unsupportedCommands = []string{
 	"abort", "admin", "analyse", "analyze", "backup", "begin", "build index", "call", "cancel", "checkpoint",
-	"clean", "close", "cluster", "comment on", "commit", "deallocate", "declare", "discard", "do", "end", "execute",
+	"clean", "close", "cluster", "comment on", "commit", "deallocate", "declare", "discard all", "discard plans", "discard sequences", "discard", "do", "end", "execute",
 	"export", "fetch", "grant", "help", "import foreign schema", "install plugin", "kill", "listen", "load", "lock", "merge",
 	"move", "notify", "pause", "prepare", "reassign owned", "recover", "refresh materialized view", "refresh", "reindex",
 	"release", "restore", "resume", "revoke", "rollback", "savepoint", "security label", "start transaction", "stop",
@@ -20,11 +20,11 @@ var objectKinds = []string{
 	"access method", "aggregate", "alias function", "cast", "catalog", "collation", "constraint trigger", "conversion",
 	"database", "default conversion", "default privileges", "dictionary", "domain", "encryptkey", "event trigger", "extension",
 	"external", "file", "foreign data wrapper", "foreign table", "function", "global", "group", "index", "inverted index",
-	"job", "language", "large object", "local", "materialized view", "operator", "or replace", "owned", "policy",
-	"procedural language", "procedure", "publication", "read only repository", "recursive view", "repository", "resource",
+	"job", "language", "large object", "local", "materialized view", "operator", "owned", "policy",
+	"procedural language", "procedure", "publication", "read only repository", "repository", "resource",
 	"role", "routine load", "routine", "row policy", "rule", "schema", "sequence", "server", "sql_block_rule", "stage",
-	"statistics", "stats", "storage", "subscription", "system", "tablespace", "temp", "temporary", "text search",
-	"transform", "trigger", "trusted", "type", "unique index", "unlogged", "user", "view", "workload",
+	"statistics", "stats", "storage", "subscription", "system", "tablespace", "text search",
+	"transform", "trigger", "trusted", "type", "unlogged", "user", "view", "workload",
 }
 
 // dorisListings are the SHOW statements of Doris that would otherwise read as the name of a variable.
@@ -38,7 +38,7 @@ func (p *parser) statements() []Statement {
 		if p.accept(";") {
 			continue
 		}
-		statements = append(statements, p.statement())
+		statements = append(statements, p.withInto(p.statement()))
 		if !p.atStatementEnd() {
 			p.unexpected()
 		}
@@ -59,6 +59,8 @@ func (p *parser) statement() Statement {
 		return p.create(at)
 	case p.accept("drop"):
 		return p.drop(at)
+	case p.accept("discard temp", "discard temporary"):
+		return &DiscardTemporary{Pos: at}
 	case p.accept("set"):
 		return p.set(at)
 	case p.accept("reset"):
@@ -195,6 +197,8 @@ func (p *parser) show(at Pos) Statement {
 	switch {
 	case p.accept("create table"):
 		return &ShowCreateTable{Pos: at, Table: p.tableName()}
+	case p.accept("create view"):
+		return &ShowCreateTable{Pos: at, Table: p.tableName(), OnlyView: true}
 	case p.accept("columns from", "columns in"):
 		show = &Describe{Pos: at, Table: p.tableName()}
 	case p.accept("databases"):

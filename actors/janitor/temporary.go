@@ -1,0 +1,45 @@
+package janitor
+
+import (
+	"github.com/troupe-db/troupe/actors/publisher"
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/storage/meta"
+)
+
+// Disconnected says that a connection with a temporary schema has ended. It only saves the wait for the next tick.
+type Disconnected struct{}
+
+// dropTemporary drops the schemas of the connections that have ended. A connection is a writer
+// for as long as it lasts, so those of an earlier start need no other care.
+func (j *janitor) dropTemporary() {
+	if j.dropping != 0 {
+		return
+	}
+	snapshot := j.env.Snapshots.Acquire()
+	defer snapshot.Release()
+	var steps []publisher.Step
+	for _, schema := range snapshot.Catalog.TemporarySchemas() {
+		if !j.env.Rowsets.Writing(uint64(schema.Owner)) {
+			steps = append(steps, publisher.Step{Edit: catalog.DropTemporary{Owner: schema.Owner}})
+		}
+	}
+	if steps != nil {
+		j.dropping = meta.TxnID(j.env.Rowsets.NewWriter())
+		j.self.Send(j.env.Publisher, publisher.Commit{Txn: j.dropping, Steps: steps, ReplyTo: j.self.PID()})
+	}
+}
+
+func (j *janitor) dropped(m publisher.Outcome) {
+	if m.Txn != j.dropping {
+		return
+	}
+	if j.endDrop(); !j.failed("drop temporary tables", m.Err) {
+		j.dropTemporary()
+	}
+}
+
+// endDrop needs no outcome: the next look at the catalog shows what is left to do.
+func (j *janitor) endDrop() {
+	j.env.Rowsets.EndWriter(uint64(j.dropping))
+	j.dropping = 0
+}

@@ -1,0 +1,264 @@
+package catalog
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
+
+// DropDatabase removes a database and all that it holds, unless a view outside it reads any of that.
+type DropDatabase struct {
+	Name     string
+	IfExists bool
+}
+
+func (edit DropDatabase) apply(e *editor) error {
+	if edit.Name == FirstDatabase {
+		return sqlerr.New(sqlerr.ObjectInUse, "cannot drop database %q, which clients connect to by default", edit.Name)
+	}
+	database := e.Catalog.Database(edit.Name)
+	if database == nil {
+		return e.missing(edit.IfExists, sqlerr.New(sqlerr.InvalidDatabaseName, "database %q does not exist", edit.Name))
+	}
+	var held []ID
+	for _, schema := range e.Catalog.Schemas(database.ID) {
+		held = append(held, e.Catalog.relationsIn(schema.ID)...)
+	}
+	if outside := e.Catalog.readers(held); len(outside) > 0 {
+		return e.dependedOn("database "+database.Name, outside).WithHint("Drop those views first.")
+	}
+	for _, schema := range e.Catalog.Schemas(database.ID) {
+		e.removeSchema(schema)
+	}
+	e.remove(database.ID, Path{0, database.Name})
+	return nil
+}
+
+// DropSchemas removes schemas, which must be empty unless Cascade is set.
+type DropSchemas struct {
+	Paths             []Path
+	IfExists, Cascade bool
+}
+
+func (edit DropSchemas) apply(e *editor) error {
+	var schemas, held []ID
+	var dependents []dependency
+	for _, path := range edit.Paths {
+		schema := e.Catalog.Schema(path.Parent, path.Name)
+		if schema == nil {
+			if err := e.missing(edit.IfExists, sqlerr.New(sqlerr.InvalidSchemaName, "schema %q does not exist", path.Name)); err != nil {
+				return err
+			}
+		} else if !slices.Contains(schemas, schema.ID) {
+			schemas = append(schemas, schema.ID)
+			for _, id := range e.Catalog.relationsIn(schema.ID) {
+				held, dependents = append(held, id), append(dependents, dependency{id, schema.ID})
+			}
+		}
+	}
+	if err := e.cascade(edit.Cascade, schemas, append(dependents, e.Catalog.readers(held)...)); err != nil {
+		return err
+	}
+	for _, id := range schemas {
+		e.removeSchema(e.Catalog.schemas[id])
+	}
+	return nil
+}
+
+// DropRelations removes tables, views or indexes. No other view may read them unless Cascade is set.
+type DropRelations struct {
+	Kind              Kind
+	Paths             []Path
+	IfExists, Cascade bool
+}
+
+func (edit DropRelations) apply(e *editor) error {
+	var ids []ID
+	seen := map[ID]bool{}
+	for _, path := range edit.Paths {
+		switch kind, id := e.Catalog.KindOf(path.Parent, path.Name), e.Catalog.names[path]; {
+		case kind == "":
+			if err := e.missing(edit.IfExists, edit.Kind.Undefined(path.Name)); err != nil {
+				return err
+			}
+		case kind != edit.Kind:
+			return edit.Kind.Mismatch(path.Name).WithHint("Use DROP %s to remove %s.", strings.ToUpper(string(kind)), kind.withArticle())
+		case !seen[id]:
+			ids, seen[id] = append(ids, id), true
+		}
+	}
+	if err := e.cascade(edit.Cascade, ids, e.Catalog.readers(ids)); err != nil {
+		return err
+	}
+	for _, id := range ids {
+		e.removeRelation(id)
+	}
+	return nil
+}
+
+// Undefined is the error of dropping a relation that is not there.
+func (k Kind) Undefined(name string) *sqlerr.Error {
+	state := sqlerr.UndefinedTable
+	if k == IndexKind {
+		state = sqlerr.UndefinedObject
+	}
+	return sqlerr.New(state, `%s "%s" does not exist`, k, name)
+}
+
+// Mismatch is the error of naming a relation of another kind.
+func (k Kind) Mismatch(name string) *sqlerr.Error {
+	return sqlerr.New(sqlerr.WrongObjectType, `"%s" is not %s`, name, k.withArticle())
+}
+
+func (k Kind) withArticle() string {
+	if k == IndexKind {
+		return "an index"
+	}
+	return "a " + string(k)
+}
+
+// dependency is a relation that cannot stay without another object.
+type dependency struct{ relation, on ID }
+
+// relationsIn returns a schema's tables and views, oldest first.
+func (c *Catalog) relationsIn(schema ID) (ids []ID) {
+	for _, table := range c.Tables(schema) {
+		ids = append(ids, table.ID)
+	}
+	for _, view := range c.Views(schema) {
+		ids = append(ids, view.ID)
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+// readers returns the other views that read any of the relations, directly or through each other.
+func (c *Catalog) readers(relations []ID) (found []dependency) {
+	readBy, seen := map[ID][]ID{}, map[ID]bool{}
+	for _, view := range matching(c.views, func(*View) bool { return true }) {
+		for _, id := range view.Reads() {
+			readBy[id] = append(readBy[id], view.ID)
+		}
+	}
+	for _, id := range relations {
+		seen[id] = true
+	}
+	for queue := slices.Clone(relations); len(queue) > 0; queue = queue[1:] {
+		for _, view := range readBy[queue[0]] {
+			if !seen[view] {
+				seen[view], queue, found = true, append(queue, view), append(found, dependency{view, queue[0]})
+			}
+		}
+	}
+	return found
+}
+
+// cascade removes what depends on the objects that a statement names, or else refuses the statement.
+func (e *editor) cascade(allowed bool, named []ID, dependents []dependency) error {
+	if len(dependents) == 0 {
+		return nil
+	}
+	if !allowed {
+		err := e.dependedOn(e.Catalog.describe(named[0]), dependents)
+		if len(named) > 1 {
+			err.Message = "cannot drop desired object(s) because other objects depend on them"
+		}
+		return err.WithHint("Use DROP ... CASCADE to drop the dependent objects too.")
+	}
+	notice := sqlerr.Noticef(sqlerr.Success, "%s", listLines(dependents, func(d dependency) string {
+		return "drop cascades to " + e.Catalog.describe(d.relation)
+	}))
+	if len(dependents) > 1 {
+		notice.Message, notice.Detail = fmt.Sprintf("drop cascades to %d other objects", len(dependents)), notice.Message
+	}
+	e.Notices = append(e.Notices, notice)
+	for _, d := range dependents {
+		e.removeRelation(d.relation)
+	}
+	return nil
+}
+
+func (e *editor) dependedOn(what string, dependents []dependency) *sqlerr.Error {
+	return sqlerr.New(sqlerr.DependentObjectsExist, "cannot drop %s because other objects depend on it", what).
+		WithDetail("%s", listLines(dependents, func(d dependency) string {
+			return e.Catalog.describe(d.relation) + " depends on " + e.Catalog.describe(d.on)
+		}))
+}
+
+func listLines(dependents []dependency, line func(dependency) string) string {
+	const mostLines = 100
+	var lines []string
+	for _, d := range dependents[:min(len(dependents), mostLines)] {
+		lines = append(lines, line(d))
+	}
+	if rest := len(dependents) - mostLines; rest > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", rest))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// describe names a schema, a table or a view in a message.
+func (c *Catalog) describe(id ID) string {
+	var kind Kind
+	var path Path
+	if table := c.tables[id]; table != nil {
+		kind, path = TableKind, Path{table.Schema, table.Name}
+	} else if view := c.views[id]; view != nil {
+		kind, path = ViewKind, Path{view.Schema, view.Name}
+	} else {
+		return "schema " + c.schemas[id].Name
+	}
+	if schema := c.schemas[path.Parent]; schema.Name != PublicSchema && schema.Owner == 0 {
+		return fmt.Sprintf("%s %s.%s", kind, schema.Name, path.Name)
+	}
+	return fmt.Sprintf("%s %s", kind, path.Name)
+}
+
+func (e *editor) removeSchema(schema *Schema) {
+	for _, id := range e.Catalog.relationsIn(schema.ID) {
+		e.removeRelation(id)
+	}
+	if schema.Owner != 0 {
+		delete(e.Catalog.temporary, schema.Owner)
+	}
+	e.remove(schema.ID, Path{schema.Database, schema.Name})
+}
+
+func (e *editor) removeRelation(id ID) {
+	if table := e.Catalog.tables[id]; table != nil {
+		e.removeTable(table)
+	} else if view := e.Catalog.views[id]; view != nil {
+		e.remove(id, Path{view.Schema, view.Name})
+	} else {
+		e.removeIndex(id)
+	}
+}
+
+func (e *editor) removeTable(table *Table) {
+	e.remove(table.ID, Path{table.Schema, table.Name})
+	e.Diff.DroppedTablets = append(e.Diff.DroppedTablets, table.Partitions...)
+	for _, column := range table.Columns {
+		if column.Counter != nil {
+			e.Diff.Removed = append(e.Diff.Removed, column.Counter.ID)
+		}
+	}
+	for _, index := range table.Indexes {
+		e.remove(index.ID, Path{table.Schema, index.Name})
+	}
+}
+
+func (e *editor) remove(id ID, path Path) {
+	c := e.Catalog
+	delete(c.databases, id)
+	delete(c.schemas, id)
+	delete(c.tables, id)
+	delete(c.views, id)
+	delete(c.indexed, id)
+	// A temporary schema has no name of its own, and a database may be called as it is.
+	if c.names[path] == id {
+		delete(c.names, path)
+	}
+	e.Diff.Removed = append(e.Diff.Removed, id)
+}

@@ -1,0 +1,116 @@
+package catalog
+
+import (
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
+
+// View is a named query. Once in a catalog, it never changes.
+type View struct {
+	ID     ID
+	Schema ID
+	Name   string
+	// Columns have only names and types.
+	Columns []Column
+	// Query is SQL text. References says what the names of relations there stood for when it was written.
+	Query      string
+	References map[string]Reference `json:",omitzero"`
+}
+
+// Reference is a relation as a view knows it.
+type Reference struct {
+	// ID is a table's or a view's, or 0 for the view of the schema sys that has the name.
+	ID ID `json:",omitzero"`
+	// Columns is how many it had. The view does not see those that are added later.
+	Columns int
+}
+
+// View returns the view of that name, or nil.
+func (c *Catalog) View(schema ID, name string) *View { return c.views[c.names[Path{schema, name}]] }
+
+// ViewByID returns a view, or nil.
+func (c *Catalog) ViewByID(id ID) *View { return c.views[id] }
+
+// Views returns a schema's views, oldest first.
+func (c *Catalog) Views(schema ID) []*View {
+	return matching(c.views, func(v *View) bool { return v.Schema == schema })
+}
+
+// Reads returns the tables and views that the query names, oldest first.
+func (v *View) Reads() []ID {
+	var ids []ID
+	for _, reference := range v.References {
+		if reference.ID != 0 {
+			ids = append(ids, reference.ID)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// CreateView adds a view, or gives one another query.
+type CreateView struct {
+	View View
+	// Owner is as for CreateTable.
+	Owner                  Connection
+	OrReplace, IfNotExists bool
+}
+
+func (edit CreateView) apply(e *editor) (err error) {
+	view, c := edit.View, e.Catalog
+	if view.Schema, err = e.schemaFor(Path{view.Schema, view.Name}, edit.Owner); err != nil {
+		return err
+	}
+	for _, id := range view.Reads() {
+		if c.tables[id] == nil && c.views[id] == nil {
+			return sqlerr.New(sqlerr.SerializationFailure, "a relation that view %q reads has been dropped", view.Name)
+		}
+	}
+	switch kind := c.KindOf(view.Schema, view.Name); {
+	case kind == "":
+		view.ID = e.takeIDs(1)
+	case !edit.OrReplace:
+		return e.exists(edit.IfNotExists, Duplicated(view.Name))
+	case kind != ViewKind:
+		return ViewKind.Mismatch(view.Name)
+	default:
+		old := c.View(view.Schema, view.Name)
+		if err := checkReplacement(old.Columns, view.Columns); err != nil {
+			return err
+		}
+		if view.ID = old.ID; c.readsItself(&view) {
+			return sqlerr.New(sqlerr.InvalidObjectDefinition, `view "%s" would read itself`, view.Name).
+				WithHint("Use CREATE RECURSIVE VIEW for a recursive query.")
+		}
+	}
+	c.putView(&view)
+	e.Diff.Added.Views = append(e.Diff.Added.Views, &view)
+	return nil
+}
+
+// checkReplacement lets columns be added only at the end, so that the views which read the old ones keep their meaning.
+func checkReplacement(old, next []Column) error {
+	if len(next) < len(old) {
+		return sqlerr.New(sqlerr.InvalidTableDefinition, "cannot drop columns from view")
+	}
+	for i, was := range old {
+		switch now := next[i]; {
+		case now.Name != was.Name:
+			return sqlerr.New(sqlerr.InvalidTableDefinition, `cannot change name of view column "%s" to "%s"`, was.Name, now.Name)
+		case now.Type != was.Type:
+			return sqlerr.New(sqlerr.InvalidTableDefinition, `cannot change data type of view column "%s" from %s to %s`, was.Name, was.Type, now.Type)
+		}
+	}
+	return nil
+}
+
+func (c *Catalog) readsItself(view *View) bool {
+	seen := map[ID]bool{}
+	for queue := view.Reads(); len(queue) > 0 && !seen[view.ID]; queue = queue[1:] {
+		if read := c.views[queue[0]]; read != nil && !seen[read.ID] {
+			seen[read.ID], queue = true, append(queue, read.Reads()...)
+		}
+	}
+	return seen[view.ID]
+}

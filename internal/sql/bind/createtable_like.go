@@ -1,0 +1,84 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/parse"
+)
+
+// bindCopyOfTable binds Doris's LIKE, which copies all but the rows.
+func (b *binder) bindCopyOfTable(s *parse.CreateTable, at place) (*Define, error) {
+	source, err := b.resolveTable(s.Like)
+	if err != nil {
+		return nil, err
+	}
+	edit := catalog.CreateTable{Table: *source, Owner: at.owner, IfNotExists: s.IfNotExists, Indexes: copiedIndexes(source, 0)}
+	table := &edit.Table
+	table.Schema, table.Name, table.Columns, table.Indexes = at.schema, s.Name.Last(), source.Visible(), nil
+	table.Partitions = []catalog.Partition{{Name: table.Name, Buckets: source.Partitions[0].Buckets}}
+	if table.PrimaryKey != "" {
+		table.PrimaryKey = primaryKeyName(table)
+	}
+	if source.Sequence == catalog.SequenceID {
+		edit.SequenceType = source.Columns[source.Position(catalog.SequenceID)].Type
+	}
+	return &Define{Tag: createTableTag, Edits: []catalog.Edit{edit}}, nil
+}
+
+// addLike adds what PostgreSQL's LIKE copies from a table or a view.
+func (d *tableDraft) addLike(like parse.LikeClause) error {
+	source, err := d.resolveRelation(like.Source)
+	if err != nil {
+		return err
+	}
+	at := like.Source.Pos
+	if table := source.table; table != nil && like.Indexes {
+		d.indexes = append(d.indexes, copiedIndexes(table, len(d.columns))...)
+		if table.PrimaryKey != "" {
+			key := &parse.PrimaryKey{Pos: at}
+			for _, position := range table.Key {
+				key.Columns = append(key.Columns, parse.Ident{Pos: at, Text: table.Columns[position].Name})
+			}
+			d.written.PrimaryKeys = append(slices.Clip(d.written.PrimaryKeys), key)
+		}
+	}
+	for _, column := range source.columns() {
+		d.add(likeColumn(column, like), impliedDefinition(column, at))
+	}
+	return nil
+}
+
+func likeColumn(source catalog.Column, like parse.LikeClause) catalog.Column {
+	column := catalog.Column{Name: source.Name, Type: source.Type, NotNull: source.NotNull}
+	if like.Comments {
+		column.Comment = source.Comment
+	}
+	if like.Defaults {
+		column.Default = source.Default
+	}
+	// In PostgreSQL, a serial column is one with a default.
+	if counter := source.Counter; counter != nil && (counter.Kind == catalog.Serial && like.Defaults || counter.Kind != catalog.Serial && like.Identity) {
+		column.Counter = counter
+	}
+	return column
+}
+
+// copiedIndexes returns a table's indexes, without their names, for a new table that has its columns from a position on.
+func copiedIndexes(source *catalog.Table, first int) []catalog.CreateIndex {
+	var copies []catalog.CreateIndex
+	for _, index := range source.Indexes {
+		labels := indexLabels(source, &index)
+		index.Name, index.Keys, index.Include = "", slices.Clone(index.Keys), slices.Clone(index.Include)
+		for i, key := range index.Keys {
+			if key.Column != 0 {
+				index.Keys[i].Column = catalog.DeclaredID(first + source.Position(key.Column))
+			}
+		}
+		for i, id := range index.Include {
+			index.Include[i] = catalog.DeclaredID(first + source.Position(id))
+		}
+		copies = append(copies, catalog.CreateIndex{Index: index, Labels: labels})
+	}
+	return copies
+}

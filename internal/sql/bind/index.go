@@ -1,0 +1,131 @@
+package bind
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
+
+// maxIndexColumns is PostgreSQL's limit.
+const maxIndexColumns = 32
+
+func (b *binder) bindCreateIndex(s *parse.CreateIndex) (*Define, error) {
+	table, err := b.resolveTable(s.Table)
+	if err != nil {
+		return nil, err
+	}
+	index := catalog.Index{Name: s.Name.Text, Unique: s.Unique, Method: cmp.Or(s.Method.Text, "btree"), Where: s.WhereSQL}
+	if err := cmp.Or(checkNameLength(index.Name, s.Name), checkIndexMethod(index.Method, s)); err != nil {
+		return nil, err
+	}
+	for _, written := range s.Keys {
+		key, err := b.indexKey(table, index.Method, written)
+		if err != nil {
+			return nil, pointAt(written.Expr, err)
+		}
+		index.Keys = append(index.Keys, key)
+	}
+	for _, name := range s.Include {
+		position, err := indexedColumn(table, name.Text)
+		if err != nil {
+			return nil, pointAt(name, err)
+		}
+		index.Include = append(index.Include, table.Columns[position].ID)
+	}
+	if s.Where != nil {
+		condition := func(within scope) (expr.Expr, error) { return within.condition(s.Where, "WHERE") }
+		if _, err := b.immutable(table, "index predicate", condition); err != nil {
+			return nil, pointAt(s.Where, err)
+		}
+	}
+	if index.Unique && !coversPrimaryKey(table, index.Keys) {
+		return nil, sqlerr.Unsupported("a unique index that does not include the table's primary key").
+			WithHint("Use ALTER TABLE ... ADD PRIMARY KEY, which is enforced, or leave UNIQUE out.")
+	}
+	edit := catalog.CreateIndex{Table: table.ID, Index: index, Labels: indexLabels(table, &index), IfNotExists: s.IfNotExists}
+	return &Define{Tag: "CREATE INDEX", Edits: []catalog.Edit{edit}}, nil
+}
+
+func coversPrimaryKey(table *catalog.Table, keys []catalog.IndexKey) bool {
+	for _, position := range table.Key {
+		if !slices.ContainsFunc(keys, func(key catalog.IndexKey) bool { return key.Column == table.Columns[position].ID }) {
+			return false
+		}
+	}
+	return table.PrimaryKey != ""
+}
+
+func indexedColumn(table *catalog.Table, name string) (int, error) {
+	position := slices.IndexFunc(table.Visible(), func(c catalog.Column) bool { return c.Name == name })
+	if position < 0 {
+		return 0, sqlerr.New(sqlerr.UndefinedColumn, `column "%s" does not exist`, name)
+	}
+	return position, nil
+}
+
+func (b *binder) indexKey(table *catalog.Table, method string, written parse.IndexKey) (catalog.IndexKey, error) {
+	key := catalog.IndexKey{Class: written.Class.Text, Descending: written.Descending, NullsFirst: written.NullsFirst}
+	if ref, ok := written.Expr.(*parse.ColumnRef); ok && len(ref.Table) == 0 {
+		position, err := indexedColumn(table, ref.Column)
+		if err != nil {
+			return key, err
+		}
+		key.Column = table.Columns[position].ID
+		return key, checkOperatorClass(method, key.Class, table.Columns[position].Type)
+	}
+	key.Expr = written.SQL
+	e, err := b.immutable(table, "index expression", func(within scope) (expr.Expr, error) { return within.key(written.Expr) })
+	if err != nil {
+		return key, err
+	}
+	return key, checkOperatorClass(method, key.Class, e.Type())
+}
+
+// immutable binds an expression over a table's row, which alone must decide its value.
+// Since now() and its like become constants, it binds once more as if a year later, and compares.
+func (b *binder) immutable(table *catalog.Table, what string, bind func(scope) (expr.Expr, error)) (expr.Expr, error) {
+	var bound []expr.Expr
+	for _, now := range []time.Time{b.env.Now, b.env.Now.AddDate(1, 0, 0).Add(time.Hour)} {
+		env := b.env
+		env.Now = now
+		s := (&binder{env: env, build: env.builder(), refusesSubqueries: "an " + what}).statementScope()
+		row := s.targetSource(table, s.tableColumns(table), parse.Ident{})
+		// Hidden columns are left out, since a copy of the table may not have them.
+		row.fields = row.fields[:len(table.Visible())]
+		s.names = namespaceOf(row)
+		e, err := bind(s.within(what + "s"))
+		if err != nil {
+			return nil, err
+		}
+		bound = append(bound, e)
+	}
+	if !expr.Equal(bound[0], bound[1]) {
+		return nil, sqlerr.New(sqlerr.InvalidObjectDefinition, "functions in %s must be marked IMMUTABLE", what)
+	}
+	return bound[0], nil
+}
+
+// indexLabels returns the words that an index is named after.
+func indexLabels(table *catalog.Table, index *catalog.Index) []string {
+	var labels []string
+	for _, key := range index.Keys {
+		label := "expr"
+		if key.Column != 0 {
+			label = table.Columns[table.Position(key.Column)].Name
+		} else if node, err := parse.ParseExpr(key.Expr); err == nil {
+			if name, _ := new(binder).outputName(node); name != "?column?" {
+				label = name
+			}
+		}
+		labels = append(labels, label)
+	}
+	for _, id := range index.Include {
+		labels = append(labels, table.Columns[table.Position(id)].Name)
+	}
+	return labels
+}

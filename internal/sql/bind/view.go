@@ -1,0 +1,115 @@
+package bind
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/plan"
+	"github.com/troupe-db/troupe/internal/sql/plan/logical"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/vector"
+)
+
+// A view is bound anew, from its text, wherever a statement reads it. These limits end that quickly if each view reads the next twice.
+const (
+	maxViewReadings = 10_000
+	maxViewBytes    = 4 << 20
+)
+
+// viewState is what the binder keeps of views.
+type viewState struct {
+	// reading is the innermost view whose query is being bound, or nil.
+	reading *catalog.View
+	// references is set while a view is being defined, and collects what its names stand for.
+	references      map[string]catalog.Reference
+	readings, bytes int
+}
+
+func referenceKey(name parse.Name) string {
+	parts := make([]string, len(name.Parts))
+	for i, part := range name.Parts {
+		parts[i] = parse.QuoteName(part)
+	}
+	return strings.Join(parts, ".")
+}
+
+// referenced returns what a name stands for in the view that is being read.
+func (b *binder) referenced(name parse.Name) (relation, error) {
+	switch reference, ok := b.views.reading.References[referenceKey(name)]; {
+	case !ok:
+		return relation{}, undefinedRelation(name)
+	case reference.ID == 0:
+		return relation{system: plan.SystemView(name.Last())}, nil
+	default:
+		return relation{table: b.env.Catalog.TableByID(reference.ID), view: b.env.Catalog.ViewByID(reference.ID)}, nil
+	}
+}
+
+// knownColumns leaves out those that a relation has gained since the view that is being read was defined.
+func (b *binder) knownColumns(named relation, name parse.Name) int {
+	if b.views.reading == nil {
+		return len(named.columns())
+	}
+	return b.views.reading.References[referenceKey(name)].Columns
+}
+
+func (s scope) viewItem(named relation, n *parse.TableRef) (*fromItem, error) {
+	r, err := s.readView(named.view)
+	if err != nil {
+		return nil, err
+	}
+	r.items = r.items[:s.knownColumns(named, n.Name)]
+	item, err := s.derived(r, named.view.Name, n.Alias)
+	if err == nil {
+		item.whole[0].relation = named
+	}
+	return item, err
+}
+
+func (s scope) readView(view *catalog.View) (*result, error) {
+	if s.views.references != nil {
+		return s.outline(view), nil
+	}
+	s.views.readings, s.views.bytes = s.views.readings+1, s.views.bytes+len(view.Query)
+	if s.views.readings > maxViewReadings || s.views.bytes > maxViewBytes {
+		return nil, sqlerr.New(sqlerr.StatementTooComplex, "statement expands to more than %d views or %d bytes of their text", maxViewReadings, maxViewBytes)
+	}
+	query, depth, err := parse.ParseQuery(view.Query)
+	if err != nil {
+		return nil, withinView(view, err)
+	}
+	outer, outerDeepest := s.views.reading, s.deepestRead
+	s.views.reading, s.deepestRead = view, 0
+	if s.bindingDepth += depth; s.bindingDepth > maxChainDepth {
+		return nil, sqlerr.New(sqlerr.StatementTooComplex, "views are nested more than %d levels deep", maxChainDepth)
+	}
+	r, err := s.statementScope().typedQuery(query, nil)
+	if err != nil {
+		return nil, withinView(view, err)
+	}
+	s.views.reading, s.deepestRead, s.bindingDepth = outer, max(outerDeepest, depth+s.deepestRead), s.bindingDepth-depth
+	for i := range r.items {
+		r.items[i].name = view.Columns[i].Name
+	}
+	return r, nil
+}
+
+// outline stands in for a view where only its columns matter.
+func (s scope) outline(view *catalog.View) *result {
+	items, all := make([]selectItem, len(view.Columns)), columnTypes(view.Columns)
+	for i, column := range view.Columns {
+		items[i].name = column.Name
+	}
+	ids := s.newColumns(all)
+	return s.resultOf(&logical.Values{Rows: vector.NewBatch(all), Columns: ids}, ids, items)
+}
+
+// withinView drops a position in the view's text, which the client has not sent.
+func withinView(view *catalog.View, err error) error {
+	unplaced := *sqlerr.From(err)
+	unplaced.Position, unplaced.Where = 0, cmp.Or(unplaced.Where, fmt.Sprintf(`view "%s"`, view.Name))
+	return &unplaced
+}
