@@ -182,7 +182,7 @@ func (e *explainer) describeScan(d *description, n *Scan) {
 	for _, column := range n.Columns {
 		name := n.Table.Column(column).Name
 		if columns = append(columns, name); e.qualifies {
-			name = n.Table.Name + "." + name
+			name = cmp.Or(n.Alias, n.Table.Name) + "." + name
 		}
 		d.names = append(d.names, name)
 	}
@@ -193,7 +193,7 @@ func (e *explainer) describeScan(d *description, n *Scan) {
 	for _, f := range n.Filters {
 		filters = append(filters, e.filterName(f.Filter)+" on "+n.Table.Column(f.Column).Name)
 	}
-	if d.title = fmt.Sprintf("Scan on %s using index %s", n.Table.Name, n.Table.Name); n.ShowDeleted {
+	if d.title = fmt.Sprintf("Scan on %s using index %s", strings.TrimSpace(n.Table.Name+" "+n.Alias), n.Table.Name); n.ShowDeleted {
 		d.title += ", with deleted rows"
 	}
 	d.list("Columns", columns, ", ")

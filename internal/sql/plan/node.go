@@ -18,6 +18,8 @@ type Node interface {
 // Scan reads a table's rows as its model merges them, in their declared types.
 type Scan struct {
 	Table *catalog.Table
+	// Alias, unless empty, is what Explain calls the table.
+	Alias string
 	// Columns are the positions of the columns to yield, which may include Table.RowID().
 	Columns []int
 	// Conditions hold for every row that the scan yields. They may test columns that it does not yield.

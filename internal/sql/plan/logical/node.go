@@ -18,7 +18,9 @@ type Relation struct {
 
 // Scan reads the columns at Positions of a table, as Columns.
 type Scan struct {
-	Table       *catalog.Table
+	Table *catalog.Table
+	// Alias, unless empty, is what EXPLAIN calls the table.
+	Alias       string
 	Positions   []int
 	Columns     []ID
 	ShowDeleted bool

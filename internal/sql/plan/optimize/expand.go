@@ -19,7 +19,8 @@ type expander struct {
 	// uses counts the scans of each CTE, and shared has the copies of those that are not inlined.
 	uses   map[*logical.CTE]int
 	shared map[*logical.CTE]*logical.CTE
-	depth  int
+
+	depth, constantBytes int
 }
 
 func (o *optimizer) newExpander() *expander {
@@ -67,7 +68,8 @@ func (x *expander) node(node logical.Node) logical.Node {
 func (x *expander) copied(node logical.Node) logical.Node {
 	switch n := node.(type) {
 	case *logical.Scan:
-		return &logical.Scan{Table: n.Table, Positions: n.Positions, Columns: x.define(n.Columns), ShowDeleted: n.ShowDeleted}
+		x.spend(scanWork)
+		return &logical.Scan{Table: n.Table, Alias: n.Alias, Positions: n.Positions, Columns: x.define(n.Columns), ShowDeleted: n.ShowDeleted}
 	case *logical.SystemScan:
 		return &logical.SystemScan{View: n.View, Columns: x.define(n.Columns)}
 	case *logical.Values:

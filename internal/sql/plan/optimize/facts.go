@@ -13,8 +13,9 @@ import (
 type facts struct {
 	outputs set
 	// free has the columns that are read from around the node.
-	free   set
-	height int
+	free set
+	// size counts the nodes, and height those of the longest path, which goes on into CTEs.
+	size, height int
 
 	canFail, volatile bool
 	// joins and shares say whether there is a Join, and a CTEScan.
@@ -29,7 +30,7 @@ func (o *optimizer) facts(node logical.Node) *facts {
 	if f := o.known[node]; f != nil {
 		return f
 	}
-	f, below := &facts{}, inputs(node)
+	f, below := &facts{size: 1}, inputs(node)
 	var available, free []ID
 	absorb := func(input *facts) {
 		free = append(free, input.free...)
@@ -39,6 +40,7 @@ func (o *optimizer) facts(node logical.Node) *facts {
 	}
 	for _, input := range below {
 		absorb(o.facts(input))
+		f.size += o.facts(input).size
 	}
 	switch n := node.(type) {
 	case *logical.CTEScan:
@@ -62,7 +64,7 @@ func (o *optimizer) facts(node logical.Node) *facts {
 	}
 	f.free, f.outputs = setOf(free...).minus(available), o.yields(node, available)
 	for _, e := range exprsOf(node) {
-		o.spend(expr.Size(e) / 4)
+		o.spend(2 * expr.Size(e))
 		f.volatile = f.volatile || expr.IsVolatile(e)
 	}
 	f.canFail = f.canFail || canFail(node)

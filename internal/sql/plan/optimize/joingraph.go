@@ -1,6 +1,7 @@
 package optimize
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/sql/expr"
@@ -24,6 +25,11 @@ func (s leafSet) or(t leafSet) leafSet {
 
 func (s leafSet) meets(t leafSet) bool { return s[0]&t[0]|s[1]&t[1]|s[2]&t[2]|s[3]&t[3] != 0 }
 
+func (s leafSet) first() int {
+	word := slices.IndexFunc(s[:], func(word uint64) bool { return word != 0 })
+	return 64*word + bits.TrailingZeros64(s[word])
+}
+
 func (s leafSet) within(t leafSet) bool { return s.or(t) == t }
 
 // graph is a tree of joins, taken apart so that it can be put together in another order.
@@ -31,7 +37,7 @@ type graph struct {
 	*optimizer
 	leaves []*leaf
 	// classes has the columns that inner joins make equal, and tests their other conjuncts.
-	classes [][]member
+	classes []class
 	tests   []test
 	// computes go on top again, the last outermost.
 	computes []*logical.Compute
@@ -46,6 +52,12 @@ type leaf struct {
 	conjuncts []expr.Expr
 	needs     leafSet
 	link      link
+}
+
+// class has at most one member in each leaf, so that joining by one pair of them leaves none untested.
+type class struct {
+	members []member
+	leaves  leafSet
 }
 
 type member struct {
@@ -163,15 +175,14 @@ func (g *graph) leavesOf(exprs ...expr.Expr) (leaves leafSet) {
 
 // connect sorts the conjuncts into classes and tests. Those that read one leaf or none go to a leaf.
 func (g *graph) connect(conjuncts []expr.Expr) {
+	own := make([][]expr.Expr, len(g.leaves))
 	for _, e := range conjuncts {
 		t := test{expr: e, leaves: g.leavesOf(e), share: g.selectivity([]expr.Expr{e})}
 		if t.leaves == (leafSet{}) {
 			t.leaves = leafAt(0)
 		}
-		if i := slices.IndexFunc(g.leaves, func(l *leaf) bool {
-			return l.kind == logical.Inner && columnsOf(e).within(g.outputs(l.node))
-		}); i >= 0 {
-			g.leaves[i].node = filtered(g.leaves[i].node, e)
+		if i := t.leaves.first(); t.leaves == leafAt(i) && g.leaves[i].kind == logical.Inner {
+			own[i] = append(own[i], e)
 			continue
 		}
 		if pair, ok := expr.AsComparison(e); ok && pair.Operator == "=" {
@@ -182,36 +193,38 @@ func (g *graph) connect(conjuncts []expr.Expr) {
 		}
 		g.tests = append(g.tests, t)
 	}
+	for i, l := range g.leaves {
+		l.node = filtered(l.node, own[i]...)
+	}
 }
 
 // addToClass takes an equality of two columns of one type, unless a class would then have two of one leaf.
 func (g *graph) addToClass(pair expr.Comparison) bool {
-	var merged []member
-	var places []int
-	for _, operand := range []expr.Expr{pair.Left, pair.Right} {
-		column, ok := operand.(*expr.Column)
-		if !ok || pair.NullsEqual || column.T != pair.Left.Type() || g.leaves[g.owners[column.Index]].kind != logical.Inner {
-			return false
-		}
-		i := slices.IndexFunc(g.classes, func(class []member) bool {
-			return slices.ContainsFunc(class, func(m member) bool { return m.column == column.Index })
-		})
-		class := []member{{column.Index, g.leavesOf(column), g.originOf(column)}}
-		if i >= 0 && slices.Contains(places, i) {
-			return true
-		} else if i >= 0 {
-			class, places = g.classes[i], append(places, i)
-		}
-		if slices.ContainsFunc(class, func(m member) bool {
-			return slices.ContainsFunc(merged, func(other member) bool { return other.leaf == m.leaf })
-		}) {
-			return false
-		}
-		merged = append(merged, class...)
+	a, aIsColumn := pair.Left.(*expr.Column)
+	b, bIsColumn := pair.Right.(*expr.Column)
+	if !aIsColumn || !bIsColumn || a.T != b.T || pair.NullsEqual || !g.isInner(a.Index) || !g.isInner(b.Index) {
+		return false
 	}
-	for _, i := range places {
-		g.classes[i] = nil
+	i, j := g.classOf(a), g.classOf(b)
+	if kept, merged := g.classes[i], g.classes[j]; !kept.leaves.meets(merged.leaves) {
+		g.classes[i] = class{append(kept.members, merged.members...), kept.leaves.or(merged.leaves)}
+		g.classes = slices.Delete(g.classes, j, j+1)
+		return true
 	}
-	g.classes = append(slices.DeleteFunc(g.classes, func(class []member) bool { return class == nil }), merged)
-	return true
+	return i == j
+}
+
+func (g *graph) isInner(column ID) bool { return g.leaves[g.owners[column]].kind == logical.Inner }
+
+// classOf returns the position of a column's class, which it starts if there is none.
+func (g *graph) classOf(column *expr.Column) int {
+	g.spend(len(g.classes))
+	i := slices.IndexFunc(g.classes, func(c class) bool {
+		return slices.ContainsFunc(c.members, func(m member) bool { return m.column == column.Index })
+	})
+	if i < 0 {
+		leaf := g.leavesOf(column)
+		i, g.classes = len(g.classes), append(g.classes, class{[]member{{column.Index, leaf, g.originOf(column)}}, leaf})
+	}
+	return i
 }

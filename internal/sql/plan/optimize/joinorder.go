@@ -54,30 +54,44 @@ func (o *optimizer) orderJoins(node logical.Node) logical.Node {
 
 // greedily makes the join that yields the fewest rows, again and again, until few trees are left.
 func (g *graph) greedily(trees []*tree) []*tree {
+	if len(trees) <= exhaustiveLeaves {
+		return trees
+	}
 	type option struct {
 		joined *tree
 		linked bool
 	}
-	options := map[[2]*tree]option{}
-	for len(trees) > exhaustiveLeaves {
+	// options[i][j] joins tree i with the earlier tree j. A tree that has gone is nil.
+	options := make([][]option, len(trees))
+	offer := func(i, j int) {
+		if i != j && trees[j] != nil {
+			i, j = max(i, j), min(i, j)
+			options[i][j].joined, options[i][j].linked = g.combine(trees[j], trees[i])
+		}
+	}
+	for i := range trees {
+		options[i] = make([]option, i)
+		for j := range i {
+			offer(i, j)
+		}
+	}
+	for range len(trees) - exhaustiveLeaves {
 		var best option
 		var into, from int
-		for i, a := range trees {
-			for j := i + 1; j < len(trees); j++ {
-				c, tried := options[[2]*tree{a, trees[j]}]
-				if !tried {
-					c.joined, c.linked = g.combine(a, trees[j])
-					options[[2]*tree{a, trees[j]}] = c
-				}
-				if c.joined != nil && (best.joined == nil || c.linked && !best.linked || c.linked == best.linked && c.joined.rows < best.joined.rows) {
-					best, into, from = c, i, j
+		for i, row := range options {
+			for j, c := range row {
+				if c.joined != nil && trees[j] != nil &&
+					(best.joined == nil || c.linked && !best.linked || c.linked == best.linked && c.joined.rows < best.joined.rows) {
+					best, into, from = c, j, i
 				}
 			}
 		}
-		trees[into] = best.joined
-		trees = slices.Delete(trees, from, from+1)
+		trees[into], trees[from], options[from] = best.joined, nil, nil
+		for j := range trees {
+			offer(into, j)
+		}
 	}
-	return trees
+	return slices.DeleteFunc(trees, func(t *tree) bool { return t == nil })
 }
 
 // cheapest tries every way to join the trees. It considers cross products only if it cannot do without.
@@ -108,7 +122,7 @@ func (g *graph) cheapest(trees []*tree) *tree {
 
 // combine joins two trees, or returns nil if that is not allowed. It reports whether a condition links them.
 func (g *graph) combine(a, b *tree) (t *tree, linked bool) {
-	g.spend((len(g.classes) + len(g.tests)) / 16)
+	g.spend(1 + (len(g.classes)+len(g.tests))/16)
 	if a.sided() != nil {
 		a, b = b, a
 	}
@@ -136,9 +150,9 @@ func (t *test) isNew(a, b *tree) bool {
 }
 
 // narrowest returns the member with the fewest values among some leaves, or nil.
-func narrowest(class []member, among leafSet) (best *member) {
-	for i := range class {
-		if m := &class[i]; m.leaf.meets(among) && (best == nil || m.origin.Distinct < best.origin.Distinct) {
+func (c *class) narrowest(among leafSet) (best *member) {
+	for i := range c.members {
+		if m := &c.members[i]; m.leaf.meets(among) && (best == nil || m.origin.Distinct < best.origin.Distinct) {
 			best = m
 		}
 	}
@@ -147,10 +161,10 @@ func narrowest(class []member, among leafSet) (best *member) {
 
 func (g *graph) linkBetween(a, b *tree) link {
 	var pairs []keyPair
-	var shared [][]member
-	for _, class := range g.classes {
-		if left, right := narrowest(class, a.leaves), narrowest(class, b.leaves); left != nil && right != nil {
-			pairs, shared = append(pairs, keyPair{left.origin, right.origin}), append(shared, class)
+	var shared []*class
+	for i := range g.classes {
+		if c := &g.classes[i]; c.leaves.meets(a.leaves) && c.leaves.meets(b.leaves) {
+			pairs, shared = append(pairs, keyPair{c.narrowest(a.leaves).origin, c.narrowest(b.leaves).origin}), append(shared, c)
 		}
 	}
 	if len(shared) > 1 {
@@ -180,11 +194,11 @@ func (t *test) splits(a, b *tree) bool {
 }
 
 // inOneLeaf returns a member of each class, if one of some leaves has them all.
-func inOneLeaf(classes [][]member, among leafSet) []origin {
-	for _, first := range classes[0] {
+func inOneLeaf(classes []*class, among leafSet) []origin {
+	for _, first := range classes[0].members {
 		var origins []origin
-		for _, class := range classes {
-			if m := narrowest(class, first.leaf); m != nil && first.leaf.meets(among) {
+		for _, c := range classes {
+			if m := c.narrowest(first.leaf); m != nil && first.leaf.meets(among) {
 				origins = append(origins, m.origin)
 			}
 		}
@@ -200,8 +214,8 @@ func (g *graph) build(t *tree) logical.Node {
 		return t.leaf.node
 	}
 	var conjuncts []expr.Expr
-	for _, class := range g.classes {
-		if left, right := narrowest(class, t.left.leaves), narrowest(class, t.right.leaves); left != nil && right != nil {
+	for _, c := range g.classes {
+		if left, right := c.narrowest(t.left.leaves), c.narrowest(t.right.leaves); left != nil && right != nil {
 			conjuncts = append(conjuncts, must(expr.Builder{}.Operator("=", g.read(left.column), g.read(right.column))))
 		}
 	}

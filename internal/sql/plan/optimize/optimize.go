@@ -38,7 +38,9 @@ const (
 	// maxWork is about a second. Correlated CTEs and subqueries that are copied into each other could take for ever.
 	maxWork = 32 << 20
 	// nodeWork is what a node costs, beside its columns and expressions.
-	nodeWork = 16
+	nodeWork = 96
+	// scanWork is what a scan will cost to start, which takes messages.
+	scanWork = 1024
 	// maxHeight bounds the recursion of every pass, and of the executor.
 	maxHeight = 5000
 )
@@ -112,6 +114,7 @@ func (o *optimizer) everywhere(root logical.Node, pass func(logical.Node) logica
 	return pass(root)
 }
 
+// spend counts work and not time, so that a statement is refused on every machine or on none.
 func (o *optimizer) spend(work int) {
 	if o.work += work; o.work > maxWork {
 		tooComplex()

@@ -8,12 +8,15 @@ import (
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
+// conjunctWork is what it costs to take a conjunct past a node.
+const conjunctWork = 16
+
 func (o *optimizer) pushFilters(node logical.Node) logical.Node { return o.push(node, nil, nil) }
 
 // push returns a node under a filter of the conjuncts, each as far down as it may go. They keep their
 // order where they end up together. Something above drops every row that is NULL in a column of required.
 func (o *optimizer) push(node logical.Node, conjuncts []expr.Expr, required set) logical.Node {
-	o.spend(len(conjuncts))
+	o.spend(conjunctWork * len(conjuncts))
 	switch n := node.(type) {
 	case *logical.Filter:
 		// One that reads outer columns stays where decorrelate can lift it.

@@ -7,13 +7,25 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan/logical"
 	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
 )
 
 // setOp makes UNION of UNION ALL and DISTINCT, and the other operators of semi and anti joins.
 func (x *expander) setOp(n *logical.SetOp) logical.Node {
-	operands := make([]logical.Relation, len(n.Inputs))
+	var operands []logical.Relation
+	var values *logical.Values
 	for i, input := range n.Inputs {
-		operands[i] = x.relation(input)
+		row, ok := x.constantRow(input)
+		switch {
+		case !ok || n.Operator == logical.Intersect || n.Operator == logical.Except && i == 0:
+			operands, values = append(operands, x.relation(input)), nil
+		case values == nil:
+			values = &logical.Values{Rows: vector.NewBatch(x.typesOf(n.Columns)), Columns: x.fresh(n.Columns)}
+			operands = append(operands, logical.Relation{Node: values, Columns: values.Columns})
+			fallthrough
+		default:
+			values.Rows.AppendValues(row...)
+		}
 	}
 	result := operands[0]
 	switch n.Operator {
@@ -35,6 +47,26 @@ func (x *expander) setOp(n *logical.SetOp) logical.Node {
 	default:
 		return &logical.Aggregate{Input: result.Node, Keys: distinct(result.Columns)}
 	}
+}
+
+// maxConstantBytes bounds the text that a plan holds for constantRow, since nothing meters it.
+const maxConstantBytes = 64 << 20
+
+// constantRow evaluates a SELECT that reads nothing, unless that fails. Thousands of them then make one node.
+func (x *expander) constantRow(r logical.Relation) (row []types.Value, ok bool) {
+	compute, ok := r.Node.(*logical.Compute)
+	if !ok || !isOneRow(compute.Input) || !slices.Equal(r.Columns, compute.Columns) || len(columnsOf(compute.Exprs...)) > 0 ||
+		x.constantBytes > maxConstantBytes {
+		return nil, false
+	}
+	for _, e := range compute.Exprs {
+		value, err := expr.Evaluate(e)
+		if err != nil {
+			return nil, false
+		}
+		row, x.constantBytes = append(row, value), x.constantBytes+len(value.Text)
+	}
+	return row, true
 }
 
 func (o *optimizer) unionAll(operands []logical.Relation) logical.Relation {

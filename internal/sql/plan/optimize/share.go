@@ -8,7 +8,7 @@ import (
 // countUses counts the scans of each CTE beneath a node that is not yet expanded.
 func (x *expander) countUses(node logical.Node) {
 	defer x.descend()()
-	x.spend(nodeWork)
+	x.spend(1)
 	if scan, ok := node.(*logical.CTEScan); ok {
 		if x.uses[scan.CTE]++; x.uses[scan.CTE] == 1 {
 			x.countUses(scan.CTE.Node)
@@ -31,6 +31,9 @@ func (x *expander) countUsesIn(exprs ...expr.Expr) {
 	}
 }
 
+// maxCopiedNodes keeps a chain of NOT MATERIALIZED queries from doubling at each.
+const maxCopiedNodes = 64
+
 // cteScan inlines a CTE, unless it is better or only right to compute it once.
 func (x *expander) cteScan(n *logical.CTEScan) logical.Node {
 	cte := x.shared[n.CTE]
@@ -39,7 +42,7 @@ func (x *expander) cteScan(n *logical.CTEScan) logical.Node {
 	}
 	if cte == nil {
 		r := x.relation(n.CTE.Relation)
-		inlines := !n.CTE.Materialized && (x.uses[n.CTE] == 1 || n.CTE.NotMaterialized || isCheap(r.Node))
+		inlines := !n.CTE.Materialized && (x.uses[n.CTE] == 1 || isCheap(r.Node) || n.CTE.NotMaterialized && x.facts(r.Node).size <= maxCopiedNodes)
 		// A correlated one has other rows for each outer row.
 		if f := x.facts(r.Node); len(f.free) > 0 || inlines && !f.volatile {
 			x.alias(n.Columns, r.Columns)
