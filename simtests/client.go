@@ -69,9 +69,14 @@ func (c *client) perform(s *statement) answer {
 	c.observe("%s sends %.200s", name, s)
 	call := &model.Call{Name: fmt.Sprintf("%s: %.200s", name, s), Op: s.op, Begin: c.world.Tick()}
 	c.beginCall(c.name, s, call)
+	c.beginCreation(s, call)
 	a := c.send(s)
 	c.current = nil
 	c.endCall(name, s, call, a)
+	c.endCreation(s, a)
+	if s.reads != nil && call.Result != "" {
+		c.checkCopy(s.reads, call, a.count)
+	}
 	if sqlerr.Is(a.err, sqlerr.AdminShutdown) || a.err == errLeft && s.manner == vanishes {
 		c.disconnect()
 	}

@@ -40,6 +40,8 @@ func (s *simulation) endCall(name string, st *statement, call *model.Call, a ans
 		result = model.Result("error " + sqlerr.From(a.err).State)
 	}
 	switch {
+	case st.throughView && result == model.NoTable:
+		s.observe("%s finds no view", name)
 	case a.err == nil || result == model.NoTable || st.op != nil && (result == model.DuplicateKey || result == model.SecondKey):
 		headline, _, _ := strings.Cut(string(result), "\n")
 		s.observe("%s gets %s (%04x)", name, headline, uint16(xxh3.HashString(string(result))))
@@ -50,8 +52,7 @@ func (s *simulation) endCall(name string, st *statement, call *model.Call, a ans
 	default:
 		s.excuse(name, a.err)
 	}
-	// RETURNING begins only after the commit.
-	if sqlerr.Is(a.err, sqlerr.CompletionUnknown) || a.err == errLeft && st.input == "" {
+	if isInDoubt(st, a.err) {
 		if d := s.takeDoubt(call); d != nil {
 			d.givenUp, s.doubts = s.world.Tick(), append(s.doubts, d)
 		}
@@ -59,6 +60,11 @@ func (s *simulation) endCall(name string, st *statement, call *model.Call, a ans
 	}
 	s.dropCall(st.table, call)
 	s.takeDoubt(call)
+}
+
+// isInDoubt reports whether a statement may have committed though it failed. RETURNING begins only after the commit.
+func isInDoubt(st *statement, err error) bool {
+	return sqlerr.Is(err, sqlerr.CompletionUnknown) || err == errLeft && st.input == ""
 }
 
 func (s *simulation) dropCall(t *table, call *model.Call) {

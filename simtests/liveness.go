@@ -17,6 +17,7 @@ func (s *simulation) checkAtRest(operator *client) {
 			s.fail("leak", "%s has not stopped", name)
 		}
 	}
+	s.checkCatalogAtRest()
 	if budget, cacheBytes := s.node.Memory(); budget.Used() != cacheBytes {
 		s.fail("leak", "%d bytes of memory are still held", budget.Used()-cacheBytes)
 	}
@@ -52,7 +53,7 @@ func (s *simulation) checkStillWorks(operator *client) {
 		}
 		operator.ask("ADMIN COMPACT TABLE " + t.name)
 	}
-	if left := operator.ask("SELECT tablet_id FROM sys.rowsets GROUP BY 1 HAVING count(*) > 1 OR sum(deleted_rows) > 0"); len(left) > 0 {
+	if left := operator.ask("SELECT tablet_id FROM sys.rowsets WHERE table_name NOT LIKE 'copy%' GROUP BY 1 HAVING count(*) > 1 OR sum(deleted_rows) > 0"); len(left) > 0 {
 		s.fail("compaction", "ADMIN COMPACT has not merged the tablets %v", left)
 	}
 }

@@ -40,6 +40,11 @@ func (c *client) readTables() {
 	for _, t := range c.tables {
 		c.perform(readAll(t))
 	}
+	for _, s := range c.statements {
+		if s.makes != nil {
+			c.perform(readCopy(s.makes))
+		}
+	}
 }
 
 // unfinished says what a run that hangs is waiting for.

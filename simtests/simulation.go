@@ -42,8 +42,9 @@ type simulation struct {
 	// begun counts the plan's statements that have been taken up.
 	begun int
 	// calls are the statements that each table's model must explain. doubts are those with no result, so far or ever.
-	calls  map[*table][]*model.Call
-	doubts []*doubt
+	calls     map[*table][]*model.Call
+	doubts    []*doubt
+	creations map[*tableCopy]*creation
 	// happened has the faults so far, which excuse errors.
 	happened map[string]bool
 	// damaged says that a bit was flipped, which may have made the compactor give a tablet up.
@@ -82,7 +83,7 @@ func newSimulation(t trial, p *plan) *simulation {
 	chance := t.stream(chanceStream).Rand
 	s := &simulation{
 		plan: p, world: world.New(p.threads, chance), disk: disk.New(chance),
-		calls: map[*table][]*model.Call{}, happened: map[string]bool{}, watcher: newWatcher(),
+		calls: map[*table][]*model.Call{}, creations: map[*tableCopy]*creation{}, happened: map[string]bool{}, watcher: newWatcher(),
 	}
 	s.onStart, s.disk.Note, s.disk.ScratchRead = s.operate, s.diskFault, s.scratchRead
 	for _, statement := range p.statements {

@@ -48,6 +48,7 @@ var (
 	commitLost         = path("commit lost and sent again")
 	writerSlowed       = path("writer slowed")
 	querySpilled       = path("rows of a query spilled")
+	copyInDoubt        = path("copy found though its creation had no answer")
 	timedOut           = path("statement timed out")
 	unmeasured         = path("plan made without a tablet's statistics")
 )

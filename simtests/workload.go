@@ -22,6 +22,10 @@ type statement struct {
 	op model.Op
 	// join is set in place of op for a read of two tables.
 	join *leftJoin
+	// makes or reads is set in place of op for a statement about a copy of the table.
+	makes, reads *tableCopy
+	// throughView says that there may be nothing to read even though the table is there.
+	throughView bool
 	// want, unless empty, is the only right result.
 	want model.Result
 	// partial says that enable_unique_key_partial_update must be on.
@@ -79,6 +83,9 @@ var operations = []operation{
 	{weight: 1, write: (*author).selfCheck},
 	{weight: 2, write: (*author).compact},
 	{weight: 1, write: (*author).define},
+	{weight: 1, write: (*author).copyTable},
+	{weight: 1, write: (*author).rereadCopy},
+	{weight: 1, write: (*author).view},
 }
 
 // author writes the statements of a plan.
@@ -86,6 +93,7 @@ type author struct {
 	dice
 	*table
 	tables   []*table
+	copies   []*tableCopy
 	lastNote int64
 }
 
@@ -113,6 +121,10 @@ func randomStatements(d dice, tables []*table) (statements, closing []*statement
 			s.timeout = oneOf(d, ms, 3*ms, 20*ms)
 		}
 		statements = append(statements, s)
+		if s.makes != nil {
+			read := readCopy(s.makes)
+			read.client, statements = s.client, append(statements, read)
+		}
 		if s.op == (model.Drop{}) {
 			statements = append(statements, &statement{client: s.client, table: a.table, sql: a.create, op: model.Create{}})
 		}
@@ -312,7 +324,7 @@ func (a *author) define() *statement {
 	case a.kind == keyless && a.oneIn(2):
 		return &statement{sql: "ALTER TABLE " + a.name + " ADD PRIMARY KEY (k)", op: model.AddPrimaryKey{}}
 	case a.oneIn(3):
-		return &statement{sql: "DROP TABLE IF EXISTS " + a.name, op: model.Drop{}}
+		return &statement{sql: "DROP TABLE IF EXISTS " + a.name + " CASCADE", op: model.Drop{}}
 	default:
 		return &statement{sql: fmt.Sprintf(`ALTER TABLE %s SET ("disable_auto_compaction" = "%t")`, a.name, a.oneIn(3))}
 	}

@@ -187,7 +187,7 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 			PollEvery: limits.Janitor, LeaseTerm: limits.Compaction.LeaseTerm, SlowWritesAbove: limits.SlowWritesAbove,
 		},
 		compactor: &compactor.Env{
-			Tablets: tabletsPID, Rowsets: rowsets, Memory: n.budget, Catalog: n.catalog, Written: store.Written, Limits: limits.Compaction,
+			Tablets: tabletsPID, Rowsets: rowsets, Memory: n.budget, Catalog: n.Catalog, Written: store.Written, Limits: limits.Compaction,
 		},
 		janitor: &janitor.Env{Publisher: publisherPID, Snapshots: n.snapshots, Meta: store, Files: files, Rowsets: rowsets, Every: limits.Janitor},
 		planners: &planner.Env{
@@ -206,7 +206,8 @@ func (n *Node) Memory() (budget *memory.Budget, cacheBytes int64) {
 	return n.budget, n.segments.Stats().CacheBytes
 }
 
-func (n *Node) catalog() *catalog.Catalog {
+// Catalog returns the definitions at the last commit.
+func (n *Node) Catalog() *catalog.Catalog {
 	snapshot := n.snapshots.Acquire()
 	defer snapshot.Release()
 	return snapshot.Catalog

@@ -41,7 +41,7 @@ func (n *Node) Connect(user, database string, startup []settings.Setting) (*Sess
 	if user != superuser {
 		return nil, sqlerr.New(sqlerr.InvalidAuthorization, "role %q does not exist", user).WithHint("Connect as the user %q.", superuser)
 	}
-	if n.catalog().Database(database) == nil {
+	if n.Catalog().Database(database) == nil {
 		return nil, sqlerr.New(sqlerr.InvalidDatabaseName, "database %q does not exist", database)
 	}
 	initial, err := settings.New(user, database, startup)
@@ -100,7 +100,7 @@ func (s *Session) Close() {
 	s.node.tree.Stop(s.planner)
 	s.await(func() bool { return s.gone != nil })
 	s.inbox.Close()
-	if s.node.rowsets.EndWriter(uint64(s.connection)); s.node.catalog().Temporary(s.connection) != nil {
+	if s.node.rowsets.EndWriter(uint64(s.connection)); s.node.Catalog().Temporary(s.connection) != nil {
 		s.node.tree.Send(s.node.tree.Child(janitorName), janitor.Disconnected{})
 	}
 }
