@@ -87,13 +87,13 @@ func (b *binder) indexKey(table *catalog.Table, method string, written parse.Ind
 }
 
 // immutable binds an expression over a table's row, which alone must decide its value.
-// Since now() and its like become constants, it binds once more as if a year later, and compares.
+// Since now() and current_user become constants, it binds once more as if for a stranger a year later, and compares.
 func (b *binder) immutable(table *catalog.Table, what string, bind func(scope) (expr.Expr, error)) (expr.Expr, error) {
 	var bound []expr.Expr
-	for _, now := range []time.Time{b.env.Now, b.env.Now.AddDate(1, 0, 0).Add(time.Hour)} {
-		env := b.env
-		env.Now = now
-		s := (&binder{env: env, build: env.builder(), refusesSubqueries: "an " + what}).statementScope()
+	elsewhere := b.build
+	elsewhere.Clock.Now, elsewhere.Session = b.env.Now.AddDate(1, 0, 0).Add(time.Hour), stranger{b.build.Session}
+	for _, build := range []expr.Builder{b.build, elsewhere} {
+		s := (&binder{env: b.env, build: build, refusesSubqueries: "an " + what}).statementScope()
 		row := s.targetSource(table, s.tableColumns(table), parse.Ident{})
 		// Hidden columns are left out, since a copy of the table may not have them.
 		row.fields = row.fields[:len(table.Visible())]
@@ -109,6 +109,14 @@ func (b *binder) immutable(table *catalog.Table, what string, bind func(scope) (
 	}
 	return bound[0], nil
 }
+
+// stranger is a session that has nothing in common with a real one.
+type stranger struct{ expr.Session }
+
+func (stranger) User() string                   { return "" }
+func (stranger) Database() string               { return "" }
+func (stranger) Schemas() []string              { return []string{""} }
+func (stranger) Setting(string) (string, error) { return "\x00", nil }
 
 // indexLabels returns the words that an index is named after.
 func indexLabels(table *catalog.Table, index *catalog.Index) []string {

@@ -15,7 +15,7 @@ import (
 
 // A view is bound anew, from its text, wherever a statement reads it. These limits end that quickly if each view reads the next twice.
 const (
-	maxViewReadings = 10_000
+	maxViewReadings = 2000
 	maxViewBytes    = 4 << 20
 )
 
