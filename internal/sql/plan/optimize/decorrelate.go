@@ -15,7 +15,7 @@ func (o *optimizer) decorrelate(node logical.Node) logical.Node {
 		return node
 	}
 	n, ok := node.(*logical.Join)
-	if !ok || n.Guard == nil && !o.free(n.Right).meets(o.outputs(n.Left)) {
+	if !ok || !o.isLateral(n) {
 		return mapInputs(node, o.decorrelate)
 	}
 	if n.Guard == nil && !o.Literal {
@@ -149,8 +149,8 @@ func (d *domain) pushJoin(n *logical.Join) (logical.Node, []ID) {
 	n = copyOf(n)
 	var carried []ID
 	var conjuncts []expr.Expr
-	switch lateral := n.Guard != nil || d.free(n.Right).meets(d.outputs(n.Left)); {
-	case lateral || n.Kind != logical.Full && !d.isReadBy(n.Right):
+	switch {
+	case d.isLateral(n) || n.Kind != logical.Full && !d.isReadBy(n.Right):
 		// A right side that is correlated anyway gets the values from the left, and has its own turn later.
 		n.Left, carried = d.push(n.Left)
 		n.Right = d.substituted(n.Right, pairing(d.params, carried))

@@ -167,7 +167,8 @@ func (o *optimizer) neverNull(node logical.Node, column ID) bool {
 	i := slices.Index(defines(node), column)
 	switch n := node.(type) {
 	case *logical.Scan:
-		return n.Table.Column(n.Positions[i]).NotNull
+		// A delete sign has no values.
+		return n.Table.Column(n.Positions[i]).NotNull && !n.ShowDeleted
 	case *logical.Values:
 		return !n.Rows.Columns[i].HasNulls()
 	case *logical.CTEScan:
@@ -208,6 +209,11 @@ func (o *optimizer) isUnique(node logical.Node, columns set) bool {
 	}
 }
 
+// isLateral reports whether a join's right side depends on its left.
+func (o *optimizer) isLateral(n *logical.Join) bool {
+	return n.Guard != nil || o.free(n.Right).meets(o.outputs(n.Left))
+}
+
 // keepsRowsSingle reports whether a join yields each left row at most once, and no other row.
 func (o *optimizer) keepsRowsSingle(n *logical.Join) bool {
 	return n.Kind != logical.Full && (n.Kind != logical.Inner && n.Kind != logical.Left || o.matchesOnce(n))
@@ -237,26 +243,6 @@ func equating(e expr.Expr, columns set) (expr.Comparison, bool) {
 		left, right, pair.Left, pair.Right = right, left, pair.Right, pair.Left
 	}
 	return pair, !left.meets(columns) && len(right) > 0 && right.within(columns)
-}
-
-// ordering returns the keys by which a node's rows are sorted, or nil.
-func ordering(node logical.Node) []logical.SortKey {
-	switch n := node.(type) {
-	case *logical.Sort:
-		return n.Keys
-	case *logical.Filter, *logical.Compute, *logical.Limit, *logical.Expand:
-		return ordering(inputs(n)[0])
-	case *logical.Join:
-		if n.Kind != logical.Inner && n.Kind != logical.Full {
-			return ordering(n.Left)
-		}
-	case *logical.CTEScan:
-		keys := ordering(n.CTE.Node)
-		if setOf(sortColumns(keys)...).within(setOf(n.CTE.Columns...)) {
-			return pairing(n.CTE.Columns, n.Columns).sortKeys(keys)
-		}
-	}
-	return nil
 }
 
 // equalMeansIdentical is false where a cast to text tells equal values apart: 0 and -0, or 1.0 and 1.00.

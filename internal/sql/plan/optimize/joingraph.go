@@ -100,6 +100,9 @@ func (g *graph) gather(node logical.Node, room int, above []expr.Expr) (conjunct
 		// They go down together to be restated, and keep their places.
 		conjuncts = g.gather(n.Left, room-1, slices.Concat(above, own))
 		rest := len(conjuncts) - len(own)
+		if n.Kind == logical.Semi && g.addDistinct(n.Right, conjuncts[rest:]) {
+			return conjuncts
+		}
 		g.addSided(n, conjuncts[rest:], first)
 		return conjuncts[:rest:rest]
 	case *logical.Filter:
@@ -151,6 +154,27 @@ func (g *graph) add(l *leaf) {
 		g.owners[column] = len(g.leaves)
 	}
 	g.leaves = append(g.leaves, l)
+}
+
+// addDistinct makes an inner join of a semi join on keys from several leaves, which nothing else may link. It restates the conjuncts.
+func (g *graph) addDistinct(right logical.Node, conjuncts []expr.Expr) bool {
+	var operands []expr.Expr
+	for _, e := range conjuncts {
+		pair, ok := equating(e, g.outputs(right))
+		if !ok {
+			return false
+		}
+		operands = append(operands, pair.Right)
+	}
+	if leaves := g.leavesOf(conjuncts...); len(operands) < 2 || leaves == (leafSet{}) || leaves == leafAt(leaves.first()) {
+		return false
+	}
+	right, keys := g.computed(g.orderJoins(right), operands...)
+	for i, key := range keys {
+		conjuncts[i] = replaced(conjuncts[i], operands[i], g.read(key))
+	}
+	g.add(&leaf{node: &logical.Aggregate{Input: right, Keys: distinct(keys)}})
+	return true
 }
 
 // addSided adds the right side of a join whose left side's leaves begin at first.

@@ -39,6 +39,7 @@ func (o *optimizer) withoutDomain(n *logical.Join) (logical.Node, bool) {
 			return nil, false
 		}
 	}
+	condition = o.tied(condition, conjuncts, o.outputs(rows))
 	joined := &logical.Join{Kind: n.Kind, Left: n.Left, Right: rows, Condition: expr.And(append(conjuncts, condition)), Marker: n.Marker}
 	if len(computes) == 0 || n.Kind != logical.Left && n.Kind != logical.Single {
 		return joined, true
@@ -93,7 +94,7 @@ func (l lifter) lift(node logical.Node) (logical.Node, []expr.Expr, bool) {
 	switch n := node.(type) {
 	case *logical.Filter:
 		input, conjuncts, ok := l.lift(n.Input)
-		if !ok {
+		if !ok || l.isCrossed(input) {
 			return nil, nil, false
 		}
 		lifted, staying := divide(conjunctsOf(n.Condition), l.isReadIn)
@@ -129,12 +130,19 @@ func (l lifter) liftJoin(n *logical.Join) (logical.Node, []expr.Expr, bool) {
 	}
 	n = copyOf(n)
 	n.Left = left
-	if lateral := n.Guard != nil || l.free(n.Right).meets(l.outputs(left)); lateral || n.Kind != logical.Inner {
+	if lateral := l.isLateral(n); lateral || n.Kind != logical.Inner {
 		return n, conjuncts, !l.isReadBy(n.Right) && l.isIndifferent(n) && !(lateral && l.facts(n.Right).canFail)
 	}
 	right, more, ok := l.lift(n.Right)
 	lifted, staying := divide(conjunctsOf(n.Condition), l.isReadIn)
-	return join(logical.Inner, left, right, staying...), slices.Concat(conjuncts, more, lifted), ok
+	n = join(logical.Inner, left, right, staying...)
+	return n, slices.Concat(conjuncts, more, lifted), ok && !l.isCrossed(n)
+}
+
+// isCrossed reports whether some inner joins have one without a condition. The outer row may be all that links its sides.
+func (l lifter) isCrossed(node logical.Node) bool {
+	n, ok := node.(*logical.Join)
+	return ok && n.Kind == logical.Inner && (expr.IsTrueConst(n.Condition) && !l.isLateral(n) || l.isCrossed(n.Left) || l.isCrossed(n.Right))
 }
 
 // liftAsKeys lifts from the input of a node that looks at many rows at once. That works if the conjuncts are
@@ -155,12 +163,7 @@ func (l lifter) liftAsKeys(node logical.Node) (input logical.Node, keys []ID, co
 		var key []ID
 		input, key = l.computed(input, pair.Right)
 		keys = append(keys, key[0])
-		conjuncts[i] = expr.MapArgs(e, func(operand expr.Expr) expr.Expr {
-			if operand == pair.Right {
-				return l.read(key[0])
-			}
-			return operand
-		})
+		conjuncts[i] = replaced(e, pair.Right, l.read(key[0]))
 	}
 	return input, distinct(keys), conjuncts, true
 }

@@ -74,12 +74,7 @@ func (o *optimizer) pushLimits(node logical.Node) logical.Node {
 	}
 	node = over(limit, sorted(input))
 	for _, above := range slices.Backward(postponed) {
-		if n, isJoin := above.(*logical.Join); isJoin {
-			n = copyOf(n)
-			n.Left, node = node, n
-		} else {
-			node = over(above, node)
-		}
+		node = over(above, node)
 	}
 	// A join that spills loses the order.
 	if joins {

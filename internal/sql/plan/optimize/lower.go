@@ -17,11 +17,17 @@ type lowering struct {
 	shared map[*logical.CTE]*plan.Shared
 	tables map[*logical.WorkTable]*plan.WorkTable
 	// scanned has the column of the logical tree that each of a Scan's is.
-	scanned map[*plan.Scan][]ID
+	scanned   map[*plan.Scan][]ID
+	orderSeen map[*logical.Join]bool
 }
 
-func newLowering(o *optimizer) *lowering {
-	return &lowering{o, map[*logical.CTE]*plan.Shared{}, map[*logical.WorkTable]*plan.WorkTable{}, map[*plan.Scan][]ID{}}
+func (o *optimizer) lower(r logical.Relation) plan.Node {
+	l := &lowering{o, map[*logical.CTE]*plan.Shared{}, map[*logical.WorkTable]*plan.WorkTable{}, map[*plan.Scan][]ID{}, map[*logical.Join]bool{}}
+	for _, cte := range o.sharedBy(r.Node) {
+		l.noteSeenOrder(cte.Node, true)
+	}
+	l.noteSeenOrder(r.Node, true)
+	return l.relation(r)
 }
 
 // lowered is a plan, and what each of its columns is.

@@ -28,6 +28,9 @@ func (l *lowering) join(n *logical.Join, needed set) lowered {
 	probeSide, buildSide := n.Left, n.Right
 	if !l.Literal {
 		if out.Rows = l.rows(n); l.buildsLeft(n, needed) {
+			if sort, ok := l.resorted(n); ok {
+				return l.sort(sort, needed, 0)
+			}
 			out.Kind, probeSide, buildSide = buildingLeft[n.Kind], n.Right, n.Left
 		}
 	}
@@ -80,6 +83,10 @@ var rowsThatDecide = map[logical.JoinKind]int64{logical.Semi: 1, logical.Anti: 1
 func (l *lowering) buildsLeft(n *logical.Join, needed set) bool {
 	if _, can := buildingLeft[n.Kind]; !can || n.Kind != logical.Inner && !reads(n).meets(l.outputs(n.Right)) {
 		return false
+	}
+	// A recursion builds only once what does not read its work table.
+	if left, right := len(l.free(n.Left)) > 0, len(l.free(n.Right)) > 0; left != right {
+		return right
 	}
 	// The weights are roughly a row's cost in a table, in words.
 	size := func(side logical.Node) float64 {

@@ -91,7 +91,7 @@ func Plan(r logical.Relation, columns *logical.Columns, options Options) (root p
 	r.Node = o.rewrite(r.Node, o.pushFilters, o.pushLimits)
 	r = o.prune(r)
 	r.Node = o.rewrite(r.Node, o.orderJoins)
-	return newLowering(o).relation(r), nil
+	return o.lower(r), nil
 }
 
 func (o *optimizer) hasJoins(node logical.Node) bool { return o.facts(node).joins }

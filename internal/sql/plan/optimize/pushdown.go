@@ -68,15 +68,21 @@ func (o *optimizer) pushThrough(node logical.Node, conjuncts []expr.Expr, requir
 			staying = append(staying, e)
 		}
 	}
-	return o.filtered(over(node, o.push(input, moving, required)), staying)
+	node = over(node, o.push(input, moving, required))
+	if _, expands := node.(*logical.Expand); expands {
+		if joined, ok := o.sunk(node, staying); ok {
+			return o.push(joined, staying, required)
+		}
+	}
+	return o.filtered(node, staying)
 }
 
-// testingOnly accepts the tests that keep or drop each group of some keys whole.
+// testingOnly accepts the tests that keep or drop each group of some keys whole, and cannot fail.
 func (o *optimizer) testingOnly(keys []ID) func(expr.Expr) (expr.Expr, bool) {
 	return func(e expr.Expr) (expr.Expr, bool) {
 		_, compares := expr.AsCondition(e)
 		// With no keys there is a group even if no row passes.
-		return e, len(keys) > 0 && !slices.ContainsFunc(columnsOf(e), func(column ID) bool {
+		return e, len(keys) > 0 && !expr.CanFail(e) && !slices.ContainsFunc(columnsOf(e), func(column ID) bool {
 			return !slices.Contains(keys, column) || !compares && !equalMeansIdentical(o.columns.Type(column))
 		})
 	}
@@ -132,6 +138,9 @@ func (o *optimizer) pushIntoJoin(n *logical.Join, conjuncts []expr.Expr, require
 		toRight = append(toRight, implied(own, right)...)
 	}
 	n.Left, n.Right, n.Condition = o.push(n.Left, toLeft, leftRequired), o.push(n.Right, toRight, rightRequired), expr.And(withoutRepeats(own))
+	if joined, above, ok := o.sunkJoin(n, conjuncts); ok {
+		return o.push(joined, above, required)
+	}
 	return o.filtered(n, conjuncts)
 }
 

@@ -78,17 +78,19 @@ func (l *lowering) sources(node plan.Node, column int, visit func(scan *plan.Sca
 	}
 }
 
-// joinSources follows a column into a side that the join never fills with NULLs, and by an equality into the other.
+// joinSources follows a column into a side that the join never fills with NULLs. It follows an equality into
+// the other side only if rows need a match, since one that lost its match would go on as a row that does not exist.
 func (l *lowering) joinSources(n *plan.Join, column int, visit func(scan *plan.Scan, column int)) {
+	crosses := n.Kind == plan.Inner || n.Kind == plan.Semi || n.Kind == plan.RightSemi
 	switch inBuild := column - len(n.ProbeColumns); {
 	case inBuild < 0 && n.Kind != plan.Right && n.Kind != plan.Full:
 		l.sources(n.Probe, n.ProbeColumns[column], visit)
-		if i := slices.IndexFunc(n.Keys, func(key plan.JoinKey) bool { return columnIn(key.Probe) == n.ProbeColumns[column] }); i >= 0 {
+		if i := slices.IndexFunc(n.Keys, func(key plan.JoinKey) bool { return columnIn(key.Probe) == n.ProbeColumns[column] }); i >= 0 && crosses {
 			l.sourcesOf(n.Build, n.Keys[i].Build, visit)
 		}
 	case inBuild >= 0 && inBuild < len(n.BuildColumns) && n.Kind != plan.Left && n.Kind != plan.Single && n.Kind != plan.Full:
 		l.sources(n.Build, n.BuildColumns[inBuild], visit)
-		if i := slices.IndexFunc(n.Keys, func(key plan.JoinKey) bool { return columnIn(key.Build) == n.BuildColumns[inBuild] }); i >= 0 {
+		if i := slices.IndexFunc(n.Keys, func(key plan.JoinKey) bool { return columnIn(key.Build) == n.BuildColumns[inBuild] }); i >= 0 && crosses {
 			l.sourcesOf(n.Probe, n.Keys[i].Probe, visit)
 		}
 	}

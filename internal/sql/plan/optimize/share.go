@@ -3,6 +3,7 @@ package optimize
 import (
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan/logical"
+	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
 // countUses counts the scans of each CTE beneath a node that is not yet expanded.
@@ -43,8 +44,12 @@ func (x *expander) cteScan(n *logical.CTEScan) logical.Node {
 	if cte == nil {
 		r := x.relation(n.CTE.Relation)
 		inlines := !n.CTE.Materialized && (x.uses[n.CTE] == 1 || isCheap(r.Node) || n.CTE.NotMaterialized && x.facts(r.Node).size <= maxCopiedNodes)
+		f := x.facts(r.Node)
+		if len(f.free) > 0 && f.volatile && x.uses[n.CTE] > 1 {
+			panic(refusal{sqlerr.Unsupported("reading a WITH query twice that is both correlated and volatile")})
+		}
 		// A correlated one has other rows for each outer row.
-		if f := x.facts(r.Node); len(f.free) > 0 || inlines && !f.volatile {
+		if len(f.free) > 0 || inlines && !f.volatile {
 			x.alias(n.Columns, r.Columns)
 			return r.Node
 		}

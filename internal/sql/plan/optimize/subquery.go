@@ -39,7 +39,10 @@ func (x *expander) scalar(e expr.Expr, at *site, reached guard) expr.Expr {
 	column, ok := e.(*expr.Column)
 	if !ok {
 		return expr.MapBranches(e, func(arg expr.Expr, inner func() []expr.Expr) expr.Expr {
-			return x.scalar(arg, at, reached.and(inner))
+			if arg = x.scalar(arg, at, reached.and(inner)); expr.IsVolatile(arg) && x.hasSubquery(e) {
+				return x.settled(arg, at, reached.and(inner))
+			}
+			return arg
 		})
 	}
 	subquery := x.columns.Subquery(column.Index)
@@ -57,6 +60,25 @@ func (x *expander) scalar(e expr.Expr, at *site, reached guard) expr.Expr {
 		at.hoisted[column.Index] = value
 	}
 	return value
+}
+
+// settled makes a column of a volatile expression, so that a guard sees the value that decides the branch.
+func (x *expander) settled(e expr.Expr, at *site, reached guard) expr.Expr {
+	if reached != nil {
+		e = expr.Case([]expr.Expr{expr.And(reached())}, []expr.Expr{e}, expr.Null(e.Type()))
+	}
+	var columns []ID
+	at = x.siteFor(columnsOf(e), at)
+	at.node, columns = x.computed(at.node, e)
+	return x.read(columns[0])
+}
+
+// siteFor returns the site that is to take what reads some columns.
+func (x *expander) siteFor(read set, at *site) *site {
+	for at.fallback != nil && !read.meets(x.outputs(at.node)) {
+		at = at.fallback
+	}
+	return at
 }
 
 func (x *expander) hoist(s *logical.Subquery, at *site, reached guard) expr.Expr {
@@ -80,108 +102,18 @@ func (x *expander) hoist(s *logical.Subquery, at *site, reached guard) expr.Expr
 	return expr.Or([]expr.Expr{holds, expr.And([]expr.Expr{unknown, expr.Null(boolean)})})
 }
 
-// tested returns the rows of an EXISTS or an ANY, and the test that one of them is to pass.
-func (x *expander) tested(s *logical.Subquery, at *site, reached guard) (rows logical.Node, test expr.Expr) {
-	inner := &site{node: x.node(s.Input), fallback: at}
-	if s.Kind == logical.Exists {
-		return anyRowOf(inner.node), expr.Bool(true)
-	}
-	test = x.scalar(s.Value, inner, reached)
-	return inner.node, test
-}
-
-// anyRowOf takes off the nodes that cannot change whether there is a row.
-func anyRowOf(node logical.Node) logical.Node {
-	switch n := node.(type) {
-	case *logical.Compute, *logical.Sort, *logical.Window:
-		return anyRowOf(inputs(n)[0])
-	case *logical.Limit:
-		if offset, most := limitOf(n); offset == 0 && most != 0 {
-			return anyRowOf(n.Input)
-		}
-	}
-	return node
-}
-
-func (x *expander) isNeverNull(e expr.Expr, left, right logical.Node) bool {
-	return expr.NeverNull(e, func(column ID) bool { return x.neverNull(left, column) || x.neverNull(right, column) })
-}
-
-// exists returns whether one of the rows passes a test.
-func (x *expander) exists(at *site, rows logical.Node, test expr.Expr, reached guard) expr.Expr {
-	marking := join(logical.Mark, nil, rows, test)
-	marking.Marker = x.columns.New(boolean)
-	x.attach(at, marking, reached)
-	return x.read(marking.Marker)
-}
-
-// unknowns returns whether a test is NULL for one of the rows, and those rows for another use.
-// No hash finds such a row, so it is sought only where an operand is NULL.
-func (x *expander) unknowns(at *site, rows logical.Node, test expr.Expr, reached guard) (logical.Node, expr.Expr) {
-	innerNulls, outerNulls, ok := x.nullOperands(test, at.node, rows)
-	rows, again := x.fork(rows)
-	undecided := expr.Is(test, expr.IsNull)
-	if !ok || len(x.free(rows)) > 0 {
-		copied, names := again()
-		return rows, x.exists(at, copied, names.expr(undecided), reached)
-	}
-	if len(expr.Conjuncts(test)) == 1 {
-		undecided = expr.Bool(true)
-	}
-	var cases []expr.Expr
-	if len(innerNulls) > 0 {
-		copied, names := again()
-		cases = append(cases, x.exists(at, filtered(copied, names.expr(expr.Or(innerNulls))), names.expr(undecided), reached))
-	}
-	if len(outerNulls) > 0 {
-		copied, names := again()
-		if isNull := expr.Or(outerNulls); expr.IsTrueConst(undecided) {
-			cases = append(cases, expr.And([]expr.Expr{isNull, x.exists(at, copied, undecided, reached)}))
-		} else {
-			cases = append(cases, x.exists(at, copied, expr.And([]expr.Expr{isNull, names.expr(undecided)}), reached))
-		}
-	}
-	return rows, expr.Or(cases)
-}
-
-// nullOperands returns an IS NULL for each operand that may be, if a test is comparisons of inner with outer values.
-func (x *expander) nullOperands(test expr.Expr, left, rows logical.Node) (inner, outer []expr.Expr, ok bool) {
-	for _, e := range expr.Conjuncts(test) {
-		pair, ok := expr.AsComparison(e)
-		if !ok || pair.NullsEqual || expr.IsVolatile(e) {
-			return nil, nil, false
-		}
-		for _, operand := range []expr.Expr{pair.Left, pair.Right} {
-			switch read := columnsOf(operand); {
-			case x.isNeverNull(operand, left, rows):
-			case !read.meets(x.outputs(rows)):
-				outer = append(outer, expr.Is(operand, expr.IsNull))
-			case read.within(x.outputs(rows)):
-				inner = append(inner, expr.Is(operand, expr.IsNull))
-			default:
-				return nil, nil, false
-			}
-		}
-	}
-	return inner, outer, true
-}
-
 // attach completes a join with the site's node as its left side. It must raise no error for a row that does not reach it.
 func (x *expander) attach(at *site, n *logical.Join, reached guard) {
 	if reached != nil && (canFail(n) || x.facts(n.Right).canFail) {
 		condition := expr.And(reached())
 		x.spend(expr.Size(condition))
-		switch {
-		case expr.IsVolatile(condition):
-		case expr.CanFail(n.Condition) || x.facts(n.Right).canFail:
+		if expr.CanFail(n.Condition) || x.facts(n.Right).canFail {
 			n.Guard, n.Right, n.Condition = condition, filtered(n.Right, n.Condition), expr.Bool(true)
-		default:
+		} else {
 			n.Condition = expr.And([]expr.Expr{condition, n.Condition})
 		}
 	}
-	for read := reads(n).union(x.free(n.Right)); at.fallback != nil && !read.meets(x.outputs(at.node)); {
-		at = at.fallback
-	}
+	at = x.siteFor(reads(n).union(x.free(n.Right)), at)
 	n.Left, at.node = at.node, n
 	x.facts(n)
 }
@@ -215,23 +147,31 @@ func (x *expander) filter(input logical.Node, condition expr.Expr) logical.Node 
 	return at.node
 }
 
-// tiedToOuter makes a conjunct that can fail depend on the correlated ones before it. Those are to
-// become a join's, and it would otherwise be tested first, on rows that no outer row selects.
+// tiedToOuter makes a conjunct that can fail depend on the correlated ones before it. Those are to become a
+// join's, and it would otherwise be tested first, on rows that no outer row selects. A join within needs its keys, though.
 func (x *expander) tiedToOuter(input logical.Node, conjuncts []expr.Expr) []expr.Expr {
-	if _, isScan := input.(*logical.Scan); !isScan {
-		return conjuncts
-	}
 	var correlated []expr.Expr
+	inner := x.outputs(input)
 	for i, e := range conjuncts {
-		switch {
-		case !columnsOf(e).within(x.outputs(input)):
-			if !expr.IsVolatile(e) {
-				correlated = append(correlated, e)
-			}
-		case len(correlated) > 0 && expr.CanFail(e):
-			conjuncts[i] = expr.Case([]expr.Expr{expr.And(correlated)}, []expr.Expr{e}, expr.Null(boolean))
-			x.spend(expr.Size(conjuncts[i]))
+		pair, compares := expr.AsComparison(e)
+		joins := compares && pair.Operator == "=" && x.hasJoins(input) && columnsOf(pair.Left).meets(inner) && columnsOf(pair.Right).meets(inner)
+		if !joins {
+			conjuncts[i] = x.tied(e, correlated, inner)
+		}
+		if conjuncts[i] == e && !columnsOf(e).within(inner) && !expr.IsVolatile(e) {
+			correlated = append(correlated, e)
 		}
 	}
 	return conjuncts
+}
+
+// tied returns a conjunct that is evaluated only where others hold, if it could fail on some inner columns.
+func (o *optimizer) tied(e expr.Expr, others []expr.Expr, inner set) expr.Expr {
+	fails := func(e expr.Expr) bool { return expr.CanFail(e) && columnsOf(e).meets(inner) }
+	if pair, ok := expr.AsComparison(e); len(others) == 0 || !fails(e) || ok && !fails(pair.Left) && !fails(pair.Right) {
+		return e
+	}
+	e = expr.Case([]expr.Expr{expr.And(others)}, []expr.Expr{e}, expr.Null(boolean))
+	o.spend(expr.Size(e))
+	return e
 }
