@@ -39,7 +39,8 @@ type Execution struct {
 	last      *planner.Ended
 
 	// rows have arrived and have not been taken.
-	rows []*vector.Batch
+	rows       []*vector.Batch
+	owesCredit bool
 
 	growth int
 	// piece is input that has not been sent, and unanswered counts the pieces that have had no credit.
@@ -66,16 +67,24 @@ func (e *Execution) Next() (*vector.Batch, error) {
 		e.suspended = false
 		e.session.send(planner.Resume{Ref: e.ref})
 	}
+	e.credit()
 	e.session.await(func() bool { return len(e.rows) > 0 || e.hasEnded() })
 	if len(e.rows) == 0 {
 		return nil, e.last.Err
 	}
 	batch := e.rows[0]
 	e.rows[0], e.rows = nil, e.rows[1:]
-	if !e.hasEnded() {
-		e.session.send(planner.Credit{Ref: e.ref})
+	if e.owesCredit = true; planner.HugeBytes(batch) == 0 {
+		e.credit()
 	}
 	return batch, nil
+}
+
+func (e *Execution) credit() {
+	if e.owesCredit && !e.hasEnded() {
+		e.session.send(planner.Credit{Ref: e.ref})
+	}
+	e.owesCredit = false
 }
 
 // Suspend says that the client has asked for no more rows yet. As in PostgreSQL, the wait for it

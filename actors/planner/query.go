@@ -3,11 +3,11 @@ package planner
 import (
 	"maps"
 	"slices"
-	"sync/atomic"
 
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sql/exec"
+	"github.com/troupe-db/troupe/internal/sql/exec/spill"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/storage/rowset"
@@ -36,10 +36,13 @@ type query struct {
 	summaries [][]rowset.RowsetSummary
 
 	// lanes counts those that are not done. Of them, parked wait for credit.
-	lanes   int
-	parked  []int
-	credit  int
-	stopped atomic.Bool
+	lanes    int
+	parked   []int
+	credit   int
+	hasEnded bool
+	// prices has what the account holds for each batch that a client has yet to credit, and owedBytes is their sum.
+	prices    []int64
+	owedBytes int64
 }
 
 // sink is where a query's rows go. Each batch that it takes is answered by a call of credited.
@@ -55,15 +58,6 @@ type laneYielded struct {
 	err  error
 }
 
-// stream sends a plan's rows to the client.
-func (s *statement) stream(root plan.Node) {
-	take := func(batch *vector.Batch) {
-		s.result.Rows += int64(batch.Len)
-		s.self.Send(s.client, Rows{s.Ref, batch})
-	}
-	s.startQuery(root, sink{take, func() { s.end(Ended{}) }})
-}
-
 // feed gives a sink a plan's rows. A few constant ones need no pipeline.
 func (s *statement) feed(root plan.Node, to sink) {
 	if values, isValues := root.(*plan.Values); isValues && values.Rows.Len <= vector.BatchRows && s.analysis == nil {
@@ -77,7 +71,7 @@ func (s *statement) feed(root plan.Node, to sink) {
 
 func (s *statement) startQuery(root plan.Node, to sink) {
 	threads, disk := s.self.Threads(), s.env.newSpillDisk()
-	options := exec.Options{Lanes: threads, Account: s.account, Disk: disk, SpillBytes: s.env.SpillBytes}
+	options := exec.Options{Lanes: threads, Account: s.account, Disk: spill.Limited(disk, s.settings.TempFileBytes()), SpillBytes: s.env.SpillBytes}
 	if s.analysis != nil {
 		options.Profiler = s.analysis.profiler
 	}
@@ -140,6 +134,7 @@ func (s *statement) startLanes() {
 	if q.lanes = q.run.Start(); q.lanes == 0 {
 		// The statement may go on to another query. This one's operators have removed their files.
 		q.disk.Close()
+		q.hasEnded = true
 		q.end()
 		return
 	}
@@ -183,11 +178,8 @@ func (s *statement) served(m tablet.Served) {
 
 // runLane steps a lane on the pool until it has something to say.
 func (s *statement) runLane(lane int) {
-	run, stopped := s.query.run, &s.query.stopped
+	run := s.query.run
 	s.compute(func() host.Message {
-		if stopped.Load() {
-			return laneYielded{lane: lane, done: true}
-		}
 		if out, done, err := run.Step(lane); out != nil || done || err != nil {
 			return laneYielded{lane, out, done, err}
 		}
@@ -206,23 +198,27 @@ func (s *statement) laneYielded(m laneYielded) {
 		q.take(m.out)
 	}
 	switch {
+	case s.ended:
 	case m.done:
 		if q.lanes--; q.lanes == 0 {
 			s.startStage()
 		}
-	case q.credit > 0:
+	case q.hasRoom():
 		s.runLane(m.lane)
 	default:
 		q.parked = append(q.parked, m.lane)
 	}
 }
 
+// hasRoom reports whether lanes may yield more. They wait while a huge row is printed.
+func (q *query) hasRoom() bool { return q.credit > 0 && q.owedBytes == 0 }
+
 func (s *statement) credited() {
 	q := s.query
 	if q == nil {
 		return
 	}
-	if q.credit++; q.credit > 0 {
+	if q.credit++; q.hasRoom() {
 		for _, lane := range q.parked {
 			s.runLane(lane)
 		}

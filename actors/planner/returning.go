@@ -30,7 +30,7 @@ func (s *statement) clientCredited() {
 	if s.returning != nil {
 		s.sendReturned()
 	} else {
-		s.credited()
+		s.streamCredited()
 	}
 }
 

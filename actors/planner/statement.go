@@ -195,7 +195,7 @@ func (s *statement) stop() {
 	s.ended = true
 	s.stopTimeout()
 	if s.query != nil {
-		s.query.stopped.Store(true)
+		s.query.run.Stop()
 	}
 	if s.loader != nil {
 		s.self.Stop(s.loader)

@@ -43,7 +43,9 @@ type Machine struct {
 
 // NewMachine returns a host whose CPU pool has that many threads.
 func NewMachine(threads int) *Machine {
-	return &Machine{threads: threads, cpu: newPool(threads), io: newPool(ioThreads)}
+	cpu := newPool(threads)
+	cpu.relieves = true
+	return &Machine{threads: threads, cpu: cpu, io: newPool(ioThreads)}
 }
 
 // Now implements Host.

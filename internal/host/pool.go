@@ -16,6 +16,13 @@ const (
 // Turns would not do as the measure, since a merge's steps are several times as long as a scan's.
 const foregroundShare = 15
 
+const (
+	// stallTime is how long work may wait for steps that cannot be cut short, such as one on a huge value.
+	stallTime = 50 * time.Millisecond
+	// reliefFactor bounds how many times its limit of goroutines a stalled pool starts.
+	reliefFactor = 8
+)
+
 type task struct {
 	step     func() (more bool)
 	priority priority
@@ -24,8 +31,10 @@ type task struct {
 // pool runs steps in turn on a bounded number of goroutines. A step that has
 // more to do goes to the back of its queue, so short work overtakes long.
 type pool struct {
-	limit   int
-	workers sync.WaitGroup
+	limit int
+	// relieves says that another goroutine starts if all have stalled. One that stalled ends with its step.
+	relieves bool
+	workers  sync.WaitGroup
 
 	mu     sync.Mutex
 	wake   sync.Cond
@@ -36,6 +45,9 @@ type pool struct {
 	// idle counts the workers that wait and that no submit has woken.
 	idle   int
 	closed bool
+	// turns counts the steps that have begun. isWatched says that relieve is due.
+	turns     int
+	isWatched bool
 }
 
 func newPool(limit int) *pool {
@@ -48,6 +60,11 @@ func (p *pool) submit(t task) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.queues[t.priority] = append(p.queues[t.priority], t)
+	p.findWorker()
+}
+
+// findWorker sees to a task that has just been queued.
+func (p *pool) findWorker() {
 	switch {
 	case p.idle > 0:
 		p.idle--
@@ -55,7 +72,34 @@ func (p *pool) submit(t task) {
 	case p.started < p.limit:
 		p.started++
 		p.workers.Go(p.work)
+	default:
+		p.watch()
 	}
+}
+
+func (p *pool) waiting() int { return len(p.queues[foreground]) + len(p.queues[background]) }
+
+// watch arranges to look for a stall.
+func (p *pool) watch() {
+	if p.relieves && !p.isWatched && p.waiting() > 0 {
+		turns := p.turns
+		p.isWatched = true
+		time.AfterFunc(stallTime, func() { p.relieve(turns) })
+	}
+}
+
+// relieve starts another goroutine if work waits, and none has been taken up since so many turns.
+func (p *pool) relieve(turns int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.isWatched = false; p.closed {
+		return
+	}
+	if p.turns == turns && p.waiting() > 0 && p.started < reliefFactor*p.limit {
+		p.started++
+		p.workers.Go(p.work)
+	}
+	p.watch()
 }
 
 func (p *pool) work() {
@@ -68,7 +112,7 @@ func (p *pool) work() {
 	}
 }
 
-// next queues the last task if it is unfinished, and takes another. It returns none when the pool is closed and empty.
+// next queues the last task if it is unfinished, and takes another. It returns none if the goroutine is to end.
 func (p *pool) next(last task, took time.Duration) task {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -80,7 +124,13 @@ func (p *pool) next(last task, took time.Duration) task {
 	if last.step != nil {
 		p.queues[last.priority] = append(p.queues[last.priority], last)
 	}
-	for len(p.queues[foreground])+len(p.queues[background]) == 0 {
+	if p.started > p.limit && took >= stallTime {
+		if p.started--; last.step != nil {
+			p.findWorker()
+		}
+		return task{}
+	}
+	for p.waiting() == 0 {
 		if p.closed {
 			p.started--
 			return task{}
@@ -95,6 +145,8 @@ func (p *pool) next(last task, took time.Duration) task {
 	}
 	t := (*queue)[0]
 	(*queue)[0], *queue = task{}, (*queue)[1:]
+	p.turns++
+	p.watch()
 	return t
 }
 

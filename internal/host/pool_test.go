@@ -21,3 +21,15 @@ func TestBackgroundWorkGetsItsShareOfTimeAndNotOfTurns(t *testing.T) {
 		t.Errorf("other work had %v, and background work %v", spent[foreground], spent[background])
 	}
 }
+
+func TestStepsThatStallDoNotHoldUpOthers(t *testing.T) {
+	p := newPool(1)
+	p.relieves = true
+	ran := make(chan struct{})
+	for range 3 {
+		p.submit(task{step: func() bool { <-ran; return false }})
+	}
+	p.submit(task{step: func() bool { close(ran); return false }})
+	<-ran
+	p.close()
+}

@@ -2,6 +2,7 @@
 package memory
 
 import (
+	"runtime"
 	"sync/atomic"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -72,10 +73,17 @@ const closed = -1
 // NewAccount opens an account that holds nothing.
 func (b *Budget) NewAccount() *Account { return &Account{budget: b} }
 
+// collectBytes is the least that Reserve collects garbage for. The collector keeps to its
+// limit only while the heap grows by degrees; a huge buffer would come on top of the garbage.
+const collectBytes = 32 << 20
+
 // Reserve takes bytes, or fails with 53200 and takes nothing.
 func (a *Account) Reserve(bytes int64) error {
 	if !a.crowdsOut(bytes) {
 		if a.Charge(bytes) {
+			if bytes >= max(a.budget.limit/8, collectBytes) {
+				runtime.GC()
+			}
 			return nil
 		}
 		a.Release(bytes)

@@ -83,6 +83,7 @@ const (
 	WindowingError              State = "42P20"
 	DiskFull                    State = "53100"
 	OutOfMemory                 State = "53200"
+	ConfigurationLimitExceeded  State = "53400"
 	ProgramLimitExceeded        State = "54000"
 	StatementTooComplex         State = "54001"
 	TooManyColumns              State = "54011"

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/troupe-db/troupe/internal/sql/exec/exectest"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/types"
@@ -17,7 +18,7 @@ const benchBatches = 1024
 // measure runs a plan on one lane, so that ns/row is the cost to one core.
 func measure(b *testing.B, n plan.Node, data *table) {
 	for b.Loop() {
-		must(driveInParallel(New(n, onLanes(1)), data))
+		exectest.Must(driveInParallel(New(n, onLanes(1)), data))
 	}
 	b.ReportMetric(float64(b.Elapsed())/float64(b.N*benchBatches*vector.BatchRows), "ns/row")
 }
@@ -48,9 +49,9 @@ func BenchmarkFewGroups(b *testing.B) {
 		data.parts = append(data.parts, data.parts[0])
 	}
 	in := data.node()
-	n := &plan.Aggregate{Input: in, Keys: []expr.Expr{column(in, 0), column(in, 1)}, Aggregates: []expr.Aggregate{call(expr.Count, false)}}
+	n := &plan.Aggregate{Input: in, Keys: []expr.Expr{column(in, 0), column(in, 1)}, Aggregates: []expr.Aggregate{exectest.Call(expr.Count, false)}}
 	for c := 2; c < len(data.types); c++ {
-		n.Aggregates = append(n.Aggregates, call(expr.Sum, false, column(in, c)))
+		n.Aggregates = append(n.Aggregates, exectest.Call(expr.Sum, false, column(in, c)))
 	}
 	measure(b, n, data)
 }
@@ -73,7 +74,7 @@ func BenchmarkGroups(b *testing.B) {
 			b.Run(fmt.Sprint(key, "/", distinct), func(b *testing.B) {
 				data := keyed(key, distinct)
 				in := data.node()
-				measure(b, &plan.Aggregate{Input: in, Keys: []expr.Expr{column(in, 0)}, Aggregates: []expr.Aggregate{call(expr.Sum, false, column(in, 1))}}, data)
+				measure(b, &plan.Aggregate{Input: in, Keys: []expr.Expr{column(in, 0)}, Aggregates: []expr.Aggregate{exectest.Call(expr.Sum, false, column(in, 1))}}, data)
 			})
 		}
 	}
@@ -88,7 +89,7 @@ func BenchmarkSort(b *testing.B) {
 	data := keyed(bigint, 1<<40)
 	for _, top := range []int64{0, 100} {
 		b.Run(fmt.Sprint("top=", top), func(b *testing.B) {
-			measure(b, &plan.Sort{Input: data.node(), Keys: ascending(1), Top: top}, data)
+			measure(b, &plan.Sort{Input: data.node(), Keys: exectest.Ascending(1), Top: top}, data)
 		})
 	}
 }
@@ -156,7 +157,7 @@ func BenchmarkRecursion(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				must(driveInParallel(New(n, onLanes(2)), &table{}))
+				exectest.Must(driveInParallel(New(n, onLanes(2)), &table{}))
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N*rounds), "ns/round")
 		})

@@ -24,9 +24,9 @@ func (c *cutter) start(b *vector.Batch) { c.batch, c.rows = b, operator.Rows(b) 
 func (c *cutter) isEmpty() bool { return len(c.rows) == 0 }
 
 // next returns a piece that is valid until the next call, and about its size.
-func (c *cutter) next() (piece *vector.Batch, sizeBytes int, err error) {
-	count := len(c.rows)
-	sizeBytes = sizeOf(c.batch, c.rows)
+func (c *cutter) next(mostRows int) (piece *vector.Batch, sizeBytes int, err error) {
+	count := min(len(c.rows), mostRows)
+	sizeBytes = sizeOf(c.batch, c.rows[:count])
 	for ; sizeBytes > operator.BatchBytes && count > 1; sizeBytes = sizeOf(c.batch, c.rows[:count]) {
 		count = max(min(count/2, count*operator.BatchBytes/sizeBytes), 1)
 	}

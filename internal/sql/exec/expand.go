@@ -34,8 +34,8 @@ type expandedCall struct {
 	hasEnded  bool
 }
 
-func expanding(node *plan.Expand) func() operator.Streamer {
-	return func() operator.Streamer {
+func expanding(node *plan.Expand) opener {
+	return func(space *expr.Workspace) operator.Streamer {
 		e := &expander{node: node, ordinals: vector.New(types.Of(types.BigInt))}
 		for range node.Columns {
 			e.out.Columns = append(e.out.Columns, &vector.Vector{})
@@ -43,10 +43,10 @@ func expanding(node *plan.Expand) func() operator.Streamer {
 		var args []expr.Expr
 		for _, call := range node.Calls {
 			out := vector.NewBatch(call.Columns).Columns
-			e.calls = append(e.calls, expandedCall{generator: call.Open(), out: out})
+			e.calls = append(e.calls, expandedCall{generator: space.Open(call), out: out})
 			args, e.out.Columns = append(args, call.Args...), append(e.out.Columns, out...)
 		}
-		if e.program = expr.Compile(args); node.Ordinality {
+		if e.program = space.Compile(args); node.Ordinality {
 			e.out.Columns = append(e.out.Columns, e.ordinals)
 		}
 		return e

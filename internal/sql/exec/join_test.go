@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/troupe-db/troupe/internal/sql/exec/exectest"
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
 	"github.com/troupe-db/troupe/internal/sql/exec/spill/spilltest"
 	"github.com/troupe-db/troupe/internal/sql/expr"
@@ -91,7 +92,7 @@ func checkJoin(t *testing.T, r *rand.Rand, kind plan.JoinKind, probe, build *tab
 	}
 	comparison := []string{"<", "="}[r.IntN(2)]
 	if r.IntN(2) == 0 {
-		n.Residual = must(expr.Builder{}.Operator(comparison, column(n.Probe, keys), &expr.Column{Index: len(probe.types) + keys, T: bigint}))
+		n.Residual = exectest.Must(expr.Builder{}.Operator(comparison, column(n.Probe, keys), &expr.Column{Index: len(probe.types) + keys, T: bigint}))
 	}
 	want, ok := nestedLoop(n, probe.rows(), build.rows(), func(p, b row) bool {
 		return !p[keys].Null && !b[keys].Null && types.Compare(bigint, p[keys], b[keys]) == map[string]int{"<": -1}[comparison]
@@ -102,7 +103,7 @@ func checkJoin(t *testing.T, r *rand.Rand, kind plan.JoinKind, probe, build *tab
 		t.Fatalf("got error %v, with two matches: %v", err, !ok)
 	case !ok:
 	case options.Lanes == 1 && options.SpillBytes == 0:
-		checkList(t, n.Types(), ascending(len(n.Types())), got, want)
+		checkList(t, n.Types(), exectest.Ascending(len(n.Types())), got, want)
 	default:
 		checkBag(t, n.Types(), got, want)
 	}
@@ -127,12 +128,12 @@ func TestJoinsAgreeWithANestedLoop(t *testing.T) {
 		seed++
 		keys := []int{0, 1, 1, 1, 2, 3}[r.IntN(6)]
 		sides := make([]*table, 2)
-		shared := randomDomains(r, keys)
+		shared := exectest.RandomDomains(r, keys)
 		for i := range sides {
-			domains := slices.Concat(shared, []domain{{t: bigint, size: []int{3, 200}[r.IntN(2)], nulls: true}}, randomDomains(r, r.IntN(3)))
+			domains := slices.Concat(shared, []exectest.Domain{{Type: bigint, Size: []int{3, 200}[r.IntN(2)], Nulls: true}}, exectest.RandomDomains(r, r.IntN(3)))
 			for k := range keys {
-				if domains[k].nulls = r.IntN(2) == 0; domains[k].t.IsInteger() && r.IntN(3) == 0 {
-					domains[k].t = types.Of(types.LargeInt)
+				if domains[k].Nulls = r.IntN(2) == 0; domains[k].Type.IsInteger() && r.IntN(3) == 0 {
+					domains[k].Type = types.Of(types.LargeInt)
 				}
 			}
 			if sides[i] = randomTable(r, domains, r.IntN(6), []int{1, 4, 40, 40}[r.IntN(4)]); r.IntN(40) == 0 {
@@ -155,8 +156,8 @@ func TestLargeJoinsAgreeWithANestedLoop(t *testing.T) {
 	eachSeed(t, 66, func(t *testing.T, r *rand.Rand) {
 		seed++
 		keys := min(r.IntN(8), 1)
-		domains := []domain{{t: []types.Type{bigint, bigint, text}[r.IntN(3)], size: []int{12, 300, 100_000}[r.IntN(3)], nulls: r.IntN(2) == 0}}[:keys]
-		domains = append(domains, domain{t: bigint, size: 50, nulls: true}, domain{t: text, size: 50, nulls: true})
+		domains := []exectest.Domain{{Type: []types.Type{bigint, bigint, text}[r.IntN(3)], Size: []int{12, 300, 100_000}[r.IntN(3)], Nulls: r.IntN(2) == 0}}[:keys]
+		domains = append(domains, exectest.Domain{Type: bigint, Size: 50, Nulls: true}, exectest.Domain{Type: text, Size: 50, Nulls: true})
 		probe, build := randomTable(r, domains, 3, vector.BatchRows), randomTable(r, domains, 3, 2+20*keys)
 		if r.IntN(3) > 0 {
 			probe, build = randomTable(r, domains, 2, 1+8*keys), randomTable(r, domains, []int{4, 4, 4, 80}[r.IntN(1+3*keys)], vector.BatchRows)
@@ -180,7 +181,7 @@ func TestKeysWithTheSameTagAreToldApart(t *testing.T) {
 	}
 	for _, build := range [][]int64{{pair[0], 0}, {pair[1], pair[0]}} {
 		n := onFirst(plan.Inner, numbers(pair[1], pair[0], 0), numbers(build...), nil, []int{0})
-		if got := firstColumn(must(run(t, n, &table{}, 1, rand.New(rand.NewPCG(1, 1))))); !slices.Equal(got, build) {
+		if got := firstColumn(exectest.Must(run(t, n, &table{}, 1, rand.New(rand.NewPCG(1, 1))))); !slices.Equal(got, build) {
 			t.Errorf("got %v, want %v", got, build)
 		}
 	}

@@ -1,6 +1,9 @@
 package exec
 
-import "github.com/troupe-db/troupe/internal/sql/exec/operator"
+import (
+	"github.com/troupe-db/troupe/internal/sql/exec/operator"
+	"github.com/troupe-db/troupe/internal/sql/expr"
+)
 
 // outlet is where a node's rows go: into a sink, or through a streaming operator to the next outlet.
 // Pipelines that run one after another may share one.
@@ -24,12 +27,15 @@ func (o *outlet) behind(tally *tally, streamers func(lane int) operator.Streamer
 // isSatisfied reports whether no further row that is given to o can reach the sink.
 func (o *outlet) isSatisfied() bool { return o.limit != nil && o.limit.isPassed() }
 
+// opener makes one lane's instance of an operator.
+type opener func(space *expr.Workspace) operator.Streamer
+
 // perLane makes each lane's instance of an operator when it is first needed.
-func perLane(lanes int, open func() operator.Streamer) func(lane int) operator.Streamer {
-	instances := make([]operator.Streamer, lanes)
+func (s *scheduler) perLane(open opener) func(lane int) operator.Streamer {
+	instances := make([]operator.Streamer, len(s.spaces))
 	return func(lane int) operator.Streamer {
 		if instances[lane] == nil {
-			instances[lane] = open()
+			instances[lane] = open(s.spaces[lane])
 		}
 		return instances[lane]
 	}

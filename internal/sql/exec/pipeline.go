@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/internal/vector/filter"
@@ -28,8 +29,9 @@ type Pipeline struct {
 	cutoff     *cutoff
 	out        *outlet
 	tally      *tally
-	maxLanes   int
-	callWork   int
+	// spaces has one for each lane that there may be.
+	spaces   []*expr.Workspace
+	callWork int
 
 	// feeding guards scans until start, which sets lanes.
 	feeding sync.Mutex
@@ -79,7 +81,7 @@ func (p *Pipeline) start() (lanes int) {
 	}
 	lanes = 1
 	if rows > smallRows/(1+p.out.effort) {
-		lanes = max(min(p.maxLanes, parts), 1)
+		lanes = max(min(len(p.spaces), parts), 1)
 	}
 	p.lanes = make([]*lane, lanes)
 	return lanes
@@ -100,11 +102,12 @@ func (p *Pipeline) claim() vector.Source {
 
 func (p *Pipeline) step(index, budget int) (spent int, done bool, err error) {
 	if p.lanes[index] == nil {
-		p.lanes[index] = &lane{pipeline: p, index: index}
+		p.lanes[index] = &lane{pipeline: p, index: index, space: p.spaces[index]}
 	}
 	l := p.lanes[index]
 	if spent, done, err = l.step(budget); done || err != nil {
 		l.closeSource()
+		l.space.Free()
 		p.lanes[index] = nil
 	}
 	return spent, done, err

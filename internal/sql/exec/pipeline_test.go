@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/troupe-db/troupe/internal/sql/exec/exectest"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -26,7 +27,7 @@ func TestLimit(t *testing.T) {
 		for _, lanes := range []int{1, 3} {
 			data.batches.Store(0)
 			var got []int64
-			for _, row := range must(run(t, &plan.Limit{Input: data.node(), Offset: c.offset, Count: c.count}, data, lanes, r)) {
+			for _, row := range exectest.Must(run(t, &plan.Limit{Input: data.node(), Offset: c.offset, Count: c.count}, data, lanes, r)) {
 				got = append(got, row[0].Int.Int64())
 			}
 			if lanes == 1 && len(got) > 0 && (got[0] != c.offset || !slices.IsSorted(got)) {
@@ -69,7 +70,7 @@ func TestFeeding(t *testing.T) {
 	if err != nil || !done {
 		t.Fatal(done, err)
 	}
-	checkList(t, data.types, ascending(1), rowsOf(out), append(rowsOf(data.parts[0][0]), rowsOf(data.parts[1][0])...))
+	checkList(t, data.types, exectest.Ascending(1), exectest.RowsOf(out), append(exectest.RowsOf(data.parts[0][0]), exectest.RowsOf(data.parts[1][0])...))
 
 	q = New(n, onLanes(4))
 	p = q.Unfed()
@@ -82,7 +83,7 @@ func TestFeeding(t *testing.T) {
 
 func TestAFailedLaneClosesItsSource(t *testing.T) {
 	data := generated(1, []types.Type{bigint}, rowNumber)
-	n := &plan.Project{Input: data.node(), Exprs: []expr.Expr{must(expr.Builder{}.Operator("/", integer(1), column(data.node(), 0)))}}
+	n := &plan.Project{Input: data.node(), Exprs: []expr.Expr{exectest.Must(expr.Builder{}.Operator("/", integer(1), column(data.node(), 0)))}}
 	err := drive(New(n, onLanes(1)), data, rand.New(rand.NewPCG(1, 1)), func(*vector.Batch) {})
 	if !sqlerr.Is(err, sqlerr.DivisionByZero) || data.open.Load() != 0 {
 		t.Errorf("error %v, and %d sources open", err, data.open.Load())
@@ -91,9 +92,9 @@ func TestAFailedLaneClosesItsSource(t *testing.T) {
 
 func growingPlans(in plan.Node) map[string]plan.Node {
 	return map[string]plan.Node{
-		"groups":   &plan.Aggregate{Input: in, Keys: []expr.Expr{column(in, 0)}, Aggregates: []expr.Aggregate{call(expr.Sum, false, column(in, 0))}},
-		"distinct": &plan.Aggregate{Input: in, Aggregates: []expr.Aggregate{call(expr.Count, true, column(in, 0))}},
-		"sort":     &plan.Sort{Input: in, Keys: ascending(1)},
+		"groups":   &plan.Aggregate{Input: in, Keys: []expr.Expr{column(in, 0)}, Aggregates: []expr.Aggregate{exectest.Call(expr.Sum, false, column(in, 0))}},
+		"distinct": &plan.Aggregate{Input: in, Aggregates: []expr.Aggregate{exectest.Call(expr.Count, true, column(in, 0))}},
+		"sort":     &plan.Sort{Input: in, Keys: exectest.Ascending(1)},
 	}
 }
 
@@ -157,7 +158,7 @@ func TestLongTextIsCutIntoSmallBatches(t *testing.T) {
 		in,
 		&plan.Sort{Input: in, Keys: []plan.SortKey{{Column: 1}}},
 		&plan.Aggregate{Input: in, Keys: []expr.Expr{column(in, 0), column(in, 1)}},
-		&plan.Aggregate{Input: in, Keys: []expr.Expr{column(in, 0)}, Aggregates: []expr.Aggregate{call(expr.Min, false, column(in, 1))}},
+		&plan.Aggregate{Input: in, Keys: []expr.Expr{column(in, 0)}, Aggregates: []expr.Aggregate{exectest.Call(expr.Min, false, column(in, 1))}},
 	} {
 		total, largest := 0, 0
 		err := drive(New(n, onLanes(2)), data, rand.New(rand.NewPCG(1, 1)), func(out *vector.Batch) {
@@ -180,10 +181,10 @@ func TestARowPastTheLimitIsRefused(t *testing.T) {
 
 func TestSteadyStepsAllocateNothing(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 6))
-	data := randomTable(r, []domain{{t: text, size: 3, nulls: true}, {t: bigint, size: 100_000, nulls: true}}, 8, vector.BatchRows)
+	data := randomTable(r, []exectest.Domain{{Type: text, Size: 3, Nulls: true}, {Type: bigint, Size: 100_000, Nulls: true}}, 8, vector.BatchRows)
 	data.parts = [][]*vector.Batch{slices.Repeat(slices.Concat(data.parts...), 200)}
-	in := &plan.Filter{Input: data.node(), Condition: must(expr.Builder{}.Operator("<>", column(data.node(), 1), integer(5)))}
-	calls := []expr.Aggregate{call(expr.Avg, false, column(in, 1)), call(expr.Min, false, column(in, 0)), call(expr.Count, true, column(in, 1))}
+	in := &plan.Filter{Input: data.node(), Condition: exectest.Must(expr.Builder{}.Operator("<>", column(data.node(), 1), integer(5)))}
+	calls := []expr.Aggregate{exectest.Call(expr.Avg, false, column(in, 1)), exectest.Call(expr.Min, false, column(in, 0)), exectest.Call(expr.Count, true, column(in, 1))}
 	for i, n := range []plan.Node{
 		&plan.Aggregate{Input: in, Aggregates: calls},
 		&plan.Aggregate{Input: in, Keys: []expr.Expr{column(in, 0)}, Aggregates: calls},

@@ -14,6 +14,7 @@ import (
 	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
 	"github.com/troupe-db/troupe/internal/sql/exec/spill"
+	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/vector"
 )
@@ -49,6 +50,7 @@ type Query struct {
 	// lanes is 0 until the stage has started. Of them, running are not done.
 	lanes   int
 	running atomic.Int64
+	stopped atomic.Bool
 }
 
 // stage is work for lanes.
@@ -63,6 +65,9 @@ type stage interface {
 func New(root plan.Node, options Options) *Query {
 	q := &Query{results: newResults(root.Types(), options.Lanes), stepWork: stepWork}
 	q.root, q.options = root, options
+	for range options.Lanes {
+		q.spaces = append(q.spaces, expr.NewWorkspace(options.Account, &q.stopped))
+	}
 	q.env = q.newEnv()
 	q.then(func() { q.produce(root, &outlet{sink: q.results}) })
 	q.advance()
@@ -90,6 +95,9 @@ func (q *Query) Start() (lanes int) {
 // again. The rows are the caller's to keep, have no Sel and no Dict, and may come with done.
 // A lone lane goes on through later stages for as long as they need no other lane and no feeding.
 func (q *Query) Step(lane int) (out *vector.Batch, done bool, err error) {
+	if q.stopped.Load() {
+		return nil, true, nil
+	}
 	for budget := q.stepWork; !done && budget > 0; {
 		spent, ended, err := q.stage.step(lane, budget)
 		if err != nil {
@@ -107,6 +115,9 @@ func (q *Query) Step(lane int) (out *vector.Batch, done bool, err error) {
 	}
 	return q.results.take(lane), done, nil
 }
+
+// Stop makes the Steps that are running return soon, and later ones at once, with results that mean nothing. Any thread may call it.
+func (q *Query) Stop() { q.stopped.Store(true) }
 
 // HasSpilled reports whether Close may have to wait for a disk.
 func (q *Query) HasSpilled() bool {
@@ -126,5 +137,5 @@ func (q *Query) Close() {
 func (s *scheduler) newEnv() *operator.Env {
 	store := spill.NewStore(s.options.Disk)
 	s.stores = append(s.stores, store)
-	return &operator.Env{Lanes: s.options.Lanes, Account: s.options.Account, Spill: store, SpillBytes: s.options.SpillBytes}
+	return &operator.Env{Lanes: s.options.Lanes, Account: s.options.Account, Spaces: s.spaces, Spill: store, SpillBytes: s.options.SpillBytes}
 }

@@ -39,7 +39,7 @@ func (s *scheduler) recurse(node *plan.Recursive, out *outlet, tally *tally) {
 	recorders := make([]operator.Streamer, env.Lanes)
 	recording := out.behind(tally, func(lane int) operator.Streamer {
 		if recorders[lane] == nil {
-			recorders[lane] = r.newRecorder(lane)
+			recorders[lane] = r.newRecorder(lane, s.spaces[lane])
 		}
 		return recorders[lane]
 	})
@@ -75,11 +75,11 @@ func (r *recursion) close() {
 }
 
 // newRecorder returns the operator that keeps a round's new rows for the next, as they pass.
-func (r *recursion) newRecorder(lane int) operator.Streamer {
+func (r *recursion) newRecorder(lane int, space *expr.Workspace) operator.Streamer {
 	var pending cutter
 	record := func(in *vector.Batch) (*vector.Batch, error) {
 		for pending.start(in); !pending.isEmpty(); {
-			piece, _, err := pending.next()
+			piece, _, err := pending.next(vector.BatchRows)
 			if err == nil {
 				_, err = r.next.Consume(lane, piece)
 			}
@@ -93,7 +93,7 @@ func (r *recursion) newRecorder(lane int) operator.Streamer {
 		return &mapper{apply: record, rowWork: len(r.node.Table.Columns)}
 	}
 	const insertWork = 64
-	sieve := sieve{seen: r.seen, program: expr.Compile(r.node.Keys), dense: vector.NewBatch(expr.Types(r.node.Keys))}
+	sieve := sieve{seen: r.seen, program: space.Compile(r.node.Keys), dense: vector.NewBatch(expr.Types(r.node.Keys))}
 	var out vector.Batch
 	return &mapper{rowWork: insertWork, apply: func(in *vector.Batch) (*vector.Batch, error) {
 		rows, err := sieve.newRows(in)
@@ -114,13 +114,13 @@ func (s *scheduler) readWorkTable(node *plan.WorkScan, out *outlet, tally *tally
 }
 
 // streamers returns the lanes' instances of an operator that remembers nothing from batch to batch.
-func (s *scheduler) streamers(node plan.Node, open func() operator.Streamer) func(lane int) operator.Streamer {
+func (s *scheduler) streamers(node plan.Node, open opener) func(lane int) operator.Streamer {
 	r := s.recursion
 	if r == nil {
-		return perLane(s.options.Lanes, open)
+		return s.perLane(open)
 	}
 	if r.streamers[node] == nil {
-		r.streamers[node] = perLane(s.options.Lanes, open)
+		r.streamers[node] = s.perLane(open)
 	}
 	return r.streamers[node]
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/exec/order"
 	"github.com/troupe-db/troupe/internal/sql/exec/spill"
 	"github.com/troupe-db/troupe/internal/sql/exec/window"
+	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/vector"
 )
@@ -19,6 +20,7 @@ type scheduler struct {
 	root    plan.Node
 	options Options
 	env     *operator.Env
+	spaces  []*expr.Workspace
 	stores  []*spill.Store
 
 	// agenda is a stack of tasks. Each may add others, and may set stage.
@@ -62,14 +64,14 @@ func (s *scheduler) produce(node plan.Node, out *outlet) {
 	}
 	tally := s.options.Profiler.tallyOf(node)
 	// above passes out's place to an operator that streams an input into it.
-	above := func(input plan.Node, open func() operator.Streamer) {
+	above := func(input plan.Node, open opener) {
 		s.then(func() { s.produce(input, out.behind(tally, s.streamers(node, open))) })
 	}
 	switch n := node.(type) {
 	case *plan.Scan:
 		s.stage = s.scanning(n, out, tally)
 	case *plan.SystemScan:
-		s.stage = &Pipeline{input: n, out: out, tally: tally, maxLanes: s.options.Lanes, callWork: scanCallWork}
+		s.stage = &Pipeline{input: n, out: out, tally: tally, spaces: s.spaces, callWork: scanCallWork}
 	case *plan.Values:
 		s.read(vector.Held{Batch: n.Rows}, heldCallWork, out, tally)
 	case *plan.Filter:
@@ -79,7 +81,7 @@ func (s *scheduler) produce(node plan.Node, out *outlet) {
 	case *plan.Expand:
 		above(n.Input, expanding(n))
 	case *plan.Limit:
-		s.then(func() { s.produce(n.Input, limiting(n, out, tally, s.options.Lanes)) })
+		s.then(func() { s.produce(n.Input, s.limiting(n, out, tally)) })
 	case *plan.Aggregate:
 		s.collect(n.Input, aggregate.New(n, s.envFor(tally)), out, tally)
 	case *plan.Window:
@@ -104,7 +106,7 @@ func (s *scheduler) produce(node plan.Node, out *outlet) {
 // read makes the next stage a pipeline whose source is the query's own.
 func (s *scheduler) read(scan vector.Scan, callWork int, out *outlet, tally *tally) {
 	if !out.isSatisfied() {
-		s.stage = &Pipeline{scans: []vector.Scan{scan}, out: out, tally: tally, maxLanes: s.options.Lanes, callWork: callWork}
+		s.stage = &Pipeline{scans: []vector.Scan{scan}, out: out, tally: tally, spaces: s.spaces, callWork: callWork}
 	}
 }
 

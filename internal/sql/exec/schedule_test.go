@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/troupe-db/troupe/internal/memory"
+	"github.com/troupe-db/troupe/internal/sql/exec/exectest"
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
 	"github.com/troupe-db/troupe/internal/sql/exec/spill/spilltest"
 	"github.com/troupe-db/troupe/internal/sql/expr"
@@ -17,7 +18,9 @@ import (
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
-func operate(name string, a, b expr.Expr) expr.Expr { return must(expr.Builder{}.Operator(name, a, b)) }
+func operate(name string, a, b expr.Expr) expr.Expr {
+	return exectest.Must(expr.Builder{}.Operator(name, a, b))
+}
 
 func numbers(values ...int64) *plan.Values {
 	rows := vector.NewBatch([]types.Type{bigint})
@@ -43,7 +46,7 @@ func onFirst(kind plan.JoinKind, probe, build plan.Node, probeColumns, buildColu
 }
 
 func series(from, to expr.Expr) expr.SetCall {
-	return must(expr.Builder{}.SetFunction("generate_series", []expr.Expr{from, to}, nil, nil))
+	return exectest.Must(expr.Builder{}.SetFunction("generate_series", []expr.Expr{from, to}, nil, nil))
 }
 
 func upTo(n int64) plan.Node {
@@ -64,7 +67,7 @@ func union(inputs ...plan.Node) plan.Node { return &plan.Union{Inputs: inputs} }
 func first(count int64, in plan.Node) plan.Node { return &plan.Limit{Input: in, Count: count} }
 
 func sum(in plan.Node) plan.Node {
-	return &plan.Aggregate{Input: in, Aggregates: []expr.Aggregate{must(expr.Builder{}.Aggregate(expr.Aggregate{Func: expr.Sum, Args: []expr.Expr{column(in, 0)}}))}}
+	return &plan.Aggregate{Input: in, Aggregates: []expr.Aggregate{exectest.Must(expr.Builder{}.Aggregate(expr.Aggregate{Func: expr.Sum, Args: []expr.Expr{column(in, 0)}}))}}
 }
 
 func sharing(in plan.Node) func() plan.Node {
@@ -143,7 +146,7 @@ func TestCallsExpandSideBySide(t *testing.T) {
 	in := numbers(0, 2, 3000, 1)
 	calls := []expr.SetCall{series(integer(2), column(in, 0)), series(integer(1), column(in, 0)), series(integer(2500), column(in, 0))}
 	var want []row
-	for _, last := range firstColumn(rowsOf(in.Rows)) {
+	for _, last := range firstColumn(exectest.RowsOf(in.Rows)) {
 		for i := range last {
 			want = append(want, row{types.IntValue(last), types.Null, types.IntValue(i + 1), types.Null, types.IntValue(i + 1)})
 			for c, from := range map[int]int64{1: 2, 3: 2500} {
@@ -154,7 +157,7 @@ func TestCallsExpandSideBySide(t *testing.T) {
 		}
 	}
 	n := &plan.Expand{Input: in, Calls: calls, Columns: []int{0}, Ordinality: true}
-	checkList(t, n.Types(), ascending(5), must(run(t, n, &table{}, 1, rand.New(rand.NewPCG(1, 1)))), want)
+	checkList(t, n.Types(), exectest.Ascending(5), exectest.Must(run(t, n, &table{}, 1, rand.New(rand.NewPCG(1, 1)))), want)
 }
 
 func TestARecursionReadsAConstantBuildSideOnce(t *testing.T) {
@@ -167,7 +170,7 @@ func TestARecursionReadsAConstantBuildSideOnce(t *testing.T) {
 		outer.Filters = []*plan.RuntimeFilter{keys}
 		return mapped(outer, "+", 1)
 	})
-	if rows := must(run(t, n, data, 2, rand.New(rand.NewPCG(1, 1)))); len(rows) != 9 || data.batches.Load() != 1 {
+	if rows := exectest.Must(run(t, n, data, 2, rand.New(rand.NewPCG(1, 1)))); len(rows) != 9 || data.batches.Load() != 1 {
 		t.Errorf("%d rows, from %d readings of the table", len(rows), data.batches.Load())
 	}
 }
@@ -185,7 +188,7 @@ func TestRunTimeFiltersAreSkippedIfTheyDropLittle(t *testing.T) {
 			clock = clock.Add(time.Second)
 			return clock
 		})
-		must(runWith(t, n, data, options, rand.New(rand.NewPCG(1, 1))))
+		exectest.Must(runWith(t, n, data, options, rand.New(rand.NewPCG(1, 1))))
 		if profile := options.Profiler.Profile(); profile[scan].Rows != want || profile[n].Rows != 3 || profile[n].Time == 0 {
 			t.Errorf("for %v distinct values the scan did %+v and the join %+v", distinct, profile[scan], profile[n])
 		}
@@ -207,7 +210,7 @@ func TestDeepAndWidePlans(t *testing.T) {
 	for range size {
 		deep, inputs = mapped(deep, "+", 1), append(inputs, numbers(1))
 	}
-	got := firstColumn(must(run(t, union(deep, sum(union(inputs...))), &table{}, 2, rand.New(rand.NewPCG(1, 1)))))
+	got := firstColumn(exectest.Must(run(t, union(deep, sum(union(inputs...))), &table{}, 2, rand.New(rand.NewPCG(1, 1)))))
 	if !slices.Equal(got, []int64{size, size}) {
 		t.Errorf("got %v", got)
 	}
@@ -239,7 +242,7 @@ func TestRepeatedTextComesInSmallBatches(t *testing.T) {
 	} {
 		q, rows, most := New(numbers(), onLanes(1)), 0, 0
 		q.then(func() {
-			q.produce(n, (&outlet{sink: q.results}).behind(nil, perLane(1, func() operator.Streamer {
+			q.produce(n, (&outlet{sink: q.results}).behind(nil, q.perLane(func(*expr.Workspace) operator.Streamer {
 				return selecting(func(in *vector.Batch) ([]int32, error) {
 					rows, most = rows+in.Rows(), max(most, in.Rows())
 					return []int32{}, nil

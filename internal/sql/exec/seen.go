@@ -78,6 +78,9 @@ func (s *sieve) newRows(in *vector.Batch) ([]int32, error) {
 	if err != nil {
 		return nil, err
 	}
+	if in.Rows() > 1 && sizeOf(values, operator.Rows(in)) > expr.WideBytes {
+		return nil, expr.ErrTooManyRows
+	}
 	for i, v := range s.dense.Columns {
 		operator.Gather(v, values.Columns[i], operator.Rows(in))
 	}

@@ -32,14 +32,15 @@ func workOf(exprs ...expr.Expr) (work int) {
 	return work
 }
 
-func projecting(exprs []expr.Expr) func() operator.Streamer {
-	return func() operator.Streamer { return &mapper{apply: expr.Compile(exprs).Eval, rowWork: workOf(exprs...)} }
+func projecting(exprs []expr.Expr) opener {
+	return func(space *expr.Workspace) operator.Streamer {
+		return &mapper{apply: space.Compile(exprs).Eval, rowWork: workOf(exprs...)}
+	}
 }
 
-func filtering(condition expr.Expr) func() operator.Streamer {
-	return func() operator.Streamer {
-		filter := expr.CompileFilter(condition)
-		return selecting(filter.Select, workOf(condition))
+func filtering(condition expr.Expr) opener {
+	return func(space *expr.Workspace) operator.Streamer {
+		return selecting(space.CompileFilter(condition).Select, workOf(condition))
 	}
 }
 
@@ -54,8 +55,8 @@ func selecting(choose func(in *vector.Batch) ([]int32, error), rowWork int) oper
 }
 
 // picking returns an operator that keeps some columns.
-func picking(columns []int) func() operator.Streamer {
-	return func() operator.Streamer {
+func picking(columns []int) opener {
+	return func(*expr.Workspace) operator.Streamer {
 		return &mapper{apply: func(in *vector.Batch) (*vector.Batch, error) { return in.Project(columns), nil }}
 	}
 }
@@ -65,7 +66,7 @@ func (s *scheduler) counting(out *outlet, tally *tally) *outlet {
 	if tally == nil {
 		return out
 	}
-	return out.behind(tally, perLane(s.options.Lanes, func() operator.Streamer {
+	return out.behind(tally, s.perLane(func(*expr.Workspace) operator.Streamer {
 		return &mapper{apply: func(in *vector.Batch) (*vector.Batch, error) { return in, nil }}
 	}))
 }
@@ -78,9 +79,9 @@ type limit struct {
 	next *limit
 }
 
-func limiting(node *plan.Limit, out *outlet, tally *tally, lanes int) *outlet {
+func (s *scheduler) limiting(node *plan.Limit, out *outlet, tally *tally) *outlet {
 	l := &limit{offset: node.Offset, count: node.Count, next: out.limit}
-	o := out.behind(tally, perLane(lanes, func() operator.Streamer { return selecting(l.admit, 0) }))
+	o := out.behind(tally, s.perLane(func(*expr.Workspace) operator.Streamer { return selecting(l.admit, 0) }))
 	o.limit = l
 	return o
 }

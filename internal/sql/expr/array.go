@@ -159,7 +159,15 @@ func fillArray(s *step) error {
 				return nil, types.ArrayTooLarge()
 			}
 		}
-		b.AddCopies(s.args[0].Type, s.args[0].borrow(row), count)
+		// The elements and their ends are in the builder, and then in the result. A number takes about 8 bytes.
+		element := s.args[0].borrow(row)
+		size := count * max(len(element.Text)+4, 8)
+		if size <= 2*types.MaxArrayBytes {
+			if err := s.pay(len(dst), 2*size); err != nil {
+				return nil, err
+			}
+		}
+		b.AddCopies(s.args[0].Type, element, count)
 		return b.AppendShaped(dst, dims)
 	})
 }

@@ -125,7 +125,7 @@ func quantifiedBody(decisive int64) func(*step) error {
 		}
 		flush := func() error {
 			defer func() { state.owners, state.sources = state.owners[:0], state.sources[:0] }()
-			if err := gather(state.in.Columns[0], x.Vector, state.sources); err != nil {
+			if err := s.gather(state.in.Columns[0], x.Vector, state.sources); err != nil {
 				state.in.Reset()
 				return err
 			}

@@ -29,8 +29,10 @@ func joinElements(s *step) error {
 		}
 		a, showsNulls := s.args[0].arrayAt(row), len(s.args) == 3 && !s.args[2].isNull(row)
 		var separator []byte
-		for i := 0; i < a.Len() && len(dst) <= maxTextBytes; i++ {
-			switch {
+		for i := range a.Len() {
+			switch err := s.afford(len(dst)); {
+			case err != nil:
+				return nil, err
 			case !a.IsNull(i):
 				dst = s.call.clock.AppendText(append(dst, separator...), t, a.Value(t, i))
 			case showsNulls:

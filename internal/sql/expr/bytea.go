@@ -29,7 +29,7 @@ func byteFunctions() []function {
 		define("position", integer, position(0, 1), bytea, bytea).neverFailing(),
 		define("get_byte", integer, getByte, bytea, integer),
 		define("set_byte", bytea, setByte, bytea, integer, integer),
-		define("encode", text, byOption(encodeBytes), bytea, text),
+		define("encode", text, func(s *step) error { return byOption(s.encodeBytes)(s) }, bytea, text),
 		define("decode", bytea, byOption(decodeBytes), text, text),
 		define("convert_from", text, byOption(convertFrom), bytea, text),
 		define("convert_to", bytea, byOption(convertTo), text, text),
@@ -98,10 +98,10 @@ func byOption(appendResult func(dst, data []byte, option string) ([]byte, error)
 // base64LineBytes fill a line of 76 characters.
 const base64LineBytes = 57
 
-func encodeBytes(dst, data []byte, form string) ([]byte, error) {
+func (s *step) encodeBytes(dst, data []byte, form string) ([]byte, error) {
 	switch form {
 	case "hex":
-		dst, err := reserve(dst, 2*int64(len(data)))
+		dst, err := s.reserve(dst, 2*int64(len(data)))
 		if err != nil {
 			return nil, err
 		}
@@ -115,9 +115,9 @@ func encodeBytes(dst, data []byte, form string) ([]byte, error) {
 		return dst, nil
 	case "escape":
 		for _, c := range data {
-			switch {
-			case len(dst) > maxTextBytes:
-				return nil, textTooLong()
+			switch err := s.afford(len(dst)); {
+			case err != nil:
+				return nil, err
 			case c == 0 || c >= utf8.RuneSelf:
 				dst = fmt.Appendf(dst, `\%03o`, c)
 			case c == '\\':

@@ -135,14 +135,14 @@ func (m merger) add(from *operand, rows []int32) error {
 	if from.isConst() && len(rows) > 0 {
 		rows = []int32{0}
 	}
-	return gather(m.pieces, from.Vector, rows)
+	return m.s.gather(m.pieces, from.Vector, rows)
 }
 
 func (m merger) finish() error {
 	if m.pieces == nil {
 		return nil
 	}
-	return gather(m.s.out.Vector, m.pieces, m.positions)
+	return m.s.gather(m.s.out.Vector, m.pieces, m.positions)
 }
 
 // place copies rows that are not text to the same rows of the output.

@@ -7,6 +7,9 @@ import (
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
+// maxMemoBytes is the text at which a memo starts again.
+const maxMemoBytes = 4 * WideBytes
+
 // memo remembers a call's result for the entries of one dictionary. Entries
 // are worked out only when a row needs them, since the others must raise nothing.
 type memo struct {
@@ -20,7 +23,7 @@ type memo struct {
 
 // readsOneDictionary reports whether the result depends on a dictionary's entry alone.
 func (s *step) readsOneDictionary() bool {
-	return len(s.args) > 0 && s.args[0].Dict != nil && !s.call.fn.volatile &&
+	return len(s.rows) > 1 && len(s.args) > 0 && s.args[0].Dict != nil && !s.call.fn.volatile &&
 		!slices.ContainsFunc(s.args[1:], func(arg *operand) bool { return !arg.isConst() })
 }
 
@@ -28,9 +31,11 @@ func (s *step) runOnDictionary() error {
 	arg := s.args[0]
 	if s.memo == nil {
 		s.memo = &memo{results: vector.Vector{Type: s.call.t}, entries: operand{mask: -1}}
+		s.keepers = append(s.keepers, s)
 	}
 	m := s.memo
-	if m.dict != arg.Dict || len(m.results.Bytes) > maxTextBytes {
+	if m.dict != arg.Dict || len(m.results.Bytes) > maxMemoBytes {
+		s.keptBytes -= len(m.results.Bytes)
 		m.dict, m.slots = arg.Dict, sized(m.slots, arg.Dict.Len())
 		clear(m.slots)
 		m.results.Reset()
@@ -55,7 +60,7 @@ func (s *step) runOnDictionary() error {
 			return err
 		}
 	}
-	if err := gather(s.out.Vector, &m.results, positions); err != nil {
+	if err := s.gather(s.out.Vector, &m.results, positions); err != nil {
 		return err
 	}
 	s.inheritNulls()
@@ -66,7 +71,9 @@ func (s *step) runOnDictionary() error {
 func (s *step) learn(entries []int32) error {
 	m, arg, out, length := s.memo, s.args[0], s.out.Vector, s.length
 	m.entries.Vector = s.takeVector(arg.Type)
-	m.entries.AppendRows(m.dict, entries)
+	if err := s.gather(m.entries.Vector, m.dict, entries); err != nil {
+		return err
+	}
 	learnt := s.takeVector(s.call.t)
 	s.args[0], s.out.Vector, s.length = &m.entries, learnt, len(entries)
 	s.rows = s.allRows()
@@ -74,6 +81,7 @@ func (s *step) learn(entries []int32) error {
 	s.args[0], s.out.Vector, s.length = arg, out, length
 	if err == nil {
 		m.results.AppendRange(learnt, 0, len(entries))
+		s.keptBytes += len(learnt.Bytes)
 	}
 	return err
 }

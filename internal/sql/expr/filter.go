@@ -46,7 +46,7 @@ func (c *compiler) selector(e Expr, byEntry bool) selector {
 	}
 	call, ok := e.(*Call)
 	switch {
-	case !ok:
+	case !ok || call.isConstant():
 	case call.fn == conjunction:
 		return allSelector(c.selectors(call.args, byEntry))
 	case call.fn == disjunction:
@@ -173,7 +173,7 @@ func (all allSelector) narrow(m *machine, rows, out []int32) (_ []int32, err err
 	before := m.taken
 	for i, test := range all {
 		rows, err = test.narrow(m, rows, buffers[(len(all)-1-i)%2])
-		if m.taken = before; len(rows) == 0 {
+		if m.giveBack(before); len(rows) == 0 {
 			return out[:0], err
 		}
 	}
@@ -188,7 +188,7 @@ func (tests anySelector) narrow(m *machine, rows, out []int32) ([]int32, error) 
 	before := m.taken
 	for i, test := range tests {
 		found, err := test.narrow(m, open, buffer)
-		if m.taken = before; err != nil {
+		if m.giveBack(before); err != nil {
 			return nil, err
 		}
 		for _, row := range found {

@@ -72,8 +72,9 @@ func appendComma(dst []byte, position int) []byte {
 func writeArray(s *step, dst []byte, row int32) ([]byte, error) {
 	dst = append(dst, '[')
 	for i, arg := range s.args {
-		if dst = s.call.clock.AppendJSON(appendComma(dst, i), arg.Type, arg.borrow(row)); len(dst) > maxTextBytes {
-			return nil, textTooLong()
+		dst = s.call.clock.AppendJSON(appendComma(dst, i), arg.Type, arg.borrow(row))
+		if err := s.afford(len(dst)); err != nil {
+			return nil, err
 		}
 	}
 	return append(dst, ']'), nil
@@ -91,15 +92,15 @@ func writeObject(s *step, dst []byte, row int32) ([]byte, error) {
 	dst = append(dst, '{')
 	for i := 0; i < len(s.args); i += 2 {
 		key, value := s.args[i], s.args[i+1]
-		switch {
+		switch err := s.afford(len(dst)); {
 		case key.isNull(row) && s.call.t.Kind == types.JSONB:
 			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "argument %d: key must not be null", i+1)
 		case key.isNull(row):
 			return nil, nullKey()
 		case key.Type.IsNested():
 			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "key value must be scalar, not array, composite, or json")
-		case len(dst) > maxTextBytes:
-			return nil, textTooLong()
+		case err != nil:
+			return nil, err
 		}
 		dst = append(s.call.clock.AppendJSONKey(appendComma(dst, i), key.Type, key.borrow(row)), " : "...)
 		dst = s.call.clock.AppendJSON(dst, value.Type, value.borrow(row))

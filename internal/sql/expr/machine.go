@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/kernel"
@@ -9,22 +10,13 @@ import (
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
-// These limits make a runaway expression fail alone.
-const (
-	// maxTextBytes bounds the text of one vector, far below where its offsets
-	// would wrap, and also that of all the results that a machine holds at once.
-	maxTextBytes = 256 << 20
-	// maxVectors bounds the results held at once: 256 MiB of full vectors.
-	maxVectors = 16 << 10
-)
-
-func textTooLong() error {
-	return sqlerr.New(sqlerr.ProgramLimitExceeded, "text computed for one batch of rows exceeds %d MiB", maxTextBytes>>20)
-}
+// maxVectors bounds the results held at once: 256 MiB of full vectors.
+const maxVectors = 16 << 10
 
 // machine holds the buffers of a program. They are handed out as a stack, so
 // memory follows an expression's depth, however many branches it has.
 type machine struct {
+	tab
 	in *vector.Batch
 	// length is that of every vector being computed.
 	length   int
@@ -42,7 +34,12 @@ type mark struct{ vectors, rowLists, textBytes int }
 
 // start frees every buffer and returns the rows of in that count.
 func (m *machine) start(in *vector.Batch) []int32 {
+	if m.hasHugeText() {
+		dropText(m.vectors)
+		m.repay(m.keptBytes)
+	}
 	m.in, m.length, m.taken = in, in.Len, mark{}
+	m.canCut, m.searchWork = m.space != nil && in.Rows() > 1, 0
 	if in.Sel != nil {
 		return in.Sel
 	}
@@ -54,6 +51,14 @@ func (m *machine) allRows() []int32 {
 		m.identity = append(m.identity, int32(len(m.identity)))
 	}
 	return m.identity[:m.length]
+}
+
+// giveBack frees the buffers that have been taken since a mark.
+func (m *machine) giveBack(since mark) {
+	if m.hasHugeText() {
+		dropText(m.vectors[since.vectors:m.taken.vectors])
+	}
+	m.taken = since
 }
 
 // takeVector returns an empty vector.
@@ -131,6 +136,9 @@ type step struct {
 	rows []int32
 
 	memo *memo
+	// isConstant says that the call is computed only once, into constant.
+	isConstant bool
+	constant   *vector.Vector
 	// state belongs to kept.
 	state any
 }
@@ -172,16 +180,26 @@ func (s *step) run() error {
 	out := s.takeVector(s.call.t)
 	before := s.taken
 	s.out.Vector = out
-	err := s.runBody()
-	s.taken = before
-	if s.taken.textBytes += len(out.Bytes); err == nil && s.taken.textBytes > maxTextBytes {
-		return textTooLong()
+	paidBytes, err := s.paidBytes, s.prepare()
+	if err == nil {
+		err = s.runBody()
 	}
+	if s.giveBack(before); s.paidBytes > paidBytes && s.hasHugeText() {
+		s.state, s.text = nil, nil
+		s.repay(max(paidBytes, s.taken.textBytes+len(out.Bytes)+s.keptBytes))
+	}
+	if err == nil {
+		// A search that was stopped has found nothing, which must not pass for a result.
+		err = cmp.Or(s.interruption(), s.pay(len(out.Bytes), 0))
+	}
+	s.taken.textBytes += len(out.Bytes)
 	return err
 }
 
 func (s *step) runBody() error {
 	switch {
+	case s.isConstant:
+		return s.runConstant()
 	case !s.call.fn.isStrict():
 	case s.readsOneDictionary():
 		return s.runOnDictionary()
@@ -262,6 +280,7 @@ func (s *step) eachValue(compute func(row int32) (types.Value, error)) error {
 			return append(dst, value.Text...), err
 		})
 	}
+	s.countRows()
 	floating, numeric := s.out.Type.Class() == types.Floating, s.out.Type.Kind == types.Numeric
 	if floating {
 		s.outFloats()
@@ -294,36 +313,22 @@ func (s *step) eachValue(compute func(row int32) (types.Value, error)) error {
 func (s *step) eachText(appendRow func(dst []byte, row int32) ([]byte, error)) (err error) {
 	out := s.out.Vector
 	out.Offsets = sized(out.Offsets, s.length+1)
-	next := 0
+	s.countRows()
+	next, easyBytes := 0, s.easyBytes()
 	for _, row := range s.live() {
 		for ; next <= int(row); next++ {
 			out.Offsets[next] = uint32(len(out.Bytes))
 		}
-		if out.Bytes, err = appendRow(out.Bytes, row); err != nil {
-			return err
+		if out.Bytes, err = appendRow(out.Bytes, row); err == nil && len(out.Bytes) > easyBytes {
+			err = s.pay(len(out.Bytes), 0)
 		}
-		if len(out.Bytes) > maxTextBytes {
-			return textTooLong()
+		if err != nil {
+			return err
 		}
 	}
 	for ; next <= s.length; next++ {
 		out.Offsets[next] = uint32(len(out.Bytes))
 	}
-	return nil
-}
-
-// gather is AppendRows within the limit on text.
-func gather(dst, src *vector.Vector, rows []int32) error {
-	if src.Type.Class() == types.Textual {
-		size := len(dst.Bytes)
-		for _, row := range rows {
-			size += len(src.Text(int(row)))
-		}
-		if size > maxTextBytes {
-			return textTooLong()
-		}
-	}
-	dst.AppendRows(src, rows)
 	return nil
 }
 

@@ -3,7 +3,6 @@ package expr
 import (
 	"fmt"
 
-	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
@@ -38,45 +37,32 @@ func (p *Program) Eval(in *vector.Batch) (*vector.Batch, error) {
 	for i, result := range p.results {
 		p.out.Columns[i] = result.Vector
 		if result.isConst() && in.Len != 1 {
-			if err := p.repeat(i, in.Len); err != nil {
+			if err := p.repeat(i, in); err != nil {
 				return nil, err
 			}
 			p.out.Columns[i] = p.repeats[i]
+			p.machine.taken.textBytes += len(p.repeats[i].Bytes)
 		}
 	}
 	p.out.Len, p.out.Sel = in.Len, in.Sel
 	return &p.out, nil
 }
 
-func (p *Program) repeat(i, rows int) error {
+func (p *Program) repeat(i int, in *vector.Batch) error {
 	if p.repeats[i] == nil {
 		p.repeats[i] = vector.New(p.results[i].Type)
 	}
-	if p.repeats[i].Len() == rows {
+	if p.repeats[i].Len() == in.Len && p.repeats[i].Dict == nil {
 		return nil
 	}
-	p.repeats[i].Reset()
-	return gather(p.repeats[i], p.results[i].Vector, p.machine.takeZeroRows())
-}
-
-// Evaluate returns the value of an expression that reads no column.
-func Evaluate(e Expr) (types.Value, error) {
-	if c, ok := e.(*Const); ok {
-		return c.Value, nil
-	}
-	var m machine
-	c := compiler{machine: &m}
-	result := c.emit(e)
-	if err := run(c.steps, m.start(&vector.Batch{Len: 1})); err != nil {
-		return types.Value{}, err
-	}
-	return result.Value(0), nil
+	return p.machine.spread(p.repeats[i], p.results[i].Vector, in.Rows())
 }
 
 // compiler lays a tree out as steps that run in order.
 type compiler struct {
-	machine *machine
-	steps   []*step
+	machine  *machine
+	steps    []*step
+	isOneRow bool
 	// known lists what earlier steps have computed for all the rows of the next; operands holds where.
 	known    List
 	operands []*operand
@@ -109,7 +95,9 @@ func (c *compiler) emit(e Expr) *operand {
 	case *Column:
 		s.column = e.Index
 	case *Call:
-		s.call = e
+		if s.call, s.isConstant = e, e.isConstant() && !c.isOneRow; s.isConstant {
+			break
+		}
 		for i, arg := range e.args {
 			switch {
 			case !e.fn.conditional:

@@ -70,6 +70,7 @@ type regexKey struct {
 
 // search steps through the matches of a pattern in one text after another.
 type search struct {
+	machine *machine
 	*regex.Regex
 	key    regexKey
 	cached map[regexKey]*regex.Regex
@@ -82,8 +83,24 @@ type search struct {
 	array types.ArrayBuilder
 }
 
-func (f *search) start(text, pattern []byte, options regex.Options) (err error) {
+func (f *search) within(m *machine) { f.machine = m }
+
+// searchOf returns the step's own.
+func searchOf(s *step) *search {
+	f := kept[search](s)
+	f.within(s.machine)
+	return f
+}
+
+func (f *search) start(text, pattern []byte, options regex.Options) error {
 	f.text, f.from, f.cut = text, 0, 0
+	if err := f.compile(pattern, options); err != nil {
+		return err
+	}
+	return f.machine.spend(f.Work(text))
+}
+
+func (f *search) compile(pattern []byte, options regex.Options) (err error) {
 	if f.Regex != nil && f.key.options == options && f.key.pattern == string(pattern) {
 		return nil
 	}
@@ -95,7 +112,7 @@ func (f *search) start(text, pattern []byte, options regex.Options) (err error) 
 		f.cached = map[regexKey]*regex.Regex{}
 	}
 	if f.Regex, err = regex.Compile(f.key.pattern, options); err == nil {
-		f.cached[f.key] = f.Regex
+		f.cached[f.key], f.Stopped = f.Regex, f.machine.space.stopFlag()
 	}
 	return err
 }
@@ -180,7 +197,7 @@ func (f *search) nextPiece() (piece []byte, ok bool) {
 
 // search begins on a row, once its integers are in range. Their names are in the function's signature.
 func (s *step) search(row int32) (*search, error) {
-	f, fn := kept[search](s), s.call.fn
+	f, fn := searchOf(s), s.call.fn
 	var flags []byte
 	start := int64(1)
 	for i, name := range fn.paramNames {
@@ -231,7 +248,7 @@ func (s *step) eachSearchText(appendRow func(dst []byte, f *search, row int32) (
 
 func matchBody(options regex.Options, wanted bool) func(*step) error {
 	return func(s *step) error {
-		f, out := kept[search](s), s.outInts()
+		f, out := searchOf(s), s.outInts()
 		for _, row := range s.live() {
 			if err := f.start(s.args[0].textAt(row), s.args[1].textAt(row), options); err != nil {
 				return err
@@ -342,7 +359,7 @@ func (f *search) appendReplacement(dst, text []byte) (_ []byte, err error) {
 		case text[1] >= '1' && text[1] <= '9':
 			piece, size = f.group(int(text[1]-'0')), 2
 		}
-		dst, err = appendWithin(dst, piece)
+		dst, err = f.machine.appendWithin(dst, piece)
 		text = text[size:]
 	}
 	return dst, err

@@ -16,8 +16,7 @@ type SetCall struct {
 	Columns []types.Type
 	Names   []string
 	Clock   types.Clock
-	// Open returns a generator for one thread.
-	Open func() Generator
+	fn      *function
 }
 
 // Generator yields the rows of a SetCall, for one row of arguments at a time.
@@ -63,30 +62,44 @@ func (b Builder) SetFunction(name string, args []Expr, names []string, columns [
 		names = slices.Clone(c.fn.set.names)
 		columns = append(slices.Repeat([]types.Type{types.Of(types.Text)}, max(len(names)-1, 0)), c.result)
 	}
-	call := SetCall{Name: name, Args: c.args, Columns: columns, Names: names, Clock: b.Clock}
-	call.Open = func() Generator {
-		if c.fn.seesNulls {
-			return c.fn.set.open(call)
-		}
-		return &strictGenerator{Generator: c.fn.set.open(call)}
-	}
+	call := SetCall{Name: name, Args: c.args, Columns: columns, Names: names, Clock: b.Clock, fn: c.fn}
 	return call, nil
 }
 
-// strictGenerator yields no rows where an argument is NULL.
-type strictGenerator struct {
-	Generator
-	skipped bool
+// Open returns a generator for one thread.
+func (w *Workspace) Open(call SetCall) Generator {
+	g := &guardedGenerator{Generator: call.fn.set.open(call), isStrict: !call.fn.seesNulls, machine: machine{tab: tab{space: w}}}
+	if searching, ok := g.Generator.(interface{ within(*machine) }); ok {
+		searching.within(&g.machine)
+	}
+	return g
 }
 
-func (g *strictGenerator) Start(args []*vector.Vector, row int) error {
-	if g.skipped = slices.ContainsFunc(args, func(arg *vector.Vector) bool { return arg.IsNull(row) }); g.skipped {
+// guardedGenerator pays for what it takes to list the members of a document. If it is strict, it yields no rows where an argument is NULL.
+type guardedGenerator struct {
+	Generator
+	machine           machine
+	isStrict, skipped bool
+}
+
+func (g *guardedGenerator) Start(args []*vector.Vector, row int) error {
+	if g.skipped = g.isStrict && slices.ContainsFunc(args, func(arg *vector.Vector) bool { return arg.IsNull(row) }); g.skipped {
 		return nil
+	}
+	scratchBytes := 0
+	switch first := args[0]; {
+	case first.Type.Kind == types.JSON && len(first.Text(row)) > freeBytes:
+		scratchBytes = 2 * outlineBytes(first.Text(row))
+	case first.Type.Kind == types.JSONB && len(first.Text(row)) > freeBytes:
+		scratchBytes = 6 * len(first.Text(row))
+	}
+	if err := g.machine.pay(0, scratchBytes); err != nil {
+		return err
 	}
 	return g.Generator.Start(args, row)
 }
 
-func (g *strictGenerator) Append(out []*vector.Vector, limit int) (int, error) {
+func (g *guardedGenerator) Append(out []*vector.Vector, limit int) (int, error) {
 	if g.skipped {
 		return 0, nil
 	}

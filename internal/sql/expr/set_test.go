@@ -44,7 +44,7 @@ func TestGeneratorsResumeAndRestart(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", c.name, err)
 		}
-		generator := call.Open()
+		generator := (*Workspace)(nil).Open(call)
 		for limit := 1; limit <= 4; limit++ {
 			if got := drainGenerator(t, call, generator, limit); got != c.want {
 				t.Errorf("%s%v, %d at a time: got %q, want %q", c.name, c.args, limit, got, c.want)

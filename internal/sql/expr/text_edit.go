@@ -3,7 +3,6 @@ package expr
 import (
 	"bytes"
 	"math"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/troupe-db/troupe/internal/types"
@@ -37,28 +36,12 @@ func editingFunctions() []function {
 	return all
 }
 
-// reserve makes room for more bytes, within the limit on text.
-func reserve(dst []byte, more int64) ([]byte, error) {
-	if int64(len(dst))+more > maxTextBytes {
-		return nil, textTooLong()
-	}
-	return slices.Grow(dst, int(more)), nil
-}
-
-// appendWithin is append within the limit on text.
-func appendWithin(dst, text []byte) ([]byte, error) {
-	if len(dst)+len(text) > maxTextBytes {
-		return nil, textTooLong()
-	}
-	return append(dst, text...), nil
-}
-
 // appendPiece appends an argument as it prints, or as it is held if it is of the result's own type.
 func (s *step) appendPiece(dst []byte, arg *operand, row int32) ([]byte, error) {
 	if arg.Type == s.call.t {
-		return appendWithin(dst, arg.textAt(row))
+		return s.appendWithin(dst, arg.textAt(row))
 	}
-	return reserve(s.appendOutput(dst, arg, row), 0)
+	return s.reserve(s.appendOutput(dst, arg, row), 0)
 }
 
 func concatenate(s *step) error {
@@ -96,7 +79,7 @@ func replace(s *step) error {
 			return append(dst, text...), nil
 		}
 		if len(with) > len(old) {
-			if dst, err = reserve(dst, int64(len(text)+bytes.Count(text, old)*(len(with)-len(old)))); err != nil {
+			if dst, err = s.reserve(dst, int64(len(text)+bytes.Count(text, old)*(len(with)-len(old)))); err != nil {
 				return nil, err
 			}
 		}
@@ -131,8 +114,8 @@ func translate(s *step) error {
 }
 
 // appendCycled appends size bytes of piece, which starts again whenever it ends.
-func appendCycled(dst, piece []byte, size int64) ([]byte, error) {
-	dst, err := reserve(dst, size)
+func (s *step) appendCycled(dst, piece []byte, size int64) ([]byte, error) {
+	dst, err := s.reserve(dst, size)
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +129,7 @@ func appendCycled(dst, piece []byte, size int64) ([]byte, error) {
 func repeat(s *step) error {
 	return s.eachText(func(dst []byte, row int32) ([]byte, error) {
 		text := s.args[0].textAt(row)
-		return appendCycled(dst, text, int64(len(text))*max(s.args[1].intAt(row), 0))
+		return s.appendCycled(dst, text, int64(len(text))*max(s.args[1].intAt(row), 0))
 	})
 }
 
@@ -166,7 +149,7 @@ func pad(leading bool) func(*step) error {
 			if !leading {
 				dst, text = append(dst, text...), nil
 			}
-			dst, err = appendCycled(dst, filler, lacking/period*int64(len(filler))+int64(charOffset(filler, lacking%period)))
+			dst, err = s.appendCycled(dst, filler, lacking/period*int64(len(filler))+int64(charOffset(filler, lacking%period)))
 			return append(dst, text...), err
 		})
 	}

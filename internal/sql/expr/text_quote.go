@@ -186,7 +186,7 @@ func (t *textTemplate) appendSpecified(dst []byte) ([]byte, error) {
 	if width < 0 {
 		dst, field = append(dst, field...), nil
 	}
-	dst, err = appendCycled(dst, []byte{' '}, lacking)
+	dst, err = t.appendCycled(dst, []byte{' '}, lacking)
 	return append(dst, field...), err
 }
 

@@ -120,7 +120,7 @@ func (e Call) with(args []Expr) Expr {
 		e.hash = mix(e.hash, hashValue(value))
 	}
 	if constant {
-		if value, err := Evaluate(&e); err == nil {
+		if value, err := fold(&e); err == nil {
 			return &Const{Value: value, T: e.t}
 		}
 	}

@@ -20,11 +20,11 @@ var timeUnits = []timeUnit{
 	{"d", 24 * time.Hour}, {"h", time.Hour}, {"min", time.Minute}, {"s", time.Second}, {"ms", time.Millisecond}, {"us", time.Microsecond},
 }
 
-var durationPattern = regexp.MustCompile(`^\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(\S*)\s*$`)
+var quantityPattern = regexp.MustCompile(`^\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(\S*)\s*$`)
 
 // duration reads a number with a unit, or of milliseconds, and rounds it to those.
 func (a assignment) duration() (time.Duration, error) {
-	match := durationPattern.FindStringSubmatch(a.value)
+	match := quantityPattern.FindStringSubmatch(a.value)
 	if match == nil {
 		return 0, a.invalid()
 	}

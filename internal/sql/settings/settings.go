@@ -26,11 +26,12 @@ type Settings struct {
 	partialUpdate, showHidden bool
 	optimizes                 bool
 	statementTimeout          time.Duration
+	tempFileBytes             int64
 }
 
 // New applies the parameters of a startup message, `options` among them, over the defaults.
 func New(user, database string, startup []Setting) (*Settings, error) {
-	s := &Settings{user: user, database: database, optimizes: true, values: make([]string, len(variables))}
+	s := &Settings{user: user, database: database, optimizes: true, tempFileBytes: defaultTempFileBytes, values: make([]string, len(variables))}
 	for i, v := range variables {
 		s.values[i] = v.initial
 		if v.name == "session_authorization" {
@@ -79,6 +80,9 @@ func (s *Settings) Optimizes() bool { return s.optimizes }
 
 // StatementTimeout returns statement_timeout, of which 0 is no limit.
 func (s *Settings) StatementTimeout() time.Duration { return s.statementTimeout }
+
+// TempFileBytes returns temp_file_limit, which is negative if there is none.
+func (s *Settings) TempFileBytes() int64 { return s.tempFileBytes }
 
 // Reported returns the values of the protocol's ParameterStatus messages, always in the same order.
 func (s *Settings) Reported() []Setting {

@@ -53,6 +53,7 @@ var variables = []variable{
 	{name: "standard_conforming_strings", initial: "on", set: onlyInitialBool, reported: true, description: "Whether a backslash in '...' is an ordinary character."},
 	{name: "statement_timeout", initial: "0", set: setStatementTimeout, description: "How long a statement may run; 0 is no limit."},
 	{name: "synchronous_commit", initial: "on", set: onlyInitialBool, description: "Whether a commit is on disk before it is acknowledged."},
+	{name: "temp_file_limit", initial: showKilobytes(defaultTempFileBytes >> 10), set: setTempFileLimit, description: "How much a query may have in temporary files at once; -1 is no limit."},
 	{name: "TimeZone", initial: "UTC", set: setTimeZone, reported: true, description: "The zone of the current date and time."},
 	{name: "transaction_isolation", initial: "read committed", set: onlyInitial, description: "The isolation level of the current transaction."},
 	{name: "transaction_read_only", initial: "off", set: onlyInitialBool, description: "Whether the current transaction is read-only."},

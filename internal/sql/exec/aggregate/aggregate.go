@@ -182,7 +182,7 @@ func once(stage func() operator.Work) func() operator.Work {
 
 // Consume implements operator.Sink.
 func (a *Aggregation) Consume(lane int, b *vector.Batch) (pause bool, err error) {
-	if b, err = a.inputs.eval(lane, b); err != nil {
+	if b, err = a.inputs.eval(lane, a.env.Spaces[lane], b); err != nil {
 		return false, err
 	}
 	for _, sink := range a.sinks {

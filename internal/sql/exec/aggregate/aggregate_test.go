@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/troupe-db/troupe/internal/sql/exec/aggregate/state"
+	"github.com/troupe-db/troupe/internal/sql/exec/exectest"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
@@ -65,7 +66,7 @@ func randomCall(r *rand.Rand, in *input, keepsOrder bool) expr.Aggregate {
 }
 
 func randomFilterable(r *rand.Rand, batches, maxRows int) *input {
-	domains := append(randomDomains(r, 4), domain{t: types.Of(types.Bool), size: 2, nulls: true})
+	domains := append(exectest.RandomDomains(r, 4), exectest.Domain{Type: types.Of(types.Bool), Size: 2, Nulls: true})
 	return randomInput(r, domains, batches, maxRows)
 }
 
@@ -89,11 +90,11 @@ func TestAggregatesAgreeWithOracle(t *testing.T) {
 
 func TestStatisticsSurviveMerges(t *testing.T) {
 	eachSeed(t, 30, func(t *testing.T, r *rand.Rand) {
-		floats := domain{t: double, size: 300, nulls: true, extremes: r.IntN(4) == 0}
-		in := randomInput(r, []domain{{t: bigint, size: 100}, floats, floats, {t: types.Of(types.Interval), size: 1000, nulls: true}}, 8, 100)
-		n := in.node(r.IntN(2), call(expr.VarSamp, false, in.column(1)), call(expr.Avg, false, in.column(3)))
+		floats := exectest.Domain{Type: double, Size: 300, Nulls: true, Extremes: r.IntN(4) == 0}
+		in := randomInput(r, []exectest.Domain{{Type: bigint, Size: 100}, floats, floats, {Type: types.Of(types.Interval), Size: 1000, Nulls: true}}, 8, 100)
+		n := in.node(r.IntN(2), exectest.Call(expr.VarSamp, false, in.column(1)), exectest.Call(expr.Avg, false, in.column(3)))
 		for _, f := range []expr.AggregateFunc{expr.CovarSamp, expr.RegrSXX, expr.RegrSYY, expr.RegrAvgX, expr.RegrAvgY} {
-			n.Aggregates = append(n.Aggregates, call(f, false, in.column(1), in.column(2)))
+			n.Aggregates = append(n.Aggregates, exectest.Call(f, false, in.column(1), in.column(2)))
 		}
 		check(t, r, in, n, setup{lanes: 3, spillBytes: r.Int64N(2) << 11})
 	})
@@ -117,7 +118,7 @@ func TestSlotsMergeWithinATally(t *testing.T) {
 				slots, listed = append(slots, int32(len(slots))), append(listed, int32(row))
 			}
 			if tally.Grow(len(slots)); b.Len > 0 {
-				must(0, tally.Scatter(slots[first:], listed, must(program.Eval(b)).Columns))
+				exectest.Must(0, tally.Scatter(slots[first:], listed, exectest.Must(program.Eval(b)).Columns))
 			}
 		}
 		// Backwards, so that each slot has the rows from its own on.
@@ -158,11 +159,11 @@ func TestManyGroupsAgreeWithOracle(t *testing.T) {
 				if column == 1 {
 					return types.IntValue(r.Int64N(3) << 61)
 				}
-				return must(types.ParseText(c.t, fmt.Append(nil, c.key(r, row))))
+				return exectest.Must(types.ParseText(c.t, fmt.Append(nil, c.key(r, row))))
 			})
-			n := in.node(1, call(expr.Sum, false, in.column(1)), call(expr.Count, true, in.column(1)))
+			n := in.node(1, exectest.Call(expr.Sum, false, in.column(1)), exectest.Call(expr.Count, true, in.column(1)))
 			if c.lanes == 1 {
-				n.Aggregates[1] = call(expr.ArrayAgg, false, in.column(1))
+				n.Aggregates[1] = exectest.Call(expr.ArrayAgg, false, in.column(1))
 			}
 			check(t, r, in, n, c.setup)
 		})
@@ -174,7 +175,7 @@ func TestWorkLargerThanMemory(t *testing.T) {
 	in := generated(batches, []types.Type{bigint}, func(row, _ int) types.Value { return types.IntValue(int64(row) * 7919 % count) })
 	r, s := rand.New(rand.NewPCG(1, 1)), setup{lanes: 2, limitBytes: 12 << 20}
 	var groups, total int64
-	spilled := must(drive(t, in.node(1, call(expr.Sum, false, in.column(0))), in, s, r, func(b *vector.Batch) {
+	spilled := exectest.Must(drive(t, in.node(1, exectest.Call(expr.Sum, false, in.column(0))), in, s, r, func(b *vector.Batch) {
 		for _, sum := range b.Columns[1].Ints {
 			groups, total = groups+1, total+sum
 		}
@@ -183,14 +184,14 @@ func TestWorkLargerThanMemory(t *testing.T) {
 		t.Errorf("%d groups sum to %d, with %d bytes spilled", groups, total, spilled)
 	}
 	for want, a := range map[types.Value]expr.Aggregate{
-		types.IntValue(count):               call(expr.Count, true, in.column(0)),
-		types.FloatValue((count - 1) / 2.0): call(expr.Median, false, in.column(0)),
+		types.IntValue(count):               exectest.Call(expr.Count, true, in.column(0)),
+		types.FloatValue((count - 1) / 2.0): exectest.Call(expr.Median, false, in.column(0)),
 	} {
 		if got, spilled, err := results(t, in.node(0, a), in, s, r); err != nil || spilled == 0 || got[0][0] != want {
 			t.Errorf("%s is %v, %v, with %d bytes spilled; want %v", a.Func, got, err, spilled, want)
 		}
 	}
-	if _, _, err := results(t, in.node(0, call(expr.ArrayAgg, false, in.column(0))), in, s, r); !sqlerr.Is(err, sqlerr.OutOfMemory) {
+	if _, _, err := results(t, in.node(0, exectest.Call(expr.ArrayAgg, false, in.column(0))), in, s, r); !sqlerr.Is(err, sqlerr.OutOfMemory) {
 		t.Errorf("an array larger than memory gave %v", err)
 	}
 }
@@ -204,9 +205,9 @@ func TestSketchesAreClose(t *testing.T) {
 		return types.FloatValue(float64(row / 2 * 7919 % (count / 2)))
 	})
 	fractions := []float64{0, 0.001, 0.5, 0.99, 1}
-	n := in.node(1, call(expr.ApproxCountDistinct, false, in.column(1)))
+	n := in.node(1, exectest.Call(expr.ApproxCountDistinct, false, in.column(1)))
 	for _, fraction := range fractions {
-		n.Aggregates = append(n.Aggregates, call(expr.PercentileApprox, false, in.column(1), &expr.Const{Value: types.FloatValue(fraction), T: double}))
+		n.Aggregates = append(n.Aggregates, exectest.Call(expr.PercentileApprox, false, in.column(1), &expr.Const{Value: types.FloatValue(fraction), T: double}))
 	}
 	groups, _, err := results(t, n, in, setup{lanes: 3, spillBytes: 500 << 10}, rand.New(rand.NewPCG(1, 1)))
 	if err != nil || len(groups) != 2 {
@@ -251,11 +252,11 @@ func TestAggregatesAtTheEdges(t *testing.T) {
 	} {
 		rows := vector.NewBatch([]types.Type{types.Of(c.kind)})
 		for value := range strings.FieldsSeq(c.values) {
-			rows.AppendValues(must(types.ParseText(types.Of(c.kind), []byte(value))))
+			rows.AppendValues(exectest.Must(types.ParseText(types.Of(c.kind), []byte(value))))
 		}
 		in := &input{rows.Types(), []*vector.Batch{rows}}
 		for _, keys := range [][]expr.Expr{nil, {&expr.Const{Value: types.IntValue(math.MaxInt64), T: bigint}}} {
-			a := call(c.f, false, in.column(0))
+			a := exectest.Call(c.f, false, in.column(0))
 			n := in.node(0, a)
 			n.Keys = keys
 			out, _, err := results(t, n, in, setup{lanes: 2}, rand.New(rand.NewPCG(1, 1)))
@@ -284,6 +285,6 @@ func TestGroupsOfDriftingKeys(t *testing.T) {
 		return types.IntValue(starts[(batch+column)%len(starts)] + r.Int64N(10))
 	})
 	for keys := 1; keys <= 2; keys++ {
-		check(t, r, in, in.node(keys, call(expr.Sum, false, in.column(1))), setup{lanes: 1})
+		check(t, r, in, in.node(keys, exectest.Call(expr.Sum, false, in.column(1))), setup{lanes: 1})
 	}
 }

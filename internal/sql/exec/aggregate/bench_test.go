@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/troupe-db/troupe/internal/sql/exec/exectest"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
@@ -38,9 +39,9 @@ func BenchmarkGroupBy(b *testing.B) {
 				}
 				return c.key(row, column)
 			})
-			n := in.node(len(c.keys), call(c.f, c.distinct, in.column(len(c.keys))))
+			n := in.node(len(c.keys), exectest.Call(c.f, c.distinct, in.column(len(c.keys))))
 			for b.Loop() {
-				must(drive(b, n, in, setup{lanes: 2}, r, func(*vector.Batch) {}))
+				exectest.Must(drive(b, n, in, setup{lanes: 2}, r, func(*vector.Batch) {}))
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N*batches*vector.BatchRows), "ns/row")
 		})

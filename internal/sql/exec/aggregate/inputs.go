@@ -56,12 +56,12 @@ func (in *inputs) settleVolatile(node *plan.Aggregate, lanes int) []expr.Aggrega
 	return calls
 }
 
-func (in *inputs) eval(lane int, b *vector.Batch) (*vector.Batch, error) {
+func (in *inputs) eval(lane int, space *expr.Workspace, b *vector.Batch) (*vector.Batch, error) {
 	e := in.lanes[lane]
 	if e == nil {
-		e = &evaluator{program: expr.Compile(in.Exprs)}
+		e = &evaluator{program: space.Compile(in.Exprs)}
 		for _, prelude := range in.preludes {
-			e.preludes = append(e.preludes, expr.Compile(prelude))
+			e.preludes = append(e.preludes, space.Compile(prelude))
 		}
 		in.lanes[lane] = e
 	}

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/troupe-db/troupe/internal/sql/exec/aggregate/state"
-	"github.com/troupe-db/troupe/internal/sql/exec/order/ordertest"
+	"github.com/troupe-db/troupe/internal/sql/exec/exectest"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -31,7 +31,7 @@ func check(t *testing.T, r *rand.Rand, in *input, n *plan.Aggregate, s setup) in
 		t.Fatalf("got %d groups, want %d", len(got), len(want))
 	}
 	columns := n.Types()
-	for i, group := range sorted(columns, ascending(len(n.Keys)), got) {
+	for i, group := range exectest.Sorted(columns, exectest.Ascending(len(n.Keys)), got) {
 		for c, value := range group {
 			if !isClose(columns[c], value, want[i][c]) {
 				t.Fatalf("%+v: column %d of group %v is %v, want %v; calls %+v", s, c, group[:len(n.Keys)], value, want[i][c], n.Aggregates)
@@ -51,11 +51,11 @@ func isClose(t types.Type, a, b types.Value) bool {
 
 // oracle groups by sorting. Keys are the leading columns, and every expression is a column or a constant.
 func oracle(n *plan.Aggregate, rows []row) (out []row, err error) {
-	columns, keys := n.Input.Types(), ascending(len(n.Keys))
-	rows = sorted(columns, keys, rows)
+	columns, keys := n.Input.Types(), exectest.Ascending(len(n.Keys))
+	rows = exectest.Sorted(columns, keys, rows)
 	for len(rows) > 0 || len(keys) == 0 && out == nil {
 		size, result := 0, row{}
-		for size < len(rows) && ordertest.Comparer(columns, keys)(rows[0], rows[size]) == 0 {
+		for size < len(rows) && exectest.Comparer(columns, keys)(rows[0], rows[size]) == 0 {
 			size++
 		}
 		for i := range keys {
@@ -95,10 +95,10 @@ func rowsFor(a expr.Aggregate, columns []types.Type, rows []row) []row {
 		}
 	}
 	if keys != nil {
-		rows = sorted(columns, keys, rows)
+		rows = exectest.Sorted(columns, keys, rows)
 	}
 	if a.Distinct {
-		rows = slices.CompactFunc(rows, func(x, y row) bool { return ordertest.Comparer(columns, keys)(x, y) == 0 })
+		rows = slices.CompactFunc(rows, func(x, y row) bool { return exectest.Comparer(columns, keys)(x, y) == 0 })
 	}
 	return rows
 }
@@ -139,7 +139,7 @@ func aggregateOf(a expr.Aggregate, rows []row) (types.Value, error) {
 		for _, value := range values {
 			array.Add(t, value)
 		}
-		return types.Borrowed(must(array.AppendTo(nil))), nil
+		return types.Borrowed(exectest.Must(array.AppendTo(nil))), nil
 	case f == expr.PercentileDisc && values != nil:
 		return values[max(int(math.Ceil(eval(a.Args[0], nil).Float*float64(len(values)))), 1)-1], nil
 	case f == expr.Mode && values != nil:
@@ -174,7 +174,7 @@ func sumOf(a expr.Aggregate, t types.Type, values []types.Value) (result types.V
 		return result, nil
 	case t.Kind == types.Numeric:
 		for _, v := range values {
-			result = must(types.AddNumeric(result, v))
+			result = exectest.Must(types.AddNumeric(result, v))
 		}
 	default:
 		sum, term := new(big.Int), new(big.Int)

@@ -50,7 +50,7 @@ func New(node *plan.Join, env *operator.Env) *Join {
 func (j *Join) Consume(lane int, b *vector.Batch) (pause bool, err error) {
 	l := j.lanes[lane]
 	if l == nil {
-		l = &buildLane{program: expr.Compile(j.build.columns.Exprs), meter: operator.Meter{Account: j.env.Account}}
+		l = &buildLane{program: j.env.Spaces[lane].Compile(j.build.columns.Exprs), meter: operator.Meter{Account: j.env.Account}}
 		j.lanes[lane] = l
 	}
 	if b, err = l.program.Eval(b); err != nil {
@@ -184,7 +184,7 @@ func (j *Join) KeySet(i int) *filter.KeySet {
 // Prober returns one lane's operator for the rows of the probe side.
 func (j *Join) Prober(lane int) operator.Streamer {
 	if j.streams[lane] == nil {
-		j.streams[lane] = &stream{join: j, program: expr.Compile(j.probe.columns.Exprs), prober: newProber(j.layout)}
+		j.streams[lane] = &stream{join: j, program: j.env.Spaces[lane].Compile(j.probe.columns.Exprs), prober: newProber(j.layout, j.env.Spaces[lane])}
 	}
 	return j.streams[lane]
 }

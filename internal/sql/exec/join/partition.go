@@ -5,6 +5,7 @@ import (
 
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
 	"github.com/troupe-db/troupe/internal/sql/exec/spill"
+	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
@@ -40,12 +41,15 @@ type partitionSource struct {
 	builder *builder
 	splits  []*splitter
 	noRows  vector.Batch
+	// space is its own, since a source does not know its lane.
+	space *expr.Workspace
 	// pileMeter pays for a slice until it is a table, and matchedMeter for what is remembered from slice to slice.
 	pileMeter, matchedMeter operator.Meter
 }
 
 func newPartitionSource(l *layout, env *operator.Env, p partition) *partitionSource {
-	s := &partitionSource{layout: l, env: env, probeIn: vector.NewBatch(l.probe.types), prober: newProber(l)}
+	s := &partitionSource{layout: l, env: env, probeIn: vector.NewBatch(l.probe.types), space: env.Spaces[0].Sibling()}
+	s.prober = newProber(l, s.space)
 	s.pileMeter.Account, s.matchedMeter.Account = env.Account, env.Account
 	s.then(s.taking(p))
 	return s
@@ -78,6 +82,7 @@ func (s *partitionSource) Next() (*vector.Batch, error) {
 }
 
 func (s *partitionSource) Close() {
+	s.space.Free()
 	s.dropTable()
 	s.matchedMeter.Release()
 	s.dropSplits(0)

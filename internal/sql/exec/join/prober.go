@@ -1,7 +1,9 @@
 package join
 
 import (
+	"errors"
 	"math"
+	"slices"
 
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
 	"github.com/troupe-db/troupe/internal/sql/expr"
@@ -70,10 +72,10 @@ type prober struct {
 	tested       *vector.Batch
 }
 
-func newProber(l *layout) *prober {
+func newProber(l *layout, space *expr.Workspace) *prober {
 	p := &prober{layout: l, output: newOutput(l)}
 	if l.residual != nil {
-		p.residualTest = expr.CompileFilter(l.residual)
+		p.residualTest = space.CompileFilter(l.residual)
 		p.tested = &vector.Batch{Columns: append(l.probe.newVectors(l.probe.tested), l.build.newVectors(l.build.tested)...)}
 	}
 	return p
@@ -209,7 +211,24 @@ func (p *prober) test(candidates pairs) (pairs, error) {
 		p.table.gather(p.tested.Columns[len(p.probe.tested)+i], column, candidates.build)
 	}
 	passed, err := p.residualTest.Select(p.tested)
+	if errors.Is(err, expr.ErrTooManyRows) {
+		passed, err = p.testInPieces(nil, operator.Rows(p.tested))
+	}
 	return candidates.keep(passed), err
+}
+
+// testInPieces appends those that pass of some rows of tested, which are too many to test at once.
+func (p *prober) testInPieces(passed, rows []int32) ([]int32, error) {
+	for piece := range slices.Chunk(rows, max(len(rows)/8, 1)) {
+		found, err := p.residualTest.Select(new(operator.Narrowed(p.tested, piece)))
+		if passed = append(passed, found...); errors.Is(err, expr.ErrTooManyRows) {
+			passed, err = p.testInPieces(passed, piece)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return passed, nil
 }
 
 // note remembers which rows of either side have had a match.

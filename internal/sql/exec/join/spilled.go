@@ -21,7 +21,7 @@ func newSpilled(j *Join) *spilled {
 
 func (s *spilled) Consume(lane int, b *vector.Batch) (pause bool, err error) {
 	if j := s.join; s.programs[lane] == nil {
-		s.programs[lane], s.splitters[lane] = expr.Compile(j.probe.columns.Exprs), newSplitter(&j.probe, j.env, s.Parts(), 0)
+		s.programs[lane], s.splitters[lane] = j.env.Spaces[lane].Compile(j.probe.columns.Exprs), newSplitter(&j.probe, j.env, s.Parts(), 0)
 	}
 	if b, err = s.programs[lane].Eval(b); err != nil {
 		return false, err

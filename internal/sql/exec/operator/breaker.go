@@ -3,6 +3,7 @@ package operator
 import (
 	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sql/exec/spill"
+	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
@@ -11,7 +12,9 @@ type Env struct {
 	// Lanes is the most that run side by side.
 	Lanes   int
 	Account *memory.Account
-	Spill   *spill.Store
+	// Spaces has the workspace for the expressions of each lane.
+	Spaces []*expr.Workspace
+	Spill  *spill.Store
 	// SpillBytes, if positive, makes whatever is larger spill even though memory is free.
 	SpillBytes int64
 }
@@ -19,6 +22,14 @@ type Env struct {
 // ShouldSpill reports whether what one lane holds of an operator's state should go to disk.
 func (e *Env) ShouldSpill(laneBytes int64) bool {
 	return e.SpillBytes > 0 && laneBytes > e.SpillBytes || e.Account.IsTight(laneBytes*int64(e.Lanes))
+}
+
+// PartBytes returns how much of what it has spilled an operator may read back at once, for all lanes together.
+func (e *Env) PartBytes() int64 {
+	if e.SpillBytes > 0 {
+		return e.SpillBytes
+	}
+	return e.Account.Allowance()
 }
 
 // Work is done by lanes side by side, none of which waits for another.

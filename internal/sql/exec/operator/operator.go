@@ -17,6 +17,7 @@ const BatchBytes = 1 << 20
 type Sink interface {
 	// Consume takes the selected rows of b, of which there is at least one.
 	// It keeps no part of b. It may ask the lane to pause, which ends its step.
+	// If it fails with expr.ErrTooManyRows it has taken none, and they come again in smaller batches.
 	Consume(lane int, b *vector.Batch) (pause bool, err error)
 }
 

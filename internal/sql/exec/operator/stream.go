@@ -10,7 +10,8 @@ type Streamer interface {
 	// Start takes up a batch of at least one row, and drops what is left of the last.
 	// The batch stays as it is until Next has said that there is no more.
 	Start(in *vector.Batch)
-	// Next does a batch's worth of work at most.
+	// Next does a batch's worth of work at most. The first call may fail with
+	// expr.ErrTooManyRows if it has changed nothing, and the rows then come again in smaller batches.
 	Next() (Yield, error)
 }
 

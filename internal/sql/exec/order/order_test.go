@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/troupe-db/troupe/internal/sql/exec/exectest"
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
-	"github.com/troupe-db/troupe/internal/sql/exec/order/ordertest"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
@@ -22,12 +22,12 @@ var (
 	columns = []types.Type{bigint, bigint, types.Of(types.Double), types.Of(types.Numeric), types.Of(types.Text)}
 )
 
-func randomRows(r *rand.Rand, count int) []ordertest.Row {
+func randomRows(r *rand.Rand, count int) []exectest.Row {
 	values, stem := []int{1, 4, 300, 1 << 40}[r.IntN(4)], strings.Repeat("x", []int{0, 7, 14, 70}[r.IntN(4)])
-	rows := make([]ordertest.Row, count)
+	rows := make([]exectest.Row, count)
 	for i := range rows {
 		n := func() int64 { return int64(r.IntN(values) - values/2) }
-		rows[i] = ordertest.Row{
+		rows[i] = exectest.Row{
 			types.IntValue(int64(i)), types.IntValue(n()), types.FloatValue([]float64{float64(n()) / 4, math.NaN(), math.Inf(-1)}[max(r.IntN(20)-17, 0)]),
 			{Int: types.Int128Of(n()), Scale: uint8(r.IntN(2))}, types.TextValue(fmt.Sprint(stem, n())),
 		}
@@ -38,24 +38,24 @@ func randomRows(r *rand.Rand, count int) []ordertest.Row {
 	return rows
 }
 
-func checkSort(t *testing.T, r *rand.Rand, g *ordertest.Rig, rows []ordertest.Row, top int64, batchRows int) {
-	n := &plan.Sort{Input: ordertest.Input(columns...), Top: top}
+func checkSort(t *testing.T, r *rand.Rand, g *exectest.Rig, rows []exectest.Row, top int64, batchRows int) {
+	n := &plan.Sort{Input: exectest.Input(columns...), Top: top}
 	for range r.IntN(4) {
 		n.Keys = append(n.Keys, plan.SortKey{Column: r.IntN(len(columns)), Descending: r.IntN(2) == 0, NullsFirst: r.IntN(2) == 0})
 	}
-	compare := ordertest.Comparer(columns, n.Keys)
+	compare := exectest.Comparer(columns, n.Keys)
 	want := slices.SortedStableFunc(slices.Values(rows), compare)
 	if top > 0 {
 		want = want[:min(top, int64(len(want)))]
 	}
-	var got []ordertest.Row
-	err := g.Run(r, New(n, &g.Env, nil), ordertest.Batches(r, columns, rows, batchRows), func(_ int, b *vector.Batch) {
-		got = append(got, ordertest.RowsOf(b)...)
+	var got []exectest.Row
+	err := g.Run(r, New(n, &g.Env, nil), exectest.Batches(r, columns, rows, batchRows), func(_ int, b *vector.Batch) {
+		got = append(got, exectest.RowsOf(b)...)
 	})
 	if err != nil || len(got) != len(want) {
 		t.Fatalf("got %d rows and error %v, want %d", len(got), err, len(want))
 	}
-	whole := ordertest.Comparer(columns, []plan.SortKey{{Column: 1}, {Column: 2}, {Column: 3}, {Column: 4}})
+	whole := exectest.Comparer(columns, []plan.SortKey{{Column: 1}, {Column: 2}, {Column: 3}, {Column: 4}})
 	seen := make([]bool, len(rows))
 	for i, row := range got {
 		number := row[0].Int.Int64()
@@ -70,7 +70,7 @@ func TestSortAgreesWithOracle(t *testing.T) {
 	for seed := range uint64(250) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 1))
-			g := ordertest.NewRig(t, 1+r.IntN(4), 1<<30, []int64{0, 1, 4 << 10, 32 << 10}[r.IntN(4)])
+			g := exectest.NewRig(t, 1+r.IntN(4), 1<<30, []int64{0, 1, 4 << 10, 32 << 10}[r.IntN(4)])
 			rows := randomRows(r, r.IntN([]int{5, 500, 4000}[r.IntN(3)]))
 			checkSort(t, r, g, rows, []int64{0, 0, 0, 1, 7, 100, 900, 1 << 62}[r.IntN(8)], 1+r.IntN(300))
 		})
@@ -81,8 +81,8 @@ func TestSortOfSeveralRunsAgreesWithOracle(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 4))
 	for _, limitBytes := range []int64{1 << 30, 12 << 20} {
 		rows := randomRows(r, 100_000)
-		checkSort(t, r, ordertest.NewRig(t, 3, limitBytes, 0), rows, 0, vector.BatchRows)
-		checkSort(t, r, ordertest.NewRig(t, 1, limitBytes, 0), rows, 60_000, vector.BatchRows)
+		checkSort(t, r, exectest.NewRig(t, 3, limitBytes, 0), rows, 0, vector.BatchRows)
+		checkSort(t, r, exectest.NewRig(t, 1, limitBytes, 0), rows, 60_000, vector.BatchRows)
 	}
 }
 
@@ -94,9 +94,9 @@ func scattered(rows int) func(row, column int) int64 {
 func TestSortFarLargerThanMemory(t *testing.T) {
 	const rows = 1 << 20
 	for _, top := range []int64{0, rows / 2} {
-		g, next := ordertest.NewRig(t, 2, 6<<20, 0), int64(0)
-		n := &plan.Sort{Input: ordertest.Input(bigint, bigint), Keys: []plan.SortKey{{}}, Top: top}
-		err := g.Run(rand.New(rand.NewPCG(1, 1)), New(n, &g.Env, nil), ordertest.Counting(rows, 2, scattered(rows)), func(_ int, b *vector.Batch) {
+		g, next := exectest.NewRig(t, 2, 6<<20, 0), int64(0)
+		n := &plan.Sort{Input: exectest.Input(bigint, bigint), Keys: []plan.SortKey{{}}, Top: top}
+		err := g.Run(rand.New(rand.NewPCG(1, 1)), New(n, &g.Env, nil), exectest.Counting(rows, 2, scattered(rows)), func(_ int, b *vector.Batch) {
 			for _, got := range b.Columns[1].Ints {
 				if next++; got != next-1 {
 					t.Fatalf("row %d is %d", next-1, got)
@@ -110,15 +110,15 @@ func TestSortFarLargerThanMemory(t *testing.T) {
 }
 
 func TestHugeValuesComeInSmallBatches(t *testing.T) {
-	r, g, text := rand.New(rand.NewPCG(1, 1)), ordertest.NewRig(t, 2, 32<<20, 0), []types.Type{types.Of(types.Text)}
-	var rows []ordertest.Row
+	r, g, text := rand.New(rand.NewPCG(1, 1)), exectest.NewRig(t, 2, 32<<20, 0), []types.Type{types.Of(types.Text)}
+	var rows []exectest.Row
 	stem := strings.Repeat("x", 400<<10)
 	for _, i := range r.Perm(120) {
-		rows = append(rows, ordertest.Row{types.TextValue(fmt.Sprintf("%s%03d", stem, i))})
+		rows = append(rows, exectest.Row{types.TextValue(fmt.Sprintf("%s%03d", stem, i))})
 	}
 	next := 0
-	n := &plan.Sort{Input: ordertest.Input(text...), Keys: []plan.SortKey{{}}}
-	err := g.Run(r, New(n, &g.Env, nil), ordertest.Batches(r, text, rows, 1), func(_ int, b *vector.Batch) {
+	n := &plan.Sort{Input: exectest.Input(text...), Keys: []plan.SortKey{{}}}
+	err := g.Run(r, New(n, &g.Env, nil), exectest.Batches(r, text, rows, 1), func(_ int, b *vector.Batch) {
 		if b.Len*len(stem) > operator.BatchBytes {
 			t.Fatalf("a batch has %d rows", b.Len)
 		}
@@ -138,12 +138,12 @@ func TestHugeValuesComeInSmallBatches(t *testing.T) {
 func TestTopRowsNeedLittleMemoryAndTightenTheirScan(t *testing.T) {
 	const rows, top = 200 * vector.BatchRows, 3000
 	for _, descending := range []bool{false, true} {
-		g := ordertest.NewRig(t, 1, 2<<20, 0)
-		n := &plan.Sort{Input: ordertest.Input(bigint), Keys: []plan.SortKey{{Descending: descending}}, Top: top}
+		g := exectest.NewRig(t, 1, 2<<20, 0)
+		n := &plan.Sort{Input: exectest.Input(bigint), Keys: []plan.SortKey{{Descending: descending}}, Top: top}
 		var cutoff filter.Condition
 		got := vector.NewBatch(n.Types())
 		sort := New(n, &g.Env, func(c filter.Condition) { cutoff = c })
-		input := ordertest.Counting(rows, 1, func(row, _ int) int64 { return int64(row) })
+		input := exectest.Counting(rows, 1, func(row, _ int) int64 { return int64(row) })
 		if err := g.Run(rand.New(rand.NewPCG(1, 1)), sort, input, func(_ int, b *vector.Batch) { got.Append(b) }); err != nil {
 			t.Fatal(err)
 		}
@@ -167,9 +167,9 @@ func TestTopRowsNeedLittleMemoryAndTightenTheirScan(t *testing.T) {
 
 func TestSortClosesAtAnyStep(t *testing.T) {
 	for steps, finished := 0, false; !finished; steps = 2*steps + 1 {
-		g := ordertest.NewRig(t, 2, 1<<30, 64<<10)
-		s := New(&plan.Sort{Input: ordertest.Input(bigint), Keys: []plan.SortKey{{}}}, &g.Env, nil)
-		for b := range ordertest.Counting(1<<16, 1, scattered(1<<16)) {
+		g := exectest.NewRig(t, 2, 1<<30, 64<<10)
+		s := New(&plan.Sort{Input: exectest.Input(bigint), Keys: []plan.SortKey{{}}}, &g.Env, nil)
+		for b := range exectest.Counting(1<<16, 1, scattered(1<<16)) {
 			if _, err := s.Consume(steps%2, b); err != nil {
 				t.Fatal(err)
 			}
@@ -194,9 +194,9 @@ func BenchmarkSort(b *testing.B) {
 	for name, limitBytes := range map[string]int64{"resident": 4 << 30, "spilled": 256 << 20} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				g := ordertest.NewRig(b, 2, limitBytes, 0)
-				n := &plan.Sort{Input: ordertest.Input(bigint, bigint), Keys: []plan.SortKey{{}}}
-				input := ordertest.Counting(rows, 2, scattered(rows))
+				g := exectest.NewRig(b, 2, limitBytes, 0)
+				n := &plan.Sort{Input: exectest.Input(bigint, bigint), Keys: []plan.SortKey{{}}}
+				input := exectest.Counting(rows, 2, scattered(rows))
 				if err := g.Run(rand.New(rand.NewPCG(1, 1)), New(n, &g.Env, nil), input, func(int, *vector.Batch) {}); err != nil {
 					b.Fatal(err)
 				}

@@ -5,7 +5,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/troupe-db/troupe/internal/sql/exec/order/ordertest"
+	"github.com/troupe-db/troupe/internal/sql/exec/exectest"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/types"
@@ -14,14 +14,14 @@ import (
 // oracle computes calls from their definitions, a row at a time, over one sorted partition.
 type oracle struct {
 	node *plan.Window
-	rows []ordertest.Row
+	rows []exectest.Row
 	// groups numbers each row's peers.
 	groups []int
 }
 
-func newOracle(node *plan.Window, rows []ordertest.Row) *oracle {
+func newOracle(node *plan.Window, rows []exectest.Row) *oracle {
 	o := &oracle{node: node, rows: rows, groups: make([]int, len(rows))}
-	compare := ordertest.Comparer(node.Input.Types(), node.Order)
+	compare := exectest.Comparer(node.Input.Types(), node.Order)
 	for i := 1; i < len(rows); i++ {
 		o.groups[i] = o.groups[i-1] - compare(rows[i-1], rows[i])
 	}

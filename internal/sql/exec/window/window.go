@@ -53,7 +53,7 @@ func (w *window) Consume(lane int, b *vector.Batch) (pause bool, err error) {
 	}
 	if stored := w.layout.stored.Exprs; len(stored) > w.layout.inputs {
 		if w.programs[lane] == nil {
-			w.programs[lane] = expr.Compile(stored)
+			w.programs[lane] = w.env.Spaces[lane].Compile(stored)
 		}
 		if b, err = w.programs[lane].Eval(b); err != nil {
 			return false, err

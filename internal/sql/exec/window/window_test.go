@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/troupe-db/troupe/internal/sql/exec/exectest"
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
-	"github.com/troupe-db/troupe/internal/sql/exec/order/ordertest"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -30,13 +30,6 @@ const (
 	flagColumn
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func oneOf[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
 
 func constant(t types.Type, n int64) expr.Expr { return &expr.Const{Value: types.IntValue(n), T: t} }
@@ -44,7 +37,7 @@ func constant(t types.Type, n int64) expr.Expr { return &expr.Const{Value: types
 func columnOf(n plan.Node, i int) expr.Expr { return &expr.Column{Index: i, T: n.Types()[i]} }
 
 func aggregate(name expr.AggregateFunc, filter expr.Expr, args ...expr.Expr) expr.WindowCall {
-	return expr.WindowCall{Aggregate: must(expr.Builder{}.Aggregate(expr.Aggregate{Func: name, Args: args, Filter: filter}))}
+	return expr.WindowCall{Aggregate: exectest.Must(expr.Builder{}.Aggregate(expr.Aggregate{Func: name, Args: args, Filter: filter}))}
 }
 
 // add resolves a call over a frame, and adds it to the window.
@@ -54,11 +47,11 @@ func add(n *plan.Window, call expr.WindowCall, frame expr.Frame) {
 		order = append(order, n.Input.Types()[key.Column])
 	}
 	call.Frame = frame
-	n.Calls = append(n.Calls, must(expr.Builder{}.Window(call, order)))
+	n.Calls = append(n.Calls, exectest.Must(expr.Builder{}.Window(call, order)))
 }
 
-func randomRows(r *rand.Rand, key types.Type, count, partitions int) []ordertest.Row {
-	rows, keys := make([]ordertest.Row, count), oneOf(r, 3, 40, 1000)
+func randomRows(r *rand.Rand, key types.Type, count, partitions int) []exectest.Row {
+	rows, keys := make([]exectest.Row, count), oneOf(r, 3, 40, 1000)
 	for i := range rows {
 		n := int64(r.IntN(keys) - keys/2)
 		k := map[types.Kind]types.Value{
@@ -66,7 +59,7 @@ func randomRows(r *rand.Rand, key types.Type, count, partitions int) []ordertest
 			types.Numeric: oneOf(r, types.IntValue(n), types.Value{Int: types.Int128Of(5 * n), Scale: 1}),
 			types.Double:  types.FloatValue([]float64{float64(n) / 2, math.NaN(), math.Inf(1), math.Inf(-1)}[max(r.IntN(30)-26, 0)]),
 		}[key.Kind]
-		rows[i] = ordertest.Row{
+		rows[i] = exectest.Row{
 			types.IntValue(int64(i)), types.IntValue(int64(r.IntN(partitions))), k, types.IntValue(r.Int64N(21) - 10),
 			types.TextValue(fmt.Sprint(r.IntN(1000))), types.BoolValue(r.IntN(3) > 0),
 		}
@@ -114,10 +107,10 @@ func randomCall(r *rand.Rand, input plan.Node) expr.WindowCall {
 	)
 }
 
-func checkWindow(t *testing.T, r *rand.Rand, g *ordertest.Rig, count, partitions, batchRows int) (parts int) {
+func checkWindow(t *testing.T, r *rand.Rand, g *exectest.Rig, count, partitions, batchRows int) (parts int) {
 	key := oneOf(r, bigint, types.DecimalOf(10, 2), types.Of(types.Numeric), types.Of(types.Double))
 	columns := []types.Type{bigint, integer, key, integer, text, types.Of(types.Bool)}
-	n, rows := &plan.Window{Input: ordertest.Input(columns...)}, randomRows(r, key, count, max(partitions, 1))
+	n, rows := &plan.Window{Input: exectest.Input(columns...)}, randomRows(r, key, count, max(partitions, 1))
 	var byPartition []plan.SortKey
 	if partitions > 0 {
 		n.Partition, byPartition = []int{partitionColumn}, []plan.SortKey{{Column: partitionColumn}}
@@ -128,15 +121,15 @@ func checkWindow(t *testing.T, r *rand.Rand, g *ordertest.Rig, count, partitions
 	for range 4 {
 		add(n, randomCall(r, n.Input), randomFrame(r, n))
 	}
-	byPart := make([][]ordertest.Row, partsPerLane*g.Lanes)
-	err := g.Run(r, New(n, &g.Env), ordertest.Batches(r, columns, rows, batchRows), func(part int, b *vector.Batch) {
-		byPart[part], parts = append(byPart[part], ordertest.RowsOf(b)...), max(parts, part+1)
+	byPart := make([][]exectest.Row, partsPerLane*g.Lanes)
+	err := g.Run(r, New(n, &g.Env), exectest.Batches(r, columns, rows, batchRows), func(part int, b *vector.Batch) {
+		byPart[part], parts = append(byPart[part], exectest.RowsOf(b)...), max(parts, part+1)
 	})
 	got := slices.Concat(byPart...)
 	if err != nil || len(got) != count {
 		t.Fatalf("%d rows for %d, error %v", len(got), count, err)
 	}
-	compare, seen := ordertest.Comparer(columns, append(byPartition, n.Order...)), make([]bool, count)
+	compare, seen := exectest.Comparer(columns, append(byPartition, n.Order...)), make([]bool, count)
 	for i, want := range slices.SortedStableFunc(slices.Values(rows), compare) {
 		number := got[i][numberColumn].Int.Int64()
 		if compare(got[i], want) != 0 || seen[number] || got[i][textColumn] != rows[number][textColumn] ||
@@ -145,7 +138,7 @@ func checkWindow(t *testing.T, r *rand.Rand, g *ordertest.Rig, count, partitions
 		}
 		seen[number] = true
 	}
-	for samePartition := ordertest.Comparer(columns, byPartition); len(got) > 0; {
+	for samePartition := exectest.Comparer(columns, byPartition); len(got) > 0; {
 		size := 1
 		for size < len(got) && samePartition(got[0], got[size]) == 0 {
 			size++
@@ -167,7 +160,7 @@ func TestWindowAgreesWithOracle(t *testing.T) {
 	for seed := range uint64(400) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 1))
-			g := ordertest.NewRig(t, 1+r.IntN(3), 1<<30, oneOf[int64](r, 0, 1, 4<<10, 16<<10))
+			g := exectest.NewRig(t, 1+r.IntN(3), 1<<30, oneOf[int64](r, 0, 1, 4<<10, 16<<10))
 			if parts := checkWindow(t, r, g, r.IntN(oneOf(r, 4, 60, 300)), oneOf(r, 0, 1, 3, 40), 1+r.IntN(100)); parts > 1 {
 				t.Errorf("few rows came in %d parts", parts)
 			}
@@ -178,7 +171,7 @@ func TestWindowAgreesWithOracle(t *testing.T) {
 func TestManyPartitionsAreSharedAmongLanes(t *testing.T) {
 	for seed, spillBytes := range []int64{0, 256 << 10} {
 		r := rand.New(rand.NewPCG(uint64(seed), 2))
-		if parts := checkWindow(t, r, ordertest.NewRig(t, 3, 1<<30, spillBytes), 70_000, 9000, vector.BatchRows); parts < 2 {
+		if parts := checkWindow(t, r, exectest.NewRig(t, 3, 1<<30, spillBytes), 70_000, 9000, vector.BatchRows); parts < 2 {
 			t.Errorf("%d parts", parts)
 		}
 	}
@@ -198,7 +191,7 @@ func frameOf(unit expr.FrameUnit, start expr.BoundKind, before int64, end expr.B
 // Quadratic work would not end here.
 func TestOnePartitionLargerThanMemory(t *testing.T) {
 	const rows, far = 1 << 20, 300_000
-	n := &plan.Window{Input: ordertest.Input(bigint), Order: []plan.SortKey{{}}}
+	n := &plan.Window{Input: exectest.Input(bigint), Order: []plan.SortKey{{}}}
 	x := columnOf(n.Input, 0)
 	sum := func(from, through int64) int64 {
 		from, through = max(from, 0), min(through, rows-1)
@@ -219,8 +212,8 @@ func TestOnePartitionLargerThanMemory(t *testing.T) {
 	whole.Exclude = expr.ExcludeCurrentRow
 	expect(total, whole, func(x int64) int64 { return sum(0, rows) - x })
 
-	g, next := ordertest.NewRig(t, 2, 8<<20, 0), int64(0)
-	input := ordertest.Counting(rows, 1, func(row, _ int) int64 { return int64(row) * 2654435761 % rows })
+	g, next := exectest.NewRig(t, 2, 8<<20, 0), int64(0)
+	input := exectest.Counting(rows, 1, func(row, _ int) int64 { return int64(row) * 2654435761 % rows })
 	err := g.Run(rand.New(rand.NewPCG(1, 1)), New(n, &g.Env), input, func(_ int, b *vector.Batch) {
 		for i, want := range wants {
 			for row, got := range b.Columns[1+i].Ints {
@@ -237,21 +230,21 @@ func TestOnePartitionLargerThanMemory(t *testing.T) {
 }
 
 func TestLongValuesComeInSmallBatches(t *testing.T) {
-	r, g := rand.New(rand.NewPCG(1, 1)), ordertest.NewRig(t, 1, 32<<20, 0)
+	r, g := rand.New(rand.NewPCG(1, 1)), exectest.NewRig(t, 1, 32<<20, 0)
 	long := types.TextValue(strings.Repeat("x", 100<<10))
-	rows := slices.Repeat([]ordertest.Row{{types.TextValue("")}}, 1000)
-	rows[0] = ordertest.Row{long}
-	n := &plan.Window{Input: ordertest.Input(text)}
+	rows := slices.Repeat([]exectest.Row{{types.TextValue("")}}, 1000)
+	rows[0] = exectest.Row{long}
+	n := &plan.Window{Input: exectest.Input(text)}
 	words := columnOf(n.Input, 0)
 	add(n, expr.WindowCall{Func: expr.FirstValue, Args: []expr.Expr{words}}, expr.DefaultFrame())
 	add(n, aggregate(expr.Max, nil, words), frameOf(expr.Rows, expr.UnboundedPreceding, 0, expr.CurrentRow, 0))
 	add(n, aggregate("string_agg", nil, words, expr.Null(text)), expr.DefaultFrame())
 	count := 0
-	err := g.Run(r, New(n, &g.Env), ordertest.Batches(r, n.Input.Types(), rows, 10), func(_ int, b *vector.Batch) {
+	err := g.Run(r, New(n, &g.Env), exectest.Batches(r, n.Input.Types(), rows, 10), func(_ int, b *vector.Batch) {
 		if count += b.Len; b.Len*len(long.Text) > 2*operator.BatchBytes {
 			t.Fatalf("a batch has %d rows", b.Len)
 		}
-		for _, row := range ordertest.RowsOf(b) {
+		for _, row := range exectest.RowsOf(b) {
 			if row[1] != long || row[2] != long || row[3] != long {
 				t.Fatal("a value is not the long one")
 			}
@@ -265,11 +258,11 @@ func TestLongValuesComeInSmallBatches(t *testing.T) {
 func TestOffsetsMayDifferBetweenPartitions(t *testing.T) {
 	for _, unit := range []expr.FrameUnit{expr.Rows, expr.Range, expr.Groups} {
 		for least, want := range map[int64]sqlerr.State{0: "", -1: sqlerr.InvalidFrameOffset} {
-			n := &plan.Window{Input: ordertest.Input(bigint, bigint), Partition: []int{0}, Order: []plan.SortKey{{Column: 1}}}
+			n := &plan.Window{Input: exectest.Input(bigint, bigint), Partition: []int{0}, Order: []plan.SortKey{{Column: 1}}}
 			start := expr.Bound{Kind: expr.Preceding, Offset: columnOf(n.Input, 0)}
 			add(n, aggregate(expr.Count, nil), expr.Frame{Unit: unit, Start: start, End: expr.Bound{Kind: expr.CurrentRow}})
-			g := ordertest.NewRig(t, 1, 1<<30, 0)
-			input := ordertest.Counting(100, 2, func(row, column int) int64 { return []int64{int64(row/10) + least, int64(row % 10)}[column] })
+			g := exectest.NewRig(t, 1, 1<<30, 0)
+			input := exectest.Counting(100, 2, func(row, column int) int64 { return []int64{int64(row/10) + least, int64(row % 10)}[column] })
 			err := g.Run(rand.New(rand.NewPCG(1, 1)), New(n, &g.Env), input, func(_ int, b *vector.Batch) {
 				for row, got := range b.Columns[2].Ints {
 					if want := min(b.Columns[0].Ints[row], b.Columns[1].Ints[row]) + 1; got != want {
@@ -288,15 +281,15 @@ func BenchmarkWindow(b *testing.B) {
 	const rows = 1 << 22
 	for name, partitions := range map[string]int64{"small": rows / 4, "one": 1} {
 		b.Run(name, func(b *testing.B) {
-			n := &plan.Window{Input: ordertest.Input(bigint, bigint), Partition: []int{0}, Order: []plan.SortKey{{Column: 1}}}
+			n := &plan.Window{Input: exectest.Input(bigint, bigint), Partition: []int{0}, Order: []plan.SortKey{{Column: 1}}}
 			x := columnOf(n.Input, 1)
 			add(n, expr.WindowCall{Func: expr.Rank}, expr.DefaultFrame())
 			add(n, expr.WindowCall{Func: expr.Lag, Args: []expr.Expr{x}}, expr.DefaultFrame())
 			add(n, aggregate(expr.Sum, nil, x), expr.DefaultFrame())
 			add(n, aggregate(expr.Max, nil, x), frameOf(expr.Range, expr.Preceding, 100, expr.Following, 100))
-			input := ordertest.Counting(rows, 2, func(row, column int) int64 { return int64(row) * 2654435761 % [2]int64{partitions, rows}[column] })
+			input := exectest.Counting(rows, 2, func(row, column int) int64 { return int64(row) * 2654435761 % [2]int64{partitions, rows}[column] })
 			for b.Loop() {
-				g := ordertest.NewRig(b, 2, 4<<30, 0)
+				g := exectest.NewRig(b, 2, 4<<30, 0)
 				if err := g.Run(rand.New(rand.NewPCG(1, 1)), New(n, &g.Env), input, func(int, *vector.Batch) {}); err != nil {
 					b.Fatal(err)
 				}

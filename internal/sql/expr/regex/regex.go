@@ -4,8 +4,12 @@
 package regex
 
 import (
+	"io"
 	"regexp"
+	"regexp/syntax"
 	"strings"
+	"sync/atomic"
+	"unicode/utf8"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
@@ -57,7 +61,11 @@ func (o *Options) set(letter rune) (known bool, err error) {
 type Regex struct {
 	// Groups counts the parentheses that capture.
 	Groups int
+	// Stopped, unless nil, ends a search soon after it is set. What that search reports means nothing.
+	Stopped *atomic.Bool
 
+	// byteWork is about the most that a byte of text costs.
+	byteWork int
 	compiled *regexp.Regexp
 	// walker is there if Go's own matcher cannot answer every question.
 	walker                   *walker
@@ -82,25 +90,70 @@ func Compile(pattern string, o Options) (*Regex, error) {
 		return nil, invalid(tooComplex)
 	}
 	r.compiled.Longest()
+	if _, isLiteral := r.compiled.LiteralPrefix(); !isLiteral {
+		// The pattern has just been compiled, so it parses.
+		parsed, _ := syntax.Parse(string(t.out), syntax.Perl)
+		r.byteWork = 4 + statesOf(parsed)
+	}
 	if t.hasWordEdge || t.looksBehind || preference == shortest {
 		r.walker, err = newWalker(string(t.out), preference == shortest)
 	}
 	return r, err
 }
 
+// statesOf returns about how many states of a pattern can be alive at once.
+func statesOf(re *syntax.Regexp) int {
+	states := 1
+	for _, sub := range re.Sub {
+		states += statesOf(sub)
+	}
+	return states * max(re.Min, re.Max, 1)
+}
+
+// Work returns about the most that a search of text costs, in units of two nanoseconds.
+func (r *Regex) Work(text []byte) int { return len(text) * r.byteWork }
+
+// isSlow reports whether a search may take a second, and so must go the slower way by which it can be stopped.
+func (r *Regex) isSlow(text []byte) bool { return r.Stopped != nil && r.Work(text) > 1<<28 }
+
+// stoppable is text that ends early once a flag is set.
+type stoppable struct {
+	rest    []byte
+	stopped *atomic.Bool
+}
+
+func (s *stoppable) ReadRune() (char rune, size int, err error) {
+	if len(s.rest) == 0 || s.stopped.Load() {
+		return 0, 0, io.EOF
+	}
+	char, size = utf8.DecodeRune(s.rest)
+	s.rest = s.rest[size:]
+	return char, size, nil
+}
+
 // Matches reports whether the pattern matches anywhere in text.
 func (r *Regex) Matches(text []byte) bool {
+	if r.isSlow(text) {
+		return r.Find(text, 0) != nil
+	}
 	// To Go's matcher a word's edge is anywhere, so that only its refusal is certain.
-	return r.compiled.Match(text) && (!r.hasWordEdge || r.walker.find(text, 0) != nil)
+	return r.compiled.Match(text) && (!r.hasWordEdge || r.walker.find(text, 0, r.Stopped) != nil)
 }
 
 // Find returns the first match that starts at an offset or after it, or nil. It lists where the match, and
 // then each group, starts and ends, with -1 for a group that took no part. It is valid until the next call.
 func (r *Regex) Find(text []byte, from int) []int {
 	if r.walker != nil && (r.hasWordEdge || r.walker.shortest || from > 0) {
-		return r.walker.find(text, from)
+		return r.walker.find(text, from, r.Stopped)
 	}
-	match := r.compiled.FindSubmatchIndex(text[from:])
+	var match []int
+	switch {
+	case r.Stopped != nil && r.Stopped.Load():
+	case r.isSlow(text[from:]):
+		match = r.compiled.FindReaderSubmatchIndex(&stoppable{text[from:], r.Stopped})
+	default:
+		match = r.compiled.FindSubmatchIndex(text[from:])
+	}
 	for i, offset := range match {
 		if offset >= 0 {
 			match[i] += from

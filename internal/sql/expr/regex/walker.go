@@ -3,6 +3,7 @@ package regex
 import (
 	"math"
 	"regexp/syntax"
+	"sync/atomic"
 	"unicode/utf8"
 )
 
@@ -65,12 +66,15 @@ func newWalker(translated string, shortest bool) (*walker, error) {
 	return w, nil
 }
 
-func (w *walker) find(text []byte, place int) []int {
+func (w *walker) find(text []byte, place int, stopped *atomic.Bool) []int {
 	w.best, w.now, w.after = w.best[:0], threads{w.now.at[:0], w.now.offsets[:0]}, -1
 	if place > 0 {
 		w.after, _ = utf8.DecodeLastRune(text[:place])
 	}
 	for size := w.enter(text[place:]); ; {
+		if stopped != nil && stopped.Load() {
+			return nil
+		}
 		if len(w.best) == 0 && (place == 0 || !w.anchored) {
 			w.blank[0] = place
 			w.follow(&w.now, uint32(w.program.Start), place, w.blank)

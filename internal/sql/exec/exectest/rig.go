@@ -1,5 +1,5 @@
-// Package ordertest drives the operators that sort, and orders rows plainly to check them against.
-package ordertest
+// Package exectest makes input for operators, drives them, and orders rows plainly to check them against.
+package exectest
 
 import (
 	"math/rand/v2"
@@ -11,13 +11,11 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
 	"github.com/troupe-db/troupe/internal/sql/exec/spill"
 	"github.com/troupe-db/troupe/internal/sql/exec/spill/spilltest"
+	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 )
-
-// Row is a value for each column.
-type Row = []types.Value
 
 // Input returns a node that has the given columns.
 func Input(columns ...types.Type) plan.Node {
@@ -28,16 +26,31 @@ func Input(columns ...types.Type) plan.Node {
 	return n
 }
 
+// Must panics on an error.
+func Must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// Call returns a call of an aggregate.
+func Call(f expr.AggregateFunc, distinct bool, args ...expr.Expr) expr.Aggregate {
+	return Must((expr.Builder{}).Aggregate(expr.Aggregate{Func: f, Args: args, Distinct: distinct}))
+}
+
 // Rig is a query's surroundings, with a disk in memory.
 type Rig struct {
 	operator.Env
 	Disk spilltest.Disk
+	// NextLane, unless nil, says which lane takes a batch.
+	NextLane func() int
 }
 
 // NewRig returns surroundings whose memory and files must all be given back by the end of the test.
 func NewRig(t testing.TB, lanes int, limitBytes, spillBytes int64) *Rig {
 	g := &Rig{}
-	g.Env = operator.Env{Lanes: lanes, Account: memory.NewBudget(limitBytes).NewAccount(), Spill: spill.NewStore(&g.Disk), SpillBytes: spillBytes}
+	g.Env = operator.Env{Lanes: lanes, Spaces: make([]*expr.Workspace, lanes), Account: memory.NewBudget(limitBytes).NewAccount(), Spill: spill.NewStore(&g.Disk), SpillBytes: spillBytes}
 	t.Cleanup(func() {
 		if held, open := g.Account.Held(), g.Disk.Open.Load(); held != 0 || open != 0 {
 			t.Errorf("%d bytes and %d files are left", held, open)
@@ -50,12 +63,15 @@ func NewRig(t testing.TB, lanes int, limitBytes, spillBytes int64) *Rig {
 func (g *Rig) Run(r *rand.Rand, b operator.Breaker, input func(func(*vector.Batch) bool), yield func(part int, rows *vector.Batch)) error {
 	defer b.Close()
 	for batch := range input {
-		if _, err := b.Consume(r.IntN(g.Lanes), batch); err != nil {
+		if batch.Rows() == 0 {
+			continue
+		}
+		if _, err := b.Consume(g.pickLane(r), batch); err != nil {
 			return err
 		}
 	}
 	for work := b.Next(); work != nil; work = b.Next() {
-		if err := takeTurns(r, work.Lanes(), work.Step); err != nil {
+		if err := TakeTurns(r, work.Lanes(), work.Step); err != nil {
 			return err
 		}
 	}
@@ -65,7 +81,7 @@ func (g *Rig) Run(r *rand.Rand, b operator.Breaker, input func(func(*vector.Batc
 		sources[part] = result.Open(part)
 		defer sources[part].Close()
 	}
-	return takeTurns(r, len(sources), func(part int) (bool, error) {
+	return TakeTurns(r, len(sources), func(part int) (bool, error) {
 		rows, err := sources[part].Next()
 		if err == nil && rows != nil {
 			yield(part, rows)
@@ -74,7 +90,15 @@ func (g *Rig) Run(r *rand.Rand, b operator.Breaker, input func(func(*vector.Batc
 	})
 }
 
-func takeTurns(r *rand.Rand, count int, step func(int) (bool, error)) error {
+func (g *Rig) pickLane(r *rand.Rand) int {
+	if g.NextLane != nil {
+		return g.NextLane()
+	}
+	return r.IntN(g.Lanes)
+}
+
+// TakeTurns steps lanes, in an order that r chooses, until all are done.
+func TakeTurns(r *rand.Rand, count int, step func(int) (bool, error)) error {
 	for live := r.Perm(count); len(live) > 0; {
 		i := r.IntN(len(live))
 		if done, err := step(live[i]); err != nil {
@@ -124,39 +148,5 @@ func Counting(rows, columns int, value func(row, column int) int64) func(func(*v
 				return
 			}
 		}
-	}
-}
-
-// RowsOf copies the rows of a batch that has no selection.
-func RowsOf(b *vector.Batch) []Row {
-	rows := make([]Row, b.Len)
-	for i := range rows {
-		for _, v := range b.Columns {
-			rows[i] = append(rows[i], v.Value(i))
-		}
-	}
-	return rows
-}
-
-// Comparer returns the order of rows by keys of plain types.
-func Comparer(columns []types.Type, keys []plan.SortKey) func(a, b Row) int {
-	return func(a, b Row) int {
-		for _, key := range keys {
-			switch x, y := a[key.Column], b[key.Column]; {
-			case x.Null && y.Null:
-			case x.Null != y.Null && x.Null == key.NullsFirst:
-				return -1
-			case x.Null != y.Null:
-				return 1
-			default:
-				if key.Descending {
-					x, y = y, x
-				}
-				if order := types.Compare(columns[key.Column], x, y); order != 0 {
-					return order
-				}
-			}
-		}
-		return 0
 	}
 }
