@@ -58,6 +58,8 @@ type Type struct {
 	Length int32 `json:",omitzero"`
 	// Of is the kind of an Array's elements, to which the modifiers then belong.
 	Of Kind `json:",omitzero"`
+	// Shape numbers a Record's list of fields among those of one statement, or is 0 if only its values know them.
+	Shape uint16 `json:"-"`
 }
 
 // ArrayOf returns the type of arrays, of any number of dimensions, of a type that is not one.

@@ -1,6 +1,8 @@
 package bind
 
 import (
+	"slices"
+
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
@@ -34,6 +36,7 @@ func (b *binder) lowers(u updatedRow) (expr.Expr, error) {
 type assigner struct {
 	scope
 	// rows are joined to each subquery that sets several columns. items has the columns of the last such.
+	// Without rows, each column asks the subquery for itself.
 	rows  *logical.Node
 	items []selectItem
 }
@@ -70,13 +73,18 @@ func (a *assigner) value(node parse.Expr) (expr.Expr, error) {
 	if !ok {
 		return a.scalar(node)
 	}
-	if item.Column == 0 {
+	if item.Column == 0 || a.rows == nil {
+		mark := len(a.uses)
 		r, err := a.nestedQuery(item.Query)
 		if err != nil {
 			return nil, pointAt(item, err)
 		}
 		if len(r.items) != item.Width {
 			return nil, sqlerr.New(sqlerr.SyntaxError, "number of columns does not match number of values").At(item.Position())
+		}
+		if a.rows == nil {
+			subquery := &logical.Subquery{Kind: logical.Scalar, Input: r.node, Value: r.items[item.Column].value}
+			return a.columns.Read(a.newSubquery(subquery, &subqueryInfo{free: slices.Clone(a.uses[mark:])})), nil
 		}
 		*a.rows, a.items = &logical.Join{Kind: logical.Single, Left: *a.rows, Right: r.node, Condition: expr.Bool(true)}, r.items
 	}
@@ -127,9 +135,7 @@ func (b *binder) bindDefault(column *catalog.Column) (expr.Expr, error) {
 		e, err = withoutParams.statementScope().within(defaultClause.name).scalar(node)
 	}
 	if err != nil {
-		unplaced := *sqlerr.From(err)
-		unplaced.Position = 0
-		return nil, &unplaced
+		return nil, unplaced(err)
 	}
 	return b.assign(e, column, "default expression")
 }

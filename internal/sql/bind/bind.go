@@ -63,7 +63,8 @@ type binder struct {
 	// refusesSubqueries, unless empty, names a clause that is evaluated outside any plan.
 	refusesSubqueries string
 
-	views viewState
+	shapes shapes
+	views  viewState
 
 	// recursiveClauses counts the WITH RECURSIVE clauses under way. bindingDepth is
 	// the depth of all WITH queries and views under way, and deepestRead that of those which the innermost has read.

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/catalog"
@@ -20,37 +21,53 @@ func (in *insertion) onConflict(n *parse.OnConflict, alias parse.Ident) (*OnConf
 	if in.givesSign() {
 		return nil, sqlerr.Unsupported("ON CONFLICT with the delete sign").At(n.Position())
 	}
-	conflict := &OnConflict{}
 	if n.Set == nil {
-		return conflict, nil
+		return &OnConflict{}, nil
 	}
-	both := in.statementScope()
-	stored := both.targetSource(table, both.tableColumns(table), alias)
+	return in.doUpdate(n, alias)
+}
+
+func (in *insertion) doUpdate(n *parse.OnConflict, alias parse.Ident) (*OnConflict, error) {
+	table, both := in.table, in.around.inner()
+	scan := both.scan(table)
+	stored := both.targetSource(table, scan.Columns, alias)
 	if stored.name == excludedName {
 		return nil, sqlerr.New(sqlerr.AmbiguousAlias, `table reference "%s" is ambiguous`, excludedName).At(n.Position()).
 			WithHint("Give the table another name with AS.")
 	}
 	proposed := both.targetSource(table, both.tableColumns(table), parse.Ident{Text: excludedName})
-	both.names, in.refusesSubqueries = namespaceOf(stored, proposed), "ON CONFLICT DO UPDATE"
+	both.names = namespaceOf(stored, proposed)
 	updated, err := both.assignments(stored, n.Set, nil)
 	if err != nil {
 		return nil, err
 	}
-	for _, position := range table.Key {
-		if updated.changes(position) && !expr.Equal(updated.row[position], both.binder.columns.Read(proposed.stored[position])) {
+	for position, value := range updated.row {
+		switch isKey := slices.Contains(table.Key, position); {
+		case expr.Equal(value, both.columns.Read(proposed.stored[position])):
+		case !isKey:
+			in.updated = append(in.updated, position)
+		case updated.changes(position):
 			return nil, sqlerr.Unsupported(`changing the key column "%s" in ON CONFLICT DO UPDATE`, table.Columns[position].Name).At(n.Position())
 		}
 	}
-	if conflict.Lowers, err = in.lowers(updated); err != nil {
-		return nil, err
-	}
+	var where expr.Expr
 	if n.Where != nil {
-		if conflict.Where, err = both.within("WHERE").condition(n.Where, "WHERE"); err != nil {
+		if where, err = both.within("WHERE").condition(n.Where, "WHERE"); err != nil {
 			return nil, err
 		}
 	}
+	if both.hasSubquery(where) || slices.ContainsFunc(updated.row, both.hasSubquery) {
+		l := in.lookahead(both, "ON CONFLICT DO UPDATE", proposed)
+		if l.joinStored(scan, proposed); where != nil {
+			where, err = l.hoistCondition(where)
+		}
+		if err := cmp.Or(err, l.hoistAll(updated.row)); err != nil {
+			return nil, err
+		}
+	}
+	lowers, err := in.lowers(updated)
 	first := stored.stored[0]
-	return &OnConflict{Row: allPositional(updated.row, first), Where: positional(conflict.Where, first), Lowers: positional(conflict.Lowers, first)}, nil
+	return &OnConflict{Row: allPositional(updated.row, first), Where: positional(where, first), Lowers: positional(lowers, first)}, err
 }
 
 func checkConflictTarget(table *catalog.Table, n *parse.OnConflict) error {

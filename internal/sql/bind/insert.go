@@ -6,7 +6,7 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
-	"github.com/troupe-db/troupe/internal/sql/plan"
+	"github.com/troupe-db/troupe/internal/sql/plan/logical"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 )
@@ -14,6 +14,9 @@ import (
 // insertion is an INSERT while it is being bound.
 type insertion struct {
 	*loading
+	proposal
+	// around has the queries of WITH.
+	around     scope
 	overriding parse.Overriding
 	// defaults holds those that have been needed, by position in columns.
 	defaults []expr.Expr
@@ -21,6 +24,8 @@ type insertion struct {
 	generate []int
 	// nulled lists the serial and identity columns that are given NULL, which generates nothing.
 	nulled []int
+	// generated lists all the columns whose values a counter may give, and updated those that DO UPDATE may.
+	generated, updated []int
 }
 
 func (b *binder) bindInsert(n *parse.Insert) (*Insert, error) {
@@ -36,7 +41,10 @@ func (b *binder) bindInsert(n *parse.Insert) (*Insert, error) {
 		in.columns = table.Columns // Both clauses may name hidden ones.
 	}
 	bound := &Insert{Table: table}
-	if bound.Plan, err = in.rows(n); err != nil {
+	if in.around, err = b.statementScope().with(n.With); err != nil {
+		return nil, err
+	}
+	if in.node, in.row, err = in.rows(n); err != nil {
 		return nil, err
 	}
 	if bound.Load, err = in.load(n.OnConflict != nil); err != nil {
@@ -45,56 +53,59 @@ func (b *binder) bindInsert(n *parse.Insert) (*Insert, error) {
 	for _, position := range in.generate {
 		bound.Generate = withPosition(bound.Generate, position)
 	}
+	in.generated = bound.Generate
 	if n.OnConflict != nil {
 		if bound.OnConflict, err = in.onConflict(n.OnConflict, n.Alias); err != nil {
 			return nil, err
 		}
 	}
 	if n.Returning != nil {
-		bound.Returning, err = in.returning(n, bound.Given)
+		if bound.Returning, err = in.returning(n, bound.Given); err != nil {
+			return nil, err
+		}
 	}
+	bound.Plan, err = in.planRows()
 	return bound, err
 }
 
 // returning refuses the columns that a partial update omits, whose values are settled only as it commits.
 func (in *insertion) returning(n *parse.Insert, given []bool) (*Returning, error) {
-	s := in.statementScope()
+	s := in.around.inner()
 	row := s.targetSource(in.table, s.tableColumns(in.table), n.Alias)
-	s.names, s.refusesSubqueries = namespaceOf(row), "the RETURNING of an INSERT"
+	s.names = namespaceOf(row)
 	mark, first := len(s.uses), row.stored[0]
 	returning, err := s.returning(n.Returning)
 	if err != nil {
 		return nil, err
 	}
 	for _, column := range s.uses[mark:] {
-		if position := column.Index - first; given != nil && !given[position] {
+		if position := slices.Index(row.stored, column.Index); position >= 0 && given != nil && !given[position] {
 			return nil, sqlerr.Unsupported(`returning column "%s", which the partial update leaves out,`, row.fields[position].name).
 				At(s.positions[column]).WithHint("Use INSERT ... ON CONFLICT DO UPDATE.")
+		}
+	}
+	if slices.ContainsFunc(returning.Exprs, s.hasSubquery) {
+		l := in.lookahead(s, "RETURNING", row)
+		for _, position := range in.updated {
+			l.unsettled[row.stored[position]] = true
+		}
+		if err := l.hoistAll(returning.Exprs); err != nil {
+			return nil, err
 		}
 	}
 	returning.Exprs = allPositional(returning.Exprs, first)
 	return returning, nil
 }
 
-func (in *insertion) rows(n *parse.Insert) (rows plan.Node, err error) {
-	s, err := in.statementScope().with(n.With)
+func (in *insertion) rows(n *parse.Insert) (logical.Node, []logical.ID, error) {
 	switch {
-	case err != nil:
 	case n.Query != nil:
-		rows, err = in.fromQuery(s, n)
+		return in.fromQuery(in.around, n)
 	case n.Values != nil:
-		rows, err = in.fromValues(s, n, n.Values.Rows)
+		return in.fromValues(in.around, n, n.Values.Rows)
 	default:
-		rows, err = in.fromValues(s, n, [][]parse.Expr{nil})
+		return in.fromValues(in.around, n, [][]parse.Expr{nil})
 	}
-	if err != nil || !in.givesSign() {
-		return rows, err
-	}
-	row := make([]expr.Expr, len(in.columns))
-	for i, column := range in.columns {
-		row[i] = &expr.Column{Index: i, T: column.Type}
-	}
-	return &plan.Project{Input: rows, Exprs: row}, in.storeSign(row)
 }
 
 // sources returns for each column the position of its value in a row of so many, or -1. It drops the targets beyond them.
@@ -113,10 +124,10 @@ func (in *insertion) sources(n *parse.Insert, width int, firstExtra func() parse
 	return sources, nil
 }
 
-func (in *insertion) fromValues(s scope, n *parse.Insert, rows [][]parse.Expr) (plan.Node, error) {
+func (in *insertion) fromValues(s scope, n *parse.Insert, rows [][]parse.Expr) (logical.Node, []logical.ID, error) {
 	sources, err := in.sources(n, len(rows[0]), func() parse.Node { return rows[0][len(in.targets)] })
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	in.defaults = make([]expr.Expr, len(in.columns))
 	values := valueRows{scope: s.within("VALUES"), types: make([]types.Type, len(in.columns)), runsOnce: true}
@@ -134,23 +145,21 @@ func (in *insertion) fromValues(s scope, n *parse.Insert, rows [][]parse.Expr) (
 				cell = row[source]
 			}
 			if cells[column], err = in.cell(values.scope, cell, column); err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 		}
 		if err := values.add(cells); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 	for _, column := range in.nulled {
 		// Later, such a NULL could not be told from another row's DEFAULT.
 		if slices.Contains(in.generate, column) {
-			return nil, in.table.NullError(column)
+			return nil, nil, in.table.NullError(column)
 		}
 	}
-	if values.parts == nil {
-		return &plan.Values{Rows: values.run}, nil
-	}
-	return in.plan(values.relation())
+	node, ids := values.relation()
+	return node, ids, nil
 }
 
 // cell binds the value for a column, which is nil if none is given.
@@ -205,19 +214,19 @@ func withPosition(positions []int, position int) []int {
 	return append(positions, position)
 }
 
-func (in *insertion) fromQuery(s scope, n *parse.Insert) (plan.Node, error) {
+func (in *insertion) fromQuery(s scope, n *parse.Insert) (logical.Node, []logical.ID, error) {
 	wanted := make([]types.Type, len(in.targets))
 	for i, target := range in.targets {
 		wanted[i] = in.columns[target].Type
 	}
 	query, err := s.typedQuery(n.Query, wanted)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	item := func(i int) parse.Node { return query.items[i].node }
 	sources, err := in.sources(n, len(query.items), func() parse.Node { return item(len(in.targets)) })
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	row := make([]expr.Expr, len(in.columns))
 	for column, source := range sources {
@@ -228,8 +237,9 @@ func (in *insertion) fromQuery(s scope, n *parse.Insert) (plan.Node, error) {
 			err = pointAtStart(item(source), err)
 		}
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	return in.plan(s.computeAnew(query.node, row...))
+	node, ids := s.computeAnew(query.node, row...)
+	return node, ids, nil
 }

@@ -143,13 +143,7 @@ func (b *binder) bindDelete(n *parse.Delete) (*Modify, error) {
 
 // ownCondition returns WHERE over the positions of the table's columns, or nil if more than a row decides it.
 func (m *modification) ownCondition() expr.Expr {
-	own := m.others == nil
-	expr.Walk(m.where, func(e expr.Expr) {
-		if column, ok := e.(*expr.Column); ok && m.columns.Subquery(column.Index) != nil {
-			own = false
-		}
-	})
-	if !own {
+	if m.others != nil || m.hasSubquery(m.where) {
 		return nil
 	}
 	return positional(m.where, m.target.stored[0])

@@ -37,6 +37,9 @@ func (b *binder) outputName(node parse.Expr) (name string, strong bool) {
 	case *parse.Row:
 		return "row", true
 	case *parse.Interval:
+		if n.IsCast {
+			return b.outputName(n.Value)
+		}
 		return "interval", false
 	case *parse.Collate:
 		return b.outputName(n.Operand)

@@ -14,35 +14,6 @@ import (
 // repeat an operand, such as BETWEEN, from nesting into an exponential tree.
 const maxExprNodes = 2 << 20
 
-// pointAt gives an error a node's position, unless it has one.
-func pointAt(node parse.Node, err error) error {
-	if err == nil {
-		return nil
-	}
-	return sqlerr.From(err).At(node.Position())
-}
-
-// pointAtStart is pointAt for an error about all of an expression, and not about its operator.
-func pointAtStart(node parse.Node, err error) error {
-	if err == nil {
-		return nil
-	}
-	return pointAt(parse.Start(node), err)
-}
-
-// blame points an error of converting operands at the quoted literal that must have caused it.
-func blame(err error, operands ...parse.Expr) error {
-	if err == nil || sqlerr.Is(err, sqlerr.UndefinedFunction) || sqlerr.Is(err, sqlerr.AmbiguousFunction) {
-		return err
-	}
-	for _, operand := range operands {
-		if literal, ok := operand.(*parse.Literal); ok && literal.Kind == parse.StringLiteral {
-			return pointAt(literal, err)
-		}
-	}
-	return err
-}
-
 func (s scope) scalar(node parse.Expr) (expr.Expr, error) {
 	e, err := s.dispatch(node)
 	if err == nil && expr.Size(e) > maxExprNodes {
@@ -90,6 +61,8 @@ func (s scope) dispatch(node parse.Expr) (expr.Expr, error) {
 			return s.nullTest(n)
 		}
 		return negatedIf(n.Not)(s.test(n))
+	case *parse.IsJSON:
+		return negatedIf(n.Not)(s.isJSON(n))
 	case *parse.IsDistinct:
 		return negatedIf(n.Not)(s.binary(isDistinct, n.Left, n.Right))
 	case *parse.Like:
@@ -219,6 +192,14 @@ func (s scope) test(n *parse.Is) (expr.Expr, error) {
 	return expr.Is(operand, truthTests[n.Test]), nil
 }
 
+func (s scope) isJSON(n *parse.IsJSON) (expr.Expr, error) {
+	operand, err := s.scalar(n.Operand)
+	if err != nil {
+		return nil, err
+	}
+	return s.build.IsJSON(operand, n.Sort)
+}
+
 func (s scope) like(n *parse.Like) (expr.Expr, error) {
 	name, pattern := "~~", n.Pattern
 	if n.IgnoreCase {
@@ -242,7 +223,8 @@ func (s scope) in(n *parse.In) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.build.In(operand, items)
+	e, err := s.build.In(operand, items)
+	return e, blame(err, append([]parse.Expr{n.Operand}, n.List...)...)
 }
 
 func (s scope) between(n *parse.Between) (expr.Expr, error) {
@@ -359,6 +341,12 @@ func (s scope) interval(n *parse.Interval) (expr.Expr, error) {
 	value, err := s.scalar(n.Value)
 	if err != nil {
 		return nil, err
+	}
+	if n.IsCast {
+		if n.Last == "second" {
+			return value, nil
+		}
+		return s.build.Function("date_trunc", &expr.Const{Value: types.TextValue(n.Last)}, value)
 	}
 	e, err := s.build.IntervalOf(value, n.First, n.Last)
 	return e, blame(err, n.Value)

@@ -43,7 +43,7 @@ func (s scope) row(n *parse.Row) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.build.Row(nil, fields)
+	return s.record(numberedFields(n, fields))
 }
 
 // binary binds an operator, or isDistinct. Rows that are written out compare field by field.
@@ -145,7 +145,7 @@ func (s scope) rowIn(n *parse.In) (expr.Expr, error) {
 		}
 		if isRow(item) {
 			tests[i], err = s.compareRows("=", x, y)
-		} else if tests[i], err = s.build.Row(nil, x); err == nil {
+		} else if tests[i], err = s.record(numberedFields(n, x)); err == nil {
 			tests[i], err = s.compare("=", tests[i], y[0])
 		}
 		if err != nil {

@@ -1,8 +1,6 @@
 package bind
 
 import (
-	"strconv"
-
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/plan/logical"
@@ -52,30 +50,28 @@ func (b *binder) useFields(fields []field, at parse.Node) []selectItem {
 	return items
 }
 
-// members returns the fields of a row whose shape is known before it is computed. The wanted one is for messages.
+// members returns the fields of a row. The wanted one is for messages.
 func (s scope) members(node parse.Expr, wanted string) (items []selectItem, err error) {
 	if star := s.asStar(node); star != nil {
 		return s.expandStar(star)
 	}
 	if row, ok := node.(*parse.Row); ok {
 		fields, err := s.fields(row)
-		for i, value := range fields {
-			items = append(items, selectItem{row, "f" + strconv.Itoa(i+1), value})
-		}
-		return items, err
+		return numberedFields(row, fields), err
 	}
-	var t types.Type
+	var e expr.Expr
 	if call, ok := node.(*parse.Call); ok && expr.IsSetFunction(call.Name) {
 		if items, err = s.setColumns(call); err != nil || len(items) > 1 {
 			return items, err
 		}
-		t = items[0].value.Type()
-	} else if e, err := s.scalar(node); err != nil {
+		e = items[0].value
+	} else if e, err = s.scalar(node); err != nil {
 		return nil, err
-	} else if t = e.Type(); t.Kind == types.Record {
-		return nil, sqlerr.Unsupported("selecting a field of a computed record")
 	}
-	return nil, sqlerr.New(sqlerr.WrongObjectType, "column notation .%s applied to type %s, which is not a composite type", wanted, t.Name())
+	if e.Type().Kind == types.Record {
+		return s.fieldsOf(e, node)
+	}
+	return nil, sqlerr.New(sqlerr.WrongObjectType, "column notation .%s applied to type %s, which is not a composite type", wanted, e.Type().Name())
 }
 
 func (s scope) field(n *parse.Field) (expr.Expr, error) {
@@ -121,12 +117,4 @@ func (s scope) sourceRow(source *source, at parse.Node) (expr.Expr, error) {
 		*source.slot = &logical.Compute{Input: *source.slot, Exprs: []expr.Expr{row}, Columns: []logical.ID{source.row.Index}}
 	}
 	return s.use(source.row.Index, at), nil
-}
-
-func (b *binder) record(items []selectItem) (expr.Expr, error) {
-	names := make([]string, len(items))
-	for i, item := range items {
-		names[i] = item.name
-	}
-	return b.build.Row(names, valuesOf(items))
 }

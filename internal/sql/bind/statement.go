@@ -46,7 +46,8 @@ type Load struct {
 // Insert loads the rows of a plan.
 type Insert struct {
 	Table *catalog.Table
-	// Plan yields the rows, with defaults filled in.
+	// Plan yields the rows, with defaults filled in. After their columns come the answers to the subqueries of
+	// OnConflict and Returning, which read them as further columns of the proposed row and the loaded one.
 	Plan plan.Node
 	Load
 	// OnConflict and Returning may be nil. Returning reads the rows that are loaded.

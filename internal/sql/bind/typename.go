@@ -59,6 +59,15 @@ func resolveType(name parse.TypeName) (types.Type, error) {
 	return t, err
 }
 
+// typeNamed reads a type from a string, into which no error can point.
+func typeNamed(text string) (t types.Type, err error) {
+	name, err := parse.ParseType(text)
+	if err == nil {
+		t, err = resolveType(name)
+	}
+	return t, unplaced(err)
+}
+
 func resolveElementType(name parse.TypeName) (types.Type, error) {
 	kind, known := kindsByName[name.Name]
 	switch {

@@ -34,7 +34,7 @@ func (c *cte) recursive(around scope) (*result, error) {
 	}
 	workTypes, work := settledTypes(seed.items, nil), slices.Clone(seed.items)
 	for i := range work {
-		workTypes[i] = withoutFixedScale(workTypes[i])
+		workTypes[i] = loosened(workTypes[i])
 		work[i].value = expr.Null(workTypes[i])
 	}
 	if err := c.name(work); err != nil {
@@ -63,8 +63,9 @@ func (c *cte) recursive(around scope) (*result, error) {
 	return s.resultOf(node, node.Columns, work), nil
 }
 
-// withoutFixedScale gives up the digits that are known of a literal such as 1.0, which later rounds would outgrow.
-func withoutFixedScale(t types.Type) types.Type {
+// loosened gives up what later rounds would outgrow: the digits that are known of a literal such as 1.0, and a record's fields.
+func loosened(t types.Type) types.Type {
+	t.Shape = 0
 	switch numeric := types.Of(types.Numeric); {
 	case t.Kind == types.Decimal:
 		return numeric

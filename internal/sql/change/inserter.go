@@ -55,13 +55,14 @@ func (n *Inserter) Apply(rows, existing *vector.Batch, found []bool) (effect Eff
 	}
 	effect.Count = effect.Rows.Len
 	effect.Returning, err = n.returning.of(effect.Rows)
+	effect.Rows.Columns = effect.Rows.Columns[:len(n.table.Columns)]
 	return effect, err
 }
 
 // resolve returns the rows to load, in the order proposed, or nil for none.
 func (n *Inserter) resolve(rows, existing *vector.Batch, found []bool) (*vector.Batch, error) {
 	// As in PostgreSQL, even a row that is then passed over must be valid.
-	for i, column := range rows.Columns {
+	for i, column := range rows.Columns[:len(n.table.Columns)] {
 		if n.table.Columns[i].NotNull && slices.Contains(column.Nulls, true) {
 			return nil, n.table.NullError(i)
 		}
@@ -85,8 +86,18 @@ func (n *Inserter) resolve(rows, existing *vector.Batch, found []bool) (*vector.
 		}
 	}
 	out := vector.NewBatch(rows.Types())
-	for i, column := range out.Columns {
+	width := len(n.table.Columns)
+	for i, column := range out.Columns[:width] {
 		column.AppendPicks([]*vector.Vector{proposed: rows.Columns[i], updated: updates.Columns[i]}, picks)
+	}
+	// The answers to subqueries stay those of the proposed row.
+	for i, pick := range picks {
+		if pick.Source == updated {
+			picks[i] = vector.Pick{Source: proposed, Row: pairs.Sel[pick.Row]}
+		}
+	}
+	for i, column := range out.Columns[width:] {
+		column.AppendPicks([]*vector.Vector{proposed: rows.Columns[width+i]}, picks)
 	}
 	out.Len = len(picks)
 	return out, nil

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"bytes"
+	"sort"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
@@ -17,6 +18,7 @@ func arraySearchFunctions() []function {
 		define("array_position", integer, arrayPosition, array, element).takingNulls(),
 		define("array_position", integer, arrayPosition, array, element, integer).takingNulls(),
 		define("array_positions", arrayOf|integer, arrayPositions, array, element).takingNulls(),
+		define("width_bucket", integer, bucketAmong, element, array),
 		define("array_remove", array, replaceElements, array, element).takingNulls(),
 		define("array_replace", array, replaceElements, array, element, element).takingNulls().neverFailing(),
 		define("array_sort", anyArray, sortArray, anyArray).neverFailing(),
@@ -41,6 +43,27 @@ func buildOnComparable(b Builder, fn *function, args []Expr) (Expr, error) {
 		return nil, err
 	}
 	return newCall(fn, result, args...), nil
+}
+
+// bucketAmong counts the ascending thresholds that a value has reached.
+func bucketAmong(s *step) error {
+	t, key := s.args[0].Type, []byte(nil)
+	return s.eachValue(func(row int32) (types.Value, error) {
+		thresholds := s.args[1].arrayAt(row)
+		if len(thresholds.Dims()) > 1 {
+			return types.Null, sqlerr.New(sqlerr.ArraySubscriptError, "thresholds must be one-dimensional array")
+		}
+		for i := range thresholds.Len() {
+			if thresholds.IsNull(i) {
+				return types.Null, sqlerr.New(sqlerr.NullValueNotAllowed, "thresholds array must not contain NULLs")
+			}
+		}
+		key = appendOrderKey(key[:0], t, s.args[0].borrow(row))
+		return types.IntValue(int64(sort.Search(thresholds.Len(), func(i int) bool {
+			s.text = appendOrderKey(s.text[:0], t, thresholds.Value(t, i))
+			return bytes.Compare(key, s.text) < 0
+		}))), nil
+	})
 }
 
 // seekElements looks for the elements of the argument at a position in the

@@ -143,6 +143,8 @@ func heldAlike(from, to types.Type) bool {
 		return false
 	case from.IsText() && to.IsText():
 		return to.Length == 0 || from.Length > 0 && from.Length <= to.Length
+	case from.Kind == types.Record || from.Of == types.Record:
+		return from.Kind == to.Kind && from.Of == to.Of
 	case from.IsTemporal() && from.Kind == to.Kind:
 		return from.Precision <= to.Precision
 	default:

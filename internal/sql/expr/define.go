@@ -18,6 +18,21 @@ func (fn function) repeatingLast() function {
 	return fn
 }
 
+func (fn function) neverFailing() function {
+	fn.total = true
+	return fn
+}
+
+func (fn function) takingNulls() function {
+	fn.seesNulls = true
+	return fn
+}
+
+func (fn function) withParams(names []string, defaults ...Expr) function {
+	fn.paramNames, fn.defaults = names, defaults
+	return fn
+}
+
 // totalIf makes those calls total whose last argument is a constant that isSafe.
 func (fn function) totalIf(isSafe func(last types.Value) bool) function {
 	twin := fn.neverFailing()

@@ -7,7 +7,6 @@ import (
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
-	"github.com/troupe-db/troupe/internal/vector"
 )
 
 const likeName = "~~"
@@ -25,7 +24,10 @@ func likeOperators() []function {
 	return all
 }
 
-func isLikePattern(source types.Value) bool { return new(pattern).compile([]byte(source.Text)) == nil }
+func isLikePattern(source types.Value) bool {
+	var p pattern
+	return p.compile([]byte(source.Text)) == nil && !p.dangles
+}
 
 // likeWithPadding matches a CHAR(n) as it prints, unless the pattern ends in a way that no padding can matter to.
 func likeWithPadding(b Builder, fn *function, args []Expr) (Expr, error) {
@@ -61,7 +63,9 @@ func likeBody(foldCase bool) func(*step) error {
 					break
 				}
 			}
-			out[row] = int64(oneIf(p.matches(read(arg, row))))
+			if out[row] = int64(oneIf(p.matches(read(arg, row)))); p.dangles && out[row] != 0 {
+				return danglingEscape()
+			}
 		}
 		return nil
 	}
@@ -90,158 +94,4 @@ func likeEscape(s *step) error {
 		}
 		return dst, nil
 	})
-}
-
-// anyChar stands for _ in a compiled pattern. UTF-8 has no such byte.
-const anyChar = 0xff
-
-// maxWildRunBytes bounds a run that has a _ and may be anywhere, since it is tried at every place.
-const maxWildRunBytes = 1024
-
-// pattern is the runs of characters that a LIKE pattern has around its % signs.
-// Each is matched at the first place it can be and never tried again.
-type pattern struct {
-	runs       []byte
-	ends       []int
-	hasAnyChar bool
-}
-
-func (p *pattern) compile(source []byte) error {
-	p.runs, p.ends, p.hasAnyChar = p.runs[:0], p.ends[:0], false
-	for i := 0; i < len(source); i++ {
-		switch source[i] {
-		case '%':
-			p.ends = append(p.ends, len(p.runs))
-		case '_':
-			p.runs, p.hasAnyChar = append(p.runs, anyChar), true
-		case '\\':
-			if i++; i == len(source) {
-				return sqlerr.New(sqlerr.InvalidEscapeSequence, "LIKE pattern must not end with escape character")
-			}
-			fallthrough
-		default:
-			p.runs = append(p.runs, source[i])
-		}
-	}
-	p.ends = append(p.ends, len(p.runs))
-	for i := 1; i < len(p.ends)-1; i++ {
-		if len(p.run(i)) > maxWildRunBytes && p.isWild(p.run(i)) {
-			return sqlerr.New(sqlerr.ProgramLimitExceeded, "a part of a LIKE pattern that has _ between two %% exceeds %d bytes", maxWildRunBytes)
-		}
-	}
-	return nil
-}
-
-func (p *pattern) isWild(run []byte) bool {
-	return p.hasAnyChar && bytes.IndexByte(run, anyChar) >= 0
-}
-
-func (p *pattern) run(i int) []byte {
-	if i == 0 {
-		return p.runs[:p.ends[0]]
-	}
-	return p.runs[p.ends[i-1]:p.ends[i]]
-}
-
-func (p *pattern) matches(text []byte) bool {
-	last := len(p.ends) - 1
-	text, ok := p.cutPrefix(text, p.run(0))
-	if last == 0 {
-		return ok && len(text) == 0
-	}
-	for i := 1; ok && i < last; i++ {
-		text, ok = p.cutThrough(text, p.run(i))
-	}
-	return ok && p.hasSuffix(text, p.run(last))
-}
-
-const (
-	// sampleBytes is how much of a vector's text tells which of a pattern's bytes is rarest in it.
-	sampleBytes = 1024
-	// probeBytes is how much of a run is compared before the whole pattern is tried.
-	probeBytes = 16
-)
-
-// scan matches every row of plain text by one search of its buffer, for the rarest
-// byte of the runs that may be anywhere. It declines if there is no such run.
-func (p *pattern) scan(v *vector.Vector, out []int64) bool {
-	if p.hasAnyChar {
-		return false
-	}
-	offsets := v.Offsets[:len(out)+1]
-	text, at := v.Bytes[:offsets[len(out)]], int(offsets[0])
-	var counts [256]int
-	for _, c := range text[at:min(at+sampleBytes, len(text))] {
-		counts[c]++
-	}
-	var probe []byte
-	rarest := 0
-	for i := 1; i < len(p.ends)-1; i++ {
-		run := p.run(i)
-		for place, c := range run[:min(len(run), probeBytes)] {
-			if probe == nil || counts[c] < counts[probe[rarest]] {
-				probe, rarest = run[:min(len(run), probeBytes)], place
-			}
-		}
-	}
-	if probe == nil {
-		return false
-	}
-	clear(out)
-	for row := 0; at+rarest < len(text); {
-		skipped := bytes.IndexByte(text[at+rarest:], probe[rarest])
-		if at += skipped; skipped < 0 {
-			break
-		}
-		if text[at] != probe[0] || !bytes.HasPrefix(text[at:], probe) {
-			at++
-			continue
-		}
-		for int(offsets[row+1]) <= at {
-			row++
-		}
-		at = int(offsets[row+1])
-		out[row] = int64(oneIf(p.matches(text[offsets[row]:at])))
-	}
-	return true
-}
-
-func (p *pattern) cutPrefix(text, run []byte) ([]byte, bool) {
-	if !p.hasAnyChar {
-		return bytes.CutPrefix(text, run)
-	}
-	for _, want := range run {
-		switch {
-		case len(text) > 0 && want == anyChar:
-			text = text[charOffset(text, 1):]
-		case len(text) > 0 && want == text[0]:
-			text = text[1:]
-		default:
-			return nil, false
-		}
-	}
-	return text, true
-}
-
-// cutThrough returns what follows the first match of run.
-func (p *pattern) cutThrough(text, run []byte) ([]byte, bool) {
-	if !p.isWild(run) {
-		_, rest, ok := bytes.Cut(text, run)
-		return rest, ok
-	}
-	for {
-		if rest, ok := p.cutPrefix(text, run); ok || len(text) == 0 {
-			return rest, ok
-		}
-		text = text[charOffset(text, 1):]
-	}
-}
-
-func (p *pattern) hasSuffix(text, run []byte) bool {
-	if !p.hasAnyChar {
-		return bytes.HasSuffix(text, run)
-	}
-	// Each anyChar counts as one character, as any stray byte does.
-	_, ok := p.cutPrefix(text[charOffsetFromEnd(text, int64(utf8.RuneCount(run))):], run)
-	return ok
 }

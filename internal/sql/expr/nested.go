@@ -20,6 +20,8 @@ func nestedCast(from, to types.Type) (conversion, bool) {
 	switch {
 	case from.Kind == types.Array && to.Kind == types.Array:
 		return conversion{contextOf(from.Element(), to.Element()), arrayCast.body}, true
+	case from.Kind == types.Record && to.Kind == types.Record:
+		return conversion{Implicit, relabelBody}, true
 	case from.Kind == types.JSON && to.Kind == types.JSONB:
 		return conversion{Assignment, jsonToJSONB}, true
 	case from.Kind == types.JSONB && to.Kind == types.JSON:
@@ -53,19 +55,4 @@ func (o *operand) arrayAt(row int32) types.ArrayView {
 func (s *step) nullText(dst []byte, row int32) ([]byte, error) {
 	s.setNull(row)
 	return dst, nil
-}
-
-func (fn function) neverFailing() function {
-	fn.total = true
-	return fn
-}
-
-func (fn function) takingNulls() function {
-	fn.seesNulls = true
-	return fn
-}
-
-func (fn function) withParams(names []string, defaults ...Expr) function {
-	fn.paramNames, fn.defaults = names, defaults
-	return fn
 }

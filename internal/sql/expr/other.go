@@ -10,7 +10,7 @@ import (
 )
 
 func otherFunctions() []function {
-	return slices.Concat(nullFunctions(), castFunctions(), sessionFunctions(), randomFunctions())
+	return slices.Concat(nullFunctions(), castFunctions(), validityFunctions(), sizeFunctions(), sessionFunctions(), randomFunctions())
 }
 
 func nullFunctions() []function {

@@ -54,6 +54,9 @@ type timeField struct {
 
 func timeFieldNamed(name []byte, kind types.Kind) (timeField, error) {
 	unit := types.UnitNamed(name)
+	if bytes.EqualFold(name, []byte("mm")) { // PostgreSQL knows this name only here.
+		unit = types.Minute
+	}
 	ofClock, ofZone := unit <= types.Hour, unit >= types.Timezone && unit <= types.TimezoneMinute
 	switch {
 	case unit == types.NoUnit:

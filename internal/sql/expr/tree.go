@@ -73,6 +73,8 @@ type Builder struct {
 	Clock types.Clock
 	// Session is nil outside a statement.
 	Session Session
+	// TypeNamed, which may be nil, reads SQL that declares a type.
+	TypeNamed func(name string) (types.Type, error)
 }
 
 // Session is what functions can ask of the connection. Any thread may use it.

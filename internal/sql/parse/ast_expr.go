@@ -92,6 +92,14 @@ type Is struct {
 	Test    Test
 }
 
+// IsJSON is Operand IS [NOT] JSON Sort, where Sort is value, scalar, array or object.
+type IsJSON struct {
+	Pos
+	Operand Expr
+	Not     bool
+	Sort    string
+}
+
 // IsDistinct is Left IS [NOT] DISTINCT FROM Right.
 type IsDistinct struct {
 	Pos
@@ -173,6 +181,8 @@ type Interval struct {
 	Pos
 	Value       Expr
 	First, Last string
+	// IsCast is set if Value is an interval already, which loses what is smaller than Last.
+	IsCast bool
 }
 
 // Collate is Operand COLLATE Name.
@@ -263,6 +273,7 @@ func (*Binary) expr()       {}
 func (*Logical) expr()      {}
 func (*Not) expr()          {}
 func (*Is) expr()           {}
+func (*IsJSON) expr()       {}
 func (*IsDistinct) expr()   {}
 func (*Like) expr()         {}
 func (*In) expr()           {}

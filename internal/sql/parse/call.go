@@ -10,9 +10,15 @@ import (
 // maxNamedArguments is PostgreSQL's limit on all arguments.
 const maxNamedArguments = 100
 
+// standardJSONFunctions are those of SQL/JSON, whose arguments have a syntax of their own.
+var standardJSONFunctions = strings.Fields("json_array json_arrayagg json_exists json_objectagg json_query json_scalar json_serialize json_value")
+
 // call reads the arguments of an ordinary function or an aggregate, and the clauses after them.
 func (p *parser) call(name Name) *Call {
 	call := &Call{Pos: name.Pos, Name: builtinName(name)}
+	if slices.Contains(standardJSONFunctions, call.Name) {
+		refuse(name.Pos, strings.ToUpper(call.Name))
+	}
 	p.expect("(")
 	if call.Star = p.accept("*"); !call.Star && !p.at(")") {
 		if call.Distinct = p.accept("distinct"); !call.Distinct {
@@ -20,6 +26,9 @@ func (p *parser) call(name Name) *Call {
 		}
 		for more := true; more; more = p.accept(",") {
 			p.argument(call)
+		}
+		if call.Name == "json_object" && p.at(":", "value") {
+			refuse(name.Pos, "JSON_OBJECT with keys and values in pairs")
 		}
 		call.OrderBy = p.orderBy()
 	}

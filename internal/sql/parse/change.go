@@ -30,7 +30,7 @@ func (p *parser) insert(at Pos, with *With) *Insert {
 		p.refuseAfter("INSERT ... ", "with label")
 	}
 	if p.at("(") && !p.at("( (") && !p.atSubquery() {
-		insert.Columns = parenthesizedList(p, p.ident)
+		insert.Columns = parenthesizedList(p, p.assignedColumn)
 	}
 	switch {
 	case p.accept("overriding system value"):
@@ -167,8 +167,8 @@ func (p *parser) rowAssignment() []Assignment {
 
 func (p *parser) assignedColumn() Ident {
 	column := p.ident()
-	p.refuseAs("a qualified column in SET", ".")
-	p.refuseAs("a subscript", "[")
+	p.refuseAs("a qualified target column", ".")
+	p.refuseAs("assigning to an element", "[")
 	return column
 }
 

@@ -37,14 +37,19 @@ func (p *parser) interval() Expr {
 		return &Cast{Pos: at, Operand: p.stringLiteral(), Type: t}
 	}
 	p.next()
-	t, e := TypeName{Pos: at, Name: "interval"}, &Interval{Pos: at}
+	e := &Interval{Pos: at}
 	if p.token.kind != stringToken {
 		if e.Value = p.exprFrom(sumLevel); !p.token.isIntervalUnit() {
 			p.unexpected()
 		}
 	} else if e.Value = p.stringLiteral(); !p.token.isIntervalUnit() {
-		return &Cast{Pos: at, Operand: e.Value, Type: t}
+		return &Cast{Pos: at, Operand: e.Value, Type: TypeName{Pos: at, Name: "interval"}}
 	}
+	return p.withFields(e)
+}
+
+// withFields reads an interval's fields, and the precision of its seconds.
+func (p *parser) withFields(e *Interval) Expr {
 	e.First = p.next().text
 	e.Last = e.First
 	if first := slices.Index(intervalFields, e.First); first >= 0 && p.accept("to") {
@@ -54,8 +59,19 @@ func (p *parser) interval() Expr {
 		e.Last = p.next().text
 	}
 	if e.Last == "second" && p.at("(") {
-		t.Modifiers = parenthesizedList(p, p.integer)
-		return &Cast{Pos: at, Operand: e, Type: t}
+		return &Cast{Pos: e.Pos, Operand: e, Type: TypeName{Pos: e.Pos, Name: "interval", Modifiers: parenthesizedList(p, p.integer)}}
 	}
 	return e
+}
+
+// castTo reads the type of a cast, which alone may be an interval with any fields.
+func (p *parser) castTo(at Pos, operand Expr) Expr {
+	if !p.at("interval") || !slices.ContainsFunc(intervalFields, p.peek(1).is) {
+		return &Cast{Pos: at, Operand: operand, Type: p.typeName()}
+	}
+	plain := TypeName{Pos: p.next().pos(), Name: "interval"}
+	if literal, ok := operand.(*Literal); ok && literal.Kind == StringLiteral {
+		return p.withFields(&Interval{Pos: at, Value: operand})
+	}
+	return p.withFields(&Interval{Pos: at, Value: &Cast{Pos: at, Operand: operand, Type: plain}, IsCast: true})
 }

@@ -151,7 +151,7 @@ func (p *parser) infix(left Expr, found level) Expr {
 		return p.pattern(left)
 	case castLevel:
 		p.next()
-		return &Cast{Pos: at, Operand: left, Type: p.typeName()}
+		return p.castTo(at, left)
 	case zoneLevel:
 		if p.accept("at local") {
 			return &Call{Pos: at, Name: "timezone", Args: []Expr{left}}
@@ -208,7 +208,15 @@ func (p *parser) is(operand Expr) Expr {
 	if p.at("null", "true", "false", "unknown") {
 		return &Is{Pos: first.pos(), Operand: operand, Not: not, Test: Test(strings.ToUpper(p.next().text))}
 	}
-	p.refuseAfter("IS ", "document", "json", "normalized", "nfc", "nfd", "nfkc", "nfkd")
+	if p.accept("json") {
+		test := &IsJSON{Pos: first.pos(), Operand: operand, Not: not, Sort: "value"}
+		if p.at("value", "scalar", "array", "object") {
+			test.Sort = p.next().text
+		}
+		p.refuseAfter("IS JSON ", "with unique", "without unique")
+		return test
+	}
+	p.refuseAfter("IS ", "document", "normalized", "nfc", "nfd", "nfkc", "nfkd")
 	p.expect("distinct from")
 	return &IsDistinct{Pos: first.pos(), Left: operand, Right: p.rightOperand(isLevel), Not: not}
 }

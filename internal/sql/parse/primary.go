@@ -63,9 +63,9 @@ func (p *parser) keywordExpr() Expr {
 		return p.caseExpr()
 	case "cast":
 		p.expect("cast (")
-		cast := &Cast{Pos: at, Operand: p.expr()}
+		operand := p.expr()
 		p.expect("as")
-		cast.Type = p.typeName()
+		cast := p.castTo(at, operand)
 		p.expect(")")
 		return cast
 	case "array":

@@ -12,6 +12,8 @@ func Start(node Node) Pos {
 		left = n.Operand
 	case *Is:
 		left = n.Operand
+	case *IsJSON:
+		left = n.Operand
 	case *IsDistinct:
 		left = n.Left
 	case *Like:

@@ -34,7 +34,7 @@ func (p *parser) typeName() TypeName {
 		t.Modifiers = []int{1}
 	}
 	if t.Name == "interval" && p.atIntervalField() {
-		refuse(p.pos(), "an interval type with fields")
+		refuse(p.pos(), "a column of an interval type with fields")
 	}
 	// As in PostgreSQL, the sizes and the number of dimensions bind nothing.
 	t.Array = p.accept("array")
