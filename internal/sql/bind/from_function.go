@@ -22,6 +22,7 @@ func (s scope) functions(n *parse.Functions) (*fromItem, error) {
 		return s.readAll(ids)
 	}
 	var items []selectItem
+	hasFields := false
 	for _, written := range calls {
 		call, value, err := s.tableCall(written)
 		if err != nil {
@@ -41,14 +42,22 @@ func (s scope) functions(n *parse.Functions) (*fromItem, error) {
 			}
 			values = []expr.Expr{expr.Case([]expr.Expr{expr.Is(add(first)[0], expr.IsNull)}, []expr.Expr{expr.Null(value.Type())}, value)}
 		}
-		for i, value := range values {
-			name, _ := s.outputName(written.Call)
-			if len(call.Names) > 0 {
-				name = call.Names[i]
-			} else if len(calls) == 1 {
-				name = cmp.Or(n.Alias.Text, name)
+		name, _ := s.outputName(written.Call)
+		switch {
+		case len(call.Names) > 0:
+			for i, value := range values {
+				items = append(items, selectItem{name: call.Names[i], value: value})
 			}
-			items = append(items, selectItem{name: name, value: value})
+		case values[0].Type().Kind == types.Record:
+			fields, err := s.fieldsOf(values[0], written.Call)
+			if err != nil {
+				return nil, pointAt(written.Call, err)
+			}
+			items, hasFields = append(items, fields...), true
+		case len(calls) == 1:
+			items = append(items, selectItem{name: cmp.Or(n.Alias.Text, name), value: values[0]})
+		default:
+			items = append(items, selectItem{name: name, value: values[0]})
 		}
 		if len(items) > maxOutputs {
 			return nil, tooManyOutputs()
@@ -65,7 +74,7 @@ func (s scope) functions(n *parse.Functions) (*fromItem, error) {
 	} else {
 		node, ids = s.compute(node, valuesOf(items))
 	}
-	source := &source{isScalar: len(items) == 1 && calls[0].Types == nil}
+	source := &source{isScalar: len(items) == 1 && calls[0].Types == nil && !hasFields}
 	source.name, _ = s.outputName(calls[0].Call)
 	for i, item := range items {
 		source.fields = append(source.fields, field{name: item.name, id: ids[i]})
