@@ -69,7 +69,7 @@ func (s scope) namedRelation(n *parse.TableRef) (*fromItem, error) {
 	// No setting changes what a view means.
 	showsHidden := s.env.Settings.ShowHidden() && named.table.Model == catalog.Unique && s.views.reading == nil && s.views.references == nil
 	scan := s.scan(named.table)
-	scan.ShowDeleted = showsHidden
+	scan.ShowDeleted, scan.Alias = showsHidden, n.Alias.Text
 	source := s.tableSource(named.table, scan.Columns, showsHidden)
 	for i := s.knownColumns(named, n.Name); i < len(named.columns()); i++ {
 		source.fields[i] = field{id: source.fields[i].id, hidden: true}

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"math"
 	"strconv"
@@ -105,7 +106,7 @@ func (b Builder) CastValue(v types.Value, from, to types.Type) (types.Value, err
 	case from.Kind == types.Unknown && (to == textType || to.Kind == types.Varchar && len(v.Text) <= int(to.Length)):
 		return v, nil
 	case from.Kind == types.Unknown:
-		return b.Clock.ParseText(to, []byte(v.Text))
+		return cmp.Or(b.Written, &b.Clock).ParseText(to, []byte(v.Text))
 	case heldAlike(from, to):
 		return v, nil
 	case from.IsNumber() && to.IsNumber():

@@ -71,6 +71,8 @@ func isNullConst(e Expr) bool {
 // Builder makes the expressions whose meaning may depend on the statement that they are in.
 type Builder struct {
 	Clock types.Clock
+	// Written, unless nil, reads literals in place of Clock, as those of a view were meant when it was created.
+	Written *types.Clock
 	// Session is nil outside a statement.
 	Session Session
 	// TypeNamed, which may be nil, reads SQL that declares a type.
