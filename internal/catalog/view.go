@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"slices"
+	"time"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
@@ -16,6 +17,9 @@ type View struct {
 	// Query is SQL text. References says what the names of relations there stood for when it was written.
 	Query      string
 	References map[string]Reference `json:",omitzero"`
+	// Zone and Created are those in which its literals are read, such as a time without an offset, or 'today'.
+	Zone    string
+	Created time.Time
 }
 
 // Reference is a relation as a view knows it.

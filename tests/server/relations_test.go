@@ -147,15 +147,11 @@ func TestViewsThatExpandTooFar(t *testing.T) {
 	chain("deep", strings.Repeat("SELECT k + 1 AS k FROM (", 50)+"TABLE %s"+strings.Repeat(") x", 50), 100)
 	harness.Expect(t, conn, "TABLE deep10", "501")
 	expectState(t, conn, "TABLE deep100", "54001")
-}
 
-func TestErrorInViewHasNoPosition(t *testing.T) {
-	addr, _ := startEager(t)
-	conn := harness.Connect(t, addr)
-	// The literal is in range only east of Greenwich.
-	harness.Query(t, conn, "SET TIME ZONE 'Asia/Tokyo'; CREATE VIEW v AS SELECT timestamptz '294276-12-31 23:00' AS last")
-	_, err := conn.Exec(t.Context(), "SET TIME ZONE 'America/Lima'; TABLE v").ReadAll()
-	if e, ok := errors.AsType[*pgconn.PgError](err); !ok || e.Position != 0 || e.Where != `view "v"` {
+	// An error in a subquery would point into the view's text, which the client has not sent.
+	chain("testing", "SELECT k FROM %[3]s WHERE EXISTS (TABLE %[3]s)", 20)
+	_, err := conn.Exec(t.Context(), "TABLE testing20").ReadAll()
+	if e, ok := errors.AsType[*pgconn.PgError](err); !ok || e.Position != 0 || !strings.HasPrefix(e.Where, `view "testing`) {
 		t.Fatalf("got %#v", err)
 	}
 }

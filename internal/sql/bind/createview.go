@@ -15,6 +15,7 @@ func (b *binder) bindCreateView(s *parse.CreateView) (*Define, error) {
 		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "the query of a view can have at most %d bytes", maxViewBytes)
 	}
 	view := catalog.View{Name: s.Name.Last(), Query: s.QuerySQL, References: map[string]catalog.Reference{}}
+	view.Zone, view.Created = b.env.Settings.Location().String(), b.env.Now.UTC()
 	b.params, b.views.references = parameters{}, view.References
 	r, err := b.statementScope().typedQuery(s.Query, nil)
 	if err != nil {

@@ -10,6 +10,8 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/sql/plan/logical"
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/types/zone"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
@@ -81,7 +83,8 @@ func (s scope) readView(view *catalog.View) (*result, error) {
 	if err != nil {
 		return nil, withinView(view, err)
 	}
-	outer, outerDeepest := s.views.reading, s.deepestRead
+	outer, outerClock, outerDeepest := s.views.reading, s.build.Written, s.deepestRead
+	s.build.Written = &types.Clock{Zone: zone.Named(view.Zone), Now: view.Created}
 	s.views.reading, s.deepestRead = view, 0
 	if s.bindingDepth += depth; s.bindingDepth > maxChainDepth {
 		return nil, sqlerr.New(sqlerr.StatementTooComplex, "views are nested more than %d levels deep", maxChainDepth)
@@ -90,7 +93,8 @@ func (s scope) readView(view *catalog.View) (*result, error) {
 	if err != nil {
 		return nil, withinView(view, err)
 	}
-	s.views.reading, s.deepestRead, s.bindingDepth = outer, max(outerDeepest, depth+s.deepestRead), s.bindingDepth-depth
+	s.views.reading, s.build.Written = outer, outerClock
+	s.deepestRead, s.bindingDepth = max(outerDeepest, depth+s.deepestRead), s.bindingDepth-depth
 	for i := range r.items {
 		r.items[i].name = view.Columns[i].Name
 	}
