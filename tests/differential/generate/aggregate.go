@@ -70,6 +70,16 @@ func (g *generator) aggregate(s scope, k *kind) string {
 	return fmt.Sprintf(c.wrapper, "("+c.sql+")")
 }
 
+// outerAggregate is a subquery with a call that belongs to the query around it, as it reads only that one's rows.
+func (g *generator) outerAggregate(rows scope) column {
+	t, call := g.table(8), g.word("min(", "max(", "count(")+pick(g.dice, rows.ofKind(intKind)).sql+")"
+	return column{g.word(
+		"(SELECT "+call+")::int",
+		"(SELECT count(*) FROM "+t.sql+" WHERE "+t.columns[1].sql+g.word(" = ", " < ")+call+")::int",
+		"(SELECT "+call+" + max("+t.columns[2].sql+") FROM "+t.sql+")::int",
+	), intKind}
+}
+
 // window calls a function over a window. Those that see the order of peers get the ORDER BY total.
 // A query may have only one total order, or two could pair the copies of a row differently.
 func (g *generator) window(s scope, k *kind, total string) string {

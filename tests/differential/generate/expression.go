@@ -19,7 +19,7 @@ type template struct {
 
 var (
 	templateLine = regexp.MustCompile(`(?m)^(\w+)([:!*]) (.+)$`)
-	hole         = regexp.MustCompile(`\{([a-zT]+)([.=]?)\}`)
+	hole         = regexp.MustCompile(`\{([a-zT]+)([.=']?)\}`)
 	templates    = readTemplates()
 )
 
@@ -60,7 +60,7 @@ func (g *generator) kindIn(s scope) *kind {
 	if len(s.columns) == 0 || g.oneIn(5) {
 		return g.kind()
 	}
-	return s.columns[g.IntN(len(s.columns))].kind
+	return g.comparable(s.columns).kind
 }
 
 func (g *generator) expr(s scope, k *kind, depth int) string {
@@ -69,6 +69,10 @@ func (g *generator) expr(s scope, k *kind, depth int) string {
 		return g.leaf(s, k)
 	case !s.flat && g.queries > 0 && g.oneIn(4):
 		return g.subquery(s, k)
+	case k == intKind && !g.deep && g.oneIn(10):
+		return "(" + g.arithmetic(s) + ")"
+	case k == boolKind && !g.deep && g.oneIn(10):
+		return "(" + g.logic(s) + ")"
 	}
 	for {
 		choices := templates[k.name]
@@ -116,6 +120,8 @@ func (g *generator) filled(s scope, k *kind, t template, depth int) string {
 		switch parts[2] {
 		case ".":
 			return g.leaf(s, wanted)
+		case "'":
+			return g.untyped(wanted)
 		case "=":
 			if repeated == "" {
 				repeated = g.expr(scope{columns: s.columns, outer: s.outer, flat: true}, wanted, min(left, 1))
@@ -132,9 +138,9 @@ func (g *generator) condition(s scope, depth int) string {
 	switch g.IntN(8) {
 	case 0, 1:
 		k := g.kindIn(s)
-		return g.leaf(s, k) + g.word(" = ", " <> ", " < ", " >= ", " <= ") + g.leaf(s, k)
+		return g.leaf(s, k) + g.word(" = ", " <> ", " <> ", " < ", " >= ", " <= ") + g.word(g.leaf(s, k), g.untyped(k))
 	case 2:
-		return g.leaf(s, g.kindIn(s)) + g.word(" IS NULL", " IS NOT NULL", " IS NOT NULL")
+		return g.leaf(s, g.kindIn(s)) + g.word(" IS NULL", " IS NOT NULL", " IS NOT NULL", " IS NOT NULL")
 	case 3:
 		return "(" + g.condition(s, depth-1) + g.word(" AND ", " OR ", " OR ") + g.condition(s, depth-1) + ")"
 	case 4, 5:
@@ -145,14 +151,24 @@ func (g *generator) condition(s scope, depth int) string {
 	return g.expr(s, boolKind, depth)
 }
 
+// lenient is a condition that seldom leaves no row.
+func (g *generator) lenient(s scope, depth int) string {
+	test := g.condition(s, depth)
+	if g.oneIn(3) {
+		return test
+	}
+	other := pick(g.dice, s.ofKind(intKind)).sql
+	return "(" + test + " OR " + other + g.word(" > 1)", " < 3)", " <> 1)", " IS NOT NULL)")
+}
+
 // match compares a column of one list with one of another.
 func (g *generator) match(left, right []column, operators ...string) string {
 	for range 20 {
 		if len(left) == 0 || len(right) == 0 {
 			break
 		}
-		a, b := left[g.IntN(len(left))], right[g.IntN(len(right))]
-		if a.kind == b.kind || a.kind == intKind && (b.kind == bigintKind || b.kind == numericKind) {
+		a, b := g.comparable(left), g.comparable(right)
+		if a.kind == b.kind || a.kind == intKind && slices.Contains(otherNumbers, b.kind) {
 			return a.sql + " " + g.word(operators...) + " " + b.sql
 		}
 	}

@@ -40,20 +40,24 @@ func kindsOf(columns []column) (all []*kind) {
 	return all
 }
 
-// table picks one that has at most so many rows, and seldom the empty one.
+// table picks one that has at most so many rows, or else the smallest that has several. It is seldom large or nearly empty.
 func (g *generator) table(room float64) relation {
+	room = max(room, float64(g.schema.small[2].rows))
 	for {
-		t := g.schema.tables[g.IntN(len(g.schema.tables))]
-		if t.rows > 1 && float64(t.rows) > room || t.rows <= 1 && !g.oneIn(8) {
-			continue
+		t := pick(g.dice, slices.Concat(g.schema.small, g.schema.large))
+		if float64(t.rows) <= room && (t.rows > 1 && !t.isLarge() || g.oneIn(30)) {
+			return g.scan(t)
 		}
-		name := g.alias()
-		r := relation{sql: t.name + " " + name, rows: float64(max(t.rows, 1))}
-		for _, c := range t.columns {
-			r.columns = append(r.columns, column{name + "." + c.sql, c.kind})
-		}
-		return r
 	}
+}
+
+func (g *generator) scan(t table) relation {
+	name := g.alias()
+	r := relation{sql: t.name + " " + name, rows: float64(max(t.rows, 1))}
+	for _, c := range t.columns {
+		r.columns = append(r.columns, column{name + "." + c.sql, c.kind})
+	}
+	return r
 }
 
 // item returns an operand of a join. If it is LATERAL, it may read the columns to its left.
@@ -78,7 +82,7 @@ func (g *generator) item(s scope, left []column) relation {
 			return "(" + list(len(kinds), ", ", func(i int) string { return g.expr(flat, kinds[i], g.IntN(2)) }) + ")"
 		})+")", kinds, 3)
 	case way == 11 && g.oneIn(2):
-		return g.named(lateral+"generate_series(1, "+g.leaf(flat, intKind)+" % 4)", []*kind{intKind}, 3)
+		return g.named(lateral+"generate_series(0, "+g.word(g.leaf(flat, intKind)+" % 3)", "2)"), []*kind{intKind}, 3)
 	case way == 11:
 		return g.named(lateral+"unnest(("+g.leaf(flat, intsKind)+")[1:3]) WITH ORDINALITY", []*kind{intKind, bigintKind}, 3)
 	}
@@ -88,7 +92,7 @@ func (g *generator) item(s scope, left []column) relation {
 func (g *generator) joined(s scope, items int) relation {
 	r := g.item(s, nil)
 	for range items - 1 {
-		kind := g.word("JOIN", "JOIN", "JOIN", "LEFT JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN", "CROSS JOIN")
+		kind := g.word("JOIN", "JOIN", "JOIN", "LEFT JOIN", "LEFT JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN", "CROSS JOIN")
 		inner, visible := scope{outer: s.outer, rows: s.rows * r.rows}, r.columns
 		if kind == "RIGHT JOIN" || kind == "FULL JOIN" {
 			visible = nil
@@ -103,11 +107,11 @@ func (g *generator) joined(s scope, items int) relation {
 		switch way := g.IntN(8); {
 		case kind == "CROSS JOIN":
 		case way == 0 && kind != "FULL JOIN":
-			r.sql += " ON " + g.condition(on, 2)
+			r.sql += " ON " + g.lenient(on, 2)
 		case way == 1 && kind != "FULL JOIN":
 			r.sql += " ON " + g.match(r.columns, right.columns, "<", ">=", "<>", "IS NOT DISTINCT FROM")
 		case way < 3:
-			r.sql += " ON " + g.match(r.columns, right.columns, "=") + " AND " + g.word(g.condition(on, 1), g.match(r.columns, right.columns, "="))
+			r.sql += " ON " + g.match(r.columns, right.columns, "=") + " AND " + g.word(g.lenient(on, 1), g.match(r.columns, right.columns, "=", "<=", "<>"))
 		default:
 			r.sql += " ON " + g.match(r.columns, right.columns, "=")
 		}
@@ -126,7 +130,7 @@ type source struct {
 func (g *generator) rowsOf(s scope) source {
 	r := g.joined(s, []int{1, 1, 1, 2, 2, 3, 4}[g.IntN(7)])
 	var conjuncts []string
-	for g.oneIn(6) {
+	for g.oneIn(8) {
 		more := g.item(scope{outer: s.outer, rows: s.rows * r.rows}, r.columns)
 		conjuncts = append(conjuncts, g.match(r.columns, more.columns, "=", "=", "=", "<="))
 		r = relation{r.sql + ", " + more.sql, slices.Concat(r.columns, more.columns), r.rows * more.rows}
@@ -136,7 +140,7 @@ func (g *generator) rowsOf(s scope) source {
 		conjuncts = append(conjuncts, g.match(s.columns, outer.columns, "=", "=", "=", "=", "<", "<>", "IS NOT DISTINCT FROM"))
 	}
 	for g.oneIn(3) {
-		conjuncts = append(conjuncts, g.condition(s, 2))
+		conjuncts = append(conjuncts, g.lenient(s, 2))
 	}
 	sql := " FROM " + r.sql
 	if len(conjuncts) > 0 {

@@ -3,6 +3,7 @@ package generate
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 )
 
@@ -19,6 +20,9 @@ type Query struct {
 	Mistyped bool
 	// NeedsOptimizer says that it would take for ever if run as it is written.
 	NeedsOptimizer bool
+	// Before has statements to run first. After, unless empty, is a query whose rows show what the statement did.
+	Before []string
+	After  string
 }
 
 type generator struct {
@@ -51,7 +55,7 @@ func (s *Schema) Query(seed uint64) Query {
 		g.mistaken = true
 		return g.oneValue("mistyped")
 	case way < 38:
-		return Query{SQL: g.setOperation(scope{rows: 500}, g.kinds(g.between(1, 2)), g.between(5, 30)).sql, Shape: "set chain"}
+		return Query{SQL: g.setOperation(scope{rows: 500}, g.kinds(g.between(1, 2)), g.mostlyFew(5, 30)).sql, Shape: "set chain"}
 	case way < 40:
 		return g.manyJoins()
 	case way < 42:
@@ -60,6 +64,15 @@ func (s *Schema) Query(seed uint64) Query {
 		outer, inner := g.table(30), g.table(30)
 		return Query{SQL: fmt.Sprintf("SELECT (SELECT %s FROM %s WHERE %s) FROM %s", g.leaf(scope{columns: inner.columns}, intKind),
 			inner.sql, g.match(inner.columns, outer.columns, "=", "<"), outer.sql), Shape: "second row", Risky: true}
+	case way < 48:
+		return g.largeQuery()
+	case way < 51:
+		return g.write()
+	case way < 54:
+		g.queries = g.between(1, 3)
+		from := g.rowsOf(scope{rows: 10})
+		alias, _, _ := strings.Cut(pick(g.dice, from.scope.columns).sql, ".")
+		return Query{SQL: "SELECT " + g.word("*", "*", alias+".*") + from.sql, Shape: "star"}
 	}
 	g.queries = g.between(1, 6)
 	kinds := g.kinds(g.between(1, 4))
@@ -75,7 +88,7 @@ func (g *generator) expressions(shape string, depth int) Query {
 	s := scope{columns: t.columns, flat: true}
 	sql := "SELECT " + list(g.between(1, 3), ", ", func(int) string { return g.output(s, g.kindIn(s), depth) }) + " FROM " + t.sql
 	if g.oneIn(2) {
-		sql += " WHERE " + g.condition(s, depth)
+		sql += " WHERE " + g.lenient(s, depth)
 	}
 	return Query{SQL: sql, Shape: shape}
 }
@@ -101,7 +114,7 @@ func (g *generator) manyJoins() Query {
 	first := g.table(30)
 	tables, conjuncts, columns, commas := []string{first.sql}, []string{"true"}, first.columns, g.oneIn(2)
 	ids := []column{first.columns[0]}
-	for range g.between(4, 63) {
+	for range g.mostlyFew(4, 63) {
 		t := g.table(30)
 		for t.rows < 5 {
 			t = g.table(30)
@@ -110,12 +123,18 @@ func (g *generator) manyJoins() Query {
 		if g.oneIn(4) {
 			key = "coalesce(abs(" + g.leaf(scope{columns: columns}, intKind) + "), 0) % 5 + 1"
 		}
-		if on := t.columns[0].sql + " = " + key; commas {
-			tables, conjuncts = append(tables, t.sql), append(conjuncts, on)
-		} else {
-			tables = append(tables, g.word("JOIN ", "JOIN ", "LEFT JOIN ")+t.sql+" ON "+on)
+		on, all := t.columns[0].sql+" = "+key, scope{columns: slices.Concat(columns, t.columns), flat: true}
+		switch {
+		case commas:
+			tables, conjuncts, ids = append(tables, t.sql), append(conjuncts, on), append(ids, t.columns[0])
+		case g.oneIn(3):
+			// Few rows may match, so no inner join hangs on this one.
+			on = t.columns[0].sql + " = " + g.leaf(scope{columns: columns}, intKind) + g.word("", " AND "+g.condition(all, 1))
+			tables = append(tables, "LEFT JOIN "+t.sql+" ON "+on)
+		default:
+			tables, ids = append(tables, g.word("JOIN ", "JOIN ", "JOIN ", "LEFT JOIN ", "LEFT JOIN ", "RIGHT JOIN ")+t.sql+" ON "+on), append(ids, t.columns[0])
 		}
-		ids, columns = append(ids, t.columns[0]), append(columns, t.columns...)
+		columns = all.columns
 	}
 	s, separator := scope{columns: columns, flat: true}, " "
 	if commas {
@@ -124,7 +143,7 @@ func (g *generator) manyJoins() Query {
 	}
 	return Query{
 		SQL: "SELECT " + list(4, ", ", func(int) string { return g.leaf(s, g.kindIn(s)) }) + " FROM " + strings.Join(tables, separator) +
-			" WHERE " + strings.Join(append(conjuncts, g.word("true", g.condition(s, 1))), " AND "),
+			" WHERE " + strings.Join(append(conjuncts, g.word("true", g.lenient(s, 1))), " AND "),
 		Shape: "many joins", NeedsOptimizer: commas,
 	}
 }

@@ -29,14 +29,17 @@ func (g *generator) orderBy(columns int) string {
 }
 
 func (g *generator) limit(s scope) string {
-	return g.word(" LIMIT 1", " LIMIT 2", " LIMIT 5", " LIMIT 3 OFFSET 1", " OFFSET 2", g.word(" LIMIT 0", " LIMIT ALL", " LIMIT NULL"),
+	return g.word(" LIMIT 1", " LIMIT 2", " LIMIT 5", " LIMIT 9", g.word(" LIMIT 3 OFFSET 1", " OFFSET 2"), g.word(" LIMIT 0", " LIMIT ALL", " LIMIT NULL", " OFFSET 0"),
 		" FETCH FIRST 2 ROWS WITH TIES",
 		" LIMIT abs("+g.leaf(scope{outer: s.outer}, intKind)+")")
 }
 
 // selection is a SELECT without ORDER BY. If settled, equal values of its columns print alike.
 func (g *generator) selection(s scope, kinds []*kind, settled bool) relation {
-	from := g.rowsOf(s)
+	return g.selectionFrom(g.rowsOf(s), kinds, settled)
+}
+
+func (g *generator) selectionFrom(from source, kinds []*kind, settled bool) relation {
 	outputs, distinct, tail := from.scope, "", ""
 	item := func(k *kind) string { return g.expr(outputs, k, g.IntN(3)) }
 	switch way := g.IntN(12); {
@@ -54,8 +57,16 @@ func (g *generator) selection(s scope, kinds []*kind, settled bool) relation {
 	case way == 5:
 		distinct, settled = "DISTINCT ", true
 	case way == 6 && !settled:
-		key := from.scope.columns[g.IntN(len(from.scope.columns))].sql
+		key := g.comparable(from.scope.columns).sql
 		distinct, tail = "DISTINCT ON ("+key+") ", strings.Replace(g.totalOrder(from.scope), "BY ", "BY "+key+", ", 1)
+	case way == 7:
+		from.rows *= 3
+		item = func(k *kind) string {
+			if k != intKind {
+				return g.leaf(outputs, k)
+			}
+			return g.word("generate_series(0, "+g.leaf(outputs, k)+" % 3)", "unnest(("+g.leaf(outputs, intsKind)+")[1:3])") + g.word("", " + "+g.leaf(outputs, k))
+		}
 	}
 	items := list(len(kinds), ", ", func(i int) string {
 		if settled {
@@ -86,7 +97,7 @@ func (g *generator) grouped(rows scope) (groups scope, clauses string) {
 	var keys []string
 	plain := true
 	for range g.IntN(4) {
-		key := rows.columns[g.IntN(len(rows.columns))]
+		key := g.comparable(rows.columns)
 		if g.oneIn(4) {
 			// With the column in it, the key is never a constant, which would be taken for a position.
 			key.sql, plain = "coalesce("+key.sql+", "+g.expr(scope{columns: rows.columns, flat: true}, key.kind, 1)+")", false
@@ -108,20 +119,27 @@ func (g *generator) grouped(rows scope) (groups scope, clauses string) {
 	for _, k := range append(g.kinds(2), intKind, bigintKind) {
 		groups.columns = append(groups.columns, column{g.aggregate(rows, k), k})
 	}
+	if !rows.flat && g.oneIn(4) {
+		groups.columns = append(groups.columns, g.outerAggregate(rows))
+	}
 	switch {
 	case g.oneIn(4):
-		clauses += " HAVING " + g.condition(groups, 1) + " OR count(*) < 0"
+		clauses += " HAVING " + g.lenient(groups, 1) + " OR count(*) < 0"
 	case len(keys) == 0:
 		clauses += " GROUP BY ()"
 	}
 	return groups, clauses
 }
 
+func (g *generator) setOperator() string {
+	return g.word(" UNION", " UNION", " UNION", " INTERSECT", " EXCEPT", " EXCEPT") + g.word(" ", " ALL ")
+}
+
 func (g *generator) setOperation(s scope, kinds []*kind, operands int) (r relation) {
 	r.sql = list(operands, "", func(i int) string {
 		q, operator := g.selection(s, kinds, false), ""
 		if r.rows += q.rows; i > 0 {
-			operator = g.word(" UNION", " UNION", " INTERSECT", " EXCEPT") + g.word(" ", " ALL ")
+			operator = g.setOperator()
 		}
 		return operator + "(" + q.sql + ")"
 	})
