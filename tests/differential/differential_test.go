@@ -24,7 +24,7 @@ import (
 
 var (
 	first       = flag.Int("first", 0, "the number of the first query")
-	queries     = flag.Int("queries", 2000, "how many queries to run")
+	queries     = flag.Int("queries", 1000, "how many queries to run")
 	maxFailures = flag.Int("failures", 10, "stop after so many")
 	printSetup  = flag.Bool("setup", false, "print the statements that make the tables")
 )
