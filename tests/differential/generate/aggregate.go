@@ -80,17 +80,23 @@ func (g *generator) outerAggregate(rows scope) column {
 	), intKind}
 }
 
-// window calls a function over a window. Those that see the order of peers get the ORDER BY total.
-// A query may have only one total order, or two could pair the copies of a row differently.
+func (g *generator) partition(s scope) string {
+	if s.flat = true; g.oneIn(3) {
+		return ""
+	}
+	return "PARTITION BY " + list(g.between(1, 2), ", ", func(int) string { return g.expr(s, g.kindIn(s), g.IntN(2)) })
+}
+
+// totalWindow has no peers but copies of a row. A query may have only one, or two could pair those copies differently.
+func (g *generator) totalWindow(s scope) string { return g.partition(s) + g.totalOrder(s) }
+
+// window calls a function over a window. Those that see the order of peers get the total one.
 func (g *generator) window(s scope, k *kind, total string) string {
 	s.flat = true
-	partition := ""
-	if g.IntN(3) > 0 {
-		partition = "PARTITION BY " + list(g.between(1, 2), ", ", func(int) string { return g.expr(s, g.kindIn(s), g.IntN(2)) })
-	}
-	partial := " ORDER BY " + g.expr(s, g.kindIn(s), 1) + " " + g.direction()
+	partition := g.partition(s)
+	partial := partition + " ORDER BY " + g.expr(s, g.kindIn(s), 1) + " " + g.direction()
 	over := func(c call, clauses string) string {
-		return fmt.Sprintf(c.wrapper, "("+c.sql+" OVER ("+partition+clauses+"))")
+		return fmt.Sprintf(c.wrapper, "("+c.sql+" OVER ("+clauses+"))")
 	}
 	switch way := g.IntN(8); {
 	case way < 3 && (k == bigintKind || k == intKind):
@@ -116,9 +122,9 @@ func (g *generator) window(s scope, k *kind, total string) string {
 		if !strings.Contains("int numeric wildfloat wildint", name) {
 			offsets = words("interval '1 day'|interval '2 months'")
 		}
-		return over(g.aggregateCall(s, k, true), " ORDER BY "+g.expr(s, kindNamed(name), 1)+" "+g.direction()+g.frame("RANGE", offsets...))
+		return over(g.aggregateCall(s, k, true), partition+" ORDER BY "+g.expr(s, kindNamed(name), 1)+" "+g.direction()+g.frame("RANGE", offsets...))
 	default:
-		return over(g.aggregateCall(s, k, true), g.word("", partial))
+		return over(g.aggregateCall(s, k, true), g.word(partition, partial))
 	}
 }
 

@@ -101,7 +101,7 @@ func (g *generator) oneValue(shape string) Query {
 	case g.risky || way > 2:
 		value = g.expr(s, k, g.between(1, 3))
 	case way == 0:
-		value = g.window(s, k, g.totalOrder(s))
+		value = g.window(s, k, g.totalWindow(s))
 	default:
 		value = g.aggregate(s, k) + g.word("", ", "+g.leaf(s, k))
 	}

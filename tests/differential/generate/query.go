@@ -47,7 +47,7 @@ func (g *generator) selectionFrom(from source, kinds []*kind, settled bool) rela
 		outputs, tail = g.grouped(from.scope)
 		from.rows *= 8
 	case way < 5:
-		total := g.totalOrder(from.scope)
+		total := g.totalWindow(from.scope)
 		item = func(k *kind) string {
 			if g.oneIn(3) {
 				return g.leaf(outputs, k)
