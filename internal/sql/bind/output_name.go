@@ -54,7 +54,10 @@ func (b *binder) outputName(node parse.Expr) (name string, strong bool) {
 		if name, strong := b.outputName(n.Operand); strong {
 			return name, true
 		}
-		t, _ := resolveType(n.Type)
+		t, err := resolveType(n.Type)
+		if err != nil {
+			return n.Type.Name, false
+		}
 		kind := cmp.Or(t.Of, t.Kind)
 		return cmp.Or(castNames[kind], kind.String()), false
 	default:

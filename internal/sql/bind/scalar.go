@@ -320,6 +320,9 @@ func (s scope) caseConditions(n *parse.Case) (conditions []expr.Expr, err error)
 }
 
 func (s scope) cast(n *parse.Cast) (expr.Expr, error) {
+	if n.Type.Name == "jsonpath" && !n.Type.Array { // Functions take their paths as text.
+		return s.typed(n.Operand, types.Of(types.Text), "a cast to jsonpath")
+	}
 	to, err := resolveType(n.Type)
 	if err != nil {
 		return nil, err

@@ -29,7 +29,9 @@ func (s scope) subscripted(n *parse.Subscripted) (expr.Expr, error) {
 		return nil, err
 	}
 	subscripts := make([]expr.Subscript, len(n.Subscripts))
+	var bounds []parse.Expr
 	for i, written := range n.Subscripts {
+		bounds = append(bounds, written.Low, written.High)
 		subscripts[i].IsSlice = written.IsSlice
 		if subscripts[i].Low, err = s.optional(written.Low); err != nil {
 			return nil, err
@@ -38,7 +40,8 @@ func (s scope) subscripted(n *parse.Subscripted) (expr.Expr, error) {
 			return nil, err
 		}
 	}
-	return s.build.Subscripts(operand, subscripts)
+	e, err := s.build.Subscripts(operand, subscripts)
+	return e, blame(err, bounds...)
 }
 
 // optional returns nil for nil.

@@ -168,6 +168,11 @@ func (s scope) nullTest(n *parse.Is) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !isRow(operand) && tests[0].Type().Shape != 0 && tests[0].Type().Kind == types.Record {
+		if fields, _ := s.fieldsOf(tests[0], n); len(fields) > 0 {
+			tests = valuesOf(fields)
+		}
+	}
 	for i, field := range tests {
 		if tests[i] = expr.Is(field, expr.IsNull); n.Not {
 			tests[i] = expr.Not(tests[i])

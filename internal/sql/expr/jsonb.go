@@ -36,23 +36,6 @@ func jsonbFunctions() []function {
 	)
 }
 
-// jsonPathFunctions are there to be refused by name.
-func jsonPathFunctions() []function {
-	all := []function{
-		defineOperator("@?", types.Bool, nil, types.JSONB, types.Text),
-		defineOperator("@@", types.Bool, nil, types.JSONB, types.Text),
-	}
-	for _, name := range []string{"exists", "match", "query", "query_array", "query_first"} {
-		fn := define("jsonb_path_"+name, types.JSONB, nil, types.JSONB, anyAsIs)
-		fn.variadic = true
-		all = append(all, fn)
-	}
-	for i := range all {
-		all[i].build = func(Builder, *function, []Expr) (Expr, error) { return nil, sqlerr.Unsupported("jsonpath") }
-	}
-	return all
-}
-
 func (o *operand) jsonbAt(row int32) jsonb.Value { return o.textAt(row) }
 
 func jsonbContains(outer int) func(*step) error {
