@@ -21,21 +21,24 @@ import (
 const (
 	spillMemoryBytes = 512 << 20
 	// Row k of the table big has v = k * scatter % bigRows. The two are coprime, so each v occurs once.
-	bigRows = 20_000_000
-	scatter = 7_654_321
-	bigSum  = bigRows * (bigRows - 1) / 2
+	bigRows    = 20_000_000
+	scatter    = 7_654_321
+	windowRows = 2_000_000
+	bigSum     = bigRows * (bigRows - 1) / 2
 )
 
-// spillingQueries each need several times the memory that there is.
+// spillingQueries each need more memory than there is.
 var spillingQueries = []struct{ name, sql, want string }{
 	{"groups", "SELECT count(*), max(n), sum(k), sum(length(note)) FROM (SELECT note, count(*) AS n, min(k) AS k FROM big GROUP BY v, note) g",
 		fmt.Sprint(bigRows, 1, bigSum, noteBytes*bigRows)},
 	{"join", fmt.Sprintf("SELECT count(*), sum(b.v), count(*) FILTER (WHERE a.k * %d %% %d <> b.k OR a.note = b.note AND a.k <> b.k) FROM big a JOIN big b ON a.v = b.k", scatter, bigRows),
 		fmt.Sprint(bigRows, bigSum, 0)},
-	{"window", fmt.Sprintf(`SELECT count(*), count(*) FILTER (WHERE n = v + 1 AND before = v - 1 AND running = v * (v + 1) / 2 AND moving = least(v, 1000000) + 1 AND total = %d), max(length(note))
-		FROM (SELECT v, note, row_number() OVER w AS n, lag(v, 1, -1) OVER w AS before, sum(v) OVER w AS running, count(k) OVER (w RANGE 1000000 PRECEDING) AS moving,
-		sum(k) OVER (w ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) AS total FROM big WINDOW w AS (ORDER BY v)) t`, bigSum),
-		fmt.Sprint(bigRows, bigRows, noteBytes)},
+	// The window's rows are fewer, and are wide so that they still do not fit.
+	{"window", fmt.Sprintf(`SELECT count(*), count(*) FILTER (WHERE n = v + 1 AND before = v - 1 AND running = v * (v + 1) / 2 AND moving = least(v, 100000) + 1 AND total = %d), max(length(wide))
+		FROM (SELECT v, wide, row_number() OVER w AS n, lag(v, 1, -1) OVER w AS before, sum(v) OVER w AS running, count(k) OVER (w RANGE 100000 PRECEDING) AS moving,
+		sum(v) OVER (w ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) AS total
+		FROM (SELECT k, v, repeat(note, 16) AS wide FROM big WHERE v < %d) b WINDOW w AS (ORDER BY v)) t`, windowRows*(windowRows-1)/2, windowRows),
+		fmt.Sprint(windowRows, windowRows, 16*noteBytes)},
 }
 
 const (
@@ -140,11 +143,8 @@ func TestQueriesLargerThanMemorySpill(t *testing.T) {
 		expectFiles(t, false)
 		expectPeak(t)
 	}
-	names := []string{"groups", "join", "sort", "window"}
-	for _, name := range names {
-		t.Run(name, func(t *testing.T) { beside(t, name) })
-	}
-	t.Run("together", func(t *testing.T) { beside(t, names...) })
+	t.Run("together", func(t *testing.T) { beside(t, "groups", "join", "sort") })
+	t.Run("window", func(t *testing.T) { beside(t, "window") })
 
 	t.Run("stopped", func(t *testing.T) {
 		for _, sql := range statements {

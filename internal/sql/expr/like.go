@@ -53,6 +53,7 @@ func likeBody(foldCase bool) func(*step) error {
 			return s.text
 		}
 		rows := s.live()
+		p.machine = s.machine
 		for i, row := range rows {
 			if i == 0 || !s.args[1].isConst() {
 				if err := p.compile(read(s.args[1], row)); err != nil {
@@ -67,7 +68,7 @@ func likeBody(foldCase bool) func(*step) error {
 				return danglingEscape()
 			}
 		}
-		return nil
+		return s.spend(0)
 	}
 }
 

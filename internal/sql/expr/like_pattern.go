@@ -17,6 +17,7 @@ const maxWildRunBytes = 1024
 // pattern is the runs of characters that a LIKE pattern has around its % signs.
 // Each is matched at the first place it can be and never tried again.
 type pattern struct {
+	machine    *machine
 	runs       []byte
 	ends       []int
 	hasAnyChar bool
@@ -148,13 +149,19 @@ func (p *pattern) cutPrefix(text, run []byte) ([]byte, bool) {
 	return text, true
 }
 
+const triesPerCheck = 256
+
 // cutThrough returns what follows the first match of run.
 func (p *pattern) cutThrough(text, run []byte) ([]byte, bool) {
 	if !p.isWild(run) {
 		_, rest, ok := bytes.Cut(text, run)
 		return rest, ok
 	}
-	for {
+	for tries := 1; ; tries++ {
+		// A search that may not go on leaves its error to the step.
+		if tries%triesPerCheck == 0 && p.machine.spend(triesPerCheck*len(run)/2) != nil {
+			return nil, false
+		}
 		if rest, ok := p.cutPrefix(text, run); ok || len(text) == 0 {
 			return rest, ok
 		}
