@@ -210,12 +210,6 @@ func checkBag(t *testing.T, columns []types.Type, got, want []row) {
 	checkList(t, columns, all, exectest.Sorted(columns, all, got), exectest.Sorted(columns, all, want))
 }
 
-func eachSeed(t *testing.T, seeds int, test func(t *testing.T, r *rand.Rand)) {
-	for seed := range uint64(seeds) {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) { test(t, rand.New(rand.NewPCG(seed, 2))) })
-	}
-}
-
 // generated returns a table of full batches in parts of 16, whose values come from a function of the row.
 func generated(batches int, columns []types.Type, value func(row, column int) types.Value) *table {
 	return &table{types: columns, parts: slices.Collect(slices.Chunk(exectest.Generated(batches, columns, value), 16))}

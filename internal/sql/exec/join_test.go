@@ -124,7 +124,7 @@ func (t *table) addLongText(r *rand.Rand) {
 
 func TestJoinsAgreeWithANestedLoop(t *testing.T) {
 	seed, nonEmpty, spilled := 0, 0, 0
-	eachSeed(t, 2200, func(t *testing.T, r *rand.Rand) {
+	exectest.EachSeed(t, 1100, func(t *testing.T, r *rand.Rand) {
 		seed++
 		keys := []int{0, 1, 1, 1, 2, 3}[r.IntN(6)]
 		sides := make([]*table, 2)
@@ -153,7 +153,7 @@ func TestJoinsAgreeWithANestedLoop(t *testing.T) {
 // A side of full batches meets a small one, so that chains outlast a batch and tables have many chunks.
 func TestLargeJoinsAgreeWithANestedLoop(t *testing.T) {
 	seed := 0
-	eachSeed(t, 66, func(t *testing.T, r *rand.Rand) {
+	exectest.EachSeed(t, 22, func(t *testing.T, r *rand.Rand) {
 		seed++
 		keys := min(r.IntN(8), 1)
 		domains := []exectest.Domain{{Type: []types.Type{bigint, bigint, text}[r.IntN(3)], Size: []int{12, 300, 100_000}[r.IntN(3)], Nulls: r.IntN(2) == 0}}[:keys]

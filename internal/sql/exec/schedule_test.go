@@ -130,7 +130,7 @@ func TestCompoundPlans(t *testing.T) {
 		"shared rows are lazy":         {first(1, union(large(), broken(), broken(), large())), []int64{1}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			eachSeed(t, 4, func(t *testing.T, r *rand.Rand) {
+			exectest.EachSeed(t, 4, func(t *testing.T, r *rand.Rand) {
 				options := onLanes(1 + r.IntN(3))
 				options.SpillBytes = []int64{0, 4 << 10}[r.IntN(2)]
 				rows, err := runWith(t, c.plan, &table{}, options, r)

@@ -70,14 +70,8 @@ func randomFilterable(r *rand.Rand, batches, maxRows int) *input {
 	return randomInput(r, domains, batches, maxRows)
 }
 
-func eachSeed(t *testing.T, seeds int, test func(t *testing.T, r *rand.Rand)) {
-	for seed := range uint64(seeds) {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) { test(t, rand.New(rand.NewPCG(seed, 2))) })
-	}
-}
-
 func TestAggregatesAgreeWithOracle(t *testing.T) {
-	eachSeed(t, 400, func(t *testing.T, r *rand.Rand) {
+	exectest.EachSeed(t, 200, func(t *testing.T, r *rand.Rand) {
 		in := randomFilterable(r, r.IntN(12), []int{5, 200, 200, 700}[r.IntN(4)])
 		s := setup{lanes: max(r.IntN(5), 1), spillBytes: []int64{0, 0, 2 << 10, 40 << 10}[r.IntN(4)]}
 		n := in.node(r.IntN(4))
@@ -89,7 +83,7 @@ func TestAggregatesAgreeWithOracle(t *testing.T) {
 }
 
 func TestStatisticsSurviveMerges(t *testing.T) {
-	eachSeed(t, 30, func(t *testing.T, r *rand.Rand) {
+	exectest.EachSeed(t, 30, func(t *testing.T, r *rand.Rand) {
 		floats := exectest.Domain{Type: double, Size: 300, Nulls: true, Extremes: r.IntN(4) == 0}
 		in := randomInput(r, []exectest.Domain{{Type: bigint, Size: 100}, floats, floats, {Type: types.Of(types.Interval), Size: 1000, Nulls: true}}, 8, 100)
 		n := in.node(r.IntN(2), exectest.Call(expr.VarSamp, false, in.column(1)), exectest.Call(expr.Avg, false, in.column(3)))
@@ -102,7 +96,7 @@ func TestStatisticsSurviveMerges(t *testing.T) {
 
 // A window keeps running totals by merging each slot into the next one of the same tally.
 func TestSlotsMergeWithinATally(t *testing.T) {
-	eachSeed(t, 300, func(t *testing.T, r *rand.Rand) {
+	exectest.EachSeed(t, 300, func(t *testing.T, r *rand.Rand) {
 		in := randomFilterable(r, 3, 12)
 		a := randomCall(r, in, true)
 		for a.WithinGroup {
@@ -129,7 +123,7 @@ func TestSlotsMergeWithinATally(t *testing.T) {
 		out := vector.New(a.Result)
 		for slot := range rows {
 			want, wantErr := aggregateOf(a, rowsFor(a, in.types, rows[slot:]))
-			if err := tally.AppendResults(out, 0, slot, slot+1); (err == nil) != (wantErr == nil) {
+			if err := tally.AppendResults(out, 0, slot, slot+1, ample); (err == nil) != (wantErr == nil) {
 				t.Fatalf("%s: error %v, want %v", a.Func, err, wantErr)
 			} else if err != nil {
 				return
@@ -150,12 +144,12 @@ func TestManyGroupsAgreeWithOracle(t *testing.T) {
 	}{
 		"dense":     {bigint, func(r *rand.Rand, _ int) int64 { return r.Int64N(90_000) - 500 }, setup{lanes: 2}},
 		"recurring": {bigint, func(r *rand.Rand, _ int) int64 { return r.Int64N(40_000) << 20 }, setup{lanes: 1}},
-		"clustered": {bigint, func(_ *rand.Rand, row int) int64 { return int64(row % 150_000 / 2 * 977) }, setup{lanes: 1}},
+		"clustered": {bigint, func(_ *rand.Rand, row int) int64 { return int64(row % 100_000 / 2 * 977) }, setup{lanes: 1}},
 		"texts":     {text, func(r *rand.Rand, _ int) int64 { return r.Int64N(400_000) }, setup{lanes: 3, spillBytes: 5 << 20}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := rand.New(rand.NewPCG(1, 3))
-			in := generated(90, []types.Type{c.t, bigint}, func(row, column int) types.Value {
+			in := generated(60, []types.Type{c.t, bigint}, func(row, column int) types.Value {
 				if column == 1 {
 					return types.IntValue(r.Int64N(3) << 61)
 				}

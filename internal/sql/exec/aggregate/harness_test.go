@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sql/exec/exectest"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan"
@@ -18,6 +19,7 @@ var (
 	bigint = types.Of(types.BigInt)
 	text   = types.Of(types.Text)
 	double = types.Of(types.Double)
+	ample  = memory.NewBudget(1 << 40).NewAccount()
 )
 
 // input is the batches that an aggregation is given.

@@ -169,7 +169,7 @@ func (m *merger) yield() error {
 	for i, o := range outputs {
 		column := m.out.Columns[len(keys)+i]
 		column.Reset()
-		if err := t.tallies[o.feed].AppendResults(column, o.call, from, to); err != nil {
+		if err := t.tallies[o.feed].AppendResults(column, o.call, from, to, m.grouping.env.Account); err != nil {
 			return err
 		}
 	}

@@ -214,7 +214,7 @@ func oneSlotOf(a expr.Aggregate, rows []row) (types.Value, error) {
 			return types.Null, err
 		}
 	}
-	if err := tally.AppendResults(out, 0, 0, 1); err != nil {
+	if err := tally.AppendResults(out, 0, 0, 1, ample); err != nil {
 		return types.Null, err
 	}
 	return out.Value(0), nil

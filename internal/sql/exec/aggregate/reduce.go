@@ -142,7 +142,7 @@ func (r *reducer) endGroup(b *vector.Batch, row int) (err error) {
 		if out := r.out.Columns[keys+i]; r.sets[i] != nil {
 			err = r.sets[i].finish(out)
 		} else {
-			err = r.tally.AppendResults(out, r.feed.calls[i].number, 0, 1)
+			err = r.tally.AppendResults(out, r.feed.calls[i].number, 0, 1, r.feed.main.env.Account)
 		}
 	}
 	r.out.Len++

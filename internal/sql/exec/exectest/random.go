@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"strings"
+	"testing"
 
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
@@ -136,4 +137,11 @@ func Generated(batches int, columns []types.Type, value func(row, column int) ty
 		all = append(all, b)
 	}
 	return all
+}
+
+// EachSeed runs a subtest for each of so many seeds.
+func EachSeed(t *testing.T, seeds int, test func(t *testing.T, r *rand.Rand)) {
+	for seed := range uint64(seeds) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { test(t, rand.New(rand.NewPCG(seed, 2))) })
+	}
 }

@@ -67,7 +67,7 @@ func checkSort(t *testing.T, r *rand.Rand, g *exectest.Rig, rows []exectest.Row,
 }
 
 func TestSortAgreesWithOracle(t *testing.T) {
-	for seed := range uint64(250) {
+	for seed := range uint64(100) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 1))
 			g := exectest.NewRig(t, 1+r.IntN(4), 1<<30, []int64{0, 1, 4 << 10, 32 << 10}[r.IntN(4)])

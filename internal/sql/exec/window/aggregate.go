@@ -3,6 +3,7 @@ package window
 import (
 	"slices"
 
+	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sql/exec/aggregate/state"
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
 	"github.com/troupe-db/troupe/internal/types"
@@ -18,8 +19,9 @@ import (
 //
 // A round is planned as lists, which then run a column at a time. Every merge keeps rows in order.
 type aggregator struct {
-	call   *call
-	framer *framer
+	account *memory.Account
+	call    *call
+	framer  *framer
 	// valueBytes is at least what a state keeps of one row, and collects says that it keeps every row.
 	valueBytes int64
 	collects   bool
@@ -88,7 +90,7 @@ type carry struct {
 }
 
 func newAggregator(c *call, t *table) *aggregator {
-	a := &aggregator{call: c, framer: newFramer(c), results: vector.New(c.Result), valueBytes: 16, collects: c.Aggregate.DependsOnOrder()}
+	a := &aggregator{account: t.account, call: c, framer: newFramer(c), results: vector.New(c.Result), valueBytes: 16, collects: c.Aggregate.DependsOnOrder()}
 	a.parts.Tally, a.answers.Tally = state.New(c.Aggregate), state.New(c.Aggregate)
 	if slices.ContainsFunc(c.args, func(o operand) bool { return t.layout.typeOf(o).Class() == types.Textual }) {
 		a.valueBytes += int64(t.textBytes)
@@ -305,7 +307,7 @@ func (a *aggregator) yield(out *vector.Vector) error {
 	if first := int(rest[0]); int64(first) >= a.computed.to {
 		end := a.answers.Fit(first, int(a.answers.slots))
 		a.results.Reset()
-		if err := a.answers.AppendResults(a.results, 0, first, end); err != nil {
+		if err := a.answers.AppendResults(a.results, 0, first, end, a.account); err != nil {
 			return err
 		}
 		a.computed = interval{int64(first), int64(end)}

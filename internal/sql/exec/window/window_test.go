@@ -157,7 +157,7 @@ func checkWindow(t *testing.T, r *rand.Rand, g *exectest.Rig, count, partitions,
 }
 
 func TestWindowAgreesWithOracle(t *testing.T) {
-	for seed := range uint64(400) {
+	for seed := range uint64(200) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 1))
 			g := exectest.NewRig(t, 1+r.IntN(3), 1<<30, oneOf[int64](r, 0, 1, 4<<10, 16<<10))

@@ -131,6 +131,22 @@ func (l *list) merge(slots, rows []int32, from state) error {
 
 func (l *list) resultBytes(slot int) int { return int(l.cells[slot].sizeBytes) }
 
+// scratchBytes returns what the results of some slots, which have so many rows, take while their buffers grow. Small ones count for nothing.
+func (l *list) scratchBytes(result types.Type, from int, rows []int64) (size int64) {
+	var rowBytes int64
+	if result.Kind == types.JSONB {
+		// Its text is parsed into a list of parts.
+		rowBytes = 64
+	}
+	for i, count := range rows {
+		size += 2*l.cells[from+i].sizeBytes + rowBytes*count
+	}
+	if size <= expr.WideBytes {
+		return 0
+	}
+	return size
+}
+
 func (l *list) appendResults(out *vector.Vector, call *expr.Aggregate, from int, counts []int64) (err error) {
 	for slot := from; slot < from+len(counts) && err == nil; slot++ {
 		l.members = l.appendMembers(l.members[:0], &l.pending, slot)

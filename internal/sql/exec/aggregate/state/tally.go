@@ -1,6 +1,7 @@
 package state
 
 import (
+	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
 	"github.com/troupe-db/troupe/internal/vector"
 )
@@ -207,9 +208,19 @@ func (t *Tally) Fit(from, to int) int {
 }
 
 // AppendResults appends the values of a call, by its number, in the slots [from, to).
-func (t *Tally) AppendResults(out *vector.Vector, call, from, to int) error {
+// The account pays for what it takes to put huge ones together, until they are there.
+func (t *Tally) AppendResults(out *vector.Vector, call, from, to int, account *memory.Account) error {
 	o := &t.layout.outputs[call]
 	m := &t.measures[o.measure]
+	if o.state != noState {
+		if l, isList := m.held[o.state].(*list); isList {
+			scratch := operator.Meter{Account: account}
+			defer scratch.Release()
+			if err := scratch.Set(l.scratchBytes(o.call.Result, from, t.rows.cells[from:to])); err != nil {
+				return err
+			}
+		}
+	}
 	t.counts = append(t.counts[:0], t.rows.cells[from:to]...)
 	if m.ignored.isUsed() {
 		for i, ignored := range m.ignored.cells[from:to] {
