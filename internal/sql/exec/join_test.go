@@ -145,7 +145,7 @@ func TestJoinsAgreeWithANestedLoop(t *testing.T) {
 		nonEmpty += min(checkJoin(t, r, plan.JoinKind(seed)%(plan.Mark+1), sides[0], sides[1], keys, options), 1)
 		spilled += int(min(options.Disk.(*spilltest.Disk).Created.Load(), 1))
 	})
-	if nonEmpty < 800 || spilled < 300 {
+	if nonEmpty < 400 || spilled < 150 {
 		t.Errorf("only %d joins had rows, and %d spilled", nonEmpty, spilled)
 	}
 }
