@@ -68,7 +68,9 @@ func (s *Schema) Query(seed uint64) Query {
 		return g.largeQuery()
 	case way < 51:
 		return g.write()
-	case way < 54:
+	case way < 61:
+		return g.pointed()
+	case way < 63:
 		g.queries = g.between(1, 3)
 		from := g.rowsOf(scope{rows: 10})
 		alias, _, _ := strings.Cut(pick(g.dice, from.scope.columns).sql, ".")
