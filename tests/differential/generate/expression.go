@@ -55,6 +55,15 @@ func (g *generator) leaf(s scope, k *kind) string {
 	return g.literal(k)
 }
 
+// untyped is a literal that takes its type from its place. Where that may be any type, it is
+// NULL, since the error for text of another type depends on how far a parser gets.
+func (g *generator) untyped(k *kind) string {
+	if g.oneIn(6) || g.mistyped {
+		return "NULL"
+	}
+	return quoted(g.word(k.values...))
+}
+
 // kindIn is mostly that of one of the columns.
 func (g *generator) kindIn(s scope) *kind {
 	if len(s.columns) == 0 || g.oneIn(5) {

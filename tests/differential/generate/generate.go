@@ -34,7 +34,7 @@ type generator struct {
 	// ctes are those in scope, with their names as their SQL.
 	ctes []relation
 
-	risky, deep bool
+	risky, deep, mistyped bool
 	// mistaken lets the operands of one more call be of any type. With two, a database could report either.
 	mistaken bool
 }
@@ -52,7 +52,7 @@ func (s *Schema) Query(seed uint64) Query {
 		g.risky = true
 		return g.oneValue("risky")
 	case way < 36:
-		g.mistaken = true
+		g.mistyped, g.mistaken = true, true
 		return g.oneValue("mistyped")
 	case way < 38:
 		return Query{SQL: g.setOperation(scope{rows: 500}, g.kinds(g.between(1, 2)), g.mostlyFew(5, 30)).sql, Shape: "set chain"}

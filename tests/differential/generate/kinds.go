@@ -139,14 +139,6 @@ func (d dice) literal(k *kind) string {
 	}
 }
 
-// untyped is a literal that takes its type from its place.
-func (d dice) untyped(k *kind) string {
-	if d.oneIn(6) {
-		return "NULL"
-	}
-	return quoted(d.word(k.values...))
-}
-
 // list joins what make returns, so many times.
 func list(count int, separator string, make func(i int) string) string {
 	var items []string
