@@ -22,7 +22,6 @@ type row = []types.Value
 var (
 	bigint = types.Of(types.BigInt)
 	text   = types.Of(types.Text)
-	double = types.Of(types.Double)
 )
 
 func column(n plan.Node, i int) expr.Expr { return &expr.Column{Index: i, T: n.Types()[i]} }

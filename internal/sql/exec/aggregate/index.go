@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// A slot is 0, or a hash's high 32 bits above its group's number plus one.
+	// A slot is 0, or a tag of 32 bits above its group's number plus one.
 	// A slot's place follows from those bits alone, so growing reads no key.
 	groupMask = 1<<32 - 1
 
@@ -32,8 +32,6 @@ const (
 type index struct {
 	keys  *vector.Batch
 	slots []uint64
-	// skip is how many of a hash's top bits are the same throughout the index.
-	skip uint
 	// probed is set while a slot may be taken, and mayRepeat while some keys have none.
 	probed, mayRepeat bool
 	// touched gives the loads that warm the cache somewhere to go.
@@ -85,25 +83,29 @@ func (x *index) reset() {
 	x.probed, x.mayRepeat = false, false
 }
 
+// tagOf draws on all of a hash's bits. Its top ones will not do: they pick the partition, so they are
+// the same throughout a merge, and for long stretches of rows that come from another grouping.
+func tagOf(hash uint64) uint64 { return hash * 0x9E3779B97F4A7C15 &^ groupMask }
+
 // shift turns a tag into the place of its first slot.
 func (x *index) shift() uint { return uint(bits.LeadingZeros64(uint64(len(x.slots)-1))) & 63 }
 
 // probe gives each row the first group that has its tag, or a new one.
 // It returns, in fresh, the rows that got new ones.
 func (x *index) probe(rows []int32, hashes []uint64, groups, fresh []int32) []int32 {
-	slots, skip, shift := x.slots, x.skip&63, x.shift()
+	slots, shift := x.slots, x.shift()
 	if len(slots) > cachedSlots {
 		// With no branch between them, these misses overlap.
 		var touched uint64
 		for _, hash := range hashes {
-			touched += slots[hash<<skip>>shift]
+			touched += slots[tagOf(hash)>>shift]
 		}
 		x.touched = touched
 	}
 	groups = groups[:len(hashes)]
 	added := 0
 	for i, hash := range hashes {
-		tag := hash << skip &^ groupMask
+		tag := tagOf(hash)
 		at := tag >> shift
 		for slots[at] != 0 && slots[at]^tag > groupMask {
 			at = (at + 1) & uint64(len(slots)-1)
@@ -120,7 +122,7 @@ func (x *index) probe(rows []int32, hashes []uint64, groups, fresh []int32) []in
 
 // findExactly is find for one row, and trusts no tag.
 func (x *index) findExactly(columns []*vector.Vector, row []int32, hash uint64) int32 {
-	tag := hash << x.skip &^ groupMask
+	tag := tagOf(hash)
 	at := tag >> x.shift()
 	for ; x.slots[at] != 0; at = (at + 1) & uint64(len(x.slots)-1) {
 		group, same := int32(x.slots[at])-1, x.slots[at]^tag <= groupMask

@@ -12,6 +12,8 @@ import (
 
 // Real hashes seldom share a tag. Here all do, and their slot is the last, so probes wrap around too.
 func TestKeysThatCollideStayApart(t *testing.T) {
+	// The tag of this hash is all ones, so that probing wraps around.
+	const lastSlot = 0x0E217C1E66C88CC3
 	kinds := []types.Kind{types.Int, types.Text, types.Double, types.Numeric}
 	for seed := range uint64(40) {
 		r := rand.New(rand.NewPCG(seed, 1))
@@ -33,7 +35,7 @@ func TestKeysThatCollideStayApart(t *testing.T) {
 					}
 				}
 				b.AppendValues(row[:]...)
-				keys, hashes = append(keys, key), append(hashes, ^uint64(0))
+				keys, hashes = append(keys, key), append(hashes, lastSlot)
 			}
 			groups, err := x.find(b.Columns, operator.Rows(b), hashes, &s)
 			if err != nil {
@@ -53,5 +55,16 @@ func TestKeysThatCollideStayApart(t *testing.T) {
 		if x.len() != len(groupOf) {
 			t.Fatalf("seed %d: %d groups of %d keys", seed, x.len(), len(groupOf))
 		}
+	}
+}
+
+func TestHashesOfOnePartitionSpreadOverTheSlots(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	places := map[uint64]bool{}
+	for range 10_000 {
+		places[tagOf(r.Uint64()>>(2*partitionBits))>>56] = true
+	}
+	if len(places) != 256 {
+		t.Errorf("only %d of 256 slots are used", len(places))
 	}
 }

@@ -96,7 +96,7 @@ func (m *merger) startTable() {
 		m.table = m.grouping.newTable()
 	}
 	m.table.reset()
-	m.table.index.skip, m.yielded = uint(m.job.level*partitionBits), 0
+	m.yielded = 0
 }
 
 func (m *merger) allowance() int64 { return m.grouping.env.PartBytes() / int64(m.grouping.Parts()) }
