@@ -17,6 +17,12 @@ func parseInteger(t Type, text []byte) (Value, error) {
 	if len(rest) > 0 {
 		n, fits, valid = scanWhole(s)
 	}
+	if !valid && len(digits) > 1 {
+		// PostgreSQL meets an overflow before the junk behind it, but notices one in the last digit only afterwards.
+		if n, fits = withDigits(Int128{}, append(digits[:len(digits)-1:len(digits)-1], '0')); !fits || !t.holds(n) {
+			fits, valid = false, true
+		}
+	}
 	switch n = n.negIf(negative); {
 	case !valid:
 		return Value{}, invalidSyntax(t.Kind, text)

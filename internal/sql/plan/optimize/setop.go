@@ -105,6 +105,9 @@ func (x *expander) groupingSets(n *logical.Aggregate) logical.Node {
 			return total
 		}
 	}
+	if len(n.Sets) > 1 {
+		x.refuseUnrepeatable(input, "GROUPING SETS of a query that is")
+	}
 	_, again := x.fork(input)
 	var operands []logical.Relation
 	for number, keys := range n.Sets {

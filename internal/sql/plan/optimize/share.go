@@ -44,12 +44,11 @@ func (x *expander) cteScan(n *logical.CTEScan) logical.Node {
 	if cte == nil {
 		r := x.relation(n.CTE.Relation)
 		inlines := !n.CTE.Materialized && (x.uses[n.CTE] == 1 || isCheap(r.Node) || n.CTE.NotMaterialized && x.facts(r.Node).size <= maxCopiedNodes)
-		f := x.facts(r.Node)
-		if len(f.free) > 0 && f.volatile && x.uses[n.CTE] > 1 {
-			panic(refusal{sqlerr.Unsupported("reading a WITH query twice that is both correlated and volatile")})
+		if x.uses[n.CTE] > 1 {
+			x.refuseUnrepeatable(r.Node, "reading a WITH query twice that is")
 		}
 		// A correlated one has other rows for each outer row.
-		if len(f.free) > 0 || inlines && !f.volatile {
+		if f := x.facts(r.Node); len(f.free) > 0 || inlines && !f.volatile {
 			x.alias(n.Columns, r.Columns)
 			return r.Node
 		}
@@ -57,6 +56,13 @@ func (x *expander) cteScan(n *logical.CTEScan) logical.Node {
 		x.shared[n.CTE] = cte
 	}
 	return &logical.CTEScan{CTE: cte, Columns: x.define(n.Columns)}
+}
+
+// refuseUnrepeatable is for a node that must yield the same rows twice. One that is correlated can only be run again.
+func (o *optimizer) refuseUnrepeatable(node logical.Node, use string) {
+	if f := o.facts(node); len(f.free) > 0 && f.volatile {
+		panic(refusal{sqlerr.Unsupported("%s both correlated and volatile", use)})
+	}
 }
 
 func (o *optimizer) share(name string, r logical.Relation) *logical.CTE {
