@@ -42,7 +42,7 @@ func StartPostgres(t testing.TB) (addr string) {
 	Check(t, err)
 	addr, port := listener.Addr().String(), strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 	Run(t, command("initdb", "-D", "data", "-U", "troupe", "--auth=trust", "--encoding=UTF8", "--locale=C",
-"--locale-provider=builtin", "--builtin-locale=C.UTF-8", "--no-sync"))
+		"--locale-provider=builtin", "--builtin-locale=C.UTF-8", "--no-sync"))
 	Check(t, listener.Close())
 	Run(t, command("pg_ctl", "start", "-D", "data", "-l", "log", "-o", "-F -c jit=off -h 127.0.0.1 -k '' -p "+port))
 	t.Cleanup(func() { Run(t, command("pg_ctl", "stop", "-D", "data", "-m", "fast")) })
