@@ -14,9 +14,10 @@ func (b Builder) NullIf(x, y Expr) (Expr, error) {
 		return nil, err
 	}
 	to, other := x.Type(), y.Type()
-	switch {
-	case to.Kind == types.Unknown:
+	if to.Kind == types.Unknown {
 		to, _ = commonType([]Expr{x, y})
+	}
+	switch {
 	case to.Kind == types.Varchar && other.Kind == types.Char:
 		to = bpchar
 	case to.Kind == types.Varchar, to.Kind == types.Char && other.Kind == types.Text:

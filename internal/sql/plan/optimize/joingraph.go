@@ -85,7 +85,7 @@ func isMovable(n *logical.Join) bool {
 	return n.Kind == logical.Inner || sided && !expr.IsTrueConst(n.Condition) && !expr.CanFail(n.Condition)
 }
 
-// gather adds a node's leaves, at most so many, and returns the conjuncts of its inner joins and the given ones.
+// gather adds a node's leaves, at most so many, and returns the conjuncts of its inner joins and, last, the given ones.
 func (g *graph) gather(node logical.Node, room int, above []expr.Expr) (conjuncts []expr.Expr) {
 	switch n := node.(type) {
 	case *logical.Join:
@@ -97,11 +97,11 @@ func (g *graph) gather(node logical.Node, room int, above []expr.Expr) (conjunct
 			conjuncts = g.gather(n.Left, room-1, slices.Concat(own, above))
 			return g.gather(n.Right, room-(len(g.leaves)-first), conjuncts)
 		}
-		// They go down together to be restated, and keep their places.
+		// They go down together to be restated, so the join's own come back last.
 		conjuncts = g.gather(n.Left, room-1, slices.Concat(above, own))
 		rest := len(conjuncts) - len(own)
 		if n.Kind == logical.Semi && g.addDistinct(n.Right, conjuncts[rest:]) {
-			return conjuncts
+			return slices.Concat(conjuncts[rest:], conjuncts[:rest])
 		}
 		g.addSided(n, conjuncts[rest:], first)
 		return conjuncts[:rest:rest]

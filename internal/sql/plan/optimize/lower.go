@@ -36,13 +36,33 @@ type lowered struct {
 	columns []ID
 }
 
-// positions renames columns to their positions, as a plan's expressions read them.
-func positions(columns []ID) renaming {
-	r := make(renaming, len(columns))
+// places says where a plan has each column.
+type places map[ID]int
+
+func positions(columns []ID) places {
+	p := make(places, len(columns))
 	for i, column := range columns {
-		r[column] = i
+		p[column] = i
 	}
-	return r
+	return p
+}
+
+func (p places) of(column ID) int {
+	position, ok := p[column]
+	if !ok {
+		panic(fmt.Sprintf("optimize: column %d is read where no input yields it", column))
+	}
+	return position
+}
+
+// expr restates e as a plan's expressions read their input: by position.
+func (p places) expr(e expr.Expr) expr.Expr {
+	return expr.Rewrite(e, func(e expr.Expr) expr.Expr {
+		if column, ok := e.(*expr.Column); ok {
+			return &expr.Column{Index: p.of(column.Index), T: column.T}
+		}
+		return e
+	})
 }
 
 func (l *lowering) relation(r logical.Relation) plan.Node {
@@ -62,7 +82,7 @@ func (l *lowering) pick(in lowered, columns []ID) lowered {
 	}
 	for _, column := range columns {
 		if merges {
-			project.Exprs = append(project.Exprs, below.Exprs[places[column]])
+			project.Exprs = append(project.Exprs, below.Exprs[places.of(column)])
 		} else {
 			project.Exprs = append(project.Exprs, places.expr(l.read(column)))
 		}
@@ -186,9 +206,9 @@ func (l *lowering) aggregate(n *logical.Aggregate) lowered {
 	return lowered{out, columns}
 }
 
-func sortKeys(keys []logical.SortKey, places renaming) (all []plan.SortKey) {
+func sortKeys(keys []logical.SortKey, p places) (all []plan.SortKey) {
 	for _, key := range keys {
-		all = append(all, plan.SortKey{Column: places[key.Column], Descending: key.Descending, NullsFirst: key.NullsFirst})
+		all = append(all, plan.SortKey{Column: p.of(key.Column), Descending: key.Descending, NullsFirst: key.NullsFirst})
 	}
 	return all
 }
@@ -196,7 +216,10 @@ func sortKeys(keys []logical.SortKey, places renaming) (all []plan.SortKey) {
 func (l *lowering) window(n *logical.Window, in lowered) lowered {
 	places := positions(in.columns)
 	calls := mapExprs(n, places.expr).(*logical.Window).Calls
-	out := &plan.Window{Input: in.node, Partition: places.ids(n.Partition), Order: sortKeys(n.Order, places), Calls: calls}
+	out := &plan.Window{Input: in.node, Order: sortKeys(n.Order, places), Calls: calls}
+	for _, column := range n.Partition {
+		out.Partition = append(out.Partition, places.of(column))
+	}
 	return lowered{out, slices.Concat(in.columns, n.Columns)}
 }
 
