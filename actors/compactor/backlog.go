@@ -9,6 +9,7 @@ import (
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/storage/meta"
 )
 
 // mostDoublings stops the pause after a tablet's failures at about a minute.
@@ -25,6 +26,7 @@ type backlog struct {
 type candidate struct {
 	tablet.Address
 	rowsets   stretch
+	revision  meta.Revision
 	lastWrite time.Time
 
 	plan  *plan
@@ -82,17 +84,19 @@ func (t *candidate) dequeue() {
 	t.queue, t.plan = nil, nil
 }
 
-// note takes in what a tablet holds.
-func (c *compactor) note(address tablet.Address, rowsets stretch) {
-	t := c.backlog.tablets[address.Tablet]
+// note takes in what a tablet holds, unless it knows of something later.
+func (c *compactor) note(r tablet.Report) {
+	t := c.backlog.tablets[r.Tablet]
 	if t == nil {
-		t = &candidate{Address: address}
-		c.backlog.tablets[address.Tablet] = t
+		t = &candidate{Address: r.Address}
+		c.backlog.tablets[r.Tablet] = t
+	} else if r.Revision < t.revision {
+		return
 	}
-	if t.rowsets == nil || t.rowsets[len(t.rowsets)-1].End != rowsets[len(rowsets)-1].End {
+	if t.rowsets == nil || t.rowsets[len(t.rowsets)-1].End != r.Rowsets[len(r.Rowsets)-1].End {
 		t.lastWrite = c.self.Now()
 	}
-	t.rowsets = rowsets
+	t.rowsets, t.revision = r.Rowsets, r.Revision
 	c.reconsider(t)
 }
 

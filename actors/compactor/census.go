@@ -127,7 +127,7 @@ func (c *compactor) surveyAgain() {
 func (c *compactor) report(r tablet.Report) {
 	c.census.asked = slices.DeleteFunc(c.census.asked, func(s *survey) bool { return s.Tablet == r.Tablet })
 	if r.Err == nil {
-		c.note(r.Address, r.Rowsets)
+		c.note(r)
 	} else {
 		c.self.Log.Warn("cannot tell whether a tablet needs compaction", "table", r.Table.Name, "tablet", r.Tablet, "error", r.Err)
 		if !sqlerr.Is(r.Err, sqlerr.DataCorrupted) {

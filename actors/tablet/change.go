@@ -71,7 +71,7 @@ func (t *tablet) settleUnexpected(m Outcome) {
 // report answers a survey, or none if that is 0.
 func (t *tablet) report(survey uint64) {
 	t.unreported = false
-	t.self.Send(t.env.Compactor, Report{Address: t.Address, ID: survey, Rowsets: t.history.Latest().Outline()})
+	t.self.Send(t.env.Compactor, Report{Address: t.Address, ID: survey, Rowsets: t.history.Latest().Outline(), Revision: t.history.Revision()})
 }
 
 func (t *tablet) reportSoon() {

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/rowset"
 )
 
@@ -30,7 +31,9 @@ type Report struct {
 	ID uint64
 	// Rowsets are an outline of the live ones.
 	Rowsets []rowset.RowsetSummary
-	Err     error
+	// Revision orders the reports of a tablet's incarnations, which may overtake each other.
+	Revision meta.Revision
+	Err      error
 }
 
 // Unreported says that a tablet has ended with a change that no Report may have shown.

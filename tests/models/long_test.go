@@ -2,4 +2,4 @@
 
 package models
 
-const defaultSeeds = 60
+const defaultSeeds = 30

@@ -159,7 +159,8 @@ func Meets(c *filter.Condition, v *vector.Vector, row int) bool {
 		return value.Null && c.Test == filter.IsNull
 	}
 	if c.Test == filter.In {
-		return slices.ContainsFunc(c.Values, func(x types.Value) bool { return types.Compare(v.Type, x, value) == 0 })
+		_, found := slices.BinarySearchFunc(c.Values, value, func(a, b types.Value) int { return types.Compare(v.Type, a, b) })
+		return found
 	}
 	low, high := types.Compare(v.Type, value, c.Low.Value), types.Compare(v.Type, value, c.High.Value)
 	return (!c.Low.Set || low > 0 || low == 0 && c.Low.Inclusive) && (!c.High.Set || high < 0 || high == 0 && c.High.Inclusive)
