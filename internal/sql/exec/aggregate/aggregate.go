@@ -154,10 +154,8 @@ func (a *Aggregation) connect() {
 		a.stages = append(a.stages, once(d.pairs.seal), a.passing(d.pairs, d.feed))
 	}
 	for _, f := range a.sorted {
-		for _, sort := range f.start(a.env) {
-			a.stages = append(a.stages, sort.Next)
-		}
-		a.sinks, a.stages = append(a.sinks, f), append(a.stages, a.passing(f, f.feed))
+		f.start(a.env)
+		a.sinks, a.stages = append(a.sinks, f), append(a.stages, f.sorting, a.passing(f, f.feed), f.release)
 	}
 	a.stages = append(a.stages, once(a.main.seal))
 }
@@ -219,9 +217,7 @@ func (a *Aggregation) Close() {
 		d.pairs.release()
 	}
 	for _, f := range a.sorted {
-		for _, sort := range f.sorts {
-			sort.Close()
-		}
+		f.release()
 	}
 	a.main.release()
 }

@@ -62,7 +62,7 @@ func (m *merger) Next() (*vector.Batch, error) {
 		m.overflow.dropScratch()
 		m.splits, m.overflow = append(m.splits, split{shelf: m.overflow}), nil
 	case m.merging && m.yielded < m.table.len():
-		return &m.out, m.yield()
+		return m.yieldSome()
 	}
 	if m.job, m.merging = m.nextJob(); !m.merging {
 		return nil, nil
@@ -149,7 +149,24 @@ func (m *merger) account() error {
 	return m.meter.Set(size)
 }
 
-func (m *merger) yield() error {
+// yieldSome yields a batch of groups, or else takes a step towards a long result of the last of them.
+func (m *merger) yieldSome() (*vector.Batch, error) {
+	t := m.table
+	from, to := m.yielded, min(m.yielded+vector.BatchRows, t.len())
+	for _, tally := range t.tallies {
+		to = tally.Fit(from, to)
+	}
+	for _, tally := range t.tallies {
+		if ready, err := tally.Prepare(to-1, m.grouping.env.Account); err != nil {
+			return nil, err
+		} else if !ready {
+			return &m.nothing, t.account()
+		}
+	}
+	return &m.out, m.yield(from, to)
+}
+
+func (m *merger) yield(from, to int) error {
 	t, outputs := m.table, m.grouping.outputs
 	keys := t.keys.Columns
 	if m.out.Columns == nil {
@@ -157,10 +174,6 @@ func (m *merger) yield() error {
 		for _, o := range outputs {
 			m.out.Columns = append(m.out.Columns, vector.New(o.t))
 		}
-	}
-	from, to := m.yielded, min(m.yielded+vector.BatchRows, t.len())
-	for _, tally := range t.tallies {
-		to = tally.Fit(from, to)
 	}
 	m.yielded, m.out.Len = to, to-from
 	for i, key := range keys {

@@ -8,11 +8,14 @@ import (
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
-// reducer reads one sort of a sortedFeed, and aggregates one group after another.
+// reducer reads one share of a sortedFeed, and aggregates one group after another.
 type reducer struct {
-	feed *sortedFeed
-	// source is nil once it has ended.
-	source vector.Source
+	feed  *sortedFeed
+	share *share
+	// batch is in hand until all its rows are added, of which so many are. A long result may hold that up.
+	batch  *vector.Batch
+	added  int
+	isDone bool
 
 	// last has the keys of the latest row, or no row before the first.
 	last *vector.Batch
@@ -29,14 +32,11 @@ type reducer struct {
 	meter    operator.Meter
 }
 
-func newReducer(f *sortedFeed, sort operator.Breaker) *reducer {
+func newReducer(f *sortedFeed, s *share) *reducer {
 	env, results := f.main.env, slices.Clone(f.main.keyTypes)
 	r := &reducer{
-		feed: f, last: vector.NewBatch(f.types()[:len(f.keys)]), tally: f.layout.NewTally(),
+		feed: f, share: s, last: vector.NewBatch(f.types()[:len(f.keys)]), tally: f.layout.NewTally(),
 		tapes: tapes{env: env}, meter: operator.Meter{Account: env.Account},
-	}
-	if scan := sort.Result(); scan.Parts() > 0 {
-		r.source = scan.Open(0)
 	}
 	for _, call := range f.calls {
 		results, r.sets = append(results, call.Result), append(r.sets, newOrderedSet(call.Aggregate, &r.tapes))
@@ -48,49 +48,57 @@ func newReducer(f *sortedFeed, sort operator.Breaker) *reducer {
 
 // Next implements vector.Source.
 func (r *reducer) Next() (*vector.Batch, error) {
-	if r.source == nil {
+	if r.isDone {
 		return nil, nil
 	}
 	r.out.Reset()
-	b, err := r.source.Next()
-	switch {
-	case err != nil:
-	case b == nil:
-		r.source.Close()
-		if r.source = nil; r.last.Len > 0 {
-			err = r.endGroup(r.last, 0)
-		}
-	case b.Rows() > 0:
-		err = r.add(b)
-	}
-	if err != nil {
+	if err := r.advance(); err != nil {
 		return nil, err
 	}
-	return r.out, r.meter.Set(r.tally.SizeBytes() + r.tapes.sizeBytes() + r.out.SizeBytes() + r.last.SizeBytes())
+	return r.out, r.meter.Set(r.share.sizeBytes() + r.tally.SizeBytes() + r.tapes.sizeBytes() + r.out.SizeBytes() + r.last.SizeBytes())
 }
 
-func (r *reducer) add(b *vector.Batch) error {
-	rows, groupKeys := operator.Rows(b), len(r.feed.main.keyColumns)
-	r.compareNeighbours(b, rows)
-	for from, to := 0, 0; from < len(rows); from = to {
-		for to = from + 1; to < len(rows) && r.agreeing[to] >= groupKeys; {
-			to++
-		}
-		var err error
+func (r *reducer) advance() error {
+	if r.batch != nil {
+		return r.add()
+	}
+	b, err := r.share.next()
+	switch {
+	case err != nil:
+	case b == nil && r.last.Len == 0:
+		r.isDone = true
+	case b == nil:
+		r.isDone, err = r.endGroup(r.last, 0)
+	case b.Rows() > 0:
+		r.batch, r.added = b, 0
+		r.compareNeighbours(b, operator.Rows(b))
+		err = r.add()
+	}
+	return err
+}
+
+func (r *reducer) add() (err error) {
+	b, rows, groupKeys := r.batch, operator.Rows(r.batch), len(r.feed.main.keyColumns)
+	for r.added < len(rows) {
+		from, ended := r.added, true
 		if from > 0 {
-			err = r.endGroup(b, int(rows[from-1]))
+			ended, err = r.endGroup(b, int(rows[from-1]))
 		} else if r.last.Len > 0 && r.agreeing[0] < groupKeys {
-			err = r.endGroup(r.last, 0)
+			ended, err = r.endGroup(r.last, 0)
 		}
-		if err == nil {
-			err = r.addToGroup(b, rows[from:to], r.agreeing[from:to])
+		if !ended || err != nil {
+			return err
 		}
-		if err != nil {
+		for r.added++; r.added < len(rows) && r.agreeing[r.added] >= groupKeys; {
+			r.added++
+		}
+		if err := r.addToGroup(b, rows[from:r.added], r.agreeing[from:r.added]); err != nil {
 			return err
 		}
 	}
 	r.last.Reset()
 	r.last.AppendRows(b, rows[len(rows)-1:])
+	r.batch = nil
 	return nil
 }
 
@@ -132,8 +140,11 @@ func (r *reducer) addToGroup(b *vector.Batch, rows []int32, agreeing []int) erro
 	return r.tally.Fold(0, r.rows, b.Columns)
 }
 
-// endGroup appends the open group, whose keys are in a row of b, to the output.
-func (r *reducer) endGroup(b *vector.Batch, row int) (err error) {
+// endGroup appends the open group, whose keys are in a row of b, to the output. A long result takes several calls.
+func (r *reducer) endGroup(b *vector.Batch, row int) (ended bool, err error) {
+	if ready, err := r.tally.Prepare(0, r.feed.main.env.Account); !ready {
+		return false, err
+	}
 	keys := len(r.feed.main.keyColumns)
 	for c, v := range r.out.Columns[:keys] {
 		v.AppendRange(b.Columns[c], row, row+1)
@@ -149,14 +160,11 @@ func (r *reducer) endGroup(b *vector.Batch, row int) (err error) {
 	r.tapes.reset()
 	r.tally.Reset()
 	r.tally.Grow(1)
-	return err
+	return true, err
 }
 
 // Close implements vector.Source.
 func (r *reducer) Close() {
-	if r.source != nil {
-		r.source.Close()
-	}
 	r.tapes.reset()
 	r.meter.Release()
 }

@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// maxSorts bounds the sorts that share a feed's groups, since each takes its own share of memory.
-	maxSorts = 4
-	noColumn = -1
+	// minSharePages is the least that repays a lane, which also reads a page of each neighbour.
+	minSharePages = 4
+	noColumn      = -1
 )
 
 // rowOrder is the rows that a call wants, in terms of the inputs.
@@ -53,31 +53,32 @@ func (a *Aggregation) orderOf(call expr.Aggregate) rowOrder {
 }
 
 // sortedFeed computes the calls that want the same rows in the same order. It is a sink of the
-// inputs. Once its sorts are done it is a Scan of each group's keys, and then each call's result.
+// inputs. Once its sort is done it is a Scan of each group's keys, and then each call's result.
 type sortedFeed struct {
 	rowOrder
 	main   *grouping
 	feed   int
 	inputs *inputs
-	// columns lists the inputs that the sorts carry, which start with the keys.
+	// columns lists the inputs that the sort carries, which start with the keys.
 	columns []int
 	layout  state.Layout
 	calls   []sortedCall
 
-	sorts []operator.Breaker
-	lanes []*dealer
+	sort  *order.Sort
+	lanes []*gateLane
+	// pages are the sorted rows.
+	pages []*order.Page
 }
 
-// sortedCall is the call of that number in the layout, or an ordered-set aggregate of the sorts' columns.
+// sortedCall is the call of that number in the layout, or an ordered-set aggregate of the sort's columns.
 type sortedCall struct {
 	expr.Aggregate
 	number int
 }
 
-// dealer is one lane's scratch for giving each row to the sort of its group.
-type dealer struct {
-	operator.Hasher
-	rows [maxSorts][]int32
+// gateLane is one lane's scratch for giving the wanted rows to the sort.
+type gateLane struct {
+	rows []int32
 	out  vector.Batch
 }
 
@@ -89,7 +90,7 @@ func newSortedFeed(o rowOrder, main *grouping, in *inputs) *sortedFeed {
 	return f
 }
 
-// carry returns the column in which the sorts carry e.
+// carry returns the column in which the sort carries e.
 func (f *sortedFeed) carry(e expr.Expr) int {
 	input := f.inputs.Intern(e)
 	if !slices.Contains(f.columns, input) {
@@ -132,54 +133,56 @@ func (f *sortedFeed) types() (columns []types.Type) {
 	return columns
 }
 
-// start makes the sorts, once all calls are added.
-func (f *sortedFeed) start(env *operator.Env) []operator.Breaker {
-	node := &plan.Sort{Input: &plan.Values{Rows: vector.NewBatch(f.types())}, Keys: slices.Clone(f.keys)}
-	for i := range node.Keys {
-		node.Keys[i].Column = i
+// start makes the sort, once all calls are added.
+func (f *sortedFeed) start(env *operator.Env) {
+	keys := slices.Clone(f.keys)
+	for i := range keys {
+		keys[i].Column = i
 	}
-	count := min(env.Lanes, maxSorts)
-	if len(f.main.keyColumns) == 0 {
-		count = 1
-	}
-	for range count {
-		f.sorts = append(f.sorts, order.New(node, env, nil))
-	}
-	f.lanes = make([]*dealer, env.Lanes)
-	return f.sorts
+	f.sort, f.lanes = order.NewPaged(f.types(), keys, env), make([]*gateLane, env.Lanes)
 }
 
 // Consume implements operator.Sink.
 func (f *sortedFeed) Consume(lane int, b *vector.Batch) (pause bool, err error) {
 	if f.lanes[lane] == nil {
-		f.lanes[lane] = &dealer{out: vector.Batch{Columns: make([]*vector.Vector, len(f.columns))}}
+		f.lanes[lane] = &gateLane{out: vector.Batch{Columns: make([]*vector.Vector, len(f.columns))}}
 	}
-	d, rows := f.lanes[lane], operator.Rows(b)
+	l := f.lanes[lane]
 	for i, column := range f.columns {
-		d.out.Columns[i] = b.Columns[column]
+		l.out.Columns[i] = b.Columns[column]
 	}
-	for i, hash := range d.Hash(d.out.Columns[:len(f.main.keyColumns)], rows) {
-		if f.gate == noColumn || !b.Columns[f.gate].IsNull(int(rows[i])) {
-			list := &d.rows[hash>>32*uint64(len(f.sorts))>>32]
-			*list = append(*list, rows[i])
+	if l.out.Len, l.out.Sel = b.Len, b.Sel; f.gate != noColumn {
+		l.rows = slices.DeleteFunc(append(l.rows[:0], operator.Rows(b)...), func(row int32) bool { return b.Columns[f.gate].IsNull(int(row)) })
+		if l.out.Sel = l.rows; len(l.rows) == 0 {
+			return false, nil
 		}
 	}
-	for i, sort := range f.sorts {
-		if len(d.rows[i]) == 0 {
-			continue
-		}
-		d.out.Len, d.out.Sel, d.rows[i] = b.Len, d.rows[i], d.rows[i][:0]
-		slow, err := sort.Consume(lane, &d.out)
-		if err != nil {
-			return false, err
-		}
-		pause = pause || slow
-	}
-	return pause, nil
+	return f.sort.Consume(lane, &l.out)
 }
 
-// Parts implements vector.Scan.
-func (f *sortedFeed) Parts() int { return len(f.sorts) }
+// sorting is the stage that follows the input.
+func (f *sortedFeed) sorting() operator.Work {
+	work := f.sort.Next()
+	if work == nil {
+		f.pages = f.sort.Pages()
+	}
+	return work
+}
+
+// release frees the sorted rows. It is the stage that follows the Scan.
+func (f *sortedFeed) release() operator.Work {
+	f.sort.Close()
+	f.pages = nil
+	return nil
+}
+
+// Parts implements vector.Scan. All rows of a group are in one.
+func (f *sortedFeed) Parts() int {
+	if len(f.main.keyColumns) == 0 {
+		return 1
+	}
+	return max(min(len(f.lanes), len(f.pages)/minSharePages), 1)
+}
 
 // Open implements vector.Scan.
-func (f *sortedFeed) Open(part int) vector.Source { return newReducer(f, f.sorts[part]) }
+func (f *sortedFeed) Open(part int) vector.Source { return newReducer(f, newShare(f, part)) }

@@ -306,6 +306,9 @@ func (a *aggregator) yield(out *vector.Vector) error {
 	rest := a.answerOf[a.yielded:]
 	if first := int(rest[0]); int64(first) >= a.computed.to {
 		end := a.answers.Fit(first, int(a.answers.slots))
+		if ready, err := a.answers.Prepare(end-1, a.account); !ready {
+			return err
+		}
 		a.results.Reset()
 		if err := a.answers.AppendResults(a.results, 0, first, end, a.account); err != nil {
 			return err

@@ -43,6 +43,8 @@ type edge struct {
 	groupNumber int64
 	// settledFor is the end of the group for which row is right, for RANGE.
 	settledFor int64
+	// isFar says that the part has started within a partition, and the edge has yet to catch up, for RANGE.
+	isFar bool
 }
 
 func newFramer(c *call) *framer {
@@ -82,10 +84,10 @@ func (f *framer) find(r *reader, rows interval) (err error) {
 	for row := rows.from; row < rows.to; row++ {
 		entered := f.moveTo(r.table, row)
 		if entered {
-			if err := f.enter(r, &f.start); err != nil {
+			if err := f.enter(r, &f.start, row); err != nil {
 				return err
 			}
-			if err := f.enter(r, &f.end); err != nil {
+			if err := f.enter(r, &f.end, row); err != nil {
 				return err
 			}
 		}
@@ -101,13 +103,13 @@ func (f *framer) find(r *reader, rows interval) (err error) {
 	return nil
 }
 
-// enter puts an edge at the start of the partition, which is in r.here.
-func (f *framer) enter(r *reader, e *edge) error {
-	e.row, e.groupNumber, e.distance = f.partition.from, 0, 0
+// enter puts an edge at the start of the partition of a row in r.here. All its rows have the same offset.
+func (f *framer) enter(r *reader, e *edge, row int64) error {
+	e.row, e.groupNumber, e.distance, e.isFar = f.partition.from, 0, 0, row > f.partition.from
 	if e.kind != expr.Preceding && e.kind != expr.Following {
 		return nil
 	}
-	offset := r.here.column(e.offset).Value(int(f.partition.from - r.here.from))
+	offset := r.here.column(e.offset).Value(int(row - r.here.from))
 	if e.distance = min(offset.Int.Int64(), f.partition.rows()); e.kind == expr.Preceding {
 		e.distance = -e.distance
 	}

@@ -48,6 +48,11 @@ func (e *edge) seek(r *reader, row, end int64) (settled bool, err error) {
 			return false, err
 		}
 	}
+	if e.isFar {
+		if err := e.leap(r, &to, end); err != nil {
+			return false, err
+		}
+	}
 	for e.row < end {
 		page, err := r.at(e.row)
 		if err != nil {
@@ -64,6 +69,23 @@ func (e *edge) seek(r *reader, row, end int64) (settled bool, err error) {
 		}
 	}
 	return true, nil
+}
+
+// leap moves an edge to within a page of a reach, by halving.
+func (e *edge) leap(r *reader, to *reach, end int64) error {
+	for e.isFar = false; end-e.row > 1 && r.pageOf(e.row) < r.pageOf(end-1); {
+		middle := (e.row + end) / 2
+		page, err := r.at(middle)
+		if err != nil {
+			return err
+		}
+		if at := int(middle - page.from); e.ruler.pass(page.batch.Columns[e.ruler.Column], at, at+1, to, e.isEnd) > 0 {
+			e.row = middle
+		} else {
+			end = middle
+		}
+	}
+	return nil
 }
 
 // pass counts the keys from a row on that come before a reach, or also at it.

@@ -72,6 +72,10 @@ func (k *ranker) tile(r *reader, rows interval, out *vector.Vector) error {
 			if k.tiles, k.firstTiled = asked.Ints[at], row; k.tiles <= 0 {
 				return sqlerr.New(sqlerr.InvalidNtileArgument, "argument of ntile must be greater than zero")
 			}
+			if k.call.args[0] < 0 {
+				// The part may have started within the partition.
+				k.firstTiled = k.partition.from
+			}
 		}
 		// The first tiles have one row more than the others.
 		size, larger, before := k.partition.rows()/k.tiles, k.partition.rows()%k.tiles, row-k.firstTiled

@@ -26,14 +26,17 @@ type source struct {
 	// rest are the rows still to yield.
 	rest    interval
 	columns []column
-	// unfreed is the first page that is still held and has no row of an earlier part.
+	// unfreed is the first page that is still held and has no row of a partition that an earlier part reads.
 	unfreed int
 	out     vector.Batch
 	meter   operator.Meter
 }
 
 func newSource(t *table, env *operator.Env, from, to int64) *source {
-	s := &source{rest: interval{from, to}, unfreed: t.pageOf(from-1) + 1, meter: operator.Meter{Account: env.Account}}
+	s := &source{rest: interval{from, to}, meter: operator.Meter{Account: env.Account}}
+	if from > 0 {
+		s.unfreed = t.pageOf(t.partitions.next(from, t.rows)-1) + 1
+	}
 	s.reader = reader{table: t, limitBytes: env.PartBytes() / 4 / int64(env.Lanes)}
 	for i := range t.layout.calls {
 		c := &t.layout.calls[i]

@@ -103,6 +103,28 @@ func (m marks) next(from, limit int64) int64 {
 	return limit
 }
 
+// last returns the last marked row up to a given one, or 0.
+func (m marks) last(row int64) int64 {
+	for ; row >= 0; row = row&^63 - 1 {
+		if word := m[row>>6] << (63 - row&63); word != 0 {
+			return row - int64(bits.LeadingZeros64(word))
+		}
+	}
+	return 0
+}
+
+// count returns how many of some rows are marked.
+func (m marks) count(rows interval) (count int64) {
+	for from := rows.from; from < rows.to; from = (from | 63) + 1 {
+		word := m[from>>6] >> (from & 63)
+		if rest := rows.to - from; rest < 64 {
+			word &= 1<<rest - 1
+		}
+		count += int64(bits.OnesCount64(word))
+	}
+	return count
+}
+
 // skip returns the count'th marked row after a given one, or limit if that comes first.
 func (m marks) skip(row, count, limit int64) int64 {
 	for from := row + 1; count > 0; from = (from | 63) + 1 {
@@ -127,19 +149,25 @@ type interval struct{ from, to int64 }
 
 func (i interval) rows() int64 { return max(i.to-i.from, 0) }
 
-// place follows a row that moves forward, one at a time, from the start of a partition.
+// place follows a row that moves forward, one at a time.
 type place struct {
 	partition, group interval
 	// groupNumber counts from 0 in each partition.
 	groupNumber int64
 }
 
-// moveTo takes the same row as before, or the next. It reports whether that has entered a partition.
+// moveTo takes any row at first, and then the same as before or the next. It reports whether that has entered a partition.
 func (p *place) moveTo(t *table, row int64) bool {
 	return row >= p.group.to && p.enterGroup(t, row)
 }
 
 func (p *place) enterGroup(t *table, row int64) (isFirst bool) {
+	if p.partition.to == 0 {
+		p.partition = interval{t.partitions.last(row), t.partitions.next(row+1, t.rows)}
+		p.group = interval{t.groups.last(row), t.groups.next(row+1, p.partition.to)}
+		p.groupNumber = t.groups.count(interval{p.partition.from + 1, row + 1})
+		return true
+	}
 	p.groupNumber++
 	if isFirst = row >= p.partition.to; isFirst {
 		p.partition, p.groupNumber = interval{row, t.partitions.next(row+1, t.rows)}, 0

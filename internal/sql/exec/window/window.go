@@ -3,26 +3,17 @@
 // The input is sorted by partition and order, together with every value that
 // the calls will need. That gives pages, in memory or on disk, and rows are known
 // by their numbers in this one sequence. Two bits a row then mark where partitions
-// and groups of peers start. The result is cut into parts between partitions. A
-// source walks its part a page at a time, and calls reach other rows through a
-// small cache, so no partition need fit in memory.
+// and groups of peers start. The result is cut into parts, between partitions or
+// within a huge one. A source walks its part a page at a time, and calls reach
+// other rows through a small cache, so no partition need fit in memory.
 package window
 
 import (
-	"slices"
-
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
 	"github.com/troupe-db/troupe/internal/sql/exec/order"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/vector"
-)
-
-const (
-	// minPartRows is the least that repays a thread.
-	minPartRows = 1 << 15
-	// partsPerLane evens out partitions of unlike sizes.
-	partsPerLane = 4
 )
 
 type window struct {
@@ -31,17 +22,20 @@ type window struct {
 	// err is a fault of the calls themselves, which is raised even if there are no rows.
 	err error
 	// programs compute each lane's rows for the sort.
-	programs []*expr.Program
-	sort     *order.Sort
-	table    *table
+	programs  []*expr.Program
+	sort      *order.Sort
+	table     *table
+	isWatched bool
+	// partRows is the least that is worth a part.
+	partRows int64
 	// cuts has the first row of each part, and then the number of rows.
 	cuts []int64
 }
 
-// New prepares a window. Few rows, or rows without a PARTITION BY, come out in
-// the window's order in one part. Peers that came on one lane keep their order.
-func New(node *plan.Window, env *operator.Env) operator.Breaker {
-	w := &window{env: env, programs: make([]*expr.Program, env.Lanes)}
+// New prepares a window. Few rows come out in the window's order in one part, and so do any
+// without a PARTITION BY if their order is watched. Peers that came on one lane keep their order.
+func New(node *plan.Window, env *operator.Env, isWatched bool) operator.Breaker {
+	w := &window{env: env, programs: make([]*expr.Program, env.Lanes), isWatched: isWatched, partRows: minPartRows}
 	w.layout, w.err = newLayout(node)
 	w.sort = order.NewPaged(expr.Types(w.layout.stored.Exprs), w.layout.keys, env)
 	return w
@@ -88,17 +82,7 @@ func (f failure) Lanes() int             { return 1 }
 func (f failure) Step(int) (bool, error) { return false, f.err }
 
 func (w *window) Result() vector.Scan {
-	t, parts := w.table, int64(1)
-	if w.layout.partitionKeys > 0 && w.env.Lanes > 1 {
-		parts = max(min(int64(partsPerLane*w.env.Lanes), t.rows/minPartRows), 1)
-	}
-	w.cuts = []int64{0}
-	for i := int64(1); i < parts; i++ {
-		w.cuts = append(w.cuts, t.partitions.next(max(i*t.rows/parts, w.cuts[i-1]), t.rows))
-	}
-	if w.cuts = append(w.cuts, t.rows); t.rows > 0 {
-		w.cuts = slices.Compact(w.cuts)
-	}
+	w.cuts = w.cut()
 	return w
 }
 

@@ -107,7 +107,7 @@ func randomCall(r *rand.Rand, input plan.Node) expr.WindowCall {
 	)
 }
 
-func checkWindow(t *testing.T, r *rand.Rand, g *exectest.Rig, count, partitions, batchRows int) (parts int) {
+func checkWindow(t *testing.T, r *rand.Rand, g *exectest.Rig, count, partitions, batchRows int, partRows int64) (parts int) {
 	key := oneOf(r, bigint, types.DecimalOf(10, 2), types.Of(types.Numeric), types.Of(types.Double))
 	columns := []types.Type{bigint, integer, key, integer, text, types.Of(types.Bool)}
 	n, rows := &plan.Window{Input: exectest.Input(columns...)}, randomRows(r, key, count, max(partitions, 1))
@@ -121,8 +121,10 @@ func checkWindow(t *testing.T, r *rand.Rand, g *exectest.Rig, count, partitions,
 	for range 4 {
 		add(n, randomCall(r, n.Input), randomFrame(r, n))
 	}
-	byPart := make([][]exectest.Row, partsPerLane*g.Lanes)
-	err := g.Run(r, New(n, &g.Env), exectest.Batches(r, columns, rows, batchRows), func(part int, b *vector.Batch) {
+	byPart := make([][]exectest.Row, (partsPerLane+1)*g.Lanes)
+	w := New(n, &g.Env, false)
+	w.(*window).partRows = partRows
+	err := g.Run(r, w, exectest.Batches(r, columns, rows, batchRows), func(part int, b *vector.Batch) {
 		byPart[part], parts = append(byPart[part], exectest.RowsOf(b)...), max(parts, part+1)
 	})
 	got := slices.Concat(byPart...)
@@ -161,17 +163,33 @@ func TestWindowAgreesWithOracle(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 1))
 			g := exectest.NewRig(t, 1+r.IntN(3), 1<<30, oneOf[int64](r, 0, 1, 4<<10, 16<<10))
-			if parts := checkWindow(t, r, g, r.IntN(oneOf(r, 4, 60, 300)), oneOf(r, 0, 1, 3, 40), 1+r.IntN(100)); parts > 1 {
+			if parts := checkWindow(t, r, g, r.IntN(oneOf(r, 4, 60, 300)), oneOf(r, 0, 1, 3, 40), 1+r.IntN(100), minPartRows); parts > 1 {
 				t.Errorf("few rows came in %d parts", parts)
 			}
 		})
 	}
 }
 
+func TestOnePartitionIsSharedAmongLanes(t *testing.T) {
+	shared := 0
+	for seed := range uint64(300) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			r := rand.New(rand.NewPCG(seed, 3))
+			g, partitions := exectest.NewRig(t, 2+r.IntN(6), 1<<30, oneOf[int64](r, 0, 1, 4<<10, 16<<10)), oneOf(r, 0, 0, 1, 3)
+			if checkWindow(t, r, g, 20+r.IntN(250), partitions, 1+r.IntN(100), 1+r.Int64N(8)) > 1 && partitions == 0 {
+				shared++
+			}
+		})
+	}
+	if shared < 60 {
+		t.Errorf("only %d windows of one partition came in parts", shared)
+	}
+}
+
 func TestManyPartitionsAreSharedAmongLanes(t *testing.T) {
 	for seed, spillBytes := range []int64{0, 256 << 10} {
 		r := rand.New(rand.NewPCG(uint64(seed), 2))
-		if parts := checkWindow(t, r, exectest.NewRig(t, 3, 1<<30, spillBytes), 70_000, 9000, vector.BatchRows); parts < 2 {
+		if parts := checkWindow(t, r, exectest.NewRig(t, 3, 1<<30, spillBytes), 70_000, 9000, vector.BatchRows, minPartRows); parts < 2 {
 			t.Errorf("%d parts", parts)
 		}
 	}
@@ -212,20 +230,23 @@ func TestOnePartitionLargerThanMemory(t *testing.T) {
 	whole.Exclude = expr.ExcludeCurrentRow
 	expect(total, whole, func(x int64) int64 { return sum(0, rows) - x })
 
-	g, next := exectest.NewRig(t, 2, 8<<20, 0), int64(0)
 	input := exectest.Counting(rows, 1, func(row, _ int) int64 { return int64(row) * 2654435761 % rows })
-	err := g.Run(rand.New(rand.NewPCG(1, 1)), New(n, &g.Env), input, func(_ int, b *vector.Batch) {
-		for i, want := range wants {
-			for row, got := range b.Columns[1+i].Ints {
-				if x := next + int64(row); got != want(x) {
-					t.Fatalf("call %d, row %d: got %d, want %d", i, x, got, want(x))
+	// The first has too little memory for a second lane's calls.
+	for _, c := range []struct{ limitBytes, spillBytes, cut int64 }{{8 << 20, 0, rows}, {1 << 30, 1 << 20, rows / 2}} {
+		g, next := exectest.NewRig(t, 2, c.limitBytes, c.spillBytes), [2]int64{0, c.cut}
+		err := g.Run(rand.New(rand.NewPCG(1, 1)), New(n, &g.Env, false), input, func(part int, b *vector.Batch) {
+			for i, want := range wants {
+				for row, got := range b.Columns[1+i].Ints {
+					if x := next[part] + int64(row); got != want(x) {
+						t.Fatalf("call %d, row %d: got %d, want %d", i, x, got, want(x))
+					}
 				}
 			}
+			next[part] += int64(b.Len)
+		})
+		if err != nil || next != [2]int64{c.cut, rows} || g.Disk.Created.Load() == 0 {
+			t.Errorf("parts ended at %d, %d files, error %v", next, g.Disk.Created.Load(), err)
 		}
-		next += int64(b.Len)
-	})
-	if err != nil || next != rows || g.Disk.Created.Load() == 0 {
-		t.Errorf("%d rows, %d files, error %v", next, g.Disk.Created.Load(), err)
 	}
 }
 
@@ -240,7 +261,7 @@ func TestLongValuesComeInSmallBatches(t *testing.T) {
 	add(n, aggregate(expr.Max, nil, words), frameOf(expr.Rows, expr.UnboundedPreceding, 0, expr.CurrentRow, 0))
 	add(n, aggregate("string_agg", nil, words, expr.Null(text)), expr.DefaultFrame())
 	count := 0
-	err := g.Run(r, New(n, &g.Env), exectest.Batches(r, n.Input.Types(), rows, 10), func(_ int, b *vector.Batch) {
+	err := g.Run(r, New(n, &g.Env, true), exectest.Batches(r, n.Input.Types(), rows, 10), func(_ int, b *vector.Batch) {
 		if count += b.Len; b.Len*len(long.Text) > 2*operator.BatchBytes {
 			t.Fatalf("a batch has %d rows", b.Len)
 		}
@@ -263,7 +284,7 @@ func TestOffsetsMayDifferBetweenPartitions(t *testing.T) {
 			add(n, aggregate(expr.Count, nil), expr.Frame{Unit: unit, Start: start, End: expr.Bound{Kind: expr.CurrentRow}})
 			g := exectest.NewRig(t, 1, 1<<30, 0)
 			input := exectest.Counting(100, 2, func(row, column int) int64 { return []int64{int64(row/10) + least, int64(row % 10)}[column] })
-			err := g.Run(rand.New(rand.NewPCG(1, 1)), New(n, &g.Env), input, func(_ int, b *vector.Batch) {
+			err := g.Run(rand.New(rand.NewPCG(1, 1)), New(n, &g.Env, true), input, func(_ int, b *vector.Batch) {
 				for row, got := range b.Columns[2].Ints {
 					if want := min(b.Columns[0].Ints[row], b.Columns[1].Ints[row]) + 1; got != want {
 						t.Errorf("unit %d, row %d: got %d, want %d", unit, row, got, want)
@@ -290,7 +311,7 @@ func BenchmarkWindow(b *testing.B) {
 			input := exectest.Counting(rows, 2, func(row, column int) int64 { return int64(row) * 2654435761 % [2]int64{partitions, rows}[column] })
 			for b.Loop() {
 				g := exectest.NewRig(b, 2, 4<<30, 0)
-				if err := g.Run(rand.New(rand.NewPCG(1, 1)), New(n, &g.Env), input, func(int, *vector.Batch) {}); err != nil {
+				if err := g.Run(rand.New(rand.NewPCG(1, 1)), New(n, &g.Env, false), input, func(int, *vector.Batch) {}); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -15,9 +15,14 @@ const maxResultBytes = types.MaxArrayBytes
 
 // collector makes one value of a list of rows.
 type collector struct {
+	// count is of the rows added so far.
+	count        int
 	text, binary []byte
 	array        types.ArrayBuilder
-	floats       []float64
+	// dims is empty, unless the rows are arrays that are stacked.
+	dims     []types.Dim
+	floats   []float64
+	fraction float64
 }
 
 func (c *collector) sizeBytes() int64 {
@@ -25,19 +30,51 @@ func (c *collector) sizeBytes() int64 {
 }
 
 // collect appends a call's result over some rows of its arguments, of which there is at least one.
-func (c *collector) collect(out *vector.Vector, call *expr.Aggregate, args []*vector.Vector, rows []int32) (err error) {
-	c.text = c.text[:0]
+func (c *collector) collect(out *vector.Vector, call *expr.Aggregate, args []*vector.Vector, rows []int32) error {
+	c.count, c.text, c.dims, c.floats = 0, c.text[:0], c.dims[:0], c.floats[:0]
+	c.array.Reset()
+	if err := c.add(call, args, rows); err != nil {
+		return err
+	}
+	return c.finish(out, call)
+}
+
+// add takes the next rows.
+func (c *collector) add(call *expr.Aggregate, args []*vector.Vector, rows []int32) (err error) {
 	switch call.Func {
 	case expr.Percentile, expr.Median:
-		return c.appendPercentile(out, args, rows)
+		err = c.addFloats(args, rows)
 	case expr.StringAgg:
 		c.join(args[0], args[1], rows)
 	case expr.ArrayAgg:
-		err = c.makeArray(args[0], rows)
+		err = c.addElements(args[0], rows)
 	case expr.JSONAgg, expr.JSONBAgg:
-		c.makeJSONArray(call.Clock, args[0], rows)
+		c.addJSONElements(call.Clock, args[0], rows)
 	default:
-		err = c.makeJSONObject(call, args[0], args[1], rows)
+		err = c.addJSONMembers(call, args[0], args[1], rows)
+	}
+	c.count += len(rows)
+	return err
+}
+
+// finish appends the result of the rows added.
+func (c *collector) finish(out *vector.Vector, call *expr.Aggregate) (err error) {
+	switch call.Func {
+	case expr.Percentile, expr.Median:
+		out.AppendFloat(c.percentile())
+		return nil
+	case expr.StringAgg:
+	case expr.ArrayAgg:
+		if len(c.dims) == 0 {
+			c.text, err = c.array.AppendTo(c.text)
+		} else {
+			c.dims[0].Length = int32(c.count)
+			c.text, err = c.array.AppendShaped(c.text, c.dims)
+		}
+	case expr.JSONAgg, expr.JSONBAgg:
+		c.text = append(c.text, ']')
+	default:
+		c.text = append(c.text, " }"...)
 	}
 	result := c.text
 	switch {
@@ -57,51 +94,48 @@ func (c *collector) collect(out *vector.Vector, call *expr.Aggregate, args []*ve
 // join puts each row's own delimiter before its value.
 func (c *collector) join(values, delimiters *vector.Vector, rows []int32) {
 	for i := 0; i < len(rows) && len(c.text) <= maxResultBytes; i++ {
-		if i > 0 && !delimiters.IsNull(int(rows[i])) {
+		if c.count+i > 0 && !delimiters.IsNull(int(rows[i])) {
 			c.text = append(c.text, delimiters.Text(int(rows[i]))...)
 		}
 		c.text = append(c.text, values.Text(int(rows[i]))...)
 	}
 }
 
-func (c *collector) makeArray(values *vector.Vector, rows []int32) (err error) {
-	c.array.Reset()
+func (c *collector) addElements(values *vector.Vector, rows []int32) error {
 	if values.Type.Kind == types.Array {
 		return c.stack(values, rows)
 	}
 	for _, row := range rows {
 		c.array.Add(values.Type, expr.Borrow(values, int(row)))
 	}
-	c.text, err = c.array.AppendTo(c.text)
-	return err
+	return nil
 }
 
 // stack makes an array of one more dimension than those given, which have one shape.
-func (c *collector) stack(arrays *vector.Vector, rows []int32) (err error) {
-	dims := []types.Dim{{Length: int32(len(rows)), Lower: 1}}
-	for i, row := range rows {
+func (c *collector) stack(arrays *vector.Vector, rows []int32) error {
+	for _, row := range rows {
 		if arrays.IsNull(int(row)) {
 			return sqlerr.New(sqlerr.NullValueNotAllowed, "cannot accumulate null arrays")
 		}
 		switch a := types.ReadArray(arrays.Text(int(row))); {
-		case i == 0 && a.Len() == 0:
+		case len(c.dims) == 0 && a.Len() == 0:
 			return sqlerr.New(sqlerr.ArraySubscriptError, "cannot accumulate empty arrays")
-		case i > 0 && !slices.Equal(dims[1:], a.Dims()):
+		case len(c.dims) > 0 && !slices.Equal(c.dims[1:], a.Dims()):
 			return sqlerr.New(sqlerr.ArraySubscriptError, "cannot accumulate arrays of different dimensionality")
 		default:
-			dims = append(dims[:1], a.Dims()...)
+			c.dims = append(append(c.dims[:0], types.Dim{Lower: 1}), a.Dims()...)
 			c.array.AddRange(&a, 0, a.Len())
 		}
 	}
-	c.text, err = c.array.AppendShaped(c.text, dims)
-	return err
+	return nil
 }
 
-func (c *collector) makeJSONArray(clock types.Clock, values *vector.Vector, rows []int32) {
-	c.text = append(c.text, '[')
+func (c *collector) addJSONElements(clock types.Clock, values *vector.Vector, rows []int32) {
 	for i := 0; i < len(rows) && len(c.text) <= maxResultBytes; i++ {
 		value := expr.Borrow(values, int(rows[i]))
-		if i > 0 {
+		if c.count+i == 0 {
+			c.text = append(c.text, '[')
+		} else {
 			c.text = append(c.text, ", "...)
 			if !value.Null && (values.Type.Kind == types.Array || values.Type.Kind == types.Record) {
 				c.text = append(c.text, "\n "...)
@@ -109,11 +143,9 @@ func (c *collector) makeJSONArray(clock types.Clock, values *vector.Vector, rows
 		}
 		c.text = clock.AppendJSON(c.text, values.Type, value)
 	}
-	c.text = append(c.text, ']')
 }
 
-func (c *collector) makeJSONObject(call *expr.Aggregate, keys, values *vector.Vector, rows []int32) error {
-	c.text = append(c.text, "{ "...)
+func (c *collector) addJSONMembers(call *expr.Aggregate, keys, values *vector.Vector, rows []int32) error {
 	for i := 0; i < len(rows) && len(c.text) <= maxResultBytes; i++ {
 		key := expr.Borrow(keys, int(rows[i]))
 		switch {
@@ -123,12 +155,13 @@ func (c *collector) makeJSONObject(call *expr.Aggregate, keys, values *vector.Ve
 			return sqlerr.New(sqlerr.InvalidParameterValue, "field name must not be null")
 		case keys.Type.IsNested():
 			return sqlerr.New(sqlerr.InvalidParameterValue, "key value must be scalar, not array, composite, or json")
-		case i > 0:
+		case c.count+i == 0:
+			c.text = append(c.text, "{ "...)
+		default:
 			c.text = append(c.text, ", "...)
 		}
 		c.text = append(call.Clock.AppendJSONKey(c.text, keys.Type, key), " : "...)
 		c.text = call.Clock.AppendJSON(c.text, values.Type, expr.Borrow(values, int(rows[i])))
 	}
-	c.text = append(c.text, " }"...)
 	return nil
 }

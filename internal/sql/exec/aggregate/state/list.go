@@ -15,6 +15,7 @@ type list struct {
 	flat[sequence]
 	rows   held
 	joints []joint
+	drafts map[*expr.Aggregate]*draft
 
 	// Scratch: the rows of one or more slots, the branches still to visit, and the builder of results.
 	members []int32
@@ -38,11 +39,15 @@ func newList(args []types.Type) *list { return &list{rows: held{vector.NewBatch(
 func (l *list) reset() {
 	l.flat.reset()
 	l.rows.Reset()
-	l.joints = l.joints[:0]
+	l.joints, l.drafts = l.joints[:0], nil
 }
 
 func (l *list) sizeBytes() int64 {
-	return l.flat.sizeBytes() + l.rows.SizeBytes() + l.collector.sizeBytes() + int64(8*cap(l.joints)+4*cap(l.members)+4*cap(l.pending))
+	size := l.flat.sizeBytes() + l.rows.SizeBytes() + l.collector.sizeBytes() + int64(8*cap(l.joints)+4*cap(l.members)+4*cap(l.pending))
+	for _, d := range l.drafts {
+		size += d.sizeBytes()
+	}
+	return size
 }
 
 func (l *list) extend(slot int32, more sequence) {
@@ -131,15 +136,18 @@ func (l *list) merge(slots, rows []int32, from state) error {
 
 func (l *list) resultBytes(slot int) int { return int(l.cells[slot].sizeBytes) }
 
-// scratchBytes returns what the results of some slots, which have so many rows, take while their buffers grow. Small ones count for nothing.
-func (l *list) scratchBytes(result types.Type, from int, rows []int64) (size int64) {
+// scratchBytes returns what the results of some slots, which have so many rows, take beyond a draft while their buffers grow. Small ones count for nothing.
+func (l *list) scratchBytes(call *expr.Aggregate, from int, rows []int64) (size int64) {
 	var rowBytes int64
-	if result.Kind == types.JSONB {
+	if call.Result.Kind == types.JSONB {
 		// Its text is parsed into a list of parts.
 		rowBytes = 64
 	}
 	for i, count := range rows {
 		size += 2*l.cells[from+i].sizeBytes + rowBytes*count
+	}
+	if d := l.drafts[call]; d != nil {
+		size -= d.sizeBytes()
 	}
 	if size <= expr.WideBytes {
 		return 0
@@ -149,6 +157,11 @@ func (l *list) scratchBytes(result types.Type, from int, rows []int64) (size int
 
 func (l *list) appendResults(out *vector.Vector, call *expr.Aggregate, from int, counts []int64) (err error) {
 	for slot := from; slot < from+len(counts) && err == nil; slot++ {
+		if d := l.drafts[call]; d != nil && d.slot == slot && d.isWhole() {
+			delete(l.drafts, call)
+			err = d.finish(out, call)
+			continue
+		}
 		l.members = l.appendMembers(l.members[:0], &l.pending, slot)
 		err = l.collect(out, call, l.rows.Columns, l.members)
 	}

@@ -48,24 +48,28 @@ func Between(low, high, share float64) float64 {
 	return low + float64(share*(high-low))
 }
 
-// appendPercentile appends the continuous percentile of the first argument at the second or, if there is none, its median.
-func (c *collector) appendPercentile(out *vector.Vector, args []*vector.Vector, rows []int32) error {
-	fraction := 0.5
-	if len(args) > 1 {
-		fraction = args[1].Floats[rows[0]]
-	}
-	if err := CheckFraction(fraction); err != nil {
-		return err
-	}
-	c.floats = c.floats[:0]
+// addFloats takes values of the first argument, for their percentile at the second or, if there is none, their median.
+func (c *collector) addFloats(args []*vector.Vector, rows []int32) error {
 	for _, row := range rows {
-		if len(args) > 1 && args[1].Floats[row] != fraction {
+		fraction := 0.5
+		if len(args) > 1 {
+			fraction = args[1].Floats[row]
+		}
+		if len(c.floats) == 0 {
+			if err := CheckFraction(fraction); err != nil {
+				return err
+			}
+		} else if fraction != c.fraction {
 			return varyingFraction(expr.Percentile)
 		}
-		c.floats = append(c.floats, args[0].Floats[row])
+		c.floats, c.fraction = append(c.floats, args[0].Floats[row]), fraction
 	}
-	slices.SortFunc(c.floats, compareFloats)
-	first, second, share := Neighbours(fraction, len(rows))
-	out.AppendFloat(Between(c.floats[first], c.floats[second], share))
 	return nil
+}
+
+// percentile returns the continuous percentile of the values added.
+func (c *collector) percentile() float64 {
+	slices.SortFunc(c.floats, compareFloats)
+	first, second, share := Neighbours(c.fraction, len(c.floats))
+	return Between(c.floats[first], c.floats[second], share)
 }

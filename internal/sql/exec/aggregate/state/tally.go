@@ -216,7 +216,7 @@ func (t *Tally) AppendResults(out *vector.Vector, call, from, to int, account *m
 		if l, isList := m.held[o.state].(*list); isList {
 			scratch := operator.Meter{Account: account}
 			defer scratch.Release()
-			if err := scratch.Set(l.scratchBytes(o.call.Result, from, t.rows.cells[from:to])); err != nil {
+			if err := scratch.Set(l.scratchBytes(&o.call, from, t.rows.cells[from:to])); err != nil {
 				return err
 			}
 		}
