@@ -3,6 +3,7 @@ package planner
 import (
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/troupe-db/troupe/actors/publisher"
@@ -40,6 +41,8 @@ type statement struct {
 	// restarts counts how often the statement has had to ask again.
 	restarts int
 	ended    bool
+	// stopped is ended for the job that plans the statement.
+	stopped atomic.Bool
 }
 
 // jobEvent is the end of one of a statement's jobs.
@@ -193,6 +196,7 @@ func (s *statement) end(last Ended) {
 
 func (s *statement) stop() {
 	s.ended = true
+	s.stopped.Store(true)
 	s.stopTimeout()
 	if s.query != nil {
 		s.query.run.Stop()

@@ -16,6 +16,8 @@ type briefing struct {
 	cache   *stats.Cache
 	briefs  []*brief
 	byTable map[*catalog.Table]*brief
+	// postponed are the steps of planning that wait for figures.
+	postponed []func() error
 }
 
 type brief struct {
@@ -27,7 +29,7 @@ type brief struct {
 	lacking bool
 }
 
-// describe never waits. It makes do without what it lacks.
+// describe never waits. It notes what it lacks.
 func (b *briefing) describe(table *catalog.Table) *stats.Table {
 	one := b.byTable[table]
 	if one == nil {
@@ -38,9 +40,7 @@ func (b *briefing) describe(table *catalog.Table) *stats.Table {
 		b.briefs, b.byTable[table] = append(b.briefs, one), one
 	}
 	if one.figures == nil {
-		// Any size will do for a plan that only shows which columns matter.
-		const guessedRows = 1000
-		one.figures, one.lacking = &stats.Figures{Rows: guessedRows}, true
+		one.figures, one.lacking = &stats.Figures{}, true
 	}
 	return &stats.Table{Rows: float64(one.figures.Rows), Column: one.column}
 }
@@ -58,17 +58,35 @@ func (b *brief) column(position int) stats.Column {
 	return column
 }
 
-// bindInformed binds on the pool, and then calls next. If the optimizer lacked figures, it gets them and binds once more.
+// postpone takes every step from the first that would lack a figure.
+func (b *briefing) postpone(step func() error) bool {
+	if !slices.ContainsFunc(b.briefs, func(one *brief) bool { return one.lacking }) {
+		return false
+	}
+	b.postponed = append(b.postponed, step)
+	return true
+}
+
+func (b *briefing) resume() error {
+	for _, step := range b.postponed {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// bindInformed binds on the pool, and then calls next. If the optimizer lacks figures, it gets them before the plans are finished.
 func (s *statement) bindInformed(env bind.Env, work func(bind.Env) error, next func()) {
 	b := &briefing{cache: &s.env.Snapshots.Statistics}
-	env.Statistics = b.describe
-	attempt := func() error { return work(env) }
-	s.offload(attempt, func() {
-		if lacking := slices.DeleteFunc(slices.Clone(b.briefs), func(one *brief) bool { return !one.lacking }); len(lacking) > 0 {
-			s.measure(lacking, func() { s.offload(attempt, next) })
-		} else {
+	env.Statistics, env.Postpone, env.Stopped = b.describe, b.postpone, s.stopped.Load
+	s.offload(func() error { return work(env) }, func() {
+		if len(b.postponed) == 0 {
 			next()
+			return
 		}
+		lacking := slices.DeleteFunc(slices.Clone(b.briefs), func(one *brief) bool { return !one.lacking })
+		s.measure(lacking, func() { s.offload(b.resume, next) })
 	})
 }
 

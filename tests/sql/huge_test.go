@@ -28,6 +28,7 @@ func TestAHugeStatementIsAnsweredOrRefused(t *testing.T) {
 	}
 	for name, c := range map[string]struct{ sql, want string }{
 		"list":               {"SELECT count(*) FROM t JOIN t u USING (k) WHERE k IN (" + each(many, "%[1]d", ",") + ")", "2"},
+		"conditions":         {"SELECT count(*) FROM t JOIN t u USING (k) WHERE " + each(many/10, "t.v = %[1]d AND u.v > %[2]d", " OR "), "1"},
 		"values":             {"SELECT count(*) FROM (VALUES " + each(many, "(%[1]d, random())", ",") + ") v", "100000"},
 		"union":              {"SELECT count(*) FROM (" + each(many, "SELECT %[1]d", " UNION ") + ") u", "100000"},
 		"union of scans":     {each(many, "SELECT k FROM t", " UNION "), tooComplex},

@@ -27,6 +27,11 @@ type Env struct {
 	Host Host
 	// Statistics describes a table to the optimizer, or returns nil.
 	Statistics func(*catalog.Table) *stats.Table
+	// Postpone, unless nil, is offered the steps that finish the statement's plans. It takes them
+	// once Statistics has lacked an answer, to run them in order when that has been got.
+	Postpone func(step func() error) (taken bool)
+	// Stopped, unless nil, reports that the statement has ended, so that planning it can.
+	Stopped func() bool
 }
 
 // Host is the time and randomness of the world outside. Any thread may use it.

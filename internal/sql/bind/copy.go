@@ -83,8 +83,8 @@ func (b *binder) copySource(s *parse.Copy) (*Query, error) {
 		items = append(items, selectItem{s, fields[position].name, b.useField(fields[position], s)})
 	}
 	query := &Query{Columns: columnsOf(items), Tag: "SELECT"}
-	query.Plan, err = b.plan(all.compute(scan, valuesOf(items)))
-	return query, err
+	node, ids := all.compute(scan, valuesOf(items))
+	return query, b.plan(&query.Plan, node, ids)
 }
 
 func (b *binder) copyOptions(s *parse.Copy, fields []catalog.Column) (format.Options, error) {

@@ -38,8 +38,8 @@ func (b *binder) bindCreateTableAs(s *parse.CreateTable, at place) (Statement, e
 	if err := checkSequenceGiven(table, marked(firstPositions(len(columns)), len(table.Columns))); err != nil {
 		return nil, err
 	}
-	rows, err := b.plan(r.node, r.ids())
-	return &Fill{Create: edit, Plan: rows, Notices: notices}, err
+	fill := &Fill{Create: edit, Notices: notices}
+	return fill, b.plan(&fill.Plan, r.node, r.ids())
 }
 
 // impliedDefinition stands for a column that the statement does not spell out, so that errors about it have a position.

@@ -28,7 +28,11 @@ func (b *binder) bindExplain(s *parse.Explain) (Statement, error) {
 		return nil, err
 	}
 	if !e.analyze {
-		return e.list(bound, nil).query("EXPLAIN"), nil
+		query := &Query{}
+		return query, b.whenInformed(func() error {
+			*query = *e.list(bound, nil).query("EXPLAIN")
+			return nil
+		})
 	}
 	report := func(profile plan.Profile, elapsed time.Duration) *vector.Batch {
 		l := e.list(bound, profile)

@@ -64,8 +64,7 @@ func (b *binder) bindInsert(n *parse.Insert) (*Insert, error) {
 			return nil, err
 		}
 	}
-	bound.Plan, err = in.planRows()
-	return bound, err
+	return bound, in.planRows(&bound.Plan)
 }
 
 // returning refuses the columns that a partial update omits, whose values are settled only as it commits.

@@ -133,23 +133,26 @@ func (l *lookahead) hoistCondition(e expr.Expr) (expr.Expr, error) {
 	return e, nil
 }
 
-// planRows returns the plan of the proposed rows and their answers.
-func (in *insertion) planRows() (rows plan.Node, err error) {
+// planRows plans the proposed rows and their answers.
+func (in *insertion) planRows(dst *plan.Node) error {
 	node, ids := in.node, slices.Concat(in.row, in.answers)
 	if in.place != nil {
 		node = &logical.Sort{Input: node, Keys: []logical.SortKey{{Column: in.place.Index}}}
 	}
+	if in.givesSign() {
+		signed := &plan.Project{Exprs: make([]expr.Expr, len(ids))}
+		for i, id := range ids {
+			signed.Exprs[i] = &expr.Column{Index: i, T: in.binder.columns.Type(id)}
+		}
+		if err := in.storeSign(signed.Exprs); err != nil {
+			return err
+		}
+		*dst = signed
+		dst = &signed.Input
+	}
 	if values, ok := node.(*logical.Values); ok && slices.Equal(values.Columns, ids) {
-		rows = &plan.Values{Rows: values.Rows} // Small INSERTs come by the thousand, and need no optimizer.
-	} else if rows, err = in.plan(node, ids); err != nil {
-		return nil, err
+		*dst = &plan.Values{Rows: values.Rows} // Small INSERTs come by the thousand, and need no optimizer.
+		return nil
 	}
-	if !in.givesSign() {
-		return rows, nil
-	}
-	row := make([]expr.Expr, len(ids))
-	for i, id := range ids {
-		row[i] = &expr.Column{Index: i, T: in.binder.columns.Type(id)}
-	}
-	return &plan.Project{Input: rows, Exprs: row}, in.storeSign(row)
+	return in.plan(dst, node, ids)
 }

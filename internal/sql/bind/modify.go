@@ -215,7 +215,7 @@ func (m *modification) finish(returning []parse.SelectItem, returned *source) (_
 	output := func(e expr.Expr) expr.Expr { return &expr.Column{Index: outputs.Intern(e), T: e.Type()} }
 	if m.Table.Model == catalog.Unique && !m.MustBeNew && m.Predicate == nil && m.repeatable {
 		most := &expr.Const{Value: types.IntValue(MaxClaimedKeys + 1), T: types.Of(types.BigInt)}
-		if m.Find, err = m.plan(&logical.Limit{Input: m.matches, Count: most}, m.key()); err != nil {
+		if err := m.plan(&m.Find, &logical.Limit{Input: m.matches, Count: most}, m.key()); err != nil {
 			return nil, err
 		}
 		m.Key = expr.MapAll(m.readAll(m.key()), output)
@@ -227,6 +227,6 @@ func (m *modification) finish(returning []parse.SelectItem, returned *source) (_
 	if m.Returning != nil {
 		m.Returning.Exprs = expr.MapAll(m.Returning.Exprs, output)
 	}
-	m.Plan, err = m.plan(m.compute(m.node, outputs.Exprs))
-	return &m.Modify, err
+	node, ids := m.compute(m.node, outputs.Exprs)
+	return &m.Modify, m.plan(&m.Plan, node, ids)
 }

@@ -70,8 +70,7 @@ func (b *binder) bindQuery(n *parse.Select) (*Query, error) {
 		return nil, err
 	}
 	query := &Query{Columns: columnsOf(r.items), Tag: "SELECT"}
-	query.Plan, err = b.plan(r.node, r.ids())
-	return query, err
+	return query, b.plan(&query.Plan, r.node, r.ids())
 }
 
 // query binds one that stands in s.

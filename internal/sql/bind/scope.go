@@ -259,11 +259,26 @@ func (s scope) computeAnew(input logical.Node, exprs ...expr.Expr) (logical.Node
 	return &logical.Compute{Input: input, Exprs: exprs, Columns: ids}, ids
 }
 
-// plan optimizes a relation. While describing, which runs nothing, it returns nil.
-func (b *binder) plan(node logical.Node, columns []logical.ID) (plan.Node, error) {
+// plan optimizes a relation, and sets dst whenInformed. While describing, which runs nothing, it does nothing.
+func (b *binder) plan(dst *plan.Node, node logical.Node, columns []logical.ID) error {
 	if b.params.describing {
-		return nil, nil
+		return nil
 	}
-	options := optimize.Options{Statistics: b.env.Statistics, Literal: !b.env.Settings.Optimizes()}
-	return optimize.Plan(logical.Relation{Node: node, Columns: columns}, &b.columns, options)
+	options := optimize.Options{Statistics: b.env.Statistics, Literal: !b.env.Settings.Optimizes(), Stopped: b.env.Stopped}
+	draft, err := optimize.Rewrite(logical.Relation{Node: node, Columns: columns}, &b.columns, options)
+	if err != nil {
+		return err
+	}
+	return b.whenInformed(func() (err error) {
+		*dst, err = draft.Plan()
+		return err
+	})
+}
+
+// whenInformed takes a step that needs statistics or plans: now, or after Bind has returned. Steps keep their order.
+func (b *binder) whenInformed(step func() error) error {
+	if b.env.Postpone != nil && b.env.Postpone(step) {
+		return nil
+	}
+	return step()
 }

@@ -41,7 +41,7 @@ func (m *machine) evaluate(e Expr) (*vector.Vector, error) {
 }
 
 // isConstant reports whether a call has the same value in every row, though it has not been folded.
-func (e *Call) isConstant() bool { return e.column == nil && !e.volatile }
+func (e *Call) isConstant() bool { return e.columns[0] == nil && !e.volatile }
 
 // runConstant computes a constant call when a row first needs it.
 func (s *step) runConstant() error {

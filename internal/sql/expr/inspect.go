@@ -7,17 +7,7 @@ import (
 )
 
 // Disjuncts returns the expressions that e joins by OR, or e alone.
-func Disjuncts(e Expr) []Expr {
-	call, ok := e.(*Call)
-	if !ok || call.fn != disjunction {
-		return []Expr{e}
-	}
-	var all []Expr
-	for _, arg := range call.args {
-		all = append(all, Disjuncts(arg)...)
-	}
-	return all
-}
+func Disjuncts(e Expr) []Expr { return appendOperands(nil, disjunction, e) }
 
 // Negated returns x if e is NOT x, and else nil.
 func Negated(e Expr) Expr {
@@ -84,11 +74,11 @@ func (c Comparison) HashKeys() (left, right Expr, ok bool) {
 // CanFail reports whether e might raise an error for some row. It overlooks sums and products that pass 38 digits.
 func CanFail(e Expr) bool {
 	call, ok := e.(*Call)
-	return ok && (!call.isTotal() || slices.ContainsFunc(call.args, CanFail))
+	return ok && call.canFail
 }
 
 func (e *Call) isTotal() bool {
-	return e.fn.total || slices.Contains([]string{"+", "-", "*"}, e.fn.name) && (e.t.Kind == types.Decimal || e.t.Kind == types.Numeric)
+	return e.fn.total || (e.t.Kind == types.Decimal || e.t.Kind == types.Numeric) && slices.Contains([]string{"+", "-", "*"}, e.fn.name)
 }
 
 // NeverNull reports whether e is sure to have a value, given which columns are.

@@ -35,7 +35,7 @@ func Number(text string) Expr {
 		return &Const{Value: v, T: types.Of(types.LargeInt)}
 	}
 	digits := &Const{Value: types.TextValue(text), T: types.Of(types.Text)}
-	return &Call{fn: longLiteral, t: numeric, args: []Expr{digits}, hash: hashOf(digits), size: 2, long: true}
+	return &Call{fn: longLiteral, t: numeric, args: []Expr{digits}, hash: hashOf(digits), size: 2, long: true, canFail: true}
 }
 
 // writtenScale returns how many digits a number has after its point, once its exponent is applied.

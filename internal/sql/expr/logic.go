@@ -1,5 +1,7 @@
 package expr
 
+import "slices"
+
 var (
 	conjunction = &function{name: "AND", syntax: infix, body: connectiveBody(0), conditional: true, total: true}
 	disjunction = &function{name: "OR", syntax: infix, body: connectiveBody(1), conditional: true, total: true}
@@ -13,7 +15,7 @@ func And(conjuncts []Expr) Expr { return connect(conjunction, conjuncts, false) 
 func Or(disjuncts []Expr) Expr { return connect(disjunction, disjuncts, true) }
 
 func connect(fn *function, operands []Expr, decisive bool) Expr {
-	var open []Expr
+	open := make([]Expr, 0, len(operands))
 	for _, e := range operands {
 		if c, ok := e.(*Const); !ok || c.Value.Null {
 			open = append(open, e)
@@ -32,15 +34,16 @@ func connect(fn *function, operands []Expr, decisive bool) Expr {
 }
 
 // Conjuncts returns the expressions that e joins by AND, or e alone.
-func Conjuncts(e Expr) []Expr { return appendConjuncts(nil, e) }
+func Conjuncts(e Expr) []Expr { return appendOperands(nil, conjunction, e) }
 
-func appendConjuncts(dst []Expr, e Expr) []Expr {
+func appendOperands(dst []Expr, connective *function, e Expr) []Expr {
 	call, ok := e.(*Call)
-	if !ok || call.fn != conjunction {
+	if !ok || call.fn != connective {
 		return append(dst, e)
 	}
+	dst = slices.Grow(dst, len(call.args))
 	for _, arg := range call.args {
-		dst = appendConjuncts(dst, arg)
+		dst = appendOperands(dst, connective, arg)
 	}
 	return dst
 }

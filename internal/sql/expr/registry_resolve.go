@@ -150,7 +150,7 @@ func pickOverload(class class, name callName, args []Expr, names []string) (cand
 	if name.operator && canAssume {
 		exact = assumed
 	}
-	var fitting []candidate
+	fitting := make([]candidate, 0, 32) // Few names have more, so that this stays on the stack.
 	for _, fn := range registry[name] {
 		c, ok := fn.candidate(len(args), names)
 		if !ok || fn.class != class {
@@ -159,11 +159,9 @@ func pickOverload(class class, name callName, args []Expr, names []string) (cand
 		if !fn.variadic && c.count(exact, matchesExactly) == len(args) {
 			return c, nil
 		}
-		if c.accepts(given) {
-			fitting = append(fitting, c)
-		}
+		fitting = append(fitting, c)
 	}
-	if len(fitting) == 0 {
+	if fitting = slices.DeleteFunc(fitting, func(c candidate) bool { return !c.accepts(given) }); len(fitting) == 0 {
 		return candidate{}, undefined(name, args, names...)
 	}
 	fitting = keepBest(fitting, func(c candidate) int { return c.count(given, matchesExactly) })

@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"cmp"
 	"math"
 	"math/bits"
 	"slices"
@@ -26,9 +25,11 @@ type Call struct {
 	volatile bool
 	// long is set if the value may be that of a longLiteral.
 	long bool
-	// column is the first that the call reads, and manyColumns is set if it reads another.
-	column      *Column
-	manyColumns bool
+	// canFail is set if the call or one beneath it is not total.
+	canFail bool
+	// columns has the first that the call reads, up to a nil. moreColumns is set if there are others.
+	moreColumns bool
+	columns     [2]*Column
 }
 
 // Type implements Expr.
@@ -107,16 +108,15 @@ func (e Call) with(args []Expr) Expr {
 	e.args, e.size, e.hash = args, 1, mix(uint64(e.t.Kind), hashText(e.fn.name))
 	e.volatile = e.fn.volatile || slices.ContainsFunc(args, IsVolatile)
 	e.long = e.fn == longLiteral || e.passesLongLiteral()
-	e.column, e.manyColumns = nil, false
+	e.canFail = !e.isTotal() || slices.ContainsFunc(args, CanFail)
+	e.columns, e.moreColumns = [2]*Column{}, false
 	constant := !e.volatile
 	for _, arg := range args {
 		if e.fn.isStrict() && isNullConst(arg) {
 			return Null(e.t)
 		}
 		constant = constant && isConst(arg)
-		column, sole := soleColumn(arg)
-		e.column = cmp.Or(e.column, column)
-		e.manyColumns = e.manyColumns || !sole || column != nil && column.Index != e.column.Index
+		e.noteColumns(arg)
 		e.size += Size(arg)
 		e.hash = mix(e.hash, hashOf(arg))
 	}
@@ -129,6 +129,43 @@ func (e Call) with(args []Expr) Expr {
 		}
 	}
 	return &e
+}
+
+func (e *Call) noteColumns(arg Expr) {
+	switch arg := arg.(type) {
+	case *Column:
+		for i, known := range e.columns {
+			if known == nil {
+				e.columns[i] = arg
+			}
+			if e.columns[i].Index == arg.Index {
+				return
+			}
+		}
+		e.moreColumns = true
+	case *Call:
+		e.moreColumns = e.moreColumns || arg.moreColumns
+		for _, column := range arg.columns {
+			if column != nil {
+				e.noteColumns(column)
+			}
+		}
+	}
+}
+
+// ReadsAny reports whether e reads a column that passes a test. It may test one many times.
+func ReadsAny(e Expr, test func(index int) bool) bool {
+	switch e := e.(type) {
+	case *Column:
+		return test(e.Index)
+	case *Call:
+		if e.moreColumns {
+			return slices.ContainsFunc(e.args, func(arg Expr) bool { return ReadsAny(arg, test) })
+		}
+		return slices.ContainsFunc(e.columns[:], func(column *Column) bool { return column != nil && test(column.Index) })
+	default:
+		return false
+	}
 }
 
 // IsVolatile reports whether e may have another value each time, as random() does.
@@ -165,7 +202,7 @@ func FirstColumn(e Expr) *Column {
 // soleColumn is FirstColumn that also reports whether e reads no other.
 func soleColumn(e Expr) (first *Column, sole bool) {
 	if call, ok := e.(*Call); ok {
-		return call.column, !call.manyColumns
+		return call.columns[0], call.columns[1] == nil
 	}
 	first, _ = e.(*Column)
 	return first, true
@@ -182,11 +219,16 @@ func MapArgs(e Expr, replace func(Expr) Expr) Expr {
 	if !ok {
 		return e
 	}
-	args := make([]Expr, len(call.args))
+	var args []Expr
 	for i, arg := range call.args {
-		args[i] = replace(arg)
+		if replaced := replace(arg); replaced != arg {
+			if args == nil {
+				args = slices.Clone(call.args)
+			}
+			args[i] = replaced
+		}
 	}
-	if slices.Equal(args, call.args) {
+	if args == nil {
 		return e
 	}
 	return call.with(args)

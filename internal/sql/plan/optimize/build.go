@@ -24,6 +24,9 @@ func conjunctsOf(e expr.Expr) []expr.Expr {
 	return expr.Conjuncts(e)
 }
 
+// studied returns as many of the expressions as are worth drawing conclusions from.
+func studied(exprs []expr.Expr) []expr.Expr { return exprs[:min(len(exprs), maxStudied)] }
+
 // divide parts the expressions that pass a test from those that fail it.
 func divide(exprs []expr.Expr, test func(expr.Expr) bool) (passed, failed []expr.Expr) {
 	for _, e := range exprs {
@@ -109,6 +112,9 @@ func inlined(e expr.Expr, n *logical.Compute) (expr.Expr, bool) {
 		if i := slices.Index(n.Columns, column); i >= 0 {
 			definitions[column] = n.Exprs[i]
 		}
+	}
+	if len(definitions) == 0 {
+		return e, true
 	}
 	size, volatile := expr.Size(e), false
 	expr.Walk(e, func(e expr.Expr) {

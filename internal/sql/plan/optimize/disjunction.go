@@ -27,7 +27,7 @@ func factored(conjuncts []expr.Expr) (all []expr.Expr) {
 		}
 		isCommon := listOf(common)
 		rest := expr.MapAll(branches, func(branch expr.Expr) expr.Expr { return expr.And(slices.DeleteFunc(expr.Conjuncts(branch), isCommon)) })
-		all = slices.Concat(all, common, conjunctsOf(expr.Or(rest)))
+		all = append(append(all, common...), conjunctsOf(expr.Or(rest))...)
 	}
 	return all
 }
@@ -47,14 +47,14 @@ func listOf(exprs []expr.Expr) func(expr.Expr) bool {
 // implied returns tests of some columns alone that follow from ORs, which also read others.
 // They let a table be filtered before the join that the OR must wait for.
 func implied(conjuncts []expr.Expr, columns set) (all []expr.Expr) {
-	for _, e := range conjuncts {
+	for _, e := range studied(conjuncts) {
 		branches := expr.Disjuncts(e)
-		if len(branches) == 1 {
+		if len(branches) == 1 || len(branches) > maxStudied {
 			continue
 		}
 		weaker := expr.Or(expr.MapAll(branches, func(branch expr.Expr) expr.Expr {
 			return expr.And(slices.DeleteFunc(expr.Conjuncts(branch), func(e expr.Expr) bool {
-				return expr.CanFail(e) || expr.IsVolatile(e) || !columnsOf(e).within(columns)
+				return expr.CanFail(e) || expr.IsVolatile(e) || !readsOnly(e, columns)
 			}))
 		}))
 		all = append(all, factored(conjunctsOf(weaker))...)

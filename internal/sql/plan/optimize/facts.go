@@ -238,11 +238,10 @@ func equating(e expr.Expr, columns set) (expr.Comparison, bool) {
 	if !ok || pair.Operator != "=" || expr.IsVolatile(e) {
 		return pair, false
 	}
-	left, right := columnsOf(pair.Left), columnsOf(pair.Right)
-	if left.meets(columns) {
-		left, right, pair.Left, pair.Right = right, left, pair.Right, pair.Left
+	if expr.ReadsAny(pair.Left, columns.has) {
+		pair.Left, pair.Right = pair.Right, pair.Left
 	}
-	return pair, !left.meets(columns) && len(right) > 0 && right.within(columns)
+	return pair, !expr.ReadsAny(pair.Left, columns.has) && expr.FirstColumn(pair.Right) != nil && readsOnly(pair.Right, columns)
 }
 
 // equalMeansIdentical is false where a cast to text tells equal values apart: 0 and -0, or 1.0 and 1.00.

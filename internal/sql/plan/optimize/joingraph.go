@@ -201,7 +201,7 @@ func (g *graph) leavesOf(exprs ...expr.Expr) (leaves leafSet) {
 func (g *graph) connect(conjuncts []expr.Expr) {
 	own := make([][]expr.Expr, len(g.leaves))
 	for _, e := range conjuncts {
-		t := test{expr: e, leaves: g.leavesOf(e), share: g.selectivity([]expr.Expr{e})}
+		t := test{expr: e, leaves: g.leavesOf(e), share: 1}
 		if t.leaves == (leafSet{}) {
 			t.leaves = leafAt(0)
 		}
@@ -214,6 +214,9 @@ func (g *graph) connect(conjuncts []expr.Expr) {
 				continue
 			}
 			t.sides, t.pair = [2]leafSet{g.leavesOf(pair.Left), g.leavesOf(pair.Right)}, keyPair{g.originOf(pair.Left), g.originOf(pair.Right)}
+		}
+		if len(g.tests) < maxStudied {
+			t.share = g.selectivity([]expr.Expr{e})
 		}
 		g.tests = append(g.tests, t)
 	}

@@ -32,6 +32,8 @@ type Options struct {
 	Statistics func(*catalog.Table) *stats.Table
 	// Literal keeps to the rewrites without which a query cannot run.
 	Literal bool
+	// Stopped, unless nil, reports that nobody waits for the plan any more.
+	Stopped func() bool
 }
 
 const (
@@ -41,6 +43,12 @@ const (
 	nodeWork = 96
 	// scanWork is what a scan will cost to start, which takes messages.
 	scanWork = 1024
+	// subqueryWork is the least that a subquery will cost, so that a flood of them is refused before any is expanded.
+	subqueryWork = 4 * nodeWork
+	// guardWork is what it costs to make one operation of a guard.
+	guardWork = 8
+	// maxStudied bounds the conjuncts, branches or operations of a condition from which estimates and further conditions are drawn.
+	maxStudied = 4096
 	// maxHeight bounds the recursion of every pass, and of the executor.
 	maxHeight = 5000
 )
@@ -66,17 +74,27 @@ type optimizer struct {
 // refusal unwinds the passes.
 type refusal struct{ err error }
 
-// Plan returns a plan that yields the relation's columns. It adds to columns, and leaves the relation as it is.
-func Plan(r logical.Relation, columns *logical.Columns, options Options) (root plan.Node, err error) {
-	defer func() {
-		switch caught := recover().(type) {
-		case nil:
-		case refusal:
-			err = caught.err
-		default:
-			panic(caught)
-		}
-	}()
+// catch, when deferred, turns a refusal into an error.
+func catch(err *error) {
+	switch caught := recover().(type) {
+	case nil:
+	case refusal:
+		*err = caught.err
+	default:
+		panic(caught)
+	}
+}
+
+// Draft is a query that has been through the passes which need no statistics.
+type Draft struct {
+	optimizer *optimizer
+	relation  logical.Relation
+}
+
+// Rewrite adds to columns, and leaves the relation as it is. It ends by asking Statistics all
+// that the draft's Plan will, and heeds no answer, so that what is lacking can be got in between.
+func Rewrite(r logical.Relation, columns *logical.Columns, options Options) (_ Draft, err error) {
+	defer catch(&err)
 	o := &optimizer{
 		Options: options, columns: columns,
 		known: map[logical.Node]*facts{}, workColumns: map[*logical.WorkTable]ID{}, ours: map[*logical.CTE]bool{},
@@ -90,6 +108,14 @@ func Plan(r logical.Relation, columns *logical.Columns, options Options) (root p
 	}
 	r.Node = o.rewrite(r.Node, o.pushFilters, o.pushLimits)
 	r = o.prune(r)
+	o.inquire(r.Node)
+	return Draft{o, r}, nil
+}
+
+// Plan returns a plan that yields the relation's columns. It may be called once.
+func (d Draft) Plan() (_ plan.Node, err error) {
+	defer catch(&err)
+	o, r := d.optimizer, d.relation
 	r.Node = o.rewrite(r.Node, o.orderJoins)
 	return o.lower(r), nil
 }
@@ -118,6 +144,9 @@ func (o *optimizer) everywhere(root logical.Node, pass func(logical.Node) logica
 func (o *optimizer) spend(work int) {
 	if o.work += work; o.work > maxWork {
 		tooComplex()
+	}
+	if o.Stopped != nil && o.Stopped() {
+		panic(refusal{sqlerr.New(sqlerr.QueryCanceled, "planning was canceled")})
 	}
 }
 

@@ -52,7 +52,7 @@ func (o *optimizer) push(node logical.Node, conjuncts []expr.Expr, required set)
 
 // movable parts the conjuncts that read only some columns, and the same each time, from the others.
 func (o *optimizer) movable(conjuncts []expr.Expr, columns set) (moving, staying []expr.Expr) {
-	return divide(conjuncts, func(e expr.Expr) bool { return !expr.IsVolatile(e) && columnsOf(e).within(columns) })
+	return divide(conjuncts, func(e expr.Expr) bool { return !expr.IsVolatile(e) && readsOnly(e, columns) })
 }
 
 // pushThrough moves the conjuncts that restate can put in terms of a node's input.
@@ -62,7 +62,7 @@ func (o *optimizer) pushThrough(node logical.Node, conjuncts []expr.Expr, requir
 	var moving, staying []expr.Expr
 	for _, e := range conjuncts {
 		restated, ok := restate(e)
-		if ok && columnsOf(restated).within(o.outputs(input)) && (len(staying) == 0 || !expr.CanFail(restated)) {
+		if ok && readsOnly(restated, o.outputs(input)) && (len(staying) == 0 || !expr.CanFail(restated)) {
 			moving = append(moving, conjunctsOf(restated)...)
 		} else {
 			staying = append(staying, e)
@@ -107,7 +107,16 @@ func isNeverTrue(e expr.Expr) bool {
 	return constant && !expr.IsTrueConst(e)
 }
 
-func requiredBy(conjuncts []expr.Expr) set { return setOf(expr.NullRejecting(expr.And(conjuncts))...) }
+// requiredBy returns columns in which a NULL keeps a row from passing the conjuncts.
+func requiredBy(conjuncts []expr.Expr) set {
+	var columns []ID
+	for _, e := range studied(conjuncts) {
+		if expr.Size(e) <= maxStudied {
+			columns = append(columns, expr.NullRejecting(e)...)
+		}
+	}
+	return setOf(columns...)
+}
 
 func (o *optimizer) pushIntoJoin(n *logical.Join, conjuncts []expr.Expr, required set) logical.Node {
 	required = required.intersection(o.outputs(n)).union(requiredBy(conjuncts))

@@ -12,7 +12,7 @@ import (
 // selectivity estimates the share of rows that pass all the conjuncts.
 func (o *optimizer) selectivity(conjuncts []expr.Expr) float64 {
 	share := 1.0
-	conditions, rest := asConditions(conjuncts, o.columns.Type)
+	conditions, rest := asConditions(studied(conjuncts), o.columns.Type)
 	for _, c := range conditions {
 		share *= conditionShare(c, o.columns.Type(c.Column), o.originOf(o.read(c.Column)).Column)
 	}
@@ -28,7 +28,7 @@ func (o *optimizer) testShare(e expr.Expr) float64 {
 	}
 	if branches := expr.Disjuncts(e); len(branches) > 1 {
 		failing := 1.0
-		for _, branch := range branches {
+		for _, branch := range studied(branches) {
 			failing *= 1 - o.selectivity(expr.Conjuncts(branch))
 		}
 		return 1 - failing

@@ -20,14 +20,20 @@ func setOf(columns ...ID) set {
 func columnsOf(exprs ...expr.Expr) set {
 	var columns []ID
 	for _, e := range exprs {
-		expr.Walk(e, func(e expr.Expr) {
-			if column, ok := e.(*expr.Column); ok {
-				columns = append(columns, column.Index)
+		expr.ReadsAny(e, func(column ID) bool {
+			// A long condition mostly repeats a few columns.
+			if !slices.Contains(columns[:min(len(columns), 8)], column) {
+				columns = append(columns, column)
 			}
+			return false
 		})
 	}
 	slices.Sort(columns)
 	return slices.Compact(columns)
+}
+
+func readsOnly(e expr.Expr, columns set) bool {
+	return !expr.ReadsAny(e, func(column ID) bool { return !columns.has(column) })
 }
 
 func (s set) has(column ID) bool {

@@ -24,6 +24,7 @@ func (x *expander) countUses(node logical.Node) {
 func (x *expander) countUsesIn(exprs ...expr.Expr) {
 	for _, column := range columnsOf(exprs...) {
 		if s := x.columns.Subquery(column); s != nil {
+			x.spend(subqueryWork)
 			x.countUses(s.Input)
 			if s.Value != nil {
 				x.countUsesIn(s.Value)

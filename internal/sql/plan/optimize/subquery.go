@@ -1,8 +1,6 @@
 package optimize
 
 import (
-	"slices"
-
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan/logical"
 )
@@ -31,28 +29,27 @@ func (g guard) and(inner guard) guard {
 }
 
 func (x *expander) hasSubquery(e expr.Expr) bool {
-	return slices.ContainsFunc(columnsOf(e), func(column ID) bool { return x.columns.Subquery(column) != nil })
+	return expr.ReadsAny(e, func(column ID) bool { return x.columns.Subquery(column) != nil })
 }
 
 // scalar returns e under the new names, with a column of a join in place of each subquery.
 func (x *expander) scalar(e expr.Expr, at *site, reached guard) expr.Expr {
+	if !x.hasSubquery(e) {
+		return x.names.expr(e)
+	}
 	column, ok := e.(*expr.Column)
 	if !ok {
 		return expr.MapBranches(e, func(arg expr.Expr, inner func() []expr.Expr) expr.Expr {
-			if arg = x.scalar(arg, at, reached.and(inner)); expr.IsVolatile(arg) && x.hasSubquery(e) {
+			if arg = x.scalar(arg, at, reached.and(inner)); expr.IsVolatile(arg) {
 				return x.settled(arg, at, reached.and(inner))
 			}
 			return arg
 		})
 	}
-	subquery := x.columns.Subquery(column.Index)
-	if subquery == nil {
-		return &expr.Column{Index: x.names.id(column.Index), T: column.T}
-	}
 	if value := at.hoisted[column.Index]; value != nil {
 		return value
 	}
-	value := x.hoist(subquery, at, reached)
+	value := x.hoist(x.columns.Subquery(column.Index), at, reached)
 	if reached == nil {
 		if at.hoisted == nil {
 			at.hoisted = map[ID]expr.Expr{}
@@ -106,7 +103,7 @@ func (x *expander) hoist(s *logical.Subquery, at *site, reached guard) expr.Expr
 func (x *expander) attach(at *site, n *logical.Join, reached guard) {
 	if reached != nil && (canFail(n) || x.facts(n.Right).canFail) {
 		condition := expr.And(reached())
-		x.spend(expr.Size(condition))
+		x.spend(guardWork * expr.Size(condition))
 		if expr.CanFail(n.Condition) || x.facts(n.Right).canFail {
 			n.Guard, n.Right, n.Condition = condition, filtered(n.Right, n.Condition), expr.Bool(true)
 		} else {
@@ -154,11 +151,11 @@ func (x *expander) tiedToOuter(input logical.Node, conjuncts []expr.Expr) []expr
 	inner := x.outputs(input)
 	for i, e := range conjuncts {
 		pair, compares := expr.AsComparison(e)
-		joins := compares && pair.Operator == "=" && x.hasJoins(input) && columnsOf(pair.Left).meets(inner) && columnsOf(pair.Right).meets(inner)
+		joins := compares && pair.Operator == "=" && x.hasJoins(input) && expr.ReadsAny(pair.Left, inner.has) && expr.ReadsAny(pair.Right, inner.has)
 		if !joins {
 			conjuncts[i] = x.tied(e, correlated, inner)
 		}
-		if conjuncts[i] == e && !columnsOf(e).within(inner) && !expr.IsVolatile(e) {
+		if conjuncts[i] == e && !readsOnly(e, inner) && !expr.IsVolatile(e) {
 			correlated = append(correlated, e)
 		}
 	}
