@@ -1,18 +1,28 @@
 package bind
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/plan/logical"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
 const excludedName = "excluded"
 
+// conflictUpdate is a DO UPDATE whose expressions still have their subqueries, and read columns by their IDs.
+type conflictUpdate struct {
+	scope
+	scan     *logical.Scan
+	proposed *source
+	updated  updatedRow
+	where    expr.Expr
+}
+
 // onConflict returns nil for a table in which no row can conflict. The proposed rows have all of Table.Columns.
+// A DO UPDATE is left for finishUpdate.
 func (in *insertion) onConflict(n *parse.OnConflict, alias parse.Ident) (*OnConflict, error) {
 	table := in.table
 	if err := checkConflictTarget(table, n); err != nil || table.Model == catalog.Duplicate {
@@ -56,18 +66,22 @@ func (in *insertion) doUpdate(n *parse.OnConflict, alias parse.Ident) (*OnConfli
 			return nil, err
 		}
 	}
-	if both.hasSubquery(where) || slices.ContainsFunc(updated.row, both.hasSubquery) {
-		l := in.lookahead(both, "ON CONFLICT DO UPDATE", proposed)
-		if l.joinStored(scan, proposed); where != nil {
-			where, err = l.hoistCondition(where)
-		}
-		if err := cmp.Or(err, l.hoistAll(updated.row)); err != nil {
-			return nil, err
+	in.update = &conflictUpdate{both, scan, proposed, updated, where}
+	return &OnConflict{}, nil
+}
+
+// finishUpdate fills in a DO UPDATE. The plan is to learn what it makes of the columns at the foreseen positions.
+func (in *insertion) finishUpdate(bound *OnConflict, foreseen []int) error {
+	u := in.update
+	if len(foreseen) > 0 || u.hasSubquery(u.where) || slices.ContainsFunc(u.updated.row, u.hasSubquery) {
+		if err := in.hoistUpdate(foreseen); err != nil {
+			return err
 		}
 	}
-	lowers, err := in.lowers(updated)
-	first := stored.stored[0]
-	return &OnConflict{Row: allPositional(updated.row, first), Where: positional(where, first), Lowers: positional(lowers, first)}, err
+	lowers, err := in.lowers(u.updated)
+	first := u.scan.Columns[0]
+	*bound = OnConflict{Row: allPositional(u.updated.row, first), Where: positional(u.where, first), Lowers: positional(lowers, first)}
+	return err
 }
 
 func checkConflictTarget(table *catalog.Table, n *parse.OnConflict) error {

@@ -108,8 +108,9 @@ func (g *regrouper) subquery(column *expr.Column) expr.Expr {
 	}
 	restated := column
 	if subquery.Value != nil {
-		if value := g.regroup(subquery.Value); !expr.Equal(value, subquery.Value) {
-			subquery.Value = value
+		value, operands := g.regroup(subquery.Value), expr.MapAll(subquery.Operands, g.regroup)
+		if !expr.Equal(value, subquery.Value) || !slices.Equal(operands, subquery.Operands) {
+			subquery.Value, subquery.Operands = value, operands
 			restated = g.columns.Read(g.newSubquery(&subquery, info))
 		}
 	}

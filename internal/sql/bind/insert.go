@@ -26,6 +26,7 @@ type insertion struct {
 	nulled []int
 	// generated lists all the columns whose values a counter may give, and updated those that DO UPDATE may.
 	generated, updated []int
+	update             *conflictUpdate
 }
 
 func (b *binder) bindInsert(n *parse.Insert) (*Insert, error) {
@@ -60,15 +61,19 @@ func (b *binder) bindInsert(n *parse.Insert) (*Insert, error) {
 		}
 	}
 	if n.Returning != nil {
-		if bound.Returning, err = in.returning(n, bound.Given); err != nil {
-			return nil, err
-		}
+		bound.Returning, err = in.returning(n, bound)
+	} else if in.update != nil {
+		err = in.finishUpdate(bound.OnConflict, nil)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return bound, in.planRows(&bound.Plan)
 }
 
 // returning refuses the columns that a partial update omits, whose values are settled only as it commits.
-func (in *insertion) returning(n *parse.Insert, given []bool) (*Returning, error) {
+// It finishes a DO UPDATE, once it is known what its own subqueries need of that.
+func (in *insertion) returning(n *parse.Insert, bound *Insert) (*Returning, error) {
 	s := in.around.inner()
 	row := s.targetSource(in.table, s.tableColumns(in.table), n.Alias)
 	s.names = namespaceOf(row)
@@ -78,15 +83,27 @@ func (in *insertion) returning(n *parse.Insert, given []bool) (*Returning, error
 		return nil, err
 	}
 	for _, column := range s.uses[mark:] {
-		if position := slices.Index(row.stored, column.Index); position >= 0 && given != nil && !given[position] {
+		if position := slices.Index(row.stored, column.Index); position >= 0 && bound.Given != nil && !bound.Given[position] {
 			return nil, sqlerr.Unsupported(`returning column "%s", which the partial update leaves out,`, row.fields[position].name).
 				At(s.positions[column]).WithHint("Use INSERT ... ON CONFLICT DO UPDATE.")
 		}
 	}
-	if slices.ContainsFunc(returning.Exprs, s.hasSubquery) {
+	asking := slices.DeleteFunc(slices.Clone(returning.Exprs), func(e expr.Expr) bool { return !s.hasSubquery(e) })
+	if in.update != nil {
+		var foreseen []int
+		s.eachRead(asking, func(column *expr.Column, _ *origin) {
+			if position := slices.Index(row.stored, column.Index); slices.Contains(in.updated, position) {
+				foreseen = withPosition(foreseen, position)
+			}
+		})
+		if err := in.finishUpdate(bound.OnConflict, foreseen); err != nil {
+			return nil, err
+		}
+	}
+	if len(asking) > 0 {
 		l := in.lookahead(s, "RETURNING", row)
 		for _, position := range in.updated {
-			l.unsettled[row.stored[position]] = true
+			l.unsettled[row.stored[position]] = in.outcomes[position] == nil
 		}
 		if err := l.hoistAll(returning.Exprs); err != nil {
 			return nil, err

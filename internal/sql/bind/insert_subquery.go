@@ -18,6 +18,8 @@ type proposal struct {
 	row, answers []logical.ID
 	// place numbers the rows, whose order a subquery's joins would lose. It is nil until there is one.
 	place *expr.Column
+	// outcomes has, by position, the values that columns will have after DO UPDATE, where RETURNING needs them and the plan can tell.
+	outcomes map[int]expr.Expr
 }
 
 // lookahead moves the subqueries of one clause into the plan.
@@ -41,7 +43,11 @@ func (in *insertion) lookahead(s scope, clause string, proposed *source) *lookah
 		l.node, place = s.numbered(l.node, expr.RowNumber, nil, nil)
 		l.place = place.(*expr.Column)
 	}
-	l.node = &logical.Compute{Input: l.node, Exprs: s.readAll(in.row), Columns: proposed.stored}
+	row := s.readAll(in.row)
+	for position, outcome := range in.outcomes {
+		row[position] = outcome
+	}
+	l.node = &logical.Compute{Input: l.node, Exprs: row, Columns: proposed.stored}
 	l.firstAnswer = proposed.stored[0] + len(proposed.stored)
 	for position, id := range proposed.stored {
 		l.unsettled[id] = slices.Contains(in.generated, position) || in.givesSign() && in.columns[position].Hidden()
@@ -49,22 +55,47 @@ func (in *insertion) lookahead(s scope, clause string, proposed *source) *lookah
 	return l
 }
 
+// hoistUpdate moves the subqueries of DO UPDATE into the plan, and with them all that it sets the foreseen columns to.
+func (in *insertion) hoistUpdate(foreseen []int) (err error) {
+	u := in.update
+	l := in.lookahead(u.scope, "ON CONFLICT DO UPDATE", u.proposed)
+	knowsWhichRows := l.joinStored(u.scan, u.proposed)
+	if u.where != nil {
+		knowsWhichRows = knowsWhichRows && l.firstUnsettled(u.where) == nil
+		if u.where, err = l.hoistCondition(u.where); err != nil {
+			return err
+		}
+	}
+	in.outcomes = map[int]expr.Expr{}
+	for position, value := range u.updated.row {
+		proposed := u.proposed.stored[position]
+		if knowsWhichRows && slices.Contains(foreseen, position) && !l.unsettled[proposed] && l.firstUnsettled(value) == nil {
+			value, u.updated.row[position] = l.answer(value)
+			in.outcomes[position] = expr.Case([]expr.Expr{l.reached}, []expr.Expr{value}, l.columns.Read(proposed))
+		} else if u.updated.row[position], err = l.hoist(value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // joinStored adds the row that each proposed one conflicts with, and wants answers only where there is such.
-// The table is claimed before the plan runs, so that is the row which the lookup will find.
-func (l *lookahead) joinStored(scan *logical.Scan, proposed *source) {
+// The table is claimed before the plan runs, so that is the row which the lookup will find. It cannot if a key is generated.
+func (l *lookahead) joinStored(scan *logical.Scan, proposed *source) (joined bool) {
 	var sameKey []expr.Expr
 	for _, position := range scan.Table.Key {
 		if l.unsettled[proposed.stored[position]] {
 			for _, id := range scan.Columns {
 				l.unsettled[id] = true
 			}
-			return
+			return false
 		}
 		sameKey = append(sameKey, expr.Same(l.columns.Read(proposed.stored[position]), l.columns.Read(scan.Columns[position])))
 	}
 	stored, found := l.computeAnew(scan, expr.Bool(true))
 	l.node = &logical.Join{Kind: logical.Left, Left: l.node, Right: stored, Condition: expr.And(sameKey)}
 	l.reached = l.columns.Read(found[0])
+	return true
 }
 
 func (b *binder) hasSubquery(e expr.Expr) (found bool) {
@@ -105,7 +136,7 @@ func (l *lookahead) hoist(e expr.Expr) (_ expr.Expr, err error) {
 	}
 	if _, isSubquery := e.(*expr.Column); isSubquery {
 		return nil, sqlerr.Unsupported("a subquery in %s that reads a value which is settled only as the row is written", l.clause).
-			At(l.positions[unsettled]).WithDetail("Such are generated values and, in RETURNING, those that DO UPDATE sets.")
+			At(l.positions[unsettled]).WithDetail("Such are generated values, and what DO UPDATE sets by them.")
 	}
 	return expr.MapArgs(e, func(arg expr.Expr) expr.Expr {
 		hoisted, argErr := l.hoist(arg)

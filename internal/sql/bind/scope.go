@@ -191,6 +191,9 @@ func (s scope) eachRead(exprs []expr.Expr, visit func(*expr.Column, *origin)) {
 			if subquery.Value != nil {
 				expr.Walk(subquery.Value, step)
 			}
+			for _, operand := range subquery.Operands {
+				expr.Walk(operand, step)
+			}
 		} else if from := &s.origins[column.Index]; from.level == s.level {
 			visit(column, from)
 		}

@@ -124,28 +124,11 @@ func (s scope) quantifiedSubquery(n *parse.Quantified) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(operands, expr.IsVolatile) {
-		return s.quantifiedOnce(n, operands)
-	}
 	operator, negated := n.Op, n.All
 	if n.All && operator == "<>" {
 		operator, negated = "=", false
 	}
 	return negatedIf(n.All)(s.comparedSubquery(logical.Any, operator, negated, operands, n.Subquery))
-}
-
-// quantifiedOnce compares with an array of the subquery's rows, so that a volatile operand has one value for them all.
-func (s scope) quantifiedOnce(n *parse.Quantified, operands []expr.Expr) (expr.Expr, error) {
-	if len(operands) > 1 {
-		return nil, sqlerr.Unsupported("comparing a row that has a volatile field with the rows of a subquery")
-	}
-	collected := *n.Subquery
-	collected.Kind = parse.ArrayQuery
-	array, err := s.nested(&collected)
-	if err != nil {
-		return nil, err
-	}
-	return s.quantify(n, operands[0], array)
 }
 
 // comparedSubquery compares a value or a row with the rows of a subquery.
@@ -156,8 +139,17 @@ func (s scope) comparedSubquery(kind logical.SubqueryKind, operator string, nega
 		} else if len(r.items) < len(operands) {
 			return nil, sqlerr.New(sqlerr.SyntaxError, "subquery has too few columns")
 		}
-		test, err := negatedIf(negated)(s.compareRows(operator, operands, valuesOf(r.items)))
-		return &logical.Subquery{Kind: kind, Input: r.node, Value: test}, err
+		subquery, compared := &logical.Subquery{Kind: kind, Input: r.node}, slices.Clone(operands)
+		for i, operand := range operands {
+			if expr.IsVolatile(operand) {
+				id := s.inner().newColumn(operand.Type(), origin{})
+				subquery.Operands, subquery.Columns = append(subquery.Operands, operand), append(subquery.Columns, id)
+				compared[i] = s.columns.Read(id)
+			}
+		}
+		var err error
+		subquery.Value, err = negatedIf(negated)(s.compareRows(operator, compared, valuesOf(r.items)))
+		return subquery, err
 	})
 	if err != nil {
 		return nil, err

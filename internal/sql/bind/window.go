@@ -48,10 +48,6 @@ func (w *window) mapExprs(replace func(expr.Expr) expr.Expr) {
 var (
 	frameUnits      = map[string]expr.FrameUnit{"RANGE": expr.Range, "ROWS": expr.Rows, "GROUPS": expr.Groups}
 	frameExclusions = map[string]expr.Exclusion{"CURRENT ROW": expr.ExcludeCurrentRow, "GROUP": expr.ExcludeGroup, "TIES": expr.ExcludeTies}
-	boundKinds      = [...]expr.BoundKind{
-		parse.UnboundedPreceding: expr.UnboundedPreceding, parse.Preceding: expr.Preceding, parse.CurrentRow: expr.CurrentRow,
-		parse.Following: expr.Following, parse.UnboundedFollowing: expr.UnboundedFollowing,
-	}
 )
 
 func windowingError(at parse.Node, format string, args ...any) error {
@@ -126,7 +122,7 @@ func (s scope) windowSpec(n *parse.Window) (*windowSpec, error) {
 func (s scope) frame(n *parse.Window, spec *windowSpec) (err error) {
 	written, mark := n.Frame, len(s.uses)
 	frame := expr.Frame{Unit: frameUnits[written.Unit], Exclude: frameExclusions[written.Exclude]}
-	frame.Start.Kind, frame.End.Kind = boundKinds[written.Start.Kind], boundKinds[written.End.Kind]
+	frame.Start.Kind, frame.End.Kind = written.Start.Kind, written.End.Kind
 	s = s.within("window " + written.Unit)
 	if frame.Start.Offset, err = s.optional(written.Start.Offset); err != nil {
 		return err

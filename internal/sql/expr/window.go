@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 )
@@ -44,15 +45,15 @@ const (
 )
 
 // BoundKind is where a frame starts or ends.
-type BoundKind uint8
+type BoundKind = parse.BoundKind
 
 // The bounds, in the order of their places.
 const (
-	UnboundedPreceding BoundKind = iota
-	Preceding
-	CurrentRow
-	Following
-	UnboundedFollowing
+	UnboundedPreceding = parse.UnboundedPreceding
+	Preceding          = parse.Preceding
+	CurrentRow         = parse.CurrentRow
+	Following          = parse.Following
+	UnboundedFollowing = parse.UnboundedFollowing
 )
 
 // Bound is one end of a frame.

@@ -55,6 +55,9 @@ type Subquery struct {
 	Input Node
 	// Value reads Input's columns, and those around the subquery.
 	Value expr.Expr
+	// Operands are volatile. They are evaluated once each time that the subquery is, outside it, and Value reads them as Columns.
+	Operands []expr.Expr
+	Columns  []ID
 }
 
 // NewSubquery returns a column that no node yields: the subquery is evaluated

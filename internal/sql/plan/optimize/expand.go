@@ -6,7 +6,6 @@ import (
 
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan/logical"
-	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
 // expander copies a tree under new columns, so that it can do so again for a second use. The
@@ -165,11 +164,7 @@ func (x *expander) join(n *logical.Join) logical.Node {
 	case n.Kind == logical.Inner:
 		return x.filter(joined, n.Condition)
 	case n.Kind == logical.Full:
-		at := &site{node: right, fallback: &site{node: left}}
-		joined.Condition = x.scalar(n.Condition, at, nil)
-		if joined.Left, joined.Right = at.fallback.node, at.node; x.free(joined.Right).meets(x.outputs(joined.Left)) {
-			panic(refusal{sqlerr.Unsupported("a subquery that reads both sides of a FULL JOIN")})
-		}
+		return x.fullJoin(left, right, n.Condition)
 	default:
 		joined.Right = x.filter(right, n.Condition)
 	}

@@ -36,6 +36,9 @@ func (s leafSet) within(t leafSet) bool { return s.or(t) == t }
 type graph struct {
 	*optimizer
 	leaves []*leaf
+	// conjuncts are those of the inner joins so far, and sided those of each other join whose left side is being gathered.
+	conjuncts []expr.Expr
+	sided     []*[]expr.Expr
 	// classes has the columns that inner joins make equal, and tests their other conjuncts.
 	classes []class
 	tests   []test
@@ -85,39 +88,46 @@ func isMovable(n *logical.Join) bool {
 	return n.Kind == logical.Inner || sided && !expr.IsTrueConst(n.Condition) && !expr.CanFail(n.Condition)
 }
 
-// gather adds a node's leaves, at most so many, and returns the conjuncts of its inner joins and, last, the given ones.
-func (g *graph) gather(node logical.Node, room int, above []expr.Expr) (conjuncts []expr.Expr) {
+// gather adds a node's leaves, at most so many, and the conjuncts of its inner joins. Deeper ones come first.
+func (g *graph) gather(node logical.Node, room int) {
 	switch n := node.(type) {
 	case *logical.Join:
-		if room < 2 || !isMovable(n) {
-			break
+		if room >= 2 && isMovable(n) {
+			g.gatherJoin(n, room)
+			return
 		}
-		first, own := len(g.leaves), conjunctsOf(n.Condition)
-		if n.Kind == logical.Inner {
-			conjuncts = g.gather(n.Left, room-1, slices.Concat(own, above))
-			return g.gather(n.Right, room-(len(g.leaves)-first), conjuncts)
-		}
-		// They go down together to be restated, so the join's own come back last.
-		conjuncts = g.gather(n.Left, room-1, slices.Concat(above, own))
-		rest := len(conjuncts) - len(own)
-		if n.Kind == logical.Semi && g.addDistinct(n.Right, conjuncts[rest:]) {
-			return slices.Concat(conjuncts[rest:], conjuncts[:rest])
-		}
-		g.addSided(n, conjuncts[rest:], first)
-		return conjuncts[:rest:rest]
 	case *logical.Filter:
 		if g.isJoined(n.Input) && !expr.IsVolatile(n.Condition) {
-			return g.gather(n.Input, room, slices.Concat(conjunctsOf(n.Condition), above))
+			g.conjuncts = slices.Concat(conjunctsOf(n.Condition), g.conjuncts)
+			g.gather(n.Input, room)
+			return
 		}
 	case *logical.Compute:
-		if restated, ok := g.postponed(n, above); ok {
-			conjuncts = g.gather(n.Input, room, restated)
+		if g.postpone(n) {
+			g.gather(n.Input, room)
 			g.computes = append(g.computes, n)
-			return conjuncts
+			return
 		}
 	}
 	g.add(&leaf{node: mapInputs(node, g.orderJoins)})
-	return above
+}
+
+func (g *graph) gatherJoin(n *logical.Join, room int) {
+	first, own := len(g.leaves), conjunctsOf(n.Condition)
+	if n.Kind == logical.Inner {
+		g.conjuncts = slices.Concat(own, g.conjuncts)
+		g.gather(n.Left, room-1)
+		g.gather(n.Right, room-(len(g.leaves)-first))
+		return
+	}
+	g.sided = append(g.sided, &own)
+	g.gather(n.Left, room-1)
+	g.sided = g.sided[:len(g.sided)-1]
+	if n.Kind == logical.Semi && g.addDistinct(n.Right, own) {
+		g.conjuncts = slices.Concat(own, g.conjuncts)
+	} else {
+		g.addSided(n, own, first)
+	}
 }
 
 // isJoined reports whether a node is a movable join, beneath any filters and computes.
@@ -132,20 +142,27 @@ func (g *graph) isJoined(node logical.Node) bool {
 	}
 }
 
-// postponed restates conjuncts for a Compute to go above the joins: if it is in their way, or might fail on a row that they drop.
-func (g *graph) postponed(n *logical.Compute, conjuncts []expr.Expr) ([]expr.Expr, bool) {
+// postpone restates the conjuncts for a Compute to go above the joins: if it is in their way, or might fail on a row that they drop.
+func (g *graph) postpone(n *logical.Compute) bool {
 	if slices.ContainsFunc(n.Exprs, expr.IsVolatile) || !g.isJoined(n.Input) && !canFail(n) {
-		return nil, false
+		return false
 	}
-	g.spend(len(conjuncts))
-	restated := make([]expr.Expr, len(conjuncts))
-	for i, e := range conjuncts {
-		var ok bool
-		if restated[i], ok = inlined(e, n); !ok {
-			return nil, false
+	lists := append([]*[]expr.Expr{&g.conjuncts}, g.sided...)
+	restated := make([][]expr.Expr, len(lists))
+	for i, list := range lists {
+		g.spend(len(*list))
+		for _, e := range *list {
+			e, ok := inlined(e, n)
+			if !ok {
+				return false
+			}
+			restated[i] = append(restated[i], e)
 		}
 	}
-	return restated, true
+	for i, list := range lists {
+		*list = restated[i]
+	}
+	return true
 }
 
 func (g *graph) add(l *leaf) {
@@ -198,9 +215,9 @@ func (g *graph) leavesOf(exprs ...expr.Expr) (leaves leafSet) {
 }
 
 // connect sorts the conjuncts into classes and tests. Those that read one leaf or none go to a leaf.
-func (g *graph) connect(conjuncts []expr.Expr) {
+func (g *graph) connect() {
 	own := make([][]expr.Expr, len(g.leaves))
-	for _, e := range conjuncts {
+	for _, e := range g.conjuncts {
 		t := test{expr: e, leaves: g.leavesOf(e), share: 1}
 		if t.leaves == (leafSet{}) {
 			t.leaves = leafAt(0)

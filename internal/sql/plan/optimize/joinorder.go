@@ -40,7 +40,8 @@ func (o *optimizer) orderJoins(node logical.Node) logical.Node {
 		return mapInputs(node, o.orderJoins)
 	}
 	g := &graph{optimizer: o, owners: map[ID]int{}}
-	g.connect(g.gather(node, maxLeaves, nil))
+	g.gather(node, maxLeaves)
+	g.connect()
 	trees := make([]*tree, len(g.leaves))
 	for i, l := range g.leaves {
 		trees[i] = &tree{leaves: leafAt(i), rows: o.rows(l.node), leaf: l}

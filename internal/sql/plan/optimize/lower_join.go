@@ -40,24 +40,7 @@ func (l *lowering) join(n *logical.Join, needed set) lowered {
 	out.ProbeColumns, out.BuildColumns = positionsIn(probe.columns, needed), positionsIn(build.columns, needed)
 
 	var residual []expr.Expr
-	probePlaces, buildPlaces := positions(probe.columns), positions(build.columns)
-	for _, e := range conjunctsOf(n.Condition) {
-		if pair, ok := equating(e, l.outputs(buildSide)); ok && len(columnsOf(pair.Left)) > 0 {
-			if probeKey, buildKey, ok := pair.HashKeys(); ok {
-				out.Keys = append(out.Keys, plan.JoinKey{Probe: probePlaces.expr(probeKey), Build: buildPlaces.expr(buildKey), NullsEqual: pair.NullsEqual})
-				continue
-			}
-		}
-		residual = append(residual, e)
-	}
-	if len(out.Keys) == 0 && n.Kind != logical.Inner && n.Kind != logical.Full {
-		// Only the probe rows that pass their own tests need to meet every build row.
-		if own, rest := divide(residual, func(e expr.Expr) bool {
-			return !expr.CanFail(e) && !expr.IsVolatile(e) && columnsOf(e).within(l.outputs(probeSide))
-		}); len(own) > 0 && len(rest) > 0 {
-			out.Keys, residual = []plan.JoinKey{{Probe: probePlaces.expr(expr.And(own)), Build: expr.Bool(true)}}, rest
-		}
-	}
+	out.Keys, residual = joinKeys(n, probe.columns, build.columns)
 	if len(residual) > 0 {
 		out.Residual = positions(slices.Concat(probe.columns, build.columns)).expr(expr.And(residual))
 	}
@@ -74,6 +57,30 @@ func (l *lowering) join(n *logical.Join, needed set) lowered {
 		columns = append(columns, n.Marker)
 	}
 	return lowered{out, columns}
+}
+
+// joinKeys parts a condition into what is hashed and the rest, given the columns of the sides.
+func joinKeys(n *logical.Join, probe, build []ID) (keys []plan.JoinKey, residual []expr.Expr) {
+	probePlaces, buildPlaces := positions(probe), positions(build)
+	probed, built := setOf(probe...), setOf(build...)
+	for _, e := range conjunctsOf(n.Condition) {
+		if pair, ok := equating(e, built); ok && expr.FirstColumn(pair.Left) != nil {
+			if probeKey, buildKey, ok := pair.HashKeys(); ok {
+				keys = append(keys, plan.JoinKey{Probe: probePlaces.expr(probeKey), Build: buildPlaces.expr(buildKey), NullsEqual: pair.NullsEqual})
+				continue
+			}
+		}
+		residual = append(residual, e)
+	}
+	if len(keys) == 0 && n.Kind != logical.Inner && n.Kind != logical.Full {
+		// Only the probe rows that pass their own tests need to meet every build row.
+		if own, rest := divide(residual, func(e expr.Expr) bool {
+			return !expr.CanFail(e) && !expr.IsVolatile(e) && readsOnly(e, probed)
+		}); len(own) > 0 && len(rest) > 0 {
+			keys, residual = []plan.JoinKey{{Probe: probePlaces.expr(expr.And(own)), Build: expr.Bool(true)}}, rest
+		}
+	}
+	return keys, residual
 }
 
 // rowsThatDecide is how many of its right side a join needs, if its condition does not read them.

@@ -23,7 +23,7 @@ func (o *optimizer) push(node logical.Node, conjuncts []expr.Expr, required set)
 		own, staying := o.movable(factored(conjunctsOf(n.Condition)), o.outputs(n))
 		if len(staying) > 0 {
 			later, sooner := divide(conjuncts, expr.CanFail)
-			return o.filtered(o.push(n.Input, append(own, sooner...), required), append(staying, later...))
+			return o.restricted(o.push(n.Input, append(own, sooner...), required), append(staying, later...))
 		}
 		return o.push(n.Input, append(own, conjuncts...), required)
 	case *logical.Join:
@@ -46,7 +46,7 @@ func (o *optimizer) push(node logical.Node, conjuncts []expr.Expr, required set)
 		}
 		return n
 	default:
-		return o.filtered(mapInputs(node, o.pushFilters), conjuncts)
+		return o.restricted(mapInputs(node, o.pushFilters), conjuncts)
 	}
 }
 
@@ -74,7 +74,7 @@ func (o *optimizer) pushThrough(node logical.Node, conjuncts []expr.Expr, requir
 			return o.push(joined, staying, required)
 		}
 	}
-	return o.filtered(node, staying)
+	return o.restricted(node, staying)
 }
 
 // testingOnly accepts the tests that keep or drop each group of some keys whole, and cannot fail.
@@ -88,8 +88,8 @@ func (o *optimizer) testingOnly(keys []ID) func(expr.Expr) (expr.Expr, bool) {
 	}
 }
 
-// filtered is the function of that name, but it runs nothing if no row can pass.
-func (o *optimizer) filtered(node logical.Node, conjuncts []expr.Expr) logical.Node {
+// restricted is filtered, but it tests no conjunct twice, and runs nothing if no row can pass.
+func (o *optimizer) restricted(node logical.Node, conjuncts []expr.Expr) logical.Node {
 	if slices.ContainsFunc(conjuncts, isNeverTrue) {
 		return o.nothing(node)
 	}
@@ -128,29 +128,41 @@ func (o *optimizer) pushIntoJoin(n *logical.Join, conjuncts []expr.Expr, require
 	if slices.ContainsFunc(conjuncts, isNeverTrue) || (n.Kind == logical.Inner || n.Kind == logical.Semi) && slices.ContainsFunc(own, isNeverTrue) {
 		return o.nothing(n)
 	}
-	var toLeft, toRight []expr.Expr
-	var leftRequired, rightRequired set
-	left, right := o.outputs(n.Left), o.outputs(n.Right)
+	var left, right demand
 	if n.Kind != logical.Full {
-		toLeft, conjuncts = o.movable(conjuncts, left)
-		toLeft = append(toLeft, implied(conjuncts, left)...)
-		leftRequired, rightRequired = required, requiredBy(own)
-		if n.Kind == logical.Inner || n.Kind == logical.Semi {
-			var more []expr.Expr
-			more, own = o.movable(own, left)
-			toLeft, leftRequired = slices.Concat(more, toLeft, implied(own, left)), required.union(rightRequired)
-		}
-		if n.Kind == logical.Inner {
-			rightRequired = leftRequired
-		}
-		toRight, own = o.movable(own, right)
-		toRight = append(toRight, implied(own, right)...)
+		left.required = required
+		left.conjuncts, conjuncts = o.movable(conjuncts, o.outputs(n.Left))
+		left.conjuncts = append(left.conjuncts, implied(conjuncts, o.outputs(n.Left))...)
+		left, right, own = o.shareOut(n, own, left)
 	}
-	n.Left, n.Right, n.Condition = o.push(n.Left, toLeft, leftRequired), o.push(n.Right, toRight, rightRequired), expr.And(withoutRepeats(own))
+	n.Left, n.Right = o.push(n.Left, left.conjuncts, left.required), o.push(n.Right, right.conjuncts, right.required)
+	n.Condition = expr.And(withoutRepeats(own))
 	if joined, above, ok := o.sunkJoin(n, conjuncts); ok {
 		return o.push(joined, above, required)
 	}
-	return o.filtered(n, conjuncts)
+	return o.restricted(n, conjuncts)
+}
+
+// demand is what push takes down into one side of a join.
+type demand struct {
+	conjuncts []expr.Expr
+	required  set
+}
+
+// shareOut gives each side of a join that is not Full what it may test of the join's own conjuncts, and returns those that stay.
+func (o *optimizer) shareOut(n *logical.Join, own []expr.Expr, fromAbove demand) (left, right demand, staying []expr.Expr) {
+	left, right.required = fromAbove, requiredBy(own)
+	if n.Kind == logical.Inner || n.Kind == logical.Semi {
+		var moving []expr.Expr
+		moving, own = o.movable(own, o.outputs(n.Left))
+		left = demand{slices.Concat(moving, left.conjuncts, implied(own, o.outputs(n.Left))), left.required.union(right.required)}
+	}
+	if n.Kind == logical.Inner {
+		right.required = left.required
+	}
+	right.conjuncts, staying = o.movable(own, o.outputs(n.Right))
+	right.conjuncts = append(right.conjuncts, implied(staying, o.outputs(n.Right))...)
+	return left, right, staying
 }
 
 // simplified returns a copy of a join that adds no row which would be dropped for its NULLs.

@@ -10,6 +10,7 @@ import (
 
 // tested returns the rows of an EXISTS or an ANY, and the test that one of them is to pass.
 func (x *expander) tested(s *logical.Subquery, at *site, reached guard) (rows logical.Node, test expr.Expr) {
+	x.settleOperands(s, at, reached)
 	inner := &site{node: x.node(s.Input), fallback: at}
 	if s.Kind == logical.Exists {
 		return anyRowOf(inner.node), expr.Bool(true)

@@ -1,7 +1,6 @@
 package optimize
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/sql/expr"
@@ -88,69 +87,4 @@ func (o *optimizer) matched(kind logical.JoinKind, left, right logical.Relation,
 	joined := join(kind, left.Node, right.Node, o.sameIn(left.Columns, right.Columns)...)
 	o.facts(joined)
 	return joined
-}
-
-// groupingSets makes a union of one Aggregate for each set. Its input and calls are expanded already.
-func (x *expander) groupingSets(n *logical.Aggregate) logical.Node {
-	input, calls := n.Input, n.Calls
-	finish := func(_ int, column ID) expr.Expr { return x.read(column) }
-	if !x.Literal && len(n.Keys) > 0 && !slices.ContainsFunc(n.Calls, func(call expr.Aggregate) bool { return !rollsUp(call) }) {
-		finest := &logical.Aggregate{Input: input, Keys: distinct(x.names.ids(n.Keys)), Calls: calls, Columns: x.fresh(n.Columns)}
-		input, calls = finest, x.rolledUp(finest)
-		finish = func(i int, column ID) expr.Expr {
-			total := must(expr.Builder{}.Cast(x.read(column), n.Calls[i].Result, expr.Explicit))
-			if n.Calls[i].Func == expr.Count {
-				return expr.Coalesce([]expr.Expr{total, count(0)})
-			}
-			return total
-		}
-	}
-	if len(n.Sets) > 1 {
-		x.refuseUnrepeatable(input, "GROUPING SETS of a query that is")
-	}
-	_, again := x.fork(input)
-	var operands []logical.Relation
-	for number, keys := range n.Sets {
-		rows, names := again()
-		group := mapExprs(&logical.Aggregate{Input: rows, Calls: calls}, names.expr).(*logical.Aggregate)
-		group.Keys = distinct(names.ids(x.names.ids(keys)))
-		outputs := []expr.Expr{&expr.Const{Value: types.IntValue(int64(number)), T: x.columns.Type(n.SetNumber)}}
-		for _, key := range n.Keys {
-			if slices.Contains(keys, key) {
-				outputs = append(outputs, x.read(names.id(x.names.id(key))))
-			} else {
-				outputs = append(outputs, expr.Null(x.columns.Type(key)))
-			}
-		}
-		for i, call := range calls {
-			group.Columns = append(group.Columns, x.columns.New(call.Result))
-			outputs = append(outputs, finish(i, group.Columns[i]))
-		}
-		node, columns := x.computed(group, outputs...)
-		operands = append(operands, logical.Relation{Node: node, Columns: columns})
-	}
-	all := x.unionAll(operands)
-	x.alias(slices.Concat([]ID{n.SetNumber}, n.Keys, n.Columns), all.Columns)
-	return all.Node
-}
-
-// rollsUp reports whether a call's value for a group follows from its values for the parts of that group.
-func rollsUp(call expr.Aggregate) bool {
-	return !call.Distinct && slices.Contains([]expr.AggregateFunc{expr.Count, expr.Sum, expr.Min, expr.Max}, call.Func)
-}
-
-// rolledUp returns the calls that combine those of an Aggregate.
-func (o *optimizer) rolledUp(n *logical.Aggregate) (calls []expr.Aggregate) {
-	for i, call := range n.Calls {
-		combining := expr.Aggregate{Func: call.Func, Args: []expr.Expr{o.read(n.Columns[i])}}
-		if call.Func == expr.Count {
-			combining.Func = expr.Sum
-		}
-		combining, err := expr.Builder{}.Aggregate(combining)
-		if err != nil {
-			panic(fmt.Sprintf("optimize: %v", err))
-		}
-		calls = append(calls, combining)
-	}
-	return calls
 }

@@ -29,6 +29,7 @@ func (x *expander) countUsesIn(exprs ...expr.Expr) {
 			if s.Value != nil {
 				x.countUsesIn(s.Value)
 			}
+			x.countUsesIn(s.Operands...)
 		}
 	}
 }
@@ -59,9 +60,13 @@ func (x *expander) cteScan(n *logical.CTEScan) logical.Node {
 	return &logical.CTEScan{CTE: cte, Columns: x.define(n.Columns)}
 }
 
-// refuseUnrepeatable is for a node that must yield the same rows twice. One that is correlated can only be run again.
+// isUnrepeatable reports whether a node cannot yield the same rows twice. One that is correlated can only be run again.
+func (o *optimizer) isUnrepeatable(node logical.Node) bool {
+	return len(o.free(node)) > 0 && o.facts(node).volatile
+}
+
 func (o *optimizer) refuseUnrepeatable(node logical.Node, use string) {
-	if f := o.facts(node); len(f.free) > 0 && f.volatile {
+	if o.isUnrepeatable(node) {
 		panic(refusal{sqlerr.Unsupported("%s both correlated and volatile", use)})
 	}
 }

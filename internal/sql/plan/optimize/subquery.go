@@ -41,7 +41,7 @@ func (x *expander) scalar(e expr.Expr, at *site, reached guard) expr.Expr {
 	if !ok {
 		return expr.MapBranches(e, func(arg expr.Expr, inner func() []expr.Expr) expr.Expr {
 			if arg = x.scalar(arg, at, reached.and(inner)); expr.IsVolatile(arg) {
-				return x.settled(arg, at, reached.and(inner))
+				return x.read(x.settled(arg, at, reached.and(inner)))
 			}
 			return arg
 		})
@@ -60,14 +60,20 @@ func (x *expander) scalar(e expr.Expr, at *site, reached guard) expr.Expr {
 }
 
 // settled makes a column of a volatile expression, so that a guard sees the value that decides the branch.
-func (x *expander) settled(e expr.Expr, at *site, reached guard) expr.Expr {
+func (x *expander) settled(e expr.Expr, at *site, reached guard) ID {
 	if reached != nil {
 		e = expr.Case([]expr.Expr{expr.And(reached())}, []expr.Expr{e}, expr.Null(e.Type()))
 	}
 	var columns []ID
 	at = x.siteFor(columnsOf(e), at)
 	at.node, columns = x.computed(at.node, e)
-	return x.read(columns[0])
+	return columns[0]
+}
+
+func (x *expander) settleOperands(s *logical.Subquery, at *site, reached guard) {
+	for i, operand := range s.Operands {
+		x.names[s.Columns[i]] = x.settled(x.scalar(operand, at, reached), at, reached)
+	}
 }
 
 // siteFor returns the site that is to take what reads some columns.
@@ -80,6 +86,7 @@ func (x *expander) siteFor(read set, at *site) *site {
 
 func (x *expander) hoist(s *logical.Subquery, at *site, reached guard) expr.Expr {
 	if s.Kind == logical.Scalar {
+		x.settleOperands(s, at, reached)
 		inner := &site{node: x.node(s.Input)}
 		value := x.scalar(s.Value, inner, nil)
 		rows, columns := x.computed(inner.node, value)
