@@ -26,6 +26,18 @@ func TestOutputsAreNamedAndTypedAsInPostgres(t *testing.T) {
 	}
 }
 
+func TestPlanningEndsOnceTheStatementHas(t *testing.T) {
+	env, asked := scalarTestEnv(t), 0
+	env.Stopped = func() bool {
+		asked++
+		return asked >= 10
+	}
+	_, err := Bind(onlyStatement(t, "SELECT FROM t JOIN t u USING (id) WHERE id IN (SELECT tiny FROM t)"), env, nil)
+	if !sqlerr.Is(err, sqlerr.QueryCanceled) || asked != 10 {
+		t.Errorf("got %v after %d questions", err, asked)
+	}
+}
+
 func TestHugeQueriesAreBoundOrRefused(t *testing.T) {
 	const n = 100_000
 	nested := func(open, middle, end string) string {

@@ -293,29 +293,49 @@ func mix(hash, word uint64) uint64 {
 
 // List is a sequence of expressions that finds one in constant time. The zero List is empty.
 type List struct {
-	Exprs     []Expr
-	positions map[uint64][]int
+	Exprs []Expr
+	// firsts has the first position of each expression, under its hash or else the next that was free.
+	firsts map[uint64]int
+	// volatiles has those of the calls that equal only themselves, which would share a hash by the thousand.
+	volatiles map[Expr]int
+}
+
+// slot returns the key that firsts has, or would have, for e.
+func (l *List) slot(e Expr) (key uint64, position int, found bool) {
+	for key = hashOf(e); ; key++ {
+		if position, found = l.firsts[key]; !found || Equal(l.Exprs[position], e) {
+			return key, position, found
+		}
+	}
 }
 
 // Append adds e, even if an equal one is there, and returns its position.
 func (l *List) Append(e Expr) int {
-	if l.positions == nil {
-		l.positions = map[uint64][]int{}
+	if IsVolatile(e) {
+		if l.volatiles == nil {
+			l.volatiles = map[Expr]int{}
+		}
+		if _, found := l.volatiles[e]; !found {
+			l.volatiles[e] = len(l.Exprs)
+		}
+	} else if key, _, found := l.slot(e); !found {
+		if l.firsts == nil {
+			l.firsts = map[uint64]int{}
+		}
+		l.firsts[key] = len(l.Exprs)
 	}
-	hash := hashOf(e)
-	l.positions[hash] = append(l.positions[hash], len(l.Exprs))
 	l.Exprs = append(l.Exprs, e)
 	return len(l.Exprs) - 1
 }
 
 // Find returns the first position of an expression equal to e.
-func (l *List) Find(e Expr) (int, bool) {
-	for _, position := range l.positions[hashOf(e)] {
-		if Equal(l.Exprs[position], e) {
-			return position, true
-		}
+func (l *List) Find(e Expr) (position int, found bool) {
+	if IsVolatile(e) {
+		position, found = l.volatiles[e]
+	} else {
+		_, position, found = l.slot(e)
 	}
-	return 0, false
+	return position, found
 }
 
 // Intern returns the position of e, which it appends if need be.
@@ -326,10 +346,15 @@ func (l *List) Intern(e Expr) int {
 	return l.Append(e)
 }
 
+// truncate is for a list without repeats. It removes the latest first, which no other's search passes.
 func (l *List) truncate(length int) {
-	for _, e := range l.Exprs[length:] {
-		positions := l.positions[hashOf(e)]
-		l.positions[hashOf(e)] = positions[:len(positions)-1]
+	for _, e := range slices.Backward(l.Exprs[length:]) {
+		if IsVolatile(e) {
+			delete(l.volatiles, e)
+		} else {
+			key, _, _ := l.slot(e)
+			delete(l.firsts, key)
+		}
 	}
 	l.Exprs = l.Exprs[:length]
 }

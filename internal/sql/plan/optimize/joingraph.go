@@ -217,6 +217,7 @@ func (g *graph) leavesOf(exprs ...expr.Expr) (leaves leafSet) {
 // connect sorts the conjuncts into classes and tests. Those that read one leaf or none go to a leaf.
 func (g *graph) connect() {
 	own := make([][]expr.Expr, len(g.leaves))
+	g.tests = make([]test, 0, len(g.conjuncts))
 	for _, e := range g.conjuncts {
 		t := test{expr: e, leaves: g.leavesOf(e), share: 1}
 		if t.leaves == (leafSet{}) {
