@@ -27,7 +27,7 @@ func (s *statement) copyFrom(b *bind.CopyFrom) {
 
 func weight(columns []catalog.Column) (sizeBytes int) {
 	for i := range columns {
-		sizeBytes += valueBytes + len(columns[i].Default)
+		sizeBytes += valueBytes + len(columns[i].Default.SQL)
 	}
 	return sizeBytes
 }

@@ -14,18 +14,58 @@ type AlterTable struct {
 }
 
 func (edit AlterTable) apply(e *editor) error {
-	current := e.Catalog.tables[edit.ID]
-	if current == nil {
-		return sqlerr.New(sqlerr.UndefinedTable, "the table to alter has been dropped")
-	}
-	table := *current
-	for _, property := range edit.Set {
-		if err := table.Tune(property); err != nil {
-			return err
+	return e.alterTable(edit.ID, func(table *Table) error {
+		for _, property := range edit.Set {
+			if err := table.Tune(property); err != nil {
+				return err
+			}
 		}
+		return nil
+	})
+}
+
+// alterTable has change work on a copy of a table, whose lists of columns, constraints, indexes and partitions are its own.
+func (e *editor) alterTable(id ID, change func(*Table) error) error {
+	if e.Catalog.tables[id] == nil {
+		return dropped("table")
+	}
+	table := *e.Catalog.tables[id]
+	table.Columns, table.Checks = slices.Clone(table.Columns), slices.Clone(table.Checks)
+	table.Indexes, table.Partitions = slices.Clone(table.Indexes), slices.Clone(table.Partitions)
+	if err := change(&table); err != nil {
+		return err
 	}
 	e.putTable(&table)
 	return nil
+}
+
+// dropped is the error of an edit whose object has gone since it was bound.
+func dropped(kind string) error {
+	return sqlerr.New(sqlerr.UndefinedTable, "a %s that the statement names has been dropped", kind)
+}
+
+// Truncate gives a table new tablets, and with Restart puts the sequences that it owns back to their start.
+type Truncate struct {
+	ID      ID
+	Restart bool
+}
+
+func (edit Truncate) apply(e *editor) error {
+	err := e.alterTable(edit.ID, func(table *Table) error {
+		e.Diff.DroppedTablets = append(e.Diff.DroppedTablets, table.Partitions...)
+		for i, partition := range table.Partitions {
+			table.Partitions[i].FirstTablet = TabletID(e.takeIDs(partition.Buckets))
+		}
+		return nil
+	})
+	if edit.Restart {
+		for _, old := range e.Catalog.OwnedSequences(edit.ID) {
+			sequence := *old
+			e.restart(&sequence, sequence.Start)
+			e.putSequence(&sequence)
+		}
+	}
+	return err
 }
 
 // ReserveIDs sets Count ids aside for a later ReplaceTable or CreateTable, which comes with its rows.
@@ -37,7 +77,8 @@ func (edit ReserveIDs) apply(e *editor) error {
 	return nil
 }
 
-// ReplaceTable puts a table's next version, which has tablets of its own, in its place.
+// ReplaceTable puts a table's next version, which has a primary key and tablets of its own, in its place.
+// Names, comments, defaults, constraints and indexes stay as they are at commit.
 type ReplaceTable struct{ Table *Table }
 
 func (edit ReplaceTable) apply(e *editor) error {
@@ -51,7 +92,15 @@ func (edit ReplaceTable) apply(e *editor) error {
 			WithHint("Run the statement again.")
 	}
 	e.Diff.DroppedTablets = append(e.Diff.DroppedTablets, current.Partitions...)
-	next.Indexes = current.Indexes
+	next.Schema, next.Name, next.Comment = current.Schema, current.Name, current.Comment
+	next.Indexes, next.Checks, next.Tightened = current.Indexes, current.Checks, current.Tightened
+	next.Columns = slices.Concat(current.Columns, next.Columns[len(current.Columns):])
+	for _, position := range next.Key {
+		next.Columns[position].NotNull = true
+	}
+	if err := e.nameKey(next); err != nil {
+		return err
+	}
 	e.putTable(next)
 	return nil
 }

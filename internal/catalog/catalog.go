@@ -19,7 +19,7 @@ const (
 	TemporarySchema = "pg_temp"
 )
 
-// ID names a database, schema, table, view or index. None is used twice.
+// ID names a database, a schema, a relation or a constraint. None is used twice.
 type ID uint64
 
 // firstID leaves PostgreSQL's built-in object ids free, so that an ID can serve as an oid.
@@ -27,8 +27,9 @@ const firstID ID = 16384
 
 // Database is a named set of schemas.
 type Database struct {
-	ID   ID
-	Name string
+	ID      ID
+	Name    string
+	Comment string `json:",omitzero"`
 }
 
 // Schema is a named set of tables, views and indexes.
@@ -36,6 +37,7 @@ type Schema struct {
 	ID       ID
 	Database ID
 	Name     string
+	Comment  string `json:",omitzero"`
 	// Owner is set for a temporary schema, which is in no database.
 	Owner Connection `json:",omitzero"`
 }
@@ -48,6 +50,7 @@ type Objects struct {
 	Schemas   []*Schema   `json:",omitzero"`
 	Tables    []*Table    `json:",omitzero"`
 	Views     []*View     `json:",omitzero"`
+	Sequences []*Sequence `json:",omitzero"`
 }
 
 // Path names an object within its schema, or a schema within its database.
@@ -63,6 +66,7 @@ type Catalog struct {
 	schemas   map[ID]*Schema
 	tables    map[ID]*Table
 	views     map[ID]*View
+	sequences map[ID]*Sequence
 	// indexed has the table of each index.
 	indexed   map[ID]ID
 	temporary map[Connection]ID
@@ -77,6 +81,7 @@ func New(objects Objects) *Catalog {
 		schemas:   map[ID]*Schema{},
 		tables:    map[ID]*Table{},
 		views:     map[ID]*View{},
+		sequences: map[ID]*Sequence{},
 		indexed:   map[ID]ID{},
 		temporary: map[Connection]ID{},
 		names:     map[Path]ID{},
@@ -92,6 +97,9 @@ func New(objects Objects) *Catalog {
 	}
 	for _, view := range objects.Views {
 		c.putView(view)
+	}
+	for _, sequence := range objects.Sequences {
+		c.putSequence(sequence)
 	}
 	return c
 }
@@ -110,7 +118,7 @@ func (c *Catalog) putSchema(s *Schema) {
 
 func (c *Catalog) putTable(t *Table) {
 	c.tables[t.ID], c.names[Path{t.Schema, t.Name}] = t, t.ID
-	for _, index := range t.Indexes {
+	for _, index := range t.allIndexes() {
 		c.indexed[index.ID], c.names[Path{t.Schema, index.Name}] = t.ID, index.ID
 	}
 }
@@ -123,24 +131,44 @@ func (c *Catalog) putView(v *View) {
 type Kind string
 
 const (
-	TableKind Kind = "table"
-	ViewKind  Kind = "view"
-	IndexKind Kind = "index"
+	TableKind    Kind = "table"
+	ViewKind     Kind = "view"
+	IndexKind    Kind = "index"
+	SequenceKind Kind = "sequence"
 )
 
 // KindOf returns what has a name in a schema, or "" if nothing does.
 func (c *Catalog) KindOf(schema ID, name string) Kind {
-	switch id := c.names[Path{schema, name}]; {
-	case c.tables[id] != nil:
-		return TableKind
-	case c.views[id] != nil:
-		return ViewKind
-	case c.indexed[id] != 0:
-		return IndexKind
+	kind, _ := c.Relation(c.Named(schema, name))
+	return kind
+}
+
+// Named returns the relation that has a name in a schema, or 0.
+func (c *Catalog) Named(schema ID, name string) ID { return c.names[Path{schema, name}] }
+
+// Relation returns the kind and the place of a relation. The kind is "" if there is none.
+func (c *Catalog) Relation(id ID) (Kind, Path) {
+	if table := c.tables[id]; table != nil {
+		return TableKind, Path{table.Schema, table.Name}
+	}
+	if view := c.views[id]; view != nil {
+		return ViewKind, Path{view.Schema, view.Name}
+	}
+	if sequence := c.sequences[id]; sequence != nil {
+		return SequenceKind, Path{sequence.Schema, sequence.Name}
+	}
+	switch table := c.IndexedTable(id); {
+	case table == nil:
+		return "", Path{}
+	case id == table.KeyObjects.Index:
+		return IndexKind, Path{table.Schema, table.PrimaryKey}
 	default:
-		return ""
+		return IndexKind, Path{table.Schema, table.Indexes[table.indexAt(id)].Name}
 	}
 }
+
+// IndexedTable returns the table of an index, which may be its primary key's, or nil.
+func (c *Catalog) IndexedTable(index ID) *Table { return c.tables[c.indexed[index]] }
 
 // Database returns the database of that name, or nil.
 func (c *Catalog) Database(name string) *Database { return c.databases[c.names[Path{0, name}]] }
@@ -182,12 +210,17 @@ func (c *Catalog) Tables(schema ID) []*Table {
 // AllTables returns the tables of every schema, temporary ones too, oldest first.
 func (c *Catalog) AllTables() []*Table { return matching(c.tables, func(*Table) bool { return true }) }
 
-func matching[T Schema | Table | View](objects map[ID]*T, keep func(*T) bool) []*T {
+func matching[T Schema | Table | View | Sequence](objects map[ID]*T, keep func(*T) bool) []*T {
 	var kept []*T
-	for _, id := range slices.Sorted(maps.Keys(objects)) {
-		if keep(objects[id]) {
-			kept = append(kept, objects[id])
+	var ids []ID
+	for id, object := range objects {
+		if keep(object) {
+			ids = append(ids, id)
 		}
+	}
+	slices.Sort(ids)
+	for _, id := range ids {
+		kept = append(kept, objects[id])
 	}
 	return kept
 }

@@ -54,7 +54,10 @@ func (edit DropSchemas) apply(e *editor) error {
 		} else if !slices.Contains(schemas, schema.ID) {
 			schemas = append(schemas, schema.ID)
 			for _, id := range e.Catalog.relationsIn(schema.ID) {
-				held, dependents = append(held, id), append(dependents, dependency{id, schema.ID})
+				held = append(held, id)
+				if sequence := e.Catalog.sequences[id]; sequence == nil || sequence.Table == 0 {
+					dependents = append(dependents, dependency{relation: id, on: schema.ID})
+				}
 			}
 		}
 	}
@@ -67,7 +70,7 @@ func (edit DropSchemas) apply(e *editor) error {
 	return nil
 }
 
-// DropRelations removes tables, views or indexes. No other view may read them unless Cascade is set.
+// DropRelations removes tables, views, indexes or sequences. No other view or default may need them unless Cascade is set.
 type DropRelations struct {
 	Kind              Kind
 	Paths             []Path
@@ -86,6 +89,9 @@ func (edit DropRelations) apply(e *editor) error {
 		case kind != edit.Kind:
 			return edit.Kind.Mismatch(path.Name).WithHint("Use DROP %s to remove %s.", strings.ToUpper(string(kind)), kind.withArticle())
 		case !seen[id]:
+			if err := e.Catalog.checkDroppable(id); err != nil {
+				return err
+			}
 			ids, seen[id] = append(ids, id), true
 		}
 	}
@@ -96,6 +102,19 @@ func (edit DropRelations) apply(e *editor) error {
 		e.removeRelation(id)
 	}
 	return nil
+}
+
+// checkDroppable refuses an index or a sequence that is a part of a table.
+func (c *Catalog) checkDroppable(id ID) error {
+	var whole string
+	if table := c.IndexedTable(id); table != nil && table.KeyObjects.Index == id {
+		whole = fmt.Sprintf("constraint %s on %s", table.PrimaryKey, c.describe(table.ID))
+	} else if s := c.sequences[id]; s != nil && c.CounterOf(s) != nil && c.CounterOf(s).Kind != Serial {
+		whole = c.describeColumn(s.Table, s.Column)
+	} else {
+		return nil
+	}
+	return sqlerr.New(sqlerr.DependentObjectsExist, "cannot drop %s because %s requires it", c.describe(id), whole)
 }
 
 // Undefined is the error of dropping a relation that is not there.
@@ -119,10 +138,13 @@ func (k Kind) withArticle() string {
 	return "a " + string(k)
 }
 
-// dependency is a relation that cannot stay without another object.
-type dependency struct{ relation, on ID }
+// dependency is a relation or, if column is set, a default, that cannot stay without another object.
+type dependency struct {
+	relation, on ID
+	column       ColumnID
+}
 
-// relationsIn returns a schema's tables and views, oldest first.
+// relationsIn returns a schema's tables, views and sequences, oldest first.
 func (c *Catalog) relationsIn(schema ID) (ids []ID) {
 	for _, table := range c.Tables(schema) {
 		ids = append(ids, table.ID)
@@ -130,29 +152,53 @@ func (c *Catalog) relationsIn(schema ID) (ids []ID) {
 	for _, view := range c.Views(schema) {
 		ids = append(ids, view.ID)
 	}
+	for _, sequence := range c.Sequences(schema) {
+		ids = append(ids, sequence.ID)
+	}
 	slices.Sort(ids)
 	return ids
 }
 
-// readers returns the other views that read any of the relations, directly or through each other.
+// readers returns the other views and the defaults that need any of the relations or their sequences, directly or through each other.
 func (c *Catalog) readers(relations []ID) (found []dependency) {
-	readBy, seen := map[ID][]ID{}, map[ID]bool{}
-	for _, view := range matching(c.views, func(*View) bool { return true }) {
-		for _, id := range view.Reads() {
-			readBy[id] = append(readBy[id], view.ID)
-		}
-	}
+	needs, seen, queue := c.needs(), map[ID]bool{}, slices.Clone(relations)
 	for _, id := range relations {
 		seen[id] = true
 	}
-	for queue := slices.Clone(relations); len(queue) > 0; queue = queue[1:] {
-		for _, view := range readBy[queue[0]] {
-			if !seen[view] {
-				seen[view], queue, found = true, append(queue, view), append(found, dependency{view, queue[0]})
+	for _, sequence := range matching(c.sequences, func(s *Sequence) bool { return seen[s.Table] && !seen[s.ID] }) {
+		queue = append(queue, sequence.ID)
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		for _, d := range needs[queue[0]] {
+			if seen[d.relation] {
+				continue
+			}
+			if found = append(found, d); d.column == 0 {
+				seen[d.relation], queue = true, append(queue, d.relation)
 			}
 		}
 	}
 	return found
+}
+
+// needs lists what depends directly on each relation.
+func (c *Catalog) needs() map[ID][]dependency {
+	needs := map[ID][]dependency{}
+	if len(c.sequences) > 0 {
+		for _, table := range c.AllTables() {
+			for i := range table.Columns {
+				for _, id := range table.Columns[i].ShownDefault().Sequences() {
+					needs[id] = append(needs[id], dependency{table.ID, id, table.Columns[i].ID})
+				}
+			}
+		}
+	}
+	for _, view := range matching(c.views, func(*View) bool { return true }) {
+		for _, id := range view.Reads() {
+			needs[id] = append(needs[id], dependency{relation: view.ID, on: id})
+		}
+	}
+	return needs
 }
 
 // cascade removes what depends on the objects that a statement names, or else refuses the statement.
@@ -168,14 +214,18 @@ func (e *editor) cascade(allowed bool, named []ID, dependents []dependency) erro
 		return err.WithHint("Use DROP ... CASCADE to drop the dependent objects too.")
 	}
 	notice := sqlerr.Noticef(sqlerr.Success, "%s", listLines(dependents, func(d dependency) string {
-		return "drop cascades to " + e.Catalog.describe(d.relation)
+		return "drop cascades to " + e.Catalog.describeDependent(d)
 	}))
 	if len(dependents) > 1 {
 		notice.Message, notice.Detail = fmt.Sprintf("drop cascades to %d other objects", len(dependents)), notice.Message
 	}
 	e.Notices = append(e.Notices, notice)
 	for _, d := range dependents {
-		e.removeRelation(d.relation)
+		if d.column == 0 {
+			e.removeRelation(d.relation)
+		} else if err := (SetDefault{Table: d.relation, Column: d.column}).apply(e); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -183,7 +233,7 @@ func (e *editor) cascade(allowed bool, named []ID, dependents []dependency) erro
 func (e *editor) dependedOn(what string, dependents []dependency) *sqlerr.Error {
 	return sqlerr.New(sqlerr.DependentObjectsExist, "cannot drop %s because other objects depend on it", what).
 		WithDetail("%s", listLines(dependents, func(d dependency) string {
-			return e.Catalog.describe(d.relation) + " depends on " + e.Catalog.describe(d.on)
+			return e.Catalog.describeDependent(d) + " depends on " + e.Catalog.describe(d.on)
 		}))
 }
 
@@ -199,15 +249,22 @@ func listLines(dependents []dependency, line func(dependency) string) string {
 	return strings.Join(lines, "\n")
 }
 
-// describe names a schema, a table or a view in a message.
+func (c *Catalog) describeDependent(d dependency) string {
+	if d.column != 0 {
+		return "default value for " + c.describeColumn(d.relation, d.column)
+	}
+	return c.describe(d.relation)
+}
+
+func (c *Catalog) describeColumn(id ID, column ColumnID) string {
+	table := c.tables[id]
+	return fmt.Sprintf("column %s of %s", table.Columns[table.Position(column)].Name, c.describe(id))
+}
+
+// describe names a schema or a relation in a message.
 func (c *Catalog) describe(id ID) string {
-	var kind Kind
-	var path Path
-	if table := c.tables[id]; table != nil {
-		kind, path = TableKind, Path{table.Schema, table.Name}
-	} else if view := c.views[id]; view != nil {
-		kind, path = ViewKind, Path{view.Schema, view.Name}
-	} else {
+	kind, path := c.Relation(id)
+	if kind == "" {
 		return "schema " + c.schemas[id].Name
 	}
 	if schema := c.schemas[path.Parent]; schema.Name != PublicSchema && schema.Owner == 0 {
@@ -226,12 +283,15 @@ func (e *editor) removeSchema(schema *Schema) {
 	e.remove(schema.ID, Path{schema.Database, schema.Name})
 }
 
+// removeRelation passes over a sequence that has gone with its table.
 func (e *editor) removeRelation(id ID) {
 	if table := e.Catalog.tables[id]; table != nil {
 		e.removeTable(table)
 	} else if view := e.Catalog.views[id]; view != nil {
 		e.remove(id, Path{view.Schema, view.Name})
-	} else {
+	} else if sequence := e.Catalog.sequences[id]; sequence != nil {
+		e.removeSequence(sequence)
+	} else if e.Catalog.indexed[id] != 0 {
 		e.removeIndex(id)
 	}
 }
@@ -239,12 +299,10 @@ func (e *editor) removeRelation(id ID) {
 func (e *editor) removeTable(table *Table) {
 	e.remove(table.ID, Path{table.Schema, table.Name})
 	e.Diff.DroppedTablets = append(e.Diff.DroppedTablets, table.Partitions...)
-	for _, column := range table.Columns {
-		if column.Counter != nil {
-			e.Diff.Removed = append(e.Diff.Removed, column.Counter.ID)
-		}
+	for _, sequence := range e.Catalog.OwnedSequences(table.ID) {
+		e.removeSequence(sequence)
 	}
-	for _, index := range table.Indexes {
+	for _, index := range table.allIndexes() {
 		e.remove(index.ID, Path{table.Schema, index.Name})
 	}
 }
@@ -255,6 +313,7 @@ func (e *editor) remove(id ID, path Path) {
 	delete(c.schemas, id)
 	delete(c.tables, id)
 	delete(c.views, id)
+	delete(c.sequences, id)
 	delete(c.indexed, id)
 	// A temporary schema has no name of its own, and a database may be called as it is.
 	if c.names[path] == id {

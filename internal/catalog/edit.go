@@ -16,7 +16,7 @@ type Edit interface{ apply(*editor) error }
 // Diff is what edits did to a catalog.
 type Diff struct {
 	Added Objects
-	// Removed lists databases, schemas, tables, views, indexes and counters.
+	// Removed lists databases, schemas, tables, views, indexes, sequences and their states.
 	Removed []ID `json:",omitzero"`
 	// DroppedTablets are the partitions of the removed and the replaced tables.
 	DroppedTablets []Partition `json:",omitzero"`
@@ -37,6 +37,7 @@ func (c *Catalog) Apply(edits []Edit) (Edited, error) {
 		schemas:   maps.Clone(c.schemas),
 		tables:    maps.Clone(c.tables),
 		views:     maps.Clone(c.views),
+		sequences: maps.Clone(c.sequences),
 		indexed:   maps.Clone(c.indexed),
 		temporary: maps.Clone(c.temporary),
 		names:     maps.Clone(c.names),
@@ -87,8 +88,7 @@ func (edit CreateDatabase) apply(e *editor) error {
 		return e.exists(edit.IfNotExists, sqlerr.New(sqlerr.DuplicateDatabase, "database %q already exists", edit.Name))
 	}
 	database := &Database{ID: e.takeIDs(1), Name: edit.Name}
-	e.Catalog.putDatabase(database)
-	e.Diff.Added.Databases = append(e.Diff.Added.Databases, database)
+	e.putDatabase(database)
 	return CreateSchema{Database: database.ID, Name: PublicSchema}.apply(e)
 }
 
@@ -107,8 +107,7 @@ func (edit CreateSchema) apply(e *editor) error {
 		return e.exists(edit.IfNotExists, sqlerr.New(sqlerr.DuplicateSchema, "schema %q already exists", edit.Name))
 	}
 	schema := &Schema{ID: e.takeIDs(1), Database: edit.Database, Name: edit.Name}
-	e.Catalog.putSchema(schema)
-	e.Diff.Added.Schemas = append(e.Diff.Added.Schemas, schema)
+	e.putSchema(schema)
 	return nil
 }
 
@@ -126,19 +125,14 @@ type CreateTable struct {
 	Reserved ID
 }
 
-// Build returns the table with ids from first on for itself, its counters and its tablets, and how
+// Build returns the table with ids from first on for itself and its tablets, and how
 // many those are. It also gives the columns their ids, and a Unique table its hidden columns.
 func (edit CreateTable) Build(first ID) (_ *Table, ids int) {
 	table, next := edit.Table, first+1
 	table.ID, table.Version = first, 1
 	table.Columns, table.Partitions = slices.Clone(table.Columns), slices.Clone(table.Partitions)
 	for i := range table.Columns {
-		column := &table.Columns[i]
-		column.ID = DeclaredID(i)
-		if column.Counter != nil {
-			column.Counter = new(*column.Counter)
-			column.Counter.ID, next = next, next+1
-		}
+		table.Columns[i].ID = DeclaredID(i)
 	}
 	if table.Model == Unique {
 		table.Columns = append(table.Columns, HiddenColumns()...)
@@ -169,10 +163,38 @@ func (edit CreateTable) apply(e *editor) error {
 	if table.Schema = schema; edit.Reserved == 0 {
 		e.takeIDs(ids)
 	}
-	e.putTable(table)
+	if err := e.addTable(table); err != nil {
+		return err
+	}
 	for _, index := range edit.Indexes {
 		index.Table = table.ID
 		if err := index.apply(e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addTable gives ids and names to a new table's constraints and sequences.
+func (e *editor) addTable(table *Table) error {
+	checks := table.Checks
+	if table.Checks = nil; table.PrimaryKey != "" {
+		if err := e.nameKey(table); err != nil {
+			return err
+		}
+	}
+	e.putTable(table)
+	for _, column := range table.Columns {
+		err := e.checkMentions(column.Default)
+		if column.Counter != nil {
+			err = e.addCounter(table.ID, column.ID, *column.Counter)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, check := range checks {
+		if err := (AddCheck{table.ID, check}).apply(e); err != nil {
 			return err
 		}
 	}
@@ -188,4 +210,19 @@ func (e *editor) putTable(table *Table) {
 	e.Catalog.putTable(table)
 	added := slices.DeleteFunc(e.Diff.Added.Tables, func(earlier *Table) bool { return earlier.ID == table.ID })
 	e.Diff.Added.Tables = append(added, table)
+}
+
+func (e *editor) putDatabase(database *Database) {
+	e.Catalog.putDatabase(database)
+	e.Diff.Added.Databases = append(e.Diff.Added.Databases, database)
+}
+
+func (e *editor) putSchema(schema *Schema) {
+	e.Catalog.putSchema(schema)
+	e.Diff.Added.Schemas = append(e.Diff.Added.Schemas, schema)
+}
+
+func (e *editor) putView(view *View) {
+	e.Catalog.putView(view)
+	e.Diff.Added.Views = append(e.Diff.Added.Views, view)
 }

@@ -10,21 +10,22 @@ import (
 
 // Index is a definition, and nothing more: no read uses it, and no write keeps it up.
 type Index struct {
-	ID   ID
-	Name string
+	ID      ID
+	Name    string
+	Comment string `json:",omitzero"`
 	// Unique is set only if the table's primary key enforces it.
 	Unique  bool `json:",omitzero"`
 	Method  string
 	Keys    []IndexKey
 	Include []ColumnID `json:",omitzero"`
-	// Where is the SQL text of a condition, or empty.
-	Where string `json:",omitzero"`
+	// Where is a condition, or zero.
+	Where Text `json:",omitzero"`
 }
 
-// IndexKey is a column or else the SQL text of an expression.
+// IndexKey is a column or else an expression.
 type IndexKey struct {
 	Column     ColumnID `json:",omitzero"`
-	Expr       string   `json:",omitzero"`
+	Expr       Text     `json:",omitzero"`
 	Class      string   `json:",omitzero"`
 	Descending bool     `json:",omitzero"`
 	NullsFirst bool     `json:",omitzero"`
@@ -44,12 +45,9 @@ func (edit CreateIndex) apply(e *editor) error {
 		return sqlerr.New(sqlerr.UndefinedTable, "the table to index has been dropped")
 	}
 	table, index := *e.Catalog.tables[edit.Table], edit.Index
-	isTaken := func(name string) bool { return e.Catalog.KindOf(table.Schema, name) != "" || name == table.PrimaryKey }
 	if index.Name == "" {
-		for try := 0; try == 0 || isTaken(index.Name); try++ {
-			index.Name = indexName(table.Name, edit.Labels, numbered("idx", try))
-		}
-	} else if isTaken(index.Name) {
+		index.Name = e.freeName(&table, edit.Labels, "idx")
+	} else if e.Catalog.KindOf(table.Schema, index.Name) != "" {
 		return e.exists(edit.IfNotExists, Duplicated(index.Name))
 	}
 	index.ID = e.takeIDs(1)
@@ -59,9 +57,32 @@ func (edit CreateIndex) apply(e *editor) error {
 	return nil
 }
 
-// indexName is the name that PostgreSQL would give, so that scripts which go on to use it work.
-func indexName(table string, labels []string, suffix string) string {
+// allIndexes has the primary key's too, with only its id and name.
+func (t *Table) allIndexes() []Index {
+	if t.KeyObjects.Index == 0 {
+		return t.Indexes
+	}
+	return append(slices.Clip(t.Indexes), Index{ID: t.KeyObjects.Index, Name: t.PrimaryKey})
+}
+
+func (t *Table) indexAt(id ID) int {
+	return slices.IndexFunc(t.Indexes, func(index Index) bool { return index.ID == id })
+}
+
+// freeName returns a derivedName that no relation beside a table has.
+func (e *editor) freeName(table *Table, labels []string, suffix string) (name string) {
+	for try := 0; try == 0 || e.Catalog.KindOf(table.Schema, name) != ""; try++ {
+		name = derivedName(table.Name, labels, numbered(suffix, try))
+	}
+	return name
+}
+
+// derivedName is the name that PostgreSQL would give, so that scripts which go on to use it work.
+func derivedName(table string, labels []string, suffix string) string {
 	const mostBytes = 63
+	if len(labels) == 0 {
+		return strings.ToValidUTF8(table[:min(len(table), mostBytes-len("_")-len(suffix))]+"_"+suffix, "")
+	}
 	var distinct []string
 	for _, label := range labels {
 		n := 0
@@ -86,7 +107,7 @@ func numbered(name string, n int) string {
 
 func (e *editor) removeIndex(id ID) {
 	table := *e.Catalog.tables[e.Catalog.indexed[id]]
-	at := slices.IndexFunc(table.Indexes, func(index Index) bool { return index.ID == id })
+	at := table.indexAt(id)
 	e.remove(id, Path{table.Schema, table.Indexes[at].Name})
 	table.Indexes = slices.Concat(table.Indexes[:at], table.Indexes[at+1:])
 	e.putTable(&table)

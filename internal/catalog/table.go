@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"math"
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -70,48 +69,13 @@ type Column struct {
 	Type        types.Type
 	NotNull     bool        `json:",omitzero"`
 	Aggregation Aggregation `json:",omitzero"`
-	// Default is the SQL text of an expression, or empty for NULL.
-	Default string `json:",omitzero"`
+	// NotNullName is set if that constraint was given a name.
+	NotNullName string `json:",omitzero"`
+	// Default is an expression, or zero for NULL. A column with a Counter has none.
+	Default Text   `json:",omitzero"`
 	Comment string `json:",omitzero"`
 	// Counter is set if the column generates its values.
 	Counter *Counter `json:",omitzero"`
-}
-
-// CounterKind is how a column was declared to generate values.
-type CounterKind string
-
-const (
-	AutoIncrement     CounterKind = "auto_increment" // fills omitted and NULL values
-	Serial            CounterKind = "serial"         // fills omitted values
-	IdentityAlways    CounterKind = "always"
-	IdentityByDefault CounterKind = "by default"
-)
-
-// Counter generates Start, Start+Step and so on. How many it has given out is stored under its ID.
-type Counter struct {
-	ID          ID
-	Kind        CounterKind
-	Start, Step int64
-}
-
-// Range returns the values open to the counter in a column of type t, which is smallint,
-// integer or bigint. As in PostgreSQL, they are positive if it counts up and negative if it counts down.
-func (c *Counter) Range(t types.Type) (low, high int64) {
-	high = math.MaxInt64
-	switch t.Kind {
-	case types.SmallInt:
-		high = math.MaxInt16
-	case types.Int:
-		high = math.MaxInt32
-	}
-	switch {
-	case c.Step < 0:
-		return -high - 1, -1
-	case c.Kind == AutoIncrement:
-		return 0, high // Doris lets it start at 0.
-	default:
-		return 1, high
-	}
 }
 
 // Hidden reports whether the column is the engine's own.
@@ -164,7 +128,11 @@ type Table struct {
 	// MergeOnWrite makes a Unique table mark replaced rows as it writes, so that reads need not merge.
 	MergeOnWrite bool `json:",omitzero"`
 	// PrimaryKey names the constraint, if a write must not replace a row unless it says so.
-	PrimaryKey string `json:",omitzero"`
+	PrimaryKey string     `json:",omitzero"`
+	KeyObjects KeyObjects `json:",omitzero"`
+	Checks     []Check    `json:",omitzero"`
+	// Tightened counts the CHECK and NOT NULL constraints that have been added. Rows that were tested against fewer must not commit.
+	Tightened uint32 `json:",omitzero"`
 	// Sequence is the column whose greater value wins between a Unique table's rows of equal key:
 	// a declared one, SequenceID, or 0 for none. NULL ranks lowest, and ties go to the later write.
 	Sequence ColumnID `json:",omitzero"`

@@ -38,8 +38,7 @@ func (e *editor) schemaFor(relation Path, owner Connection) (ID, error) {
 		return relation.Parent, nil
 	case e.Catalog.Temporary(owner) == nil:
 		schema := &Schema{ID: e.takeIDs(1), Name: TemporarySchema, Owner: owner}
-		e.Catalog.putSchema(schema)
-		e.Diff.Added.Schemas = append(e.Diff.Added.Schemas, schema)
+		e.putSchema(schema)
 	}
 	return e.Catalog.temporary[owner], nil
 }

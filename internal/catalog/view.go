@@ -9,14 +9,17 @@ import (
 
 // View is a named query. Once in a catalog, it never changes.
 type View struct {
-	ID     ID
-	Schema ID
-	Name   string
-	// Columns have only names and types.
+	ID      ID
+	Schema  ID
+	Name    string
+	Comment string `json:",omitzero"`
+	// Columns have only names, types and comments.
 	Columns []Column
-	// Query is SQL text. References says what the names of relations there stood for when it was written.
-	Query      string
+	// References says what the names of relations in Query stood for when it was written.
+	Query      Text
 	References map[string]Reference `json:",omitzero"`
+	// Outputs are what Query itself calls the columns.
+	Outputs []string
 	// Zone and Created are those in which its literals are read, such as a time without an offset, or 'today'.
 	Zone    string
 	Created time.Time
@@ -24,10 +27,10 @@ type View struct {
 
 // Reference is a relation as a view knows it.
 type Reference struct {
-	// ID is a table's or a view's, or 0 for the view of the schema sys that has the name.
+	// ID is a table's, a view's or a sequence's, or 0 for the view of the schema sys that has the name.
 	ID ID `json:",omitzero"`
-	// Columns is how many it had. The view does not see those that are added later.
-	Columns int
+	// Columns has the names that they had. The view goes on using those, and does not see columns that are added later.
+	Columns []string
 }
 
 // View returns the view of that name, or nil.
@@ -41,9 +44,9 @@ func (c *Catalog) Views(schema ID) []*View {
 	return matching(c.views, func(v *View) bool { return v.Schema == schema })
 }
 
-// Reads returns the tables and views that the query names, oldest first.
+// Reads returns the tables, views and sequences that the query names, oldest first.
 func (v *View) Reads() []ID {
-	var ids []ID
+	ids := v.Query.Sequences()
 	for _, reference := range v.References {
 		if reference.ID != 0 {
 			ids = append(ids, reference.ID)
@@ -67,7 +70,7 @@ func (edit CreateView) apply(e *editor) (err error) {
 		return err
 	}
 	for _, id := range view.Reads() {
-		if c.tables[id] == nil && c.views[id] == nil {
+		if kind, _ := c.Relation(id); kind == "" {
 			return sqlerr.New(sqlerr.SerializationFailure, "a relation that view %q reads has been dropped", view.Name)
 		}
 	}
@@ -83,13 +86,13 @@ func (edit CreateView) apply(e *editor) (err error) {
 		if err := checkReplacement(old.Columns, view.Columns); err != nil {
 			return err
 		}
+		view.Comment, view.Columns = old.Comment, slices.Concat(old.Columns, view.Columns[len(old.Columns):])
 		if view.ID = old.ID; c.readsItself(&view) {
 			return sqlerr.New(sqlerr.InvalidObjectDefinition, `view "%s" would read itself`, view.Name).
 				WithHint("Use CREATE RECURSIVE VIEW for a recursive query.")
 		}
 	}
-	c.putView(&view)
-	e.Diff.Added.Views = append(e.Diff.Added.Views, &view)
+	e.putView(&view)
 	return nil
 }
 

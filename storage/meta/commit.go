@@ -132,6 +132,9 @@ func (b *batch) addDiff(diff *catalog.Diff, current *state) {
 	for _, view := range diff.Added.Views {
 		add(view.ID, object{View: view})
 	}
+	for _, sequence := range diff.Added.Sequences {
+		add(sequence.ID, object{Sequence: sequence})
+	}
 	// Removals come last, as one diff may create and drop an object.
 	for _, id := range diff.Removed {
 		b.setObject(id, nil, current)

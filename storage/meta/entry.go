@@ -121,6 +121,7 @@ type object struct {
 	Schema   *catalog.Schema   `json:",omitzero"`
 	Table    *catalog.Table    `json:",omitzero"`
 	View     *catalog.View     `json:",omitzero"`
+	Sequence *catalog.Sequence `json:",omitzero"`
 }
 
 func decodeObject(value []byte, into *catalog.Objects) error {
@@ -137,6 +138,8 @@ func decodeObject(value []byte, into *catalog.Objects) error {
 		into.Tables = append(into.Tables, o.Table)
 	case o.View != nil:
 		into.Views = append(into.Views, o.View)
+	case o.Sequence != nil:
+		into.Sequences = append(into.Sequences, o.Sequence)
 	default:
 		return errMalformed
 	}

@@ -124,7 +124,7 @@ func (m *model) commit(r *rand.Rand) Commit {
 	}
 	table := &catalog.Table{
 		ID: m.nextID, Name: "t", Comment: "\x00<\u2028>\"\\ \ufffd 😀",
-		Columns:    []catalog.Column{{ID: 16, Name: "é", Type: types.DecimalOf(9, 2), Default: "'\t&'"}},
+		Columns:    []catalog.Column{{ID: 16, Name: "é", Type: types.DecimalOf(9, 2), Default: catalog.Text{SQL: "'\t&'"}}},
 		Partitions: []catalog.Partition{{FirstTablet: catalog.TabletID(m.nextID + 1), Buckets: 2}},
 	}
 	m.nextID, m.tables = m.nextID+3, append(m.tables, table)

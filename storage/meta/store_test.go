@@ -35,7 +35,7 @@ func TestGolden(t *testing.T) {
 		catalog.CreateDatabase{Name: "d"},
 		catalog.CreateTable{Table: catalog.Table{
 			Schema: 16385, Name: "t", Model: catalog.Aggregate, Key: []int{0}, HashedOn: []int{0}, Partitions: []catalog.Partition{{Buckets: 1}},
-			Columns: []catalog.Column{{Name: "k", Type: types.DecimalOf(9, 2), NotNull: true, Default: "1", Comment: "é"}},
+			Columns: []catalog.Column{{Name: "k", Type: types.DecimalOf(9, 2), NotNull: true, Default: catalog.Text{SQL: "1"}, Comment: "é"}},
 		}},
 	}))
 	check(w.Append(append(insert(1, []byte("row")), Commit{Number: 2, Catalog: &created.Diff})))

@@ -49,7 +49,7 @@ func (s *Search) complete(own subject, older *finder, beaten []hit) (*vector.Bat
 // requiredColumn returns an omitted column that a new key can have no value for, or nil.
 func (s *Search) requiredColumn() *catalog.Column {
 	for i := range s.table.Columns {
-		if c := &s.table.Columns[i]; !s.write.Given[i] && c.NotNull && c.Default == "" && c.Counter == nil {
+		if c := &s.table.Columns[i]; !s.write.Given[i] && c.NotNull && c.Default.IsZero() && c.Counter == nil {
 			return c
 		}
 	}

@@ -125,13 +125,17 @@ var defaultClause = clause{name: "DEFAULT expressions"}
 // bindDefault returns a column's default, or NULL, in its type. An error has
 // no position, since the default's text is not the statement's.
 func (b *binder) bindDefault(column *catalog.Column) (expr.Expr, error) {
-	if column.Default == "" {
+	return b.bindDefaultNoting(column, nil)
+}
+
+func (b *binder) bindDefaultNoting(column *catalog.Column, noting *catalog.Text) (expr.Expr, error) {
+	if column.Default.IsZero() {
 		return expr.Null(column.Type), nil
 	}
-	node, err := parse.ParseExpr(column.Default)
+	node, err := parse.ParseExpr(column.Default.SQL)
 	var e expr.Expr
 	if err == nil {
-		withoutParams := &binder{env: b.env, build: b.build}
+		withoutParams := &binder{env: b.env, build: b.build, stored: &column.Default, noting: noting}
 		e, err = withoutParams.statementScope().within(defaultClause.name).scalar(node)
 	}
 	if err != nil {

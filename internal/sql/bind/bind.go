@@ -70,6 +70,8 @@ type binder struct {
 
 	shapes shapes
 	views  viewState
+	// noting is set while a text for the catalog is being bound, and stored while one from it is.
+	noting, stored *catalog.Text
 
 	// recursiveClauses counts the WITH RECURSIVE clauses under way. bindingDepth is
 	// the depth of all WITH queries and views under way, and deepestRead that of those which the innermost has read.

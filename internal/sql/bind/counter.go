@@ -2,6 +2,7 @@ package bind
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 
 	"github.com/troupe-db/troupe/internal/catalog"
@@ -35,14 +36,15 @@ func defineCounter(column *catalog.Column, def parse.ColumnDef) error {
 		return sqlerr.New(sqlerr.InvalidParameterValue, `the type of column "%s" must be smallint, integer, or bigint, since it generates its values`,
 			column.Name).At(def.Type.Position())
 	}
-	column.NotNull, column.Counter = true, &catalog.Counter{Kind: catalog.Serial, Start: 1, Step: 1}
+	column.NotNull, column.Counter = true, &catalog.Counter{Kind: catalog.Serial}
+	column.Counter.Series, column.Counter.First = catalog.Series{Type: column.Type, Start: 1, Step: 1, Min: 1, Max: greatestOf(column.Type), Cache: 1}, 1
 	if isSerial {
 		return nil
 	}
-	return pointAt(def.Counter, applyCounterOptions(column.Counter, column.Type, def.Counter))
+	return pointAt(def.Counter, applyCounterOptions(column.Counter, def.Counter))
 }
 
-func applyCounterOptions(counter *catalog.Counter, t types.Type, def *parse.Counter) (err error) {
+func applyCounterOptions(counter *catalog.Counter, def *parse.Counter) (err error) {
 	switch {
 	case def.AutoIncrement:
 		counter.Kind = catalog.AutoIncrement
@@ -60,7 +62,12 @@ func applyCounterOptions(counter *catalog.Counter, t types.Type, def *parse.Coun
 	if counter.Start, err = counterOption(def.Start, max(-1, min(counter.Step, 1))); err != nil {
 		return err
 	}
-	if low, high := counter.Range(t); counter.Start < low || counter.Start > high {
+	if counter.First = counter.Start; counter.Step < 0 {
+		counter.Min, counter.Max = -counter.Max-1, -1
+	} else if def.AutoIncrement && counter.Start == 0 {
+		counter.Min = 0
+	}
+	if low, high := counter.Min, counter.Max; counter.Start < low || counter.Start > high {
 		return sqlerr.New(sqlerr.InvalidParameterValue, "START value (%d) must be between %d and %d", counter.Start, low, high)
 	}
 	return nil
@@ -95,4 +102,8 @@ func counterSQL(column catalog.Column) string {
 func generatedAlways(column *catalog.Column, message string) *sqlerr.Error {
 	return sqlerr.New(sqlerr.GeneratedAlways, message, column.Name).
 		WithDetail(`Column "%s" is an identity column defined as GENERATED ALWAYS.`, column.Name)
+}
+
+func greatestOf(t types.Type) int64 {
+	return map[types.Kind]int64{types.SmallInt: math.MaxInt16, types.Int: math.MaxInt32, types.BigInt: math.MaxInt64}[t.Kind]
 }

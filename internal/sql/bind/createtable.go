@@ -133,12 +133,17 @@ func (b *binder) defineColumn(def parse.ColumnDef) (catalog.Column, error) {
 	if err := defineCounter(&column, def); err != nil {
 		return column, err
 	}
-	if literal, ok := def.Default.(*parse.Literal); def.Default == nil || ok && literal.Kind == parse.NullLiteral {
-		return column, nil
+	column.Default, err = b.defineDefault(column, def.Default, def.DefaultSQL)
+	return column, err
+}
+
+// defineDefault takes a node, which may be nil, with its text.
+func (b *binder) defineDefault(column catalog.Column, node parse.Expr, sql string) (catalog.Text, error) {
+	if literal, ok := node.(*parse.Literal); node == nil || ok && literal.Kind == parse.NullLiteral {
+		return catalog.Text{}, nil
 	}
-	column.Default = def.DefaultSQL
-	if _, err := b.bindDefault(&column); err != nil {
-		return column, pointAt(def.Default, err)
-	}
-	return column, nil
+	column.Default = catalog.Text{SQL: sql}
+	text := column.Default
+	_, err := b.bindDefaultNoting(&column, &text)
+	return settled(text), pointAt(node, err)
 }

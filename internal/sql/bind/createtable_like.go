@@ -15,10 +15,13 @@ func (b *binder) bindCopyOfTable(s *parse.CreateTable, at place) (*Define, error
 	}
 	edit := catalog.CreateTable{Table: *source, Owner: at.owner, IfNotExists: s.IfNotExists, Indexes: copiedIndexes(source, 0)}
 	table := &edit.Table
-	table.Schema, table.Name, table.Columns, table.Indexes = at.schema, s.Name.Last(), source.Visible(), nil
+	table.Schema, table.Name, table.Columns, table.Indexes = at.schema, s.Name.Last(), slices.Clone(source.Visible()), nil
+	for i, column := range table.Columns {
+		table.Columns[i].Counter = copiedCounter(column.Counter)
+	}
 	table.Partitions = []catalog.Partition{{Name: table.Name, Buckets: source.Partitions[0].Buckets}}
 	if table.PrimaryKey != "" {
-		table.PrimaryKey = primaryKeyName(table)
+		table.PrimaryKey = table.KeyName()
 	}
 	if source.Sequence == catalog.SequenceID {
 		edit.SequenceType = source.Columns[source.Position(catalog.SequenceID)].Type
@@ -59,9 +62,17 @@ func likeColumn(source catalog.Column, like parse.LikeClause) catalog.Column {
 	}
 	// In PostgreSQL, a serial column is one with a default.
 	if counter := source.Counter; counter != nil && (counter.Kind == catalog.Serial && like.Defaults || counter.Kind != catalog.Serial && like.Identity) {
-		column.Counter = counter
+		column.Counter = copiedCounter(counter)
 	}
 	return column
+}
+
+// copiedCounter returns one with the same options, that starts afresh.
+func copiedCounter(counter *catalog.Counter) *catalog.Counter {
+	if counter == nil {
+		return nil
+	}
+	return &catalog.Counter{Kind: counter.Kind, Sequence: catalog.Sequence{Series: counter.Series, First: counter.Start}}
 }
 
 // copiedIndexes returns a table's indexes, without their names, for a new table that has its columns from a position on.
@@ -70,10 +81,12 @@ func copiedIndexes(source *catalog.Table, first int) []catalog.CreateIndex {
 	for _, index := range source.Indexes {
 		labels := indexLabels(source, &index)
 		index.Name, index.Keys, index.Include = "", slices.Clone(index.Keys), slices.Clone(index.Include)
+		index.Comment, index.Where = "", movedText(index.Where, source, first)
 		for i, key := range index.Keys {
 			if key.Column != 0 {
 				index.Keys[i].Column = catalog.DeclaredID(first + source.Position(key.Column))
 			}
+			index.Keys[i].Expr = movedText(key.Expr, source, first)
 		}
 		for i, id := range index.Include {
 			index.Include[i] = catalog.DeclaredID(first + source.Position(id))
@@ -81,4 +94,13 @@ func copiedIndexes(source *catalog.Table, first int) []catalog.CreateIndex {
 		copies = append(copies, catalog.CreateIndex{Index: index, Labels: labels})
 	}
 	return copies
+}
+
+// movedText is an expression over source for a table that has its columns from a position on.
+func movedText(text catalog.Text, source *catalog.Table, first int) catalog.Text {
+	text.Mentions = slices.Clone(text.Mentions)
+	for i, mention := range text.Mentions {
+		text.Mentions[i].Column = catalog.DeclaredID(first + source.Position(mention.Column))
+	}
+	return text
 }

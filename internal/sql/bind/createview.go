@@ -2,10 +2,10 @@ package bind
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/spell"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 )
@@ -14,7 +14,7 @@ func (b *binder) bindCreateView(s *parse.CreateView) (*Define, error) {
 	if len(s.QuerySQL) > maxViewBytes {
 		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "the query of a view can have at most %d bytes", maxViewBytes)
 	}
-	view := catalog.View{Name: s.Name.Last(), Query: s.QuerySQL, References: map[string]catalog.Reference{}}
+	view := catalog.View{Name: s.Name.Last(), Query: catalog.Text{SQL: s.QuerySQL}, References: map[string]catalog.Reference{}}
 	view.Zone, view.Created = b.env.Settings.Location().String(), b.env.Now.UTC()
 	b.params, b.views.references = parameters{}, view.References
 	r, err := b.statementScope().typedQuery(s.Query, nil)
@@ -25,6 +25,12 @@ func (b *binder) bindCreateView(s *parse.CreateView) (*Define, error) {
 		return nil, sqlerr.New(sqlerr.SyntaxError, "CREATE VIEW specifies more column names than columns")
 	}
 	if view.Columns, err = resultColumns(r.items, s.Columns); err != nil {
+		return nil, err
+	}
+	for _, item := range r.items {
+		view.Outputs = append(view.Outputs, item.name)
+	}
+	if err := b.noteQuery(&view.Query); err != nil {
 		return nil, err
 	}
 	define := &Define{Tag: "CREATE VIEW"}
@@ -39,8 +45,7 @@ func (b *binder) bindCreateView(s *parse.CreateView) (*Define, error) {
 }
 
 func (b *binder) isTemporary(id catalog.ID) bool {
-	c := b.env.Catalog
-	_, path := relation{table: c.TableByID(id), view: c.ViewByID(id)}.identity()
+	_, path := b.env.Catalog.Relation(id)
 	return path.Parent == b.temporarySchema()
 }
 
@@ -66,15 +71,6 @@ func resultColumns(items []selectItem, names []parse.Ident) ([]catalog.Column, e
 	return columns, nil
 }
 
-// createViewSQL returns the query as it was written.
-func createViewSQL(view *catalog.View) string {
-	names := make([]string, len(view.Columns))
-	for i, column := range view.Columns {
-		names[i] = parse.QuoteName(column.Name)
-	}
-	head := "CREATE VIEW " + parse.QuoteName(view.Name)
-	if len(names) > 0 {
-		head += " (" + strings.Join(names, ", ") + ")"
-	}
-	return head + " AS " + view.Query + ";"
+func (b *binder) createViewSQL(view *catalog.View) string {
+	return "CREATE VIEW " + parse.QuoteName(view.Name) + spell.List(spell.Names(view.Columns)) + " AS " + b.env.Speller().Query(view) + ";"
 }

@@ -79,14 +79,6 @@ func (b *binder) relationToDrop(kind catalog.Kind, name parse.Name) (catalog.Pat
 			}
 			return path, kind.Mismatch(name.String()).At(name.Position())
 		}
-		if kind != catalog.IndexKind {
-			continue
-		}
-		for _, table := range b.env.Catalog.Tables(schema) {
-			if table.PrimaryKey == path.Name {
-				return path, sqlerr.New(sqlerr.DependentObjectsExist, "cannot drop index %s because constraint %[1]s on table %s requires it", path.Name, table.Name)
-			}
-		}
 	}
 	return catalog.Path{}, kind.Undefined(name.Last())
 }

@@ -58,6 +58,7 @@ func (s scope) namedRelation(n *parse.TableRef) (*fromItem, error) {
 		return s.derived(r, n.Name.Last(), n.Alias)
 	}
 	named, err := s.resolveRelation(n.Name)
+	s.noteFrom(named, n)
 	switch {
 	case err != nil:
 		return nil, err
@@ -71,8 +72,14 @@ func (s scope) namedRelation(n *parse.TableRef) (*fromItem, error) {
 	scan := s.scan(named.table)
 	scan.ShowDeleted, scan.Alias = showsHidden, n.Alias.Text
 	source := s.tableSource(named.table, scan.Columns, showsHidden)
-	for i := s.knownColumns(named, n.Name); i < len(named.columns()); i++ {
-		source.fields[i] = field{id: source.fields[i].id, hidden: true}
+	source.name = n.Name.Last()
+	if s.views.reading != nil {
+		known := s.views.reading.References[referenceKey(n.Name)].Columns
+		for i := range named.columns() {
+			if source.fields[i] = (field{id: source.fields[i].id, hidden: i >= len(known)}); i < len(known) {
+				source.fields[i].name = known[i]
+			}
+		}
 	}
 	return s.item(scan, source, n.Alias)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/spell"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
@@ -19,7 +20,7 @@ func (b *binder) bindCreateIndex(s *parse.CreateIndex) (*Define, error) {
 	if err != nil {
 		return nil, err
 	}
-	index := catalog.Index{Name: s.Name.Text, Unique: s.Unique, Method: cmp.Or(s.Method.Text, "btree"), Where: s.WhereSQL}
+	index := catalog.Index{Name: s.Name.Text, Unique: s.Unique, Method: cmp.Or(s.Method.Text, "btree")}
 	if err := cmp.Or(checkNameLength(index.Name, s.Name), checkIndexMethod(index.Method, s)); err != nil {
 		return nil, err
 	}
@@ -40,6 +41,9 @@ func (b *binder) bindCreateIndex(s *parse.CreateIndex) (*Define, error) {
 	if s.Where != nil {
 		condition := func(within scope) (expr.Expr, error) { return within.condition(s.Where, "WHERE") }
 		if _, err := b.immutable(table, "index predicate", condition); err != nil {
+			return nil, pointAt(s.Where, err)
+		}
+		if index.Where, err = b.rowText(table, s.WhereSQL); err != nil {
 			return nil, pointAt(s.Where, err)
 		}
 	}
@@ -78,9 +82,11 @@ func (b *binder) indexKey(table *catalog.Table, method string, written parse.Ind
 		key.Column = table.Columns[position].ID
 		return key, checkOperatorClass(method, key.Class, table.Columns[position].Type)
 	}
-	key.Expr = written.SQL
 	e, err := b.immutable(table, "index expression", func(within scope) (expr.Expr, error) { return within.key(written.Expr) })
 	if err != nil {
+		return key, err
+	}
+	if key.Expr, err = b.rowText(table, written.SQL); err != nil {
 		return key, err
 	}
 	return key, checkOperatorClass(method, key.Class, e.Type())
@@ -93,11 +99,7 @@ func (b *binder) immutable(table *catalog.Table, what string, bind func(scope) (
 	elsewhere := b.build
 	elsewhere.Clock.Now, elsewhere.Session = b.env.Now.AddDate(1, 0, 0).Add(time.Hour), stranger{b.build.Session}
 	for _, build := range []expr.Builder{b.build, elsewhere} {
-		s := (&binder{env: b.env, build: build, refusesSubqueries: "an " + what}).statementScope()
-		row := s.targetSource(table, s.tableColumns(table), parse.Ident{})
-		// Hidden columns are left out, since a copy of the table may not have them.
-		row.fields = row.fields[:len(table.Visible())]
-		s.names = namespaceOf(row)
+		s := (&binder{env: b.env, build: build, refusesSubqueries: "an " + what}).rowScope(table)
 		e, err := bind(s.within(what + "s"))
 		if err != nil {
 			return nil, err
@@ -125,7 +127,7 @@ func indexLabels(table *catalog.Table, index *catalog.Index) []string {
 		label := "expr"
 		if key.Column != 0 {
 			label = table.Columns[table.Position(key.Column)].Name
-		} else if node, err := parse.ParseExpr(key.Expr); err == nil {
+		} else if node, err := parse.ParseExpr(spell.Speller{}.Expr(table, key.Expr)); err == nil {
 			if name, _ := new(binder).outputName(node); name != "?column?" {
 				label = name
 			}

@@ -7,15 +7,16 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/plan"
+	"github.com/troupe-db/troupe/internal/sql/spell"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
-func createIndexSQL(table *catalog.Table, index *catalog.Index) string {
+func createIndexSQL(speller spell.Speller, table *catalog.Table, index *catalog.Index) string {
 	name := func(id catalog.ColumnID) string { return parse.QuoteName(table.Columns[table.Position(id)].Name) }
 	var keys, included []string
 	for _, key := range index.Keys {
-		text := "(" + key.Expr + ")"
+		text := "(" + speller.Expr(table, key.Expr) + ")"
 		if key.Column != 0 {
 			text = name(key.Column)
 		}
@@ -43,8 +44,8 @@ func createIndexSQL(table *catalog.Table, index *catalog.Index) string {
 	if included != nil {
 		sql += " INCLUDE (" + strings.Join(included, ", ") + ")"
 	}
-	if index.Where != "" {
-		sql += " WHERE " + index.Where
+	if !index.Where.IsZero() {
+		sql += " WHERE " + speller.Expr(table, index.Where)
 	}
 	return sql
 }
@@ -63,10 +64,11 @@ var sysIndexesColumns = []catalog.Column{
 
 func (b *binder) indexRows() *vector.Batch {
 	c, rows := b.env.Catalog, vector.NewBatch(columnTypes(sysIndexesColumns))
+	speller := b.env.Speller()
 	for _, table := range c.VisibleTables(b.env.Settings.Database(), b.env.Connection) {
 		for _, index := range table.Indexes {
 			rows.AppendValues(types.TextValue(c.SchemaByID(table.Schema).Name), types.TextValue(table.Name), types.TextValue(index.Name),
-				types.BoolValue(index.Unique), types.TextValue(index.Method), types.TextValue(createIndexSQL(table, &index)))
+				types.BoolValue(index.Unique), types.TextValue(index.Method), types.TextValue(createIndexSQL(speller, table, &index)))
 		}
 	}
 	return rows

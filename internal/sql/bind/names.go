@@ -7,6 +7,7 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/plan"
+	"github.com/troupe-db/troupe/internal/sql/spell"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
@@ -54,7 +55,7 @@ func (b *binder) resolveRelation(name parse.Name) (relation, error) {
 	r, err := b.searchRelation(name)
 	if err == nil && b.views.references != nil {
 		id, _ := r.identity()
-		b.views.references[referenceKey(name)] = catalog.Reference{ID: id, Columns: len(r.columns())}
+		b.views.references[referenceKey(name)] = catalog.Reference{ID: id, Columns: spell.Names(r.columns())}
 	}
 	return r, err
 }
@@ -67,6 +68,8 @@ func (b *binder) searchRelation(name parse.Name) (relation, error) {
 	}
 	for _, schema := range schemas {
 		switch kind := c.KindOf(schema, last); {
+		case kind == catalog.SequenceKind:
+			return relation{}, sqlerr.New(sqlerr.WrongObjectType, `"%s" is a sequence`, last).At(name.Position())
 		case kind == catalog.IndexKind:
 			return relation{}, sqlerr.New(sqlerr.WrongObjectType, `"%s" is an index`, last).At(name.Position())
 		case kind != "":

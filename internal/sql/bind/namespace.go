@@ -214,6 +214,7 @@ func (s scope) columnRef(n *parse.ColumnRef) (expr.Expr, error) {
 		if err != nil {
 			return nil, err
 		}
+		s.noteQualifier(source, n.Pos, n.Table)
 		return s.sourceField(source, n.Column, n)
 	}
 	f, err := s.findField(n.Column)

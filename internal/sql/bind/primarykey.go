@@ -17,7 +17,7 @@ func definePrimaryKey(table *catalog.Table, key *parse.PrimaryKey) (err error) {
 	if table.Key, err = columnPositions(table.Columns, key.Columns, "named in key"); err != nil {
 		return err
 	}
-	table.Model, table.MergeOnWrite, table.PrimaryKey = catalog.Unique, true, cmp.Or(key.Name.Text, primaryKeyName(table))
+	table.Model, table.MergeOnWrite, table.PrimaryKey = catalog.Unique, true, cmp.Or(key.Name.Text, table.KeyName())
 	for i, position := range table.Key {
 		column := &table.Columns[position]
 		if column.NotNull = true; column.Type.Class() == types.Floating {
@@ -29,9 +29,6 @@ func definePrimaryKey(table *catalog.Table, key *parse.PrimaryKey) (err error) {
 	}
 	return nil
 }
-
-// primaryKeyName returns the name of a constraint that was given none.
-func primaryKeyName(table *catalog.Table) string { return table.Name + "_pkey" }
 
 func multiplePrimaryKeys(table *catalog.Table, at parse.Node) *sqlerr.Error {
 	return invalidDefinition(at, `multiple primary keys for table "%s" are not allowed`, table.Name)

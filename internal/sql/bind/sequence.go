@@ -63,11 +63,11 @@ func checkSequenceGiven(table *catalog.Table, given []bool) error {
 
 // advancesByItself reports whether a column's default is a counter or the current time.
 func advancesByItself(column *catalog.Column) bool {
-	switch node, _ := parse.ParseExpr(column.Default); node := node.(type) {
+	switch node, _ := parse.ParseExpr(column.Default.SQL); node := node.(type) {
 	case *parse.Current:
 		return true
 	case *parse.Call:
-		return slices.Contains([]string{"now", "transaction_timestamp", "statement_timestamp", "clock_timestamp"}, node.Name)
+		return slices.Contains([]string{"nextval", "now", "transaction_timestamp", "statement_timestamp", "clock_timestamp"}, node.Name)
 	default:
 		return column.Counter != nil
 	}

@@ -106,8 +106,8 @@ func (b *binder) bindDescribeTable(s *parse.Describe) (*Query, error) {
 		if isKey[i] {
 			key = "true"
 		}
-		if column.Default != "" {
-			defaultSQL = types.TextValue(column.Default)
+		if !column.Default.IsZero() {
+			defaultSQL = types.TextValue(b.env.Speller().Expr(table, column.Default))
 		}
 		l.rows.AppendValues(types.TextValue(column.Name), types.TextValue(column.Type.String()), types.TextValue(nullable),
 			types.TextValue(key), defaultSQL, types.TextValue(columnExtra(table, column)))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/spell"
 )
 
 func (b *binder) bindShowCreateTable(s *parse.ShowCreateTable) (*Query, error) {
@@ -15,7 +16,7 @@ func (b *binder) bindShowCreateTable(s *parse.ShowCreateTable) (*Query, error) {
 	}
 	if r.view != nil {
 		l := newListing("View", "Create View")
-		l.add(r.view.Name, createViewSQL(r.view))
+		l.add(r.view.Name, b.createViewSQL(r.view))
 		return l.query("SHOW"), nil
 	}
 	table, err := b.resolveTable(s.Table)
@@ -25,9 +26,10 @@ func (b *binder) bindShowCreateTable(s *parse.ShowCreateTable) (*Query, error) {
 	if s.OnlyView {
 		return nil, catalog.ViewKind.Mismatch(s.Table.String()).At(s.Table.Position())
 	}
-	sql := createTableSQL(table)
+	speller := b.env.Speller()
+	sql := createTableSQL(speller, table)
 	for _, index := range table.Indexes {
-		sql += "\n" + createIndexSQL(table, &index) + ";"
+		sql += "\n" + createIndexSQL(speller, table, &index) + ";"
 	}
 	l := newListing("Table", "Create Table")
 	l.add(table.Name, sql)
@@ -35,13 +37,13 @@ func (b *binder) bindShowCreateTable(s *parse.ShowCreateTable) (*Query, error) {
 }
 
 // createTableSQL returns a statement that creates an equal table in the current schema.
-func createTableSQL(table *catalog.Table) string {
+func createTableSQL(speller spell.Speller, table *catalog.Table) string {
 	var columns, properties []string
 	for _, column := range table.Visible() {
-		columns = append(columns, columnSQL(column))
+		columns = append(columns, columnSQL(speller, column))
 	}
 	key := fmt.Sprintf("%s KEY(%s)", keyKeyword(table), columnNamesSQL(table, table.Key))
-	if table.PrimaryKey == primaryKeyName(table) {
+	if table.PrimaryKey == table.KeyName() {
 		columns = append(columns, key)
 	} else if table.PrimaryKey != "" {
 		columns = append(columns, "CONSTRAINT "+parse.QuoteName(table.PrimaryKey)+" "+key)
@@ -68,7 +70,7 @@ func createTableSQL(table *catalog.Table) string {
 
 func indentedList(items []string) string { return "(\n  " + strings.Join(items, ",\n  ") + "\n)" }
 
-func columnSQL(column catalog.Column) string {
+func columnSQL(speller spell.Speller, column catalog.Column) string {
 	words := []string{parse.QuoteName(column.Name), column.Type.String()}
 	if column.Aggregation != "" {
 		words = append(words, string(column.Aggregation))
@@ -81,8 +83,8 @@ func columnSQL(column catalog.Column) string {
 	} else if column.Counter != nil {
 		words = append(words, counterSQL(column))
 	}
-	if column.Default != "" {
-		words = append(words, "DEFAULT", column.Default)
+	if !column.Default.IsZero() {
+		words = append(words, "DEFAULT", speller.Expr(nil, column.Default))
 	}
 	if column.Comment != "" {
 		words = append(words, "COMMENT", parse.QuoteString(column.Comment))

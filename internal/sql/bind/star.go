@@ -31,6 +31,7 @@ func (s scope) expandStar(n *parse.Star) ([]selectItem, error) {
 		return s.members(n.Of, "*")
 	case len(n.Table) > 0:
 		source, err := s.source(n.Table)
+		s.noteQualifier(source, n.Pos, n.Table)
 		if err != nil {
 			return nil, err
 		}
@@ -96,6 +97,7 @@ func (s scope) wholeRow(n *parse.Star) (expr.Expr, error) {
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, `row expansion via "*" is not supported here`)
 	}
 	source, err := s.source(n.Table)
+	s.noteQualifier(source, n.Pos, n.Table)
 	if err != nil {
 		return nil, err
 	}

@@ -55,7 +55,7 @@ func (b *binder) knownColumns(named relation, name parse.Name) int {
 	if b.views.reading == nil {
 		return len(named.columns())
 	}
-	return b.views.reading.References[referenceKey(name)].Columns
+	return len(b.views.reading.References[referenceKey(name)].Columns)
 }
 
 func (s scope) viewItem(named relation, n *parse.TableRef) (*fromItem, error) {
@@ -64,7 +64,12 @@ func (s scope) viewItem(named relation, n *parse.TableRef) (*fromItem, error) {
 		return nil, err
 	}
 	r.items = r.items[:s.knownColumns(named, n.Name)]
-	item, err := s.derived(r, named.view.Name, n.Alias)
+	if s.views.reading != nil {
+		for i, name := range s.views.reading.References[referenceKey(n.Name)].Columns {
+			r.items[i].name = name
+		}
+	}
+	item, err := s.derived(r, n.Name.Last(), n.Alias)
 	if err == nil {
 		item.whole[0].relation = named
 	}
@@ -75,17 +80,18 @@ func (s scope) readView(view *catalog.View) (*result, error) {
 	if s.views.references != nil {
 		return s.outline(view), nil
 	}
-	s.views.readings, s.views.bytes = s.views.readings+1, s.views.bytes+len(view.Query)
+	s.views.readings, s.views.bytes = s.views.readings+1, s.views.bytes+len(view.Query.SQL)
 	if s.views.readings > maxViewReadings || s.views.bytes > maxViewBytes {
 		return nil, sqlerr.New(sqlerr.StatementTooComplex, "statement expands to more than %d views or %d bytes of their text", maxViewReadings, maxViewBytes)
 	}
-	query, depth, err := parse.ParseQuery(view.Query)
+	query, depth, err := parse.ParseQuery(view.Query.SQL)
 	if err != nil {
 		return nil, withinView(view, err)
 	}
 	outer, outerClock, outerDeepest := s.views.reading, s.build.Written, s.deepestRead
 	s.build.Written = &types.Clock{Zone: zone.Named(view.Zone), Now: view.Created}
-	s.views.reading, s.deepestRead = view, 0
+	outerText := s.stored
+	s.views.reading, s.stored, s.deepestRead = view, &view.Query, 0
 	if s.bindingDepth += depth; s.bindingDepth > maxChainDepth {
 		return nil, sqlerr.New(sqlerr.StatementTooComplex, "views are nested more than %d levels deep", maxChainDepth)
 	}
@@ -93,7 +99,7 @@ func (s scope) readView(view *catalog.View) (*result, error) {
 	if err != nil {
 		return nil, withinView(view, err)
 	}
-	s.views.reading, s.build.Written = outer, outerClock
+	s.views.reading, s.stored, s.build.Written = outer, outerText, outerClock
 	s.deepestRead, s.bindingDepth = max(outerDeepest, depth+s.deepestRead), s.bindingDepth-depth
 	for i := range r.items {
 		r.items[i].name = view.Columns[i].Name

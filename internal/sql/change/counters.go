@@ -66,7 +66,7 @@ func (c *Counters) Fill(table *catalog.Table, rows *vector.Batch, columns []int)
 // take returns the first of count values, unless the column's type has too few left.
 func (c *Counters) take(column *catalog.Column, count int64) (first int64, ok bool) {
 	counter := column.Counter
-	low, high := counter.Range(column.Type)
+	low, high := counter.Min, counter.Max
 	room, stride := uint64(high-counter.Start), uint64(counter.Step)
 	if counter.Step < 0 {
 		room, stride = uint64(counter.Start-low), uint64(-counter.Step)

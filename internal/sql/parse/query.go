@@ -67,7 +67,9 @@ func (p *parser) queryTerm() *Select {
 	case p.accept("values"):
 		return selectAll(at, p.values(at))
 	case p.accept("table"):
-		return selectAll(at, p.tableRef())
+		table := p.tableRef()
+		table.Pos = at
+		return selectAll(at, table)
 	default:
 		return p.selectClauses()
 	}

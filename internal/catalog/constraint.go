@@ -1,0 +1,219 @@
+package catalog
+
+import (
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
+
+// Check is a condition that no row may make false.
+type Check struct {
+	ID      ID
+	Name    string
+	Comment string `json:",omitzero"`
+	Expr    Text
+	// NotValid says that rows from before the constraint may break it.
+	NotValid bool `json:",omitzero"`
+}
+
+// KeyObjects are the constraint and the index that PostgreSQL shows for a primary key. Both have its name.
+type KeyObjects struct {
+	Constraint, Index     ID
+	Comment, IndexComment string `json:",omitzero"`
+}
+
+// CheckNamed returns where a constraint is in Checks, or -1.
+func (t *Table) CheckNamed(name string) int {
+	return slices.IndexFunc(t.Checks, func(c Check) bool { return c.Name == name })
+}
+
+// NotNullName returns the name of the constraint of the column at a position, or "" if it may be NULL.
+func (t *Table) NotNullName(position int) string {
+	switch column := &t.Columns[position]; {
+	case !column.NotNull:
+		return ""
+	case column.NotNullName != "":
+		return column.NotNullName
+	default:
+		return derivedName(t.Name, []string{column.Name}, "not_null")
+	}
+}
+
+// notNullNamed returns the position of the column that has a constraint, or -1.
+func (t *Table) notNullNamed(name string) int {
+	for position := range t.Visible() {
+		if t.NotNullName(position) == name {
+			return position
+		}
+	}
+	return -1
+}
+
+func (t *Table) hasConstraint(name string) bool {
+	return name == t.PrimaryKey || t.CheckNamed(name) >= 0 || t.notNullNamed(name) >= 0
+}
+
+func (t *Table) duplicateConstraint(name string) error {
+	return sqlerr.New(sqlerr.DuplicateObject, `constraint "%s" for relation "%s" already exists`, name, t.Name)
+}
+
+// UndefinedConstraint is the error of naming one that the table does not have.
+func (t *Table) UndefinedConstraint(name string) *sqlerr.Error {
+	return sqlerr.New(sqlerr.UndefinedObject, `constraint "%s" of relation "%s" does not exist`, name, t.Name)
+}
+
+// KeyName returns what a table's primary key is called if it was given no name, and that is free.
+func (t *Table) KeyName() string { return derivedName(t.Name, nil, "pkey") }
+
+// nameKey gives a new primary key its ids, and another name if the one that it has by default is taken.
+func (e *editor) nameKey(table *Table) error {
+	switch {
+	case table.PrimaryKey == table.KeyName():
+		table.PrimaryKey = e.freeName(table, nil, "pkey")
+	case table.PrimaryKey == table.Name || e.Catalog.KindOf(table.Schema, table.PrimaryKey) != "":
+		return Duplicated(table.PrimaryKey)
+	}
+	if table.CheckNamed(table.PrimaryKey) >= 0 {
+		return table.duplicateConstraint(table.PrimaryKey)
+	}
+	first := e.takeIDs(2)
+	table.KeyObjects = KeyObjects{Index: first, Constraint: first + 1}
+	return nil
+}
+
+// AddCheck adds a constraint, which is named after its column if it has no name.
+type AddCheck struct {
+	Table ID
+	Check Check
+}
+
+// Name returns what the constraint is called in a table.
+func (edit AddCheck) Name(table *Table) string {
+	var labels []string
+	if columns := edit.Check.Expr.Columns(); len(columns) == 1 {
+		labels = []string{table.Columns[table.Position(columns[0])].Name}
+	}
+	name := edit.Check.Name
+	for try := 0; edit.Check.Name == "" && (try == 0 || table.hasConstraint(name)); try++ {
+		name = derivedName(table.Name, labels, numbered("check", try))
+	}
+	return name
+}
+
+func (edit AddCheck) apply(e *editor) error {
+	return e.alterTable(edit.Table, func(table *Table) error {
+		check := edit.Check
+		if check.Name = edit.Name(table); table.hasConstraint(check.Name) {
+			return table.duplicateConstraint(check.Name)
+		}
+		check.ID = e.takeIDs(1)
+		table.Checks = append(table.Checks, check)
+		table.Tightened++
+		return nil
+	})
+}
+
+// ValidateCheck notes that every row meets a constraint.
+type ValidateCheck struct {
+	Table ID
+	Name  string
+}
+
+func (edit ValidateCheck) apply(e *editor) error {
+	return e.alterTable(edit.Table, func(table *Table) error {
+		at := table.CheckNamed(edit.Name)
+		if at < 0 {
+			return table.UndefinedConstraint(edit.Name)
+		}
+		table.Checks[at].NotValid = false
+		return nil
+	})
+}
+
+// DropConstraint removes a CHECK or a NOT NULL.
+type DropConstraint struct {
+	Table    ID
+	Name     string
+	IfExists bool
+}
+
+func (edit DropConstraint) apply(e *editor) error {
+	return e.alterTable(edit.Table, func(table *Table) error {
+		switch check, notNull := table.CheckNamed(edit.Name), table.notNullNamed(edit.Name); {
+		case edit.Name == table.PrimaryKey:
+			return sqlerr.Unsupported("dropping a primary key").WithHint("Copy the rows with CREATE TABLE ... AS, and rename the copy.")
+		case check >= 0:
+			table.Checks = slices.Delete(table.Checks, check, check+1)
+			return nil
+		case notNull >= 0:
+			return table.dropNotNull(notNull)
+		default:
+			return e.missing(edit.IfExists, table.UndefinedConstraint(edit.Name))
+		}
+	})
+}
+
+// SetNotNull adds a column's constraint, whose Name is optional, or removes it.
+type SetNotNull struct {
+	Table   ID
+	Column  ColumnID
+	NotNull bool
+	Name    string
+}
+
+func (edit SetNotNull) apply(e *editor) error {
+	return e.alterTable(edit.Table, func(table *Table) error {
+		position := table.Position(edit.Column)
+		switch column := &table.Columns[position]; {
+		case !edit.NotNull:
+			return table.dropNotNull(position)
+		case column.NotNull && edit.Name != "" && edit.Name != table.NotNullName(position):
+			return sqlerr.New(sqlerr.ObjectNotInState, `cannot create not-null constraint "%s" on column "%s" of table "%s"`, edit.Name, column.Name, table.Name).
+				WithDetail(`A not-null constraint named "%s" already exists for this column.`, table.NotNullName(position))
+		case column.NotNull:
+		case edit.Name != "" && table.hasConstraint(edit.Name):
+			return table.duplicateConstraint(edit.Name)
+		default:
+			column.NotNull, column.NotNullName = true, edit.Name
+			table.Tightened++
+		}
+		return nil
+	})
+}
+
+func (t *Table) dropNotNull(position int) error {
+	switch column := &t.Columns[position]; {
+	case t.PrimaryKey != "" && slices.Contains(t.Key, position):
+		return sqlerr.New(sqlerr.InvalidTableDefinition, `column "%s" is in a primary key`, column.Name)
+	case column.Counter != nil && column.Counter.Kind != Serial:
+		return t.isIdentity(column)
+	default:
+		column.NotNull, column.NotNullName = false, ""
+		return nil
+	}
+}
+
+// RenameConstraint also renames the index of a primary key.
+type RenameConstraint struct {
+	Table    ID
+	From, To string
+}
+
+func (edit RenameConstraint) apply(e *editor) error {
+	if table := e.Catalog.tables[edit.Table]; table != nil && edit.From == table.PrimaryKey {
+		return Rename{ID: table.KeyObjects.Index, Name: edit.To}.apply(e)
+	}
+	return e.alterTable(edit.Table, func(table *Table) error {
+		switch check := table.CheckNamed(edit.From); {
+		case !table.hasConstraint(edit.From):
+			return sqlerr.New(sqlerr.UndefinedObject, `constraint "%s" for table "%s" does not exist`, edit.From, table.Name)
+		case table.hasConstraint(edit.To):
+			return table.duplicateConstraint(edit.To)
+		case check >= 0:
+			table.Checks[check].Name = edit.To
+		default:
+			table.Columns[table.notNullNamed(edit.From)].NotNullName = edit.To
+		}
+		return nil
+	})
+}

@@ -1,0 +1,156 @@
+package catalog
+
+import (
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
+
+// Rename gives a database, a schema or a relation another name. What refers to it does so by id.
+type Rename struct {
+	ID   ID
+	Name string
+}
+
+func (edit Rename) apply(e *editor) error {
+	c := e.Catalog
+	if old := c.databases[edit.ID]; old != nil {
+		if old.Name == FirstDatabase {
+			return sqlerr.New(sqlerr.ObjectInUse, "cannot rename database %q, which clients connect to by default", old.Name)
+		}
+		if c.Database(edit.Name) != nil {
+			return sqlerr.New(sqlerr.DuplicateDatabase, "database %q already exists", edit.Name)
+		}
+		database := *old
+		database.Name = edit.Name
+		delete(c.names, Path{0, old.Name})
+		e.putDatabase(&database)
+		return nil
+	}
+	if old := c.schemas[edit.ID]; old != nil {
+		if c.Schema(old.Database, edit.Name) != nil {
+			return sqlerr.New(sqlerr.DuplicateSchema, "schema %q already exists", edit.Name)
+		}
+		schema := *old
+		schema.Name = edit.Name
+		delete(c.names, Path{old.Database, old.Name})
+		e.putSchema(&schema)
+		return nil
+	}
+	kind, path := c.Relation(edit.ID)
+	switch {
+	case kind == "":
+		return dropped("object")
+	case c.KindOf(path.Parent, edit.Name) != "":
+		return Duplicated(edit.Name)
+	}
+	return e.move(edit.ID, Path{path.Parent, edit.Name})
+}
+
+// move puts a relation at a free place.
+func (e *editor) move(id ID, to Path) error {
+	c := e.Catalog
+	kind, from := c.Relation(id)
+	delete(c.names, from)
+	switch kind {
+	case ViewKind:
+		view := *c.views[id]
+		view.Schema, view.Name = to.Parent, to.Name
+		e.putView(&view)
+	case SequenceKind:
+		sequence := *c.sequences[id]
+		sequence.Schema, sequence.Name = to.Parent, to.Name
+		e.putSequence(&sequence)
+	case IndexKind:
+		return e.alterTable(c.indexed[id], func(table *Table) error {
+			if id != table.KeyObjects.Index {
+				table.Indexes[table.indexAt(id)].Name = to.Name
+			} else if table.hasConstraint(to.Name) {
+				return table.duplicateConstraint(to.Name)
+			} else {
+				table.PrimaryKey = to.Name
+			}
+			return nil
+		})
+	default:
+		return e.alterTable(id, func(table *Table) error {
+			table.Schema, table.Name = to.Parent, to.Name
+			// A table's one partition is named after it.
+			table.Partitions[0].Name = to.Name
+			return nil
+		})
+	}
+	return nil
+}
+
+// SetSchema moves a view, a sequence, or a table with its indexes and sequences.
+type SetSchema struct{ ID, Schema ID }
+
+func (edit SetSchema) apply(e *editor) error {
+	c, target := e.Catalog, e.Catalog.schemas[edit.Schema]
+	kind, from := c.Relation(edit.ID)
+	switch {
+	case kind == "" || target == nil:
+		return dropped("object")
+	case from.Parent == edit.Schema:
+		return nil
+	case c.schemas[from.Parent].Owner != 0 || target.Owner != 0:
+		return sqlerr.New(sqlerr.FeatureNotSupported, "cannot move objects into or out of temporary schemas")
+	case c.schemas[from.Parent].Database != target.Database:
+		return sqlerr.Unsupported("moving a %s to another database", kind)
+	case kind == SequenceKind && c.sequences[edit.ID].Table != 0:
+		return sqlerr.New(sqlerr.FeatureNotSupported, "cannot move an owned sequence into another schema").
+			WithDetail(`Sequence "%s" is linked to table "%s".`, from.Name, c.tables[c.sequences[edit.ID].Table].Name)
+	}
+	moved, names := []ID{edit.ID}, []string{from.Name}
+	for _, sequence := range c.OwnedSequences(edit.ID) {
+		moved, names = append(moved, sequence.ID), append(names, sequence.Name)
+	}
+	if kind == TableKind {
+		for _, index := range c.tables[edit.ID].allIndexes() {
+			names = append(names, index.Name)
+			delete(c.names, Path{from.Parent, index.Name})
+		}
+	}
+	for _, name := range names {
+		if c.KindOf(target.ID, name) != "" {
+			return sqlerr.New(sqlerr.DuplicateTable, `relation "%s" already exists in schema "%s"`, name, target.Name)
+		}
+	}
+	for i, id := range moved {
+		if err := e.move(id, Path{target.ID, names[i]}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// RenameColumn renames the column at a position of a table or a view.
+type RenameColumn struct {
+	Relation ID
+	Position int
+	Name     string
+}
+
+func (edit RenameColumn) apply(e *editor) error {
+	return e.alterColumns(edit.Relation, func(relation string, columns []Column) error {
+		if slices.ContainsFunc(columns, func(c Column) bool { return c.Name == edit.Name }) {
+			return sqlerr.New(sqlerr.DuplicateColumn, `column "%s" of relation "%s" already exists`, edit.Name, relation)
+		}
+		columns[edit.Position].Name = edit.Name
+		return nil
+	})
+}
+
+func (e *editor) alterColumns(id ID, change func(relation string, columns []Column) error) error {
+	if e.Catalog.views[id] == nil {
+		return e.alterTable(id, func(table *Table) error { return change(table.Name, table.Columns) })
+	}
+	view := *e.Catalog.views[id]
+	view.Columns = slices.Clone(view.Columns)
+	if err := change(view.Name, view.Columns); err != nil {
+		return err
+	}
+	e.putView(&view)
+	return nil
+}
