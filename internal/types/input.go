@@ -37,7 +37,22 @@ func (c Clock) ParseText(t Type, text []byte) (Value, error) {
 		return parseBytea(text)
 	case JSON, JSONB, Array, Record:
 		return c.parseNested(t, text)
+	case OID, XID:
+		return parseOID(t.Kind, text)
+	case InternalChar:
+		return InternalCharValue(InternalCharByte(text)), nil
+	case NodeTree:
+		return Value{}, sqlerr.New(sqlerr.FeatureNotSupported, "cannot accept a value of type %s", t)
+	case ACLItem:
+		return parseACLItem(text)
+	case Void:
+		return Value{}, nil
+	case Int2Vector, OIDVector:
+		return parseVector(t, text)
 	default:
+		if t.IsReference() {
+			return c.parseReference(t.Kind, text)
+		}
 		text, err := t.FitText(text)
 		return TextValue(string(text)), err
 	}
@@ -64,8 +79,11 @@ func CheckEncoding(text []byte) error {
 	return sqlerr.New(sqlerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "UTF8": %s`, shown)
 }
 
-// FitText returns valid text as a type of characters holds it. Only spaces may be cut off.
+// FitText returns valid text as a type of characters holds it. Only spaces may be cut off, except from a Name.
 func (t Type) FitText(text []byte) ([]byte, error) {
+	if t.Kind == Name {
+		return cutName(text), nil
+	}
 	if t.Kind == Char && t.Length > 0 {
 		text = bytes.TrimRight(text, " ")
 	}

@@ -16,7 +16,7 @@ func (c Clock) AppendJSON(dst []byte, t Type, v Value) []byte {
 
 // AppendSeparatedJSON is AppendJSON with a separator between the outermost parts of an array or a record.
 func (c Clock) AppendSeparatedJSON(dst []byte, t Type, v Value, separator string) []byte {
-	switch {
+	switch t = t.AsArray(); {
 	case v.Null:
 		return append(dst, "null"...)
 	case t.Kind == Bool:

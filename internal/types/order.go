@@ -37,6 +37,8 @@ func (t Type) IntRange() (low, high Int128) {
 		return Int128Of(math.MinInt32), Int128Of(math.MaxInt32)
 	case BigInt:
 		return Int128Of(math.MinInt64), Int128Of(math.MaxInt64)
+	case OID, XID:
+		return Int128Of(0), Int128Of(math.MaxUint32)
 	case Date:
 		return Int128Of(firstDay), Int128Of(lastDay)
 	case Time:

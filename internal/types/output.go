@@ -17,7 +17,7 @@ func (c Clock) AppendText(dst []byte, t Type, v Value) []byte {
 	switch t.Kind {
 	case Bool:
 		return append(dst, "ft"[v.Int.Low&1])
-	case TinyInt, SmallInt, Int, BigInt, LargeInt:
+	case TinyInt, SmallInt, Int, BigInt, LargeInt, OID, XID:
 		return v.Int.Append(dst)
 	case Real:
 		return float32Format.append(dst, v.Float)
@@ -37,7 +37,12 @@ func (c Clock) AppendText(dst []byte, t Type, v Value) []byte {
 		return hex.AppendEncode(append(dst, `\x`...), []byte(v.Text))
 	case JSON, JSONB, Array, Record:
 		return c.appendNested(dst, t, v)
+	case Int2Vector, OIDVector:
+		return appendVector(dst, ReadArray(v.Bytes()))
 	default:
+		if t.IsReference() {
+			_, v.Text = v.Reference()
+		}
 		return append(dst, v.Text...)
 	}
 }

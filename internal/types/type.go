@@ -38,6 +38,25 @@ const (
 	JSONB       Kind = 22
 	Array       Kind = 23 // of Type.Element()
 	Record      Kind = 24 // a row, whose every value holds its fields' names and types
+
+	// The rest are PostgreSQL's system types, which its catalogs are made of.
+	OID          Kind = 25 // 32 bits without a sign
+	XID          Kind = 26 // likewise
+	Name         Kind = 27 // text of up to MaxNameBytes
+	InternalChar Kind = 28 // "char": see InternalCharValue
+	NodeTree     Kind = 29 // an expression, as text
+	ACLItem      Kind = 30 // its text
+	Void         Kind = 31 // no bytes
+	Int2Vector   Kind = 32 // an array whose subscripts start at 0: see VectorValue
+	OIDVector    Kind = 33
+	RegClass     Kind = 34 // an oid and its object's name: see ReferenceValue and Names
+	RegType      Kind = 35
+	RegNamespace Kind = 36
+	RegProc      Kind = 37
+	RegProcedure Kind = 38
+	RegOper      Kind = 39
+	RegOperator  Kind = 40
+	RegRole      Kind = 41
 )
 
 const (
@@ -104,21 +123,26 @@ func (t Type) Class() Class {
 		return Floating
 	case Text, Varchar, Unknown, Char, UUID, Bytea, JSON, JSONB, Array, Record:
 		return Textual
-	default:
-		return Integral
 	}
+	if t.Kind >= Name {
+		return Textual
+	}
+	return Integral
 }
 
 // IsText reports whether t is a type of characters. Other types of the Textual class hold bytes of their own form.
 func (t Type) IsText() bool {
-	return t.Kind == Text || t.Kind == Varchar || t.Kind == Char || t.Kind == Unknown
+	return t.Kind == Text || t.Kind == Varchar || t.Kind == Char || t.Kind == Unknown || t.Kind == Name
 }
 
 // IsTemporal reports whether t is a date, a time or an interval.
 func (t Type) IsTemporal() bool { return t.Kind >= Date && t.Kind <= Interval }
 
 // IsNested reports whether t's values hold other values.
-func (t Type) IsNested() bool { return t.Kind >= JSON }
+func (t Type) IsNested() bool { return t.Kind >= JSON && t.Kind <= Record || t.IsVector() }
+
+// IsSystem reports whether t is one of the types that PostgreSQL has for its catalogs.
+func (t Type) IsSystem() bool { return t.Kind >= OID }
 
 // IsPlain reports whether Compare orders t's values as SQL does. Values of
 // the other types are hashed, sorted and compared by way of a key that is plain.
@@ -142,6 +166,9 @@ var kindNames = [...]string{
 	Timestamp: "timestamp without time zone", TimestampTZ: "timestamp with time zone", Time: "time without time zone",
 	Interval: "interval", Char: "character", UUID: "uuid", Bytea: "bytea", JSON: "json", JSONB: "jsonb",
 	Array: "array", Record: "record",
+	OID: "oid", XID: "xid", Name: "name", InternalChar: `"char"`, NodeTree: "pg_node_tree", ACLItem: "aclitem", Void: "void",
+	Int2Vector: "int2vector", OIDVector: "oidvector", RegClass: "regclass", RegType: "regtype", RegNamespace: "regnamespace",
+	RegProc: "regproc", RegProcedure: "regprocedure", RegOper: "regoper", RegOperator: "regoperator", RegRole: "regrole",
 }
 
 // String returns the name that PostgreSQL's messages use.

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 
+	"github.com/troupe-db/troupe/internal/pgtype"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 )
@@ -43,24 +44,40 @@ func appendBinary(dst []byte, t types.Type, v types.Value) []byte {
 		return types.AppendText(dst, t, v)
 	case types.JSONB:
 		return types.AppendText(append(dst, jsonbVersion), t, v)
+	case types.OID, types.XID:
+		return appendInt32(dst, int32(n))
+	case types.InternalChar:
+		return append(dst, types.InternalCharByte(v.Bytes()))
+	case types.Int2Vector, types.OIDVector:
+		return appendVector(dst, t.AsArray().Element(), types.ReadArray(v.Bytes()))
 	case types.Array:
 		return appendArray(dst, t.Element(), types.ReadArray(v.Bytes()))
 	case types.Record:
 		return appendRecord(dst, types.ReadRecord(v.Bytes()))
 	default:
+		if t.IsReference() {
+			oid, _ := v.Reference()
+			return appendInt32(dst, int32(oid))
+		}
 		return append(dst, v.Text...)
 	}
 }
 
 // decodeBinary undoes appendBinary, and holds the value to t's modifiers.
 func decodeBinary(t types.Type, data []byte) (types.Value, error) {
-	switch size := int(sizeOf(t)); {
-	case size != variableSize:
+	switch size := int(pgtype.Length(t)); {
+	case t.Kind == types.Name && len(data) > types.MaxNameBytes:
+		return types.Null, sqlerr.New(sqlerr.NameTooLong, "identifier too long")
+	case t.Kind == types.Name || t.Kind == types.ACLItem || t.Kind == types.Void:
+		return types.ParseText(t, data)
+	case t.IsVector():
+		return decodeVector(t.AsArray().Element(), data)
+	case size != pgtype.VariableLength:
 		if err := checkSize(data, size); err != nil {
 			return types.Null, err
 		}
 		return decodeFixed(t, data)
-	case oidOf(t) == oidNumeric:
+	case pgtype.OID(t) == pgtype.NumericOID:
 		text, err := numericText(data)
 		if err != nil {
 			return types.Null, err
@@ -94,6 +111,12 @@ func decodeFixed(t types.Type, data []byte) (types.Value, error) {
 		return types.FloatValue(float64(math.Float32frombits(uint32(n)))), nil
 	case t.Kind == types.Double:
 		return types.FloatValue(math.Float64frombits(uint64(n))), nil
+	case t.Kind == types.OID || t.Kind == types.XID:
+		return types.IntValue(int64(uint32(n))), nil
+	case t.IsReference():
+		return types.Clock{}.ReferenceTo(t.Kind, uint32(n)), nil
+	case t.Kind == types.InternalChar:
+		return types.InternalCharValue(data[0]), nil
 	case t.Kind == types.UUID:
 		return types.TextValue(string(data)), nil
 	case t.Kind == types.Date && n == math.MaxInt32:

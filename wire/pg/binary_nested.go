@@ -3,6 +3,7 @@ package pg
 import (
 	"encoding/binary"
 
+	"github.com/troupe-db/troupe/internal/pgtype"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 )
@@ -32,7 +33,7 @@ func appendArray(dst []byte, element types.Type, a types.ArrayView) []byte {
 			hasNull = 1
 		}
 	}
-	dst = appendInt32(appendInt32(appendInt32(dst, int32(len(a.Dims()))), hasNull), int32(oidOf(element)))
+	dst = appendInt32(appendInt32(appendInt32(dst, int32(len(a.Dims()))), hasNull), int32(pgtype.OID(element)))
 	for _, dim := range a.Dims() {
 		dst = appendInt32(appendInt32(dst, dim.Length), dim.Lower)
 	}
@@ -42,12 +43,37 @@ func appendArray(dst []byte, element types.Type, a types.ArrayView) []byte {
 	return dst
 }
 
+// appendVector appends an int2vector or an oidvector, which has one dimension even when it is empty.
+func appendVector(dst []byte, element types.Type, a types.ArrayView) []byte {
+	if a.Len() > 0 {
+		return appendArray(dst, element, a)
+	}
+	for _, word := range [...]int32{1, 0, int32(pgtype.OID(element)), 0, 0} {
+		dst = appendInt32(dst, word)
+	}
+	return dst
+}
+
+func decodeVector(element types.Type, data []byte) (types.Value, error) {
+	v, err := decodeArray(element, data)
+	if err != nil {
+		return v, err
+	}
+	a := types.ReadArray(v.Bytes())
+	for i := range a.Len() {
+		if a.IsNull(i) || len(a.Dims()) != 1 || a.Dims()[0].Lower != 0 {
+			return types.Null, errBinaryFormat
+		}
+	}
+	return v, nil
+}
+
 // appendRecord appends the number of fields, and for each its OID, its length and its value.
 func appendRecord(dst []byte, r types.RecordView) []byte {
 	dst = appendInt32(dst, int32(r.Len()))
 	for i := range r.Len() {
 		t, v := r.Field(i)
-		dst = appendSized(appendInt32(dst, int32(oidOf(t))), t, v)
+		dst = appendSized(appendInt32(dst, int32(pgtype.OID(t))), t, v)
 	}
 	return dst
 }
@@ -108,9 +134,9 @@ func (r *arrayReader) header(element types.Type) (dims []types.Dim, count int, e
 		return nil, 0, errBinaryFormat
 	case rank > types.MaxArrayDims:
 		return nil, 0, types.TooManyDims()
-	case oidOf(declarable[oid]) != oidOf(element) || declarable[oid].Kind == types.Unknown:
+	case oid != pgtype.OID(element):
 		return nil, 0, sqlerr.New(sqlerr.DatatypeMismatch, "binary data has array element type %d instead of expected %d (%s)",
-			oid, oidOf(element), element.Name())
+			oid, pgtype.OID(element), element.Name())
 	}
 	count = int(min(rank, 1))
 	for range rank {

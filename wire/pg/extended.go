@@ -5,6 +5,7 @@ import (
 
 	"github.com/jackc/pgproto3/v2"
 
+	"github.com/troupe-db/troupe/internal/pgtype"
 	"github.com/troupe-db/troupe/internal/sql/bind"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
@@ -129,7 +130,7 @@ func (c *conn) checkDescription(s *statement) error {
 
 // checkResult keeps a client from reading rows by a description that DDL has outdated.
 func (s *statement) checkResult(current []bind.Column) error {
-	same := func(a, b bind.Column) bool { return a.Name == b.Name && oidOf(a.Type) == oidOf(b.Type) }
+	same := func(a, b bind.Column) bool { return a.Name == b.Name && pgtype.OID(a.Type) == pgtype.OID(b.Type) }
 	if !slices.EqualFunc(s.columns, current, same) {
 		return sqlerr.New(sqlerr.FeatureNotSupported, "cached plan must not change result type")
 	}

@@ -3,6 +3,7 @@ package pg
 import (
 	"fmt"
 
+	"github.com/troupe-db/troupe/internal/pgtype"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
@@ -14,11 +15,14 @@ type parameter struct {
 	t   types.Type
 }
 
+// isInferred reports whether a client that declares this OID leaves the type to the server.
+func isInferred(oid uint32) bool { return oid == 0 || oid == pgtype.UnknownOID }
+
 func declaredTypes(oids []uint32) ([]types.Type, error) {
 	declared := make([]types.Type, len(oids))
 	for i, oid := range oids {
-		t, ok := declarable[oid]
-		if !ok {
+		t, ok := pgtype.TypeOf(oid)
+		if !ok && !isInferred(oid) || t.Kind == types.Record || t.Of == types.Record {
 			return nil, sqlerr.Unsupported("the type with OID %d, declared for parameter $%d,", oid, i+1)
 		}
 		declared[i] = t
@@ -30,8 +34,8 @@ func declaredTypes(oids []uint32) ([]types.Type, error) {
 func parametersOf(declared []uint32, described []types.Type) []parameter {
 	params := make([]parameter, len(described))
 	for i, t := range described {
-		params[i] = parameter{oid: oidOf(t), t: t}
-		if i < len(declared) && declared[i] != oidUnspecified && declared[i] != oidUnknown {
+		params[i] = parameter{oid: pgtype.OID(t), t: t}
+		if i < len(declared) && !isInferred(declared[i]) {
 			params[i].oid = declared[i]
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgproto3/v2"
 
 	"github.com/troupe-db/troupe/internal/format"
+	"github.com/troupe-db/troupe/internal/pgtype"
 	"github.com/troupe-db/troupe/internal/sql/bind"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/types"
@@ -81,8 +82,8 @@ func (c *conn) describeRows(columns []bind.Column, formats formatCodes) {
 	fields := make([]pgproto3.FieldDescription, len(columns))
 	for i, column := range columns {
 		fields[i] = pgproto3.FieldDescription{
-			Name: []byte(column.Name), DataTypeOID: oidOf(column.Type), DataTypeSize: sizeOf(column.Type),
-			TypeModifier: modifierOf(column.Type), Format: formats.at(i),
+			Name: []byte(column.Name), DataTypeOID: pgtype.OID(column.Type), DataTypeSize: pgtype.Length(column.Type),
+			TypeModifier: pgtype.Modifier(column.Type), Format: formats.at(i),
 		}
 	}
 	c.out.send(&pgproto3.RowDescription{Fields: fields})

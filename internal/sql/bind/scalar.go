@@ -45,7 +45,7 @@ func (s scope) dispatch(node parse.Expr) (expr.Expr, error) {
 	case *parse.Literal:
 		return literalExpr(n), nil
 	case *parse.Param:
-		return s.params.get(n.Number)
+		return s.param(n.Number)
 	case *parse.ColumnRef:
 		return s.columnRef(n)
 	case *parse.Unary:

@@ -65,3 +65,11 @@ func (p *parameters) evaluate(e expr.Expr) (types.Value, error) {
 	}
 	return expr.Evaluate(e)
 }
+
+func (b *binder) param(number int) (expr.Expr, error) {
+	e, err := b.params.get(number)
+	if given, ok := e.(*expr.Const); ok {
+		return b.build.Resolved(*given)
+	}
+	return e, err
+}

@@ -11,7 +11,8 @@ import (
 type session struct{ env Env }
 
 func (env Env) builder() expr.Builder {
-	return expr.Builder{Clock: types.Clock{Zone: env.Settings.Location(), Now: env.Now}, Session: &session{env}, TypeNamed: typeNamed}
+	s := &session{env}
+	return expr.Builder{Clock: types.Clock{Zone: env.Settings.Location(), Now: env.Now, Names: s}, Session: s, TypeNamed: typeNamed}
 }
 
 func (s *session) User() string { return s.env.Settings.User() }

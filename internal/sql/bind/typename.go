@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/troupe-db/troupe/internal/pgtype"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
@@ -38,22 +39,20 @@ var kindsByName = map[string]types.Kind{
 
 // unsupportedTypes are the other types of PostgreSQL and of Doris.
 var unsupportedTypes = []string{
-	"aclitem", "agg_state", "array", "bigserial", "bit", "bitmap", "box", "char", "cid", "cidr", "circle",
-	"datemultirange", "daterange", "hll", "inet", "int2vector", "int4multirange", "int4range", "int8multirange", "int8range",
-	"ipv4", "ipv6", "jsonpath", "line", "lseg", "macaddr", "macaddr8", "map", "money", "name",
-	"nummultirange", "numrange", "oid", "oidvector", "path", "pg_lsn", "pg_snapshot", "point", "polygon", "quantile_state",
-	"record", "refcursor", "regclass", "regcollation", "regconfig", "regdictionary", "regnamespace", "regoper", "regoperator",
-	"regproc", "regprocedure", "regrole", "regtype", "serial", "serial2", "serial4", "serial8", "smallserial", "struct", "tid",
-	"timetz", "tsmultirange", "tsquery", "tsrange", "tstzmultirange", "tstzrange", "tsvector",
-	"txid_snapshot", "varbinary", "varbit", "variant", "void", "xid", "xid8", "xml",
+	"agg_state", "array", "bigserial", "bit", "bitmap", "box", "cid", "cidr", "circle", "datemultirange", "daterange", "hll",
+	"inet", "int4multirange", "int4range", "int8multirange", "int8range", "ipv4", "ipv6", "jsonpath", "line", "lseg", "macaddr",
+	"macaddr8", "map", "money", "nummultirange", "numrange", "path", "pg_lsn", "pg_snapshot", "point", "polygon",
+	"quantile_state", "record", "refcursor", "regcollation", "regconfig", "regdictionary", "serial", "serial2", "serial4",
+	"serial8", "smallserial", "struct", "tid", "timetz", "tsmultirange", "tsquery", "tsrange", "tstzmultirange", "tstzrange",
+	"tsvector", "txid_snapshot", "varbinary", "varbit", "variant", "xid8", "xml",
 }
 
-var sqlTypeNames = map[string]string{"char": `"char"`, "varbit": "bit varying", "timetz": "time with time zone"}
+var sqlTypeNames = map[string]string{"varbit": "bit varying", "timetz": "time with time zone"}
 
 // resolveType finds a type by any of PostgreSQL's and Doris's spellings.
 func resolveType(name parse.TypeName) (types.Type, error) {
 	t, err := resolveElementType(name)
-	if name.Array {
+	if name.Array && t.Kind != types.Array {
 		t = types.ArrayOf(t)
 	}
 	return t, err
@@ -70,6 +69,12 @@ func typeNamed(text string) (t types.Type, err error) {
 
 func resolveElementType(name parse.TypeName) (types.Type, error) {
 	kind, known := kindsByName[name.Name]
+	t := types.Of(kind)
+	if !known {
+		if listed := pgtype.ByName(name.Name); listed != nil {
+			t, known = pgtype.TypeOf(listed.OID)
+		}
+	}
 	switch {
 	case slices.Contains(unsupportedTypes, name.Name):
 		if spelled, ok := sqlTypeNames[name.Name]; ok {
@@ -79,9 +84,9 @@ func resolveElementType(name parse.TypeName) (types.Type, error) {
 	case !known:
 		return types.Type{}, sqlerr.New(sqlerr.UndefinedObject, `type "%s" does not exist`, name.Name).At(name.Position())
 	case len(name.Modifiers) == 0:
-		return types.Of(kind), nil
+		return t, nil
 	}
-	modified, err := modifyType(types.Of(kind), name)
+	modified, err := modifyType(t, name)
 	if err != nil {
 		return types.Type{}, pointAt(name, err)
 	}

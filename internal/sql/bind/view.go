@@ -89,7 +89,7 @@ func (s scope) readView(view *catalog.View) (*result, error) {
 		return nil, withinView(view, err)
 	}
 	outer, outerClock, outerDeepest := s.views.reading, s.build.Written, s.deepestRead
-	s.build.Written = &types.Clock{Zone: zone.Named(view.Zone), Now: view.Created}
+	s.build.Written = &types.Clock{Zone: zone.Named(view.Zone), Now: view.Created, Names: s.build.Clock.Names}
 	outerText := s.stored
 	s.views.reading, s.stored, s.deepestRead = view, &view.Query, 0
 	if s.bindingDepth += depth; s.bindingDepth > maxChainDepth {

@@ -53,7 +53,7 @@ func (p *elementProgram) flush(visit func(results *vector.Vector, i int)) error 
 
 func castElements(truncating bool) func(*step) error {
 	return func(s *step) (err error) {
-		from, to := s.args[0].Type.Element(), s.call.t.Element()
+		from, to := s.args[0].Type.AsArray().Element(), s.call.t.Element()
 		state := kept[struct {
 			elementProgram
 			builder types.ArrayBuilder

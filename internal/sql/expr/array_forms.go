@@ -81,8 +81,8 @@ func isSlice(s Subscript) bool { return s.IsSlice }
 
 // Subscripts builds e[…][…], of an array or of jsonb.
 func (b Builder) Subscripts(e Expr, subscripts []Subscript) (_ Expr, err error) {
-	t := e.Type()
-	switch {
+	t := e.Type().AsArray()
+	switch e = b.convert(e, t); {
 	case t.Kind == types.JSONB:
 		return b.jsonbSubscripts(e, subscripts)
 	case t.Kind != types.Array:

@@ -29,7 +29,8 @@ func (b Builder) Quantified(operator string, x, array Expr, all bool) (Expr, err
 		return Not(opposite), nil
 	}
 	var element Expr = &Param{}
-	if t := array.Type(); t.Kind == types.Array {
+	if t := array.Type().AsArray(); t.Kind == types.Array {
+		array = b.convert(array, t)
 		element = &Column{T: t.Element()}
 	} else if t.Kind != types.Unknown {
 		return nil, sqlerr.New(sqlerr.WrongObjectType, "op ANY/ALL (array) requires array on right side")

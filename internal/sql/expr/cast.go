@@ -50,10 +50,7 @@ func castBody(s *step) error {
 	case to.IsText():
 		return s.castToText()
 	case from.IsText():
-		return s.eachValue(func(row int32) (types.Value, error) {
-			s.text = s.appendOutput(s.text[:0], arg, row)
-			return s.call.clock.ParseText(to, s.text)
-		})
+		return s.castFromText()
 	case hasFixedScale(from) && hasFixedScale(to) && from.Scale <= to.Scale:
 		factor := s.takeVector(to)
 		factor.AppendInt128(types.Pow10(int(to.Scale - from.Scale)))
@@ -79,6 +76,13 @@ func fill[T any](s []T, value T) {
 	for done := copy(s, []T{value}); done < len(s); done *= 2 {
 		copy(s[done:], s[:done])
 	}
+}
+
+func (s *step) castFromText() error {
+	return s.eachValue(func(row int32) (types.Value, error) {
+		s.text = s.appendOutput(s.text[:0], s.args[0], row)
+		return s.call.clock.ParseText(s.call.t, s.text)
+	})
 }
 
 func (s *step) castToText() error {

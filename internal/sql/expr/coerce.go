@@ -37,6 +37,9 @@ func specialCast(from, to types.Type) (conversion, bool) {
 	if from.IsTemporal() && to.IsTemporal() {
 		return temporalCast(from, to)
 	}
+	if from.IsSystem() || to.IsSystem() {
+		return systemCast(from, to)
+	}
 	if from.IsNested() || to.IsNested() {
 		return nestedCast(from, to)
 	}
@@ -139,7 +142,11 @@ func heldAlike(from, to types.Type) bool {
 		return from.Kind <= to.Kind
 	case hasFixedScale(from) && to.Kind == types.Decimal:
 		return from.Scale == to.Scale && wholeDigits(from) <= wholeDigits(to)
-	case from == bpchar, to.Kind == types.Char && to.Length > 0 && from.Kind != types.Char, to == bpchar && from.Kind == types.Char:
+	case from.IsVector():
+		return from.AsArray() == to
+	case from.Kind == types.InternalChar || from.Kind == types.NodeTree:
+		return to == textType
+	case from == bpchar, to.Kind == types.Name, to.Kind == types.Char && to.Length > 0 && from.Kind != types.Char, to == bpchar && from.Kind == types.Char:
 		return false
 	case from.IsText() && to.IsText():
 		return to.Length == 0 || from.Length > 0 && from.Length <= to.Length
@@ -155,8 +162,8 @@ func heldAlike(from, to types.Type) bool {
 // withoutModifiers returns the type that a client takes t for, when told only its kind.
 func withoutModifiers(t types.Type) types.Type {
 	switch t.Kind {
-	case types.Varchar:
-		return types.Of(types.Varchar)
+	case types.Varchar, types.Name:
+		return types.Of(t.Kind)
 	case types.Array:
 		return types.ArrayOf(withoutModifiers(t.Element()))
 	default:

@@ -34,6 +34,7 @@ func comparisonOperators() []function {
 	for _, kind := range slices.Concat([]types.Kind{types.Text}, numberKinds, []types.Kind{
 		types.Bool, types.Char, types.UUID, types.Bytea, types.Date, types.Timestamp, types.TimestampTZ,
 		types.Time, types.Interval, types.JSONB, types.Array, types.Record,
+		types.OID, types.XID, types.InternalChar, types.ACLItem, types.Int2Vector, types.OIDVector,
 	}) {
 		signatures = append(signatures, []types.Kind{kind, kind})
 	}

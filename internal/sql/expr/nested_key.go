@@ -33,7 +33,7 @@ func appendOrderKey(dst []byte, t types.Type, v types.Value) []byte {
 		return append(dst, keyOfNull)
 	}
 	dst = append(dst, keyOfValue)
-	switch t.Kind {
+	switch t = t.AsArray(); t.Kind {
 	case types.Array:
 		return appendArrayKey(dst, t.Element(), types.ReadArray(v.Bytes()))
 	case types.Record:

@@ -251,7 +251,7 @@ func signatureKind(t types.Type) types.Kind {
 		return types.SmallInt
 	case types.Decimal:
 		return types.Numeric
-	case types.Varchar:
+	case types.Varchar, types.Name:
 		return types.Text
 	default:
 		return t.Kind

@@ -40,7 +40,7 @@ func (b *bindings) add(param types.Kind, arg types.Type) bool {
 		return true
 	}
 	if isPolymorphicArray(param) {
-		if arg.Kind != types.Array {
+		if arg = arg.AsArray(); arg.Kind != types.Array {
 			return false
 		}
 		arg = arg.Element()

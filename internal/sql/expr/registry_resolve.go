@@ -26,13 +26,13 @@ func categoryOf(kind types.Kind) category {
 	switch t := types.Of(kind); {
 	case kind >= anyCompatibleArray || kind == anyArray || kind == types.Record:
 		return pseudoCategory
-	case kind&arrayOf != 0:
+	case kind&arrayOf != 0 || t.IsVector():
 		return arrayCategory
 	case kind == types.Bool:
 		return boolCategory
 	case kind == types.Interval:
 		return timespanCategory
-	case t.IsNumber():
+	case t.IsNumber() || kind == types.OID || t.IsReference():
 		return numberCategory
 	case t.IsText():
 		return stringCategory
@@ -44,15 +44,16 @@ func categoryOf(kind types.Kind) category {
 }
 
 func isPreferred(kind types.Kind) bool {
-	return kind == types.Bool || kind == types.Double || kind == types.Text || kind == types.TimestampTZ || kind == types.Interval
+	return kind == types.Bool || kind == types.Double || kind == types.Text || kind == types.TimestampTZ || kind == types.Interval ||
+		kind == types.OID
 }
 
-// exactKind returns the parameter that a type matches exactly. A Varchar only casts to Text.
+// exactKind returns the parameter that a type matches exactly. A Varchar or a Name only casts to Text.
 func exactKind(t types.Type) types.Kind {
 	switch t.Kind {
 	case types.Array:
 		return arrayOf | exactKind(t.Element())
-	case types.Varchar:
+	case types.Varchar, types.Name:
 		return t.Kind
 	default:
 		return signatureKind(t)
