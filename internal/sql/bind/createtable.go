@@ -80,7 +80,7 @@ func defineTable(s *parse.CreateTable, columns []catalog.Column, at place) (cata
 		PageBytes:   defaultPageBytes,
 		Compaction:  catalog.DefaultCompaction(),
 	}}
-	if err := checkColumnNames(s); err != nil {
+	if err := cmp.Or(checkColumnNames(s), checkStorable(columns)); err != nil {
 		return edit, nil, err
 	}
 	if err := defineModel(&edit.Table, s); err != nil {
@@ -130,7 +130,7 @@ func (b *binder) defineColumn(def parse.ColumnDef) (catalog.Column, error) {
 	if column.Type, err = resolveType(typeName); err != nil {
 		return column, err
 	}
-	if err := defineCounter(&column, def); err != nil {
+	if err := cmp.Or(pointAt(def.Type, checkStorable([]catalog.Column{column})), defineCounter(&column, def)); err != nil {
 		return column, err
 	}
 	column.Default, err = b.defineDefault(column, def.Default, def.DefaultSQL)

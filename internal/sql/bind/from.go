@@ -29,6 +29,8 @@ func (s scope) from(relation parse.Relation) (*fromItem, error) {
 		return &fromItem{node: logical.OneRow()}, nil
 	case *parse.TableRef:
 		return s.namedRelation(n)
+	case *parse.Sample:
+		return s.sample(n)
 	case *parse.Subquery:
 		around := s.within("FROM clause of their own query level")
 		if !n.Lateral {

@@ -10,7 +10,7 @@ import (
 // castNames are PostgreSQL's own names of types, after which it names a cast's column.
 var castNames = map[types.Kind]string{
 	types.Bool: "bool", types.SmallInt: "int2", types.Int: "int4", types.BigInt: "int8", types.Real: "float4",
-	types.Double: "float8", types.Varchar: "varchar", types.Char: "bpchar",
+	types.Double: "float8", types.Varchar: "varchar", types.Char: "bpchar", types.InternalChar: "char",
 	types.Timestamp: "timestamp", types.TimestampTZ: "timestamptz", types.Time: "time",
 }
 

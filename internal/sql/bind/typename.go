@@ -1,9 +1,11 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/pgtype"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -35,6 +37,7 @@ var kindsByName = map[string]types.Kind{
 	"timestamp": types.Timestamp, "datetime": types.Timestamp, "datetimev1": types.Timestamp, "datetimev2": types.Timestamp,
 	"timestamptz": types.TimestampTZ, "time": types.Time, "interval": types.Interval,
 	"bpchar": types.Char, "uuid": types.UUID, "bytea": types.Bytea, "json": types.JSON, "jsonb": types.JSONB,
+	"information_schema.sql_identifier": types.Name, "information_schema.character_data": types.Varchar,
 }
 
 // unsupportedTypes are the other types of PostgreSQL and of Doris.
@@ -56,6 +59,20 @@ func resolveType(name parse.TypeName) (types.Type, error) {
 		t = types.ArrayOf(t)
 	}
 	return t, err
+}
+
+// checkStorable refuses columns of the types whose values mean nothing outside one statement.
+func checkStorable(columns []catalog.Column) error {
+	for _, column := range columns {
+		switch t := types.Of(cmp.Or(column.Type.Of, column.Type.Kind)); {
+		case t.IsReference():
+			return sqlerr.Unsupported(`column "%s" of type %s`, column.Name, column.Type).
+				WithHint("Use oid for the object's number, or text for its name.")
+		case t.Kind == types.Void || t.Kind == types.Record:
+			return sqlerr.New(sqlerr.InvalidTableDefinition, `column "%s" has pseudo-type %s`, column.Name, column.Type)
+		}
+	}
+	return nil
 }
 
 // typeNamed reads a type from a string, into which no error can point.

@@ -38,7 +38,7 @@ func comparisonOperators() []function {
 	}) {
 		signatures = append(signatures, []types.Kind{kind, kind})
 	}
-	signatures = append(signatures, []types.Kind{types.Real, types.Double}, []types.Kind{types.Double, types.Real})
+	signatures = append(signatures, []types.Kind{types.Real, types.Double}, []types.Kind{types.Double, types.Real}, []types.Kind{types.XID, types.Int})
 	var all []function
 	for _, name := range []string{"=", "<>", "<", "<=", ">", ">="} {
 		wanted := comparisons[name]

@@ -47,6 +47,7 @@ func castFunctions() []function {
 	}{
 		{"bool", types.Bool}, {"int2", types.SmallInt}, {"int4", types.Int}, {"int8", types.BigInt}, {"float4", types.Real},
 		{"float8", types.Double}, {"text", types.Text}, {"bpchar", types.Char}, {"uuid", types.UUID}, {"bytea", types.Bytea},
+		{"oid", types.OID}, {"name", types.Name}, {"regclass", types.RegClass}, {"regtype", types.RegType},
 	} {
 		all = append(all, defineForm(cast.name, cast.to, func(b Builder, args []Expr) (Expr, error) {
 			if !CanCast(args[0].Type(), types.Of(cast.to), Explicit) {
@@ -60,25 +61,20 @@ func castFunctions() []function {
 
 func sessionFunctions() []function {
 	const text = types.Text
-	typeOf := func(_ Builder, args []Expr) (Expr, error) {
-		return &Const{Value: types.TextValue(args[0].Type().Name()), T: textType}, nil
-	}
 	all := []function{
-		defineForm("pg_typeof", text, typeOf, anyAsIs),
-		defineForm("pg_typeof", text, typeOf, types.Unknown),
 		define("version", text, sessionBody(version)),
-		define("current_schema", text, sessionBody(currentSchema)),
-		define("current_schemas", textArray, sessionBody(currentSchemas), types.Bool),
+		define("current_schema", types.Name, sessionBody(currentSchema)),
+		define("current_schemas", arrayOf|types.Name, sessionBody(currentSchemas), types.Bool),
 		define("current_setting", text, sessionBody(currentSetting), text),
 		define("current_setting", text, sessionBody(currentSetting), text, types.Bool),
 	}
 	for _, name := range []string{"current_user", "current_role", "session_user", "user"} {
-		all = append(all, define(name, text, sessionBody(func(s *step, _ int32) (types.Value, error) {
+		all = append(all, define(name, types.Name, sessionBody(func(s *step, _ int32) (types.Value, error) {
 			return types.TextValue(s.call.session.User()), nil
 		})))
 	}
 	for _, name := range []string{"current_database", "current_catalog"} {
-		all = append(all, define(name, text, sessionBody(func(s *step, _ int32) (types.Value, error) {
+		all = append(all, define(name, types.Name, sessionBody(func(s *step, _ int32) (types.Value, error) {
 			return types.TextValue(s.call.session.Database()), nil
 		})))
 	}

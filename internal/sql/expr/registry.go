@@ -122,6 +122,7 @@ func topics() []topic {
 		{"Dates and times", timeFunctions()},
 		{"Arrays, JSON and series", nestedFunctions()},
 		{"NULLs, casts, the connection and chance", otherFunctions()},
+		{"Types, names and the server", systemFunctions()},
 		{"Aggregates", aggregateFunctions()},
 		{"Windows", windowFunctions()},
 	}

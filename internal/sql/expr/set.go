@@ -35,6 +35,13 @@ type setShape struct {
 	open func(call SetCall) Generator
 	// names, if set, are those of the columns. The last column has the function's result, and those before it are text.
 	names []string
+	// kinds, if set, has each column's instead. A polymorphic one is the function's result.
+	kinds []types.Kind
+}
+
+func (fn function) withColumns(names []string, kinds ...types.Kind) function {
+	fn.set.names, fn.set.kinds = names, kinds
+	return fn
 }
 
 // defineSet defines a function that returns rows of one column. Unless it
@@ -58,6 +65,13 @@ func (b Builder) SetFunction(name string, args []Expr, names []string, columns [
 		return SetCall{}, sqlerr.New(sqlerr.SyntaxError, `a column definition list is required for functions returning "record"`)
 	case !needsColumns && len(columns) > 0:
 		return SetCall{}, sqlerr.New(sqlerr.SyntaxError, `a column definition list is only allowed for functions returning "record"`)
+	case c.fn.set.kinds != nil:
+		names, columns = slices.Clone(c.fn.set.names), slices.Repeat([]types.Type{c.result}, len(c.fn.set.kinds))
+		for i, kind := range c.fn.set.kinds {
+			if !isPolymorphic(kind) {
+				columns[i] = declaredType(kind)
+			}
+		}
 	case !needsColumns:
 		names = slices.Clone(c.fn.set.names)
 		columns = append(slices.Repeat([]types.Type{types.Of(types.Text)}, max(len(names)-1, 0)), c.result)
@@ -87,11 +101,12 @@ func (g *guardedGenerator) Start(args []*vector.Vector, row int) error {
 		return nil
 	}
 	scratchBytes := 0
-	switch first := args[0]; {
-	case first.Type.Kind == types.JSON && len(first.Text(row)) > freeBytes:
-		scratchBytes = 2 * outlineBytes(first.Text(row))
-	case first.Type.Kind == types.JSONB && len(first.Text(row)) > freeBytes:
-		scratchBytes = 6 * len(first.Text(row))
+	switch {
+	case len(args) == 0:
+	case args[0].Type.Kind == types.JSON && len(args[0].Text(row)) > freeBytes:
+		scratchBytes = 2 * outlineBytes(args[0].Text(row))
+	case args[0].Type.Kind == types.JSONB && len(args[0].Text(row)) > freeBytes:
+		scratchBytes = 6 * len(args[0].Text(row))
 	}
 	if err := g.machine.pay(0, scratchBytes); err != nil {
 		return err

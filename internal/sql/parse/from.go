@@ -80,9 +80,9 @@ func (p *parser) relation() Relation {
 	default:
 		table := p.tableRef()
 		table.Alias = p.alias()
-		relation = table
+		relation = p.sampled(table)
 	}
-	p.refusePhrases("tablesample", "lateral view")
+	p.refusePhrases("lateral view")
 	return relation
 }
 

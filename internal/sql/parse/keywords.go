@@ -1,6 +1,10 @@
 package parse
 
-import "strings"
+import (
+	"maps"
+	"slices"
+	"strings"
+)
 
 // keywordClass says what a bare word may name. The classes are PostgreSQL's;
 // Doris's words are all unreserved, and known by their place.
@@ -41,6 +45,24 @@ var keywords = func() map[string]keywordClass {
 var labelsNeedingAS = strings.Fields(`array as char character create except fetch filter for from grant group having
 	intersect into isnull limit notnull offset on order over overlaps precision returning to union varying where window
 	with within without`)
+
+// Keyword is a word that cannot stand bare wherever another can.
+type Keyword struct {
+	Word string
+	// Category is PostgreSQL's letter for the word's class.
+	Category    byte
+	IsBareLabel bool
+}
+
+// Keywords lists them by the alphabet.
+func Keywords() (all []Keyword) {
+	words := slices.AppendSeq(slices.Clone(labelsNeedingAS), maps.Keys(keywords))
+	slices.Sort(words)
+	for _, word := range slices.Compact(words) {
+		all = append(all, Keyword{word, "UCTR"[keywords[word]], !slices.Contains(labelsNeedingAS, word)})
+	}
+	return all
+}
 
 // isLabel reports whether t can be a name where even a reserved word can, as after AS or a dot.
 func (t token) isLabel() bool {

@@ -2,6 +2,7 @@ package parse
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
@@ -86,8 +87,12 @@ func (p *parser) keywordExpr() Expr {
 		if p.atInterval() {
 			return p.interval()
 		}
-	case "collation", "operator", "try_cast":
-		p.refusePhrases("collation for", "operator (", "try_cast (")
+	case "operator":
+		if p.at("operator (") {
+			return &Unary{Pos: at, Op: p.operator(), Operand: p.exprFrom(otherLevel + 1)}
+		}
+	case "collation", "try_cast":
+		p.refusePhrases("collation for", "try_cast (")
 	}
 	if takesPrecision, ok := currentFunctions[word]; ok {
 		return p.current(takesPrecision)
@@ -153,9 +158,9 @@ func (p *parser) named() Expr {
 	return p.indirection(column)
 }
 
-// builtinName drops the schema that every built-in function and type is in.
+// builtinName drops the schema that a built-in function or type is in.
 func builtinName(name Name) string {
-	if len(name.Parts) == 2 && name.Parts[0] == "pg_catalog" {
+	if len(name.Parts) == 2 && (name.Parts[0] == "pg_catalog" || name.Parts[0] == "information_schema" && strings.HasPrefix(name.Last(), "_pg_")) {
 		return name.Last()
 	}
 	return name.String()
