@@ -79,13 +79,15 @@ type Subscript struct {
 
 func isSlice(s Subscript) bool { return s.IsSlice }
 
-// Subscripts builds e[…][…], of an array or of jsonb.
+// Subscripts builds e[…][…], of an array, a name or jsonb.
 func (b Builder) Subscripts(e Expr, subscripts []Subscript) (_ Expr, err error) {
 	t := e.Type().AsArray()
 	switch e = b.convert(e, t); {
 	case t.Kind == types.JSONB:
 		return b.jsonbSubscripts(e, subscripts)
-	case t.Kind != types.Array:
+	case t.Kind == types.Name && (len(subscripts) > 1 || subscripts[0].IsSlice):
+		return nil, sqlerr.Unsupported("a slice or a second subscript of a name")
+	case t.Kind != types.Array && t.Kind != types.Name:
 		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", t.Name())
 	case len(subscripts) > types.MaxArrayDims:
 		return nil, types.TooManyDims()
@@ -114,6 +116,9 @@ func (b Builder) Subscripts(e Expr, subscripts []Subscript) (_ Expr, err error) 
 		if args[i], err = b.Cast(args[i], integer, Assignment); err != nil {
 			return nil, err
 		}
+	}
+	if t.Kind == types.Name {
+		return newCall(nameSubscript, types.Of(types.InternalChar), args...), nil
 	}
 	if slicing {
 		return newCall(sliceForm, t, args...), nil

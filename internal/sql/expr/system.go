@@ -29,7 +29,7 @@ func systemFunctions() []function {
 	for _, kind := range []types.Kind{types.RegClass, types.RegType, types.RegNamespace, types.RegProc, types.RegProcedure, types.RegRole} {
 		all = append(all, define("to_"+kind.String(), kind, referenceOrNull, text))
 	}
-	return slices.Concat(all, systemSetFunctions())
+	return append(all, systemSetFunctions()...)
 }
 
 // typeOf keeps the names of Doris's integers, which share their OIDs with other types.

@@ -49,3 +49,17 @@ func cutIdentifier(name, text []byte) (_, rest []byte) {
 	}
 	return name, nil
 }
+
+// nameSubscript is name[i]: a byte, counted from 0, of 64 that end in zeros.
+var nameSubscript = &function{name: "subscript", total: true, body: func(s *step) error {
+	return s.eachValue(func(row int32) (types.Value, error) {
+		switch name, i := s.args[0].textAt(row), s.args[1].intAt(row); {
+		case i < 0 || i > types.MaxNameBytes:
+			return types.Null, nil
+		case i >= int64(len(name)):
+			return types.InternalCharValue(0), nil
+		default:
+			return types.InternalCharValue(name[i]), nil
+		}
+	})
+}}
