@@ -130,7 +130,7 @@ func (b *binder) defineColumn(def parse.ColumnDef) (catalog.Column, error) {
 	if column.Type, err = resolveType(typeName); err != nil {
 		return column, err
 	}
-	if err := cmp.Or(pointAt(def.Type, checkStorable([]catalog.Column{column})), defineCounter(&column, def)); err != nil {
+	if err := defineCounter(&column, def); err != nil {
 		return column, err
 	}
 	column.Default, err = b.defineDefault(column, def.Default, def.DefaultSQL)

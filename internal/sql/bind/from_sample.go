@@ -25,7 +25,7 @@ func (s scope) sample(n *parse.Sample) (*fromItem, error) {
 		return nil, sqlerr.New(sqlerr.InvalidTablesampleArgument, "tablesample method %s requires 1 argument, not %d",
 			method.Text, len(n.Args)).At(method.Position())
 	}
-	around := s.within("TABLESAMPLE")
+	around := s.within("TABLESAMPLE").seeing(nil)
 	percentage, err := around.typed(n.Args[0], types.Of(types.Double), "TABLESAMPLE")
 	if err != nil {
 		return nil, err
