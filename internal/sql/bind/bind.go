@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/activity"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/plan/logical"
@@ -21,6 +22,8 @@ type Env struct {
 	Settings *settings.Settings
 	// Connection owns the temporary tables and views that the statement sees.
 	Connection catalog.Connection
+	// Activity is nil outside a connection.
+	Activity activity.Connection
 	// Now is when the statement began.
 	Now time.Time
 	// Host gives functions such as random() their values. Only they need it.

@@ -1,0 +1,74 @@
+// Package activity describes a node's connections, and what one of them has prepared and opened, to the statements that ask.
+package activity
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/types"
+)
+
+// Connection is how a statement reaches its own connection and the others. Any thread may use it.
+// It checks no privilege.
+type Connection interface {
+	PID() int32
+	// Backends lists the node's connections, by PID.
+	Backends() []Backend
+	// Cancel fails what a connection is running, and Terminate ends it. Neither waits.
+	Cancel(pid int32)
+	Terminate(pid int32)
+	// Statement returns a prepared statement of this connection.
+	Statement(name string) (*Prepared, error)
+	// Statements and Cursors list those of this connection that have names, by name.
+	Statements() []*Prepared
+	Cursors() []Cursor
+}
+
+// State is what a connection is doing, in the words of pg_stat_activity.
+type State string
+
+const (
+	Active                  State = "active"
+	Idle                    State = "idle"
+	IdleInTransaction       State = "idle in transaction"
+	IdleInFailedTransaction State = "idle in transaction (aborted)"
+)
+
+// Backend is a row of pg_stat_activity. A time, an address or a State that is zero stands for NULL.
+type Backend struct {
+	PID                         int32
+	Database, User, Application string
+	// Client is zero for a connection from within the process.
+	Client                                            netip.AddrPort
+	Start, TransactionStart, QueryStart, StateChanged time.Time
+	State                                             State
+	// Query is the text that is running, or that ran last.
+	Query string
+}
+
+// Prepared is a prepared statement, and a row of pg_prepared_statements. It never changes.
+type Prepared struct {
+	Name, SQL string
+	// Statement is nil for an empty query.
+	Statement parse.Statement
+	Params    []types.Type
+	// Columns is nil if it returns no rows.
+	Columns []Column
+	Time    time.Time
+	// FromSQL is set if PREPARE made it, and not the protocol.
+	FromSQL bool
+}
+
+// Column is one column of a prepared statement's result.
+type Column struct {
+	Name string
+	Type types.Type
+}
+
+// Cursor is a row of pg_cursors. None is scrollable.
+type Cursor struct {
+	Name, SQL        string
+	Holdable, Binary bool
+	Time             time.Time
+}
