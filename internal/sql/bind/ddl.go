@@ -3,11 +3,11 @@ package bind
 import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
-// maxNameBytes is what Doris allows a column. PostgreSQL would cut a name at 63 bytes; Troupe never cuts one.
-const maxNameBytes = 256
+const maxNameBytes = settings.MaxNameBytes
 
 func checkNameLength(name string, at parse.Node) error {
 	if len(name) > maxNameBytes {

@@ -59,6 +59,9 @@ func (b *binder) knownColumns(named relation, name parse.Name) int {
 }
 
 func (s scope) viewItem(named relation, n *parse.TableRef) (*fromItem, error) {
+	if s.env.Settings.RestrictsViews() && s.views.reading == nil && s.views.references == nil {
+		return nil, sqlerr.New(sqlerr.ObjectNotInState, `access to non-system view "%s" is restricted`, named.view.Name)
+	}
 	r, err := s.readView(named.view)
 	if err != nil {
 		return nil, err

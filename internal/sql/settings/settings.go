@@ -27,6 +27,10 @@ type Settings struct {
 	optimizes                 bool
 	statementTimeout          time.Duration
 	tempFileBytes             int64
+
+	customs, initialCustoms                     customs
+	timeouts                                    Timeouts
+	hidesNotices, hidesWarnings, restrictsViews bool
 }
 
 // New applies the parameters of a startup message, `options` among them, over the defaults.
@@ -45,6 +49,12 @@ func New(user, database string, startup []Setting) (*Settings, error) {
 		return nil, err
 	}
 	for _, setting := range given {
+		if isCustom(setting.Name) {
+			if s.customs, err = s.customs.with(setting.Name, setting.Value); err != nil {
+				return nil, err
+			}
+			continue
+		}
 		i, err := find(setting.Name)
 		if err != nil {
 			return nil, err
@@ -53,7 +63,7 @@ func New(user, database string, startup []Setting) (*Settings, error) {
 			return nil, err
 		}
 	}
-	s.initial = s.values
+	s.initial, s.initialCustoms = s.values, s.customs
 	return s, nil
 }
 
@@ -84,6 +94,9 @@ func (s *Settings) StatementTimeout() time.Duration { return s.statementTimeout 
 // TempFileBytes returns temp_file_limit, which is negative if there is none.
 func (s *Settings) TempFileBytes() int64 { return s.tempFileBytes }
 
+// RestrictsViews reports whether restrict_nonsystem_relation_kind keeps statements from reading views.
+func (s *Settings) RestrictsViews() bool { return s.restrictsViews }
+
 // Reported returns the values of the protocol's ParameterStatus messages, always in the same order.
 func (s *Settings) Reported() []Setting {
 	var reported []Setting
@@ -97,6 +110,9 @@ func (s *Settings) Reported() []Setting {
 
 // Show returns a variable's value under its proper name.
 func (s *Settings) Show(name string) (Setting, error) {
+	if custom, ok := s.customs[strings.ToLower(name)]; ok {
+		return custom, nil
+	}
 	i, err := find(name)
 	if err != nil {
 		return Setting{}, err
@@ -121,6 +137,9 @@ func (s *Settings) All() []Described {
 
 // Set gives a variable the values of a SET statement or, if there are none, the value it had after startup.
 func (s *Settings) Set(name string, values []string) (*Settings, error) {
+	if isCustom(name) {
+		return s.setCustom(name, values)
+	}
 	i, err := find(name)
 	if err != nil {
 		return nil, err
@@ -149,6 +168,7 @@ func (s *Settings) Set(name string, values []string) (*Settings, error) {
 // ResetAll gives every variable the value it had after startup.
 func (s *Settings) ResetAll() (*Settings, error) {
 	reset := s.clone()
+	reset.customs = s.customs.resetTo(s.initialCustoms)
 	for i, value := range s.initial {
 		if value != s.values[i] {
 			if err := reset.assign(i, value); err != nil {

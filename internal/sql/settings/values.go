@@ -2,6 +2,7 @@ package settings
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -34,6 +35,41 @@ func onlyInitial(a assignment) (string, error) {
 		return "", a.unsupported()
 	}
 	return a.variable.initial, nil
+}
+
+// oneOf takes any of the words, in any case.
+func oneOf(words ...string) func(assignment) (string, error) {
+	return func(a assignment) (string, error) {
+		if word := strings.ToLower(a.value); slices.Contains(words, word) {
+			return word, nil
+		}
+		return "", a.invalid().WithHint("Available values: %s.", strings.Join(words, ", "))
+	}
+}
+
+// onlyThese takes the values that all describe what Troupe does, and refuses the others as unsupported.
+func onlyThese(values ...string) func(assignment) (string, error) {
+	return func(a assignment) (string, error) {
+		i := slices.IndexFunc(values, func(value string) bool { return strings.EqualFold(value, a.value) })
+		if i < 0 {
+			return "", a.unsupported()
+		}
+		return values[i], nil
+	}
+}
+
+// setRestrictedKinds need not remember foreign tables, of which there are none.
+func setRestrictedKinds(a assignment) (string, error) {
+	a.settings.restrictsViews = false
+	for kind := range strings.SplitSeq(strings.ToLower(a.value), ",") {
+		switch kind = strings.TrimSpace(kind); {
+		case kind == "view":
+			a.settings.restrictsViews = true
+		case kind != "foreign-table" && strings.TrimSpace(a.value) != "":
+			return "", a.invalid().WithDetail(`Unrecognized key word: "%s".`, kind)
+		}
+	}
+	return a.value, nil
 }
 
 // onOrOff reads any spelling of a Boolean.
