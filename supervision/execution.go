@@ -29,6 +29,7 @@ type Execution struct {
 	// CopyIn is set for a COPY FROM, whose lines have CopyInFields fields.
 	CopyIn       bool
 	CopyInFields int
+	CopyInBinary bool
 
 	session   *Session
 	ref       planner.Ref
@@ -52,7 +53,7 @@ type Execution struct {
 func (e *Execution) begin(m planner.Begun) {
 	e.begun, e.Columns, e.CopyOut = true, m.Columns, m.CopyOut
 	e.committed, e.growth = m.Committed, m.CopyInGrowth
-	e.CopyIn, e.CopyInFields = m.CopyInFields > 0, m.CopyInFields
+	e.CopyIn, e.CopyInFields, e.CopyInBinary = m.CopyInFields > 0, m.CopyInFields, m.CopyInBinary
 }
 
 func (e *Execution) hasEnded() bool { return e.last != nil }

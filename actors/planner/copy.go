@@ -14,7 +14,7 @@ func (s *statement) copyFrom(b *bind.CopyFrom) {
 	begin := func() {
 		s.loading, s.claims = s.claims, nil
 		s.load(loader.Order{Table: b.Table, Load: b.Load, Copy: b})
-		s.tellBegun(Begun{CopyInFields: len(b.Fields), CopyInGrowth: max(weight(b.Table.Visible())/weight(b.Fields), 1)})
+		s.tellBegun(Begun{CopyInFields: len(b.Fields), CopyInBinary: b.Options.Binary, CopyInGrowth: max(weight(b.Table.Visible())/weight(b.Fields), 1)})
 	}
 	// Only a Duplicate table is ever rewritten, and a rewrite claims the first tablet first.
 	if b.Table.Model == catalog.Duplicate {

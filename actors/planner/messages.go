@@ -52,6 +52,7 @@ type Begun struct {
 	CopyOut *format.Options
 	// CopyInFields is the number of fields of a COPY FROM, and otherwise 0.
 	CopyInFields int
+	CopyInBinary bool
 	// CopyInGrowth is about how many times larger its rows become with the columns that it leaves out.
 	CopyInGrowth int
 	// Committed is set for RETURNING, whose rows follow the commit.

@@ -95,28 +95,45 @@ func (b *builder) addField(s *scanner, column, row int, f field) bool {
 	v := b.vectors[column]
 	switch {
 	case f == nullField:
-		if v.Nulls == nil {
-			v.Nulls = make([]bool, b.capacity)
-		}
-		if v.Nulls[row] = true; v.Offsets != nil {
-			v.Offsets[row+1] = uint32(len(v.Bytes))
-		}
+		b.setNull(v, row)
 		return !b.columns[column].NotNull
 	case isVerbatim(v.Type):
-		text, err := v.Type.FitText(s.text(f))
-		v.Bytes = append(v.Bytes, text...)
-		v.Offsets[row+1] = uint32(len(v.Bytes))
-		return err == nil && types.CheckEncoding(text) == nil
+		return b.setText(v, row, s.text(f)) == nil
+	default:
+		value, err := s.options.Clock.ParseText(v.Type, s.text(f))
+		b.setValue(v, row, value)
+		return err == nil
 	}
-	value, err := s.options.Clock.ParseText(v.Type, s.text(f))
+}
+
+func (b *builder) setNull(v *vector.Vector, row int) {
+	if v.Nulls == nil {
+		v.Nulls = make([]bool, b.capacity)
+	}
+	if v.Nulls[row] = true; v.Offsets != nil {
+		v.Offsets[row+1] = uint32(len(v.Bytes))
+	}
+}
+
+func (b *builder) setText(v *vector.Vector, row int, text []byte) error {
+	text, err := v.Type.FitText(text)
+	v.Bytes = append(v.Bytes, text...)
+	v.Offsets[row+1] = uint32(len(v.Bytes))
+	if err != nil {
+		return err
+	}
+	return types.CheckEncoding(text)
+}
+
+func (b *builder) setValue(v *vector.Vector, row int, value types.Value) {
 	switch v.Type.Class() {
 	case types.Floating:
 		v.Floats[row] = value.Float
-		return err == nil
+		return
 	case types.Textual:
 		v.Bytes = append(v.Bytes, value.Text...)
 		v.Offsets[row+1] = uint32(len(v.Bytes))
-		return err == nil
+		return
 	}
 	if v.Ints[row] = value.Int.Int64(); !value.Int.IsInt64() {
 		if v.High == nil {
@@ -128,7 +145,6 @@ func (b *builder) addField(s *scanner, column, row int, f field) bool {
 	if v.Scales != nil {
 		v.Scales[row] = value.Scale
 	}
-	return err == nil
 }
 
 // reserveText makes room for a tile's text and, when it must grow for that, for the rest of the block's.

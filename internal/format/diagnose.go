@@ -38,11 +38,14 @@ func (p *Parser) diagnose(r row, line int64) error {
 	}
 	for i, f := range r.fields {
 		if f == nullField && p.columns[i].NotNull {
-			return p.locate(sqlerr.New(sqlerr.NotNullViolation, `null value in column "%s" of relation "%s" violates not-null constraint`,
-				p.columns[i].Name, p.table), line, whole)
+			return p.locate(p.nullViolation(i), line, whole)
 		}
 	}
 	panic(fmt.Sprintf("format: line %d was refused, but nothing is wrong with it", line))
+}
+
+func (p *Parser) nullViolation(column int) *sqlerr.Error {
+	return sqlerr.New(sqlerr.NotNullViolation, `null value in column "%s" of relation "%s" violates not-null constraint`, p.columns[column].Name, p.table)
 }
 
 // checkLine refuses a row that cannot be cut into fields of text.

@@ -1,4 +1,4 @@
-// Package format reads and writes rows in the text and csv formats of COPY.
+// Package format reads and writes rows in the text, csv and binary formats of COPY.
 //
 // Reading has two stages. A Splitter cuts the stream into blocks of whole
 // rows, looking at little but quotes and newlines, and Parsers turn the blocks
@@ -39,6 +39,9 @@ type Options struct {
 	ForceQuote, ForceNotNull, ForceNull []bool
 	// Clock is the statement's, by which times are read and written.
 	Clock types.Clock
+	// Binary sets all of the above aside. Its rows have Fields fields.
+	Binary bool
+	Fields int
 }
 
 // Defaults returns the options of the csv or the text format.

@@ -27,6 +27,9 @@ func NewParser(table string, fields []catalog.Column, o Options) *Parser {
 // Parse returns the rows of b in a new batch that shares nothing with it. The
 // error, if any, is that of the first bad row.
 func (p *Parser) Parse(b Block) (*vector.Batch, error) {
+	if p.scanner.options.Binary {
+		return p.parseBinary(b)
+	}
 	defer p.release()
 	size := len(b.head) + len(b.Data)
 	// A row has a line of its own, and a byte for each field.

@@ -21,6 +21,8 @@ type Block struct {
 	Data []byte
 	// FirstLine is the number of the block's first line, counted from 1.
 	FirstLine int64
+	// rows is counted only in the binary format.
+	rows int
 }
 
 // Splitter cuts a stream into blocks.
@@ -32,6 +34,9 @@ type Splitter struct {
 	// The state at the end of the stream so far: within quotes, just after an
 	// escape character, and past the end marker.
 	quoted, escaped, ended bool
+	// In the binary format, started is set past the header, and fault follows the last good row.
+	started bool
+	fault   error
 }
 
 // NewSplitter returns a Splitter for the start of a stream.
@@ -40,6 +45,9 @@ func NewSplitter(o Options) *Splitter { return &Splitter{options: o, line: 1} }
 // Split takes over the next chunk of the stream, and returns the rows that end
 // in it. If none does, the block's Data is empty.
 func (s *Splitter) Split(chunk []byte) (Block, error) {
+	if s.options.Binary {
+		return s.splitBinary(chunk)
+	}
 	if s.ended {
 		return Block{}, s.checkAfterMarker(chunk)
 	}
@@ -75,6 +83,9 @@ func (s *Splitter) Split(chunk []byte) (Block, error) {
 // Finish ends the stream, and returns the last row if it had no newline. An
 // unclosed quote in it is for the Parser to report.
 func (s *Splitter) Finish() (Block, error) {
+	if s.options.Binary {
+		return Block{}, s.finishBinary()
+	}
 	if s.ended {
 		return Block{}, s.checkAfterMarker(nil)
 	}

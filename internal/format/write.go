@@ -50,8 +50,11 @@ func NewWriter(names []string, o Options) *Writer {
 	return w
 }
 
-// AppendHeader appends the line of names, if the options ask for one.
+// AppendHeader appends what comes before the rows, if anything does.
 func (w *Writer) AppendHeader(dst []byte) []byte {
+	if w.options.Binary {
+		return append(append(dst, signature...), make([]byte, binaryHeaderBytes-len(signature))...)
+	}
 	if w.options.Header == NoHeader {
 		return dst
 	}
@@ -64,8 +67,19 @@ func (w *Writer) AppendHeader(dst []byte) []byte {
 	return append(dst, '\n')
 }
 
+// AppendTrailer appends what follows the rows, if anything does.
+func (w *Writer) AppendTrailer(dst []byte) []byte {
+	if w.options.Binary {
+		return append(dst, binaryTrailer...)
+	}
+	return dst
+}
+
 // AppendRow appends a row of batch.
 func (w *Writer) AppendRow(dst []byte, batch *vector.Batch, row int) []byte {
+	if w.options.Binary {
+		return appendBinaryRow(dst, batch, row)
+	}
 	for i, v := range batch.Columns {
 		if i > 0 {
 			dst = append(dst, w.options.Delimiter)

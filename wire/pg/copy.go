@@ -1,6 +1,8 @@
 package pg
 
 import (
+	"encoding/binary"
+
 	"github.com/jackc/pgproto3/v2"
 
 	"github.com/troupe-db/troupe/internal/format"
@@ -8,10 +10,28 @@ import (
 	"github.com/troupe-db/troupe/supervision"
 )
 
+const (
+	msgCopyInResponse  = 'G'
+	msgCopyOutResponse = 'H'
+)
+
+func (c *conn) announceCopy(kind byte, isBinary bool, fields int) {
+	code := byte(textFormat)
+	if isBinary {
+		code = binaryFormat
+	}
+	start := c.out.begin(kind)
+	c.out.buffer = binary.BigEndian.AppendUint16(append(c.out.buffer, code), uint16(fields))
+	for range fields {
+		c.out.buffer = append(c.out.buffer, 0, code)
+	}
+	c.out.end(start)
+}
+
 // copyIn feeds the execution until CopyDone. On an error it returns at once,
 // and the connection's loop drops what the client goes on sending.
 func (c *conn) copyIn(execution *supervision.Execution) error {
-	c.out.send(&pgproto3.CopyInResponse{ColumnFormatCodes: make([]uint16, execution.CopyInFields)})
+	c.announceCopy(msgCopyInResponse, execution.CopyInBinary, execution.CopyInFields)
 	if err := c.out.flush(); err != nil {
 		return err
 	}
@@ -61,9 +81,12 @@ func (c *conn) copyOut(execution *supervision.Execution) error {
 		names[i] = column.Name
 	}
 	rows := format.NewWriter(names, *execution.CopyOut)
-	c.out.send(&pgproto3.CopyOutResponse{ColumnFormatCodes: make([]uint16, len(names))})
-	if execution.CopyOut.Header != format.NoHeader {
-		c.out.send(&pgproto3.CopyData{Data: rows.AppendHeader(nil)})
+	c.announceCopy(msgCopyOutResponse, execution.CopyOut.Binary, len(names))
+	// A line of names has a message of its own. The binary header shares the first row's, where psycopg looks for it.
+	header := rows.AppendHeader(nil)
+	if len(header) > 0 && !execution.CopyOut.Binary {
+		c.out.send(&pgproto3.CopyData{Data: header})
+		header = nil
 	}
 	for {
 		batch, err := execution.Next()
@@ -71,12 +94,15 @@ func (c *conn) copyOut(execution *supervision.Execution) error {
 			return err
 		}
 		if batch == nil {
+			if last := rows.AppendTrailer(header); len(last) > 0 {
+				c.out.send(&pgproto3.CopyData{Data: last})
+			}
 			c.out.send(&pgproto3.CopyDone{})
 			return nil
 		}
 		for row := range batch.Len {
 			start := c.out.begin(msgCopyData)
-			c.out.buffer = rows.AppendRow(c.out.buffer, batch, row)
+			c.out.buffer, header = rows.AppendRow(append(c.out.buffer, header...), batch, row), nil
 			c.out.end(start)
 			if err := c.out.flushIfFull(); err != nil {
 				return err

@@ -3,6 +3,7 @@ package pg
 import (
 	"fmt"
 
+	"github.com/troupe-db/troupe/internal/format/pgbinary"
 	"github.com/troupe-db/troupe/internal/pgtype"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -69,7 +70,7 @@ func (c *conn) decodeArgument(p parameter, data []byte, format int16) (types.Val
 	case data == nil:
 		return types.Null, nil
 	case format == binaryFormat:
-		return decodeBinary(p.t, data)
+		return pgbinary.Decode(p.t, data)
 	default:
 		return c.session.Clock().ParseText(p.t, data)
 	}
@@ -77,7 +78,7 @@ func (c *conn) decodeArgument(p parameter, data []byte, format int16) (types.Val
 
 func inParameter(err error, portal string, number int) error {
 	e := *sqlerr.From(err)
-	if err == errBinaryFormat {
+	if err == pgbinary.ErrFormat {
 		e.Message = fmt.Sprintf("%s in bind parameter %d", e.Message, number)
 	}
 	e.Where = fmt.Sprintf("unnamed portal parameter $%d", number)

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgproto3/v2"
 
 	"github.com/troupe-db/troupe/internal/format"
+	"github.com/troupe-db/troupe/internal/format/pgbinary"
 	"github.com/troupe-db/troupe/internal/pgtype"
 	"github.com/troupe-db/troupe/internal/sql/bind"
 	"github.com/troupe-db/troupe/internal/sql/expr"
@@ -121,7 +122,7 @@ func appendRow(dst []byte, batch *vector.Batch, row int, formats formatCodes, cl
 		}
 		start := len(dst)
 		if formats.at(i) == binaryFormat {
-			dst = appendBinary(dst, column.Type, expr.Borrow(column, row))
+			dst = pgbinary.Append(dst, column.Type, expr.Borrow(column, row))
 		} else {
 			dst = format.AppendTextAt(clock, dst, column, row)
 		}

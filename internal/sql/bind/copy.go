@@ -89,8 +89,11 @@ func (b *binder) copySource(s *parse.Copy) (*Query, error) {
 
 func (b *binder) copyOptions(s *parse.Copy, fields []catalog.Column) (format.Options, error) {
 	// The format decides the defaults, wherever in the list it stands.
-	options := format.Defaults(slices.ContainsFunc(s.Options, func(o parse.Option) bool { return o.Name.Text == "format" && o.Value == "csv" }))
-	options.Clock = b.build.Clock
+	isFormat := func(name string) bool {
+		return slices.ContainsFunc(s.Options, func(o parse.Option) bool { return o.Name.Text == "format" && o.Value == name })
+	}
+	options := format.Defaults(isFormat("csv"))
+	options.Clock, options.Binary, options.Fields = b.build.Clock, isFormat("binary"), len(fields)
 	seen := map[string]bool{}
 	for _, option := range s.Options {
 		if seen[option.Name.Text] {
@@ -114,6 +117,8 @@ func setCopyOption(options *format.Options, option parse.Option, from bool, fiel
 		return sqlerr.New(sqlerr.SyntaxError, "%s requires a parameter", name)
 	case slices.Contains([]string{"quote", "escape", "force_quote", "force_not_null", "force_null"}, name) && !options.CSV:
 		return sqlerr.New(sqlerr.FeatureNotSupported, "COPY %s requires CSV mode", strings.ToUpper(name))
+	case (name == "delimiter" || name == "null") && options.Binary:
+		return sqlerr.New(sqlerr.SyntaxError, "cannot specify %s in BINARY mode", strings.ToUpper(name))
 	case name == "force_quote" && from:
 		return sqlerr.New(sqlerr.FeatureNotSupported, "COPY FORCE_QUOTE cannot be used with COPY FROM")
 	case (name == "force_not_null" || name == "force_null") && !from:
@@ -129,7 +134,15 @@ func setCopyOption(options *format.Options, option parse.Option, from bool, fiel
 	case "null":
 		options.Null = option.Value
 	case "header":
-		options.Header, err = headerOption(option, from)
+		if options.Header, err = headerOption(option, from); options.Header != format.NoHeader && options.Binary {
+			err = sqlerr.New(sqlerr.FeatureNotSupported, "cannot specify HEADER in BINARY mode")
+		}
+	case "freeze":
+		// No row ever needs a vacuum to freeze it, so every COPY FROM does what this asks.
+		var on bool
+		if on, err = boolOption(option); on && !from {
+			err = sqlerr.New(sqlerr.InvalidParameterValue, "COPY FREEZE cannot be used with COPY TO")
+		}
 	case "force_quote":
 		options.ForceQuote, err = fieldsOption(option, fields)
 	case "force_not_null":
@@ -146,10 +159,7 @@ func setCopyOption(options *format.Options, option parse.Option, from bool, fiel
 func checkCopyOption(option parse.Option) error {
 	switch name, value := option.Name.Text, option.Value; name {
 	case "format":
-		if value == "binary" {
-			return sqlerr.Unsupported("binary COPY")
-		}
-		if value != "text" && value != "csv" {
+		if value != "text" && value != "csv" && value != "binary" {
 			return sqlerr.New(sqlerr.InvalidParameterValue, `COPY format "%s" not recognized`, value)
 		}
 	case "encoding":
@@ -160,12 +170,6 @@ func checkCopyOption(option parse.Option) error {
 		if !strings.EqualFold(value, "stop") {
 			return sqlerr.Unsupported("COPY ON_ERROR %s", value)
 		}
-	case "freeze":
-		on, err := boolOption(option)
-		if on {
-			return sqlerr.Unsupported("COPY FREEZE")
-		}
-		return err
 	case "default", "log_verbosity", "reject_limit":
 		return sqlerr.Unsupported("COPY %s", strings.ToUpper(name))
 	default:

@@ -1,8 +1,11 @@
 package parse
 
 func (p *parser) copy(at Pos) *Copy {
-	p.refuseAfter("COPY ", "binary", "into")
+	p.refuseAfter("COPY ", "into")
 	c := &Copy{Pos: at}
+	if p.at("binary") {
+		c.Options = append(c.Options, p.legacyCopyOption())
+	}
 	if p.accept("(") {
 		p.refuseAfter("COPY of ", "insert", "update", "delete", "merge")
 		c.Query = p.query()

@@ -1,4 +1,5 @@
-package pg
+// Package pgbinary reads and writes single values in the binary format of PostgreSQL's protocol and of COPY.
+package pgbinary
 
 import (
 	"encoding/binary"
@@ -12,13 +13,13 @@ import (
 // jsonbVersion comes before the text of a jsonb.
 const jsonbVersion = 1
 
-var (
-	errBinaryFormat = sqlerr.New(sqlerr.InvalidBinaryRepresentation, "incorrect binary data format")
-	errBinaryShort  = sqlerr.New(sqlerr.ProtocolViolation, "insufficient data left in message")
-)
+// ErrFormat is the error for bytes that are no value of their type, unless more can be said.
+var ErrFormat = sqlerr.New(sqlerr.InvalidBinaryRepresentation, "incorrect binary data format")
 
-// appendBinary appends a value that is not NULL in PostgreSQL's binary format.
-func appendBinary(dst []byte, t types.Type, v types.Value) []byte {
+var errShort = sqlerr.New(sqlerr.ProtocolViolation, "insufficient data left in message")
+
+// Append appends a value that is not NULL in PostgreSQL's binary format.
+func Append(dst []byte, t types.Type, v types.Value) []byte {
 	switch n := v.Int.Int64(); t.Kind {
 	case types.Bool:
 		return append(dst, byte(n))
@@ -63,8 +64,8 @@ func appendBinary(dst []byte, t types.Type, v types.Value) []byte {
 	}
 }
 
-// decodeBinary undoes appendBinary, and holds the value to t's modifiers.
-func decodeBinary(t types.Type, data []byte) (types.Value, error) {
+// Decode undoes Append, and holds the value to t's modifiers.
+func Decode(t types.Type, data []byte) (types.Value, error) {
 	switch size := int(pgtype.Length(t)); {
 	case t.Kind == types.Name && len(data) > types.MaxNameBytes:
 		return types.Null, sqlerr.New(sqlerr.NameTooLong, "identifier too long")
@@ -90,9 +91,9 @@ func decodeBinary(t types.Type, data []byte) (types.Value, error) {
 	case t.Kind != types.JSONB:
 		return types.ParseText(t, data)
 	case len(data) == 0:
-		return types.Null, errBinaryShort
+		return types.Null, errShort
 	case data[0] != jsonbVersion:
-		return types.Null, errBinaryFormat
+		return types.Null, ErrFormat
 	default:
 		return types.ParseText(t, data[1:])
 	}
@@ -142,9 +143,9 @@ func decodeFixed(t types.Type, data []byte) (types.Value, error) {
 func checkSize(data []byte, size int) error {
 	switch {
 	case len(data) < size:
-		return errBinaryShort
+		return errShort
 	case len(data) > size:
-		return errBinaryFormat
+		return ErrFormat
 	default:
 		return nil
 	}

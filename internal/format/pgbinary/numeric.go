@@ -1,8 +1,8 @@
-package pg
+package pgbinary
 
 import (
 	"encoding/binary"
-	"fmt"
+	"slices"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
@@ -21,6 +21,8 @@ const (
 	numericHeaderBytes = 8
 	groupDigits        = 4
 	maxNumericScale    = 0x3fff
+	// maxSpelledGroups are more than any type holds, and keep a few bytes from becoming 100,000 digits.
+	maxSpelledGroups = 64
 
 	signPositive    = 0x0000
 	signNegative    = 0x4000
@@ -65,7 +67,7 @@ func appendNumeric(dst []byte, n types.Int128, scale int) []byte {
 // numericText spells a binary numeric out, so that one input function rounds and checks both formats.
 func numericText(data []byte) ([]byte, error) {
 	if len(data) < numericHeaderBytes {
-		return nil, errBinaryShort
+		return nil, errShort
 	}
 	word := func(i int) int { return int(binary.BigEndian.Uint16(data[2*i:])) }
 	count, weight, sign, scale := word(0), int(int16(word(1))), word(2), word(3)
@@ -97,16 +99,19 @@ func numericText(data []byte) ([]byte, error) {
 	}
 	appendGroups := func(from, to int) {
 		for i := from; i < to; i++ {
+			group := 0
 			if i >= 0 && i < count {
-				text = fmt.Appendf(text, "%04d", groups[i])
-			} else {
-				text = append(text, "0000"...)
+				group = groups[i]
 			}
+			text = append(text, byte('0'+group/1000), byte('0'+group/100%10), byte('0'+group/10%10), byte('0'+group%10))
 		}
 	}
 	text = append(text, '0') // A fraction has no whole groups.
-	appendGroups(0, weight+1)
-	if scale == 0 {
+	first := slices.IndexFunc(groups, func(group int) bool { return group != 0 })
+	if first >= 0 {
+		appendGroups(first, min(weight+1, first+maxSpelledGroups))
+	}
+	if scale = min(scale, maxSpelledGroups*groupDigits); scale == 0 {
 		return text, nil
 	}
 	text = append(text, '.')

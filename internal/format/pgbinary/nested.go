@@ -1,4 +1,4 @@
-package pg
+package pgbinary
 
 import (
 	"encoding/binary"
@@ -15,13 +15,13 @@ const nullLength = -1
 
 func appendInt32(dst []byte, n int32) []byte { return binary.BigEndian.AppendUint32(dst, uint32(n)) }
 
-// appendSized appends a value, perhaps NULL, after its length.
-func appendSized(dst []byte, t types.Type, v types.Value) []byte {
+// AppendSized appends a value, perhaps NULL, after its length.
+func AppendSized(dst []byte, t types.Type, v types.Value) []byte {
 	if dst = appendInt32(dst, nullLength); v.Null {
 		return dst
 	}
 	start := len(dst)
-	dst = appendBinary(dst, t, v)
+	dst = Append(dst, t, v)
 	binary.BigEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))
 	return dst
 }
@@ -38,7 +38,7 @@ func appendArray(dst []byte, element types.Type, a types.ArrayView) []byte {
 		dst = appendInt32(appendInt32(dst, dim.Length), dim.Lower)
 	}
 	for i := range a.Len() {
-		dst = appendSized(dst, element, a.Value(element, i))
+		dst = AppendSized(dst, element, a.Value(element, i))
 	}
 	return dst
 }
@@ -62,7 +62,7 @@ func decodeVector(element types.Type, data []byte) (types.Value, error) {
 	a := types.ReadArray(v.Bytes())
 	for i := range a.Len() {
 		if a.IsNull(i) || len(a.Dims()) != 1 || a.Dims()[0].Lower != 0 {
-			return types.Null, errBinaryFormat
+			return types.Null, ErrFormat
 		}
 	}
 	return v, nil
@@ -73,7 +73,7 @@ func appendRecord(dst []byte, r types.RecordView) []byte {
 	dst = appendInt32(dst, int32(r.Len()))
 	for i := range r.Len() {
 		t, v := r.Field(i)
-		dst = appendSized(appendInt32(dst, int32(pgtype.OID(t))), t, v)
+		dst = AppendSized(appendInt32(dst, int32(pgtype.OID(t))), t, v)
 	}
 	return dst
 }
@@ -104,13 +104,13 @@ func decodeArray(element types.Type, data []byte) (types.Value, error) {
 	for range count {
 		switch length := int(r.int32()); {
 		case r.short:
-			return types.Null, errBinaryShort
+			return types.Null, errShort
 		case length == nullLength:
 			b.AddNull()
 		case length < 0 || length > len(r.data):
-			return types.Null, errBinaryFormat
+			return types.Null, ErrFormat
 		default:
-			v, err := decodeBinary(element, r.data[:length])
+			v, err := Decode(element, r.data[:length])
 			if err != nil {
 				return types.Null, err
 			}
@@ -119,7 +119,7 @@ func decodeArray(element types.Type, data []byte) (types.Value, error) {
 		}
 	}
 	if len(r.data) > 0 {
-		return types.Null, errBinaryFormat
+		return types.Null, ErrFormat
 	}
 	held, err := b.AppendShaped(nil, dims)
 	return types.Borrowed(held), err
@@ -129,9 +129,9 @@ func (r *arrayReader) header(element types.Type) (dims []types.Dim, count int, e
 	rank, flags, oid := r.int32(), r.int32(), uint32(r.int32())
 	switch {
 	case r.short:
-		return nil, 0, errBinaryShort
+		return nil, 0, errShort
 	case rank < 0 || uint32(flags) > 1:
-		return nil, 0, errBinaryFormat
+		return nil, 0, ErrFormat
 	case rank > types.MaxArrayDims:
 		return nil, 0, types.TooManyDims()
 	case oid != pgtype.OID(element):
@@ -144,7 +144,7 @@ func (r *arrayReader) header(element types.Type) (dims []types.Dim, count int, e
 		count *= int(dim.Length)
 		switch {
 		case r.short:
-			return nil, 0, errBinaryShort
+			return nil, 0, errShort
 		case dim.Length < 0 || count > types.MaxArrayElements:
 			return nil, 0, types.ArrayTooLarge()
 		}
