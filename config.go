@@ -8,6 +8,8 @@ import (
 	"net"
 	"runtime"
 
+	"github.com/asynkron/protoactor-go/actor"
+
 	"github.com/troupe-db/troupe/internal/memory"
 )
 
@@ -23,8 +25,11 @@ type Config struct {
 	MemoryBytes int64
 	// Threads is how many threads scan, sort and parse. Zero takes GOMAXPROCS.
 	Threads int
-	// Logger hears of faults. Nil is slog's default.
+	// Logger hears of faults, and of the notices of statements that the program runs. Nil is slog's default.
 	Logger *slog.Logger
+	// System takes the instance's actors. It may hold other actors and other instances,
+	// and Troupe never shuts it down. Nil gives the instance a system of its own.
+	System *actor.ActorSystem
 }
 
 const (

@@ -41,6 +41,8 @@ type Config struct {
 	Threads     int
 	Logger      *slog.Logger
 	Limits      Limits
+	// System, if set, takes the node's actors beside those that it has. Otherwise they get one of their own.
+	System *actor.ActorSystem
 	// Host, if set, takes the place of the machine and of Threads. Storage takes that of DataDir.
 	Host    host.Host
 	Storage *Storage
@@ -134,10 +136,20 @@ func (n *Node) start(config Config) error {
 	if n.snapshots, err = publisher.Recover(store, files); err != nil {
 		return err
 	}
-	// Proto.Actor's own log holds only dead letters, which are routine here, and panics, which the strategy reports.
-	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
-	n.tree = host.NewTree(n.host, system, "troupe", &restartAlways{n.host, config.Logger}, config.Logger)
+	system, name := config.System, rootName
+	if system == nil {
+		system = NewSystem()
+	} else {
+		// No name is used twice, so the address of a stopped node's actor reaches nobody.
+		name += system.ProcessRegistry.NextId()
+	}
+	n.tree = host.NewTree(n.host, system, name, &restartAlways{n.host, config.Logger}, config.Logger)
 	return n.tree.Start(produceRoot(n.wire(config.Limits, files, store)))
+}
+
+// NewSystem returns an actor system that logs nothing. Its log would hold only panics, which the strategy reports.
+func NewSystem() *actor.ActorSystem {
+	return actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
 }
 
 func (n *Node) openStorage(config Config) (*blob.Store, *meta.Store, error) {

@@ -17,6 +17,7 @@ import (
 )
 
 const (
+	rootName      = "troupe"
 	publisherName = "publisher"
 	tabletsName   = "tablets"
 	compactorName = "compactor"

@@ -24,7 +24,7 @@ func (s *shell) Receive(ctx actor.Context) {
 		s.self, s.lost = newSelf(s.tree, ctx), nil
 		s.actor = s.produce(s.self)
 		if again {
-			ctx.Send(s.tree.root, Restarted{})
+			s.tree.Send(s.tree.root, Restarted{})
 		}
 		s.deliver(Started{Again: again})
 	case *actor.Restarting, *actor.Stopping:
@@ -32,7 +32,7 @@ func (s *shell) Receive(ctx actor.Context) {
 	case *actor.Stopped:
 	case Restarted:
 		for _, child := range ctx.Children() {
-			ctx.Send(child, message)
+			s.tree.Send(child, message)
 		}
 		s.deliver(message)
 	case ownMessage:

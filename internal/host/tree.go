@@ -50,7 +50,8 @@ func NewTree(h Host, system *actor.ActorSystem, name string, strategy actor.Supe
 
 // Start spawns the root.
 func (t *Tree) Start(root Producer) error {
-	_, err := t.system.Root.SpawnNamed(t.props("root", root).Configure(actor.WithGuardian(t.strategy)), t.root.Id)
+	// The system's own root context may have its owner's middleware and guardian.
+	_, err := actor.NewRootContext(t.system, nil).SpawnNamed(t.props("root", root).Configure(actor.WithGuardian(t.strategy)), t.root.Id)
 	return err
 }
 
@@ -60,11 +61,20 @@ func (t *Tree) Root() *actor.PID { return t.root }
 // Child returns the address of the root's child of that name, which holds across restarts.
 func (t *Tree) Child(name string) *actor.PID { return t.system.NewLocalPID(t.root.Id + "/" + name) }
 
-// Send sends a message. Any thread may call it.
-func (t *Tree) Send(to *actor.PID, message Message) { t.system.Root.Send(to, message) }
+// Send sends a message. Any thread may call it. Messages to actors that have stopped are routine and hold
+// users' data, so they are dropped here: as dead letters they would reach the log of the system's owner.
+func (t *Tree) Send(to *actor.PID, message Message) {
+	if process, isAlive := t.system.ProcessRegistry.Get(to); isAlive {
+		process.SendUserMessage(to, message)
+	}
+}
 
 // Stop stops an actor at once, and drops what it has queued.
-func (t *Tree) Stop(pid *actor.PID) { t.system.Root.Stop(pid) }
+func (t *Tree) Stop(pid *actor.PID) {
+	if process, isAlive := t.system.ProcessRegistry.Get(pid); isAlive {
+		process.Stop(pid)
+	}
+}
 
 // Unique returns a number that the tree has not returned before, and never 0.
 func (t *Tree) Unique() uint64 { return t.counter.Add(1) }
