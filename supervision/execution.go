@@ -33,7 +33,8 @@ type Execution struct {
 
 	session   *Session
 	ref       planner.Ref
-	mayWrite  bool
+	mayCommit bool
+	concludes bool
 	begun     bool
 	committed bool
 	suspended bool
@@ -59,7 +60,7 @@ func (e *Execution) begin(m planner.Begun) {
 func (e *Execution) hasEnded() bool { return e.last != nil }
 
 func (e *Execution) mayHaveCommitted() bool {
-	return e.mayWrite && !e.begun || e.inputEnded || e.committed
+	return e.mayCommit && (!e.begun || e.inputEnded) || e.committed
 }
 
 // Next returns the next rows of the result, with no Sel, or nil at its end.
@@ -71,6 +72,9 @@ func (e *Execution) Next() (*vector.Batch, error) {
 	e.credit()
 	e.session.await(func() bool { return len(e.rows) > 0 || e.hasEnded() })
 	if len(e.rows) == 0 {
+		if e.last.Err != nil {
+			e.session.Fail()
+		}
 		return nil, e.last.Err
 	}
 	batch := e.rows[0]

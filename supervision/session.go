@@ -30,6 +30,12 @@ type Session struct {
 	last     planner.Ref
 	settings *settings.Settings
 	running  map[planner.Ref]*Execution
+	// standing is the planner's last word on transactions, and eras counts those that ended without it.
+	standing planner.Standing
+	eras     uint64
+	gathers  bool
+	// outside are the settings from before the open transaction.
+	outside *settings.Settings
 	// gone is set once the planner has stopped.
 	gone error
 }
@@ -54,6 +60,7 @@ func (n *Node) Connect(user, database string, startup []settings.Setting) (*Sess
 		return nil, errShutdown
 	}
 	s := &Session{node: n, inbox: n.tree.NewInbox(), settings: initial, running: map[planner.Ref]*Execution{}}
+	s.standing.Status = planner.Idle
 	s.connection = catalog.Connection(n.rowsets.NewWriter())
 	for {
 		n.tree.Send(n.tree.Root(), connect{s.inbox.PID(), s.connection})
@@ -66,22 +73,29 @@ func (n *Node) Connect(user, database string, startup []settings.Setting) (*Sess
 }
 
 // Parse splits a text into statements. It needs no actor, so a long text holds up nobody else.
-func (s *Session) Parse(sql string) ([]parse.Statement, error) { return parse.Parse(sql) }
+func (s *Session) Parse(sql string) ([]parse.Statement, error) {
+	statements, err := parse.Parse(sql)
+	if err != nil {
+		s.Fail()
+	}
+	return statements, err
+}
 
 // Describe returns the types of a statement's parameters and result.
 func (s *Session) Describe(statement parse.Statement, declared []types.Type) (bind.Description, error) {
 	e := s.begin(false)
-	s.send(planner.Describe{Ref: e.ref, Statement: statement, Settings: s.settings, Declared: declared})
+	s.send(planner.Describe{Request: s.request(e), Statement: statement, Declared: declared})
 	s.await(e.hasEnded)
 	return e.last.Description, e.last.Err
 }
 
-// Execute starts a statement, which commits by itself. It returns once the
-// statement is ready to yield or take rows, or has ended.
+// Execute starts a statement. It returns once that is ready to yield or take rows, or has ended.
 func (s *Session) Execute(statement parse.Statement, params []expr.Const) (*Execution, error) {
-	_, reads := statement.(*parse.Select)
-	e := s.begin(!reads)
-	s.send(planner.Execute{Ref: e.ref, Statement: statement, Settings: s.settings, Params: params})
+	e := s.begin(s.mayCommit(statement))
+	if c, isControl := statement.(*parse.Transaction); isControl {
+		e.concludes = c.Verb == parse.Commit || c.Verb == parse.Rollback
+	}
+	s.send(planner.Execute{Request: s.request(e), Statement: statement, Params: params})
 	s.await(func() bool { return e.begun || e.hasEnded() })
 	if !e.begun && e.last.Err != nil {
 		return nil, e.last.Err
@@ -92,10 +106,10 @@ func (s *Session) Execute(statement parse.Statement, params []expr.Const) (*Exec
 // Reported returns the settings that a client is told of.
 func (s *Session) Reported() []settings.Setting { return s.settings.Reported() }
 
-// Cancel fails with 57014 the running statements that are not yet committing.
+// Cancel fails with 57014 the running statements that are neither suspended nor committing.
 func (s *Session) Cancel() { s.send(planner.Cancel{}) }
 
-// Close abandons the session's statements and its temporary tables.
+// Close abandons the session's statements, its transaction and its temporary tables.
 func (s *Session) Close() {
 	s.node.tree.Stop(s.planner)
 	s.await(func() bool { return s.gone != nil })
@@ -107,9 +121,9 @@ func (s *Session) Close() {
 
 func (s *Session) send(message host.Message) { s.node.tree.Send(s.planner, message) }
 
-func (s *Session) begin(mayWrite bool) *Execution {
+func (s *Session) begin(mayCommit bool) *Execution {
 	s.last.Serial++
-	e := &Execution{session: s, ref: s.last, mayWrite: mayWrite}
+	e := &Execution{session: s, ref: s.last, mayCommit: mayCommit}
 	if s.gone != nil {
 		e.last = &planner.Ended{Err: s.gone}
 	} else {
@@ -123,6 +137,7 @@ func (s *Session) await(done func() bool) {
 	for !done() {
 		switch m := s.inbox.Take().(type) {
 		case planner.Begun:
+			s.standing = m.Standing
 			s.running[m.Ref].begin(m)
 		case planner.Rows:
 			e := s.running[m.Ref]
@@ -130,13 +145,14 @@ func (s *Session) await(done func() bool) {
 		case planner.InputCredit:
 			s.running[m.Ref].unanswered--
 		case planner.Ended:
-			s.running[m.Ref].last = &m
+			s.running[m.Ref].last, s.standing = &m, m.Standing
 			delete(s.running, m.Ref)
 			if m.Settings != nil {
 				s.settings = m.Settings
 			}
 		case planner.Ready:
 			s.last.Incarnation = m.Incarnation
+			s.loseTransaction()
 			s.failAll(sqlerr.New(sqlerr.InternalError, "the statement failed; the server's log has the cause"))
 		case *actor.Terminated:
 			s.gone = errShutdown

@@ -135,7 +135,7 @@ func (l *loader) sortedBuckets() []*bucket {
 
 func (l *loader) nextID() blob.ID {
 	l.nextSeq++
-	return blob.ID{Writer: uint64(l.Txn), Seq: l.nextSeq - 1}
+	return blob.ID{Writer: l.Writer, Seq: l.nextSeq - 1}
 }
 
 func (l *loader) flushAll() {
@@ -198,8 +198,8 @@ func (l *loader) synced(m synced) error {
 	l.flushing--
 	m.file.segment = m.segment
 	// A partial update's files must be resolved among themselves before their rows are completed.
-	if l.Table.MergeOnWrite && l.Given == nil {
-		l.self.Send(l.env.Tablets, tablet.Flushed{Address: m.file.bucket.Address, Txn: l.Txn, Mode: l.mode(), File: m.segment})
+	if l.searchesAhead() && l.Given == nil {
+		l.self.Send(l.env.Tablets, tablet.Flushed{Address: m.file.bucket.Address, Txn: l.Txn, Writer: l.Writer, Mode: l.mode(), File: m.segment})
 	}
 	l.startFiles()
 	return nil
@@ -212,7 +212,7 @@ func (l *loader) buildSteps() ([]publisher.Step, error) {
 	}
 	var steps []publisher.Step
 	for _, b := range l.sortedBuckets() {
-		write := rowset.Write{Txn: l.Txn, Mode: l.mode(), Deletes: l.deletes[b.Tablet]}
+		write := rowset.Write{Txn: l.Txn, Writer: l.Writer, Mode: l.mode(), Deletes: l.deletes[b.Tablet]}
 		for _, f := range b.files {
 			write.Segments = append(write.Segments, f.segment)
 		}

@@ -1,4 +1,4 @@
-// Package loader has the actor that turns one statement's stream of rows into
+// Package loader has the actor that turns a stream of rows into
 // the steps of a transaction: it parses, routes, sorts and writes them.
 //
 // It is a part of the engine and may change.
@@ -40,9 +40,13 @@ type Env struct {
 
 // Order says what a loader is to do. It reports to its parent.
 type Order struct {
-	Txn   meta.TxnID
-	Table *catalog.Table
+	Txn meta.TxnID
+	// Writer names the load and its files.
+	Writer uint64
+	Table  *catalog.Table
 	bind.Load
+	// Follows says that the transaction has written to the table before. Tablets then look no keys up ahead of the commit.
+	Follows bool
 	// Copy says how to read Text. Without it, the input is Rows.
 	Copy *bind.CopyFrom
 }
@@ -60,12 +64,12 @@ type End struct {
 }
 
 // Credit answers each Rows or Text, once there is room for another.
-type Credit struct{ Txn meta.TxnID }
+type Credit struct{ Writer uint64 }
 
 // Loaded is a loader's last word. Its Steps ascend by tablet; after an error there are none.
 type Loaded struct {
-	Txn   meta.TxnID
-	Steps []publisher.Step
+	Writer uint64
+	Steps  []publisher.Step
 	// Rows counts the input's rows, before any were combined.
 	Rows int64
 	Err  error
@@ -158,7 +162,7 @@ func (l *loader) proceed() {
 	if !l.ended || len(l.pieces) > 0 {
 		l.shed()
 		for ; l.owed > len(l.pieces) && l.hasRoom(); l.owed-- {
-			l.self.Send(l.self.Parent(), Credit{l.Txn})
+			l.self.Send(l.self.Parent(), Credit{l.Writer})
 		}
 		return
 	}
@@ -181,6 +185,8 @@ func (l *loader) proceed() {
 
 func (l *loader) mode() rowset.Mode { return rowset.Mode{MustBeNew: l.MustBeNew, Given: l.Given} }
 
+func (l *loader) searchesAhead() bool { return l.Table.MergeOnWrite && !l.Follows }
+
 // startCommit has merge-on-write tablets catch up now, so that this load does not hold up a round.
 func (l *loader) startCommit() (err error) {
 	if l.steps, err = l.buildSteps(); err != nil {
@@ -188,7 +194,7 @@ func (l *loader) startCommit() (err error) {
 	}
 	l.awaited = map[catalog.TabletID]bool{}
 	for _, step := range l.steps {
-		if l.Table.MergeOnWrite && !meta.IsSmall(step.Segments) {
+		if l.searchesAhead() && !meta.IsSmall(step.Segments) {
 			l.awaited[step.Tablet] = true
 		}
 	}
@@ -216,7 +222,7 @@ func (l *loader) commitAgain() error {
 }
 
 func (l *loader) finish(last Loaded) {
-	l.finished, last.Txn = true, l.Txn
+	l.finished, last.Writer = true, l.Writer
 	l.self.Send(l.self.Parent(), last)
 	l.self.Stop(l.self.PID())
 }

@@ -34,7 +34,7 @@ func (s *statement) report() {
 		return nil
 	}, func() {
 		s.result = Result{Command: "EXPLAIN", Rows: int64(rows.Len), Notices: s.result.Notices}
-		s.tellBegun(Begun{Columns: a.Columns, Committed: s.durable})
+		s.tellBegun(Begun{Columns: a.Columns, Committed: s.done && s.alone()})
 		s.self.Send(s.client, Rows{s.Ref, rows})
 		s.end(Ended{})
 	})

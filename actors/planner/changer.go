@@ -23,13 +23,13 @@ type changer struct {
 // newChanger returns one that ends the input of the statement's loader.
 func (s *statement) newChanger() *changer {
 	c := &changer{statement: s, deletes: rowset.Deletions{}}
-	c.finish = func() { s.self.Send(s.loader, loader.End{Deletes: c.deletes}) }
+	c.finish = func() { s.self.Send(s.loader.pid, loader.End{Deletes: c.deletes}) }
 	return c
 }
 
 // loadChanges starts the loader of a statement that counts its rows by their effects.
 func (s *statement) loadChanges(order loader.Order) {
-	s.startLoader(order, func(m loader.Loaded) { s.startCommit(m.Steps, s.committed) })
+	s.startLoader(order, func(m loader.Loaded) { s.finish(m.Steps) })
 }
 
 func (c *changer) sink() sink {
@@ -68,16 +68,24 @@ func (c *changer) apply(work func() (change.Effect, error)) {
 	}, func() { c.applied(effect) })
 }
 
-func (c *changer) applied(effect change.Effect) {
-	c.result.Rows += int64(effect.Count)
+// count adds an effect to the statement's result, or fails the statement.
+func (s *statement) count(effect change.Effect) (ok bool) {
+	s.result.Rows += int64(effect.Count)
 	if effect.Returning != nil {
-		if err := c.keepReturned(effect.Returning); err != nil {
-			c.abort(err)
-			return
+		if err := s.keepReturned(effect.Returning); err != nil {
+			s.abort(err)
+			return false
 		}
 	}
+	return true
+}
+
+func (c *changer) applied(effect change.Effect) {
+	if !c.count(effect) {
+		return
+	}
 	if effect.Rows != nil {
-		c.self.Send(c.loader, loader.Rows{Batch: effect.Rows})
+		c.self.Send(c.loader.pid, loader.Rows{Batch: effect.Rows})
 	} else {
 		c.credited()
 	}

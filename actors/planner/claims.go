@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/troupe-db/troupe/actors/publisher"
@@ -9,115 +8,150 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sqlerr"
-	"github.com/troupe-db/troupe/internal/vector"
-	"github.com/troupe-db/troupe/storage/rowset"
 )
 
-// claims are a statement's turns at its tablets. It asks for all of them before it
-// does anything else, one by one in ascending order, and so no wait can form a cycle.
-type claims struct {
-	id tablet.ClaimID
-	// shares ascend by tablet. The first without a grant is being waited for.
-	shares []keyShare
-	grants map[catalog.TabletID]tablet.Grant
-}
+// claimedKeyBytes is what a tablet and a batch keep for a claimed key, besides the key itself.
+const claimedKeyBytes = 96
 
-// keyShare is one tablet's part of some keys.
-type keyShare struct {
-	tablet.Address
-	// keys are encoded, or nil for all. rows say where each was in its batch.
-	keys []string
-	rows []int32
-}
+// lockTimeUp says that a claim has taken longer than lock_timeout.
+type lockTimeUp struct{ claim tablet.ClaimID }
 
-// shareKeys deals out a batch of a Unique table's key columns.
-func shareKeys(table *catalog.Table, key *vector.Batch) []keyShare {
-	positions := make([]int, len(key.Columns))
-	for i := range positions {
-		positions[i] = i
-	}
-	encoded := rowset.EncodeKeys(key, positions)
-	var shares []keyShare
-	byBucket := map[int32]int{}
-	for row, bucket := range rowset.NewRouter(table, false).Buckets(key) {
-		i, seen := byBucket[bucket]
-		if !seen {
-			i, byBucket[bucket] = len(shares), len(shares)
-			shares = append(shares, keyShare{Address: tablet.Address{Tablet: table.Partitions[0].Tablet(int(bucket)), Table: table}})
-		}
-		shares[i].keys, shares[i].rows = append(shares[i].keys, encoded[row]), append(shares[i].rows, int32(row))
-	}
-	slices.SortFunc(shares, func(a, b keyShare) int { return cmp.Compare(a.Tablet, b.Tablet) })
-	return shares
-}
-
-func wholeTable(table *catalog.Table) []keyShare {
-	var shares []keyShare
-	for _, address := range addresses(table) {
-		shares = append(shares, keyShare{Address: address})
-	}
-	return shares
-}
-
-// claimRows waits for a claim, and then takes a snapshot that has the last writes to its rows, and the table as it was.
+// claimRows claims rows that the statement will read and then change. It goes on from a snapshot that
+// has the last writes to them. Under REPEATABLE READ that must be the one that it has, or it fails.
 func (s *statement) claimRows(table *catalog.Table, kind tablet.ClaimKind, shares []keyShare, then func()) {
-	s.claim(kind, shares, func() {
-		stale := s.snapshot
-		s.snapshot = s.env.Snapshots.Acquire()
-		stale.Release()
-		if current := s.snapshot.Catalog.TableByID(table.ID); current == nil || current.Version != table.Version {
-			s.abort(sqlerr.New(sqlerr.SerializationFailure, "relation %q was replaced while the statement waited for it", table.Name))
+	s.claimIn(table, kind, shares, func() {
+		if !s.txn.repeatable {
+			then()
 			return
+		}
+		askEach(s, len(shares), func(i int, id uint64) tabletRequest {
+			share := shares[i]
+			return tabletRequest{share.Tablet, tablet.Verify{Address: share.Address, ID: id, Snapshot: s.snapshot.Commit, Keys: share.keys, ReplyTo: s.self.PID()}}
+		}, checked, then)
+	})
+}
+
+// claimTable keeps all other writers out. Whatever the isolation level, the statement then reads the newest rows.
+func (s *statement) claimTable(table *catalog.Table, then func()) {
+	s.claimIn(table, tablet.Rewriting, wholeTable(table), func() {
+		if s.latest != nil {
+			replaceSnapshot(&s.snapshot, s.latest.Retain())
 		}
 		then()
 	})
 }
 
-// awaitPassage queues a write behind the claims that refused it.
-func (s *statement) awaitPassage(steps []publisher.Step, then func()) {
-	shares := make([]keyShare, len(steps))
-	for i, step := range steps {
-		shares[i] = keyShare{Address: step.Address, keys: step.Keys(step.Table)}
+// admit keeps a table as it is for a write that could not run again. A claimTable asks the first tablet first.
+func (s *statement) admit(table *catalog.Table, then func()) {
+	first := tablet.Address{Tablet: table.Partitions[0].FirstTablet, Table: table}
+	if s.txn.holdings.byTablet[first.Tablet] != nil {
+		then()
+	} else {
+		s.claimIn(table, tablet.Loading, []keyShare{{Address: first}}, then)
 	}
-	s.claim(tablet.Passage, shares, then)
 }
 
-func (s *statement) claim(kind tablet.ClaimKind, shares []keyShare, then func()) {
-	s.releaseClaims(s.claims)
-	c := &claims{id: tablet.ClaimID(s.self.Unique()), shares: shares, grants: map[catalog.TabletID]tablet.Grant{}}
-	s.claims = c
-	send := func() {
-		next := shares[len(c.grants)]
-		s.self.Send(s.env.Tablets, tablet.Claim{Address: next.Address, ID: c.id, Kind: kind, Keys: next.keys, ReplyTo: s.self.PID()})
+// claimIn waits for a claim, and then takes a new snapshot, which must have the table as it was.
+func (s *statement) claimIn(table *catalog.Table, kind tablet.ClaimKind, shares []keyShare, then func()) {
+	var yield func()
+	if s.alone() && s.rerun != nil {
+		yield = s.startOver
 	}
-	s.ask(uint64(c.id), send, func(answer host.Message) {
-		m := answer.(tablet.Claimed)
-		if m.Tablet != shares[len(c.grants)].Tablet {
-			return
+	s.claim(kind, shares, yield, func() {
+		held := &s.snapshot
+		if s.claimed = s.claimed || kind.Reads(); s.txn.repeatable {
+			held = &s.latest
 		}
-		if m.Err != nil {
-			s.abort(m.Err)
-		} else if c.grants[m.Tablet] = m.Grant; len(c.grants) < len(shares) {
-			send()
+		replaceSnapshot(held, s.env.Snapshots.Acquire())
+		current, err := s.txn.catalogAt(*held)
+		if err != nil {
+			s.end(Ended{Err: err})
+		} else if now := current.TableByID(table.ID); now == nil || now.Version != table.Version || now.Partitions[0].FirstTablet != table.Partitions[0].FirstTablet {
+			s.abort(sqlerr.New(sqlerr.SerializationFailure, "could not serialize access: relation %q was changed by another transaction", table.Name))
 		} else {
-			s.request = nil
 			then()
 		}
 	})
 }
 
-// grant returns what a write to a tablet must show for the rows that it read, or 0.
-func (c *claims) grant(id catalog.TabletID) tablet.Grant {
-	if c == nil {
-		return 0
+// awaitPassage queues a commit behind the claims that refused it.
+func (s *statement) awaitPassage(steps []publisher.Step, then func()) {
+	if s.beforePassage == 0 {
+		s.beforePassage = tablet.ClaimID(s.self.Unique())
 	}
-	return c.grants[id]
-}
-
-func (s *statement) releaseClaims(c *claims) {
-	if c != nil {
-		for _, share := range c.shares[:min(len(c.grants)+1, len(c.shares))] {
-			s.self.Send(s.env.Tablets, tablet.Release{Address: share.Address, ID: c.id})
+	s.txn.releaseClaims(s.beforePassage)
+	var yield func()
+	if s.yields < maxReruns && !slices.ContainsFunc(s.txn.holdings.all, func(at *holding) bool { return at.grant != 0 }) {
+		yield = func() {
+			s.yields++
+			s.awaitPassage(steps, then)
 		}
 	}
+	s.claim(tablet.Passage, unclaimedShares(steps), yield, then)
+}
+
+// claim asks tablets one by one in ascending order, so that single statements never form a cycle.
+// If the statement is chosen to end a deadlock it fails, unless it can yield.
+func (s *statement) claim(kind tablet.ClaimKind, shares []keyShare, yield, then func()) {
+	if err := s.txn.reserve(claimBytes(shares)); err != nil {
+		s.abort(err)
+		return
+	}
+	id, left := tablet.ClaimID(s.self.Unique()), shares
+	var at *holding
+	send := func() {
+		at = s.txn.holdings.note(left[0].Address, id)
+		s.self.Send(s.env.Tablets, tablet.Claim{
+			Address: left[0].Address, Txn: s.txn.txnID(), ID: id, Kind: kind, Keys: left[0].keys, Yields: yield != nil, ReplyTo: s.self.PID(),
+		})
+	}
+	granted := func(grant tablet.Grant) {
+		if kind.Reads() && at.grant != 0 && at.grant != grant {
+			s.end(Ended{Err: tablet.ErrClaimLost})
+			return
+		} else if kind.Reads() {
+			at.grant = grant
+		}
+		if left = left[1:]; len(left) > 0 {
+			send()
+		} else {
+			s.dropRequest()
+			then()
+		}
+	}
+	s.ask(uint64(id), send, func(answer host.Message) {
+		switch m := answer.(type) {
+		case tablet.Claimed:
+			if m.Tablet == at.Tablet && m.Err != nil {
+				s.abort(m.Err)
+			} else if m.Tablet == at.Tablet {
+				granted(m.Grant)
+			}
+		case publisher.Deadlocked:
+			s.deadlocked(m, at.Table, yield)
+		case lockTimeUp:
+			s.abort(sqlerr.New(sqlerr.LockNotAvailable, "canceling statement due to lock timeout"))
+		}
+	})
+	if limit := s.settings.LockTimeout(); limit > 0 {
+		s.request.withdraw = s.self.After(limit, lockTimeUp{id})
+	}
+}
+
+func (s *statement) deadlocked(m publisher.Deadlocked, table *catalog.Table, yield func()) {
+	if s.dropRequest(); yield != nil {
+		yield()
+		return
+	}
+	s.abort(sqlerr.New(sqlerr.DeadlockDetected, "deadlock detected").
+		WithDetail("This transaction waited for rows of %q, in a cycle of %d transactions.", table.Name, m.Transactions))
+}
+
+func claimBytes(shares []keyShare) (bytes int64) {
+	for _, share := range shares {
+		for _, key := range share.keys {
+			bytes += claimedKeyBytes + int64(len(key))
+		}
+	}
+	return bytes
 }

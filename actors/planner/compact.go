@@ -4,9 +4,14 @@ import (
 	"github.com/troupe-db/troupe/actors/compactor"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sql/bind"
+	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
 func (s *statement) compact(b *bind.Compact) {
+	if s.txn.status == InBlock || len(s.txn.steps) > 0 {
+		s.abort(sqlerr.New(sqlerr.ActiveTransaction, "ADMIN COMPACT cannot run inside a transaction block"))
+		return
+	}
 	// The snapshot would keep every file that the merges replace.
 	s.releaseSnapshot()
 	id := s.self.Unique()

@@ -2,7 +2,6 @@ package planner
 
 import (
 	"github.com/troupe-db/troupe/actors/loader"
-	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/bind"
 )
@@ -11,18 +10,11 @@ import (
 const valueBytes = 8
 
 func (s *statement) copyFrom(b *bind.CopyFrom) {
-	begin := func() {
-		s.loading, s.claims = s.claims, nil
+	s.useCounters(b.Table, b.Generate)
+	s.admit(b.Table, func() {
 		s.load(loader.Order{Table: b.Table, Load: b.Load, Copy: b})
 		s.tellBegun(Begun{CopyInFields: len(b.Fields), CopyInBinary: b.Options.Binary, CopyInGrowth: max(weight(b.Table.Visible())/weight(b.Fields), 1)})
-	}
-	// Only a Duplicate table is ever rewritten, and a rewrite claims the first tablet first.
-	if b.Table.Model == catalog.Duplicate {
-		first := tablet.Address{Tablet: b.Table.Partitions[0].FirstTablet, Table: b.Table}
-		s.claimRows(b.Table, tablet.Loading, []keyShare{{Address: first}}, begin)
-	} else {
-		begin()
-	}
+	})
 }
 
 func weight(columns []catalog.Column) (sizeBytes int) {

@@ -1,12 +1,12 @@
 package planner
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/troupe-db/troupe/actors/loader"
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
-	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sql/bind"
 	"github.com/troupe-db/troupe/internal/sql/change"
 	"github.com/troupe-db/troupe/internal/sql/plan"
@@ -16,46 +16,136 @@ import (
 )
 
 func (s *statement) insert(b *bind.Insert) {
-	if b.OnConflict == nil && b.Returning == nil {
-		s.load(loader.Order{Table: b.Table, Load: b.Load})
-		s.feed(b.Plan, s.toLoader())
-		return
-	}
+	isPlain := b.OnConflict == nil && b.Returning == nil
 	s.willReturn(b.Returning)
 	s.useCounters(b.Table, b.Generate)
-	values, isValues := b.Plan.(*plan.Values)
+	start := func() {
+		if isPlain {
+			s.load(loader.Order{Table: b.Table, Load: b.Load})
+			s.feed(b.Plan, s.toLoader())
+		} else {
+			s.insertRows(b)
+		}
+	}
 	switch {
-	case b.OnConflict == nil:
-		s.insertRows(b)
-	case isValues && values.Rows.Len > 0 && values.Rows.Len <= bind.MaxClaimedKeys:
-		s.generate(b, values.Rows, func(rows *vector.Batch) {
-			values.Rows = rows
-			s.claimRows(b.Table, tablet.Exclusive, shareKeys(b.Table, rows.Project(b.Table.Key)), func() { s.insertRows(b) })
+	case s.alone() && b.OnConflict == nil:
+		start()
+	case isListed(b.Plan):
+		s.collect(b.Plan, func(rows *vector.Batch) {
+			s.generate(b, rows, func(rows *vector.Batch) { s.insertListed(b, rows) })
 		})
+	case b.OnConflict == nil:
+		s.admit(b.Table, start)
 	default:
-		s.claimRows(b.Table, tablet.Exclusive, wholeTable(b.Table), func() { s.insertRows(b) })
+		s.claimRows(b.Table, tablet.Exclusive, wholeTable(b.Table), start)
 	}
 }
 
-// insertRows carries out RETURNING, and ON CONFLICT on keys that are claimed.
-func (s *statement) insertRows(b *bind.Insert) {
-	c, inserter := s.newChanger(), change.NewInserter(b, s.account)
-	resolve := func(rows *vector.Batch) {
-		if b.OnConflict == nil || rows.Len == 0 {
-			c.apply(func() (change.Effect, error) { return inserter.Apply(rows, nil, nil) })
+// isListed reports whether a plan reads no table, and yields few enough rows to claim one by one.
+func isListed(root plan.Node) bool {
+	rows, pending := 0, []plan.Node{root}
+	for ; len(pending) > 0 && rows <= bind.MaxClaimedKeys; pending = pending[1:] {
+		switch n := pending[0].(type) {
+		case *plan.Values:
+			rows += n.Rows.Len
+		case *plan.Project, *plan.Union, *plan.Sort:
+			pending = append(pending, plan.Inputs(n)...)
+		default:
+			return false
+		}
+	}
+	return rows > 0 && rows <= bind.MaxClaimedKeys
+}
+
+// insertListed adds a few rows to the transaction's batch. It claims their keys if it depends on what those hold.
+func (s *statement) insertListed(b *bind.Insert, rows *vector.Batch) {
+	var shares []keyShare
+	if b.OnConflict != nil || b.MustBeNew {
+		shares = shareKeys(b.Table, rows.Project(b.Table.Key))
+	}
+	add := func(answers []rowset.Found) {
+		if b.OnConflict == nil && b.Returning == nil {
+			s.addToBatch(b, shares, rows)
 			return
 		}
-		shares := shareKeys(b.Table, rows.Project(b.Table.Key))
-		s.lookUp(shares, func(answers []rowset.Found) {
-			c.apply(func() (change.Effect, error) {
-				stored, found := align(b.Table, rows.Len, shares, answers)
-				return inserter.Apply(rows, stored, found)
+		var effect change.Effect
+		s.offload(func() (err error) {
+			effect, err = resolve(b.Table, change.NewInserter(b, s.account), rows, shares, answers)
+			return err
+		}, func() {
+			if !s.count(effect) {
+				return
+			} else if effect.Rows == nil {
+				s.finish(nil)
+			} else {
+				s.addToBatch(b, shares, effect.Rows)
+			}
+		})
+	}
+	if b.OnConflict == nil && b.Returning == nil {
+		s.result.Rows = int64(rows.Len)
+	}
+	s.makeWay(b, shares, func() {
+		switch {
+		case b.OnConflict != nil:
+			s.claimRows(b.Table, tablet.Exclusive, shares, func() { s.lookUp(shares, add) })
+		case b.MustBeNew:
+			s.claimIn(b.Table, tablet.Exclusive, shares, func() { s.checkNew(b.Table, rows, shares, func() { add(nil) }) })
+		default:
+			s.admit(b.Table, func() { add(nil) })
+		}
+	})
+}
+
+// checkNew fails the statement if one of its claimed keys is there already, or comes twice.
+func (s *statement) checkNew(table *catalog.Table, rows *vector.Batch, shares []keyShare, then func()) {
+	s.lookUp(shares, func(answers []rowset.Found) {
+		first, seen := int32(rows.Len), make(map[string]bool, rows.Len)
+		for i, share := range shares {
+			for k, key := range share.keys {
+				if seen[key] || answers[i].At[k] >= 0 {
+					first = min(first, share.rows[k])
+				}
+				seen[key] = true
+			}
+		}
+		if int(first) == rows.Len {
+			then()
+			return
+		}
+		var key []types.Value
+		for _, position := range table.Key {
+			key = append(key, rows.Columns[position].Value(int(first)))
+		}
+		s.abort(rowset.DuplicateKey(table, key))
+	})
+}
+
+// insertRows carries out RETURNING, and ON CONFLICT on a table that is claimed, on any number of rows.
+func (s *statement) insertRows(b *bind.Insert) {
+	c, inserter := s.newChanger(), change.NewInserter(b, s.account)
+	c.start = func(rows *vector.Batch) {
+		s.generate(b, rows, func(rows *vector.Batch) {
+			var shares []keyShare
+			if b.OnConflict != nil && rows.Len > 0 {
+				shares = shareKeys(b.Table, rows.Project(b.Table.Key))
+			}
+			s.lookUp(shares, func(answers []rowset.Found) {
+				c.apply(func() (change.Effect, error) { return resolve(b.Table, inserter, rows, shares, answers) })
 			})
 		})
 	}
-	c.start = func(rows *vector.Batch) { s.generate(b, rows, resolve) }
-	s.loadChanges(loader.Order{Table: b.Table, Load: bind.Load{MustBeNew: b.MustBeNew, Given: b.Given}})
+	s.loadChanges(loader.Order{Table: b.Table, Load: generated(b.Load)})
 	s.feed(b.Plan, c.sink())
+}
+
+// resolve takes the answers for the keys of an ON CONFLICT, and otherwise none.
+func resolve(table *catalog.Table, inserter *change.Inserter, rows *vector.Batch, shares []keyShare, answers []rowset.Found) (change.Effect, error) {
+	if len(answers) == 0 {
+		return inserter.Apply(rows, nil, nil)
+	}
+	stored, found := align(table, rows.Len, shares, answers)
+	return inserter.Apply(rows, stored, found)
 }
 
 // generate fills in the values that counters give, where the rows lack them.
@@ -67,35 +157,18 @@ func (s *statement) generate(b *bind.Insert, rows *vector.Batch, then func(*vect
 	}
 }
 
-// lookUp gets each share's stored rows from its tablet.
+// lookUp gets each share's newest rows from its tablet.
 func (s *statement) lookUp(shares []keyShare, then func([]rowset.Found)) {
-	id, answers := s.self.Unique(), make([]rowset.Found, len(shares))
-	awaited := make(map[catalog.TabletID]int, len(shares))
-	for i, share := range shares {
-		awaited[share.Tablet] = i
-	}
-	send := func() {
-		for _, share := range shares {
-			if _, waits := awaited[share.Tablet]; waits {
-				s.self.Send(s.env.Tablets, tablet.Lookup{Address: share.Address, ID: id, Keys: share.keys, ReplyTo: s.self.PID()})
-			}
-		}
-	}
-	s.ask(id, send, func(answer host.Message) {
-		m := answer.(tablet.Found)
-		if m.Err != nil {
-			s.abort(m.Err)
-			return
-		}
-		if i, waits := awaited[m.Tablet]; waits {
-			answers[i] = m.Found
-			delete(awaited, m.Tablet)
-		}
-		if len(awaited) == 0 {
-			s.request = nil
-			then(answers)
-		}
-	})
+	answers, snapshot := make([]rowset.Found, len(shares)), cmp.Or(s.latest, s.snapshot).Commit
+	askEach(s, len(shares), func(i int, id uint64) tabletRequest {
+		share := shares[i]
+		return tabletRequest{share.Tablet, tablet.Lookup{
+			Address: share.Address, ID: id, Keys: share.keys, Snapshot: snapshot, Own: s.own(share.Tablet), ReplyTo: s.self.PID(),
+		}}
+	}, func(i int, m tablet.Found) error {
+		answers[i] = m.Found
+		return m.Err
+	}, func() { then(answers) })
 }
 
 // align returns a row for each of the keys that were shared out: the stored one, or else NULLs.

@@ -27,26 +27,59 @@ type Ref struct {
 	Serial      uint64
 }
 
+// Status says whether a connection is in a transaction. The first three are the protocol's letters.
+type Status byte
+
+const (
+	// Idle has each statement commit by itself.
+	Idle Status = 'I'
+	// InBlock follows BEGIN.
+	InBlock Status = 'T'
+	// Failed follows an error in a block, which can then only be rolled back.
+	Failed Status = 'E'
+	// Gathering is a transaction with no BEGIN, which an error ends.
+	Gathering Status = 'G'
+)
+
+// Standing is where a connection's transactions have got to.
+type Standing struct {
+	Status Status
+	// Era counts those of more than one statement that the incarnation has ended.
+	Era uint64
+}
+
+// Request is what every statement starts from.
+type Request struct {
+	Ref
+	Settings *settings.Settings
+	// Status is the last that the client has heard of, perhaps from an earlier incarnation.
+	Status Status
+	// Gather opens a transaction, if none is open.
+	Gather bool
+}
+
+// Fail fails the open transaction as a statement's error would. The answer is an Ended.
+type Fail struct{ Request }
+
 // Describe asks for the types of a statement's parameters and result. The answer is an Ended.
 type Describe struct {
-	Ref
+	Request
 	Statement parse.Statement
-	Settings  *settings.Settings
 	Declared  []types.Type
 }
 
-// Execute runs a statement, which commits by itself. The answers are a Begun
-// if it yields or takes rows, any Rows or InputCredit, and an Ended.
+// Execute runs a statement. The answers are a Begun if it yields or takes rows, any Rows or InputCredit, and an Ended.
+// The error of a statement that has begun to yield rows leaves its transaction to a Fail, as the client may never ask for those.
 type Execute struct {
-	Ref
+	Request
 	Statement parse.Statement
-	Settings  *settings.Settings
 	Params    []expr.Const
 }
 
 // Begun says what flows between the statement and its client.
 type Begun struct {
 	Ref
+	Standing
 	// Columns are those of the Rows to come, which a COPY TO prints as CopyOut says.
 	Columns []bind.Column
 	CopyOut *format.Options
@@ -89,12 +122,13 @@ type EndInput struct{ Ref }
 // Abandon ends a statement, unless it is already committing.
 type Abandon struct{ Ref }
 
-// Cancel fails with 57014 every statement that is not yet committing.
+// Cancel fails with 57014 every statement that is neither suspended nor committing.
 type Cancel struct{}
 
 // Ended is the last word on a statement.
 type Ended struct {
 	Ref
+	Standing
 	Result
 	// Description answers a Describe.
 	Description bind.Description

@@ -11,30 +11,28 @@ import (
 	"github.com/troupe-db/troupe/storage/rowset"
 )
 
-// modify runs an UPDATE or a DELETE. It finds its keys, claims them, and
-// only then reads the rows that it changes, so that it never works on stale ones. If other
-// rows have come to match by then, it runs again with the whole table claimed.
+// narrowConflicts is how often a statement in a transaction runs again before it claims
+// the whole table. That is sure to succeed, but keeps all other writers out until the transaction ends.
+const narrowConflicts = 4
+
+// modify runs an UPDATE or a DELETE. It finds its keys, claims them, and only then reads the rows
+// that it changes, so that it never works on stale ones. If other rows have come to match by then, it runs again.
 func (s *statement) modify(b *bind.Modify) {
 	s.willReturn(b.Returning)
-	if b.Find == nil || s.isRerun {
+	if b.Find == nil || s.conflicts > narrowConflicts || s.conflicts > 0 && s.alone() {
 		s.modifyTable(b)
 		return
 	}
-	found := vector.NewBatch(b.Find.Types())
-	take := func(batch *vector.Batch) {
-		found.Append(batch)
-		s.credited()
-	}
-	s.feed(b.Find, sink{take, func() {
+	s.collect(b.Find, func(found *vector.Batch) {
 		switch {
 		case found.Len == 0:
-			s.committed(publisher.Outcome{})
+			s.finish(nil)
 		case found.Len > bind.MaxClaimedKeys:
 			s.modifyTable(b)
 		default:
 			s.claimRows(b.Table, tablet.Exclusive, shareKeys(b.Table, found), func() { s.modifyClaimed(b, found) })
 		}
-	}})
+	})
 }
 
 func (s *statement) modifyTable(b *bind.Modify) {
@@ -70,17 +68,7 @@ func (s *statement) modifyClaimed(b *bind.Modify, claimed *vector.Batch) {
 func (s *statement) storePredicate(b *bind.Modify) {
 	var steps []publisher.Step
 	if s.result.Rows > 0 {
-		steps = stepsFor(b.Table, rowset.Write{Predicate: b.Predicate})
+		steps = s.stepsFor(b.Table, rowset.Write{Predicate: b.Predicate})
 	}
-	s.beginTransaction()
-	s.startCommit(steps, s.committed)
-}
-
-// stepsFor gives each of a table's tablets the same write.
-func stepsFor(table *catalog.Table, write rowset.Write) []publisher.Step {
-	var steps []publisher.Step
-	for _, address := range addresses(table) {
-		steps = append(steps, publisher.Step{Address: address, Write: tablet.Write{Write: write}})
-	}
-	return steps
+	s.finish(steps)
 }

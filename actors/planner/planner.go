@@ -49,12 +49,17 @@ type planner struct {
 	incarnation uint64
 	// statements are few: one, and any suspended portals. One that has ended stays until its jobs have.
 	statements []*statement
+	// open is the transaction that the next statement joins, or nil. era is that of Standing.
+	open *transaction
+	era  uint64
+	// loads are those that have not had their last word, by writer.
+	loads map[uint64]*load
 }
 
 // Produce returns the producer of a client's planner. Stopping that actor abandons its statements.
 func Produce(env *Env, client *actor.PID, connection catalog.Connection) host.Producer {
 	return func(self *host.Self) host.Actor {
-		return &planner{self: self, env: env, client: client, connection: connection}
+		return &planner{self: self, env: env, client: client, connection: connection, loads: map[uint64]*load{}}
 	}
 }
 
@@ -66,12 +71,16 @@ func (p *planner) Receive(message host.Message) {
 	case Describe:
 		p.describe(m)
 	case Execute:
-		p.execute(m, 0, p.self.Now())
+		p.execute(m, attempt{began: p.self.Now()})
+	case Fail:
+		p.fail(m)
 	case Credit, Suspend, Resume, Input, EndInput, Abandon:
 		p.fromClient(m)
 	case Cancel:
 		for _, s := range slices.Clone(p.statements) {
-			s.abort(sqlerr.New(sqlerr.QueryCanceled, "canceling statement due to user request"))
+			if !s.suspended {
+				s.abort(sqlerr.New(sqlerr.QueryCanceled, "canceling statement due to user request"))
+			}
 		}
 	case timeUp:
 		m.statement.timeUp(m)
@@ -83,6 +92,12 @@ func (p *planner) Receive(message host.Message) {
 		}
 	case tablet.Claimed:
 		p.answered(uint64(m.ID), m)
+	case publisher.Deadlocked:
+		p.answered(uint64(m.Claim), m)
+	case lockTimeUp:
+		p.answered(uint64(m.claim), m)
+	case tablet.Checked:
+		p.answered(m.ID, m)
 	case tablet.Measured:
 		p.answered(m.ID, m)
 	case tablet.Found:
@@ -91,17 +106,35 @@ func (p *planner) Receive(message host.Message) {
 		p.answered(m.ID, m)
 	case compactor.Listed:
 		p.answered(m.ID, m)
-	case loader.Credit, loader.Loaded, publisher.Outcome, publisher.Lost:
-		p.fromWriters(m)
+	case loader.Credit:
+		p.loaderCredited(m)
+	case loader.Loaded:
+		p.loaderEnded(m)
+	case publisher.Outcome:
+		if s := p.committing(m.Txn); s != nil {
+			s.settled(m)
+		}
+	case publisher.Lost:
+		if s := p.committing(m.Txn); s != nil {
+			s.lost(m)
+		}
 	case host.Restarted:
 		for _, s := range slices.Clone(p.statements) {
 			s.askAgain()
 		}
 	case host.Ending:
-		for _, s := range p.statements {
-			s.letGo()
-			p.self.Afterwards(s.release)
-		}
+		p.giveUp()
+	}
+}
+
+// giveUp rolls back whatever has not committed.
+func (p *planner) giveUp() {
+	for _, s := range p.statements {
+		s.letGo()
+		p.self.Afterwards(s.release)
+	}
+	if p.open != nil {
+		p.open.end()
 	}
 }
 
@@ -117,44 +150,25 @@ func (p *planner) fromClient(message host.Message) {
 	case Credit:
 		s.clientCredited()
 	case Suspend:
+		s.suspended = true
 		s.stopTimeout()
 	case Resume:
+		s.suspended = false
 		s.startTimeout(0)
 	case Input:
-		p.self.Send(s.loader, loader.Text{Data: m.Data})
+		p.self.Send(s.loader.pid, loader.Text{Data: m.Data})
 	case EndInput:
-		p.self.Send(s.loader, loader.End{})
+		p.self.Send(s.loader.pid, loader.End{})
 	case Abandon:
-		if s.durable {
+		if s.done {
 			s.end(Ended{})
 		}
 		s.abort(sqlerr.New(sqlerr.QueryCanceled, "the statement was abandoned"))
 	}
 }
 
-func (p *planner) fromWriters(message host.Message) {
-	switch m := message.(type) {
-	case loader.Credit:
-		if s := p.writing(m.Txn); s != nil {
-			s.loaderCredited()
-		}
-	case loader.Loaded:
-		if s := p.writing(m.Txn); s != nil {
-			s.loaded(m)
-		}
-	case publisher.Outcome:
-		if s := p.writing(m.Txn); s != nil {
-			s.settled(m)
-		}
-	case publisher.Lost:
-		if s := p.writing(m.Txn); s != nil {
-			s.lost(m)
-		}
-	}
-}
-
-func (p *planner) writing(txn meta.TxnID) *statement {
-	return p.find(func(s *statement) bool { return s.txn == txn })
+func (p *planner) committing(txn meta.TxnID) *statement {
+	return p.find(func(s *statement) bool { return s.commit != nil && s.commit.Txn == txn })
 }
 
 // find returns a statement that has not ended, or nil.

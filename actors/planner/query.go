@@ -69,6 +69,23 @@ func (s *statement) feed(root plan.Node, to sink) {
 	s.startQuery(root, to)
 }
 
+// collect takes all the rows of a plan that has few.
+func (s *statement) collect(root plan.Node, then func(*vector.Batch)) {
+	rows := vector.NewBatch(root.Types())
+	s.feed(root, sink{func(batch *vector.Batch) {
+		if err := s.account.Reserve(batch.SizeBytes()); err != nil {
+			s.abort(err)
+			return
+		}
+		rows.Append(batch)
+		s.credited()
+	}, func() {
+		if !s.ended {
+			then(rows)
+		}
+	}})
+}
+
 func (s *statement) startQuery(root plan.Node, to sink) {
 	threads, disk := s.self.Threads(), s.env.newSpillDisk()
 	options := exec.Options{Lanes: threads, Account: s.account, Disk: spill.Limited(disk, s.settings.TempFileBytes()), SpillBytes: s.env.SpillBytes}
@@ -148,7 +165,9 @@ func (s *statement) sendFragment(slot int) {
 	read := tablet.Read{Address: q.tablets[slot], Snapshot: s.snapshot.Commit, Pipeline: q.pipelineID, Slot: slot, ReplyTo: s.self.PID()}
 	switch scan := q.pipeline.Input().(type) {
 	case *plan.Scan:
-		s.self.Send(s.env.Tablets, tablet.Fragment{Read: read, Columns: scan.Columns, Conditions: q.pipeline.Conditions(), ShowDeleted: scan.ShowDeleted})
+		s.self.Send(s.env.Tablets, tablet.Fragment{
+			Read: read, Own: s.own(read.Tablet), Columns: scan.Columns, Conditions: q.pipeline.Conditions(), ShowDeleted: scan.ShowDeleted,
+		})
 	case *plan.SystemScan:
 		s.self.Send(s.env.Tablets, tablet.Inspect{Read: read, Outline: scan.View == plan.SysTablets})
 	}

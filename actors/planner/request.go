@@ -1,6 +1,11 @@
 package planner
 
 import (
+	"maps"
+	"slices"
+
+	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
@@ -11,7 +16,7 @@ type request struct {
 	// send asks, or asks again.
 	send   func()
 	answer func(host.Message)
-	// withdraw, unless nil, says that the answer is no longer wanted.
+	// withdraw, unless nil, is called when it is dropped.
 	withdraw func()
 }
 
@@ -20,6 +25,63 @@ func (s *statement) ask(id uint64, send func(), answer func(host.Message)) {
 	s.request = &request{id: id, send: send, answer: answer}
 	send()
 }
+
+// dropRequest stops waiting for answers.
+func (s *statement) dropRequest() {
+	if s.request != nil && s.request.withdraw != nil {
+		s.request.withdraw()
+	}
+	s.request = nil
+}
+
+// tabletRequest is a message, and the tablet that is to answer it.
+type tabletRequest struct {
+	tablet  catalog.TabletID
+	message host.Message
+}
+
+type tabletAnswer interface{ From() catalog.TabletID }
+
+// askEach sends count requests to as many tablets, a limited number at a time. An error from take fails the statement.
+func askEach[A tabletAnswer](s *statement, count int, build func(i int, id uint64) tabletRequest, take func(i int, answer A) error, then func()) {
+	if count == 0 {
+		then()
+		return
+	}
+	id, asked := s.self.Unique(), 0
+	awaited := make(map[catalog.TabletID]int, min(count, maxAskedTablets))
+	send := func(i int) {
+		request := build(i, id)
+		awaited[request.tablet] = i
+		s.self.Send(s.env.Tablets, request.message)
+	}
+	askMore := func() {
+		for ; asked < count && len(awaited) < maxAskedTablets; asked++ {
+			send(asked)
+		}
+	}
+	s.ask(id, func() {
+		for _, i := range slices.Sorted(maps.Values(awaited)) {
+			send(i)
+		}
+		askMore()
+	}, func(message host.Message) {
+		answer := message.(A)
+		i, waits := awaited[answer.From()]
+		if !waits {
+			return
+		}
+		delete(awaited, answer.From())
+		if err := take(i, answer); err != nil {
+			s.abort(err)
+		} else if askMore(); len(awaited) == 0 {
+			s.dropRequest()
+			then()
+		}
+	})
+}
+
+func checked(_ int, m tablet.Checked) error { return m.Err }
 
 func (p *planner) answered(id uint64, answer host.Message) {
 	if s := p.find(func(s *statement) bool { return s.request != nil && s.request.id == id }); s != nil {

@@ -43,6 +43,7 @@ func (s *statement) stream(root plan.Node) {
 		s.result.Rows += int64(batch.Len)
 		s.self.Send(s.client, Rows{s.Ref, batch})
 	}
+	s.streams = true
 	s.startQuery(root, sink{take, s.endStream})
 }
 

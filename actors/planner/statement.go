@@ -1,15 +1,15 @@
 package planner
 
 import (
-	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/troupe-db/troupe/actors/publisher"
+	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/memory"
-	"github.com/troupe-db/troupe/internal/sql/bind"
 	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
@@ -21,17 +21,27 @@ const maxReruns = 16
 type statement struct {
 	*planner
 	Ref
-	snapshot *publisher.Snapshot
-	settings *settings.Settings
-	account  *memory.Account
-	// rerun, unless nil, starts the statement again. It is dropped once the client has heard of this run.
-	rerun   func()
-	isRerun bool
+	attempt
+	txn *transaction
+	// serial orders it among savepoints, and sees counts the transaction's steps that it reads.
+	serial uint64
+	sees   int
+	// snapshot is what it reads. Under REPEATABLE READ, latest is one that was taken under its claims.
+	// marked is the transaction's, which a cursor needs beyond the commit.
+	snapshot, latest, marked *publisher.Snapshot
+	// catalog is the snapshot's, with the transaction's edits.
+	catalog *catalog.Catalog
+	// changed, unless nil, replaces the client's settings.
+	settings, changed *settings.Settings
+	account           *memory.Account
+	// rerun, unless nil, starts the statement again. It is dropped once this run has had an effect.
+	rerun func(attempt)
 
-	// query is set if the statement reads, and transaction if it writes.
-	query *query
-	transaction
+	query   *query
+	loader  *load
 	request *request
+	committer
+	returning *returning
 	// analysis is set for EXPLAIN ANALYZE.
 	analysis *analysis
 	timeout  timeout
@@ -40,9 +50,21 @@ type statement struct {
 	jobs int
 	// restarts counts how often the statement has had to ask again.
 	restarts int
-	ended    bool
+	// claimed says that it writes rows which it has claimed, and concludes that it is a COMMIT or a ROLLBACK.
+	claimed, concludes bool
+	// streams is set once it only yields rows, and suspended while its client wants none.
+	streams, suspended bool
+	// done is set once only the answer to the client is left.
+	done, ended bool
 	// stopped is ended for the job that plans the statement.
 	stopped atomic.Bool
+}
+
+// attempt is what a statement's earlier runs leave to the next.
+type attempt struct {
+	began time.Time
+	// reruns counts them, and conflicts those that ended because rows or tables had changed.
+	reruns, conflicts int
 }
 
 // jobEvent is the end of one of a statement's jobs.
@@ -57,40 +79,11 @@ type offloaded struct {
 	err  error
 }
 
-func (p *planner) begin(ref Ref, current *settings.Settings) (*statement, bind.Env) {
-	s := &statement{planner: p, Ref: ref, snapshot: p.env.Snapshots.Acquire(), settings: current, account: p.env.Memory.NewAccount()}
-	p.statements = append(p.statements, s)
-	return s, bind.Env{Catalog: s.snapshot.Catalog, Settings: current, Connection: p.connection, Now: p.self.Now(), Host: p.self.Host}
-}
+// alone reports whether the statement is a transaction of its own.
+func (s *statement) alone() bool { return s.txn.status == Idle }
 
-func (p *planner) describe(m Describe) {
-	if m.Incarnation != p.incarnation {
-		return
-	}
-	s, env := p.begin(m.Ref, m.Settings)
-	s.startTimeout(0)
-	var description bind.Description
-	s.offload(func() (err error) {
-		description, err = bind.Describe(m.Statement, env, m.Declared)
-		return err
-	}, func() { s.end(Ended{Description: description}) })
-}
-
-func (p *planner) execute(m Execute, reruns int, began time.Time) {
-	if m.Incarnation != p.incarnation {
-		return
-	}
-	s, env := p.begin(m.Ref, m.Settings)
-	if s.isRerun = reruns > 0; reruns < maxReruns {
-		s.rerun = func() { p.execute(m, reruns+1, began) }
-	}
-	s.startTimeout(env.Now.Sub(began))
-	var bound bind.Statement
-	s.bindInformed(env, func(env bind.Env) (err error) {
-		bound, err = bind.Bind(m.Statement, env, m.Params)
-		return err
-	}, func() { s.run(bound) })
-}
+// own returns the transaction's writes to a tablet that the statement reads.
+func (s *statement) own(id catalog.TabletID) tablet.Own { return s.txn.own(id, s.sees) }
 
 func (s *statement) compute(job host.Job) {
 	s.jobs++
@@ -125,72 +118,45 @@ func (s *statement) jobEnded(event host.Message) {
 	}
 }
 
-func (s *statement) run(bound bind.Statement) {
-	switch b := bound.(type) {
-	case *bind.Query:
-		s.result = Result{Command: b.Tag, Counted: b.Tag == "SELECT"}
-		s.tellBegun(Begun{Columns: append([]bind.Column{}, b.Columns...)})
-		s.stream(b.Plan)
-	case *bind.CopyTo:
-		s.result = Result{Command: "COPY", Counted: true}
-		s.tellBegun(Begun{Columns: append([]bind.Column{}, b.Query.Columns...), CopyOut: &b.Options})
-		s.stream(b.Query.Plan)
-	case *bind.Insert:
-		s.result = Result{Command: "INSERT 0", Counted: true}
-		s.insert(b)
-	case *bind.CopyFrom:
-		s.result = Result{Command: "COPY", Counted: true}
-		s.copyFrom(b)
-	case *bind.Modify:
-		s.result = Result{Command: b.Tag, Counted: true}
-		s.modify(b)
-	case *bind.Rewrite:
-		s.result = Result{Command: b.Tag, Notices: b.Notices}
-		s.rewrite(b)
-	case *bind.Fill:
-		s.result = Result{Command: "SELECT", Counted: true, Notices: b.Notices}
-		s.fill(b)
-	case *bind.Compact:
-		s.result = Result{Command: "ADMIN COMPACT"}
-		s.compact(b)
-	case *bind.Define:
-		s.result = Result{Command: b.Tag, Notices: b.Notices}
-		s.define(b.Edits)
-	case *bind.Analyze:
-		s.analyze(b)
-	case *bind.Set:
-		s.result = Result{Command: b.Tag}
-		s.end(Ended{Settings: b.Settings})
-	default:
-		panic(fmt.Sprintf("planner: unhandled statement %T", b))
-	}
-}
-
 func (s *statement) tellBegun(m Begun) {
-	m.Ref, s.rerun = s.Ref, nil
+	m.Ref, m.Standing, s.rerun = s.Ref, s.standing(), nil
 	s.self.Send(s.client, m)
 }
 
-// abort fails the statement, unless it has committed or that is up to the publisher. As it is
-// a transaction of its own, it runs again in place of reporting a serialization failure.
+// abort fails the statement, unless it has committed or that is up to the publisher.
+// Unless it is bound to its snapshot, it runs again in place of reporting a serialization failure.
 func (s *statement) abort(err error) {
 	switch {
-	case s.ended || s.durable:
+	case s.ended || s.done:
 	case s.commit != nil:
 		s.interruption = err
-	case s.rerun != nil && sqlerr.Is(err, sqlerr.SerializationFailure):
-		s.stop()
-		s.rerun()
+	case s.rerun != nil && !s.txn.repeatable && sqlerr.Is(err, sqlerr.SerializationFailure):
+		s.conflicts++
+		s.startOver()
 	default:
 		s.end(Ended{Err: err})
 	}
 }
 
-func (s *statement) end(last Ended) {
-	if last.Ref = s.Ref; last.Err == nil {
-		last.Result = s.result
-	}
+func (s *statement) startOver() {
+	s.reruns++
 	s.stop()
+	s.rerun(s.attempt)
+}
+
+func (s *statement) end(last Ended) {
+	if last.Err == nil {
+		last.Result, last.Settings = s.result, s.changed
+	} else if !s.streams {
+		last.Settings = s.failTransaction()
+	}
+	s.quit(last)
+}
+
+// quit ends the statement with no effect on a longer transaction.
+func (s *statement) quit(last Ended) {
+	s.stop()
+	last.Ref, last.Standing = s.Ref, s.standing()
 	s.self.Send(s.client, last)
 }
 
@@ -202,7 +168,7 @@ func (s *statement) stop() {
 		s.query.run.Stop()
 	}
 	if s.loader != nil {
-		s.self.Stop(s.loader)
+		s.stopLoad(s.loader)
 	}
 	s.letGo()
 	s.retireIfQuiet()
@@ -210,14 +176,10 @@ func (s *statement) stop() {
 
 // letGo gives up what other actors hold or do for the statement.
 func (s *statement) letGo() {
-	if s.request != nil && s.request.withdraw != nil {
-		s.request.withdraw()
+	s.dropRequest()
+	if s.alone() {
+		s.txn.end()
 	}
-	s.request = nil
-	s.releaseClaims(s.claims)
-	s.releaseClaims(s.loading)
-	s.claims, s.loading = nil, nil
-	s.endTransaction()
 }
 
 // retireIfQuiet lets go of an ended statement's snapshot and memory once no job can be using them.
@@ -247,8 +209,14 @@ func (s *statement) release() {
 }
 
 func (s *statement) releaseSnapshot() {
-	if s.snapshot != nil {
-		s.snapshot.Release()
-		s.snapshot = nil
+	for _, held := range []**publisher.Snapshot{&s.snapshot, &s.latest, &s.marked} {
+		replaceSnapshot(held, nil)
 	}
+}
+
+func replaceSnapshot(held **publisher.Snapshot, by *publisher.Snapshot) {
+	if *held != nil {
+		(*held).Release()
+	}
+	*held = by
 }

@@ -6,14 +6,15 @@ import (
 
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
-	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sql/bind"
 	"github.com/troupe-db/troupe/internal/stats"
 )
 
 // briefing is what one statement's optimizer has asked about tables. A job has it while binding, and else the actor.
 type briefing struct {
-	cache   *stats.Cache
+	cache *stats.Cache
+	// loaded is true of the tables to which the transaction has written too much for the cache's figures to hold.
+	loaded  map[catalog.ID]bool
 	briefs  []*brief
 	byTable map[*catalog.Table]*brief
 	// postponed are the steps of planning that wait for figures.
@@ -33,7 +34,9 @@ type brief struct {
 func (b *briefing) describe(table *catalog.Table) *stats.Table {
 	one := b.byTable[table]
 	if one == nil {
-		one = &brief{table: table, figures: b.cache.Lookup(table), columns: map[int]bool{}}
+		if one = (&brief{table: table, columns: map[int]bool{}}); !b.loaded[table.ID] {
+			one.figures = b.cache.Lookup(table)
+		}
 		if b.byTable == nil {
 			b.byTable = map[*catalog.Table]*brief{}
 		}
@@ -78,7 +81,7 @@ func (b *briefing) resume() error {
 
 // bindInformed binds on the pool, and then calls next. If the optimizer lacks figures, it gets them before the plans are finished.
 func (s *statement) bindInformed(env bind.Env, work func(bind.Env) error, next func()) {
-	b := &briefing{cache: &s.env.Snapshots.Statistics}
+	b := &briefing{cache: &s.env.Snapshots.Statistics, loaded: s.txn.tables}
 	env.Statistics, env.Postpone, env.Stopped = b.describe, b.postpone, s.stopped.Load
 	s.offload(func() error { return work(env) }, func() {
 		if len(b.postponed) == 0 {
@@ -93,40 +96,25 @@ func (s *statement) bindInformed(env bind.Env, work func(bind.Env) error, next f
 // measure gives each brief figures at the statement's snapshot, one table after another.
 func (s *statement) measure(briefs []*brief, next func()) {
 	if len(briefs) == 0 {
-		s.request = nil
 		next()
 		return
 	}
-	one, id, commit := briefs[0], s.self.Unique(), s.snapshot.Commit
-	columns, tablets := slices.Sorted(maps.Keys(one.columns)), one.table.Tablets()
-	tally, isWhole := stats.Tally{Columns: make([]stats.ColumnTally, len(columns))}, true
-	var awaited []catalog.TabletID
-	send := func(ids []catalog.TabletID) {
-		for _, asked := range ids {
-			address := tablet.Address{Tablet: asked, Table: one.table}
-			s.self.Send(s.env.Tablets, tablet.Measure{Address: address, ID: id, Snapshot: commit, Columns: columns, ReplyTo: s.self.PID()})
+	one, commit := briefs[0], s.snapshot.Commit
+	columns, tablets, isLoaded := slices.Sorted(maps.Keys(one.columns)), one.table.Tablets(), s.txn.tables[one.table.ID]
+	tally, isShared := stats.Tally{Columns: make([]stats.ColumnTally, len(columns))}, !isLoaded && len(s.txn.edits) == 0
+	askEach(s, len(tablets), func(i int, id uint64) tabletRequest {
+		m := tablet.Measure{Address: tablet.Address{Tablet: tablets[i], Table: one.table}, ID: id, Snapshot: commit, Columns: columns, ReplyTo: s.self.PID()}
+		if isLoaded {
+			m.Own = s.own(m.Tablet)
 		}
-	}
-	admit := func() (admitted []catalog.TabletID) {
-		n := min(len(tablets), maxAskedTablets-len(awaited))
-		admitted, tablets, awaited = tablets[:n], tablets[n:], append(awaited, tablets[:n]...)
-		return admitted
-	}
-	admit()
-	s.ask(id, func() { send(awaited) }, func(answer host.Message) {
-		m := answer.(tablet.Measured)
-		at := slices.Index(awaited, m.Tablet)
-		if at < 0 {
-			return
-		}
-		awaited = slices.Delete(awaited, at, at+1)
+		return tabletRequest{m.Tablet, m}
+	}, func(_ int, m tablet.Measured) error {
 		// A tablet that fails is left out. Its error shows if the query reads it.
 		tally.Add(one.table, columns, &m.Tally)
-		isWhole = isWhole && m.Err == nil
-		if send(admit()); len(awaited) > 0 {
-			return
-		}
-		if one.figures = tally.Figures(one.table, columns); isWhole {
+		isShared = isShared && m.Err == nil
+		return nil
+	}, func() {
+		if one.figures = tally.Figures(one.table, columns); isShared {
 			s.env.Snapshots.Statistics.Store(one.table, uint64(commit), one.figures)
 		}
 		s.measure(briefs[1:], next)

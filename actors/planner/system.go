@@ -21,7 +21,7 @@ func addresses(table *catalog.Table) []tablet.Address {
 
 // visibleTables returns those of the current database, and the connection's temporary ones.
 func (s *statement) visibleTables() []*catalog.Table {
-	return s.snapshot.Catalog.VisibleTables(s.settings.Database(), s.connection)
+	return s.catalog.VisibleTables(s.settings.Database(), s.connection)
 }
 
 func (s *statement) allTablets() []tablet.Address {
@@ -43,7 +43,7 @@ type systemView struct {
 
 func (s *statement) systemView(scan *plan.SystemScan) vector.Scan {
 	// With no rows to its name it runs on one lane, and so lists tablets and versions in order.
-	return vector.Sized{Scan: systemView{scan, s.snapshot.Catalog, s.env, s.query.tablets, s.query.summaries}}
+	return vector.Sized{Scan: systemView{scan, s.catalog, s.env, s.query.tablets, s.query.summaries}}
 }
 
 func (v systemView) Parts() int { return len(v.tablets) }
@@ -70,7 +70,7 @@ func (s *statement) listCompactions(scan *plan.SystemScan) {
 	send := func() { s.self.Send(s.env.Compactor, compactor.List{ID: id, ReplyTo: s.self.PID()}) }
 	s.ask(id, send, func(answer host.Message) {
 		s.request = nil
-		c, rows := s.snapshot.Catalog, vector.NewBatch(scan.Types())
+		c, rows := s.catalog, vector.NewBatch(scan.Types())
 		visible := map[catalog.ID]*catalog.Table{}
 		for _, table := range s.visibleTables() {
 			visible[table.ID] = table

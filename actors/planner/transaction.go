@@ -1,193 +1,254 @@
 package planner
 
 import (
-	"errors"
+	"maps"
+	"slices"
+	"sort"
+	"time"
 
-	"github.com/asynkron/protoactor-go/actor"
-
-	"github.com/troupe-db/troupe/actors/loader"
 	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/memory"
+	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/sqlerr"
-	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/storage/meta"
+	"github.com/troupe-db/troupe/storage/rowset"
 )
 
-// transaction is the writes of one statement.
+// transaction is what some statements have done and hold, until it commits. Nobody else has seen its steps.
 type transaction struct {
-	txn meta.TxnID
-	// loader is set until it has had its last word, which goes to afterLoad.
-	loader    *actor.PID
-	afterLoad func(loader.Loaded)
-	// claims are for rows or for passage, and loading is a COPY's against rewrites.
-	claims, loading *claims
-	// counters are those that the statement takes values from.
-	counters  []catalog.ID
-	returning *returning
+	*planner
+	// status is Idle if the transaction is one statement's.
+	status Status
+	began  time.Time
+	// start is where a rollback goes.
+	start      savepoint
+	savepoints []savepoint
 
-	// commit is set while it is with the publisher. Its success goes to afterCommit.
-	commit      *publisher.Commit
-	afterCommit func(publisher.Outcome)
-	// interruption is a cancel that came while a commit was under way.
-	interruption error
-	// question numbers the Asks.
-	question int
-	// durable is set once only the answer to the client is left.
-	durable bool
+	// id is 0 until it writes or claims. writers are its loads.
+	id      meta.TxnID
+	writers []uint64
+	// hasRead is set from the first statement that depends on a snapshot, and with it repeatable.
+	hasRead, repeatable bool
+	// snapshot is every statement's if repeatable. Otherwise it is the first by whose row ids a step marks rows.
+	snapshot *publisher.Snapshot
+
+	steps   []publisher.Step
+	written map[catalog.TabletID]*tabletWrites
+	// tables has those that it has written to, and says whether with files. Jobs share it, so it is replaced and never changed.
+	tables   map[catalog.ID]bool
+	batches  []*batch
+	holdings holdings
+	// counters are those that it has taken values from.
+	counters []catalog.ID
+	// edited is base with the edits, unless base is nil.
+	edits        []catalog.Edit
+	base, edited *catalog.Catalog
+	account      *memory.Account
 }
 
-func (s *statement) beginTransaction() {
-	s.endTransaction()
-	s.txn = meta.TxnID(s.env.Loads.Rowsets.NewWriter())
+// savepoint is how far a transaction had come.
+type savepoint struct {
+	name                  string
+	steps, edits, writers int
+	heldBytes             int64
+	// serial is below those of all later statements and claims.
+	serial   uint64
+	settings *settings.Settings
 }
 
-// endTransaction leaves to the janitor any file that has not committed.
-func (s *statement) endTransaction() {
-	if s.txn != 0 {
-		s.env.Loads.Rowsets.EndWriter(uint64(s.txn))
-		s.txn = 0
+// tabletWrites are a transaction's writes to one tablet, and the place of each among its steps.
+type tabletWrites struct {
+	writes []rowset.Write
+	steps  []int
+	// claimed counts the leading ones that were made under claims.
+	claimed int
+}
+
+func (p *planner) newTransaction(status Status, current *settings.Settings) *transaction {
+	return &transaction{planner: p, status: status, began: p.self.Now(), start: savepoint{settings: current}}
+}
+
+func (t *transaction) txnID() meta.TxnID {
+	if t.id == 0 {
+		t.id = meta.TxnID(t.env.Loads.Rowsets.NewWriter())
+	}
+	return t.id
+}
+
+func (t *transaction) newWriter() uint64 {
+	t.writers = append(t.writers, t.env.Loads.Rowsets.NewWriter())
+	return t.writers[len(t.writers)-1]
+}
+
+// nextSnapshot returns the one that a statement is to read, and to release.
+func (t *transaction) nextSnapshot(reads bool, current *settings.Settings) *publisher.Snapshot {
+	if reads && !t.hasRead {
+		// One statement reads one snapshot anyway, and can run again where more could only fail.
+		if t.hasRead, t.repeatable = true, current.RepeatableRead() && t.status != Idle; t.repeatable {
+			t.snapshot = t.env.Snapshots.Acquire()
+		}
+	}
+	if t.repeatable {
+		return t.snapshot.Retain()
+	}
+	return t.env.Snapshots.Acquire()
+}
+
+// catalogAt returns a snapshot's catalog with the transaction's edits.
+func (t *transaction) catalogAt(snapshot *publisher.Snapshot) (*catalog.Catalog, error) {
+	if len(t.edits) == 0 {
+		return snapshot.Catalog, nil
+	}
+	if t.base != snapshot.Catalog {
+		edited, err := snapshot.Catalog.Apply(t.edits)
+		if err != nil {
+			return nil, err
+		}
+		t.base, t.edited = snapshot.Catalog, edited.Catalog
+	}
+	return t.edited, nil
+}
+
+// keptFactor covers a small write, and its rows in the tablet's overlay.
+const keptFactor = 3
+
+// reserve accounts for what the transaction keeps beyond a statement.
+func (t *transaction) reserve(bytes int64) error {
+	if t.status == Idle {
+		return nil
+	}
+	if t.account == nil {
+		t.account = t.env.Memory.NewAccount()
+	}
+	return t.account.Reserve(bytes)
+}
+
+func (t *transaction) heldBytes() int64 {
+	if t.account == nil {
+		return 0
+	}
+	return t.account.Held()
+}
+
+// add appends steps. If claimed, their writes are of rows that the transaction has claimed.
+func (t *transaction) add(steps []publisher.Step, claimed bool) error {
+	const stepBytes = 512
+	var bytes int64
+	for _, step := range steps {
+		if step.Txn = t.txnID(); claimed {
+			step.Grant = t.holdings.grant(step.Tablet)
+		}
+		if bytes += stepBytes; meta.IsSmall(step.Segments) {
+			bytes += keptFactor * step.Segments[0].Bytes
+		}
+		switch {
+		case t.status == Idle: // Nothing will read it.
+		case step.Edit != nil:
+			t.edits, t.base = append(t.edits, step.Edit), nil
+		default:
+			t.noteWrite(step)
+		}
+		t.steps = append(t.steps, step)
+	}
+	return t.reserve(bytes)
+}
+
+func (t *transaction) noteWrite(step publisher.Step) {
+	w := t.written[step.Tablet]
+	if w == nil {
+		if w = new(tabletWrites); t.written == nil {
+			t.written = map[catalog.TabletID]*tabletWrites{}
+		}
+		t.written[step.Tablet] = w
+	}
+	if step.Grant != 0 && w.claimed == len(w.writes) {
+		w.claimed++
+	}
+	w.writes, w.steps = append(w.writes, step.Write.Write), append(w.steps, len(t.steps))
+
+	hasFiles := len(step.Segments) > 0 && !meta.IsSmall(step.Segments)
+	if had, isKnown := t.tables[step.Table.ID]; !isKnown || hasFiles && !had {
+		tables := map[catalog.ID]bool{}
+		maps.Copy(tables, t.tables)
+		t.tables, tables[step.Table.ID] = tables, hasFiles
 	}
 }
 
-func (s *statement) define(edits []catalog.Edit) {
-	s.beginTransaction()
-	var steps []publisher.Step
-	for _, edit := range edits {
-		steps = append(steps, publisher.Step{Edit: edit})
-	}
-	s.startCommit(steps, s.committed)
+func (t *transaction) hasWritten(table *catalog.Table) bool {
+	_, has := t.tables[table.ID]
+	return has
 }
 
-// load starts a loader whose rows are the statement's whole effect.
-func (s *statement) load(order loader.Order) {
-	s.useCounters(order.Table, order.Generate)
-	s.startLoader(order, func(m loader.Loaded) {
-		s.result.Rows = m.Rows
-		s.startCommit(m.Steps, s.committed)
-	})
+// own returns the writes to a tablet among the first so many steps.
+func (t *transaction) own(id catalog.TabletID, steps int) tablet.Own {
+	w := t.written[id]
+	if w == nil {
+		return tablet.Own{Claimed: true}
+	}
+	n := sort.SearchInts(w.steps, steps)
+	return tablet.Own{Writes: w.writes[:n:n], Claimed: w.claimed >= n}
 }
 
-func (s *statement) useCounters(table *catalog.Table, columns []int) {
-	for _, position := range columns {
-		s.counters = append(s.counters, table.Columns[position].Counter.ID)
-	}
+// mark returns a savepoint. No batch may be open.
+func (t *transaction) mark(name string, current *settings.Settings) savepoint {
+	return savepoint{name, len(t.steps), len(t.edits), len(t.writers), t.heldBytes(), t.self.Unique(), current}
 }
 
-func (s *statement) startLoader(order loader.Order, then func(loader.Loaded)) {
-	s.beginTransaction()
-	order.Txn, s.afterLoad = s.txn, then
-	s.loader = s.self.Spawn("loader", loader.Produce(s.env.Loads, order))
+var errRolledBack = sqlerr.New(sqlerr.InvalidCursorName, "the cursor was closed by a rollback")
+
+// rollBack undoes all that came after a savepoint, and ends the statements since, but for the one that asks.
+func (t *transaction) rollBack(to savepoint, asker *statement) {
+	for _, s := range slices.Clone(t.statements) {
+		if s.txn == t && s.serial > to.serial && s != asker && !s.ended && !s.done {
+			s.quit(Ended{Err: errRolledBack})
+		}
+	}
+	// Messages that are under way share the lists, so what is appended next must not take the old places.
+	t.steps = slices.Clip(t.steps[:to.steps])
+	for _, w := range t.written {
+		n := sort.SearchInts(w.steps, to.steps)
+		if n < len(w.writes) {
+			w.writes, w.steps, w.claimed = slices.Clip(w.writes[:n]), w.steps[:n], min(w.claimed, n)
+		}
+	}
+	if len(t.edits) > to.edits {
+		t.edits, t.base = t.edits[:to.edits], nil
+	}
+	t.letGo(to)
 }
 
-func (s *statement) toLoader() sink {
-	return sink{
-		take: func(batch *vector.Batch) { s.self.Send(s.loader, loader.Rows{Batch: batch}) },
-		end:  func() { s.self.Send(s.loader, loader.End{}) },
+// letGo gives up the loads, claims and memory since a savepoint. The janitor removes files that have not committed.
+func (t *transaction) letGo(since savepoint) {
+	for _, b := range t.batches {
+		t.stopLoad(b.load)
 	}
-}
-
-func (s *statement) loaderCredited() {
-	if s.query != nil {
-		s.credited()
-	} else if s.result.Command == "COPY" {
-		s.self.Send(s.client, InputCredit{s.Ref})
+	for _, writer := range t.writers[since.writers:] {
+		t.env.Loads.Rowsets.EndWriter(writer)
 	}
-}
-
-func (s *statement) loaded(m loader.Loaded) {
-	if s.loader == nil {
-		return
-	}
-	s.loader = nil
-	if m.Err != nil {
-		s.abort(m.Err)
-		return
-	}
-	s.afterLoad(m)
-}
-
-func (s *statement) startCommit(steps []publisher.Step, then func(publisher.Outcome)) {
-	if len(steps) == 0 {
-		then(publisher.Outcome{})
-		return
-	}
-	commit := &publisher.Commit{Txn: s.txn, Steps: steps, ReplyTo: s.self.PID()}
-	for i := range steps {
-		steps[i].Txn, steps[i].Grant = s.txn, s.claims.grant(steps[i].Tablet)
-	}
-	for _, id := range s.counters {
-		commit.Counters = append(commit.Counters, meta.Counter{ID: id, Used: s.env.Loads.Counters.Used(id)})
-	}
-	s.afterCommit = then
-	s.sendCommit(commit)
-}
-
-func (s *statement) sendCommit(commit *publisher.Commit) {
-	s.commit = commit
-	s.self.Send(s.env.Publisher, *commit)
-}
-
-// askOutcome does not simply repeat the Commit: a refusal may be on its way,
-// and the repeat could then commit what the client was told had failed.
-func (s *statement) askOutcome() {
-	s.question++
-	s.self.Send(s.env.Publisher, publisher.Ask{Txn: s.txn, Since: s.snapshot.Commit, Question: s.question, ReplyTo: s.self.PID()})
-}
-
-func (s *statement) lost(m publisher.Lost) {
-	if m.Question != s.question {
-		return
-	}
-	if s.restarts++; s.restarts > maxRestarts {
-		s.end(Ended{Err: sqlerr.New(sqlerr.InternalError, "the publisher keeps failing; the server's log has the cause")})
-		return
-	}
-	s.sendCommit(s.commit)
-}
-
-func (s *statement) settled(m publisher.Outcome) {
-	commit := s.commit
-	if commit == nil {
-		return
-	}
-	// An Ask that is under way is about the sending that has just ended.
-	s.commit = nil
-	s.question++
-	switch {
-	case errors.Is(m.Err, tablet.ErrClaimed):
-		s.awaitPassage(commit.Steps, func() { s.sendCommit(commit) })
-	case m.Err != nil:
-		s.abort(m.Err)
-	default:
-		s.afterCommit(m)
+	t.batches, t.writers = nil, t.writers[:since.writers]
+	t.releaseClaims(tablet.ClaimID(since.serial))
+	if t.account != nil {
+		t.account.Release(t.heldBytes() - since.heldBytes)
 	}
 }
 
-// committed frees what others may be waiting for, and then answers the client.
-func (s *statement) committed(m publisher.Outcome) {
-	s.durable = true
-	s.letGo()
-	s.releaseSnapshot()
-	if m.Edited != nil {
-		s.result.Notices = append(s.result.Notices, m.Edited.Notices...)
+// end lets go of everything. Its steps stay, for the cursors that outlive a commit. It may be called again.
+func (t *transaction) end() {
+	if t.id != 0 {
+		t.env.Loads.Rowsets.EndWriter(uint64(t.id))
 	}
-	if m.Delay == 0 {
-		s.acknowledge()
-		return
+	t.letGo(t.start)
+	if t.snapshot != nil {
+		t.snapshot.Release()
+		t.snapshot = nil
 	}
-	s.jobs++
-	s.self.After(m.Delay, jobEvent{s, offloaded{next: s.acknowledge}})
-}
-
-func (s *statement) acknowledge() {
-	switch {
-	case s.analysis != nil:
-		s.report()
-	case s.returning != nil:
-		s.tellBegun(Begun{Columns: s.returning.columns, Committed: true})
-		s.sendReturned()
-	default:
-		s.end(Ended{})
+	if t.account != nil {
+		t.account.Close()
+		t.account = nil
+	}
+	if t.open == t {
+		t.open, t.era = nil, t.era+1
 	}
 }

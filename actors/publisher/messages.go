@@ -22,7 +22,7 @@ type Step struct {
 // Commit asks for a transaction's steps to take effect in order, under one
 // commit number. It is sent again only after a Lost or a tablet.ErrClaimed.
 type Commit struct {
-	// Txn is a writer that must not end before the Outcome, unless the transaction is given up.
+	// Txn is a writer that must not end before the Outcome, unless the transaction is given up. It ends before the writers of its steps.
 	Txn      meta.TxnID
 	Steps    []Step
 	Counters []meta.Counter
@@ -54,6 +54,12 @@ type Ask struct {
 type Lost struct {
 	Txn      meta.TxnID
 	Question int
+}
+
+// Deadlocked tells the sender of a claim that it waits in a cycle of so many transactions, and must give up.
+type Deadlocked struct {
+	Claim        tablet.ClaimID
+	Transactions int
 }
 
 // Reclaim asks the publisher to forget what no snapshot can read any more. It may be sent again.

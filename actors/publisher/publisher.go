@@ -57,6 +57,7 @@ type publisher struct {
 	afterSync []host.Message
 
 	checkpoints checkpoints
+	waits       waitGraph
 }
 
 type takeOver struct{}
@@ -69,7 +70,7 @@ type tookOver struct {
 
 // Produce returns the publisher's producer.
 func Produce(env *Env) host.Producer {
-	return func(self *host.Self) host.Actor { return &publisher{self: self, env: env} }
+	return func(self *host.Self) host.Actor { return &publisher{self: self, env: env, waits: waitGraph{}} }
 }
 
 func (p *publisher) Receive(message host.Message) {
@@ -85,6 +86,8 @@ func (p *publisher) Receive(message host.Message) {
 		p.tookOver(m)
 	case Commit, Ask, tablet.Proposal, tablet.Offer, tablet.Recall, tablet.AskSnapshots, Reclaim, Barrier, host.Restarted:
 		p.handle(m)
+	case tablet.Waits:
+		p.breakCycles(m)
 	case synced:
 		p.settle(m.err)
 	case tablet.State:
@@ -145,6 +148,7 @@ func (p *publisher) handle(message host.Message) {
 	case Barrier:
 		p.barrier(m)
 	case host.Restarted:
+		clear(p.waits)
 		p.askUnanswered()
 	}
 }

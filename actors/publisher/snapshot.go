@@ -17,7 +17,13 @@ type Snapshot struct {
 	holders atomic.Int64
 }
 
-// Release gives the snapshot up. Each Acquire is released once.
+// Retain holds a snapshot that the caller holds already once more.
+func (s *Snapshot) Retain() *Snapshot {
+	s.holders.Add(1)
+	return s
+}
+
+// Release gives the snapshot up. Each Acquire and each Retain is released once.
 func (s *Snapshot) Release() {
 	if s.holders.Add(-1) < 0 {
 		panic("publisher: a snapshot was released twice")

@@ -1,81 +1,136 @@
 package tablet
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/storage/meta"
 )
 
-var errClaimLost = sqlerr.New(sqlerr.SerializationFailure, "could not serialize access: a tablet restarted and lost the statement's claim")
+// ErrClaimLost is for a transaction that shows a Grant which the tablet does not know.
+var ErrClaimLost = sqlerr.New(sqlerr.SerializationFailure, "could not serialize access: a tablet restarted and lost the transaction's claims")
 
-// claim is a Claim in the tablet's queue. Its Keys are sorted.
+// claim is a Claim in the tablet's queue. Once granted, it absorbs its transaction's later ones of the same sort.
 type claim struct {
 	Claim
+	// keys has the request that brought each key, and is nil for all.
+	keys map[string]ClaimID
 	// grant is 0 while it waits.
 	grant Grant
 	// since is the tablet's last commit before the grant.
 	since meta.CommitNumber
+	// waitedFor is whom it waited for when the waits were last looked at.
+	waitedFor []meta.TxnID
 }
 
-func (a *Claim) conflicts(b *Claim) bool {
-	either := func(kind ClaimKind) bool { return a.Kind == kind || b.Kind == kind }
-	return either(Rewriting) || !either(Loading) && (either(Exclusive) || a.Kind == Marking && b.Kind == Marking) && overlap(a.Keys, b.Keys)
-}
-
-// overlap takes sorted keys, or nil for all.
-func overlap(a, b []string) bool {
-	if len(a) > len(b) {
-		a, b = b, a
+func newClaim(m Claim) *claim {
+	c := &claim{Claim: m}
+	if m.Keys != nil {
+		c.keys = make(map[string]ClaimID, len(m.Keys))
 	}
-	return a == nil || b == nil || slices.ContainsFunc(a, func(key string) bool {
-		_, found := slices.BinarySearch(b, key)
-		return found
-	})
+	c.absorb(m)
+	return c
+}
+
+func (c *claim) absorb(m Claim) {
+	for _, key := range m.Keys {
+		if c.keys[key] == 0 {
+			c.keys[key] = m.ID
+		}
+	}
+}
+
+// covers takes keys, or nil for all, and reports whether the claim is on any of them.
+func (c *claim) covers(keys []string) bool {
+	return c.keys == nil || keys == nil || slices.ContainsFunc(keys, func(key string) bool { return c.keys[key] != 0 })
+}
+
+func (c *claim) excludes(m *Claim) bool {
+	either := func(kind ClaimKind) bool { return c.Kind == kind || m.Kind == kind }
+	return c.Txn != m.Txn &&
+		(either(Rewriting) || !either(Loading) && (either(Exclusive) || c.Kind == Marking && m.Kind == Marking) && c.covers(m.Keys))
 }
 
 func (t *tablet) claim(m Claim) {
 	i := slices.IndexFunc(t.claims, func(c *claim) bool { return c.ID == m.ID })
 	if i < 0 {
-		m.Keys = slices.Sorted(slices.Values(m.Keys))
-		// A rewrite may be waiting for this very write, if it is a COPY's.
-		i = slices.IndexFunc(t.claims, func(c *claim) bool { return m.Kind == Passage && c.Kind == Rewriting && c.grant == 0 })
-		if i < 0 {
-			i = len(t.claims)
-		}
-		t.claims = slices.Insert(t.claims, i, &claim{Claim: m})
+		i, t.claims = len(t.claims), append(t.claims, newClaim(m))
 	}
-	t.grantIfFree(i)
+	switch c := t.claims[i]; {
+	case c.grant != 0:
+		t.self.Send(c.ReplyTo, Claimed{Tablet: t.Tablet, ID: c.ID, Grant: c.grant})
+	case m.NoWait && len(t.blockers(c)) > 0:
+		t.claims = slices.Delete(t.claims, i, i+1)
+		t.self.Send(c.ReplyTo, Claimed{Tablet: t.Tablet, ID: c.ID, Err: ErrClaimed})
+	default:
+		t.grantIfFree(c)
+	}
 }
 
-func (t *tablet) release(id ClaimID) {
-	dropDeferred(t, func(m Claim) bool { return m.ID == id })
-	t.claims = slices.DeleteFunc(t.claims, func(c *claim) bool { return c.ID == id })
+func (t *tablet) release(m Release) {
+	released := func(c Claim) bool { return c.Txn == m.Txn && c.ID > m.After }
+	dropDeferred(t, released)
+	t.claims = slices.DeleteFunc(t.claims, func(c *claim) bool { return released(c.Claim) })
+	for _, c := range t.claims {
+		if c.Txn == m.Txn {
+			maps.DeleteFunc(c.keys, func(_ string, id ClaimID) bool { return id > m.After })
+		}
+	}
 	t.grantClaims()
 }
 
 func (t *tablet) grantClaims() {
-	for i, c := range t.claims {
+	for _, c := range slices.Clone(t.claims) {
 		if c.grant == 0 {
-			t.grantIfFree(i)
+			t.grantIfFree(c)
 		}
 	}
 }
 
-// grantIfFree grants the ith claim unless it conflicts with an earlier one, or with the outstanding round.
-func (t *tablet) grantIfFree(i int) {
-	c := t.claims[i]
-	if c.grant == 0 {
-		if slices.ContainsFunc(t.claims[:i], func(earlier *claim) bool { return earlier.conflicts(&c.Claim) }) ||
-			c.Kind.Reads() && t.roundTouches(c.Keys) {
-			return
+// grantOf returns that of a transaction's claims, or 0 if it holds none.
+func (t *tablet) grantOf(txn meta.TxnID) Grant {
+	for _, c := range t.claims {
+		if c.Txn == txn && c.grant != 0 {
+			return c.grant
 		}
-		c.grant, c.since = Grant(t.self.Unique()), t.history.LastCommit()
+	}
+	return 0
+}
+
+// blockers returns the transactions that a claim waits for.
+func (t *tablet) blockers(c *claim) (txns []meta.TxnID) {
+	queues := t.grantOf(c.Txn) == 0
+	for _, other := range t.claims {
+		queues = queues && other != c
+		isAhead := queues && (c.Kind != Passage || other.Kind != Rewriting)
+		if (other.grant != 0 || isAhead) && other.excludes(&c.Claim) {
+			txns = append(txns, other.Txn)
+		}
+	}
+	return txns
+}
+
+// grantIfFree grants a waiting claim unless it conflicts with another, or with the outstanding round.
+func (t *tablet) grantIfFree(c *claim) {
+	if len(t.blockers(c)) > 0 || c.Kind.Reads() && t.roundTouches(c) {
+		t.watchWaits()
+		return
+	}
+	like := slices.IndexFunc(t.claims, func(held *claim) bool {
+		return held.Txn == c.Txn && held.grant != 0 && held.Kind == c.Kind && (held.keys == nil) == (c.keys == nil)
+	})
+	if c.grant, c.since = t.grantOf(c.Txn), t.history.LastCommit(); c.grant == 0 {
+		c.grant = Grant(t.self.Unique())
+	}
+	if like >= 0 {
+		t.claims[like].absorb(c.Claim)
+		t.claims = slices.DeleteFunc(t.claims, func(other *claim) bool { return other == c })
 	}
 	t.self.Send(c.ReplyTo, Claimed{Tablet: t.Tablet, ID: c.ID, Grant: c.grant})
 }
 
-func (t *tablet) roundTouches(keys []string) bool {
+func (t *tablet) roundTouches(wanted *claim) bool {
 	c := t.change
 	if c == nil || c.round == nil {
 		return false
@@ -85,22 +140,22 @@ func (t *tablet) roundTouches(keys []string) bool {
 			c.touched = append(c.touched, write.Keys(t.Table))
 		}
 	}
-	return slices.ContainsFunc(c.touched, func(written []string) bool { return overlap(written, keys) })
+	return slices.ContainsFunc(c.touched, wanted.covers)
 }
 
 // checkClaims refuses a write that has lost its claim, or that would pass another's.
 func (t *tablet) checkClaims(write Write) error {
 	if write.Grant != 0 {
-		if !slices.ContainsFunc(t.claims, func(c *claim) bool { return c.grant == write.Grant }) {
-			return errClaimLost
+		if t.grantOf(write.Txn) != write.Grant {
+			return ErrClaimLost
 		}
 		return nil
 	}
 	if len(t.claims) == 0 {
 		return nil
 	}
-	passage := &Claim{Kind: Passage, Keys: write.Keys(t.Table)}
-	if slices.ContainsFunc(t.claims, func(c *claim) bool { return c.grant != 0 && c.conflicts(passage) }) {
+	passage := &Claim{Txn: write.Txn, Kind: Passage, Keys: write.Keys(t.Table)}
+	if slices.ContainsFunc(t.claims, func(c *claim) bool { return c.grant != 0 && c.excludes(passage) }) {
 		return ErrClaimed
 	}
 	return nil

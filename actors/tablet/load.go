@@ -7,7 +7,6 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/troupe-db/troupe/internal/host"
-	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/rowset"
 )
 
@@ -17,8 +16,6 @@ import (
 type load struct {
 	write   rowset.Write
 	pending rowset.Pending
-	// since is the commit by which pending knows its rows.
-	since meta.CommitNumber
 	// behind says that something came since the last search began.
 	behind    bool
 	searching bool
@@ -29,21 +26,20 @@ type load struct {
 type caughtUp struct {
 	load             *load
 	search           *rowset.Search
-	since            meta.CommitNumber
 	complete, synced bool
 	err              error
 }
 
-func (t *tablet) load(txn meta.TxnID) *load {
-	if t.loads[txn] == nil {
+func (t *tablet) load(writer uint64) *load {
+	if t.loads[writer] == nil {
 		t.dropEndedLoads()
-		t.loads[txn] = &load{since: t.history.LastCommit()}
+		t.loads[writer] = &load{}
 	}
-	return t.loads[txn]
+	return t.loads[writer]
 }
 
 // sortedLoads runs after every round, when there mostly are none.
-func (t *tablet) sortedLoads() []meta.TxnID {
+func (t *tablet) sortedLoads() []uint64 {
 	if len(t.loads) == 0 {
 		return nil
 	}
@@ -51,26 +47,26 @@ func (t *tablet) sortedLoads() []meta.TxnID {
 }
 
 func (t *tablet) flushed(m Flushed) {
-	l := t.load(m.Txn)
-	l.write, l.behind = rowset.Write{Txn: m.Txn, Mode: m.Mode, Segments: append(l.write.Segments, m.File)}, true
+	l := t.load(m.Writer)
+	l.write, l.behind = rowset.Write{Txn: m.Txn, Writer: m.Writer, Mode: m.Mode, Segments: append(l.write.Segments, m.File)}, true
 	t.catchUp(l)
 }
 
 func (t *tablet) commit(m Commit) {
-	l := t.load(m.Txn)
+	l := t.load(m.Writer)
 	l.write, l.loader, l.behind = m.Write, m.ReplyTo, true
 	t.catchUp(l)
 }
 
 // dropEndedLoads needs no word from a transaction that fails, which its death could lose.
 func (t *tablet) dropEndedLoads() {
-	maps.DeleteFunc(t.loads, func(txn meta.TxnID, _ *load) bool { return !t.env.Rowsets.Writing(uint64(txn)) })
+	maps.DeleteFunc(t.loads, func(writer uint64, _ *load) bool { return !t.env.Rowsets.Writing(writer) })
 }
 
 // forgetLoads lets their loaders go on. The round will do the searching.
 func (t *tablet) forgetLoads() {
-	for _, txn := range t.sortedLoads() {
-		if l := t.loads[txn]; l.loader != nil && (l.searching || l.behind) {
+	for _, writer := range t.sortedLoads() {
+		if l := t.loads[writer]; l.loader != nil && (l.searching || l.behind) {
 			t.self.Send(l.loader, CaughtUp{Tablet: t.Tablet})
 		}
 	}
@@ -78,8 +74,8 @@ func (t *tablet) forgetLoads() {
 }
 
 func (t *tablet) resumeLoads() {
-	for _, txn := range t.sortedLoads() {
-		t.catchUp(t.loads[txn])
+	for _, writer := range t.sortedLoads() {
+		t.catchUp(t.loads[writer])
 	}
 }
 
@@ -88,7 +84,7 @@ func (t *tablet) catchUp(l *load) {
 		return
 	}
 	l.behind, l.searching = false, true
-	complete, since := l.loader != nil, t.history.LastCommit()
+	complete := l.loader != nil
 	search, err := t.history.CatchUp(l.write, l.pending, complete)
 	if err != nil {
 		t.searchEnded(l, complete, err)
@@ -97,7 +93,7 @@ func (t *tablet) catchUp(l *load) {
 	t.begin(search)
 	t.self.Compute(func() host.Message {
 		if done, err := search.Step(); done || err != nil {
-			return caughtUp{load: l, search: search, since: since, complete: complete, err: err}
+			return caughtUp{load: l, search: search, complete: complete, err: err}
 		}
 		return nil
 	})
@@ -105,7 +101,7 @@ func (t *tablet) catchUp(l *load) {
 
 func (t *tablet) caughtUp(m caughtUp) {
 	l := m.load
-	wanted := t.loads[l.write.Txn] == l
+	wanted := t.loads[l.write.Writer] == l
 	switch {
 	case !wanted || m.err != nil:
 		if m.search.NeedsSync() {
@@ -118,7 +114,7 @@ func (t *tablet) caughtUp(m caughtUp) {
 		})
 		return
 	default:
-		l.pending, l.since = m.search.Pending(), m.since
+		l.pending = m.search.Pending()
 	}
 	if t.keep(m.search); wanted {
 		t.searchEnded(l, m.complete, m.err)

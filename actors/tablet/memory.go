@@ -43,23 +43,20 @@ func (t *tablet) chargeMemory() {
 // trim frees what neither a snapshot nor a write under way needs, and sees that the rest is looked at again.
 func (t *tablet) trim(held meta.Held) {
 	t.history.Trim(held)
-	t.history.ForgetMoves(t.oldestRowIDs())
+	// A load can search again and REPEATABLE READ can fail, which is better than to run out of memory.
+	if t.env.isPressed() {
+		t.history.ForgetMoves(t.oldestClaim())
+	}
 	t.chargeMemory()
 	t.pollIfRetired()
 }
 
-// oldestRowIDs returns the commit after which swaps may have moved rows that a write still knows by their old ids.
-func (t *tablet) oldestRowIDs() meta.CommitNumber {
+// oldestClaim returns the commit after which swaps may have moved rows that a claim's write still knows by their old ids.
+func (t *tablet) oldestClaim() meta.CommitNumber {
 	oldest := meta.CommitNumber(math.MaxUint64)
 	for _, c := range t.claims {
 		if c.grant != 0 && c.Kind.Reads() {
 			oldest = min(oldest, c.since)
-		}
-	}
-	// A load can search again, which is better than to run out of memory.
-	if !t.env.isPressed() {
-		for _, l := range t.loads {
-			oldest = min(oldest, l.since)
 		}
 	}
 	return oldest

@@ -1,7 +1,6 @@
 package tablet
 
 import (
-	"errors"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -35,9 +34,17 @@ type Read struct {
 	ReplyTo *actor.PID
 }
 
+// Own is what the sender's transaction has written to the tablet and not committed, oldest first.
+type Own struct {
+	Writes []rowset.Write
+	// Claimed says that each was made under a claim that is still held.
+	Claimed bool
+}
+
 // Fragment asks a tablet to feed its rows to a pipeline.
 type Fragment struct {
 	Read
+	Own
 	Columns    []int
 	Conditions []filter.Condition
 	// ShowDeleted keeps the rows that carry the delete sign.
@@ -65,8 +72,9 @@ type Measure struct {
 	Address
 	ID       uint64
 	Snapshot meta.CommitNumber
-	Columns  []int
-	ReplyTo  *actor.PID
+	Own
+	Columns []int
+	ReplyTo *actor.PID
 }
 
 // Measured answers a Measure. With an Err, it has no rows.
@@ -81,8 +89,11 @@ type Measured struct {
 // which the sender has claimed while holding a snapshot. It may be sent again.
 type Lookup struct {
 	Address
-	ID      uint64
-	Keys    []string
+	ID   uint64
+	Keys []string
+	// If there are writes in Own, the rows are those of Snapshot with the writes on top.
+	Snapshot meta.CommitNumber
+	Own
 	ReplyTo *actor.PID
 }
 
@@ -94,64 +105,37 @@ type Found struct {
 	Err error
 }
 
-// ClaimKind says whom a claim keeps waiting.
-type ClaimKind int
-
-const (
-	// Exclusive is for a statement that reads rows and then replaces them. It keeps out every other writer of its keys.
-	Exclusive ClaimKind = iota
-	// Marking is for one that marks a Duplicate table's rows, which new rows do not disturb.
-	Marking
-	// Passage is the place in the queue of a write that reads nothing. It keeps out those who would not see that write.
-	Passage
-	// Loading is for a COPY, which cannot be run again. It keeps out only Rewriting.
-	Loading
-	// Rewriting is for a statement that replaces the tablet. It keeps out all others.
-	Rewriting
-)
-
-// Reads reports whether the claim is for a statement that writes what it has read.
-func (k ClaimKind) Reads() bool { return k != Passage && k != Loading }
-
-// ClaimID names one statement's claims, on all its tablets.
-type ClaimID uint64
-
-// Claim asks for keys until a Release. It may be sent again. Claims are granted in
-// the order asked, so statements that ask their tablets one by one in ascending order cannot deadlock.
-// Only Passage goes before a Rewriting that waits.
-type Claim struct {
+// Try asks whether the last write in Own has a key that must be new, and is not at a snapshot. It may be sent again.
+type Try struct {
 	Address
-	ID   ClaimID
-	Kind ClaimKind
-	// Keys are encoded. Nil claims the whole tablet.
+	ID       uint64
+	Snapshot meta.CommitNumber
+	Own
+	ReplyTo *actor.PID
+}
+
+// Verify asks whether rows that the sender has claimed are as they were at its snapshot. It may be sent again.
+type Verify struct {
+	Address
+	ID       uint64
+	Snapshot meta.CommitNumber
+	// Keys are as in Claim.
 	Keys    []string
 	ReplyTo *actor.PID
 }
 
-// Grant is the proof that a claim or a lease has been held without a break.
-type Grant uint64
-
-// Claimed answers a Claim. If its kind reads, a snapshot taken now holds the last write to its keys.
-type Claimed struct {
+// Checked answers a Try or a Verify.
+type Checked struct {
 	Tablet catalog.TabletID
-	ID     ClaimID
-	Grant  Grant
+	ID     uint64
 	Err    error
 }
-
-// Release gives up a claim, or the wait for one.
-type Release struct {
-	Address
-	ID ClaimID
-}
-
-// ErrClaimed refuses a write with no Grant that touches another's claim. It may come again once it has Passage.
-var ErrClaimed = errors.New("another statement has claimed the rows")
 
 // Flushed tells a merge-on-write tablet of a load's new file, so that its keys are looked up while the load goes on.
 type Flushed struct {
 	Address
-	Txn meta.TxnID
+	Txn    meta.TxnID
+	Writer uint64
 	rowset.Mode
 	File meta.Segment
 }
@@ -169,7 +153,7 @@ type CaughtUp struct {
 	Err    error
 }
 
-// Write is what one transaction wrote to one tablet.
+// Write is what one load of a transaction wrote to one tablet.
 type Write struct {
 	rowset.Write
 	// Grant is set if the write depends on rows that it read under a claim.
@@ -248,3 +232,12 @@ type State struct {
 	Held   meta.Held
 	Err    error
 }
+
+// From returns the tablet that answers.
+func (m Measured) From() catalog.TabletID { return m.Tablet }
+
+// From returns the tablet that answers.
+func (m Found) From() catalog.TabletID { return m.Tablet }
+
+// From returns the tablet that answers.
+func (m Checked) From() catalog.TabletID { return m.Tablet }

@@ -4,6 +4,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/rowset"
 )
@@ -29,10 +30,10 @@ func (t *tablet) view(snapshot meta.CommitNumber, message host.Message) *rowset.
 }
 
 func (t *tablet) feed(m Fragment) {
-	if view := t.view(m.Snapshot, m); view != nil {
+	t.read(m, m.Snapshot, m.Own, func(view *rowset.View) {
 		t.env.Pipelines.Feed(m.Pipeline, m.Slot, view.Scan(m.Table, m.Columns, m.Conditions, m.ShowDeleted))
 		t.self.Send(m.ReplyTo, Served{Pipeline: m.Pipeline, Slot: m.Slot})
-	}
+	})
 }
 
 func (t *tablet) inspect(m Inspect) {
@@ -49,11 +50,10 @@ func (t *tablet) inspect(m Inspect) {
 }
 
 func (t *tablet) measure(m Measure) {
-	view := t.view(m.Snapshot, m)
-	if view == nil {
-		return
-	}
-	tallier := view.Tallier(m.Table, m.Columns)
+	t.read(m, m.Snapshot, m.Own, func(view *rowset.View) { t.tally(m, view.Tallier(m.Table, m.Columns)) })
+}
+
+func (t *tablet) tally(m Measure, tallier *rowset.Tallier) {
 	t.readers++
 	t.self.Compute(func() host.Message {
 		switch done, err := tallier.Step(); {
@@ -68,14 +68,42 @@ func (t *tablet) measure(m Measure) {
 
 // lookUp need not wait for a round, which leaves claimed keys' rows as they are.
 func (t *tablet) lookUp(m Lookup) {
-	if t.filesMayBeGone() {
+	run := func(lookup *rowset.Lookup) {
+		t.readers++
+		t.self.Compute(func() host.Message {
+			found, err := lookup.Run()
+			return answer{m.ReplyTo, Found{m.Tablet, m.ID, found, err}}
+		})
+	}
+	switch {
+	case len(m.Writes) > 0:
+		t.read(m, m.Snapshot, m.Own, func(view *rowset.View) { run(view.NewLookup(t.Table, m.Keys)) })
+	case t.filesMayBeGone():
 		t.deferred = append(t.deferred, m)
+	default:
+		run(t.history.NewLookup(m.Keys))
+	}
+}
+
+func (t *tablet) try(m Try) {
+	t.read(m, m.Snapshot, m.Own, func(*rowset.View) { t.self.Send(m.ReplyTo, Checked{Tablet: t.Tablet, ID: m.ID}) })
+}
+
+var errChanged = sqlerr.New(sqlerr.SerializationFailure, "could not serialize access due to concurrent update")
+
+// verify reads the newest rows safely, since the sender's older snapshot keeps every file retired after it.
+func (t *tablet) verify(m Verify) {
+	view := t.view(m.Snapshot, m)
+	if view == nil {
 		return
 	}
-	lookup := t.history.NewLookup(m.Keys)
+	test := t.history.Changed(view, m.Snapshot, m.Keys)
 	t.readers++
 	t.self.Compute(func() host.Message {
-		found, err := lookup.Run()
-		return answer{m.ReplyTo, Found{m.Tablet, m.ID, found, err}}
+		changed, err := test()
+		if changed && err == nil {
+			err = errChanged
+		}
+		return answer{m.ReplyTo, Checked{m.Tablet, m.ID, err}}
 	})
 }

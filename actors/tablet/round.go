@@ -72,10 +72,11 @@ func (t *tablet) addToRound(round *rowset.Round, write Write) error {
 		}
 	}
 	var pending rowset.Pending
-	if l := t.loads[write.Txn]; l != nil {
+	if l := t.loads[write.Writer]; l != nil {
 		pending = l.pending
 	}
-	return round.Add(write.Write, pending)
+	round.Add(write.Write, pending)
+	return nil
 }
 
 func (t *tablet) workedOut(m workedOut) {
@@ -117,7 +118,8 @@ func (t *tablet) fileDelay(table *catalog.Table) time.Duration {
 func (t *tablet) roundEnded(writes []Write, committed bool) {
 	if committed {
 		for _, write := range writes {
-			delete(t.loads, write.Txn)
+			delete(t.loads, write.Writer)
+			delete(t.overlays, write.Txn)
 		}
 		if slices.ContainsFunc(writes, func(w Write) bool { return !meta.IsSmall(w.Segments) }) {
 			t.report(0)

@@ -57,15 +57,18 @@ type tablet struct {
 	// deferred are the requests that wait for the state, or for the outcome of a change.
 	deferred []host.Message
 
-	change  *change
-	loads   map[meta.TxnID]*load
-	flusher flusher
-	memory  memoryUse
-	drafts  []draft
+	change *change
+	// loads go by writer.
+	loads    map[uint64]*load
+	overlays map[meta.TxnID]*rowset.Overlay
+	flusher  flusher
+	memory   memoryUse
+	drafts   []draft
 	// claims and leases are in the order asked for, granted or not.
 	claims []*claim
 	leases []*lease
-	// readers counts the jobs that will answer an Inspect, a Measure or a Lookup.
+	waits  waitWatch
+	// readers counts the jobs that will lead to the answer to a read.
 	readers int
 	// unreported says that the compactor has not heard of the last change, and reportTimed that a timer will tell it.
 	unreported, reportTimed bool
@@ -90,16 +93,16 @@ type recallExpired struct{ recall *recall }
 
 func produce(env *Env, address Address) host.Producer {
 	return func(self *host.Self) host.Actor {
-		return &tablet{Address: address, self: self, env: env, loads: map[meta.TxnID]*load{}}
+		return &tablet{Address: address, self: self, env: env, loads: map[uint64]*load{}, overlays: map[meta.TxnID]*rowset.Overlay{}}
 	}
 }
 
 func (t *tablet) Receive(message host.Message) {
 	switch m := message.(type) {
-	case Fragment, Inspect, Measure, Lookup, Claim, Flushed, Commit, Publish, Outcome, Survey, AskLease:
+	case Fragment, Inspect, Measure, Lookup, Try, Verify, Claim, Flushed, Commit, Publish, Outcome, Survey, AskLease:
 		t.handle(m)
 	case Release:
-		t.release(m.ID)
+		t.release(m)
 	case Renew:
 		t.renew(m.Lease)
 	case Merged:
@@ -146,6 +149,10 @@ func (t *tablet) ownEvent(event host.Message) {
 	case answer:
 		t.readers--
 		t.self.Send(m.to, m.message)
+	case overlaid:
+		t.overlaid(m)
+	case waitsDue:
+		t.reportWaits()
 	case caughtUp:
 		t.caughtUp(m)
 	case workedOut:
@@ -179,6 +186,10 @@ func (t *tablet) handle(message host.Message) {
 		t.measure(m)
 	case Lookup:
 		t.lookUp(m)
+	case Try:
+		t.try(m)
+	case Verify:
+		t.verify(m)
 	case Claim:
 		t.claim(m)
 	case Flushed:
@@ -222,6 +233,10 @@ func (t *tablet) refuse(message host.Message, err error) {
 		t.self.Send(m.ReplyTo, Measured{Tablet: t.Tablet, ID: m.ID, Err: err})
 	case Lookup:
 		t.self.Send(m.ReplyTo, Found{Tablet: t.Tablet, ID: m.ID, Err: err})
+	case Try:
+		t.self.Send(m.ReplyTo, Checked{t.Tablet, m.ID, err})
+	case Verify:
+		t.self.Send(m.ReplyTo, Checked{t.Tablet, m.ID, err})
 	case Claim:
 		t.self.Send(m.ReplyTo, Claimed{Tablet: t.Tablet, ID: m.ID, Err: err})
 	case Commit:
@@ -321,7 +336,8 @@ func (t *tablet) distrust() {
 
 func (t *tablet) idle() bool {
 	t.dropEndedLoads()
+	t.dropEndedOverlays()
 	t.dropLapsedLeases()
-	return t.recall == nil && t.change == nil && t.flusher.flush == nil &&
+	return !t.waits.told && t.recall == nil && t.change == nil && t.flusher.flush == nil &&
 		len(t.loads)+len(t.claims)+len(t.leases)+t.readers == 0
 }

@@ -27,6 +27,8 @@ type Edited struct {
 	Catalog *Catalog
 	Diff    Diff
 	Notices []sqlerr.Notice
+	// IDs counts those that the edits took.
+	IDs int
 }
 
 // Apply makes all the edits, in order, or none.
@@ -47,7 +49,7 @@ func (c *Catalog) Apply(edits []Edit) (Edited, error) {
 			return Edited{}, err
 		}
 	}
-	e.Diff.Added.NextID = e.Catalog.nextID
+	e.Diff.Added.NextID, e.IDs = e.Catalog.nextID, int(e.Catalog.nextID-c.nextID)
 	return e.Edited, nil
 }
 

@@ -79,6 +79,8 @@ type Notice struct {
 	State   State
 	Message string
 	Detail  string
+	// Warning says that the statement is probably a mistake.
+	Warning bool
 }
 
 // Noticef formats a notice.

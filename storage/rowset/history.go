@@ -32,6 +32,8 @@ type History struct {
 	lastCommit meta.CommitNumber
 	// lastDelete is the last revision that may have left a key that had a row with none.
 	lastDelete meta.Revision
+	// lastRemoval is the last version that may have marked or deleted a row.
+	lastRemoval meta.Version
 
 	// rowsets are in path order: by start version, and the longest first.
 	rowsets []*entry
@@ -86,6 +88,7 @@ func (s *Store) Restore(id catalog.TabletID, table *catalog.Table, stored meta.T
 		}
 	}
 	h.sealed = h.sealed || tailRetired != 0
+	h.lastRemoval = h.version
 	h.mark(stored.Marks)
 	h.reindex()
 	return h, nil

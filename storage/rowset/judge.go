@@ -91,7 +91,7 @@ func (s *Search) duplicate(own subject, key int32) error {
 	for i, column := range row.Columns {
 		values[i] = column.Value(0)
 	}
-	return duplicateKey(s.table, values)
+	return DuplicateKey(s.table, values)
 }
 
 // resolveSmall settles a small write in one step. A partial update's rows are completed in place.

@@ -27,31 +27,42 @@ func (h *History) NewLookup(encoded []string) *Lookup {
 	return &Lookup{finder{store: h.store, table: h.table, pieces: h.livePieces()}, encoded}
 }
 
-// Run does the lookup. A key whose row carries the delete sign has none.
-func (l *Lookup) Run() (Found, error) {
+// NewLookup is History.NewLookup for the rows of a view.
+func (v *View) NewLookup(table *catalog.Table, encoded []string) *Lookup {
+	return &Lookup{finder{store: v.store, table: table, pieces: newestFirst(v.pieces)}, encoded}
+}
+
+// search returns the hits in key order, how many distinct keys there are, and the place among those of each given one.
+func (l *Lookup) search() (hits []hit, count int, rank []int32, err error) {
 	var given, distinct keys.Block
 	for _, key := range l.keys {
 		given.Append([]byte(key))
 	}
 	order := allRows(len(l.keys))
 	new(keys.Sorter).Sort(&given, order)
-	rank := make([]int32, len(order))
+	rank = make([]int32, len(order))
 	for _, i := range order {
 		if key := given.At(int(i)); distinct.Len() == 0 || !bytes.Equal(key, distinct.At(distinct.Len()-1)) {
 			distinct.Append(key)
 		}
 		rank[i] = int32(distinct.Len() - 1)
 	}
-	hits, _, err := l.find(&distinct, allRows(distinct.Len()))
+	hits, _, err = l.find(&distinct, allRows(distinct.Len()))
+	sortByKey(hits)
+	return hits, distinct.Len(), rank, err
+}
+
+// Run does the lookup. A key whose row carries the delete sign has none.
+func (l *Lookup) Run() (Found, error) {
+	hits, count, rank, err := l.search()
 	if err != nil {
 		return Found{}, err
 	}
-	sortByKey(hits)
 	rows, err := l.fetch(hits, everyColumn(l.table))
 	if err != nil {
 		return Found{}, err
 	}
-	rowPlusOne := make([]int32, distinct.Len())
+	rowPlusOne := make([]int32, count)
 	signs := rows.Columns[l.table.Position(catalog.DeleteSignID)]
 	for row, h := range hits {
 		if signs.IsNull(row) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/segment"
 )
@@ -21,6 +22,9 @@ type Round struct {
 	files  []piece
 	small  *tail
 	doomed Losers
+	// deletes says that some write marks rows by id. added has the segments so far, if a later write needs them.
+	deletes bool
+	added   map[blob.ID]bool
 }
 
 // NewRound starts a round. The history must not change until the round is dropped or installed.
@@ -32,25 +36,25 @@ func (h *History) NewRound(now time.Time) *Round {
 }
 
 // Add appends a write, with what has been found out for it so far. All are added before the first Step.
-func (r *Round) Add(w Write, p Pending) error {
-	if w.Given != nil && slices.ContainsFunc(r.searches, func(s *Search) bool { return len(s.write.Deletes) > 0 }) {
+func (r *Round) Add(w Write, p Pending) {
+	if w.Given != nil && r.deletes {
 		p = Pending{}
 	}
-	s, err := r.history.newSearch(r.world, w, p, true)
-	if err != nil {
-		return err
+	s := r.world.newSearch(w, r.history.stillGood(w, p), true)
+	s.strays = r.history.strays(w.Deletes, w)
+	r.searches, r.deletes = append(r.searches, s), r.deletes || len(w.Deletes) > 0
+	if len(s.strays) > 0 && r.added == nil {
+		r.added = map[blob.ID]bool{}
 	}
-	r.searches = append(r.searches, s)
-	return nil
 }
 
 // InMemory reports whether the round is so little work, and with no I/O, that it needs no job.
 func (r *Round) InMemory() bool {
-	const fewRows = 64
+	const fewRows, fewWrites = 64, 256
 	if slices.ContainsFunc(r.pieces, func(p piece) bool { return p.span == nil }) {
 		return false
 	}
-	return !slices.ContainsFunc(r.searches, func(s *Search) bool {
+	return len(r.searches) <= fewWrites && !slices.ContainsFunc(r.searches, func(s *Search) bool {
 		w := s.write
 		return w.Deletes.Count() > fewRows ||
 			r.table.MergeOnWrite && (!meta.IsSmall(w.Segments) || w.Segments[0].Rows > fewRows || w.Given != nil)
@@ -61,6 +65,9 @@ func (r *Round) InMemory() bool {
 func (r *Round) Step() (done bool, refused meta.TxnID, err error) {
 	s := r.searches[len(r.changes)]
 	if !s.begun {
+		if slices.ContainsFunc(s.strays, func(id blob.ID) bool { return !r.added[id] }) {
+			return false, s.write.Txn, errRowsMoved
+		}
 		s.earlier, s.doomed = r.files, r.doomed
 		if r.small != nil {
 			s.earlier = append(slices.Clip(r.files), piece{span: r.small.span(0, int32(r.small.rows.Len), 0)})
@@ -88,6 +95,11 @@ func (r *Round) conclude(s *Search) (err error) {
 		r.doomed.include(losers)
 		if err := r.expose(change.Add.Segments); err != nil {
 			return err
+		}
+	}
+	if r.added != nil {
+		for _, seg := range change.Add.Segments {
+			r.added[seg.ID] = true
 		}
 	}
 	r.changes = append(r.changes, change)
@@ -145,6 +157,9 @@ func (r *Round) Install(commits []meta.CommitNumber, held meta.Held) error {
 		}
 		if len(r.searches[i].write.Deletes) > 0 {
 			h.lastDelete = h.revision
+		}
+		if len(change.Marks) > 0 || change.Add.Predicate != nil {
+			h.lastRemoval = h.version
 		}
 	}
 	h.fold(held, r.changes)

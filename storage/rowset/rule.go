@@ -76,7 +76,7 @@ func (r *rule) conflict(a *vector.Batch, i int32, b *vector.Batch, j int32) erro
 	for part, column := range r.key {
 		key[part] = a.Columns[column].Value(int(i))
 	}
-	return duplicateKey(r.table, key)
+	return DuplicateKey(r.table, key)
 }
 
 func (r *rule) hasSign(batch *vector.Batch, row int32) bool {
@@ -88,7 +88,8 @@ func outranks(a *vector.Vector, i int32, b *vector.Vector, j int32) bool {
 	return !a.IsNull(int(i)) && (b.IsNull(int(j)) || compareRows(a, i, b, j) > 0)
 }
 
-func duplicateKey(table *catalog.Table, key []types.Value) error {
+// DuplicateKey returns the error for a key that a table has already.
+func DuplicateKey(table *catalog.Table, key []types.Value) error {
 	names, values := make([]string, len(key)), make([]string, len(key))
 	for i, position := range table.Key {
 		column := &table.Columns[position]

@@ -21,9 +21,9 @@ const partRows = 128 << 10
 // table merges on read, the columns may be of its RowID. Rows with the delete sign count only if showDeleted.
 func (v *View) Scan(table *catalog.Table, columns []int, conditions []filter.Condition, showDeleted bool) vector.Scan {
 	rows := 0
-	for _, e := range v.rowsets {
-		for _, seg := range e.Segments {
-			rows += int(seg.Rows)
+	for _, p := range v.pieces {
+		if rows += int(p.file.Rows); p.span != nil {
+			rows += p.span.rows.Len
 		}
 	}
 	spec := segment.Spec{Table: table, Columns: columns, Conditions: conditions}

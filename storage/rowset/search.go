@@ -67,6 +67,8 @@ type Search struct {
 	next Pending
 	// deletes are the write's, by their present ids.
 	deletes Losers
+	// strays are the segments among those that the tablet lacks. An earlier write of the round must bring them.
+	strays []blob.ID
 	// earlier and doomed are the rows and the marks of the writes before this one in its round.
 	earlier []piece
 	doomed  Losers
@@ -86,29 +88,35 @@ var errRowsMoved = sqlerr.New(sqlerr.SerializationFailure, "could not serialize 
 // CatchUp prepares to look a load's files up among the rows that they have not
 // searched. If complete, the write is the whole load, whose files are then resolved among themselves too.
 func (h *History) CatchUp(w Write, p Pending, complete bool) (*Search, error) {
-	return h.newSearch(h.world(), w, p, complete)
-}
-
-func (h *History) newSearch(world *world, w Write, p Pending, complete bool) (*Search, error) {
-	if !h.canConvert(w.Deletes, w.Txn) {
+	if len(h.strays(w.Deletes, w)) > 0 {
 		return nil, errRowsMoved
 	}
+	return h.world().newSearch(w, h.stillGood(w, p), complete), nil
+}
+
+// stillGood returns p, or the zero Pending if what it has found out may no longer hold.
+func (h *History) stillGood(w Write, p Pending) Pending {
 	// A row that is deleted leaves no successor to find, so a partial update that may have read it starts again.
-	readDeleted := false
 	for _, revision := range p.searched {
-		readDeleted = readDeleted || w.Given != nil && revision < h.lastDelete
+		if w.Given != nil && revision < h.lastDelete {
+			return Pending{}
+		}
 	}
-	if readDeleted || !h.canConvert(p.losers, w.Txn) {
-		p = Pending{}
+	if len(h.strays(p.losers, w)) > 0 {
+		return Pending{}
 	}
+	return p
+}
+
+func (world *world) newSearch(w Write, p Pending, complete bool) *Search {
 	s := &Search{world: world, write: w, next: p}
-	if h.table.MergeOnWrite && !meta.IsSmall(w.Segments) && complete && !p.ownResolved {
+	if world.table.MergeOnWrite && !meta.IsSmall(w.Segments) && complete && !p.ownResolved {
 		s.next.ownResolved = true
 		for i := range w.Segments {
 			s.tasks = append(s.tasks, s.resolveOwn(i))
 		}
 	}
-	return s, nil
+	return s
 }
 
 // Step does about a page of keys.

@@ -35,16 +35,25 @@ func convert(conversions []conversion, losers Losers) Losers {
 	return losers
 }
 
-// canConvert reports whether each row is the transaction's own, is where it was, or can be followed.
-func (h *History) canConvert(losers Losers, txn meta.TxnID) bool {
-	for segment := range losers {
-		state := h.segments[segment]
-		if segment.Writer != uint64(txn) && (state == nil || !state.rowset.live()) &&
-			!slices.ContainsFunc(h.conversions, func(c conversion) bool { return c.moved[segment] }) {
-			return false
+func (c conversion) moves(rows Losers) bool {
+	for segment := range rows {
+		if c.moved[segment] {
+			return true
 		}
 	}
-	return true
+	return false
+}
+
+// strays returns the segments whose rows are not the write's own, are not where they were, and cannot be followed.
+func (h *History) strays(rows Losers, w Write) (segments []blob.ID) {
+	for segment := range rows {
+		state := h.segments[segment]
+		if segment.Writer != w.Writer && segment.Writer != uint64(w.Txn) && (state == nil || !state.rowset.live()) &&
+			!slices.ContainsFunc(h.conversions, func(c conversion) bool { return c.moved[segment] }) {
+			segments = append(segments, segment)
+		}
+	}
+	return segments
 }
 
 // Swap puts rowsets in place of others that hold the same rows. Between its

@@ -105,11 +105,13 @@ type span struct {
 	deadAt  []uint64
 	version meta.Version
 	index   tailIndex
+	// hidden are the marks of the transaction that reads it.
+	hidden Losers
 }
 
 func (s *span) isDead(row int32) bool {
 	at := atomic.LoadUint64(&s.deadAt[row])
-	return at != 0 && meta.Version(at) <= s.version
+	return at != 0 && meta.Version(at) <= s.version || len(s.hidden) > 0 && s.hidden.contains(s.rowID(row))
 }
 
 func (s *span) liveRows() []int32 {

@@ -18,13 +18,15 @@ type Mode struct {
 	Given []bool
 }
 
-// Write is what one transaction does to one tablet. It never changes.
+// Write is what one load of a transaction does to one tablet. It never changes.
 type Write struct {
 	Txn meta.TxnID
+	// Writer made its segments. No other write to the tablet has the same.
+	Writer uint64
 	Mode
 	// Segments are durable or inline, and in the order written.
 	Segments []meta.Segment
-	// Deletes are rows to mark, by their ids in the transaction's snapshot.
+	// Deletes are rows to mark, by their ids in the statement's snapshot or in the transaction's earlier writes.
 	Deletes Losers
 	// Predicate deletes the rows that it matches. A write that has one has nothing else.
 	Predicate *filter.Predicate

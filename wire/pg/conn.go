@@ -181,7 +181,7 @@ func (c *conn) ready() error {
 	c.skipping, c.sql = false, ""
 	c.closePortals()
 	c.reportSettings()
-	c.out.send(&pgproto3.ReadyForQuery{TxStatus: 'I'})
+	c.out.send(&pgproto3.ReadyForQuery{TxStatus: byte(c.session.Status())})
 	return c.out.flush()
 }
 

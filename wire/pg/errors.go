@@ -48,8 +48,12 @@ func (c *conn) sendError(severity string, err error) {
 }
 
 func (c *conn) sendNotice(n sqlerr.Notice) {
+	severity := "NOTICE"
+	if n.Warning {
+		severity = "WARNING"
+	}
 	c.out.send(&pgproto3.NoticeResponse{
-		Severity: "NOTICE", SeverityUnlocalized: "NOTICE", Code: string(n.State), Message: clean(n.Message), Detail: clean(n.Detail),
+		Severity: severity, SeverityUnlocalized: severity, Code: string(n.State), Message: clean(n.Message), Detail: clean(n.Detail),
 	})
 }
 

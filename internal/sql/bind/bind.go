@@ -24,8 +24,8 @@ type Env struct {
 	Connection catalog.Connection
 	// Activity is nil outside a connection.
 	Activity activity.Connection
-	// Now is when the statement began.
-	Now time.Time
+	// Now is when the transaction began.
+	Now, StatementBegan time.Time
 	// Host gives functions such as random() their values. Only they need it.
 	Host Host
 	// Statistics describes a table to the optimizer, or returns nil.

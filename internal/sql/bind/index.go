@@ -98,6 +98,7 @@ func (b *binder) immutable(table *catalog.Table, what string, bind func(scope) (
 	var bound []expr.Expr
 	elsewhere := b.build
 	elsewhere.Clock.Now, elsewhere.Session = b.env.Now.AddDate(1, 0, 0).Add(time.Hour), stranger{b.build.Session}
+	elsewhere.StatementBegan = elsewhere.Clock.Now
 	for _, build := range []expr.Builder{b.build, elsewhere} {
 		s := (&binder{env: b.env, build: build, refusesSubqueries: "an " + what}).rowScope(table)
 		e, err := bind(s.within(what + "s"))

@@ -12,7 +12,7 @@ type session struct{ env Env }
 
 func (env Env) builder() expr.Builder {
 	s := &session{env}
-	return expr.Builder{Clock: types.Clock{Zone: env.Settings.Location(), Now: env.Now, Names: s}, Session: s, TypeNamed: typeNamed}
+	return expr.Builder{Clock: types.Clock{Zone: env.Settings.Location(), Now: env.Now, Names: s}, StatementBegan: env.StatementBegan, Session: s, TypeNamed: typeNamed}
 }
 
 func (s *session) User() string { return s.env.Settings.User() }

@@ -5,8 +5,12 @@ import (
 )
 
 func (b *binder) bindSet(s *parse.Set) (*Set, error) {
-	changed, err := b.env.Settings.Set(s.Name.Text, s.Values)
-	return &Set{Tag: "SET", Settings: changed}, err
+	set := b.env.Settings.Set
+	if s.Local {
+		set = b.env.Settings.SetLocal
+	}
+	changed, err := set(s.Name.Text, s.Values)
+	return &Set{Tag: "SET", Settings: changed, Local: s.Local}, err
 }
 
 func (b *binder) bindReset(s *parse.Reset) (*Set, error) {

@@ -146,6 +146,16 @@ type Define struct {
 	Tag     string
 	Edits   []catalog.Edit
 	Notices []sqlerr.Notice
+	// Excludes are the tables whose writers it waits for, and keeps out until its transaction ends.
+	Excludes []*catalog.Table
+	// Proofs run once those are out.
+	Proofs []Proof
+}
+
+// Proof is a plan that must yield no row. Err is the error if it does.
+type Proof struct {
+	Plan plan.Node
+	Err  error
 }
 
 // Analyze runs a statement, and returns what its plan did in place of its rows.
@@ -161,6 +171,8 @@ type Analyze struct {
 type Set struct {
 	Tag      string
 	Settings *settings.Settings
+	// Local says that the change lasts only as long as the transaction.
+	Local bool
 }
 
 func (*Query) statement()    {}

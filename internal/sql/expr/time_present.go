@@ -13,6 +13,9 @@ func presentFunctions() []function {
 	}
 	all := []function{
 		{name: "clock_timestamp", result: types.TimestampTZ, body: clockTimestamp, volatile: true},
+		defineBuilt("statement_timestamp", types.TimestampTZ, func(b Builder, _ []Expr) (Expr, error) {
+			return &Const{Value: instantValue(b.StatementBegan), T: types.Of(types.TimestampTZ)}, nil
+		}),
 		defineBuilt("current_time", types.Time, refuse),
 		defineBuilt("current_time", types.Time, refuse, types.Int),
 	}
@@ -21,7 +24,7 @@ func presentFunctions() []function {
 			all = append(all, defineBuilt(name, kind, func(b Builder, args []Expr) (Expr, error) { return b.present(kind, args...) }, params...))
 		}
 	}
-	add(types.TimestampTZ, nil, "now", "transaction_timestamp", "statement_timestamp")
+	add(types.TimestampTZ, nil, "now", "transaction_timestamp")
 	add(types.Date, nil, "current_date", "curdate")
 	for _, params := range [][]types.Kind{nil, {types.Int}} {
 		add(types.TimestampTZ, params, "current_timestamp")
@@ -33,7 +36,7 @@ func presentFunctions() []function {
 
 func instantValue(t time.Time) types.Value { return types.IntValue(types.TimestampOf(t.UTC())) }
 
-// present returns the start of the statement as a value of a kind, perhaps with a precision.
+// present returns the start of the transaction as a value of a kind, perhaps with a precision.
 func (b Builder) present(kind types.Kind, precision ...Expr) (Expr, error) {
 	t := types.Of(kind)
 	for _, arg := range precision {

@@ -71,7 +71,9 @@ func isNullConst(e Expr) bool {
 
 // Builder makes the expressions whose meaning may depend on the statement that they are in.
 type Builder struct {
-	Clock types.Clock
+	// Clock has the start of the transaction.
+	Clock          types.Clock
+	StatementBegan time.Time
 	// Written, unless nil, reads literals in place of Clock, as those of a view were meant when it was created.
 	Written *types.Clock
 	// Session is nil outside a statement.

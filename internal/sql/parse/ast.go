@@ -91,6 +91,7 @@ type Set struct {
 	Pos
 	Name   Ident
 	Values []string
+	Local  bool
 }
 
 // Reset gives a variable its default, or every variable if Name was left out.

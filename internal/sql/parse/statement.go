@@ -7,11 +7,11 @@ import (
 
 // unsupportedCommands begin the other statements of PostgreSQL and of Doris. Longer phrases come first.
 var unsupportedCommands = []string{
-	"abort", "admin", "analyse", "analyze", "backup", "begin", "build index", "call", "cancel", "checkpoint",
-	"clean", "close", "cluster", "comment on", "commit", "deallocate", "declare", "discard all", "discard plans", "discard sequences", "discard", "do", "end", "execute",
+	"admin", "analyse", "analyze", "backup", "build index", "call", "cancel", "checkpoint",
+	"clean", "close", "cluster", "comment on", "deallocate", "declare", "discard all", "discard plans", "discard sequences", "discard", "do", "execute",
 	"export", "fetch", "grant", "help", "import foreign schema", "install plugin", "kill", "listen", "load", "lock", "merge",
 	"move", "notify", "pause", "prepare", "reassign owned", "recover", "refresh materialized view", "refresh", "reindex",
-	"release", "restore", "resume", "revoke", "rollback", "savepoint", "security label", "start transaction", "stop",
+	"restore", "resume", "revoke", "security label", "stop",
 	"switch", "sync", "truncate", "uninstall plugin", "unlisten", "unlock", "unset", "vacuum", "warm up",
 }
 
@@ -51,6 +51,8 @@ func (p *parser) statement() Statement {
 	switch {
 	case p.at("select", "insert", "update", "delete", "values", "table", "with", "("):
 		return p.queryOrChange()
+	case p.atTransaction():
+		return p.transaction(at)
 	case p.accept("copy"):
 		return p.copy(at)
 	case p.accept("explain"):
@@ -107,11 +109,18 @@ func (p *parser) explain(at Pos) *Explain {
 }
 
 func (p *parser) set(at Pos) *Set {
-	if !p.at("session authorization", "session characteristics") {
+	local := p.peek(1).isLabel() && !p.peek(1).is("to") && p.accept("local")
+	if !local && !p.at("session authorization") {
 		p.accept("session")
 	}
+	set := p.setting(at)
+	set.Local = local
+	return set
+}
+
+func (p *parser) setting(at Pos) *Set {
 	if next := p.peek(1); !next.is("=") && !next.is("to") && !next.is(".") {
-		p.refuseAfter("SET ", "local", "global", "transaction", "session authorization", "session characteristics", "role",
+		p.refuseAfter("SET ", "global", "session authorization", "role",
 			"constraints", "xml option", "password", "property", "catalog")
 		name := Ident{Pos: p.pos()}
 		switch {

@@ -62,11 +62,3 @@ func setStatementTimeout(a assignment) (string, error) {
 	a.settings.statementTimeout = timeout
 	return showDuration(timeout), err
 }
-
-func onlyNoTimeout(a assignment) (string, error) {
-	timeout, err := a.duration()
-	if err == nil && timeout != 0 {
-		return "", a.unsupported()
-	}
-	return "0", err
-}

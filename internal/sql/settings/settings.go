@@ -20,12 +20,15 @@ type Settings struct {
 	user, database string
 	// values has an entry for each of variables. initial holds them as they stood after startup, for RESET.
 	values, initial []string
+	// lasting is set inside a transaction. It is what a commit leaves.
+	lasting *Settings
 
 	searchPath                []string
 	location                  *time.Location
 	partialUpdate, showHidden bool
 	optimizes                 bool
 	statementTimeout          time.Duration
+	lockTimeout               time.Duration
 	tempFileBytes             int64
 
 	customs, initialCustoms                     customs
@@ -135,8 +138,7 @@ func (s *Settings) All() []Described {
 	return all
 }
 
-// Set gives a variable the values of a SET statement or, if there are none, the value it had after startup.
-func (s *Settings) Set(name string, values []string) (*Settings, error) {
+func (s *Settings) set(name string, values []string) (*Settings, error) {
 	if isCustom(name) {
 		return s.setCustom(name, values)
 	}
@@ -165,12 +167,14 @@ func (s *Settings) Set(name string, values []string) (*Settings, error) {
 	return changed, nil
 }
 
-// ResetAll gives every variable the value it had after startup.
-func (s *Settings) ResetAll() (*Settings, error) {
+// ResetAll gives every variable but the transaction's modes the value it had after startup.
+func (s *Settings) ResetAll() (*Settings, error) { return s.Lastingly((*Settings).resetAll) }
+
+func (s *Settings) resetAll() (*Settings, error) {
 	reset := s.clone()
 	reset.customs = s.customs.resetTo(s.initialCustoms)
 	for i, value := range s.initial {
-		if value != s.values[i] {
+		if value != s.values[i] && !slices.Contains(modes, variables[i].name) {
 			if err := reset.assign(i, value); err != nil {
 				return nil, err
 			}
@@ -182,7 +186,9 @@ func (s *Settings) ResetAll() (*Settings, error) {
 // Use changes the current database.
 func (s *Settings) Use(database string) *Settings {
 	changed := *s
-	changed.database = database
+	if changed.database = database; s.lasting != nil {
+		changed.lasting = s.lasting.Use(database)
+	}
 	return &changed
 }
 

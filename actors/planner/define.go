@@ -1,0 +1,111 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/troupe-db/troupe/actors/publisher"
+	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/bind"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/storage/meta"
+	"github.com/troupe-db/troupe/storage/rowset"
+)
+
+func (s *statement) define(b *bind.Define) {
+	s.exclude(b.Excludes, func() {
+		s.prove(b.Proofs, func() {
+			var steps []publisher.Step
+			for i := 0; i < len(b.Excludes) && len(b.Proofs) > 0; i++ {
+				steps = append(steps, s.confirm(b.Excludes[i])...)
+			}
+			for _, edit := range b.Edits {
+				steps = append(steps, publisher.Step{Edit: edit})
+			}
+			s.finish(steps)
+		})
+	})
+}
+
+// exclude waits for the tables' writers to end, and keeps others out.
+func (s *statement) exclude(tables []*catalog.Table, then func()) {
+	if len(tables) == 0 {
+		then()
+		return
+	}
+	s.claimTable(tables[0], func() { s.exclude(tables[1:], then) })
+}
+
+// confirm returns empty writes, by which each of a table's tablets attests at commit that a claim has kept all others out.
+func (s *statement) confirm(table *catalog.Table) []publisher.Step {
+	return s.stepsFor(table, rowset.Write{})
+}
+
+// stepsFor gives each of a table's tablets the same write.
+func (s *statement) stepsFor(table *catalog.Table, write rowset.Write) []publisher.Step {
+	write.Writer = s.txn.newWriter()
+	var steps []publisher.Step
+	for _, address := range addresses(table) {
+		steps = append(steps, publisher.Step{Address: address, Write: tablet.Write{Write: write}})
+	}
+	return steps
+}
+
+func (s *statement) prove(proofs []bind.Proof, then func()) {
+	if len(proofs) == 0 {
+		then()
+		return
+	}
+	take := func(rows *vector.Batch) {
+		if rows.Rows() > 0 {
+			s.abort(proofs[0].Err)
+		} else {
+			s.credited()
+		}
+	}
+	s.feed(proofs[0].Plan, sink{take, func() { s.prove(proofs[1:], then) }})
+}
+
+// reserve commits ids ahead of the objects that will have them, and apart from the statement's transaction.
+func (s *statement) reserve(count int, then func(first catalog.ID)) {
+	if count == 0 {
+		then(0)
+		return
+	}
+	commit := &publisher.Commit{Txn: meta.TxnID(s.txn.newWriter()), Steps: []publisher.Step{{Edit: catalog.ReserveIDs{Count: count}}}}
+	s.startCommit(commit, func(m publisher.Outcome) {
+		switch {
+		case s.interruption != nil:
+			s.abort(s.interruption)
+		case m.Edited == nil:
+			s.abort(sqlerr.New(sqlerr.SerializationFailure, "the publisher restarted while the statement ran"))
+		default:
+			then(m.Edited.Diff.Added.NextID - catalog.ID(count))
+		}
+	})
+}
+
+// fixEdits tries a statement's edits, which are consecutive steps, and makes them one
+// that gives out the same ids whenever it is applied: the transaction's later steps name those.
+func (s *statement) fixEdits(steps []publisher.Step, then func([]publisher.Step)) {
+	from := slices.IndexFunc(steps, func(step publisher.Step) bool { return step.Edit != nil })
+	if from < 0 {
+		then(steps)
+		return
+	}
+	var fixed catalog.WithIDs
+	for i := from; i < len(steps) && steps[i].Edit != nil; i++ {
+		fixed.Edits = append(fixed.Edits, steps[i].Edit)
+	}
+	tried, err := s.catalog.Apply(fixed.Edits)
+	if err != nil {
+		s.abort(err)
+		return
+	}
+	fixed.Count = tried.IDs
+	s.reserve(fixed.Count, func(first catalog.ID) {
+		fixed.First, s.result.Notices = first, append(s.result.Notices, tried.Notices...)
+		then(slices.Replace(steps, from, from+len(fixed.Edits), publisher.Step{Edit: fixed}))
+	})
+}

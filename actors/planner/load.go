@@ -1,0 +1,90 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/troupe-db/troupe/actors/loader"
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/vector"
+)
+
+// load is a loader that a statement or a batch has started.
+type load struct {
+	writer uint64
+	pid    *actor.PID
+	// user is the statement that credited and loaded belong to.
+	user     *statement
+	credited func()
+	loaded   func(loader.Loaded)
+	// failure is its last word, if that was an error.
+	failure error
+}
+
+func (t *transaction) startLoad(order loader.Order) *load {
+	order.Txn, order.Writer, order.Follows = t.txnID(), t.newWriter(), t.hasWritten(order.Table)
+	l := &load{writer: order.Writer, pid: t.self.Spawn("loader", loader.Produce(t.env.Loads, order))}
+	t.loads[l.writer] = l
+	return l
+}
+
+func (p *planner) stopLoad(l *load) {
+	if p.loads[l.writer] != nil {
+		delete(p.loads, l.writer)
+		p.self.Stop(l.pid)
+	}
+}
+
+func (p *planner) loaderCredited(m loader.Credit) {
+	if l := p.loads[m.Writer]; l != nil && !l.user.ended {
+		l.credited()
+	}
+}
+
+func (p *planner) loaderEnded(m loader.Loaded) {
+	l := p.loads[m.Writer]
+	if l == nil {
+		return
+	}
+	delete(p.loads, m.Writer)
+	switch l.failure = m.Err; {
+	case l.user.ended:
+	case m.Err != nil:
+		l.user.abort(m.Err)
+	default:
+		l.loaded(m)
+	}
+}
+
+// startLoader starts one that is the statement's own.
+func (s *statement) startLoader(order loader.Order, then func(loader.Loaded)) {
+	s.loader = s.txn.startLoad(order)
+	s.loader.user, s.loader.credited, s.loader.loaded = s, s.credited, then
+	if order.Copy != nil {
+		s.loader.credited = func() { s.self.Send(s.client, InputCredit{s.Ref}) }
+	}
+}
+
+// load starts a loader whose rows are the statement's whole effect.
+func (s *statement) load(order loader.Order) {
+	s.startLoader(order, func(m loader.Loaded) {
+		s.result.Rows = m.Rows
+		s.finish(m.Steps)
+	})
+}
+
+func (s *statement) useCounters(table *catalog.Table, columns []int) {
+	for _, position := range columns {
+		if id := table.Columns[position].Counter.ID; !slices.Contains(s.txn.counters, id) {
+			s.txn.counters = append(s.txn.counters, id)
+		}
+	}
+}
+
+func (s *statement) toLoader() sink {
+	return sink{
+		take: func(batch *vector.Batch) { s.self.Send(s.loader.pid, loader.Rows{Batch: batch}) },
+		end:  func() { s.self.Send(s.loader.pid, loader.End{}) },
+	}
+}

@@ -1,0 +1,184 @@
+package planner
+
+import (
+	"fmt"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/bind"
+	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
+
+// begin returns nil for a request that is meant for another incarnation, or that it has answered with an error.
+func (p *planner) begin(m Request, parsed parse.Statement) *statement {
+	if m.Incarnation != p.incarnation {
+		return nil
+	}
+	txn, err := p.transactionFor(m)
+	s := &statement{planner: p, Ref: m.Ref, txn: txn, serial: p.self.Unique(), sees: len(txn.steps), settings: m.Settings, account: p.env.Memory.NewAccount()}
+	p.statements = append(p.statements, s)
+	if err == nil {
+		err = txn.admits(parsed)
+	}
+	if err != nil {
+		s.end(Ended{Err: err})
+		return nil
+	}
+	return s
+}
+
+// bind takes the statement's snapshot, and gives work all that the statement's meaning depends on.
+func (s *statement) bind(reads bool, work func(bind.Env) error, next func()) {
+	s.startTimeout(s.self.Now().Sub(s.began))
+	if s.snapshot = s.txn.nextSnapshot(reads, s.settings); s.txn.snapshot != nil {
+		s.marked = s.txn.snapshot.Retain()
+	}
+	var err error
+	if s.catalog, err = s.txn.catalogAt(s.snapshot); err != nil {
+		s.end(Ended{Err: err})
+		return
+	}
+	env := bind.Env{Catalog: s.catalog, Settings: s.settings, Connection: s.connection, Now: s.txn.began, StatementBegan: s.began, Host: s.self.Host}
+	if s.alone() {
+		env.Now = s.began
+	}
+	s.bindInformed(env, work, next)
+}
+
+func (p *planner) fail(m Fail) {
+	if s := p.begin(m.Request, nil); s != nil {
+		s.end(Ended{Err: errFailed})
+	}
+}
+
+func (p *planner) describe(m Describe) {
+	m.Gather = false // It leaves nothing to commit.
+	s := p.begin(m.Request, m.Statement)
+	if s == nil {
+		return
+	}
+	if _, isControl := m.Statement.(*parse.Transaction); isControl {
+		s.end(Ended{})
+		return
+	}
+	var description bind.Description
+	s.began = p.self.Now()
+	s.bind(false, func(env bind.Env) (err error) {
+		env.Statistics, env.Postpone = nil, nil
+		description, err = bind.Describe(m.Statement, env, m.Declared)
+		return err
+	}, func() { s.end(Ended{Description: description}) })
+}
+
+func (p *planner) execute(m Execute, earlier attempt) {
+	s := p.begin(m.Request, m.Statement)
+	if s == nil {
+		return
+	}
+	if c, isControl := m.Statement.(*parse.Transaction); isControl {
+		s.startTimeout(0)
+		s.control(c)
+		return
+	}
+	if s.attempt = earlier; s.reruns < maxReruns {
+		s.rerun = func(next attempt) { p.execute(m, next) }
+	}
+	var bound bind.Statement
+	s.bind(takesSnapshot(m.Statement), func(env bind.Env) (err error) {
+		bound, err = bind.Bind(m.Statement, env, m.Params)
+		return err
+	}, func() { s.start(bound) })
+}
+
+// takesSnapshot reports whether a statement settles a transaction's isolation level, and under REPEATABLE READ its snapshot.
+func takesSnapshot(parsed parse.Statement) bool {
+	switch parsed.(type) {
+	case *parse.Set, *parse.Reset, *parse.Show, *parse.Use:
+		return false
+	default:
+		return true
+	}
+}
+
+// start runs a statement once the transaction's batches are steps that it can read.
+func (s *statement) start(bound bind.Statement) {
+	if err := s.checkReadOnly(bound); err != nil {
+		s.abort(err)
+	} else if insert, isInsert := bound.(*bind.Insert); isInsert && isListed(insert.Plan) {
+		s.run(bound)
+	} else {
+		s.sealAll(func() { s.run(bound) })
+	}
+}
+
+// checkReadOnly lets a read-only transaction change only the rows of temporary tables.
+func (s *statement) checkReadOnly(bound bind.Statement) error {
+	if !s.settings.ReadOnly() {
+		return nil
+	}
+	var command string
+	var table *catalog.Table
+	switch b := bound.(type) {
+	case *bind.Analyze:
+		return s.checkReadOnly(b.Statement)
+	case *bind.Insert:
+		command, table = "INSERT", b.Table
+	case *bind.CopyFrom:
+		command, table = "COPY FROM", b.Table
+	case *bind.Modify:
+		command, table = b.Tag, b.Table
+	case *bind.Rewrite:
+		command = b.Tag
+	case *bind.Fill:
+		command = "CREATE TABLE AS"
+	case *bind.Define:
+		command = b.Tag
+	}
+	if temporary := s.catalog.Temporary(s.connection); command == "" || table != nil && temporary != nil && table.Schema == temporary.ID {
+		return nil
+	}
+	return sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot execute %s in a read-only transaction", command)
+}
+
+func (s *statement) run(bound bind.Statement) {
+	switch b := bound.(type) {
+	case *bind.Query:
+		s.result = Result{Command: b.Tag, Counted: b.Tag == "SELECT"}
+		s.tellBegun(Begun{Columns: append([]bind.Column{}, b.Columns...)})
+		s.stream(b.Plan)
+	case *bind.CopyTo:
+		s.result = Result{Command: "COPY", Counted: true}
+		s.tellBegun(Begun{Columns: append([]bind.Column{}, b.Query.Columns...), CopyOut: &b.Options})
+		s.stream(b.Query.Plan)
+	case *bind.Insert:
+		s.result = Result{Command: "INSERT 0", Counted: true}
+		s.insert(b)
+	case *bind.CopyFrom:
+		s.result = Result{Command: "COPY", Counted: true}
+		s.copyFrom(b)
+	case *bind.Modify:
+		s.result = Result{Command: b.Tag, Counted: true}
+		s.modify(b)
+	case *bind.Rewrite:
+		s.result = Result{Command: b.Tag, Notices: b.Notices}
+		s.rewrite(b)
+	case *bind.Fill:
+		s.result = Result{Command: "SELECT", Counted: true, Notices: b.Notices}
+		s.fill(b)
+	case *bind.Compact:
+		s.result = Result{Command: "ADMIN COMPACT"}
+		s.compact(b)
+	case *bind.Define:
+		s.result = Result{Command: b.Tag, Notices: b.Notices}
+		s.define(b)
+	case *bind.Analyze:
+		s.analyze(b)
+	case *bind.Set:
+		if s.result = (Result{Command: b.Tag}); b.Local && s.alone() {
+			s.warn(sqlerr.NoActiveTransaction, "SET LOCAL can only be used in transaction blocks")
+		}
+		s.set(b.Settings)
+	default:
+		panic(fmt.Sprintf("planner: unhandled statement %T", b))
+	}
+}

@@ -1,0 +1,241 @@
+package rowset
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/vector/filter"
+	"github.com/troupe-db/troupe/storage/blob"
+	"github.com/troupe-db/troupe/storage/meta"
+	"github.com/troupe-db/troupe/storage/segment"
+)
+
+// Overlay lays a transaction's uncommitted writes over a view, as a round would, so that the
+// transaction reads them. It is kept from one read to the next, and then works out only the writes that are new.
+// One thread has it at a time. The views that it yields never change.
+type Overlay struct {
+	base   *View
+	commit meta.CommitNumber
+	world  *world
+
+	// writes are to be worked out, and done of them have been. search is that of the next.
+	writes []Write
+	done   int
+	search *Search
+	// checksLast says that the last write's MustBeNew counts. The others' have been checked, and will be again at commit.
+	checksLast bool
+	// moved says that the base has changed since the marks were made.
+	moved bool
+
+	layers []layer
+	small  *tail
+	own    map[blob.ID]bool
+	// marks are shared with views, and so replaced and never changed.
+	marks Losers
+}
+
+// layer is a file, some rows of the overlay's tail, or a predicate.
+type layer struct {
+	file      meta.Segment
+	from, to  int32
+	predicate *filter.Predicate
+}
+
+// Overlay prepares to lay writes over the view of a commit. It takes over an earlier overlay, which
+// may be nil, if that still holds: if the view is the same, or claims have kept others from the writes' rows.
+func (h *History) Overlay(base *View, commit meta.CommitNumber, writes []Write, earlier *Overlay, claimed, checksLast bool) *Overlay {
+	o := earlier
+	if o == nil || o.done > len(writes) || writes[o.done-1].Writer != o.writes[o.done-1].Writer {
+		o = &Overlay{}
+	} else if o.moved = o.base.revision() != base.revision(); o.moved && (commit < o.commit || h.table.MergeOnWrite && !claimed) {
+		o = &Overlay{}
+	}
+	o.base, o.commit, o.writes, o.checksLast = base, commit, writes, checksLast
+	o.world = &world{store: h.store, table: h.table, conversions: h.conversions}
+	for n := len(h.conversions); n > 0 && h.conversions[n-1].commit > commit; n-- {
+		o.world.conversions = h.conversions[:n-1]
+	}
+	if h.table.MergeOnWrite {
+		o.world.pieces = newestFirst(base.pieces)
+	}
+	return o
+}
+
+func newestFirst(pieces []piece) []piece {
+	reversed := slices.Clone(pieces)
+	slices.Reverse(reversed)
+	return reversed
+}
+
+// revision tells apart the views of one tablet.
+func (v *View) revision() (newest meta.Revision) {
+	for _, e := range v.rowsets {
+		newest = max(newest, e.ID)
+	}
+	return newest
+}
+
+// Step does a little of the work. After an error the overlay is of no more use.
+func (o *Overlay) Step() (done bool, err error) {
+	if o.moved {
+		o.followSwaps()
+	}
+	if o.done < len(o.writes) {
+		err = o.stepWrite()
+	}
+	return o.done == len(o.writes), err
+}
+
+// followSwaps starts afresh if the marked rows have gone where they cannot be followed.
+func (o *Overlay) followSwaps() {
+	o.moved = false
+	if slices.ContainsFunc(o.world.conversions, func(c conversion) bool { return c.moves(o.marks) }) {
+		o.marks = convert(o.world.conversions, o.marks)
+	}
+	if !o.places(o.marks) {
+		o.done, o.layers, o.small, o.own, o.marks = 0, nil, nil, nil, nil
+	}
+}
+
+// places reports whether all the rows are the view's or the transaction's own.
+func (o *Overlay) places(rows Losers) bool {
+	missing := 0
+	for id := range rows {
+		if !o.own[id] {
+			missing++
+		}
+	}
+	for _, e := range o.base.rowsets {
+		if missing == 0 {
+			break
+		}
+		for _, seg := range e.Segments {
+			if rows[seg.ID] != nil {
+				missing--
+			}
+		}
+	}
+	return missing == 0
+}
+
+// errLargePartial is for rows that a search would rebuild into files, which would give them other ids than at commit.
+var errLargePartial = sqlerr.Unsupported("reading a table after a large partial update of it in the same transaction").
+	WithHint("Commit the partial update first.")
+
+func (o *Overlay) stepWrite() error {
+	if o.search == nil {
+		w := o.writes[o.done]
+		if w.Given != nil && !meta.IsSmall(w.Segments) {
+			return errLargePartial
+		}
+		w.MustBeNew = w.MustBeNew && o.checksLast && o.done == len(o.writes)-1
+		o.search = o.world.newSearch(w, Pending{}, true)
+		if o.search.doomed = o.marks; o.world.table.MergeOnWrite {
+			o.search.earlier = newestFirst(o.ownPieces())
+		}
+	}
+	s := o.search
+	finished, err := s.Step()
+	switch {
+	case s.NeedsSync():
+		s.Discard()
+		return errLargePartial
+	case err != nil || !finished:
+		return err
+	case !o.places(s.deletes):
+		return errRowsMoved
+	}
+	o.search, o.done = nil, o.done+1
+	o.mark(s.next.losers)
+	o.mark(s.deletes)
+	return o.expose(s.write)
+}
+
+func (o *Overlay) mark(rows Losers) {
+	if len(rows) == 0 {
+		return
+	}
+	marks := make(Losers, len(o.marks)+len(rows))
+	maps.Copy(marks, o.marks)
+	for id := range rows {
+		if marks[id] != nil {
+			marks[id] = marks[id].Clone()
+		}
+	}
+	marks.include(rows)
+	o.marks = marks
+}
+
+func (o *Overlay) expose(w Write) error {
+	if o.own == nil {
+		o.own, o.small = map[blob.ID]bool{}, newTail(o.world.table)
+	}
+	if w.Predicate != nil {
+		o.layers = append(o.layers, layer{predicate: w.Predicate})
+	}
+	for _, seg := range w.Segments {
+		if o.own[seg.ID] = true; seg.Inline == nil {
+			o.layers = append(o.layers, layer{file: seg})
+			continue
+		}
+		rows, err := segment.DecodeInline(o.world.table, seg.Inline)
+		if err != nil {
+			return err
+		}
+		from := int32(o.small.rows.Len)
+		o.small.add(o.world.table, seg, rows)
+		if last := len(o.layers) - 1; last >= 0 && o.layers[last].to > 0 {
+			from, o.layers = o.layers[last].from, o.layers[:last]
+		}
+		if to := int32(o.small.rows.Len); to > from {
+			o.layers = append(o.layers, layer{from: from, to: to})
+		}
+	}
+	return nil
+}
+
+// predicates returns the transaction's, oldest first.
+func (o *Overlay) predicates() (all []*filter.Predicate) {
+	for _, l := range o.layers {
+		if l.predicate != nil {
+			all = append(all, l.predicate)
+		}
+	}
+	return all
+}
+
+// ownPieces returns the transaction's rows, oldest first, without its marks.
+func (o *Overlay) ownPieces() (pieces []piece) {
+	later := o.predicates()
+	for _, l := range o.layers {
+		switch {
+		case l.predicate != nil:
+			later = later[1:]
+		case l.to > 0:
+			pieces = append(pieces, piece{span: o.small.span(l.from, l.to, 0), predicates: later})
+		default:
+			pieces = append(pieces, piece{file: l.file, predicates: later})
+		}
+	}
+	return pieces
+}
+
+// View returns the tablet as the transaction sees it, once the overlay is done.
+func (o *Overlay) View() *View {
+	v, predicates := *o.base, o.predicates()
+	v.pieces = slices.Concat(o.base.pieces, o.ownPieces())
+	for i := range v.pieces {
+		p := &v.pieces[i]
+		if i < len(o.base.pieces) {
+			p.predicates = append(slices.Clip(p.predicates), predicates...)
+		}
+		if p.span != nil {
+			p.span = new(*p.span)
+			p.span.hidden = o.marks
+		} else if rows := o.marks[p.file.ID]; rows != nil {
+			p.dead.recent = append(slices.Clip(p.dead.recent), meta.Marks{Rows: rows})
+		}
+	}
+	return &v
+}
