@@ -11,6 +11,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/troupe-db/troupe/internal/memory"
+	"github.com/troupe-db/troupe/supervision"
 )
 
 // Config says where an instance keeps its data, where it listens and what it may use.
@@ -50,6 +51,9 @@ func (c Config) resolved() (Config, error) {
 	}
 	c.Threads = cmp.Or(c.Threads, runtime.GOMAXPROCS(0))
 	c.Logger = cmp.Or(c.Logger, slog.Default())
+	if c.System == nil {
+		c.System = supervision.NewSystem()
+	}
 	switch {
 	case c.DataDir == "":
 		return c, errors.New("no data folder is given")

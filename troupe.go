@@ -1,34 +1,53 @@
 // Package troupe runs a real-time analytical database inside a Go program.
 // It stores tables as Apache Doris does, and speaks PostgreSQL's protocol and dialect.
+//
+// [Start] returns an [Instance], which a program can reach in three ways with no socket: by its methods,
+// such as [Instance.Query]; through database/sql, by [Instance.Connector]; and from its own actors, by a [Request].
 package troupe
 
 import (
+	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"net"
+	"sync"
 
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/troupe-db/troupe/internal/kernel"
 	"github.com/troupe-db/troupe/supervision"
 	"github.com/troupe-db/troupe/wire/pg"
 	"github.com/troupe-db/troupe/wire/web"
 )
 
-// Instance is a running database.
+// Instance is a running database. Any goroutine may call its methods.
 type Instance struct {
 	config Config
 	node   *supervision.Node
+	// life ends when Close begins.
+	life  context.Context
+	end   context.CancelCauseFunc
+	close func() error
+
+	calls       *sql.DB
+	desk        *actor.PID
+	deskStopped chan struct{}
 
 	pgListener, httpListener net.Listener
 	pg                       *pg.Server
 	web                      *web.Server
 }
 
-// Start recovers the data folder and serves it.
+// Start recovers the data folder, and returns an instance that is ready for statements.
 func Start(config Config) (*Instance, error) {
 	config, err := config.resolved()
 	if err != nil {
 		return nil, err
 	}
 	in := &Instance{config: config}
+	in.life, in.end = context.WithCancelCause(context.Background())
+	in.close = sync.OnceValue(in.stop)
 	if err := in.start(); err != nil {
 		return nil, errors.Join(err, in.Close())
 	}
@@ -40,11 +59,13 @@ func (in *Instance) start() (err error) {
 	// The folder comes first, so that a second server on it hears of that and not of the ports.
 	in.node, err = supervision.Start(supervision.Config{
 		DataDir: config.DataDir, MemoryBytes: config.MemoryBytes, Threads: config.Threads,
-		Logger: config.Logger, Limits: supervision.DefaultLimits(),
+		Logger: config.Logger, System: config.System, Limits: supervision.DefaultLimits(),
 	})
 	if err != nil {
 		return err
 	}
+	in.openCalls()
+	in.openDesk()
 	if config.PGAddr != "" {
 		if in.pgListener, err = net.Listen("tcp", config.PGAddr); err != nil {
 			return fmt.Errorf("cannot serve SQL: %w", err)
@@ -79,9 +100,20 @@ func (in *Instance) MemoryBytes() int64 { return in.config.MemoryBytes }
 // Threads returns the number of threads that scan, sort and parse.
 func (in *Instance) Threads() int { return in.config.Threads }
 
-// Close stops listening, ends the connections, stops the actors and closes
-// the data folder, in that order. Every acknowledged write is already durable.
-func (in *Instance) Close() error {
+// String says where the instance listens and what it uses, for people to read.
+func (in *Instance) String() string {
+	return fmt.Sprintf("pg=%v http=%v threads=%d memory=%d kernels=%s", in.PGAddr(), in.HTTPAddr(), in.Threads(), in.MemoryBytes(), kernel.Path())
+}
+
+// Close ends every statement with 57P01, rolls back open transactions, stops the instance's listeners, actors and goroutines,
+// and closes the data folder. Every acknowledged write is already durable. The actor system and its other actors go on.
+func (in *Instance) Close() error { return in.close() }
+
+func (in *Instance) stop() error {
+	in.end(errClosed)
+	if in.node == nil {
+		return nil
+	}
 	var err error
 	if in.web != nil {
 		err = in.web.Close()
@@ -89,9 +121,6 @@ func (in *Instance) Close() error {
 	if in.pg != nil {
 		err = errors.Join(err, in.pg.Close())
 	}
-	if in.node != nil {
-		err = errors.Join(err, in.node.Stop())
-	}
-	in.web, in.pg = nil, nil
-	return err
+	in.closeDesk()
+	return errors.Join(err, in.calls.Close(), in.node.Stop())
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -10,7 +11,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/troupe-db/troupe"
 )
 
 const (
@@ -29,18 +30,13 @@ const (
 
 var demoStatuses = []string{"placed", "paid", "paid", "shipped", "shipped", "delivered", "delivered", "delivered"}
 
-// runDemo is an ordinary client: it upserts orders for a while, and prints a report over them as they change.
-func runDemo(ctx context.Context, server net.Addr, duration time.Duration, out io.Writer) error {
-	host, port, err := net.SplitHostPort(server.String())
+// runDemo upserts orders for a while, and prints a report over them as they change.
+func runDemo(ctx context.Context, db *troupe.Instance, duration time.Duration, out io.Writer) error {
+	host, port, err := net.SplitHostPort(db.PGAddr().String())
 	if err != nil {
 		return err
 	}
-	conn, err := connectDemo(ctx, host, port)
-	if err != nil {
-		return err
-	}
-	defer conn.Close(ctx)
-	if err := conn.Exec(ctx, demoTable).Close(); err != nil {
+	if _, err := db.Exec(ctx, demoTable); err != nil {
 		return err
 	}
 	psql := fmt.Sprintf("psql -h %s -p %s -U troupe troupe", host, port)
@@ -49,11 +45,11 @@ func runDemo(ctx context.Context, server net.Addr, duration time.Duration, out i
 	ticker := time.NewTicker(upsertInterval)
 	defer ticker.Stop()
 	for tick := range int(duration / upsertInterval) {
-		if err := conn.Exec(ctx, randomUpsert(time.Now())).Close(); err != nil {
+		if _, err := db.Exec(ctx, randomUpsert(time.Now())); err != nil {
 			return err
 		}
 		if tick%int(reportInterval/upsertInterval) == 0 {
-			if err := printReport(ctx, conn, (tick+1)*rowsPerUpsert, out); err != nil {
+			if err := printReport(ctx, db, (tick+1)*rowsPerUpsert, out); err != nil {
 				return err
 			}
 		}
@@ -67,17 +63,6 @@ func runDemo(ctx context.Context, server net.Addr, duration time.Duration, out i
 	return nil
 }
 
-func connectDemo(ctx context.Context, host, port string) (*pgconn.PgConn, error) {
-	config, err := pgconn.ParseConfig(fmt.Sprintf(
-		"host=%s port=%s user=troupe dbname=troupe sslmode=disable target_session_attrs=any", host, port))
-	if err != nil {
-		return nil, err
-	}
-	// Settings in the user's PG* variables are meant for some other server.
-	clear(config.RuntimeParams)
-	return pgconn.ConnectConfig(ctx, config)
-}
-
 func randomUpsert(now time.Time) string {
 	rows := make([]string, rowsPerUpsert)
 	for i := range rows {
@@ -87,17 +72,27 @@ func randomUpsert(now time.Time) string {
 	return "INSERT INTO demo_orders VALUES " + strings.Join(rows, ", ")
 }
 
-func printReport(ctx context.Context, conn *pgconn.PgConn, upserted int, out io.Writer) error {
+func printReport(ctx context.Context, db *troupe.Instance, upserted int, out io.Writer) error {
 	started := time.Now()
-	result := conn.ExecParams(ctx, demoQuery, nil, nil, nil, nil).Read()
-	if result.Err != nil {
-		return result.Err
+	rows, err := db.Query(ctx, demoQuery)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
+	lines := "status\torders\trevenue\t\n"
+	for rows.Next() {
+		// Anyone may write to the table, NULLs too.
+		var status, orders, revenue sql.NullString
+		if err := rows.Scan(&status, &orders, &revenue); err != nil {
+			return err
+		}
+		lines += fmt.Sprintf("%s\t%s\t%s\t\n", status.String, orders.String, revenue.String)
+	}
+	if err := rows.Err(); err != nil {
+		return err
 	}
 	fmt.Fprintf(out, "\n%d rows upserted; this report took %.1f ms\n", upserted, time.Since(started).Seconds()*1000)
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
-	fmt.Fprintln(table, "status\torders\trevenue\t")
-	for _, row := range result.Rows {
-		fmt.Fprintf(table, "%s\t%s\t%s\t\n", row[0], row[1], row[2])
-	}
+	fmt.Fprint(table, lines)
 	return table.Flush()
 }

@@ -15,7 +15,6 @@ import (
 	"syscall"
 
 	"github.com/troupe-db/troupe"
-	"github.com/troupe-db/troupe/internal/kernel"
 )
 
 const (
@@ -59,10 +58,9 @@ func serve(ctx context.Context, options options, out io.Writer) error {
 	debug.SetMemoryLimit(memory + max(memory/10, minHeadroomBytes))
 	runtime.GOMAXPROCS(instance.Threads() + spareThreads)
 
-	fmt.Fprintf(out, "troupe ready: pg=%s http=%s threads=%d memory=%d kernels=%s\n",
-		instance.PGAddr(), instance.HTTPAddr(), instance.Threads(), memory, kernel.Path())
+	fmt.Fprintln(out, "troupe ready:", instance)
 	if options.demo {
-		if err := runDemo(ctx, instance.PGAddr(), demoDuration, out); err != nil && ctx.Err() == nil {
+		if err := runDemo(ctx, instance, demoDuration, out); err != nil && ctx.Err() == nil {
 			log.Error("the demo stopped; the server keeps serving", "error", err)
 		}
 	}

@@ -45,7 +45,7 @@ func TestDemoStopsStreamingAndSaysSo(t *testing.T) {
 	}
 	defer instance.Close()
 	var out strings.Builder
-	if err := runDemo(t.Context(), instance.PGAddr(), 2*upsertInterval, &out); err != nil || !strings.Contains(out.String(), "stopped streaming") {
+	if err := runDemo(t.Context(), instance, 2*upsertInterval, &out); err != nil || !strings.Contains(out.String(), "stopped streaming") {
 		t.Errorf("got %v after:\n%s", err, &out)
 	}
 }

@@ -47,6 +47,9 @@ var strangers = map[string][]string{
 	"simtests/model": {module},
 }
 
+// embedders are programs like any user's: of this module, they import only the root package.
+var embedders = []string{"cmd", "examples"}
+
 // goPackage is what go list says of a package, without its tests.
 type goPackage struct {
 	ImportPath, Dir                                  string
@@ -118,6 +121,10 @@ func importFaults(p goPackage) (faults []string) {
 		if within(imported, module) && depthOf(folderOf(imported)) < depth {
 			faults = append(faults, fmt.Sprintf("imports %s, which is above it", folderOf(imported)))
 		}
+		isEmbedder := slices.ContainsFunc(embedders, func(folder string) bool { return within(p.folder(), folder) })
+		if isEmbedder && within(imported, module) && imported != module {
+			faults = append(faults, fmt.Sprintf("imports %s, which is beneath the root package", folderOf(imported)))
+		}
 	}
 	for folder, forbidden := range strangers {
 		for _, stranger := range forbidden {
@@ -146,6 +153,9 @@ func TestImportFaultsAreFound(t *testing.T) {
 		{"/actors/planner", module + "/actors/tablet", 0},
 		{"/storage/segment", module + "/internal/sqlerr", 0},
 		{"/wire/pg", module, 1},
+		{"/cmd/server", module, 0},
+		{"/cmd/server", module + "/internal/kernel", 1},
+		{"/examples/embed", module + "/supervision", 1},
 		{"/actors/tablet", module + "/actors/publisher", 1},
 		{"/actors/janitor", module + "/actors/publisher", 0},
 		{"/actors/publisher", module + "/actors/janitor", 1},
