@@ -27,17 +27,6 @@ func (o *outlet) behind(tally *tally, streamers func(lane int) operator.Streamer
 // isSatisfied reports whether no further row that is given to o can reach the sink.
 func (o *outlet) isSatisfied() bool { return o.limit != nil && o.limit.isPassed() }
 
-// showsOrder reports whether the order of the rows given to o shows in the query's result, or decides which pass a limit.
-// SQL promises none, but people expect that of a window's ORDER BY, as PostgreSQL gives it.
-func (o *outlet) showsOrder() bool {
-	end := o
-	for end.sink == nil {
-		end = end.next
-	}
-	_, isResult := end.sink.(*results)
-	return isResult || o.limit != nil
-}
-
 // opener makes one lane's instance of an operator.
 type opener func(space *expr.Workspace) operator.Streamer
 

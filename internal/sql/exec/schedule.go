@@ -85,7 +85,7 @@ func (s *scheduler) produce(node plan.Node, out *outlet) {
 	case *plan.Aggregate:
 		s.collect(n.Input, aggregate.New(n, s.envFor(tally)), out, tally)
 	case *plan.Window:
-		s.collect(n.Input, window.New(n, s.envFor(tally), out.showsOrder()), out, tally)
+		s.collect(n.Input, window.New(n, s.envFor(tally)), out, tally)
 	case *plan.Sort:
 		s.collect(n.Input, order.New(n, s.envFor(tally), s.publishCutoff(n)), out, tally)
 	case *plan.Union:

@@ -59,6 +59,8 @@ type Window struct {
 	Partition []int
 	Order     []SortKey
 	Calls     []expr.WindowCall
+	// KeepsOrder asks for each partition's rows one after another, on one lane.
+	KeepsOrder bool
 }
 
 // Types implements Node.

@@ -20,17 +20,19 @@ const (
 func (w *window) cut() []int64 {
 	t, lanes, cuts := w.table, int64(w.env.Lanes), []int64{0}
 	most := t.rows / w.partRows
-	if lanes == 1 || most < 2 || w.isWatched && w.layout.partitionKeys == 0 {
+	if lanes == 1 || most < 2 {
 		return append(cuts, t.rows)
 	}
 	for i, parts := int64(1), min(partsPerLane*lanes, most); i < parts; i++ {
 		cuts = append(cuts, t.partitions.next(max(i*t.rows/parts, cuts[i-1]), t.rows))
 	}
-	// A part that starts within a partition may have to add up the rows before it, so a lane gets only one such.
-	affordable := w.env.Account.Allowance() / (callBytes * int64(len(w.layout.calls)+1))
-	for i, parts := int64(1), min(lanes, most, affordable); i < parts && w.layout.canStartAnywhere(); i++ {
-		if row := i * t.rows / parts; t.partitions.next(row, row+w.partRows) == row+w.partRows {
-			cuts = append(cuts, row)
+	if !w.keepsOrder && w.layout.canStartAnywhere() {
+		// A part that starts within a partition may have to add up the rows before it, so a lane gets only one such.
+		affordable := w.env.Account.Allowance() / (callBytes * int64(len(w.layout.calls)+1))
+		for i, parts := int64(1), min(lanes, most, affordable); i < parts; i++ {
+			if row := i * t.rows / parts; t.partitions.next(row, row+w.partRows) == row+w.partRows {
+				cuts = append(cuts, row)
+			}
 		}
 	}
 	cuts = append(cuts, t.rows)

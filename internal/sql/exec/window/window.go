@@ -22,20 +22,20 @@ type window struct {
 	// err is a fault of the calls themselves, which is raised even if there are no rows.
 	err error
 	// programs compute each lane's rows for the sort.
-	programs  []*expr.Program
-	sort      *order.Sort
-	table     *table
-	isWatched bool
+	programs   []*expr.Program
+	sort       *order.Sort
+	table      *table
+	keepsOrder bool
 	// partRows is the least that is worth a part.
 	partRows int64
 	// cuts has the first row of each part, and then the number of rows.
 	cuts []int64
 }
 
-// New prepares a window. Few rows come out in the window's order in one part, and so do any
-// without a PARTITION BY if their order is watched. Peers that came on one lane keep their order.
-func New(node *plan.Window, env *operator.Env, isWatched bool) operator.Breaker {
-	w := &window{env: env, programs: make([]*expr.Program, env.Lanes), isWatched: isWatched, partRows: minPartRows}
+// New prepares a window. Few rows come out in the window's order in one part, and so do those of
+// one partition if the node KeepsOrder. Peers that came on one lane keep their order.
+func New(node *plan.Window, env *operator.Env) operator.Breaker {
+	w := &window{env: env, programs: make([]*expr.Program, env.Lanes), keepsOrder: node.KeepsOrder, partRows: minPartRows}
 	w.layout, w.err = newLayout(node)
 	w.sort = order.NewPaged(expr.Types(w.layout.stored.Exprs), w.layout.keys, env)
 	return w

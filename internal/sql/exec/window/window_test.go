@@ -122,7 +122,7 @@ func checkWindow(t *testing.T, r *rand.Rand, g *exectest.Rig, count, partitions,
 		add(n, randomCall(r, n.Input), randomFrame(r, n))
 	}
 	byPart := make([][]exectest.Row, (partsPerLane+1)*g.Lanes)
-	w := New(n, &g.Env, false)
+	w := New(n, &g.Env)
 	w.(*window).partRows = partRows
 	err := g.Run(r, w, exectest.Batches(r, columns, rows, batchRows), func(part int, b *vector.Batch) {
 		byPart[part], parts = append(byPart[part], exectest.RowsOf(b)...), max(parts, part+1)
@@ -234,7 +234,7 @@ func TestOnePartitionLargerThanMemory(t *testing.T) {
 	// The first has too little memory for a second lane's calls.
 	for _, c := range []struct{ limitBytes, spillBytes, cut int64 }{{8 << 20, 0, rows}, {1 << 30, 1 << 20, rows / 2}} {
 		g, next := exectest.NewRig(t, 2, c.limitBytes, c.spillBytes), [2]int64{0, c.cut}
-		err := g.Run(rand.New(rand.NewPCG(1, 1)), New(n, &g.Env, false), input, func(part int, b *vector.Batch) {
+		err := g.Run(rand.New(rand.NewPCG(1, 1)), New(n, &g.Env), input, func(part int, b *vector.Batch) {
 			for i, want := range wants {
 				for row, got := range b.Columns[1+i].Ints {
 					if x := next[part] + int64(row); got != want(x) {
@@ -261,7 +261,7 @@ func TestLongValuesComeInSmallBatches(t *testing.T) {
 	add(n, aggregate(expr.Max, nil, words), frameOf(expr.Rows, expr.UnboundedPreceding, 0, expr.CurrentRow, 0))
 	add(n, aggregate("string_agg", nil, words, expr.Null(text)), expr.DefaultFrame())
 	count := 0
-	err := g.Run(r, New(n, &g.Env, true), exectest.Batches(r, n.Input.Types(), rows, 10), func(_ int, b *vector.Batch) {
+	err := g.Run(r, New(n, &g.Env), exectest.Batches(r, n.Input.Types(), rows, 10), func(_ int, b *vector.Batch) {
 		if count += b.Len; b.Len*len(long.Text) > 2*operator.BatchBytes {
 			t.Fatalf("a batch has %d rows", b.Len)
 		}
@@ -284,7 +284,7 @@ func TestOffsetsMayDifferBetweenPartitions(t *testing.T) {
 			add(n, aggregate(expr.Count, nil), expr.Frame{Unit: unit, Start: start, End: expr.Bound{Kind: expr.CurrentRow}})
 			g := exectest.NewRig(t, 1, 1<<30, 0)
 			input := exectest.Counting(100, 2, func(row, column int) int64 { return []int64{int64(row/10) + least, int64(row % 10)}[column] })
-			err := g.Run(rand.New(rand.NewPCG(1, 1)), New(n, &g.Env, true), input, func(_ int, b *vector.Batch) {
+			err := g.Run(rand.New(rand.NewPCG(1, 1)), New(n, &g.Env), input, func(_ int, b *vector.Batch) {
 				for row, got := range b.Columns[2].Ints {
 					if want := min(b.Columns[0].Ints[row], b.Columns[1].Ints[row]) + 1; got != want {
 						t.Errorf("unit %d, row %d: got %d, want %d", unit, row, got, want)
@@ -311,7 +311,7 @@ func BenchmarkWindow(b *testing.B) {
 			input := exectest.Counting(rows, 2, func(row, column int) int64 { return int64(row) * 2654435761 % [2]int64{partitions, rows}[column] })
 			for b.Loop() {
 				g := exectest.NewRig(b, 2, 4<<30, 0)
-				if err := g.Run(rand.New(rand.NewPCG(1, 1)), New(n, &g.Env, false), input, func(int, *vector.Batch) {}); err != nil {
+				if err := g.Run(rand.New(rand.NewPCG(1, 1)), New(n, &g.Env), input, func(int, *vector.Batch) {}); err != nil {
 					b.Fatal(err)
 				}
 			}

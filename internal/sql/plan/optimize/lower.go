@@ -18,11 +18,11 @@ type lowering struct {
 	tables map[*logical.WorkTable]*plan.WorkTable
 	// scanned has the column of the logical tree that each of a Scan's is.
 	scanned   map[*plan.Scan][]ID
-	orderSeen map[*logical.Join]bool
+	orderSeen map[logical.Node]bool
 }
 
 func (o *optimizer) lower(r logical.Relation) plan.Node {
-	l := &lowering{o, map[*logical.CTE]*plan.Shared{}, map[*logical.WorkTable]*plan.WorkTable{}, map[*plan.Scan][]ID{}, map[*logical.Join]bool{}}
+	l := &lowering{o, map[*logical.CTE]*plan.Shared{}, map[*logical.WorkTable]*plan.WorkTable{}, map[*plan.Scan][]ID{}, map[logical.Node]bool{}}
 	for _, cte := range o.sharedBy(r.Node) {
 		l.noteSeenOrder(cte.Node, true)
 	}
@@ -216,7 +216,7 @@ func sortKeys(keys []logical.SortKey, p places) (all []plan.SortKey) {
 func (l *lowering) window(n *logical.Window, in lowered) lowered {
 	places := positions(in.columns)
 	calls := mapExprs(n, places.expr).(*logical.Window).Calls
-	out := &plan.Window{Input: in.node, Order: sortKeys(n.Order, places), Calls: calls}
+	out := &plan.Window{Input: in.node, Order: sortKeys(n.Order, places), Calls: calls, KeepsOrder: l.orderSeen[n]}
 	for _, column := range n.Partition {
 		out.Partition = append(out.Partition, places.of(column))
 	}

@@ -44,7 +44,7 @@ func hasOrder(node logical.Node) bool {
 	}
 }
 
-// noteSeenOrder finds the joins whose order shows, in the result or to an aggregate, a limit or a window.
+// noteSeenOrder finds the joins and windows whose order shows, in the result or to an aggregate, a limit or a window.
 func (l *lowering) noteSeenOrder(node logical.Node, seen bool) {
 	switch n := node.(type) {
 	case *logical.Join:
@@ -57,14 +57,13 @@ func (l *lowering) noteSeenOrder(node logical.Node, seen bool) {
 	case *logical.Limit:
 		seen = true
 	case *logical.Window:
+		l.orderSeen[n] = seen
 		seen = len(n.Order) == 0
 	case *logical.Aggregate:
 		seen = slices.ContainsFunc(n.Calls, func(call expr.Aggregate) bool { return call.DependsOnOrder() && len(call.OrderBy) == 0 })
 	}
 	for _, input := range inputs(node) {
-		if l.hasJoins(input) {
-			l.noteSeenOrder(input, seen)
-		}
+		l.noteSeenOrder(input, seen)
 	}
 }
 
