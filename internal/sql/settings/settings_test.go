@@ -60,7 +60,7 @@ func TestSet(t *testing.T) {
 		{"temp_file_limit", "-2", "22023"},
 		{"temp_file_limit", "2 gb", "22023"},
 		{"temp_file_limit", "3TB", "22023"},
-		{"lock_timeout", "10s", "0A000"},
+		{"lock_timeout", "10000", "10s"},
 		{"enable_optimizer", "false", "off"},
 		{"statement_timeout", "long", "22023"},
 		{"standard_conforming_strings", "TRUE", "on"},
