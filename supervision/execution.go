@@ -30,6 +30,14 @@ type Execution struct {
 	CopyIn       bool
 	CopyInFields int
 	CopyInBinary bool
+	// Binary is set for the rows of a BINARY cursor.
+	Binary bool
+	// Unfinished is set once a portal has yielded all the rows that it was asked for, and may have more.
+	Unfinished bool
+
+	// window is set if the rows are a portal's, and the execution is none of the planner's.
+	window  *window
+	outlook outlook
 
 	session   *Session
 	ref       planner.Ref
@@ -65,16 +73,47 @@ func (e *Execution) mayHaveCommitted() bool {
 
 // Next returns the next rows of the result, with no Sel, or nil at its end.
 func (e *Execution) Next() (*vector.Batch, error) {
+	if e.window != nil {
+		return e.nextOfWindow()
+	}
+	batch, err := e.receive()
+	if err == nil {
+		err = e.takeEffects()
+	}
+	if err != nil {
+		e.session.Fail()
+		return nil, err
+	}
+	return batch, nil
+}
+
+// takeEffects gives the session what the statement's functions have done so far. A client need not read the last row for that.
+func (e *Execution) takeEffects() error {
+	s := e.session
+	if e.hasEnded() {
+		e.last.Notices = append(e.last.Notices, e.outlook.takeWarnings()...)
+	}
+	changed, err := e.outlook.changes.Apply(s.settings)
+	if err != nil || changed == s.settings {
+		return err
+	}
+	if s.settings = changed; s.standing.Status == planner.Idle {
+		s.settings = changed.Concluded()
+	}
+	s.observe()
+	return nil
+}
+
+func (e *Execution) receive() (*vector.Batch, error) {
 	if e.suspended {
 		e.suspended = false
 		e.session.send(planner.Resume{Ref: e.ref})
+		e.session.repeatCancel()
+		e.session.observe()
 	}
 	e.credit()
 	e.session.await(func() bool { return len(e.rows) > 0 || e.hasEnded() })
 	if len(e.rows) == 0 {
-		if e.last.Err != nil {
-			e.session.Fail()
-		}
 		return nil, e.last.Err
 	}
 	batch := e.rows[0]
@@ -95,8 +134,10 @@ func (e *Execution) credit() {
 // Suspend says that the client has asked for no more rows yet. As in PostgreSQL, the wait for it
 // does not count towards statement_timeout, which starts afresh with the next call of Next.
 func (e *Execution) Suspend() {
-	if e.suspended = !e.hasEnded(); e.suspended {
+	if !e.suspended && !e.hasEnded() && e.window == nil {
+		e.suspended = true
 		e.session.send(planner.Suspend{Ref: e.ref})
+		e.session.observe()
 	}
 }
 
@@ -135,15 +176,19 @@ func (e *Execution) Finish() (Result, error) {
 		e.inputEnded = true
 	}
 	for {
-		if batch, err := e.Next(); batch == nil {
-			return e.last.Result, err
+		if batch, err := e.Next(); err != nil {
+			return Result{}, err
+		} else if batch == nil {
+			return e.last.Result, nil
 		}
 	}
 }
 
 // Close abandons the statement if it has not ended.
 func (e *Execution) Close() {
-	if !e.hasEnded() {
+	if e.window != nil {
+		e.window.portal.rest()
+	} else if !e.hasEnded() {
 		e.session.send(planner.Abandon{Ref: e.ref})
 		e.session.await(e.hasEnded)
 	}

@@ -98,6 +98,8 @@ const (
 
 // Node is one running database.
 type Node struct {
+	connections connections
+
 	host      host.Host
 	limits    Limits
 	segments  *segment.Store

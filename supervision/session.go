@@ -1,6 +1,8 @@
 package supervision
 
 import (
+	"cmp"
+
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/troupe-db/troupe/actors/janitor"
@@ -38,6 +40,11 @@ type Session struct {
 	outside *settings.Settings
 	// gone is set once the planner has stopped.
 	gone error
+
+	pid           int32
+	backend       backend
+	held          held
+	portalsOpened uint64
 }
 
 var errShutdown = sqlerr.New(sqlerr.AdminShutdown, "terminating connection due to administrator command")
@@ -67,6 +74,7 @@ func (n *Node) Connect(user, database string, startup []settings.Setting) (*Sess
 		if ready, ok := s.inbox.Take().(planner.Ready); ok {
 			s.planner, s.last.Incarnation = ready.Planner, ready.Incarnation
 			s.inbox.Watch(s.planner)
+			s.register()
 			return s, nil
 		}
 	}
@@ -74,6 +82,7 @@ func (n *Node) Connect(user, database string, startup []settings.Setting) (*Sess
 
 // Parse splits a text into statements. It needs no actor, so a long text holds up nobody else.
 func (s *Session) Parse(sql string) ([]parse.Statement, error) {
+	s.note(sql)
 	statements, err := parse.Parse(sql)
 	if err != nil {
 		s.Fail()
@@ -83,19 +92,23 @@ func (s *Session) Parse(sql string) ([]parse.Statement, error) {
 
 // Describe returns the types of a statement's parameters and result.
 func (s *Session) Describe(statement parse.Statement, declared []types.Type) (bind.Description, error) {
+	if fetch, isFetch := statement.(*parse.Fetch); isFetch {
+		return bind.Description{Params: declared, Columns: s.columnsOf(fetch)}, s.admit(statement)
+	}
 	e := s.begin(false)
 	s.send(planner.Describe{Request: s.request(e), Statement: statement, Declared: declared})
 	s.await(e.hasEnded)
 	return e.last.Description, e.last.Err
 }
 
-// Execute starts a statement. It returns once that is ready to yield or take rows, or has ended.
-func (s *Session) Execute(statement parse.Statement, params []expr.Const) (*Execution, error) {
+// start gives the planner a statement. It returns once that is ready to yield or take rows, or has ended.
+func (s *Session) start(statement parse.Statement, params []expr.Const) (*Execution, error) {
 	e := s.begin(s.mayCommit(statement))
 	if c, isControl := statement.(*parse.Transaction); isControl {
 		e.concludes = c.Verb == parse.Commit || c.Verb == parse.Rollback
 	}
 	s.send(planner.Execute{Request: s.request(e), Statement: statement, Params: params})
+	s.repeatCancel()
 	s.await(func() bool { return e.begun || e.hasEnded() })
 	if !e.begun && e.last.Err != nil {
 		return nil, e.last.Err
@@ -103,17 +116,15 @@ func (s *Session) Execute(statement parse.Statement, params []expr.Const) (*Exec
 	return e, nil
 }
 
-// Reported returns the settings that a client is told of.
-func (s *Session) Reported() []settings.Setting { return s.settings.Reported() }
-
-// Cancel fails with 57014 the running statements that are neither suspended nor committing.
-func (s *Session) Cancel() { s.send(planner.Cancel{}) }
+// Settings returns the session's variables as they stand.
+func (s *Session) Settings() *settings.Settings { return s.settings }
 
 // Close abandons the session's statements, its transaction and its temporary tables.
 func (s *Session) Close() {
 	s.node.tree.Stop(s.planner)
 	s.await(func() bool { return s.gone != nil })
 	s.inbox.Close()
+	s.unregister()
 	if s.node.rowsets.EndWriter(uint64(s.connection)); s.node.Catalog().Temporary(s.connection) != nil {
 		s.node.tree.Send(s.node.tree.Child(janitorName), janitor.Disconnected{})
 	}
@@ -123,11 +134,12 @@ func (s *Session) send(message host.Message) { s.node.tree.Send(s.planner, messa
 
 func (s *Session) begin(mayCommit bool) *Execution {
 	s.last.Serial++
-	e := &Execution{session: s, ref: s.last, mayCommit: mayCommit}
+	e := &Execution{session: s, ref: s.last, mayCommit: mayCommit, outlook: outlook{session: s}}
 	if s.gone != nil {
 		e.last = &planner.Ended{Err: s.gone}
 	} else {
 		s.running[e.ref] = e
+		s.observe()
 	}
 	return e
 }
@@ -150,12 +162,13 @@ func (s *Session) await(done func() bool) {
 			if m.Settings != nil {
 				s.settings = m.Settings
 			}
+			s.observe()
 		case planner.Ready:
 			s.last.Incarnation = m.Incarnation
 			s.loseTransaction()
 			s.failAll(sqlerr.New(sqlerr.InternalError, "the statement failed; the server's log has the cause"))
 		case *actor.Terminated:
-			s.gone = errShutdown
+			s.gone = cmp.Or[error](s.Terminated(), errShutdown)
 			s.failAll(s.gone)
 		}
 	}

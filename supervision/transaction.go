@@ -14,6 +14,7 @@ func (s *Session) Sync() error {
 	switch s.standing.Status {
 	case planner.Idle:
 		s.eras++
+		s.expirePortals()
 	case planner.Gathering:
 		e, err := s.Execute(&parse.Transaction{Verb: parse.Commit}, nil)
 		if err == nil {
@@ -31,6 +32,7 @@ func (s *Session) Fail() {
 		s.send(planner.Fail{Request: s.request(e)})
 		s.await(e.hasEnded)
 	}
+	s.expirePortals()
 }
 
 // Status returns Idle, InBlock or Failed, as ReadyForQuery says it.
@@ -48,7 +50,7 @@ func (s *Session) request(e *Execution) planner.Request {
 	if s.standing.Status == planner.Idle {
 		s.outside = s.settings
 	}
-	return planner.Request{Ref: e.ref, Settings: s.settings, Status: s.standing.Status, Gather: s.gathers}
+	return planner.Request{Ref: e.ref, Settings: s.settings, Activity: &e.outlook, Status: s.standing.Status, Gather: s.gathers}
 }
 
 // mayCommit reports whether a statement that is sent now could commit.

@@ -32,10 +32,10 @@ func (p *planner) transactionFor(m Request) (*transaction, error) {
 	return p.open, nil
 }
 
-// admits refuses a statement that a failed transaction does not take.
-func (t *transaction) admits(statement parse.Statement) error {
+// Admits refuses a statement that a failed transaction does not take.
+func (status Status) Admits(statement parse.Statement) error {
 	c, isControl := statement.(*parse.Transaction)
-	if t.status != Failed || isControl && (c.Verb == parse.Commit || c.Verb == parse.Rollback || c.Verb == parse.RollbackTo) {
+	if status != Failed || isControl && (c.Verb == parse.Commit || c.Verb == parse.Rollback || c.Verb == parse.RollbackTo) {
 		return nil
 	}
 	return errFailed
@@ -43,9 +43,9 @@ func (t *transaction) admits(statement parse.Statement) error {
 
 func (p *planner) standing() Standing {
 	if p.open == nil {
-		return Standing{Idle, p.era}
+		return Standing{Status: Idle, Era: p.era}
 	}
-	return Standing{p.open.status, p.era}
+	return Standing{p.open.status, p.era, len(p.open.savepoints)}
 }
 
 // failTransaction frees at once what no ROLLBACK TO could keep. It returns the settings, if they change.

@@ -4,6 +4,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/troupe-db/troupe/internal/format"
+	"github.com/troupe-db/troupe/internal/sql/activity"
 	"github.com/troupe-db/troupe/internal/sql/bind"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
@@ -46,12 +47,15 @@ type Standing struct {
 	Status Status
 	// Era counts those of more than one statement that the incarnation has ended.
 	Era uint64
+	// Savepoints counts those of the open transaction.
+	Savepoints int
 }
 
 // Request is what every statement starts from.
 type Request struct {
 	Ref
 	Settings *settings.Settings
+	Activity activity.Connection
 	// Status is the last that the client has heard of, perhaps from an earlier incarnation.
 	Status Status
 	// Gather opens a transaction, if none is open.

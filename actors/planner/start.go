@@ -15,10 +15,10 @@ func (p *planner) begin(m Request, parsed parse.Statement) *statement {
 		return nil
 	}
 	txn, err := p.transactionFor(m)
-	s := &statement{planner: p, Ref: m.Ref, txn: txn, serial: p.self.Unique(), sees: len(txn.steps), settings: m.Settings, account: p.env.Memory.NewAccount()}
+	s := &statement{planner: p, Ref: m.Ref, txn: txn, serial: p.self.Unique(), sees: len(txn.steps), settings: m.Settings, activity: m.Activity, account: p.env.Memory.NewAccount()}
 	p.statements = append(p.statements, s)
 	if err == nil {
-		err = txn.admits(parsed)
+		err = txn.status.Admits(parsed)
 	}
 	if err != nil {
 		s.end(Ended{Err: err})
@@ -38,7 +38,7 @@ func (s *statement) bind(reads bool, work func(bind.Env) error, next func()) {
 		s.end(Ended{Err: err})
 		return
 	}
-	env := bind.Env{Catalog: s.catalog, Settings: s.settings, Connection: s.connection, Now: s.txn.began, StatementBegan: s.began, Host: s.self.Host}
+	env := bind.Env{Catalog: s.catalog, Settings: s.settings, Connection: s.connection, Activity: s.activity, Now: s.txn.began, StatementBegan: s.began, Host: s.self.Host}
 	if s.alone() {
 		env.Now = s.began
 	}
@@ -93,7 +93,7 @@ func (p *planner) execute(m Execute, earlier attempt) {
 // takesSnapshot reports whether a statement settles a transaction's isolation level, and under REPEATABLE READ its snapshot.
 func takesSnapshot(parsed parse.Statement) bool {
 	switch parsed.(type) {
-	case *parse.Set, *parse.Reset, *parse.Show, *parse.Use:
+	case *parse.Set, *parse.Reset, *parse.Show, *parse.Use, *parse.Forget, *parse.DiscardSequences:
 		return false
 	default:
 		return true

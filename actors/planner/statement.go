@@ -10,6 +10,7 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/memory"
+	"github.com/troupe-db/troupe/internal/sql/activity"
 	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
@@ -34,6 +35,7 @@ type statement struct {
 	// changed, unless nil, replaces the client's settings.
 	settings, changed *settings.Settings
 	account           *memory.Account
+	activity          activity.Connection
 	// rerun, unless nil, starts the statement again. It is dropped once this run has had an effect.
 	rerun func(attempt)
 

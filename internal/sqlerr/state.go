@@ -6,6 +6,7 @@ type State string
 // The states that Troupe reports, in the order of their codes.
 const (
 	Success                     State = "00000"
+	Warning                     State = "01000"
 	ConnectionFailure           State = "08006"
 	ProtocolViolation           State = "08P01"
 	FeatureNotSupported         State = "0A000"
@@ -53,6 +54,8 @@ const (
 	ReadOnlyTransaction         State = "25006"
 	NoActiveTransaction         State = "25P01"
 	InFailedTransaction         State = "25P02"
+	IdleInTransactionTimeout    State = "25P03"
+	TransactionTimeout          State = "25P04"
 	InvalidStatementName        State = "26000"
 	InvalidAuthorization        State = "28000"
 	DependentObjectsExist       State = "2BP01"
@@ -108,6 +111,7 @@ const (
 	LockNotAvailable            State = "55P03"
 	QueryCanceled               State = "57014"
 	AdminShutdown               State = "57P01"
+	IdleSessionTimeout          State = "57P05"
 	IOError                     State = "58030"
 	InternalError               State = "XX000"
 	DataCorrupted               State = "XX001"

@@ -2,6 +2,7 @@ package pg
 
 import (
 	"net"
+	"net/netip"
 	"runtime/debug"
 	"slices"
 	"sync/atomic"
@@ -16,9 +17,9 @@ import (
 
 // conn is one client. Only its own goroutine uses it, apart from cancel and interrupt.
 type conn struct {
-	server     *Server
-	socket     net.Conn
-	id, secret uint32
+	server *Server
+	socket net.Conn
+	secret uint32
 	// busy is set from a message's arrival until it has been served.
 	busy atomic.Bool
 	// cancelable is session, for other goroutines.
@@ -27,10 +28,8 @@ type conn struct {
 	in      reader
 	out     writer
 	session *supervision.Session
-	// reported is what the client last heard in ParameterStatus messages.
-	reported   []settings.Setting
-	statements map[string]*statement
-	portals    map[string]*portal
+	// reported are the settings that the client last heard of in ParameterStatus messages.
+	reported *settings.Settings
 	// sql is the text that the position of an error refers to.
 	sql string
 	// skipping is set from an error in the extended protocol until the next Sync.
@@ -40,7 +39,6 @@ type conn struct {
 func newConn(server *Server, socket net.Conn) *conn {
 	return &conn{
 		server: server, socket: socket, in: reader{source: socket}, out: writer{sink: socket},
-		statements: map[string]*statement{}, portals: map[string]*portal{},
 	}
 }
 
@@ -53,9 +51,22 @@ func (c *conn) cancel() {
 
 // interrupt wakes the connection from whatever it waits for. Any goroutine may call it.
 func (c *conn) interrupt(farewell time.Time) {
+	c.wake(farewell)
+	c.cancel()
+}
+
+// wake ends the wait for the client. Any goroutine may call it.
+func (c *conn) wake(farewell time.Time) {
 	c.socket.SetReadDeadline(time.Now())
 	c.socket.SetWriteDeadline(farewell)
-	c.cancel()
+}
+
+// adopt makes a new session the connection's.
+func (c *conn) adopt(session *supervision.Session) {
+	c.session = session
+	c.cancelable.Store(session)
+	client, _ := netip.ParseAddrPort(c.socket.RemoteAddr().String())
+	session.Serve(client, func() { c.wake(time.Now().Add(farewellTimeout)) })
 }
 
 func (c *conn) serve() {
@@ -66,7 +77,9 @@ func (c *conn) serve() {
 	if err == nil {
 		return
 	}
-	if c.stoppedByServer(err) {
+	if cause := c.terminated(); cause != nil {
+		err = cause
+	} else if c.stoppedByServer(err) {
 		err = errShutdown
 	}
 	c.socket.SetWriteDeadline(time.Now().Add(farewellTimeout))
@@ -89,8 +102,7 @@ func (c *conn) guard(work func() error) (err error) {
 func (c *conn) release() error {
 	if c.session != nil {
 		c.cancelable.Store(nil)
-		defer c.session.Close()
-		c.closePortals()
+		c.session.Close()
 	}
 	return nil
 }
@@ -121,16 +133,21 @@ func (c *conn) serveMessage(kind byte) error {
 		return nil
 	}
 	c.sql = ""
+	c.session.Attend()
 	err := c.dispatch(kind)
 	switch {
-	case err != nil && (isFatal(err) || c.stoppedByServer(err)):
+	case err != nil && (isFatal(err) || c.stoppedByServer(err) || c.terminated() != nil):
 		return err
 	case err != nil:
-		c.closePortals()
+		c.session.Fail()
 		c.sendError("ERROR", err)
 	}
 	switch {
 	case kind == msgQuery || kind == msgSync || kind == msgFunctionCall:
+		// After an error there is nothing to commit, but the implicit transaction must still end.
+		if err != nil {
+			c.session.Sync()
+		}
 		return c.ready()
 	case err != nil:
 		// A Flush is skipped from here on, so the error cannot wait for one.
@@ -159,7 +176,9 @@ func (c *conn) dispatch(kind byte) error {
 		return handle(c, c.close)
 	case msgFunctionCall:
 		return sqlerr.Unsupported("the FunctionCall message")
-	default: // Sync and Flush have no body.
+	case msgSync:
+		return c.session.Sync()
+	default: // Flush has nothing to do yet.
 		return nil
 	}
 }
@@ -176,23 +195,27 @@ func handle[M any, P interface {
 	return handler(message)
 }
 
-// ready ends an exchange. Portals end with it, as they do with PostgreSQL's implicit transaction.
+// ready ends an exchange.
 func (c *conn) ready() error {
 	c.skipping, c.sql = false, ""
-	c.closePortals()
 	c.reportSettings()
+	c.session.Rest()
 	c.out.send(&pgproto3.ReadyForQuery{TxStatus: byte(c.session.Status())})
 	return c.out.flush()
 }
 
 // reportSettings tells the client of every reported setting that it has not heard yet.
 func (c *conn) reportSettings() {
-	current := c.session.Reported()
-	if slices.Equal(current, c.reported) {
+	current := c.session.Settings()
+	if current == c.reported {
 		return
 	}
-	for _, setting := range current {
-		if !slices.Contains(c.reported, setting) {
+	var heard []settings.Setting
+	if c.reported != nil {
+		heard = c.reported.Reported()
+	}
+	for _, setting := range current.Reported() {
+		if !slices.Contains(heard, setting) {
 			c.out.send(&pgproto3.ParameterStatus{Name: setting.Name, Value: clean(setting.Value)})
 		}
 	}

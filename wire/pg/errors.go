@@ -35,6 +35,14 @@ func (c *conn) stoppedByServer(err error) bool {
 	return c.server.closing.Load() && (sqlerr.Is(err, sqlerr.QueryCanceled) || sqlerr.Is(err, sqlerr.ConnectionFailure))
 }
 
+// terminated returns why the session was ended from outside the connection, or nil.
+func (c *conn) terminated() error {
+	if c.session == nil {
+		return nil
+	}
+	return c.session.Terminated()
+}
+
 func (c *conn) sendError(severity string, err error) {
 	e := sqlerr.From(err)
 	if e.State == sqlerr.InternalError || e.State == sqlerr.DataCorrupted || e.State == sqlerr.IOError {
@@ -48,6 +56,9 @@ func (c *conn) sendError(severity string, err error) {
 }
 
 func (c *conn) sendNotice(n sqlerr.Notice) {
+	if !c.session.Settings().Sends(n.Warning) {
+		return
+	}
 	severity := "NOTICE"
 	if n.Warning {
 		severity = "WARNING"

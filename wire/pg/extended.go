@@ -1,65 +1,39 @@
 package pg
 
 import (
-	"slices"
+	"cmp"
 
 	"github.com/jackc/pgproto3/v2"
 
 	"github.com/troupe-db/troupe/internal/pgtype"
-	"github.com/troupe-db/troupe/internal/sql/bind"
-	"github.com/troupe-db/troupe/internal/sql/expr"
-	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/supervision"
 )
-
-// statement is a prepared statement. Its parameter and result types never change.
-type statement struct {
-	sql     string
-	parsed  parse.Statement // Nil for an empty query.
-	params  []parameter
-	columns []bind.Column // Nil if it returns no rows.
-}
-
-// portal is a statement with its arguments.
-type portal struct {
-	statement *statement
-	arguments []expr.Const
-	// run has an execution from the portal's start until it is done.
-	run  run
-	done bool
-}
 
 func (c *conn) parse(message *pgproto3.Parse) error {
 	if message.Name == "" {
-		delete(c.statements, "")
+		c.session.Deallocate("")
 	}
-	parsed, err := c.parseText(message.Query)
-	if err != nil {
+	if err := cmp.Or(checkEncoding(message.Name), c.pointInto(message.Query)); err != nil {
 		return err
-	}
-	if len(parsed) > 1 {
-		return sqlerr.New(sqlerr.SyntaxError, "cannot insert multiple commands into a prepared statement")
 	}
 	declared, err := declaredTypes(message.ParameterOIDs)
 	if err != nil {
 		return err
 	}
-	s := &statement{sql: message.Query}
-	description := bind.Description{Params: declared}
-	if len(parsed) == 1 {
-		s.parsed = parsed[0]
-		if description, err = c.session.Describe(s.parsed, declared); err != nil {
-			return err
-		}
+	if _, err := c.session.Prepare(message.Name, message.Query, declared); err != nil {
+		return err
 	}
-	s.columns = description.Columns
-	s.params = parametersOf(message.ParameterOIDs, description.Params)
-	if c.statements[message.Name] != nil {
-		return sqlerr.New(sqlerr.DuplicatePreparedStatement, `prepared statement "%s" already exists`, message.Name)
-	}
-	c.statements[message.Name] = s
 	c.out.send(&pgproto3.ParseComplete{})
 	return nil
+}
+
+// gatherUnlessLast precedes the start of a statement. All up to a Sync is one transaction, but a statement
+// that is known to be the only one commits by itself, which saves a message to the planner.
+func (c *conn) gatherUnlessLast(ownExecutes int) {
+	if !c.in.syncFollows(ownExecutes) {
+		c.session.Gather()
+	}
 }
 
 func (c *conn) bind(message *pgproto3.Bind) error {
@@ -71,69 +45,28 @@ func (c *conn) bind(message *pgproto3.Bind) error {
 	if n := len(message.ParameterFormatCodes); n > 1 && n != len(values) {
 		return sqlerr.New(sqlerr.ProtocolViolation, "bind message has %d parameter formats but %d parameters", n, len(values))
 	}
-	if len(values) != len(s.params) {
+	if len(values) != len(s.Params) {
 		return sqlerr.New(sqlerr.ProtocolViolation, `bind message supplies %d parameters, but prepared statement "%s" requires %d`,
-			len(values), message.PreparedStatement, len(s.params))
+			len(values), message.PreparedStatement, len(s.Params))
 	}
-	if name != "" && c.portals[name] != nil {
-		return sqlerr.New(sqlerr.DuplicateCursor, `cursor "%s" already exists`, name)
-	}
-	c.closePortal(name)
-	p := &portal{statement: s, run: run{formats: message.ResultFormatCodes}}
-	if p.arguments, err = c.decodeArguments(name, s.params, values, message.ParameterFormatCodes); err != nil {
+	arguments, err := c.decodeArguments(name, s.Params, values, message.ParameterFormatCodes)
+	if err = cmp.Or(checkEncoding(name), err); err != nil {
 		return err
 	}
-	c.portals[name] = p
-	if s.columns != nil {
-		if err := c.prepareRows(p); err != nil {
+	if s.StartsWhenBound() {
+		c.gatherUnlessLast(1)
+	}
+	p, err := c.session.Bind(name, s, arguments)
+	if err != nil {
+		return err
+	}
+	if p.Formats = message.ResultFormatCodes; p.Columns != nil {
+		if err := formatCodes(p.Formats).suit(len(p.Columns)); err != nil {
+			p.Close()
 			return err
 		}
 	}
 	c.out.send(&pgproto3.BindComplete{})
-	return nil
-}
-
-// prepareRows starts a query, which as in PostgreSQL takes its snapshot at Bind. A statement with RETURNING must wait for Execute.
-func (c *conn) prepareRows(p *portal) (err error) {
-	s := p.statement
-	switch s.parsed.(type) {
-	case *parse.Insert, *parse.Update, *parse.Delete:
-		err = c.checkDescription(s)
-	default:
-		err = c.start(p)
-	}
-	if err != nil {
-		return err
-	}
-	if n := len(p.run.formats); n > 1 && n != len(s.columns) {
-		return sqlerr.New(sqlerr.ProtocolViolation, "bind message has %d result formats but query has %d columns", n, len(s.columns))
-	}
-	return p.run.formats.validate()
-}
-
-func (c *conn) start(p *portal) (err error) {
-	s := p.statement
-	if p.run.execution, err = c.session.Execute(s.parsed, p.arguments); err != nil || s.columns == nil {
-		return err
-	}
-	return s.checkResult(p.run.execution.Columns)
-}
-
-func (c *conn) checkDescription(s *statement) error {
-	_, declared := splitParameters(s.params)
-	current, err := c.session.Describe(s.parsed, declared)
-	if err != nil {
-		return err
-	}
-	return s.checkResult(current.Columns)
-}
-
-// checkResult keeps a client from reading rows by a description that DDL has outdated.
-func (s *statement) checkResult(current []bind.Column) error {
-	same := func(a, b bind.Column) bool { return a.Name == b.Name && pgtype.OID(a.Type) == pgtype.OID(b.Type) }
-	if !slices.EqualFunc(s.columns, current, same) {
-		return sqlerr.New(sqlerr.FeatureNotSupported, "cached plan must not change result type")
-	}
 	return nil
 }
 
@@ -142,11 +75,7 @@ func (c *conn) describe(message *pgproto3.Describe) error {
 	case 'S':
 		return c.describeStatement(message.Name)
 	case 'P':
-		p, err := c.findPortal(message.Name)
-		if err == nil {
-			c.describeRows(p.statement.columns, p.run.formats)
-		}
-		return err
+		return c.describePortal(message.Name)
 	default:
 		return sqlerr.New(sqlerr.ProtocolViolation, "invalid DESCRIBE message subtype %d", message.ObjectType)
 	}
@@ -157,15 +86,35 @@ func (c *conn) describeStatement(name string) error {
 	if err != nil {
 		return err
 	}
-	oids, _ := splitParameters(s.params)
-	c.out.send(&pgproto3.ParameterDescription{ParameterOIDs: oids})
-	if s.columns != nil {
-		if err := c.checkDescription(s); err != nil {
-			return err
-		}
+	oids := make([]uint32, len(s.Params))
+	for i, t := range s.Params {
+		oids[i] = pgtype.OID(t)
 	}
-	c.describeRows(s.columns, nil)
-	return nil
+	c.out.send(&pgproto3.ParameterDescription{ParameterOIDs: oids})
+	columns, err := c.session.Result(s)
+	if err == nil {
+		c.describeRows(columns, nil)
+	}
+	return err
+}
+
+func (c *conn) describePortal(name string) error {
+	p, err := c.findPortal(name)
+	if err != nil {
+		return err
+	}
+	columns, err := p.Result()
+	if err == nil {
+		c.describeRows(columns, formatsOf(p))
+	}
+	return err
+}
+
+func formatsOf(p *supervision.Portal) formatCodes {
+	if p.Binary {
+		return formatCodes{binaryFormat}
+	}
+	return p.Formats
 }
 
 func (c *conn) execute(message *pgproto3.Execute) error {
@@ -173,23 +122,30 @@ func (c *conn) execute(message *pgproto3.Execute) error {
 	if err != nil {
 		return err
 	}
-	switch s := p.statement; {
-	case s.parsed == nil:
+	if p.IsEmpty() {
 		c.out.send(&pgproto3.EmptyQueryResponse{})
 		return nil
-	case p.done && s.columns == nil:
-		return sqlerr.New(sqlerr.ObjectNotInState, `portal "%s" cannot be run`, message.Portal)
-	case p.done:
-		c.complete(p.run.result, 0)
-		return nil
-	case p.run.execution == nil:
-		if err := c.start(p); err != nil {
+	}
+	c.gatherUnlessLast(0)
+	// The limit is signed on the wire.
+	execution, err := p.Run(int64(int32(message.MaxRows)))
+	if err != nil {
+		return err
+	}
+	defer execution.Close()
+	if returnsRows(execution) {
+		// A FETCH or an EXECUTE may have had no columns yet when it was bound.
+		if err := formatsOf(p).suit(len(execution.Columns)); err != nil {
 			return err
 		}
 	}
-	// The limit is signed on the wire, and none unless it is positive.
-	if p.done, err = c.advance(&p.run, int64(max(int32(message.MaxRows), 0))); p.done {
-		p.run.close()
+	result, err := c.run(execution, formatsOf(p))
+	switch {
+	case err != nil:
+	case execution.Unfinished:
+		c.out.send(&pgproto3.PortalSuspended{})
+	default:
+		c.complete(result)
 	}
 	return err
 }
@@ -197,7 +153,7 @@ func (c *conn) execute(message *pgproto3.Execute) error {
 func (c *conn) close(message *pgproto3.Close) error {
 	switch message.ObjectType {
 	case 'S':
-		delete(c.statements, message.Name)
+		c.session.Deallocate(message.Name)
 	case 'P':
 		c.closePortal(message.Name)
 	default:
@@ -208,37 +164,26 @@ func (c *conn) close(message *pgproto3.Close) error {
 }
 
 // findStatement also makes the statement the one that errors point into.
-func (c *conn) findStatement(name string) (*statement, error) {
-	switch s := c.statements[name]; {
-	case s != nil:
-		c.sql = s.sql
-		return s, nil
-	case name == "":
-		return nil, sqlerr.New(sqlerr.InvalidStatementName, "unnamed prepared statement does not exist")
-	default:
-		return nil, sqlerr.New(sqlerr.InvalidStatementName, `prepared statement "%s" does not exist`, name)
+func (c *conn) findStatement(name string) (*supervision.Prepared, error) {
+	s, err := c.session.Prepared(name)
+	if err == nil {
+		c.sql = s.SQL
 	}
+	return s, err
 }
 
 // findPortal also makes the portal's statement the one that errors point into.
-func (c *conn) findPortal(name string) (*portal, error) {
-	p := c.portals[name]
+func (c *conn) findPortal(name string) (*supervision.Portal, error) {
+	p := c.session.Portal(name)
 	if p == nil {
 		return nil, sqlerr.New(sqlerr.InvalidCursorName, `portal "%s" does not exist`, name)
 	}
-	c.sql = p.statement.sql
+	c.sql = p.SQL
 	return p, nil
 }
 
 func (c *conn) closePortal(name string) {
-	if p := c.portals[name]; p != nil {
-		delete(c.portals, name)
-		p.run.close()
-	}
-}
-
-func (c *conn) closePortals() {
-	for name := range c.portals {
-		c.closePortal(name)
+	if p := c.session.Portal(name); p != nil {
+		p.Close()
 	}
 }

@@ -29,3 +29,11 @@ func (f formatCodes) validate() error {
 	}
 	return nil
 }
+
+// suit refuses the codes of a result that has another number of columns.
+func (f formatCodes) suit(columns int) error {
+	if len(f) > 1 && len(f) != columns {
+		return sqlerr.New(sqlerr.ProtocolViolation, "bind message has %d result formats but query has %d columns", len(f), columns)
+	}
+	return f.validate()
+}

@@ -92,6 +92,22 @@ func (r *reader) next() (byte, error) {
 	return kind, nil
 }
 
+// syncFollows reports whether a Sync has already arrived, with at most so many Executes before it and nothing else that runs.
+func (r *reader) syncFollows(executes int) bool {
+	for rest := r.unread; len(rest) >= 5; {
+		switch kind := rest[0]; {
+		case kind == msgSync:
+			return true
+		case kind == msgExecute && executes > 0:
+			executes--
+		case kind != msgFlush && (kind != msgDescribe || executes == 0):
+			return false
+		}
+		rest = rest[min(1+int64(binary.BigEndian.Uint32(rest[1:])), int64(len(rest))):]
+	}
+	return false
+}
+
 func bodyLimit(kind byte) (limit int64, known bool) {
 	switch kind {
 	case msgCopyData:

@@ -16,61 +16,31 @@ import (
 	"github.com/troupe-db/troupe/supervision"
 )
 
-// run is an execution, and how far the client has read it.
-type run struct {
-	execution *supervision.Execution
-	formats   formatCodes
-	batch     *vector.Batch
-	row       int // The first of batch that is not yet sent.
-	result    supervision.Result
-}
+func returnsRows(e *supervision.Execution) bool { return e.Columns != nil && e.CopyOut == nil }
 
-func (r *run) returnsRows() bool { return r.execution.Columns != nil && r.execution.CopyOut == nil }
-
-func (r *run) close() {
-	if r.execution != nil {
-		r.execution.Close()
-	}
-	r.execution, r.batch = nil, nil
-}
-
-// advance takes r to its end, or suspends it after limit rows if limit is positive.
-func (c *conn) advance(r *run, limit int64) (done bool, err error) {
-	var sent int64
+// run exchanges an execution's rows with the client, and waits for its outcome.
+func (c *conn) run(e *supervision.Execution, formats formatCodes) (_ supervision.Result, err error) {
 	switch {
-	case r.execution.CopyIn:
-		err = c.copyIn(r.execution)
-	case r.execution.CopyOut != nil:
-		err = c.copyOut(r.execution)
-	case r.returnsRows():
-		if sent, err = c.sendRows(r, limit); err == nil && limit > 0 && sent == limit {
-			r.execution.Suspend()
-			c.out.send(&pgproto3.PortalSuspended{})
-			return false, nil
-		}
+	case e.CopyIn:
+		err = c.copyIn(e)
+	case e.CopyOut != nil:
+		err = c.copyOut(e)
+	case returnsRows(e):
+		err = c.sendRows(e, formats)
 	}
 	if err != nil {
-		return false, err
+		return supervision.Result{}, err
 	}
-	if r.result, err = r.execution.Finish(); err != nil {
-		return false, err
-	}
-	for _, notice := range r.result.Notices {
-		c.sendNotice(notice)
-	}
-	if r.returnsRows() {
-		// A tag counts only the rows that answered the last Execute.
-		c.complete(r.result, sent)
-	} else {
-		c.complete(r.result, r.result.Rows)
-	}
-	return true, nil
+	return e.Finish()
 }
 
-func (c *conn) complete(result supervision.Result, rows int64) {
+func (c *conn) complete(result supervision.Result) {
+	for _, notice := range result.Notices {
+		c.sendNotice(notice)
+	}
 	tag := []byte(result.Command)
 	if result.Counted {
-		tag = strconv.AppendInt(append(tag, ' '), rows, 10)
+		tag = strconv.AppendInt(append(tag, ' '), result.Rows, 10)
 	}
 	c.out.send(&pgproto3.CommandComplete{CommandTag: tag})
 }
@@ -90,26 +60,22 @@ func (c *conn) describeRows(columns []bind.Column, formats formatCodes) {
 	c.out.send(&pgproto3.RowDescription{Fields: fields})
 }
 
-func (c *conn) sendRows(r *run, limit int64) (sent int64, err error) {
+func (c *conn) sendRows(e *supervision.Execution, formats formatCodes) error {
 	clock := c.session.Clock()
-	for limit == 0 || sent < limit {
-		if r.batch == nil || r.row == r.batch.Len {
-			r.row = 0
-			if r.batch, err = r.execution.Next(); r.batch == nil || err != nil {
-				return sent, err
-			}
-			continue
+	for {
+		batch, err := e.Next()
+		if batch == nil {
+			return err
 		}
-		start := c.out.begin('D')
-		c.out.buffer = appendRow(c.out.buffer, r.batch, r.row, r.formats, clock)
-		c.out.end(start)
-		r.row++
-		sent++
-		if err := c.out.flushIfFull(); err != nil {
-			return sent, err
+		for row := range batch.Len {
+			start := c.out.begin('D')
+			c.out.buffer = appendRow(c.out.buffer, batch, row, formats, clock)
+			c.out.end(start)
+			if err := c.out.flushIfFull(); err != nil {
+				return err
+			}
 		}
 	}
-	return sent, nil
 }
 
 // appendRow appends the body of a DataRow straight from the vectors.

@@ -9,7 +9,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"log/slog"
-	"math"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -38,15 +37,14 @@ type Server struct {
 	ended    chan struct{} // Closed when, after that, every connection has ended.
 	watched  chan struct{} // Closed when the watcher has ended too.
 
-	mu     sync.Mutex
-	conns  map[uint32]*conn // By process id.
-	lastID uint32
+	mu    sync.Mutex
+	conns map[*conn]struct{}
 }
 
 // Serve accepts connections in the background until Close, which also closes l.
 func Serve(l net.Listener, node *supervision.Node, log *slog.Logger) *Server {
 	s := &Server{
-		listener: l, node: node, log: log, conns: map[uint32]*conn{},
+		listener: l, node: node, log: log, conns: map[*conn]struct{}{},
 		accepted: make(chan struct{}), ended: make(chan struct{}), watched: make(chan struct{}),
 	}
 	go s.accept()
@@ -125,35 +123,30 @@ func (s *Server) register(socket net.Conn) *conn {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for c.id == 0 || s.conns[c.id] != nil {
-		// Clients read a process id as a signed number.
-		s.lastID = (s.lastID + 1) & math.MaxInt32
-		c.id = s.lastID
-	}
-	s.conns[c.id] = c
+	s.conns[c] = struct{}{}
 	return c
 }
 
 func (s *Server) unregister(c *conn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.conns, c.id)
+	delete(s.conns, c)
 }
 
 func (s *Server) eachConn(visit func(*conn)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, c := range s.conns {
+	for c := range s.conns {
 		visit(c)
 	}
 }
 
 // cancel serves a CancelRequest. As in PostgreSQL, a wrong key gets no answer.
 func (s *Server) cancel(id, secret uint32) {
-	s.mu.Lock()
-	c := s.conns[id]
-	s.mu.Unlock()
-	if c != nil && subtle.ConstantTimeEq(int32(c.secret), int32(secret)) == 1 && c.busy.Load() {
-		c.cancel()
-	}
+	s.eachConn(func(c *conn) {
+		session := c.cancelable.Load()
+		if session != nil && uint32(session.PID()) == id && subtle.ConstantTimeEq(int32(c.secret), int32(secret)) == 1 && c.busy.Load() {
+			session.Cancel()
+		}
+	})
 }

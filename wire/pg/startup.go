@@ -112,10 +112,9 @@ func (c *conn) openSession(parameters map[string]string) error {
 	if err != nil {
 		return err
 	}
-	c.session = session
-	c.cancelable.Store(session)
+	c.adopt(session)
 	c.out.send(&pgproto3.AuthenticationOk{})
 	c.reportSettings()
-	c.out.send(&pgproto3.BackendKeyData{ProcessID: c.id, SecretKey: c.secret})
+	c.out.send(&pgproto3.BackendKeyData{ProcessID: uint32(session.PID()), SecretKey: c.secret})
 	return c.ready()
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/types"
 )
 
@@ -23,6 +24,9 @@ type Connection interface {
 	// Statements and Cursors list those of this connection that have names, by name.
 	Statements() []*Prepared
 	Cursors() []Cursor
+	// Changes takes the statement's calls of set_config, and Warn what it has to tell its client.
+	Changes() *settings.Changes
+	Warn(message string)
 }
 
 // State is what a connection is doing, in the words of pg_stat_activity.

@@ -1,7 +1,11 @@
 package bind
 
 import (
+	"fmt"
+	"slices"
+
 	"github.com/troupe-db/troupe/internal/sql/activity"
+	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
 // Backends returns the rows of pg_stat_activity, with what the user may not see left out.
@@ -45,3 +49,48 @@ func (env Env) Cursors() []activity.Cursor {
 
 // actsFor reports whether the user has the privileges of a role.
 func (env Env) actsFor(role string) bool { return role == env.Settings.User() }
+
+var errNoConnection = sqlerr.Unsupported("a function of the connection, outside of one,")
+
+func (s *session) Configures(now bool) bool {
+	if now {
+		s.configures.Store(true)
+	}
+	return s.configures.Load()
+}
+
+func (s *session) Configure(name string, value *string, local bool) (string, error) {
+	if s.env.Activity == nil {
+		return "", errNoConnection
+	}
+	return s.env.Activity.Changes().Configure(s.env.Settings, name, value, local)
+}
+
+func (s *session) PID() (int32, error) {
+	if s.env.Activity == nil {
+		return 0, errNoConnection
+	}
+	return s.env.Activity.PID(), nil
+}
+
+func (s *session) Signal(pid int32, terminate bool) (bool, error) {
+	own := s.env.Activity
+	if own == nil {
+		return false, errNoConnection
+	}
+	backends := own.Backends()
+	i := slices.IndexFunc(backends, func(b activity.Backend) bool { return b.PID == pid })
+	if i < 0 {
+		own.Warn(fmt.Sprintf("PID %d is not a PostgreSQL backend process", pid))
+		return false, nil
+	}
+	signal, action := own.Cancel, "cancel query"
+	if terminate {
+		signal, action = own.Terminate, "terminate process"
+	}
+	if !s.env.actsFor(backends[i].User) {
+		return false, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied to %s", action)
+	}
+	signal(pid)
+	return true, nil
+}

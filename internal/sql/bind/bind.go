@@ -114,6 +114,11 @@ func (b *binder) describe(s parse.Statement) ([]Column, error) {
 		}
 		_, err := b.bindQuery(s.Query)
 		return nil, err
+	case *parse.Execute:
+		return b.describeExecute(s)
+	case *parse.Declare:
+		_, err := b.describe(s.Query)
+		return nil, err
 	case *parse.Explain:
 		_, err := b.describe(s.Statement)
 		return newListing(explainColumn).columns, err
@@ -178,6 +183,14 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		return b.bindDropRelations(s)
 	case *parse.DiscardTemporary:
 		return b.bindDiscardTemporary(), nil
+	case *parse.DiscardAll:
+		return b.bindDiscardAll()
+	case *parse.DiscardSequences:
+		return &Set{Tag: "DISCARD SEQUENCES", Settings: b.env.Settings}, nil
+	case *parse.Forget:
+		return &Set{Tag: s.Tag, Settings: b.env.Settings}, nil
+	case *parse.Execute:
+		return b.bindExecute(s)
 	case *parse.Set:
 		return b.bindSet(s)
 	case *parse.Reset:

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/troupe-db/troupe/internal/sql/expr"
@@ -8,10 +9,14 @@ import (
 )
 
 // session answers the functions that ask about the connection.
-type session struct{ env Env }
+type session struct {
+	env Env
+	// configures is set once a call of set_config has been bound.
+	configures atomic.Bool
+}
 
 func (env Env) builder() expr.Builder {
-	s := &session{env}
+	s := &session{env: env}
 	return expr.Builder{Clock: types.Clock{Zone: env.Settings.Location(), Now: env.Now, Names: s}, StatementBegan: env.StatementBegan, Session: s, TypeNamed: typeNamed}
 }
 
@@ -30,7 +35,11 @@ func (s *session) Schemas() (existing []string) {
 }
 
 func (s *session) Setting(name string) (string, error) {
-	setting, err := s.env.Settings.Show(name)
+	current := s.env.Settings
+	if s.env.Activity != nil {
+		current = s.env.Activity.Changes().Current(current)
+	}
+	setting, err := current.Show(name)
 	return setting.Value, err
 }
 

@@ -22,6 +22,12 @@ func (b *binder) bindReset(s *parse.Reset) (*Set, error) {
 	return &Set{Tag: "RESET", Settings: reset}, err
 }
 
+// bindDiscardAll is the part of DISCARD ALL that the connection does not do itself.
+func (b *binder) bindDiscardAll() (*Set, error) {
+	first, err := b.env.Settings.Discard()
+	return &Set{Tag: "DISCARD ALL", Settings: first}, err
+}
+
 func (b *binder) bindUse(s *parse.Use) (*Set, error) {
 	database, err := b.resolveDatabase([]string{s.Database.Text})
 	if err != nil {

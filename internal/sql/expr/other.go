@@ -10,7 +10,7 @@ import (
 )
 
 func otherFunctions() []function {
-	return slices.Concat(nullFunctions(), castFunctions(), validityFunctions(), sizeFunctions(), sessionFunctions(), randomFunctions())
+	return slices.Concat(nullFunctions(), castFunctions(), validityFunctions(), sizeFunctions(), sessionFunctions(), connectionFunctions(), randomFunctions())
 }
 
 func nullFunctions() []function {
@@ -65,8 +65,6 @@ func sessionFunctions() []function {
 		define("version", text, sessionBody(version)),
 		define("current_schema", types.Name, sessionBody(currentSchema)),
 		define("current_schemas", arrayOf|types.Name, sessionBody(currentSchemas), types.Bool),
-		define("current_setting", text, sessionBody(currentSetting), text),
-		define("current_setting", text, sessionBody(currentSetting), text, types.Bool),
 	}
 	for _, name := range []string{"current_user", "current_role", "session_user", "user"} {
 		all = append(all, define(name, types.Name, sessionBody(func(s *step, _ int32) (types.Value, error) {
@@ -118,12 +116,4 @@ func currentSchemas(s *step, row int32) (types.Value, error) {
 	}
 	held, err := array.AppendTo(nil)
 	return types.TextValue(string(held)), err
-}
-
-func currentSetting(s *step, row int32) (types.Value, error) {
-	value, err := s.call.session.Setting(string(s.args[0].textAt(row)))
-	if err != nil && len(s.args) == 2 && s.args[1].isTrue(row) {
-		return types.Null, nil
-	}
-	return types.TextValue(value), err
 }

@@ -243,6 +243,9 @@ func settleUnknowns(candidates []candidate, args []types.Type) []candidate {
 }
 
 func undefined(name callName, args []Expr, names ...string) error {
+	if err := refuseAdvisoryLock(name.name); err != nil {
+		return err
+	}
 	what, message := "function", "function %s does not exist"
 	if name.operator {
 		what, message = "operator", "operator does not exist: %s"

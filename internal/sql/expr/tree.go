@@ -84,6 +84,7 @@ type Builder struct {
 
 // Session is what functions can ask of the connection. Any thread may use it.
 type Session interface {
+	Controls
 	User() string
 	Database() string
 	// Schemas returns those of the search path that exist.

@@ -8,11 +8,11 @@ import (
 // unsupportedCommands begin the other statements of PostgreSQL and of Doris. Longer phrases come first.
 var unsupportedCommands = []string{
 	"admin", "analyse", "analyze", "backup", "build index", "call", "cancel", "checkpoint",
-	"clean", "close", "cluster", "comment on", "deallocate", "declare", "discard all", "discard plans", "discard sequences", "discard", "do", "execute",
-	"export", "fetch", "grant", "help", "import foreign schema", "install plugin", "kill", "listen", "load", "lock", "merge",
-	"move", "notify", "pause", "prepare", "reassign owned", "recover", "refresh materialized view", "refresh", "reindex",
+	"clean", "cluster", "comment on", "do",
+	"export", "grant", "help", "import foreign schema", "install plugin", "kill", "listen", "load", "lock", "merge",
+	"notify", "pause", "reassign owned", "recover", "refresh materialized view", "refresh", "reindex",
 	"restore", "resume", "revoke", "security label", "stop",
-	"switch", "sync", "truncate", "uninstall plugin", "unlisten", "unlock", "unset", "vacuum", "warm up",
+	"switch", "sync", "truncate", "uninstall plugin", "unlock", "unset", "vacuum", "warm up",
 }
 
 // objectKinds follow CREATE, ALTER or DROP in statements that are not supported.
@@ -61,8 +61,8 @@ func (p *parser) statement() Statement {
 		return p.create(at)
 	case p.accept("drop"):
 		return p.drop(at)
-	case p.accept("discard temp", "discard temporary"):
-		return &DiscardTemporary{Pos: at}
+	case p.at(connectionCommands...):
+		return p.connectionCommand(at)
 	case p.accept("set"):
 		return p.set(at)
 	case p.accept("reset"):
@@ -103,8 +103,12 @@ func (p *parser) explain(at Pos) *Explain {
 	}
 	p.refuseAfter("EXPLAIN ", "all", "analyzed", "distributed", "graph", "logical", "memo",
 		"optimized", "parsed", "physical", "plan", "rewritten", "shape", "tree")
-	p.refusePhrases("execute", "declare", "create", "refresh")
-	explain.Statement = p.queryOrChange()
+	p.refusePhrases("declare", "create", "refresh")
+	if inner := p.pos(); p.accept("execute") {
+		explain.Statement = p.execute(inner)
+	} else {
+		explain.Statement = p.queryOrChange()
+	}
 	return explain
 }
 

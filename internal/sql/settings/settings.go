@@ -18,6 +18,8 @@ type Setting struct{ Name, Value string }
 // Settings is a connection's user, database and variables. It never changes: SET yields a new one.
 type Settings struct {
 	user, database string
+	// firstDatabase is the one that was connected to.
+	firstDatabase string
 	// values has an entry for each of variables. initial holds them as they stood after startup, for RESET.
 	values, initial []string
 	// lasting is set inside a transaction. It is what a commit leaves.
@@ -38,7 +40,7 @@ type Settings struct {
 
 // New applies the parameters of a startup message, `options` among them, over the defaults.
 func New(user, database string, startup []Setting) (*Settings, error) {
-	s := &Settings{user: user, database: database, optimizes: true, tempFileBytes: defaultTempFileBytes, values: make([]string, len(variables))}
+	s := &Settings{user: user, database: database, firstDatabase: database, optimizes: true, tempFileBytes: defaultTempFileBytes, values: make([]string, len(variables))}
 	for i, v := range variables {
 		s.values[i] = v.initial
 		if v.name == "session_authorization" {
@@ -182,6 +184,9 @@ func (s *Settings) resetAll() (*Settings, error) {
 	}
 	return reset, nil
 }
+
+// Discard returns the settings that the connection started with.
+func (s *Settings) Discard() (*Settings, error) { return s.Use(s.firstDatabase).ResetAll() }
 
 // Use changes the current database.
 func (s *Settings) Use(database string) *Settings {

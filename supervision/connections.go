@@ -1,0 +1,49 @@
+package supervision
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"sync"
+)
+
+// connections are a node's sessions, by process id. Any goroutine may use them.
+type connections struct {
+	mu       sync.Mutex
+	sessions map[int32]*Session
+	lastPID  int32
+}
+
+func (c *connections) add(s *Session) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.sessions == nil {
+		c.sessions = map[int32]*Session{}
+	}
+	for s.pid == 0 || c.sessions[s.pid] != nil {
+		c.lastPID = c.lastPID%math.MaxInt32 + 1
+		s.pid = c.lastPID
+	}
+	c.sessions[s.pid] = s
+}
+
+func (c *connections) remove(s *Session) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.sessions[s.pid] == s {
+		delete(c.sessions, s.pid)
+	}
+}
+
+func (c *connections) find(pid int32) *Session {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.sessions[pid]
+}
+
+func (c *connections) all() []*Session {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.SortedFunc(maps.Values(c.sessions), func(a, b *Session) int { return cmp.Compare(a.pid, b.pid) })
+}

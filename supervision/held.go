@@ -1,0 +1,116 @@
+package supervision
+
+import (
+	"sync"
+
+	"github.com/troupe-db/troupe/internal/memory"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
+
+const (
+	// maxStatements is far more than any driver caches, so only a client that leaks them gets there.
+	maxStatements = 1 << 16
+	// maxPortals is lower, since each may hold a snapshot and a running query.
+	maxPortals = 1 << 10
+	// heldShare is the part of the node's memory that one connection's statements and portals may take.
+	heldShare = 8
+	// An entry is counted as entryBytes, and the tree of a statement as treeFactor times its text.
+	entryBytes = 512
+	treeFactor = 16
+)
+
+// held is a session's prepared statements and portals. Only the session's goroutine changes them, and
+// it reads them freely; mu is for the statements that list them. The one of each that has no name is not counted.
+type held struct {
+	mu         sync.Mutex
+	statements map[string]*Prepared
+	portals    map[string]*Portal
+	account    *memory.Account
+}
+
+func (h *held) open(budget *memory.Budget) {
+	h.statements, h.portals, h.account = map[string]*Prepared{}, map[string]*Portal{}, budget.NewAccount()
+}
+
+func (p *Prepared) sizeBytes() int64 {
+	if p.Name == "" {
+		return 0
+	}
+	return int64(entryBytes + len(p.Name) + treeFactor*(len(p.SQL)+len(p.Params)+4*len(p.Columns)))
+}
+
+func (h *held) reserve(sizeBytes int64, count, maxCount int, kind, remedy string) error {
+	switch limit := h.account.Limit() / heldShare; {
+	case sizeBytes == 0:
+		return nil
+	case count >= maxCount:
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a connection may have at most %d %s", maxCount, kind).WithHint("%s those that are no longer needed.", remedy)
+	case h.account.Held()+sizeBytes > limit:
+		return sqlerr.New(sqlerr.OutOfMemory, "the prepared statements and cursors of a connection may take at most %d bytes", limit).
+			WithHint("%s those that are no longer needed, or start the server with a larger --memory.", remedy)
+	default:
+		return h.account.Reserve(sizeBytes)
+	}
+}
+
+func (h *held) addStatement(p *Prepared) error {
+	if err := h.reserve(p.sizeBytes(), len(h.statements), maxStatements, "prepared statements", "DEALLOCATE"); err != nil {
+		return err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.statements[p.Name] = p
+	return nil
+}
+
+func (h *held) removeStatement(name string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if p := h.statements[name]; p != nil {
+		h.account.Release(p.sizeBytes())
+		delete(h.statements, name)
+	}
+}
+
+func (h *held) statement(name string) (*Prepared, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch p := h.statements[name]; {
+	case p != nil:
+		return p, nil
+	case name == "":
+		return nil, sqlerr.New(sqlerr.InvalidStatementName, "unnamed prepared statement does not exist")
+	default:
+		return nil, sqlerr.New(sqlerr.InvalidStatementName, `prepared statement "%s" does not exist`, name)
+	}
+}
+
+func (p *Portal) sizeBytes() int64 {
+	if p.Name == "" {
+		return 0
+	}
+	size := entryBytes + len(p.Name) + treeFactor*len(p.SQL)
+	for _, argument := range p.arguments {
+		size += treeFactor + len(argument.Value.Text)
+	}
+	return int64(size)
+}
+
+func (h *held) addPortal(p *Portal) error {
+	if err := h.reserve(p.sizeBytes(), len(h.portals), maxPortals, "cursors and portals", "CLOSE"); err != nil {
+		return err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.portals[p.Name] = p
+	return nil
+}
+
+func (h *held) removePortal(p *Portal) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.portals[p.Name] == p {
+		h.account.Release(p.sizeBytes())
+		delete(h.portals, p.Name)
+	}
+}
