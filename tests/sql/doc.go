@@ -15,11 +15,16 @@
 //	copy in [quoted] [error STATE [TEXT]]  COPY FROM STDIN reads the body
 //	copy out [quoted]            COPY TO STDOUT writes the body
 //	restart                      stops the node, starts it again and reconnects
+//	connection NAME              goes on with another connection, which it opens if it is new; the first is "a"
+//	disconnect                   drops the connection without a word
 //	halt                         ends the script
 //
 // A row is its values as the server prints them with one space between, NULL as
 // NULL and an empty string as (empty). With rowsort, order is ignored. With
 // quoted, each line is a Go string literal, and no newline is added.
+//
+// A line "waits" before a directive says that the statement must wait for another transaction. The script
+// goes on meanwhile, and the statement's outcome is checked when its connection is next named.
 //
 // A line "onlyif NAME" or "skipif NAME" before a directive picks configurations:
 // default, segments (no small writes), tiny (tiny tails and segments, and early spills) or extended (protocol).

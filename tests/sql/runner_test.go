@@ -37,14 +37,24 @@ var configurations = []configuration{
 	{name: "extended", threads: 2, extended: true},
 }
 
-// runner holds one script's node and connection.
+// runner holds one script's node and connections.
 type runner struct {
 	t        *testing.T
 	config   supervision.Config
 	extended bool
+	addr     string
 	stop     func()
+	// client is the one in use.
+	*client
+	clients map[string]*client
+}
+
+type client struct {
 	conn     *pgconn.PgConn
+	extended bool
 	notices  []string
+	// outcome is set while a statement waits.
+	outcome chan error
 }
 
 func newRunner(t *testing.T, c configuration) *runner {
@@ -59,43 +69,94 @@ func newRunner(t *testing.T, c configuration) *runner {
 }
 
 func (r *runner) start() {
-	var addr string
-	addr, r.stop = harness.StartNode(r.t, r.config)
-	r.conn = harness.Connect(r.t, addr, func(c *pgconn.Config) {
-		c.OnNotice = func(_ *pgconn.PgConn, n *pgconn.Notice) { r.notices = append(r.notices, n.Code+" "+n.Message) }
-	})
+	r.addr, r.stop = harness.StartNode(r.t, r.config)
+	r.clients = map[string]*client{}
+	r.use("a")
+}
+
+func (r *runner) use(name string) {
+	if c := r.clients[name]; c == nil || c.conn.IsClosed() {
+		c = &client{extended: r.extended}
+		c.conn = harness.Connect(r.t, r.addr, func(config *pgconn.Config) {
+			config.OnNotice = func(_ *pgconn.PgConn, n *pgconn.Notice) { c.notices = append(c.notices, n.Code+" "+n.Message) }
+		})
+		r.clients[name] = c
+	}
+	r.client = r.clients[name]
 }
 
 // run returns how the server's answer differs from the record's.
 func (r *runner) run(rec record) error {
-	ctx, cancel := context.WithTimeout(r.t.Context(), recordTimeout)
-	defer cancel()
-	r.notices = nil
-	switch rec.kind {
-	case "restart":
+	switch {
+	case rec.kind == "connection":
+		if c := r.clients[rec.name]; c != nil && c.outcome != nil {
+			r.client = c
+			defer func() { c.outcome = nil }()
+			return <-c.outcome
+		}
+		r.use(rec.name)
+	case r.outcome != nil:
+		return errors.New("the connection's last statement is still waiting")
+	case rec.kind == "restart":
 		r.stop()
 		r.start()
-		return nil
+	case rec.kind == "disconnect":
+		return r.conn.Conn().Close()
+	case rec.waits:
+		return r.leaveWaiting(rec)
+	default:
+		return r.send(r.t.Context(), rec)
+	}
+	return nil
+}
+
+// leaveWaiting starts a statement, and returns once the server shows that it waits.
+func (r *runner) leaveWaiting(rec record) error {
+	c, outcome, observer := r.client, make(chan error, 1), harness.Connect(r.t, r.addr)
+	defer observer.Close(r.t.Context())
+	question := fmt.Sprintf("SELECT 1 FROM pg_stat_activity WHERE pid = %d AND wait_event_type = 'Lock'", c.conn.PID())
+	go func() {
+		if err := c.send(r.t.Context(), rec); err != nil {
+			outcome <- fmt.Errorf("line %d, after its wait: %w", rec.line, err)
+		}
+		close(outcome)
+	}()
+	for len(harness.Query(r.t, observer, question)) == 0 {
+		select {
+		case err := <-outcome:
+			return errors.Join(errors.New("it did not wait"), err)
+		case <-time.After(time.Millisecond):
+		}
+	}
+	c.outcome = outcome
+	return nil
+}
+
+func (c *client) send(ctx context.Context, rec record) error {
+	ctx, cancel := context.WithTimeout(ctx, recordTimeout)
+	defer cancel()
+	c.notices = nil
+	switch rec.kind {
 	case "copy in":
 		var data io.Reader = strings.NewReader(rec.data())
-		if r.extended {
+		if c.extended {
 			data = iotest.OneByteReader(data) // Chunks may end anywhere, even inside a character.
 		}
-		_, err := r.conn.CopyFrom(ctx, data, rec.sql)
+		_, err := c.conn.CopyFrom(ctx, data, rec.sql)
 		return checkError(rec, err)
 	case "copy out":
 		var data strings.Builder
-		if _, err := r.conn.CopyTo(ctx, &data, rec.sql); err != nil {
+		if _, err := c.conn.CopyTo(ctx, &data, rec.sql); err != nil {
 			return checkError(rec, err)
 		}
 		return compare([]string{fmt.Sprintf("%q", data.String())}, []string{fmt.Sprintf("%q", rec.data())})
 	}
-	result, err := r.execute(ctx, rec.sql)
+	result, err := c.execute(ctx, rec.sql)
 	switch {
 	case err != nil || rec.state != "":
 		return checkError(rec, err)
 	case rec.notices:
-		return compare(r.notices, rec.body)
+		return compare(c.notices, rec.body)
 	case rec.tag != "":
 		return compare([]string{result.CommandTag.String()}, []string{rec.tag})
 	case rec.kind == "query":
@@ -105,15 +166,15 @@ func (r *runner) run(rec record) error {
 	}
 }
 
-func (r *runner) execute(ctx context.Context, sql string) (*pgconn.Result, error) {
-	if r.extended {
-		if _, err := r.conn.Prepare(ctx, "", sql, nil); err != nil {
+func (c *client) execute(ctx context.Context, sql string) (*pgconn.Result, error) {
+	if c.extended {
+		if _, err := c.conn.Prepare(ctx, "", sql, nil); err != nil {
 			return nil, err
 		}
-		result := r.conn.ExecPrepared(ctx, "", nil, nil, nil).Read()
+		result := c.conn.ExecPrepared(ctx, "", nil, nil, nil).Read()
 		return result, result.Err
 	}
-	results, err := r.conn.Exec(ctx, sql).ReadAll()
+	results, err := c.conn.Exec(ctx, sql).ReadAll()
 	if err != nil {
 		return nil, err
 	}

@@ -17,9 +17,9 @@ type record struct {
 	sql  string
 	body []string
 
-	kind, tag, state, errorText string
-	columns                     int
-	rowsort, notices, quoted    bool
+	kind, tag, state, errorText, name string
+	columns                           int
+	rowsort, notices, quoted, waits   bool
 }
 
 var directivePattern = regexp.MustCompile(`^(?:` + strings.Join([]string{
@@ -27,7 +27,8 @@ var directivePattern = regexp.MustCompile(`^(?:` + strings.Join([]string{
 	`(?P<kind>query) (?P<types>[A-Z]+)(?P<rowsort> rowsort)?`,
 	`(?P<kind>copy in)(?P<quoted> quoted)?(?: error (?P<state>\w{5})(?: (?P<text>.+))?)?`,
 	`(?P<kind>copy out)(?P<quoted> quoted)?`,
-	`(?P<kind>restart|halt)`,
+	`(?P<kind>restart|halt|disconnect)`,
+	`(?P<kind>connection) (?P<name>\w+)`,
 }, "|") + `)$`)
 
 func parseScript(text string) ([]record, error) {
@@ -61,6 +62,9 @@ func parseRecord(lines []string) (r record, err error) {
 		}
 		lines = lines[1:]
 	}
+	if r.waits = len(lines) > 1 && lines[0] == "waits"; r.waits {
+		lines = lines[1:]
+	}
 	r.directive, lines = lines[0], lines[1:]
 	match := directivePattern.FindStringSubmatch(r.directive)
 	if match == nil {
@@ -71,11 +75,11 @@ func parseRecord(lines []string) (r record, err error) {
 		parts[name] += match[i]
 	}
 	r.kind, r.tag, r.state, r.errorText = parts["kind"], parts["tag"], parts["state"], parts["text"]
-	r.columns = len(parts["types"])
+	r.name, r.columns = parts["name"], len(parts["types"])
 	r.rowsort, r.notices, r.quoted = parts["rowsort"] != "", parts["notice"] != "", parts["quoted"] != ""
 
 	divider := slices.Index(lines, "----")
-	bare := r.kind == "restart" || r.kind == "halt"
+	bare := slices.Contains([]string{"restart", "halt", "connection", "disconnect"}, r.kind)
 	if wantsBody := !bare && (r.kind != "statement" || r.notices); wantsBody != (divider >= 0) {
 		return r, fmt.Errorf("%q has a body that it does not take, or lacks one", r.directive)
 	}

@@ -44,8 +44,13 @@ func runScript(t *testing.T, path string, records []record, c configuration) {
 		if err := r.run(rec); err != nil {
 			t.Errorf("%s:%d: %s\n%s\n%v", path, rec.line, rec.directive, rec.sql, err)
 		}
-		if r.conn.IsClosed() {
+		if r.outcome == nil && r.conn.IsClosed() {
 			t.Fatalf("%s:%d: the connection ended", path, rec.line)
+		}
+	}
+	for name, c := range r.clients {
+		if c.outcome != nil {
+			t.Errorf("%s: the statement that connection %s left waiting was never checked", path, name)
 		}
 	}
 }
@@ -55,6 +60,7 @@ func TestRunnerRejectsWrongAnswers(t *testing.T) {
 	harness.Query(t, r.conn, "CREATE TABLE t (k INT); INSERT INTO t VALUES (1), (2)")
 	for _, script := range []string{
 		"statement ok\nSELECT nothing",
+		"waits\nstatement ok\nSELECT 1",
 		"statement tag SELECT 2\nSELECT 1",
 		"statement notice\nDROP TABLE IF EXISTS absent\n----",
 		"statement error 42703\nSELECT 1",
