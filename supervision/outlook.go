@@ -50,6 +50,13 @@ func (o *outlook) Backends() (backends []activity.Backend) {
 	return backends
 }
 
+func (o *outlook) ShowWait(waits bool) {
+	b := &o.session.backend
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.shown.Waits = waits
+}
+
 func (o *outlook) Cancel(pid int32) {
 	if s := o.session.node.connections.find(pid); s != nil {
 		s.Cancel()

@@ -127,6 +127,8 @@ func (s *statement) claim(kind tablet.ClaimKind, shares []keyShare, yield, then 
 			} else if m.Tablet == at.Tablet {
 				granted(m.Grant)
 			}
+		case tablet.Queued:
+			s.showWait(true)
 		case publisher.Deadlocked:
 			s.deadlocked(m, at.Table, yield)
 		case lockTimeUp:
@@ -135,6 +137,13 @@ func (s *statement) claim(kind tablet.ClaimKind, shares []keyShare, yield, then 
 	})
 	if limit := s.settings.LockTimeout(); limit > 0 {
 		s.request.withdraw = s.self.After(limit, lockTimeUp{id})
+	}
+}
+
+func (s *statement) showWait(waits bool) {
+	if s.waits != waits {
+		s.waits = waits
+		s.activity.ShowWait(waits)
 	}
 }
 

@@ -92,6 +92,8 @@ func (p *planner) Receive(message host.Message) {
 		}
 	case tablet.Claimed:
 		p.answered(uint64(m.ID), m)
+	case tablet.Queued:
+		p.answered(uint64(m.ID), m)
 	case publisher.Deadlocked:
 		p.answered(uint64(m.Claim), m)
 	case lockTimeUp:

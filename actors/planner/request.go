@@ -32,6 +32,7 @@ func (s *statement) dropRequest() {
 		s.request.withdraw()
 	}
 	s.request = nil
+	s.showWait(false)
 }
 
 // tabletRequest is a message, and the tablet that is to answer it.

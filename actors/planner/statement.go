@@ -54,6 +54,8 @@ type statement struct {
 	restarts int
 	// claimed says that it writes rows which it has claimed, and concludes that it is a COMMIT or a ROLLBACK.
 	claimed, concludes bool
+	// waits is set while another transaction holds up its claim.
+	waits bool
 	// streams is set once it only yields rows, and suspended while its client wants none.
 	streams, suspended bool
 	// done is set once only the answer to the client is left.

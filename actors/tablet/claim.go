@@ -60,11 +60,14 @@ func (t *tablet) claim(m Claim) {
 	switch c := t.claims[i]; {
 	case c.grant != 0:
 		t.self.Send(c.ReplyTo, Claimed{Tablet: t.Tablet, ID: c.ID, Grant: c.grant})
-	case m.NoWait && len(t.blockers(c)) > 0:
+	case len(t.blockers(c)) == 0:
+		t.grantIfFree(c)
+	case m.NoWait:
 		t.claims = slices.Delete(t.claims, i, i+1)
 		t.self.Send(c.ReplyTo, Claimed{Tablet: t.Tablet, ID: c.ID, Err: ErrClaimed})
 	default:
-		t.grantIfFree(c)
+		t.self.Send(c.ReplyTo, Queued{c.ID})
+		t.watchWaits()
 	}
 }
 

@@ -50,6 +50,9 @@ type Claim struct {
 // Grant is the proof that a lease, or a transaction's claims on one tablet, have been held without a break.
 type Grant uint64
 
+// Queued says, ahead of a Claimed, that the claim waits for another transaction.
+type Queued struct{ ID ClaimID }
+
 // Claimed answers a Claim. If its kind reads, a snapshot taken now holds the last write to its keys.
 type Claimed struct {
 	Tablet catalog.TabletID

@@ -19,6 +19,8 @@ type Connection interface {
 	// Cancel fails what a connection is running, and Terminate ends it. Neither waits.
 	Cancel(pid int32)
 	Terminate(pid int32)
+	// ShowWait says whether this connection waits for another's transaction.
+	ShowWait(waits bool)
 	// Statement returns a prepared statement of this connection.
 	Statement(name string) (*Prepared, error)
 	// Statements and Cursors list those of this connection that have names, by name.
@@ -47,6 +49,8 @@ type Backend struct {
 	Client                                            netip.AddrPort
 	Start, TransactionStart, QueryStart, StateChanged time.Time
 	State                                             State
+	// Waits is set while another transaction holds it up.
+	Waits bool
 	// Query is the text that is running, or that ran last.
 	Query string
 }
