@@ -23,6 +23,7 @@ func Run(t testing.TB, cmd *exec.Cmd) {
 
 // StartPostgres serves a user and a database named troupe, whose text sorts by bytes, as Troupe's does.
 // The variable POSTGRES_BIN names the folder that has PostgreSQL 18's programs.
+// It offers TLS, and asks every other user for a password.
 func StartPostgres(t testing.TB) (addr string) {
 	bin := os.Getenv("POSTGRES_BIN")
 	if bin == "" {
@@ -43,8 +44,22 @@ func StartPostgres(t testing.TB) (addr string) {
 	addr, port := listener.Addr().String(), strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 	Run(t, command("initdb", "-D", "data", "-U", "troupe", "--auth=trust", "--encoding=UTF8", "--locale=C",
 		"--locale-provider=builtin", "--builtin-locale=C.UTF-8", "--no-sync"))
+	put := func(name string, content []byte) {
+		path := filepath.Join(dir, "data", name)
+		Check(t, os.WriteFile(path, content, 0o600))
+		if owner != nil {
+			Check(t, os.Chown(path, int(owner.Uid), int(owner.Gid)))
+		}
+	}
+	put("pg_hba.conf", []byte("host all troupe 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"))
+	certFile, keyFile := Certificate(t)
+	for name, source := range map[string]string{"server.crt": certFile, "server.key": keyFile} {
+		content, err := os.ReadFile(source)
+		Check(t, err)
+		put(name, content)
+	}
 	Check(t, listener.Close())
-	Run(t, command("pg_ctl", "start", "-D", "data", "-l", "log", "-o", "-F -c jit=off -h 127.0.0.1 -k '' -p "+port))
+	Run(t, command("pg_ctl", "start", "-D", "data", "-l", "log", "-o", "-F -l -c jit=off -h 127.0.0.1 -k '' -p "+port))
 	t.Cleanup(func() { Run(t, command("pg_ctl", "stop", "-D", "data", "-m", "fast")) })
 	Run(t, command("createdb", "-h", "127.0.0.1", "-p", port, "-U", "troupe", "troupe"))
 	return addr
