@@ -29,10 +29,12 @@ func (a account) url() string {
 // Each driver's checks are the same for both servers, so PostgreSQL vouches for what they expect.
 func TestDrivers(t *testing.T) {
 	t.Parallel()
-	certFile, keyFile := harness.Certificate(t)
-	servers := map[string]string{
-		"PostgreSQL": harness.StartPostgres(t),
-		"Troupe":     harness.Start(t, t.TempDir(), "--tls-cert", certFile, "--tls-key", keyFile).PG,
+	servers := map[string]func(testing.TB) (addr string){
+		"PostgreSQL": harness.StartPostgres,
+		"Troupe": func(t testing.TB) string {
+			certFile, keyFile := harness.Certificate(t)
+			return harness.Start(t, t.TempDir(), "--tls-cert", certFile, "--tls-key", keyFile).PG
+		},
 	}
 	drivers := map[string]func(*testing.T, account){
 		"pgx":        testPgx,
@@ -48,9 +50,10 @@ func TestDrivers(t *testing.T) {
 			a.runScript(t, "testdata", `ok test`, "java", "-XX:TieredStopAtLevel=1", "-cp", required(t, "PGJDBC_JAR"), "Jdbc.java")
 		},
 	}
-	for server, addr := range servers {
+	for server, start := range servers {
 		t.Run(server, func(t *testing.T) {
 			t.Parallel()
+			addr := start(t)
 			admin := harness.Connect(t, addr)
 			harness.Query(t, admin, fmt.Sprintf("CREATE USER %s PASSWORD '%s'", user, password))
 			for driver, test := range drivers {

@@ -1,7 +1,7 @@
 //go:build clients && unix
 
 // Package clients_test drives real clients against both Troupe and PostgreSQL,
-// and demands the same output. It needs psql, npm, and POSTGRES_BIN as .ci/run sets it.
+// and demands the same of both. It needs what .ci/run installs, and the variables that it exports.
 //
 //	go test -tags clients ./tests/clients
 package clients_test

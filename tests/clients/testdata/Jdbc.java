@@ -195,7 +195,7 @@ public class Jdbc {
             "id bigserial 19 NO nextval('shop.lines_id_seq'::regclass) null | part varchar 8 NO null null | price numeric 10 YES 0.5 Net | tags _text 2147483647 YES null null");
         expect(show(meta.getPrimaryKeys(null, "shop", "lines"), "COLUMN_NAME", "KEY_SEQ", "PK_NAME"), "part 1 lines_pkey | id 2 lines_pkey");
         expect(show(meta.getIndexInfo(null, "shop", "lines", false, true), "INDEX_NAME", "COLUMN_NAME", "ASC_OR_DESC"), "lines_pkey part A | lines_pkey id A | by_price price D");
-        expect(show(meta.getBestRowIdentifier(null, "shop", "lines", 0, false), "COLUMN_NAME"), "part | id");
+        expect(show(meta.getBestRowIdentifier(null, "shop", "lines", 0, false), "COLUMN_NAME"), "id | part");
         expect(show(meta.getImportedKeys(null, "shop", "lines")) + show(meta.getFunctions(null, "shop", "%")) + show(meta.getProcedures(null, "shop", "%")) + show(meta.getUDTs(null, "shop", "absent", null)), "");
         expect(show(meta.getTablePrivileges(null, "shop", "lines"), "GRANTEE", "PRIVILEGE").contains(meta.getUserName() + " SELECT"), true);
         expect(show(meta.getTypeInfo()).contains("timestamptz"), true);

@@ -101,7 +101,8 @@ class Psycopg(unittest.TestCase):
     def test_copy(self):
         cursor = self.conn.cursor()
         cursor.execute(f"CREATE TABLE copied ({COLUMNS})")
-        types = [column.type_code for column in cursor.execute("TABLE copied").description]
+        # psycopg can write no bpchar (1042), which looks like text.
+        types = ["text" if column.type_code == 1042 else column.type_code for column in cursor.execute("TABLE copied").description]
         for options in "", "(FORMAT binary)":
             with cursor.copy(f"COPY copied FROM STDIN {options}") as copy:
                 copy.set_types(types)
