@@ -15,8 +15,6 @@ import (
 type conn struct {
 	*connector
 	session *supervision.Session
-	// isGone is set once the engine has ended the session.
-	isGone bool
 }
 
 var _ interface {
@@ -26,6 +24,7 @@ var _ interface {
 	driver.QueryerContext
 	driver.NamedValueChecker
 	driver.Pinger
+	driver.SessionResetter
 	driver.Validator
 } = (*conn)(nil)
 
@@ -47,8 +46,6 @@ func (c *conn) do(ctx context.Context, sql string, work func() error) error {
 	switch state := sqlerr.From(err).State; {
 	case state == sqlerr.QueryCanceled && ctx.Err() != nil:
 		err = canceled(ctx)
-	case state == sqlerr.AdminShutdown:
-		c.isGone = true
 	case state == sqlerr.InternalError || state == sqlerr.DataCorrupted || state == sqlerr.IOError:
 		c.instance.config.Logger.Error("a statement failed", "state", state, "error", err)
 	}
@@ -115,7 +112,17 @@ func (c *conn) run(ctx context.Context, sql string) error {
 func (c *conn) Ping(ctx context.Context) error { return c.run(ctx, "SELECT") }
 
 // IsValid keeps out of the pool a connection whose user has left a transaction open.
-func (c *conn) IsValid() bool { return !c.isGone && c.session.Status() == idle }
+func (c *conn) IsValid() bool { return !c.isGone() && c.session.Status() == idle }
+
+// ResetSession has the pool replace a connection that was terminated while it lay there.
+func (c *conn) ResetSession(context.Context) error {
+	if c.isGone() {
+		return driver.ErrBadConn
+	}
+	return nil
+}
+
+func (c *conn) isGone() bool { return c.session.Terminated() != nil || c.instance.life.Err() != nil }
 
 func (c *conn) Close() error {
 	c.session.Close()

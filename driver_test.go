@@ -182,3 +182,12 @@ func TestSessions(t *testing.T) {
 		expectState(t, open(t, instance, session).Ping(), state)
 	}
 }
+
+func TestThePoolReplacesATerminatedConnection(t *testing.T) {
+	instance := start(t, troupe.Config{})
+	db := open(t, instance, troupe.Session{})
+	var pid int
+	must(t, db.QueryRow("SELECT pg_backend_pid()").Scan(&pid))
+	expectRow(t, instance.QueryRow(t.Context(), "SELECT pg_terminate_backend($1)", pid), "true")
+	expectRow(t, db.QueryRow("SELECT pg_backend_pid() = $1", pid), "false")
+}

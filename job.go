@@ -37,6 +37,7 @@ func (j *job) credit() {
 // run sends every reply but the last, which it returns.
 func (j *job) run(in *Instance, r *requester) (last Reply) {
 	var err error
+	var isOver bool
 	defer func() {
 		if reason := recover(); reason != nil {
 			in.config.Logger.Error("a request panicked", "panic", reason, "stack", string(debug.Stack()))
@@ -45,7 +46,7 @@ func (j *job) run(in *Instance, r *requester) (last Reply) {
 			}
 		}
 		// A failed transaction stays, so that the requests behind this one do not run outside it.
-		if r.conn != nil && (j.request == nil || !r.isActor || r.conn.session.Status() == idle) {
+		if r.conn != nil && (j.request == nil || isOver || !r.isActor || r.conn.session.Status() == idle) {
 			r.conn.Close()
 			r.conn = nil
 		}
@@ -63,12 +64,15 @@ func (j *job) run(in *Instance, r *requester) (last Reply) {
 			return last
 		}
 	}
-	last, err = j.answer(r)
+	s := &statement{conn: r.conn, sql: j.request.SQL}
+	last, err = j.answer(s, r)
+	// A terminated session no longer follows its transaction's status.
+	isOver = r.conn.isGone() && s.endsTransaction()
 	return last
 }
 
-func (j *job) answer(r *requester) (Reply, error) {
-	result, err := (&statement{conn: r.conn, sql: j.request.SQL}).query(j.ctx, j.request.arguments(), r.pid == nil)
+func (j *job) answer(s *statement, r *requester) (Reply, error) {
+	result, err := s.query(j.ctx, j.request.arguments(), r.pid == nil)
 	if err != nil {
 		return Reply{}, err
 	}

@@ -159,3 +159,14 @@ func TestRequestsFromOutsideAnActor(t *testing.T) {
 		return nil
 	})
 }
+
+func TestNoRequestEscapesATerminatedTransaction(t *testing.T) {
+	system := newSystem(new(journal))
+	db, c := start(t, troupe.Config{System: system}), spawnClient(system)
+	pid := c.ask(t, db, "BEGIN; SELECT pg_backend_pid()").Rows[0][0]
+	run(t, db, "SELECT pg_terminate_backend($1)", pid)
+	for _, sql := range []string{"SELECT 1", "CREATE TABLE t (n INT)", "COMMIT"} {
+		expectState(t, c.ask(t, db, sql).Err, "57P01")
+	}
+	expectState(t, c.ask(t, db, "TABLE t").Err, "42P01")
+}

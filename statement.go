@@ -29,7 +29,7 @@ type statement struct {
 const readBytes = 64 << 10
 
 var (
-	errOutlastsCall = sqlerr.New(sqlerr.FeatureNotSupported, "a setting or a transaction cannot outlast this call, whose session ends with it").
+	errOutlastsCall = sqlerr.New(sqlerr.FeatureNotSupported, "a setting, prepared statement, cursor or transaction cannot outlast this call, whose session ends with it").
 			WithHint("Put all the statements in one call, or use a Connector.")
 	errNoInput   = sqlerr.New(sqlerr.InvalidParameterValue, "COPY FROM STDIN was given no input").WithHint("Use Load, or give an io.Reader as the only argument.")
 	errNotCopyIn = sqlerr.New(sqlerr.InvalidParameterValue, "input was given, but the last statement is not COPY FROM STDIN")
@@ -114,7 +114,7 @@ func (s *statement) check(hasInput bool) error {
 			if takesInput = true; !isLast || !hasInput {
 				return errNoInput
 			}
-		case *parse.Set, *parse.Use:
+		case *parse.Set, *parse.Use, *parse.Prepare, *parse.Declare:
 			if isLast && s.conn.isOneCall && s.conn.session.Status() == idle && !s.beginsTransaction() {
 				return errOutlastsCall
 			}
@@ -130,6 +130,13 @@ func (s *statement) beginsTransaction() bool {
 	return slices.ContainsFunc(s.parsed, func(parsed parse.Statement) bool {
 		_, isTransaction := parsed.(*parse.Transaction)
 		return isTransaction
+	})
+}
+
+func (s *statement) endsTransaction() bool {
+	return slices.ContainsFunc(s.parsed, func(parsed parse.Statement) bool {
+		control, isControl := parsed.(*parse.Transaction)
+		return isControl && (control.Verb == parse.Commit || control.Verb == parse.Rollback)
 	})
 }
 

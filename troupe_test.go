@@ -214,6 +214,7 @@ func TestCalls(t *testing.T) {
 		"INSERT INTO t VALUES (5); SELECT 1 / (n - 1) FROM t": "22012",
 		"BEGIN; INSERT INTO t VALUES (5)":                     "0A000",
 		"SET TimeZone = 'Asia/Seoul'":                         "0A000",
+		"PREPARE p AS TABLE t":                                "0A000",
 		"COPY t TO STDOUT":                                    "0A000",
 		"COPY t FROM STDIN":                                   "22023",
 		"SELECT $1":                                           "42P02",
