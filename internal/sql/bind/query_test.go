@@ -27,14 +27,16 @@ func TestOutputsAreNamedAndTypedAsInPostgres(t *testing.T) {
 }
 
 func TestPlanningEndsOnceTheStatementHas(t *testing.T) {
-	env, asked := scalarTestEnv(t), 0
-	env.Stopped = func() bool {
-		asked++
-		return asked >= 10
-	}
-	_, err := Bind(onlyStatement(t, "SELECT FROM t JOIN t u USING (id) WHERE id IN (SELECT tiny FROM t)"), env, nil)
-	if !sqlerr.Is(err, sqlerr.QueryCanceled) || asked != 10 {
-		t.Errorf("got %v after %d questions", err, asked)
+	// Only the binder sees the first, and the second has no expression for it.
+	for _, sql := range []string{"INSERT INTO t (id) VALUES (1+1+1+1+1+1+1+1)", "SELECT FROM t JOIN t u USING (id) JOIN t v USING (id)"} {
+		env, asked := scalarTestEnv(t), 0
+		env.Stopped = func() bool {
+			asked++
+			return asked >= 10
+		}
+		if _, err := Bind(onlyStatement(t, sql), env, nil); !sqlerr.Is(err, sqlerr.QueryCanceled) || asked != 10 {
+			t.Errorf("%s: got %v after %d questions", sql, err, asked)
+		}
 	}
 }
 
@@ -65,6 +67,7 @@ func TestHugeQueriesAreBoundOrRefused(t *testing.T) {
 		{"SELECT 1" + chained(" UNION SELECT %d EXCEPT SELECT %d"), true},
 		{"WITH c0 AS (SELECT 1)" + chained(", c%[2]d AS (TABLE c%[1]d)") + " TABLE c0", true},
 		{"WITH RECURSIVE " + chained("c%d AS (TABLE c%d), ") + "c100000 AS (SELECT 1) TABLE c0", true},
+		{"SELECT WHERE true" + strings.Repeat(" OR EXISTS (SELECT)", maxSubqueries+1), true},
 		{"SELECT 0" + chained(" UNION ALL SELECT %[2]d"), false},
 		{"VALUES (0, 0)" + chained(", (%d, %d)"), false},
 		{"SELECT FROM t WHERE (id, tiny) IN ((0, 0)" + chained(", (%d, %d)") + ")", false},

@@ -15,6 +15,9 @@ import (
 const maxExprNodes = 2 << 20
 
 func (s scope) scalar(node parse.Expr) (expr.Expr, error) {
+	if s.env.Stopped != nil && s.env.Stopped() {
+		return nil, sqlerr.New(sqlerr.QueryCanceled, "planning was canceled")
+	}
 	e, err := s.dispatch(node)
 	if err == nil && expr.Size(e) > maxExprNodes {
 		err = tooManyOperations()

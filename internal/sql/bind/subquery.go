@@ -14,6 +14,9 @@ import (
 // maxCanonicalBytes keeps nested subqueries from each reading a huge text again. Longer ones match only letter for letter.
 const maxCanonicalBytes = 16 << 10
 
+// maxSubqueries is more than the optimizer has the time for, and spares binding a flood of them only to have it refused there.
+const maxSubqueries = 30_000
+
 // subqueryInfo is what the binder keeps of a subquery.
 type subqueryInfo struct {
 	// free has a use of each column from around it that its input reads.
@@ -38,6 +41,8 @@ func (s scope) nestedQuery(n *parse.Select) (*result, error) {
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "cannot use subquery in DEFAULT expression")
 	case s.refusesSubqueries != "":
 		return nil, sqlerr.Unsupported("a subquery in %s", s.refusesSubqueries)
+	case len(s.subqueries) >= maxSubqueries:
+		return nil, sqlerr.New(sqlerr.StatementTooComplex, "statement has more than %d subqueries in its expressions", maxSubqueries)
 	}
 	return s.barringRecursion("within a subquery").typedQuery(n, nil)
 }
