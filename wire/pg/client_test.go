@@ -33,16 +33,20 @@ type testServer struct {
 
 // serve starts a server, whose side of each connection goes through wrap if that is given.
 func serve(t *testing.T, wrap ...func(net.Conn) net.Conn) testServer {
-	log := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	return testServer{serveOn(t, wrappingListener{listener, wrap}, t.Output()), t, listener.Addr().String()}
+}
+
+func serveOn(t testing.TB, listener net.Listener, output io.Writer) *pg.Server {
+	log := slog.New(slog.NewTextHandler(output, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	node, err := supervision.Start(supervision.Config{
 		DataDir: t.TempDir(), MemoryBytes: 256 << 20, Threads: 2, Logger: log, Limits: supervision.DefaultLimits(),
 	})
 	check(t, err)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	server := pg.Serve(wrappingListener{listener, wrap}, node, log)
+	server := pg.Serve(listener, node, log)
 	t.Cleanup(func() { check(t, errors.Join(server.Close(), node.Stop())) })
-	return testServer{server, t, listener.Addr().String()}
+	return server
 }
 
 type wrappingListener struct {

@@ -2,7 +2,5 @@
 
 package pg
 
-import "net"
-
-// peerHasClosed cannot tell here: a vanished client is noticed at the next read or write.
-func peerHasClosed(net.Conn) bool { return false }
+// hasHungUp cannot tell here, so a statement runs on until it has something to send.
+func hasHungUp(uintptr) bool { return false }

@@ -88,6 +88,15 @@ func TestEveryTypeRoundTrips(t *testing.T) {
 			}
 			c.expect("PortalSuspended", "Ready")
 		}
+		var copied string
+		for _, line := range c.send(query(fmt.Sprintf("COPY t%d TO STDOUT (FORMAT binary)", i))).skipTo("Ready") {
+			if data, isData := strings.CutPrefix(line, "CopyData "); isData {
+				copied += data
+			}
+		}
+		c.send(query(fmt.Sprintf("CREATE TEMP TABLE c%d (k INT, v %s); COPY c%[1]d FROM STDIN BINARY", i, test.declared)), copyData(copied[:25]), copyData(copied[25:]), copyDone).
+			expect("CREATE TABLE", "CopyIn [1 1]", fmt.Sprint("COPY ", 4*len(test.values)), "Ready")
+		c.expectRow(fmt.Sprintf("SELECT count(*) FROM (SELECT k, v::text FROM t%d EXCEPT ALL SELECT k, v::text FROM c%[1]d) d", i), "0")
 	}
 }
 
@@ -197,6 +206,8 @@ func TestPgxWithItsDefaults(t *testing.T) {
 		batch.Queue("INSERT INTO t VALUES ($1, $2, $3)", i/2, float64(i)+0.25, at)
 	}
 	check(t, conn.SendBatch(t.Context(), &batch).Close())
+	_, err = conn.CopyFrom(t.Context(), pgx.Identifier{"t"}, []string{"at", "k", "price"}, pgx.CopyFromRows([][]any{{at, 1, 3.25}, {nil, 2, nil}}))
+	check(t, err)
 	var total, mean float64
 	var latest time.Time
 	check(t, conn.QueryRow(t.Context(), "SELECT sum(price), avg(price * $2), max(at) FROM t WHERE at <= $1", at, 0.5).Scan(&total, &mean, &latest))

@@ -164,6 +164,10 @@ func TestEquivalentExpressions(t *testing.T) {
 }
 
 var statementTrees = [][2]string{
+	{`EXPLAIN EXECUTE p (1, 'a'); DEALLOCATE PREPARE p; DEALLOCATE prepare; CLOSE ALL`,
+		`Explain{Statement:Execute{Name:p Args:[1 'a']}} Deallocate{Name:p} Deallocate{Name:prepare} Close{}`},
+	{`FETCH next; FETCH FORWARD +1_0 FROM c; MOVE ABSOLUTE 3 IN c; UNLISTEN *`,
+		`Fetch{Count:1 Cursor:next} Fetch{Count:10 Cursor:c} Fetch{Move Direction:2 Count:3 Cursor:c} Forget{Tag:UNLISTEN}`},
 	{"; -- nothing\n;", ""},
 	{"SELECT; USE d;", "Select{} Use{Database:d}"},
 	{

@@ -125,21 +125,6 @@ func (s *Settings) Show(name string) (Setting, error) {
 	return Setting{variables[i].name, s.values[i]}, nil
 }
 
-// Described is one row of SHOW ALL.
-type Described struct {
-	Setting
-	Description string
-}
-
-// All returns every variable, by name.
-func (s *Settings) All() []Described {
-	all := make([]Described, len(variables))
-	for i, v := range variables {
-		all[i] = Described{Setting{v.name, s.values[i]}, v.description}
-	}
-	return all
-}
-
 func (s *Settings) set(name string, values []string) (*Settings, error) {
 	if isCustom(name) {
 		return s.setCustom(name, values)
