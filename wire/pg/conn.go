@@ -22,6 +22,8 @@ type conn struct {
 	secret uint32
 	// busy is set from a message's arrival until it has been served.
 	busy atomic.Bool
+	// seenGone belongs to the server's watcher.
+	seenGone bool
 	// cancelable is session, for other goroutines.
 	cancelable atomic.Pointer[supervision.Session]
 

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// vanishCheckInterval bounds how long a statement outlives its client.
-	vanishCheckInterval = time.Second
+	// vanishCheckInterval is how often clients are looked for. A statement outlives its client by one or two of them.
+	vanishCheckInterval = 500 * time.Millisecond
 	// farewellTimeout is how long a client that does not read can delay its connection's end.
 	farewellTimeout = time.Second
 	// retryInterval paces a failing Accept, and the interrupts of Close.
@@ -107,9 +107,12 @@ func (s *Server) watch() {
 			return
 		case <-ticker.C:
 			s.eachConn(func(c *conn) {
-				if c.busy.Load() && peerHasClosed(c.socket) {
+				// The first sight of it leaves time to serve what the client sent last.
+				gone := c.busy.Load() && peerHasClosed(c.socket)
+				if gone && c.seenGone {
 					c.cancel()
 				}
+				c.seenGone = c.seenGone || gone
 			})
 		}
 	}

@@ -37,7 +37,8 @@ func TestAllBeforeSyncIsAtomic(t *testing.T) {
 	for _, failing := range []message{run("SELECT 1 / (k - 1) FROM t"), run("SELEC"), run("INSERT INTO t VALUES ('x')"), describe('P', "none")} {
 		c.send(run("CREATE TABLE u (k INT)"), run("SET application_name = 'undone'"), run(insertRows), failing, run(insertRows), syncMessage).skipTo("ERROR")
 		c.expect("Ready")
-		c.expectRow("SELECT count(*), to_regclass('u') FROM t", "3 NULL")
+		c.expectRow("SELECT count(*) FROM t", "3")
+		c.send(query("TABLE u")).expect("ERROR 42P01*", "Ready")
 	}
 
 	// A COMMIT keeps what came before it, and a BEGIN takes it over.
