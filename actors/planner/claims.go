@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/troupe-db/troupe/actors/publisher"
@@ -102,7 +103,7 @@ func (s *statement) claim(kind tablet.ClaimKind, shares []keyShare, yield, then 
 	send := func() {
 		at = s.txn.holdings.note(left[0].Address, id)
 		s.self.Send(s.env.Tablets, tablet.Claim{
-			Address: left[0].Address, Txn: s.txn.txnID(), ID: id, Kind: kind, Keys: left[0].keys, Yields: yield != nil, ReplyTo: s.self.PID(),
+			Address: left[0].Address, Txn: s.txn.txnID(), ID: id, Kind: kind, Keys: left[0].keys, NoWait: s.noWait, Yields: yield != nil, ReplyTo: s.self.PID(),
 		})
 	}
 	granted := func(grant tablet.Grant) {
@@ -122,7 +123,9 @@ func (s *statement) claim(kind tablet.ClaimKind, shares []keyShare, yield, then 
 	s.ask(uint64(id), send, func(answer host.Message) {
 		switch m := answer.(type) {
 		case tablet.Claimed:
-			if m.Tablet == at.Tablet && m.Err != nil {
+			if m.Tablet == at.Tablet && errors.Is(m.Err, tablet.ErrClaimed) {
+				s.abort(sqlerr.New(sqlerr.LockNotAvailable, "could not obtain lock on rows of relation %q", at.Table.Name))
+			} else if m.Tablet == at.Tablet && m.Err != nil {
 				s.abort(m.Err)
 			} else if m.Tablet == at.Tablet {
 				granted(m.Grant)

@@ -15,7 +15,7 @@ import (
 // the whole table. That is sure to succeed, but keeps all other writers out until the transaction ends.
 const narrowConflicts = 4
 
-// modify runs an UPDATE or a DELETE. It finds its keys, claims them, and only then reads the rows
+// modify runs an UPDATE, a DELETE or a MERGE. It finds its keys, claims them, and only then reads the rows
 // that it changes, so that it never works on stale ones. If other rows have come to match by then, it runs again.
 func (s *statement) modify(b *bind.Modify) {
 	s.willReturn(b.Returning)

@@ -84,6 +84,8 @@ func (p *planner) Receive(message host.Message) {
 		}
 	case timeUp:
 		m.statement.timeUp(m)
+	case *awoken:
+		m.statement.awoken(m)
 	case jobEvent:
 		m.statement.jobEnded(m.event)
 	case tablet.Served:

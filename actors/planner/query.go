@@ -199,7 +199,7 @@ func (s *statement) served(m tablet.Served) {
 func (s *statement) runLane(lane int) {
 	run := s.query.run
 	s.compute(func() host.Message {
-		if out, done, err := run.Step(lane); out != nil || done || err != nil {
+		if out, done, err := run.Step(lane); out != nil || done || err != nil || s.sleeper.isAsleep() {
 			return laneYielded{lane, out, done, err}
 		}
 		return nil

@@ -16,6 +16,7 @@ func (p *planner) begin(m Request, parsed parse.Statement) *statement {
 	}
 	txn, err := p.transactionFor(m)
 	s := &statement{planner: p, Ref: m.Ref, txn: txn, serial: p.self.Unique(), sees: len(txn.steps), settings: m.Settings, activity: m.Activity, account: p.env.Memory.NewAccount()}
+	s.sleeper.Host = p.self.Host
 	p.statements = append(p.statements, s)
 	if err == nil {
 		err = txn.status.Admits(parsed)
@@ -38,7 +39,7 @@ func (s *statement) bind(reads bool, work func(bind.Env) error, next func()) {
 		s.end(Ended{Err: err})
 		return
 	}
-	env := bind.Env{Catalog: s.catalog, Settings: s.settings, Connection: s.connection, Activity: s.activity, Now: s.txn.began, StatementBegan: s.began, Host: s.self.Host}
+	env := bind.Env{Catalog: s.catalog, Settings: s.settings, Connection: s.connection, Activity: s.activity, Now: s.txn.began, StatementBegan: s.began, Host: &s.sleeper}
 	if s.alone() {
 		env.Now = s.began
 	}
@@ -93,7 +94,7 @@ func (p *planner) execute(m Execute, earlier attempt) {
 // takesSnapshot reports whether a statement settles a transaction's isolation level, and under REPEATABLE READ its snapshot.
 func takesSnapshot(parsed parse.Statement) bool {
 	switch parsed.(type) {
-	case *parse.Set, *parse.Reset, *parse.Show, *parse.Use, *parse.Forget, *parse.DiscardSequences:
+	case *parse.Set, *parse.Reset, *parse.Show, *parse.Use, *parse.Forget, *parse.DiscardSequences, *parse.LockTables:
 		return false
 	default:
 		return true
@@ -121,6 +122,13 @@ func (s *statement) checkReadOnly(bound bind.Statement) error {
 	switch b := bound.(type) {
 	case *bind.Analyze:
 		return s.checkReadOnly(b.Statement)
+	case *bind.Locking:
+		for _, lock := range b.Locks {
+			if err := s.checkWritable("SELECT "+lock.Strength, lock.Table); err != nil {
+				return err
+			}
+		}
+		return s.checkReadOnly(b.Statement)
 	case *bind.Insert:
 		command, table = "INSERT", b.Table
 	case *bind.CopyFrom:
@@ -134,6 +142,11 @@ func (s *statement) checkReadOnly(bound bind.Statement) error {
 	case *bind.Define:
 		command = b.Tag
 	}
+	return s.checkWritable(command, table)
+}
+
+// checkWritable is for a read-only transaction. The command is empty if it writes nothing, and the table may be nil.
+func (s *statement) checkWritable(command string, table *catalog.Table) error {
 	if temporary := s.catalog.Temporary(s.connection); command == "" || table != nil && temporary != nil && table.Schema == temporary.ID {
 		return nil
 	}
@@ -159,6 +172,11 @@ func (s *statement) run(bound bind.Statement) {
 	case *bind.Modify:
 		s.result = Result{Command: b.Tag, Counted: true}
 		s.modify(b)
+	case *bind.Locking:
+		s.lock(b)
+	case *bind.LockTables:
+		s.result = Result{Command: "LOCK TABLE"}
+		s.lockTables(b, b.Tables)
 	case *bind.Rewrite:
 		s.result = Result{Command: b.Tag, Notices: b.Notices}
 		s.rewrite(b)

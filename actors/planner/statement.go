@@ -47,6 +47,7 @@ type statement struct {
 	// analysis is set for EXPLAIN ANALYZE.
 	analysis *analysis
 	timeout  timeout
+	sleeper  sleeper
 	result   Result
 
 	jobs int
@@ -56,6 +57,8 @@ type statement struct {
 	claimed, concludes bool
 	// waits is set while another transaction holds up its claim.
 	waits bool
+	// noWait makes its claims fail where they would wait.
+	noWait bool
 	// streams is set once it only yields rows, and suspended while its client wants none.
 	streams, suspended bool
 	// done is set once only the answer to the client is left.
@@ -108,6 +111,14 @@ func (s *statement) jobEnded(event host.Message) {
 	s.jobs--
 	if s.ended {
 		s.retireIfQuiet()
+	} else {
+		s.takeUp(event)
+	}
+}
+
+func (s *statement) takeUp(event host.Message) {
+	if s.sleeper.isAsleep() {
+		s.sleepOn(event)
 		return
 	}
 	switch m := event.(type) {
@@ -168,6 +179,7 @@ func (s *statement) stop() {
 	s.ended = true
 	s.stopped.Store(true)
 	s.stopTimeout()
+	s.sleeper.stop()
 	if s.query != nil {
 		s.query.run.Stop()
 	}

@@ -48,8 +48,8 @@ func (c *claim) covers(keys []string) bool {
 
 func (c *claim) excludes(m *Claim) bool {
 	either := func(kind ClaimKind) bool { return c.Kind == kind || m.Kind == kind }
-	return c.Txn != m.Txn &&
-		(either(Rewriting) || !either(Loading) && (either(Exclusive) || c.Kind == Marking && m.Kind == Marking) && c.covers(m.Keys))
+	clash := either(Exclusive) || c.Kind == Marking && m.Kind == Marking || either(Sharing) && c.Kind != m.Kind
+	return c.Txn != m.Txn && (either(Rewriting) || !either(Loading) && clash && c.covers(m.Keys))
 }
 
 func (t *tablet) claim(m Claim) {

@@ -23,9 +23,11 @@ const (
 	Loading
 	// Rewriting is for a statement that replaces the tablet, or changes what rows it may hold. It keeps out all others.
 	Rewriting
+	// Sharing is for a transaction that needs rows to stay as they are. It keeps out their writers, but not its like.
+	Sharing
 )
 
-// Reads reports whether the claim is for a statement that writes what it has read.
+// Reads reports whether the claim is for a statement that depends on what it has read.
 func (k ClaimKind) Reads() bool { return k != Passage && k != Loading }
 
 // ClaimID names one request for claims, on all its tablets. A transaction's later requests have greater ids.

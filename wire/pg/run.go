@@ -53,7 +53,8 @@ func (c *conn) describeRows(columns []bind.Column, formats formatCodes) {
 	fields := make([]pgproto3.FieldDescription, len(columns))
 	for i, column := range columns {
 		fields[i] = pgproto3.FieldDescription{
-			Name: []byte(column.Name), DataTypeOID: pgtype.OID(column.Type), DataTypeSize: pgtype.Length(column.Type),
+			Name: []byte(column.Name), TableOID: uint32(column.Relation), TableAttributeNumber: uint16(column.Number),
+			DataTypeOID: pgtype.OID(column.Type), DataTypeSize: pgtype.Length(column.Type),
 			TypeModifier: pgtype.Modifier(column.Type), Format: formats.at(i),
 		}
 	}

@@ -41,6 +41,8 @@ type Env struct {
 type Host interface {
 	Now() time.Time
 	Random() uint64
+	// Sleep returns at once. It moves Now ahead, and holds the statement's results back until that time has come.
+	Sleep(time.Duration)
 }
 
 // Description is what a client learns of a statement before it runs.
@@ -71,6 +73,10 @@ type binder struct {
 	// refusesSubqueries, unless empty, names a clause that is evaluated outside any plan.
 	refusesSubqueries string
 
+	// mergeAction is the value of merge_action(), once a MERGE has come to its RETURNING.
+	mergeAction expr.Expr
+
+	locks  lockState
 	shapes shapes
 	views  viewState
 	// noting is set while a text for the catalog is being bound, and stored while one from it is.
@@ -102,7 +108,7 @@ func (b *binder) describe(s parse.Statement) ([]Column, error) {
 			return nil, err
 		}
 		return bound.Returning.columns(), nil
-	case *parse.Update, *parse.Delete:
+	case *parse.Update, *parse.Delete, *parse.Merge:
 		bound, err := b.bind(s)
 		if err != nil {
 			return nil, err
@@ -137,11 +143,12 @@ func (b *binder) describe(s parse.Statement) ([]Column, error) {
 // Bind readies a statement to run. The parameters are constants of the described types.
 func Bind(s parse.Statement, env Env, params []expr.Const) (Statement, error) {
 	b := &binder{env: env, build: env.builder(), params: given(params)}
+	b.locks.outermost, _ = s.(*parse.Select)
 	bound, err := b.bind(s)
 	if err != nil {
 		return nil, err
 	}
-	return bound, nil
+	return b.withLocks(bound)
 }
 
 func (b *binder) bind(s parse.Statement) (Statement, error) {
@@ -154,6 +161,10 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		return b.bindUpdate(s)
 	case *parse.Delete:
 		return b.bindDelete(s)
+	case *parse.Merge:
+		return b.bindMerge(s)
+	case *parse.LockTables:
+		return b.bindLockTables(s)
 	case *parse.Copy:
 		if s.From {
 			return b.bindCopyFrom(s)

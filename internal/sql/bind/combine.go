@@ -34,6 +34,9 @@ func (s scope) operands(op *parse.SetOperation, written []*parse.Select) ([]*res
 		if op.Operator != parse.Union && op.All || op.Operator == parse.Except && i > 0 {
 			around = s.barringRecursion("within " + string(op.Operator))
 		}
+		if n.Locks != nil {
+			return nil, sqlerr.New(sqlerr.FeatureNotSupported, "%s is not allowed with UNION/INTERSECT/EXCEPT", n.Locks[0].Strength).At(n.Locks[0].Position())
+		}
 		var err error
 		if operands[i], err = around.query(n); err != nil {
 			return nil, err

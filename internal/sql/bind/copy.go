@@ -82,7 +82,7 @@ func (b *binder) copySource(s *parse.Copy) (*Query, error) {
 	for _, position := range positions {
 		items = append(items, selectItem{s, fields[position].name, b.useField(fields[position], s)})
 	}
-	query := &Query{Columns: columnsOf(items), Tag: "SELECT"}
+	query := &Query{Columns: b.columnsOf(items), Tag: "SELECT"}
 	node, ids := all.compute(scan, valuesOf(items))
 	return query, b.plan(&query.Plan, node, ids)
 }

@@ -29,6 +29,7 @@ func (b *binder) bindExplain(s *parse.Explain) (Statement, error) {
 	}
 	if !e.analyze {
 		query := &Query{}
+		b.locks.all = nil // Nothing runs.
 		return query, b.whenInformed(func() error {
 			*query = *e.list(bound, nil).query("EXPLAIN")
 			return nil

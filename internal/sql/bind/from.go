@@ -131,18 +131,30 @@ func (s scope) targetSource(table *catalog.Table, stored []logical.ID, alias par
 	source := s.tableSource(table, stored, false)
 	source.name, source.aliased = cmp.Or(alias.Text, table.Name), alias.Text != ""
 	s.level.sources = append(s.level.sources, source)
+	s.noteBase(source)
 	return source
+}
+
+// noteBase makes a relation's declared columns the base of the source's.
+func (s scope) noteBase(source *source) {
+	id, _ := source.identity()
+	if id == 0 {
+		return
+	}
+	for i := range min(len(source.fields), len(source.columns())) {
+		s.origins[source.fields[i].id].base = Base{Relation: id, Number: int16(i + 1)}
+	}
 }
 
 // derived makes a source of a query's result.
 func (s scope) derived(r *result, name string, alias parse.Alias) (*fromItem, error) {
-	node, source := r.node, &source{name: name}
+	node, source := r.node, &source{name: name, within: r.lockable}
 	copies, seen := &logical.Compute{Input: node}, map[logical.ID]bool{}
 	for i, id := range r.ids() {
 		// GROUP BY must be able to tell two outputs of one value apart.
 		if seen[id] {
 			copies.Exprs = append(copies.Exprs, s.columns.Read(id))
-			id = s.newColumn(s.columns.Type(id), origin{})
+			id = s.newColumn(s.columns.Type(id), origin{base: s.origins[id].base})
 			copies.Columns, node = append(copies.Columns, id), copies
 		}
 		source.fields, seen[id] = append(source.fields, field{name: r.items[i].name, id: id}), true
@@ -154,8 +166,9 @@ func (s scope) derived(r *result, name string, alias parse.Alias) (*fromItem, er
 func (s scope) item(node logical.Node, source *source, alias parse.Alias) (*fromItem, error) {
 	item, err := s.aliasedItem(node, source, alias)
 	for _, f := range slices.Backward(source.fields) {
-		s.origins[f.id] = origin{level: s.level, source: source, name: f.name}
+		s.origins[f.id] = origin{level: s.level, source: source, name: f.name, base: s.origins[f.id].base}
 	}
+	s.noteBase(source)
 	return item, err
 }
 

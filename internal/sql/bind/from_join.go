@@ -79,7 +79,8 @@ func (s scope) join(n *parse.Join) (item *fromItem, err error) {
 	if n.Alias.Text == "" {
 		return item, nil
 	}
-	return s.aliasedItem(item.node, &source{fieldList: fieldList{fields: slices.Clone(item.names.fields)}}, n.Alias)
+	within := &lockable{sources: item.names.sources, isJoin: true}
+	return s.aliasedItem(item.node, &source{fieldList: fieldList{fields: slices.Clone(item.names.fields)}, within: within}, n.Alias)
 }
 
 // side returns the scope of one side of a join. Recursion cannot pass through a side whose absence yields rows.

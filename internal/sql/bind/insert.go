@@ -125,12 +125,12 @@ func (in *insertion) rows(n *parse.Insert) (logical.Node, []logical.ID, error) {
 }
 
 // sources returns for each column the position of its value in a row of so many, or -1. It drops the targets beyond them.
-func (in *insertion) sources(n *parse.Insert, width int, firstExtra func() parse.Node) ([]int, error) {
+func (in *insertion) sources(names []parse.Ident, width int, firstExtra func() parse.Node) ([]int, error) {
 	switch {
 	case width > len(in.targets):
 		return nil, sqlerr.New(sqlerr.SyntaxError, "INSERT has more expressions than target columns").At(firstExtra().Position())
-	case width < len(n.Columns):
-		return nil, sqlerr.New(sqlerr.SyntaxError, "INSERT has more target columns than expressions").At(n.Columns[width].Position())
+	case width < len(names):
+		return nil, sqlerr.New(sqlerr.SyntaxError, "INSERT has more target columns than expressions").At(names[width].Position())
 	}
 	in.targets = in.targets[:width]
 	sources := slices.Repeat([]int{-1}, len(in.columns))
@@ -141,7 +141,7 @@ func (in *insertion) sources(n *parse.Insert, width int, firstExtra func() parse
 }
 
 func (in *insertion) fromValues(s scope, n *parse.Insert, rows [][]parse.Expr) (logical.Node, []logical.ID, error) {
-	sources, err := in.sources(n, len(rows[0]), func() parse.Node { return rows[0][len(in.targets)] })
+	sources, err := in.sources(n.Columns, len(rows[0]), func() parse.Node { return rows[0][len(in.targets)] })
 	if err != nil {
 		return nil, nil, err
 	}
@@ -240,7 +240,7 @@ func (in *insertion) fromQuery(s scope, n *parse.Insert) (logical.Node, []logica
 		return nil, nil, err
 	}
 	item := func(i int) parse.Node { return query.items[i].node }
-	sources, err := in.sources(n, len(query.items), func() parse.Node { return item(len(in.targets)) })
+	sources, err := in.sources(n.Columns, len(query.items), func() parse.Node { return item(len(in.targets)) })
 	if err != nil {
 		return nil, nil, err
 	}

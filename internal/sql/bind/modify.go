@@ -11,7 +11,7 @@ import (
 	"github.com/troupe-db/troupe/internal/types"
 )
 
-// modification is an UPDATE or a DELETE while it is being bound. Until it is finished, its expressions read IDs.
+// modification is an UPDATE, a DELETE or a MERGE while it is being bound. Until it is finished, its expressions read IDs.
 type modification struct {
 	scope
 	Modify
@@ -133,8 +133,8 @@ func (b *binder) bindDelete(n *parse.Delete) (*Modify, error) {
 		if !b.params.describing || valueColumnIn(table, own) != nil {
 			return nil, pointAt(n.Where, aggregateDeleteError(table, own))
 		}
-	case table.MergesOnRead() || table.Sequence != 0:
-		m.signRows()
+	case deletesBySign(table):
+		m.signRows(m.readAll(m.target.stored), expr.Bool(true))
 	default:
 		m.markRows()
 	}
@@ -157,17 +157,19 @@ func (m *modification) markRows() {
 	}
 }
 
-// signRows loads a delete sign for each row. It carries the row's sequence, so that an older event cannot revive the key.
-func (m *modification) signRows() {
+func deletesBySign(table *catalog.Table) bool { return table.MergesOnRead() || table.Sequence != 0 }
+
+// signRows loads a row or, where it is deleted, a delete sign. That carries the row's sequence, so that an older event cannot revive the key.
+func (m *modification) signRows(row []expr.Expr, deleted expr.Expr) {
 	table := m.Table
-	m.Row = m.readAll(m.target.stored)
+	m.Row = row
 	isKey := marked(table.Key, len(m.Row))
 	for i, column := range table.Columns {
 		if !isKey[i] && column.ID != table.Sequence {
-			m.Row[i] = expr.Null(column.Type)
+			m.Row[i] = expr.Case([]expr.Expr{deleted}, []expr.Expr{expr.Null(column.Type)}, row[i])
 		}
 	}
-	m.signWhere(table, m.Row, expr.Bool(true))
+	m.signWhere(table, m.Row, deleted)
 }
 
 func (m *modification) key() (ids []logical.ID) {
@@ -175,6 +177,14 @@ func (m *modification) key() (ids []logical.ID) {
 		ids = append(ids, m.target.stored[position])
 	}
 	return ids
+}
+
+// identity returns the columns that tell the rows to change apart.
+func (m *modification) identity() []logical.ID {
+	if m.RowID != nil {
+		return m.scan.Columns[len(m.Table.Columns):]
+	}
+	return m.key()
 }
 
 // match fills in the rows to change. Of the other relations' rows that match one, any one counts.
@@ -192,11 +202,7 @@ func (m *modification) match() error {
 		*m.matches = logical.Filter{Input: semi, Condition: expr.Bool(true)}
 		return nil
 	}
-	identity := m.key()
-	if m.RowID != nil {
-		identity = m.scan.Columns[len(m.Table.Columns):]
-	}
-	first, err := m.firstRows(&logical.Join{Kind: logical.Inner, Left: m.scan, Right: m.others.node, Condition: m.where}, identity, nil)
+	first, err := m.firstRows(&logical.Join{Kind: logical.Inner, Left: m.scan, Right: m.others.node, Condition: m.where}, m.identity(), nil)
 	*m.matches = *first
 	return err
 }
@@ -211,18 +217,34 @@ func (m *modification) finish(returning []parse.SelectItem, returned *source) (_
 	if err := m.match(); err != nil {
 		return nil, err
 	}
-	var outputs expr.List
-	output := func(e expr.Expr) expr.Expr { return &expr.Column{Index: outputs.Intern(e), T: e.Type()} }
 	if m.Table.Model == catalog.Unique && !m.MustBeNew && m.Predicate == nil && m.repeatable {
-		most := &expr.Const{Value: types.IntValue(MaxClaimedKeys + 1), T: types.Of(types.BigInt)}
-		if err := m.plan(&m.Find, &logical.Limit{Input: m.matches, Count: most}, m.key()); err != nil {
+		if err := m.planFind(m.readAll(m.key())); err != nil {
 			return nil, err
 		}
-		m.Key = expr.MapAll(m.readAll(m.key()), output)
 	}
-	m.Row, m.RowID = expr.MapAll(m.Row, output), expr.MapAll(m.RowID, output)
-	if m.Lowers != nil {
-		m.Lowers = output(m.Lowers)
+	return m.planRows()
+}
+
+// claimable keeps enough rows to tell whether there are too many to claim one by one.
+func claimable(rows logical.Node) logical.Node {
+	return &logical.Limit{Input: rows, Count: &expr.Const{Value: types.IntValue(MaxClaimedKeys + 1), T: types.Of(types.BigInt)}}
+}
+
+func (m *modification) planFind(key []expr.Expr) error {
+	m.Key = key
+	keys, ids := m.compute(m.matches, key)
+	return m.plan(&m.Find, claimable(keys), ids)
+}
+
+// planRows makes the statement's expressions columns of its plan.
+func (m *modification) planRows() (*Modify, error) {
+	var outputs expr.List
+	output := func(e expr.Expr) expr.Expr { return &expr.Column{Index: outputs.Intern(e), T: e.Type()} }
+	m.Key, m.Row, m.RowID = expr.MapAll(m.Key, output), expr.MapAll(m.Row, output), expr.MapAll(m.RowID, output)
+	for _, condition := range []*expr.Expr{&m.Lowers, &m.Loads, &m.Marks, &m.Repeats} {
+		if *condition != nil {
+			*condition = output(*condition)
+		}
 	}
 	if m.Returning != nil {
 		m.Returning.Exprs = expr.MapAll(m.Returning.Exprs, output)

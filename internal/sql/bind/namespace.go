@@ -77,6 +77,8 @@ type source struct {
 	// relation is set if the source is one. stored has a column for each of the table's.
 	relation
 	stored []logical.ID
+	// within is set for a subquery, a view, and a join with an alias.
+	within *lockable
 	// isScalar marks a function of one column, whose whole row is that column.
 	isScalar bool
 

@@ -29,10 +29,13 @@ func valuesOf(items []selectItem) []expr.Expr {
 	return values
 }
 
-func columnsOf(items []selectItem) []Column {
+func (b *binder) columnsOf(items []selectItem) []Column {
 	columns := make([]Column, len(items))
 	for i, item := range items {
 		columns[i] = Column{Name: item.name, Type: item.value.Type()}
+		if column, ok := item.value.(*expr.Column); ok {
+			columns[i].Base = b.origins[column.Index].base
+		}
 	}
 	return columns
 }
@@ -42,6 +45,8 @@ func columnsOf(items []selectItem) []Column {
 type result struct {
 	node  logical.Node
 	items []selectItem
+	// lockable is nil for a WITH query.
+	lockable *lockable
 }
 
 // ids is for a result that has been cast.
@@ -69,8 +74,8 @@ func (b *binder) bindQuery(n *parse.Select) (*Query, error) {
 	if err != nil {
 		return nil, err
 	}
-	query := &Query{Columns: columnsOf(r.items), Tag: "SELECT"}
-	return query, b.plan(&query.Plan, r.node, r.ids())
+	query := &Query{Columns: b.columnsOf(r.items), Tag: "SELECT"}
+	return query, cmp.Or(b.plan(&query.Plan, r.node, r.ids()), b.planLocks(r))
 }
 
 // query binds one that stands in s.
@@ -81,10 +86,16 @@ func (s scope) query(n *parse.Select) (*result, error) {
 	}
 	inner := s.inner()
 	defer inner.forgetUses(len(s.uses))
-	if n.Combined != nil {
-		return inner.combined(n)
+	var r *result
+	if n.Combined == nil {
+		r, err = inner.selection(n)
+	} else if r, err = inner.combined(n); err == nil {
+		r.lockable = &lockable{obstacle: "UNION/INTERSECT/EXCEPT"}
 	}
-	return inner.selection(n)
+	if err != nil {
+		return nil, err
+	}
+	return r, inner.lockRows(n, r.lockable)
 }
 
 // typedQuery gives each output whose type is unknown the one that is wanted in its place, or else text.

@@ -43,7 +43,7 @@ func numberedFields(at parse.Node, values []expr.Expr) []selectItem {
 func (b *binder) record(items []selectItem) (expr.Expr, error) {
 	names, fields := make([]string, len(items)), make([]Column, len(items))
 	for i, item := range items {
-		names[i], fields[i] = item.name, Column{item.name, cmp.Or(item.value.Type(), types.Of(types.Text))}
+		names[i], fields[i] = item.name, Column{Name: item.name, Type: cmp.Or(item.value.Type(), types.Of(types.Text))}
 	}
 	return b.build.Row(b.shapes.number(fields), names, valuesOf(items))
 }

@@ -17,7 +17,7 @@ func (s scope) returning(written []parse.SelectItem) (*Returning, error) {
 			return nil, err
 		}
 	}
-	return &Returning{Columns: columnsOf(items), Exprs: valuesOf(items)}, nil
+	return &Returning{Columns: s.columnsOf(items), Exprs: valuesOf(items)}, nil
 }
 
 // columns returns nil if there is no RETURNING.

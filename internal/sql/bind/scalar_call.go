@@ -27,6 +27,9 @@ func (s scope) call(n *parse.Call) (expr.Expr, error) {
 		return s.aggregate(n)
 	case expr.IsSetFunction(n.Name):
 		return s.setValue(n)
+	case n.Name == "merge_action" && len(n.Args) == 0:
+		e, err := s.mergeActionCall()
+		return e, cmp.Or(err, checkPlainCall(n))
 	case n.Name == "grouping" && len(n.Args) > 0:
 		return s.groupingCall(n)
 	}

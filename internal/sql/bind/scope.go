@@ -76,6 +76,7 @@ type origin struct {
 	source *source
 	name   string
 	set    *setCall
+	base   Base
 }
 
 type originKind uint8

@@ -50,7 +50,7 @@ func (q *selection) arrange(n *parse.Select) (*result, error) {
 	for i := range q.items {
 		q.items[i].value = q.outputs[i]
 	}
-	return &result{node: q.node, items: q.items}, nil
+	return &result{node: q.node, items: q.items, lockable: q.lockable(n)}, nil
 }
 
 // computeOutputs makes columns of the chosen outputs, but for those whose type is still unknown.

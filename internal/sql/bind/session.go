@@ -45,4 +45,6 @@ func (s *session) Setting(name string) (string, error) {
 
 func (s *session) Now() time.Time { return s.env.Host.Now() }
 
+func (s *session) Sleep(d time.Duration) { s.env.Host.Sleep(d) }
+
 func (s *session) Random() uint64 { return s.env.Host.Random() }

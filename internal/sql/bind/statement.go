@@ -21,6 +21,14 @@ type Statement interface{ statement() }
 type Column struct {
 	Name string
 	Type types.Type
+	Base
+}
+
+// Base is the column of a table or a view that a result repeats. It is zero for a computed one.
+type Base struct {
+	Relation catalog.ID
+	// Number counts the relation's declared columns from 1.
+	Number int16
 }
 
 // Query returns rows.
@@ -86,9 +94,9 @@ type CopyFrom struct {
 // MaxClaimedKeys is the most keys that a statement claims one by one. Past it, one claim on the table is cheaper.
 const MaxClaimedKeys = 1024
 
-// Modify is an UPDATE or a DELETE.
+// Modify is an UPDATE, a DELETE or a MERGE.
 type Modify struct {
-	// Tag is "UPDATE" or "DELETE".
+	// Tag is "UPDATE", "DELETE" or "MERGE".
 	Tag   string
 	Table *catalog.Table
 	// Find yields the key columns, in the order of Table.Key, of at most
@@ -100,6 +108,10 @@ type Modify struct {
 	Key []expr.Expr
 	// Row, unless nil, is a row to load, and RowID says where the row to mark is stored.
 	Row, RowID []expr.Expr
+	// Loads and Marks, unless nil, pick the rows that have a Row and a RowID.
+	Loads, Marks expr.Expr
+	// Repeats, unless nil, holds for a change to a stored row that has had one already.
+	Repeats expr.Expr
 	// Lowers, unless nil, holds for a row whose sequence would fall.
 	Lowers expr.Expr
 	// Predicate, unless nil, is all that a DELETE stores.

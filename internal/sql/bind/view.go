@@ -75,6 +75,7 @@ func (s scope) viewItem(named relation, n *parse.TableRef) (*fromItem, error) {
 	item, err := s.derived(r, n.Name.Last(), n.Alias)
 	if err == nil {
 		item.whole[0].relation = named
+		s.noteBase(item.whole[0])
 	}
 	return item, err
 }

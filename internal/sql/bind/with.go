@@ -142,6 +142,9 @@ func (s scope) readCTE(name parse.Name) (*result, error) {
 		}
 		s.uses, s.deepestRead = append(s.uses, c.free...), max(s.deepestRead, c.depth)
 		scan := &logical.CTEScan{CTE: c.bound, Columns: s.newColumns(expr.Types(valuesOf(c.items)))}
+		for i, id := range c.bound.Columns {
+			s.origins[scan.Columns[i]].base = s.origins[id].base
+		}
 		return s.resultOf(scan, scan.Columns, c.items), nil
 	}
 	return nil, nil

@@ -1,4 +1,4 @@
-// Package change works out what an INSERT, an UPDATE or a DELETE does with each
+// Package change works out what an INSERT, an UPDATE, a DELETE or a MERGE does with each
 // batch of its rows. It reads and writes nothing itself.
 package change
 
@@ -53,6 +53,18 @@ func (p projection) of(in *vector.Batch) (*vector.Batch, error) {
 	out := vector.NewBatch(expr.Types(p.exprs))
 	out.Append(computed)
 	return out, nil
+}
+
+// where is of for the rows that pass a filter, which may be nil.
+func (p projection) where(filter *expr.Filter, in *vector.Batch) (*vector.Batch, error) {
+	if filter == nil || p.program == nil {
+		return p.of(in)
+	}
+	passed, err := filter.Select(in)
+	if err != nil || len(passed) == 0 {
+		return nil, err
+	}
+	return p.of(&vector.Batch{Columns: in.Columns, Len: in.Len, Sel: passed})
 }
 
 // optionalFilter returns nil for no condition.

@@ -10,7 +10,7 @@ import (
 )
 
 func otherFunctions() []function {
-	return slices.Concat(nullFunctions(), castFunctions(), validityFunctions(), sizeFunctions(), sessionFunctions(), connectionFunctions(), randomFunctions())
+	return slices.Concat(nullFunctions(), castFunctions(), validityFunctions(), sizeFunctions(), sessionFunctions(), connectionFunctions(), randomFunctions(), sleepFunctions())
 }
 
 func nullFunctions() []function {

@@ -91,9 +91,10 @@ type Session interface {
 	Schemas() []string
 	// Setting returns a variable's value as SHOW does.
 	Setting(name string) (string, error)
-	// Now and Random are the host's.
+	// Now, Random and Sleep are the host's.
 	Now() time.Time
 	Random() uint64
+	Sleep(time.Duration)
 }
 
 func (b Builder) call(fn *function, t types.Type, args ...Expr) Expr {

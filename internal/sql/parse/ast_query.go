@@ -25,6 +25,7 @@ type Select struct {
 	Limit    Expr
 	Offset   Expr
 	WithTies bool
+	Locks    []RowLock
 }
 
 // With names queries for the statement that follows it.

@@ -5,7 +5,6 @@ import "github.com/troupe-db/troupe/internal/sqlerr"
 // queryOrChange reads any of the statements that WITH may come before.
 func (p *parser) queryOrChange() Statement {
 	at, with := p.pos(), p.with()
-	p.refusePhrases("merge")
 	switch {
 	case p.accept("insert"):
 		return p.insert(at, with)
@@ -13,6 +12,8 @@ func (p *parser) queryOrChange() Statement {
 		return p.update(at, with)
 	case p.accept("delete"):
 		return p.delete(at, with)
+	case p.accept("merge"):
+		return p.merge(at, with)
 	default:
 		return p.queryAfter(with)
 	}
@@ -32,15 +33,10 @@ func (p *parser) insert(at Pos, with *With) *Insert {
 	if p.at("(") && !p.at("( (") && !p.atSubquery() {
 		insert.Columns = parenthesizedList(p, p.assignedColumn)
 	}
-	switch {
-	case p.accept("overriding system value"):
-		insert.Overriding = OverridingSystem
-	case p.accept("overriding user value"):
-		insert.Overriding = OverridingUser
-	}
+	insert.Overriding = p.overriding()
 	if insert.Columns != nil || insert.Overriding != "" || !p.accept("default values") {
 		query := p.query()
-		if values, ok := query.From.(*Values); ok && query.With == nil && query.OrderBy == nil && query.Limit == nil && query.Offset == nil {
+		if values, ok := query.From.(*Values); ok && query.With == nil && query.OrderBy == nil && query.Limit == nil && query.Offset == nil && query.Locks == nil {
 			insert.Values = values
 		} else {
 			insert.Query = query
@@ -52,6 +48,17 @@ func (p *parser) insert(at Pos, with *With) *Insert {
 	}
 	insert.Returning = p.returning()
 	return insert
+}
+
+func (p *parser) overriding() Overriding {
+	switch {
+	case p.accept("overriding system value"):
+		return OverridingSystem
+	case p.accept("overriding user value"):
+		return OverridingUser
+	default:
+		return ""
+	}
 }
 
 func (p *parser) onConflict() *OnConflict {

@@ -233,8 +233,11 @@ func (p *parser) queryTail(query *Select) {
 			query.Offset = p.expr()
 			p.accept("row", "rows")
 		default:
-			p.refusePhrases("for update", "for no key update", "for share", "for key share", "for read only", "into outfile")
-			return
+			p.refusePhrases("into outfile")
+			locks := p.rowLocks()
+			if query.Locks = append(query.Locks, locks...); locks == nil {
+				return
+			}
 		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 var unsupportedCommands = []string{
 	"admin", "analyse", "analyze", "backup", "build index", "call", "cancel", "checkpoint",
 	"clean", "cluster", "comment on", "do",
-	"export", "grant", "help", "import foreign schema", "install plugin", "kill", "listen", "load", "lock", "merge",
+	"export", "grant", "help", "import foreign schema", "install plugin", "kill", "listen", "load",
 	"notify", "pause", "reassign owned", "recover", "refresh materialized view", "refresh", "reindex",
 	"restore", "resume", "revoke", "security label", "stop",
 	"switch", "sync", "truncate", "uninstall plugin", "unlock", "unset", "vacuum", "warm up",
@@ -49,12 +49,14 @@ func (p *parser) statements() []Statement {
 func (p *parser) statement() Statement {
 	at := p.pos()
 	switch {
-	case p.at("select", "insert", "update", "delete", "values", "table", "with", "("):
+	case p.at("select", "insert", "update", "delete", "merge", "values", "table", "with", "("):
 		return p.queryOrChange()
 	case p.atTransaction():
 		return p.transaction(at)
 	case p.accept("copy"):
 		return p.copy(at)
+	case p.accept("lock"):
+		return p.lockTables(at)
 	case p.accept("explain"):
 		return p.explain(at)
 	case p.accept("create"):
