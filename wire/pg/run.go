@@ -55,7 +55,7 @@ func (c *conn) describeRows(columns []bind.Column, formats formatCodes) {
 		fields[i] = pgproto3.FieldDescription{
 			Name: []byte(column.Name), TableOID: uint32(column.Relation), TableAttributeNumber: uint16(column.Number),
 			DataTypeOID: pgtype.OID(column.Type), DataTypeSize: pgtype.Length(column.Type),
-			TypeModifier: pgtype.Modifier(column.Type), Format: formats.at(i),
+			TypeModifier: column.Modifier(), Format: formats.at(i),
 		}
 	}
 	c.out.send(&pgproto3.RowDescription{Fields: fields})

@@ -72,7 +72,7 @@ func (b *binder) prepared(s *parse.Execute) (parse.Statement, []expr.Const, erro
 		return nil, nil, err
 	}
 	switch p.Statement.(type) {
-	case *parse.Select, *parse.Insert, *parse.Update, *parse.Delete:
+	case *parse.Select, *parse.Insert, *parse.Update, *parse.Delete, *parse.Merge:
 	default:
 		if !p.FromSQL {
 			return nil, nil, sqlerr.Unsupported("EXECUTE of anything but a query or a change of rows")

@@ -135,28 +135,19 @@ func (s scope) targetSource(table *catalog.Table, stored []logical.ID, alias par
 	return source
 }
 
-// noteBase makes a relation's declared columns the base of the source's.
-func (s scope) noteBase(source *source) {
-	id, _ := source.identity()
-	if id == 0 {
-		return
-	}
-	for i := range min(len(source.fields), len(source.columns())) {
-		s.origins[source.fields[i].id].base = Base{Relation: id, Number: int16(i + 1)}
-	}
-}
-
 // derived makes a source of a query's result.
 func (s scope) derived(r *result, name string, alias parse.Alias) (*fromItem, error) {
 	node, source := r.node, &source{name: name, within: r.lockable}
 	copies, seen := &logical.Compute{Input: node}, map[logical.ID]bool{}
 	for i, id := range r.ids() {
+		base := s.baseOf(r.items[i])
 		// GROUP BY must be able to tell two outputs of one value apart.
 		if seen[id] {
 			copies.Exprs = append(copies.Exprs, s.columns.Read(id))
-			id = s.newColumn(s.columns.Type(id), origin{base: s.origins[id].base})
+			id = s.newColumn(s.columns.Type(id), origin{})
 			copies.Columns, node = append(copies.Columns, id), copies
 		}
+		s.origins[id].base = base
 		source.fields, seen[id] = append(source.fields, field{name: r.items[i].name, id: id}), true
 	}
 	return s.item(node, source, alias)

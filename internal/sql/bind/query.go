@@ -29,17 +29,6 @@ func valuesOf(items []selectItem) []expr.Expr {
 	return values
 }
 
-func (b *binder) columnsOf(items []selectItem) []Column {
-	columns := make([]Column, len(items))
-	for i, item := range items {
-		columns[i] = Column{Name: item.name, Type: item.value.Type()}
-		if column, ok := item.value.(*expr.Column); ok {
-			columns[i].Base = b.origins[column.Index].base
-		}
-	}
-	return columns
-}
-
 // result is a bound query. The value of an item is a column of node or, until
 // the result is cast, a literal or a parameter whose type the reader decides.
 type result struct {

@@ -9,27 +9,12 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/sqlerr"
-	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/internal/vector/filter"
 )
 
 // Statement is a command that is ready to run.
 type Statement interface{ statement() }
-
-// Column is one column of a result.
-type Column struct {
-	Name string
-	Type types.Type
-	Base
-}
-
-// Base is the column of a table or a view that a result repeats. It is zero for a computed one.
-type Base struct {
-	Relation catalog.ID
-	// Number counts the relation's declared columns from 1.
-	Number int16
-}
 
 // Query returns rows.
 type Query struct {

@@ -79,7 +79,7 @@ type Option struct {
 	All     bool
 }
 
-// Explain shows the plan of a *Select, an *Insert, an *Update or a *Delete.
+// Explain shows the plan of a *Select, an *Insert, an *Update, a *Delete or a *Merge.
 type Explain struct {
 	Pos
 	Options   []Option
