@@ -23,14 +23,14 @@ func connectDriver(t *testing.T) *pgconn.PgConn {
 func TestInferredParameterTypes(t *testing.T) {
 	conn := connectDriver(t)
 	for sql, want := range map[string]string{
-		"INSERT INTO t VALUES ($1, $2, $3, $4, $5, $6, $7, $8)":                                            "[23 20 1043 1700 1082 1114 3802 1007]",
-		"INSERT INTO t (k, s) SELECT $1, $2 ON CONFLICT (k) DO UPDATE SET n = $3 WHERE t.b > $4":           "[23 1043 1700 20]",
-		"UPDATE t SET (n, d) = ($1, $2) FROM v WHERE next = $3":                                            "[1700 1082 23]",
-		"SELECT FROM t WHERE s = $1 AND k = ANY ($2) AND $3 = ANY (a) AND n IN ($4, 1) LIMIT $5 OFFSET $6": "[25 1007 23 1700 20 20]",
-		"SELECT FROM t WHERE (k, d) > ($1, $2) AND ts BETWEEN $3 AND $4 AND $5 IN (SELECT b FROM t)":       "[23 1082 1114 1114 20]",
-		"SELECT $1, ts + $2, j -> $3, j @> $4, a[$5], coalesce($6, d), CASE WHEN $7 THEN $8 ELSE b END FROM t": "[25 1186 25 3802 23 1082 16 20]",
-		"SELECT lag(k, $1, $2) OVER (), sum(k) OVER (ORDER BY k ROWS $3 PRECEDING) FROM t, generate_series(1, $4)": "[23 23 20 23]",
-		"SELECT $1::regclass, format_type($2, $3), 1::oid = ANY ($4), 'r'::\"char\" = $5":                 "[2205 26 23 1028 18]",
+		"INSERT INTO t VALUES ($1, $2, $3, $4, $5, $6, $7, $8)":                                                                               "[23 20 1043 1700 1082 1114 3802 1007]",
+		"INSERT INTO t (k, s) SELECT $1, $2 ON CONFLICT (k) DO UPDATE SET n = $3 WHERE t.b > $4":                                              "[23 1043 1700 20]",
+		"UPDATE t SET (n, d) = ($1, $2) FROM v WHERE next = $3":                                                                               "[1700 1082 23]",
+		"SELECT FROM t WHERE s = $1 AND k = ANY ($2) AND $3 = ANY (a) AND n IN ($4, 1) LIMIT $5 OFFSET $6":                                    "[25 1007 23 1700 20 20]",
+		"SELECT FROM t WHERE (k, d) > ($1, $2) AND ts BETWEEN $3 AND $4 AND $5 IN (SELECT b FROM t)":                                          "[23 1082 1114 1114 20]",
+		"SELECT $1, ts + $2, j -> $3, j @> $4, a[$5], coalesce($6, d), CASE WHEN $7 THEN $8 ELSE b END FROM t":                                "[25 1186 25 3802 23 1082 16 20]",
+		"SELECT lag(k, $1, $2) OVER (), sum(k) OVER (ORDER BY k ROWS $3 PRECEDING) FROM t, generate_series(1, $4)":                            "[23 23 20 23]",
+		"SELECT $1::regclass, format_type($2, $3), 1::oid = ANY ($4), 'r'::\"char\" = $5":                                                     "[2205 26 23 1028 18]",
 		"MERGE INTO t USING v ON k = next WHEN MATCHED AND b > $1 THEN UPDATE SET n = $2 WHEN NOT MATCHED THEN INSERT (k, d) VALUES ($3, $4)": "[20 1700 23 1082]",
 	} {
 		described, err := conn.Prepare(t.Context(), "", sql, nil)
@@ -48,14 +48,14 @@ func TestColumnsTellTheirBaseAndDeclaredModifier(t *testing.T) {
 		relations[described.Fields[0].TableOID] = name
 	}
 	for sql, want := range map[string]string{
-		"SELECT s AS other, s::varchar(5), s::text, k + 1 FROM t":                             "t3:14 0:9 0:-1 0:-1",
-		"SELECT * FROM v":                                                                     "v1:655366 v2:-1",
+		"SELECT s AS other, s::varchar(5), s::text, k + 1 FROM t": "t3:14 0:9 0:-1 0:-1",
+		"SELECT * FROM v": "v1:655366 v2:-1",
 		"WITH c AS (SELECT n, n * 2 AS m FROM t) SELECT * FROM (SELECT n, n AS o, m FROM c) q": "t4:655366 t4:655366 0:-1",
-		"SELECT s, sum(n), max(ts), 1.50 FROM t GROUP BY s":                                   "t3:14 0:-1 0:-1 0:-1",
-		"SELECT coalesce(s, s), nullif(n, 1), CASE WHEN k = 1 THEN n END, abs(n) FROM t":      "0:14 0:655366 0:-1 0:-1",
-		"SELECT n FROM t UNION SELECT n FROM t":                                               "0:655366",
-		"INSERT INTO t (k) VALUES (2) RETURNING ts, -n":                                       "t6:3 0:-1",
-		"UPDATE t SET s = 'a' RETURNING k, s":                                                 "t1:-1 t3:14",
+		"SELECT s, sum(n), max(ts), 1.50 FROM t GROUP BY s":                                    "t3:14 0:-1 0:-1 0:-1",
+		"SELECT coalesce(s, s), nullif(n, 1), CASE WHEN k = 1 THEN n END, abs(n) FROM t":       "0:14 0:655366 0:-1 0:-1",
+		"SELECT n FROM t UNION SELECT n FROM t":                                                "0:655366",
+		"INSERT INTO t (k) VALUES (2) RETURNING ts, -n":                                        "t6:3 0:-1",
+		"UPDATE t SET s = 'a' RETURNING k, s":                                                  "t1:-1 t3:14",
 	} {
 		described, err := conn.Prepare(t.Context(), "", sql, nil)
 		check(t, err)

@@ -247,16 +247,16 @@ func TestDescribeCommands(t *testing.T) {
 	c.mustRun(t, "CREATE TABLE sums (k int, n int SUM)")
 	text, integer, date := types.Of(types.Text), types.Of(types.Int), types.Of(types.Date)
 	for sql, want := range map[string]Description{
-		"EXPLAIN SELECT a FROM t WHERE a = $1":                                          {Params: []types.Type{types.Of(types.Int)}, Columns: []Column{{"QUERY PLAN", text}}},
+		"EXPLAIN SELECT a FROM t WHERE a = $1":                                          {Params: []types.Type{types.Of(types.Int)}, Columns: []Column{{Name: "QUERY PLAN", Type: text}}},
 		"INSERT INTO t VALUES ($1)":                                                     {Params: []types.Type{types.Of(types.Int)}},
-		"INSERT INTO t VALUES ($1) RETURNING a, $2":                                     {Params: []types.Type{integer, text}, Columns: []Column{{"a", integer}, {"?column?", text}}},
+		"INSERT INTO t VALUES ($1) RETURNING a, $2":                                     {Params: []types.Type{integer, text}, Columns: []Column{{Name: "a", Type: integer}, {Name: "?column?", Type: text}}},
 		"INSERT INTO u VALUES ($1) ON CONFLICT (k) DO UPDATE SET d = $2 WHERE u.k > $3": {Params: []types.Type{integer, date, integer}},
 		"INSERT INTO u (k, __doris_delete_sign__) VALUES ($1, $2)":                      {Params: []types.Type{integer, types.Of(types.SmallInt)}},
-		"UPDATE u SET d = $1 WHERE k = $2 RETURNING *":                                  {Params: []types.Type{date, integer}, Columns: []Column{{"k", integer}, {"d", date}}},
+		"UPDATE u SET d = $1 WHERE k = $2 RETURNING *":                                  {Params: []types.Type{date, integer}, Columns: []Column{{Name: "k", Type: integer}, {Name: "d", Type: date}}},
 		"UPDATE t SET a = a + $1":                                                       {Params: []types.Type{integer}},
-		"DELETE FROM sums WHERE k <> $1 AND k IN ($2, $3) RETURNING n":                  {Params: []types.Type{integer, integer, integer}, Columns: []Column{{"n", integer}}},
-		"EXPLAIN DELETE FROM t WHERE a = $1 RETURNING a":                                {Params: []types.Type{integer}, Columns: []Column{{"QUERY PLAN", text}}},
-		"SHOW timezone":      {Columns: []Column{{"TimeZone", text}}},
+		"DELETE FROM sums WHERE k <> $1 AND k IN ($2, $3) RETURNING n":                  {Params: []types.Type{integer, integer, integer}, Columns: []Column{{Name: "n", Type: integer}}},
+		"EXPLAIN DELETE FROM t WHERE a = $1 RETURNING a":                                {Params: []types.Type{integer}, Columns: []Column{{Name: "QUERY PLAN", Type: text}}},
+		"SHOW timezone":      {Columns: []Column{{Name: "TimeZone", Type: text}}},
 		"SELECT":             {Columns: []Column{}},
 		"COPY t TO STDOUT":   {},
 		"DROP TABLE not_yet": {},
@@ -266,6 +266,9 @@ func TestDescribeCommands(t *testing.T) {
 			t.Fatal(err)
 		}
 		got, err := Describe(statements[0], c.env, nil)
+		for i := range got.Columns {
+			got.Columns[i].Base = Base{} // It is tested over the wire.
+		}
 		if err != nil || fmt.Sprint(got.Params) != fmt.Sprint(want.Params) || !reflect.DeepEqual(got.Columns, want.Columns) {
 			t.Errorf("%s: got %+v, %v, want %+v", sql, got, err, want)
 		}
