@@ -73,7 +73,7 @@ func (c *console) run(sql string) ([]string, error) {
 		}
 		return []string{fmt.Sprintf("fields %v make %v", fields, row), optionsLine(bound.Options)}, nil
 	case *CopyTo:
-		return append(plan.Explain(bound.Query.Plan, plan.ExplainOptions{}), fmt.Sprint(bound.Query.Columns), optionsLine(bound.Options)), nil
+		return append(plan.Explain(bound.Query.Plan, plan.ExplainOptions{}), namesAndTypes(bound.Query.Columns), optionsLine(bound.Options)), nil
 	default:
 		return listingLines(bound.(*Query)), nil
 	}
@@ -273,6 +273,14 @@ func TestDescribeCommands(t *testing.T) {
 			t.Errorf("%s: got %+v, %v, want %+v", sql, got, err, want)
 		}
 	}
+}
+
+func namesAndTypes(columns []Column) string {
+	var all []string
+	for _, column := range columns {
+		all = append(all, fmt.Sprintf("{%s %s}", column.Name, column.Type))
+	}
+	return fmt.Sprint(all)
 }
 
 // optionsLine leaves out the clock, which is the same for every statement.

@@ -20,7 +20,7 @@ func TestOutputsAreNamedAndTypedAsInPostgres(t *testing.T) {
 		{"SELECT $1 UNION SELECT id FROM t WHERE id IN (SELECT $2::int) LIMIT $3", "[{?column? integer}]"},
 	} {
 		described, err := Describe(onlyStatement(t, c[0]), env, nil)
-		if got := fmt.Sprint(described.Columns); err != nil || got != c[1] {
+		if got := namesAndTypes(described.Columns); err != nil || got != c[1] {
 			t.Errorf("%s: got %s, %v; want %s", c[0], got, err, c[1])
 		}
 	}
