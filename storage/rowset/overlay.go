@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/vector/filter"
 	"github.com/troupe-db/troupe/storage/blob"
@@ -29,11 +31,27 @@ type Overlay struct {
 	moved bool
 
 	layers []layer
-	small  *tail
-	own    map[blob.ID]bool
-	// marks are shared with views, and so replaced and never changed.
+	// small has the rows of small writes, and their marks. Its versions count the writes.
+	small *tail
+	// own has the transaction's segments, each with its first row in small, or -1.
+	own map[blob.ID]int32
+	// marks are those of all other rows. They are shared with views, and so replaced and never changed.
 	marks Losers
+	// undos are those of the last writes that are done.
+	undos []undo
 }
+
+// undo is what it takes to go back to before a write.
+type undo struct {
+	layers, smallRows int
+	marked            Losers
+}
+
+// undone is the version from which the rows of a write that was rolled back are dead.
+const undone meta.Version = 1
+
+// versionAfter returns that of small once so many writes are done.
+func versionAfter(writes int) meta.Version { return undone + meta.Version(writes) }
 
 // layer is a file, some rows of the overlay's tail, or a predicate.
 type layer struct {
@@ -46,7 +64,7 @@ type layer struct {
 // may be nil, if that still holds: if the view is the same, or claims have kept others from the writes' rows.
 func (h *History) Overlay(base *View, commit meta.CommitNumber, writes []Write, earlier *Overlay, claimed, checksLast bool) *Overlay {
 	o := earlier
-	if o == nil || o.done > len(writes) || writes[o.done-1].Writer != o.writes[o.done-1].Writer {
+	if o == nil || !o.rollBack(writes) {
 		o = &Overlay{}
 	} else if o.moved = o.base.revision() != base.revision(); o.moved && (commit < o.commit || h.table.MergeOnWrite && !claimed) {
 		o = &Overlay{}
@@ -60,6 +78,32 @@ func (h *History) Overlay(base *View, commit meta.CommitNumber, writes []Write, 
 		o.world.pieces = newestFirst(base.pieces)
 	}
 	return o
+}
+
+// rollBack undoes the writes that a list does not begin with. It fails if to start afresh is the only way, or the cheaper.
+func (o *Overlay) rollBack(writes []Write) bool {
+	kept := min(o.done, len(writes))
+	for kept > 0 && writes[kept-1].Writer != o.writes[kept-1].Writer {
+		kept--
+	}
+	from := len(o.undos) - (o.done - kept)
+	if kept == o.done || from < 0 || len(o.small.writes) > 4*kept {
+		return kept == o.done
+	}
+	for _, u := range o.undos[from:] {
+		o.changeMarks(u.marked, (*roaring.Bitmap).AndNot)
+	}
+	// A cursor may be reading the old array.
+	first, deadAt := o.undos[from], slices.Clone(o.small.deadAt)
+	for row, at := range deadAt {
+		if row >= first.smallRows {
+			deadAt[row] = uint64(undone)
+		} else if meta.Version(at) > versionAfter(kept) {
+			deadAt[row] = 0
+		}
+	}
+	o.small.deadAt, o.layers, o.undos, o.done = deadAt, o.layers[:first.layers], o.undos[:from], kept
+	return true
 }
 
 func newestFirst(pieces []piece) []piece {
@@ -91,10 +135,10 @@ func (o *Overlay) Step() (done bool, err error) {
 func (o *Overlay) followSwaps() {
 	o.moved = false
 	if slices.ContainsFunc(o.world.conversions, func(c conversion) bool { return c.moves(o.marks) }) {
-		o.marks = convert(o.world.conversions, o.marks)
+		o.marks, o.undos = convert(o.world.conversions, o.marks), nil
 	}
 	if !o.places(o.marks) {
-		o.done, o.layers, o.small, o.own, o.marks = 0, nil, nil, nil, nil
+		o.done, o.layers, o.small, o.own, o.marks, o.undos = 0, nil, nil, nil, nil, nil
 	}
 }
 
@@ -102,7 +146,7 @@ func (o *Overlay) followSwaps() {
 func (o *Overlay) places(rows Losers) bool {
 	missing := 0
 	for id := range rows {
-		if !o.own[id] {
+		if _, isOwn := o.own[id]; !isOwn {
 			missing++
 		}
 	}
@@ -146,36 +190,63 @@ func (o *Overlay) stepWrite() error {
 	case !o.places(s.deletes):
 		return errRowsMoved
 	}
-	o.search, o.done = nil, o.done+1
-	o.mark(s.next.losers)
-	o.mark(s.deletes)
-	return o.expose(s.write)
+	if o.search, o.done = nil, o.done+1; o.own == nil {
+		o.own, o.small = map[blob.ID]int32{}, newTail(o.world.table)
+	}
+	u := undo{layers: len(o.layers), smallRows: o.small.rows.Len}
+	if err := o.expose(s.write); err != nil {
+		return err
+	}
+	u.marked = o.mark(s.next.losers, s.deletes)
+	o.undos = append(o.undos, u)
+	return nil
 }
 
-func (o *Overlay) mark(rows Losers) {
+// mark returns those of the rows that are not in small, and had no mark.
+func (o *Overlay) mark(all ...Losers) Losers {
+	fresh := Losers{}
+	for _, losers := range all {
+		fresh.include(losers)
+	}
+	for id, rows := range fresh {
+		if first, isOwn := o.own[id]; isOwn && first >= 0 {
+			for row := range roaring.Values(rows) {
+				o.small.mark(first+int32(row), versionAfter(o.done))
+			}
+			delete(fresh, id)
+		} else if o.marks[id] != nil {
+			rows.AndNot(o.marks[id])
+		}
+	}
+	o.changeMarks(fresh, (*roaring.Bitmap).Or)
+	return fresh
+}
+
+func (o *Overlay) changeMarks(rows Losers, change func(marked, rows *roaring.Bitmap)) {
 	if len(rows) == 0 {
 		return
 	}
 	marks := make(Losers, len(o.marks)+len(rows))
 	maps.Copy(marks, o.marks)
 	for id := range rows {
+		marked := roaring.New()
 		if marks[id] != nil {
-			marks[id] = marks[id].Clone()
+			marked = marks[id].Clone()
+		}
+		change(marked, rows[id])
+		if marks[id] = marked; marked.IsEmpty() {
+			delete(marks, id)
 		}
 	}
-	marks.include(rows)
 	o.marks = marks
 }
 
 func (o *Overlay) expose(w Write) error {
-	if o.own == nil {
-		o.own, o.small = map[blob.ID]bool{}, newTail(o.world.table)
-	}
 	if w.Predicate != nil {
 		o.layers = append(o.layers, layer{predicate: w.Predicate})
 	}
 	for _, seg := range w.Segments {
-		if o.own[seg.ID] = true; seg.Inline == nil {
+		if o.own[seg.ID] = -1; seg.Inline == nil {
 			o.layers = append(o.layers, layer{file: seg})
 			continue
 		}
@@ -184,6 +255,7 @@ func (o *Overlay) expose(w Write) error {
 			return err
 		}
 		from := int32(o.small.rows.Len)
+		o.own[seg.ID] = from
 		o.small.add(o.world.table, seg, rows)
 		if last := len(o.layers) - 1; last >= 0 && o.layers[last].to > 0 {
 			from, o.layers = o.layers[last].from, o.layers[:last]
@@ -205,7 +277,7 @@ func (o *Overlay) predicates() (all []*filter.Predicate) {
 	return all
 }
 
-// ownPieces returns the transaction's rows, oldest first, without its marks.
+// ownPieces returns the transaction's rows, oldest first. Files are without its marks.
 func (o *Overlay) ownPieces() (pieces []piece) {
 	later := o.predicates()
 	for _, l := range o.layers {
@@ -213,7 +285,7 @@ func (o *Overlay) ownPieces() (pieces []piece) {
 		case l.predicate != nil:
 			later = later[1:]
 		case l.to > 0:
-			pieces = append(pieces, piece{span: o.small.span(l.from, l.to, 0), predicates: later})
+			pieces = append(pieces, piece{span: o.small.span(l.from, l.to, versionAfter(o.done)), predicates: later})
 		default:
 			pieces = append(pieces, piece{file: l.file, predicates: later})
 		}
@@ -230,10 +302,10 @@ func (o *Overlay) View() *View {
 		if i < len(o.base.pieces) {
 			p.predicates = append(slices.Clip(p.predicates), predicates...)
 		}
-		if p.span != nil {
+		if p.span != nil && i < len(o.base.pieces) {
 			p.span = new(*p.span)
 			p.span.hidden = o.marks
-		} else if rows := o.marks[p.file.ID]; rows != nil {
+		} else if rows := o.marks[p.file.ID]; p.span == nil && rows != nil {
 			p.dead.recent = append(slices.Clip(p.dead.recent), meta.Marks{Rows: rows})
 		}
 	}

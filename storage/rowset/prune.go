@@ -14,7 +14,7 @@ const maxPruningKeys = 256
 
 // TabletsFor returns, in order, the tablets that may have a row which meets the conditions.
 func TabletsFor(table *catalog.Table, conditions []filter.Condition) []catalog.TabletID {
-	hashed, isListed := listHashed(table, conditions)
+	hashed, isListed := listKeys(table, hashColumns(table), conditions)
 	if !isListed {
 		return table.Tablets()
 	}
@@ -28,25 +28,24 @@ func TabletsFor(table *catalog.Table, conditions []filter.Condition) []catalog.T
 	return slices.Compact(tablets)
 }
 
-// listHashed returns every encoded value of the hash columns that the conditions allow, if those are few.
-func listHashed(table *catalog.Table, conditions []filter.Condition) (hashed [][]byte, isListed bool) {
-	columns := hashColumns(table)
-	hashed = [][]byte{nil}
+// listKeys returns every encoded value of some columns that the conditions allow, if those are few.
+func listKeys(table *catalog.Table, columns []int, conditions []filter.Condition) (listed [][]byte, isListed bool) {
+	listed = [][]byte{nil}
 	for _, column := range columns {
 		t := table.Columns[column].StoredType()
 		values, isListed := listValues(t, column, conditions)
-		if !isListed || len(hashed)*len(values) > maxPruningKeys {
+		if !isListed || len(listed)*len(values) > maxPruningKeys {
 			return nil, false
 		}
 		var longer [][]byte
-		for _, start := range hashed {
+		for _, start := range listed {
 			for _, value := range values {
 				longer = append(longer, keys.AppendValue(slices.Clip(start), t, value))
 			}
 		}
-		hashed = longer
+		listed = longer
 	}
-	return hashed, len(columns) > 0
+	return listed, len(columns) > 0
 }
 
 // listValues returns the shortest list that a condition confines a column to.

@@ -16,7 +16,15 @@ type spanSource struct {
 }
 
 func newSpanSource(p *piece, spec segment.Spec) *spanSource {
-	return &spanSource{rows: p.span.rows, spec: p.narrow(spec), left: p.span.liveRows()}
+	s := &spanSource{rows: p.span.rows, spec: p.narrow(spec)}
+	if spec.Table.MergeOnWrite {
+		if listed, isListed := listKeys(spec.Table, spec.Table.Key, spec.Conditions); isListed {
+			s.left = p.span.rowsOf(listed)
+			return s
+		}
+	}
+	s.left = p.span.liveRows()
+	return s
 }
 
 func (s *spanSource) Next() (*vector.Batch, error) {

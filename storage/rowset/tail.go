@@ -3,6 +3,7 @@ package rowset
 import (
 	"bytes"
 	"math/bits"
+	"slices"
 	"sort"
 	"sync/atomic"
 
@@ -122,6 +123,18 @@ func (s *span) liveRows() []int32 {
 		}
 	}
 	return rows
+}
+
+// rowsOf returns the live rows of some encoded keys, in order.
+func (s *span) rowsOf(listed [][]byte) (rows []int32) {
+	for _, key := range listed {
+		s.find(key, func(row int32) bool {
+			rows = append(rows, row)
+			return false
+		})
+	}
+	slices.Sort(rows)
+	return slices.Compact(rows)
 }
 
 func (s *span) countDead(from, to int32) (dead int64) {
