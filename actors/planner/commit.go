@@ -124,7 +124,7 @@ func (s *statement) settled(m publisher.Outcome) {
 	s.commit = nil
 	s.question++
 	switch {
-	case m.Err != nil && s.interruption != nil:
+	case errors.Is(m.Err, tablet.ErrClaimed) && s.interruption != nil:
 		s.abort(s.interruption)
 	case errors.Is(m.Err, tablet.ErrClaimed):
 		s.awaitPassage(commit.Steps, func() { s.sendCommit(commit) })

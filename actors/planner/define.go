@@ -67,13 +67,23 @@ func (s *statement) prove(proofs []bind.Proof, then func()) {
 	s.feed(proofs[0].Plan, sink{take, func() { s.prove(proofs[1:], then) }})
 }
 
-// reserve commits ids ahead of the objects that will have them, and apart from the statement's transaction.
+// reservation is the ids that a transaction has set aside. Of them, so many as are left from next on are unused.
+type reservation struct {
+	next        catalog.ID
+	left, total int
+}
+
+// reserve takes ids ahead of the objects that will have them. It commits them apart from the statement's
+// transaction, and more each time: each such commit costs a sync, and makes a catalog on which all edits are applied anew.
 func (s *statement) reserve(count int, then func(first catalog.ID)) {
-	if count == 0 {
-		then(0)
+	r := &s.txn.ids
+	if count <= r.left {
+		r.next, r.left = r.next+catalog.ID(count), r.left-count
+		then(r.next - catalog.ID(count))
 		return
 	}
-	commit := &publisher.Commit{Txn: meta.TxnID(s.txn.newWriter()), Steps: []publisher.Step{{Edit: catalog.ReserveIDs{Count: count}}}}
+	more := max(count, r.total)
+	commit := &publisher.Commit{Txn: meta.TxnID(s.txn.newWriter()), Steps: []publisher.Step{{Edit: catalog.ReserveIDs{Count: more}}}}
 	s.startCommit(commit, func(m publisher.Outcome) {
 		switch {
 		case s.interruption != nil:
@@ -81,7 +91,8 @@ func (s *statement) reserve(count int, then func(first catalog.ID)) {
 		case m.Edited == nil:
 			s.abort(sqlerr.New(sqlerr.SerializationFailure, "the publisher restarted while the statement ran"))
 		default:
-			then(m.Edited.Diff.Added.NextID - catalog.ID(count))
+			*r = reservation{m.Edited.Diff.Added.NextID - catalog.ID(more), more, r.total + more}
+			s.reserve(count, then)
 		}
 	})
 }

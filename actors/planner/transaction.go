@@ -42,9 +42,11 @@ type transaction struct {
 	holdings holdings
 	// counters are those that it has taken values from.
 	counters []catalog.ID
-	// edited is base with the edits, unless base is nil.
+	// edited is base with so many of the edits as are applied, unless base is nil.
 	edits        []catalog.Edit
 	base, edited *catalog.Catalog
+	applied      int
+	ids          reservation
 	account      *memory.Account
 }
 
@@ -102,11 +104,14 @@ func (t *transaction) catalogAt(snapshot *publisher.Snapshot) (*catalog.Catalog,
 		return snapshot.Catalog, nil
 	}
 	if t.base != snapshot.Catalog {
-		edited, err := snapshot.Catalog.Apply(t.edits)
+		t.base, t.edited, t.applied = snapshot.Catalog, snapshot.Catalog, 0
+	}
+	if t.applied < len(t.edits) {
+		edited, err := t.edited.Apply(t.edits[t.applied:])
 		if err != nil {
 			return nil, err
 		}
-		t.base, t.edited = snapshot.Catalog, edited.Catalog
+		t.edited, t.applied = edited.Catalog, len(t.edits)
 	}
 	return t.edited, nil
 }
@@ -146,7 +151,7 @@ func (t *transaction) add(steps []publisher.Step, claimed bool) error {
 		switch {
 		case t.status == Idle: // Nothing will read it.
 		case step.Edit != nil:
-			t.edits, t.base = append(t.edits, step.Edit), nil
+			t.edits = append(t.edits, step.Edit)
 		default:
 			t.noteWrite(step)
 		}
