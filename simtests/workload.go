@@ -231,6 +231,9 @@ func (a *author) onConflict() *statement {
 	op := model.OnConflict{Rows: a.rows(), Adds: !a.oneIn(3), Returning: a.oneIn(3)}
 	slices.SortStableFunc(op.Rows, func(x, y model.Row) int { return int(y.K - x.K) })
 	op.Rows = slices.CompactFunc(op.Rows, func(x, y model.Row) bool { return x.K == y.K })
+	if op.Adds && len(op.Rows)%2 == 0 {
+		return a.upsertByMerge(op)
+	}
 	s, action := a.send(op.Rows, []int{0, 1, 2, 3, 4}, false), "NOTHING"
 	if op.Adds {
 		action = fmt.Sprintf("UPDATE SET a = %s.a + excluded.a", a.name)
@@ -285,6 +288,9 @@ func (a *author) delete() *statement {
 	w, condition := a.where(a.kind != aggregate)
 	op := model.Change{Where: w, Deletes: true, Returning: a.oneIn(4)}
 	using, joined := a.byOwnKeys("USING")
+	if using != "" && w.High%2 == 0 {
+		return a.deleteByMerge(op, condition)
+	}
 	return &statement{sql: "DELETE FROM " + a.name + using + condition + joined + returning(op.Returning), op: op}
 }
 
