@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"runtime"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -18,9 +17,16 @@ import (
 type Config struct {
 	// DataDir is created if it is missing. Only one instance may use it at a time.
 	DataDir string
-	// PGAddr and HTTPAddr are loopback addresses such as "127.0.0.1:5433".
+	// PGAddr and HTTPAddr are such as "127.0.0.1:5433", and must be loopback unless the superuser has a password.
 	// Port 0 picks a free one. An empty address is not served.
 	PGAddr, HTTPAddr string
+	// Password becomes that of the superuser troupe if it has none yet or, with ResetPassword, whatever it has.
+	Password      string
+	ResetPassword bool
+	// TLSCertFile and TLSKeyFile name PEM files, and turn TLS on for both addresses.
+	TLSCertFile, TLSKeyFile string
+	// MaxConnections limits the clients of PGAddr. Zero takes 1,000.
+	MaxConnections int
 	// MemoryBytes limits the memory of queries, loads and caches together.
 	// Zero takes 60% of the machine's or the container's.
 	MemoryBytes int64
@@ -62,19 +68,5 @@ func (c Config) resolved() (Config, error) {
 	case c.Threads < 1 || c.Threads > maxThreads:
 		return c, fmt.Errorf("%d threads cannot be used: give 1 to %d", c.Threads, maxThreads)
 	}
-	return c, errors.Join(checkLoopback(c.PGAddr), checkLoopback(c.HTTPAddr))
-}
-
-func checkLoopback(address string) error {
-	if address == "" {
-		return nil
-	}
-	host, _, err := net.SplitHostPort(address)
-	if err != nil {
-		return err
-	}
-	if host != "localhost" && !net.ParseIP(host).IsLoopback() {
-		return fmt.Errorf("address %q is not loopback: with no passwords, Troupe serves only its own machine", address)
-	}
-	return nil
+	return c, nil
 }

@@ -64,19 +64,23 @@ func (in *Instance) start() (err error) {
 	if err != nil {
 		return err
 	}
+	admission, err := config.secure(in.node)
+	if err != nil {
+		return err
+	}
 	in.openCalls()
 	in.openDesk()
 	if config.PGAddr != "" {
 		if in.pgListener, err = net.Listen("tcp", config.PGAddr); err != nil {
 			return fmt.Errorf("cannot serve SQL: %w", err)
 		}
-		in.pg = pg.Serve(in.pgListener, in.node, config.Logger)
+		in.pg = admission.Serve(in.pgListener, in.node, config.Logger)
 	}
 	if config.HTTPAddr != "" {
 		if in.httpListener, err = net.Listen("tcp", config.HTTPAddr); err != nil {
 			return fmt.Errorf("cannot serve HTTP: %w", err)
 		}
-		in.web = web.Serve(in.httpListener, in.node, config.Logger)
+		in.web = web.Serve(web.Encrypted(in.httpListener, admission.Certificate), in.node, config.Logger)
 	}
 	return nil
 }

@@ -17,9 +17,6 @@ import (
 	"github.com/troupe-db/troupe/internal/types"
 )
 
-// superuser is the only user.
-const superuser = "troupe"
-
 // Session is one connection's side of its planner. Its calls block. One
 // goroutine uses it and its executions, but any may call Cancel.
 type Session struct {
@@ -49,18 +46,16 @@ type Session struct {
 
 var errShutdown = sqlerr.New(sqlerr.AdminShutdown, "terminating connection due to administrator command")
 
-// Connect starts a session.
+// Connect starts a session for a user whom the caller vouches for.
 func (n *Node) Connect(user, database string, startup []settings.Setting) (*Session, error) {
-	if user != superuser {
-		return nil, sqlerr.New(sqlerr.InvalidAuthorization, "role %q does not exist", user).WithHint("Connect as the user %q.", superuser)
-	}
-	if n.Catalog().Database(database) == nil {
-		return nil, sqlerr.New(sqlerr.InvalidDatabaseName, "database %q does not exist", database)
-	}
-	initial, err := settings.New(user, database, startup)
+	initial, err := n.logIn(user, database, startup)
 	if err != nil {
 		return nil, err
 	}
+	return n.open(initial)
+}
+
+func (n *Node) open(initial *settings.Settings) (*Session, error) {
 	n.gate.RLock()
 	defer n.gate.RUnlock()
 	if n.stopped {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -21,11 +22,19 @@ const usage = `Usage: server [flags]
   --memory SIZE   memory limit, such as 512MiB, 1GB or 2G (default: from the machine or cgroup)
   --threads N     threads for queries and loads (default: from the machine or cgroup)
   --demo          stream sample upserts and print live results
+
+  --tls-cert FILE, --tls-key FILE   a certificate and its key, in PEM, for both ports
+  --max-connections N               the most PostgreSQL clients at once (default 1000)
+  --reset-password                  let TROUPE_PASSWORD replace a stored password
+
+TROUPE_PASSWORD gives the superuser troupe a password, if it has none yet.
+Without one, only loopback addresses are served.
 `
 
 // The limits lie far beyond any machine, and only catch slips of the finger.
 const (
 	maxThreads     = 4096
+	maxConnections = 1_000_000
 	maxMemoryBytes = 1 << 50
 )
 
@@ -36,13 +45,18 @@ type options struct {
 
 func parseOptions(args []string) (options, error) {
 	o := options{config: troupe.Config{DataDir: "troupe-data", PGAddr: "127.0.0.1:5433", HTTPAddr: "127.0.0.1:8030"}}
+	o.config.Password = os.Getenv("TROUPE_PASSWORD")
 	flags := flag.NewFlagSet("server", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
-	flags.Func("data", "", into(&o.config.DataDir, parseDir))
+	flags.Func("data", "", into(&o.config.DataDir, parsePath("folder")))
 	flags.Func("pg", "", into(&o.config.PGAddr, parseAddress))
 	flags.Func("http", "", into(&o.config.HTTPAddr, parseAddress))
 	flags.Func("memory", "", into(&o.config.MemoryBytes, parseSize))
-	flags.Func("threads", "", into(&o.config.Threads, parseThreads))
+	flags.Func("threads", "", into(&o.config.Threads, parseCount(maxThreads)))
+	flags.Func("max-connections", "", into(&o.config.MaxConnections, parseCount(maxConnections)))
+	flags.Func("tls-cert", "", into(&o.config.TLSCertFile, parsePath("file")))
+	flags.Func("tls-key", "", into(&o.config.TLSKeyFile, parsePath("file")))
+	flags.BoolVar(&o.config.ResetPassword, "reset-password", false, "")
 	flags.BoolVar(&o.demo, "demo", false, "")
 	if err := flags.Parse(args); err != nil {
 		return o, err
@@ -60,12 +74,14 @@ func into[T any](target *T, parse func(string) (T, error)) func(string) error {
 	}
 }
 
-func parseDir(text string) (string, error) {
-	// "--data --demo" has lost its folder, and must not create one of that name.
-	if text == "" || strings.HasPrefix(text, "-") {
-		return "", errors.New("want a folder")
+func parsePath(kind string) func(string) (string, error) {
+	return func(text string) (string, error) {
+		// "--data --demo" has lost its folder, and must not create one of that name.
+		if text == "" || strings.HasPrefix(text, "-") {
+			return "", errors.New("want a " + kind)
+		}
+		return text, nil
 	}
-	return text, nil
 }
 
 func parseAddress(text string) (string, error) {
@@ -79,12 +95,14 @@ func parseAddress(text string) (string, error) {
 	return text, nil
 }
 
-func parseThreads(text string) (int, error) {
-	n, err := strconv.Atoi(text)
-	if err != nil || n < 1 || n > maxThreads {
-		return 0, fmt.Errorf("want a whole number from 1 to %d", maxThreads)
+func parseCount(most int) func(string) (int, error) {
+	return func(text string) (int, error) {
+		n, err := strconv.Atoi(text)
+		if err != nil || n < 1 || n > most {
+			return 0, fmt.Errorf("want a whole number from 1 to %d", most)
+		}
+		return n, nil
 	}
-	return n, nil
 }
 
 var sizePattern = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?([a-z]*)$`)

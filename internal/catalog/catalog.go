@@ -51,6 +51,8 @@ type Objects struct {
 	Tables    []*Table    `json:",omitzero"`
 	Views     []*View     `json:",omitzero"`
 	Sequences []*Sequence `json:",omitzero"`
+	Roles     []*Role     `json:",omitzero"`
+	Access    []*Access   `json:",omitzero"`
 }
 
 // Path names an object within its schema, or a schema within its database.
@@ -71,6 +73,8 @@ type Catalog struct {
 	indexed   map[ID]ID
 	temporary map[Connection]ID
 	names     map[Path]ID
+	roles     map[ID]*Role
+	access    map[ID]*Access
 }
 
 // New returns a catalog of the given objects.
@@ -85,6 +89,14 @@ func New(objects Objects) *Catalog {
 		indexed:   map[ID]ID{},
 		temporary: map[Connection]ID{},
 		names:     map[Path]ID{},
+		roles:     map[ID]*Role{},
+		access:    map[ID]*Access{},
+	}
+	for _, role := range append(builtInRoles(), objects.Roles...) {
+		c.putRole(role)
+	}
+	for _, access := range objects.Access {
+		c.access[access.Object] = access
 	}
 	for _, database := range objects.Databases {
 		c.putDatabase(database)

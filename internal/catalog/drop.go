@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,6 +22,9 @@ func (edit DropDatabase) apply(e *editor) error {
 	database := e.Catalog.Database(edit.Name)
 	if database == nil {
 		return e.missing(edit.IfExists, sqlerr.New(sqlerr.InvalidDatabaseName, "database %q does not exist", edit.Name))
+	}
+	if err := e.mayDrop(database.ID); err != nil {
+		return err
 	}
 	var held []ID
 	for _, schema := range e.Catalog.Schemas(database.ID) {
@@ -51,6 +55,8 @@ func (edit DropSchemas) apply(e *editor) error {
 			if err := e.missing(edit.IfExists, sqlerr.New(sqlerr.InvalidSchemaName, "schema %q does not exist", path.Name)); err != nil {
 				return err
 			}
+		} else if err := e.mayDrop(schema.ID); err != nil {
+			return err
 		} else if !slices.Contains(schemas, schema.ID) {
 			schemas = append(schemas, schema.ID)
 			for _, id := range e.Catalog.relationsIn(schema.ID) {
@@ -89,7 +95,7 @@ func (edit DropRelations) apply(e *editor) error {
 		case kind != edit.Kind:
 			return edit.Kind.Mismatch(path.Name).WithHint("Use DROP %s to remove %s.", strings.ToUpper(string(kind)), kind.withArticle())
 		case !seen[id]:
-			if err := e.Catalog.checkDroppable(id); err != nil {
+			if err := cmp.Or(e.mayDrop(id), e.Catalog.checkDroppable(id)); err != nil {
 				return err
 			}
 			ids, seen[id] = append(ids, id), true
@@ -315,6 +321,7 @@ func (e *editor) remove(id ID, path Path) {
 	delete(c.views, id)
 	delete(c.sequences, id)
 	delete(c.indexed, id)
+	e.removeAccess(id)
 	// A temporary schema has no name of its own, and a database may be called as it is.
 	if c.names[path] == id {
 		delete(c.names, path)

@@ -33,7 +33,7 @@ type Edited struct {
 
 // Apply makes all the edits, in order, or none.
 func (c *Catalog) Apply(edits []Edit) (Edited, error) {
-	e := &editor{Edited{Catalog: &Catalog{
+	e := &editor{actor: Superuser, Edited: Edited{Catalog: &Catalog{
 		nextID:    c.nextID,
 		databases: maps.Clone(c.databases),
 		schemas:   maps.Clone(c.schemas),
@@ -43,6 +43,8 @@ func (c *Catalog) Apply(edits []Edit) (Edited, error) {
 		indexed:   maps.Clone(c.indexed),
 		temporary: maps.Clone(c.temporary),
 		names:     maps.Clone(c.names),
+		roles:     maps.Clone(c.roles),
+		access:    maps.Clone(c.access),
 	}}}
 	for _, edit := range edits {
 		if err := edit.apply(e); err != nil {
@@ -53,7 +55,11 @@ func (c *Catalog) Apply(edits []Edit) (Edited, error) {
 	return e.Edited, nil
 }
 
-type editor struct{ Edited }
+type editor struct {
+	Edited
+	// actor is the role in whose name the current edit is made.
+	actor ID
+}
 
 func (e *editor) takeIDs(count int) ID {
 	first := e.Catalog.nextID
@@ -91,6 +97,7 @@ func (edit CreateDatabase) apply(e *editor) error {
 	}
 	database := &Database{ID: e.takeIDs(1), Name: edit.Name}
 	e.putDatabase(database)
+	e.adopt(database.ID)
 	return CreateSchema{Database: database.ID, Name: PublicSchema}.apply(e)
 }
 
@@ -110,6 +117,7 @@ func (edit CreateSchema) apply(e *editor) error {
 	}
 	schema := &Schema{ID: e.takeIDs(1), Database: edit.Database, Name: edit.Name}
 	e.putSchema(schema)
+	e.adopt(schema.ID)
 	return nil
 }
 
@@ -125,6 +133,8 @@ type CreateTable struct {
 	Indexes []CreateIndex
 	// Reserved, unless 0, is the first of the ids that ReserveIDs has set aside for the table.
 	Reserved ID
+	// Creator, unless 0, is for an edit that no As can hold, and has the same effect.
+	Creator ID
 }
 
 // Build returns the table with ids from first on for itself and its tablets, and how
@@ -149,6 +159,10 @@ func (edit CreateTable) Build(first ID) (_ *Table, ids int) {
 }
 
 func (edit CreateTable) apply(e *editor) error {
+	if creator := edit.Creator; creator != 0 {
+		edit.Creator = 0
+		return As{creator, edit}.apply(e)
+	}
 	name := edit.Table.Name
 	schema, err := e.schemaFor(Path{edit.Table.Schema, name}, edit.Owner)
 	if err != nil {
@@ -186,6 +200,7 @@ func (e *editor) addTable(table *Table) error {
 		}
 	}
 	e.putTable(table)
+	e.adopt(table.ID)
 	for _, column := range table.Columns {
 		err := e.checkMentions(column.Default)
 		if column.Counter != nil {

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -77,13 +78,14 @@ func (edit CreateView) apply(e *editor) (err error) {
 	switch kind := c.KindOf(view.Schema, view.Name); {
 	case kind == "":
 		view.ID = e.takeIDs(1)
+		defer e.adopt(view.ID)
 	case !edit.OrReplace:
 		return e.exists(edit.IfNotExists, Duplicated(view.Name))
 	case kind != ViewKind:
 		return ViewKind.Mismatch(view.Name)
 	default:
 		old := c.View(view.Schema, view.Name)
-		if err := checkReplacement(old.Columns, view.Columns); err != nil {
+		if err := cmp.Or(c.RequireOwner(e.actor, old.ID), checkReplacement(old.Columns, view.Columns)); err != nil {
 			return err
 		}
 		view.Comment, view.Columns = old.Comment, slices.Concat(old.Columns, view.Columns[len(old.Columns):])

@@ -135,6 +135,12 @@ func (b *batch) addDiff(diff *catalog.Diff, current *state) {
 	for _, sequence := range diff.Added.Sequences {
 		add(sequence.ID, object{Sequence: sequence})
 	}
+	for _, role := range diff.Added.Roles {
+		add(role.ID, object{Role: role})
+	}
+	for _, access := range diff.Added.Access {
+		add(access.Key(), object{Access: access})
+	}
 	// Removals come last, as one diff may create and drop an object.
 	for _, id := range diff.Removed {
 		b.setObject(id, nil, current)

@@ -122,6 +122,8 @@ type object struct {
 	Table    *catalog.Table    `json:",omitzero"`
 	View     *catalog.View     `json:",omitzero"`
 	Sequence *catalog.Sequence `json:",omitzero"`
+	Role     *catalog.Role     `json:",omitzero"`
+	Access   *catalog.Access   `json:",omitzero"`
 }
 
 func decodeObject(value []byte, into *catalog.Objects) error {
@@ -136,6 +138,10 @@ func decodeObject(value []byte, into *catalog.Objects) error {
 		into.Schemas = append(into.Schemas, o.Schema)
 	case o.Table != nil:
 		into.Tables = append(into.Tables, o.Table)
+	case o.Role != nil:
+		into.Roles = append(into.Roles, o.Role)
+	case o.Access != nil:
+		into.Access = append(into.Access, o.Access)
 	case o.View != nil:
 		into.Views = append(into.Views, o.View)
 	case o.Sequence != nil:

@@ -1,6 +1,7 @@
 package pg
 
 import (
+	"crypto/tls"
 	"net"
 	"net/netip"
 	"runtime/debug"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/jackc/pgproto3/v2"
 
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/supervision"
@@ -20,6 +22,10 @@ type conn struct {
 	server *Server
 	socket net.Conn
 	secret uint32
+	// encrypted, unless nil, is TLS over socket.
+	encrypted *tls.Conn
+	// role is set once the connection counts against the limits.
+	role catalog.ID
 	// busy is set from a message's arrival until it has been served.
 	busy atomic.Bool
 	// seenGone belongs to the server's watcher.
@@ -72,10 +78,11 @@ func (c *conn) adopt(session *supervision.Session) {
 }
 
 func (c *conn) serve() {
-	defer c.socket.Close()
+	defer c.hangUp()
 	err := c.guard(c.converse)
 	// The session goes first: a client that sees the end may count on its work being abandoned.
 	c.guard(c.release)
+	c.server.dismiss(c)
 	if err == nil {
 		return
 	}

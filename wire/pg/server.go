@@ -4,8 +4,10 @@
 package pg
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/subtle"
+	"crypto/tls"
 	"encoding/binary"
 	"errors"
 	"log/slog"
@@ -14,7 +16,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/supervision"
+	"github.com/troupe-db/troupe/wire/internal/lobby"
 )
 
 const (
@@ -32,6 +36,10 @@ type Server struct {
 	node     *supervision.Node
 	log      *slog.Logger
 
+	admission Admission
+	tls       *tls.Config
+	lobby     *lobby.Lobby
+
 	closing  atomic.Bool
 	accepted chan struct{} // Closed when no further connection will come.
 	ended    chan struct{} // Closed when, after that, every connection has ended.
@@ -39,13 +47,26 @@ type Server struct {
 
 	mu    sync.Mutex
 	conns map[*conn]struct{}
+	// admitted counts the connections that have authenticated.
+	admitted int
+	byRole   map[catalog.ID]int
 }
 
 // Serve accepts connections in the background until Close, which also closes l.
 func Serve(l net.Listener, node *supervision.Node, log *slog.Logger) *Server {
+	return Admission{}.Serve(l, node, log)
+}
+
+// Serve is the function Serve on these terms.
+func (a Admission) Serve(l net.Listener, node *supervision.Node, log *slog.Logger) *Server {
+	a.MaxConnections, a.StartupTimeout = cmp.Or(a.MaxConnections, defaultMaxConnections), cmp.Or(a.StartupTimeout, defaultStartupTimeout)
 	s := &Server{
 		listener: l, node: node, log: log, conns: map[*conn]struct{}{},
+		admission: a, lobby: lobby.New(max(a.MaxConnections, minLobby)), byRole: map[catalog.ID]int{},
 		accepted: make(chan struct{}), ended: make(chan struct{}), watched: make(chan struct{}),
+	}
+	if a.Certificate != nil {
+		s.tls = &tls.Config{Certificates: []tls.Certificate{*a.Certificate}, SessionTicketsDisabled: true}
 	}
 	go s.accept()
 	go s.watch()
@@ -76,6 +97,7 @@ func (s *Server) accept() {
 	for {
 		socket, err := s.listener.Accept()
 		if err == nil {
+			s.lobby.Enter(socket)
 			c := s.register(socket)
 			running.Go(func() {
 				defer s.unregister(c)

@@ -13,9 +13,6 @@ import (
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
-// startupTimeout frees the connections of clients that never say who they are.
-const startupTimeout = 30 * time.Second
-
 // What a startup packet may hold in place of a protocol version.
 const (
 	cancelRequestCode = 1234<<16 | 5678
@@ -28,7 +25,7 @@ const protocolOptionPrefix = "_pq_."
 
 // startUp opens the session, unless the client came only to cancel.
 func (c *conn) startUp() error {
-	c.socket.SetReadDeadline(time.Now().Add(startupTimeout))
+	c.socket.SetDeadline(time.Now().Add(c.server.admission.StartupTimeout))
 	var declined []uint32
 	for {
 		packet, err := c.in.startupPacket()
@@ -43,6 +40,11 @@ func (c *conn) startUp() error {
 			}
 			c.server.cancel(request.ProcessID, request.SecretKey)
 			return nil
+		case code == sslRequestCode && c.server.tls != nil && c.encrypted == nil:
+			if err := c.encrypt(); err != nil {
+				return err
+			}
+			declined = []uint32{sslRequestCode, gssRequestCode}
 		case (code == sslRequestCode || code == gssRequestCode) && !slices.Contains(declined, code):
 			declined = append(declined, code)
 			c.out.buffer = append(c.out.buffer, 'N')
@@ -53,7 +55,6 @@ func (c *conn) startUp() error {
 			return sqlerr.New(sqlerr.FeatureNotSupported,
 				"unsupported frontend protocol %d.%d: server supports 3.0 to 3.0", code>>16, code&0xffff)
 		default:
-			c.socket.SetReadDeadline(time.Time{})
 			parameters, err := c.negotiate(packet)
 			if err != nil {
 				return err
@@ -106,6 +107,16 @@ func (c *conn) openSession(parameters map[string]string) error {
 		}
 		if name != "user" && name != "database" {
 			startup = append(startup, settings.Setting{Name: name, Value: parameters[name]})
+		}
+	}
+	if err := c.authenticate(user); err != nil {
+		return err
+	}
+	c.server.lobby.Leave(c.socket)
+	c.socket.SetDeadline(time.Time{})
+	if role := c.server.node.Catalog().Role(user); role != nil {
+		if err := c.server.admit(c, role); err != nil {
+			return err
 		}
 	}
 	session, err := c.server.node.Connect(user, database, startup)

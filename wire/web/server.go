@@ -3,6 +3,7 @@ package web
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"log/slog"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/troupe-db/troupe/supervision"
+	"github.com/troupe-db/troupe/wire/internal/lobby"
 )
 
 const (
@@ -20,6 +22,8 @@ const (
 	// farewellTimeout is how long Close waits for requests in progress.
 	farewellTimeout = time.Second
 	maxHeaderBytes  = 64 << 10
+	// maxConnections keeps clients, none of which authenticates, from taking the descriptors that SQL needs.
+	maxConnections = 256
 )
 
 // Server answers the requests of one listener.
@@ -40,7 +44,7 @@ func Serve(l net.Listener, _ *supervision.Node, log *slog.Logger) *Server {
 		ended: make(chan struct{}),
 		http: &http.Server{
 			Handler: routes, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn), MaxHeaderBytes: maxHeaderBytes,
-			ReadTimeout: requestTimeout, WriteTimeout: requestTimeout, IdleTimeout: idleTimeout,
+			ReadTimeout: requestTimeout, WriteTimeout: requestTimeout, IdleTimeout: idleTimeout, ConnState: bounded(lobby.New(maxConnections)),
 		},
 	}
 	go func() {
@@ -50,6 +54,28 @@ func Serve(l net.Listener, _ *supervision.Node, log *slog.Logger) *Server {
 		}
 	}()
 	return s
+}
+
+// Encrypted returns a listener that speaks only TLS, or l itself if there is no certificate.
+func Encrypted(l net.Listener, certificate *tls.Certificate) net.Listener {
+	if certificate == nil {
+		return l
+	}
+	return tls.NewListener(l, &tls.Config{Certificates: []tls.Certificate{*certificate}})
+}
+
+func bounded(open *lobby.Lobby) func(net.Conn, http.ConnState) {
+	return func(socket net.Conn, state http.ConnState) {
+		if encrypted, ok := socket.(*tls.Conn); ok {
+			socket = encrypted.NetConn()
+		}
+		switch state {
+		case http.StateNew:
+			open.Enter(socket)
+		case http.StateClosed:
+			open.Leave(socket)
+		}
+	}
 }
 
 // Close stops accepting, gives requests in progress a moment, and ends every connection.

@@ -63,7 +63,7 @@ func (s *session) Configure(name string, value *string, local bool) (string, err
 	if s.env.Activity == nil {
 		return "", errNoConnection
 	}
-	return s.env.Activity.Changes().Configure(s.env.Settings, name, value, local)
+	return s.env.Activity.Changes().Configure(s.env.Catalog, s.env.Settings, name, value, local)
 }
 
 func (s *session) PID() (int32, error) {

@@ -87,7 +87,7 @@ func redistribute(table *catalog.Table, hadKey bool) (notices []sqlerr.Notice) {
 }
 
 func (b *binder) bindCompact(s *parse.Compact) (*Compact, error) {
-	table, err := b.resolveTable(s.Table)
+	table, err := b.resolveTableFor(s.Table, catalog.Maintain)
 	if err != nil {
 		return nil, err
 	}

@@ -81,6 +81,7 @@ type binder struct {
 	views  viewState
 	// noting is set while a text for the catalog is being bound, and stored while one from it is.
 	noting, stored *catalog.Text
+	access         accessState
 
 	// recursiveClauses counts the WITH RECURSIVE clauses under way. bindingDepth is
 	// the depth of all WITH queries and views under way, and deepestRead that of those which the innermost has read.
@@ -145,6 +146,9 @@ func Bind(s parse.Statement, env Env, params []expr.Const) (Statement, error) {
 	b := &binder{env: env, build: env.builder(), params: given(params)}
 	b.locks.outermost, _ = s.(*parse.Select)
 	bound, err := b.bind(s)
+	if err == nil {
+		err = b.authorize(bound)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -173,7 +177,7 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 	case *parse.Explain:
 		return b.bindExplain(s)
 	case *parse.CreateDatabase:
-		return bindCreateDatabase(s)
+		return b.bindCreateDatabase(s)
 	case *parse.CreateSchema:
 		return b.bindCreateSchema(s)
 	case *parse.CreateTable:
@@ -192,6 +196,24 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		return b.bindDropSchema(s)
 	case *parse.DropRelations:
 		return b.bindDropRelations(s)
+	case *parse.CreateRole:
+		return b.bindCreateRole(s)
+	case *parse.AlterRole:
+		return b.bindAlterRole(s)
+	case *parse.DropRoles:
+		return b.bindDropRoles(s)
+	case *parse.GrantRoles:
+		return b.bindGrantRoles(s)
+	case *parse.Grant:
+		return b.bindGrant(s)
+	case *parse.AlterDefaultPrivileges:
+		return b.bindAlterDefaultPrivileges(s)
+	case *parse.AlterOwner:
+		return b.bindAlterOwner(s)
+	case *parse.ReassignOwned:
+		return b.bindReassignOwned(s)
+	case *parse.DropOwned:
+		return b.bindDropOwned(s)
 	case *parse.DiscardTemporary:
 		return b.bindDiscardTemporary(), nil
 	case *parse.DiscardAll:

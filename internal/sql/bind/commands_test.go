@@ -31,7 +31,7 @@ func newConsole(t *testing.T) *console {
 	if err != nil {
 		t.Fatal(err)
 	}
-	initial, err := settings.New("troupe", catalog.FirstDatabase, nil)
+	initial, err := settings.New(catalog.New(catalog.Objects{}), "troupe", catalog.FirstDatabase, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

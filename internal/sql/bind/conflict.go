@@ -25,6 +25,9 @@ type conflictUpdate struct {
 // A DO UPDATE is left for finishUpdate.
 func (in *insertion) onConflict(n *parse.OnConflict, alias parse.Ident) (*OnConflict, error) {
 	table := in.table
+	if err := in.mayResolve(n); err != nil {
+		return nil, err
+	}
 	if err := checkConflictTarget(table, n); err != nil || table.Model == catalog.Duplicate {
 		return nil, pointAt(n, err)
 	}
@@ -35,6 +38,17 @@ func (in *insertion) onConflict(n *parse.OnConflict, alias parse.Ident) (*OnConf
 		return &OnConflict{}, nil
 	}
 	return in.doUpdate(n, alias)
+}
+
+// mayResolve checks the privileges that the clause takes. Naming the key counts as reading it.
+func (in *insertion) mayResolve(n *parse.OnConflict) (err error) {
+	if n.Columns != nil || n.Constraint.Text != "" {
+		err = in.require(in.table.ID, catalog.Select)
+	}
+	if n.Set != nil {
+		err = cmp.Or(err, in.require(in.table.ID, catalog.Update))
+	}
+	return err
 }
 
 func (in *insertion) doUpdate(n *parse.OnConflict, alias parse.Ident) (*OnConflict, error) {

@@ -13,7 +13,7 @@ import (
 )
 
 func (b *binder) bindCopyFrom(s *parse.Copy) (*CopyFrom, error) {
-	table, err := b.resolveTable(s.Table)
+	table, err := b.resolveTableFor(s.Table, catalog.Insert)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (b *binder) copySource(s *parse.Copy) (*Query, error) {
 	if s.Query != nil {
 		return b.bindQuery(s.Query)
 	}
-	table, err := b.resolveTable(s.Table)
+	table, err := b.resolveTableFor(s.Table, catalog.Select)
 	if err != nil {
 		return nil, err
 	}

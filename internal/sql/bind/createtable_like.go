@@ -9,7 +9,7 @@ import (
 
 // bindCopyOfTable binds Doris's LIKE, which copies all but the rows.
 func (b *binder) bindCopyOfTable(s *parse.CreateTable, at place) (*Define, error) {
-	source, err := b.resolveTable(s.Like)
+	source, err := b.resolveTableFor(s.Like, catalog.Select)
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +31,7 @@ func (b *binder) bindCopyOfTable(s *parse.CreateTable, at place) (*Define, error
 
 // addLike adds what PostgreSQL's LIKE copies from a table or a view.
 func (d *tableDraft) addLike(like parse.LikeClause) error {
-	source, err := d.resolveRelation(like.Source)
+	source, err := d.resolveFor(like.Source, catalog.Select)
 	if err != nil {
 		return err
 	}

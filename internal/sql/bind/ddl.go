@@ -1,6 +1,8 @@
 package bind
 
 import (
+	"cmp"
+
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/settings"
@@ -16,19 +18,27 @@ func checkNameLength(name string, at parse.Node) error {
 	return nil
 }
 
-func bindCreateDatabase(s *parse.CreateDatabase) (*Define, error) {
-	if err := checkNameLength(s.Name.Text, s.Name); err != nil {
+func (b *binder) bindCreateDatabase(s *parse.CreateDatabase) (*Define, error) {
+	if err := cmp.Or(checkNameLength(s.Name.Text, s.Name), b.mayCreateDatabase()); err != nil {
 		return nil, err
 	}
 	_, notices, err := effectiveProperties(s.Properties, func(string) bool { return false })
 	if err != nil {
 		return nil, err
 	}
-	edit := catalog.CreateDatabase{Name: s.Name.Text, IfNotExists: s.IfNotExists}
-	return &Define{Tag: "CREATE DATABASE", Edits: []catalog.Edit{edit}, Notices: notices}, nil
+	edit, err := b.ownedBy(s.Owner, catalog.CreateDatabase{Name: s.Name.Text, IfNotExists: s.IfNotExists})
+	return &Define{Tag: "CREATE DATABASE", Edits: []catalog.Edit{edit}, Notices: notices}, err
 }
 
 func (b *binder) bindCreateSchema(s *parse.CreateSchema) (*Define, error) {
+	if s.Name.Parts == nil {
+		owner, err := b.resolveRole(*s.Owner)
+		if err != nil {
+			return nil, err
+		}
+		s = new(*s)
+		s.Name.Parts = []string{owner.Name}
+	}
 	name := s.Name.Last()
 	if err := checkNameLength(name, s.Name); err != nil {
 		return nil, err
@@ -41,6 +51,6 @@ func (b *binder) bindCreateSchema(s *parse.CreateSchema) (*Define, error) {
 	if err != nil {
 		return nil, err
 	}
-	edit := catalog.CreateSchema{Database: database.ID, Name: name, IfNotExists: s.IfNotExists}
-	return &Define{Tag: "CREATE SCHEMA", Edits: []catalog.Edit{edit}}, nil
+	edit, err := b.ownedBy(s.Owner, catalog.CreateSchema{Database: database.ID, Name: name, IfNotExists: s.IfNotExists})
+	return &Define{Tag: "CREATE SCHEMA", Edits: []catalog.Edit{edit}}, cmp.Or(b.require(database.ID, catalog.Create), err)
 }

@@ -14,7 +14,7 @@ func (b *binder) bindDropDatabase(s *parse.DropDatabase) (*Define, error) {
 		return nil, sqlerr.New(sqlerr.ObjectInUse, "cannot drop the currently open database")
 	}
 	edit := catalog.DropDatabase{Name: s.Name.Text, IfExists: s.IfExists}
-	return &Define{Tag: "DROP DATABASE", Edits: []catalog.Edit{edit}}, nil
+	return b.checkedByEdits("DROP DATABASE", edit), nil
 }
 
 // findAll looks for the objects of a DROP. Under IF EXISTS, those that are missing become notices.
@@ -34,7 +34,7 @@ func (d *Define) findAll(names []parse.Name, ifExists bool, find func(parse.Name
 }
 
 func (b *binder) bindDropSchema(s *parse.DropSchema) (*Define, error) {
-	define := &Define{Tag: "DROP SCHEMA"}
+	define := b.checkedByEdits("DROP SCHEMA")
 	paths, err := define.findAll(s.Names, s.IfExists, b.schemaToDrop)
 	if paths != nil {
 		define.Edits = []catalog.Edit{catalog.DropSchemas{Paths: paths, IfExists: s.IfExists, Cascade: s.Cascade}}
@@ -54,7 +54,7 @@ func (b *binder) schemaToDrop(name parse.Name) (catalog.Path, error) {
 }
 
 func (b *binder) bindDropRelations(s *parse.DropRelations) (*Define, error) {
-	kind, define := catalog.Kind(s.Kind), &Define{Tag: "DROP " + strings.ToUpper(s.Kind)}
+	kind, define := catalog.Kind(s.Kind), b.checkedByEdits("DROP "+strings.ToUpper(s.Kind))
 	paths, err := define.findAll(s.Names, s.IfExists, func(name parse.Name) (catalog.Path, error) { return b.relationToDrop(kind, name) })
 	if paths != nil {
 		define.Edits = []catalog.Edit{catalog.DropRelations{Kind: kind, Paths: paths, IfExists: s.IfExists, Cascade: s.Cascade}}
@@ -84,7 +84,7 @@ func (b *binder) relationToDrop(kind catalog.Kind, name parse.Name) (catalog.Pat
 }
 
 func (b *binder) bindDiscardTemporary() *Define {
-	define := &Define{Tag: "DISCARD TEMP"}
+	define := b.checkedByEdits("DISCARD TEMP")
 	if b.env.Catalog.Temporary(b.env.Connection) != nil {
 		define.Edits = []catalog.Edit{catalog.DropTemporary{Owner: b.env.Connection}}
 	}

@@ -59,7 +59,7 @@ func (s scope) namedRelation(n *parse.TableRef) (*fromItem, error) {
 	} else if r != nil {
 		return s.derived(r, n.Name.Last(), n.Alias)
 	}
-	named, err := s.resolveRelation(n.Name)
+	named, err := s.resolveFor(n.Name, catalog.Select)
 	s.noteFrom(named, n)
 	switch {
 	case err != nil:
@@ -128,6 +128,7 @@ func (s scope) tableSource(table *catalog.Table, stored []logical.ID, showsHidde
 
 // targetSource is the tableSource of the table that a statement changes. The alias is optional.
 func (s scope) targetSource(table *catalog.Table, stored []logical.ID, alias parse.Ident) *source {
+	s.guardColumns(table, stored)
 	source := s.tableSource(table, stored, false)
 	source.name, source.aliased = cmp.Or(alias.Text, table.Name), alias.Text != ""
 	s.level.sources = append(s.level.sources, source)

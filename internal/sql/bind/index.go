@@ -17,6 +17,9 @@ const maxIndexColumns = 32
 
 func (b *binder) bindCreateIndex(s *parse.CreateIndex) (*Define, error) {
 	table, err := b.resolveTable(s.Table)
+	if err == nil && table.Schema != b.temporarySchema() {
+		err = b.require(table.Schema, catalog.Create)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -117,6 +120,7 @@ func (b *binder) immutable(table *catalog.Table, what string, bind func(scope) (
 type stranger struct{ expr.Session }
 
 func (stranger) User() string                   { return "" }
+func (stranger) SessionUser() string            { return "" }
 func (stranger) Database() string               { return "" }
 func (stranger) Schemas() []string              { return []string{""} }
 func (stranger) Setting(string) (string, error) { return "\x00", nil }

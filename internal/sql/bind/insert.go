@@ -30,7 +30,7 @@ type insertion struct {
 }
 
 func (b *binder) bindInsert(n *parse.Insert) (*Insert, error) {
-	table, err := b.resolveTarget(n.Table)
+	table, err := b.resolveTarget(n.Table, catalog.Insert)
 	if err != nil {
 		return nil, err
 	}

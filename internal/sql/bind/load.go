@@ -33,6 +33,7 @@ func (b *binder) newLoading(table *catalog.Table, names []parse.Ident) (*loading
 	}
 	if l.givesSign() {
 		l.columns = table.Columns
+		return l, b.require(table.ID, catalog.Delete)
 	}
 	return l, nil
 }

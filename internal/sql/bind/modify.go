@@ -34,7 +34,7 @@ func (b *binder) newModification(tag string, with *parse.With, ref *parse.TableR
 	if err != nil {
 		return nil, err
 	}
-	table, err := b.resolveTarget(ref.Name)
+	table, err := b.resolveTarget(ref.Name, catalog.PrivilegeNamed(tag))
 	if err != nil {
 		return nil, err
 	}

@@ -48,7 +48,8 @@ func isSystemView(name string) bool { return relation{system: plan.SystemView(na
 // sysSchema stands for the schema sys, which the catalog does not hold.
 const sysSchema catalog.ID = 1
 
-func (b *binder) resolveRelation(name parse.Name) (relation, error) {
+// lookUp checks no privilege on the relation, so it is for uses that neither read nor change it.
+func (b *binder) lookUp(name parse.Name) (relation, error) {
 	if b.views.reading != nil {
 		return b.referenced(name)
 	}
@@ -63,7 +64,7 @@ func (b *binder) resolveRelation(name parse.Name) (relation, error) {
 func (b *binder) searchRelation(name parse.Name) (relation, error) {
 	c, last := b.env.Catalog, name.Last()
 	schemas, err := b.schemasOf(name)
-	if err != nil && (len(name.Parts) == 1 || sqlerr.Is(err, sqlerr.FeatureNotSupported)) {
+	if err != nil && (len(name.Parts) == 1 || sqlerr.Is(err, sqlerr.FeatureNotSupported) || sqlerr.Is(err, sqlerr.InsufficientPrivilege)) {
 		return relation{}, err
 	}
 	for _, schema := range schemas {
@@ -96,7 +97,7 @@ func (b *binder) schemasOf(name parse.Name) ([]catalog.ID, error) {
 	case schemaName == catalog.TemporarySchema:
 		return []catalog.ID{b.temporarySchema()}, nil
 	case schemaName != catalog.SystemSchema:
-		schema, err := b.resolveSchema(qualifiers)
+		schema, err := b.usableSchema(qualifiers)
 		if err != nil {
 			return nil, err
 		}
@@ -124,7 +125,7 @@ func (b *binder) searchPath() ([]catalog.ID, error) {
 			path = append(path, sysSchema)
 		} else if name == catalog.TemporarySchema {
 			path = append(path, b.temporarySchema())
-		} else if schema := b.env.Catalog.Schema(database.ID, name); schema != nil {
+		} else if schema := b.env.Catalog.Schema(database.ID, name); b.env.mayUse(schema) {
 			path = append(path, schema.ID)
 		}
 	}
@@ -145,7 +146,12 @@ func undefinedRelation(name parse.Name) error {
 
 // resolveTable is resolveRelation for statements that a view cannot serve.
 func (b *binder) resolveTable(name parse.Name) (*catalog.Table, error) {
-	r, err := b.resolveRelation(name)
+	return b.resolveTableFor(name, asOwner)
+}
+
+// resolveTableFor is the same for resolveFor.
+func (b *binder) resolveTableFor(name parse.Name, anyOf catalog.Privileges) (*catalog.Table, error) {
+	r, err := b.resolveFor(name, anyOf)
 	if err == nil && r.table == nil {
 		return nil, sqlerr.New(sqlerr.WrongObjectType, `"%s" is not a table`, name).At(name.Position()).
 			WithDetail("It is a view, which can only be queried.")
@@ -154,11 +160,11 @@ func (b *binder) resolveTable(name parse.Name) (*catalog.Table, error) {
 }
 
 // resolveTarget finds the table that an INSERT, an UPDATE or a DELETE changes.
-func (b *binder) resolveTarget(name parse.Name) (*catalog.Table, error) {
-	if r, _ := b.resolveRelation(name); r.view != nil {
+func (b *binder) resolveTarget(name parse.Name, anyOf catalog.Privileges) (*catalog.Table, error) {
+	if r, _ := b.lookUp(name); r.view != nil {
 		return nil, sqlerr.Unsupported(`writing to the view "%s"`, name).At(name.Position()).WithHint("Write to its tables.")
 	}
-	return b.resolveTable(name)
+	return b.resolveTableFor(name, anyOf)
 }
 
 // resolveDatabase finds the database that qualifies a schema's name, or else the current one.
@@ -170,6 +176,9 @@ func (b *binder) resolveDatabase(qualifiers []string) (*catalog.Database, error)
 	database := b.env.Catalog.Database(name)
 	if database == nil {
 		return nil, sqlerr.New(sqlerr.InvalidDatabaseName, `database "%s" does not exist`, name)
+	}
+	if name != b.env.Settings.Database() {
+		return database, b.env.Catalog.Require(b.env.Settings.Role(), database.ID, catalog.Connect)
 	}
 	return database, nil
 }
@@ -203,7 +212,7 @@ func (b *binder) currentSchema() (*catalog.Schema, error) {
 		return nil, err
 	}
 	for _, name := range b.env.Settings.SearchPath() {
-		if schema := b.env.Catalog.Schema(database.ID, name); schema != nil {
+		if schema := b.env.Catalog.Schema(database.ID, name); b.env.mayUse(schema) {
 			return schema, nil
 		}
 	}

@@ -121,7 +121,7 @@ func (s scope) findSource(parts []string) (found *source, err error) {
 	name := parts[len(parts)-1]
 	var named relation
 	if len(parts) > 1 {
-		if named, err = s.resolveRelation(parse.Name{Parts: parts}); err != nil {
+		if named, err = s.lookUp(parse.Name{Parts: parts}); err != nil {
 			return nil, nil
 		}
 	}

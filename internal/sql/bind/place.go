@@ -24,6 +24,13 @@ func (b *binder) creationPlace(name parse.Name, temporary bool) (place, error) {
 	}
 	switch {
 	case schemaName == catalog.TemporarySchema, schemaName == "" && (temporary || b.createsTemporary()):
+		database, err := b.resolveDatabase(nil)
+		if err != nil {
+			return place{}, err
+		}
+		if b.require(database.ID, catalog.Temporary) != nil {
+			return place{}, sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied to create temporary tables in database "%s"`, database.Name)
+		}
 		return place{b.temporarySchema(), b.env.Connection}, nil
 	case isSystemSchema(schemaName):
 		return place{}, sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied to create "%s"`, name).At(name.Position()).
@@ -36,7 +43,7 @@ func (b *binder) creationPlace(name parse.Name, temporary bool) (place, error) {
 	case temporary:
 		return place{}, invalidDefinition(name, "cannot create temporary relation in non-temporary schema")
 	}
-	return place{schema: schema.ID}, nil
+	return place{schema: schema.ID}, b.require(schema.ID, catalog.Create)
 }
 
 // createsTemporary reports whether the search path names the temporary schema before any that exists.

@@ -27,7 +27,7 @@ func scalarTestEnv(t *testing.T) Env {
 	edited, err := catalog.New(catalog.Objects{}).Apply([]catalog.Edit{catalog.CreateDatabase{Name: "troupe"}})
 	check(err)
 	env := Env{Catalog: edited.Catalog, Now: time.Date(2031, 5, 1, 23, 30, 0, 0, time.UTC)}
-	env.Settings, err = settings.New("troupe", "troupe", []settings.Setting{{Name: "TimeZone", Value: "Asia/Seoul"}})
+	env.Settings, err = settings.New(catalog.New(catalog.Objects{}), "troupe", "troupe", []settings.Setting{{Name: "TimeZone", Value: "Asia/Seoul"}})
 	check(err)
 	create, err := Bind(onlyStatement(t, `CREATE TABLE t (id INT, tiny TINYINT, name VARCHAR(5), price DECIMAL(10,2), day DATE, at DATETIME(3))
 		UNIQUE KEY(id)`), env, nil)

@@ -20,14 +20,12 @@ func (env Env) builder() expr.Builder {
 	return expr.Builder{Clock: types.Clock{Zone: env.Settings.Location(), Now: env.Now, Names: s}, StatementBegan: env.StatementBegan, Session: s, TypeNamed: typeNamed}
 }
 
-func (s *session) User() string { return s.env.Settings.User() }
-
 func (s *session) Database() string { return s.env.Settings.Database() }
 
 func (s *session) Schemas() (existing []string) {
 	database := s.env.Catalog.Database(s.Database())
 	for _, name := range s.env.Settings.SearchPath() {
-		if database != nil && s.env.Catalog.Schema(database.ID, name) != nil {
+		if database != nil && s.env.mayUse(s.env.Catalog.Schema(database.ID, name)) {
 			existing = append(existing, name)
 		}
 	}

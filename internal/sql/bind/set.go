@@ -2,14 +2,16 @@ package bind
 
 import (
 	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/settings"
 )
 
 func (b *binder) bindSet(s *parse.Set) (*Set, error) {
-	set := b.env.Settings.Set
-	if s.Local {
-		set = b.env.Settings.SetLocal
-	}
-	changed, err := set(s.Name.Text, s.Values)
+	changed, err := b.env.Settings.Among(b.env.Catalog, func(old *settings.Settings) (*settings.Settings, error) {
+		if s.Local {
+			return old.SetLocal(s.Name.Text, s.Values)
+		}
+		return old.Set(s.Name.Text, s.Values)
+	})
 	return &Set{Tag: "SET", Settings: changed, Local: s.Local}, err
 }
 
@@ -18,13 +20,14 @@ func (b *binder) bindReset(s *parse.Reset) (*Set, error) {
 		reset, err := b.env.Settings.ResetAll()
 		return &Set{Tag: "RESET", Settings: reset}, err
 	}
-	reset, err := b.env.Settings.Set(s.Name.Text, nil)
-	return &Set{Tag: "RESET", Settings: reset}, err
+	reset, err := b.bindSet(&parse.Set{Name: s.Name})
+	reset.Tag = "RESET"
+	return reset, err
 }
 
 // bindDiscardAll is the part of DISCARD ALL that the connection does not do itself.
 func (b *binder) bindDiscardAll() (*Set, error) {
-	first, err := b.env.Settings.Discard()
+	first, err := b.env.Settings.Among(b.env.Catalog, (*settings.Settings).Discard)
 	return &Set{Tag: "DISCARD ALL", Settings: first}, err
 }
 

@@ -61,7 +61,7 @@ func (b *binder) bindShowTables(s *parse.ShowTables) (*Query, error) {
 	if slices.Equal(s.From.Parts, []string{catalog.TemporarySchema}) {
 		return sortedListing("Tables_in_pg_temp", b.namesIn(b.temporarySchema())), nil
 	}
-	schema, err := b.resolveSchema(s.From.Parts)
+	schema, err := b.usableSchema(s.From.Parts)
 	if err != nil {
 		return nil, pointAt(s.From, err)
 	}
@@ -89,7 +89,7 @@ func (b *binder) namesIn(schema catalog.ID) (names []string) {
 }
 
 func (b *binder) bindDescribeTable(s *parse.Describe) (*Query, error) {
-	r, err := b.resolveRelation(s.Table)
+	r, err := b.resolveFor(s.Table, catalog.TableClass.Privileges())
 	if err != nil {
 		return nil, err
 	}

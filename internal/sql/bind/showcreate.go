@@ -10,7 +10,7 @@ import (
 )
 
 func (b *binder) bindShowCreateTable(s *parse.ShowCreateTable) (*Query, error) {
-	r, err := b.resolveRelation(s.Table)
+	r, err := b.resolveFor(s.Table, catalog.Select)
 	if err != nil {
 		return nil, err
 	}
@@ -19,7 +19,7 @@ func (b *binder) bindShowCreateTable(s *parse.ShowCreateTable) (*Query, error) {
 		l.add(r.view.Name, b.createViewSQL(r.view))
 		return l.query("SHOW"), nil
 	}
-	table, err := b.resolveTable(s.Table)
+	table, err := b.resolveTableFor(s.Table, catalog.Select)
 	if err != nil {
 		return nil, err
 	}

@@ -65,8 +65,11 @@ func sessionFunctions() []function {
 		define("version", text, sessionBody(version)),
 		define("current_schema", types.Name, sessionBody(currentSchema)),
 		define("current_schemas", arrayOf|types.Name, sessionBody(currentSchemas), types.Bool),
+		define("session_user", types.Name, sessionBody(func(s *step, _ int32) (types.Value, error) {
+			return types.TextValue(s.call.session.SessionUser()), nil
+		})),
 	}
-	for _, name := range []string{"current_user", "current_role", "session_user", "user"} {
+	for _, name := range []string{"current_user", "current_role", "user"} {
 		all = append(all, define(name, types.Name, sessionBody(func(s *step, _ int32) (types.Value, error) {
 			return types.TextValue(s.call.session.User()), nil
 		})))

@@ -86,6 +86,7 @@ type Builder struct {
 type Session interface {
 	Controls
 	User() string
+	SessionUser() string
 	Database() string
 	// Schemas returns those of the search path that exist.
 	Schemas() []string

@@ -6,7 +6,7 @@ import "strings"
 var unsupportedAlterations = []string{
 	"add column", "add partition", "add temporary partition", "add rollup", "add index", "add", "alter", "attach", "cluster",
 	"detach", "disable", "drop column", "drop constraint", "drop partition", "drop", "enable", "force", "inherit", "modify", "no",
-	"not of", "of", "order by", "owner", "rename", "replace", "replica", "reset", "set schema", "set", "validate",
+	"not of", "of", "order by", "rename", "replace", "replica", "reset", "set schema", "set", "validate",
 }
 
 func (p *parser) alterTable(at Pos) *AlterTable {

@@ -6,6 +6,7 @@ type CreateDatabase struct {
 	Name        Ident
 	IfNotExists bool
 	Properties  []Property
+	Owner       *RoleName
 }
 
 // CreateSchema adds a schema.
@@ -13,6 +14,8 @@ type CreateSchema struct {
 	Pos
 	Name        Name
 	IfNotExists bool
+	// Owner is optional. If Name is left out, the schema is named after it.
+	Owner *RoleName
 }
 
 // CreateTable adds a table.

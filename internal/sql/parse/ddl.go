@@ -25,15 +25,22 @@ func (p *parser) create(at Pos) Statement {
 			create.Properties = parenthesizedList(p, p.property)
 		}
 		p.accept("with")
+		if p.accept("owner =", "owner") {
+			create.Owner = new(p.roleName())
+		}
 		if p.token.kind == wordToken {
 			p.refuseAfter("CREATE DATABASE ... ", p.token.text)
 		}
 		return create
 	case p.accept("schema"):
 		create := &CreateSchema{Pos: at, IfNotExists: p.accept("if not exists")}
-		p.refuseAfter("CREATE SCHEMA ", "authorization")
-		create.Name = p.schemaName()
-		p.refuseAfter("CREATE SCHEMA ... ", "authorization", "create", "grant", "properties")
+		if !p.at("authorization") {
+			create.Name = p.schemaName()
+		}
+		if p.accept("authorization") {
+			create.Owner = new(p.roleName())
+		}
+		p.refuseAfter("CREATE SCHEMA ... ", "create", "grant", "properties")
 		return create
 	}
 	p.refuseAfter("CREATE ", objectKinds...)

@@ -14,7 +14,13 @@ const (
 )
 
 // Parse reads the statements of a text, which may hold none.
-func Parse(sql string) ([]Statement, error) { return run(sql, (*parser).statements) }
+func Parse(sql string) ([]Statement, error) {
+	statements, err := run(sql, (*parser).statements)
+	if err != nil && MayHoldPassword(sql) {
+		return nil, discreet(*sqlerr.From(err))
+	}
+	return statements, err
+}
 
 // ParseExpr reads a text that holds one expression.
 func ParseExpr(sql string) (Expr, error) { return run(sql, (*parser).expr) }

@@ -9,22 +9,22 @@ import (
 var unsupportedCommands = []string{
 	"admin", "analyse", "analyze", "backup", "build index", "call", "cancel", "checkpoint",
 	"clean", "cluster", "comment on", "do",
-	"export", "grant", "help", "import foreign schema", "install plugin", "kill", "listen", "load",
-	"notify", "pause", "reassign owned", "recover", "refresh materialized view", "refresh", "reindex",
-	"restore", "resume", "revoke", "security label", "stop",
+	"export", "help", "import foreign schema", "install plugin", "kill", "listen", "load",
+	"notify", "pause", "recover", "refresh materialized view", "refresh", "reindex",
+	"restore", "resume", "security label", "stop",
 	"switch", "sync", "truncate", "uninstall plugin", "unlock", "unset", "vacuum", "warm up",
 }
 
 // objectKinds follow CREATE, ALTER or DROP in statements that are not supported.
 var objectKinds = []string{
 	"access method", "aggregate", "alias function", "cast", "catalog", "collation", "constraint trigger", "conversion",
-	"database", "default conversion", "default privileges", "dictionary", "domain", "encryptkey", "event trigger", "extension",
-	"external", "file", "foreign data wrapper", "foreign table", "function", "global", "group", "index", "inverted index",
-	"job", "language", "large object", "local", "materialized view", "operator", "owned", "policy",
+	"database", "default conversion", "dictionary", "domain", "encryptkey", "event trigger", "extension",
+	"external", "file", "foreign data wrapper", "foreign table", "function", "global", "index", "inverted index",
+	"job", "language", "large object", "local", "materialized view", "operator", "policy",
 	"procedural language", "procedure", "publication", "read only repository", "repository", "resource",
-	"role", "routine load", "routine", "row policy", "rule", "schema", "sequence", "server", "sql_block_rule", "stage",
+	"routine load", "routine", "row policy", "rule", "schema", "sequence", "server", "sql_block_rule", "stage",
 	"statistics", "stats", "storage", "subscription", "system", "tablespace", "text search",
-	"transform", "trigger", "trusted", "type", "unlogged", "user", "view", "workload",
+	"transform", "trigger", "trusted", "type", "unlogged", "view", "workload",
 }
 
 // dorisListings are the SHOW statements of Doris that would otherwise read as the name of a variable.
@@ -48,6 +48,9 @@ func (p *parser) statements() []Statement {
 
 func (p *parser) statement() Statement {
 	at := p.pos()
+	if access := p.accessStatement(at); access != nil {
+		return access
+	}
 	switch {
 	case p.at("select", "insert", "update", "delete", "merge", "values", "table", "with", "("):
 		return p.queryOrChange()
@@ -126,7 +129,7 @@ func (p *parser) set(at Pos) *Set {
 
 func (p *parser) setting(at Pos) *Set {
 	if next := p.peek(1); !next.is("=") && !next.is("to") && !next.is(".") {
-		p.refuseAfter("SET ", "global", "session authorization", "role",
+		p.refuseAfter("SET ", "global",
 			"constraints", "xml option", "password", "property", "catalog")
 		name := Ident{Pos: p.pos()}
 		switch {
@@ -141,6 +144,10 @@ func (p *parser) setting(at Pos) *Set {
 			if p.accept("local") {
 				return &Set{Pos: at, Name: name}
 			}
+		case p.accept("role"):
+			name.Text = "role"
+		case p.accept("session authorization"):
+			name.Text = "session_authorization"
 		case p.accept("names"):
 			name.Text = "client_encoding"
 		case p.accept("schema"):

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/troupe-db/troupe/internal/catalog"
 )
 
 // Changes gathers what the calls of set_config in one statement do. Any thread may use it.
@@ -19,9 +21,12 @@ type change struct {
 	name  string
 	value *string
 	local bool
+	roles *catalog.Catalog
 }
 
-func (c change) apply(s *Settings) (*Settings, error) {
+func (c change) apply(s *Settings) (*Settings, error) { return s.Among(c.roles, c.make) }
+
+func (c change) make(s *Settings) (*Settings, error) {
 	assign := func(s *Settings) (*Settings, error) { return s.setText(c.name, c.value) }
 	if c.local || slices.Contains(modes, strings.ToLower(c.name)) {
 		return assign(s.Begin())
@@ -44,10 +49,10 @@ func (s *Settings) setText(name string, value *string) (*Settings, error) {
 
 // Configure gives a variable the text of a value, or its default if that is nil, and returns it as SHOW would.
 // The statement began with start.
-func (c *Changes) Configure(start *Settings, name string, value *string, local bool) (string, error) {
+func (c *Changes) Configure(roles *catalog.Catalog, start *Settings, name string, value *string, local bool) (string, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	made := change{name, value, local}
+	made := change{name, value, local, roles}
 	changed, err := made.apply(cmp.Or(c.current, start))
 	if err == nil {
 		err = start.CheckModes(changed, true, false)

@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
@@ -20,6 +21,7 @@ type Settings struct {
 	user, database string
 	// firstDatabase is the one that was connected to.
 	firstDatabase string
+	identity      identity
 	// values has an entry for each of variables. initial holds them as they stood after startup, for RESET.
 	values, initial []string
 	// lasting is set inside a transaction. It is what a commit leaves.
@@ -39,15 +41,16 @@ type Settings struct {
 }
 
 // New applies the parameters of a startup message, `options` among them, over the defaults.
-func New(user, database string, startup []Setting) (*Settings, error) {
+func New(roles *catalog.Catalog, user, database string, startup []Setting) (*Settings, error) {
 	s := &Settings{user: user, database: database, firstDatabase: database, optimizes: true, tempFileBytes: defaultTempFileBytes, values: make([]string, len(variables))}
 	for i, v := range variables {
 		s.values[i] = v.initial
-		if v.name == "session_authorization" {
-			s.values[i] = user
-		}
 	}
-	s.searchPath, s.location = []string{user, "public"}, time.UTC
+	s.location = time.UTC
+	if err := s.logIn(roles, user); err != nil {
+		return nil, err
+	}
+	defer func() { s.identity.roles = nil }()
 
 	given, err := expandStartup(startup)
 	if err != nil {
@@ -72,7 +75,7 @@ func New(user, database string, startup []Setting) (*Settings, error) {
 	return s, nil
 }
 
-// User returns who is connected.
+// User returns the name that the current role had when it became that.
 func (s *Settings) User() string { return s.user }
 
 // Database returns the current database.
@@ -154,14 +157,14 @@ func (s *Settings) set(name string, values []string) (*Settings, error) {
 	return changed, nil
 }
 
-// ResetAll gives every variable but the transaction's modes the value it had after startup.
+// ResetAll gives every variable but the transaction's modes and who the user is the value it had after startup.
 func (s *Settings) ResetAll() (*Settings, error) { return s.Lastingly((*Settings).resetAll) }
 
 func (s *Settings) resetAll() (*Settings, error) {
 	reset := s.clone()
 	reset.customs = s.customs.resetTo(s.initialCustoms)
 	for i, value := range s.initial {
-		if value != s.values[i] && !slices.Contains(modes, variables[i].name) {
+		if v := variables[i]; value != s.values[i] && v.set != nil && !v.identifies && !slices.Contains(modes, v.name) {
 			if err := reset.assign(i, value); err != nil {
 				return nil, err
 			}
@@ -170,8 +173,16 @@ func (s *Settings) resetAll() (*Settings, error) {
 	return reset, nil
 }
 
-// Discard returns the settings that the connection started with.
-func (s *Settings) Discard() (*Settings, error) { return s.Use(s.firstDatabase).ResetAll() }
+// Discard returns the settings that the connection started with. It is a change for Among.
+func (s *Settings) Discard() (*Settings, error) {
+	first, err := s.Use(s.firstDatabase).ResetAll()
+	for _, name := range []string{"session_authorization", "role"} {
+		if err == nil {
+			first, err = first.Set(name, nil)
+		}
+	}
+	return first, err
+}
 
 // Use changes the current database.
 func (s *Settings) Use(database string) *Settings {
@@ -201,7 +212,9 @@ func (s *Settings) assign(i int, value string) error {
 	if err != nil {
 		return err
 	}
-	s.values[i] = shown
+	if s.values[i] = shown; v.identifies {
+		return s.followIdentity(v)
+	}
 	return nil
 }
 

@@ -6,12 +6,21 @@ import (
 	"testing"
 	"time"
 
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
+func withAnn(t *testing.T) *catalog.Catalog {
+	edited, err := catalog.New(catalog.Objects{}).Apply([]catalog.Edit{catalog.CreateRole{Name: "ann"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return edited.Catalog
+}
+
 func connect(t *testing.T, startup ...Setting) *Settings {
 	t.Helper()
-	s, err := New("ann", "shop", startup)
+	s, err := New(withAnn(t), "ann", "shop", startup)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -129,7 +138,7 @@ func TestStartup(t *testing.T) {
 		{"search_path", `a,`}: sqlerr.InvalidParameterValue, {"search_path", `"a`}: sqlerr.InvalidParameterValue,
 		{"replication", "database"}: sqlerr.FeatureNotSupported,
 	} {
-		if _, err := New("ann", "shop", []Setting{setting}); !sqlerr.Is(err, want) {
+		if _, err := New(withAnn(t), "ann", "shop", []Setting{setting}); !sqlerr.Is(err, want) {
 			t.Errorf("%v: got %v, want %s", setting, err, want)
 		}
 	}

@@ -13,7 +13,9 @@ type variable struct {
 	set   func(assignment) (string, error)
 	shape shape
 	// reported variables are sent to the client whenever they change.
-	reported    bool
+	reported bool
+	// identifies marks those that say who the user is.
+	identifies  bool
 	description string
 }
 
@@ -66,12 +68,13 @@ var variables = []variable{
 	{name: "plan_cache_mode", initial: "auto", set: onlyThese("auto", "force_custom_plan"), description: "How prepared statements are planned: anew for each run."},
 	{name: "quote_all_identifiers", initial: "off", set: onlyInitialBool, description: "Whether generated SQL quotes every name."},
 	{name: "restrict_nonsystem_relation_kind", set: setRestrictedKinds, shape: wordList, description: "The kinds of relation that statements may not read: view, foreign-table."},
+	{name: "role", initial: noRole, set: changeIdentity, identifies: true, description: "The role whose privileges count, if not the session's user."},
 	{name: "row_security", initial: "on", set: assignment.onOrOff, description: "Whether row security policies, of which there are none, apply or are an error."},
 	{name: "search_path", initial: `"$user", public`, set: setSearchPath, shape: nameList, description: "The schemas in which unqualified names are looked up."},
 	{name: "server_encoding", initial: "UTF8", reported: true, description: "The encoding of stored text."},
 	{name: "server_version", initial: "18.0 (Troupe)", reported: true, description: "The version of PostgreSQL that clients should assume."},
 	{name: "server_version_num", initial: "180000", description: "server_version as a number."},
-	{name: "session_authorization", reported: true, description: "The user who connected."},
+	{name: "session_authorization", set: changeIdentity, identifies: true, reported: true, description: "The session's user."},
 	{name: "show_hidden_columns", initial: "off", set: setFlag(func(s *Settings) *bool { return &s.showHidden }), description: "Whether queries list hidden columns and rows with the delete sign."},
 	{name: "standard_conforming_strings", initial: "on", set: onlyInitialBool, reported: true, description: "Whether a backslash in '...' is an ordinary character."},
 	{name: "statement_timeout", initial: "0", set: setStatementTimeout, description: "How long a statement may run; 0 is no limit."},

@@ -1,0 +1,50 @@
+package parse
+
+import (
+	"strings"
+
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
+
+// MayHoldPassword reports whether a text must be kept from errors, logs and other users.
+// It goes by words alone, since a mistyped statement holds its password too.
+func MayHoldPassword(sql string) bool {
+	var previous string
+	for l, words := (lexer{source: sql}), 0; l.offset < len(sql); {
+		if !isWordStart(sql[l.offset]) {
+			l.offset++
+			continue
+		}
+		start := l.offset
+		l.skipWhile(func(c byte) bool { return isWordStart(c) || isDigit(c) })
+		word := sql[start:l.offset]
+		l.skipWhile(isSpace)
+		switch {
+		case isAnyOf(previous, "create", "alter") && isAnyOf(word, "user", "role", "group"),
+			isAnyOf(previous, "identified") && isAnyOf(word, "by"),
+			words == 1 && isAnyOf(previous, "set") && isAnyOf(word, "password"),
+			isAnyOf(word, "password") && (strings.IndexByte("'$(", l.byteAt(l.offset)) >= 0 || l.byteAt(l.offset+1) == '\'' && isWordStart(l.byteAt(l.offset)) || l.hasPrefix("/*")):
+			return true
+		}
+		previous, words = word, words+1
+	}
+	return false
+}
+
+func isAnyOf(word string, keywords ...string) bool {
+	for _, keyword := range keywords {
+		if len(word) == len(keyword) && strings.EqualFold(word, keyword) {
+			return true
+		}
+	}
+	return false
+}
+
+// discreet takes from an error what would show the text: the quotation, and the position by which clients print the line.
+func discreet(err sqlerr.Error) *sqlerr.Error {
+	err.Position = 0
+	if problem, _, quotes := strings.Cut(err.Message, " at or near "); quotes {
+		err.Message, err.Detail = problem, "The place is not shown, since the text may hold a password."
+	}
+	return &err
+}

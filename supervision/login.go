@@ -1,0 +1,82 @@
+package supervision
+
+import (
+	"slices"
+
+	"github.com/xdg-go/scram"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/password"
+	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/settings"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types"
+)
+
+// HasPassword reports whether the superuser has one.
+func (n *Node) HasPassword() bool { return n.Catalog().RoleByID(catalog.Superuser).Verifier != "" }
+
+// Challenge returns what a client must prove before it may Connect as a user, or nil if it is taken
+// at its word. That needs a local listener, and that neither the user nor the superuser has a password.
+// A user who cannot log in by password gets a challenge like any other, which none can meet.
+func (n *Node) Challenge(user string, local bool) *scram.StoredCredentials {
+	c := n.Catalog()
+	role, superuser := c.Role(user), c.RoleByID(catalog.Superuser)
+	if local && superuser.Verifier == "" {
+		// Where nobody has a password, there is no wrong one for an unknown user to look like.
+		hasPassword := func(r *catalog.Role) bool { return r.Verifier != "" }
+		if role != nil && !hasPassword(role) || role == nil && !slices.ContainsFunc(c.Roles(), hasPassword) {
+			return nil
+		}
+	}
+	challenge := password.Decoy(superuser.DecoyKey, user)
+	if role == nil {
+		return &challenge
+	}
+	if real, ok := password.Credentials(role.Verifier); ok {
+		if challenge.KeyFactors = real.KeyFactors; role.ValidUntil == nil || types.TimestampOf(n.host.Now().UTC()) <= *role.ValidUntil {
+			challenge = real
+		}
+	}
+	return &challenge
+}
+
+// logIn returns the first settings of a user who may connect to a database.
+func (n *Node) logIn(user, database string, startup []settings.Setting) (*settings.Settings, error) {
+	c := n.Catalog()
+	switch role, d := c.Role(user), c.Database(database); {
+	case role == nil: // The settings refuse it.
+	case !role.Login:
+		return nil, sqlerr.New(sqlerr.InvalidAuthorization, `role "%s" is not permitted to log in`, user)
+	case d == nil:
+		return nil, sqlerr.New(sqlerr.InvalidDatabaseName, "database %q does not exist", database)
+	case !c.Allows(role.ID, d.ID, catalog.Connect):
+		return nil, sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied for database "%s"`, database).
+			WithDetail("User does not have CONNECT privilege.")
+	}
+	return settings.New(c, user, database, startup)
+}
+
+// SeedPassword gives the superuser a password if it has none, and reports whether it now has this one.
+// With reset, it replaces any other, and lets the superuser log in again whatever was set.
+func (n *Node) SeedPassword(text string, reset bool) (holds bool, err error) {
+	c := n.Catalog()
+	if verifier := c.RoleByID(catalog.Superuser).Verifier; verifier != "" && !reset {
+		return password.Matches(verifier, text), nil
+	}
+	alter := &parse.AlterRole{Role: parse.RoleName{Keyword: "current_user"}, Options: parse.RoleOptions{Password: &text}}
+	if reset {
+		alter.Options.Login, alter.Options.ValidUntil = new(true), new("infinity")
+	}
+	initial, err := settings.New(c, catalog.SuperuserName, catalog.FirstDatabase, nil)
+	if err != nil {
+		return false, err
+	}
+	session, err := n.open(initial)
+	if err != nil {
+		return false, err
+	}
+	defer session.Close()
+	_, err = session.Execute(alter, nil)
+	return err == nil, err
+}
