@@ -41,6 +41,8 @@ func (c *Catalog) ClassOf(object ID) Class {
 	switch {
 	case c.tables[object] != nil, c.views[object] != nil:
 		return TableClass
+	case c.sequences[object] != nil:
+		return SequenceClass
 	case c.schemas[object] != nil:
 		return SchemaClass
 	case c.databases[object] != nil:
@@ -92,16 +94,12 @@ func (c *Catalog) databaseOf(object ID) ID {
 
 // identify returns the word for an object in a message, and where it is.
 func (c *Catalog) identify(object ID) (noun string, path Path) {
-	if table := c.tables[object]; table != nil {
-		return "table", Path{table.Schema, table.Name}
-	} else if view := c.views[object]; view != nil {
-		return "view", Path{view.Schema, view.Name}
+	if kind, path := c.Relation(object); kind != "" {
+		return string(kind), path
 	} else if schema := c.schemas[object]; schema != nil {
 		return "schema", Path{schema.Database, schema.Name}
 	} else if database := c.databases[object]; database != nil {
 		return "database", Path{0, database.Name}
-	} else if table := c.tables[c.indexed[object]]; table != nil {
-		return "index", Path{table.Schema, table.Indexes[slices.IndexFunc(table.Indexes, func(i Index) bool { return i.ID == object })].Name}
 	}
 	return "object", Path{}
 }

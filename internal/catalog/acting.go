@@ -24,18 +24,20 @@ func (edit As) apply(e *editor) error {
 }
 
 // adopt gives a new object to the acting role, with that role's default grants.
-func (e *editor) adopt(object ID) {
+func (e *editor) adopt(object ID) { e.adoptFor(e.actor, object) }
+
+func (e *editor) adoptFor(owner, object ID) {
 	c := e.Catalog
 	if c.OwnerOf(object) == DatabaseOwner {
 		return
 	}
-	class, access := c.ClassOf(object), Access{Object: object, Owner: e.actor}
+	class, access := c.ClassOf(object), Access{Object: object, Owner: owner}
 	if database := c.databaseOf(object); database != 0 && database != object {
-		access.Grants = c.defaultsFor(database, e.actor, class)
+		access.Grants = c.defaultsFor(database, owner, class)
 		if _, path := c.identify(object); path.Parent != database {
-			for _, g := range c.defaultsFor(path.Parent, e.actor, class) {
+			for _, g := range c.defaultsFor(path.Parent, owner, class) {
 				if access.Grants == nil {
-					access.Grants = class.DefaultGrants(e.actor)
+					access.Grants = class.DefaultGrants(owner)
 				}
 				access.Grants = withGrant(access.Grants, g)
 			}

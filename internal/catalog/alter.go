@@ -44,13 +44,13 @@ func dropped(kind string) error {
 	return sqlerr.New(sqlerr.UndefinedTable, "a %s that the statement names has been dropped", kind)
 }
 
-// Truncate gives a table new tablets, and with Restart puts the sequences that it owns back to their start.
-type Truncate struct {
+// TruncateTable gives a table new tablets, and with Restart puts the sequences that it owns back to their start.
+type TruncateTable struct {
 	ID      ID
 	Restart bool
 }
 
-func (edit Truncate) apply(e *editor) error {
+func (edit TruncateTable) apply(e *editor) error {
 	err := e.alterTable(edit.ID, func(table *Table) error {
 		e.Diff.DroppedTablets = append(e.Diff.DroppedTablets, table.Partitions...)
 		for i, partition := range table.Partitions {

@@ -23,11 +23,30 @@ func (edit SetOwner) apply(e *editor) error {
 		return errObjectDropped
 	case c.OwnerOf(edit.Object) == heir.ID:
 		return nil
+	case c.tableOwning(edit.Object) != nil:
+		sequence := c.sequences[edit.Object]
+		return sqlerr.New(sqlerr.FeatureNotSupported, `cannot change owner of sequence "%s"`, sequence.Name).
+			WithDetail(`Sequence "%s" is linked to table "%s".`, sequence.Name, c.tables[sequence.Table].Name)
 	}
 	if err := cmp.Or(c.RequireOwner(e.actor, edit.Object), c.RequireBecoming(e.actor, heir), e.mayPlace(edit.Object, heir.ID)); err != nil {
 		return err
 	}
 	e.setOwner(edit.Object, heir.ID)
+	return nil
+}
+
+// tableOwning returns nil for anything but a sequence that belongs to a column.
+func (c *Catalog) tableOwning(object ID) *Table {
+	if sequence := c.sequences[object]; sequence != nil {
+		return c.tables[sequence.Table]
+	}
+	return nil
+}
+
+func (c *Catalog) checkSameOwner(s *Sequence) error {
+	if c.tables[s.Table] != nil && c.OwnerOf(s.Table) != c.OwnerOf(s.ID) {
+		return sqlerr.New(sqlerr.ObjectNotInState, "sequence must have same owner as table it is linked to")
+	}
 	return nil
 }
 
@@ -48,7 +67,7 @@ func (e *editor) mayPlace(object, heir ID) error {
 	return nil
 }
 
-// setOwner also puts the heir in the old owner's place in every grant.
+// setOwner also puts the heir in the old owner's place in every grant. A table takes its sequences along.
 func (e *editor) setOwner(object, heir ID) {
 	access := e.Catalog.accessOf(object)
 	if old := access.Grants; len(old) > 0 {
@@ -65,6 +84,9 @@ func (e *editor) setOwner(object, heir ID) {
 	}
 	access.Owner = heir
 	e.putAccess(access)
+	for _, sequence := range e.Catalog.OwnedSequences(object) {
+		e.setOwner(sequence.ID, heir)
+	}
 }
 
 // holders returns roles whose belongings the acting role may dispose of.
@@ -108,7 +130,7 @@ func (edit ReassignOwned) apply(e *editor) error {
 		return denied("reassign objects").WithDetail(`That takes the privileges of role "%s".`, heir.Name)
 	}
 	for _, a := range c.accessesWithin(edit.Database) {
-		if slices.Contains(owners, a.Owner) {
+		if slices.Contains(owners, a.Owner) && c.tableOwning(a.Object) == nil {
 			if err := cmp.Or(c.RequireBecoming(e.actor, heir), e.mayPlace(a.Object, heir.ID)); err != nil {
 				return err
 			}
@@ -146,7 +168,7 @@ func (edit DropOwned) apply(e *editor) error {
 	for _, schema := range schemas {
 		for _, id := range c.relationsIn(schema) {
 			if !slices.Contains(owners, c.OwnerOf(id)) {
-				doomed, dependents = append(doomed, id), append(dependents, dependency{id, schema})
+				doomed, dependents = append(doomed, id), append(dependents, dependency{relation: id, on: schema})
 			}
 		}
 	}

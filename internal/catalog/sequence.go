@@ -134,7 +134,8 @@ func (edit CreateSequence) apply(e *editor) (err error) {
 	s.ID = e.takeIDs(2)
 	s.State = s.ID + 1
 	e.putSequence(&s)
-	return nil
+	e.adopt(s.ID)
+	return e.Catalog.checkSameOwner(&s)
 }
 
 func (e *editor) checkOwner(s *Sequence) error {
@@ -161,6 +162,7 @@ func (e *editor) addCounter(tableID ID, columnID ColumnID, counter Counter) erro
 	column.Counter = &counter
 	e.putTable(table)
 	e.putSequence(new(counter.Sequence))
+	e.adoptFor(e.Catalog.OwnerOf(tableID), counter.ID)
 	return nil
 }
 
@@ -216,7 +218,7 @@ func (edit OwnSequence) apply(e *editor) error {
 	}
 	s := *current
 	s.Table, s.Column = edit.Table, edit.Column
-	if err := e.checkOwner(&s); err != nil {
+	if err := cmp.Or(e.Catalog.checkSameOwner(&s), e.checkOwner(&s)); err != nil {
 		return err
 	}
 	e.putSequence(&s)
