@@ -92,7 +92,7 @@ func (s scope) lockRows(n *parse.Select, query *lockable) error {
 		l := locker{s, clause, n == s.locks.outermost}
 		chosen, err := l.choose(query)
 		if err == nil {
-			err = l.lockAll(chosen)
+			err = l.lockAll(chosen, s.role())
 		}
 		if err != nil {
 			return pointAt(clause, err)
@@ -128,8 +128,8 @@ func (l locker) choose(query *lockable) (*lockable, error) {
 	return chosen, nil
 }
 
-// lockAll locks the tables within a query, also those of its subqueries and views in FROM.
-func (l locker) lockAll(query *lockable) (err error) {
+// lockAll locks the tables within a query, also those of its subqueries and views in FROM, by the privileges of a role.
+func (l locker) lockAll(query *lockable, role catalog.ID) error {
 	if query.obstacle != "" {
 		return sqlerr.New(sqlerr.FeatureNotSupported, "%s is not allowed with %s", l.Strength, query.obstacle)
 	}
@@ -140,9 +140,13 @@ func (l locker) lockAll(query *lockable) (err error) {
 		if source.nullable {
 			return sqlerr.New(sqlerr.FeatureNotSupported, "%s cannot be applied to the nullable side of an outer join", l.Strength)
 		}
+		within, err := l.requireWithin(source.relation, role, catalog.Update)
+		if err != nil {
+			return err
+		}
 		if source.table != nil {
 			l.lock(source)
-		} else if err := l.lockAll(source.within); err != nil {
+		} else if err := l.lockAll(source.within, within); err != nil {
 			return err
 		}
 	}
@@ -179,29 +183,63 @@ func (b *binder) withLocks(bound Statement) (Statement, error) {
 	})
 }
 
-func (b *binder) bindLockTables(n *parse.LockTables) (*LockTables, error) {
-	bound, seen := &LockTables{Mode: n.Mode, NoWait: n.NoWait}, map[catalog.ID]bool{}
-	var add func(catalog.ID)
-	add = func(id catalog.ID) {
-		if seen[id] {
-			return
-		}
-		seen[id] = true
-		if table := b.env.Catalog.TableByID(id); table != nil {
-			bound.Tables = append(bound.Tables, table)
-		} else if view := b.env.Catalog.ViewByID(id); view != nil {
-			for _, name := range slices.Sorted(maps.Keys(view.References)) {
-				add(view.References[name].ID)
-			}
-		}
+// requireWithin is require for a role that may be a view's owner. It returns whose privileges count within the relation.
+func (b *binder) requireWithin(named relation, role catalog.ID, anyOf catalog.Privileges) (within catalog.ID, err error) {
+	id, _ := named.identity()
+	if (named.table != nil || named.view != nil) && !b.params.describing {
+		err = b.env.Catalog.Require(role, id, anyOf)
 	}
+	if named.view != nil {
+		return b.env.Catalog.OwnerOf(id), err
+	}
+	return role, err
+}
+
+// lockPrivileges returns those of which any allows a mode.
+func lockPrivileges(mode parse.LockMode) catalog.Privileges {
+	anyOf := catalog.Update | catalog.Delete | catalog.Truncate | catalog.Maintain
+	if mode <= parse.RowExclusive {
+		anyOf |= catalog.Insert
+	}
+	if mode == parse.AccessShare {
+		anyOf |= catalog.Select
+	}
+	return anyOf
+}
+
+// bindLockTables takes a view for all the tables that it reads.
+func (b *binder) bindLockTables(n *parse.LockTables) (*LockTables, error) {
+	type request struct {
+		relation
+		role catalog.ID
+	}
+	var requests []request
 	for _, ref := range n.Tables {
-		named, err := b.resolveRelation(ref.Name)
+		named, err := b.lookUp(ref.Name)
 		if err != nil {
 			return nil, err
 		}
-		id, _ := named.identity()
-		add(id)
+		requests = append(requests, request{named, b.role()})
+	}
+	bound, seen, c := &LockTables{Mode: n.Mode, NoWait: n.NoWait}, map[request]bool{}, b.env.Catalog
+	for ; len(requests) > 0; requests = requests[1:] {
+		r := requests[0]
+		if seen[r] {
+			continue
+		}
+		seen[r] = true
+		owner, err := b.requireWithin(r.relation, r.role, lockPrivileges(n.Mode))
+		switch {
+		case err != nil:
+			return nil, err
+		case r.table != nil:
+			bound.Tables = append(bound.Tables, r.table)
+		case r.view != nil:
+			for _, name := range slices.Sorted(maps.Keys(r.view.References)) {
+				id := r.view.References[name].ID
+				requests = append(requests, request{relation{table: c.TableByID(id), view: c.ViewByID(id)}, owner})
+			}
+		}
 	}
 	return bound, nil
 }

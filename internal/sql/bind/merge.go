@@ -29,11 +29,15 @@ type mergeClause struct {
 	row []expr.Expr
 }
 
+var mergePrivileges = map[parse.MergeAction]catalog.Privileges{
+	parse.MergeInsert: catalog.Insert, parse.MergeUpdate: catalog.Update, parse.MergeDelete: catalog.Delete, parse.MergeNothing: catalog.Select,
+}
+
 func (b *binder) bindMerge(n *parse.Merge) (*Modify, error) {
 	if err := checkMerge(n); err != nil {
 		return nil, err
 	}
-	modified, err := b.newModification("MERGE", n.With, n.Table, n.Source, nil)
+	modified, err := b.newModification("MERGE", mergePrivileges[n.Clauses[0].Action], n.With, n.Table, n.Source, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +45,10 @@ func (b *binder) bindMerge(n *parse.Merge) (*Modify, error) {
 	if m.Table.Model == catalog.Aggregate {
 		return nil, sqlerr.Unsupported("MERGE into an Aggregate table").At(n.Table.Position()).WithHint("INSERT merges the rows of a key.")
 	}
-	for i := range n.Clauses {
+	for i, clause := range n.Clauses {
+		if err := b.require(m.Table.ID, mergePrivileges[clause.Action]); err != nil {
+			return nil, err
+		}
 		m.clauses = append(m.clauses, mergeClause{MergeClause: &n.Clauses[i], row: m.readAll(m.target.stored)})
 	}
 	if m.where, err = m.within("JOIN conditions").condition(n.On, "JOIN/ON"); err != nil {

@@ -29,12 +29,12 @@ type modification struct {
 	afterWhere int
 }
 
-func (b *binder) newModification(tag string, with *parse.With, ref *parse.TableRef, others parse.Relation, where parse.Expr) (*modification, error) {
+func (b *binder) newModification(tag string, needed catalog.Privileges, with *parse.With, ref *parse.TableRef, others parse.Relation, where parse.Expr) (*modification, error) {
 	around, err := b.statementScope().with(with)
 	if err != nil {
 		return nil, err
 	}
-	table, err := b.resolveTarget(ref.Name, catalog.PrivilegeNamed(tag))
+	table, err := b.resolveTarget(ref.Name, needed)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +70,7 @@ func (m *modification) namesWith(row *source) *namespace {
 }
 
 func (b *binder) bindUpdate(n *parse.Update) (*Modify, error) {
-	m, err := b.newModification("UPDATE", n.With, n.Table, n.From, n.Where)
+	m, err := b.newModification("UPDATE", catalog.Update, n.With, n.Table, n.From, n.Where)
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func checkKeyChange(table *catalog.Table, position int) error {
 }
 
 func (b *binder) bindDelete(n *parse.Delete) (*Modify, error) {
-	m, err := b.newModification("DELETE", n.With, n.Table, n.Using, n.Where)
+	m, err := b.newModification("DELETE", catalog.Delete, n.With, n.Table, n.Using, n.Where)
 	if err != nil {
 		return nil, err
 	}
