@@ -79,27 +79,28 @@ func (r *round) editsCatalog() bool { return r.txns[0].edited != nil }
 func (t *txn) check(c *catalog.Catalog) error {
 	var edits []catalog.Edit
 	applied, current := 0, c
-	apply := func() error {
-		if applied == len(edits) {
-			return nil
-		}
-		edited, err := c.Apply(edits)
-		t.edited, applied, current = &edited, len(edits), edited.Catalog
-		return err
-	}
 	for _, step := range t.Steps {
 		if step.Edit != nil {
 			edits = append(edits, step.Edit)
 			continue
 		}
-		if err := apply(); err != nil {
-			return err
+		if applied < len(edits) {
+			edited, err := current.Apply(edits[applied:])
+			if err != nil {
+				return err
+			}
+			applied, current = len(edits), edited.Catalog
 		}
 		if err := checkLayout(current, step.Address); err != nil {
 			return err
 		}
 	}
-	return apply()
+	if len(edits) == 0 {
+		return nil
+	}
+	edited, err := c.Apply(edits) // All at once, for one diff.
+	t.edited = &edited
+	return err
 }
 
 func checkLayout(c *catalog.Catalog, address tablet.Address) error {
