@@ -15,6 +15,8 @@ type Error struct {
 	Message string
 	// Detail, Hint and Where may be empty. Where gives the context, such as the line of a COPY.
 	Detail, Hint, Where string
+	// Table, with Column or Constraint, names the rule that a row broke, if one did.
+	Table, Column, Constraint string
 	// Position counts the characters of the SQL from 1, or is 0.
 	Position int
 
@@ -43,6 +45,7 @@ func canceled(ctx context.Context) error {
 func exported(err error, sql string) error {
 	e := sqlerr.From(err)
 	out := &Error{Code: string(e.State), Message: e.Message, Detail: e.Detail, Hint: e.Hint, Where: e.Where, cause: e.Cause}
+	out.Table, out.Column, out.Constraint = e.Table, e.Column, e.Constraint
 	if e.Position > 0 && e.Position <= len(sql)+1 {
 		out.Position = utf8.RuneCountInString(sql[:e.Position-1]) + 1
 	}

@@ -113,9 +113,9 @@ func ExampleError() {
 
 	_, err := db.Exec(context.Background(), "CREATE TABLE users (name TEXT PRIMARY KEY); INSERT INTO users VALUES ('a'), ('a')")
 	if e, ok := errors.AsType[*troupe.Error](err); ok {
-		fmt.Println(e.Code)
+		fmt.Println(e.Code, e.Constraint)
 	}
-	// Output: 23505
+	// Output: 23505 users_pkey
 }
 
 func startTemporary(system *actor.ActorSystem) (db *troupe.Instance, remove func()) {

@@ -136,7 +136,8 @@ func (p *Prepared) followsAnother() bool {
 func checkResult(described, current []bind.Column) error {
 	same := func(a, b bind.Column) bool { return a.Name == b.Name && pgtype.OID(a.Type) == pgtype.OID(b.Type) }
 	if !slices.EqualFunc(described, current, same) {
-		return sqlerr.New(sqlerr.FeatureNotSupported, "cached plan must not change result type")
+		// The routine tells asyncpg and pgjdbc to prepare the statement again.
+		return &sqlerr.Error{State: sqlerr.FeatureNotSupported, Message: "cached plan must not change result type", Routine: "RevalidateCachedQuery"}
 	}
 	return nil
 }

@@ -189,8 +189,7 @@ func (t *Table) Column(position int) *Column {
 
 // NullError refuses a NULL in the NOT NULL column at a position.
 func (t *Table) NullError(position int) *sqlerr.Error {
-	return sqlerr.New(sqlerr.NotNullViolation,
-		"null value in column %q of relation %q violates not-null constraint", t.Columns[position].Name, t.Name)
+	return sqlerr.NullIn(t.Name, t.Columns[position].Name)
 }
 
 // Holds reports whether a tablet is one of the table's.

@@ -45,7 +45,7 @@ func (p *Parser) diagnose(r row, line int64) error {
 }
 
 func (p *Parser) nullViolation(column int) *sqlerr.Error {
-	return sqlerr.New(sqlerr.NotNullViolation, `null value in column "%s" of relation "%s" violates not-null constraint`, p.columns[column].Name, p.table)
+	return sqlerr.NullIn(p.table, p.columns[column].Name)
 }
 
 // checkLine refuses a row that cannot be cut into fields of text.

@@ -14,6 +14,10 @@ type Error struct {
 	Hint    string
 	// Where gives the context, such as the line of a COPY.
 	Where string
+	// Table, with Column or Constraint, names the rule that a row broke.
+	Table, Column, Constraint string
+	// Routine is set where drivers tell errors apart by the PostgreSQL function that raises them.
+	Routine string
 	// Position is a 1-based byte offset into the statement's text, or 0.
 	// The protocol counts characters; the wire converts.
 	Position int
@@ -30,6 +34,11 @@ func New(state State, format string, args ...any) *Error {
 // Unsupported refuses a feature by name.
 func Unsupported(format string, args ...any) *Error {
 	return New(FeatureNotSupported, "%s is not supported", fmt.Sprintf(format, args...))
+}
+
+// NullIn refuses a NULL in a NOT NULL column.
+func NullIn(table, column string) *Error {
+	return New(NotNullViolation, `null value in column "%s" of relation "%s" violates not-null constraint`, column, table).OfColumn(table, column)
 }
 
 // Damaged reports stored bytes that fail their checksum or make no sense.
@@ -71,6 +80,18 @@ func (e Error) WithHint(format string, args ...any) *Error {
 // WithDetail returns a copy that says more of what happened.
 func (e Error) WithDetail(format string, args ...any) *Error {
 	e.Detail = fmt.Sprintf(format, args...)
+	return &e
+}
+
+// OfColumn returns a copy that names a column.
+func (e Error) OfColumn(table, column string) *Error {
+	e.Table, e.Column = table, column
+	return &e
+}
+
+// OfConstraint returns a copy that names a constraint.
+func (e Error) OfConstraint(table, constraint string) *Error {
+	e.Table, e.Constraint = table, constraint
 	return &e
 }
 

@@ -97,7 +97,8 @@ func DuplicateKey(table *catalog.Table, key []types.Value) error {
 			values[i] = string(types.AppendText(nil, column.Type, key[i]))
 		}
 	}
-	return sqlerr.New(sqlerr.UniqueViolation, "duplicate key value violates unique constraint %q", cmp.Or(table.PrimaryKey, table.Name+"_pkey")).
+	constraint := cmp.Or(table.PrimaryKey, table.Name+"_pkey")
+	return sqlerr.New(sqlerr.UniqueViolation, "duplicate key value violates unique constraint %q", constraint).OfConstraint(table.Name, constraint).
 		WithDetail("Key (%s)=(%s) already exists.", strings.Join(names, ", "), strings.Join(values, ", "))
 }
 

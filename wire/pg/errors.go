@@ -51,6 +51,7 @@ func (c *conn) sendError(severity string, err error) {
 	c.out.send(&pgproto3.ErrorResponse{
 		Severity: severity, SeverityUnlocalized: severity, Code: string(e.State),
 		Message: clean(e.Message), Detail: clean(e.Detail), Hint: clean(e.Hint), Where: clean(e.Where),
+		TableName: e.Table, ColumnName: e.Column, ConstraintName: e.Constraint, Routine: e.Routine,
 		Position: characterPosition(c.sql, e.Position),
 	})
 }

@@ -213,6 +213,18 @@ public class Jdbc {
         expect(statement.getParameterMetaData().getParameterTypeName(2), "numeric");
     }
 
+    static void testAChangedTableIsPreparedAgain(Connection conn) throws Exception {
+        var select = conn.prepareStatement("SELECT * FROM shifting");
+        try (var other = DriverManager.getConnection(URL)) {
+            for (var type : List.of("int", "text")) {
+                run(other, "DROP TABLE IF EXISTS shifting; CREATE TABLE shifting AS SELECT 1::" + type + " AS n");
+                for (int i = 0; i < PAST_THRESHOLD; i++) {
+                    expect(show(select.executeQuery()), "1");
+                }
+            }
+        }
+    }
+
     static void testUpdatableRows(Connection conn) throws Exception {
         run(conn, "CREATE TABLE notes (id int PRIMARY KEY, body text); INSERT INTO notes VALUES (1, 'old')");
         var rows = conn.createStatement(ResultSet.TYPE_FORWARD_ONLY, ResultSet.CONCUR_UPDATABLE).executeQuery("SELECT id, body FROM notes");

@@ -65,6 +65,21 @@ class Psycopg(unittest.TestCase):
         self.assertEqual(self.conn.info.transaction_status, TransactionStatus.INERROR)
         self.assertRaises(errors.InFailedSqlTransaction, self.conn.execute, "SELECT 1")
 
+    def test_errors_name_the_broken_rule(self):
+        self.other.execute("CREATE TABLE strict (k int PRIMARY KEY, n int NOT NULL CONSTRAINT positive CHECK (n > 0), note text); INSERT INTO strict VALUES (1, 1)")
+        for statement, column, constraint in [
+            ("INSERT INTO strict VALUES (1, 1)", None, "strict_pkey"),
+            ("UPDATE strict SET n = NULL", "n", None),
+            ("UPDATE strict SET n = 0", None, "positive"),
+            ("ALTER TABLE strict ALTER note SET NOT NULL", "note", None),
+            ("ALTER TABLE strict ADD CONSTRAINT large CHECK (n > 9)", None, "large"),
+        ]:
+            with self.subTest(statement):
+                with self.assertRaises(psycopg.IntegrityError) as caught:
+                    self.other.execute(statement)
+                diag = caught.exception.diag
+                self.assertEqual((diag.table_name, diag.column_name, diag.constraint_name), ("strict", column, constraint))
+
     def test_repeated_queries_are_prepared_until_a_rollback(self):
         prepared = "SELECT count(*) FROM pg_prepared_statements"
         for _ in range(2):
