@@ -176,6 +176,10 @@ func TestSessions(t *testing.T) {
 	db := open(t, instance, troupe.Session{Database: "other", Settings: map[string]string{"TimeZone": "Asia/Seoul"}})
 	expectRow(t, db.QueryRow("SELECT current_database()"), "other")
 	expectRow(t, db.QueryRow("SELECT timestamptz '2020-01-01 00:00Z'"), "2020-01-01T09:00:00+09:00")
+	run(t, instance, "CREATE USER reader PASSWORD 'secret'; CREATE TABLE t (n INT); GRANT SELECT ON t TO reader")
+	db = open(t, instance, troupe.Session{User: "reader"})
+	expectRow(t, db.QueryRow("SELECT count(*) FROM t"), "0")
+	expectState(t, errorOf(db.Exec("COPY t FROM STDIN", strings.NewReader("1\n"))), "42501")
 	for state, session := range map[string]troupe.Session{
 		"3D000": {Database: "absent"}, "28000": {User: "absent"}, "42704": {Settings: map[string]string{"absent": "1"}},
 	} {
