@@ -62,7 +62,7 @@ func (b *backend) row() activity.Backend {
 // register makes a session that has its planner known to the others.
 func (s *Session) register() {
 	s.held.open(s.node.budget)
-	s.backend.shown.Start, s.backend.shown.User = s.node.host.Now(), s.settings.User()
+	s.backend.shown.Start, s.backend.shown.User, s.backend.shown.Role = s.node.host.Now(), s.settings.User(), s.settings.LoginRole()
 	s.observe()
 	s.node.connections.add(s)
 }

@@ -40,7 +40,7 @@ func (s *statement) bind(reads bool, work func(bind.Env) error, next func()) {
 		return
 	}
 	env := bind.Env{Catalog: s.catalog, Settings: s.settings, Connection: s.connection, Activity: s.activity, Now: s.txn.began, StatementBegan: s.began, Host: &s.sleeper}
-	if s.alone() {
+	if env.Since = s.changedSinceSnapshot(); s.alone() {
 		env.Now = s.began
 	}
 	s.bindInformed(env, work, next)
@@ -154,6 +154,7 @@ func (s *statement) checkWritable(command string, table *catalog.Table) error {
 }
 
 func (s *statement) run(bound bind.Statement) {
+	s.noteTarget(bound)
 	switch b := bound.(type) {
 	case *bind.Query:
 		s.result = Result{Command: b.Tag, Counted: b.Tag == "SELECT"}

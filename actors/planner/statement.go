@@ -171,7 +171,7 @@ func (s *statement) end(last Ended) {
 // quit ends the statement with no effect on a longer transaction.
 func (s *statement) quit(last Ended) {
 	s.stop()
-	last.Ref, last.Standing = s.Ref, s.standing()
+	last.Ref, last.Standing, last.Err = s.Ref, s.standing(), s.txn.withoutValues(last.Err)
 	s.self.Send(s.client, last)
 }
 

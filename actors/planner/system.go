@@ -19,11 +19,6 @@ func addresses(table *catalog.Table) []tablet.Address {
 	return all
 }
 
-// visibleTables returns those of the current database, and the connection's temporary ones.
-func (s *statement) visibleTables() []*catalog.Table {
-	return s.catalog.VisibleTables(s.settings.Database(), s.connection)
-}
-
 func (s *statement) allTablets() []tablet.Address {
 	var all []tablet.Address
 	for _, table := range s.visibleTables() {

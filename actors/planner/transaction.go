@@ -37,7 +37,9 @@ type transaction struct {
 	steps   []publisher.Step
 	written map[catalog.TabletID]*tabletWrites
 	// tables has those that it has written to, and says whether with files. Jobs share it, so it is replaced and never changed.
-	tables   map[catalog.ID]bool
+	tables map[catalog.ID]bool
+	// isBlind is set once it has written to a table that its role may not read.
+	isBlind  bool
 	batches  []*batch
 	holdings holdings
 	// counters are those that it has taken values from.

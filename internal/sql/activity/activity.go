@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/types"
@@ -45,6 +46,8 @@ const (
 type Backend struct {
 	PID                         int32
 	Database, User, Application string
+	// Role is the user who has logged in, whose name another may have by now.
+	Role catalog.ID
 	// Client is zero for a connection from within the process.
 	Client                                            netip.AddrPort
 	Start, TransactionStart, QueryStart, StateChanged time.Time

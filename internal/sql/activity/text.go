@@ -1,20 +1,18 @@
 package activity
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/troupe-db/troupe/internal/sql/parse"
 )
 
 // MaxQueryBytes is how much of a statement's text pg_stat_activity shows, as in PostgreSQL.
 const MaxQueryBytes = 1023
 
-// beforePassword errs on the side of hiding, since it must also match statements that do not parse.
-var beforePassword = regexp.MustCompile(`(?is)\b(?:(?:user|role|group|set)\b.*?\bpassword|identified)\b`)
-
 // WithoutPassword cuts a statement's text where a password may follow.
 func WithoutPassword(sql string) string {
-	if match := beforePassword.FindStringIndex(sql); match != nil {
-		return sql[:match[1]] + " <hidden>"
+	if harmless, isCut := parse.BeforePassword(sql); isCut {
+		return harmless + " <hidden>"
 	}
 	return sql
 }

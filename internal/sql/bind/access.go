@@ -41,19 +41,55 @@ func (b *binder) role() catalog.ID {
 // As in PostgreSQL, anyone may describe a statement, or define a view, that they could not run.
 func (b *binder) require(object catalog.ID, anyOf catalog.Privileges) error {
 	b.access.checked = true
-	switch {
-	case b.params.describing, b.views.references != nil && anyOf == catalog.Select:
+	if b.params.describing || b.views.references != nil && anyOf == catalog.Select {
 		return nil
-	case anyOf == asOwner:
-		return b.env.Catalog.RequireOwner(b.role(), object)
-	default:
-		return b.env.Catalog.Require(b.role(), object, anyOf)
 	}
+	return b.env.require(b.role(), object, anyOf)
+}
+
+func (env Env) require(role, object catalog.ID, anyOf catalog.Privileges) error {
+	check := func(c *catalog.Catalog) error {
+		if anyOf == asOwner {
+			return c.RequireOwner(role, object)
+		}
+		return c.Require(role, object, anyOf)
+	}
+	if env.Since.hasEnded(func(c *catalog.Catalog) bool { return check(c) == nil }) && env.Since.Now.ClassOf(object) != "" {
+		return check(env.Since.Now)
+	}
+	return check(env.Catalog)
+}
+
+// Changed has the committed catalogs of a transaction's snapshot and of the present.
+// What has been revoked between them counts, or an open transaction would keep it for as long as it liked.
+type Changed struct{ Then, Now *catalog.Catalog }
+
+func (c Changed) hasEnded(holds func(*catalog.Catalog) bool) bool {
+	return c.Then != c.Now && holds(c.Then) && !holds(c.Now)
+}
+
+func (env Env) stillHolds(holds func(*catalog.Catalog) bool) bool {
+	return holds(env.Catalog) && !env.Since.hasEnded(holds)
+}
+
+// IsSuperuser reports whether the current role is one.
+func (env Env) IsSuperuser() bool {
+	return env.stillHolds(func(c *catalog.Catalog) bool { return c.IsSuperuser(env.Settings.Role()) })
+}
+
+// MayRead reports whether the current role may see a relation's values.
+func (env Env) MayRead(relation catalog.ID) bool {
+	return env.require(env.Settings.Role(), relation, catalog.Select) == nil
+}
+
+// actsFor reports whether the current role has the privileges of another.
+func (env Env) actsFor(role catalog.ID) bool {
+	return env.stillHolds(func(c *catalog.Catalog) bool { return c.Inherits(env.Settings.Role(), role) })
 }
 
 // requireSuperuser guards what reaches beyond the database, such as the server's files or its network.
 func (b *binder) requireSuperuser(action string) error {
-	if b.access.checked = true; b.env.Catalog.IsSuperuser(b.env.Settings.Role()) {
+	if b.access.checked = true; b.env.IsSuperuser() {
 		return nil
 	}
 	return sqlerr.New(sqlerr.InsufficientPrivilege, "must be superuser to %s", action)
@@ -81,7 +117,7 @@ func (b *binder) resolveRelation(name parse.Name) (relation, error) {
 
 // mayUse reports whether names are looked up in a schema of the search path.
 func (env Env) mayUse(schema *catalog.Schema) bool {
-	return schema != nil && env.Catalog.Allows(env.Settings.Role(), schema.ID, catalog.Usage)
+	return schema != nil && env.require(env.Settings.Role(), schema.ID, catalog.Usage) == nil
 }
 
 // usableSchema is resolveSchema for finding what a schema holds.
@@ -90,7 +126,7 @@ func (b *binder) usableSchema(qualifiers []string) (*catalog.Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	return schema, b.env.Catalog.Require(b.env.Settings.Role(), schema.ID, catalog.Usage)
+	return schema, b.env.require(b.env.Settings.Role(), schema.ID, catalog.Usage)
 }
 
 // guardColumns notes columns that hold a row of the table that the statement changes.
@@ -98,7 +134,7 @@ func (b *binder) guardColumns(table *catalog.Table, columns []logical.ID) {
 	if b.params.describing || b.env.Catalog.TableByID(table.ID) == nil {
 		return
 	}
-	if refusal := b.env.Catalog.Require(b.role(), table.ID, catalog.Select); refusal != nil {
+	if refusal := b.env.require(b.role(), table.ID, catalog.Select); refusal != nil {
 		if b.access.unreadable == nil {
 			b.access.unreadable = map[logical.ID]error{}
 		}

@@ -15,8 +15,8 @@ func (env Env) Backends() []activity.Backend {
 	}
 	backends := env.Activity.Backends()
 	for i, b := range backends {
-		if backends[i].Query = activity.Shown(b.Query); !env.actsFor(b.User) {
-			backends[i] = activity.Backend{PID: b.PID, Database: b.Database, User: b.User, Application: b.Application, Query: "<insufficient privilege>"}
+		if backends[i].Query = activity.Shown(b.Query); !env.actsFor(b.Role) {
+			backends[i] = activity.Backend{PID: b.PID, Database: b.Database, User: b.User, Role: b.Role, Application: b.Application, Query: "<insufficient privilege>"}
 		}
 	}
 	return backends
@@ -46,9 +46,6 @@ func (env Env) Cursors() []activity.Cursor {
 	}
 	return cursors
 }
-
-// actsFor reports whether the user has the privileges of a role.
-func (env Env) actsFor(role string) bool { return role == env.Settings.User() }
 
 var errNoConnection = sqlerr.Unsupported("a function of the connection, outside of one,")
 
@@ -88,8 +85,9 @@ func (s *session) Signal(pid int32, terminate bool) (bool, error) {
 	if terminate {
 		signal, action = own.Terminate, "terminate process"
 	}
-	if !s.env.actsFor(backends[i].User) {
-		return false, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied to %s", action)
+	if role := backends[i].Role; !s.env.actsFor(role) || s.env.Catalog.IsSuperuser(role) && !s.env.IsSuperuser() {
+		return false, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied to %s", action).
+			WithDetail("That takes the privileges of the connection's user, and a superuser if that is one.")
 	}
 	signal(pid)
 	return true, nil

@@ -20,6 +20,8 @@ import (
 type Env struct {
 	Catalog  *catalog.Catalog
 	Settings *settings.Settings
+	// Since is set if the statement reads a snapshot from before it began.
+	Since Changed
 	// Connection owns the temporary tables and views that the statement sees.
 	Connection catalog.Connection
 	// Activity is nil outside a connection.

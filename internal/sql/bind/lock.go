@@ -187,7 +187,7 @@ func (b *binder) withLocks(bound Statement) (Statement, error) {
 func (b *binder) requireWithin(named relation, role catalog.ID, anyOf catalog.Privileges) (within catalog.ID, err error) {
 	id, _ := named.identity()
 	if (named.table != nil || named.view != nil) && !b.params.describing {
-		err = b.env.Catalog.Require(role, id, anyOf)
+		err = b.env.require(role, id, anyOf)
 	}
 	if named.view != nil {
 		return b.env.Catalog.OwnerOf(id), err

@@ -178,7 +178,7 @@ func (b *binder) resolveDatabase(qualifiers []string) (*catalog.Database, error)
 		return nil, sqlerr.New(sqlerr.InvalidDatabaseName, `database "%s" does not exist`, name)
 	}
 	if name != b.env.Settings.Database() {
-		return database, b.env.Catalog.Require(b.env.Settings.Role(), database.ID, catalog.Connect)
+		return database, b.env.require(b.env.Settings.Role(), database.ID, catalog.Connect)
 	}
 	return database, nil
 }

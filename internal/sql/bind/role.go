@@ -171,7 +171,10 @@ func (b *binder) ownedBy(name *parse.RoleName, edit catalog.Edit) (catalog.Edit,
 
 func (b *binder) mayCreateDatabase() error {
 	b.access.checked = true
-	if role := b.env.Catalog.RoleByID(b.role()); role == nil || !role.Superuser && !role.CreateDatabase {
+	if !b.env.stillHolds(func(c *catalog.Catalog) bool {
+		role := c.RoleByID(b.role())
+		return role != nil && (role.Superuser || role.CreateDatabase)
+	}) {
 		return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied to create database")
 	}
 	return nil

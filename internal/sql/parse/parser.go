@@ -16,10 +16,13 @@ const (
 // Parse reads the statements of a text, which may hold none.
 func Parse(sql string) ([]Statement, error) {
 	statements, err := run(sql, (*parser).statements)
-	if err != nil && MayHoldPassword(sql) {
-		return nil, discreet(*sqlerr.From(err))
+	if err == nil {
+		return statements, nil
 	}
-	return statements, err
+	if _, isCut := BeforePassword(sql); isCut {
+		err = discreet(*sqlerr.From(err))
+	}
+	return nil, err
 }
 
 // ParseExpr reads a text that holds one expression.

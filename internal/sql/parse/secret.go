@@ -6,9 +6,9 @@ import (
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
-// MayHoldPassword reports whether a text must be kept from errors, logs and other users.
+// BeforePassword returns the start of a text, and whether the rest must be kept from errors, logs and other users.
 // It goes by words alone, since a mistyped statement holds its password too.
-func MayHoldPassword(sql string) bool {
+func BeforePassword(sql string) (harmless string, isCut bool) {
 	var previous string
 	for l, words := (lexer{source: sql}), 0; l.offset < len(sql); {
 		if !isWordStart(sql[l.offset]) {
@@ -18,17 +18,24 @@ func MayHoldPassword(sql string) bool {
 		start := l.offset
 		l.skipWhile(func(c byte) bool { return isWordStart(c) || isDigit(c) })
 		word := sql[start:l.offset]
+		harmless = sql[:l.offset]
 		l.skipWhile(isSpace)
 		switch {
 		case isAnyOf(previous, "create", "alter") && isAnyOf(word, "user", "role", "group"),
 			isAnyOf(previous, "identified") && isAnyOf(word, "by"),
 			words == 1 && isAnyOf(previous, "set") && isAnyOf(word, "password"),
-			isAnyOf(word, "password") && (strings.IndexByte("'$(", l.byteAt(l.offset)) >= 0 || l.byteAt(l.offset+1) == '\'' && isWordStart(l.byteAt(l.offset)) || l.hasPrefix("/*")):
-			return true
+			isAnyOf(word, "password") && l.atSecret():
+			return harmless, true
 		}
 		previous, words = word, words+1
 	}
-	return false
+	return sql, false
+}
+
+// atSecret reports whether a string of any form comes next, or something that one may stand behind.
+func (l *lexer) atSecret() bool {
+	next := l.byteAt(l.offset)
+	return strings.IndexByte("'$(", next) >= 0 || isWordStart(next) && l.byteAt(l.offset+1) == '\'' || l.hasPrefix("/*") || l.hasPrefix("--")
 }
 
 func isAnyOf(word string, keywords ...string) bool {

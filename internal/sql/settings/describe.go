@@ -24,6 +24,9 @@ func (s *Settings) All() []Described {
 			Setting: Setting{v.name, s.values[i]}, Description: v.description, Unit: v.unit(), Type: v.kind(), Context: "user", Source: "default",
 			Raw: v.inUnits(s.values[i]), Boot: v.inUnits(v.initial), Reset: v.inUnits(s.initial[i]),
 		}
+		if v.guarded {
+			d.Context = "superuser"
+		}
 		switch {
 		case v.set == nil:
 			d.Context = "internal"

@@ -17,6 +17,8 @@ type identity struct {
 	roles *catalog.Catalog
 }
 
+func (id identity) isSuperuser() bool { return id.roles != nil && id.roles.IsSuperuser(id.current) }
+
 // Role returns whose privileges count.
 func (s *Settings) Role() catalog.ID { return s.identity.current }
 
@@ -75,7 +77,7 @@ func (s *Settings) followIdentity(changed *variable) error {
 	for i, v := range variables {
 		switch v.name {
 		case "is_superuser":
-			if s.values[i] = "off"; s.identity.roles.IsSuperuser(s.Role()) {
+			if s.values[i] = "off"; s.identity.isSuperuser() {
 				s.values[i] = "on"
 			}
 		case "role":

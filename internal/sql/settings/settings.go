@@ -205,6 +205,9 @@ func (s *Settings) assign(i int, value string) error {
 	if v.set == nil {
 		return sqlerr.New(sqlerr.CantChangeSetting, `parameter "%s" cannot be changed`, v.name)
 	}
+	if v.guarded && (s.initial == nil || value != s.initial[i]) && !s.identity.isSuperuser() {
+		return sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied to set parameter "%s"`, v.name)
+	}
 	if !utf8.ValidString(value) {
 		return sqlerr.New(sqlerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "UTF8" in parameter "%s"`, v.name)
 	}

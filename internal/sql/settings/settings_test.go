@@ -11,7 +11,7 @@ import (
 )
 
 func withAnn(t *testing.T) *catalog.Catalog {
-	edited, err := catalog.New(catalog.Objects{}).Apply([]catalog.Edit{catalog.CreateRole{Name: "ann"}})
+	edited, err := catalog.New(catalog.Objects{}).Apply([]catalog.Edit{catalog.CreateRole{Name: "ann", Options: catalog.RoleOptions{Superuser: new(true)}}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -168,7 +168,10 @@ func TestEveryVariableAcceptsItsDefault(t *testing.T) {
 		if v.set == nil {
 			continue
 		}
-		s, err := first.Set(v.name, nil)
+		s, err := first.Among(withAnn(t), func(s *Settings) (*Settings, error) { return s.Set(v.name, nil) })
+		if v.name == "session_authorization" {
+			v.initial = "ann"
+		}
 		if got := shown(s, err, v.name); got != v.initial {
 			t.Errorf("RESET %s: got %s, want %s", v.name, got, v.initial)
 		} else if !slices.Equal(s.SearchPath(), first.SearchPath()) || s.Location() != first.Location() {

@@ -15,7 +15,9 @@ type variable struct {
 	// reported variables are sent to the client whenever they change.
 	reported bool
 	// identifies marks those that say who the user is.
-	identifies  bool
+	identifies bool
+	// guarded variables protect the server, so only a superuser may change them.
+	guarded     bool
 	description string
 }
 
@@ -65,6 +67,7 @@ var variables = []variable{
 	{name: "max_identifier_length", initial: strconv.Itoa(MaxNameBytes), description: "The most bytes in a name."},
 	{name: "max_index_keys", initial: "32", description: "The most columns of a key that clients should expect."},
 	{name: "partial_update_new_key_behavior", initial: "APPEND", set: onlyInitial, description: "What a partial update does with a key that the table lacks."},
+	{name: "password_encryption", initial: "scram-sha-256", set: onlyInitial, description: "How passwords are stored."},
 	{name: "plan_cache_mode", initial: "auto", set: onlyThese("auto", "force_custom_plan"), description: "How prepared statements are planned: anew for each run."},
 	{name: "quote_all_identifiers", initial: "off", set: onlyInitialBool, description: "Whether generated SQL quotes every name."},
 	{name: "restrict_nonsystem_relation_kind", set: setRestrictedKinds, shape: wordList, description: "The kinds of relation that statements may not read: view, foreign-table."},
@@ -80,7 +83,7 @@ var variables = []variable{
 	{name: "statement_timeout", initial: "0", set: setStatementTimeout, description: "How long a statement may run; 0 is no limit."},
 	{name: "synchronize_seqscans", initial: "off", set: onlyInitialBool, description: "Whether a scan may start where another one is."},
 	{name: "synchronous_commit", initial: "on", set: onlyInitialBool, description: "Whether a commit is on disk before it is acknowledged."},
-	{name: "temp_file_limit", initial: showKilobytes(defaultTempFileBytes >> 10), set: setTempFileLimit, description: "How much a query may have in temporary files at once; -1 is no limit."},
+	{name: "temp_file_limit", initial: showKilobytes(defaultTempFileBytes >> 10), set: setTempFileLimit, guarded: true, description: "How much a query may have in temporary files at once; -1 is no limit."},
 	{name: "TimeZone", initial: "UTC", set: setTimeZone, reported: true, description: "The zone of the current date and time."},
 	{name: "timezone_abbreviations", initial: "Default", set: onlyInitial, description: "The set of time zone abbreviations."},
 	{name: "transaction_deferrable", initial: "off", set: assignment.onOrOff, description: "Whether the current transaction would wait for a safe snapshot, were it serializable."},

@@ -39,7 +39,7 @@ func (c *counted) Write(p []byte) (int, error) {
 	c.sizeBytes += int64(len(p))
 	if q := c.quota; q.usedBytes.Add(int64(len(p))) > q.limitBytes {
 		return 0, sqlerr.New(sqlerr.ConfigurationLimitExceeded, `temporary file size exceeds "temp_file_limit" (%dkB)`, q.limitBytes>>10).
-			WithHint("If the query is meant to be so large, SET temp_file_limit higher, or to -1 for no limit.")
+			WithHint("If the query is meant to be so large, a superuser can SET temp_file_limit higher, or to -1 for no limit.")
 	}
 	return c.Temporary.Write(p)
 }
