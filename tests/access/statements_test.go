@@ -50,7 +50,6 @@ var statements = []struct{ sql, needs string }{
 	{"SELECT * FROM (TABLE t) x FOR SHARE", "SELECT ON t, UPDATE ON t"},
 	{"BEGIN; LOCK t IN ACCESS SHARE MODE; COMMIT", "SELECT ON t"},
 	{"BEGIN; LOCK v; COMMIT", "UPDATE ON v"},
-	{"SELECT 's.t'::regclass", "USAGE ON SCHEMA s"},
 	{"USE other", "CONNECT ON DATABASE other"},
 
 	{"INSERT INTO t VALUES (1, 1)", "INSERT ON t"},

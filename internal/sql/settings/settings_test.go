@@ -98,7 +98,7 @@ func TestSet(t *testing.T) {
 		{"server_version", "16", "55P02"},
 		{"no_such_thing", "1", "42704"},
 	} {
-		s, err := connect(t).Set(c.name, strings.Split(c.values, "|"))
+		s, err := connect(t).Among(withAnn(t), func(s *Settings) (*Settings, error) { return s.Set(c.name, strings.Split(c.values, "|")) })
 		if got := shown(s, err, c.name); got != c.want {
 			t.Errorf("SET %s = %s: got %s, want %s", c.name, c.values, got, c.want)
 		}
