@@ -29,7 +29,8 @@ func (t *Table) notIdentity(column *Column) *sqlerr.Error {
 	return sqlerr.New(sqlerr.ObjectNotInState, `column "%s" of relation "%s" is not an identity column`, column.Name, t.Name)
 }
 
-// SetDefault replaces a column's default, or removes it. A serial column stops being one, but still owns its sequence.
+// SetDefault replaces a column's default, or removes it. A serial column stops being one, but still owns
+// its sequence. And a column that gets all that makes a serial one, as it does from pg_dump, becomes one.
 type SetDefault struct {
 	Table   ID
 	Column  ColumnID
@@ -43,8 +44,17 @@ func (edit SetDefault) apply(e *editor) error {
 			return table.isIdentity(column)
 		}
 		column.Counter, column.Default = nil, edit.Default
+		for _, id := range edit.Default.Sequences() {
+			if s := e.Catalog.sequences[id]; s != nil && edit.Default.SQL == NextValue(id).SQL && table.couldCount(column, s) {
+				column.Counter, column.Default = &Counter{Serial, *s}, Text{}
+			}
+		}
 		return e.checkMentions(edit.Default)
 	})
+}
+
+func (t *Table) couldCount(column *Column, s *Sequence) bool {
+	return s.Table == t.ID && s.Column == column.ID && s.Type == column.Type && column.NotNull && t.Model != Aggregate
 }
 
 func (e *editor) checkMentions(text Text) error {

@@ -53,12 +53,12 @@ func (t *Table) hasConstraint(name string) bool {
 	return name == t.PrimaryKey || t.CheckNamed(name) >= 0 || t.notNullNamed(name) >= 0
 }
 
-func (t *Table) duplicateConstraint(name string) error {
+// DuplicateConstraint is the error of one whose name is taken.
+func (t *Table) DuplicateConstraint(name string) error {
 	return sqlerr.New(sqlerr.DuplicateObject, `constraint "%s" for relation "%s" already exists`, name, t.Name)
 }
 
-// UndefinedConstraint is the error of naming one that the table does not have.
-func (t *Table) UndefinedConstraint(name string) *sqlerr.Error {
+func (t *Table) undefinedConstraint(name string) *sqlerr.Error {
 	return sqlerr.New(sqlerr.UndefinedObject, `constraint "%s" of relation "%s" does not exist`, name, t.Name)
 }
 
@@ -74,7 +74,7 @@ func (e *editor) nameKey(table *Table) error {
 		return Duplicated(table.PrimaryKey)
 	}
 	if table.CheckNamed(table.PrimaryKey) >= 0 {
-		return table.duplicateConstraint(table.PrimaryKey)
+		return table.DuplicateConstraint(table.PrimaryKey)
 	}
 	first := e.takeIDs(2)
 	table.KeyObjects = KeyObjects{Index: first, Constraint: first + 1}
@@ -104,7 +104,7 @@ func (edit AddCheck) apply(e *editor) error {
 	return e.alterTable(edit.Table, func(table *Table) error {
 		check := edit.Check
 		if check.Name = edit.Name(table); table.hasConstraint(check.Name) {
-			return table.duplicateConstraint(check.Name)
+			return table.DuplicateConstraint(check.Name)
 		}
 		check.ID = e.takeIDs(1)
 		table.Checks = append(table.Checks, check)
@@ -121,11 +121,12 @@ type ValidateCheck struct {
 
 func (edit ValidateCheck) apply(e *editor) error {
 	return e.alterTable(edit.Table, func(table *Table) error {
-		at := table.CheckNamed(edit.Name)
-		if at < 0 {
-			return table.UndefinedConstraint(edit.Name)
+		if !table.hasConstraint(edit.Name) {
+			return table.undefinedConstraint(edit.Name)
 		}
-		table.Checks[at].NotValid = false
+		if at := table.CheckNamed(edit.Name); at >= 0 {
+			table.Checks[at].NotValid = false
+		}
 		return nil
 	})
 }
@@ -148,7 +149,7 @@ func (edit DropConstraint) apply(e *editor) error {
 		case notNull >= 0:
 			return table.dropNotNull(notNull)
 		default:
-			return e.missing(edit.IfExists, table.UndefinedConstraint(edit.Name))
+			return e.missing(edit.IfExists, table.undefinedConstraint(edit.Name))
 		}
 	})
 }
@@ -172,7 +173,7 @@ func (edit SetNotNull) apply(e *editor) error {
 				WithDetail(`A not-null constraint named "%s" already exists for this column.`, table.NotNullName(position))
 		case column.NotNull:
 		case edit.Name != "" && table.hasConstraint(edit.Name):
-			return table.duplicateConstraint(edit.Name)
+			return table.DuplicateConstraint(edit.Name)
 		default:
 			column.NotNull, column.NotNullName = true, edit.Name
 			table.Tightened++
@@ -188,7 +189,8 @@ func (t *Table) dropNotNull(position int) error {
 	case column.Counter != nil && column.Counter.Kind != Serial:
 		return t.isIdentity(column)
 	default:
-		column.NotNull, column.NotNullName = false, ""
+		// A counter fills NULLs, which are now values like any other.
+		column.NotNull, column.NotNullName, column.Counter, column.Default = false, "", nil, column.ShownDefault()
 		return nil
 	}
 }
@@ -208,7 +210,7 @@ func (edit RenameConstraint) apply(e *editor) error {
 		case !table.hasConstraint(edit.From):
 			return sqlerr.New(sqlerr.UndefinedObject, `constraint "%s" for table "%s" does not exist`, edit.From, table.Name)
 		case table.hasConstraint(edit.To):
-			return table.duplicateConstraint(edit.To)
+			return table.DuplicateConstraint(edit.To)
 		case check >= 0:
 			table.Checks[check].Name = edit.To
 		default:

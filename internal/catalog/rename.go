@@ -66,7 +66,7 @@ func (e *editor) move(id ID, to Path) error {
 			if id != table.KeyObjects.Index {
 				table.Indexes[table.indexAt(id)].Name = to.Name
 			} else if table.hasConstraint(to.Name) {
-				return table.duplicateConstraint(to.Name)
+				return table.DuplicateConstraint(to.Name)
 			} else {
 				table.PrimaryKey = to.Name
 			}

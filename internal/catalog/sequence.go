@@ -38,6 +38,8 @@ type Progress struct {
 	Last int64
 	// Called says that Last has been given out.
 	Called bool
+	// Moves counts the changes. Of two records, the one with more is the later.
+	Moves int64
 }
 
 // SequenceColumns are those of the one row that a query finds in a sequence.
@@ -186,6 +188,12 @@ func (edit AlterSequence) apply(e *editor) error {
 	if s.Series = edit.Now; edit.Restart != nil {
 		e.restart(&s, *edit.Restart)
 	}
+	if counter := e.Catalog.CounterOf(current); counter != nil && s.Type != current.Type {
+		if counter.Kind != Serial {
+			return sqlerr.Unsupported("changing the type of an identity column's sequence")
+		}
+		e.spellOutSerial(current)
+	}
 	e.putSequence(&s)
 	return nil
 }
@@ -212,9 +220,7 @@ func (edit OwnSequence) apply(e *editor) error {
 		return sqlerr.New(sqlerr.FeatureNotSupported, "cannot change ownership of identity sequence").
 			WithDetail(`Sequence "%s" is linked to table "%s".`, current.Name, e.Catalog.tables[current.Table].Name)
 	case counter != nil && (edit.Table != current.Table || edit.Column != current.Column):
-		table, column := e.Catalog.tables[current.Table].withOwnColumn(current.Column)
-		column.Counter, column.Default = nil, NextValue(current.ID)
-		e.putTable(table)
+		e.spellOutSerial(current)
 	}
 	s := *current
 	s.Table, s.Column = edit.Table, edit.Column
@@ -223,6 +229,13 @@ func (edit OwnSequence) apply(e *editor) error {
 	}
 	e.putSequence(&s)
 	return nil
+}
+
+// spellOutSerial gives a serial column the default that it stands for, as its sequence no longer fits it.
+func (e *editor) spellOutSerial(s *Sequence) {
+	table, column := e.Catalog.tables[s.Table].withOwnColumn(s.Column)
+	column.Counter, column.Default = nil, NextValue(s.ID)
+	e.putTable(table)
 }
 
 // NextValue returns the default that a serial column stands for.

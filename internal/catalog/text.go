@@ -6,6 +6,8 @@ import "slices"
 // Package spell puts today's names there.
 type Text struct {
 	SQL string
+	// Zone, unless empty, is the one in which its literals are read.
+	Zone string `json:",omitzero"`
 	// Mentions ascend by place.
 	Mentions []Mention `json:",omitzero"`
 }

@@ -31,10 +31,10 @@ type batch struct {
 	summary summary
 	err     error
 
-	// The maps hold what the batch has changed so far. A removed object is nil, and a removed counter 0.
+	// The maps hold what the batch has changed so far. A removed object is nil, and a removed counter zero.
 	revisions map[catalog.TabletID]Revision
 	objects   map[catalog.ID][]byte
-	counters  map[catalog.ID]int64
+	counters  map[catalog.ID]catalog.Progress
 
 	key     [maxKeyBytes]byte
 	rowsets rowsetEncoder
@@ -43,7 +43,7 @@ type batch struct {
 // start begins the record that follows a summary.
 func (b *batch) start(previous summary) {
 	if b.revisions == nil || cap(b.record) > keptBufferBytes {
-		*b = batch{revisions: map[catalog.TabletID]Revision{}, objects: map[catalog.ID][]byte{}, counters: map[catalog.ID]int64{}}
+		*b = batch{revisions: map[catalog.TabletID]Revision{}, objects: map[catalog.ID][]byte{}, counters: map[catalog.ID]catalog.Progress{}}
 	}
 	clear(b.revisions)
 	clear(b.objects)

@@ -34,8 +34,8 @@ func (b *batch) addCommit(commit *Commit, current *state) {
 		}
 	}
 	for _, counter := range commit.Counters {
-		if counter.Used > b.counter(counter.ID, current) {
-			b.setCounter(counter.ID, counter.Used, current)
+		if counter.Moves > b.counter(counter.ID, current).Moves {
+			b.setCounter(counter.ID, counter.Progress, current)
 		}
 	}
 	if commit.Catalog != nil {
@@ -93,24 +93,24 @@ func (b *batch) putMarks(key []byte, rows *roaring.Bitmap) {
 	b.put(Entry{key, value.Bytes()})
 }
 
-func (b *batch) counter(id catalog.ID, current *state) int64 {
-	if used, changed := b.counters[id]; changed {
-		return used
+func (b *batch) counter(id catalog.ID, current *state) catalog.Progress {
+	if progress, changed := b.counters[id]; changed {
+		return progress
 	}
 	return current.counters[id]
 }
 
-// setCounter removes the counter if used is 0.
-func (b *batch) setCounter(id catalog.ID, used int64, current *state) {
-	var value [16]byte
+// setCounter removes the counter if it has no moves.
+func (b *batch) setCounter(id catalog.ID, progress catalog.Progress, current *state) {
+	var value [32]byte
 	key := appendKey(b.key[:0], node, kindCounter, uint64(id))
-	if old := b.counter(id, current); old > 0 {
-		b.remove(Entry{key, appendNumber(value[:0], 1, old)})
+	if old := b.counter(id, current); old.Moves > 0 {
+		b.remove(Entry{key, appendCounter(value[:0], old)})
 	}
-	if used > 0 {
-		b.put(Entry{key, appendNumber(value[:0], 1, used)})
+	if progress.Moves > 0 {
+		b.put(Entry{key, appendCounter(value[:0], progress)})
 	}
-	b.counters[id] = used
+	b.counters[id] = progress
 }
 
 func (b *batch) addDiff(diff *catalog.Diff, current *state) {
@@ -144,7 +144,7 @@ func (b *batch) addDiff(diff *catalog.Diff, current *state) {
 	// Removals come last, as one diff may create and drop an object.
 	for _, id := range diff.Removed {
 		b.setObject(id, nil, current)
-		b.setCounter(id, 0, current)
+		b.setCounter(id, catalog.Progress{}, current)
 	}
 }
 

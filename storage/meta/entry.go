@@ -75,14 +75,27 @@ func (e Entry) hash() uint64 { return xxh3.HashSeed(e.Value, xxh3.Hash(e.Key)) }
 
 func (e Entry) sizeBytes() int64 { return int64(len(e.Key) + len(e.Value)) }
 
-func decodeCounter(value []byte) (used int64, err error) {
+func appendCounter(dst []byte, p catalog.Progress) []byte {
+	dst = appendNumber(appendNumber(dst, 1, p.Moves), 2, p.Last)
+	if p.Called {
+		return appendNumber(dst, 3, uint8(1))
+	}
+	return dst
+}
+
+func decodeCounter(value []byte) (p catalog.Progress, err error) {
 	f := fields{rest: value}
 	for f.next() {
-		if f.tag == 1 {
-			used = int64(f.number)
+		switch f.tag {
+		case 1:
+			p.Moves = int64(f.number)
+		case 2:
+			p.Last = int64(f.number)
+		case 3:
+			p.Called = f.number != 0
 		}
 	}
-	return used, f.err
+	return p, f.err
 }
 
 // garbage says that a commit left one tablet with rowsets to forget or marks to fold, or dropped several tablets.

@@ -26,7 +26,7 @@ type model struct {
 	tablets map[catalog.TabletID]Tablet
 	dropped map[catalog.TabletID]CommitNumber
 	// counters are each under the id of a table.
-	counters map[catalog.ID]int64
+	counters map[catalog.ID]catalog.Progress
 }
 
 func (m model) clone() model {
@@ -116,8 +116,10 @@ func (m *model) commit(r *rand.Rand) Commit {
 	}
 	for range r.IntN(3) * min(len(m.tables), 1) {
 		id := m.tables[r.IntN(len(m.tables))].ID
-		counter := Counter{id, max(m.counters[id]+r.Int64N(1<<r.IntN(40))-3, 1)}
-		c.Counters, m.counters[id] = append(c.Counters, counter), max(m.counters[id], counter.Used)
+		counter := Counter{id, catalog.Progress{Last: int64(r.Uint64()) >> r.IntN(64), Called: r.IntN(2) == 0, Moves: max(m.counters[id].Moves+r.Int64N(9)-3, 1)}}
+		if c.Counters = append(c.Counters, counter); counter.Moves > m.counters[id].Moves {
+			m.counters[id] = counter.Progress
+		}
 	}
 	if len(m.tables) > 0 && r.IntN(8) > 0 {
 		return c
@@ -230,7 +232,7 @@ func wantLiveBytes(t *testing.T, s *Store) {
 // runModel takes random steps. restart crashes or closes a store and opens its successor;
 // kept says whether an append of unknown outcome reached the disk.
 func runModel(t *testing.T, r *rand.Rand, steps int, restart func(*Store) *Store, kept func() bool) {
-	m := model{nextID: 100, tablets: map[catalog.TabletID]Tablet{}, dropped: map[catalog.TabletID]CommitNumber{}, counters: map[catalog.ID]int64{}}
+	m := model{nextID: 100, tablets: map[catalog.TabletID]Tablet{}, dropped: map[catalog.TabletID]CommitNumber{}, counters: map[catalog.ID]catalog.Progress{}}
 	s := restart(nil)
 	defer func() { s.Close() }()
 	w, head := takeover(s)

@@ -53,8 +53,8 @@ func (s *Store) Files() (map[blob.ID]struct{}, error) {
 	return files, nil
 }
 
-// Counters returns how many values each counter has given out to committed rows, if any.
-func (s *Store) Counters() map[catalog.ID]int64 {
+// Counters returns how far each sequence that has moved has come, by its state.
+func (s *Store) Counters() map[catalog.ID]catalog.Progress {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return maps.Clone(s.state.counters)

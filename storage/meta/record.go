@@ -77,14 +77,14 @@ type Commit struct {
 	Txn     TxnID
 	Catalog *catalog.Diff
 	Changes []Change
-	// Counters raise what is stored of columns' counters, and never lower it.
+	// Counters replace what is stored of sequences, unless that is later.
 	Counters []Counter
 }
 
-// Counter says how many values a column's counter has given out. It goes when its ID is removed from the catalog.
+// Counter says how far a sequence has come. It goes when its ID, which is the sequence's state, is removed from the catalog.
 type Counter struct {
-	ID   catalog.ID
-	Used int64
+	ID catalog.ID
+	catalog.Progress
 }
 
 // StoredRowset is a rowset with the commits that added and retired it.

@@ -15,7 +15,7 @@ type state struct {
 	// files counts the rowsets that list each file, in any tablet.
 	files    map[blob.ID]int
 	objects  map[catalog.ID][]byte
-	counters map[catalog.ID]int64
+	counters map[catalog.ID]catalog.Progress
 	// garbage ascends by commit.
 	garbage []garbage
 	// liveBytes is the size of the tablets' entries and the objects' values.
@@ -33,7 +33,7 @@ type tabletState struct {
 func newState() state {
 	return state{
 		tablets: map[catalog.TabletID]tabletState{}, files: map[blob.ID]int{},
-		objects: map[catalog.ID][]byte{}, counters: map[catalog.ID]int64{},
+		objects: map[catalog.ID][]byte{}, counters: map[catalog.ID]catalog.Progress{},
 	}
 }
 

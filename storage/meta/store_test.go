@@ -48,7 +48,7 @@ func TestGolden(t *testing.T) {
 	must(w.Reclaim(Held{4}))
 	mark := func(version Version) []Marks { return []Marks{{file, version, roaring.BitmapOf(uint32(version))}} }
 	const other = someTablet + 4
-	check(w.Append([]Commit{{Number: 5, Counters: []Counter{{16390, 300}}, Changes: []Change{
+	check(w.Append([]Commit{{Number: 5, Counters: []Counter{{16390, catalog.Progress{Last: 300, Called: true, Moves: 2}}}, Changes: []Change{
 		{Tablet: other, Marks: mark(2), Add: Rowset{ID: 1, Start: 2, End: 2, Segments: []Segment{{ID: file, Rows: 9}}, Created: 1_800_000_000}},
 		{Tablet: other, Base: 1, Marks: mark(3), Add: Rowset{ID: 2, Start: 3, End: 3, Predicate: []byte("{}")}},
 	}}}))

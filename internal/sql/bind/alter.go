@@ -1,101 +1,154 @@
 package bind
 
 import (
-	"slices"
+	"fmt"
 
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
-	"github.com/troupe-db/troupe/internal/sql/plan"
+	"github.com/troupe-db/troupe/internal/sql/plan/logical"
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types"
 )
 
-const alterTag = "ALTER TABLE"
+const (
+	alterTag = "ALTER TABLE"
+	// maxAlterations bounds the copies of the catalog that binding makes, and the scans.
+	maxAlterations = 1600
+)
+
+// alteration is an ALTER TABLE while it is being bound.
+type alteration struct {
+	*binder
+	Define
+	// stored is the table as its rows know it. edited and table are as the actions so far leave them.
+	stored, table *catalog.Table
+	edited        *catalog.Catalog
+	// breaches are the conditions that no stored row may meet, one for each of Proofs.
+	breaches []expr.Expr
+}
 
 func (b *binder) bindAlterTable(s *parse.AlterTable) (Statement, error) {
 	table, err := b.resolveTable(s.Table)
-	switch {
-	case s.IfExists && sqlerr.Is(err, sqlerr.UndefinedTable):
-		return &Define{Tag: alterTag, Notices: []sqlerr.Notice{sqlerr.Noticef(sqlerr.Success, "%s, skipping", err)}}, nil
+	if skipped := skipMissing(alterTag, s.IfExists, s.Table, err); skipped != nil {
+		return skipped, nil
+	}
+	switch key, isKey := s.Actions[0].(*parse.PrimaryKey); {
 	case err != nil:
 		return nil, err
-	case s.AddPrimaryKey != nil:
-		return addPrimaryKey(table, s.AddPrimaryKey)
+	case len(s.Actions) > maxAlterations:
+		return nil, sqlerr.New(sqlerr.StatementTooComplex, "ALTER TABLE can have at most %d actions", maxAlterations)
+	case isKey && len(s.Actions) == 1:
+		return addPrimaryKey(table, key)
+	}
+	a := &alteration{binder: b, Define: Define{Tag: alterTag}, stored: table, table: table, edited: b.env.Catalog}
+	for _, action := range s.Actions {
+		if err := a.alter(action); err != nil {
+			return nil, err
+		}
+	}
+	return &a.Define, a.planProofs()
+}
+
+func (a *alteration) alter(action parse.Alteration) error {
+	switch s := action.(type) {
+	case *parse.SetProperties:
+		return a.setProperties(s.Properties)
+	case *parse.PrimaryKey:
+		return sqlerr.Unsupported("ADD PRIMARY KEY beside other actions").At(s.Position()).WithHint("Give it a statement of its own.")
+	case *parse.Check:
+		return a.addCheck(s)
+	case *parse.ValidateConstraint:
+		return a.validate(s.Name.Text)
+	case *parse.DropConstraint:
+		return a.edit(catalog.DropConstraint{Table: a.table.ID, Name: s.Name.Text, IfExists: s.IfExists})
+	case *parse.NotNull:
+		return a.setNotNull(s)
+	case *parse.DropNotNull:
+		return a.dropNotNull(s)
+	case *parse.SetDefault:
+		return a.setDefault(s)
+	case *parse.AddIdentity:
+		return a.addIdentity(s)
+	case *parse.SetIdentity:
+		return a.setIdentity(s)
+	case *parse.DropIdentity:
+		return a.dropIdentity(s)
 	default:
-		return setProperties(table, s.Set)
+		panic(fmt.Sprintf("bind: unhandled alteration %T", s))
 	}
 }
 
-func setProperties(table *catalog.Table, written []parse.Property) (*Define, error) {
+// edit tries an edit, so that later actions see its effect and no rows are scanned for one that must fail.
+func (a *alteration) edit(edit catalog.Edit) error {
+	tried, err := a.edited.Apply([]catalog.Edit{edit})
+	if err == nil {
+		a.Edits, a.edited, a.table = append(a.Edits, edit), tried.Catalog, tried.Catalog.TableByID(a.table.ID)
+	}
+	return err
+}
+
+// prove fails the statement if a stored row meets a condition, which reads columns by their positions.
+func (a *alteration) prove(breach expr.Expr, err error) {
+	a.Excludes, a.Proofs, a.breaches = []*catalog.Table{a.stored}, append(a.Proofs, Proof{Err: err}), append(a.breaches, breach)
+}
+
+func (a *alteration) planProofs() error {
+	one := &expr.Const{Value: types.IntValue(1), T: types.Of(types.BigInt)}
+	for i, breach := range a.breaches {
+		// A fresh binder gives the scan's columns their positions for ids.
+		s := a.textBinder(nil).statementScope()
+		first := &logical.Limit{Input: &logical.Filter{Input: s.scan(a.stored), Condition: breach}, Count: one}
+		if err := s.plan(&a.Proofs[i].Plan, first, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *alteration) addCheck(s *parse.Check) error {
+	check, err := a.defineCheck(a.table, s)
+	if err == nil {
+		err = a.edit(catalog.AddCheck{Table: a.table.ID, Check: check})
+	}
+	if a.Excludes = []*catalog.Table{a.stored}; err != nil || s.NotValid {
+		return err
+	}
+	return a.proveCheck(a.table.Checks[len(a.table.Checks)-1])
+}
+
+func (a *alteration) validate(name string) error {
+	before := a.table
+	if err := a.edit(catalog.ValidateCheck{Table: a.table.ID, Name: name}); err != nil {
+		return err
+	}
+	if at := before.CheckNamed(name); at >= 0 && before.Checks[at].NotValid {
+		return a.proveCheck(before.Checks[at])
+	}
+	return nil
+}
+
+func (a *alteration) proveCheck(check catalog.Check) error {
+	broken, err := a.breaks(a.stored, check)
+	a.prove(broken, sqlerr.New(sqlerr.CheckViolation, `check constraint "%s" of relation "%s" is violated by some row`, check.Name, a.table.Name))
+	return err
+}
+
+func (a *alteration) setProperties(written []parse.Property) error {
 	properties, notices, err := effectiveProperties(written, isTableProperty)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	edit, trial := catalog.AlterTable{ID: table.ID}, *table
+	edit, trial := catalog.AlterTable{ID: a.table.ID}, *a.table
 	for _, p := range properties {
 		if !catalog.IsTuning(p.Name) {
-			return nil, sqlerr.Unsupported(`changing the property "%s"`, p.Name).At(p.Position())
+			return sqlerr.Unsupported(`changing the property "%s"`, p.Name).At(p.Position())
 		}
 		if err := trial.Tune(p.Property); err != nil {
-			return nil, err.At(p.Position())
+			return err.At(p.Position())
 		}
 		edit.Set = append(edit.Set, p.Property)
 	}
-	return &Define{Tag: alterTag, Edits: []catalog.Edit{edit}, Notices: notices}, nil
-}
-
-func addPrimaryKey(old *catalog.Table, key *parse.PrimaryKey) (*Rewrite, error) {
-	switch {
-	case old.PrimaryKey != "":
-		return nil, multiplePrimaryKeys(old, key)
-	case old.Model != catalog.Duplicate:
-		return nil, sqlerr.Unsupported("adding a primary key to a table with %s KEY", keyKeyword(old)).At(key.Position()).
-			WithHint("Create a table with the primary key, and fill it by INSERT ... SELECT.")
-	}
-	rewrite := &Rewrite{Tag: alterTag, Old: old, New: *old, Plan: &plan.Scan{Table: old, Columns: firstPositions(len(old.Columns))}}
-	table := &rewrite.New
-	table.Columns = slices.Clone(old.Columns)
-	if err := definePrimaryKey(table, key); err != nil {
-		return nil, err
-	}
-	table.Columns = append(table.Columns, catalog.HiddenColumns()...)
-	table.Version++
-	// The properties are set anew, one by one, to find any that a unique key rules out.
-	table.Compaction = catalog.DefaultCompaction()
-	for _, property := range old.Tunings() {
-		if err := table.Tune(property); err != nil {
-			return nil, sqlerr.New(sqlerr.InvalidTableDefinition, `a table with the property "%s" = "%s" cannot have a primary key`,
-				property.Name, property.Value).WithDetail("%s", err.Detail).WithHint("Set the property to its default first.")
-		}
-	}
-	rewrite.Notices = redistribute(table, len(old.Key) > 0)
-	return rewrite, nil
-}
-
-// redistribute keeps what it can of a table's distribution, now that rows of equal key must meet in one tablet.
-func redistribute(table *catalog.Table, hadKey bool) (notices []sqlerr.Notice) {
-	partition := catalog.Partition{Name: table.Partitions[0].Name, Buckets: table.Partitions[0].Buckets}
-	outsideKey := slices.ContainsFunc(table.HashedOn, func(position int) bool { return !slices.Contains(table.Key, position) })
-	switch {
-	case !hadKey && len(table.HashedOn) == 0 && partition.Buckets == 1:
-		table.HashedOn, partition.Buckets = slices.Clone(table.Key), defaultBuckets
-	case outsideKey || len(table.HashedOn) == 0:
-		table.HashedOn = slices.Clone(table.Key)
-		notices = append(notices, sqlerr.Noticef(sqlerr.Success, `relation "%s" is now distributed by its primary key`, table.Name))
-	}
-	table.Partitions = []catalog.Partition{partition}
-	return notices
-}
-
-func (b *binder) bindCompact(s *parse.Compact) (*Compact, error) {
-	table, err := b.resolveTableFor(s.Table, catalog.Maintain)
-	if err != nil {
-		return nil, err
-	}
-	// A table has one partition, so naming it leaves nothing out.
-	for _, name := range s.Partitions {
-		if name.Text != table.Partitions[0].Name {
-			return nil, sqlerr.New(sqlerr.UndefinedObject, `partition "%s" of relation "%s" does not exist`, name.Text, table.Name).At(name.Position())
-		}
-	}
-	return &Compact{Table: table, Kind: s.Kind}, nil
+	a.Notices = append(a.Notices, notices...)
+	return a.edit(edit)
 }

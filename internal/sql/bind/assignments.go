@@ -97,7 +97,7 @@ func (a *assigner) assigned(node parse.Expr, column *catalog.Column) (expr.Expr,
 	case column.ID == catalog.DeleteSignID:
 		return nil, sqlerr.Unsupported("updating the delete sign").WithHint("Use DELETE.")
 	case isDefault && column.Counter != nil:
-		return nil, sqlerr.Unsupported(`updating column "%s" to a generated value`, column.Name)
+		return a.bindDefault(&catalog.Column{Name: column.Name, Type: column.Type, Default: catalog.NextValue(column.Counter.ID)})
 	case isDefault:
 		return a.bindDefault(column)
 	case column.Counter != nil && column.Counter.Kind == catalog.IdentityAlways:
@@ -135,8 +135,9 @@ func (b *binder) bindDefaultNoting(column *catalog.Column, noting *catalog.Text)
 	node, err := parse.ParseExpr(column.Default.SQL)
 	var e expr.Expr
 	if err == nil {
-		withoutParams := &binder{env: b.env, build: b.build, stored: &column.Default, noting: noting}
-		e, err = withoutParams.statementScope().within(defaultClause.name).scalar(node)
+		inner := b.textBinder(&column.Default)
+		inner.noting = noting
+		e, err = inner.statementScope().within(defaultClause.name).scalar(node)
 	}
 	if err != nil {
 		return nil, unplaced(err)

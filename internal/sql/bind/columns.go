@@ -15,6 +15,15 @@ func resolveColumns(table *catalog.Table, names []parse.Ident) ([]int, error) {
 	return columnPositions(nameableColumns(table), names, `of relation "`+table.Name+`"`)
 }
 
+// columnPosition finds a declared column.
+func columnPosition(table *catalog.Table, name parse.Ident) (int, error) {
+	positions, err := columnPositions(table.Visible(), []parse.Ident{name}, `of relation "`+table.Name+`"`)
+	if err != nil {
+		return 0, err
+	}
+	return positions[0], nil
+}
+
 func repeatedColumnError(name parse.Ident) error {
 	return sqlerr.New(sqlerr.DuplicateColumn, `column "%s" specified more than once`, name.Text).At(name.Position())
 }

@@ -1,9 +1,9 @@
 package bind
 
 import (
+	"cmp"
 	"fmt"
-	"math"
-	"strconv"
+	"strings"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/parse"
@@ -20,7 +20,7 @@ var serialTypes = map[string]string{
 var serialNames = map[types.Kind]string{types.SmallInt: "smallserial", types.Int: "serial", types.BigInt: "bigserial"}
 
 // defineCounter makes a column generate its values, if its definition says so.
-func defineCounter(column *catalog.Column, def parse.ColumnDef) error {
+func defineCounter(column *catalog.Column, def parse.ColumnDef) (err error) {
 	_, isSerial := serialTypes[def.Type.Name]
 	conflict := func(what string) error {
 		return sqlerr.New(sqlerr.SyntaxError, `column "%s" generates its values, so it cannot also %s`, column.Name, what).At(def.Name.Position())
@@ -32,56 +32,63 @@ func defineCounter(column *catalog.Column, def parse.ColumnDef) error {
 		return conflict("have a default or an identity")
 	case def.Nullable:
 		return conflict("be declared NULL")
-	case serialNames[column.Type.Kind] == "":
-		return sqlerr.New(sqlerr.InvalidParameterValue, `the type of column "%s" must be smallint, integer, or bigint, since it generates its values`,
-			column.Name).At(def.Type.Position())
 	}
-	column.NotNull, column.Counter = true, &catalog.Counter{Kind: catalog.Serial}
-	column.Counter.Series, column.Counter.First = catalog.Series{Type: column.Type, Start: 1, Step: 1, Min: 1, Max: greatestOf(column.Type), Cache: 1}, 1
-	if isSerial {
-		return nil
+	column.NotNull = true
+	if column.Counter, err = newCounter(column, cmp.Or(def.Counter, &parse.Counter{})); isSerial && err == nil {
+		column.Counter.Kind = catalog.Serial
 	}
-	return pointAt(def.Counter, applyCounterOptions(column.Counter, def.Counter))
+	return pointAt(def.Type, err)
 }
 
-func applyCounterOptions(counter *catalog.Counter, def *parse.Counter) (err error) {
+func newCounter(column *catalog.Column, def *parse.Counter) (*catalog.Counter, error) {
+	if serialNames[column.Type.Kind] == "" {
+		return nil, invalidOption(`the type of column "%s" must be smallint, integer, or bigint, since it generates its values`, column.Name)
+	}
+	counter, options := &catalog.Counter{Kind: identityKind(def.Always)}, def.Options
+	if def.AutoIncrement {
+		if counter.Kind = catalog.AutoIncrement; options.Start != nil && options.Start.Text == "0" {
+			options.Min = options.Start
+		}
+	}
+	sequence, err := newSequence(column.Type, options)
+	if counter.Sequence = sequence; options.Name != nil {
+		counter.Name, err = options.Name.Last(), cmp.Or(err, checkNameLength(options.Name.Last(), options.Name))
+	}
+	return counter, pointAt(def, cmp.Or(checkIdentityOptions(options), err))
+}
+
+func identityKind(always bool) catalog.CounterKind {
+	if always {
+		return catalog.IdentityAlways
+	}
+	return catalog.IdentityByDefault
+}
+
+// checkIdentityOptions refuses those that the column decides.
+func checkIdentityOptions(o parse.SequenceOptions) error {
 	switch {
-	case def.AutoIncrement:
-		counter.Kind = catalog.AutoIncrement
-	case def.Always:
-		counter.Kind = catalog.IdentityAlways
-	default:
-		counter.Kind = catalog.IdentityByDefault
-	}
-	if counter.Step, err = counterOption(def.Step, 1); err != nil {
-		return err
-	}
-	if counter.Step == 0 {
-		return sqlerr.New(sqlerr.InvalidParameterValue, "INCREMENT must not be zero")
-	}
-	if counter.Start, err = counterOption(def.Start, max(-1, min(counter.Step, 1))); err != nil {
-		return err
-	}
-	if counter.First = counter.Start; counter.Step < 0 {
-		counter.Min, counter.Max = -counter.Max-1, -1
-	} else if def.AutoIncrement && counter.Start == 0 {
-		counter.Min = 0
-	}
-	if low, high := counter.Min, counter.Max; counter.Start < low || counter.Start > high {
-		return sqlerr.New(sqlerr.InvalidParameterValue, "START value (%d) must be between %d and %d", counter.Start, low, high)
+	case o.Type != nil:
+		return sqlerr.New(sqlerr.SyntaxError, "conflicting or redundant options").At(o.Type.Position())
+	case o.OwnedBy != nil:
+		return sqlerr.Unsupported("OWNED BY for an identity column").At(o.OwnedBy.Position())
 	}
 	return nil
 }
 
-func counterOption(literal *parse.Literal, fallback int64) (int64, error) {
-	if literal == nil {
-		return fallback, nil
+// checkCounterSchema sees that a counter, which may be nil, names no other schema than its table's.
+func (b *binder) checkCounterSchema(def *parse.Counter, schema catalog.ID) error {
+	if def == nil || def.Options.Name == nil || len(def.Options.Name.Parts) == 1 {
+		return nil
 	}
-	n, err := strconv.ParseInt(literal.Text, 10, 64)
-	if err != nil {
-		return 0, sqlerr.New(sqlerr.NumericOutOfRange, `value "%s" is out of range for type bigint`, literal.Text).At(literal.Position())
+	at, err := b.creationPlace(*def.Options.Name, false)
+	if err == nil && at.schema != schema {
+		return sqlerr.New(sqlerr.ObjectNotInState, "sequence must be in same schema as table it is linked to")
 	}
-	return n, nil
+	return err
+}
+
+func counterInAggregate(column parse.Ident) error {
+	return invalidDefinition(column, `column "%s" of an Aggregate table cannot generate its values`, column.Text)
 }
 
 // counterSQL returns the words that declare a column's counter. Those of a serial column stand in place of its type.
@@ -95,15 +102,18 @@ func counterSQL(column catalog.Column) string {
 	case catalog.IdentityAlways:
 		when = "ALWAYS"
 	}
-	return fmt.Sprintf("GENERATED %s AS IDENTITY (START WITH %d INCREMENT BY %d)", when, counter.Start, counter.Step)
+	options := []string{fmt.Sprintf("START WITH %d INCREMENT BY %d", counter.Start, counter.Step)}
+	if least, greatest := defaultBounds(counter.Series); counter.Min != least || counter.Max != greatest {
+		options = append(options, fmt.Sprintf("MINVALUE %d MAXVALUE %d", counter.Min, counter.Max))
+	}
+	if counter.Cycle {
+		options = append(options, "CYCLE")
+	}
+	return fmt.Sprintf("GENERATED %s AS IDENTITY (%s)", when, strings.Join(options, " "))
 }
 
 // generatedAlways refuses a value for an identity column. The message has a verb for the column's name.
 func generatedAlways(column *catalog.Column, message string) *sqlerr.Error {
 	return sqlerr.New(sqlerr.GeneratedAlways, message, column.Name).
 		WithDetail(`Column "%s" is an identity column defined as GENERATED ALWAYS.`, column.Name)
-}
-
-func greatestOf(t types.Type) int64 {
-	return map[types.Kind]int64{types.SmallInt: math.MaxInt16, types.Int: math.MaxInt32, types.BigInt: math.MaxInt64}[t.Kind]
 }

@@ -31,7 +31,12 @@ func (b *binder) bindCreateTable(s *parse.CreateTable) (Statement, error) {
 		return nil, err
 	}
 	edit, notices, err := defineTable(&draft.written, draft.columns, at)
-	edit.Indexes = draft.indexes
+	if edit.Indexes = draft.indexes; err == nil {
+		err = cmp.Or(draft.defineNotNulls(&edit.Table), draft.defineChecks(&edit))
+	}
+	for _, def := range s.Columns {
+		err = cmp.Or(err, b.checkCounterSchema(def.Counter, at.schema))
+	}
 	return &Define{Tag: createTableTag, Edits: []catalog.Edit{edit}, Notices: notices}, err
 }
 
@@ -40,7 +45,9 @@ type tableDraft struct {
 	*binder
 	written parse.CreateTable
 	columns []catalog.Column
+	// indexes and checks are those that it copies.
 	indexes []catalog.CreateIndex
+	checks  []catalog.Check
 }
 
 func (b *binder) draftTable(s *parse.CreateTable) (*tableDraft, error) {
@@ -106,10 +113,18 @@ func checkColumnNames(s *parse.CreateTable) error {
 		if seen[name.Text] {
 			return repeatedColumnError(name)
 		}
-		if seen[name.Text] = true; strings.HasPrefix(parse.Fold(name.Text), hiddenColumnPrefix) {
-			return sqlerr.New(sqlerr.ReservedName, `unacceptable column name "%s"`, name.Text).At(name.Position()).
-				WithDetail(`The prefix "%s" is reserved for hidden columns.`, hiddenColumnPrefix)
+		seen[name.Text] = true
+		if err := checkColumnName(name); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+func checkColumnName(name parse.Ident) error {
+	if strings.HasPrefix(parse.Fold(name.Text), hiddenColumnPrefix) {
+		return sqlerr.New(sqlerr.ReservedName, `unacceptable column name "%s"`, name.Text).At(name.Position()).
+			WithDetail(`The prefix "%s" is reserved for hidden columns.`, hiddenColumnPrefix)
 	}
 	return nil
 }
@@ -142,8 +157,13 @@ func (b *binder) defineDefault(column catalog.Column, node parse.Expr, sql strin
 	if literal, ok := node.(*parse.Literal); node == nil || ok && literal.Kind == parse.NullLiteral {
 		return catalog.Text{}, nil
 	}
-	column.Default = catalog.Text{SQL: sql}
+	column.Counter, column.Default = nil, catalog.Text{SQL: sql, Zone: b.env.Settings.Location().String()}
 	text := column.Default
-	_, err := b.bindDefaultNoting(&column, &text)
-	return settled(text), pointAt(node, err)
+	if _, err := b.bindDefaultNoting(&column, &text); err != nil {
+		return text, pointAt(node, err)
+	}
+	if sequenceLiteral(node) != nil && node.(*parse.Call).Name == "nextval" {
+		return catalog.NextValue(text.Mentions[0].Object), nil
+	}
+	return settled(text), nil
 }

@@ -19,6 +19,10 @@ func (b *binder) bindCopyOfTable(s *parse.CreateTable, at place) (*Define, error
 	for i, column := range table.Columns {
 		table.Columns[i].Counter = copiedCounter(column.Counter)
 	}
+	table.Checks, table.Tightened = slices.Clone(source.Checks), 0
+	for i := range table.Checks {
+		table.Checks[i].NotValid = false
+	}
 	table.Partitions = []catalog.Partition{{Name: table.Name, Buckets: source.Partitions[0].Buckets}}
 	if table.PrimaryKey != "" {
 		table.PrimaryKey = table.KeyName()
@@ -44,6 +48,14 @@ func (d *tableDraft) addLike(like parse.LikeClause) error {
 				key.Columns = append(key.Columns, parse.Ident{Pos: at, Text: table.Columns[position].Name})
 			}
 			d.written.PrimaryKeys = append(slices.Clip(d.written.PrimaryKeys), key)
+		}
+	}
+	if table := source.table; table != nil && like.Constraints {
+		for _, check := range table.Checks {
+			if check.Expr, check.NotValid = movedText(check.Expr, table, len(d.columns)), false; !like.Comments {
+				check.Comment = ""
+			}
+			d.checks = append(d.checks, check)
 		}
 	}
 	for _, column := range source.columns() {

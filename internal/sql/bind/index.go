@@ -55,7 +55,8 @@ func (b *binder) bindCreateIndex(s *parse.CreateIndex) (*Define, error) {
 			WithHint("Use ALTER TABLE ... ADD PRIMARY KEY, which is enforced, or leave UNIQUE out.")
 	}
 	edit := catalog.CreateIndex{Table: table.ID, Index: index, Labels: indexLabels(table, &index), IfNotExists: s.IfNotExists}
-	return &Define{Tag: "CREATE INDEX", Edits: []catalog.Edit{edit}}, nil
+	_, notices, err := effectiveProperties(s.Properties, func(string) bool { return false })
+	return &Define{Tag: "CREATE INDEX", Edits: []catalog.Edit{edit}, Notices: notices}, err
 }
 
 func coversPrimaryKey(table *catalog.Table, keys []catalog.IndexKey) bool {

@@ -73,6 +73,9 @@ func (l *loading) load(onConflict bool) (load Load, err error) {
 			load.Generate = append(load.Generate, i)
 		}
 	}
+	if load.Checks, err = l.bindChecks(table); err != nil {
+		return load, err
+	}
 	load.MustBeNew = table.PrimaryKey != "" && !onConflict
 	upserts := table.Model == catalog.Unique && table.PrimaryKey == "" && !onConflict
 	if upserts && l.env.Settings.PartialUpdate() {
@@ -99,5 +102,5 @@ func checkPartialUpdate(table *catalog.Table, given []bool) error {
 				table.Name, table.Columns[position].Name).WithHint("Add the column, or turn enable_unique_key_partial_update off.")
 		}
 	}
-	return nil
+	return checkPartialChecks(table, given)
 }

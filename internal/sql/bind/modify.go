@@ -214,6 +214,9 @@ func (m *modification) finish(returning []parse.SelectItem, returned *source) (_
 			return nil, err
 		}
 	}
+	if m.Checks, err = m.bindChecks(m.Table); err != nil {
+		return nil, err
+	}
 	if err := m.match(); err != nil {
 		return nil, err
 	}

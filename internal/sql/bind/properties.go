@@ -55,6 +55,16 @@ var idleProperties = strings.Fields(`replication_num replication_allocation min_
 	group_commit_interval_ms group_commit_data_bytes group_commit_mode enable_mow_light_delete estimate_partition_size
 	colocate_with file_cache_ttl_seconds auto_analyze_policy enable_duplicate_without_keys_by_default`)
 
+// idleParameters tune PostgreSQL's storage of a table or an index, as do those of autovacuum.
+var idleParameters = strings.Fields(`fillfactor toast_tuple_target parallel_workers log_autovacuum_min_duration user_catalog_table
+	vacuum_index_cleanup vacuum_truncate vacuum_max_eager_freeze_failure_rate
+	deduplicate_items buffering fastupdate gin_pending_list_limit pages_per_range autosummarize`)
+
+func isIdle(name string) bool {
+	parameter := strings.TrimPrefix(name, "toast.")
+	return slices.Contains(idleProperties, name) || slices.Contains(idleParameters, parameter) || strings.HasPrefix(parameter, "autovacuum_")
+}
+
 // unsupportedProperties are prefixes of the properties of features that Troupe lacks.
 var unsupportedProperties = strings.Fields(`sequence_mapping. dynamic_partition. bloom_filter_ binlog.
 	enable_unique_key_skip_bitmap_column storage_policy storage_vault_ partition.retention_count data_sort. variant_ tde_algorithm`)
@@ -89,7 +99,7 @@ func effectiveProperties(written []parse.Property, hasEffect func(name string) b
 			err = sqlerr.New(sqlerr.InvalidParameterValue, `property "%s" specified more than once`, name)
 		case hasEffect(name):
 			effective = append(effective, placedProperty{catalog.Property{Name: name, Value: property.Value}, property.Pos})
-		case slices.Contains(idleProperties, name), canBeOff && strings.EqualFold(property.Value, off):
+		case isIdle(name), canBeOff && strings.EqualFold(property.Value, off):
 			notices = append(notices, sqlerr.Noticef(sqlerr.Success, `property "%s" has no effect in Troupe`, name))
 		case slices.ContainsFunc(unsupportedProperties, func(prefix string) bool { return strings.HasPrefix(name, prefix) }):
 			err = sqlerr.Unsupported(`property "%s"`, name)

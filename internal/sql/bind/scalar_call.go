@@ -76,6 +76,9 @@ func (s scope) function(n *parse.Call) (expr.Expr, error) {
 	if n.Name == "nullif" && len(n.Args) == 2 {
 		return s.pair(s.build.NullIf, n.Args[0], n.Args[1])
 	}
+	if name := sequenceLiteral(n); name != nil {
+		return s.sequenceCall(n, name)
+	}
 	args, err := s.scalars(n.Args...)
 	if err != nil {
 		return nil, err

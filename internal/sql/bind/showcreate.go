@@ -48,6 +48,9 @@ func createTableSQL(speller spell.Speller, table *catalog.Table) string {
 	} else if table.PrimaryKey != "" {
 		columns = append(columns, "CONSTRAINT "+parse.QuoteName(table.PrimaryKey)+" "+key)
 	}
+	for _, check := range table.Checks {
+		columns = append(columns, "CONSTRAINT "+parse.QuoteName(check.Name)+" CHECK ("+speller.Expr(table, check.Expr)+")")
+	}
 	clauses := []string{"CREATE TABLE " + parse.QuoteName(table.Name) + " " + indentedList(columns)}
 	if len(table.Key) > 0 && table.PrimaryKey == "" {
 		clauses = append(clauses, key)
@@ -74,6 +77,9 @@ func columnSQL(speller spell.Speller, column catalog.Column) string {
 	words := []string{parse.QuoteName(column.Name), column.Type.String()}
 	if column.Aggregation != "" {
 		words = append(words, string(column.Aggregation))
+	}
+	if column.NotNullName != "" {
+		words = append(words, "CONSTRAINT", parse.QuoteName(column.NotNullName))
 	}
 	if column.NotNull {
 		words = append(words, "NOT NULL")

@@ -25,7 +25,7 @@ type Query struct {
 }
 
 // Load says how the rows of an INSERT or a COPY become the table's. They have
-// Table.Visible() or all of Table.Columns, in declared types. The loader checks NOT NULL.
+// Table.Visible() or all of Table.Columns, in declared types. The loader tests them against the constraints.
 type Load struct {
 	// Generate lists the positions of the columns whose NULLs take their counter's next values.
 	Generate []int
@@ -33,7 +33,8 @@ type Load struct {
 	MustBeNew bool
 	// Given is set for a partial update. It says of each of Table.Columns whether
 	// the rows supply it. The others hold their defaults, which only new keys take.
-	Given []bool
+	Given  []bool
+	Checks Checks
 }
 
 // Insert loads the rows of a plan.
@@ -103,6 +104,7 @@ type Modify struct {
 	Predicate *filter.Predicate
 	// MustBeNew makes it an error to load a key that an unmarked row has.
 	MustBeNew bool
+	Checks    Checks
 	Returning *Returning
 }
 

@@ -103,7 +103,7 @@ func checkColumnRole(table *catalog.Table, column *catalog.Column, def parse.Col
 	case isKey && model != catalog.Duplicate && column.Type.Class() == types.Floating:
 		return floatInKey(def.Type, table, column)
 	case column.Counter != nil && model == catalog.Aggregate:
-		return invalidDefinition(def.Name, `column "%s" of an Aggregate table cannot generate its values`, name)
+		return counterInAggregate(def.Name)
 	case column.Aggregation == catalog.Sum && !column.Type.IsNumber():
 		return invalidDefinition(def.Aggregation, `column "%s" of type %s cannot be aggregated by SUM`, name, column.Type)
 	case column.Aggregation == catalog.Sum && column.Type.Kind == types.Numeric:

@@ -28,6 +28,7 @@ type Inserter struct {
 	// written holds the encoded keys that the statement has inserted or updated. It is nil without ON CONFLICT.
 	written           map[string]struct{}
 	keys              keys.Block
+	validator         *Validator
 	where, lowers     *expr.Filter
 	update, returning projection
 }
@@ -36,7 +37,7 @@ type Inserter struct {
 func NewInserter(i *bind.Insert, account *memory.Account) *Inserter {
 	n := &Inserter{table: i.Table, account: account, returning: newReturning(i.Returning)}
 	if c := i.OnConflict; c != nil {
-		n.written = map[string]struct{}{}
+		n.written, n.validator = map[string]struct{}{}, NewValidator(i.Table, i.Load)
 		n.where, n.lowers, n.update = optionalFilter(c.Where), optionalFilter(c.Lowers), newProjection(c.Row)
 	}
 	return n
@@ -62,10 +63,8 @@ func (n *Inserter) Apply(rows, existing *vector.Batch, found []bool) (effect Eff
 // resolve returns the rows to load, in the order proposed, or nil for none.
 func (n *Inserter) resolve(rows, existing *vector.Batch, found []bool) (*vector.Batch, error) {
 	// As in PostgreSQL, even a row that is then passed over must be valid.
-	for i, column := range rows.Columns[:len(n.table.Columns)] {
-		if n.table.Columns[i].NotNull && slices.Contains(column.Nulls, true) {
-			return nil, n.table.NullError(i)
-		}
+	if err := n.validator.Validate(rows); err != nil {
+		return nil, err
 	}
 	pairs, err := n.updatable(rows, existing, found)
 	if err != nil {

@@ -4,46 +4,143 @@ import "strings"
 
 // unsupportedAlterations follow ALTER TABLE t. Longer phrases come first.
 var unsupportedAlterations = []string{
-	"add column", "add partition", "add temporary partition", "add rollup", "add index", "add", "alter", "attach", "cluster",
-	"detach", "disable", "drop column", "drop constraint", "drop partition", "drop", "enable", "force", "inherit", "modify", "no",
-	"not of", "of", "order by", "rename", "replace", "replica", "reset", "set schema", "set", "validate",
+	"add column", "add partition", "add temporary partition", "add rollup", "add index", "add", "attach", "cluster",
+	"detach", "disable", "drop column", "drop partition", "drop", "enable", "force", "inherit", "modify", "no",
+	"not of", "of", "order by", "replace", "replica", "reset", "set logged", "set unlogged", "set tablespace", "set",
 }
 
-func (p *parser) alterTable(at Pos) *AlterTable {
-	alter := &AlterTable{Pos: at, IfExists: p.accept("if exists")}
-	p.accept("only")
-	alter.Table = p.tableName()
-	switch {
-	case p.at("set ("):
-		p.next()
-		alter.Set = parenthesizedList(p, p.property)
-	case p.at("add constraint", "add primary", "add unique", "add check", "add foreign"):
-		p.next()
-		alter.AddPrimaryKey = p.tableConstraint()
-	default:
-		p.refuseAfter("ALTER TABLE ... ", unsupportedAlterations...)
+func (p *parser) alter(at Pos) Statement {
+	if !p.at("table", "view", "index", "sequence", "schema", "database") {
+		p.refuseAfter("ALTER ", objectKinds...)
 		p.unexpected()
 	}
-	p.refuseAs("more than one action in ALTER TABLE", ",")
-	return alter
+	object := Object{Kind: p.next().text}
+	isRelation := object.Kind != "schema" && object.Kind != "database"
+	object.IfExists = isRelation && p.accept("if exists")
+	if object.Kind == "table" {
+		p.accept("only")
+	}
+	object.Name = p.objectName(object.Kind)
+	switch {
+	case p.accept("rename"):
+		return p.rename(&Rename{Pos: at, Object: object})
+	case isRelation && object.Kind != "index" && p.accept("set schema"):
+		return &SetSchema{Pos: at, Object: object, Schema: p.name(1)}
+	case object.Kind == "table":
+		return &AlterTable{Pos: at, Table: object.Name, IfExists: object.IfExists, Actions: list(p, p.alteration)}
+	case object.Kind == "sequence" && !p.atStatementEnd():
+		p.refuseAfter("ALTER SEQUENCE ... ", "set logged", "set unlogged")
+		return &AlterSequence{Pos: at, Object: object, Options: p.sequenceOptions()}
+	case p.token.kind == wordToken:
+		p.refuseAfter("ALTER "+strings.ToUpper(object.Kind)+" ... ", p.token.text)
+	}
+	p.unexpected()
+	return nil
 }
 
-func (p *parser) compact(at Pos) *Compact {
-	p.expect("table")
-	compact := &Compact{Pos: at, Table: p.tableName(), Kind: "FULL"}
-	if p.at("partition (") {
-		p.next()
-		compact.Partitions = parenthesizedList(p, p.ident)
-	} else if p.accept("partition") {
-		compact.Partitions = []Ident{p.ident()}
+// rename also takes Doris's forms, which have no TO.
+func (p *parser) rename(rename *Rename) *Rename {
+	hasColumns := rename.Kind == "table" || rename.Kind == "view"
+	switch next := p.peek(1); {
+	case p.at("to"), next.kind == endToken, next.is(";"):
+	case rename.Kind == "table" && p.accept("constraint"):
+		rename.Constraint = p.ident()
+	case hasColumns && (next.is("to") || p.accept("column")):
+		rename.Column = p.ident()
+	default:
+		p.refuseAfter("RENAME ", "partition", "rollup")
+		p.unexpected()
 	}
-	if p.accept("where") {
-		p.expect("type =")
-		at := p.pos()
-		compact.Kind = strings.ToUpper(p.dorisString())
-		if compact.Kind != "CUMULATIVE" && compact.Kind != "BASE" && compact.Kind != "FULL" {
-			failSyntax(at, "the type of a compaction must be 'CUMULATIVE', 'BASE' or 'FULL'")
+	p.accept("to")
+	rename.To = p.ident()
+	return rename
+}
+
+func (p *parser) alteration() Alteration {
+	switch at := p.pos(); {
+	case p.at("set ("):
+		p.next()
+		return &SetProperties{Pos: at, Properties: parenthesizedList(p, p.storageParameter)}
+	case p.at("add") && p.atConstraint(1):
+		p.next()
+		return p.tableConstraint()
+	case p.accept("drop constraint"):
+		drop := &DropConstraint{Pos: at, IfExists: p.accept("if exists"), Name: p.ident()}
+		// Nothing can depend on a constraint.
+		p.cascades()
+		return drop
+	case p.accept("validate constraint"):
+		return &ValidateConstraint{Pos: at, Name: p.ident()}
+	case p.accept("alter"):
+		p.refuseAfter("ALTER TABLE ... ALTER ", "constraint")
+		p.accept("column")
+		return p.alterColumn(at, p.ident())
+	}
+	p.refuseAs("OWNER TO beside other actions", "owner to")
+	p.refuseAfter("ALTER TABLE ... ", unsupportedAlterations...)
+	p.unexpected()
+	return nil
+}
+
+func (p *parser) alterColumn(at Pos, column Ident) Alteration {
+	switch {
+	case p.accept("set not null"):
+		return &NotNull{Pos: at, Column: column}
+	case p.accept("drop not null"):
+		return &DropNotNull{Pos: at, Column: column}
+	case p.accept("set default"):
+		set := &SetDefault{Pos: at, Column: column}
+		set.Default, set.DefaultSQL = p.columnDefault(p.expr)
+		return set
+	case p.accept("drop default"):
+		return &SetDefault{Pos: at, Column: column}
+	case p.at("add generated"):
+		p.next()
+		return &AddIdentity{Column: column, Counter: p.counter()}
+	case p.accept("drop identity"):
+		return &DropIdentity{Pos: at, Column: column, IfExists: p.accept("if exists")}
+	}
+	p.refuseAfter("ALTER COLUMN ... ", "type", "set data type", "set statistics", "set storage", "set compression", "set expression",
+		"drop expression", "set (", "reset", "options")
+	set := &SetIdentity{Pos: at, Column: column}
+	for more := true; more; more = p.at("set", "restart") {
+		if !p.at("restart") {
+			p.expect("set")
+		}
+		switch at := p.pos(); {
+		case p.accept("generated always"):
+			once(at, &set.Always, true)
+		case p.accept("generated by default"):
+			once(at, &set.Always, false)
+		default:
+			p.sequenceOption(&set.Options)
 		}
 	}
-	return compact
+	return set
+}
+
+func (p *parser) comment(at Pos) *Comment {
+	comment := &Comment{Pos: at}
+	switch {
+	case p.at("table", "view", "index", "sequence", "schema", "database"):
+		comment.Kind = p.next().text
+		comment.Name = p.objectName(comment.Kind)
+	case p.accept("column"):
+		name := p.name(4)
+		if len(name.Parts) == 1 {
+			failSyntax(name.Pos, "column name must be qualified")
+		}
+		comment.Object = Object{Kind: "table", Name: Name{name.Pos, name.Qualifiers()}, Column: Ident{name.Pos, name.Last()}}
+	case p.accept("constraint"):
+		comment.Kind, comment.Constraint = "table", p.ident()
+		p.expect("on")
+		comment.Name = p.tableName()
+	default:
+		p.refuseAfter("COMMENT ON ", append([]string{"role"}, objectKinds...)...)
+		p.unexpected()
+	}
+	if p.expect("is"); !p.accept("null") {
+		comment.Text = p.take(stringToken).text
+	}
+	return comment
 }

@@ -33,6 +33,9 @@ type CreateTable struct {
 	NoData bool
 	// PrimaryKeys are all that the columns and the constraints declare, though a table may have only one.
 	PrimaryKeys []*PrimaryKey
+	Checks      []*Check
+	// NotNulls are those that have a name, or stand apart from their columns.
+	NotNulls []*NotNull
 	// Key and Distribution are nil if left out.
 	Key          *KeyClause
 	Distribution *Distribution
@@ -44,8 +47,8 @@ type CreateTable struct {
 type LikeClause struct {
 	Source Name
 	// Before is the number of declared columns that come first.
-	Before                                int
-	Comments, Defaults, Identity, Indexes bool
+	Before                                             int
+	Comments, Constraints, Defaults, Identity, Indexes bool
 }
 
 // CreateView adds or replaces a view. A recursive one has been written out as WITH RECURSIVE.
@@ -68,6 +71,7 @@ type CreateIndex struct {
 	Method              Ident
 	Keys                []IndexKey
 	Include             []Ident
+	Properties          []Property
 	// Where is nil if left out.
 	Where    Expr
 	WhereSQL string
@@ -104,15 +108,7 @@ type ColumnDef struct {
 type Counter struct {
 	Pos
 	AutoIncrement, Always bool
-	// Start and Step are integers, or nil if left out.
-	Start, Step *Literal
-}
-
-// PrimaryKey is the constraint of that name. Its own Name is optional.
-type PrimaryKey struct {
-	Pos
-	Name    Ident
-	Columns []Ident
+	Options               SequenceOptions
 }
 
 // KeyClause is DUPLICATE KEY(...), UNIQUE KEY(...) or AGGREGATE KEY(...).
@@ -130,19 +126,10 @@ type Distribution struct {
 	Buckets *Literal
 }
 
-// Property is one entry of PROPERTIES (...).
+// Property is one entry of PROPERTIES (...) or WITH (...).
 type Property struct {
 	Pos
 	Name, Value string
-}
-
-// AlterTable either sets properties or adds a primary key.
-type AlterTable struct {
-	Pos
-	Table         Name
-	IfExists      bool
-	Set           []Property
-	AddPrimaryKey *PrimaryKey
 }
 
 // Compact is ADMIN COMPACT TABLE, of the given Partitions or of all.
@@ -169,10 +156,10 @@ type DropSchema struct {
 	Cascade  bool
 }
 
-// DropRelations removes tables, views or indexes. None is kept after its drop, so Doris's FORCE adds nothing.
+// DropRelations removes tables, views, indexes or sequences. None is kept after its drop, so Doris's FORCE adds nothing.
 type DropRelations struct {
 	Pos
-	// Kind is "table", "view" or "index".
+	// Kind is "table", "view", "index" or "sequence".
 	Kind              string
 	Names             []Name
 	IfExists, Cascade bool
@@ -207,7 +194,6 @@ type ShowDatabases struct{ Pos }
 func (*CreateDatabase) statement()   {}
 func (*CreateSchema) statement()     {}
 func (*CreateTable) statement()      {}
-func (*AlterTable) statement()       {}
 func (*Compact) statement()          {}
 func (*DropDatabase) statement()     {}
 func (*DropSchema) statement()       {}

@@ -13,8 +13,9 @@ func (p *parser) create(at Pos) Statement {
 		p.unexpected()
 	case p.accept("table"):
 		return p.createTable(&CreateTable{Pos: at, Temporary: temporary})
+	case p.accept("sequence"):
+		return p.createSequence(at, temporary)
 	case temporary:
-		p.refuseAfter("CREATE TEMPORARY ", "sequence")
 		p.unexpected()
 	case p.at("index", "unique index"):
 		return p.createIndex(at)
@@ -54,7 +55,7 @@ func (p *parser) temporary() bool {
 
 func (p *parser) drop(at Pos) Statement {
 	switch {
-	case p.at("table", "view", "index"):
+	case p.at("table", "view", "index", "sequence"):
 		drop := &DropRelations{Pos: at, Kind: p.next().text}
 		if drop.Kind == "index" {
 			p.accept("concurrently")

@@ -19,7 +19,10 @@ func (p *parser) createIndex(at Pos) *CreateIndex {
 		create.Include = parenthesizedList(p, p.ident)
 	}
 	p.accept("nulls distinct")
-	p.refuseAfter("CREATE INDEX ... ", "nulls not distinct", "with", "tablespace", "using", "properties", "comment")
+	if p.accept("with") {
+		create.Properties = parenthesizedList(p, p.storageParameter)
+	}
+	p.refuseAfter("CREATE INDEX ... ", "nulls not distinct", "tablespace", "using", "properties", "comment")
 	if p.accept("where") {
 		start := p.pos()
 		create.Where = p.expr()

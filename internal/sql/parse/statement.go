@@ -7,12 +7,12 @@ import (
 
 // unsupportedCommands begin the other statements of PostgreSQL and of Doris. Longer phrases come first.
 var unsupportedCommands = []string{
-	"admin", "analyse", "analyze", "backup", "build index", "call", "cancel", "checkpoint",
-	"clean", "cluster", "comment on", "do",
+	"admin", "backup", "build index", "call", "cancel", "checkpoint",
+	"clean", "cluster", "do",
 	"export", "help", "import foreign schema", "install plugin", "kill", "listen", "load",
 	"notify", "pause", "recover", "refresh materialized view", "refresh", "reindex",
 	"restore", "resume", "security label", "stop",
-	"switch", "sync", "truncate", "uninstall plugin", "unlock", "unset", "vacuum", "warm up",
+	"switch", "sync", "uninstall plugin", "unlock", "unset", "warm up",
 }
 
 // objectKinds follow CREATE, ALTER or DROP in statements that are not supported.
@@ -22,7 +22,7 @@ var objectKinds = []string{
 	"external", "file", "foreign data wrapper", "foreign table", "function", "global", "index", "inverted index",
 	"job", "language", "large object", "local", "materialized view", "operator", "policy",
 	"procedural language", "procedure", "publication", "read only repository", "repository", "resource",
-	"routine load", "routine", "row policy", "rule", "schema", "sequence", "server", "sql_block_rule", "stage",
+	"routine load", "routine", "row policy", "rule", "schema", "server", "sql_block_rule", "stage",
 	"statistics", "stats", "storage", "subscription", "system", "tablespace", "text search",
 	"transform", "trigger", "trusted", "type", "unlogged", "view", "workload",
 }
@@ -83,10 +83,14 @@ func (p *parser) statement() Statement {
 		return describe
 	case p.accept("admin compact"):
 		return p.compact(at)
-	case p.accept("alter table"):
-		return p.alterTable(at)
 	case p.accept("alter"):
-		p.refuseAfter("ALTER ", objectKinds...)
+		return p.alter(at)
+	case p.accept("comment on"):
+		return p.comment(at)
+	case p.accept("truncate"):
+		return p.truncate(at)
+	case p.at("vacuum", "analyze", "analyse"):
+		return p.maintain(at)
 	default:
 		p.refusePhrases(unsupportedCommands...)
 	}

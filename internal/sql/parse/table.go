@@ -68,7 +68,10 @@ func (p *parser) tableClauses(create *CreateTable) {
 		case p.at("distributed"):
 			create.Distribution = p.distribution()
 		case p.accept("properties"):
-			create.Properties = parenthesizedList(p, p.property)
+			create.Properties = append(create.Properties, parenthesizedList(p, p.property)...)
+		case p.at("with ("):
+			p.next()
+			create.Properties = append(create.Properties, parenthesizedList(p, p.storageParameter)...)
 		default:
 			p.refusePhrases("partition by", "auto partition", "partition of", "rollup", "cluster by")
 			p.refuseAs("PRIMARY KEY after the column list", "primary key")
@@ -102,6 +105,18 @@ func (p *parser) property() Property {
 	return property
 }
 
+// storageParameter reads a property as PostgreSQL also writes one: after "toast.", or with no value.
+func (p *parser) storageParameter() Property {
+	property := Property{Pos: p.pos(), Name: p.optionValue(), Value: "true"}
+	if p.accept(".") {
+		property.Name += "." + p.label().Text
+	}
+	if p.accept("=") {
+		property.Value = p.optionValue()
+	}
+	return property
+}
+
 // likeClause reads what follows LIKE among a table's columns. Troupe's tables have none of the other things that it can copy.
 func (p *parser) likeClause(before int) LikeClause {
 	like := LikeClause{Source: p.tableName(), Before: before}
@@ -112,7 +127,9 @@ func (p *parser) likeClause(before int) LikeClause {
 		}
 		switch p.next().text {
 		case "all":
-			like.Comments, like.Defaults, like.Identity, like.Indexes = including, including, including, including
+			like.Comments, like.Constraints, like.Defaults, like.Identity, like.Indexes = including, including, including, including, including
+		case "constraints":
+			like.Constraints = including
 		case "comments":
 			like.Comments = including
 		case "defaults":

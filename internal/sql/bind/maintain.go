@@ -1,0 +1,81 @@
+package bind
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
+
+func (b *binder) bindTruncate(s *parse.Truncate) (*Define, error) {
+	define := &Define{Tag: "TRUNCATE TABLE"}
+	for _, name := range s.Tables {
+		table, err := b.resolveTableFor(name, catalog.Truncate)
+		if err != nil {
+			return nil, err
+		}
+		define.Excludes = append(define.Excludes, table)
+	}
+	// In one order, two such statements cannot deadlock.
+	slices.SortFunc(define.Excludes, func(a, b *catalog.Table) int { return cmp.Compare(a.ID, b.ID) })
+	define.Excludes = slices.Compact(define.Excludes)
+	for _, table := range define.Excludes {
+		if s.RestartIdentity {
+			for _, sequence := range b.env.Catalog.OwnedSequences(table.ID) {
+				if err := b.require(sequence.ID, asOwner); err != nil {
+					return nil, err
+				}
+			}
+		}
+		define.Edits = append(define.Edits, catalog.TruncateTable{ID: table.ID, Restart: s.RestartIdentity})
+	}
+	return define, nil
+}
+
+var (
+	analyzeOptions = strings.Fields("verbose skip_locked buffer_usage_limit")
+	vacuumOptions  = append(strings.Fields(`full freeze analyze analyse disable_page_skipping index_cleanup process_main
+		process_toast truncate parallel skip_database_stats only_database_stats`), analyzeOptions...)
+)
+
+// bindMaintain only checks its names: compaction reclaims space by itself, and the optimizer measures a table when it needs to.
+func (b *binder) bindMaintain(s *parse.Maintain) (*Define, error) {
+	tag, options, why := "ANALYZE", analyzeOptions, "Statistics are gathered when a query needs them."
+	if s.Vacuum {
+		tag, options, why = "VACUUM", vacuumOptions, "Compaction runs by itself. ADMIN COMPACT TABLE runs it now."
+	}
+	for _, option := range s.Options {
+		if !slices.Contains(options, option.Name.Text) {
+			return nil, sqlerr.New(sqlerr.SyntaxError, `unrecognized %s option "%s"`, tag, option.Name.Text).At(option.Name.Position())
+		}
+	}
+	for _, target := range s.Targets {
+		r, err := b.lookUp(target.Table)
+		if err == nil {
+			_, err = columnPositions(r.columns(), target.Columns, `of relation "`+target.Table.Last()+`"`)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	notice := sqlerr.Noticef(sqlerr.Success, "%s has no effect in Troupe", tag)
+	notice.Detail = why
+	return &Define{Tag: tag, Notices: []sqlerr.Notice{notice}}, nil
+}
+
+func (b *binder) bindCompact(s *parse.Compact) (*Compact, error) {
+	table, err := b.resolveTableFor(s.Table, catalog.Maintain)
+	if err != nil {
+		return nil, err
+	}
+	// A table has one partition, so naming it leaves nothing out.
+	for _, name := range s.Partitions {
+		if name.Text != table.Partitions[0].Name {
+			return nil, sqlerr.New(sqlerr.UndefinedObject, `partition "%s" of relation "%s" does not exist`, name.Text, table.Name).At(name.Position())
+		}
+	}
+	return &Compact{Table: table, Kind: s.Kind}, nil
+}
