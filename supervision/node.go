@@ -26,8 +26,8 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/memory"
-	"github.com/troupe-db/troupe/internal/sql/change"
 	"github.com/troupe-db/troupe/internal/sql/exec"
+	"github.com/troupe-db/troupe/internal/sql/sequence"
 	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/rowset"
@@ -206,9 +206,9 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 		janitor: &janitor.Env{Publisher: publisherPID, Snapshots: n.snapshots, Meta: store, Files: files, Rowsets: rowsets, Every: limits.Janitor},
 		planners: &planner.Env{
 			Node: "local", Publisher: publisherPID, Tablets: tabletsPID, Snapshots: n.snapshots, Pipelines: pipelines, Memory: n.budget,
-			Compactor: compactorPID, Compaction: limits.Compaction, SpillBytes: limits.SpillBytes,
+			Compactor: compactorPID, Compaction: limits.Compaction, SpillBytes: limits.SpillBytes, Sequences: sequence.NewStore(store.Counters()),
 			Loads: &loader.Env{
-				Tablets: tabletsPID, Rowsets: rowsets, Memory: n.budget, Counters: change.NewCounters(store.Counters()),
+				Tablets: tabletsPID, Rowsets: rowsets, Memory: n.budget,
 				SmallWriteBytes: int64(limits.SmallWriteBytes), SegmentRows: limits.SegmentRows,
 			},
 		},

@@ -5,6 +5,7 @@ import (
 
 	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/internal/sql/change"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/storage/rowset"
 )
@@ -101,7 +102,7 @@ func (l *loader) nextTurn() uint64 {
 
 func (l *loader) takePreparer(p *piece) *preparer {
 	if len(l.idle) == 0 {
-		l.idle = append(l.idle, &preparer{Order: l.Order, counters: l.env.Counters})
+		l.idle = append(l.idle, &preparer{Order: l.Order, validator: change.NewValidator(l.Table, l.Load)})
 	}
 	p.preparer, l.idle = l.idle[len(l.idle)-1], l.idle[:len(l.idle)-1]
 	l.started++

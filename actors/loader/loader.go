@@ -16,7 +16,7 @@ import (
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sql/bind"
-	"github.com/troupe-db/troupe/internal/sql/change"
+	"github.com/troupe-db/troupe/internal/sql/sequence"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/storage/meta"
@@ -25,10 +25,9 @@ import (
 
 // Env is what a node's loaders share.
 type Env struct {
-	Tablets  *actor.PID
-	Rowsets  *rowset.Store
-	Memory   *memory.Budget
-	Counters *change.Counters
+	Tablets *actor.PID
+	Rowsets *rowset.Store
+	Memory  *memory.Budget
 	// SmallWriteBytes is the most that travels in the commit record, with no file.
 	SmallWriteBytes int64
 	// SegmentRows is the most rows in one file.
@@ -45,6 +44,8 @@ type Order struct {
 	Writer uint64
 	Table  *catalog.Table
 	bind.Load
+	// Sequences gives the values to generate.
+	Sequences *sequence.Client
 	// Follows says that the transaction has written to the table before. Tablets then look no keys up ahead of the commit.
 	Follows bool
 	// Copy says how to read Text. Without it, the input is Rows.

@@ -1,9 +1,6 @@
 package loader
 
 import (
-	"slices"
-
-	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/sql/change"
 	"github.com/troupe-db/troupe/internal/sql/expr"
@@ -14,10 +11,10 @@ import (
 // preparer has the scratch space for turning pieces into runs, one at a time.
 type preparer struct {
 	Order
-	counters *change.Counters
-	parser   *format.Parser
-	row      *expr.Program
-	router   *rowset.Router
+	validator *change.Validator
+	parser    *format.Parser
+	row       *expr.Program
+	router    *rowset.Router
 }
 
 func (w *preparer) prepare(p *piece, turn uint64) {
@@ -32,11 +29,11 @@ func (w *preparer) prepare(p *piece, turn uint64) {
 
 func (w *preparer) route(rows *vector.Batch, turn uint64) (runs []rowset.Run, err error) {
 	if len(w.Generate) > 0 {
-		if rows, err = w.counters.Fill(w.Table, rows, w.Generate); err != nil {
+		if rows, err = w.Sequences.Fill(w.Table, rows, w.Generate); err != nil {
 			return nil, err
 		}
 	}
-	if err := w.checkNotNull(rows); err != nil {
+	if err := w.validator.Validate(rows); err != nil {
 		return nil, err
 	}
 	if w.router == nil {
@@ -69,23 +66,4 @@ func (w *preparer) parse(block format.Block) (*vector.Batch, error) {
 	}
 	rows.Len = fields.Len
 	return rows, nil
-}
-
-// checkNotNull passes over the columns that a partial update omits, and the values of a row with the delete sign.
-func (w *preparer) checkNotNull(rows *vector.Batch) error {
-	sign := w.Table.Position(catalog.DeleteSignID)
-	for i, v := range rows.Columns {
-		if !w.Table.Columns[i].NotNull || w.Given != nil && !w.Given[i] || !slices.Contains(v.Nulls, true) {
-			continue
-		}
-		if sign < 0 || sign >= len(rows.Columns) || slices.Contains(w.Table.Key, i) {
-			return w.Table.NullError(i)
-		}
-		for row, null := range v.Nulls {
-			if null && rows.Columns[sign].IsNull(row) {
-				return w.Table.NullError(i)
-			}
-		}
-	}
-	return nil
 }

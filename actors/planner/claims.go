@@ -67,12 +67,17 @@ func (s *statement) claimIn(table *catalog.Table, kind tablet.ClaimKind, shares 
 		current, err := s.txn.catalogAt(*held)
 		if err != nil {
 			s.end(Ended{Err: err})
-		} else if now := current.TableByID(table.ID); now == nil || now.Version != table.Version || now.Partitions[0].FirstTablet != table.Partitions[0].FirstTablet {
+		} else if now := current.TableByID(table.ID); now == nil || !stillFits(table, now) {
 			s.abort(sqlerr.New(sqlerr.SerializationFailure, "could not serialize access: relation %q was changed by another transaction", table.Name))
 		} else {
 			then()
 		}
 	})
+}
+
+// stillFits reports whether what was bound for a table can go on, now that it is defined as it is.
+func stillFits(bound, now *catalog.Table) bool {
+	return now.Version == bound.Version && now.Tightened == bound.Tightened && now.Partitions[0].FirstTablet == bound.Partitions[0].FirstTablet
 }
 
 // awaitPassage queues a commit behind the claims that refused it.

@@ -79,11 +79,11 @@ func (s *statement) commitTransaction(then func(publisher.Outcome)) {
 			then(publisher.Outcome{})
 			return
 		}
-		commit := &publisher.Commit{Txn: t.txnID(), Steps: t.steps}
-		for _, id := range t.counters {
-			commit.Counters = append(commit.Counters, meta.Counter{ID: id, Used: s.env.Loads.Counters.Used(id)})
-		}
-		s.startCommit(commit, then)
+		moves := s.sequences.Unsaved()
+		s.startCommit(&publisher.Commit{Txn: t.txnID(), Steps: t.steps, Moves: moves}, func(m publisher.Outcome) {
+			s.sequences.Saved(moves)
+			then(m)
+		})
 	})
 }
 

@@ -10,7 +10,6 @@ import (
 const valueBytes = 8
 
 func (s *statement) copyFrom(b *bind.CopyFrom) {
-	s.useCounters(b.Table, b.Generate)
 	s.admit(b.Table, func() {
 		s.load(loader.Order{Table: b.Table, Load: b.Load, Copy: b})
 		s.tellBegun(Begun{CopyInFields: len(b.Fields), CopyInBinary: b.Options.Binary, CopyInGrowth: max(weight(b.Table.Visible())/weight(b.Fields), 1)})

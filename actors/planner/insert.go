@@ -18,7 +18,6 @@ import (
 func (s *statement) insert(b *bind.Insert) {
 	isPlain := b.OnConflict == nil && b.Returning == nil
 	s.willReturn(b.Returning)
-	s.useCounters(b.Table, b.Generate)
 	start := func() {
 		if isPlain {
 			s.load(loader.Order{Table: b.Table, Load: b.Load})
@@ -150,7 +149,7 @@ func resolve(table *catalog.Table, inserter *change.Inserter, rows *vector.Batch
 
 // generate fills in the values that counters give, where the rows lack them.
 func (s *statement) generate(b *bind.Insert, rows *vector.Batch, then func(*vector.Batch)) {
-	if filled, err := s.env.Loads.Counters.Fill(b.Table, rows, b.Generate); err != nil {
+	if filled, err := s.sequences.Fill(b.Table, rows, b.Generate); err != nil {
 		s.abort(err)
 	} else {
 		then(filled)

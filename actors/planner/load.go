@@ -1,12 +1,9 @@
 package planner
 
 import (
-	"slices"
-
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/troupe-db/troupe/actors/loader"
-	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
@@ -24,6 +21,7 @@ type load struct {
 
 func (t *transaction) startLoad(order loader.Order) *load {
 	order.Txn, order.Writer, order.Follows = t.txnID(), t.newWriter(), t.hasWritten(order.Table)
+	order.Sequences = t.sequences
 	l := &load{writer: order.Writer, pid: t.self.Spawn("loader", loader.Produce(t.env.Loads, order))}
 	t.loads[l.writer] = l
 	return l
@@ -72,14 +70,6 @@ func (s *statement) load(order loader.Order) {
 		s.result.Rows = m.Rows
 		s.finish(m.Steps)
 	})
-}
-
-func (s *statement) useCounters(table *catalog.Table, columns []int) {
-	for _, position := range columns {
-		if id := table.Columns[position].Counter.ID; !slices.Contains(s.txn.counters, id) {
-			s.txn.counters = append(s.txn.counters, id)
-		}
-	}
 }
 
 func (s *statement) toLoader() sink {

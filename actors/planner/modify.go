@@ -59,7 +59,7 @@ func (s *statement) modifyClaimed(b *bind.Modify, claimed *vector.Batch) {
 	if b.Predicate != nil {
 		c.finish = func() { s.storePredicate(b) }
 	} else {
-		s.loadChanges(loader.Order{Table: b.Table, Load: bind.Load{MustBeNew: b.MustBeNew}})
+		s.loadChanges(loader.Order{Table: b.Table, Load: bind.Load{MustBeNew: b.MustBeNew, Checks: b.Checks}})
 	}
 	s.feed(b.Plan, c.sink())
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sql/exec"
+	"github.com/troupe-db/troupe/internal/sql/sequence"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/storage/meta"
 )
@@ -34,6 +35,7 @@ type Env struct {
 	Pipelines  *exec.Registry
 	Memory     *memory.Budget
 	Loads      *loader.Env
+	Sequences  *sequence.Store
 	// SpillBytes is that of operator.Env.
 	SpillBytes int64
 }
@@ -47,6 +49,7 @@ type planner struct {
 	client      *actor.PID
 	connection  catalog.Connection
 	incarnation uint64
+	sequences   *sequence.Client
 	// statements are few: one, and any suspended portals. One that has ended stays until its jobs have.
 	statements []*statement
 	// open is the transaction that the next statement joins, or nil. era is that of Standing.
@@ -59,7 +62,7 @@ type planner struct {
 // Produce returns the producer of a client's planner. Stopping that actor abandons its statements.
 func Produce(env *Env, client *actor.PID, connection catalog.Connection) host.Producer {
 	return func(self *host.Self) host.Actor {
-		return &planner{self: self, env: env, client: client, connection: connection, loads: map[uint64]*load{}}
+		return &planner{self: self, env: env, client: client, connection: connection, loads: map[uint64]*load{}, sequences: env.Sequences.NewClient()}
 	}
 }
 

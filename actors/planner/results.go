@@ -44,14 +44,16 @@ func (s *statement) stream(root plan.Node) {
 		s.self.Send(s.client, Rows{s.Ref, batch})
 	}
 	s.streams = true
-	s.startQuery(root, sink{take, s.endStream})
+	s.startQuery(root, sink{func(batch *vector.Batch) { s.whenSaved(func() { take(batch) }) }, s.endStream})
 }
 
 // endStream keeps the statement, and so its account, until the client has printed every huge row.
 func (s *statement) endStream() {
-	if s.query.owedBytes == 0 {
-		s.end(Ended{})
-	}
+	s.whenSaved(func() {
+		if s.query.owedBytes == 0 {
+			s.end(Ended{})
+		}
+	})
 }
 
 // streamCredited takes the client's answer to the oldest batch.

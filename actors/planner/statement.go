@@ -43,6 +43,7 @@ type statement struct {
 	loader  *load
 	request *request
 	committer
+	saver
 	returning *returning
 	// analysis is set for EXPLAIN ANALYZE.
 	analysis *analysis
@@ -193,6 +194,7 @@ func (s *statement) stop() {
 // letGo gives up what other actors hold or do for the statement.
 func (s *statement) letGo() {
 	s.dropRequest()
+	s.stopSaving()
 	if s.alone() {
 		s.txn.end()
 	}

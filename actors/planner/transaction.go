@@ -42,8 +42,6 @@ type transaction struct {
 	isBlind  bool
 	batches  []*batch
 	holdings holdings
-	// counters are those that it has taken values from.
-	counters []catalog.ID
 	// edited is base with so many of the edits as are applied, unless base is nil.
 	edits        []catalog.Edit
 	base, edited *catalog.Catalog

@@ -7,6 +7,7 @@ import (
 
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/sequence"
 	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
 )
@@ -23,10 +24,11 @@ type Step struct {
 // commit number. It is sent again only after a Lost or a tablet.ErrClaimed.
 type Commit struct {
 	// Txn is a writer that must not end before the Outcome, unless the transaction is given up. It ends before the writers of its steps.
-	Txn      meta.TxnID
-	Steps    []Step
-	Counters []meta.Counter
-	ReplyTo  *actor.PID
+	Txn   meta.TxnID
+	Steps []Step
+	// Moves are saved for the sequences that the catalog then has.
+	Moves   []sequence.Move
+	ReplyTo *actor.PID
 }
 
 // Outcome answers a Commit. With an error nothing committed, unless its state is 40003.

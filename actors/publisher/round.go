@@ -16,7 +16,8 @@ const maxRestartsPerRound = 16
 type txn struct {
 	Commit
 	// edited is what the transaction does to the catalog, if anything.
-	edited *catalog.Edited
+	edited   *catalog.Edited
+	counters []meta.Counter
 }
 
 // round is the transactions that will share a sync.
@@ -74,8 +75,8 @@ func (r *round) admits(t *txn) bool {
 
 func (r *round) editsCatalog() bool { return r.txns[0].edited != nil }
 
-// check applies the transaction's edits to a catalog, and sees that each
-// write is to a tablet of its table as the edits before it leave that.
+// check applies the transaction's edits to a catalog. It sees that each write is to a tablet
+// of its table as the edits before it leave that, and was tested against all its constraints.
 func (t *txn) check(c *catalog.Catalog) error {
 	var edits []catalog.Edit
 	applied, current := 0, c
@@ -94,13 +95,25 @@ func (t *txn) check(c *catalog.Catalog) error {
 		if err := checkLayout(current, step.Address); err != nil {
 			return err
 		}
+		if table := current.TableByID(step.Table.ID); table.Tightened != step.Table.Tightened && len(step.Segments) > 0 {
+			return sqlerr.New(sqlerr.SerializationFailure, "relation %q gained a constraint while the statement ran", table.Name).
+				WithHint("Run the statement again.")
+		}
 	}
-	if len(edits) == 0 {
-		return nil
+	if len(edits) > 0 {
+		edited, err := c.Apply(edits) // All at once, for one diff.
+		if err != nil {
+			return err
+		}
+		t.edited, current = &edited, edited.Catalog
 	}
-	edited, err := c.Apply(edits) // All at once, for one diff.
-	t.edited = &edited
-	return err
+	t.counters = nil
+	for _, move := range t.Moves {
+		if move.IsIn(current) {
+			t.counters = append(t.counters, meta.Counter{ID: move.State, Progress: move.Progress})
+		}
+	}
+	return nil
 }
 
 func checkLayout(c *catalog.Catalog, address tablet.Address) error {

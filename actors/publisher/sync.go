@@ -63,7 +63,7 @@ func (r *round) commits() []meta.Commit {
 	commits := make([]meta.Commit, len(r.txns))
 	dealt := make(map[catalog.TabletID]int, len(r.shares))
 	for i, t := range r.txns {
-		commits[i].Txn, commits[i].Counters = t.Txn, t.Counters
+		commits[i].Txn, commits[i].Counters = t.Txn, t.counters
 		if t.edited != nil {
 			commits[i].Catalog = &t.edited.Diff
 		}

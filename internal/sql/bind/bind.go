@@ -11,6 +11,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/plan/logical"
+	"github.com/troupe-db/troupe/internal/sql/sequence"
 	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/stats"
 	"github.com/troupe-db/troupe/internal/types"
@@ -30,6 +31,8 @@ type Env struct {
 	Now, StatementBegan time.Time
 	// Host gives functions such as random() their values. Only they need it.
 	Host Host
+	// Sequences is the connection's use of them.
+	Sequences *sequence.Client
 	// Statistics describes a table to the optimizer, or returns nil.
 	Statistics func(*catalog.Table) *stats.Table
 	// Postpone, unless nil, is offered the steps that finish the statement's plans. It takes them
@@ -190,6 +193,20 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		return b.bindCreateIndex(s)
 	case *parse.AlterTable:
 		return b.bindAlterTable(s)
+	case *parse.Rename:
+		return b.bindRename(s)
+	case *parse.SetSchema:
+		return b.bindSetSchema(s)
+	case *parse.Comment:
+		return b.bindComment(s)
+	case *parse.CreateSequence:
+		return b.bindCreateSequence(s)
+	case *parse.AlterSequence:
+		return b.bindAlterSequence(s)
+	case *parse.Truncate:
+		return b.bindTruncate(s)
+	case *parse.Maintain:
+		return b.bindMaintain(s)
 	case *parse.Compact:
 		return b.bindCompact(s)
 	case *parse.DropDatabase:

@@ -91,8 +91,16 @@ func (s *session) sequenceFor(oid uint32, anyOf catalog.Privileges) (*catalog.Se
 	return sequence, s.env.Catalog.Require(s.env.Settings.Role(), sequence.ID, anyOf)
 }
 
+func (s *session) sequenceToMove(function string, oid uint32, anyOf catalog.Privileges) (*catalog.Sequence, error) {
+	sequence, err := s.sequenceFor(oid, anyOf)
+	if err == nil && s.env.Settings.ReadOnly() && s.env.Catalog.SchemaByID(sequence.Schema).Owner == 0 {
+		err = sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot execute %s() in a read-only transaction", function)
+	}
+	return sequence, err
+}
+
 func (s *session) NextValues(oid uint32, values []int64) error {
-	sequence, err := s.sequenceFor(oid, catalog.Usage|catalog.Update)
+	sequence, err := s.sequenceToMove("nextval", oid, catalog.Usage|catalog.Update)
 	if err != nil {
 		return err
 	}
@@ -100,7 +108,7 @@ func (s *session) NextValues(oid uint32, values []int64) error {
 }
 
 func (s *session) SetValue(oid uint32, value int64, called bool) error {
-	sequence, err := s.sequenceFor(oid, catalog.Update)
+	sequence, err := s.sequenceToMove("setval", oid, catalog.Update)
 	if err != nil {
 		return err
 	}

@@ -123,6 +123,7 @@ func topics() []topic {
 		{"Arrays, JSON and series", nestedFunctions()},
 		{"NULLs, casts, the connection and chance", otherFunctions()},
 		{"Types, names and the server", systemFunctions()},
+		{"Sequences", sequenceFunctions()},
 		{"Aggregates", aggregateFunctions()},
 		{"Windows", windowFunctions()},
 	}

@@ -96,6 +96,7 @@ type Session interface {
 	Now() time.Time
 	Random() uint64
 	Sleep(time.Duration)
+	Sequences
 }
 
 func (b Builder) call(fn *function, t types.Type, args ...Expr) Expr {

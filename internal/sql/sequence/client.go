@@ -29,6 +29,12 @@ type Move struct {
 	catalog.Progress
 }
 
+// IsIn reports whether a catalog has the sequence in that state.
+func (m Move) IsIn(c *catalog.Catalog) bool {
+	sequence := c.SequenceByID(m.Sequence)
+	return sequence != nil && sequence.State == m.State
+}
+
 // NewClient returns one that has taken no value.
 func (s *Store) NewClient() *Client {
 	return &Client{store: s, current: map[catalog.ID]int64{}, unsaved: map[catalog.ID]Move{}}
