@@ -329,6 +329,11 @@ func (a *author) define() *statement {
 	switch {
 	case a.kind == keyless && a.oneIn(2):
 		return &statement{sql: "ALTER TABLE " + a.name + " ADD PRIMARY KEY (k)", op: model.AddPrimaryKey{}}
+	case a.oneIn(4):
+		return &statement{sql: "TRUNCATE " + a.name, op: model.Truncate{}}
+	case a.oneIn(4):
+		// No row breaks it, so all that shows is whether the writes around it get through.
+		return &statement{sql: "ALTER TABLE " + a.name + " ADD CHECK (k >= 0)", op: model.Constrain{}}
 	case a.oneIn(3):
 		return &statement{sql: "DROP TABLE IF EXISTS " + a.name + " CASCADE", op: model.Drop{}}
 	default:

@@ -24,6 +24,19 @@ func (Drop) apply(t *table) Result {
 	return Success(0, nil)
 }
 
+// Truncate removes every row, and every delete sign.
+type Truncate struct{}
+
+func (Truncate) apply(t *table) Result {
+	t.rows = nil
+	return Success(0, nil)
+}
+
+// Constrain adds a constraint that every row meets.
+type Constrain struct{}
+
+func (Constrain) apply(*table) Result { return Success(0, nil) }
+
 // AddPrimaryKey makes k the key of a table that had none.
 type AddPrimaryKey struct{}
 

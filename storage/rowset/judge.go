@@ -1,6 +1,8 @@
 package rowset
 
 import (
+	"cmp"
+
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
@@ -82,6 +84,9 @@ func (s *Search) judge(own subject, older *finder, hits []hit) (beaten []hit, er
 	return beaten, nil
 }
 
+// defined returns the table as the write knows it.
+func (s *Search) defined() *catalog.Table { return cmp.Or(s.write.Table, s.table) }
+
 func (s *Search) duplicate(own subject, key int32) error {
 	row, err := s.read(own, s.table.Key, []int32{key})
 	if err != nil {
@@ -91,7 +96,7 @@ func (s *Search) duplicate(own subject, key int32) error {
 	for i, column := range row.Columns {
 		values[i] = column.Value(0)
 	}
-	return DuplicateKey(s.table, values)
+	return DuplicateKey(s.defined(), values)
 }
 
 // resolveSmall settles a small write in one step. A partial update's rows are completed in place.

@@ -49,7 +49,7 @@ func (s *Search) complete(own subject, older *finder, beaten []hit) (*vector.Bat
 // requiredColumn returns an omitted column that a new key can have no value for, or nil.
 func (s *Search) requiredColumn() *catalog.Column {
 	for i := range s.table.Columns {
-		if c := &s.table.Columns[i]; !s.write.Given[i] && c.NotNull && c.Default.IsZero() && c.Counter == nil {
+		if c := &s.defined().Columns[i]; !s.write.Given[i] && c.NotNull && c.Default.IsZero() && c.Counter == nil {
 			return c
 		}
 	}
@@ -65,7 +65,7 @@ func (s *Search) checkNewKeys(own subject, fresh []int32) error {
 	if err != nil || !slices.Contains(signs.Columns[0].Nulls, true) {
 		return err
 	}
-	return sqlerr.New(sqlerr.NotNullViolation, "null value in column %q of relation %q violates not-null constraint", required.Name, s.table.Name).
+	return sqlerr.New(sqlerr.NotNullViolation, "null value in column %q of relation %q violates not-null constraint", required.Name, s.defined().Name).
 		WithDetail("The partial update has a key that the table lacks, and the column has no default.")
 }
 

@@ -16,6 +16,8 @@ type Mode struct {
 	MustBeNew bool
 	// Given makes a partial update: the other columns keep that row's values. It goes by position in the table.
 	Given []bool
+	// Table, unless nil, has newer names, defaults and constraints than the tablet may know.
+	Table *catalog.Table
 }
 
 // Write is what one load of a transaction does to one tablet. It never changes.

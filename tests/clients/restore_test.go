@@ -1,0 +1,55 @@
+//go:build clients && unix
+
+package clients_test
+
+import (
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/troupe-db/troupe/tests/internal/harness"
+)
+
+// postgresProgram runs one of PostgreSQL 18's clients, which must succeed.
+func postgresProgram(t *testing.T, program, addr string, args ...string) {
+	t.Helper()
+	host, port, err := net.SplitHostPort(addr)
+	harness.Check(t, err)
+	cmd := exec.CommandContext(t.Context(), filepath.Join(os.Getenv("POSTGRES_BIN"), program), append([]string{"-h", host, "-p", port, "-U", "troupe"}, args...)...)
+	cmd.Env = []string{"LC_ALL=C.UTF-8"}
+	harness.Run(t, cmd)
+}
+
+// testdata/shop_probes.sql has one statement on each line, which must do the same on both sides.
+func TestADumpFromPostgreSQLLoads(t *testing.T) {
+	probes, err := os.ReadFile("testdata/shop_probes.sql")
+	harness.Check(t, err)
+	postgres, dump := harness.StartPostgres(t), filepath.Join(t.TempDir(), "dump.sql")
+	postgresProgram(t, "psql", postgres, "-X", "-v", "ON_ERROR_STOP=1", "-f", "testdata/shop.sql")
+	postgresProgram(t, "pg_dump", postgres, "-f", dump)
+
+	data := t.TempDir()
+	troupe := harness.Start(t, data)
+	postgresProgram(t, "psql", troupe.PG, "-X", "-v", "ON_ERROR_STOP=1", "-f", dump)
+	troupe.Stop(syscall.SIGKILL)
+	ours, theirs := harness.Connect(t, harness.Start(t, data).PG), harness.Connect(t, postgres)
+
+	for probe := range strings.Lines(string(probes)) {
+		probe, fails := strings.CutPrefix(probe, "!")
+		want, got := theirs.ExecParams(t.Context(), probe, nil, nil, nil, nil).Read(), ours.ExecParams(t.Context(), probe, nil, nil, nil, nil).Read()
+		if (want.Err != nil) != fails || !fails && len(want.Rows) == 0 {
+			t.Fatalf("%sPostgreSQL gave %v and %d rows", probe, want.Err, len(want.Rows))
+		}
+		if harness.State(got.Err) != harness.State(want.Err) {
+			t.Errorf("%sTroupe: %v\nPostgreSQL: %v", probe, got.Err, want.Err)
+		}
+		if got, want := strings.Join(harness.Lines(got.Rows), "\n"), strings.Join(harness.Lines(want.Rows), "\n"); got != want {
+			got, want = fromFirstDifference(got, want)
+			t.Errorf("%sTroupe:\n%.1000s\nPostgreSQL:\n%.1000s", probe, got, want)
+		}
+	}
+}

@@ -1,0 +1,29 @@
+package server_test
+
+import (
+	"syscall"
+	"testing"
+
+	"github.com/troupe-db/troupe/tests/internal/harness"
+)
+
+func TestTruncatedFilesAreRemoved(t *testing.T) {
+	addr, countFiles := startEager(t)
+	conn := harness.Connect(t, addr)
+	harness.Query(t, conn, "CREATE TABLE t AS SELECT 1 AS k")
+	awaitFiles(t, countFiles, func(n int) bool { return n == 1 })
+	harness.Query(t, conn, "BEGIN; INSERT INTO t VALUES (2); TRUNCATE t; INSERT INTO t VALUES (3); TRUNCATE t; COMMIT")
+	awaitFiles(t, countFiles, none)
+}
+
+func TestNoValueOfASequenceIsGivenAgainAfterAKill(t *testing.T) {
+	dir := t.TempDir()
+	server := harness.Start(t, dir)
+	conn := harness.Connect(t, server.PG)
+	harness.Query(t, conn, "CREATE SEQUENCE queried; CREATE SEQUENCE stored; CREATE TABLE t (k bigint DEFAULT nextval('stored'))")
+	harness.Query(t, conn, "INSERT INTO t VALUES (DEFAULT), (DEFAULT)")
+	harness.Query(t, conn, "BEGIN")
+	harness.Expect(t, conn, "SELECT nextval('queried') FROM generate_series(1, 2)", "1", "2")
+	server.Stop(syscall.SIGKILL)
+	harness.Expect(t, harness.Connect(t, harness.Start(t, dir).PG), "SELECT nextval('queried'), nextval('stored')", "3 3")
+}
