@@ -197,6 +197,9 @@ func (s *statement) run(bound bind.Statement) {
 		if s.result = (Result{Command: b.Tag}); b.Local && s.alone() {
 			s.warn(sqlerr.NoActiveTransaction, "SET LOCAL can only be used in transaction blocks")
 		}
+		if b.ForgetsSequences {
+			s.sequences.Discard()
+		}
 		s.set(b.Settings)
 	default:
 		panic(fmt.Sprintf("planner: unhandled statement %T", b))

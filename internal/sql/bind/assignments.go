@@ -133,14 +133,14 @@ func (b *binder) bindDefaultNoting(column *catalog.Column, noting *catalog.Text)
 		return expr.Null(column.Type), nil
 	}
 	node, err := parse.ParseExpr(column.Default.SQL)
-	var e expr.Expr
-	if err == nil {
-		inner := b.textBinder(&column.Default)
-		inner.noting = noting
-		e, err = inner.statementScope().within(defaultClause.name).scalar(node)
-	}
 	if err != nil {
 		return nil, unplaced(err)
 	}
-	return b.assign(e, column, "default expression")
+	inner := b.textBinder(&column.Default)
+	inner.noting = noting
+	e, err := inner.statementScope().within(defaultClause.name).scalar(node)
+	if err != nil {
+		return nil, unplaced(err)
+	}
+	return inner.assign(e, column, "default expression")
 }

@@ -82,6 +82,9 @@ type binder struct {
 	mergeAction expr.Expr
 
 	locks  lockState
+	// onlyExplains keeps VALUES from being computed at once, which could move a sequence.
+	onlyExplains bool
+
 	shapes shapes
 	views  viewState
 	// noting is set while a text for the catalog is being bound, and stored while one from it is.
@@ -238,7 +241,7 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 	case *parse.DiscardAll:
 		return b.bindDiscardAll()
 	case *parse.DiscardSequences:
-		return &Set{Tag: "DISCARD SEQUENCES", Settings: b.env.Settings}, nil
+		return &Set{Tag: "DISCARD SEQUENCES", Settings: b.env.Settings, ForgetsSequences: true}, nil
 	case *parse.Forget:
 		return &Set{Tag: s.Tag, Settings: b.env.Settings}, nil
 	case *parse.Execute:

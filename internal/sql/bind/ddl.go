@@ -40,12 +40,8 @@ func (b *binder) bindCreateSchema(s *parse.CreateSchema) (*Define, error) {
 		s.Name.Parts = []string{owner.Name}
 	}
 	name := s.Name.Last()
-	if err := checkNameLength(name, s.Name); err != nil {
+	if err := checkSchemaName(name, s.Name); err != nil {
 		return nil, err
-	}
-	if isSystemSchema(name) {
-		return nil, sqlerr.New(sqlerr.ReservedName, `unacceptable schema name "%s"`, name).At(s.Name.Position()).
-			WithDetail(`The names "sys" and "information_schema" and the prefix "pg_" are reserved for system schemas.`)
 	}
 	database, err := b.resolveDatabase(s.Name.Qualifiers())
 	if err != nil {
@@ -53,4 +49,12 @@ func (b *binder) bindCreateSchema(s *parse.CreateSchema) (*Define, error) {
 	}
 	edit, err := b.ownedBy(s.Owner, catalog.CreateSchema{Database: database.ID, Name: name, IfNotExists: s.IfNotExists})
 	return &Define{Tag: "CREATE SCHEMA", Edits: []catalog.Edit{edit}}, cmp.Or(b.require(database.ID, catalog.Create), err)
+}
+
+func checkSchemaName(name string, at parse.Node) error {
+	if isSystemSchema(name) {
+		return sqlerr.New(sqlerr.ReservedName, `unacceptable schema name "%s"`, name).At(at.Position()).
+			WithDetail(`The names "sys" and "information_schema" and the prefix "pg_" are reserved for system schemas.`)
+	}
+	return checkNameLength(name, at)
 }

@@ -23,6 +23,7 @@ func (b *binder) bindExplain(s *parse.Explain) (Statement, error) {
 	if err != nil {
 		return nil, err
 	}
+	b.onlyExplains = !e.analyze
 	bound, err := b.bind(s.Statement)
 	if err != nil {
 		return nil, err

@@ -146,7 +146,7 @@ func (in *insertion) fromValues(s scope, n *parse.Insert, rows [][]parse.Expr) (
 		return nil, nil, err
 	}
 	in.defaults = make([]expr.Expr, len(in.columns))
-	values := valueRows{scope: s.within("VALUES"), types: make([]types.Type, len(in.columns)), runsOnce: true}
+	values := valueRows{scope: s.within("VALUES"), types: make([]types.Type, len(in.columns)), runsOnce: !in.onlyExplains}
 	if len(rows) == 1 {
 		values.clause.allows = allowSets
 	}

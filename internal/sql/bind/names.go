@@ -13,9 +13,14 @@ import (
 
 // relation is what a name in FROM stands for. One field is set.
 type relation struct {
-	table  *catalog.Table
-	view   *catalog.View
-	system plan.SystemView
+	table    *catalog.Table
+	view     *catalog.View
+	system   plan.SystemView
+	sequence *catalog.Sequence
+}
+
+func relationByID(c *catalog.Catalog, id catalog.ID) relation {
+	return relation{table: c.TableByID(id), view: c.ViewByID(id), sequence: c.SequenceByID(id)}
 }
 
 // columns returns the declared ones.
@@ -25,6 +30,8 @@ func (r relation) columns() []catalog.Column {
 		return r.table.Visible()
 	case r.view != nil:
 		return r.view.Columns
+	case r.sequence != nil:
+		return catalog.SequenceColumns
 	case r.system == sysIndexes:
 		return sysIndexesColumns
 	default:
@@ -38,6 +45,8 @@ func (r relation) identity() (id catalog.ID, path catalog.Path) {
 		return r.table.ID, catalog.Path{Parent: r.table.Schema, Name: r.table.Name}
 	case r.view != nil:
 		return r.view.ID, catalog.Path{Parent: r.view.Schema, Name: r.view.Name}
+	case r.sequence != nil:
+		return r.sequence.ID, catalog.Path{Parent: r.sequence.Schema, Name: r.sequence.Name}
 	default:
 		return 0, catalog.Path{Parent: sysSchema, Name: string(r.system)}
 	}
@@ -69,12 +78,10 @@ func (b *binder) searchRelation(name parse.Name) (relation, error) {
 	}
 	for _, schema := range schemas {
 		switch kind := c.KindOf(schema, last); {
-		case kind == catalog.SequenceKind:
-			return relation{}, sqlerr.New(sqlerr.WrongObjectType, `"%s" is a sequence`, last).At(name.Position())
 		case kind == catalog.IndexKind:
 			return relation{}, sqlerr.New(sqlerr.WrongObjectType, `"%s" is an index`, last).At(name.Position())
 		case kind != "":
-			return relation{table: c.Table(schema, last), view: c.View(schema, last)}, nil
+			return relationByID(c, c.Named(schema, last)), nil
 		case schema == sysSchema && isSystemView(last):
 			return relation{system: plan.SystemView(last)}, nil
 		}
@@ -152,9 +159,9 @@ func (b *binder) resolveTable(name parse.Name) (*catalog.Table, error) {
 // resolveTableFor is the same for resolveFor.
 func (b *binder) resolveTableFor(name parse.Name, anyOf catalog.Privileges) (*catalog.Table, error) {
 	r, err := b.resolveFor(name, anyOf)
-	if err == nil && r.table == nil {
+	if r.sequence != nil || err == nil && r.table == nil {
 		return nil, sqlerr.New(sqlerr.WrongObjectType, `"%s" is not a table`, name).At(name.Position()).
-			WithDetail("It is a view, which can only be queried.")
+			WithDetail("A view or a sequence can only be queried.")
 	}
 	return r.table, err
 }

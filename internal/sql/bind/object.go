@@ -65,7 +65,7 @@ func (b *binder) findObject(object parse.Object) (catalog.ID, error) {
 
 // objectColumn returns the position of the column that an object names in a table or a view.
 func (b *binder) objectColumn(id catalog.ID, object parse.Object) (int, error) {
-	r := relation{table: b.env.Catalog.TableByID(id), view: b.env.Catalog.ViewByID(id)}
+	r := relationByID(b.env.Catalog, id)
 	if r.table == nil && r.view == nil {
 		return 0, sqlerr.New(sqlerr.WrongObjectType, `"%s" is not a table or a view`, object.Name.Last())
 	}

@@ -20,6 +20,9 @@ func (s *session) OIDOf(kind types.Kind, name string) (uint32, error) {
 	if kind == types.RegType {
 		return typeOID(name)
 	}
+	if kind == types.RegClass {
+		return s.relationOID(name)
+	}
 	return 0, sqlerr.Unsupported("a name as a value of type %s", kind)
 }
 
@@ -41,4 +44,13 @@ func typeOID(text string) (uint32, error) {
 		err = sqlerr.New(sqlerr.UndefinedObject, `type "%s" does not exist`, name.Name)
 	}
 	return pgtype.OID(t), unplaced(err)
+}
+
+func (s *session) relationOID(text string) (uint32, error) {
+	name, err := parse.ParseName(text)
+	if err != nil {
+		return 0, sqlerr.New(sqlerr.InvalidName, "invalid name syntax")
+	}
+	id, err := (&binder{env: s.env}).findObject(parse.Object{Kind: "table", Name: name})
+	return uint32(id), unplaced(err)
 }

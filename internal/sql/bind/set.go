@@ -28,7 +28,7 @@ func (b *binder) bindReset(s *parse.Reset) (*Set, error) {
 // bindDiscardAll is the part of DISCARD ALL that the connection does not do itself.
 func (b *binder) bindDiscardAll() (*Set, error) {
 	first, err := b.env.Settings.Among(b.env.Catalog, (*settings.Settings).Discard)
-	return &Set{Tag: "DISCARD ALL", Settings: first}, err
+	return &Set{Tag: "DISCARD ALL", Settings: first, ForgetsSequences: true}, err
 }
 
 func (b *binder) bindUse(s *parse.Use) (*Set, error) {

@@ -172,6 +172,8 @@ type Set struct {
 	Settings *settings.Settings
 	// Local says that the change lasts only as long as the transaction.
 	Local bool
+	// ForgetsSequences leaves currval and lastval undefined.
+	ForgetsSequences bool
 }
 
 func (*Query) statement()    {}

@@ -46,7 +46,7 @@ func (b *binder) referenced(name parse.Name) (relation, error) {
 	case reference.ID == 0:
 		return relation{system: plan.SystemView(name.Last())}, nil
 	default:
-		return relation{table: b.env.Catalog.TableByID(reference.ID), view: b.env.Catalog.ViewByID(reference.ID)}, nil
+		return relationByID(b.env.Catalog, reference.ID), nil
 	}
 }
 
