@@ -239,8 +239,9 @@ func runModel(t *testing.T, r *rand.Rand, steps int, restart func(*Store) *Store
 	var recent []Outcome
 	recentFrom := head.RecentFrom
 	reopen := func() {
-		epoch := s.Epoch()
-		if s = restart(s); s.Epoch() != epoch+1 {
+		// A log that is stuck behind failed checkpoints may not have taken this epoch's first record.
+		epoch, isStuck := s.Epoch(), s.unappliedBytes.Load() >= 4*s.logBytes
+		if s = restart(s); s.Epoch() != epoch+1 && !(isStuck && s.Epoch() == epoch) {
 			t.Fatalf("epoch %d follows %d", s.Epoch(), epoch)
 		}
 		w, _ = takeover(s)

@@ -46,7 +46,7 @@ func dump(node any) string {
 		}
 		return v.Type().Name() + "{" + strings.Join(parts, " ") + "}"
 	default:
-		return fmt.Sprint(node)
+		return fmt.Sprint(v)
 	}
 }
 
@@ -192,11 +192,11 @@ var statementTrees = [][2]string{
 	},
 	{
 		"CREATE TABLE t (a int GENERATED ALWAYS AS IDENTITY (START -2 INCREMENT BY -3 NO CYCLE) CONSTRAINT c PRIMARY KEY)",
-		"CreateTable{Name:t Columns:[ColumnDef{Name:a Type:int Counter:Counter{Always Start:-2 Step:-3}}] PrimaryKeys:[PrimaryKey{Name:c Columns:[a]}]}",
+		"CreateTable{Name:t Columns:[ColumnDef{Name:a Type:int Counter:Counter{Always Options:SequenceOptions{Start:-2 Step:-3 Cycle:false}}}] PrimaryKeys:[PrimaryKey{Name:c Columns:[a]}]}",
 	},
 	{
 		`ALTER TABLE IF EXISTS ONLY t ADD PRIMARY KEY (a); ADMIN COMPACT TABLE t PARTITION (p) WHERE TYPE = "base"`,
-		"AlterTable{Table:t IfExists AddPrimaryKey:PrimaryKey{Columns:[a]}} Compact{Table:t Partitions:[p] Kind:BASE}",
+		"AlterTable{Table:t IfExists Actions:[PrimaryKey{Columns:[a]}]} Compact{Table:t Partitions:[p] Kind:BASE}",
 	},
 	{"EXPLAIN (COSTS OFF) INSERT INTO t (SELECT)", "Explain{Options:[Option{Name:costs Value:off HasValue}] Statement:Insert{Table:t Query:Select{}}}"},
 	{"COPY t (a) FROM STDIN (HEADER, FORCE_NULL (a))", "Copy{Table:t Columns:[a] From Options:[Option{Name:header} Option{Name:force_null Columns:[a]}]}"},
