@@ -184,7 +184,9 @@ func (l *loader) proceed() {
 	}
 }
 
-func (l *loader) mode() rowset.Mode { return rowset.Mode{MustBeNew: l.MustBeNew, Given: l.Given, Table: l.Table} }
+func (l *loader) mode() rowset.Mode {
+	return rowset.Mode{MustBeNew: l.MustBeNew, Given: l.Given, Table: l.Table}
+}
 
 func (l *loader) searchesAhead() bool { return l.Table.MergeOnWrite && !l.Follows }
 

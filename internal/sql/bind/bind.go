@@ -81,7 +81,7 @@ type binder struct {
 	// mergeAction is the value of merge_action(), once a MERGE has come to its RETURNING.
 	mergeAction expr.Expr
 
-	locks  lockState
+	locks lockState
 	// onlyExplains keeps VALUES from being computed at once, which could move a sequence.
 	onlyExplains bool
 
