@@ -130,7 +130,8 @@ func (a *alteration) validate(name string) error {
 
 func (a *alteration) proveCheck(check catalog.Check) error {
 	broken, err := a.breaks(a.stored, check)
-	a.prove(broken, sqlerr.New(sqlerr.CheckViolation, `check constraint "%s" of relation "%s" is violated by some row`, check.Name, a.table.Name))
+	a.prove(broken, sqlerr.New(sqlerr.CheckViolation, `check constraint "%s" of relation "%s" is violated by some row`, check.Name, a.table.Name).
+		OfConstraint(a.table.Name, check.Name))
 	return err
 }
 

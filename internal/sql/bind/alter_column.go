@@ -24,7 +24,7 @@ func (a *alteration) setNotNull(s *parse.NotNull) error {
 		err := a.edit(catalog.SetNotNull{Table: a.table.ID, Column: column.ID, NotNull: true, Name: s.Name.Text})
 		if !column.NotNull {
 			a.prove(expr.Is(&expr.Column{Index: position, T: column.Type}, expr.IsNull),
-				sqlerr.New(sqlerr.NotNullViolation, `column "%s" of relation "%s" contains null values`, column.Name, a.table.Name))
+				sqlerr.New(sqlerr.NotNullViolation, `column "%s" of relation "%s" contains null values`, column.Name, a.table.Name).OfColumn(a.table.Name, column.Name))
 		}
 		return err
 	})

@@ -16,9 +16,8 @@ import (
 type Checks struct {
 	// Broken has for each of Table.Checks what holds of a row that breaks it.
 	Broken []expr.Expr
-	// ShowsRow lets an error have the row's values, as Clock prints them.
-	ShowsRow bool
-	Clock    types.Clock
+	// Clock prints such a row.
+	Clock types.Clock
 }
 
 // textBinder returns one for an expression that the catalog keeps or is to keep, which has no parameters.
@@ -76,16 +75,14 @@ func (b *binder) breaks(table *catalog.Table, check catalog.Check) (expr.Expr, e
 }
 
 // bindChecks is for every statement that writes rows.
-func (b *binder) bindChecks(table *catalog.Table) (checks Checks, _ error) {
+func (b *binder) bindChecks(table *catalog.Table) (Checks, error) {
+	checks := Checks{Clock: b.build.Clock}
 	for _, check := range table.Checks {
 		broken, err := b.breaks(table, check)
 		if err != nil {
 			return checks, err
 		}
 		checks.Broken = append(checks.Broken, broken)
-	}
-	if checks.Broken != nil {
-		checks.ShowsRow, checks.Clock = b.env.Catalog.Allows(b.role(), table.ID, catalog.Select), b.build.Clock
 	}
 	return checks, nil
 }

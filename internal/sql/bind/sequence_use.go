@@ -88,7 +88,7 @@ func (s *session) sequenceFor(oid uint32, anyOf catalog.Privileges) (*catalog.Se
 	if err != nil {
 		return nil, err
 	}
-	return sequence, s.env.Catalog.Require(s.env.Settings.Role(), sequence.ID, anyOf)
+	return sequence, s.env.require(s.env.Settings.Role(), sequence.ID, anyOf)
 }
 
 func (s *session) sequenceToMove(function string, oid uint32, anyOf catalog.Privileges) (*catalog.Sequence, error) {

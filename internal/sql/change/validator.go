@@ -54,11 +54,8 @@ func (v *Validator) Validate(rows *vector.Batch) error {
 	if name == "" {
 		return err
 	}
-	refusal := sqlerr.New(sqlerr.CheckViolation, `new row for relation "%s" violates check constraint "%s"`, v.table.Name, name)
-	if v.load.Checks.ShowsRow {
-		return refusal.WithDetail("Failing row contains (%s).", v.show(rows, int(first)))
-	}
-	return refusal
+	return sqlerr.New(sqlerr.CheckViolation, `new row for relation "%s" violates check constraint "%s"`, v.table.Name, name).
+		WithDetail("Failing row contains (%s).", v.show(rows, int(first))).OfConstraint(v.table.Name, name)
 }
 
 // withoutSign returns rows itself if none has the delete sign.
