@@ -69,7 +69,7 @@ func (s *Session) register() {
 
 func (s *Session) unregister() {
 	s.node.connections.remove(s)
-	s.held.account.Close()
+	s.held.close()
 	b := &s.backend
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -93,6 +93,7 @@ func (s *Session) Serve(client netip.AddrPort, wake func()) {
 // Attend says that a request of the client's has arrived. Until Rest the session is active, even between
 // statements. One that is never told is active while it has an execution that is neither closed nor suspended.
 func (s *Session) Attend() {
+	s.held.releaseRequest()
 	if !s.backend.attended.Load() {
 		s.backend.canceled.Store(false)
 		s.backend.attended.Store(true)
@@ -187,7 +188,9 @@ func (s *Session) observe() {
 	if is == was {
 		return
 	}
-	b.seen = is
+	if b.seen = is; is.state != activity.Active {
+		s.held.releaseRequest()
+	}
 	now, limits := s.node.host.Now(), s.settings.Timeouts()
 	application, _ := s.settings.Show("application_name")
 	b.mu.Lock()

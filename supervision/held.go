@@ -26,10 +26,27 @@ type held struct {
 	statements map[string]*Prepared
 	portals    map[string]*Portal
 	account    *memory.Account
+	// request pays for the message or the text that the session is at, if that is large.
+	request *memory.Account
 }
 
 func (h *held) open(budget *memory.Budget) {
 	h.statements, h.portals, h.account = map[string]*Prepared{}, map[string]*Portal{}, budget.NewAccount()
+	h.request = budget.NewAccount()
+}
+
+func (h *held) close() {
+	h.account.Close()
+	h.request.Close()
+}
+
+// Reserve takes memory for the client's request, until the next arrives or the session is idle.
+func (s *Session) Reserve(bytes int64) error { return s.held.request.Reserve(bytes) }
+
+func (h *held) releaseRequest() {
+	if bytes := h.request.Held(); bytes > 0 {
+		h.request.Release(bytes)
+	}
 }
 
 func (p *Prepared) sizeBytes() int64 {

@@ -78,7 +78,10 @@ func (n *Node) open(initial *settings.Settings) (*Session, error) {
 // Parse splits a text into statements. It needs no actor, so a long text holds up nobody else.
 func (s *Session) Parse(sql string) ([]parse.Statement, error) {
 	s.note(sql)
-	statements, err := parse.Parse(sql)
+	if !s.backend.attended.Load() {
+		s.held.releaseRequest()
+	}
+	statements, err := parse.ParseWithin(sql, s.Reserve)
 	if err != nil {
 		s.Fail()
 	}

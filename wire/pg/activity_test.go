@@ -43,6 +43,7 @@ func TestBackendsAreCancelledAndTerminated(t *testing.T) {
 }
 
 func TestTimeoutsEndAConnection(t *testing.T) {
+	t.Parallel()
 	s := serve(t)
 	patient := s.connect(createKeyed, "SET idle_in_transaction_session_timeout = 1")
 	busy := s.connect("BEGIN; SET idle_session_timeout = 1")
@@ -54,6 +55,7 @@ func TestTimeoutsEndAConnection(t *testing.T) {
 }
 
 func TestDroppedConnectionFreesItsClaims(t *testing.T) {
+	t.Parallel()
 	s := serve(t)
 	c := s.connect(createKeyed)
 	holder, waiting := s.connect("BEGIN", bumpFirst), s.connect("BEGIN", bumpSecond)
@@ -79,5 +81,9 @@ func TestClientThatStopsReadingHoldsUpOnlyItself(t *testing.T) {
 	c.expectRow("SELECT count(*) FROM t", "100000")
 	c.send(query("DROP TABLE t")).expect("DROP TABLE", "Ready")
 	c.signal("terminate", stalled[0])
-	stalled[1].skipTo("SELECT 100000")
+	c.signal("cancel", stalled[1])
+	stalled[1].skipTo("ERROR 57014")
+	for _, c := range stalled {
+		check(t, c.socket.Close())
+	}
 }

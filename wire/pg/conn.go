@@ -71,7 +71,7 @@ func (c *conn) wake(farewell time.Time) {
 
 // adopt makes a new session the connection's.
 func (c *conn) adopt(session *supervision.Session) {
-	c.session = session
+	c.session, c.in.reserve = session, session.Reserve
 	c.cancelable.Store(session)
 	client, _ := netip.ParseAddrPort(c.socket.RemoteAddr().String())
 	session.Serve(client, func() { c.wake(time.Now().Add(farewellTimeout)) })

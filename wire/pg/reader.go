@@ -26,8 +26,8 @@ const (
 )
 
 const (
-	// maxMessageBytes limits a statement or its parameters, which are held whole
-	// and outside the memory budget. More data than this belongs in COPY.
+	// maxMessageBytes limits a statement or its parameters, which are held whole.
+	// More data than this belongs in COPY.
 	maxMessageBytes = 64 << 20
 	// maxSmallMessageBytes is PostgreSQL's limit for startup packets and messages that carry only names.
 	maxSmallMessageBytes = 10000
@@ -46,6 +46,8 @@ type reader struct {
 	unread []byte // The part of buffer that has arrived and is not yet consumed.
 	// copying asks for a large buffer.
 	copying bool
+	// reserve, unless nil, pays for a buffer that grows larger than a COPY's.
+	reserve func(bytes int64) error
 
 	kind      byte
 	remaining int // Of the current message's body.
@@ -173,9 +175,10 @@ func (r *reader) fill(n int) error {
 	have := copy(r.buffer, r.unread)
 	for have < n {
 		if have == len(r.buffer) {
-			grown := make([]byte, min(2*have, n))
-			copy(grown, r.buffer)
-			r.buffer = grown
+			if err := r.grow(min(2*have, n)); err != nil {
+				r.unread = r.buffer
+				return err
+			}
 		}
 		got, err := r.source.Read(r.buffer[have:])
 		have += got
@@ -184,6 +187,19 @@ func (r *reader) fill(n int) error {
 		}
 	}
 	r.unread = r.buffer[:have]
+	return nil
+}
+
+func (r *reader) grow(size int) error {
+	if r.reserve != nil && size > copyBufferBytes {
+		// Decoding makes a copy.
+		if err := r.reserve(2 * int64(size-len(r.buffer))); err != nil {
+			return err
+		}
+	}
+	grown := make([]byte, size)
+	copy(grown, r.buffer)
+	r.buffer = grown
 	return nil
 }
 

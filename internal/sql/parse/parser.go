@@ -14,8 +14,21 @@ const (
 )
 
 // Parse reads the statements of a text, which may hold none.
-func Parse(sql string) ([]Statement, error) {
-	statements, err := run(sql, (*parser).statements)
+func Parse(sql string) ([]Statement, error) { return ParseWithin(sql, nil) }
+
+const (
+	// tokenBytes is about the most that a token takes as a part of a tree and of its plan.
+	tokenBytes = 96
+	// tokensPerReservation is more than any ordinary text has, which so reserves nothing.
+	tokensPerReservation = 1 << 14
+)
+
+// ParseWithin is Parse that reserves memory as the tree of a long text grows, and fails if it gets none.
+func ParseWithin(sql string, reserve func(bytes int64) error) ([]Statement, error) {
+	statements, err := run(sql, func(p *parser) []Statement {
+		p.reserve = reserve
+		return p.statements()
+	})
 	if err == nil {
 		return statements, nil
 	}
@@ -48,6 +61,9 @@ type parser struct {
 	depth, deepest int
 	// into is set once the current statement has had an INTO clause.
 	into *selectInto
+	// reserve, unless nil, pays for the tokens that are consumed.
+	reserve  func(bytes int64) error
+	consumed int
 }
 
 // failure unwinds the parser's stack, as far as run.
@@ -116,6 +132,11 @@ func (p *parser) pos() Pos { return p.token.pos() }
 
 // next consumes the current token and returns it.
 func (p *parser) next() token {
+	if p.consumed++; p.consumed%tokensPerReservation == 0 && p.reserve != nil {
+		if err := p.reserve(tokensPerReservation * tokenBytes); err != nil {
+			panic(failure{sqlerr.From(err)})
+		}
+	}
 	consumed := p.token
 	p.previousEnd = consumed.end
 	if len(p.ahead) == 0 {
