@@ -97,7 +97,7 @@ func (a *assigner) assigned(node parse.Expr, column *catalog.Column) (expr.Expr,
 	case column.ID == catalog.DeleteSignID:
 		return nil, sqlerr.Unsupported("updating the delete sign").WithHint("Use DELETE.")
 	case isDefault && column.Counter != nil:
-		return a.bindDefault(&catalog.Column{Name: column.Name, Type: column.Type, Default: catalog.NextValue(column.Counter.ID)})
+		return a.generatedValue(column)
 	case isDefault:
 		return a.bindDefault(column)
 	case column.Counter != nil && column.Counter.Kind == catalog.IdentityAlways:

@@ -237,8 +237,15 @@ func (m *merging) bindInsert(clause *mergeClause) (err error) {
 	if err != nil {
 		return pointAt(clause, err)
 	}
-	for _, position := range slices.Concat(load.Generate, in.generate) {
-		return sqlerr.Unsupported(`generating a value for column "%s" in MERGE`, in.columns[position].Name)
+	for _, position := range load.Generate {
+		in.generate = withPosition(in.generate, position)
+	}
+	for _, position := range in.generate {
+		next, err := m.generatedValue(&in.columns[position])
+		if err != nil {
+			return err
+		}
+		clause.row[position] = expr.Coalesce([]expr.Expr{clause.row[position], next})
 	}
 	m.repeatable = m.repeatable && m.volatiles == volatiles &&
 		!slices.ContainsFunc(m.Table.Key, func(position int) bool { return expr.IsVolatile(clause.row[position]) })

@@ -214,9 +214,6 @@ func (m *modification) finish(returning []parse.SelectItem, returned *source) (_
 			return nil, err
 		}
 	}
-	if m.Checks, err = m.bindChecks(m.Table); err != nil {
-		return nil, err
-	}
 	if err := m.match(); err != nil {
 		return nil, err
 	}
@@ -240,7 +237,10 @@ func (m *modification) planFind(key []expr.Expr) error {
 }
 
 // planRows makes the statement's expressions columns of its plan.
-func (m *modification) planRows() (*Modify, error) {
+func (m *modification) planRows() (_ *Modify, err error) {
+	if m.Checks, err = m.bindChecks(m.Table); err != nil {
+		return nil, err
+	}
 	var outputs expr.List
 	output := func(e expr.Expr) expr.Expr { return &expr.Column{Index: outputs.Intern(e), T: e.Type()} }
 	m.Key, m.Row, m.RowID = expr.MapAll(m.Key, output), expr.MapAll(m.Row, output), expr.MapAll(m.RowID, output)

@@ -107,6 +107,24 @@ func (s *session) NextValues(oid uint32, values []int64) error {
 	return s.env.Sequences.Take(sequence, values)
 }
 
+// counterSession moves a column's own counter, for which the privilege to write the table is enough.
+type counterSession struct{ *session }
+
+func (s counterSession) NextValues(oid uint32, values []int64) error {
+	sequence, err := sequenceByOID(s.env.Catalog, oid)
+	if err != nil {
+		return err
+	}
+	return s.env.Sequences.Take(sequence, values)
+}
+
+// generatedValue returns the next value of a column's counter.
+func (b *binder) generatedValue(column *catalog.Column) (expr.Expr, error) {
+	generating := &binder{env: b.env, build: b.build}
+	generating.build.Session = counterSession{b.build.Session.(*session)}
+	return generating.bindDefault(&catalog.Column{Name: column.Name, Type: column.Type, Default: catalog.NextValue(column.Counter.ID)})
+}
+
 func (s *session) SetValue(oid uint32, value int64, called bool) error {
 	sequence, err := s.sequenceToMove("setval", oid, catalog.Update)
 	if err != nil {
