@@ -60,15 +60,15 @@ func (n *Node) logIn(user, database string, startup []settings.Setting) (*settin
 // SeedPassword gives the superuser a password if it has none, and reports whether it now has this one.
 // With reset, it replaces any other, and lets the superuser log in again whatever was set.
 func (n *Node) SeedPassword(text string, reset bool) (holds bool, err error) {
-	c := n.Catalog()
-	if verifier := c.RoleByID(catalog.Superuser).Verifier; verifier != "" && !reset {
+	if verifier := n.Catalog().RoleByID(catalog.Superuser).Verifier; verifier != "" && !reset {
 		return password.Matches(verifier, text), nil
 	}
 	alter := &parse.AlterRole{Role: parse.RoleName{Keyword: "current_user"}, Options: parse.RoleOptions{Password: &text}}
 	if reset {
 		alter.Options.Login, alter.Options.ValidUntil = new(true), new("infinity")
 	}
-	initial, err := settings.New(c, catalog.SuperuserName, catalog.FirstDatabase, nil)
+	// The superuser's own settings, such as a read-only default, must not stand in the way.
+	initial, err := settings.New(catalog.New(catalog.Objects{}), catalog.SuperuserName, catalog.FirstDatabase, nil)
 	if err != nil {
 		return false, err
 	}

@@ -35,9 +35,14 @@ type Role struct {
 	// ValidUntil, unless nil, is the timestamptz at which the password expires.
 	ValidUntil *int64       `json:",omitzero"`
 	MemberOf   []Membership `json:",omitzero"`
+	// Settings are the first values of variables in its connections.
+	Settings []Setting `json:",omitzero"`
 	// DecoyKey, which only Superuser has, is the secret from which users that do not exist get their salts.
 	DecoyKey string `json:",omitzero"`
 }
+
+// Setting is a variable with its value as SHOW prints it.
+type Setting struct{ Name, Value string }
 
 // Membership makes a role a member of another.
 type Membership struct {

@@ -142,6 +142,48 @@ func (edit AlterRole) apply(e *editor) error {
 	return nil
 }
 
+// A role's settings stay far below what a connection may have, so that they cannot keep it from logging in.
+const (
+	maxRoleSettings     = 100
+	maxRoleSettingBytes = 4096
+)
+
+// ConfigureRole changes a role's settings. Any role may change its own.
+type ConfigureRole struct {
+	Role  ID
+	Reset []string
+	// Set may be nil.
+	Set *Setting
+}
+
+func (edit ConfigureRole) apply(e *editor) error {
+	current := e.Catalog.roles[edit.Role]
+	if current == nil {
+		return errObjectDropped
+	}
+	if current.ID != e.actor || strings.HasPrefix(current.Name, "pg_") {
+		if err := e.mayManage("alter", current); err != nil {
+			return err
+		}
+	}
+	role := *current
+	role.Settings = slices.DeleteFunc(slices.Clone(role.Settings), func(s Setting) bool {
+		return slices.ContainsFunc(edit.Reset, func(name string) bool { return strings.EqualFold(name, s.Name) })
+	})
+	if s := edit.Set; s != nil {
+		if i := slices.IndexFunc(role.Settings, func(old Setting) bool { return strings.EqualFold(old.Name, s.Name) }); i >= 0 {
+			role.Settings[i] = *s
+		} else {
+			role.Settings = append(role.Settings, *s)
+		}
+		if len(role.Settings) > maxRoleSettings || len(s.Name)+len(s.Value) > maxRoleSettingBytes {
+			return sqlerr.New(sqlerr.ProgramLimitExceeded, "a role may have %d settings, of %d bytes each", maxRoleSettings, maxRoleSettingBytes)
+		}
+	}
+	e.putRole(role)
+	return nil
+}
+
 // RenameRole gives a role another name. Its password stays valid.
 type RenameRole struct{ Name, To string }
 

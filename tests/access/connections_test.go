@@ -2,6 +2,7 @@ package access
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/troupe-db/troupe/tests/internal/harness"
@@ -64,4 +65,27 @@ func TestWhoMayStopAConnection(t *testing.T) {
 	}
 	harness.Query(t, s.admin, "ALTER USER ann RENAME TO anne; CREATE USER ann")
 	fails(t, s.as("user=ann"), fmt.Sprintf("SELECT pg_terminate_backend(%d)", ann.PID()), "42501")
+}
+
+func TestSettingsOfARole(t *testing.T) {
+	s := serve(t, pg.Admission{}, `CREATE USER ann; ALTER USER ann SET temp_file_limit = 2048; ALTER USER ann SET search_path = "A b", public;
+		ALTER USER ann SET TIME ZONE 'asia/seoul'; ALTER USER ann SET statement_timeout = 1; ALTER USER ann SET STATEMENT_TIMEOUT TO 120000`)
+	const shown = `SELECT concat_ws('|', current_setting('temp_file_limit'), current_setting('search_path'), current_setting('timezone'),
+		current_setting('statement_timeout'), current_setting('app.tenant', true))`
+	ann := s.as("user=ann")
+	harness.Query(t, ann, "SET statement_timeout = 0; RESET ALL; ALTER USER ann SET app.tenant = 7")
+	harness.Expect(t, ann, shown, `2MB|"A b", public|Asia/Seoul|2min`)
+	harness.Expect(t, s.as("user=ann timezone=UTC"), shown, `2MB|"A b", public|UTC|2min|7`)
+	refuses(t, s.addr, "user=ann temp_file_limit=-1", "42501")
+	for sql, state := range map[string]string{
+		"ann SET temp_file_limit = 2048": "42501", "troupe SET search_path = a": "42501", "ann SET role = troupe": "0A000", "ann SET transaction_read_only = on": "0A000",
+		"ann SET timezone = 'Mars'": "22023", "ann SET no_such = 1": "42704", "ann SET server_version = 1": "55P02", "nobody RESET ALL": "42704",
+		"ann SET app.big = '" + strings.Repeat("x", 5000) + "'": "54000",
+	} {
+		fails(t, ann, "ALTER USER "+sql, state)
+	}
+	harness.Query(t, ann, "ALTER USER ann RESET ALL")
+	harness.Expect(t, s.as("user=ann"), shown, `2MB|"$user", public|UTC|0`)
+	harness.Query(t, s.admin, "ALTER USER ann SET temp_file_limit TO DEFAULT")
+	harness.Expect(t, s.as("user=ann"), "SHOW temp_file_limit", "16GB")
 }

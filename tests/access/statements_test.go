@@ -119,6 +119,8 @@ var statements = []struct{ sql, needs string }{
 	{"SELECT set_config('temp_file_limit', '-1', true)", "SUPERUSER"},
 	{"CREATE ROLE made", "CREATEROLE"},
 	{"ALTER ROLE made LOGIN", "CREATEROLE"},
+	{"ALTER ROLE made SET search_path = s", "CREATEROLE"},
+	{"ALTER ROLE ann RESET temp_file_limit", "SUPERUSER"},
 	{"DROP ROLE made", "CREATEROLE"},
 	{"GRANT keeper TO troupe", "SUPERUSER"},
 	{"CREATE DATABASE made", "CREATEDB"},

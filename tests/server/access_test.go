@@ -55,7 +55,7 @@ func TestPasswordsAndGrantsOutliveRestarts(t *testing.T) {
 
 	restart("hunter3")
 	expect("troupe:hunter3", "", "28P01")
-	expect("troupe:hunter1", "ALTER USER troupe NOLOGIN VALID UNTIL '2001-01-01'", "")
+	expect("troupe:hunter1", "ALTER USER troupe NOLOGIN VALID UNTIL '2001-01-01'; ALTER USER troupe SET default_transaction_read_only = on", "")
 
 	restart("hunter3", "--reset-password")
 	expect("troupe:hunter1", "", "28P01")

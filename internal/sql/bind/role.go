@@ -6,6 +6,7 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/password"
 	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 )
@@ -94,10 +95,37 @@ func (b *binder) bindAlterRole(s *parse.AlterRole) (*Define, error) {
 		return b.checkedByEdits(tag, catalog.RenameRole{Name: names[0], To: to}),
 			cmp.Or(checkNameLength(to, parse.Pos(0)), b.checkNotInUse(names[0], sqlerr.FeatureNotSupported, "renamed"))
 	}
+	if role := b.env.Catalog.Role(names[0]); role != nil && s.Default != nil {
+		edit, err := b.configureRole(role, s.Default)
+		return b.checkedByEdits(tag, edit), err
+	}
 	options, notices, err := b.roleOptions(s.Options)
 	define := b.checkedByEdits(tag, catalog.AlterRole{Name: names[0], Options: options, IfExists: s.IfExists})
 	define.Notices = notices
 	return define, err
+}
+
+func (b *binder) configureRole(role *catalog.Role, s *parse.Set) (catalog.Edit, error) {
+	edit, name, isSuperuser := catalog.ConfigureRole{Role: role.ID}, s.Name.Text, b.env.IsSuperuser()
+	if name == "" {
+		for _, setting := range role.Settings {
+			if settings.CheckForRole(setting.Name, isSuperuser) == nil {
+				edit.Reset = append(edit.Reset, setting.Name)
+			}
+		}
+		return edit, nil
+	}
+	if err := settings.CheckForRole(name, isSuperuser); err != nil || s.Values == nil {
+		edit.Reset = []string{name}
+		return edit, err
+	}
+	tried, err := b.bindSet(s)
+	if err != nil {
+		return nil, err
+	}
+	shown, err := tried.Settings.Show(name)
+	edit.Set = new(catalog.Setting(shown))
+	return edit, err
 }
 
 func (b *binder) checkNotInUse(name string, state sqlerr.State, done string) error {

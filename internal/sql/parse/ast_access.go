@@ -33,6 +33,8 @@ type AlterRole struct {
 	IfExists bool
 	Options  RoleOptions
 	NewName  Ident
+	// Default, unless nil, is the role's SET, or its RESET if that has no values. RESET ALL has no name either.
+	Default *Set
 }
 
 // DropRoles is DROP ROLE, USER or GROUP.

@@ -124,10 +124,15 @@ func (p *parser) alterRole(at Pos) Statement {
 	p.refuseAfter("ALTER ROLE ", "all")
 	alter := &AlterRole{Pos: at, IfExists: p.accept("if exists")}
 	alter.Role = p.roleName()
-	p.refuseAfter("ALTER ROLE ... ", "set", "reset", "in database", "add user", "drop user")
-	if p.accept("rename to") {
+	p.refuseAfter("ALTER ROLE ... ", "in database", "add user", "drop user")
+	switch {
+	case p.accept("rename to"):
 		alter.NewName = p.plainRoleName()
-	} else {
+	case p.accept("set"):
+		alter.Default = p.setting(at)
+	case p.accept("reset"):
+		alter.Default = &Set{Pos: at, Name: p.variableOrAll()}
+	default:
 		alter.Options = p.roleOptions(false)
 	}
 	return alter

@@ -1,6 +1,8 @@
 package settings
 
 import (
+	"slices"
+
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
@@ -105,4 +107,26 @@ func (s *Settings) logIn(roles *catalog.Catalog, user string) error {
 		return err
 	}
 	return s.assign(i, user)
+}
+
+func (v *variable) checkGuard(isSuperuser bool) error {
+	if v.guarded && !isSuperuser {
+		return sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied to set parameter "%s"`, v.name)
+	}
+	return nil
+}
+
+// CheckForRole fails unless ALTER ROLE may set or reset a variable.
+func CheckForRole(name string, bySuperuser bool) error {
+	if isCustom(name) {
+		return nil
+	}
+	i, err := find(name)
+	if err != nil {
+		return err
+	}
+	if v := variables[i]; v.identifies || slices.Contains(modes, v.name) {
+		return sqlerr.Unsupported("%s as a setting of a role", v.name)
+	}
+	return variables[i].checkGuard(bySuperuser)
 }

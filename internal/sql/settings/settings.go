@@ -40,7 +40,7 @@ type Settings struct {
 	hidesNotices, hidesWarnings, restrictsViews bool
 }
 
-// New applies the parameters of a startup message, `options` among them, over the defaults.
+// New applies the parameters of a startup message, `options` among them, over the user's settings and the defaults.
 func New(roles *catalog.Catalog, user, database string, startup []Setting) (*Settings, error) {
 	s := &Settings{user: user, database: database, firstDatabase: database, optimizes: true, tempFileBytes: defaultTempFileBytes, values: make([]string, len(variables))}
 	for i, v := range variables {
@@ -56,23 +56,30 @@ func New(roles *catalog.Catalog, user, database string, startup []Setting) (*Set
 	if err != nil {
 		return nil, err
 	}
-	for _, setting := range given {
-		if isCustom(setting.Name) {
-			if s.customs, err = s.customs.with(setting.Name, setting.Value); err != nil {
-				return nil, err
-			}
-			continue
-		}
-		i, err := find(setting.Name)
-		if err != nil {
+	for _, setting := range roles.RoleByID(s.Role()).Settings {
+		if err := s.startWith(Setting(setting), s.assignAny); err != nil {
 			return nil, err
 		}
-		if err := s.assign(i, setting.Value); err != nil {
+	}
+	for _, setting := range given {
+		if err := s.startWith(setting, s.assign); err != nil {
 			return nil, err
 		}
 	}
 	s.initial, s.initialCustoms = s.values, s.customs
 	return s, nil
+}
+
+func (s *Settings) startWith(setting Setting, assign func(int, string) error) (err error) {
+	if isCustom(setting.Name) {
+		s.customs, err = s.customs.with(setting.Name, setting.Value)
+		return err
+	}
+	i, err := find(setting.Name)
+	if err != nil {
+		return err
+	}
+	return assign(i, setting.Value)
 }
 
 // User returns the name that the current role had when it became that.
@@ -201,12 +208,19 @@ func (s *Settings) clone() *Settings {
 
 // assign changes s, which nobody else may have seen yet.
 func (s *Settings) assign(i int, value string) error {
+	if s.initial == nil || value != s.initial[i] {
+		if err := variables[i].checkGuard(s.identity.isSuperuser()); err != nil {
+			return err
+		}
+	}
+	return s.assignAny(i, value)
+}
+
+// assignAny takes guarded variables from anyone.
+func (s *Settings) assignAny(i int, value string) error {
 	v := &variables[i]
 	if v.set == nil {
 		return sqlerr.New(sqlerr.CantChangeSetting, `parameter "%s" cannot be changed`, v.name)
-	}
-	if v.guarded && (s.initial == nil || value != s.initial[i]) && !s.identity.isSuperuser() {
-		return sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied to set parameter "%s"`, v.name)
 	}
 	if !utf8.ValidString(value) {
 		return sqlerr.New(sqlerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "UTF8" in parameter "%s"`, v.name)
