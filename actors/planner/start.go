@@ -41,7 +41,7 @@ func (s *statement) bind(reads bool, work func(bind.Env) error, next func()) {
 	}
 	env := bind.Env{Catalog: s.catalog, Settings: s.settings, Connection: s.connection, Activity: s.activity, Now: s.txn.began, StatementBegan: s.began, Host: &s.sleeper}
 	env.Sequences, s.savedMoves = s.sequences, s.sequences.Moves()
-	if env.Since = s.changedSinceSnapshot(); s.alone() {
+	if env.Sizes, env.Since = &s.sizes, s.changedSinceSnapshot(); s.alone() {
 		env.Now = s.began
 	}
 	s.bindInformed(env, work, next)
@@ -106,10 +106,10 @@ func takesSnapshot(parsed parse.Statement) bool {
 func (s *statement) start(bound bind.Statement) {
 	if err := s.checkReadOnly(bound); err != nil {
 		s.abort(err)
-	} else if insert, isInsert := bound.(*bind.Insert); isInsert && isListed(insert.Plan) {
+	} else if insert, isInsert := bound.(*bind.Insert); isInsert && isListed(insert.Plan) && s.sizes.Wanted == nil {
 		s.run(bound)
 	} else {
-		s.sealAll(func() { s.run(bound) })
+		s.sealAll(func() { s.measureSizes(func() { s.run(bound) }) })
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/activity"
 	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/stats"
 )
 
 // maxReruns bounds how often a statement starts again because its table or a tablet changed beneath it.
@@ -38,6 +39,9 @@ type statement struct {
 	activity          activity.Connection
 	// rerun, unless nil, starts the statement again. It is dropped once this run has had an effect.
 	rerun func(attempt)
+
+	// sizes are those that it shows.
+	sizes stats.Sizes
 
 	query   *query
 	loader  *load

@@ -25,6 +25,9 @@ type ID uint64
 // firstID leaves PostgreSQL's built-in object ids free, so that an ID can serve as an oid.
 const firstID ID = 16384
 
+// IsBuiltIn reports whether an id is below those that a catalog gives out.
+func (id ID) IsBuiltIn() bool { return id < firstID }
+
 // Database is a named set of schemas.
 type Database struct {
 	ID      ID
@@ -177,6 +180,15 @@ func (c *Catalog) Relation(id ID) (Kind, Path) {
 	default:
 		return IndexKind, Path{table.Schema, table.Indexes[table.indexAt(id)].Name}
 	}
+}
+
+// Relations returns the tables, views, sequences and indexes of every schema, oldest first.
+func (c *Catalog) Relations() []ID {
+	ids := make([]ID, 0, len(c.tables)+len(c.views)+len(c.sequences)+len(c.indexed))
+	ids = slices.AppendSeq(slices.AppendSeq(ids, maps.Keys(c.tables)), maps.Keys(c.views))
+	ids = slices.AppendSeq(slices.AppendSeq(ids, maps.Keys(c.sequences)), maps.Keys(c.indexed))
+	slices.Sort(ids)
+	return ids
 }
 
 // IndexedTable returns the table of an index, which may be its primary key's, or nil.

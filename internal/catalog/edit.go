@@ -98,7 +98,7 @@ func (edit CreateDatabase) apply(e *editor) error {
 	database := &Database{ID: e.takeIDs(1), Name: edit.Name}
 	e.putDatabase(database)
 	e.adopt(database.ID)
-	return CreateSchema{Database: database.ID, Name: PublicSchema}.apply(e)
+	return CreateSchema{Database: database.ID, Name: PublicSchema, comment: publicComment}.apply(e)
 }
 
 // CreateSchema adds a schema.
@@ -106,7 +106,11 @@ type CreateSchema struct {
 	Database    ID
 	Name        string
 	IfNotExists bool
+	comment     string
 }
+
+// publicComment is PostgreSQL's. pg_dump restores any other, and the lack of one too.
+const publicComment = "standard public schema"
 
 func (edit CreateSchema) apply(e *editor) error {
 	if e.Catalog.databases[edit.Database] == nil {
@@ -115,7 +119,7 @@ func (edit CreateSchema) apply(e *editor) error {
 	if edit.Name == SystemSchema || e.Catalog.Schema(edit.Database, edit.Name) != nil {
 		return e.exists(edit.IfNotExists, sqlerr.New(sqlerr.DuplicateSchema, "schema %q already exists", edit.Name))
 	}
-	schema := &Schema{ID: e.takeIDs(1), Database: edit.Database, Name: edit.Name}
+	schema := &Schema{ID: e.takeIDs(1), Database: edit.Database, Name: edit.Name, Comment: edit.comment}
 	e.putSchema(schema)
 	e.adopt(schema.ID)
 	return nil

@@ -1,6 +1,11 @@
 package catalog
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
 
 // Privileges is a set of them. The bits are stored.
 type Privileges uint16
@@ -104,6 +109,41 @@ func (c *Catalog) ACLItem(g Grant) string {
 		}
 	}
 	return string(item) + "/" + c.aclName(g.Grantor)
+}
+
+var aclItemParts = regexp.MustCompile(`^(\w*|(?:"[^"]*")+)=([a-zA-Z*]*)/(.+)$`)
+
+// ParseACLItem undoes ACLItem.
+func (c *Catalog) ParseACLItem(item string) (g Grant, err error) {
+	parts := aclItemParts.FindStringSubmatch(item)
+	if parts == nil {
+		return g, sqlerr.New(sqlerr.InvalidTextRepresentation, `invalid input syntax for type aclitem: "%s"`, item)
+	}
+	for bit, letter := range strings.Split(privilegeLetters, "") {
+		if strings.Contains(parts[2], letter) {
+			g.Privileges |= 1 << bit
+		}
+		if strings.Contains(parts[2], letter+"*") {
+			g.Options |= 1 << bit
+		}
+	}
+	if g.Grantee, err = c.aclRole(parts[1]); err == nil {
+		g.Grantor, err = c.aclRole(parts[3])
+	}
+	return g, err
+}
+
+func (c *Catalog) aclRole(name string) (ID, error) {
+	if name == "" {
+		return Public, nil
+	}
+	if name[0] == '"' {
+		name = strings.ReplaceAll(strings.TrimSuffix(name[1:], `"`), `""`, `"`)
+	}
+	if role := c.Role(name); role != nil {
+		return role.ID, nil
+	}
+	return 0, UndefinedRole(name)
 }
 
 func (c *Catalog) aclName(role ID) string {

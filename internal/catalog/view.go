@@ -28,7 +28,7 @@ type View struct {
 
 // Reference is a relation as a view knows it.
 type Reference struct {
-	// ID is a table's, a view's or a sequence's, or 0 for the view of the schema sys that has the name.
+	// ID is a table's, a view's or a sequence's, the oid of one of PostgreSQL's catalogs, or 0 for the view of the schema sys that has the name.
 	ID ID `json:",omitzero"`
 	// Columns has the names that they had. The view goes on using those, and does not see columns that are added later.
 	Columns []string
@@ -49,7 +49,7 @@ func (c *Catalog) Views(schema ID) []*View {
 func (v *View) Reads() []ID {
 	ids := v.Query.Sequences()
 	for _, reference := range v.References {
-		if reference.ID != 0 {
+		if !reference.ID.IsBuiltIn() {
 			ids = append(ids, reference.ID)
 		}
 	}

@@ -10,6 +10,8 @@ import (
 type Tally struct {
 	// LiveRows leaves out the deleted rows, which Columns still count.
 	LiveRows int64
+	// StoredRows and Bytes count them too. Only a tablet's tally has these.
+	StoredRows, Bytes int64
 	// Columns has the columns that were asked for, in that order.
 	Columns []ColumnTally
 }

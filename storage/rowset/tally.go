@@ -26,6 +26,11 @@ type Tallier struct {
 // Tallier starts on the columns at some positions.
 func (v *View) Tallier(table *catalog.Table, columns []int) *Tallier {
 	t := &Tallier{store: v.store, table: table, columns: columns, pieces: v.pieces}
+	for _, e := range v.rowsets {
+		for _, s := range e.Segments {
+			t.Tally.StoredRows, t.Tally.Bytes = t.Tally.StoredRows+int64(s.Rows), t.Tally.Bytes+s.Bytes
+		}
+	}
 	if len(v.pieces) > 0 {
 		t.Tally.Columns = make([]stats.ColumnTally, len(columns))
 	}

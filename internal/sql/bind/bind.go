@@ -35,6 +35,8 @@ type Env struct {
 	Sequences *sequence.Client
 	// Statistics describes a table to the optimizer, or returns nil.
 	Statistics func(*catalog.Table) *stats.Table
+	// Sizes, unless nil, is told the tables whose sizes the statement shows.
+	Sizes *stats.Sizes
 	// Postpone, unless nil, is offered the steps that finish the statement's plans. It takes them
 	// once Statistics has lacked an answer, to run them in order when that has been got.
 	Postpone func(step func() error) (taken bool)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/pgcatalog"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
@@ -43,7 +44,7 @@ func (b *binder) bindDropSchema(s *parse.DropSchema) (*Define, error) {
 }
 
 func (b *binder) schemaToDrop(name parse.Name) (catalog.Path, error) {
-	if name.Last() == catalog.SystemSchema || isPostgresCatalog(name.Last()) {
+	if builtInSchema(name.Last()) != 0 {
 		return catalog.Path{}, sqlerr.New(sqlerr.DependentObjectsExist, "cannot drop schema %s because it is required by the database system", name)
 	}
 	database, err := b.resolveDatabase(name.Qualifiers())
@@ -72,6 +73,9 @@ func (b *binder) relationToDrop(kind catalog.Kind, name parse.Name) (catalog.Pat
 		path := catalog.Path{Parent: schema, Name: name.Last()}
 		if b.env.Catalog.KindOf(schema, path.Name) != "" {
 			return path, nil
+		}
+		if virtual := pgcatalog.Named(schema, path.Name); virtual != nil {
+			return path, unchangeableCatalog(virtual, name)
 		}
 		if schema == sysSchema && isSystemView(path.Name) {
 			if kind == catalog.ViewKind {

@@ -66,6 +66,8 @@ func (s scope) namedRelation(n *parse.TableRef) (*fromItem, error) {
 		return nil, err
 	case named.view != nil:
 		return s.viewItem(named, n)
+	case named.virtual != nil:
+		return s.catalogItem(named, n)
 	case named.table == nil:
 		return s.systemItem(named, n)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/pgcatalog"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/sql/spell"
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -17,10 +18,12 @@ type relation struct {
 	view     *catalog.View
 	system   plan.SystemView
 	sequence *catalog.Sequence
+	// virtual is in pg_catalog or information_schema.
+	virtual *pgcatalog.Relation
 }
 
 func relationByID(c *catalog.Catalog, id catalog.ID) relation {
-	return relation{table: c.TableByID(id), view: c.ViewByID(id), sequence: c.SequenceByID(id)}
+	return relation{table: c.TableByID(id), view: c.ViewByID(id), sequence: c.SequenceByID(id), virtual: pgcatalog.ByOID(id)}
 }
 
 // columns returns the declared ones.
@@ -32,6 +35,8 @@ func (r relation) columns() []catalog.Column {
 		return r.view.Columns
 	case r.sequence != nil:
 		return catalog.SequenceColumns
+	case r.virtual != nil:
+		return r.virtual.Columns
 	case r.system == sysIndexes:
 		return sysIndexesColumns
 	default:
@@ -47,6 +52,8 @@ func (r relation) identity() (id catalog.ID, path catalog.Path) {
 		return r.view.ID, catalog.Path{Parent: r.view.Schema, Name: r.view.Name}
 	case r.sequence != nil:
 		return r.sequence.ID, catalog.Path{Parent: r.sequence.Schema, Name: r.sequence.Name}
+	case r.virtual != nil:
+		return r.virtual.OID, catalog.Path{Parent: r.virtual.Schema, Name: r.virtual.Name}
 	default:
 		return 0, catalog.Path{Parent: sysSchema, Name: string(r.system)}
 	}
@@ -84,10 +91,9 @@ func (b *binder) searchRelation(name parse.Name) (relation, error) {
 			return relationByID(c, c.Named(schema, last)), nil
 		case schema == sysSchema && isSystemView(last):
 			return relation{system: plan.SystemView(last)}, nil
+		case pgcatalog.Named(schema, last) != nil:
+			return relation{virtual: pgcatalog.Named(schema, last)}, nil
 		}
-	}
-	if len(name.Parts) == 1 && strings.HasPrefix(last, "pg_") {
-		return relation{}, sqlerr.Unsupported("the system catalog %s", name).At(name.Position())
 	}
 	return relation{}, undefinedRelation(name)
 }
@@ -99,37 +105,38 @@ func (b *binder) schemasOf(name parse.Name) ([]catalog.ID, error) {
 		return b.searchPath()
 	}
 	switch schemaName := qualifiers[len(qualifiers)-1]; {
-	case isPostgresCatalog(schemaName):
-		return nil, sqlerr.Unsupported("the system catalog %s", name).At(name.Position())
-	case schemaName == catalog.TemporarySchema:
+	case schemaName == catalog.TemporarySchema || schemaName == pgcatalog.TemporarySchema:
 		return []catalog.ID{b.temporarySchema()}, nil
-	case schemaName != catalog.SystemSchema:
+	case builtInSchema(schemaName) == 0:
 		schema, err := b.usableSchema(qualifiers)
 		if err != nil {
 			return nil, err
 		}
 		return []catalog.ID{schema.ID}, nil
 	case len(qualifiers) == 2 && qualifiers[0] != b.env.Settings.Database():
-		return nil, sqlerr.Unsupported("reading the schema sys of another database").At(name.Position())
+		return nil, sqlerr.Unsupported("reading the schema %s of another database", schemaName).At(name.Position())
 	default:
-		return []catalog.ID{sysSchema}, nil
+		return []catalog.ID{builtInSchema(schemaName)}, nil
 	}
 }
 
-// searchPath begins with the temporary schema, unless the setting gives that another place.
+// searchPath begins with the temporary schema and pg_catalog, unless the setting gives them other places.
 func (b *binder) searchPath() ([]catalog.ID, error) {
 	database, err := b.resolveDatabase(nil)
 	if err != nil {
 		return nil, err
 	}
 	names := b.env.Settings.SearchPath()
-	path := make([]catalog.ID, 0, len(names)+1)
+	path := make([]catalog.ID, 0, len(names)+2)
 	if !slices.Contains(names, catalog.TemporarySchema) {
 		path = append(path, b.temporarySchema())
 	}
+	if !slices.Contains(names, "pg_catalog") {
+		path = append(path, pgcatalog.CatalogSchema)
+	}
 	for _, name := range names {
-		if name == catalog.SystemSchema {
-			path = append(path, sysSchema)
+		if builtIn := builtInSchema(name); builtIn != 0 {
+			path = append(path, builtIn)
 		} else if name == catalog.TemporarySchema {
 			path = append(path, b.temporarySchema())
 		} else if schema := b.env.Catalog.Schema(database.ID, name); b.env.mayUse(schema) {
@@ -226,11 +233,15 @@ func (b *binder) currentSchema() (*catalog.Schema, error) {
 	return nil, sqlerr.New(sqlerr.InvalidSchemaName, "no schema has been selected to create in")
 }
 
-func isPostgresCatalog(schema string) bool {
-	return schema == "pg_catalog" || schema == "information_schema"
+// builtInSchema returns 0 unless a name is that of a schema which every database has, and no catalog holds.
+func builtInSchema(name string) catalog.ID {
+	if name == catalog.SystemSchema {
+		return sysSchema
+	}
+	return pgcatalog.SchemaNamed(name)
 }
 
 // isSystemSchema reports whether a schema's name is kept for the engine.
 func isSystemSchema(name string) bool {
-	return name == catalog.SystemSchema || isPostgresCatalog(name) || strings.HasPrefix(name, "pg_")
+	return builtInSchema(name) != 0 || strings.HasPrefix(name, "pg_")
 }

@@ -1,10 +1,12 @@
 package bind
 
 import (
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/sql/pgcatalog"
 	"github.com/troupe-db/troupe/internal/types"
 )
 
@@ -13,6 +15,8 @@ type session struct {
 	env Env
 	// configures is set once a call of set_config has been bound.
 	configures atomic.Bool
+	openReader sync.Once
+	opened     *pgcatalog.Reader
 }
 
 func (env Env) builder() expr.Builder {
@@ -25,7 +29,7 @@ func (s *session) Database() string { return s.env.Settings.Database() }
 func (s *session) Schemas() (existing []string) {
 	database := s.env.Catalog.Database(s.Database())
 	for _, name := range s.env.Settings.SearchPath() {
-		if database != nil && s.env.mayUse(s.env.Catalog.Schema(database.ID, name)) {
+		if pgcatalog.SchemaNamed(name) != 0 || database != nil && s.env.mayUse(s.env.Catalog.Schema(database.ID, name)) {
 			existing = append(existing, name)
 		}
 	}

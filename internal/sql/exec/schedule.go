@@ -72,6 +72,8 @@ func (s *scheduler) produce(node plan.Node, out *outlet) {
 		s.stage = s.scanning(n, out, tally)
 	case *plan.SystemScan:
 		s.stage = &Pipeline{input: n, out: out, tally: tally, spaces: s.spaces, callWork: scanCallWork}
+	case *plan.VirtualScan:
+		s.read(n.Rows, scanCallWork, out, tally)
 	case *plan.Values:
 		s.read(vector.Held{Batch: n.Rows}, heldCallWork, out, tally)
 	case *plan.Filter:

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/troupe-db/troupe/internal/pgtype"
 	"github.com/troupe-db/troupe/internal/types"
 )
 
@@ -18,6 +19,11 @@ type Signature struct {
 	// Variadic lets the last parameter repeat.
 	Variadic bool
 	Result   string
+	// The rest is for pg_proc. ParamNames may be nil.
+	ParamOIDs        []uint32
+	ResultOID        uint32
+	ParamNames       []string
+	Strict, Volatile bool
 }
 
 // Arguments writes the parameters as a manual does.
@@ -44,12 +50,16 @@ func Signatures() (all []Signature) {
 			s := Signature{
 				Topic: topic.name, Name: fn.name, Class: classNames[fn.class],
 				Optional: len(fn.defaults), Variadic: fn.variadic, Result: kindName(fn.result),
+				ResultOID: kindOID(fn.result), ParamNames: fn.paramNames, Strict: fn.isStrict(), Volatile: fn.volatile,
 			}
 			if fn.syntax != functional {
 				s.Class = "operator"
 			}
 			for _, param := range fn.params {
-				s.Params = append(s.Params, kindName(param))
+				s.Params, s.ParamOIDs = append(s.Params, kindName(param)), append(s.ParamOIDs, kindOID(param))
+			}
+			if len(fn.set.names) > 1 {
+				s.ResultOID = kindOID(types.Record)
 			}
 			all = append(all, s)
 		}
@@ -75,4 +85,11 @@ func kindName(kind types.Kind) string {
 		return kindName(kind&^arrayOf) + "[]"
 	}
 	return kind.String()
+}
+
+func kindOID(kind types.Kind) uint32 {
+	if pseudo := pgtype.ByName(kindName(kind)); pseudo != nil && pseudo.IsPseudo() {
+		return pseudo.OID
+	}
+	return pgtype.OID(declaredType(kind))
 }

@@ -124,6 +124,7 @@ func topics() []topic {
 		{"NULLs, casts, the connection and chance", otherFunctions()},
 		{"Types, names and the server", systemFunctions()},
 		{"Sequences", sequenceFunctions()},
+		{"Catalogs", catalogFunctions()},
 		{"Aggregates", aggregateFunctions()},
 		{"Windows", windowFunctions()},
 	}

@@ -17,6 +17,7 @@ type SetCall struct {
 	Names   []string
 	Clock   types.Clock
 	fn      *function
+	session Session
 }
 
 // Generator yields the rows of a SetCall, for one row of arguments at a time.
@@ -76,7 +77,7 @@ func (b Builder) SetFunction(name string, args []Expr, names []string, columns [
 		names = slices.Clone(c.fn.set.names)
 		columns = append(slices.Repeat([]types.Type{types.Of(types.Text)}, max(len(names)-1, 0)), c.result)
 	}
-	call := SetCall{Name: name, Args: c.args, Columns: columns, Names: names, Clock: b.Clock, fn: c.fn}
+	call := SetCall{Name: name, Args: c.args, Columns: columns, Names: names, Clock: b.Clock, fn: c.fn, session: b.Session}
 	return call, nil
 }
 

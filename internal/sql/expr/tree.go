@@ -85,6 +85,7 @@ type Builder struct {
 // Session is what functions can ask of the connection. Any thread may use it.
 type Session interface {
 	Controls
+	Catalogs() Catalogs
 	User() string
 	SessionUser() string
 	Database() string

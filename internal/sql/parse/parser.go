@@ -41,11 +41,6 @@ func ParseWithin(sql string, reserve func(bytes int64) error) ([]Statement, erro
 // ParseExpr reads a text that holds one expression.
 func ParseExpr(sql string) (Expr, error) { return run(sql, (*parser).expr) }
 
-// ParseName reads a text that holds a dotted name, whose parts may be keywords.
-func ParseName(sql string) (Name, error) {
-	return run(sql, func(p *parser) Name { return p.qualify(p.label()) })
-}
-
 // ParseType reads a text that holds the name of one type.
 func ParseType(sql string) (TypeName, error) { return run(sql, (*parser).typeName) }
 

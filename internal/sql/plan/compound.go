@@ -99,7 +99,7 @@ func (n *Window) Types() []types.Type {
 // Inputs returns the nodes that a node reads. A SharedScan's is also that of others.
 func Inputs(node Node) []Node {
 	switch n := node.(type) {
-	case *Scan, *SystemScan, *Values, *WorkScan:
+	case *Scan, *SystemScan, *VirtualScan, *Values, *WorkScan:
 		return nil
 	case *Filter:
 		return []Node{n.Input}

@@ -115,6 +115,11 @@ func (e *explainer) describeOwn(d *description, node Node) {
 		for _, column := range n.View.Columns() {
 			d.names = append(d.names, column.Name)
 		}
+	case *VirtualScan:
+		d.title = "Scan on " + n.Name
+		for _, column := range n.Columns {
+			d.names = append(d.names, column.Name)
+		}
 	case *Values:
 		d.title, d.names = fmt.Sprintf("Values (rows=%d)", n.Rows.Len), positionalNames("", len(n.Rows.Columns))
 	case *Filter:

@@ -50,6 +50,20 @@ type SystemView string
 // SystemScan reads every column of a view in the schema sys.
 type SystemScan struct{ View SystemView }
 
+// VirtualTable is a relation whose rows are computed as they are read.
+type VirtualTable interface {
+	Rows() int
+	// Scan reads the columns at some positions.
+	Scan(positions []int) *VirtualScan
+}
+
+// VirtualScan reads some columns of a VirtualTable.
+type VirtualScan struct {
+	Name    string
+	Columns []catalog.Column
+	Rows    vector.Scan
+}
+
 // Values yields constant rows. A SELECT without FROM reads one row of no columns.
 type Values struct{ Rows *vector.Batch }
 
@@ -108,9 +122,13 @@ func (n *Scan) Types() []types.Type {
 }
 
 // Types implements Node.
-func (n *SystemScan) Types() []types.Type {
-	var out []types.Type
-	for _, column := range n.View.Columns() {
+func (n *SystemScan) Types() []types.Type { return typesOf(n.View.Columns()) }
+
+// Types implements Node.
+func (n *VirtualScan) Types() []types.Type { return typesOf(n.Columns) }
+
+func typesOf(columns []catalog.Column) (out []types.Type) {
+	for _, column := range columns {
 		out = append(out, column.Type)
 	}
 	return out

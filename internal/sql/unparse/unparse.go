@@ -13,7 +13,7 @@ import (
 type Style struct {
 	// Pretty leaves out the parentheses that precedence does not need.
 	Pretty bool
-	// Type, unless nil, spells a type.
+	// Type spells a type, or returns "" to leave it as it was written.
 	Type func(parse.TypeName) string
 }
 
@@ -96,8 +96,8 @@ func columnList(columns []parse.Ident) string {
 }
 
 func (w *writer) typeName(t parse.TypeName) {
-	if w.Type != nil {
-		w.put(w.Type(t))
+	if spelled := w.Type(t); spelled != "" {
+		w.put(spelled)
 		return
 	}
 	w.put(t.Name)

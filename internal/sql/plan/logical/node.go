@@ -32,6 +32,13 @@ type SystemScan struct {
 	Columns []ID
 }
 
+// VirtualScan reads the columns at Positions, as Columns.
+type VirtualScan struct {
+	Table     plan.VirtualTable
+	Positions []int
+	Columns   []ID
+}
+
 // Values yields constant rows.
 type Values struct {
 	Rows    *vector.Batch
@@ -182,18 +189,19 @@ type WorkScan struct {
 	Columns []ID
 }
 
-func (*Scan) node()       {}
-func (*SystemScan) node() {}
-func (*Values) node()     {}
-func (*Filter) node()     {}
-func (*Compute) node()    {}
-func (*Join) node()       {}
-func (*Aggregate) node()  {}
-func (*Window) node()     {}
-func (*Expand) node()     {}
-func (*Sort) node()       {}
-func (*Limit) node()      {}
-func (*SetOp) node()      {}
-func (*CTEScan) node()    {}
-func (*Recursive) node()  {}
-func (*WorkScan) node()   {}
+func (*Scan) node()        {}
+func (*SystemScan) node()  {}
+func (*VirtualScan) node() {}
+func (*Values) node()      {}
+func (*Filter) node()      {}
+func (*Compute) node()     {}
+func (*Join) node()        {}
+func (*Aggregate) node()   {}
+func (*Window) node()      {}
+func (*Expand) node()      {}
+func (*Sort) node()        {}
+func (*Limit) node()       {}
+func (*SetOp) node()       {}
+func (*CTEScan) node()     {}
+func (*Recursive) node()   {}
+func (*WorkScan) node()    {}

@@ -76,6 +76,8 @@ func (o *optimizer) estimate(node logical.Node) float64 {
 	switch n := node.(type) {
 	case *logical.Scan:
 		return o.estimateScan(n)
+	case *logical.VirtualScan:
+		return float64(n.Table.Rows())
 	case *logical.Values:
 		return float64(n.Rows.Len)
 	case *logical.Filter:

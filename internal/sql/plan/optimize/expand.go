@@ -71,6 +71,9 @@ func (x *expander) copied(node logical.Node) logical.Node {
 		return &logical.Scan{Table: n.Table, Alias: n.Alias, Positions: n.Positions, Columns: x.define(n.Columns), ShowDeleted: n.ShowDeleted}
 	case *logical.SystemScan:
 		return &logical.SystemScan{View: n.View, Columns: x.define(n.Columns)}
+	case *logical.VirtualScan:
+		x.spend(scanWork)
+		return &logical.VirtualScan{Table: n.Table, Positions: n.Positions, Columns: x.define(n.Columns)}
 	case *logical.Values:
 		return &logical.Values{Rows: n.Rows, Columns: x.define(n.Columns)}
 	case *logical.WorkScan:

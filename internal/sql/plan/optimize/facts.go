@@ -111,6 +111,8 @@ func defines(node logical.Node) []ID {
 		return n.Columns
 	case *logical.SystemScan:
 		return n.Columns
+	case *logical.VirtualScan:
+		return n.Columns
 	case *logical.Values:
 		return n.Columns
 	case *logical.Compute:

@@ -66,6 +66,8 @@ func (p pruner) node(node logical.Node, needed set) logical.Node {
 	switch n := node.(type) {
 	case *logical.Scan:
 		return &logical.Scan{Table: n.Table, Alias: n.Alias, Positions: at(n.Positions, kept), Columns: at(n.Columns, kept), ShowDeleted: n.ShowDeleted}
+	case *logical.VirtualScan:
+		return &logical.VirtualScan{Table: n.Table, Positions: at(n.Positions, kept), Columns: at(n.Columns, kept)}
 	case *logical.Values:
 		return &logical.Values{Rows: &vector.Batch{Columns: at(n.Rows.Columns, kept), Len: n.Rows.Len}, Columns: at(n.Columns, kept)}
 	case *logical.CTEScan:

@@ -80,7 +80,7 @@ func (o *optimizer) share(name string, r logical.Relation) *logical.CTE {
 // isCheap reports whether a node is quicker to run again than to keep.
 func isCheap(node logical.Node) bool {
 	switch n := node.(type) {
-	case *logical.Scan, *logical.Values, *logical.CTEScan, *logical.WorkScan:
+	case *logical.Scan, *logical.VirtualScan, *logical.Values, *logical.CTEScan, *logical.WorkScan:
 		return true
 	case *logical.Filter, *logical.Compute:
 		return isCheap(inputs(n)[0])

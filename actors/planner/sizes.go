@@ -1,0 +1,33 @@
+package planner
+
+import (
+	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/stats"
+)
+
+// measureSizes asks the tablets of the tables whose sizes the statement shows.
+func (s *statement) measureSizes(next func()) {
+	if len(s.sizes.Wanted) == 0 {
+		next()
+		return
+	}
+	var tablets []tablet.Address
+	for _, table := range s.sizes.Wanted {
+		tablets = append(tablets, addresses(table)...)
+	}
+	measured := make(map[catalog.ID]stats.Size, len(s.sizes.Wanted))
+	askEach(s, len(tablets), func(i int, id uint64) tabletRequest {
+		m := tablet.Measure{Address: tablets[i], ID: id, Snapshot: s.snapshot.Commit, Own: s.own(tablets[i].Tablet), ReplyTo: s.self.PID()}
+		return tabletRequest{m.Tablet, m}
+	}, func(i int, m tablet.Measured) error {
+		size := measured[tablets[i].Table.ID]
+		size.Rows, size.Bytes = size.Rows+m.Tally.LiveRows, size.Bytes+m.Tally.Bytes
+		size.DeadRows += max(m.Tally.StoredRows-m.Tally.LiveRows, 0)
+		measured[tablets[i].Table.ID] = size
+		return m.Err
+	}, func() {
+		s.sizes.Measured = measured
+		next()
+	})
+}

@@ -1,0 +1,302 @@
+package expr
+
+import (
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
+)
+
+// Catalogs is what functions can ask about the objects that pg_catalog lists. A Value is NULL if there is no such object.
+type Catalogs interface {
+	RoleName(oid uint32) string
+	// IsVisible takes the word in a function's name, such as "table", as HasPrivilege does.
+	IsVisible(sort string, oid uint32) types.Value
+	IsPublishable(oid uint32) types.Value
+	// TemporarySchema returns 0 if the connection has none.
+	TemporarySchema() uint32
+	// Description takes the name of the catalog that lists the object, or "" for any, and column 0 for the whole.
+	Description(home string, oid uint32, column int) types.Value
+	SharedDescription(home string, oid uint32) types.Value
+
+	Expression(tree string, pretty bool) string
+	IndexDefinition(oid uint32, column int, pretty bool) types.Value
+	ConstraintDefinition(oid uint32, pretty bool) types.Value
+	ViewDefinition(oid uint32, pretty bool) types.Value
+	RuleDefinition(oid uint32, pretty bool) types.Value
+	FunctionArguments(oid uint32) types.Value
+	FunctionResult(oid uint32) types.Value
+	FunctionDefinition(oid uint32) types.Value
+	// SequenceState is NULL too if the role may not read the sequence.
+	SequenceState(oid uint32) (last, isCalled types.Value)
+
+	// HasPrivilege and HasRole take a nil who for the current role.
+	HasPrivilege(sort string, who *Object, what Object, column *Object, privileges string) (types.Value, error)
+	HasRole(who *Object, what Object, privileges string) (types.Value, error)
+	DefaultACL(kind string, owner uint32) (types.Value, error)
+	// ExplodeACL returns the rows of aclexplode for one item.
+	ExplodeACL(item string) ([][]types.Value, error)
+
+	// WantSizes has a table measured before the statement runs, or with 0 the database's. WantAllSizes is for those of every database.
+	WantSizes(oid uint32)
+	WantAllSizes()
+	RelationSize(oid uint32) (types.Value, error)
+	DatabaseSize(Object) (types.Value, error)
+}
+
+// Object is an argument that is either a name or a number.
+type Object struct {
+	IsNamed bool
+	Name    string
+	Number  int64
+}
+
+// question is one row's call of a catalog function.
+type question struct {
+	Catalogs
+	s   *step
+	row int32
+}
+
+func (q question) oid(i int) uint32 {
+	if arg := q.s.args[i]; arg.Type.IsReference() {
+		oid, _ := arg.borrow(q.row).Reference()
+		return oid
+	}
+	return uint32(q.s.args[i].intAt(q.row))
+}
+
+// text, number and flag are zero for an argument that the overload lacks.
+func (q question) text(i int) string {
+	if i >= len(q.s.args) {
+		return ""
+	}
+	return string(q.s.args[i].textAt(q.row))
+}
+
+func (q question) number(i int) int {
+	if i >= len(q.s.args) {
+		return 0
+	}
+	return int(q.s.args[i].intAt(q.row))
+}
+
+func (q question) flag(i int) bool { return q.number(i) != 0 }
+
+func (q question) object(i int) *Object {
+	if q.s.args[i].Type.IsText() {
+		return &Object{IsNamed: true, Name: q.text(i)}
+	}
+	return &Object{Number: int64(q.number(i))}
+}
+
+func defineChecked(name string, result types.Kind, answer func(question) (types.Value, error), params ...types.Kind) function {
+	return define(name, result, sessionBody(func(s *step, row int32) (types.Value, error) {
+		return answer(question{s.call.session.Catalogs(), s, row})
+	}), params...)
+}
+
+func defineAsking(name string, result types.Kind, answer func(question) types.Value, params ...types.Kind) function {
+	return defineChecked(name, result, func(q question) (types.Value, error) { return answer(q), nil }, params...).neverFailing()
+}
+
+func catalogFunctions() []function {
+	const text, oid, boolean, regclass = types.Text, types.OID, types.Bool, types.RegClass
+	described := func(q question) types.Value { return q.Description(q.text(1), q.oid(0), 0) }
+	all := []function{
+		defineAsking("pg_get_userbyid", types.Name, func(q question) types.Value { return types.TextValue(q.RoleName(q.oid(0))) }, oid),
+		defineAsking("obj_description", text, described, oid),
+		defineAsking("obj_description", text, described, oid, text),
+		defineAsking("col_description", text, func(q question) types.Value { return q.Description("pg_class", q.oid(0), q.number(1)) }, oid, types.Int),
+		defineAsking("shobj_description", text, func(q question) types.Value { return q.SharedDescription(q.text(1), q.oid(0)) }, oid, text),
+		defineAsking("pg_relation_is_publishable", boolean, func(q question) types.Value { return q.IsPublishable(q.oid(0)) }, regclass),
+		defineAsking("pg_my_temp_schema", oid, func(q question) types.Value { return types.IntValue(int64(q.TemporarySchema())) }),
+		// The catalogs show no other connection's temporary schema, and no tablespace has a place of its own.
+		define("pg_is_other_temp_schema", boolean, constantBody(types.BoolValue(false)), oid).neverFailing(),
+		define("pg_tablespace_location", text, constantBody(types.TextValue("")), oid).neverFailing(),
+		defineAsking("pg_sequence_last_value", types.BigInt, lastValueOfSequence, regclass),
+		defineAskingSet("pg_get_sequence_data", func(c Catalogs, sequence types.Value) ([][]types.Value, error) {
+			oid, _ := sequence.Reference()
+			last, isCalled := c.SequenceState(oid)
+			return [][]types.Value{{last, isCalled}}, nil
+		}, regclass).withColumns([]string{"last_value", "is_called"}, types.BigInt, boolean),
+		// No table is a partition of another.
+		defineAskingSet("pg_partition_ancestors", func(Catalogs, types.Value) ([][]types.Value, error) { return nil, nil }, regclass).
+			withColumns([]string{"relid"}, regclass),
+	}
+	for _, sort := range []string{
+		"table", "type", "function", "operator", "collation", "opclass", "opfamily", "conversion", "statistics_obj", "ts_config", "ts_dict", "ts_parser", "ts_template",
+	} {
+		all = append(all, defineAsking("pg_"+sort+"_is_visible", boolean, func(q question) types.Value { return q.IsVisible(sort, q.oid(0)) }, oid))
+	}
+	return slices.Concat(all, definitionFunctions(), privilegeFunctions(), measuringFunctions())
+}
+
+func lastValueOfSequence(q question) types.Value {
+	if last, isCalled := q.SequenceState(q.oid(0)); isCalled == types.BoolValue(true) {
+		return last
+	}
+	return types.Null
+}
+
+func definitionFunctions() []function {
+	const text, oid, boolean = types.Text, types.OID, types.Bool
+	index := func(q question) types.Value { return q.IndexDefinition(q.oid(0), q.number(1), q.flag(2)) }
+	expression := func(q question) types.Value { return types.TextValue(q.Expression(q.text(0), q.flag(2))) }
+	arguments := func(q question) types.Value { return q.FunctionArguments(q.oid(0)) }
+	viewByName := func(q question) (types.Value, error) {
+		oid, err := q.s.call.clock.Names.OIDOf(types.RegClass, q.text(0))
+		return q.ViewDefinition(oid, q.flag(1)), err
+	}
+	all := []function{
+		defineAsking("pg_get_indexdef", text, index, oid),
+		defineAsking("pg_get_indexdef", text, index, oid, types.Int, boolean),
+		defineAsking("pg_get_expr", text, expression, types.NodeTree, oid),
+		defineAsking("pg_get_expr", text, expression, types.NodeTree, oid, boolean),
+		defineChecked("pg_get_viewdef", text, viewByName, text),
+		defineChecked("pg_get_viewdef", text, viewByName, text, boolean),
+		defineAsking("pg_get_viewdef", text, func(q question) types.Value { return q.ViewDefinition(q.oid(0), true) }, oid, types.Int),
+		defineAsking("pg_get_function_arguments", text, arguments, oid),
+		defineAsking("pg_get_function_identity_arguments", text, arguments, oid),
+		defineAsking("pg_get_function_result", text, func(q question) types.Value { return q.FunctionResult(q.oid(0)) }, oid),
+		defineAsking("pg_get_functiondef", text, func(q question) types.Value { return q.FunctionDefinition(q.oid(0)) }, oid),
+	}
+	for _, d := range []struct {
+		name   string
+		define func(Catalogs, uint32, bool) types.Value
+	}{
+		{"pg_get_constraintdef", Catalogs.ConstraintDefinition}, {"pg_get_viewdef", Catalogs.ViewDefinition}, {"pg_get_ruledef", Catalogs.RuleDefinition},
+	} {
+		answer := func(q question) types.Value { return d.define(q.Catalogs, q.oid(0), q.flag(1)) }
+		all = append(all, defineAsking(d.name, text, answer, oid), defineAsking(d.name, text, answer, oid, boolean))
+	}
+	// No oid is that of a trigger, a partitioned table, a statistics object or a function written in SQL.
+	none := constantBody(types.Null)
+	for _, name := range []string{"triggerdef", "partkeydef", "partition_constraintdef", "statisticsobjdef", "statisticsobjdef_columns", "function_sqlbody"} {
+		all = append(all, define("pg_get_"+name, text, none, oid).neverFailing())
+	}
+	return append(all, define("pg_get_triggerdef", text, none, oid, boolean).neverFailing())
+}
+
+func privilegeFunctions() []function {
+	const text, oid = types.Text, types.OID
+	all := []function{
+		defineChecked("acldefault", arrayOf|types.ACLItem, func(q question) (types.Value, error) {
+			return q.DefaultACL(q.text(0), q.oid(1))
+		}, types.InternalChar, oid),
+		defineAskingSet("aclexplode", explodeACL, arrayOf|types.ACLItem).
+			withColumns([]string{"grantor", "grantee", "privilege_type", "is_grantable"}, oid, oid, text, types.Bool),
+	}
+	for _, who := range [][]types.Kind{nil, {text}, {oid}} {
+		asker := func(q question) *Object {
+			if who == nil {
+				return nil
+			}
+			return q.object(0)
+		}
+		for _, what := range []types.Kind{text, oid} {
+			at, params := len(who), slices.Concat(who, []types.Kind{what, text})
+			all = append(all, defineChecked("pg_has_role", types.Bool, func(q question) (types.Value, error) {
+				return q.HasRole(asker(q), *q.object(at), q.text(at+1))
+			}, params...))
+			for _, sort := range []string{"table", "sequence", "any_column", "schema", "database", "function", "type", "language", "tablespace", "server", "foreign_data_wrapper"} {
+				all = append(all, defineChecked("has_"+sort+"_privilege", types.Bool, func(q question) (types.Value, error) {
+					return q.HasPrivilege(sort, asker(q), *q.object(at), nil, q.text(at+1))
+				}, params...))
+			}
+			for _, column := range []types.Kind{text, types.SmallInt} {
+				all = append(all, defineChecked("has_column_privilege", types.Bool, func(q question) (types.Value, error) {
+					return q.HasPrivilege("column", asker(q), *q.object(at), q.object(at+1), q.text(at+2))
+				}, slices.Concat(who, []types.Kind{what, column, text})...))
+			}
+		}
+	}
+	return all
+}
+
+func explodeACL(c Catalogs, acl types.Value) (all [][]types.Value, _ error) {
+	items := types.ReadArray(acl.Bytes())
+	for i := range items.Len() {
+		rows, err := c.ExplodeACL(items.Value(textType, i).Text)
+		if all = append(all, rows...); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// measuringFunctions say, as they are bound, which tables the planner must measure before the statement runs.
+func measuringFunctions() []function {
+	const bigint, regclass = types.BigInt, types.RegClass
+	stored := func(q question) (types.Value, error) { return q.RelationSize(q.oid(0)) }
+	ofRelation := func(c Catalogs, relation Expr) {
+		var oid uint32
+		if known, ok := relation.(*Const); ok && !known.Value.Null {
+			oid, _ = known.Value.Reference()
+		}
+		c.WantSizes(oid)
+	}
+	ofFork := func(q question) (types.Value, error) {
+		switch fork := q.text(1); fork {
+		case "main":
+			return stored(q)
+		case "fsm", "vm", "init":
+			return types.IntValue(0), nil
+		default:
+			return types.Null, badArgument(`invalid fork name "%s"`, fork)
+		}
+	}
+	ofDatabase := func(q question) (types.Value, error) { return q.DatabaseSize(*q.object(0)) }
+	everything := func(c Catalogs, _ Expr) { c.WantAllSizes() }
+	return []function{
+		defineChecked("pg_table_size", bigint, stored, regclass).measuring(ofRelation),
+		defineChecked("pg_total_relation_size", bigint, stored, regclass).measuring(ofRelation),
+		defineChecked("pg_relation_size", bigint, stored, regclass).measuring(ofRelation),
+		defineChecked("pg_relation_size", bigint, ofFork, regclass, types.Text).measuring(ofRelation),
+		// An index builds nothing.
+		define("pg_indexes_size", bigint, constantBody(types.IntValue(0)), regclass).neverFailing(),
+		defineChecked("pg_database_size", bigint, ofDatabase, types.Text).measuring(everything),
+		defineChecked("pg_database_size", bigint, ofDatabase, types.OID).measuring(everything),
+	}
+}
+
+func (fn function) measuring(want func(c Catalogs, first Expr)) function {
+	fn.build = func(b Builder, fn *function, args []Expr) (Expr, error) {
+		if err := fn.coerce(b, args, false); err != nil {
+			return nil, err
+		}
+		if b.Session != nil {
+			want(b.Session.Catalogs(), args[0])
+		}
+		return b.call(fn, declaredType(fn.result), args...), nil
+	}
+	return fn
+}
+
+// listedRows yields rows that are few enough to list at once.
+type listedRows struct {
+	list func(arg types.Value) ([][]types.Value, error)
+	left [][]types.Value
+}
+
+func defineAskingSet(name string, list func(Catalogs, types.Value) ([][]types.Value, error), param types.Kind) function {
+	return defineSet(name, types.Text, func(call SetCall) Generator {
+		return &listedRows{list: func(arg types.Value) ([][]types.Value, error) { return list(call.session.Catalogs(), arg) }}
+	}, param)
+}
+
+func (g *listedRows) Start(args []*vector.Vector, row int) (err error) {
+	g.left, err = g.list(args[0].Value(row))
+	return err
+}
+
+func (g *listedRows) Append(out []*vector.Vector, limit int) (int, error) {
+	rows := min(limit, len(g.left))
+	for _, row := range g.left[:rows] {
+		for i, v := range row {
+			out[i].Append(v)
+		}
+	}
+	g.left = g.left[rows:]
+	return rows, nil
+}

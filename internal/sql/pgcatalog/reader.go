@@ -1,0 +1,65 @@
+package pgcatalog
+
+import (
+	"sync"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/activity"
+	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/settings"
+	"github.com/troupe-db/troupe/internal/sql/spell"
+	"github.com/troupe-db/troupe/internal/stats"
+	"github.com/troupe-db/troupe/internal/types"
+)
+
+// Env is what one statement sees.
+type Env struct {
+	// Speller has the catalog, the database and the search path.
+	spell.Speller
+	Settings   *settings.Settings
+	Connection catalog.Connection
+	Sizes      *stats.Sizes
+	Binder
+}
+
+// Binder knows what a catalog does not say. Any thread may use it.
+type Binder interface {
+	Backends() []activity.Backend
+	PreparedStatements() []activity.Prepared
+	Cursors() []activity.Cursor
+	Progress(*catalog.Sequence) catalog.Progress
+	// TypeOf returns that of an expression over a table's row.
+	TypeOf(table *catalog.Table, sql string) types.Type
+	ResolveType(parse.TypeName) (types.Type, error)
+	// ResolveRelation finds a relation of any kind.
+	ResolveRelation(parts []string) (catalog.ID, error)
+}
+
+// Reader reads the catalogs for one statement. Any thread may call its functions.
+type Reader struct {
+	Env
+	role, database catalog.ID
+
+	// These are listed at most once, and only if the statement needs them.
+	classes     func() []*class
+	constraints func() []constraint
+	// constraintsByOID has positions in constraints.
+	constraintsByOID func() map[catalog.ID]int
+	derivedOIDs      func() map[part]catalog.ID
+	viewsByRule      func() map[catalog.ID]*class
+	tablesByDatabase func() map[catalog.ID][]catalog.ID
+	// listed is used only while the statement is planned.
+	listed map[*Relation]rows
+}
+
+// NewReader does no work yet.
+func NewReader(env Env) *Reader {
+	r := &Reader{Env: env, role: env.Settings.Role(), listed: map[*Relation]rows{}}
+	if database := env.Catalog.Database(env.Database); database != nil {
+		r.database = database.ID
+	}
+	r.classes, r.derivedOIDs = sync.OnceValue(r.listClasses), sync.OnceValue(r.deriveOIDs)
+	r.constraints, r.constraintsByOID = sync.OnceValue(r.listConstraints), sync.OnceValue(r.indexConstraints)
+	r.viewsByRule, r.tablesByDatabase = sync.OnceValue(r.indexRules), sync.OnceValue(r.groupTables)
+	return r
+}
