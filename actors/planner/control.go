@@ -63,7 +63,8 @@ func (s *statement) failTransaction() *settings.Settings {
 	}
 	t.status = Failed
 	t.rollBack(last, s)
-	return nil
+	// The modes stay, for an AND CHAIN.
+	return last.settings.Chained(s.settings)
 }
 
 func (s *statement) abandonTransaction() *settings.Settings {

@@ -112,6 +112,9 @@ func TestChangedSettingsAreReported(t *testing.T) {
 	c := serve(t).connect()
 	c.send(query("BEGIN; SET application_name = 'inside'")).expect("BEGIN", "SET", "application_name=inside", "Ready T")
 	c.send(query("ROLLBACK")).expect("ROLLBACK", "application_name=", "Ready")
+	c.send(query("BEGIN; SET application_name = 'kept'; SAVEPOINT s; SET application_name = 'lost'; SELECT nothing")).skipTo("ERROR")
+	c.expect("application_name=kept", "Ready E")
+	c.send(query("ROLLBACK")).expect("ROLLBACK", "application_name=", "Ready")
 	// A driver that wants one value never asks for the end of the rows.
 	c.send(parse("", "SELECT set_config('TimeZone', 'Asia/Seoul', false)"), bind("", ""), execute("", 1), syncMessage).
 		expect("ParseComplete", "BindComplete", "Row Asia/Seoul", "PortalSuspended", "TimeZone=Asia/Seoul", "Ready")
