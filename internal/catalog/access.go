@@ -52,6 +52,9 @@ func (c *Catalog) ClassOf(object ID) Class {
 	}
 }
 
+// Has reports whether an id is that of an object with an owner.
+func (c *Catalog) Has(object ID) bool { return c.ClassOf(object) != "" || c.indexed[object] != 0 }
+
 // OwnerOf returns the role that owns a database, a schema or a relation. An index has its table's owner.
 func (c *Catalog) OwnerOf(object ID) ID {
 	if table := c.indexed[object]; table != 0 {

@@ -80,7 +80,7 @@ func TestEachStatementNeedsItsPrivileges(t *testing.T) {
 		}
 		// The others go with the schema.
 		for _, need := range slices.DeleteFunc(needs, func(need string) bool {
-			return strings.Contains(need, " ON ") && !strings.Contains(need, "other") && !strings.Contains(need, "DATABASE")
+			return strings.Contains(need, " ON ") && !strings.Contains(need, ".") && !strings.Contains(need, "DATABASE")
 		}) {
 			provide(t, s.admin, need, false)
 		}
@@ -96,9 +96,14 @@ func TestEachKindOfStatementHasARow(t *testing.T) {
 		harness.Check(t, err)
 		for _, statement := range parsed {
 			tried[reflect.TypeOf(statement).Elem().Name()] = true
+			if alter, ok := statement.(*parse.AlterTable); ok {
+				for _, action := range alter.Actions {
+					tried[reflect.TypeOf(action).Elem().Name()] = true
+				}
+			}
 		}
 	}
-	kinds := typesWithMethod(t, "../../internal/sql/parse", "statement")
+	kinds := typesWithMethod(t, "../../internal/sql/parse", "statement", "alteration")
 	if len(kinds) < len(tried) {
 		t.Fatalf("found only the kinds %v", kinds)
 	}
@@ -109,15 +114,15 @@ func TestEachKindOfStatementHasARow(t *testing.T) {
 	}
 }
 
-// typesWithMethod reads a package's source for the types that a method without a result marks.
-func typesWithMethod(t *testing.T, dir, method string) (names []string) {
+// typesWithMethod reads a package's source for the types that some methods without a result mark.
+func typesWithMethod(t *testing.T, dir string, methods ...string) (names []string) {
 	paths, err := filepath.Glob(filepath.Join(dir, "*.go"))
 	harness.Check(t, err)
 	for _, path := range paths {
 		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
 		harness.Check(t, err)
 		for _, declaration := range file.Decls {
-			if f, ok := declaration.(*ast.FuncDecl); ok && f.Name.Name == method && f.Recv != nil && f.Type.Results == nil {
+			if f, ok := declaration.(*ast.FuncDecl); ok && slices.Contains(methods, f.Name.Name) && f.Recv != nil && f.Type.Results == nil {
 				names = append(names, strings.TrimPrefix(types.ExprString(f.Recv.List[0].Type), "*"))
 			}
 		}

@@ -54,7 +54,7 @@ func (env Env) require(role, object catalog.ID, anyOf catalog.Privileges) error 
 		}
 		return c.Require(role, object, anyOf)
 	}
-	if env.Since.hasEnded(func(c *catalog.Catalog) bool { return check(c) == nil }) && env.Since.Now.ClassOf(object) != "" {
+	if env.Since.hasEnded(func(c *catalog.Catalog) bool { return check(c) == nil }) && env.Since.Now.Has(object) {
 		return check(env.Since.Now)
 	}
 	return check(env.Catalog)

@@ -123,7 +123,7 @@ func (b *binder) rename(id catalog.ID, s *parse.Rename) (catalog.Edit, error) {
 		}
 	case s.Name.Last() == b.env.Settings.Database():
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "current database cannot be renamed")
-	case !c.IsSuperuser(b.role()) && !c.RoleByID(b.role()).CreateDatabase:
+	case b.mayCreateDatabase() != nil:
 		return nil, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied to rename database")
 	}
 	return edit, nil
