@@ -48,6 +48,12 @@ type DropTemporary struct{ Owner Connection }
 
 func (edit DropTemporary) apply(e *editor) error {
 	if schema := e.Catalog.Temporary(edit.Owner); schema != nil {
+		// The default of a lasting table may use one of its sequences.
+		for _, d := range e.Catalog.readers(e.Catalog.relationsIn(schema.ID)) {
+			if err := (SetDefault{Table: d.relation, Column: d.column}).apply(e); err != nil {
+				return err
+			}
+		}
 		e.removeSchema(schema)
 	}
 	return nil

@@ -20,6 +20,13 @@ func (q *selection) arrange(n *parse.Select) (*result, error) {
 	if n.Distinct || n.DistinctOn != nil || n.WithTies || slices.ContainsFunc(q.order, func(key logical.SortKey) bool { return waits[key.Column] }) {
 		clear(waits)
 	}
+	// So do volatile calls, so that nextval numbers the rows in their order.
+	if len(q.order) > 0 && !n.Distinct && n.DistinctOn == nil && !n.WithTies {
+		for i, output := range q.outputs {
+			isKey := func(key logical.SortKey) bool { return key.Column == i }
+			waits[i] = waits[i] || len(q.level.sets) == 0 && expr.IsVolatile(output) && !slices.ContainsFunc(q.order, isKey)
+		}
+	}
 	q.computeOutputs(func(output int) bool { return !waits[output] })
 	order := slices.Clone(q.order)
 	for i := range order {

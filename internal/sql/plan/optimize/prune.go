@@ -86,6 +86,13 @@ func (p pruner) node(node logical.Node, needed set) logical.Node {
 		}
 		needed = needed.union(p.free(n.Right))
 	case *logical.Compute:
+		// A volatile call may be there for what it does, as nextval is.
+		kept = nil
+		for i, e := range n.Exprs {
+			if needed.has(n.Columns[i]) || expr.IsVolatile(e) {
+				kept = append(kept, i)
+			}
+		}
 		if len(kept) == 0 {
 			return p.node(n.Input, needed)
 		}
