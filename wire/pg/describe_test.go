@@ -41,27 +41,28 @@ func TestInferredParameterTypes(t *testing.T) {
 }
 
 func TestColumnsTellTheirBaseAndDeclaredModifier(t *testing.T) {
-	conn, relations := connectDriver(t), map[uint32]string{}
-	for _, name := range []string{"t", "v"} {
-		described, err := conn.Prepare(t.Context(), "", "TABLE "+name, nil)
-		check(t, err)
-		relations[described.Fields[0].TableOID] = name
+	conn, names := connectDriver(t), map[string]string{"0 0": ""}
+	listed := conn.ExecParams(t.Context(), "SELECT attrelid, attnum, attrelid::regclass || '.' || attname FROM pg_attribute", nil, nil, nil, nil).Read()
+	check(t, listed.Err)
+	for _, row := range listed.Rows {
+		names[fmt.Sprintf("%s %s", row[0], row[1])] = string(row[2])
 	}
 	for sql, want := range map[string]string{
-		"SELECT s AS other, s::varchar(5), s::text, k + 1 FROM t": "t3:14 0:9 0:-1 0:-1",
-		"SELECT * FROM v": "v1:655366 v2:-1",
-		"WITH c AS (SELECT n, n * 2 AS m FROM t) SELECT * FROM (SELECT n, n AS o, m FROM c) q": "t4:655366 t4:655366 0:-1",
-		"SELECT s, sum(n), max(ts), 1.50 FROM t GROUP BY s":                                    "t3:14 0:-1 0:-1 0:-1",
-		"SELECT coalesce(s, s), nullif(n, 1), CASE WHEN k = 1 THEN n END, abs(n) FROM t":       "0:14 0:655366 0:-1 0:-1",
-		"SELECT n FROM t UNION SELECT n FROM t":                                                "0:655366",
-		"INSERT INTO t (k) VALUES (2) RETURNING ts, -n":                                        "t6:3 0:-1",
-		"UPDATE t SET s = 'a' RETURNING k, s":                                                  "t1:-1 t3:14",
+		"SELECT s AS other, s::varchar(5), s::text, k + 1 FROM t": "t.s:14 :9 :-1 :-1",
+		"SELECT relname FROM pg_class":                            "pg_class.relname:-1",
+		"SELECT * FROM v":                                         "v.n:655366 v.next:-1",
+		"WITH c AS (SELECT n, n * 2 AS m FROM t) SELECT * FROM (SELECT n, n AS o, m FROM c) q": "t.n:655366 t.n:655366 :-1",
+		"SELECT s, sum(n), max(ts), 1.50 FROM t GROUP BY s":                                    "t.s:14 :-1 :-1 :-1",
+		"SELECT coalesce(s, s), nullif(n, 1), CASE WHEN k = 1 THEN n END, abs(n) FROM t":       ":14 :655366 :-1 :-1",
+		"SELECT n FROM t UNION SELECT n FROM t":                                                ":655366",
+		"INSERT INTO t (k) VALUES (2) RETURNING ts, -n":                                        "t.ts:3 :-1",
+		"UPDATE t SET s = 'a' RETURNING k, s":                                                  "t.k:-1 t.s:14",
 	} {
 		described, err := conn.Prepare(t.Context(), "", sql, nil)
 		check(t, err)
 		var got []string
 		for _, f := range described.Fields {
-			got = append(got, fmt.Sprintf("%s%d:%d", relations[f.TableOID], f.TableAttributeNumber, f.TypeModifier))
+			got = append(got, fmt.Sprintf("%s:%d", names[fmt.Sprint(f.TableOID, f.TableAttributeNumber)], f.TypeModifier))
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("%s: got %s, want %s", sql, got, want)

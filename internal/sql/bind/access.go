@@ -13,7 +13,7 @@ import (
 // statement that forgets to ask is refused more often than it should be, never less:
 //
 //   - A name becomes a relation through resolveFor, which checks a privilege, or
-//     through resolveRelation, which admits only the owner.
+//     through resolveTable, which admits only the owner.
 //   - Naming a column of the table that a statement changes takes SELECT.
 //   - Only a superuser may edit the catalog by a statement that has checked nothing.
 
@@ -110,11 +110,6 @@ func (b *binder) resolveFor(name parse.Name, anyOf catalog.Privileges) (relation
 		err = unchangeableCatalog(r.virtual, name)
 	}
 	return r, err
-}
-
-// resolveRelation finds a relation that the role owns.
-func (b *binder) resolveRelation(name parse.Name) (relation, error) {
-	return b.resolveFor(name, asOwner)
 }
 
 // mayUse reports whether names are looked up in a schema of the search path.

@@ -158,7 +158,7 @@ func undefinedRelation(name parse.Name) error {
 	return sqlerr.New(sqlerr.UndefinedTable, `relation "%s" does not exist`, name).At(name.Position())
 }
 
-// resolveTable is resolveRelation for statements that a view cannot serve.
+// resolveTable finds a table that the role owns.
 func (b *binder) resolveTable(name parse.Name) (*catalog.Table, error) {
 	return b.resolveTableFor(name, asOwner)
 }
