@@ -2,7 +2,10 @@ package pg_test
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgproto3/v2"
 )
@@ -19,6 +22,40 @@ func (c *client) signal(verb string, target *client) {
 	c.expectRow(fmt.Sprintf("SELECT pg_%s_backend(%d)", verb, target.key.ProcessID), "t")
 }
 
+func activityOf(target *client, columns string) string {
+	return fmt.Sprintf("SELECT %s FROM pg_stat_activity WHERE pid = %d", columns, target.key.ProcessID)
+}
+
+// awaitWaiting returns once another's statement waits for a claim.
+func (c *client) awaitWaiting(target *client) {
+	c.t.Helper()
+	for !slices.Contains(c.send(query(activityOf(target, "wait_event_type"))).skipTo("Ready"), "Row Lock") {
+		time.Sleep(time.Millisecond)
+	}
+}
+
+func TestActivityFollowsAConnection(t *testing.T) {
+	s := serve(t)
+	admin, c, stranger := s.connect("CREATE USER ann"), s.connect(), s.dial()
+	const columns = "state, xact_start IS NOT NULL, query"
+	long := "SELECT '" + strings.Repeat("é", 1000)
+	for _, step := range [][2]string{
+		{"BEGIN", "idle in transaction t BEGIN"},
+		{"SELEC", "idle in transaction (aborted) t SELEC"},
+		{"ROLLBACK", "idle f ROLLBACK"},
+		{long, "idle f " + long[:1022]},
+		{"CREATE USER bob PASSWORD 'secret'", "idle f CREATE USER <hidden>"},
+	} {
+		for c.send(query(step[0])); !strings.HasPrefix(c.receive(), "Ready"); {
+		}
+		admin.expectRow(activityOf(c, columns), step[1])
+	}
+	c.send(run("SELECT 1"), flush).skipTo("SELECT 1")
+	admin.expectRow(activityOf(c, columns), "active t SELECT 1")
+	stranger.send(startup(version3, "user", "ann", "database", "troupe")).skipTo("Ready")
+	stranger.expectRow(activityOf(c, "usename, client_addr, "+columns), "troupe NULL NULL f <insufficient privilege>")
+}
+
 func TestBackendsAreCancelledAndTerminated(t *testing.T) {
 	s := serve(t)
 	admin, c := s.connect(createKeyed), s.connect("BEGIN", bumpFirst)
@@ -27,8 +64,7 @@ func TestBackendsAreCancelledAndTerminated(t *testing.T) {
 	c.expectRow("SELECT n FROM t WHERE k = 1", "1")
 
 	waiting := s.connect()
-	waiting.send(run("SELECT 1"), flush).skipTo("SELECT 1")
-	waiting.send(run(bumpFirst), syncMessage)
+	admin.awaitWaiting(waiting.send(run(bumpFirst), syncMessage))
 	admin.signal("cancel", waiting)
 	waiting.skipTo("ERROR 57014")
 	waiting.expect("Ready")
@@ -60,9 +96,7 @@ func TestDroppedConnectionFreesItsClaims(t *testing.T) {
 	c := s.connect(createKeyed)
 	holder, waiting := s.connect("BEGIN", bumpFirst), s.connect("BEGIN", bumpSecond)
 	// The goodbye lies unread while the statement waits for the holder.
-	waiting.send(run("SELECT 1"), flush).skipTo("SELECT 1")
-	waiting.send(query(bumpFirst))
-	s.connect()
+	c.awaitWaiting(waiting.send(query(bumpFirst)))
 	check(t, waiting.send(&pgproto3.Terminate{}).socket.Close())
 	c.send(query(bumpSecond)).expect("UPDATE 1", "Ready")
 	check(t, holder.socket.Close())
