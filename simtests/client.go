@@ -2,7 +2,6 @@ package simtests
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/troupe-db/troupe/internal/format/formattest"
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -19,9 +18,8 @@ type client struct {
 	// running is set while it has a process, and connecting while that waits for a session.
 	running, connecting bool
 	session             *supervision.Session
-	// partial is the session's enable_unique_key_partial_update, and timeout its statement_timeout.
-	partial bool
-	timeout time.Duration
+	// txn is nil outside a block.
+	txn *transaction
 	// current is the statement under way.
 	current *statement
 }
@@ -43,7 +41,11 @@ func (c *client) work() {
 		next := c.todo[0]
 		c.todo = c.todo[1:]
 		c.begun++
-		c.perform(next)
+		if next.block != nil {
+			c.transact(next)
+		} else {
+			c.perform(next)
+		}
 	}
 	c.disconnect()
 	c.running = false
@@ -56,26 +58,53 @@ func (c *client) disconnect() {
 	}
 }
 
-// perform sends a statement, and notes what came of it for the checks.
+func (c *client) nameOf(s *statement) string {
+	if c.txn != nil {
+		return fmt.Sprintf("%s #%d.%d", c.name, c.txn.number, s.number)
+	}
+	return fmt.Sprintf("%s #%d", c.name, s.number)
+}
+
+// perform connects and sets variables as a statement needs, and then calls it.
 func (c *client) perform(s *statement) answer {
-	name := fmt.Sprintf("%s #%d", c.name, s.number)
-	c.current = s
-	if err := c.prepare(s); err != nil {
-		c.excuse(name, err)
-		c.disconnect()
-		c.current = nil
+	if err := c.connect(); err != nil {
+		c.excuse(c.nameOf(s), err)
 		return answer{err: err}
 	}
+	for _, set := range c.settingsFor(s) {
+		if a := c.call(set); a.err != nil {
+			return a
+		}
+	}
+	return c.call(s)
+}
+
+// call sends a statement, and notes what came of it for the checks.
+func (c *client) call(s *statement) answer {
+	name := c.nameOf(s)
 	c.observe("%s sends %.200s", name, s)
 	call := &model.Call{Name: fmt.Sprintf("%s: %.200s", name, s), Op: s.op, Begin: c.world.Tick()}
-	c.beginCall(c.name, s, call)
+	if s.table != nil {
+		call.Table = s.table.place
+	}
+	if c.txn != nil {
+		c.enlist(s, call)
+	}
+	c.beginCall(c.name, call)
 	c.beginCreation(s, call)
+	c.current = s
+	lastTicket := c.tickets.last
 	a := c.send(s)
-	c.current = nil
+	if c.current = nil; s.drawsTickets {
+		c.checkTickets(name, a.rows, lastTicket)
+	}
 	c.endCall(name, s, call, a)
 	c.endCreation(s, a)
 	if s.reads != nil && call.Result != "" {
 		c.checkCopy(s.reads, call, a.count)
+	}
+	if c.txn != nil && a.err == nil {
+		c.succeeded(s, call)
 	}
 	if sqlerr.Is(a.err, sqlerr.AdminShutdown) || a.err == errLeft && s.manner == vanishes {
 		c.disconnect()
@@ -83,28 +112,34 @@ func (c *client) perform(s *statement) answer {
 	return a
 }
 
-func (c *client) prepare(s *statement) (err error) {
+func (c *client) connect() (err error) {
 	if c.session == nil {
-		c.connecting, c.partial, c.timeout = true, false, 0
+		c.connecting = true
 		c.session, err = c.node.Connect("troupe", "troupe", nil)
-		if c.connecting = false; err != nil {
-			return err
+		c.connecting = false
+	}
+	return err
+}
+
+// settingsFor returns the statements that give the session the variables which another needs.
+func (c *client) settingsFor(s *statement) (sets []*statement) {
+	current := c.session.Settings()
+	set := func(differs bool, name, value string) {
+		if differs {
+			sets = append(sets, &statement{number: s.number, sql: "SET " + name + " = " + value, control: configures})
 		}
 	}
-	if s.timeout != c.timeout {
-		c.timeout, c.happened["timeout"] = s.timeout, true
-		if err := c.send(&statement{sql: fmt.Sprint("SET statement_timeout = ", s.timeout.Milliseconds())}).err; err != nil {
-			return err
-		}
-	}
-	if s.partial != c.partial {
-		c.partial = s.partial
-		return c.send(&statement{sql: fmt.Sprint("SET enable_unique_key_partial_update = ", s.partial)}).err
-	}
-	return nil
+	c.happened["timeout"] = c.happened["timeout"] || s.timeout > 0
+	set(s.timeout != current.StatementTimeout(), "statement_timeout", fmt.Sprint(s.timeout.Milliseconds()))
+	set(s.lockTimeout != current.LockTimeout(), "lock_timeout", fmt.Sprint(s.lockTimeout.Milliseconds()))
+	set(s.partial != current.PartialUpdate(), "enable_unique_key_partial_update", fmt.Sprint(s.partial))
+	return sets
 }
 
 func (c *client) send(s *statement) (a answer) {
+	if s.sql == syncs {
+		return answer{err: c.session.Sync()}
+	}
 	parsed, err := c.session.Parse(s.sql)
 	if err != nil {
 		return answer{err: err}

@@ -69,7 +69,7 @@ func (a *author) view() *statement {
 
 func (c *client) beginCreation(st *statement, call *model.Call) {
 	if made := st.makes; made != nil {
-		c.creations[made] = &creation{session: c.session, call: model.Call{Name: call.Name, Op: model.Read{Where: made.where}, Begin: call.Begin}}
+		c.creations[made] = &creation{session: c.session, call: model.Call{Name: call.Name, Table: made.source.place, Op: model.Read{Where: made.where}, Begin: call.Begin}}
 	}
 }
 
@@ -101,7 +101,7 @@ func (c *client) checkCopy(copied *tableCopy, read *model.Call, rows int) {
 		made.call.Result, made.seen = read.Result, read.End
 		first := made.call
 		first.End = cmp.Or(first.End, read.End)
-		c.calls[copied.source] = append(c.calls[copied.source], &first)
+		c.calls = append(c.calls, &first)
 		c.reachIf(copyInDoubt, !made.made)
 	}
 }

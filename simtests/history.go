@@ -17,7 +17,6 @@ import (
 type doubt struct {
 	*model.Call
 	client string
-	table  *table
 	// planner runs it. asked says that it has had to ask for the outcome, which may then come long after the commit.
 	// sent says that the publisher has had a Commit from it.
 	planner     string
@@ -27,39 +26,66 @@ type doubt struct {
 	givenUp int64
 }
 
-func (s *simulation) beginCall(client string, st *statement, call *model.Call) {
-	if st.op != nil {
-		s.calls[st.table], s.doubts = append(s.calls[st.table], call), append(s.doubts, &doubt{Call: call, client: client, table: st.table})
+// mayCommit reports whether others may see a call's effect before it ends.
+func mayCommit(call *model.Call) bool {
+	return call.Op != nil && call.In == nil || call.Op == model.Commit{}
+}
+
+func (s *simulation) beginCall(client string, call *model.Call) {
+	if mayCommit(call) {
+		s.calls, s.doubts = append(s.calls, call), append(s.doubts, &doubt{Call: call, client: client})
 	}
 }
 
 // endCall gives the model a statement's result, leaves it in doubt, or takes it away if it failed.
-func (s *simulation) endCall(name string, st *statement, call *model.Call, a answer) {
+func (c *client) endCall(name string, st *statement, call *model.Call, a answer) {
 	result := model.Success(a.count, a.rows)
 	if a.err != nil {
-		result = model.Result("error " + sqlerr.From(a.err).State)
+		result = errorResult(sqlerr.From(a.err).State)
 	}
 	switch {
 	case st.throughView && result == model.NoTable:
-		s.observe("%s finds no view", name)
-	case a.err == nil || result == model.NoTable || st.op != nil && (result == model.DuplicateKey || result == model.SecondKey):
+		c.observe("%s finds no view", name)
+	case a.err == nil || result == st.want || c.isForeseen(call, result):
 		headline, _, _ := strings.Cut(string(result), "\n")
-		s.observe("%s gets %s (%04x)", name, headline, uint16(xxh3.HashString(string(result))))
-		if s.concludeCall(st, call, result); st.join != nil && a.err == nil {
-			s.concludeJoin(st, call, a.rows)
+		c.observe("%s gets %s (%04x)", name, headline, uint16(xxh3.HashString(string(result))))
+		if a.err != nil {
+			c.observe("%v", a.err)
+		}
+		c.reachIf(conflictFound, result == model.NotSerializable)
+		c.reachIf(duplicateAtCommit, result == model.DuplicateKey && call.Op == model.Commit{})
+		if c.concludeCall(st, call, result); st.join != nil && a.err == nil {
+			c.concludeJoin(st, call, a.rows)
 		}
 		return
+	case c.hasAskedFor(st, a.err):
+		c.observe("%s fails: %v", name, a.err)
+		c.reach(rarePath(result))
 	default:
-		s.excuse(name, a.err)
+		c.excuse(name, a.err)
 	}
 	if isInDoubt(st, a.err) {
-		if d := s.takeDoubt(call); d != nil {
-			d.givenUp, s.doubts = s.world.Tick(), append(s.doubts, d)
+		if d := c.takeDoubt(call); d != nil {
+			d.givenUp, c.doubts = c.world.Tick(), append(c.doubts, d)
 		}
 		return
 	}
-	s.dropCall(st.table, call)
-	s.takeDoubt(call)
+	c.dropCall(call)
+	c.takeDoubt(call)
+}
+
+func errorResult(state sqlerr.State) model.Result { return model.Result("error " + state) }
+
+// isForeseen reports whether an error is for the model to judge.
+func (s *simulation) isForeseen(call *model.Call, result model.Result) bool {
+	switch result {
+	case model.DuplicateKey, model.SecondKey:
+		return call.Op != nil
+	case model.NotSerializable:
+		return call.In != nil && !s.isExcused(sqlerr.SerializationFailure)
+	default:
+		return result == model.NoTable
+	}
 }
 
 // isInDoubt reports whether a statement may have committed though it failed. RETURNING begins only after the commit.
@@ -67,8 +93,8 @@ func isInDoubt(st *statement, err error) bool {
 	return sqlerr.Is(err, sqlerr.CompletionUnknown) || err == errLeft && st.input == ""
 }
 
-func (s *simulation) dropCall(t *table, call *model.Call) {
-	s.calls[t] = slices.DeleteFunc(s.calls[t], func(c *model.Call) bool { return c == call })
+func (s *simulation) dropCall(call *model.Call) {
+	s.calls = slices.DeleteFunc(s.calls, func(c *model.Call) bool { return c == call })
 }
 
 func (s *simulation) takeDoubt(call *model.Call) (taken *doubt) {
@@ -81,14 +107,16 @@ func (s *simulation) takeDoubt(call *model.Call) (taken *doubt) {
 
 func (s *simulation) concludeCall(st *statement, call *model.Call, result model.Result) {
 	call.Result, call.End = result, s.world.Tick()
-	succeeded := !strings.HasPrefix(string(result), "error")
-	if d := s.takeDoubt(call); d != nil && succeeded && !d.asked && d.answered > call.Begin {
+	if d := s.takeDoubt(call); d != nil && !result.Failed() && !d.asked && d.answered > call.Begin {
 		call.Committed = d.answered
 	}
-	if st.want != "" && result != st.want && result != model.NoTable {
-		s.fail("result", "%s gave %s", call.Name, result)
+	if call.In != nil && !mayCommit(call) && (call.Op != nil || result == model.NotSerializable) {
+		s.calls = append(s.calls, call)
 	}
-	if _, isLoad := st.op.(model.Load); isLoad && succeeded {
+	if st.want != "" && result != st.want && !result.IsConflict() {
+		s.fail("result", "%s gave %s, not %s", call.Name, result, st.want)
+	}
+	if _, isLoad := st.op.(model.Load); !result.Failed() && (isLoad && call.In == nil || call.Op == model.Commit{} && call.Committed != 0) {
 		s.settleDoubts(call.Begin)
 	}
 }
@@ -100,7 +128,7 @@ func (s *simulation) settleDoubts(since int64) {
 		if settled && d.sent {
 			d.End = s.world.Tick()
 		} else if settled {
-			s.dropCall(d.table, d.Call)
+			s.dropCall(d.Call)
 		}
 		return settled
 	})
@@ -132,9 +160,11 @@ func isProcessOf(client, name string) bool {
 
 func (s *simulation) checkCalls() {
 	s.settleDoubts(s.world.Tick())
+	var schemas []model.Schema
 	for _, t := range s.tables {
-		if err := model.Check(t.Schema, s.calls[t]); err != nil {
-			s.fail("result", "%v", err)
-		}
+		schemas = append(schemas, t.Schema)
+	}
+	if err := model.Check(schemas, s.calls); err != nil {
+		s.fail("result", "%v", err)
 	}
 }

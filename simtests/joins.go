@@ -76,11 +76,10 @@ func (s *simulation) concludeJoin(st *statement, call *model.Call, rows []string
 	if model.Success(0, rejoined) != model.Success(0, rows) {
 		s.fail("result", "%s gave rows that no two tables would: %.500v", call.Name, rows)
 	}
-	read := func(t *table, op model.Op, rows []string) {
-		s.calls[t] = append(s.calls[t], &model.Call{Name: call.Name, Op: op, Begin: call.Begin, End: call.End, Result: model.Success(len(rows), rows)})
-	}
-	read(st.table, model.Read{Where: st.join.where}, left)
-	read(st.join.right, model.ReadKeys{Keys: keys}, right)
+	beside := *call
+	beside.Table, beside.Op, beside.Result = st.join.right.place, model.ReadKeys{Keys: keys}, model.Success(len(right), right)
+	call.Op, call.Result, call.Beside = model.Read{Where: st.join.where}, model.Success(len(left), left), &beside
+	s.calls = append(s.calls, call)
 }
 
 // keyOf returns 0 for a key that is no number, which the model then finds fault with.

@@ -31,8 +31,12 @@ func (s *simulation) checkAtRest(operator *client) {
 	s.damaged = s.damaged || s.happened["flip"]
 	clear(s.happened)
 	files, leases := s.disk.Files(), s.leases
+	s.held = nil
 	if listed := operator.ask("SELECT coalesce(sum(segments), 0) FROM sys.rowsets"); listed != nil && listed[0] != fmt.Sprint(len(files)) {
 		s.fail("leak", "rowsets list %s files, but the disk has %d: %v", listed[0], len(files), files)
+	}
+	if len(s.held) > 1 {
+		s.fail("leak", "snapshots of the commits %v are held", s.held)
 	}
 	// That query has woken every tablet, and each then tells the compactor what it holds. After damage it is right to have given up.
 	if s.world.Sleep(s.settlingTime()); s.leases != leases && !s.damaged {

@@ -13,6 +13,10 @@ func (s *simulation) operate() {
 		for _, t := range s.tables {
 			operator.perform(&statement{table: t, sql: t.create})
 		}
+		operator.ask(createSequence)
+		for _, statement := range s.opening {
+			operator.perform(statement)
+		}
 		operator.disconnect()
 		s.phase = faulty
 	}
@@ -40,6 +44,7 @@ func (c *client) readTables() {
 	for _, t := range c.tables {
 		c.perform(readAll(t))
 	}
+	c.perform(&statement{sql: "SELECT nextval('tickets')", drawsTickets: true})
 	for _, s := range c.statements {
 		if s.makes != nil {
 			c.perform(readCopy(s.makes))
@@ -52,7 +57,7 @@ func (s *simulation) unfinished() string {
 	var waiting []string
 	for _, c := range s.clients {
 		if c.running && c.current != nil {
-			waiting = append(waiting, fmt.Sprintf("%s #%d has not ended: %.200s", c.name, c.current.number, c.current.sql))
+			waiting = append(waiting, fmt.Sprintf("%s has not ended: %.200s", c.nameOf(c.current), c.current.sql))
 		} else if c.running {
 			waiting = append(waiting, c.name+" cannot close its session")
 		}

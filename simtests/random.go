@@ -67,6 +67,8 @@ type randomDirector struct {
 	stalls    []stall
 	free      []*world.Event
 	luck      map[reflect.Type]int
+	// killsHolders makes tablets panic while they have claims.
+	killsHolders bool
 
 	begun   int
 	begunAt time.Time
@@ -84,6 +86,7 @@ func newRandomDirector(t trial, p *plan) *randomDirector {
 	d := &randomDirector{dice: t.stream(orderStream + t.order), luck: map[reflect.Type]int{}}
 	d.inOrder, d.healAfter = oneOf(d.dice, 0, 50, 90), d.between(len(p.statements)*3/4, len(p.statements))
 	d.ioTime = oneOf(d.dice, 0, ms/2, 3*ms)
+	d.killsHolders = d.oneIn(2) && slices.Contains(p.faults, "panic")
 	for _, f := range faults {
 		if f.every = f.every * oneOf(d.dice, 1, 2, 4) / 2; slices.Contains(p.faults, f.name) {
 			d.faults = append(d.faults, f)
@@ -181,6 +184,8 @@ func (d *randomDirector) waylay(s *simulation, e *world.Event) bool {
 	switch {
 	case luck < 2 && e.CanPanic() && slices.Contains(s.faults, "panic") && d.oneIn(8):
 		s.must("panic %d %v", oneOf(d.dice, 0, 0, 1, 2), e)
+	case d.killsHolders && e.CanPanic() && s.hasClaims(e.Actor()) && d.oneIn(30):
+		s.must("panic 0 %v", e)
 	case luck >= 36 && slices.Contains(s.faults, "stall") && d.oneIn(3):
 		d.hold(s, func(other *world.Event) bool { return other == e }, oneOf(d.dice, 2*ms, 10*ms, 30*ms))
 	default:

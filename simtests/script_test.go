@@ -10,6 +10,7 @@ import (
 
 	"github.com/cockroachdb/datadriven"
 
+	"github.com/troupe-db/troupe/actors/planner"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/simtests/world"
 	"github.com/troupe-db/troupe/supervision"
@@ -22,6 +23,7 @@ const lineTime = 10 * ms
 // small-write-bytes, tail-rowsets, piece-bytes or segment-rows. Events happen oldest first, except as these lines say:
 //
 //	NAME: SQL [< ROW ROW…]   a client sends a statement, and a COPY's rows; one named partial… sends a partial update
+//	drop NAME                its connection ends. That otherwise happens after each statement that leaves no block open
 //	hold TEXT                events whose names contain the text wait
 //	release TEXT             they go on, and there must be one
 //	panic [N] TEXT           the receiver of the next such message panics, at its Nth send or else at once
@@ -84,6 +86,9 @@ func (p *player) play(line string) (err error) {
 		return nil
 	case strings.HasSuffix(verb, ":"):
 		p.send(strings.TrimSuffix(verb, ":"), rest)
+	case verb == "drop":
+		c := p.inBlock(rest)
+		err = doIf(c != nil, func() { c.running = true })
 	case verb == "hold":
 		p.holds = append(p.holds, rest)
 	case verb == "release":
@@ -114,24 +119,50 @@ func (p *player) play(line string) (err error) {
 func (p *player) send(name, text string) {
 	sql, rows, _ := strings.Cut(text, " < ")
 	s := &statement{sql: sql, input: strings.ReplaceAll(rows, " ", "\n"), partial: strings.HasPrefix(name, "partial")}
+	if c := p.inBlock(name); c != nil {
+		c.running, c.current = true, s
+		return
+	}
 	c := &client{simulation: p.simulation, name: name, running: true, current: s}
 	p.clients = append(p.clients, c)
 	p.world.Go(name, func() {
-		a := answer{err: c.prepare(s)}
-		if a.err == nil {
-			a = c.send(s)
-		}
-		switch {
-		case a.err != nil:
-			fmt.Fprintf(&p.output, "%s: error %s\n", name, sqlerr.From(a.err).State)
-		case a.rows != nil || strings.HasPrefix(sql, "SELECT"):
-			fmt.Fprintf(&p.output, "%s: [%s]\n", name, strings.Join(a.rows, " | "))
-		case name != "setup":
-			fmt.Fprintf(&p.output, "%s: done\n", name)
+		for c.current != nil {
+			p.report(c)
+			if c.current = nil; c.session != nil && c.session.Status() != planner.Idle {
+				c.running = false
+				p.world.WaitUntil(func() bool { return c.running })
+			}
 		}
 		c.disconnect()
 		c.running = false
 	})
+}
+
+// report sends a client's current statement, and prints the result.
+func (p *player) report(c *client) {
+	s, a := c.current, answer{err: c.connect()}
+	if a.err == nil && s.partial {
+		a = c.send(&statement{sql: "SET enable_unique_key_partial_update = on"})
+	}
+	if a.err == nil {
+		a = c.send(s)
+	}
+	switch {
+	case a.err != nil:
+		fmt.Fprintf(&p.output, "%s: error %s\n", c.name, sqlerr.From(a.err).State)
+	case a.rows != nil || strings.HasPrefix(s.sql, "SELECT"):
+		fmt.Fprintf(&p.output, "%s: [%s]\n", c.name, strings.Join(a.rows, " | "))
+	case c.name != "setup" && !strings.HasPrefix(s.sql, "BEGIN"):
+		fmt.Fprintf(&p.output, "%s: done\n", c.name)
+	}
+}
+
+// inBlock returns the client of a name that is between two statements of a block, or nil.
+func (p *player) inBlock(name string) *client {
+	if i := slices.IndexFunc(p.clients, func(c *client) bool { return c.name == name && c.session != nil && !c.running }); i >= 0 {
+		return p.clients[i]
+	}
+	return nil
 }
 
 func (p *player) rest() error {

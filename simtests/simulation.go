@@ -41,10 +41,11 @@ type simulation struct {
 	clients []*client
 	// begun counts the plan's statements that have been taken up.
 	begun int
-	// calls are the statements that each table's model must explain. doubts are those with no result, so far or ever.
-	calls     map[*table][]*model.Call
+	// calls are the statements that the model must explain. doubts are those with no result, so far or ever.
+	calls     []*model.Call
 	doubts    []*doubt
 	creations map[*tableCopy]*creation
+	tickets   tickets
 	// happened has the faults so far, which excuse errors.
 	happened map[string]bool
 	// damaged says that a bit was flipped, which may have made the compactor give a tablet up.
@@ -83,7 +84,8 @@ func newSimulation(t trial, p *plan) *simulation {
 	chance := t.stream(chanceStream).Rand
 	s := &simulation{
 		plan: p, world: world.New(p.threads, chance), disk: disk.New(chance),
-		calls: map[*table][]*model.Call{}, creations: map[*tableCopy]*creation{}, happened: map[string]bool{}, watcher: newWatcher(),
+		creations: map[*tableCopy]*creation{}, happened: map[string]bool{}, watcher: newWatcher(),
+		tickets: tickets{given: map[int]bool{}},
 	}
 	s.onStart, s.disk.Note, s.disk.ScratchRead = s.operate, s.diskFault, s.scratchRead
 	for _, statement := range p.statements {
@@ -148,7 +150,7 @@ func (s *simulation) observe(format string, args ...any) {
 func (s *simulation) start() {
 	faultsBefore := s.diskFaults
 	node, err := supervision.Start(supervision.Config{
-		MemoryBytes: memoryBytes, Limits: s.limits, Host: s.world, Storage: s.disk.Storage(), Logger: slog.New(logWatcher{s}),
+		MemoryBytes: memoryBytes, Limits: s.limits, Host: s.world, System: actorSystem(), Storage: s.disk.Storage(), Logger: slog.New(logWatcher{s}),
 	})
 	switch {
 	case s.disk.Dead():
@@ -185,11 +187,12 @@ func (s *simulation) goDown() {
 	s.disk.Recover()
 	clear(s.renewed)
 	clear(s.lapsed)
+	s.requests = nil
 	for _, d := range s.doubts {
 		d.givenUp = s.world.Tick()
 	}
 	for _, c := range s.clients {
-		c.session, c.running, c.connecting = nil, false, false
+		c.session, c.txn, c.running, c.connecting = nil, nil, false, false
 	}
 	if s.phase == rested {
 		s.phase = rebooted

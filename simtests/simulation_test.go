@@ -67,7 +67,7 @@ func runOne(t *testing.T, one trial) {
 			listing += "\nsetup: " + table.create
 		}
 		for _, statement := range s.statements {
-			listing += fmt.Sprintf("\n#%d client%d: %.1000v", statement.number, statement.client+1, statement)
+			listing += fmt.Sprintf("\n#%d client%d: %.4000v", statement.number, statement.client+1, statement)
 		}
 		t.Log(listing)
 	}

@@ -37,16 +37,18 @@ var kinds = []kind{
 // table is a name that always has one definition, however often it is dropped.
 type table struct {
 	kind
+	// place is the table's among the plan's.
+	place  int
 	name   string
 	create string
 	// keys is how many there are to choose from.
 	keys int
 }
 
-func randomTables(d dice, scale int) []*table {
-	tables := make([]*table, oneOf(d, 1, 1, 2, 3))
+func randomTables(d dice, count, scale int) []*table {
+	tables := make([]*table, count)
 	for i := range tables {
-		t := &table{kind: oneOf(d, kinds...), name: fmt.Sprint("t", i+1), keys: scale * oneOf(d, 4, 4, 12, 12, 40)}
+		t := &table{kind: oneOf(d, kinds...), place: i, name: fmt.Sprint("t", i+1), keys: scale * oneOf(d, 4, 4, 12, 12, 40)}
 		t.create, tables[i] = t.definition(d), t
 	}
 	return tables

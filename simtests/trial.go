@@ -76,9 +76,9 @@ type plan struct {
 	config
 	tables     []*table
 	statements []*statement
-	// closing are sent once the node has come to rest, when nothing may fail.
-	closing []*statement
-	faults  []string
+	// opening are sent before the faults begin, and closing once the node has come to rest. None may fail.
+	opening, closing []*statement
+	faults           []string
 }
 
 func (t trial) plan() *plan {
@@ -87,8 +87,24 @@ func (t trial) plan() *plan {
 	if d.oneIn(100) {
 		scale = 64 // For more rows than a batch holds, or than a statement claims one by one.
 	}
-	p := &plan{config: randomConfig(d, scale), tables: randomTables(d, scale), faults: randomFaults(d)}
-	p.statements, p.closing = randomStatements(d, p.tables)
+	p := &plan{config: randomConfig(d, scale), faults: randomFaults(d)}
+	a := &author{dice: d}
+	switch d.IntN(8) {
+	case 0:
+		a.tables = randomTables(d, 2, 1)
+		p.opening, p.statements = a.openAccounts(), a.compose(banking)
+	case 1, 2:
+		a.tables = randomTables(d, oneOf(d, 1, 1, 2), 1)
+		p.opening, p.statements = a.fillTables(), a.contend()
+	default:
+		a.tables = randomTables(d, oneOf(d, 1, 1, 2, 3), scale)
+		a.inBlocks = a.newMenu(slices.Concat(operations, stepOperations))
+		p.opening, p.statements = a.fillTables(), a.compose(slices.Concat(operations, loneOperations))
+	}
+	p.tables, p.closing = a.tables, a.closing()
+	for i, s := range slices.Concat(p.statements, p.closing) {
+		s.number = i + 1
+	}
 	if t.faults != nil {
 		p.faults = t.faults
 	}

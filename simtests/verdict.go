@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/simtests/model"
 	"github.com/troupe-db/troupe/simtests/world"
 )
 
@@ -21,6 +22,9 @@ var excuses = map[sqlerr.State][]string{
 	sqlerr.QueryCanceled:        {"cancel", "timeout"},
 	sqlerr.AdminShutdown:        {"stop", "panic"},
 	sqlerr.CompletionUnknown:    {"stop", "panic", "fail"},
+	sqlerr.DeadlockDetected:     {"deadlock"},
+	sqlerr.InvalidCursorName:    {"panic"},
+	sqlerr.InvalidSavepoint:     {"panic"},
 }
 
 // patientLeases is how many leases in a row ADMIN COMPACT may lose before it gives up.
@@ -32,13 +36,31 @@ func (s *simulation) excuse(who string, err error) {
 	s.observe("%s fails: %s %v", who, state, err)
 	s.reach(rarePath("error " + state))
 	s.reachIf(timedOut, strings.Contains(err.Error(), "statement timeout"))
-	excused := slices.ContainsFunc(excuses[state], func(action string) bool { return s.happened[action] })
 	switch {
 	case err == errLeft || s.disk.Dead():
 	case state == sqlerr.ObjectInUse && s.lostLeases > patientLeases && s.happened["wait"]:
-	case excused && !isNeverExcused(err.Error()):
+	case s.isExcused(state) && !isNeverExcused(err.Error()):
 	default:
 		s.fail("error", "%s failed for no reason: %s %v", who, state, err)
+	}
+}
+
+func (s *simulation) isExcused(state sqlerr.State) bool {
+	return slices.ContainsFunc(excuses[state], func(action string) bool { return s.happened[action] })
+}
+
+// hasAskedFor knows the errors that a statement or its transaction brings on itself.
+func (c *client) hasAskedFor(st *statement, err error) bool {
+	switch sqlerr.From(err).State {
+	case sqlerr.LockNotAvailable:
+		return st.lockTimeout > 0 || strings.HasSuffix(st.sql, "NOWAIT")
+	case sqlerr.FeatureNotSupported:
+		return c.txn != nil && strings.Contains(err.Error(), "large partial update") && slices.ContainsFunc(c.txn.calls, func(call *model.Call) bool {
+			_, isPartial := call.Op.(model.Partial)
+			return isPartial
+		})
+	default:
+		return false
 	}
 }
 

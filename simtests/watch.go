@@ -23,7 +23,7 @@ var rarePaths = []rarePath{
 	"torn record", "torn file", "flipped bit in a file", "flipped bit in the metadata",
 	"death in log-append", "death in kv-write", "death in sync", "death in remove",
 	"failed write", "failed sync", "failed read", "failed remove", "failed log-append", "failed kv-write",
-	"error 40003", "error 53100", "error 53200", "error 57014", "error 57P01", "error 58030", "error XX000", "error XX001",
+	"error 0A000", "error 40001", "error 40003", "error 40P01", "error 55P03", "error 53100", "error 53200", "error 57014", "error 57P01", "error 58030", "error XX000", "error XX001",
 }
 
 func path(name rarePath) rarePath {
@@ -50,6 +50,13 @@ var (
 	querySpilled       = path("rows of a query spilled")
 	copyInDoubt        = path("copy found though its creation had no answer")
 	timedOut           = path("statement timed out")
+	conflictFound      = path("transaction fails for a conflict")
+	duplicateAtCommit  = path("duplicate key found at COMMIT")
+	blockCommitted     = path("block of several writes committed")
+	savepointUsed      = path("writes undone by ROLLBACK TO")
+	blockDropped       = path("connection dropped in a block")
+	ownWritesRead      = path("own writes read at a tablet")
+	deadlockYielded    = path("deadlock ended with no error")
 	unmeasured         = path("plan made without a tablet's statistics")
 )
 
@@ -64,6 +71,10 @@ type watcher struct {
 	// renewed is when each lease was last granted or renewed, and lapsed has those whose result came too late.
 	renewed map[tablet.LeaseID]time.Time
 	lapsed  map[tablet.LeaseID]bool
+	// held are the snapshots that were held when a tablet first recalled its state, since this was last nil.
+	held meta.Held
+	// requests are the claims that tablets have or are asked for, oldest first.
+	requests []*request
 }
 
 func newWatcher() watcher {
@@ -99,10 +110,17 @@ func (s *simulation) watch(e *world.Event) {
 		return // It is on its way to a tablet.
 	}
 	s.follow(e)
+	s.followClaims(e)
 	switch m := e.Message.(type) {
 	case tablet.Publish:
 		s.reachIf(sharedRound, len(m.Writes) > 1)
 		s.reachIf(roundRedone, m.Attempt > 1)
+	case tablet.Fragment:
+		s.reachIf(ownWritesRead, len(m.Writes) > 0)
+	case tablet.State:
+		if s.held == nil {
+			s.held = m.Held
+		}
 	case tablet.Proposal:
 		s.watchProposal(m)
 	case tablet.Offer:

@@ -26,12 +26,22 @@ type statement struct {
 	makes, reads *tableCopy
 	// throughView says that there may be nothing to read even though the table is there.
 	throughView bool
+	// drawsTickets says that its rows are values of the sequence.
+	drawsTickets bool
 	// want, unless empty, is the only right result.
 	want model.Result
 	// partial says that enable_unique_key_partial_update must be on.
 	partial bool
-	// timeout is its statement_timeout.
-	timeout time.Duration
+	// timeout is its statement_timeout, and lockTimeout its lock_timeout.
+	timeout, lockTimeout time.Duration
+	// block is set in place of all else for a whole transaction. control and savepoint are for some of its steps.
+	block     *block
+	control   control
+	savepoint string
+	// then are the steps that must follow it at once.
+	then []*statement
+	// declares is the cursor that it opens, and fetches the one that it reads to the end.
+	declares, fetches *cursor
 
 	// pause comes before the statement.
 	pause  time.Duration
@@ -41,6 +51,9 @@ type statement struct {
 // String has the form of a script's line, but for the client.
 func (s *statement) String() string {
 	text := s.sql
+	if s.block != nil {
+		text = s.block.String()
+	}
 	if s.input != "" {
 		text += " < " + strings.ReplaceAll(s.input, "\n", " ")
 	}
@@ -49,6 +62,9 @@ func (s *statement) String() string {
 	}
 	if s.timeout > 0 {
 		text = fmt.Sprintf("(within %v) %s", s.timeout, text)
+	}
+	if s.lockTimeout > 0 {
+		text = fmt.Sprintf("(waits %v) %s", s.lockTimeout, text)
 	}
 	return [...]string{dawdles: "(dawdles) ", abandons: "(abandons) ", vanishes: "(vanishes) "}[s.manner] + text
 }
@@ -70,23 +86,31 @@ type operation struct {
 	write  func(*author) *statement
 }
 
-var operations = []operation{
-	{weight: 8, always: true, write: (*author).load},
-	{weight: 3, write: (*author).partialUpdate},
-	{weight: 3, write: (*author).onConflict},
-	{weight: 4, write: (*author).update},
-	{weight: 3, write: (*author).delete},
-	{weight: 6, always: true, write: (*author).read},
-	{weight: 3, write: (*author).reread},
-	{weight: 2, write: (*author).join},
-	{weight: 1, write: (*author).total},
-	{weight: 1, write: (*author).selfCheck},
-	{weight: 2, write: (*author).compact},
-	{weight: 1, write: (*author).define},
-	{weight: 1, write: (*author).copyTable},
-	{weight: 1, write: (*author).rereadCopy},
-	{weight: 1, write: (*author).view},
-}
+// operations may stand in a block, and loneOperations may not.
+var (
+	operations = []operation{
+		{weight: 8, always: true, write: (*author).load},
+		{weight: 3, write: (*author).partialUpdate},
+		{weight: 3, write: (*author).onConflict},
+		{weight: 4, write: (*author).update},
+		{weight: 3, write: (*author).delete},
+		{weight: 6, always: true, write: (*author).read},
+		{weight: 3, write: (*author).reread},
+		{weight: 2, write: (*author).join},
+		{weight: 1, write: (*author).total},
+		{weight: 1, write: (*author).selfCheck},
+		{weight: 2, write: (*author).define},
+		{weight: 1, write: (*author).drawTickets},
+	}
+	loneOperations = []operation{
+		{weight: 6, write: (*author).transaction},
+		{weight: 2, write: (*author).compact},
+		{weight: 1, write: (*author).tune},
+		{weight: 1, write: (*author).copyTable},
+		{weight: 1, write: (*author).rereadCopy},
+		{weight: 1, write: (*author).view},
+	}
+)
 
 // author writes the statements of a plan.
 type author struct {
@@ -95,51 +119,95 @@ type author struct {
 	tables   []*table
 	copies   []*tableCopy
 	lastNote int64
+	// longestPause is the most that a client waits before a statement.
+	longestPause time.Duration
+	// inBlocks is what the steps of transactions are drawn from.
+	inBlocks *menu
 }
 
-func randomStatements(d dice, tables []*table) (statements, closing []*statement) {
-	// Each run leans on some operations and leaves others out, which reaches further than an even mix.
+// menu is some operations, and how often a run draws each.
+type menu struct {
+	operations []operation
+	weights    []int
+}
+
+// newMenu leans on some operations and leaves others out, which reaches further than an even mix.
+func (a *author) newMenu(operations []operation) *menu {
 	weights := make([]int, len(operations))
 	for i, op := range operations {
-		if weights[i] = op.weight * oneOf(d, 0, 1, 1, 3); op.always {
+		if weights[i] = op.weight * oneOf(a.dice, 0, 1, 1, 3); op.always {
 			weights[i] = max(weights[i], op.weight)
 		}
 	}
-	a, clients, longestPause := &author{dice: d, tables: tables}, d.between(2, 5), oneOf(d, 0, 2*ms, 30*ms)
-	hasTimeouts := d.oneIn(5)
-	for count := d.between(20, 80); len(statements) < count; {
-		a.table = oneOf(d, tables...)
-		s := operations[d.weighted(weights)].write(a)
-		if s == nil {
-			continue
+	return &menu{operations, weights}
+}
+
+// draw returns a statement, and any that go with it.
+func (a *author) draw(m *menu, tables []*table) []*statement {
+	var s *statement
+	var t *table
+	for s == nil {
+		t = oneOf(a.dice, tables...)
+		a.table = t
+		s = m.operations[a.weighted(m.weights)].write(a)
+	}
+	if s.table, s.pause = t, a.pause(); s.block == nil && a.oneIn(6) {
+		s.manner = oneOf(a.dice, dawdles, dawdles, abandons, vanishes)
+	}
+	switch {
+	case s.makes != nil:
+		return []*statement{s, readCopy(s.makes)}
+	case s.op == model.Drop{}:
+		return []*statement{s, {table: t, sql: t.create, op: model.Create{Schema: t.Schema}}}
+	default:
+		return append([]*statement{s}, s.then...)
+	}
+}
+
+func (a *author) pause() time.Duration { return time.Duration(a.Int64N(int64(a.longestPause) + 1)) }
+
+// compose writes what the clients send. The steps of blocks count towards its length.
+func (a *author) compose(operations []operation) (statements []*statement) {
+	m, clients, hasTimeouts := a.newMenu(operations), a.between(2, 5), a.oneIn(4)
+	a.longestPause = oneOf(a.dice, 0, 2*ms, 30*ms)
+	for left := a.between(20, 80); left > 0; {
+		drawn, client := a.draw(m, a.tables), a.IntN(clients)
+		if first := drawn[0]; hasTimeouts && a.oneIn(4) {
+			first.timeout = oneOf(a.dice, ms, 3*ms, 20*ms)
+		} else if hasTimeouts && a.oneIn(3) {
+			first.lockTimeout = oneOf(a.dice, 2*ms, 20*ms, 70*ms)
 		}
-		s.client, s.table, s.pause = d.IntN(clients), a.table, time.Duration(d.Int64N(int64(longestPause)+1))
-		if d.oneIn(6) {
-			s.manner = oneOf(d, dawdles, dawdles, abandons, vanishes)
+		for _, s := range drawn {
+			if s.client, left = client, left-1; s.block != nil {
+				left -= len(s.block.steps) - 1
+			}
 		}
-		if hasTimeouts && d.oneIn(3) {
-			s.timeout = oneOf(d, ms, 3*ms, 20*ms)
-		}
-		statements = append(statements, s)
-		if s.makes != nil {
-			read := readCopy(s.makes)
-			read.client, statements = s.client, append(statements, read)
-		}
-		if s.op == (model.Drop{}) {
-			statements = append(statements, &statement{client: s.client, table: a.table, sql: a.create, op: model.Create{}})
+		statements = append(statements, drawn...)
+	}
+	return statements
+}
+
+// fillTables gives most tables some rows to begin with.
+func (a *author) fillTables() (statements []*statement) {
+	for _, a.table = range a.tables {
+		if !a.oneIn(4) {
+			s := a.load()
+			s.table, statements = a.table, append(statements, s)
 		}
 	}
-	for _, a.table = range tables {
+	return statements
+}
+
+// closing writes to every table once more.
+func (a *author) closing() (statements []*statement) {
+	for _, a.table = range a.tables {
 		for _, s := range []*statement{a.load(), a.update(), a.load(), a.delete()} {
 			if s != nil {
-				s.table, closing = a.table, append(closing, s)
+				s.table, statements = a.table, append(statements, s)
 			}
 		}
 	}
-	for i, s := range slices.Concat(statements, closing) {
-		s.number = i + 1
-	}
-	return statements, closing
+	return statements
 }
 
 func (a *author) value(most int) int64 {
@@ -225,18 +293,26 @@ func (a *author) partialUpdate() *statement {
 }
 
 func (a *author) onConflict() *statement {
-	if a.Keying == model.KeepsBoth || a.mergesReads {
+	if a.Keying == model.KeepsBoth || a.kind == aggregate {
 		return nil
 	}
 	op := model.OnConflict{Rows: a.rows(), Adds: !a.oneIn(3), Returning: a.oneIn(3)}
 	slices.SortStableFunc(op.Rows, func(x, y model.Row) int { return int(y.K - x.K) })
 	op.Rows = slices.CompactFunc(op.Rows, func(x, y model.Row) bool { return x.K == y.K })
-	if op.Adds && len(op.Rows)%2 == 0 {
+	return a.upsert(op)
+}
+
+// upsert says the same by MERGE, or by an INSERT whose keys are or are not known beforehand.
+func (a *author) upsert(op model.OnConflict) *statement {
+	if a.mergesReads || a.oneIn(4) {
 		return a.upsertByMerge(op)
 	}
 	s, action := a.send(op.Rows, []int{0, 1, 2, 3, 4}, false), "NOTHING"
 	if op.Adds {
 		action = fmt.Sprintf("UPDATE SET a = %s.a + excluded.a", a.name)
+	}
+	if insert, _, _ := strings.Cut(s.sql, " VALUES "); a.oneIn(4) {
+		s.sql = insert + " SELECT DISTINCT * FROM " + given(op.Rows)
 	}
 	s.op, s.sql = op, s.sql+" ON CONFLICT (k) DO "+action+returning(op.Returning)
 	return s
@@ -257,6 +333,8 @@ func (a *author) where(testsValues bool) (model.Where, string) {
 	w := model.Where{Low: int64(a.IntN(keys))}
 	if w.High = w.Low + int64(oneOf(a.dice, 0, a.IntN(keys))); a.oneIn(4) {
 		w.Low = 0
+	} else if a.oneIn(5) {
+		w.Low, w.High = 0, int64(2*keys)
 	}
 	sql := fmt.Sprintf(" WHERE k BETWEEN %d AND %d", w.Low, w.High)
 	if w.EvenA = testsValues && a.oneIn(4); w.EvenA {
@@ -333,10 +411,14 @@ func (a *author) define() *statement {
 		return &statement{sql: "TRUNCATE " + a.name, op: model.Truncate{}}
 	case a.oneIn(4):
 		// No row breaks it, so all that shows is whether the writes around it get through.
-		return &statement{sql: "ALTER TABLE " + a.name + " ADD CHECK (k >= 0)", op: model.Constrain{}}
+		return &statement{sql: "ALTER TABLE " + a.name + " ADD CHECK (k >= 0)", op: model.Alter{}}
 	case a.oneIn(3):
 		return &statement{sql: "DROP TABLE IF EXISTS " + a.name + " CASCADE", op: model.Drop{}}
 	default:
-		return &statement{sql: fmt.Sprintf(`ALTER TABLE %s SET ("disable_auto_compaction" = "%t")`, a.name, a.oneIn(3))}
+		return nil
 	}
+}
+
+func (a *author) tune() *statement {
+	return &statement{sql: fmt.Sprintf(`ALTER TABLE %s SET ("disable_auto_compaction" = "%t")`, a.name, a.oneIn(3)), op: model.Alter{}}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -12,13 +11,20 @@ import (
 )
 
 // mostSteps is far more than a history takes unless many outcomes are unknown at once.
-const mostSteps = 200_000
+const mostSteps = 500_000
 
 // Call is one statement as its client saw it.
 type Call struct {
 	// Name says which statement it was.
 	Name string
-	Op   Op
+	// Table is the place of its table among the schemas. Op may be nil if the Result is a conflict.
+	Table int
+	Op    Op
+	// Beside, unless nil, is what the same statement read of another table.
+	Beside *Call
+	// In is nil for a statement that commits by itself. Follows are its transaction's earlier calls that have not been rolled back.
+	In      *Transaction
+	Follows []*Call
 	// Begin and End are moments on any clock that all clients share.
 	Begin, End int64
 	// Committed, unless 0, is the moment of its effect. Knowing that keeps the search short.
@@ -27,30 +33,70 @@ type Call struct {
 	Result Result
 }
 
-// state is a table, and the rows that each Change under way has picked.
-type state struct {
-	*table
-	picked map[*Call][]Row
+// looksFirst reports whether a call that commits by itself finds its rows, or its table, at an earlier moment than that.
+func (c *Call) looksFirst() bool {
+	_, isPicker := c.Op.(picker)
+	return c.In == nil && (isPicker || c.Result == NoTable && !reads(c.Op))
 }
 
-// moment is a call's effect, or a Change's pick before that.
+// Transaction is what some calls share. If it commits, its last is a Commit.
+type Transaction struct {
+	Repeatable bool
+	// Begin is that of its first statement that could take a snapshot.
+	Begin int64
+}
+
+// moment is something that happens at one instant on behalf of a call.
 type moment struct {
 	*Call
-	picks bool
+	stage stage
 }
 
-// Check looks for an order of a table's calls, each between its beginning and its end, in which a
-// plain table gives every result that was seen. The table starts out empty. If there is none, it says where the best order fails.
-func Check(schema Schema, calls []*Call) error {
-	var history []porcupine.Operation
+type stage int
+
+const (
+	acts stage = iota
+	// picks is for a call that looksFirst.
+	picks
+	// opens and closes are a transaction's, around all its calls.
+	opens
+	closes
+)
+
+func moments(calls []*Call) (history []porcupine.Operation) {
+	add := func(call *Call, stage stage, from, to int64) {
+		history = append(history, porcupine.Operation{Input: moment{call, stage}, Call: from, Return: to})
+	}
+	calls = slices.SortedStableFunc(slices.Values(calls), func(a, b *Call) int { return cmp.Compare(a.Begin, b.Begin) })
+	last := map[*Transaction]*Call{}
 	for _, call := range calls {
 		end := cmp.Or(call.Committed, call.End)
-		if _, isChange := call.Op.(Change); isChange {
-			history = append(history, porcupine.Operation{Input: moment{call, true}, Call: call.Begin, Return: end})
+		if call.looksFirst() {
+			add(call, picks, call.Begin, end)
 		}
-		history = append(history, porcupine.Operation{Input: moment{call, false}, Call: cmp.Or(call.Committed, call.Begin), Return: end})
+		if t := call.In; t != nil && last[t] == nil && t.Repeatable {
+			add(call, opens, t.Begin, end)
+		} else if t != nil && last[t] == nil {
+			add(call, opens, t.Begin, t.Begin)
+		}
+		add(call, acts, cmp.Or(call.Committed, call.Begin), end)
+		last[call.In] = call
 	}
-	start := state{table: &table{Schema: schema, exists: true}}
+	for _, call := range calls {
+		if call.In != nil && last[call.In] == call {
+			add(call, closes, call.End+1, call.End+1)
+		}
+	}
+	return history
+}
+
+// Check looks for an order of the calls, each between its beginning and its end, in which plain tables give every result that was seen.
+// The tables start out empty. If there is no such order, it says where the best one fails.
+func Check(schemas []Schema, calls []*Call) error {
+	history, start := moments(calls), state{}
+	for _, schema := range schemas {
+		start.tables = append(start.tables, &table{Schema: schema, exists: true})
+	}
 	steps := 0
 	specification := porcupine.NondeterministicModel{
 		Init: func() []any { return []any{start} },
@@ -58,14 +104,12 @@ func Check(schema Schema, calls []*Call) error {
 			if steps++; steps > mostSteps {
 				return nil
 			}
-			for _, s := range before.(state).step(schema, input.(moment)) {
+			for _, s := range before.(state).step(input.(moment)) {
 				after = append(after, s)
 			}
 			return after
 		},
-		Equal: func(a, b any) bool {
-			return a.(state).equal(b.(state).table) && maps.EqualFunc(a.(state).picked, b.(state).picked, slices.Equal)
-		},
+		Equal: func(a, b any) bool { return a.(state).equal(b.(state)) },
 	}
 	if porcupine.CheckOperations(specification.ToModel(), history) {
 		return nil
@@ -81,59 +125,17 @@ func Check(schema Schema, calls []*Call) error {
 			best = order
 		}
 	}
-	return explain(schema, start, history, best)
-}
-
-// step returns the states that can follow a moment.
-func (s state) step(schema Schema, m moment) []state {
-	if m.picks {
-		picked := map[*Call][]Row{m.Call: s.matching(m.Op.(Change).Where)}
-		maps.Copy(picked, s.picked)
-		return []state{{s.table, picked}}
-	}
-	after, result, possible := s.run(schema, m.Call)
-	switch {
-	case possible && m.Result == "":
-		return []state{after, {s.table, after.picked}}
-	case possible && m.Result == result:
-		return []state{after}
-	default:
-		return nil
-	}
-}
-
-func (s state) run(schema Schema, call *Call) (after state, result Result, possible bool) {
-	op := call.Op
-	switch o := op.(type) {
-	case Change:
-		if o.picked, possible = s.picked[call]; !possible || s.exists && !o.stillFinds(s.table) {
-			return s, "", false
-		}
-		op, s.picked = o, maps.Clone(s.picked)
-		delete(s.picked, call)
-	case Create, Drop:
-		if !s.exists {
-			s.table = &table{Schema: schema, exists: true}
-		}
-	}
-	if !s.exists {
-		return s, NoTable, true
-	}
-	changed := s.clone()
-	if result = op.apply(changed); !strings.HasPrefix(string(result), "error") {
-		s.table = changed
-	}
-	return s, result, true
+	return explain(start, history, best)
 }
 
 // explain follows the longest order that works, and tells how the first call to end that it leaves out would have gone.
-func explain(schema Schema, start state, history []porcupine.Operation, order []int) error {
+func explain(start state, history []porcupine.Operation, order []int) error {
 	states := []state{start}
 	for _, i := range order {
 		var next []state
 		for _, s := range states {
-			for _, after := range s.step(schema, history[i].Input.(moment)) {
-				if !slices.ContainsFunc(next, func(other state) bool { return other.equal(after.table) }) {
+			for _, after := range s.step(history[i].Input.(moment)) {
+				if !slices.ContainsFunc(next, after.equal) {
 					next = append(next, after)
 				}
 			}
@@ -147,12 +149,16 @@ func explain(schema Schema, start state, history []porcupine.Operation, order []
 			stuck, end = operation.Input.(moment).Call, operation.Return
 		}
 	}
-	// The pick that was tried need not be the best, so it is made anew.
 	last := states[0]
-	if _, isChange := stuck.Op.(Change); isChange {
-		last = state{table: last.table}.step(schema, moment{stuck, true})[0]
+	if stuck.looksFirst() {
+		// The pick that was tried need not be the best, so it is made anew.
+		last = last.pick(stuck)
 	}
-	_, want, _ := last.run(schema, stuck)
+	_, want := last.run(stuck, false)
+	if want == stuck.Result && stuck.Beside != nil {
+		stuck = stuck.Beside
+		_, want = last.run(stuck, false)
+	}
 	return fmt.Errorf("no order of the statements explains %s\nonly the engine has: %s\nonly the model has:  %s",
 		stuck.Name, surplus(stuck.Result, want), surplus(want, stuck.Result))
 }

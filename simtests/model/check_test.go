@@ -8,7 +8,7 @@ import (
 func TestCheck(t *testing.T) {
 	row := func(k, a int64) Row { return Row{K: k, A: a, B: Null, S: Null, Note: Null} }
 	load := func(begin, end int64, result Result, r Row) *Call {
-		return &Call{Name: "load", Op: Load{[]Row{r}}, Begin: begin, End: end, Result: result}
+		return &Call{Name: "load", Op: Load{Rows: []Row{r}}, Begin: begin, End: end, Result: result}
 	}
 	read := func(begin, end int64, rows ...Row) *Call {
 		return &Call{Name: "read", Op: Read{Everything}, Begin: begin, End: end, Result: success(rows, true)}
@@ -33,7 +33,7 @@ func TestCheck(t *testing.T) {
 		"and neither is lost":             {[]*Call{load(1, 2, one, row(1, 1)), bump(), bump(), read(9, 10, row(1, 2))}, "only the engine has: 1 2 NULL"},
 		"an error must have its cause":    {[]*Call{load(1, 2, NoTable, row(1, 1))}, "only the engine has: error 42P01"},
 	} {
-		if err := Check(Schema{Keying: Replaces}, c.calls); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+		if err := Check([]Schema{{Keying: Replaces}}, c.calls); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
 		}
 	}

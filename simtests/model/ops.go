@@ -11,38 +11,90 @@ type Op interface {
 	apply(t *table) Result
 }
 
-// Create is CREATE TABLE IF NOT EXISTS, and Drop is DROP TABLE IF EXISTS.
+// picker is an Op that picks rows at one moment and writes at a later one. Other rows may come between, but its own must stay as they are.
+type picker interface {
+	Op
+	pick(t *table) []Row
+	having(picked []Row) Op
+}
+
+func reads(op Op) bool {
+	switch op.(type) {
+	case Read, ReadKeys, Total:
+		return true
+	}
+	return false
+}
+
+func defines(op Op) bool {
+	switch op.(type) {
+	case Create, Drop, Alter, Truncate, AddPrimaryKey:
+		return true
+	}
+	return false
+}
+
+// writes reports whether an op that gave a result has left anything to commit.
+func writes(op Op, result Result) bool {
+	return !reads(op) && !result.Failed() && (defines(op) || result != Success(0, nil))
+}
+
+// run returns the table after an op that began at a moment.
+func (t *table) run(op Op, begin int64) (*table, Result) {
+	create, creates := op.(Create)
+	switch {
+	case creates && !t.exists:
+		return &table{Schema: create.Schema, exists: true, born: begin}, Success(0, nil)
+	case !t.exists && op != Drop{}:
+		return t, NoTable
+	case reads(op):
+		return t, op.apply(t)
+	}
+	changed := t.clone()
+	result := op.apply(changed)
+	if result.Failed() {
+		return t, result
+	}
+	return changed, result
+}
+
 type (
-	Create struct{}
+	// Create is CREATE TABLE IF NOT EXISTS, and Drop is DROP TABLE IF EXISTS.
+	Create struct{ Schema }
 	Drop   struct{}
+	// Alter changes a table's definition in a way that no row shows.
+	Alter struct{}
+	// Truncate removes every row, and every delete sign.
+	Truncate struct{}
+	// Commit ends a transaction, and has no table.
+	Commit struct{}
 )
 
 func (Create) apply(*table) Result { return Success(0, nil) }
+func (Alter) apply(*table) Result  { return Success(0, nil) }
+func (Commit) apply(*table) Result { return Success(0, nil) }
 
 func (Drop) apply(t *table) Result {
 	*t = table{}
 	return Success(0, nil)
 }
 
-// Truncate removes every row, and every delete sign.
-type Truncate struct{}
-
 func (Truncate) apply(t *table) Result {
 	t.rows = nil
 	return Success(0, nil)
 }
 
-// Constrain adds a constraint that every row meets.
-type Constrain struct{}
-
-func (Constrain) apply(*table) Result { return Success(0, nil) }
-
 // AddPrimaryKey makes k the key of a table that had none.
-type AddPrimaryKey struct{}
+type AddPrimaryKey struct{ picked []Row }
 
-func (AddPrimaryKey) apply(t *table) Result {
+func (AddPrimaryKey) pick(t *table) []Row    { return t.rows }
+func (AddPrimaryKey) having(picked []Row) Op { return AddPrimaryKey{picked} }
+
+func (op AddPrimaryKey) apply(t *table) Result {
 	if t.Keying != KeepsBoth {
 		return SecondKey
+	} else if !slices.Equal(t.rows, op.picked) {
+		return lostWrite
 	}
 	t.Keying = Refuses
 	if len(slices.CompactFunc(slices.Clone(t.rows), func(a, b Row) bool { return a.K == b.K })) < len(t.rows) {
@@ -89,12 +141,16 @@ func add(a, b int64) int64 {
 }
 
 // Load is an INSERT or a COPY of whole rows.
-type Load struct{ Rows []Row }
+type Load struct {
+	Rows []Row
+	// replaces puts off the check of a primary key.
+	replaces bool
+}
 
 func (op Load) apply(t *table) Result {
 	for _, r := range op.Rows {
 		switch old, found := t.stored(r); {
-		case found && t.Keying == Refuses:
+		case found && t.Keying == Refuses && !op.replaces:
 			return DuplicateKey
 		case found && t.Keying == Combines:
 			r.A, r.S = addSkippingNull(old.A, r.A), max(old.S, r.S)
@@ -139,18 +195,39 @@ func (op Partial) apply(t *table) Result {
 type OnConflict struct {
 	Rows            []Row
 	Adds, Returning bool
+
+	picked []Row
+}
+
+func (op OnConflict) pick(t *table) (met []Row) {
+	for _, r := range op.Rows {
+		if old, _ := t.stored(r); t.has(r) {
+			met = append(met, old)
+		}
+	}
+	return met
+}
+
+func (op OnConflict) having(picked []Row) Op {
+	op.picked = picked
+	return op
 }
 
 func (op OnConflict) apply(t *table) Result {
 	var written []Row
+	met := op.picked
 	for _, r := range op.Rows {
-		if t.has(r) {
-			if !op.Adds {
+		if len(met) > 0 && met[0].K == r.K {
+			old := met[0]
+			if met = met[1:]; !op.Adds {
 				continue
+			} else if !t.holds(old) {
+				return lostWrite
 			}
-			old, _ := t.stored(r)
 			old.A = add(old.A, r.A)
 			r = old
+		} else if t.has(r) {
+			return lostWrite
 		}
 		t.put(r)
 		written = append(written, r)
@@ -158,8 +235,24 @@ func (op OnConflict) apply(t *table) Result {
 	return success(written, op.Returning)
 }
 
-// Change is a DELETE, or an UPDATE that adds to a and to k. It picks its rows at one
-// moment and changes them at a later one. Other rows may come between, but its own stay as they are.
+// Lock is a SELECT FOR UPDATE in a transaction.
+type Lock struct {
+	Where Where
+
+	picked []Row
+}
+
+func (op Lock) pick(t *table) []Row    { return t.matching(op.Where) }
+func (op Lock) having(picked []Row) Op { return Lock{op.Where, picked} }
+
+func (op Lock) apply(t *table) Result {
+	if !t.holds(op.picked...) {
+		return lostWrite
+	}
+	return success(op.picked, true)
+}
+
+// Change is a DELETE, or an UPDATE that adds to a and to k.
 type Change struct {
 	Where      Where
 	Deletes    bool
@@ -169,14 +262,17 @@ type Change struct {
 	picked []Row
 }
 
-func (op Change) stillFinds(t *table) bool {
-	return !slices.ContainsFunc(op.picked, func(r Row) bool {
-		stored, found := t.stored(r)
-		return !found || stored != r
-	})
+func (op Change) pick(t *table) []Row { return t.matching(op.Where) }
+
+func (op Change) having(picked []Row) Op {
+	op.picked = picked
+	return op
 }
 
 func (op Change) apply(t *table) Result {
+	if !t.holds(op.picked...) {
+		return lostWrite
+	}
 	rows := slices.Clone(op.picked)
 	for _, r := range rows {
 		r.Deleted = true

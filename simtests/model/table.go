@@ -1,4 +1,4 @@
-// Package model says what a table should do, in the plainest way, and checks what clients saw against that.
+// Package model says what tables and transactions should do, in the plainest way, and checks what clients saw against that.
 // It shares no code with the engine.
 package model
 
@@ -61,6 +61,8 @@ type Schema struct {
 type table struct {
 	Schema
 	exists bool
+	// born tells it from others that have had its name.
+	born int64
 	// rows are sorted by key and note. Those with the delete sign stay only where a sequence needs them.
 	rows []Row
 }
@@ -71,7 +73,7 @@ func (t table) clone() *table {
 }
 
 func (t *table) equal(other *table) bool {
-	return t.Schema == other.Schema && t.exists == other.exists && slices.Equal(t.rows, other.rows)
+	return t == other || t.Schema == other.Schema && t.exists == other.exists && t.born == other.born && slices.Equal(t.rows, other.rows)
 }
 
 // identity tells rows of equal key apart, where there are such.
@@ -100,6 +102,14 @@ func (t *table) stored(r Row) (Row, bool) {
 func (t *table) has(r Row) bool {
 	old, found := t.stored(r)
 	return found && !old.Deleted
+}
+
+// holds reports whether the rows are all there, as they are.
+func (t *table) holds(rows ...Row) bool {
+	return !slices.ContainsFunc(rows, func(r Row) bool {
+		stored, found := t.stored(r)
+		return !found || stored != r
+	})
 }
 
 // put writes a row over the one that it meets, unless that has the greater sequence.
@@ -151,7 +161,18 @@ const (
 	NoTable      Result = "error 42P01"
 	DuplicateKey Result = "error 23505"
 	SecondKey    Result = "error 42P16"
+	// NotSerializable is right only in a transaction.
+	NotSerializable Result = "error 40001"
 )
+
+// lostWrite is never right.
+const lostWrite Result = "error: another write has come between a transaction's own and the rows that it was made from"
+
+// Failed reports whether the result is an error.
+func (r Result) Failed() bool { return strings.HasPrefix(string(r), "error") }
+
+// IsConflict reports whether the result is one that a transaction may get once another has changed the catalog.
+func (r Result) IsConflict() bool { return r == NotSerializable || r == NoTable }
 
 // Success is the result of a statement that counted some rows and returned some, in any order.
 func Success(count int, rows []string) Result {
