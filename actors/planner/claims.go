@@ -44,7 +44,7 @@ func (s *statement) claimTable(table *catalog.Table, then func()) {
 
 // admit keeps a table as it is for a write that could not run again. A claimTable asks the first tablet first.
 func (s *statement) admit(table *catalog.Table, then func()) {
-	first := tablet.Address{Tablet: table.Partitions[0].FirstTablet, Table: table}
+	first := firstTablet(table)
 	if s.txn.holdings.byTablet[first.Tablet] != nil {
 		then()
 	} else {

@@ -40,6 +40,10 @@ func shareKeys(table *catalog.Table, key *vector.Batch) []keyShare {
 	return shares
 }
 
+func firstTablet(table *catalog.Table) tablet.Address {
+	return tablet.Address{Tablet: table.Partitions[0].FirstTablet, Table: table}
+}
+
 func wholeTable(table *catalog.Table) []keyShare {
 	var shares []keyShare
 	for _, address := range addresses(table) {

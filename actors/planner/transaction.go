@@ -46,8 +46,10 @@ type transaction struct {
 	edits        []catalog.Edit
 	base, edited *catalog.Catalog
 	applied      int
-	ids          reservation
-	account      *memory.Account
+	// checked is the last catalog that its steps were found to fit.
+	checked *catalog.Catalog
+	ids     reservation
+	account *memory.Account
 }
 
 // savepoint is how far a transaction had come.
@@ -66,6 +68,9 @@ type tabletWrites struct {
 	steps  []int
 	// claimed counts the leading ones that were made under claims.
 	claimed int
+	// grant is that of the first that was, which is at grantedAt. It is 0 if there is none.
+	grant     tablet.Grant
+	grantedAt int
 }
 
 func (p *planner) newTransaction(status Status, current *settings.Settings) *transaction {
@@ -100,6 +105,9 @@ func (t *transaction) nextSnapshot(reads bool, current *settings.Settings) *publ
 
 // catalogAt returns a snapshot's catalog with the transaction's edits.
 func (t *transaction) catalogAt(snapshot *publisher.Snapshot) (*catalog.Catalog, error) {
+	if err := t.checkWrites(snapshot.Catalog); err != nil {
+		return nil, err
+	}
 	if len(t.edits) == 0 {
 		return snapshot.Catalog, nil
 	}
@@ -114,6 +122,23 @@ func (t *transaction) catalogAt(snapshot *publisher.Snapshot) (*catalog.Catalog,
 		t.edited, t.applied = edited.Catalog, len(t.edits)
 	}
 	return t.edited, nil
+}
+
+// checkWrites fails a transaction that has written to a table which another has since dropped
+// or replaced. It could not commit, and until then would read that table's successor without its own rows.
+func (t *transaction) checkWrites(newest *catalog.Catalog) error {
+	if t.checked == newest || t.repeatable {
+		return nil
+	}
+	steps := slices.Clip(t.steps)
+	for _, b := range t.batches {
+		steps = append(steps, publisher.Step{Address: firstTablet(b.table)})
+	}
+	_, err := publisher.CheckSteps(newest, steps)
+	if err == nil {
+		t.checked = newest
+	}
+	return err
 }
 
 // keptFactor covers a small write, and its rows in the tablet's overlay.
@@ -171,6 +196,9 @@ func (t *transaction) noteWrite(step publisher.Step) {
 	if step.Grant != 0 && w.claimed == len(w.writes) {
 		w.claimed++
 	}
+	if w.grant == 0 || w.grantedAt >= len(w.writes) {
+		w.grant, w.grantedAt = step.Grant, len(w.writes)
+	}
 	w.writes, w.steps = append(w.writes, step.Write.Write), append(w.steps, len(t.steps))
 
 	hasFiles := len(step.Segments) > 0 && !meta.IsSmall(step.Segments)
@@ -193,7 +221,11 @@ func (t *transaction) own(id catalog.TabletID, steps int) tablet.Own {
 		return tablet.Own{Claimed: true}
 	}
 	n := sort.SearchInts(w.steps, steps)
-	return tablet.Own{Writes: w.writes[:n:n], Claimed: w.claimed >= n}
+	own := tablet.Own{Writes: w.writes[:n:n], Claimed: w.claimed >= n}
+	if w.grantedAt < n {
+		own.Grant = w.grant
+	}
+	return own
 }
 
 // mark returns a savepoint. No batch may be open.

@@ -75,12 +75,28 @@ func (r *round) admits(t *txn) bool {
 
 func (r *round) editsCatalog() bool { return r.txns[0].edited != nil }
 
-// check applies the transaction's edits to a catalog. It sees that each write is to a tablet
-// of its table as the edits before it leave that, and was tested against all its constraints.
-func (t *txn) check(c *catalog.Catalog) error {
+// check works out what the transaction does to a catalog and its sequences.
+func (t *txn) check(c *catalog.Catalog) (err error) {
+	if t.edited, err = CheckSteps(c, t.Steps); err != nil {
+		return err
+	} else if t.edited != nil {
+		c = t.edited.Catalog
+	}
+	t.counters = nil
+	for _, move := range t.Moves {
+		if move.IsIn(c) {
+			t.counters = append(t.counters, meta.Counter{ID: move.State, Progress: move.Progress})
+		}
+	}
+	return nil
+}
+
+// CheckSteps applies a transaction's edits to a catalog, and returns nil if there are none. It sees that each write is
+// to a tablet of its table as the edits before it leave that, and was tested against all its constraints.
+func CheckSteps(c *catalog.Catalog, steps []Step) (*catalog.Edited, error) {
 	var edits []catalog.Edit
 	applied, current := 0, c
-	for _, step := range t.Steps {
+	for _, step := range steps {
 		if step.Edit != nil {
 			edits = append(edits, step.Edit)
 			continue
@@ -88,41 +104,32 @@ func (t *txn) check(c *catalog.Catalog) error {
 		if applied < len(edits) {
 			edited, err := current.Apply(edits[applied:])
 			if err != nil {
-				return err
+				return nil, err
 			}
 			applied, current = len(edits), edited.Catalog
 		}
 		if err := checkLayout(current, step.Address); err != nil {
-			return err
+			return nil, err
 		}
 		if table := current.TableByID(step.Table.ID); table.Tightened != step.Table.Tightened && len(step.Segments) > 0 {
-			return sqlerr.New(sqlerr.SerializationFailure, "relation %q gained a constraint while the statement ran", table.Name).
+			return nil, sqlerr.New(sqlerr.SerializationFailure, "relation %q gained a constraint while the statement ran", table.Name).
 				WithHint("Run the statement again.")
 		}
 	}
-	if len(edits) > 0 {
-		edited, err := c.Apply(edits) // All at once, for one diff.
-		if err != nil {
-			return err
-		}
-		t.edited, current = &edited, edited.Catalog
+	if len(edits) == 0 {
+		return nil, nil
 	}
-	t.counters = nil
-	for _, move := range t.Moves {
-		if move.IsIn(current) {
-			t.counters = append(t.counters, meta.Counter{ID: move.State, Progress: move.Progress})
-		}
-	}
-	return nil
+	edited, err := c.Apply(edits) // All at once, for one diff.
+	return &edited, err
 }
 
 func checkLayout(c *catalog.Catalog, address tablet.Address) error {
 	switch table := c.TableByID(address.Table.ID); {
 	case table == nil:
-		return sqlerr.New(sqlerr.UndefinedTable, "relation %q was dropped while the statement ran", address.Table.Name)
+		return sqlerr.New(sqlerr.UndefinedTable, "relation %q was dropped by another transaction", address.Table.Name)
 	case !table.Holds(address.Tablet):
-		return sqlerr.New(sqlerr.SerializationFailure, "relation %q was rewritten while the statement ran", table.Name).
-			WithHint("Run the statement again.")
+		return sqlerr.New(sqlerr.SerializationFailure, "relation %q was rewritten by another transaction", table.Name).
+			WithHint("Run the transaction again.")
 	}
 	return nil
 }

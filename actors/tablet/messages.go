@@ -39,6 +39,8 @@ type Own struct {
 	Writes []rowset.Write
 	// Claimed says that each was made under a claim that is still held.
 	Claimed bool
+	// Grant is that of those which were, or 0.
+	Grant Grant
 }
 
 // Fragment asks a tablet to feed its rows to a pipeline.

@@ -29,6 +29,11 @@ func (t *tablet) read(request host.Message, snapshot meta.CommitNumber, own Own,
 		return
 	}
 	txn := own.Writes[0].Txn
+	// Others may have replaced the rows that it has changed. Only a cursor reads once it has ended.
+	if own.Grant != 0 && own.Grant != t.grantOf(txn) && t.env.Rowsets.Writing(uint64(txn)) {
+		t.refuse(request, ErrClaimLost)
+		return
+	}
 	_, isTry := request.(Try)
 	overlay := t.history.Overlay(view, snapshot, own.Writes, t.overlays[txn], own.Claimed, isTry)
 	delete(t.overlays, txn) // It is the job's now.
