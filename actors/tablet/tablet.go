@@ -338,6 +338,6 @@ func (t *tablet) idle() bool {
 	t.dropEndedLoads()
 	t.dropEndedOverlays()
 	t.dropLapsedLeases()
-	return !t.waits.told && t.recall == nil && t.change == nil && t.flusher.flush == nil &&
+	return !t.waits.told && t.recall == nil && t.change == nil && t.flusher.flush == nil && (t.history == nil || !t.history.KeepsMoves()) &&
 		len(t.loads)+len(t.claims)+len(t.leases)+t.readers == 0
 }

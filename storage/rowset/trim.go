@@ -8,8 +8,11 @@ import (
 
 // HoldsRetired reports whether Trim or ForgetMoves may come to free memory.
 func (h *History) HoldsRetired() bool {
-	return len(h.conversions) > 0 || slices.ContainsFunc(h.tails, func(t *tail) bool { return t.retired != 0 })
+	return h.KeepsMoves() || slices.ContainsFunc(h.tails, func(t *tail) bool { return t.retired != 0 })
 }
+
+// KeepsMoves reports whether it has maps of row ids, which are not stored.
+func (h *History) KeepsMoves() bool { return len(h.conversions) > 0 }
 
 // Trim forgets what no snapshot can read. A tail, which takes much memory,
 // goes even before the horizon has passed it if it came and went between two snapshots.
