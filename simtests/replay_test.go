@@ -78,9 +78,9 @@ func TestAReplayStopsAtTheFirstLineThatDiffers(t *testing.T) {
 func TestShrinkingKeepsOnlyWhatTheFailureNeeds(t *testing.T) {
 	whole := trial{seed: 1, faults: []string{"io", "panic", "stall"}}
 	shrunk := shrink(whole, func(t trial) bool {
-		return slices.Contains(t.faults, "panic") && slices.Contains(t.statements, 3) && slices.Contains(t.statements, 17) && t.order%3 == 2
+		return slices.Contains(t.faults, "panic") && slices.Contains(t.statements, 3) && slices.Contains(t.statements, 7) && t.order%3 == 2
 	})
-	if got := shrunk.String(); got != "seed=1 order=2 faults=panic statements=3,17" {
+	if got := shrunk.String(); got != "seed=1 order=2 faults=panic statements=3,7" {
 		t.Error(got)
 	}
 }

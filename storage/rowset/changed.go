@@ -6,6 +6,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/storage/meta"
 )
 
@@ -16,8 +17,8 @@ func (h *History) Changed(then *View, commit meta.CommitNumber, encoded []string
 	version := h.versionAt(commit)
 	if !h.table.MergeOnWrite || encoded == nil || version == h.version {
 		last := h.lastRemoval
-		if h.table.MergesOnRead() {
-			last = h.version // Any row may combine with an older one.
+		if h.table.Model != catalog.Duplicate {
+			last = h.version // A new row may have a key that the transaction writes.
 		}
 		return func() (bool, error) { return last > version, nil }
 	}

@@ -121,7 +121,8 @@ func (b *binder) bindDelete(n *parse.Delete) (*Modify, error) {
 		return nil, err
 	}
 	table, own := m.Table, m.ownCondition()
-	if own != nil {
+	// A predicate would also delete the rows that have come since the snapshot, which marks leave alone.
+	if own != nil && (table.Model != catalog.Duplicate || !b.env.Settings.RepeatableRead()) {
 		m.Predicate = storablePredicate(table, own)
 	}
 	switch {
