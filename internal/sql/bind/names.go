@@ -163,7 +163,7 @@ func (b *binder) resolveTable(name parse.Name) (*catalog.Table, error) {
 	return b.resolveTableFor(name, asOwner)
 }
 
-// resolveTableFor is the same for resolveFor.
+// resolveTableFor is resolveFor for statements that a view cannot serve.
 func (b *binder) resolveTableFor(name parse.Name, anyOf catalog.Privileges) (*catalog.Table, error) {
 	r, err := b.resolveFor(name, anyOf)
 	if r.sequence != nil || err == nil && r.table == nil {
