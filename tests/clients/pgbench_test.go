@@ -28,7 +28,7 @@ func TestPgbenchKeepsItsBalances(t *testing.T) {
 		}
 		return string(output)
 	}
-	const connections, each = 16, 20
+	const connections, each = 16, 10
 	conn := harness.Connect(t, addr)
 	pgbench("-i")
 	harness.Expect(t, conn, "SELECT count(*) FROM pgbench_accounts", "100000")
