@@ -65,7 +65,7 @@ func (s *Search) checkNewKeys(own subject, fresh []int32) error {
 	if err != nil || !slices.Contains(signs.Columns[0].Nulls, true) {
 		return err
 	}
-	return sqlerr.New(sqlerr.NotNullViolation, "null value in column %q of relation %q violates not-null constraint", required.Name, s.defined().Name).
+	return sqlerr.NullIn(s.defined().Name, required.Name).
 		WithDetail("The partial update has a key that the table lacks, and the column has no default.")
 }
 
