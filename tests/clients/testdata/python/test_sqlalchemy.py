@@ -16,7 +16,7 @@ class Base(orm.DeclarativeBase):
 
 class Order(Base):
     __tablename__ = "orders"
-    __table_args__ = (sa.CheckConstraint("amount >= 0", name="positive"), sa.Index("by_status", "status", "placed"), {"comment": "What was bought"})
+    __table_args__ = (sa.CheckConstraint("amount >= 0.00", name="positive"), sa.Index("by_status", "status", "placed"), {"comment": "What was bought"})
     id = orm.mapped_column(sa.Integer, primary_key=True)
     status = orm.mapped_column(sa.String(10), nullable=False, server_default="new", comment="new or paid")
     amount = orm.mapped_column(sa.Numeric(10, 2))
@@ -73,7 +73,7 @@ class OnPsycopg(unittest.TestCase):
             ("extra", "JSONB", True, None, None),
         ])
         self.assertEqual([(i["name"], i["column_names"], i["unique"]) for i in inspector.get_indexes("orders")], [("by_status", ["status", "placed"], False)])
-        self.assertEqual([(c["name"], c["sqltext"]) for c in inspector.get_check_constraints("orders")], [("positive", "amount >= 0::numeric")])
+        self.assertEqual([(c["name"], c["sqltext"]) for c in inspector.get_check_constraints("orders")], [("positive", "amount >= 0.00")])
         self.assertEqual(inspector.get_table_comment("orders"), {"text": "What was bought"})
         self.assertEqual((inspector.get_foreign_keys("orders"), inspector.get_unique_constraints("orders"), inspector.get_enums()), ([], [], []))
         self.assertEqual(inspector.get_view_definition("one", "shop").split(), "SELECT 1 AS n;".split())
