@@ -8,7 +8,7 @@ import (
 
 // measureSizes asks the tablets of the tables whose sizes the statement shows.
 func (s *statement) measureSizes(next func()) {
-	if len(s.sizes.Wanted) == 0 {
+	if !s.sizes.AreWanted() {
 		next()
 		return
 	}

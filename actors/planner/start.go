@@ -106,7 +106,7 @@ func takesSnapshot(parsed parse.Statement) bool {
 func (s *statement) start(bound bind.Statement) {
 	if err := s.checkReadOnly(bound); err != nil {
 		s.abort(err)
-	} else if insert, isInsert := bound.(*bind.Insert); isInsert && isListed(insert.Plan) && s.sizes.Wanted == nil {
+	} else if insert, isInsert := bound.(*bind.Insert); isInsert && isListed(insert.Plan) && !s.sizes.AreWanted() {
 		s.run(bound)
 	} else {
 		s.sealAll(func() { s.measureSizes(func() { s.run(bound) }) })

@@ -19,6 +19,8 @@ type View struct {
 	// References says what the names of relations in Query stood for when it was written.
 	Query      Text
 	References map[string]Reference `json:",omitzero"`
+	// Keyed are the tables whose primary keys let Query leave columns out of a GROUP BY.
+	Keyed []ID `json:",omitzero"`
 	// Outputs are what Query itself calls the columns.
 	Outputs []string
 	// Zone and Created are those in which its literals are read, such as a time without an offset, or 'today'.

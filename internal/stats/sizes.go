@@ -24,6 +24,9 @@ func (s *Sizes) Want(table *catalog.Table) {
 	s.Wanted, s.isWanted[table.ID] = append(s.Wanted, table), true
 }
 
+// AreWanted reports whether any is.
+func (s *Sizes) AreWanted() bool { return s != nil && len(s.Wanted) > 0 }
+
 // Of returns a table's size, once it has been measured.
 func (s *Sizes) Of(table catalog.ID) (size Size, isKnown bool) {
 	if s != nil {

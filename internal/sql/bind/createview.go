@@ -27,6 +27,7 @@ func (b *binder) bindCreateView(s *parse.CreateView) (*Define, error) {
 	if view.Columns, err = resultColumns(r.items, s.Columns); err != nil {
 		return nil, err
 	}
+	view.Keyed = b.views.keyed
 	for _, item := range r.items {
 		view.Outputs = append(view.Outputs, item.name)
 	}

@@ -125,6 +125,9 @@ func (g *regrouper) check(column *expr.Column, message string) {
 	switch isInput := from.kind == fromInput || from.kind == fromSet && from.set.expanded; {
 	case from.level != g.level || !isInput || g.inSets[id] > 0:
 	case g.hasPrimaryKey(from.source):
+		if id := from.source.table.ID; !slices.Contains(g.views.keyed, id) {
+			g.views.keyed = append(g.views.keyed, id)
+		}
 		g.node.Keys, g.inSets[id] = append(g.node.Keys, id), len(g.sets)
 		for i, set := range g.node.Sets {
 			g.node.Sets[i] = append(set, id)

@@ -63,8 +63,8 @@ func unchangeableCatalog(r *pgcatalog.Relation, name parse.Name) error {
 // catalogBinder implements pgcatalog.Binder.
 type catalogBinder struct{ Env }
 
-func (c catalogBinder) Progress(of *catalog.Sequence) catalog.Progress {
-	return c.Sequences.Progress(of)
+func (c catalogBinder) Progress(of *catalog.Sequence) (catalog.Progress, error) {
+	return c.Sequences.Progress(of), c.require(c.Settings.Role(), of.ID, catalog.Select|catalog.Usage)
 }
 
 func (c catalogBinder) ResolveType(name parse.TypeName) (types.Type, error) { return resolveType(name) }
@@ -87,7 +87,7 @@ func (c catalogBinder) ResolveRelation(parts []string) (catalog.ID, error) {
 		return 0, sqlerr.New(sqlerr.SyntaxError, "improper relation name (too many dotted names): %s", name)
 	}
 	schemas, err := (&binder{env: c.Env}).schemasOf(name)
-	if err != nil {
+	if err != nil && !sqlerr.Is(err, sqlerr.InvalidSchemaName) {
 		return 0, unplaced(err)
 	}
 	for _, schema := range schemas {

@@ -31,7 +31,8 @@ func (v *valueRows) isConstant(e expr.Expr) bool {
 	if _, ok := e.(*expr.Const); ok {
 		return true
 	}
-	return expr.FirstColumn(e) == nil && (v.runsOnce || !expr.IsVolatile(e))
+	// Sizes are measured once the statement is bound.
+	return expr.FirstColumn(e) == nil && !v.env.Sizes.AreWanted() && (v.runsOnce || !expr.IsVolatile(e))
 }
 
 // add does not keep the slice.

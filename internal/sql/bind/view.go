@@ -28,6 +28,8 @@ type viewState struct {
 	// references is set while a view is being defined, and collects what its names stand for.
 	references      map[string]catalog.Reference
 	readings, bytes int
+	// keyed collects View.Keyed.
+	keyed []catalog.ID
 }
 
 func referenceKey(name parse.Name) string {

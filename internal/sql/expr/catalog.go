@@ -120,9 +120,10 @@ func catalogFunctions() []function {
 			last, isCalled := c.SequenceState(oid)
 			return [][]types.Value{{last, isCalled}}, nil
 		}, regclass).withColumns([]string{"last_value", "is_called"}, types.BigInt, boolean),
-		// No table is a partition of another.
-		defineAskingSet("pg_partition_ancestors", func(Catalogs, types.Value) ([][]types.Value, error) { return nil, nil }, regclass).
-			withColumns([]string{"relid"}, regclass),
+		// Scans are not counted, no table is a partition of another, and there are no extensions.
+		define("pg_stat_get_numscans", types.BigInt, constantBody(types.Null), oid).neverFailing(),
+		defineSet("pg_partition_ancestors", regclass, noRows, regclass).withColumns([]string{"relid"}, regclass),
+		defineSet("pg_available_extensions", text, noRows).withColumns([]string{"name", "default_version", "comment"}, types.Name, text, text),
 	}
 	for _, sort := range []string{
 		"table", "type", "function", "operator", "collation", "opclass", "opfamily", "conversion", "statistics_obj", "ts_config", "ts_dict", "ts_parser", "ts_template",
@@ -275,18 +276,24 @@ func (fn function) measuring(want func(c Catalogs, first Expr)) function {
 
 // listedRows yields rows that are few enough to list at once.
 type listedRows struct {
-	list func(arg types.Value) ([][]types.Value, error)
+	list func(args []*vector.Vector, row int) ([][]types.Value, error)
 	left [][]types.Value
 }
 
 func defineAskingSet(name string, list func(Catalogs, types.Value) ([][]types.Value, error), param types.Kind) function {
 	return defineSet(name, types.Text, func(call SetCall) Generator {
-		return &listedRows{list: func(arg types.Value) ([][]types.Value, error) { return list(call.session.Catalogs(), arg) }}
+		return &listedRows{list: func(args []*vector.Vector, row int) ([][]types.Value, error) {
+			return list(call.session.Catalogs(), args[0].Value(row))
+		}}
 	}, param)
 }
 
+func noRows(SetCall) Generator {
+	return &listedRows{list: func([]*vector.Vector, int) ([][]types.Value, error) { return nil, nil }}
+}
+
 func (g *listedRows) Start(args []*vector.Vector, row int) (err error) {
-	g.left, err = g.list(args[0].Value(row))
+	g.left, err = g.list(args, row)
 	return err
 }
 

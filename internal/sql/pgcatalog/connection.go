@@ -18,12 +18,7 @@ func (r *Reader) pgStatActivity() rows {
 			id, err := r.databaseNamed(b.Database)
 			return only(err == nil, number(id))
 		},
-		"usesysid": func(b backend) value {
-			if role := r.Catalog.Role(b.User); role != nil {
-				return number(role.ID)
-			}
-			return null
-		},
+		"usesysid":         func(b backend) value { return number(b.Role) },
 		"datname":          func(b backend) value { return text(b.Database) },
 		"pid":              func(b backend) value { return number(b.PID) },
 		"usename":          func(b backend) value { return text(b.User) },

@@ -145,8 +145,12 @@ func (r *Reader) viewDefinition(c *class, pretty bool) string {
 	if c == nil || c.view == nil {
 		return ""
 	}
-	query, _, err := parse.ParseQuery(r.View(c.view))
-	return r.style(pretty).Query(must(query, err)) + ";"
+	sql := r.View(c.view)
+	// Naming its columns may nest a query beyond the parser's limit.
+	if query, _, err := parse.ParseQuery(sql); err == nil {
+		sql = r.style(pretty).Query(query)
+	}
+	return sql + ";"
 }
 
 // ViewDefinition implements expr.Catalogs.

@@ -64,6 +64,11 @@ func (r *Reader) addDependenciesOf(d *dependencies, c *class) {
 				d.add(rule, normal, pgClass, id, 0)
 			}
 		}
+		for _, id := range c.view.Keyed {
+			if keyed := r.class(id); keyed != nil {
+				d.add(rule, normal, pgConstraint, keyed.table.KeyObjects.Constraint, 0)
+			}
+		}
 	}
 }
 

@@ -85,6 +85,16 @@ func (r *Reader) pgIndexes() rows {
 	})
 }
 
+func (r *Reader) pgStatIndexes() rows {
+	return rowsOf(r.classesOf(indexKind), columns[*class]{
+		"relid":        func(c *class) value { return number(c.table.ID) },
+		"indexrelid":   func(c *class) value { return number(c.oid) },
+		"schemaname":   func(c *class) value { return text(r.schemaName(c.schema)) },
+		"relname":      func(c *class) value { return text(c.table.Name) },
+		"indexrelname": func(c *class) value { return text(c.name) },
+	})
+}
+
 // operatorClass is a row of pg_opclass, which has only those that some index uses.
 type operatorClass struct {
 	method, name string

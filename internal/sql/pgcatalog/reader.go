@@ -27,7 +27,8 @@ type Binder interface {
 	Backends() []activity.Backend
 	PreparedStatements() []activity.Prepared
 	Cursors() []activity.Cursor
-	Progress(*catalog.Sequence) catalog.Progress
+	// Progress fails if the role may not read the sequence.
+	Progress(*catalog.Sequence) (catalog.Progress, error)
 	// TypeOf returns that of an expression over a table's row.
 	TypeOf(table *catalog.Table, sql string) types.Type
 	ResolveType(parse.TypeName) (types.Type, error)

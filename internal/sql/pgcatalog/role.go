@@ -40,6 +40,10 @@ func validUntil(r role) value {
 	return number(*r.ValidUntil)
 }
 
+func configuration(r role) value {
+	return only(len(r.Settings) > 0, array(types.Text, r.Settings, func(s catalog.Setting) value { return text(s.Name + "=" + s.Value) }))
+}
+
 // verifier is only for relations that are secret.
 func verifier(r role) value { return optional(r.Verifier) }
 
@@ -52,14 +56,16 @@ var roleColumns = columns[role]{
 }
 
 var userColumns = columns[role]{
-	"usesysid": roleID, "usename": nameOfRole, "usesuper": isSuperuser, "usecreatedb": createsDatabases, "valuntil": validUntil,
+	"usesysid": roleID, "usename": nameOfRole, "usesuper": isSuperuser, "usecreatedb": createsDatabases, "valuntil": validUntil, "useconfig": configuration,
 }
 
 func (r *Reader) rolesThatLogIn(do bool) []role {
 	return kept(r.Catalog.Roles(), func(r role) bool { return r.Login == do })
 }
 
-func (r *Reader) pgRoles() rows { return rowsOf(r.Catalog.Roles(), roleColumns) }
+func (r *Reader) pgRoles() rows {
+	return rowsOf(r.Catalog.Roles(), roleColumns, columns[role]{"rolconfig": configuration})
+}
 
 func (r *Reader) pgAuthid() rows {
 	return rowsOf(r.Catalog.Roles(), roleColumns, columns[role]{"rolpassword": verifier})
@@ -69,6 +75,11 @@ func (r *Reader) pgUser() rows { return rowsOf(r.rolesThatLogIn(true), userColum
 
 func (r *Reader) pgShadow() rows {
 	return rowsOf(r.rolesThatLogIn(true), userColumns, columns[role]{"passwd": verifier})
+}
+
+func (r *Reader) pgDBRoleSetting() rows {
+	configured := kept(r.Catalog.Roles(), func(r role) bool { return len(r.Settings) > 0 })
+	return rowsOf(configured, columns[role]{"setrole": roleID, "setconfig": configuration})
 }
 
 type membership struct {

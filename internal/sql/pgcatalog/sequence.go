@@ -43,9 +43,9 @@ func typeReference(t types.Type) value {
 // SequenceState implements expr.Catalogs.
 func (r *Reader) SequenceState(oid uint32) (last, isCalled value) {
 	c := r.class(catalog.ID(oid))
-	if c == nil || c.sequence == nil || !r.Catalog.Allows(r.role, c.oid, catalog.Select|catalog.Usage) {
+	if c == nil || c.sequence == nil {
 		return null, null
 	}
-	progress := r.Progress(c.sequence)
-	return number(progress.Last), boolean(progress.Called)
+	progress, err := r.Progress(c.sequence)
+	return only(err == nil, number(progress.Last)), only(err == nil, boolean(progress.Called))
 }

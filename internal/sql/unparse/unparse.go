@@ -13,7 +13,7 @@ import (
 type Style struct {
 	// Pretty leaves out the parentheses that precedence does not need.
 	Pretty bool
-	// Type spells a type, or returns "" to leave it as it was written.
+	// Type, unless nil, spells a type, or returns "" to leave it as it was written.
 	Type func(parse.TypeName) string
 }
 
@@ -96,9 +96,11 @@ func columnList(columns []parse.Ident) string {
 }
 
 func (w *writer) typeName(t parse.TypeName) {
-	if spelled := w.Type(t); spelled != "" {
-		w.put(spelled)
-		return
+	if w.Type != nil {
+		if spelled := w.Type(t); spelled != "" {
+			w.put(spelled)
+			return
+		}
 	}
 	w.put(t.Name)
 	if len(t.Modifiers) > 0 {

@@ -41,6 +41,7 @@ func TestEveryQueryOfTheScriptsReadsBackAsItself(t *testing.T) {
 		t.Fatal(err)
 	}
 	queries, tried := regexp.MustCompile(`(?m)^query .*\n((?:.+\n)+?)----`), 0
+	locks := regexp.MustCompile(`(?i)\bFOR (NO KEY |KEY )?(UPDATE|SHARE)`)
 	for _, script := range scripts {
 		text, err := os.ReadFile(script)
 		if err != nil {
@@ -48,7 +49,8 @@ func TestEveryQueryOfTheScriptsReadsBackAsItself(t *testing.T) {
 		}
 		for _, match := range queries.FindAllStringSubmatch(string(text), -1) {
 			query, _, err := parse.ParseQuery(match[1])
-			if err != nil {
+			// No view locks rows.
+			if err != nil || locks.MatchString(match[1]) {
 				continue
 			}
 			tried++
