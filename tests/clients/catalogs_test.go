@@ -56,7 +56,9 @@ func dumpOf(t *testing.T, addr string) (file, comparable string) {
 func TestCatalogs(t *testing.T) {
 	t.Parallel()
 	psql18 := filepath.Join(required(t, "POSTGRES_BIN"), "psql")
-	run := func(t *testing.T, addr, script string) { outputOf(t, psql18, addr, "-X", "-v", "ON_ERROR_STOP=1", "-f", script) }
+	run := func(t *testing.T, addr, script string) {
+		outputOf(t, psql18, addr, "-X", "-v", "ON_ERROR_STOP=1", "-f", script)
+	}
 	postgres, troupe := harness.StartPostgres(t), harness.Start(t, t.TempDir()).PG
 	for _, addr := range []string{postgres, troupe} {
 		run(t, addr, "testdata/catalogs_roles.sql")

@@ -30,7 +30,8 @@ func (s *session) OIDOf(kind types.Kind, name string) (uint32, error) {
 
 // catalogItem reads a relation of pg_catalog or information_schema.
 func (s scope) catalogItem(named relation, n *parse.TableRef) (*fromItem, error) {
-	if named.virtual.IsSecret && !s.env.stillHolds(func(c *catalog.Catalog) bool { return c.IsSuperuser(s.role()) }) {
+	// As with any table, it is reading that is checked, and not the definition of a view.
+	if named.virtual.IsSecret && s.views.references == nil && !s.env.stillHolds(func(c *catalog.Catalog) bool { return c.IsSuperuser(s.role()) }) {
 		return nil, deniedCatalog(named.virtual)
 	}
 	scan := &logical.VirtualScan{Table: s.build.Session.(*session).reader().Table(named.virtual)}
