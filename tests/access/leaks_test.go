@@ -1,6 +1,7 @@
 package access
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -23,6 +24,34 @@ func TestSystemViewsShowOnlyReadableTables(t *testing.T) {
 		harness.Query(t, s.admin, "REVOKE SELECT ON t FROM ann")
 		harness.Expect(t, ann, "SELECT count(*) FROM "+view, "0")
 	}
+}
+
+func TestCatalogsHoldNoSecrets(t *testing.T) {
+	s := serve(t, pg.Admission{}, "CREATE USER ann PASSWORD 'sesame'; CREATE USER bob IN ROLE pg_read_all_data; CREATE SEQUENCE q; SELECT nextval('q')")
+	ann, bob := s.as("user=ann password=sesame"), s.as("user=bob")
+	for _, public := range []string{"pg_roles", "pg_user"} {
+		harness.Expect(t, bob, "SELECT count(*) FROM "+public+" r WHERE r::text LIKE '%SCRAM%'", "0")
+	}
+	fails(t, bob, "TABLE pg_authid", "42501")
+	fails(t, bob, "COPY pg_authid TO STDOUT", "42501")
+	harness.Expect(t, s.admin, "SELECT left(rolpassword, 13) FROM pg_authid WHERE rolname = 'ann'", "SCRAM-SHA-256")
+	harness.Expect(t, ann, "SELECT last_value IS NULL FROM pg_sequences", "t")
+	harness.Expect(t, bob, "SELECT last_value FROM pg_sequences", "1")
+
+	doing := fmt.Sprintf("SELECT query FROM pg_stat_activity WHERE pid = %d", ann.PID())
+	for sql, shown := range map[string]string{
+		"SELECT 'hers'":                            "SELECT 'hers'",
+		"ALTER USER ann PASSWORD 'hunter2'":        "ALTER USER <hidden>",
+		"SELECT 1; alter role ann PASWORD hunter2": "SELECT 1; alter role <hidden>",
+		"CREAT USER x PASSWORD E'hunter2'":         "CREAT USER x PASSWORD <hidden>",
+	} {
+		ann.Exec(t.Context(), sql).ReadAll()
+		harness.Expect(t, s.admin, doing, shown)
+		harness.Expect(t, bob, doing, "<insufficient privilege>")
+	}
+	_, err := ann.Prepare(t.Context(), "change", "ALTER USER ann PASSWORD 'hunter2'", nil)
+	harness.Check(t, err)
+	harness.Expect(t, ann, "SELECT statement FROM pg_prepared_statements", "ALTER USER <hidden>")
 }
 
 func TestErrorsShowOnlyReadableValues(t *testing.T) {
@@ -48,4 +77,5 @@ func TestNoStatementReachesTheServersFiles(t *testing.T) {
 	for _, sql := range []string{"COPY t FROM '" + s.logFile + "'", "COPY t TO '" + s.logFile + "'", "COPY t FROM PROGRAM 'true'", "COPY (TABLE t) TO PROGRAM 'true'"} {
 		fails(t, ann, sql, "0A000")
 	}
+	fails(t, ann, "SELECT pg_read_file('"+s.logFile+"')", "42883")
 }

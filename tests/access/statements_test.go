@@ -53,6 +53,11 @@ var statements = []struct{ sql, needs string }{
 	{"BEGIN; LOCK t IN ACCESS SHARE MODE; COMMIT", "SELECT ON t"},
 	{"BEGIN; LOCK v; COMMIT", "UPDATE ON v"},
 	{"SELECT 's.t'::regclass", "USAGE ON SCHEMA s"},
+	{"SELECT rolpassword FROM pg_authid", "SUPERUSER"},
+	{"SELECT (SELECT max(passwd) FROM pg_catalog.pg_shadow)", "SUPERUSER"},
+	{"CREATE OR REPLACE TEMP VIEW mine AS TABLE pg_authid; TABLE mine", "SUPERUSER"},
+	{"COPY (TABLE pg_shadow) TO STDOUT", "SUPERUSER"},
+	{"SELECT pg_database_size('other')", "CONNECT ON DATABASE other"},
 	{"USE other", "CONNECT ON DATABASE other"},
 
 	{"INSERT INTO t VALUES (1, 1)", "INSERT ON t"},
