@@ -56,6 +56,7 @@ var statements = []struct{ sql, needs string }{
 	{"SELECT rolpassword FROM pg_authid", "SUPERUSER"},
 	{"SELECT (SELECT max(passwd) FROM pg_catalog.pg_shadow)", "SUPERUSER"},
 	{"CREATE OR REPLACE TEMP VIEW mine AS TABLE pg_authid; TABLE mine", "SUPERUSER"},
+	{"COPY pg_authid (rolpassword) TO STDOUT", "SUPERUSER"},
 	{"COPY (TABLE pg_shadow) TO STDOUT", "SUPERUSER"},
 	{"SELECT pg_database_size('other')", "CONNECT ON DATABASE other"},
 	{"USE other", "CONNECT ON DATABASE other"},

@@ -67,6 +67,9 @@ func (b *binder) copySource(s *parse.Copy) (*Query, error) {
 	if s.Query != nil {
 		return b.bindQuery(s.Query)
 	}
+	if named, _ := b.lookUp(s.Table); named.virtual != nil && !named.virtual.IsView {
+		return b.bindQuery(copiedColumns(s))
+	}
 	table, err := b.resolveTableFor(s.Table, catalog.Select)
 	if err != nil {
 		return nil, err
@@ -85,6 +88,18 @@ func (b *binder) copySource(s *parse.Copy) (*Query, error) {
 	query := &Query{Columns: b.columnsOf(items), Tag: "SELECT"}
 	node, ids := all.compute(scan, valuesOf(items))
 	return query, b.plan(&query.Plan, node, ids)
+}
+
+// copiedColumns returns the query that a COPY of a table stands for.
+func copiedColumns(s *parse.Copy) *parse.Select {
+	query := &parse.Select{Pos: s.Pos, From: &parse.TableRef{Pos: s.Table.Pos, Name: s.Table}}
+	for _, column := range s.Columns {
+		query.Items = append(query.Items, parse.SelectItem{Expr: &parse.ColumnRef{Pos: column.Pos, Column: column.Text}})
+	}
+	if s.Columns == nil {
+		query.Items = []parse.SelectItem{{Expr: &parse.Star{Pos: s.Pos}}}
+	}
+	return query
 }
 
 func (b *binder) copyOptions(s *parse.Copy, fields []catalog.Column) (format.Options, error) {
