@@ -43,6 +43,9 @@ func TestDrivers(t *testing.T) {
 		"psycopg2":   python("test_psycopg2"),
 		"asyncpg":    python("test_asyncpg"),
 		"sqlalchemy": python("test_sqlalchemy"),
+		"psql": func(t *testing.T, a account) {
+			a.runScript(t, "testdata", `TLSv1`, "psql", "-X", "-f", "copy.psql")
+		},
 		"node": func(t *testing.T, a account) {
 			a.runScript(t, "testdata/node", `# pass [1-9]`, "node", "--test-reporter=tap", "pg.test.js")
 		},
