@@ -4,7 +4,7 @@ SELECT * FROM sales."Order Lines" ORDER BY 1, 2
 SELECT * FROM log ORDER BY n
 SELECT * FROM sales.spending ORDER BY id
 SELECT * FROM best ORDER BY place, name
-SELECT description FROM pg_description WHERE objoid >= 16384 ORDER BY 1
+SELECT description FROM pg_description WHERE objoid >= 16384 OR objoid = 'public'::regnamespace ORDER BY 1
 SELECT indexname FROM pg_indexes WHERE schemaname IN ('public', 'sales') ORDER BY 1
 INSERT INTO customers (email) VALUES ('new@example.com') RETURNING id, name, tier, active, tags, profile, token IS NULL, joined = now()
 INSERT INTO sales.orders (customer) VALUES (1), (2) RETURNING id, invoice, total, placed = current_date, credit
