@@ -74,6 +74,11 @@ func (e *editor) move(id ID, to Path) error {
 		})
 	default:
 		return e.alterTable(id, func(table *Table) error {
+			for position := range table.Visible() {
+				if to.Name != from.Name {
+					table.keepNotNullName(position)
+				}
+			}
 			table.Schema, table.Name = to.Parent, to.Name
 			// A table's one partition is named after it.
 			table.Partitions[0].Name = to.Name
@@ -132,7 +137,17 @@ type RenameColumn struct {
 	Name     string
 }
 
+// keepNotNullName comes before a rename, which would change a name that is derived.
+func (t *Table) keepNotNullName(position int) {
+	t.Columns[position].NotNullName = t.NotNullName(position)
+}
+
 func (edit RenameColumn) apply(e *editor) error {
+	if old := e.Catalog.tables[edit.Relation]; old != nil {
+		table, _ := old.withOwnColumn(old.Columns[edit.Position].ID)
+		table.keepNotNullName(edit.Position)
+		e.putTable(table)
+	}
 	return e.alterColumns(edit.Relation, func(relation string, columns []Column) error {
 		if slices.ContainsFunc(columns, func(c Column) bool { return c.Name == edit.Name }) {
 			return sqlerr.New(sqlerr.DuplicateColumn, `column "%s" of relation "%s" already exists`, edit.Name, relation)

@@ -20,19 +20,7 @@ func (p *parser) create(at Pos) Statement {
 	case p.at("index", "unique index"):
 		return p.createIndex(at)
 	case p.accept("database"):
-		create := &CreateDatabase{Pos: at, IfNotExists: p.accept("if not exists")}
-		create.Name = p.ident()
-		if p.accept("properties") {
-			create.Properties = parenthesizedList(p, p.property)
-		}
-		p.accept("with")
-		if p.accept("owner =", "owner") {
-			create.Owner = new(p.roleName())
-		}
-		if p.token.kind == wordToken {
-			p.refuseAfter("CREATE DATABASE ... ", p.token.text)
-		}
-		return create
+		return p.createDatabase(at)
 	case p.accept("schema"):
 		create := &CreateSchema{Pos: at, IfNotExists: p.accept("if not exists")}
 		if !p.at("authorization") {
