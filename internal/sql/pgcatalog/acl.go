@@ -22,7 +22,7 @@ type defaultACL struct {
 }
 
 func (r *Reader) defaultACLs() (all []defaultACL) {
-	for _, place := range append(r.schemas(), r.database) {
+	for _, place := range append([]catalog.ID{r.database}, r.schemas()...) {
 		for _, defaults := range r.Catalog.DefaultsIn(place) {
 			all = append(all, defaultACL{defaults, either(place == r.database, 0, place)})
 		}

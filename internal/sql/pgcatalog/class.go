@@ -60,13 +60,11 @@ func (r *Reader) class(oid catalog.ID) *class {
 }
 
 func (r *Reader) listClasses() []*class {
-	var all []*class
-	for _, id := range r.Catalog.Relations() {
-		if c := r.class(id); c != nil {
-			all = append(all, c)
-		}
-	}
-	return append(all, mapped(relations().all, systemClass)...)
+	return append(r.classesAmong(r.Catalog.Relations()), mapped(relations().all, systemClass)...)
+}
+
+func (r *Reader) classesAmong(ids []catalog.ID) []*class {
+	return slices.DeleteFunc(mapped(ids, r.class), func(c *class) bool { return c == nil })
 }
 
 func (r *Reader) classesOf(kinds ...relkind) []*class {

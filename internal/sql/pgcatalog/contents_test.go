@@ -1,6 +1,7 @@
 package pgcatalog
 
 import (
+	"cmp"
 	"slices"
 	"testing"
 
@@ -21,14 +22,8 @@ func TestContentsFillColumnsThatExist(t *testing.T) {
 	c := catalog.New(catalog.Objects{})
 	r := NewReader(Env{Speller: spell.Speller{Catalog: c}, Settings: must(settings.New(c, catalog.SuperuserName, catalog.FirstDatabase, nil)), Binder: noConnection{}})
 	for name, list := range contents {
-		relation := Named(CatalogSchema, name)
-		if relation == nil {
-			relation = Named(InformationSchema, name)
-		}
 		for column := range list(r).columns {
-			if !slices.Contains(spell.Names(relation.Columns), column) {
-				t.Errorf("%s has no column %s", name, column)
-			}
+			expectColumn(t, name, column)
 		}
 	}
 }
@@ -39,5 +34,20 @@ func TestBuiltInOIDsStayApart(t *testing.T) {
 	}
 	if d := relations(); len(d.byOID) != len(d.all) {
 		t.Errorf("%d relations have %d oids", len(d.all), len(d.byOID))
+	}
+}
+
+func TestNarrowingNamesColumnsThatExist(t *testing.T) {
+	for name, columns := range narrowing {
+		for _, column := range columns {
+			expectColumn(t, name, column)
+		}
+	}
+}
+
+func expectColumn(t *testing.T, name, column string) {
+	relation := cmp.Or(Named(CatalogSchema, name), Named(InformationSchema, name))
+	if !slices.Contains(spell.Names(relation.Columns), column) {
+		t.Errorf("%s has no column %s", name, column)
 	}
 }

@@ -42,6 +42,7 @@ type Reader struct {
 	role, database catalog.ID
 
 	// These are listed at most once, and only if the statement needs them.
+	schemas     func() []catalog.ID
 	classes     func() []*class
 	constraints func() []constraint
 	// constraintsByOID has positions in constraints.
@@ -59,7 +60,7 @@ func NewReader(env Env) *Reader {
 	if database := env.Catalog.Database(env.Database); database != nil {
 		r.database = database.ID
 	}
-	r.classes, r.derivedOIDs = sync.OnceValue(r.listClasses), sync.OnceValue(r.deriveOIDs)
+	r.schemas, r.classes, r.derivedOIDs = sync.OnceValue(r.listSchemas), sync.OnceValue(r.listClasses), sync.OnceValue(r.deriveOIDs)
 	r.constraints, r.constraintsByOID = sync.OnceValue(r.listConstraints), sync.OnceValue(r.indexConstraints)
 	r.viewsByRule, r.tablesByDatabase = sync.OnceValue(r.indexRules), sync.OnceValue(r.groupTables)
 	return r

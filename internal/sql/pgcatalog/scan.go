@@ -26,11 +26,14 @@ func rowsOf[T any](items []T, sets ...columns[T]) rows {
 }
 
 // Table returns a relation as the statement sees it.
-func (r *Reader) Table(relation *Relation) plan.VirtualTable { return table{r, relation} }
+func (r *Reader) Table(relation *Relation) plan.VirtualTable {
+	return table{reader: r, Relation: relation}
+}
 
 type table struct {
 	reader *Reader
 	*Relation
+	isNarrow bool
 }
 
 func (t table) rows() rows {

@@ -45,7 +45,7 @@ func (r *Reader) TemporarySchema() uint32 {
 	return 0
 }
 
-func (r *Reader) schemas() []catalog.ID {
+func (r *Reader) listSchemas() []catalog.ID {
 	ids := []catalog.ID{CatalogSchema, InformationSchema}
 	for _, schema := range r.Catalog.Schemas(r.database) {
 		ids = append(ids, schema.ID)

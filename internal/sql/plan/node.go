@@ -53,6 +53,8 @@ type SystemScan struct{ View SystemView }
 // VirtualTable is a relation whose rows are computed as they are read.
 type VirtualTable interface {
 	Rows() int
+	// Narrowed may leave out rows in which the column at a position has none of some values.
+	Narrowed(position int, values []types.Value) VirtualTable
 	// Scan reads the columns at some positions.
 	Scan(positions []int) *VirtualScan
 }

@@ -5,7 +5,9 @@ import (
 
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan/logical"
+	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/internal/vector/filter"
 )
 
 // conjunctWork is what it costs to take a conjunct past a node.
@@ -45,9 +47,26 @@ func (o *optimizer) push(node logical.Node, conjuncts []expr.Expr, required set)
 			n.Inputs[i].Node = o.push(input.Node, expr.MapAll(conjuncts, pairing(n.Columns, input.Columns).expr), nil)
 		}
 		return n
+	case *logical.VirtualScan:
+		return o.restricted(narrowed(*n, conjuncts), conjuncts)
 	default:
 		return o.restricted(mapInputs(node, o.pushFilters), conjuncts)
 	}
+}
+
+// narrowed tells a virtual table of the constants that its columns must equal.
+func narrowed(scan logical.VirtualScan, conjuncts []expr.Expr) *logical.VirtualScan {
+	for _, e := range conjuncts {
+		condition, isCondition := expr.AsCondition(e)
+		switch at := slices.Index(scan.Columns, condition.Column); {
+		case !isCondition || at < 0:
+		case condition.Test == filter.In:
+			scan.Table = scan.Table.Narrowed(scan.Positions[at], condition.Values)
+		case condition.Test == filter.Between && condition.Low.Set && condition.Low == condition.High:
+			scan.Table = scan.Table.Narrowed(scan.Positions[at], []types.Value{condition.Low.Value})
+		}
+	}
+	return &scan
 }
 
 // movable parts the conjuncts that read only some columns, and the same each time, from the others.
