@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -68,9 +69,12 @@ func TestCatalogs(t *testing.T) {
 	for name, program := range map[string]string{"psql": "psql", "psql 18": psql18} {
 		t.Run(name, func(t *testing.T) {
 			describe := func(addr string) string {
-				return unalike.ReplaceAllString(outputOf(t, program, addr, "-XAa", "-v", "ON_ERROR_STOP=1", "-f", "testdata/catalogs.psql"), "")
+				return unalike.ReplaceAllString(outputOf(t, program, addr, "-XAa", "-v", "ON_ERROR_STOP=1", "-v", "both="+strconv.FormatBool(program == psql18), "-f", "testdata/catalogs.psql"), "")
 			}
 			expectSameText(t, describe(troupe), describe(postgres))
+			if listed := outputOf(t, program, troupe, "-XAt", "-c", `\l`, "-c", `\dO`); !strings.HasPrefix(listed, "troupe|troupe|UTF8|") {
+				t.Errorf("the databases are %s", listed)
+			}
 		})
 	}
 

@@ -44,8 +44,8 @@ func (s scope) catalogItem(named relation, n *parse.TableRef) (*fromItem, error)
 	for position, column := range named.columns()[:s.knownColumns(named, n.Name)] {
 		add(position, column, false)
 	}
-	if !named.virtual.IsView {
-		add(len(named.columns()), pgcatalog.TableOID, true)
+	for i, column := range named.virtual.Unlisted {
+		add(len(named.columns())+i, column, true)
 	}
 	return s.item(scan, source, n.Alias)
 }

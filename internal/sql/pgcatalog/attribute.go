@@ -52,11 +52,9 @@ func (r *Reader) typeOf(a attribute) types.Type {
 	return r.TypeOf(a.table, r.Expr(a.table, a.key().Expr))
 }
 
-func (a attribute) hasDefault() bool {
-	if !a.isUserTable() {
-		return false
-	}
-	column := a.column()
+func (a attribute) hasDefault() bool { return a.isUserTable() && hasDefault(a.column()) }
+
+func hasDefault(column *catalog.Column) bool {
 	return !column.Default.IsZero() || column.Counter != nil && !column.Counter.IsIdentity()
 }
 

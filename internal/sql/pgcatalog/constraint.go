@@ -1,6 +1,8 @@
 package pgcatalog
 
 import (
+	"slices"
+
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/types"
 )
@@ -76,19 +78,31 @@ func (r *Reader) listConstraints() (all []constraint) {
 	return all
 }
 
-func (r *Reader) indexConstraints() map[catalog.ID]int {
-	positions := make(map[catalog.ID]int, len(r.constraints()))
-	for i, c := range r.constraints() {
-		positions[r.constraintOID(c)] = i
+func (r *Reader) indexConstraints() map[catalog.ID]catalog.ID {
+	tables := map[catalog.ID]catalog.ID{}
+	for _, table := range r.Catalog.AllTables() {
+		if table.PrimaryKey != "" {
+			tables[table.KeyObjects.Constraint] = table.ID
+		}
+		for i := range table.Checks {
+			tables[table.Checks[i].ID] = table.ID
+		}
 	}
-	return positions
+	return tables
 }
 
-func (r *Reader) constraint(oid catalog.ID) (constraint, bool) {
-	if i, ok := r.constraintsByOID()[oid]; ok {
-		return r.constraints()[i], true
+func (r *Reader) constraint(oid catalog.ID) (_ constraint, exists bool) {
+	if c, column := r.partOf(pgConstraint, oid); c != nil {
+		return constraint{class: c, notNull: c.table.Position(column) + 1}, true
 	}
-	return constraint{}, false
+	c := r.class(r.tablesByConstraint()[oid])
+	if c == nil {
+		return constraint{}, false
+	}
+	if i := slices.IndexFunc(c.table.Checks, func(check catalog.Check) bool { return check.ID == oid }); i >= 0 {
+		return constraint{class: c, check: &c.table.Checks[i]}, true
+	}
+	return constraint{class: c}, true
 }
 
 func (r *Reader) pgConstraint() rows {

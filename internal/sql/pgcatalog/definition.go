@@ -160,18 +160,10 @@ func (r *Reader) ViewDefinition(oid uint32, pretty bool) value {
 
 // RuleDefinition implements expr.Catalogs.
 func (r *Reader) RuleDefinition(oid uint32, pretty bool) value {
-	c := r.viewsByRule()[catalog.ID(oid)]
+	c, _ := r.partOf(pgRewrite, catalog.ID(oid))
 	if c == nil {
 		return null
 	}
 	name := either(pretty, r.className(c), r.qualifiedName(c))
 	return text("CREATE RULE \"_RETURN\" AS\n    ON SELECT TO " + name + " DO INSTEAD " + r.viewDefinition(c, pretty))
-}
-
-func (r *Reader) indexRules() map[catalog.ID]*class {
-	views := map[catalog.ID]*class{}
-	for _, c := range r.userViews() {
-		views[r.oidOf(part{pgRewrite, c.oid, 0})] = c
-	}
-	return views
 }

@@ -47,7 +47,7 @@ func (r *Reader) IsVisible(sort string, oid uint32) value {
 	case "collation":
 		exists = isAmong(collations, catalog.ID(oid))
 	case "opclass":
-		exists = oid>>derivedBits == 1
+		exists = isDerived(catalog.ID(oid))
 	}
 	return only(exists, boolean(true))
 }

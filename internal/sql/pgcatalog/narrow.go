@@ -23,7 +23,7 @@ var narrowing = map[string][]string{
 const mostNarrowingValues = 100
 
 func (t table) Narrowed(position int, values []value) plan.VirtualTable {
-	if t.isNarrow || len(values) > mostNarrowingValues || position == len(t.Columns) || !slices.Contains(narrowing[t.Name], t.Columns[position].Name) {
+	if t.isNarrow || len(values) > mostNarrowingValues || position >= len(t.Columns) || !slices.Contains(narrowing[t.Name], t.Columns[position].Name) {
 		return t
 	}
 	var ids []catalog.ID

@@ -42,14 +42,12 @@ type Reader struct {
 	role, database catalog.ID
 
 	// These are listed at most once, and only if the statement needs them.
-	schemas     func() []catalog.ID
-	classes     func() []*class
-	constraints func() []constraint
-	// constraintsByOID has positions in constraints.
-	constraintsByOID func() map[catalog.ID]int
-	derivedOIDs      func() map[part]catalog.ID
-	viewsByRule      func() map[catalog.ID]*class
-	tablesByDatabase func() map[catalog.ID][]catalog.ID
+	schemas            func() []catalog.ID
+	classes            func() []*class
+	constraints        func() []constraint
+	parts              func() map[catalog.ID]part
+	tablesByConstraint func() map[catalog.ID]catalog.ID
+	tablesByDatabase   func() map[catalog.ID][]catalog.ID
 	// listed is used only while the statement is planned.
 	listed map[*Relation]rows
 }
@@ -60,8 +58,7 @@ func NewReader(env Env) *Reader {
 	if database := env.Catalog.Database(env.Database); database != nil {
 		r.database = database.ID
 	}
-	r.schemas, r.classes, r.derivedOIDs = sync.OnceValue(r.listSchemas), sync.OnceValue(r.listClasses), sync.OnceValue(r.deriveOIDs)
-	r.constraints, r.constraintsByOID = sync.OnceValue(r.listConstraints), sync.OnceValue(r.indexConstraints)
-	r.viewsByRule, r.tablesByDatabase = sync.OnceValue(r.indexRules), sync.OnceValue(r.groupTables)
+	r.schemas, r.classes, r.constraints = sync.OnceValue(r.listSchemas), sync.OnceValue(r.listClasses), sync.OnceValue(r.listConstraints)
+	r.parts, r.tablesByConstraint, r.tablesByDatabase = sync.OnceValue(r.placeParts), sync.OnceValue(r.indexConstraints), sync.OnceValue(r.groupTables)
 	return r
 }

@@ -41,16 +41,15 @@ type Relation struct {
 	OID, Schema catalog.ID
 	Name        string
 	Columns     []catalog.Column
-	IsView      bool
+	// Unlisted follow Columns. A query can name them, but * leaves them out.
+	Unlisted []catalog.Column
+	IsView   bool
 	// IsSecret keeps it from all but superusers.
 	IsSecret bool
 	isShared bool
 	// fixed has the value of each column that nothing fills.
 	fixed []types.Value
 }
-
-// TableOID is the column that follows a table's own, and that * leaves out.
-var TableOID = catalog.Column{Name: "tableoid", Type: types.Of(types.OID), NotNull: true}
 
 //go:embed relations.txt
 var relationsText string
@@ -81,11 +80,16 @@ var relations = sync.OnceValue(func() directory {
 			d.all, d.byPath[catalog.Path{Parent: schema, Name: r.Name}], d.byOID[r.OID] = append(d.all, r), r, r
 		}
 	}
+	for _, r := range d.all {
+		if !r.IsView {
+			r.addColumn(fmt.Sprintf("(tableoid:oid=%d)", r.OID))
+		}
+	}
 	return d
 })
 
 func (r *Relation) addColumn(word string) {
-	declaration, literal, hasValue := strings.Cut(word, "=")
+	declaration, literal, hasValue := strings.Cut(strings.Trim(word, "()"), "=")
 	name, typeName, _ := strings.Cut(declaration, ":")
 	typeName, isOptional := strings.CutSuffix(typeName, "?")
 	t, _ := pgtype.TypeOf(pgtype.ByName(typeName).OID)
@@ -100,7 +104,11 @@ func (r *Relation) addColumn(word string) {
 	case t.IsReference():
 		value = types.Clock{}.ReferenceTo(t.Kind, 0)
 	}
-	r.Columns, r.fixed = append(r.Columns, column), append(r.fixed, value)
+	if r.fixed = append(r.fixed, value); word[0] == '(' {
+		r.Unlisted = append(r.Unlisted, column)
+	} else {
+		r.Columns = append(r.Columns, column)
+	}
 }
 
 func must[T any](value T, err error) T {

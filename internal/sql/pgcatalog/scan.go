@@ -1,6 +1,8 @@
 package pgcatalog
 
 import (
+	"slices"
+
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
@@ -48,13 +50,10 @@ func (t table) rows() rows {
 func (t table) Rows() int { return t.rows().count }
 
 func (t table) Scan(positions []int) *plan.VirtualScan {
-	listed := t.rows()
+	listed, all := t.rows(), slices.Concat(t.Columns, t.Unlisted)
 	scan, s := &plan.VirtualScan{Name: t.reader.schemaName(t.Schema) + "." + t.Name}, &virtualScan{count: listed.count}
 	for _, position := range positions {
-		column, fixed := TableOID, number(t.OID)
-		if position < len(t.Columns) {
-			column, fixed = t.Columns[position], t.fixed[position]
-		}
+		column, fixed := all[position], t.fixed[position]
 		if measuredColumns[column.Name] {
 			t.reader.WantSizes(0)
 		}
