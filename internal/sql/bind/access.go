@@ -106,7 +106,7 @@ func (b *binder) resolveFor(name parse.Name, anyOf catalog.Privileges) (relation
 	r, err := b.lookUp(name)
 	if id, _ := r.identity(); err == nil && b.env.Catalog.ClassOf(id) != "" {
 		err = b.require(id, anyOf)
-	} else if r.virtual != nil && anyOf != catalog.Select {
+	} else if r.virtual != nil && anyOf&catalog.Select == 0 {
 		err = unchangeableCatalog(r.virtual, name)
 	}
 	return r, err
