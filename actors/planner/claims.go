@@ -67,7 +67,8 @@ func (s *statement) claimIn(table *catalog.Table, kind tablet.ClaimKind, shares 
 		current, err := s.txn.catalogAt(*held)
 		if err != nil {
 			s.end(Ended{Err: err})
-		} else if now := current.TableByID(table.ID); now == nil || !stillFits(table, now) {
+		} else if now := current.TableByID(table.ID); now == nil || !stillFits(table, now) || current.Supersedes(table) ||
+			!s.txn.repeatable && s.rerun != nil && isLoosened(table, now) {
 			s.abort(sqlerr.New(sqlerr.SerializationFailure, "could not serialize access: relation %q was changed by another transaction", table.Name))
 		} else {
 			then()
@@ -78,6 +79,12 @@ func (s *statement) claimIn(table *catalog.Table, kind tablet.ClaimKind, shares 
 // stillFits reports whether what was bound for a table can go on, now that it is defined as it is.
 func stillFits(bound, now *catalog.Table) bool {
 	return now.Version == bound.Version && now.Tightened == bound.Tightened && now.Partitions[0].FirstTablet == bound.Partitions[0].FirstTablet
+}
+
+// isLoosened reports whether a table has lost a constraint, which a statement would still enforce and rely on.
+func isLoosened(bound, now *catalog.Table) bool {
+	return len(now.Checks) < len(bound.Checks) ||
+		!slices.EqualFunc(bound.Columns, now.Columns, func(was, is catalog.Column) bool { return was.NotNull == is.NotNull })
 }
 
 // awaitPassage queues a commit behind the claims that refused it.

@@ -80,7 +80,7 @@ func (s *statement) commitTransaction(then func(publisher.Outcome)) {
 			return
 		}
 		moves := s.sequences.Unsaved()
-		s.startCommit(&publisher.Commit{Txn: t.txnID(), Steps: t.steps, Moves: moves}, func(m publisher.Outcome) {
+		s.startCommit(&publisher.Commit{Txn: t.txnID(), Steps: t.steps, Moves: moves, ByName: s.alone() && s.rerun != nil}, func(m publisher.Outcome) {
 			s.sequences.Saved(moves)
 			then(m)
 		})

@@ -114,9 +114,29 @@ func (s *statement) fixEdits(steps []publisher.Step, then func([]publisher.Step)
 		s.abort(err)
 		return
 	}
-	fixed.Count = tried.IDs
-	s.reserve(fixed.Count, func(first catalog.ID) {
-		fixed.First, s.result.Notices = first, append(s.result.Notices, tried.Notices...)
-		then(slices.Replace(steps, from, from+len(fixed.Edits), publisher.Step{Edit: fixed}))
+	fixed.Count, fixed.Removes = tried.IDs, slices.Sorted(slices.Values(tried.Diff.Removed))
+	s.exclude(displaced(s.catalog, tried.Diff), func() {
+		s.reserve(fixed.Count, func(first catalog.ID) {
+			fixed.First, s.result.Notices = first, append(s.result.Notices, tried.Notices...)
+			then(slices.Replace(steps, from, from+len(fixed.Edits), publisher.Step{Edit: fixed}))
+		})
 	})
+}
+
+// displaced returns the tables that lose their names by a change, oldest first. The
+// transaction may go on to copy their rows to a successor, which would lack any that others wrote later.
+func displaced(before *catalog.Catalog, diff catalog.Diff) (tables []*catalog.Table) {
+	ids := slices.Clone(diff.Removed)
+	for _, table := range diff.Added.Tables {
+		if before.Table(table.Schema, table.Name) != before.TableByID(table.ID) {
+			ids = append(ids, table.ID)
+		}
+	}
+	slices.Sort(ids)
+	for _, id := range slices.Compact(ids) {
+		if table := before.TableByID(id); table != nil {
+			tables = append(tables, table)
+		}
+	}
+	return tables
 }

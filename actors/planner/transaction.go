@@ -243,7 +243,9 @@ func (t *transaction) rollBack(to savepoint, asker *statement) {
 		}
 	}
 	// Messages that are under way share the lists, so what is appended next must not take the old places.
-	t.steps = slices.Clip(t.steps[:to.steps])
+	if to.steps < len(t.steps) {
+		t.steps = slices.Clip(t.steps[:to.steps])
+	}
 	for _, w := range t.written {
 		n := sort.SearchInts(w.steps, to.steps)
 		if n < len(w.writes) {

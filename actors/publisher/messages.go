@@ -29,6 +29,8 @@ type Commit struct {
 	// Moves are saved for the sequences that the catalog then has.
 	Moves   []sequence.Move
 	ReplyTo *actor.PID
+	// ByName asks for a refusal if another relation has taken the name of a table that it writes.
+	ByName bool
 }
 
 // Outcome answers a Commit. With an error nothing committed, unless its state is 40003.

@@ -81,6 +81,8 @@ func (t *txn) check(c *catalog.Catalog) (err error) {
 		return err
 	} else if t.edited != nil {
 		c = t.edited.Catalog
+	} else if t.ByName && slices.ContainsFunc(t.Steps, func(step Step) bool { return c.Supersedes(step.Table) }) {
+		return sqlerr.New(sqlerr.SerializationFailure, "another relation took the table's name while the statement ran")
 	}
 	t.counters = nil
 	for _, move := range t.Moves {

@@ -291,6 +291,9 @@ func (e *editor) removeSchema(schema *Schema) {
 
 // removeRelation passes over a sequence that has gone with its table.
 func (e *editor) removeRelation(id ID) {
+	if kind, _ := e.Catalog.Relation(id); kind != "" {
+		e.removedRelations = append(e.removedRelations, id)
+	}
 	if table := e.Catalog.tables[id]; table != nil {
 		e.removeTable(table)
 	} else if view := e.Catalog.views[id]; view != nil {

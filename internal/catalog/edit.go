@@ -59,6 +59,8 @@ type editor struct {
 	Edited
 	// actor is the role in whose name the current edit is made.
 	actor ID
+	// removedRelations are those of Diff.Removed that did not just go with their table.
+	removedRelations []ID
 }
 
 func (e *editor) takeIDs(count int) ID {

@@ -47,6 +47,11 @@ func (edit Rename) apply(e *editor) error {
 	return e.move(edit.ID, Path{path.Parent, edit.Name})
 }
 
+// Supersedes reports whether another relation has the name that a table once had.
+func (c *Catalog) Supersedes(earlier *Table) bool {
+	return c.KindOf(earlier.Schema, earlier.Name) != "" && c.Named(earlier.Schema, earlier.Name) != earlier.ID
+}
+
 // move puts a relation at a free place.
 func (e *editor) move(id ID, to Path) error {
 	c := e.Catalog

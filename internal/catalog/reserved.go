@@ -1,24 +1,35 @@
 package catalog
 
-import "github.com/troupe-db/troupe/internal/sqlerr"
+import (
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
 
 // WithIDs makes edits whose new objects take the Count ids from First on, which ReserveIDs has set aside.
 type WithIDs struct {
 	First ID
 	Count int
 	Edits []Edit
+	// Removes is what they removed when they were first made, in order. Drops go by name, and must not come to take other relations.
+	Removes []ID
 }
 
 func (edit WithIDs) apply(e *editor) error {
 	next := e.Catalog.nextID
 	defer func() { e.Catalog.nextID = next }()
 	e.Catalog.nextID = edit.First
+	before := len(e.removedRelations)
 	for _, inner := range edit.Edits {
 		if err := inner.apply(e); err != nil {
 			return err
 		}
 	}
-	if e.Catalog.nextID > edit.First+ID(edit.Count) {
+	dropsOthers := slices.ContainsFunc(e.removedRelations[before:], func(id ID) bool {
+		_, isMeant := slices.BinarySearch(edit.Removes, id)
+		return !isMeant
+	})
+	if dropsOthers || e.Catalog.nextID > edit.First+ID(edit.Count) {
 		return sqlerr.New(sqlerr.SerializationFailure, "could not serialize access due to a concurrent change of the catalog")
 	}
 	return nil

@@ -88,6 +88,12 @@ func (a *alteration) edit(edit catalog.Edit) error {
 	return err
 }
 
+// tryOnly is for an edit that has nothing to change. On a later catalog it might assert what no scan has proved.
+func (a *alteration) tryOnly(edit catalog.Edit) error {
+	_, err := a.edited.Apply([]catalog.Edit{edit})
+	return err
+}
+
 // prove fails the statement if a stored row meets a condition, which reads columns by their positions.
 func (a *alteration) prove(breach expr.Expr, err error) {
 	a.Excludes, a.Proofs, a.breaches = []*catalog.Table{a.stored}, append(a.Proofs, Proof{Err: err}), append(a.breaches, breach)
@@ -118,14 +124,14 @@ func (a *alteration) addCheck(s *parse.Check) error {
 }
 
 func (a *alteration) validate(name string) error {
-	before := a.table
-	if err := a.edit(catalog.ValidateCheck{Table: a.table.ID, Name: name}); err != nil {
+	edit, at := catalog.ValidateCheck{Table: a.table.ID, Name: name}, a.table.CheckNamed(name)
+	if at < 0 || !a.table.Checks[at].NotValid {
+		return a.tryOnly(edit)
+	}
+	if err := a.edit(edit); err != nil {
 		return err
 	}
-	if at := before.CheckNamed(name); at >= 0 && before.Checks[at].NotValid {
-		return a.proveCheck(before.Checks[at])
-	}
-	return nil
+	return a.proveCheck(a.table.Checks[at])
 }
 
 func (a *alteration) proveCheck(check catalog.Check) error {

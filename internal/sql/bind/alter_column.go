@@ -21,12 +21,13 @@ func (a *alteration) setNotNull(s *parse.NotNull) error {
 		return err
 	}
 	return a.alterColumn(s.Column, func(position int, column *catalog.Column) error {
-		err := a.edit(catalog.SetNotNull{Table: a.table.ID, Column: column.ID, NotNull: true, Name: s.Name.Text})
-		if !column.NotNull {
-			a.prove(expr.Is(&expr.Column{Index: position, T: column.Type}, expr.IsNull),
-				sqlerr.New(sqlerr.NotNullViolation, `column "%s" of relation "%s" contains null values`, column.Name, a.table.Name).OfColumn(a.table.Name, column.Name))
+		edit := catalog.SetNotNull{Table: a.table.ID, Column: column.ID, NotNull: true, Name: s.Name.Text}
+		if column.NotNull {
+			return a.tryOnly(edit)
 		}
-		return err
+		a.prove(expr.Is(&expr.Column{Index: position, T: column.Type}, expr.IsNull),
+			sqlerr.New(sqlerr.NotNullViolation, `column "%s" of relation "%s" contains null values`, column.Name, a.table.Name).OfColumn(a.table.Name, column.Name))
+		return a.edit(edit)
 	})
 }
 
