@@ -6,6 +6,7 @@ import (
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/plan"
+	"github.com/troupe-db/troupe/internal/types"
 )
 
 // narrowing has the columns that hold the oid or the name of the relation that a row comes from, or of that index's table.
@@ -23,7 +24,14 @@ var narrowing = map[string][]string{
 const mostNarrowingValues = 100
 
 func (t table) Narrowed(position int, values []value) plan.VirtualTable {
-	if t.isNarrow || len(values) > mostNarrowingValues || position >= len(t.Columns) || !slices.Contains(narrowing[t.Name], t.Columns[position].Name) {
+	if len(values) > mostNarrowingValues || position >= len(t.Columns) {
+		return t
+	}
+	// A row's kind, such as its contype, costs less than its other columns.
+	if column := t.Columns[position]; column.Type.Kind == types.InternalChar {
+		t.kindColumn, t.kinds = column.Name, values
+	}
+	if t.isNarrow || !slices.Contains(narrowing[t.Name], t.Columns[position].Name) {
 		return t
 	}
 	var ids []catalog.ID
@@ -34,7 +42,8 @@ func (t table) Narrowed(position int, values []value) plan.VirtualTable {
 			ids = append(ids, catalog.ID(v.Int.Low))
 		}
 	}
-	return table{t.reader.narrowedTo(ids), t.Relation, true}
+	t.reader, t.isNarrow = t.reader.narrowedTo(ids), true
+	return t
 }
 
 func (r *Reader) relationsNamed(name string) (ids []catalog.ID) {
@@ -60,4 +69,19 @@ func (r *Reader) narrowedTo(ids []catalog.ID) *Reader {
 	narrow.classes, narrow.constraints = func() []*class { return classes }, sync.OnceValue(narrow.listConstraints)
 	narrow.listed = map[*Relation]rows{}
 	return &narrow
+}
+
+// where keeps the rows in which a column, if it is a computed one, has one of some values.
+func (all rows) where(column string, values []value) rows {
+	valueAt := all.columns[column]
+	if valueAt == nil {
+		return all
+	}
+	var positions []int
+	for row := range all.count {
+		if slices.Contains(values, valueAt(row)) {
+			positions = append(positions, row)
+		}
+	}
+	return rowsOf(positions, all.columns)
 }

@@ -36,6 +36,9 @@ type table struct {
 	reader *Reader
 	*Relation
 	isNarrow bool
+	// Unless kindColumn is empty, only the rows with one of kinds there are wanted.
+	kindColumn string
+	kinds      []value
 }
 
 func (t table) rows() rows {
@@ -44,7 +47,7 @@ func (t table) rows() rows {
 		listed = list(t.reader)
 		t.reader.listed[t.Relation] = listed
 	}
-	return listed
+	return listed.where(t.kindColumn, t.kinds)
 }
 
 func (t table) Rows() int { return t.rows().count }
