@@ -133,6 +133,13 @@ func (w *writer) relation(r parse.Relation, isNested bool) {
 	case *parse.TableRef:
 		w.put(Name(r.Name.Parts...))
 		w.alias(r.Alias)
+	case *parse.Sample:
+		w.relation(r.Table, false)
+		w.put(" TABLESAMPLE ", Name(r.Method.Text), " ")
+		if w.enclosed(r.Args...); r.Seed != nil {
+			w.put(" REPEATABLE ")
+			w.enclosed(r.Seed)
+		}
 	case *parse.Subquery:
 		w.putIf(r.Lateral, "LATERAL ")
 		w.subquery(r.Query)

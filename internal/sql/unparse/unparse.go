@@ -102,6 +102,10 @@ func (w *writer) typeName(t parse.TypeName) {
 			return
 		}
 	}
+	// Without its quotes, it would be CHAR(1).
+	if t.Name == "char" {
+		t.Name = `"char"`
+	}
 	w.put(t.Name)
 	if len(t.Modifiers) > 0 {
 		modifiers := make([]string, len(t.Modifiers))
