@@ -10,6 +10,9 @@ import (
 	"github.com/troupe-db/troupe/wire/pg"
 )
 
+// howToGivePassword names both ways, since only cmd/server reads the variable.
+const howToGivePassword = "set TROUPE_PASSWORD, or Config.Password in a Go program"
+
 // secure sets the superuser's password, and returns how clients get in if the addresses may be served.
 func (c Config) secure(node *supervision.Node) (pg.Admission, error) {
 	admission := pg.Admission{MaxConnections: c.MaxConnections}
@@ -17,7 +20,7 @@ func (c Config) secure(node *supervision.Node) (pg.Admission, error) {
 	case c.MaxConnections < 0:
 		return admission, fmt.Errorf("a limit of %d connections cannot be kept", c.MaxConnections)
 	case c.ResetPassword && c.Password == "":
-		return admission, errors.New("the password cannot be reset without a new one: set TROUPE_PASSWORD")
+		return admission, errors.New("the password cannot be reset without a new one: " + howToGivePassword)
 	case (c.TLSCertFile == "") != (c.TLSKeyFile == ""):
 		return admission, errors.New("TLS needs both a certificate and its key")
 	case c.TLSCertFile != "":
@@ -49,7 +52,7 @@ func mayServe(address string, hasPassword bool) error {
 		return err
 	}
 	if host != "localhost" && !net.ParseIP(host).IsLoopback() {
-		return fmt.Errorf("address %q is not loopback, and the superuser has no password: set TROUPE_PASSWORD", address)
+		return fmt.Errorf("address %q is not loopback, and the superuser has no password: %s", address, howToGivePassword)
 	}
 	return nil
 }

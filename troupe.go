@@ -64,12 +64,13 @@ func (in *Instance) start() (err error) {
 	if err != nil {
 		return err
 	}
+	// Whatever fails from here on, stop finds these open.
+	in.openCalls()
+	in.openDesk()
 	admission, err := config.secure(in.node)
 	if err != nil {
 		return err
 	}
-	in.openCalls()
-	in.openDesk()
 	if config.PGAddr != "" {
 		if in.pgListener, err = net.Listen("tcp", config.PGAddr); err != nil {
 			return fmt.Errorf("cannot serve SQL: %w", err)

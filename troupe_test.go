@@ -187,7 +187,9 @@ func TestAFailedStartLeavesNothing(t *testing.T) {
 	system, dir := newSystem(new(journal)), t.TempDir()
 	db := start(t, troupe.Config{DataDir: dir, PGAddr: "127.0.0.1:0"})
 	before := processes(system)
-	for _, config := range []troupe.Config{{}, {DataDir: dir}, {DataDir: t.TempDir(), PGAddr: db.PGAddr().String()}} {
+	for _, config := range []troupe.Config{
+		{}, {DataDir: dir}, {DataDir: t.TempDir(), PGAddr: db.PGAddr().String()}, {DataDir: t.TempDir(), ResetPassword: true},
+	} {
 		config.System = system
 		if _, err := troupe.Start(config); err == nil || processes(system) != before {
 			t.Errorf("%+v: got %v and %d more processes", config, err, processes(system)-before)
