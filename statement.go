@@ -108,6 +108,9 @@ func (s *statement) check(hasInput bool) error {
 		isLast := i == len(s.parsed)-1
 		switch parsed := parsed.(type) {
 		case *parse.Copy:
+			if parsed.Outside.Text != "" {
+				continue // The binder refuses it by name.
+			}
 			if !parsed.From {
 				return sqlerr.Unsupported("COPY TO STDOUT outside a network connection").WithHint("Query the rows instead.")
 			}

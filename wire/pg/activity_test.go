@@ -75,6 +75,11 @@ func TestBackendsAreCancelledAndTerminated(t *testing.T) {
 	waiting.expect("UPDATE 1", "Ready")
 	admin.expectRow("SELECT n FROM t WHERE k = 1", "1")
 	admin.send(query(fmt.Sprintf("SELECT pg_terminate_backend(%d)", c.key.ProcessID))).expect("Columns*", "Row f", "WARNING 01000*", "SELECT 1", "Ready")
+	admin.send(query(fmt.Sprintf("SELECT pg_terminate_backend(%d, -1)", waiting.key.ProcessID))).skipTo("ERROR 22003")
+	admin.expect("Ready")
+	admin.expectRow(fmt.Sprintf("SELECT pg_terminate_backend(%d, 5000)", waiting.key.ProcessID), "t")
+	admin.expectRow("SELECT count(*) FROM pg_stat_activity", "1")
+	waiting.expect("FATAL 57P01*", "Closed")
 	admin.send(query("SELECT pg_terminate_backend(pg_backend_pid())")).skipTo("FATAL 57P01")
 }
 

@@ -180,7 +180,9 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 	case *parse.LockTables:
 		return b.bindLockTables(s)
 	case *parse.Copy:
-		if s.From {
+		if s.Outside.Text != "" {
+			return nil, b.refuseCopyOutside(s.Outside)
+		} else if s.From {
 			return b.bindCopyFrom(s)
 		}
 		return b.bindCopyTo(s)

@@ -12,6 +12,14 @@ import (
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
+func (b *binder) refuseCopyOutside(end parse.Ident) error {
+	action := "COPY to or from " + end.Text
+	if err := b.requireSuperuser(action); err != nil {
+		return err
+	}
+	return sqlerr.Unsupported("%s", action).WithHint(`Use STDIN or STDOUT, as psql's \copy does.`).At(end.Position())
+}
+
 func (b *binder) bindCopyFrom(s *parse.Copy) (*CopyFrom, error) {
 	table, err := b.resolveTableFor(s.Table, catalog.Insert)
 	if err != nil {

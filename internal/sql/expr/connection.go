@@ -27,6 +27,7 @@ func connectionFunctions() []function {
 		configure,
 		define("pg_cancel_backend", boolean, signalBody(false), types.Int),
 		define("pg_terminate_backend", boolean, signalBody(true), types.Int),
+		define("pg_terminate_backend", boolean, signalBody(true), types.Int, types.BigInt),
 	}
 	for i := range effects {
 		effects[i].volatile = true
@@ -99,8 +100,12 @@ func backendPID(s *step, _ int32) (types.Value, error) {
 	return types.IntValue(int64(pid)), err
 }
 
+// signalBody never runs into its timeout, as a connection is off the list as soon as it is terminated.
 func signalBody(terminate bool) func(*step) error {
 	return sessionBody(func(s *step, row int32) (types.Value, error) {
+		if len(s.args) == 2 && s.args[1].valueAt(row).Int.Int64() < 0 {
+			return types.Null, sqlerr.New(sqlerr.NumericOutOfRange, `"timeout" must not be negative`)
+		}
 		found, err := s.call.session.Signal(int32(s.args[0].valueAt(row).Int.Int64()), terminate)
 		return types.BoolValue(found), err
 	})

@@ -64,6 +64,8 @@ type Copy struct {
 	Columns []Ident
 	Query   *Select
 	From    bool
+	// Outside is "a file" or "a program" if the other end is the server's, and not the client.
+	Outside Ident
 	// Options are in the current syntax, whichever was written.
 	Options []Option
 }

@@ -20,12 +20,15 @@ func (p *parser) copy(at Pos) *Copy {
 	if !c.From {
 		p.expect("to")
 	}
-	p.refuseAs("COPY to or from a program", "program")
-	if p.token.kind == stringToken {
-		refuse(p.pos(), "COPY to or from a file")
-	}
-	// PostgreSQL takes either word for the client, in either direction.
-	if !p.accept("stdin") {
+	switch end := p.pos(); {
+	case p.accept("program"):
+		p.take(stringToken)
+		c.Outside = Ident{Pos: end, Text: "a program"}
+	case p.token.kind == stringToken:
+		p.next()
+		c.Outside = Ident{Pos: end, Text: "a file"}
+	case !p.accept("stdin"):
+		// PostgreSQL takes either word for the client, in either direction.
 		p.expect("stdout")
 	}
 	if name := (Ident{Pos: p.pos(), Text: "delimiter"}); p.accept("using delimiters", "delimiters") {
