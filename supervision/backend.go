@@ -106,6 +106,7 @@ func (s *Session) Rest() {
 	for _, p := range s.held.portals {
 		p.rest()
 	}
+	s.held.shelveUnnamed()
 	s.backend.attended.Store(false)
 	s.observe()
 }

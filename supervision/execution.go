@@ -51,6 +51,9 @@ type Execution struct {
 	// rows have arrived and have not been taken.
 	rows       []*vector.Batch
 	owesCredit bool
+	// isCursor is set if the rows may wait for long, beside those of many others. waitingBytes is what they are counted as.
+	isCursor     bool
+	waitingBytes int64
 
 	growth int
 	// piece is input that has not been sent, and unanswered counts the pieces that have had no credit.
@@ -63,6 +66,16 @@ func (e *Execution) begin(m planner.Begun) {
 	e.begun, e.Columns, e.CopyOut = true, m.Columns, m.CopyOut
 	e.committed, e.growth = m.Committed, m.CopyInGrowth
 	e.CopyIn, e.CopyInFields, e.CopyInBinary = m.CopyInFields > 0, m.CopyInFields, m.CopyInBinary
+}
+
+func (e *Execution) arrive(batch *vector.Batch) {
+	// The planner counts a huge batch itself.
+	if e.rows = append(e.rows, batch); e.isCursor && planner.HugeBytes(batch) == 0 {
+		if more := batchesAhead*batch.SizeBytes() - e.waitingBytes; more > 0 {
+			e.session.held.rows.Charge(more)
+			e.waitingBytes += more
+		}
+	}
 }
 
 func (e *Execution) hasEnded() bool { return e.last != nil }
@@ -192,5 +205,8 @@ func (e *Execution) Close() {
 		e.session.send(planner.Abandon{Ref: e.ref})
 		e.session.await(e.hasEnded)
 	}
-	e.rows = nil
+	if e.waitingBytes > 0 {
+		e.session.held.rows.Release(e.waitingBytes)
+	}
+	e.rows, e.waitingBytes = nil, 0
 }

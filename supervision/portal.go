@@ -70,8 +70,11 @@ func (s *Session) open(p *Portal) error {
 
 func (p *Portal) start() (err error) {
 	p.ran = true
-	if p.source, err = p.session.Execute(p.statement, p.arguments); err != nil || p.Columns == nil {
+	if p.source, err = p.session.Execute(p.statement, p.arguments); err != nil {
 		return err
+	}
+	if p.source.isCursor = p.Name != ""; p.Columns == nil {
+		return nil
 	}
 	if err = checkResult(p.Columns, p.source.Columns); err != nil {
 		p.end(err)

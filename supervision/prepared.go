@@ -17,6 +17,8 @@ type Prepared struct {
 	activity.Prepared
 	// Described is nil if it returns no rows.
 	Described []bind.Column
+	// isShelved is set if Statement must be parsed again.
+	isShelved bool
 }
 
 // StartsWhenBound reports whether it is a query, which as in PostgreSQL takes its snapshot then. Anything else waits until its portal runs.
@@ -86,7 +88,20 @@ func (s *Session) keep(p *Prepared) error {
 }
 
 // Prepared returns the statement of that name.
-func (s *Session) Prepared(name string) (*Prepared, error) { return s.held.statement(name) }
+func (s *Session) Prepared(name string) (*Prepared, error) {
+	p, err := s.held.statement(name)
+	if err != nil || !p.isShelved {
+		return p, err
+	}
+	parsed, err := s.Parse(p.SQL)
+	if err != nil {
+		return nil, err
+	}
+	whole := *p
+	whole.Statement, whole.isShelved = parsed[0], false
+	s.Deallocate(name)
+	return &whole, s.held.addStatement(&whole)
+}
 
 // Deallocate forgets a statement, if there is one of that name. Its portals stay.
 func (s *Session) Deallocate(name string) { s.held.removeStatement(name) }

@@ -150,8 +150,7 @@ func (s *Session) await(done func() bool) {
 			s.standing = m.Standing
 			s.running[m.Ref].begin(m)
 		case planner.Rows:
-			e := s.running[m.Ref]
-			e.rows = append(e.rows, m.Batch)
+			s.running[m.Ref].arrive(m.Batch)
 		case planner.InputCredit:
 			s.running[m.Ref].unanswered--
 		case planner.Ended:

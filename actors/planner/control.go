@@ -57,10 +57,7 @@ func (s *statement) failTransaction() *settings.Settings {
 	case t.status == Gathering || s.concludes:
 		return s.abandonTransaction()
 	}
-	last := t.start
-	if len(t.savepoints) > 0 {
-		last = t.savepoints[len(t.savepoints)-1]
-	}
+	last := t.lastMark()
 	t.status = Failed
 	t.rollBack(last, s)
 	// The modes stay, for an AND CHAIN.
@@ -160,12 +157,28 @@ func (s *statement) conclude(commits, chain bool) {
 	})
 }
 
+// lastMark returns the newest savepoint, or else the transaction's start.
+func (t *transaction) lastMark() savepoint {
+	if len(t.savepoints) > 0 {
+		return t.savepoints[len(t.savepoints)-1]
+	}
+	return t.start
+}
+
+// unsavedBytes returns what a new savepoint would keep of the settings, beyond what the last one does.
+func (t *transaction) unsavedBytes(current *settings.Settings) int64 {
+	if current == t.lastMark().settings {
+		return 0
+	}
+	return current.ChangedBytes()
+}
+
 func (s *statement) useSavepoint(c *parse.Transaction) {
 	t := s.txn
 	if c.Verb == parse.Savepoint {
 		s.sealAll(func() {
 			const savepointBytes = 128
-			if err := t.reserve(savepointBytes + int64(len(c.Savepoint.Text))); err != nil {
+			if err := t.reserve(savepointBytes + int64(len(c.Savepoint.Text)) + t.unsavedBytes(s.settings)); err != nil {
 				s.abort(err)
 				return
 			}

@@ -36,3 +36,43 @@ func TestLargeRequestsDrawOnTheBudget(t *testing.T) {
 	unfinished.send(raw("\x00")).expect("EmptyQueryResponse", "Ready")
 	c.expectRow("SELECT 1", "1")
 }
+
+func TestTheRowsThatWaitInCursorsAreBounded(t *testing.T) {
+	c := serve(t).connect()
+	declare := func(n int) message {
+		return query(fmt.Sprintf("DECLARE c%d CURSOR WITH HOLD FOR SELECT repeat('x', 500) || g FROM generate_series(1, 20000) g; MOVE c%[1]d", n))
+	}
+	for n := 0; !strings.HasPrefix(c.send(declare(n)).receive(), "ERROR 53200"); n++ {
+		if c.expect("MOVE 1", "Ready"); n == 100 {
+			t.Fatal("cursors with 100 MB of rows between them were opened")
+		}
+	}
+	c.send(query("CLOSE ALL"), declare(0)).expect("Ready", "CLOSE CURSOR ALL", "Ready", "DECLARE CURSOR")
+}
+
+func TestAnIdleConnectionPaysOnlyForTheTextOfItsUnnamedStatement(t *testing.T) {
+	s := serve(t)
+	// The tree of each takes over a third of the budget.
+	wordy := "SELECT 7" + strings.Repeat(";", 1<<20)
+	for range 3 {
+		c := s.connect().send(parse("", wordy), syncMessage)
+		c.expect("ParseComplete", "Ready")
+		c.send(bind("", ""), execute("", 0), syncMessage).expect("BindComplete", "Row 7", "SELECT 1", "Ready")
+	}
+
+	long := parse("", "SELECT 1 -- "+strings.Repeat("x", 63<<20))
+	holders := []*client{s.connect(), s.connect(), s.connect()}
+	for _, c := range holders[:2] {
+		c.send(long, syncMessage).expect("ParseComplete", "Ready")
+	}
+	holders[2].send(long, syncMessage).expect("ERROR 53200*", "Ready")
+	holders[0].expectRow("SELECT 1", "1")
+	holders[2].send(long, syncMessage).expect("ParseComplete", "Ready")
+}
+
+func TestSettingsAreBounded(t *testing.T) {
+	c := serve(t).connect()
+	c.send(query("SET application_name = '"+strings.Repeat("x", 10001)+"'")).expect("ERROR 54000*", "Ready")
+	c.send(query("BEGIN; SELECT set_config('a.b', repeat('x', 1000000), false) IS NULL" + strings.Repeat("; SAVEPOINT s", 300))).skipTo("Ready T")
+	c.send(query(strings.Repeat("SET a.c = 1; SAVEPOINT s;", 300))).skipTo("ERROR 53200")
+}

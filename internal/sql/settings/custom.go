@@ -32,14 +32,17 @@ func (c customs) with(name, value string) (customs, error) {
 	}
 	maps.Copy(changed, c)
 	changed[key] = Setting{name, value}
-	size := 0
-	for _, setting := range changed {
-		size += len(setting.Name) + len(setting.Value)
-	}
-	if size > maxCustomBytes || len(changed) > maxCustomVariables {
+	if changed.sizeBytes() > maxCustomBytes || len(changed) > maxCustomVariables {
 		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "a connection may have %d custom variables, of %d bytes in all", maxCustomVariables, maxCustomBytes)
 	}
 	return changed, nil
+}
+
+func (c customs) sizeBytes() (size int) {
+	for _, setting := range c {
+		size += len(setting.Name) + len(setting.Value)
+	}
+	return size
 }
 
 // resetTo keeps every variable known, as PostgreSQL does: one that initial lacks is empty.

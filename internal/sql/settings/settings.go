@@ -13,6 +13,9 @@ import (
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
+// maxValueBytes is all that a startup packet holds. libpq drops a connection that reports a value three times as long.
+const maxValueBytes = 10000
+
 // Setting is a variable with a value.
 type Setting struct{ Name, Value string }
 
@@ -111,6 +114,17 @@ func (s *Settings) TempFileBytes() int64 { return s.tempFileBytes }
 
 // RestrictsViews reports whether restrict_nonsystem_relation_kind keeps statements from reading views.
 func (s *Settings) RestrictsViews() bool { return s.restrictsViews }
+
+// ChangedBytes returns about the size of what has been set since startup.
+func (s *Settings) ChangedBytes() int64 {
+	size := s.customs.sizeBytes()
+	for i, value := range s.values {
+		if value != s.initial[i] {
+			size += len(value)
+		}
+	}
+	return int64(size)
+}
 
 // Reported returns the values of the protocol's ParameterStatus messages, always in the same order.
 func (s *Settings) Reported() []Setting {
@@ -221,6 +235,9 @@ func (s *Settings) assignAny(i int, value string) error {
 	v := &variables[i]
 	if v.set == nil {
 		return sqlerr.New(sqlerr.CantChangeSetting, `parameter "%s" cannot be changed`, v.name)
+	}
+	if len(value) > maxValueBytes {
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, `the value of parameter "%s" may have at most %d bytes`, v.name, maxValueBytes)
 	}
 	if !utf8.ValidString(value) {
 		return sqlerr.New(sqlerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "UTF8" in parameter "%s"`, v.name)
