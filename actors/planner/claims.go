@@ -57,6 +57,13 @@ func (s *statement) claimIn(table *catalog.Table, kind tablet.ClaimKind, shares 
 	var yield func()
 	if s.alone() && s.rerun != nil {
 		yield = s.startOver
+	} else if len(s.txn.holdings.all) == 0 && s.yields < maxReruns {
+		// Nothing depends yet on the tablets that it has got so far.
+		yield = func() {
+			s.yields++
+			s.txn.releaseClaims(tablet.ClaimID(s.serial))
+			s.claimIn(table, kind, shares, then)
+		}
 	}
 	s.claim(kind, shares, yield, func() {
 		held := &s.snapshot

@@ -19,7 +19,7 @@ type committer struct {
 	since meta.CommitNumber
 	// beforePassage is below the ids of the claims that it has waited with, or 0.
 	beforePassage tablet.ClaimID
-	// yields counts how often it has given those up to end a deadlock.
+	// yields counts how often it has given up claims to end a deadlock.
 	yields int
 	// interruption is a cancel that came while a commit was under way.
 	interruption error

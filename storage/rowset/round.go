@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/segment"
@@ -22,6 +24,8 @@ type Round struct {
 	files  []piece
 	small  *tail
 	doomed Losers
+	// smallAt has the first row in small of each of its segments.
+	smallAt map[blob.ID]int32
 	// deletes says that some write marks rows by id. added has the segments so far, if a later write needs them.
 	deletes bool
 	added   map[blob.ID]bool
@@ -70,7 +74,7 @@ func (r *Round) Step() (done bool, refused meta.TxnID, err error) {
 		}
 		s.earlier, s.doomed = r.files, r.doomed
 		if r.small != nil {
-			s.earlier = append(slices.Clip(r.files), piece{span: r.small.span(0, int32(r.small.rows.Len), 0)})
+			s.earlier = append(slices.Clip(r.files), piece{span: r.small.span(0, int32(r.small.rows.Len), outdone)})
 		}
 	}
 	finished, err := s.Step()
@@ -96,6 +100,7 @@ func (r *Round) conclude(s *Search) (err error) {
 		if err := r.expose(change.Add.Segments); err != nil {
 			return err
 		}
+		r.markSmall(losers)
 	}
 	if r.added != nil {
 		for _, seg := range change.Add.Segments {
@@ -119,10 +124,25 @@ func (r *Round) expose(segments []meta.Segment) error {
 		return err
 	}
 	if r.small == nil {
-		r.small = newTail(r.table)
+		r.small, r.smallAt = newTail(r.table), map[blob.ID]int32{}
 	}
+	r.smallAt[segments[0].ID] = int32(r.small.rows.Len)
 	r.small.add(r.table, segments[0], rows)
 	return nil
+}
+
+// outdone is the version from which a row of small is dead.
+const outdone meta.Version = 1
+
+// markSmall spares later searches a look into doomed for each earlier row of a key that is written many times.
+func (r *Round) markSmall(losers Losers) {
+	for id, rows := range losers {
+		if first, isSmall := r.smallAt[id]; isSmall {
+			for row := range roaring.Values(rows) {
+				r.small.mark(first+int32(row), outdone)
+			}
+		}
+	}
 }
 
 // NeedsSync reports whether the round has rebuilt rows into files.
