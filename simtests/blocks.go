@@ -75,15 +75,8 @@ func (a *author) contend() []*statement {
 	for _, t := range a.tables {
 		t.keys = min(t.keys, 6)
 	}
-	writes := []operation{
-		{weight: 5, always: true, write: (*author).load},
-		{weight: 2, write: (*author).partialUpdate},
-		{weight: 2, write: (*author).onConflict},
-		{weight: 3, write: (*author).update},
-		{weight: 3, write: (*author).delete},
-	}
-	a.inBlocks = a.newMenu(slices.Concat(writes, stepOperations, []operation{{weight: 4, always: true, write: (*author).read}}))
-	return a.compose(append(writes, operation{weight: 16, always: true, write: (*author).transaction}, operation{weight: 2, write: (*author).compact}))
+	a.inBlocks = a.newMenu(slices.Concat(writeOperations, stepOperations, []operation{{weight: 4, always: true, write: (*author).read}}))
+	return a.compose(slices.Concat(writeOperations, []operation{{weight: 16, always: true, write: (*author).transaction}, {weight: 2, write: (*author).compact}}))
 }
 
 func (a *author) newBlock() *block {
@@ -108,27 +101,46 @@ func (a *author) transaction() *statement {
 			saved = append(saved, oneOf(a.dice, "p", "q"))
 			b.steps = append(b.steps, savepoint(saves, saved[len(saved)-1]))
 		}
-		drawn := a.draw(a.inBlocks, tables)
+		drawn := a.drawStep(a.inBlocks, tables)
 		s := drawn[0]
-		// What a write with RETURNING did would stay unknown.
-		if s.manner == abandons && s.input == "" && !strings.HasPrefix(s.sql, "SELECT") || s.manner == vanishes && a.oneIn(2) {
-			s.manner = prompt
-		}
-		if a.oneIn(4) {
-			s.pause += oneOf(a.dice, 2*ms, 10*ms, 40*ms)
-		}
 		if b.steps = append(b.steps, drawn...); s.declares != nil && !s.declares.held {
 			fetches = append(fetches, s.declares.fetch())
 		}
 		if len(saved) > 0 && (a.oneIn(3) || s.want.Failed()) {
 			b.steps = append(b.steps, savepoint(oneOf(a.dice, returns, returns, returns, releases), oneOf(a.dice, saved...)))
 		}
-		if a.table = s.table; a.oneIn(4) {
-			b.steps = append(b.steps, readAll(a.table))
+		if a.oneIn(4) {
+			b.steps = append(b.steps, readAll(s.table))
+		} else if hasSavepoints && a.oneIn(4) {
+			b.steps, count = append(b.steps, a.tryOut(s.table)...), count-1
 		}
 	}
 	b.steps = append(b.steps, fetches...)
 	return &statement{block: b}
+}
+
+func (a *author) drawStep(m *menu, tables []*table) []*statement {
+	drawn := a.draw(m, tables)
+	s := drawn[0]
+	// What a write with RETURNING did would stay unknown.
+	if s.manner == abandons && s.input == "" && !strings.HasPrefix(s.sql, "SELECT") || s.manner == vanishes && !a.oneIn(3) {
+		s.manner = prompt
+	}
+	if a.oneIn(4) {
+		s.pause += oneOf(a.dice, 2*ms, 10*ms, 40*ms)
+	}
+	return drawn
+}
+
+// tryOut writes to a table, and then reads it before and after it takes further writes back.
+func (a *author) tryOut(t *table) []*statement {
+	m := a.newMenu(writeOperations)
+	write := func() *statement { return a.drawStep(m, []*table{t})[0] }
+	steps := []*statement{write(), savepoint(saves, "r")}
+	for range oneOf(a.dice, 1, 1, 2) {
+		steps = append(steps, write(), readAll(t), savepoint(returns, "r"))
+	}
+	return append(steps, readAll(t))
 }
 
 // cursor is a read that goes on beside the later statements of its block or, if held, beyond the commit.

@@ -98,8 +98,8 @@ func (t trial) plan() *plan {
 		p.opening, p.statements = a.fillTables(), a.contend()
 	default:
 		a.tables = randomTables(d, oneOf(d, 1, 1, 2, 3), scale)
-		a.inBlocks = a.newMenu(slices.Concat(operations, stepOperations))
-		p.opening, p.statements = a.fillTables(), a.compose(slices.Concat(operations, loneOperations))
+		a.inBlocks = a.newMenu(slices.Concat(writeOperations, otherOperations, stepOperations))
+		p.opening, p.statements = a.fillTables(), a.compose(slices.Concat(writeOperations, otherOperations, loneOperations))
 	}
 	p.tables, p.closing = a.tables, a.closing()
 	for i, s := range slices.Concat(p.statements, p.closing) {

@@ -86,14 +86,16 @@ type operation struct {
 	write  func(*author) *statement
 }
 
-// operations may stand in a block, and loneOperations may not.
+// All but loneOperations may stand in a block.
 var (
-	operations = []operation{
+	writeOperations = []operation{
 		{weight: 8, always: true, write: (*author).load},
 		{weight: 3, write: (*author).partialUpdate},
 		{weight: 3, write: (*author).onConflict},
 		{weight: 4, write: (*author).update},
 		{weight: 3, write: (*author).delete},
+	}
+	otherOperations = []operation{
 		{weight: 6, always: true, write: (*author).read},
 		{weight: 3, write: (*author).reread},
 		{weight: 2, write: (*author).join},
