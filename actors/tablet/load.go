@@ -63,11 +63,11 @@ func (t *tablet) dropEndedLoads() {
 	maps.DeleteFunc(t.loads, func(writer uint64, _ *load) bool { return !t.env.Rowsets.Writing(writer) })
 }
 
-// forgetLoads lets their loaders go on. The round will do the searching.
+// forgetLoads makes those whose loaders wait start again on the next state. A transaction relies on that search to find a duplicate key.
 func (t *tablet) forgetLoads() {
 	for _, writer := range t.sortedLoads() {
 		if l := t.loads[writer]; l.loader != nil && (l.searching || l.behind) {
-			t.self.Send(l.loader, CaughtUp{Tablet: t.Tablet})
+			t.deferred = append(t.deferred, Commit{t.Address, l.write, l.loader})
 		}
 	}
 	clear(t.loads)
