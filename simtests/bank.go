@@ -16,6 +16,7 @@ var banking = []operation{
 	{weight: 6, always: true, write: (*author).transfer},
 	{weight: 4, always: true, write: (*author).audit},
 	{weight: 2, write: (*author).slowAudit},
+	{weight: 3, write: (*author).touchAccounts},
 	{weight: 1, write: (*author).compact},
 }
 
@@ -64,15 +65,26 @@ func (a *author) book(t *table, amount int64) (s *statement) {
 
 func (a *author) transfer() *statement {
 	b, from, amount := a.newBlock(), a.table, int64(a.between(1, 50))
-	to := a.tables[1-from.place]
+	other := a.tables[1-from.place]
+	to := oneOf(a.dice, other, other, from)
 	b.steps = append(b.steps, a.book(from, -amount))
 	if !b.implicit && a.oneIn(3) {
 		b.steps = append(b.steps, savepoint(saves, "p"), a.book(oneOf(a.dice, from, to), 1000), savepoint(returns, "p"))
 	}
-	if b.steps = append(b.steps, a.book(to, amount)); a.oneIn(3) {
+	credit := a.book(to, amount)
+	credit.pause += oneOf(a.dice, 0, 2*ms, 10*ms)
+	if b.steps = append(b.steps, credit); a.oneIn(3) {
 		b.steps = append(b.steps, a.audit())
 	}
 	return &statement{block: b}
+}
+
+// touchAccounts holds some rows while it waits for others, and so is a single statement that can be in a deadlock.
+func (a *author) touchAccounts() *statement {
+	if a.kind == aggregate {
+		return nil
+	}
+	return &statement{sql: "UPDATE " + a.name + " SET a = a + 0", op: model.Change{Where: model.Everything}}
 }
 
 func (a *author) audit() *statement {

@@ -54,9 +54,20 @@ func (b *block) opening() string {
 func (b *block) String() string {
 	text := b.opening()
 	for i, step := range b.steps {
-		text += fmt.Sprintf("\n    .%d %.600v", i+1, step)
+		if text += fmt.Sprintf("\n    .%d %.600v", i+1, step); step.rival != nil {
+			text += fmt.Sprintf("\n    rival: %.600v", step.rival)
+		}
 	}
 	return text + "\n    " + string(b.ending)
+}
+
+func (b *block) length() (statements int) {
+	for _, step := range b.steps {
+		if statements++; step.rival != nil {
+			statements++
+		}
+	}
+	return statements
 }
 
 // stepOperations are for blocks alone.
@@ -103,6 +114,9 @@ func (a *author) transaction() *statement {
 		}
 		drawn := a.drawStep(a.inBlocks, tables)
 		s := drawn[0]
+		if a.oneIn(5) {
+			s.rival = a.rivalOf(s)
+		}
 		if b.steps = append(b.steps, drawn...); s.declares != nil && !s.declares.held {
 			fetches = append(fetches, s.declares.fetch())
 		}
@@ -130,6 +144,18 @@ func (a *author) drawStep(m *menu, tables []*table) []*statement {
 		s.pause += oneOf(a.dice, 2*ms, 10*ms, 40*ms)
 	}
 	return drawn
+}
+
+// rivalOf returns a write to a step's table, perhaps of its very keys. Other clients' writes seldom come at just that moment.
+func (a *author) rivalOf(step *statement) *statement {
+	load, isLoad := step.op.(model.Load)
+	if !isLoad || step.table.kind == keyless || a.oneIn(3) {
+		return a.draw(a.newMenu(writeOperations), []*table{step.table})[0]
+	}
+	a.table = step.table
+	s := a.insert(a.entry(int(oneOf(a.dice, load.Rows...).K), 1))
+	s.table = step.table
+	return s
 }
 
 // tryOut writes to a table, and then reads it before and after it takes further writes back.

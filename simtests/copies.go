@@ -3,6 +3,7 @@ package simtests
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/simtests/model"
@@ -71,6 +72,10 @@ func (c *client) beginCreation(st *statement, call *model.Call) {
 	if made := st.makes; made != nil {
 		c.creations[made] = &creation{session: c.session, call: model.Call{Name: call.Name, Table: made.source.place, Op: model.Read{Where: made.where}, Begin: call.Begin}}
 	}
+}
+
+func (s *simulation) isCopying() bool {
+	return slices.ContainsFunc(s.clients, func(c *client) bool { return c.running && c.current != nil && c.current.makes != nil })
 }
 
 func (s *simulation) endCreation(st *statement, a answer) {

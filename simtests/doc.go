@@ -2,9 +2,11 @@
 // that a seed decides, and checks what its clients see. docs/testing.md says how to use it.
 //
 //	trial.go, config.go, tables.go, workload.go   what a seed decides before the run
+//	blocks.go, bank.go                            the transactions among that
 //	simulation.go, actions.go                     a run: a sequence of actions, each one line of a trace
 //	random.go, replay.go, script_test.go          who chooses those actions
-//	client.go, operator.go                        the code that runs outside the node
+//	client.go, transaction.go, operator.go        the code that runs outside the node
 //	history.go, verdict.go, watch.go, liveness.go what is checked and counted
+//	cycles.go                                     which deadlocks are real
 //	shrink.go, diagram.go                         help with a failure
 package simtests

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/simtests/disk"
 	"github.com/troupe-db/troupe/simtests/world"
@@ -186,6 +187,8 @@ func (d *randomDirector) waylay(s *simulation, e *world.Event) bool {
 	case luck < 2 && e.CanPanic() && slices.Contains(s.faults, "panic") && d.oneIn(8):
 		s.must("panic %d %v", oneOf(d.dice, 0, 0, 1, 2), e)
 	case d.killsHolders && e.CanPanic() && s.hasClaims(e.Actor()) && (d.oneIn(60) || messageType == reflect.TypeFor[tablet.Claim]() && d.oneIn(4)):
+		s.must("panic 0 %v", e)
+	case messageType == reflect.TypeFor[publisher.Outcome]() && e.CanPanic() && s.isCopying() && slices.Contains(s.faults, "panic") && d.oneIn(4):
 		s.must("panic 0 %v", e)
 	case luck >= 36 && slices.Contains(s.faults, "stall") && d.oneIn(3):
 		d.hold(s, func(other *world.Event) bool { return other == e }, oneOf(d.dice, 2*ms, 10*ms, 30*ms))

@@ -30,7 +30,7 @@ func unique(mergesReads, sequenced bool) kind {
 
 // kinds has merge-on-write most often, as it has the most to go wrong.
 var kinds = []kind{
-	keyless, duplicate, aggregate, primary, unique(true, false), unique(true, true),
+	keyless, duplicate, aggregate, primary, primary, unique(true, false), unique(true, true),
 	unique(false, false), unique(false, false), unique(false, true), unique(false, true),
 }
 

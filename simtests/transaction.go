@@ -1,6 +1,7 @@
 package simtests
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/troupe-db/troupe/actors/planner"
@@ -65,12 +66,30 @@ func (c *client) transact(s *statement) {
 	t.failed = c.call(&statement{sql: b.opening(), control: configures}).err != nil
 	for i, begun := 0, !t.failed; i < len(b.steps) && begun && c.session != nil && !(b.implicit && t.failed); i++ {
 		c.world.Sleep(b.steps[i].pause)
-		c.step(*b.steps[i], i+1)
+		if c.step(*b.steps[i], i+1); b.steps[i].rival != nil {
+			c.startRival(b.steps[i].rival, fmt.Sprintf("rival%d.%d", s.number, i+1))
+		}
 	}
 	if c.session != nil {
 		c.conclude()
 	}
 	c.txn = nil
+}
+
+// startRival gives a statement a client, and a while to end. It may have to wait for the transaction that starts it.
+func (s *simulation) startRival(st *statement, name string) {
+	rival := &client{simulation: s, name: name, running: true}
+	s.clients = append(s.clients, rival)
+	s.world.Go(name, func() {
+		if !s.stopping {
+			rival.perform(st)
+		}
+		rival.disconnect()
+		rival.running, s.clients = false, slices.DeleteFunc(s.clients, func(c *client) bool { return c == rival })
+	})
+	for i := 0; i < 5 && rival.running; i++ {
+		s.world.Sleep(3 * ms)
+	}
 }
 
 func (c *client) step(s statement, number int) {

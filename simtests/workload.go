@@ -40,6 +40,8 @@ type statement struct {
 	savepoint string
 	// then are the steps that must follow it at once.
 	then []*statement
+	// rival is sent on a connection of its own once this step has ended.
+	rival *statement
 	// declares is the cursor that it opens, and fetches the one that it reads to the end.
 	declares, fetches *cursor
 
@@ -108,7 +110,7 @@ var (
 		{weight: 6, write: (*author).transaction},
 		{weight: 2, write: (*author).compact},
 		{weight: 1, write: (*author).tune},
-		{weight: 1, write: (*author).copyTable},
+		{weight: 2, write: (*author).copyTable},
 		{weight: 1, write: (*author).rereadCopy},
 		{weight: 1, write: (*author).view},
 	}
@@ -181,7 +183,7 @@ func (a *author) compose(operations []operation) (statements []*statement) {
 		}
 		for _, s := range drawn {
 			if s.client, left = client, left-1; s.block != nil {
-				left -= len(s.block.steps) - 1
+				left -= s.block.length() - 1
 			}
 		}
 		statements = append(statements, drawn...)
@@ -225,6 +227,9 @@ func (a *author) rows() []model.Row {
 		rows = rows[:min(len(rows), oneOf(a.dice, 1, 2, a.keys))] // More would seldom all be new.
 	}
 	first, ascends := a.IntN(a.keys), a.oneIn(3)
+	if a.kind == primary && a.oneIn(2) {
+		first, ascends = a.keys+int(a.lastNote)/8, true // New keys, which the statements around it race for.
+	}
 	for i := range rows {
 		a.lastNote++
 		rows[i] = model.Row{K: int64(a.IntN(a.keys)), A: a.value(100), B: a.value(9), S: a.value(6 + int(a.lastNote)/a.keys), Note: a.lastNote}
@@ -336,7 +341,7 @@ func (a *author) where(testsValues bool) (model.Where, string) {
 	if w.High = w.Low + int64(oneOf(a.dice, 0, a.IntN(keys))); a.oneIn(4) {
 		w.Low = 0
 	} else if a.oneIn(5) {
-		w.Low, w.High = 0, int64(2*keys)
+		w.Low, w.High = 0, int64(2*keys)+a.lastNote
 	}
 	sql := fmt.Sprintf(" WHERE k BETWEEN %d AND %d", w.Low, w.High)
 	if w.EvenA = testsValues && a.oneIn(4); w.EvenA {
