@@ -83,8 +83,12 @@ func (t *tablet) catchUp(l *load) {
 	if !l.behind || l.searching || t.filesMayBeGone() {
 		return
 	}
-	l.behind, l.searching = false, true
+	// A search that can fail its load must not miss a round that clients may have heard of already.
 	complete := l.loader != nil
+	if complete && (l.write.MustBeNew || l.write.Given != nil) && t.change != nil && t.change.proposed {
+		return
+	}
+	l.behind, l.searching = false, true
 	search, err := t.history.CatchUp(l.write, l.pending, complete)
 	if err != nil {
 		t.searchEnded(l, complete, err)
