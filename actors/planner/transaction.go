@@ -167,8 +167,8 @@ func (t *transaction) add(steps []publisher.Step, claimed bool) error {
 	const stepBytes = 512
 	var bytes int64
 	for _, step := range steps {
-		if step.Txn = t.txnID(); claimed {
-			step.Grant = t.holdings.grant(step.Tablet)
+		if step.Txn, step.Held = t.txnID(), t.holdings.grant(step.Tablet); claimed {
+			step.Grant = step.Held
 		}
 		if bytes += stepBytes; meta.IsSmall(step.Segments) {
 			bytes += keptFactor * step.Segments[0].Bytes

@@ -148,13 +148,10 @@ func (t *tablet) roundTouches(wanted *claim) bool {
 
 // checkClaims refuses a write that has lost its claim, or that would pass another's.
 func (t *tablet) checkClaims(write Write) error {
-	if write.Grant != 0 {
-		if t.grantOf(write.Txn) != write.Grant {
-			return ErrClaimLost
-		}
-		return nil
+	if write.Held != 0 && t.grantOf(write.Txn) != write.Held {
+		return ErrClaimLost
 	}
-	if len(t.claims) == 0 {
+	if write.Grant != 0 || len(t.claims) == 0 {
 		return nil
 	}
 	passage := &Claim{Txn: write.Txn, Kind: Passage, Keys: write.Keys(t.Table)}

@@ -160,6 +160,8 @@ type Write struct {
 	rowset.Write
 	// Grant is set if the write depends on rows that it read under a claim.
 	Grant Grant
+	// Held is that of its transaction's claims on the tablet in any case, since the client may have built the write from rows that it had locked.
+	Held Grant
 }
 
 // ChangeID names a round or a swap.
