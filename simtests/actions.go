@@ -102,6 +102,11 @@ func (s *simulation) happen(e *world.Event) {
 }
 
 func (s *simulation) panicAt(e *world.Event, send int) {
+	for _, c := range s.clients {
+		if c.txn != nil {
+			c.txn.model.MayLoseLocks = true
+		}
+	}
 	if send > 0 {
 		s.watch(e)
 	}

@@ -2,7 +2,7 @@
 // that a seed decides, and checks what its clients see. docs/testing.md says how to use it.
 //
 //	trial.go, config.go, tables.go, workload.go   what a seed decides before the run
-//	blocks.go, bank.go                            the transactions among that
+//	writes.go, joins.go, blocks.go, bank.go       the statements and transactions among that
 //	simulation.go, actions.go                     a run: a sequence of actions, each one line of a trace
 //	random.go, replay.go, script_test.go          who chooses those actions
 //	client.go, transaction.go, operator.go        the code that runs outside the node

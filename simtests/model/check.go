@@ -42,6 +42,8 @@ func (c *Call) looksFirst() bool {
 // Transaction is what some calls share. If it commits, its last is a Commit.
 type Transaction struct {
 	Repeatable bool
+	// MayLoseLocks says that an actor has restarted under it.
+	MayLoseLocks bool
 	// Begin is that of its first statement that could take a snapshot.
 	Begin int64
 }

@@ -192,7 +192,7 @@ func (d draft) redo(call *Call, t *table, commits bool) (*table, Result) {
 	case Create, Drop:
 		return t.run(op, call.Begin)
 	case Lock:
-		if !commits || t.born != d.born || !t.exists {
+		if !commits || call.In.MayLoseLocks || t.born != d.born || !t.exists {
 			return t, ""
 		}
 	case Load:
