@@ -38,7 +38,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 
 			// The command's own status says little, as it also fails if it does not build.
 			output, _ := exec.Command("go", "test", "-vet=off", "-overlay", overlayFile, "-run", "TestSimulation$", ".",
-				"-seeds", "500", "-failures", "1", "-only", cmp.Or(symptoms[filepath.Base(path)], "result")).CombinedOutput()
+				"-seeds", "5000", "-failures", "1", "-only", cmp.Or(symptoms[filepath.Base(path)], "result")).CombinedOutput()
 			if caught := failedSeed.Find(output); caught == nil {
 				t.Errorf("no seed caught it:\n%s", output)
 			} else {

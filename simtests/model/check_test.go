@@ -17,6 +17,19 @@ func TestCheck(t *testing.T) {
 	bump := func() *Call {
 		return &Call{Name: "update", Op: Change{Where: Everything, AddA: 1}, Begin: 3, End: 8, Result: one}
 	}
+	// block makes calls one transaction, which commits at the moment after the last.
+	block := func(repeatable bool, calls ...*Call) []*Call {
+		txn, end := &Transaction{Repeatable: repeatable, Begin: calls[0].Begin}, calls[len(calls)-1].End
+		calls = append(calls, &Call{Name: "commit", Op: Commit{}, Begin: end + 1, End: end + 2, Result: Success(0, nil)})
+		for i, call := range calls {
+			call.In, call.Follows = txn, calls[:i]
+		}
+		return calls
+	}
+	first := func() *Call { return load(1, 2, one, row(1, 1)) }
+	conflict := func() *Call {
+		return &Call{Name: "update", Op: Change{Where: Everything}, Begin: 9, End: 10, Result: NotSerializable}
+	}
 	for name, c := range map[string]struct {
 		calls []*Call
 		want  string
@@ -32,6 +45,15 @@ func TestCheck(t *testing.T) {
 		"racing updates both count":       {[]*Call{load(1, 2, one, row(1, 1)), bump(), bump(), read(9, 10, row(1, 3))}, ""},
 		"and neither is lost":             {[]*Call{load(1, 2, one, row(1, 1)), bump(), bump(), read(9, 10, row(1, 2))}, "only the engine has: 1 2 NULL"},
 		"an error must have its cause":    {[]*Call{load(1, 2, NoTable, row(1, 1))}, "only the engine has: error 42P01"},
+
+		"a transaction reads its own write": {block(false, first(), read(3, 4, row(1, 1))), ""},
+		"and must":                          {block(false, first(), read(3, 4)), "explains read"},
+		"but others do not":                 {append(block(false, first(), read(5, 6, row(1, 1))), read(3, 4, row(1, 1))), "explains read"},
+		"it sees what others commit":        {append(block(false, read(1, 2), read(5, 6, row(1, 1))), load(3, 4, one, row(1, 1))), ""},
+		"unless it is repeatable":           {append(block(true, read(1, 2), read(5, 6, row(1, 1))), load(3, 4, one, row(1, 1))), "explains read"},
+		"no write comes before its commit":  {append(block(false, bump(), read(11, 12, row(1, 2))), first(), load(9, 10, one, row(1, 5))), "another write has come between"},
+		"a conflict needs another's write":  {block(true, read(1, 2), conflict()), "explains update"},
+		"and may then come":                 {append(block(true, read(1, 2), conflict()), load(3, 4, one, row(1, 1))), ""},
 	} {
 		if err := Check([]Schema{{Keying: Replaces}}, c.calls); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)

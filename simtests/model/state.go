@@ -143,7 +143,10 @@ func (s state) run(call *Call, newest bool) (state, Result) {
 			lost = result.Failed() || lost && earlier.Op != Drop{}
 		}
 	}
-	if lost {
+	// It can no longer commit. That must show in a read of the whole table, but not in what may keep clear of the lost rows.
+	if lost && call.In.MayLoseLocks && call.Op != (Read{Everything}) {
+		return s, call.Result
+	} else if lost {
 		return s, lostWrite
 	}
 	d := draftOf(call.Op, t)
