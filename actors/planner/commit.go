@@ -128,7 +128,7 @@ func (s *statement) settled(m publisher.Outcome) {
 		s.abort(s.interruption)
 	case errors.Is(m.Err, tablet.ErrClaimed):
 		s.awaitPassage(commit.Steps, func() { s.sendCommit(commit) })
-	case sqlerr.Is(m.Err, sqlerr.UndefinedTable) && s.rerun != nil: // Another table may have the name by now.
+	case sqlerr.Is(m.Err, sqlerr.UndefinedTable) && s.rerun != nil && s.interruption == nil: // Another table may have the name by now.
 		s.startOver()
 	case m.Err != nil:
 		s.abort(m.Err)
