@@ -14,7 +14,7 @@ import (
 // claimedKeyBytes is what a tablet and a batch keep for a claimed key, besides the key itself.
 const claimedKeyBytes = 96
 
-// lockTimeUp says that a claim has taken longer than lock_timeout.
+// lockTimeUp says that a claim has waited longer than lock_timeout.
 type lockTimeUp struct{ claim tablet.ClaimID }
 
 // claimRows claims rows that the statement will read and then change. It goes on from a snapshot that
@@ -150,6 +150,9 @@ func (s *statement) claim(kind tablet.ClaimKind, shares []keyShare, yield, then 
 				granted(m.Grant)
 			}
 		case tablet.Queued:
+			if limit := s.settings.LockTimeout(); limit > 0 && !s.waits {
+				s.request.withdraw = s.self.After(limit, lockTimeUp{id})
+			}
 			s.showWait(true)
 		case publisher.Deadlocked:
 			s.deadlocked(m, at.Table, yield)
@@ -157,9 +160,6 @@ func (s *statement) claim(kind tablet.ClaimKind, shares []keyShare, yield, then 
 			s.abort(sqlerr.New(sqlerr.LockNotAvailable, "canceling statement due to lock timeout"))
 		}
 	})
-	if limit := s.settings.LockTimeout(); limit > 0 {
-		s.request.withdraw = s.self.After(limit, lockTimeUp{id})
-	}
 }
 
 func (s *statement) showWait(waits bool) {

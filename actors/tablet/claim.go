@@ -1,6 +1,7 @@
 package tablet
 
 import (
+	"iter"
 	"maps"
 	"slices"
 
@@ -20,6 +21,8 @@ type claim struct {
 	grant Grant
 	// since is the tablet's last commit before the grant.
 	since meta.CommitNumber
+	// queued is set once its sender has been told that it waits.
+	queued bool
 	// waitedFor is whom it waited for when the waits were last looked at.
 	waitedFor []meta.TxnID
 }
@@ -60,14 +63,11 @@ func (t *tablet) claim(m Claim) {
 	switch c := t.claims[i]; {
 	case c.grant != 0:
 		t.self.Send(c.ReplyTo, Claimed{Tablet: t.Tablet, ID: c.ID, Grant: c.grant})
-	case len(t.blockers(c)) == 0:
-		t.grantIfFree(c)
-	case m.NoWait:
+	case m.NoWait && t.isBlocked(c):
 		t.claims = slices.Delete(t.claims, i, i+1)
 		t.self.Send(c.ReplyTo, Claimed{Tablet: t.Tablet, ID: c.ID, Err: ErrClaimed})
 	default:
-		t.self.Send(c.ReplyTo, Queued{c.ID})
-		t.watchWaits()
+		t.grantIfFree(c)
 	}
 }
 
@@ -101,22 +101,34 @@ func (t *tablet) grantOf(txn meta.TxnID) Grant {
 	return 0
 }
 
-// blockers returns the transactions that a claim waits for.
-func (t *tablet) blockers(c *claim) (txns []meta.TxnID) {
-	queues := t.grantOf(c.Txn) == 0
-	for _, other := range t.claims {
-		queues = queues && other != c
-		isAhead := queues && (c.Kind != Passage || other.Kind != Rewriting)
-		if (other.grant != 0 || isAhead) && other.excludes(&c.Claim) {
-			txns = append(txns, other.Txn)
+// blockers yields the transactions that a claim waits for.
+func (t *tablet) blockers(c *claim) iter.Seq[meta.TxnID] {
+	return func(yield func(meta.TxnID) bool) {
+		queues := t.grantOf(c.Txn) == 0
+		for _, other := range t.claims {
+			queues = queues && other != c
+			isAhead := queues && (c.Kind != Passage || other.Kind != Rewriting)
+			if (other.grant != 0 || isAhead) && other.excludes(&c.Claim) && !yield(other.Txn) {
+				return
+			}
 		}
 	}
-	return txns
+}
+
+func (t *tablet) isBlocked(c *claim) bool {
+	for range t.blockers(c) {
+		return true
+	}
+	return false
 }
 
 // grantIfFree grants a waiting claim unless it conflicts with another, or with the outstanding round.
 func (t *tablet) grantIfFree(c *claim) {
-	if len(t.blockers(c)) > 0 || c.Kind.Reads() && t.roundTouches(c) {
+	if blocked := t.isBlocked(c); blocked || c.Kind.Reads() && t.roundTouches(c) {
+		if blocked && !c.queued {
+			c.queued = true
+			t.self.Send(c.ReplyTo, Queued{c.ID})
+		}
 		t.watchWaits()
 		return
 	}

@@ -32,7 +32,7 @@ func (t *tablet) reportWaits() {
 			continue
 		}
 		t.watchWaits()
-		wait, now := Wait{Claim: c.Claim}, t.blockers(c)
+		wait, now := Wait{Claim: c.Claim}, slices.Collect(t.blockers(c))
 		for _, txn := range now {
 			if slices.Contains(c.waitedFor, txn) {
 				wait.For = append(wait.For, txn)

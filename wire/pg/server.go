@@ -19,6 +19,7 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/supervision"
 	"github.com/troupe-db/troupe/wire/internal/lobby"
+	"github.com/troupe-db/troupe/wire/internal/peer"
 )
 
 const (
@@ -130,7 +131,7 @@ func (s *Server) watch() {
 		case <-ticker.C:
 			s.eachConn(func(c *conn) {
 				// The first sight of it leaves time to serve what the client sent last.
-				gone := c.busy.Load() && peerHasClosed(c.socket)
+				gone := c.busy.Load() && peer.HasClosed(c.socket)
 				if gone && c.seenGone {
 					c.cancel()
 				}

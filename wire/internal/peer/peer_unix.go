@@ -1,6 +1,6 @@
 //go:build unix && !linux
 
-package pg
+package peer
 
 import "syscall"
 

@@ -1,12 +1,13 @@
-package pg
+// Package peer tells whether the other end of a socket has gone, without reading from it.
+package peer
 
 import (
 	"net"
 	"syscall"
 )
 
-// peerHasClosed reports whether the client is gone. It never waits, since Go's sockets are non-blocking.
-func peerHasClosed(socket net.Conn) bool {
+// HasClosed reports whether the client is gone. It never waits, since Go's sockets are non-blocking.
+func HasClosed(socket net.Conn) bool {
 	system, ok := socket.(syscall.Conn)
 	if !ok {
 		return false

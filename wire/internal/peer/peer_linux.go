@@ -1,4 +1,4 @@
-package pg
+package peer
 
 import "golang.org/x/sys/unix"
 
