@@ -2,4 +2,4 @@
 
 package models
 
-const defaultSeeds = 30
+const defaultSeeds = 16

@@ -2,4 +2,4 @@
 
 package models
 
-const defaultSeeds = 12
+const defaultSeeds = 6

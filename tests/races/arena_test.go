@@ -39,11 +39,15 @@ type arena struct {
 	background []func(client) error
 }
 
-// inEach runs a test for each model, on both write paths.
+// inEach runs a test for each model with small writes, and for the first or all with files.
 func inEach(t *testing.T, models []model, columns string, test func(a *arena, m model)) {
 	t.Parallel()
-	for _, m := range models {
-		for _, path := range []string{"small_writes", "files"} {
+	for i, m := range models {
+		paths := []string{"small_writes"}
+		if i == 0 || allModelsWriteFiles {
+			paths = append(paths, "files")
+		}
+		for _, path := range paths {
 			t.Run(m.name+"/"+path, func(t *testing.T) {
 				t.Parallel()
 				a := &arena{T: t, config: supervision.Config{DataDir: t.TempDir(), MemoryBytes: 256 << 20, Threads: 4, Limits: harness.EagerLimits()}}

@@ -1,0 +1,5 @@
+//go:build long
+
+package races
+
+const allModelsWriteFiles = true
