@@ -77,6 +77,8 @@ type Limits struct {
 	Merge      rowset.MergeLimits
 	// SlowWritesAbove is how many sorted runs of a tablet may wait for compaction before its writers are slowed.
 	SlowWritesAbove int
+	// Labels is how many labels of committed loads are kept. Each takes about 300 bytes of memory.
+	Labels int
 	// Janitor is how often the janitor looks for work, and a tablet for memory to free.
 	Janitor time.Duration
 }
@@ -85,7 +87,7 @@ type Limits struct {
 func DefaultLimits() Limits {
 	return Limits{
 		SmallWriteBytes: 64 << 10, TailBytes: 8 << 20, TailRowsets: 2048, SegmentRows: 1 << 20,
-		PieceBytes: 1 << 20, CacheBytes: math.MaxInt64, IdleTablet: 30 * time.Second,
+		PieceBytes: 1 << 20, CacheBytes: math.MaxInt64, IdleTablet: 30 * time.Second, Labels: 100_000,
 		Compaction: compactor.DefaultLimits(), Merge: rowset.DefaultMergeLimits(), SlowWritesAbove: 200, Janitor: 500 * time.Millisecond,
 	}
 }
@@ -107,6 +109,7 @@ type Node struct {
 	tree      *host.Tree
 	snapshots *publisher.Snapshots
 	budget    *memory.Budget
+	labels    planner.Labels
 	// storage is closed last to first.
 	storage []io.Closer
 
@@ -190,10 +193,10 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 	publisherPID, tabletsPID, compactorPID := n.tree.Child(publisherName), n.tree.Child(tabletsName), n.tree.Child(compactorName)
 	n.segments = segment.NewStore(files, n.budget, min(n.budget.Limit()/cacheShare, limits.CacheBytes))
 	rowsets := rowset.NewStore(files, n.segments, store.Epoch())
-	n.rowsets, rowsets.MergeLimits = rowsets, limits.Merge
+	n.rowsets, n.labels, rowsets.MergeLimits = rowsets, store, limits.Merge
 	pipelines := new(exec.Registry)
 	return envs{
-		publisher: &publisher.Env{Meta: store, Rowsets: rowsets, Snapshots: n.snapshots, Tablets: tabletsPID},
+		publisher: &publisher.Env{Meta: store, Rowsets: rowsets, Snapshots: n.snapshots, Tablets: tabletsPID, MaxLabels: limits.Labels},
 		tablets: &tablet.Env{
 			Publisher: publisherPID, Compactor: compactorPID, Rowsets: rowsets, Pipelines: pipelines,
 			Tails: n.budget.NewAccount(), AllTailsBytes: n.budget.Limit() / tailsShare,
@@ -206,7 +209,7 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 		janitor: &janitor.Env{Publisher: publisherPID, Snapshots: n.snapshots, Meta: store, Files: files, Rowsets: rowsets, Every: limits.Janitor},
 		planners: &planner.Env{
 			Node: "local", Publisher: publisherPID, Tablets: tabletsPID, Snapshots: n.snapshots, Pipelines: pipelines, Memory: n.budget,
-			Compactor: compactorPID, Compaction: limits.Compaction, SpillBytes: limits.SpillBytes, Sequences: sequence.NewStore(store.Counters()),
+			Compactor: compactorPID, Labels: store, Compaction: limits.Compaction, SpillBytes: limits.SpillBytes, Sequences: sequence.NewStore(store.Counters()),
 			Loads: &loader.Env{
 				Tablets: tabletsPID, Rowsets: rowsets, Memory: n.budget,
 				SmallWriteBytes: int64(limits.SmallWriteBytes), SegmentRows: limits.SegmentRows,

@@ -210,6 +210,12 @@ func (l *loader) buildSteps() ([]publisher.Step, error) {
 	for id := range l.deletes {
 		l.bucket(id)
 	}
+	for _, write := range l.Precommitted {
+		b := l.bucket(write.Tablet)
+		for _, segment := range write.Segments {
+			b.files = append(b.files, &file{segment: segment})
+		}
+	}
 	var steps []publisher.Step
 	for _, b := range l.sortedBuckets() {
 		write := rowset.Write{Txn: l.Txn, Writer: l.Writer, Mode: l.mode(), Deletes: l.deletes[b.Tablet]}

@@ -50,6 +50,8 @@ type Order struct {
 	Follows bool
 	// Copy says how to read Text. Without it, the input is Rows.
 	Copy *bind.CopyFrom
+	// Precommitted, unless nil, are an earlier load's writes, which the tablets are to catch up with. There is then no input.
+	Precommitted []meta.PendingWrite
 }
 
 // Rows is input in the table's visible columns or in all of them, with no Sel and no Dict.
@@ -235,7 +237,7 @@ func (l *loader) cleanUp() {
 	if l.large {
 		l.env.largeLoads.Add(-1)
 	}
-	if l.handedOver {
+	if l.handedOver || l.Precommitted != nil {
 		return
 	}
 	for _, b := range l.sortedBuckets() {

@@ -75,12 +75,13 @@ func (s *statement) tryKeys(steps []publisher.Step, then func()) {
 func (s *statement) commitTransaction(then func(publisher.Outcome)) {
 	t := s.txn
 	s.sealAll(func() {
-		if len(t.steps) == 0 {
+		if t.label == nil && len(t.steps) == 0 {
 			then(publisher.Outcome{})
 			return
 		}
 		moves := s.sequences.Unsaved()
-		s.startCommit(&publisher.Commit{Txn: t.txnID(), Steps: t.steps, Moves: moves, ByName: s.alone() && s.rerun != nil}, func(m publisher.Outcome) {
+		commit := &publisher.Commit{Txn: t.txnID(), Steps: t.steps, Moves: moves, Label: t.label, Act: t.act, ByName: s.alone() && s.rerun != nil}
+		s.startCommit(commit, func(m publisher.Outcome) {
 			s.sequences.Saved(moves)
 			then(m)
 		})

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"github.com/troupe-db/troupe/actors/loader"
+	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/bind"
 )
@@ -10,8 +11,23 @@ import (
 const valueBytes = 8
 
 func (s *statement) copyFrom(b *bind.CopyFrom) {
+	if b.Label != nil {
+		if err := s.checkLabel(b.Label); err != nil {
+			s.abort(err)
+			return
+		}
+	}
+	loaded := func(m loader.Loaded) {
+		if s.result.Rows, s.result.Txn = m.Rows, s.txn.id; b.Label != nil {
+			s.takeLabel(b, m.Steps)
+		}
+		for _, edit := range b.Edits {
+			m.Steps = append(m.Steps, publisher.Step{Edit: edit})
+		}
+		s.finish(m.Steps)
+	}
 	s.admit(b.Table, func() {
-		s.load(loader.Order{Table: b.Table, Load: b.Load, Copy: b})
+		s.startLoader(loader.Order{Table: b.Table, Load: b.Load, Copy: b}, loaded)
 		s.tellBegun(Begun{CopyInFields: len(b.Fields), CopyInBinary: b.Options.Binary, CopyInGrowth: max(weight(b.Table.Visible())/weight(b.Fields), 1)})
 	})
 }

@@ -35,6 +35,7 @@ type Env struct {
 	Pipelines  *exec.Registry
 	Memory     *memory.Budget
 	Loads      *loader.Env
+	Labels     Labels
 	Sequences  *sequence.Store
 	// SpillBytes is that of operator.Env.
 	SpillBytes int64

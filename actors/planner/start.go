@@ -138,6 +138,8 @@ func (s *statement) checkReadOnly(bound bind.Statement) error {
 		command, table = b.Tag, b.Table
 	case *bind.Rewrite:
 		command = b.Tag
+	case *bind.Settle:
+		command = b.Tag
 	case *bind.Fill:
 		command = "CREATE TABLE AS"
 	case *bind.Define:
@@ -179,6 +181,9 @@ func (s *statement) run(bound bind.Statement) {
 	case *bind.LockTables:
 		s.result = Result{Command: "LOCK TABLE"}
 		s.lockTables(b, b.Tables)
+	case *bind.Settle:
+		s.result = Result{Command: b.Tag}
+		s.settle(b)
 	case *bind.Rewrite:
 		s.result = Result{Command: b.Tag, Notices: b.Notices}
 		s.rewrite(b)

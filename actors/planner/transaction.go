@@ -42,6 +42,9 @@ type transaction struct {
 	isBlind  bool
 	batches  []*batch
 	holdings holdings
+	// label, unless nil, is what its commit acts on.
+	label *meta.Label
+	act   publisher.LabelAct
 	// edited is base with so many of the edits as are applied, unless base is nil.
 	edits        []catalog.Edit
 	base, edited *catalog.Catalog

@@ -27,7 +27,10 @@ type Commit struct {
 	Txn   meta.TxnID
 	Steps []Step
 	// Moves are saved for the sequences that the catalog then has.
-	Moves   []sequence.Move
+	Moves []sequence.Move
+	// Label may be nil.
+	Label   *meta.Label
+	Act     LabelAct
 	ReplyTo *actor.PID
 	// ByName asks for a refusal if another relation has taken the name of a table that it writes.
 	ByName bool

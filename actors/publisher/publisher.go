@@ -24,6 +24,8 @@ type Env struct {
 	Rowsets   *rowset.Store
 	Snapshots *Snapshots
 	Tablets   *actor.PID
+	// MaxLabels is how many labels of committed loads are kept, however young.
+	MaxLabels int
 }
 
 const (
@@ -58,6 +60,8 @@ type publisher struct {
 
 	checkpoints checkpoints
 	waits       waitGraph
+	// labelsSwept is the second in which stale labels were last looked for.
+	labelsSwept int64
 }
 
 type takeOver struct{}

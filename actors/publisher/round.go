@@ -48,13 +48,12 @@ func (p *publisher) startRound() {
 	for len(p.queue) > 0 && r.admits(p.queue[0]) {
 		t := p.queue[0]
 		p.queue = p.queue[1:]
-		err := t.check(p.catalog)
-		if !p.env.Rowsets.Writing(uint64(t.Txn)) {
-			err = errAbandoned
-		}
-		if err != nil {
+		if err := p.check(t); err != nil {
 			p.fail(t, err)
 			continue
+		}
+		if t.Label != nil && t.Label.Precommit != nil {
+			t.Steps = nil
 		}
 		r.add(t)
 	}
@@ -67,10 +66,23 @@ func (p *publisher) startRound() {
 	}
 }
 
+func (p *publisher) check(t *txn) error {
+	if !p.env.Rowsets.Writing(uint64(t.Txn)) {
+		return errAbandoned
+	}
+	if err := p.checkLabel(t); err != nil {
+		return err
+	}
+	if err := t.check(p.catalog); err != nil || t.edited == nil {
+		return err
+	}
+	return p.checkStranded(t.edited.Catalog)
+}
+
 // admits gives DDL a round of its own. Every transaction is then checked against a committed
 // catalog, and on a full disk a DROP is not refused for the writes beside it.
 func (r *round) admits(t *txn) bool {
-	return len(r.txns) == 0 || !r.editsCatalog() && !slices.ContainsFunc(t.Steps, func(s Step) bool { return s.Edit != nil })
+	return len(r.txns) == 0 || !r.editsCatalog() && !r.hasLabel(t.Label) && !slices.ContainsFunc(t.Steps, func(s Step) bool { return s.Edit != nil })
 }
 
 func (r *round) editsCatalog() bool { return r.txns[0].edited != nil }
@@ -110,12 +122,8 @@ func CheckSteps(c *catalog.Catalog, steps []Step) (*catalog.Edited, error) {
 			}
 			applied, current = len(edits), edited.Catalog
 		}
-		if err := checkLayout(current, step.Address); err != nil {
+		if err := checkWrite(current, step); err != nil {
 			return nil, err
-		}
-		if table := current.TableByID(step.Table.ID); table.Tightened != step.Table.Tightened && len(step.Segments) > 0 {
-			return nil, sqlerr.New(sqlerr.SerializationFailure, "relation %q gained a constraint while the statement ran", table.Name).
-				WithHint("Run the statement again.")
 		}
 	}
 	if len(edits) == 0 {
@@ -123,6 +131,17 @@ func CheckSteps(c *catalog.Catalog, steps []Step) (*catalog.Edited, error) {
 	}
 	edited, err := c.Apply(edits) // All at once, for one diff.
 	return &edited, err
+}
+
+func checkWrite(c *catalog.Catalog, step Step) error {
+	if err := checkLayout(c, step.Address); err != nil {
+		return err
+	}
+	if table := c.TableByID(step.Table.ID); table.Tightened != step.Table.Tightened && len(step.Segments) > 0 {
+		return sqlerr.New(sqlerr.SerializationFailure, "relation %q gained a constraint while the statement ran", table.Name).
+			WithHint("Run the statement again.")
+	}
+	return nil
 }
 
 func checkLayout(c *catalog.Catalog, address tablet.Address) error {

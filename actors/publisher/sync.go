@@ -16,6 +16,8 @@ type syncBatch struct {
 	swaps   []tablet.Offer
 	round   *round
 	commits []meta.Commit
+	// abandons says that it removes a precommit whose files nothing will list.
+	abandons bool
 }
 
 type synced struct{ err error }
@@ -45,7 +47,10 @@ func (p *publisher) startSync() {
 	p.swaps = nil
 	if roundIsComplete && (len(b.swaps) == 0 || !p.round.editsCatalog()) {
 		b.round, p.round.sealed = p.round, true
-		b.commits = append(b.commits, p.round.commits()...)
+		commits := p.round.commits()
+		stale, haveFiles := p.staleLabels(p.round)
+		commits[0].Unlabel = append(commits[0].Unlabel, stale...)
+		b.commits, b.abandons = append(b.commits, commits...), haveFiles || slices.ContainsFunc(p.round.txns, func(t *txn) bool { return t.Act == Abort })
 	}
 	if len(b.commits) == 0 {
 		return
@@ -64,7 +69,7 @@ func (r *round) commits() []meta.Commit {
 	dealt := make(map[catalog.TabletID]int, len(r.shares))
 	for i, t := range r.txns {
 		commits[i].Txn, commits[i].Counters = t.Txn, t.counters
-		if t.edited != nil {
+		if t.label(&commits[i]); t.edited != nil {
 			commits[i].Catalog = &t.edited.Diff
 		}
 		for _, step := range t.Steps {
@@ -108,7 +113,9 @@ func (p *publisher) announce(b *syncBatch) {
 		}
 		p.remember(meta.Outcome{Txn: t.Txn, Number: b.commits[len(b.swaps)+i].Number})
 	}
-	p.last = b.commits[len(b.commits)-1].Number
+	if p.last = b.commits[len(b.commits)-1].Number; b.abandons {
+		p.env.Rowsets.Abandon()
+	}
 	if b.round != nil {
 		p.ageStatistics(b.round)
 	}

@@ -32,9 +32,10 @@ type batch struct {
 	err     error
 
 	// The maps hold what the batch has changed so far. A removed object is nil, and a removed counter zero.
-	revisions map[catalog.TabletID]Revision
-	objects   map[catalog.ID][]byte
-	counters  map[catalog.ID]catalog.Progress
+	revisions  map[catalog.TabletID]Revision
+	objects    map[catalog.ID][]byte
+	counters   map[catalog.ID]catalog.Progress
+	unlabelled map[TxnID]bool
 
 	key     [maxKeyBytes]byte
 	rowsets rowsetEncoder
@@ -43,11 +44,12 @@ type batch struct {
 // start begins the record that follows a summary.
 func (b *batch) start(previous summary) {
 	if b.revisions == nil || cap(b.record) > keptBufferBytes {
-		*b = batch{revisions: map[catalog.TabletID]Revision{}, objects: map[catalog.ID][]byte{}, counters: map[catalog.ID]catalog.Progress{}}
+		*b = batch{unlabelled: map[TxnID]bool{}, revisions: map[catalog.TabletID]Revision{}, objects: map[catalog.ID][]byte{}, counters: map[catalog.ID]catalog.Progress{}}
 	}
 	clear(b.revisions)
 	clear(b.objects)
 	clear(b.counters)
+	clear(b.unlabelled)
 	b.record, b.summary, b.err = b.record[:0], previous, nil
 	b.summary.index++
 }
@@ -66,9 +68,11 @@ func (b *batch) put(e Entry) {
 	b.record = append(append(append(b.record, byte(len(e.Key))), e.Key...), e.Value...)
 }
 
-func (b *batch) remove(e Entry) {
-	b.summary.digest -= e.hash()
-	b.record = appendBytes(b.record, recordDelete, e.Key)
+func (b *batch) remove(e Entry) { b.removeHashed(e.Key, e.hash()) }
+
+func (b *batch) removeHashed(key []byte, hash uint64) {
+	b.summary.digest -= hash
+	b.record = appendBytes(b.record, recordDelete, key)
 }
 
 func (b *batch) clearTablet(id catalog.TabletID, digest uint64) {

@@ -38,6 +38,7 @@ func (b *batch) addCommit(commit *Commit, current *state) {
 			b.setCounter(counter.ID, counter.Progress, current)
 		}
 	}
+	b.addLabels(commit, current)
 	if commit.Catalog != nil {
 		b.addDiff(commit.Catalog, current)
 		for _, partition := range commit.Catalog.DroppedTablets {

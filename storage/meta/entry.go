@@ -16,6 +16,7 @@ import (
 //	0       h                                                    the summary
 //	0       c     id(8)                                          a catalog object
 //	0       g     commit(8) ordinal(4)                           garbage
+//	0       l     transaction(8)                                 a label
 //	0       n     id(8)                                          a counter
 //	tablet  m     writer(8) sequence(4) version(8) revision(8)   a Roaring bitmap of marks
 //	tablet  r     revision(8)                                    a rowset
@@ -24,6 +25,7 @@ const (
 	kindObject  = 'c'
 	kindGarbage = 'g'
 	kindCounter = 'n'
+	kindLabel   = 'l'
 	kindMarks   = 'm'
 	kindRowset  = 'r'
 
@@ -37,7 +39,7 @@ const (
 
 var keyBytes = [256]int{
 	kindSummary: prefixBytes, kindObject: prefixBytes + 8, kindGarbage: prefixBytes + 12,
-	kindCounter: prefixBytes + 8, kindMarks: maxKeyBytes, kindRowset: prefixBytes + 8,
+	kindCounter: prefixBytes + 8, kindLabel: prefixBytes + 8, kindMarks: maxKeyBytes, kindRowset: prefixBytes + 8,
 }
 
 var be = binary.BigEndian

@@ -37,7 +37,7 @@ func (s *Store) Tablet(id catalog.TabletID) (Tablet, error) {
 	return tablet, nil
 }
 
-// Files returns every file that a stored rowset lists.
+// Files returns every file that a stored rowset or a precommit lists.
 func (s *Store) Files() (map[blob.ID]struct{}, error) {
 	s.reading.RLock()
 	defer s.reading.RUnlock()

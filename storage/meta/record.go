@@ -79,6 +79,9 @@ type Commit struct {
 	Changes []Change
 	// Counters replace what is stored of sequences, unless that is later.
 	Counters []Counter
+	// Unlabel removes the labels of some transactions, and then Label, unless nil, is stored.
+	Unlabel []TxnID
+	Label   *Label
 }
 
 // Counter says how far a sequence has come. It goes when its ID, which is the sequence's state, is removed from the catalog.

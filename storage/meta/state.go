@@ -12,10 +12,11 @@ import (
 // state is the little that is kept in memory of all entries, so that an append never reads the KV.
 type state struct {
 	tablets map[catalog.TabletID]tabletState
-	// files counts the rowsets that list each file, in any tablet.
+	// files counts the rowsets and the precommits that list each file.
 	files    map[blob.ID]int
 	objects  map[catalog.ID][]byte
 	counters map[catalog.ID]catalog.Progress
+	labels   labels
 	// garbage ascends by commit.
 	garbage []garbage
 	// liveBytes is the size of the tablets' entries and the objects' values.
@@ -32,7 +33,7 @@ type tabletState struct {
 
 func newState() state {
 	return state{
-		tablets: map[catalog.TabletID]tabletState{}, files: map[blob.ID]int{},
+		tablets: map[catalog.TabletID]tabletState{}, files: map[blob.ID]int{}, labels: newLabels(),
 		objects: map[catalog.ID][]byte{}, counters: map[catalog.ID]catalog.Progress{},
 	}
 }
@@ -45,6 +46,8 @@ func (s *state) add(e Entry) (err error) {
 		s.liveBytes += int64(len(e.Value))
 	case kindCounter:
 		s.counters[catalog.ID(numberOf(e.Key))], err = decodeCounter(e.Value)
+	case kindLabel:
+		err = s.addLabel(e)
 	case kindGarbage:
 		var g garbage
 		g, err = decodeGarbage(e)
@@ -111,6 +114,8 @@ func (s *state) apply(op operation) {
 		id := catalog.ID(numberOf(op.Key))
 		s.liveBytes -= int64(len(s.objects[id]))
 		delete(s.objects, id)
+	case kindOf(op.Key) == kindLabel:
+		s.removeLabel(TxnID(numberOf(op.Key)))
 	case kindOf(op.Key) == kindCounter:
 		delete(s.counters, catalog.ID(numberOf(op.Key)))
 	}

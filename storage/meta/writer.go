@@ -92,7 +92,8 @@ func (w *Writer) Append(commits []Commit) error {
 	for i := range commits {
 		commit := &commits[i]
 		s.batch.addCommit(commit, &s.state)
-		onlyDrops = onlyDrops && len(commit.Changes) == 0 && commit.Catalog != nil && len(commit.Catalog.Removed) > 0
+		drops := commit.Catalog != nil && len(commit.Catalog.Removed) > 0 || commit.Catalog == nil && len(commit.Unlabel) > 0
+		onlyDrops = onlyDrops && drops && len(commit.Changes) == 0 && commit.Label == nil
 	}
 	err := s.logBatch(onlyDrops, nil)
 	for _, commit := range commits {

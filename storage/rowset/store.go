@@ -70,6 +70,13 @@ func (s *Store) Writing(writer uint64) bool {
 	return writing
 }
 
+// Abandon says that files which had no writer any more are no longer listed either.
+func (s *Store) Abandon() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ended = true
+}
+
 // TakeEnded reports whether, since the last call, a file has come to have no writer.
 func (s *Store) TakeEnded() bool {
 	s.mu.Lock()

@@ -48,7 +48,8 @@ func (c conversion) moves(rows Losers) bool {
 func (h *History) strays(rows Losers, w Write) (segments []blob.ID) {
 	for segment := range rows {
 		state := h.segments[segment]
-		if segment.Writer != w.Writer && segment.Writer != uint64(w.Txn) && (state == nil || !state.rowset.live()) &&
+		isOwn := segment.Writer == uint64(w.Txn) || len(w.Segments) > 0 && segment.Writer == w.Segments[0].ID.Writer
+		if !isOwn && (state == nil || !state.rowset.live()) &&
 			!slices.ContainsFunc(h.conversions, func(c conversion) bool { return c.moved[segment] }) {
 			segments = append(segments, segment)
 		}

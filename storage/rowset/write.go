@@ -23,7 +23,7 @@ type Mode struct {
 // Write is what one load of a transaction does to one tablet. It never changes.
 type Write struct {
 	Txn meta.TxnID
-	// Writer made its segments. No other write to the tablet has the same.
+	// Writer made its segments, unless those were precommitted. No other write to the tablet has the same.
 	Writer uint64
 	Mode
 	// Segments are durable or inline, and in the order written.

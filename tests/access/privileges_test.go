@@ -39,7 +39,7 @@ func run(t *testing.T, conn *pgconn.PgConn, sql string) (err error) {
 	for part := range strings.SplitSeq(sql, "; ") {
 		switch {
 		case err != nil:
-		case strings.HasSuffix(part, "STDIN"):
+		case strings.Contains(part, "FROM STDIN"):
 			_, err = conn.CopyFrom(t.Context(), strings.NewReader("1\t1\n"), part)
 		case strings.HasSuffix(part, "STDOUT"):
 			_, err = conn.CopyTo(t.Context(), io.Discard, part)

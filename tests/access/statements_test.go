@@ -37,6 +37,7 @@ var statements = []struct{ sql, needs string }{
 	{"SELECT * FROM v, t", "SELECT ON v, SELECT ON t"},
 	{"WITH c AS (TABLE t) SELECT * FROM v, c", "SELECT ON v, SELECT ON t"},
 	{"CREATE OR REPLACE TEMP VIEW mine AS TABLE t; TABLE mine", "SELECT ON t"},
+	{"COPY log FROM STDIN (LABEL 'kept', PRECOMMIT); ROLLBACK PREPARED 'kept'", "INSERT ON log"},
 	{"EXPLAIN SELECT * FROM t", "SELECT ON t"},
 	{"EXPLAIN ANALYZE DELETE FROM t", "DELETE ON t"},
 	{"SELECT * FROM other.far", "CONNECT ON DATABASE other, USAGE ON SCHEMA other.public, SELECT ON other.far"},

@@ -179,6 +179,8 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		return b.bindMerge(s)
 	case *parse.LockTables:
 		return b.bindLockTables(s)
+	case *parse.Settle:
+		return b.bindSettle(s)
 	case *parse.Copy:
 		if s.Outside.Text != "" {
 			return nil, b.refuseCopyOutside(s.Outside)

@@ -54,8 +54,10 @@ func (b *binder) bindCopyFrom(s *parse.Copy) (*CopyFrom, error) {
 			return nil, err
 		}
 	}
-	bound.Options, err = b.copyOptions(s, bound.Fields)
-	return bound, err
+	if bound.Options, err = b.copyOptions(s, bound.Fields); err != nil {
+		return nil, err
+	}
+	return bound, b.labelCopy(bound, s.Options)
 }
 
 func (b *binder) bindCopyTo(s *parse.Copy) (*CopyTo, error) {
@@ -144,7 +146,7 @@ func setCopyOption(options *format.Options, option parse.Option, from bool, fiel
 		return sqlerr.New(sqlerr.SyntaxError, "cannot specify %s in BINARY mode", strings.ToUpper(name))
 	case name == "force_quote" && from:
 		return sqlerr.New(sqlerr.FeatureNotSupported, "COPY FORCE_QUOTE cannot be used with COPY FROM")
-	case (name == "force_not_null" || name == "force_null") && !from:
+	case slices.Contains([]string{"force_not_null", "force_null", "label", "precommit"}, name) && !from:
 		return sqlerr.New(sqlerr.FeatureNotSupported, "COPY %s cannot be used with COPY TO", strings.ToUpper(name))
 	}
 	switch name {
@@ -166,6 +168,7 @@ func setCopyOption(options *format.Options, option parse.Option, from bool, fiel
 		if on, err = boolOption(option); on && !from {
 			err = sqlerr.New(sqlerr.InvalidParameterValue, "COPY FREEZE cannot be used with COPY TO")
 		}
+	case "label", "precommit":
 	case "force_quote":
 		options.ForceQuote, err = fieldsOption(option, fields)
 	case "force_not_null":

@@ -12,6 +12,19 @@ type Transaction struct {
 
 func (*Transaction) statement() {}
 
+// Settle commits or aborts a precommitted load.
+type Settle struct {
+	Pos
+	// Database has a name, or none for the current one.
+	Database []string
+	// The load is that of Txn, or if that is 0, of Label.
+	Txn   uint64
+	Label string
+	Abort bool
+}
+
+func (*Settle) statement() {}
+
 // Verb is what a Transaction does, in its usual spelling.
 type Verb string
 
@@ -35,8 +48,11 @@ func (p *parser) atTransaction() bool {
 		"set transaction", "set local transaction", "set session transaction", "set session characteristics")
 }
 
-func (p *parser) transaction(at Pos) *Transaction {
-	p.refusePhrases("commit prepared", "rollback prepared", "set transaction snapshot")
+func (p *parser) transaction(at Pos) Statement {
+	if abort := p.at("rollback prepared"); p.accept("commit prepared", "rollback prepared") {
+		return &Settle{Pos: at, Label: p.stringLiteral().Text, Abort: abort}
+	}
+	p.refusePhrases("set transaction snapshot")
 	t := &Transaction{Pos: at}
 	switch {
 	case p.accept("begin"):

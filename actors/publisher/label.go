@@ -1,0 +1,119 @@
+package publisher
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/storage/meta"
+)
+
+// LabelAct is what a commit does with its label.
+type LabelAct uint8
+
+const (
+	// Take stores a label that must be free. If that has a Precommit, the steps are checked and not published.
+	Take LabelAct = iota
+	// Finish publishes a precommitted label's rows, which are the steps, and stores the label without them.
+	Finish
+	// Abort removes a precommitted label.
+	Abort
+)
+
+// LabelTaken is the cause of the error for a load whose label another has. Its words are those that Doris's clients look for.
+type LabelTaken struct{ *meta.Label }
+
+func (e LabelTaken) Error() string {
+	status := "VISIBLE"
+	if e.Precommit != nil {
+		status = "PRECOMMITTED"
+	}
+	return fmt.Sprintf("Label [%s] has already been used, relate to txn [%d], status [%s].", e.Name, e.Txn, status)
+}
+
+// CheckFree takes the label that has a name, or nil.
+func CheckFree(holder *meta.Label) error {
+	if holder == nil {
+		return nil
+	}
+	return sqlerr.New(sqlerr.DuplicateObject, "%w", LabelTaken{holder})
+}
+
+// CheckPrecommitted takes the label that a transaction has, or nil.
+func CheckPrecommitted(txn meta.TxnID, stored *meta.Label) error {
+	switch {
+	case stored == nil:
+		return sqlerr.New(sqlerr.UndefinedObject, "transaction [%d] not found", txn)
+	case stored.Precommit == nil:
+		return sqlerr.New(sqlerr.ObjectNotInState, "transaction [%d] is already visible, not pre-committed.", txn)
+	}
+	return nil
+}
+
+// hasLabel reports whether a commit must wait for the round's outcome, to learn who has its label.
+func (r *round) hasLabel(l *meta.Label) bool {
+	return l != nil && slices.ContainsFunc(r.txns, func(t *txn) bool {
+		return t.Label != nil && t.Label.Database == l.Database && t.Label.Name == l.Name
+	})
+}
+
+func (p *publisher) checkLabel(t *txn) error {
+	switch l := t.Label; {
+	case l == nil:
+		return nil
+	case t.Act != Take:
+		return CheckPrecommitted(l.Txn, p.env.Meta.LabelOf(l.Txn))
+	case l.Precommit != nil && len(p.env.Meta.Precommitted()) >= maxPrecommitted:
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "%d loads are precommitted already", maxPrecommitted).WithHint("Commit or abort some.")
+	default:
+		return CheckFree(p.env.Meta.LabelNamed(l.Database, l.Name))
+	}
+}
+
+// maxPrecommitted bounds the memory of their rows, and the work of each edit of the catalog.
+const maxPrecommitted = 1000
+
+// checkStranded refuses an edit after which a precommitted load could not be published.
+func (p *publisher) checkStranded(edited *catalog.Catalog) error {
+	for _, l := range p.env.Meta.Precommitted() {
+		table := p.catalog.TableByID(l.Table)
+		if table == nil || l.Expires <= p.self.Now().Unix() {
+			continue
+		}
+		for _, write := range l.Precommit.Writes {
+			step := Step{Address: tablet.Address{Tablet: write.Tablet, Table: table}}
+			if step.Segments = write.Segments; checkWrite(edited, step) != nil {
+				return sqlerr.New(sqlerr.ObjectInUse, "table %q has a precommitted load", table.Name).
+					WithHint("Commit or abort the load first: COMMIT PREPARED '%[1]s', or ROLLBACK PREPARED '%[1]s'.", l.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// label puts a transaction's act in its commit.
+func (t *txn) label(commit *meta.Commit) {
+	if t.Label != nil && t.Act != Take {
+		commit.Unlabel = []meta.TxnID{t.Label.Txn}
+	}
+	if t.Act != Abort {
+		commit.Label = t.Label
+	}
+}
+
+// staleLabels returns, once a second at most, those that a round should remove along the way. So an idle node keeps them longer.
+func (p *publisher) staleLabels(r *round) (stale []meta.TxnID, haveFiles bool) {
+	now := p.self.Now().Unix()
+	if now == p.labelsSwept {
+		return nil, false
+	}
+	p.labelsSwept = now
+	for _, l := range p.env.Meta.StaleLabels(now, p.env.MaxLabels) {
+		if !r.hasLabel(l) {
+			stale, haveFiles = append(stale, l.Txn), haveFiles || l.Precommit != nil
+		}
+	}
+	return stale, haveFiles
+}

@@ -1,0 +1,116 @@
+package meta
+
+import (
+	"bytes"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/storage/blob"
+)
+
+// Label says that a load of a name has committed or precommitted. It never changes once built.
+type Label struct {
+	// Txn is the transaction that loaded the rows.
+	Txn             TxnID
+	Database, Table catalog.ID
+	Name            string
+	// Expires is when it may be forgotten, in seconds since 1970.
+	Expires int64
+	// Commit is the one that stored it.
+	Commit CommitNumber
+	// Precommit is nil once the rows are the table's.
+	Precommit *Precommit
+}
+
+// Precommit is rows that are durable, and wait for a commit or an abort.
+type Precommit struct {
+	// Omitted are the columns that a partial update leaves out.
+	Omitted []catalog.ColumnID
+	// Writes ascend by tablet.
+	Writes []PendingWrite
+}
+
+// PendingWrite is a Precommit's rows for one tablet.
+type PendingWrite struct {
+	Tablet   catalog.TabletID
+	Segments []Segment
+}
+
+// The fields of a label's value. Its transaction is in the key.
+const (
+	labelDatabase = iota + 1
+	labelTable
+	labelName
+	labelExpires
+	labelCommit
+	labelPrecommitted
+	labelOmitted
+	labelTablet
+	labelSegment // of the tablet before it
+)
+
+func (l *Label) entry() Entry {
+	v := appendNumber(appendNumber(nil, labelDatabase, l.Database), labelTable, l.Table)
+	v = appendBytes(v, labelName, []byte(l.Name))
+	v = appendNumber(appendNumber(v, labelExpires, l.Expires), labelCommit, l.Commit)
+	if p := l.Precommit; p != nil {
+		v = appendNumber(v, labelPrecommitted, uint8(1))
+		for _, id := range p.Omitted {
+			v = appendNumber(v, labelOmitted, id)
+		}
+		for _, write := range p.Writes {
+			v = appendNumber(v, labelTablet, write.Tablet)
+			for i := range write.Segments {
+				v = appendBytes(v, labelSegment, appendSegment(nil, &write.Segments[i]))
+			}
+		}
+	}
+	return Entry{appendKey(nil, node, kindLabel, uint64(l.Txn)), v}
+}
+
+func labelOfEntry(e Entry) (*Label, error) {
+	l, f := &Label{Txn: TxnID(numberOf(e.Key))}, fields{rest: e.Value}
+	var p Precommit
+	for f.next() {
+		switch f.tag {
+		case labelDatabase:
+			l.Database = catalog.ID(f.number)
+		case labelTable:
+			l.Table = catalog.ID(f.number)
+		case labelName:
+			l.Name = string(f.bytes)
+		case labelExpires:
+			l.Expires = int64(f.number)
+		case labelCommit:
+			l.Commit = CommitNumber(f.number)
+		case labelPrecommitted:
+			l.Precommit = &p
+		case labelOmitted:
+			p.Omitted = append(p.Omitted, catalog.ColumnID(f.number))
+		case labelTablet:
+			p.Writes = append(p.Writes, PendingWrite{Tablet: catalog.TabletID(f.number)})
+		case labelSegment:
+			if len(p.Writes) == 0 {
+				return nil, errMalformed
+			}
+			var s Segment
+			last := &p.Writes[len(p.Writes)-1]
+			s, f.err = decodeSegment(bytes.Clone(f.bytes))
+			last.Segments = append(last.Segments, s)
+		}
+	}
+	return l, f.err
+}
+
+func (l *Label) files() (ids []blob.ID) {
+	if l.Precommit == nil {
+		return nil
+	}
+	for _, write := range l.Precommit.Writes {
+		for _, segment := range write.Segments {
+			if segment.Inline == nil {
+				ids = append(ids, segment.ID)
+			}
+		}
+	}
+	return ids
+}
