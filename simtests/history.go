@@ -52,6 +52,7 @@ func (c *client) endCall(name string, st *statement, call *model.Call, a answer)
 		if a.err != nil {
 			c.observe("%v", a.err)
 		}
+		c.watchLabel(call.Op, result)
 		c.reachIf(conflictFound, result == model.NotSerializable)
 		c.reachIf(duplicateAtCommit, result == model.DuplicateKey && call.Op == model.Commit{})
 		if c.concludeCall(st, call, result); st.join != nil && a.err == nil {
@@ -84,7 +85,7 @@ func (s *simulation) isForeseen(call *model.Call, result model.Result) bool {
 	case model.NotSerializable:
 		return call.In != nil && !s.isExcused(sqlerr.SerializationFailure)
 	default:
-		return result == model.NoTable
+		return result == model.NoTable || isAboutLabel(call.Op, result)
 	}
 }
 
@@ -107,7 +108,8 @@ func (s *simulation) takeDoubt(call *model.Call) (taken *doubt) {
 
 func (s *simulation) concludeCall(st *statement, call *model.Call, result model.Result) {
 	call.Result, call.End = result, s.world.Tick()
-	if d := s.takeDoubt(call); d != nil && !result.Failed() && !d.asked && d.answered > call.Begin {
+	// ROLLBACK PREPARED shows as soon as it is durable, which is before the publisher answers.
+	if d := s.takeDoubt(call); d != nil && !result.Failed() && !d.asked && d.answered > call.Begin && !isAbort(call.Op) {
 		call.Committed = d.answered
 	}
 	if call.In != nil && !mayCommit(call) && (call.Op != nil || result == model.NotSerializable) {

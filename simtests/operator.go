@@ -30,6 +30,7 @@ func (s *simulation) operate() {
 		s.world.Go(c.name, c.work)
 	}
 	s.world.WaitUntil(func() bool { return s.phase == healed && !s.stopping && s.clientsHaveLeft() })
+	operator.settleLoads()
 	s.checkAtRest(operator)
 	s.checkStillWorks(operator)
 	operator.readTables()

@@ -20,7 +20,7 @@ import (
 const lineTime = 10 * ms
 
 // TestScripts plays the known races. Each begins with "run" and any settings: seed=N for that seed's limits, then
-// small-write-bytes, tail-rowsets, piece-bytes or segment-rows. Events happen oldest first, except as these lines say:
+// small-write-bytes, tail-rowsets, piece-bytes, segment-rows or labels. Events happen oldest first, except as these lines say:
 //
 //	NAME: SQL [< ROW ROW…]   a client sends a statement, and a COPY's rows; one named partial… sends a partial update
 //	drop NAME                its connection ends. That otherwise happens after each statement that leaves no block open
@@ -60,7 +60,7 @@ func scriptConfig(t *testing.T, d *datadriven.TestData) config {
 		var seed uint64
 		if limit := map[string]*int{
 			"small-write-bytes": &c.limits.SmallWriteBytes, "tail-rowsets": &c.limits.TailRowsets,
-			"piece-bytes": &c.limits.PieceBytes, "segment-rows": &c.limits.SegmentRows,
+			"piece-bytes": &c.limits.PieceBytes, "segment-rows": &c.limits.SegmentRows, "labels": &c.limits.Labels,
 		}[arg.Key]; limit != nil {
 			arg.Scan(t, 0, limit)
 		} else if arg.Key == "seed" {

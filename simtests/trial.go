@@ -79,6 +79,7 @@ type plan struct {
 	// opening are sent before the faults begin, and closing once the node has come to rest. None may fail.
 	opening, closing []*statement
 	faults           []string
+	labelled         []*labelledLoad
 }
 
 func (t trial) plan() *plan {
@@ -89,11 +90,14 @@ func (t trial) plan() *plan {
 	}
 	p := &plan{config: randomConfig(d, scale), faults: randomFaults(d)}
 	a := &author{dice: d}
-	switch d.IntN(8) {
-	case 0:
+	switch workload := d.IntN(8); {
+	case t.seed%10 == 9:
+		a.tables = randomTables(d, oneOf(d, 1, 1, 2), 1)
+		p.opening, p.statements = a.fillTables(), a.compose(labelling)
+	case workload == 0:
 		a.tables = randomTables(d, 2, 1)
 		p.opening, p.statements = a.openAccounts(), a.compose(banking)
-	case 1, 2:
+	case workload <= 2:
 		a.tables = randomTables(d, oneOf(d, 1, 1, 2), 1)
 		p.opening, p.statements = a.fillTables(), a.contend()
 	default:
@@ -101,7 +105,7 @@ func (t trial) plan() *plan {
 		a.inBlocks = a.newMenu(slices.Concat(writeOperations, otherOperations, stepOperations))
 		p.opening, p.statements = a.fillTables(), a.compose(slices.Concat(writeOperations, otherOperations, loneOperations))
 	}
-	p.tables, p.closing = a.tables, a.closing()
+	p.tables, p.labelled, p.closing = a.tables, a.labelled, a.closing()
 	for i, s := range slices.Concat(p.statements, p.closing) {
 		s.number = i + 1
 	}

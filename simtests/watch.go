@@ -58,6 +58,10 @@ var (
 	ownWritesRead      = path("own writes read at a tablet")
 	deadlockYielded    = path("deadlock ended with no error")
 	unmeasured         = path("plan made without a tablet's statistics")
+	labelTaken         = path("load refused for its label")
+	precommitFinished  = path("precommit committed")
+	precommitAborted   = path("precommit rolled back")
+	strandingRefused   = path("DDL refused for a precommit")
 )
 
 // watcher follows the messages of a run.

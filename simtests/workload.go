@@ -121,6 +121,7 @@ type author struct {
 	*table
 	tables   []*table
 	copies   []*tableCopy
+	labelled []*labelledLoad
 	lastNote int64
 	// longestPause is the most that a client waits before a statement.
 	longestPause time.Duration

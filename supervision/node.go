@@ -109,7 +109,6 @@ type Node struct {
 	tree      *host.Tree
 	snapshots *publisher.Snapshots
 	budget    *memory.Budget
-	labels    planner.Labels
 	// storage is closed last to first.
 	storage []io.Closer
 
@@ -193,7 +192,7 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 	publisherPID, tabletsPID, compactorPID := n.tree.Child(publisherName), n.tree.Child(tabletsName), n.tree.Child(compactorName)
 	n.segments = segment.NewStore(files, n.budget, min(n.budget.Limit()/cacheShare, limits.CacheBytes))
 	rowsets := rowset.NewStore(files, n.segments, store.Epoch())
-	n.rowsets, n.labels, rowsets.MergeLimits = rowsets, store, limits.Merge
+	n.rowsets, rowsets.MergeLimits = rowsets, limits.Merge
 	pipelines := new(exec.Registry)
 	return envs{
 		publisher: &publisher.Env{Meta: store, Rowsets: rowsets, Snapshots: n.snapshots, Tablets: tabletsPID, MaxLabels: limits.Labels},

@@ -2,7 +2,6 @@ package planner
 
 import (
 	"github.com/troupe-db/troupe/actors/loader"
-	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/bind"
 )
@@ -12,17 +11,14 @@ const valueBytes = 8
 
 func (s *statement) copyFrom(b *bind.CopyFrom) {
 	if b.Label != nil {
-		if err := s.checkLabel(b.Label); err != nil {
+		if err := s.takeLabel(b); err != nil {
 			s.abort(err)
 			return
 		}
 	}
 	loaded := func(m loader.Loaded) {
-		if s.result.Rows, s.result.Txn = m.Rows, s.txn.id; b.Label != nil {
-			s.takeLabel(b, m.Steps)
-		}
-		for _, edit := range b.Edits {
-			m.Steps = append(m.Steps, publisher.Step{Edit: edit})
+		if s.result.Rows = m.Rows; b.Label != nil {
+			s.completeLabel(b, m.Steps)
 		}
 		s.finish(m.Steps)
 	}

@@ -12,32 +12,55 @@ import (
 	"github.com/troupe-db/troupe/storage/meta"
 )
 
-// Labels are those that are durable. Any thread may ask. Each is nil if there is none.
-type Labels interface {
-	LabelNamed(database catalog.ID, name string) *meta.Label
-	LabelOf(txn meta.TxnID) *meta.Label
-}
+// The lifetimes are Doris's.
+const (
+	// labelLifetime is how long the label of a committed load is kept.
+	labelLifetime = 12 * time.Hour
+	// precommitLifetime is how long a precommitted load waits before it is aborted.
+	precommitLifetime = 72 * time.Hour
+)
 
-// checkLabel spares a load that the publisher would refuse. It leaves to that a holder whose rows do not show yet.
-func (s *statement) checkLabel(label *bind.Label) error {
-	if !s.alone() {
-		return sqlerr.New(sqlerr.ActiveTransaction, "a load with a label cannot run inside a transaction block")
-	}
-	if holder := s.env.Labels.LabelNamed(label.Database, label.Name); holder != nil && holder.Commit <= s.snapshot.Commit {
-		return publisher.CheckFree(holder)
-	}
-	return nil
+// Labels are those that are durable. Any thread may ask.
+type Labels interface {
+	// LabelNamed returns nil if there is none.
+	LabelNamed(database catalog.ID, name string) *meta.Label
 }
 
 func (s *statement) after(lifetime time.Duration) int64 { return s.self.Now().Add(lifetime).Unix() }
 
-// takeLabel has the transaction commit under a load's label, or precommit its steps.
-func (s *statement) takeLabel(b *bind.CopyFrom, steps []publisher.Step) {
-	l := &meta.Label{Txn: s.txn.txnID(), Database: b.Label.Database, Table: b.Table.ID, Name: b.Label.Name, Expires: s.after(bind.LabelLifetime)}
-	if s.txn.label = l; b.Label.Precommit == 0 {
+// checkLabel foresees the publisher's refusal of the transaction's label, if it has one. It passes over
+// a commit that does not show yet: a client that heard of it could go on to miss its rows.
+func (s *statement) checkLabel() error {
+	l := s.txn.label
+	if l == nil {
+		return nil
+	}
+	current := s.env.Snapshots.Acquire()
+	defer current.Release()
+	holder := s.env.Labels.LabelNamed(l.Database, l.Name)
+	if holder != nil && holder.Commit > current.Commit && (s.txn.act == publisher.Take || holder.Txn == l.Txn) {
+		return nil
+	}
+	return s.txn.act.Check(l, holder)
+}
+
+// takeLabel has the transaction commit under a load's label.
+func (s *statement) takeLabel(b *bind.CopyFrom) error {
+	if !s.alone() {
+		return sqlerr.New(sqlerr.ActiveTransaction, "a load with a label cannot run inside a transaction block")
+	}
+	s.txn.label = &meta.Label{Txn: s.txn.txnID(), Database: b.Label.Database, Table: b.Table.ID, Name: b.Label.Name}
+	return s.checkLabel()
+}
+
+// completeLabel follows the load, whose steps a precommit stores in the label.
+func (s *statement) completeLabel(b *bind.CopyFrom, steps []publisher.Step) {
+	l := s.txn.label
+	if !b.Label.Precommit {
+		l.Expires = s.after(labelLifetime)
 		return
 	}
-	l.Expires, l.Precommit = s.after(b.Label.Precommit), new(meta.Precommit)
+	l.Expires, l.Precommit = s.after(precommitLifetime), new(meta.Precommit)
 	for position, given := range b.Given {
 		if !given {
 			l.Precommit.Omitted = append(l.Precommit.Omitted, b.Table.Columns[position].ID)
@@ -49,55 +72,49 @@ func (s *statement) takeLabel(b *bind.CopyFrom, steps []publisher.Step) {
 }
 
 func (s *statement) settle(b *bind.Settle) {
-	stored, table, err := s.precommitted(b)
+	stored, table, err := s.findLabel(b)
 	if err != nil {
 		s.abort(err)
 		return
 	}
 	finished := *stored
-	finished.Precommit, finished.Expires = nil, s.after(bind.LabelLifetime)
-	s.result.Txn, s.txn.label, s.txn.act = stored.Txn, &finished, publisher.Finish
-	if b.Abort {
+	finished.Precommit, finished.Expires = nil, s.after(labelLifetime)
+	if s.txn.label, s.txn.act = &finished, publisher.Finish; b.Abort {
 		s.txn.act = publisher.Abort
 	}
-	if b.Abort || len(stored.Precommit.Writes) == 0 {
+	switch err := s.checkLabel(); {
+	case err != nil:
+		s.abort(err)
+	case b.Abort || stored.Precommit == nil || len(stored.Precommit.Writes) == 0:
+		// With no Precommit, another's commit is about to show. The publisher refuses this one once it does.
 		s.finish(nil)
-		return
+	default:
+		s.loadPrecommitted(table, stored.Precommit)
 	}
-	order := loader.Order{Table: table, Precommitted: stored.Precommit.Writes}
-	for i := 0; i < len(table.Columns) && stored.Precommit.Omitted != nil; i++ {
-		order.Given = append(order.Given, !slices.Contains(stored.Precommit.Omitted, table.Columns[i].ID))
-	}
-	s.loadChanges(order)
-	s.self.Send(s.loader.pid, loader.End{})
 }
 
-// precommitted finds the load to settle. Its table is nil if that was dropped, as it may be under a load with no rows.
-func (s *statement) precommitted(b *bind.Settle) (stored *meta.Label, table *catalog.Table, err error) {
+// findLabel returns no table if that was dropped, which no precommitted row lets happen.
+func (s *statement) findLabel(b *bind.Settle) (stored *meta.Label, table *catalog.Table, err error) {
 	if !s.alone() {
 		return nil, nil, sqlerr.New(sqlerr.ActiveTransaction, "%s cannot run inside a transaction block", b.Tag)
 	}
-	txn := meta.TxnID(b.Txn)
-	if txn == 0 {
-		if stored = s.env.Labels.LabelNamed(b.Database, b.Name); stored == nil {
-			return nil, nil, sqlerr.New(sqlerr.UndefinedObject, "transaction with label [%.140s] not found", b.Name)
-		}
-	} else if stored = s.env.Labels.LabelOf(txn); stored == nil || stored.Database != b.Database {
-		return nil, nil, publisher.CheckPrecommitted(txn, nil)
-	}
-	if stored.Commit > s.snapshot.Commit {
-		return nil, nil, errNotYetVisible
+	// A precommit that the snapshot lacks came after the statement began.
+	if stored = s.env.Labels.LabelNamed(b.Database, b.Name); stored == nil || stored.Precommit != nil && stored.Commit > s.snapshot.Commit {
+		return nil, nil, publisher.NoSuchLabel(b.Name)
 	}
 	if table = s.catalog.TableByID(stored.Table); table != nil {
 		err = b.Permit(table)
-	} else if stored.Precommit != nil && len(stored.Precommit.Writes) > 0 && !b.Abort {
-		err = sqlerr.New(sqlerr.UndefinedTable, "the table of transaction [%d] was dropped after its time was up", stored.Txn)
-	}
-	if err == nil {
-		err = publisher.CheckPrecommitted(stored.Txn, stored)
 	}
 	return stored, table, err
 }
 
-// errNotYetVisible runs the statement again, on a newer snapshot.
-var errNotYetVisible = sqlerr.New(sqlerr.SerializationFailure, "another commit of the load is under way")
+func (s *statement) loadPrecommitted(table *catalog.Table, rows *meta.Precommit) {
+	order := loader.Order{Table: table, Precommitted: rows.Writes}
+	if rows.Omitted != nil {
+		for i := range table.Columns {
+			order.Given = append(order.Given, !slices.Contains(rows.Omitted, table.Columns[i].ID))
+		}
+	}
+	s.loadChanges(order)
+	s.self.Send(s.loader.pid, loader.End{})
+}

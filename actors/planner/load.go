@@ -1,6 +1,8 @@
 package planner
 
 import (
+	"cmp"
+
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/troupe-db/troupe/actors/loader"
@@ -49,7 +51,8 @@ func (p *planner) loaderEnded(m loader.Loaded) {
 	switch l.failure = m.Err; {
 	case l.user.ended:
 	case m.Err != nil:
-		l.user.abort(m.Err)
+		// A rival for its label may be the cause, by loading the same keys or by freeing the precommitted files.
+		l.user.abort(cmp.Or(l.user.checkLabel(), m.Err))
 	default:
 		l.loaded(m)
 	}

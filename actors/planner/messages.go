@@ -12,7 +12,6 @@ import (
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
-	"github.com/troupe-db/troupe/storage/meta"
 )
 
 // Ready is each incarnation's first word to its client. A second one means
@@ -148,7 +147,5 @@ type Result struct {
 	Command string
 	Rows    int64
 	Counted bool
-	// Txn is that of a COPY FROM, or of the load that was settled.
-	Txn     meta.TxnID
 	Notices []sqlerr.Notice
 }

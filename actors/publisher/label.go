@@ -1,7 +1,6 @@
 package publisher
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/troupe-db/troupe/actors/tablet"
@@ -22,34 +21,27 @@ const (
 	Abort
 )
 
-// LabelTaken is the cause of the error for a load whose label another has. Its words are those that Doris's clients look for.
-type LabelTaken struct{ *meta.Label }
-
-func (e LabelTaken) Error() string {
-	status := "VISIBLE"
-	if e.Precommit != nil {
-		status = "PRECOMMITTED"
-	}
-	return fmt.Sprintf("Label [%s] has already been used, relate to txn [%d], status [%s].", e.Name, e.Txn, status)
-}
-
-// CheckFree takes the label that has a name, or nil.
-func CheckFree(holder *meta.Label) error {
-	if holder == nil {
-		return nil
-	}
-	return sqlerr.New(sqlerr.DuplicateObject, "%w", LabelTaken{holder})
-}
-
-// CheckPrecommitted takes the label that a transaction has, or nil.
-func CheckPrecommitted(txn meta.TxnID, stored *meta.Label) error {
+// Check returns why the act cannot be done to a label, given the one that is stored under its name, or nil. The words are Doris's.
+func (act LabelAct) Check(l, holder *meta.Label) error {
 	switch {
-	case stored == nil:
-		return sqlerr.New(sqlerr.UndefinedObject, "transaction [%d] not found", txn)
-	case stored.Precommit == nil:
-		return sqlerr.New(sqlerr.ObjectNotInState, "transaction [%d] is already visible, not pre-committed.", txn)
+	case act == Take && holder == nil:
+	case act == Take:
+		status := "VISIBLE"
+		if holder.Precommit != nil {
+			status = "PRECOMMITTED"
+		}
+		return sqlerr.New(sqlerr.DuplicateObject, "Label [%s] has already been used, relate to txn [%d], status [%s].", l.Name, holder.Txn, status)
+	case holder == nil || holder.Txn != l.Txn:
+		return NoSuchLabel(l.Name)
+	case holder.Precommit == nil:
+		return sqlerr.New(sqlerr.ObjectNotInState, "transaction [%d] is already visible, not pre-committed.", l.Txn)
 	}
 	return nil
+}
+
+// NoSuchLabel is the error for settling a load that is not stored.
+func NoSuchLabel(name string) error {
+	return sqlerr.New(sqlerr.UndefinedObject, "transaction with label [%.140s] not found", name)
 }
 
 // hasLabel reports whether a commit must wait for the round's outcome, to learn who has its label.
@@ -60,16 +52,15 @@ func (r *round) hasLabel(l *meta.Label) bool {
 }
 
 func (p *publisher) checkLabel(t *txn) error {
-	switch l := t.Label; {
-	case l == nil:
+	l := t.Label
+	if l == nil {
 		return nil
-	case t.Act != Take:
-		return CheckPrecommitted(l.Txn, p.env.Meta.LabelOf(l.Txn))
-	case l.Precommit != nil && len(p.env.Meta.Precommitted()) >= maxPrecommitted:
-		return sqlerr.New(sqlerr.ProgramLimitExceeded, "%d loads are precommitted already", maxPrecommitted).WithHint("Commit or abort some.")
-	default:
-		return CheckFree(p.env.Meta.LabelNamed(l.Database, l.Name))
 	}
+	err := t.Act.Check(l, p.env.Meta.LabelNamed(l.Database, l.Name))
+	if err == nil && l.Precommit != nil && len(p.env.Meta.Precommitted()) >= maxPrecommitted {
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "%d loads are precommitted already", maxPrecommitted).WithHint("Commit or abort some.")
+	}
+	return err
 }
 
 // maxPrecommitted bounds the memory of their rows, and the work of each edit of the catalog.
@@ -103,10 +94,11 @@ func (t *txn) label(commit *meta.Commit) {
 	}
 }
 
-// staleLabels returns, once a second at most, those that a round should remove along the way. So an idle node keeps them longer.
+// staleLabels returns, once a second, those that a round should remove along the way. So an idle node keeps them longer.
+// DDL always looks, since it may strand a precommit that has expired.
 func (p *publisher) staleLabels(r *round) (stale []meta.TxnID, haveFiles bool) {
 	now := p.self.Now().Unix()
-	if now == p.labelsSwept {
+	if now == p.labelsSwept && !r.editsCatalog() {
 		return nil, false
 	}
 	p.labelsSwept = now

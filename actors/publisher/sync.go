@@ -16,7 +16,7 @@ type syncBatch struct {
 	swaps   []tablet.Offer
 	round   *round
 	commits []meta.Commit
-	// abandons says that it removes a precommit whose files nothing will list.
+	// abandons says that it removes a precommit. Nothing may list its files then, as a partial update commits others.
 	abandons bool
 }
 
@@ -50,7 +50,7 @@ func (p *publisher) startSync() {
 		commits := p.round.commits()
 		stale, haveFiles := p.staleLabels(p.round)
 		commits[0].Unlabel = append(commits[0].Unlabel, stale...)
-		b.commits, b.abandons = append(b.commits, commits...), haveFiles || slices.ContainsFunc(p.round.txns, func(t *txn) bool { return t.Act == Abort })
+		b.commits, b.abandons = append(b.commits, commits...), haveFiles || slices.ContainsFunc(p.round.txns, func(t *txn) bool { return t.Act != Take })
 	}
 	if len(b.commits) == 0 {
 		return

@@ -28,7 +28,7 @@ func reads(op Op) bool {
 
 func defines(op Op) bool {
 	switch op.(type) {
-	case Create, Drop, Alter, Truncate, AddPrimaryKey:
+	case Create, Drop, Alter, Truncate, AddPrimaryKey, Stranding:
 		return true
 	}
 	return false
@@ -36,7 +36,8 @@ func defines(op Op) bool {
 
 // writes reports whether an op that gave a result has left anything to commit.
 func writes(op Op, result Result) bool {
-	return !reads(op) && !result.Failed() && (defines(op) || result != Success(0, nil))
+	_, settles := op.(Settle)
+	return !reads(op) && !result.Failed() && (defines(op) || settles || result != Success(0, nil))
 }
 
 // run returns the table after an op that began at a moment.

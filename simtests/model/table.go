@@ -4,6 +4,7 @@ package model
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -65,6 +66,8 @@ type table struct {
 	born int64
 	// rows are sorted by key and note. Those with the delete sign stay only where a sequence needs them.
 	rows []Row
+	// labels is replaced, never changed. A free label may be there, as zero.
+	labels map[string]label
 }
 
 func (t table) clone() *table {
@@ -73,7 +76,7 @@ func (t table) clone() *table {
 }
 
 func (t *table) equal(other *table) bool {
-	return t == other || t.Schema == other.Schema && t.exists == other.exists && t.born == other.born && slices.Equal(t.rows, other.rows)
+	return t == other || t.Schema == other.Schema && t.exists == other.exists && t.born == other.born && slices.Equal(t.rows, other.rows) && maps.Equal(t.labels, other.labels)
 }
 
 // identity tells rows of equal key apart, where there are such.

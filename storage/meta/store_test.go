@@ -56,11 +56,20 @@ func TestGolden(t *testing.T) {
 		{Tablet: other, Base: 2, Retire: []Revision{1}, Add: Rowset{ID: 3, Start: 2, End: 2, Segments: []Segment{{ID: file, Rows: 9}}, Level: 1}},
 	}}}))
 	must(w.Reclaim(Held{6}))
+	finished := Label{Txn: 9, Database: 16384, Table: 16386, Name: "load", Expires: 1_800_000_000}
+	precommitted := finished
+	precommitted.Precommit = &Precommit{Omitted: []catalog.ColumnID{17, 18}, Writes: []PendingWrite{
+		{other, []Segment{{ID: file, Rows: 9, Bytes: 300}}}, {other + 1, []Segment{{ID: blob.ID{Writer: 8}, Rows: 1, Inline: []byte("row")}}},
+	}}
+	check(w.Append([]Commit{{Number: 7, Label: &precommitted}}))
+	check(w.Append([]Commit{{Number: 8, Unlabel: []TxnID{9}, Label: &finished}}))
+	check(w.Append([]Commit{{Number: 9, Unlabel: []TxnID{9}}}))
 
 	got := "header\n" + hex.Dump(encodeHeader(8 * blockBytes)[:32]) + "\nfirst block\n" + hex.Dump(appendBlocks(nil, 1, log.records[1], 8*blockBytes)[:64])
 	for i, name := range []string{
 		"open", "insert and create", "swap", "reclaim the swap", "drop", "reclaim the drop",
 		"a counter, a time and a predicate", "link, promote and drop the counter", "fold the marks",
+		"a precommitted label", "its commit", "forget the label",
 	} {
 		got += "\n" + name + "\n" + hex.Dump(log.records[uint64(i+1)])
 	}

@@ -2,35 +2,25 @@ package bind
 
 import (
 	"regexp"
-	"time"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
-// The lifetimes are Doris's.
-const (
-	// LabelLifetime is how long the label of a committed load is kept.
-	LabelLifetime = 12 * time.Hour
-	// precommitLifetime is how long a precommitted load waits before it is aborted, unless it says otherwise.
-	precommitLifetime = 72 * time.Hour
-)
-
 // Label names a load, which then commits at most once.
 type Label struct {
 	Database catalog.ID
 	Name     string
-	// Precommit, unless 0, leaves the rows durable and unseen. It is how long they wait for a Settle.
-	Precommit time.Duration
+	// Precommit leaves the rows durable and unseen until a Settle.
+	Precommit bool
 }
 
-// Settle commits or aborts a precommitted load: that of Txn, or if that is 0, of Name.
+// Settle commits or aborts a precommitted load.
 type Settle struct {
 	Tag      string
 	Database catalog.ID
 	Name     string
-	Txn      uint64
 	Abort    bool
 	// Permit fails unless the role may load a table.
 	Permit func(*catalog.Table) error
@@ -40,18 +30,21 @@ func (*Settle) statement() {}
 
 var labelPattern = regexp.MustCompile(`^[-_A-Za-z0-9:]{1,128}$`)
 
-// label gives a load its label. A precommit, unless 0, is as in Label.
-func (b *binder) label(load *CopyFrom, name string, precommit time.Duration) error {
+// label gives a load its label.
+func (b *binder) label(load *CopyFrom, name string, precommit bool) error {
 	if !labelPattern.MatchString(name) {
 		return sqlerr.New(sqlerr.InvalidParameterValue, "%.140q is not a label", name).WithHint("Use 1 to 128 letters, digits, and the signs - _ and :.")
 	}
-	load.Label = &Label{Database: b.env.Catalog.SchemaByID(load.Table.Schema).Database, Name: name, Precommit: precommit}
-	if precommit == 0 {
+	schema := b.env.Catalog.SchemaByID(load.Table.Schema)
+	if schema.Owner != 0 {
+		return sqlerr.Unsupported("a label on a load into a temporary table")
+	}
+	if load.Label = (&Label{Database: schema.Database, Name: name, Precommit: precommit}); !precommit {
 		return nil
 	}
 	// Once it is precommitted, nothing may refuse it.
 	if load.MustBeNew {
-		return sqlerr.Unsupported("precommitting rows whose keys must be new").WithHint("Use Stream Load, which upserts, or a UNIQUE KEY table.")
+		return sqlerr.Unsupported("precommitting rows whose keys must be new").WithHint("Use a UNIQUE KEY table.")
 	}
 	for i, given := range load.Given {
 		if c := &load.Table.Columns[i]; !given && c.NotNull && c.Default.IsZero() && c.Counter == nil {
@@ -64,33 +57,32 @@ func (b *binder) label(load *CopyFrom, name string, precommit time.Duration) err
 // labelCopy takes a COPY's options LABEL and PRECOMMIT.
 func (b *binder) labelCopy(load *CopyFrom, options []parse.Option) error {
 	var name *parse.Option
-	var precommit time.Duration
+	var precommit bool
 	for i, option := range options {
 		if option.Name.Text == "label" {
 			name = &options[i]
 		} else if option.Name.Text == "precommit" {
-			if on, err := boolOption(option); err != nil {
+			var err error
+			if precommit, err = boolOption(option); err != nil {
 				return pointAt(option.Name, err)
-			} else if on {
-				precommit = precommitLifetime
 			}
 		}
 	}
 	switch {
 	case name != nil:
 		return pointAt(name.Name, b.label(load, name.Value, precommit))
-	case precommit != 0:
+	case precommit:
 		return sqlerr.New(sqlerr.InvalidParameterValue, "COPY PRECOMMIT requires a LABEL")
 	}
 	return nil
 }
 
 func (b *binder) bindSettle(s *parse.Settle) (*Settle, error) {
-	database, err := b.resolveDatabase(s.Database)
+	database, err := b.resolveDatabase(nil)
 	if err != nil {
 		return nil, err
 	}
-	bound := &Settle{Tag: "COMMIT PREPARED", Database: database.ID, Name: s.Label, Txn: s.Txn, Abort: s.Abort}
+	bound := &Settle{Tag: "COMMIT PREPARED", Database: database.ID, Name: s.Label, Abort: s.Abort}
 	if s.Abort {
 		bound.Tag = "ROLLBACK PREPARED"
 	}

@@ -77,8 +77,6 @@ type CopyFrom struct {
 	Load
 	// Label may be nil.
 	Label *Label
-	// Edits commit with the rows. They say how far a stream has been read.
-	Edits []catalog.Edit
 }
 
 // MaxClaimedKeys is the most keys that a statement claims one by one. Past it, one claim on the table is cheaper.

@@ -15,10 +15,6 @@ func (*Transaction) statement() {}
 // Settle commits or aborts a precommitted load.
 type Settle struct {
 	Pos
-	// Database has a name, or none for the current one.
-	Database []string
-	// The load is that of Txn, or if that is 0, of Label.
-	Txn   uint64
 	Label string
 	Abort bool
 }
