@@ -17,7 +17,7 @@ var failedSeed = regexp.MustCompile(`seed \d+: .{0,100}`)
 // A bug must show as a wrong result, and not by some side effect, unless this says otherwise.
 var symptoms = map[string]string{
 	"file_removed_under_a_reader": "error", "files_of_an_open_transaction_removed": "error", "lapsed_lease_accepted": "lease",
-	"temporary_table_outlives_a_crash": "leak", "deadlock_across_tablets_overlooked": "hang",
+	"temporary_table_outlives_a_crash": "leak", "deadlock_across_tablets_overlooked": "hang", "precommitted_files_removed": "error",
 }
 
 // TestPlantedBugsAreCaught builds the simulator with each bug laid over the sources, which stay as they are.

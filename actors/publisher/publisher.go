@@ -105,6 +105,8 @@ func (p *publisher) Receive(message host.Message) {
 		p.checkpointIfDue()
 	case answer:
 		p.self.Send(m.to, m.message)
+	case host.Ending:
+		return // A panic may have left a round half changed.
 	}
 	if p.writer != nil {
 		p.proceed()
