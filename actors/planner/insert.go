@@ -16,12 +16,10 @@ import (
 )
 
 func (s *statement) insert(b *bind.Insert) {
-	isPlain := b.OnConflict == nil && b.Returning == nil
 	s.willReturn(b.Returning)
 	start := func() {
-		if isPlain {
-			s.load(loader.Order{Table: b.Table, Load: b.Load})
-			s.feed(b.Plan, s.toLoader())
+		if isPlain(b) {
+			s.insertPlain(b)
 		} else {
 			s.insertRows(b)
 		}
@@ -38,6 +36,17 @@ func (s *statement) insert(b *bind.Insert) {
 	default:
 		s.claimRows(b.Table, tablet.Exclusive, wholeTable(b.Table), start)
 	}
+}
+
+// isPlain reports whether an insert's rows go to the loader as they are.
+func isPlain(b *bind.Insert) bool { return b.OnConflict == nil && b.Returning == nil }
+
+func (s *statement) insertPlain(b *bind.Insert) {
+	s.startLoader(loader.Order{Table: b.Table, Load: b.Load}, func(m loader.Loaded) {
+		s.result.Rows = m.Rows
+		s.finish(m.Steps)
+	})
+	s.feed(b.Plan, s.toLoader())
 }
 
 // isListed reports whether a plan reads no table, and yields few enough rows to claim one by one.
@@ -63,7 +72,8 @@ func (s *statement) insertListed(b *bind.Insert, rows *vector.Batch) {
 		shares = shareKeys(b.Table, rows.Project(b.Table.Key))
 	}
 	add := func(answers []rowset.Found) {
-		if b.OnConflict == nil && b.Returning == nil {
+		if isPlain(b) {
+			s.result.Rows = int64(rows.Len)
 			s.addToBatch(b, shares, rows)
 			return
 		}
@@ -80,9 +90,6 @@ func (s *statement) insertListed(b *bind.Insert, rows *vector.Batch) {
 				s.addToBatch(b, shares, effect.Rows)
 			}
 		})
-	}
-	if b.OnConflict == nil && b.Returning == nil {
-		s.result.Rows = int64(rows.Len)
 	}
 	s.makeWay(b, shares, func() {
 		switch {

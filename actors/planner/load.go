@@ -67,14 +67,6 @@ func (s *statement) startLoader(order loader.Order, then func(loader.Loaded)) {
 	}
 }
 
-// load starts a loader whose rows are the statement's whole effect.
-func (s *statement) load(order loader.Order) {
-	s.startLoader(order, func(m loader.Loaded) {
-		s.result.Rows = m.Rows
-		s.finish(m.Steps)
-	})
-}
-
 func (s *statement) toLoader() sink {
 	return sink{
 		take: func(batch *vector.Batch) { s.self.Send(s.loader.pid, loader.Rows{Batch: batch}) },

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/sql/unparse"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector/filter"
 )
@@ -21,7 +22,7 @@ func formatAggregate(call expr.Aggregate, columns []string) string {
 	}
 	var keys []string
 	for _, key := range call.OrderBy {
-		keys = append(keys, expr.Format(key.Expr, columns)+formatOrder(key.Descending, key.NullsFirst))
+		keys = append(keys, expr.Format(key.Expr, columns)+unparse.Direction(key.Descending, key.NullsFirst))
 	}
 	if call.WithinGroup {
 		args = strings.TrimPrefix(args, "*") + ") WITHIN GROUP (ORDER BY " + strings.Join(keys, ", ")
@@ -36,22 +37,9 @@ func formatAggregate(call expr.Aggregate, columns []string) string {
 
 func formatSortKeys(keys []SortKey, columns []string) (texts []string) {
 	for _, key := range keys {
-		texts = append(texts, columns[key.Column]+formatOrder(key.Descending, key.NullsFirst))
+		texts = append(texts, columns[key.Column]+unparse.Direction(key.Descending, key.NullsFirst))
 	}
 	return texts
-}
-
-func formatOrder(descending, nullsFirst bool) string {
-	switch {
-	case descending && nullsFirst:
-		return " DESC"
-	case descending:
-		return " DESC NULLS LAST"
-	case nullsFirst:
-		return " NULLS FIRST"
-	default:
-		return ""
-	}
 }
 
 func namesAt(names []string, columns []int) (picked []string) {
