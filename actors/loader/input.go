@@ -16,7 +16,7 @@ const inPlaceValues = 256
 // input is the rows on their way to the buffers. Pieces are prepared side by
 // side but buffered in order, since input order decides between equal keys.
 type input struct {
-	splitter *format.Splitter
+	splitter format.Splitter
 	pieces   []*piece
 	// started counts the leading pieces that have been given to a preparer.
 	started int

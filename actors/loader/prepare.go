@@ -12,7 +12,7 @@ import (
 type preparer struct {
 	Order
 	validator *change.Validator
-	parser    *format.Parser
+	parser    format.Parser
 	row       *expr.Program
 	router    *rowset.Router
 }
@@ -51,7 +51,7 @@ func (w *preparer) parse(block format.Block) (*vector.Batch, error) {
 	if err != nil || fields.Len == 0 {
 		return &vector.Batch{}, err
 	}
-	computed, err := w.row.Eval(fields)
+	computed, err := w.row.Eval(fields.Batch)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package planner
 import (
 	"github.com/troupe-db/troupe/actors/loader"
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/sql/bind"
 )
 
@@ -24,7 +25,7 @@ func (s *statement) copyFrom(b *bind.CopyFrom) {
 	}
 	s.admit(b.Table, func() {
 		s.startLoader(loader.Order{Table: b.Table, Load: b.Load, Copy: b}, loaded)
-		s.tellBegun(Begun{CopyInFields: len(b.Fields), CopyInBinary: b.Options.Binary, CopyInGrowth: max(weight(b.Table.Visible())/weight(b.Fields), 1)})
+		s.tellBegun(Begun{CopyInFields: len(b.Fields), CopyInBinary: b.Options.Kind == format.Binary, CopyInGrowth: max(weight(b.Table.Visible())/weight(b.Fields), 1)})
 	})
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 // lineitemBlock returns a MiB of rows that are shaped like TPC-H's lineitem.
-func lineitemBlock() (*Parser, Block) {
+func lineitemBlock() (Parser, Block) {
 	bigint, money, date := types.Of(types.BigInt), types.DecimalOf(15, 2), types.Of(types.Date)
 	columns := columnsOf(bigint, bigint, bigint, bigint, money, money, money, money, text, text, date, date, date, text, text, text)
 	r := rand.New(rand.NewPCG(1, 3))
@@ -22,7 +22,7 @@ func lineitemBlock() (*Parser, Block) {
 			pick(r, "NONE", "COLLECT COD", "DELIVER IN PERSON", "TAKE BACK RETURN"), pick(r, "AIR", "REG AIR", "TRUCK", "SHIP"),
 			randomText(r, 2+r.IntN(5), "slyly ", "final ", "deposits ", "even, ", "the "))
 	}
-	return NewParser("lineitem", columns, Defaults(true)), Block{Data: data, FirstLine: 1}
+	return NewParser("lineitem", columns, Defaults(CSV)), Block{Data: data, FirstLine: 1}
 }
 
 func TestParseAllocatesByColumn(t *testing.T) {
@@ -32,7 +32,7 @@ func TestParseAllocatesByColumn(t *testing.T) {
 			t.Fatal(err)
 		}
 	})
-	if n > 4*float64(len(parser.columns)) {
+	if n > 4*float64(len(parser.(*textParser).columns)) {
 		t.Errorf("%v allocations", n)
 	}
 }
@@ -51,7 +51,7 @@ func BenchmarkParse(b *testing.B) {
 
 func BenchmarkSplit(b *testing.B) {
 	_, block := lineitemBlock()
-	splitter := NewSplitter(Defaults(true))
+	splitter := NewSplitter(Defaults(CSV))
 	b.SetBytes(int64(len(block.Data)))
 	for b.Loop() {
 		if _, err := splitter.Split(block.Data); err != nil {

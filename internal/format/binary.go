@@ -35,7 +35,7 @@ func badBinary(format string, args ...any) *sqlerr.Error {
 func int32At(data []byte) int { return int(int32(binary.BigEndian.Uint32(data))) }
 
 // splitBinary returns the rows before a fault, and the fault at the next call, so that the first error is the one reported.
-func (s *Splitter) splitBinary(chunk []byte) (Block, error) {
+func (s *textSplitter) splitBinary(chunk []byte) (Block, error) {
 	if s.fault != nil {
 		return Block{}, s.fault
 	}
@@ -70,7 +70,7 @@ func (s *Splitter) splitBinary(chunk []byte) (Block, error) {
 	return b, nil
 }
 
-func (s *Splitter) finishBinary() error {
+func (s *textSplitter) finishBinary() error {
 	switch {
 	case s.fault != nil:
 		return s.fault
@@ -110,7 +110,7 @@ func binaryHeaderSize(data []byte) (int, error) {
 }
 
 // binaryRowSize returns 0 if the row has not all arrived, or is the trailer.
-func (s *Splitter) binaryRowSize(data []byte) (int, *sqlerr.Error) {
+func (s *textSplitter) binaryRowSize(data []byte) (int, *sqlerr.Error) {
 	if len(data) < 2 {
 		return 0, nil
 	}
@@ -140,7 +140,7 @@ func (s *Splitter) binaryRowSize(data []byte) (int, *sqlerr.Error) {
 }
 
 // parseBinary relies on the Splitter for the lengths.
-func (p *Parser) parseBinary(b Block) (*vector.Batch, error) {
+func (p *textParser) parseBinary(b Block) (*vector.Batch, error) {
 	out, data := newBuilder(p.columns, b.rows, len(b.Data)), b.Data
 	for ; out.rows < b.rows; out.rows++ {
 		data = data[2:]
@@ -160,7 +160,7 @@ func (p *Parser) parseBinary(b Block) (*vector.Batch, error) {
 }
 
 // addBinary takes nil for NULL.
-func (p *Parser) addBinary(out *builder, column int, field []byte) error {
+func (p *textParser) addBinary(out *builder, column int, field []byte) error {
 	v := out.vectors[column]
 	switch {
 	case field == nil && p.columns[column].NotNull:

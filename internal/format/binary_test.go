@@ -20,14 +20,15 @@ const (
 // recodeBinary reads a stream in chunks of one size, and writes its rows again.
 func recodeBinary(stream string, chunkBytes int) string {
 	columns := []catalog.Column{{Name: "n", Type: types.Of(types.Int), NotNull: true}, {Name: "s", Type: types.Of(types.Text)}}
-	o := Options{Binary: true, Fields: len(columns)}
+	o := Options{Kind: Binary, Fields: len(columns)}
 	splitter, parser, writer := NewSplitter(o), NewParser("t", columns, o), NewWriter([]string{"n", "s"}, o)
 	var out []byte
 	add := func(block Block, err error) error {
 		if err != nil || len(block.Data) == 0 {
 			return err
 		}
-		batch, err := parser.Parse(block)
+		parsed, err := parser.Parse(block)
+		batch := parsed.Batch
 		for row := 0; err == nil && row < batch.Len; row++ {
 			out = writer.AppendRow(out, batch, row)
 		}

@@ -14,7 +14,7 @@ import (
 const shownBytes = 100
 
 // diagnose says what is wrong with a bad row. It looks in PostgreSQL's order.
-func (p *Parser) diagnose(r row, line int64) error {
+func (p *textParser) diagnose(r row, line int64) error {
 	if err := p.checkLine(r, line); err != nil {
 		return err
 	}
@@ -44,12 +44,12 @@ func (p *Parser) diagnose(r row, line int64) error {
 	panic(fmt.Sprintf("format: line %d was refused, but nothing is wrong with it", line))
 }
 
-func (p *Parser) nullViolation(column int) *sqlerr.Error {
+func (p *textParser) nullViolation(column int) *sqlerr.Error {
 	return sqlerr.NullIn(p.table, p.columns[column].Name)
 }
 
 // checkLine refuses a row that cannot be cut into fields of text.
-func (p *Parser) checkLine(r row, line int64) error {
+func (p *textParser) checkLine(r row, line int64) error {
 	if r.next-r.start > maxRowBytes {
 		return p.locate(rowTooLong(r.text, false), line, "")
 	}
@@ -72,7 +72,7 @@ func (p *Parser) checkLine(r row, line int64) error {
 }
 
 // checkHeader refuses a malformed header even if it is skipped, since it may have swallowed rows.
-func (p *Parser) checkHeader(r row) error {
+func (p *textParser) checkHeader(r row) error {
 	if err := p.checkLine(r, 1); err != nil || p.scanner.options.Header != MatchHeader {
 		return err
 	}
@@ -96,7 +96,7 @@ func (p *Parser) checkHeader(r row) error {
 }
 
 // explain adds the likely cause, where the row as a whole shows one.
-func (p *Parser) explain(err *sqlerr.Error, r row, line int64) *sqlerr.Error {
+func (p *textParser) explain(err *sqlerr.Error, r row, line int64) *sqlerr.Error {
 	o := p.scanner.options
 	switch {
 	case r.count == 1 && len(bytes.TrimSpace(r.text)) == 0:
@@ -117,7 +117,7 @@ func (p *Parser) explain(err *sqlerr.Error, r row, line int64) *sqlerr.Error {
 	switch {
 	case best == '\t':
 		return err.WithHint(`The fields seem to be separated by tabs. Add the option DELIMITER E'\t'.`)
-	case best == ',' && !o.CSV:
+	case best == ',' && o.Kind != CSV:
 		return err.WithHint("The fields seem to be separated by commas. Add the option FORMAT csv.")
 	case best != 0:
 		return err.WithHint(`The fields seem to be separated by "%c". Add the option DELIMITER '%[1]c'.`, best)
@@ -127,12 +127,12 @@ func (p *Parser) explain(err *sqlerr.Error, r row, line int64) *sqlerr.Error {
 	return err
 }
 
-func (p *Parser) locate(err *sqlerr.Error, line int64, place string) error {
+func (p *textParser) locate(err *sqlerr.Error, line int64, place string) error {
 	err.Where = fmt.Sprintf("COPY %s, line %d%s", p.table, line, place)
 	return err
 }
 
-func (p *Parser) shownField(column int, f field) string {
+func (p *textParser) shownField(column int, f field) string {
 	return fmt.Sprintf(", column %s: %s", p.columns[column].Name, shown(p.scanner.text(f)))
 }
 
@@ -152,7 +152,7 @@ func shown(text []byte) string {
 const carriageReturnHint = "If the file's lines end in a bare CR, save it with LF or CRLF."
 
 func bareCarriageReturn(o Options) *sqlerr.Error {
-	if o.CSV {
+	if o.Kind == CSV {
 		return sqlerr.New(sqlerr.BadCopyFormat, "unquoted carriage return found in data").
 			WithHint("%s Quote a field that has a carriage return.", carriageReturnHint)
 	}
@@ -161,7 +161,7 @@ func bareCarriageReturn(o Options) *sqlerr.Error {
 }
 
 func unclosedField(o Options) *sqlerr.Error {
-	if o.CSV {
+	if o.Kind == CSV {
 		return sqlerr.New(sqlerr.BadCopyFormat, "unterminated CSV quoted field").
 			WithHint("A field that has a quote must be in quotes itself, with that quote written as %c%c.", o.Escape, o.Quote)
 	}

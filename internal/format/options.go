@@ -28,9 +28,27 @@ const (
 	MatchHeader        // It must have the columns' names.
 )
 
-// Options are those of a COPY statement.
+// Kind is a format.
+type Kind uint8
+
+const (
+	// Text, CSV and Binary are PostgreSQL's.
+	Text Kind = iota
+	CSV
+	Binary
+	// Delimited is what Doris calls CSV.
+	Delimited
+	JSON
+	Parquet
+)
+
+// Options say how rows are written.
 type Options struct {
-	CSV bool
+	Kind Kind
+	// Tolerant sets bad rows aside, and reads on.
+	Tolerant bool
+	// Lenient turns a value that does not fit into NULL, and cuts a text that is too long.
+	Lenient bool
 	// Quote and Escape apply to CSV alone.
 	Delimiter, Quote, Escape byte
 	Null                     string
@@ -39,17 +57,16 @@ type Options struct {
 	ForceQuote, ForceNotNull, ForceNull []bool
 	// Clock is the statement's, by which times are read and written.
 	Clock types.Clock
-	// Binary sets all of the above aside. Its rows have Fields fields.
-	Binary bool
+	// Fields is how many a row of the binary format has.
 	Fields int
 }
 
-// Defaults returns the options of the csv or the text format.
-func Defaults(csv bool) Options {
-	if csv {
-		return Options{CSV: true, Delimiter: ',', Quote: '"', Escape: '"'}
+// Defaults returns the options of a format.
+func Defaults(kind Kind) Options {
+	if kind == CSV {
+		return Options{Kind: CSV, Delimiter: ',', Quote: '"', Escape: '"'}
 	}
-	return Options{Delimiter: '\t', Null: `\N`}
+	return Options{Kind: kind, Delimiter: '\t', Null: `\N`}
 }
 
 // Validate refuses options under which rows could not be read back.
@@ -59,7 +76,7 @@ func (o Options) Validate() error {
 		name    string
 		value   byte
 		applies bool
-	}{{"delimiter", o.Delimiter, true}, {"quote", o.Quote, o.CSV}, {"escape", o.Escape, o.CSV}} {
+	}{{"delimiter", o.Delimiter, true}, {"quote", o.Quote, o.Kind == CSV}, {"escape", o.Escape, o.Kind == CSV}} {
 		switch {
 		case !option.applies:
 		case option.value == 0 || option.value >= utf8.RuneSelf:
@@ -71,19 +88,19 @@ func (o Options) Validate() error {
 	switch {
 	case strings.ContainsAny(o.Null, "\r\n"):
 		return sqlerr.New(invalid, "COPY null representation cannot use newline or carriage return")
-	case !o.CSV && strings.IndexByte(`\.abcdefghijklmnopqrstuvwxyz0123456789`, o.Delimiter) >= 0:
+	case o.Kind != CSV && strings.IndexByte(`\.abcdefghijklmnopqrstuvwxyz0123456789`, o.Delimiter) >= 0:
 		return sqlerr.New(invalid, `COPY delimiter cannot be "%c"`, o.Delimiter)
-	case o.CSV && o.Delimiter == o.Quote:
+	case o.Kind == CSV && o.Delimiter == o.Quote:
 		return sqlerr.New(invalid, "COPY delimiter and quote must be different")
-	case !o.CSV && slices.Contains(o.ForceQuote, true):
+	case o.Kind != CSV && slices.Contains(o.ForceQuote, true):
 		return sqlerr.New(unsupported, "COPY force quote available only in CSV mode")
-	case !o.CSV && slices.Contains(o.ForceNotNull, true):
+	case o.Kind != CSV && slices.Contains(o.ForceNotNull, true):
 		return sqlerr.New(unsupported, "COPY force not null available only in CSV mode")
-	case !o.CSV && slices.Contains(o.ForceNull, true):
+	case o.Kind != CSV && slices.Contains(o.ForceNull, true):
 		return sqlerr.New(unsupported, "COPY force null available only in CSV mode")
 	case strings.IndexByte(o.Null, o.Delimiter) >= 0:
 		return sqlerr.New(unsupported, "COPY delimiter must not appear in the NULL specification")
-	case o.CSV && strings.IndexByte(o.Null, o.Quote) >= 0:
+	case o.Kind == CSV && strings.IndexByte(o.Null, o.Quote) >= 0:
 		return sqlerr.New(unsupported, "CSV quote character must not appear in the NULL specification")
 	}
 	return nil
@@ -91,7 +108,7 @@ func (o Options) Validate() error {
 
 // opener returns the byte from which on a field's text differs from its value.
 func (o *Options) opener() byte {
-	if o.CSV {
+	if o.Kind == CSV {
 		return o.Quote
 	}
 	return '\\'

@@ -11,23 +11,20 @@ import (
 // keptScratchBytes is the most rewritten text that a Parser keeps room for between blocks.
 const keptScratchBytes = 256 << 10
 
-// Parser turns blocks into batches. It is for one thread.
-type Parser struct {
+// textParser reads the formats of COPY.
+type textParser struct {
 	table   string
 	columns []catalog.Column
 	scanner scanner
 }
 
-// NewParser returns a Parser for rows of the given fields, of which there is
-// at least one. The table's name is for errors.
-func NewParser(table string, fields []catalog.Column, o Options) *Parser {
-	return &Parser{table: table, columns: fields, scanner: newScanner(o, len(fields))}
+func (p *textParser) Parse(b Block) (Rows, error) {
+	batch, err := p.parse(b)
+	return Rows{Batch: batch}, err
 }
 
-// Parse returns the rows of b in a new batch that shares nothing with it. The
-// error, if any, is that of the first bad row.
-func (p *Parser) Parse(b Block) (*vector.Batch, error) {
-	if p.scanner.options.Binary {
+func (p *textParser) parse(b Block) (*vector.Batch, error) {
+	if p.scanner.options.Kind == Binary {
 		return p.parseBinary(b)
 	}
 	defer p.release()
@@ -45,14 +42,14 @@ func (p *Parser) Parse(b Block) (*vector.Batch, error) {
 	return out.finish(), nil
 }
 
-func (p *Parser) release() {
+func (p *textParser) release() {
 	if p.scanner.data = nil; cap(p.scanner.decoded) > keptScratchBytes {
 		p.scanner.decoded = nil
 	}
 }
 
 // parseRows adds the rows of data, which starts at a line and may be the last of its block.
-func (p *Parser) parseRows(out *builder, data []byte, line int64, last bool) error {
+func (p *textParser) parseRows(out *builder, data []byte, line int64, last bool) error {
 	s, from := &p.scanner, 0
 	if line == 1 {
 		data = bytes.TrimPrefix(data, []byte(byteOrderMark))

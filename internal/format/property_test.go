@@ -61,13 +61,14 @@ func TestFastPathsEqualParseText(t *testing.T) {
 		if typ.Class() == types.Textual {
 			continue
 		}
-		options := Defaults(false)
+		options := Defaults(Text)
 		options.Clock.Zone = zone.Named("America/New_York")
 		parser := NewParser("t", columnsOf(typ, text), options)
 		for range 10_000 {
 			field := randomField(r, typ)
 			value, wantErr := options.Clock.ParseText(typ, []byte(field))
-			batch, err := parser.Parse(Block{Data: []byte(field + pick(r, "\t", "\t12345678\n")), FirstLine: 1})
+			parsed, err := parser.Parse(Block{Data: []byte(field + pick(r, "\t", "\t12345678\n")), FirstLine: 1})
+			batch := parsed.Batch
 			if wantErr != nil && sqlerr.Is(err, sqlerr.From(wantErr).State) {
 				continue
 			}
@@ -79,10 +80,10 @@ func TestFastPathsEqualParseText(t *testing.T) {
 }
 
 func randomOptions(r *rand.Rand) Options {
-	o := Defaults(r.IntN(3) > 0)
+	o := Defaults(pick(r, Text, CSV, CSV))
 	o.Header = pick(r, NoHeader, SkipHeader, MatchHeader)
 	o.Delimiter = pick(r, o.Delimiter, o.Delimiter, '-', ' ')
-	if o.CSV {
+	if o.Kind == CSV {
 		o.Quote, o.Null = pick[byte](r, '"', '\''), pick(r, "", "", "N", "1")
 		o.Escape = pick(r, o.Quote, '\\')
 	}

@@ -24,7 +24,7 @@ func columnsOf(list ...types.Type) (columns []catalog.Column) {
 }
 
 func csvWith(edit func(*Options)) Options {
-	o := Defaults(true)
+	o := Defaults(CSV)
 	edit(&o)
 	return o
 }
@@ -36,7 +36,8 @@ func load(o Options, columns []catalog.Column, data string, chunkBytes int) (row
 		if err != nil || len(block.Data) == 0 {
 			return err
 		}
-		batch, err := parser.Parse(block)
+		parsed, err := parser.Parse(block)
+		batch := parsed.Batch
 		if err == nil {
 			rows = append(rows, printed(batch)...)
 		}
@@ -77,7 +78,7 @@ func describe(err error) string {
 }
 
 func TestRows(t *testing.T) {
-	o, columns := Defaults(true), columnsOf(integer, text)
+	o, columns := Defaults(CSV), columnsOf(integer, text)
 	f := func(data string, want ...string) {
 		t.Helper()
 		for size := 1; size <= len(data)+1; size++ {
@@ -106,19 +107,19 @@ func TestRows(t *testing.T) {
 	o = csvWith(func(o *Options) { o.ForceNull, o.ForceNotNull = []bool{true, false}, []bool{false, true} })
 	f("\"\",\n1,\n", "NULL|", "1|")
 
-	o = Defaults(false)
+	o = Defaults(Text)
 	f("\\N\t\\\\N\n1\t\r\n\\.\n", `NULL|\N`, "1|")
 	f("\\61\t\\b\\f\\n\\r\\t\\v\\q\\x41\\xg\\1011\\303\\xA9\"\n", "1|\b\f\n\r\t\vqAxgA1é\"")
 	f("1\ta\\\nb\\\t\\\\\n2\t\\Nx", "1|a\nb\t\\", "2|Nx")
 	f("1\t\\N\\", "1|NULL")
 	columns = columnsOf(text)
 	f("a\n\nb\n", "a", "", "b")
-	o = Defaults(true)
+	o = Defaults(CSV)
 	f("a\n\n\"\\.\"\n\\.x\n", "a", "NULL", `\.`, `\.x`)
 }
 
 func TestErrors(t *testing.T) {
-	o, columns := Defaults(true), columnsOf(integer, types.Type{Kind: types.Varchar, Length: 5})
+	o, columns := Defaults(CSV), columnsOf(integer, types.Type{Kind: types.Varchar, Length: 5})
 	columns[0].NotNull = true
 	f := func(data, want string) {
 		t.Helper()
@@ -149,7 +150,7 @@ func TestErrors(t *testing.T) {
 	f("a,\n", `22P04 column name mismatch in header line field 2: got null value (""), expected "b"`)
 	f("a\tb\n", "22P04 wrong number of fields in header line: got 1, expected 2; COPY t, line 1: \"a\tb\"; The fields seem to be separated by tabs")
 
-	o = Defaults(false)
+	o = Defaults(Text)
 	f("1\t\\0\n", `22021 invalid byte sequence for encoding "UTF8": 0x00; COPY t, line 1, column b: `)
 	f("1\ta\\.\n", `22P04 end-of-copy marker is not alone on its line; COPY t, line 1`)
 	f("1\ta\rb\n", `22P04 literal carriage return found in data; COPY t, line 1`)
@@ -159,11 +160,11 @@ func TestErrors(t *testing.T) {
 func TestRowLimit(t *testing.T) {
 	const tooLong = "54000 row is longer than the limit of 64 MiB; "
 	filler := strings.Repeat("2,some more text\n", maxRowBytes/16)
-	_, err := load(Defaults(true), columnsOf(integer, text), "1,a\n1,\""+filler, 8<<20)
+	_, err := load(Defaults(CSV), columnsOf(integer, text), "1,a\n1,\""+filler, 8<<20)
 	if want := tooLong + "COPY, line 2; The usual cause is a quote that is never closed."; describe(err) != want {
 		t.Errorf("got %s", describe(err))
 	}
-	_, err = load(Defaults(true), columnsOf(integer, text), "1,\""+filler+"\"\n", 2*maxRowBytes)
+	_, err = load(Defaults(CSV), columnsOf(integer, text), "1,\""+filler+"\"\n", 2*maxRowBytes)
 	if !strings.HasPrefix(describe(err), tooLong+"COPY t, line 1") {
 		t.Errorf("in one chunk: got %s", describe(err))
 	}
@@ -172,7 +173,8 @@ func TestRowLimit(t *testing.T) {
 func TestBatchesAreTight(t *testing.T) {
 	wide := columnsOf(slices.Repeat([]types.Type{integer, text}, 1500)...)
 	row := strings.Repeat("1,x,", 1499) + "1,\"" + strings.Repeat("\n", 100_000) + "\"\n"
-	batch, err := NewParser("t", wide, Defaults(true)).Parse(Block{Data: bytes.Repeat([]byte(row), 3), FirstLine: 1})
+	parsed, err := NewParser("t", wide, Defaults(CSV)).Parse(Block{Data: bytes.Repeat([]byte(row), 3), FirstLine: 1})
+	batch := parsed.Batch
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -188,8 +190,8 @@ func TestValidate(t *testing.T) {
 			t.Errorf("%+v: got %q, want %q", o, got, want)
 		}
 	}
-	f(Defaults(true), "")
-	f(Defaults(false), "")
+	f(Defaults(CSV), "")
+	f(Defaults(Text), "")
 	f(Options{Delimiter: 'n'}, `22023 COPY delimiter cannot be "n"`)
 	f(Options{Delimiter: '\n'}, "22023 COPY delimiter cannot be newline or carriage return")
 	f(Options{Delimiter: '|', Null: "a|b"}, "0A000 COPY delimiter must not appear in the NULL specification")

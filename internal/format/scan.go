@@ -178,7 +178,7 @@ func (s *scanner) plainField(start, end, n int) field {
 // opener. It returns the offset of the byte that ends the field. It is not
 // closed if a quote is left open, or if it has an end marker.
 func (s *scanner) readField(start, opener, n int) (f field, end int, closed bool) {
-	if !s.options.CSV {
+	if s.options.Kind != CSV {
 		return s.readEscaped(start, opener)
 	}
 	f, end, closed = s.readQuoted(start, opener)

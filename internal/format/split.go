@@ -14,19 +14,8 @@ const (
 	headBytes = 4 << 10
 )
 
-// Block is some whole rows.
-type Block struct {
-	// head has the few rows that come before Data. It spares a copy of Data.
-	head []byte
-	Data []byte
-	// FirstLine is the number of the block's first line, counted from 1.
-	FirstLine int64
-	// rows is counted only in the binary format.
-	rows int
-}
-
-// Splitter cuts a stream into blocks.
-type Splitter struct {
+// textSplitter cuts the formats of COPY.
+type textSplitter struct {
 	options Options
 	// carry is the start of a row that has not ended, and line is its number.
 	carry []byte
@@ -39,13 +28,8 @@ type Splitter struct {
 	fault   error
 }
 
-// NewSplitter returns a Splitter for the start of a stream.
-func NewSplitter(o Options) *Splitter { return &Splitter{options: o, line: 1} }
-
-// Split takes over the next chunk of the stream, and returns the rows that end
-// in it. If none does, the block's Data is empty.
-func (s *Splitter) Split(chunk []byte) (Block, error) {
-	if s.options.Binary {
+func (s *textSplitter) Split(chunk []byte) (Block, error) {
+	if s.options.Kind == Binary {
 		return s.splitBinary(chunk)
 	}
 	if s.ended {
@@ -80,10 +64,9 @@ func (s *Splitter) Split(chunk []byte) (Block, error) {
 	return b, nil
 }
 
-// Finish ends the stream, and returns the last row if it had no newline. An
-// unclosed quote in it is for the Parser to report.
-func (s *Splitter) Finish() (Block, error) {
-	if s.options.Binary {
+// Finish leaves an unclosed quote in the last row for the Parser to report.
+func (s *textSplitter) Finish() (Block, error) {
+	if s.options.Kind == Binary {
 		return Block{}, s.finishBinary()
 	}
 	if s.ended {
@@ -94,23 +77,23 @@ func (s *Splitter) Finish() (Block, error) {
 	return b, nil
 }
 
-func (s *Splitter) checkAfterMarker(chunk []byte) error {
+func (s *textSplitter) checkAfterMarker(chunk []byte) error {
 	if isBlank(s.carry) && isBlank(chunk) {
 		return nil
 	}
 	return s.locate(dataAfterMarker())
 }
 
-func (s *Splitter) locate(err *sqlerr.Error) error {
+func (s *textSplitter) locate(err *sqlerr.Error) error {
 	err.Where = fmt.Sprintf("COPY, line %d", s.line)
 	return err
 }
 
 // lastRowEnd takes the state past piece. It returns the offset after the last
 // newline that ends a row, or 0.
-func (s *Splitter) lastRowEnd(piece []byte) int {
+func (s *textSplitter) lastRowEnd(piece []byte) int {
 	switch {
-	case !s.options.CSV:
+	case s.options.Kind != CSV:
 		return s.lastUnescapedNewline(piece)
 	case s.options.Escape == s.options.Quote:
 		return s.lastNewlineByParity(piece)
@@ -119,7 +102,7 @@ func (s *Splitter) lastRowEnd(piece []byte) int {
 	}
 }
 
-func (s *Splitter) lastUnescapedNewline(piece []byte) int {
+func (s *textSplitter) lastUnescapedNewline(piece []byte) int {
 	i := bytes.LastIndexByte(piece, '\n')
 	for i >= 0 && endsInEscape(piece[:i], '\\', s.escaped) {
 		i = bytes.LastIndexByte(piece[:i], '\n')
@@ -130,7 +113,7 @@ func (s *Splitter) lastUnescapedNewline(piece []byte) int {
 
 // lastNewlineByParity works backwards from the end: where quotes escape
 // themselves, a row ends after an even number of them.
-func (s *Splitter) lastNewlineByParity(piece []byte) int {
+func (s *textSplitter) lastNewlineByParity(piece []byte) int {
 	quote := []byte{s.options.Quote}
 	s.quoted = s.quoted != (bytes.Count(piece, quote)%2 == 1)
 	for quoted := s.quoted; ; {
@@ -146,7 +129,7 @@ func (s *Splitter) lastNewlineByParity(piece []byte) int {
 }
 
 // lastNewlineBetweenQuotes hops from one quote to the next.
-func (s *Splitter) lastNewlineBetweenQuotes(piece []byte) (end int) {
+func (s *textSplitter) lastNewlineBetweenQuotes(piece []byte) (end int) {
 	for from := 0; ; {
 		stretch, _, found := bytes.Cut(piece[from:], []byte{s.options.Quote})
 		if s.quoted {

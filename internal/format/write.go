@@ -41,7 +41,7 @@ type Writer struct {
 func NewWriter(names []string, o Options) *Writer {
 	w := &Writer{names: names, options: o}
 	controls := escapeControls
-	if o.CSV {
+	if o.Kind == CSV {
 		controls = "\r\n"
 	}
 	for _, c := range append([]byte(controls), o.Delimiter, o.opener()) {
@@ -52,7 +52,7 @@ func NewWriter(names []string, o Options) *Writer {
 
 // AppendHeader appends what comes before the rows, if anything does.
 func (w *Writer) AppendHeader(dst []byte) []byte {
-	if w.options.Binary {
+	if w.options.Kind == Binary {
 		return append(append(dst, signature...), make([]byte, binaryHeaderBytes-len(signature))...)
 	}
 	if w.options.Header == NoHeader {
@@ -69,7 +69,7 @@ func (w *Writer) AppendHeader(dst []byte) []byte {
 
 // AppendTrailer appends what follows the rows, if anything does.
 func (w *Writer) AppendTrailer(dst []byte) []byte {
-	if w.options.Binary {
+	if w.options.Kind == Binary {
 		return append(dst, binaryTrailer...)
 	}
 	return dst
@@ -77,7 +77,7 @@ func (w *Writer) AppendTrailer(dst []byte) []byte {
 
 // AppendRow appends a row of batch.
 func (w *Writer) AppendRow(dst []byte, batch *vector.Batch, row int) []byte {
-	if w.options.Binary {
+	if w.options.Kind == Binary {
 		return appendBinaryRow(dst, batch, row)
 	}
 	for i, v := range batch.Columns {
@@ -96,12 +96,12 @@ func (w *Writer) AppendRow(dst []byte, batch *vector.Batch, row int) []byte {
 // protect quotes or escapes the field dst[start:], if it would be misread as it stands.
 func (w *Writer) protect(dst []byte, start int, forceQuote bool) []byte {
 	o, text := &w.options, dst[start:]
-	ambiguous := o.CSV && (forceQuote || string(text) == o.Null || len(w.names) == 1 && string(text) == endMarker)
+	ambiguous := o.Kind == CSV && (forceQuote || string(text) == o.Null || len(w.names) == 1 && string(text) == endMarker)
 	if !ambiguous && !slices.ContainsFunc(text, func(c byte) bool { return w.special[c] }) {
 		return dst
 	}
 	w.scratch, dst = append(w.scratch[:0], text...), dst[:start]
-	if o.CSV {
+	if o.Kind == CSV {
 		dst = append(dst, o.Quote)
 		for _, c := range w.scratch {
 			if c == o.Quote || c == o.Escape {

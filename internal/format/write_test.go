@@ -18,9 +18,9 @@ func TestWrite(t *testing.T) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
-	f(Defaults(false), "-1\t\n\\N\ta\\t\"\\\\\\n\n")
+	f(Defaults(Text), "-1\t\n\\N\ta\\t\"\\\\\\n\n")
 	f(Options{Delimiter: '-', Null: "?"}, "\\-1-\n?-a\\t\"\\\\\\n\n")
-	f(Defaults(true), "-1,\"\"\n,\"a\t\"\"\\\n\"\n")
+	f(Defaults(CSV), "-1,\"\"\n,\"a\t\"\"\\\n\"\n")
 	f(csvWith(func(o *Options) {
 		o.Header, o.Escape, o.Null, o.ForceQuote = SkipHeader, '\\', "NA", []bool{true, false}
 	}),

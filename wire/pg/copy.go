@@ -81,10 +81,10 @@ func (c *conn) copyOut(execution *supervision.Execution) error {
 		names[i] = column.Name
 	}
 	rows := format.NewWriter(names, *execution.CopyOut)
-	c.announceCopy(msgCopyOutResponse, execution.CopyOut.Binary, len(names))
+	c.announceCopy(msgCopyOutResponse, execution.CopyOut.Kind == format.Binary, len(names))
 	// A line of names has a message of its own. The binary header shares the first row's, where psycopg looks for it.
 	header := rows.AppendHeader(nil)
-	if len(header) > 0 && !execution.CopyOut.Binary {
+	if len(header) > 0 && execution.CopyOut.Kind != format.Binary {
 		c.out.send(&pgproto3.CopyData{Data: header})
 		header = nil
 	}

@@ -112,13 +112,18 @@ func copiedColumns(s *parse.Copy) *parse.Select {
 	return query
 }
 
+var copyFormats = map[string]format.Kind{"text": format.Text, "csv": format.CSV, "binary": format.Binary}
+
 func (b *binder) copyOptions(s *parse.Copy, fields []catalog.Column) (format.Options, error) {
 	// The format decides the defaults, wherever in the list it stands.
-	isFormat := func(name string) bool {
-		return slices.ContainsFunc(s.Options, func(o parse.Option) bool { return o.Name.Text == "format" && o.Value == name })
+	var kind format.Kind
+	for _, option := range s.Options {
+		if option.Name.Text == "format" {
+			kind = copyFormats[option.Value]
+		}
 	}
-	options := format.Defaults(isFormat("csv"))
-	options.Clock, options.Binary, options.Fields = b.build.Clock, isFormat("binary"), len(fields)
+	options := format.Defaults(kind)
+	options.Clock, options.Fields = b.build.Clock, len(fields)
 	seen := map[string]bool{}
 	for _, option := range s.Options {
 		if seen[option.Name.Text] {
@@ -140,9 +145,9 @@ func setCopyOption(options *format.Options, option parse.Option, from bool, fiel
 	switch {
 	case slices.Contains([]string{"format", "delimiter", "null", "quote", "escape", "encoding", "on_error"}, name) && !option.HasValue:
 		return sqlerr.New(sqlerr.SyntaxError, "%s requires a parameter", name)
-	case slices.Contains([]string{"quote", "escape", "force_quote", "force_not_null", "force_null"}, name) && !options.CSV:
+	case slices.Contains([]string{"quote", "escape", "force_quote", "force_not_null", "force_null"}, name) && options.Kind != format.CSV:
 		return sqlerr.New(sqlerr.FeatureNotSupported, "COPY %s requires CSV mode", strings.ToUpper(name))
-	case (name == "delimiter" || name == "null") && options.Binary:
+	case (name == "delimiter" || name == "null") && options.Kind == format.Binary:
 		return sqlerr.New(sqlerr.SyntaxError, "cannot specify %s in BINARY mode", strings.ToUpper(name))
 	case name == "force_quote" && from:
 		return sqlerr.New(sqlerr.FeatureNotSupported, "COPY FORCE_QUOTE cannot be used with COPY FROM")
@@ -159,7 +164,7 @@ func setCopyOption(options *format.Options, option parse.Option, from bool, fiel
 	case "null":
 		options.Null = option.Value
 	case "header":
-		if options.Header, err = headerOption(option, from); options.Header != format.NoHeader && options.Binary {
+		if options.Header, err = headerOption(option, from); options.Header != format.NoHeader && options.Kind == format.Binary {
 			err = sqlerr.New(sqlerr.FeatureNotSupported, "cannot specify HEADER in BINARY mode")
 		}
 	case "freeze":
@@ -185,7 +190,7 @@ func setCopyOption(options *format.Options, option parse.Option, from bool, fiel
 func checkCopyOption(option parse.Option) error {
 	switch name, value := option.Name.Text, option.Value; name {
 	case "format":
-		if value != "text" && value != "csv" && value != "binary" {
+		if _, known := copyFormats[value]; !known {
 			return sqlerr.New(sqlerr.InvalidParameterValue, `COPY format "%s" not recognized`, value)
 		}
 	case "encoding":
