@@ -56,6 +56,7 @@ type Objects struct {
 	Sequences []*Sequence `json:",omitzero"`
 	Roles     []*Role     `json:",omitzero"`
 	Access    []*Access   `json:",omitzero"`
+	Jobs      []*Job      `json:",omitzero"`
 }
 
 // Path names an object within its schema, or a schema within its database.
@@ -78,6 +79,7 @@ type Catalog struct {
 	names     map[Path]ID
 	roles     map[ID]*Role
 	access    map[ID]*Access
+	jobs      map[ID]*Job
 }
 
 // New returns a catalog of the given objects.
@@ -94,6 +96,7 @@ func New(objects Objects) *Catalog {
 		names:     map[Path]ID{},
 		roles:     map[ID]*Role{},
 		access:    map[ID]*Access{},
+		jobs:      map[ID]*Job{},
 	}
 	for _, role := range append(builtInRoles(), objects.Roles...) {
 		c.putRole(role)
@@ -115,6 +118,9 @@ func New(objects Objects) *Catalog {
 	}
 	for _, sequence := range objects.Sequences {
 		c.putSequence(sequence)
+	}
+	for _, job := range objects.Jobs {
+		c.jobs[job.ID] = job
 	}
 	return c
 }
@@ -234,7 +240,7 @@ func (c *Catalog) Tables(schema ID) []*Table {
 // AllTables returns the tables of every schema, temporary ones too, oldest first.
 func (c *Catalog) AllTables() []*Table { return matching(c.tables, func(*Table) bool { return true }) }
 
-func matching[T Schema | Table | View | Sequence](objects map[ID]*T, keep func(*T) bool) []*T {
+func matching[T Schema | Table | View | Sequence | Job](objects map[ID]*T, keep func(*T) bool) []*T {
 	var kept []*T
 	var ids []ID
 	for id, object := range objects {

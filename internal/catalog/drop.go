@@ -33,6 +33,7 @@ func (edit DropDatabase) apply(e *editor) error {
 	if outside := e.Catalog.readers(held); len(outside) > 0 {
 		return e.dependedOn("database "+database.Name, outside).WithHint("Drop those views first.")
 	}
+	e.removeJobs(func(j *Job) bool { return j.Database == database.ID })
 	for _, schema := range e.Catalog.Schemas(database.ID) {
 		e.removeSchema(schema)
 	}
@@ -308,6 +309,7 @@ func (e *editor) removeRelation(id ID) {
 func (e *editor) removeTable(table *Table) {
 	e.remove(table.ID, Path{table.Schema, table.Name})
 	e.Diff.DroppedTablets = append(e.Diff.DroppedTablets, table.Partitions...)
+	e.cancelJobs(table)
 	for _, sequence := range e.Catalog.OwnedSequences(table.ID) {
 		e.removeSequence(sequence)
 	}

@@ -16,7 +16,7 @@ type Edit interface{ apply(*editor) error }
 // Diff is what edits did to a catalog.
 type Diff struct {
 	Added Objects
-	// Removed lists databases, schemas, tables, views, indexes, sequences and their states.
+	// Removed lists databases, schemas, tables, views, indexes, jobs, sequences and their states.
 	Removed []ID `json:",omitzero"`
 	// DroppedTablets are the partitions of the removed and the replaced tables.
 	DroppedTablets []Partition `json:",omitzero"`
@@ -45,6 +45,7 @@ func (c *Catalog) Apply(edits []Edit) (Edited, error) {
 		names:     maps.Clone(c.names),
 		roles:     maps.Clone(c.roles),
 		access:    maps.Clone(c.access),
+		jobs:      maps.Clone(c.jobs),
 	}}}
 	for _, edit := range edits {
 		if err := edit.apply(e); err != nil {

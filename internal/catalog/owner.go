@@ -137,6 +137,14 @@ func (edit ReassignOwned) apply(e *editor) error {
 			e.setOwner(a.Object, heir.ID)
 		}
 	}
+	for _, old := range matching(c.jobs, ownedJobs(edit.Database, owners)) {
+		if err := c.RequireBecoming(e.actor, heir); err != nil {
+			return err
+		}
+		job := *old
+		job.Owner = heir.ID
+		e.putJob(job)
+	}
 	return nil
 }
 
@@ -175,6 +183,7 @@ func (edit DropOwned) apply(e *editor) error {
 	if err := e.cascade(edit.Cascade, slices.Concat(relations, schemas), append(dependents, c.readers(doomed)...)); err != nil {
 		return err
 	}
+	e.removeJobs(ownedJobs(edit.Database, owners))
 	for _, id := range relations {
 		if c.ClassOf(id) != "" {
 			e.removeRelation(id)

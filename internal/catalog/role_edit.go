@@ -235,6 +235,7 @@ func (edit DropRole) apply(e *editor) error {
 			WithDetail("%s", strings.Join(ties[:min(len(ties), mostLines)], "\n")).WithHint("Use REASSIGN OWNED and DROP OWNED first.")
 	}
 	e.dropMemberships(func(m Membership) bool { return m.Role == role.ID })
+	e.removeJobs(func(j *Job) bool { return j.Owner == role.ID })
 	delete(c.roles, role.ID)
 	e.remove(role.ID, Path{allRoles, role.Name})
 	return nil
@@ -252,6 +253,9 @@ func (c *Catalog) tiesOf(role ID) (ties []string) {
 		if slices.ContainsFunc(a.Defaults, func(d Defaults) bool { return d.Creator == role || slices.ContainsFunc(d.Grants, involving(role)) }) {
 			ties = append(ties, "default privileges in "+noun+" "+path.Name)
 		}
+	}
+	for _, job := range matching(c.jobs, func(j *Job) bool { return j.Owner == role && !j.HasEnded() }) {
+		ties = append(ties, "owner of routine load "+job.Name)
 	}
 	for _, member := range c.Roles() {
 		for _, m := range member.MemberOf {

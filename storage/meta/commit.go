@@ -142,6 +142,9 @@ func (b *batch) addDiff(diff *catalog.Diff, current *state) {
 	for _, access := range diff.Added.Access {
 		add(access.Key(), object{Access: access})
 	}
+	for _, job := range diff.Added.Jobs {
+		add(job.ID, object{Job: job})
+	}
 	// Removals come last, as one diff may create and drop an object.
 	for _, id := range diff.Removed {
 		b.setObject(id, nil, current)

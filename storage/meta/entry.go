@@ -139,6 +139,7 @@ type object struct {
 	Sequence *catalog.Sequence `json:",omitzero"`
 	Role     *catalog.Role     `json:",omitzero"`
 	Access   *catalog.Access   `json:",omitzero"`
+	Job      *catalog.Job      `json:",omitzero"`
 }
 
 func decodeObject(value []byte, into *catalog.Objects) error {
@@ -161,6 +162,8 @@ func decodeObject(value []byte, into *catalog.Objects) error {
 		into.Views = append(into.Views, o.View)
 	case o.Sequence != nil:
 		into.Sequences = append(into.Sequences, o.Sequence)
+	case o.Job != nil:
+		into.Jobs = append(into.Jobs, o.Job)
 	default:
 		return errMalformed
 	}
