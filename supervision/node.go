@@ -229,6 +229,13 @@ func (n *Node) Catalog() *catalog.Catalog {
 	return snapshot.Catalog
 }
 
+// Position returns how far a job had loaded at the last commit. It is zero if the job never has.
+func (n *Node) Position(job catalog.ID) catalog.Position {
+	snapshot := n.snapshots.Acquire()
+	defer snapshot.Release()
+	return snapshot.Positions[job]
+}
+
 // Stop stops the actors, then waits for their jobs, then closes storage. Sessions that are still open end with 57P01.
 func (n *Node) Stop() error {
 	n.gate.Lock()

@@ -75,12 +75,12 @@ func (s *statement) tryKeys(steps []publisher.Step, then func()) {
 func (s *statement) commitTransaction(then func(publisher.Outcome)) {
 	t := s.txn
 	s.sealAll(func() {
-		if t.label == nil && len(t.steps) == 0 {
+		if t.label == nil && t.advance == nil && len(t.steps) == 0 {
 			then(publisher.Outcome{})
 			return
 		}
 		moves := s.sequences.Unsaved()
-		commit := &publisher.Commit{Txn: t.txnID(), Steps: t.steps, Moves: moves, Label: t.label, Act: t.act, ByName: s.alone() && s.rerun != nil}
+		commit := &publisher.Commit{Txn: t.txnID(), Steps: t.steps, Moves: moves, Label: t.label, Act: t.act, Advance: t.advance, ByName: s.alone() && s.rerun != nil}
 		s.startCommit(commit, func(m publisher.Outcome) {
 			s.sequences.Saved(moves)
 			then(m)

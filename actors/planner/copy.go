@@ -1,21 +1,22 @@
 package planner
 
 import (
+	"cmp"
+
 	"github.com/troupe-db/troupe/actors/loader"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/sql/bind"
+	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
 // valueBytes is what a value takes in memory, unless it is text.
 const valueBytes = 8
 
 func (s *statement) copyFrom(b *bind.CopyFrom) {
-	if b.Label != nil {
-		if err := s.takeLabel(b); err != nil {
-			s.abort(err)
-			return
-		}
+	if err := cmp.Or(s.takeLabel(b), s.takeAdvance(b)); err != nil {
+		s.abort(err)
+		return
 	}
 	loaded := func(m loader.Loaded) {
 		if s.result.Rows = m.Rows; b.Label != nil {
@@ -27,6 +28,20 @@ func (s *statement) copyFrom(b *bind.CopyFrom) {
 		s.startLoader(loader.Order{Table: b.Table, Load: b.Load, Copy: b}, loaded)
 		s.tellBegun(Begun{CopyInFields: len(b.Fields), CopyInBinary: b.Options.Kind == format.Binary, CopyInGrowth: max(weight(b.Table.Visible())/weight(b.Fields), 1)})
 	})
+}
+
+// takeAdvance has the transaction's commit move a job's position, if the load does.
+func (s *statement) takeAdvance(b *bind.CopyFrom) error {
+	switch {
+	case b.Advance == nil:
+	case !s.alone():
+		return sqlerr.New(sqlerr.ActiveTransaction, "a job's load cannot run inside a transaction block")
+	case b.Label != nil && b.Label.Precommit:
+		return sqlerr.Unsupported("precommitting a job's load")
+	default:
+		s.txn.advance = b.Advance
+	}
+	return nil
 }
 
 func weight(columns []catalog.Column) (sizeBytes int) {

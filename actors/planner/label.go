@@ -44,8 +44,11 @@ func (s *statement) checkLabel() error {
 	return s.txn.act.Check(l, holder)
 }
 
-// takeLabel has the transaction commit under a load's label.
+// takeLabel has the transaction commit under a load's label, if it has one.
 func (s *statement) takeLabel(b *bind.CopyFrom) error {
+	if b.Label == nil {
+		return nil
+	}
 	if !s.alone() {
 		return sqlerr.New(sqlerr.ActiveTransaction, "a load with a label cannot run inside a transaction block")
 	}

@@ -45,6 +45,8 @@ type transaction struct {
 	// label, unless nil, is what its commit acts on.
 	label *meta.Label
 	act   publisher.LabelAct
+	// advance, unless nil, is how its commit moves a job's position.
+	advance *catalog.Advance
 	// edited is base with so many of the edits as are applied, unless base is nil.
 	edits        []catalog.Edit
 	base, edited *catalog.Catalog

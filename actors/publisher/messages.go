@@ -29,8 +29,10 @@ type Commit struct {
 	// Moves are saved for the sequences that the catalog then has.
 	Moves []sequence.Move
 	// Label may be nil.
-	Label   *meta.Label
-	Act     LabelAct
+	Label *meta.Label
+	Act   LabelAct
+	// Advance, unless nil, moves a job's position with the steps, or refuses them with 40001.
+	Advance *catalog.Advance
 	ReplyTo *actor.PID
 	// ByName asks for a refusal if another relation has taken the name of a table that it writes.
 	ByName bool

@@ -43,8 +43,9 @@ type publisher struct {
 	writer *meta.Writer
 	early  []host.Message
 
-	catalog *catalog.Catalog
-	last    meta.CommitNumber
+	catalog   *catalog.Catalog
+	positions map[catalog.ID]catalog.Position
+	last      meta.CommitNumber
 	// recent has every transaction that committed from recentFrom on.
 	recent     []meta.Outcome
 	recentFrom meta.CommitNumber
@@ -120,10 +121,10 @@ func (p *publisher) tookOver(m tookOver) {
 		return
 	}
 	p.writer, p.catalog, p.last = m.writer, catalog.New(m.head.Catalog), m.head.Last
-	p.recent, p.recentFrom = m.head.Recent, m.head.RecentFrom
+	p.positions, p.recent, p.recentFrom = m.head.Positions, m.head.Recent, m.head.RecentFrom
 	// A predecessor may have made commits that the cache never heard of.
 	p.env.Snapshots.Statistics.Retain(func(catalog.ID) bool { return false })
-	p.env.Snapshots.advance(p.catalog, p.last)
+	p.env.Snapshots.advance(p.catalog, p.positions, p.last)
 	for _, message := range p.early {
 		p.handle(message)
 	}

@@ -1,6 +1,7 @@
 package publisher
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -70,7 +71,7 @@ func (p *publisher) check(t *txn) error {
 	if !p.env.Rowsets.Writing(uint64(t.Txn)) {
 		return errAbandoned
 	}
-	if err := p.checkLabel(t); err != nil {
+	if err := cmp.Or(p.checkLabel(t), p.checkAdvance(t.Advance)); err != nil {
 		return err
 	}
 	if err := t.check(p.catalog); err != nil || t.edited == nil {
@@ -82,7 +83,8 @@ func (p *publisher) check(t *txn) error {
 // admits gives DDL a round of its own. Every transaction is then checked against a committed
 // catalog, and on a full disk a DROP is not refused for the writes beside it.
 func (r *round) admits(t *txn) bool {
-	return len(r.txns) == 0 || !r.editsCatalog() && !r.hasLabel(t.Label) && !slices.ContainsFunc(t.Steps, func(s Step) bool { return s.Edit != nil })
+	return len(r.txns) == 0 || !r.editsCatalog() && !r.hasLabel(t.Label) && !r.advances(t.Advance) &&
+		!slices.ContainsFunc(t.Steps, func(s Step) bool { return s.Edit != nil })
 }
 
 func (r *round) editsCatalog() bool { return r.txns[0].edited != nil }

@@ -12,7 +12,9 @@ import (
 // Snapshot is the whole database at one commit. What it can see is kept until it is released.
 type Snapshot struct {
 	Catalog *catalog.Catalog
-	Commit  meta.CommitNumber
+	// Positions say, by job, how far the rows have been loaded.
+	Positions map[catalog.ID]catalog.Position
+	Commit    meta.CommitNumber
 	// holders counts the readers, and the publisher while this is the current one. It never rises from 0.
 	holders atomic.Int64
 }
@@ -50,8 +52,8 @@ func (s *Snapshots) Acquire() *Snapshot {
 	}
 }
 
-func (s *Snapshots) advance(c *catalog.Catalog, commit meta.CommitNumber) {
-	next := &Snapshot{Catalog: c, Commit: commit}
+func (s *Snapshots) advance(c *catalog.Catalog, positions map[catalog.ID]catalog.Position, commit meta.CommitNumber) {
+	next := &Snapshot{Catalog: c, Positions: positions, Commit: commit}
 	next.holders.Store(1)
 	if previous := s.current.Swap(next); previous != nil {
 		s.older = append(s.older, previous)

@@ -68,7 +68,7 @@ func (r *round) commits() []meta.Commit {
 	commits := make([]meta.Commit, len(r.txns))
 	dealt := make(map[catalog.TabletID]int, len(r.shares))
 	for i, t := range r.txns {
-		commits[i].Txn, commits[i].Counters = t.Txn, t.counters
+		commits[i].Txn, commits[i].Counters, commits[i].Advance = t.Txn, t.counters, t.Advance
 		if t.label(&commits[i]); t.edited != nil {
 			commits[i].Catalog = &t.edited.Diff
 		}
@@ -113,6 +113,7 @@ func (p *publisher) announce(b *syncBatch) {
 		}
 		p.remember(meta.Outcome{Txn: t.Txn, Number: b.commits[len(b.swaps)+i].Number})
 	}
+	p.movePositions(txns)
 	if p.last = b.commits[len(b.commits)-1].Number; b.abandons {
 		p.env.Rowsets.Abandon()
 	}
@@ -120,7 +121,7 @@ func (p *publisher) announce(b *syncBatch) {
 		p.ageStatistics(b.round)
 	}
 	// A read at the new snapshot that overtakes its tablet's outcome waits there for it.
-	p.env.Snapshots.advance(p.catalog, p.last)
+	p.env.Snapshots.advance(p.catalog, p.positions, p.last)
 
 	p.tellTablets(b, nil)
 	for _, t := range txns {

@@ -31,9 +31,9 @@ type batch struct {
 	summary summary
 	err     error
 
-	// The maps hold what the batch has changed so far. A removed object is nil, and a removed counter zero.
+	// The maps hold what the batch has changed so far. A removed value is nil, and a removed counter zero.
 	revisions  map[catalog.TabletID]Revision
-	objects    map[catalog.ID][]byte
+	values     map[valueName][]byte
 	counters   map[catalog.ID]catalog.Progress
 	unlabelled map[TxnID]bool
 
@@ -44,10 +44,10 @@ type batch struct {
 // start begins the record that follows a summary.
 func (b *batch) start(previous summary) {
 	if b.revisions == nil || cap(b.record) > keptBufferBytes {
-		*b = batch{unlabelled: map[TxnID]bool{}, revisions: map[catalog.TabletID]Revision{}, objects: map[catalog.ID][]byte{}, counters: map[catalog.ID]catalog.Progress{}}
+		*b = batch{unlabelled: map[TxnID]bool{}, revisions: map[catalog.TabletID]Revision{}, values: map[valueName][]byte{}, counters: map[catalog.ID]catalog.Progress{}}
 	}
 	clear(b.revisions)
-	clear(b.objects)
+	clear(b.values)
 	clear(b.counters)
 	clear(b.unlabelled)
 	b.record, b.summary, b.err = b.record[:0], previous, nil

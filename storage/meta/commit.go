@@ -39,6 +39,9 @@ func (b *batch) addCommit(commit *Commit, current *state) {
 		}
 	}
 	b.addLabels(commit, current)
+	if commit.Advance != nil {
+		b.addAdvance(commit.Advance, current)
+	}
 	if commit.Catalog != nil {
 		b.addDiff(commit.Catalog, current)
 		for _, partition := range commit.Catalog.DroppedTablets {
@@ -119,7 +122,7 @@ func (b *batch) addDiff(diff *catalog.Diff, current *state) {
 	add := func(id catalog.ID, o object) {
 		value, err := json.Marshal(o)
 		b.fail(err)
-		b.setObject(id, value, current)
+		b.replace(kindObject, id, value, current)
 	}
 	for _, database := range diff.Added.Databases {
 		add(database.ID, object{Database: database})
@@ -147,22 +150,26 @@ func (b *batch) addDiff(diff *catalog.Diff, current *state) {
 	}
 	// Removals come last, as one diff may create and drop an object.
 	for _, id := range diff.Removed {
-		b.setObject(id, nil, current)
+		b.replace(kindObject, id, nil, current)
+		b.replace(kindPosition, id, nil, current)
 		b.setCounter(id, catalog.Progress{}, current)
 	}
 }
 
-func (b *batch) setObject(id catalog.ID, value []byte, current *state) {
-	old, changed := b.objects[id]
+// replace sets the entry of an object or a position, or removes it if value is nil. It returns the old value.
+func (b *batch) replace(kind byte, id catalog.ID, value []byte, current *state) []byte {
+	name := valueName{kind, id}
+	old, changed := b.values[name]
 	if !changed {
-		old = current.objects[id]
+		old = current.values[name]
 	}
-	key := appendKey(b.key[:0], node, kindObject, uint64(id))
+	key := appendKey(b.key[:0], node, kind, uint64(id))
 	if old != nil {
 		b.remove(Entry{key, old})
 	}
 	if value != nil {
 		b.put(Entry{key, value})
 	}
-	b.objects[id] = value
+	b.values[name] = value
+	return old
 }

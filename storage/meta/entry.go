@@ -18,16 +18,18 @@ import (
 //	0       g     commit(8) ordinal(4)                           garbage
 //	0       l     transaction(8)                                 a label
 //	0       n     id(8)                                          a counter
+//	0       p     id(8)                                          a job's position
 //	tablet  m     writer(8) sequence(4) version(8) revision(8)   a Roaring bitmap of marks
 //	tablet  r     revision(8)                                    a rowset
 const (
-	kindSummary = 'h'
-	kindObject  = 'c'
-	kindGarbage = 'g'
-	kindCounter = 'n'
-	kindLabel   = 'l'
-	kindMarks   = 'm'
-	kindRowset  = 'r'
+	kindSummary  = 'h'
+	kindObject   = 'c'
+	kindGarbage  = 'g'
+	kindCounter  = 'n'
+	kindLabel    = 'l'
+	kindPosition = 'p'
+	kindMarks    = 'm'
+	kindRowset   = 'r'
 
 	// node owns the entries that belong to no tablet.
 	node catalog.TabletID = 0
@@ -39,7 +41,8 @@ const (
 
 var keyBytes = [256]int{
 	kindSummary: prefixBytes, kindObject: prefixBytes + 8, kindGarbage: prefixBytes + 12,
-	kindCounter: prefixBytes + 8, kindLabel: prefixBytes + 8, kindMarks: maxKeyBytes, kindRowset: prefixBytes + 8,
+	kindCounter: prefixBytes + 8, kindLabel: prefixBytes + 8, kindPosition: prefixBytes + 8,
+	kindMarks: maxKeyBytes, kindRowset: prefixBytes + 8,
 }
 
 var be = binary.BigEndian

@@ -82,6 +82,8 @@ type Commit struct {
 	// Unlabel removes the labels of some transactions, and then Label, unless nil, is stored.
 	Unlabel []TxnID
 	Label   *Label
+	// Advance, unless nil, moves a job's position. That goes when the job is removed from the catalog.
+	Advance *catalog.Advance
 }
 
 // Counter says how far a sequence has come. It goes when its ID, which is the sequence's state, is removed from the catalog.

@@ -2,6 +2,7 @@ package meta
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"slices"
 
@@ -13,15 +14,23 @@ import (
 type state struct {
 	tablets map[catalog.TabletID]tabletState
 	// files counts the rowsets and the precommits that list each file.
-	files    map[blob.ID]int
-	objects  map[catalog.ID][]byte
+	files map[blob.ID]int
+	// values are those of the catalog's objects and of the jobs' positions.
+	values   map[valueName][]byte
 	counters map[catalog.ID]catalog.Progress
 	labels   labels
 	// garbage ascends by commit.
 	garbage []garbage
-	// liveBytes is the size of the tablets' entries and the objects' values.
+	// liveBytes is the size of the tablets' entries and of values.
 	liveBytes int64
 }
+
+type valueName struct {
+	kind byte
+	id   catalog.ID
+}
+
+func nameOf(key []byte) valueName { return valueName{kindOf(key), catalog.ID(numberOf(key))} }
 
 type tabletState struct {
 	// revision is the newest rowset's id: nothing can have retired that one.
@@ -34,15 +43,15 @@ type tabletState struct {
 func newState() state {
 	return state{
 		tablets: map[catalog.TabletID]tabletState{}, files: map[blob.ID]int{}, labels: newLabels(),
-		objects: map[catalog.ID][]byte{}, counters: map[catalog.ID]catalog.Progress{},
+		values: map[valueName][]byte{}, counters: map[catalog.ID]catalog.Progress{},
 	}
 }
 
 // add takes note of a new entry, and keeps no part of it.
 func (s *state) add(e Entry) (err error) {
 	switch kindOf(e.Key) {
-	case kindObject:
-		s.objects[catalog.ID(numberOf(e.Key))] = bytes.Clone(e.Value)
+	case kindObject, kindPosition:
+		s.values[nameOf(e.Key)] = bytes.Clone(e.Value)
 		s.liveBytes += int64(len(e.Value))
 	case kindCounter:
 		s.counters[catalog.ID(numberOf(e.Key))], err = decodeCounter(e.Value)
@@ -110,10 +119,9 @@ func (s *state) apply(op operation) {
 		delete(s.tablets, op.owner)
 	case op.Value != nil:
 		mustDecode(s.add(op.Entry))
-	case kindOf(op.Key) == kindObject:
-		id := catalog.ID(numberOf(op.Key))
-		s.liveBytes -= int64(len(s.objects[id]))
-		delete(s.objects, id)
+	case kindOf(op.Key) == kindObject, kindOf(op.Key) == kindPosition:
+		s.liveBytes -= int64(len(s.values[nameOf(op.Key)]))
+		delete(s.values, nameOf(op.Key))
 	case kindOf(op.Key) == kindLabel:
 		s.removeLabel(TxnID(numberOf(op.Key)))
 	case kindOf(op.Key) == kindCounter:
@@ -123,8 +131,11 @@ func (s *state) apply(op operation) {
 
 func (s *state) catalog(nextID catalog.ID) (catalog.Objects, error) {
 	objects := catalog.Objects{NextID: nextID}
-	for _, id := range slices.Sorted(maps.Keys(s.objects)) {
-		if err := decodeObject(s.objects[id], &objects); err != nil {
+	for _, name := range slices.SortedFunc(maps.Keys(s.values), func(a, b valueName) int { return cmp.Compare(a.id, b.id) }) {
+		if name.kind != kindObject {
+			continue
+		}
+		if err := decodeObject(s.values[name], &objects); err != nil {
 			return catalog.Objects{}, err
 		}
 	}

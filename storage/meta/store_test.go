@@ -6,6 +6,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"reflect"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -64,12 +65,18 @@ func TestGolden(t *testing.T) {
 	check(w.Append([]Commit{{Number: 7, Label: &precommitted}}))
 	check(w.Append([]Commit{{Number: 8, Unlabel: []TxnID{9}, Label: &finished}}))
 	check(w.Append([]Commit{{Number: 9, Unlabel: []TxnID{9}}}))
+	advance := catalog.Advance{Job: 16391, Generation: 2, Offsets: map[int32]int64{0: 7, 1: 0, 5: 1 << 40}}
+	check(w.Append([]Commit{{Number: 10, Advance: &advance}}))
+	if got := must(w.Head()).Positions[advance.Job]; !reflect.DeepEqual(got, advance.Position()) {
+		t.Errorf("the position reads back as %v", got)
+	}
+	check(w.Append([]Commit{{Number: 11, Catalog: &catalog.Diff{Removed: []catalog.ID{advance.Job}}}}))
 
 	got := "header\n" + hex.Dump(encodeHeader(8 * blockBytes)[:32]) + "\nfirst block\n" + hex.Dump(appendBlocks(nil, 1, log.records[1], 8*blockBytes)[:64])
 	for i, name := range []string{
 		"open", "insert and create", "swap", "reclaim the swap", "drop", "reclaim the drop",
 		"a counter, a time and a predicate", "link, promote and drop the counter", "fold the marks",
-		"a precommitted label", "its commit", "forget the label",
+		"a precommitted label", "its commit", "forget the label", "a position", "drop its job",
 	} {
 		got += "\n" + name + "\n" + hex.Dump(log.records[uint64(i+1)])
 	}
@@ -98,6 +105,7 @@ func TestRefusedLotLeavesNothing(t *testing.T) {
 	f(sqlerr.InternalError, "no tablet", func(_ *Commit, c *Change) { c.Tablet = 0 })
 	f(sqlerr.InternalError, "to retire", func(_ *Commit, c *Change) { c.Retire = []Revision{2} })
 	f(sqlerr.InternalError, "twice", func(_ *Commit, c *Change) { c.Marks = []Marks{marks, marks} })
+	f(sqlerr.InternalError, "has moved 0 times", func(c *Commit, _ *Change) { c.Advance = &catalog.Advance{Job: 16391, Serial: 1} })
 	f(sqlerr.ProgramLimitExceeded, "limit", func(_ *Commit, c *Change) { c.Add.Segments[0].Inline = make([]byte, maxValueBytes) })
 	check(w.Append(insert(1, []byte("a"))))
 }

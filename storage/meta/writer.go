@@ -1,6 +1,7 @@
 package meta
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/catalog"
@@ -15,6 +16,8 @@ const maxRecent = 1 << 16
 type Head struct {
 	Last    CommitNumber
 	Catalog catalog.Objects
+	// Positions go by job.
+	Positions map[catalog.ID]catalog.Position
 	// Recent lists the latest commits of this epoch that have a transaction, oldest first.
 	Recent []Outcome
 	// RecentFrom is the commit from which on Recent is complete.
@@ -58,10 +61,11 @@ func (w *Writer) Head() (Head, error) {
 		return Head{}, errClosed
 	}
 	objects, err := s.state.catalog(s.summary.nextID)
-	if err != nil {
+	positions, malformed := s.state.positions()
+	if err := cmp.Or(err, malformed); err != nil {
 		return Head{}, damaged(s.kv.Path(), err)
 	}
-	return Head{Last: s.summary.last, Catalog: objects, Recent: slices.Clone(s.recent.list), RecentFrom: s.recent.from}, nil
+	return Head{Last: s.summary.last, Catalog: objects, Positions: positions, Recent: slices.Clone(s.recent.list), RecentFrom: s.recent.from}, nil
 }
 
 func (w *Writer) mayWrite() error {
@@ -93,7 +97,7 @@ func (w *Writer) Append(commits []Commit) error {
 		commit := &commits[i]
 		s.batch.addCommit(commit, &s.state)
 		drops := commit.Catalog != nil && len(commit.Catalog.Removed) > 0 || commit.Catalog == nil && len(commit.Unlabel) > 0
-		onlyDrops = onlyDrops && drops && len(commit.Changes) == 0 && commit.Label == nil
+		onlyDrops = onlyDrops && drops && len(commit.Changes) == 0 && commit.Label == nil && commit.Advance == nil
 	}
 	err := s.logBatch(onlyDrops, nil)
 	for _, commit := range commits {

@@ -75,8 +75,9 @@ type CopyFrom struct {
 	// Row computes the rows to load from a batch of Fields.
 	Row []expr.Expr
 	Load
-	// Label may be nil.
-	Label *Label
+	// Label and Advance may be nil.
+	Label   *Label
+	Advance *catalog.Advance
 }
 
 // MaxClaimedKeys is the most keys that a statement claims one by one. Past it, one claim on the table is cheaper.

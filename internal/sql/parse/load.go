@@ -1,6 +1,9 @@
 package parse
 
-import "github.com/troupe-db/troupe/internal/format"
+import (
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/format"
+)
 
 // Load takes rows as Doris's Stream Load and Routine Load do. It has no spelling in SQL.
 type Load struct {
@@ -24,6 +27,8 @@ type Load struct {
 	// Label is empty for a load that may commit again.
 	Label     string
 	Precommit bool
+	// Advance, unless nil, moves a job's position in the commit of the rows, even if there are none.
+	Advance *catalog.Advance
 }
 
 func (*Load) statement() {}
