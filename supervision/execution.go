@@ -7,16 +7,6 @@ import (
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
-// A COPY's input goes to the loader in pieces: large enough to sort and route
-// efficiently, and small enough that those in flight suit the memory limit.
-const (
-	minPieceBytes = 64 << 10
-	// minGrowingPieceBytes is the least for rows that the omitted columns make much larger.
-	minGrowingPieceBytes = 2 << 10
-	piecesPerLimit       = 256
-	piecesPerThread      = 2
-)
-
 // Result is what a statement did.
 type Result = planner.Result
 
@@ -30,6 +20,8 @@ type Execution struct {
 	CopyIn       bool
 	CopyInFields int
 	CopyInBinary bool
+	// Txn names the transaction of a COPY FROM or a load.
+	Txn uint64
 	// Binary is set for the rows of a BINARY cursor.
 	Binary bool
 	// Unfinished is set once a portal has yielded all the rows that it was asked for, and may have more.
@@ -55,17 +47,21 @@ type Execution struct {
 	isCursor     bool
 	waitingBytes int64
 
-	growth int
-	// piece is input that has not been sent, and unanswered counts the pieces that have had no credit.
-	piece      []byte
-	unanswered int
-	inputEnded bool
+	input
 }
 
 func (e *Execution) begin(m planner.Begun) {
 	e.begun, e.Columns, e.CopyOut = true, m.Columns, m.CopyOut
-	e.committed, e.growth = m.Committed, m.CopyInGrowth
-	e.CopyIn, e.CopyInFields, e.CopyInBinary = m.CopyInFields > 0, m.CopyInFields, m.CopyInBinary
+	if e.committed, e.in = m.Committed, m.CopyIn; e.in != nil {
+		e.CopyIn, e.CopyInFields, e.CopyInBinary = true, len(e.in.Fields), e.in.Options.Kind == format.Binary
+		e.Txn = uint64(e.in.Txn)
+		e.startListing(e.in)
+	}
+}
+
+func (e *Execution) end(last *planner.Ended) {
+	e.last, e.tally = last, last.Tally
+	e.showProgress()
 }
 
 func (e *Execution) arrive(batch *vector.Batch) {
@@ -154,39 +150,10 @@ func (e *Execution) Suspend() {
 	}
 }
 
-// Write adds a copy of data to the input of a COPY FROM. It waits while the loader has no room.
-func (e *Execution) Write(data []byte) error {
-	node := e.session.node
-	pieceBytes := int(min(max(node.budget.Limit()/piecesPerLimit, minPieceBytes), int64(node.limits.PieceBytes)))
-	pieceBytes = max(pieceBytes/e.growth, min(pieceBytes, minGrowingPieceBytes))
-	for len(data) > 0 {
-		n := min(len(data), pieceBytes-len(e.piece))
-		e.piece, data = append(e.piece, data[:n]...), data[n:]
-		if len(e.piece) < pieceBytes {
-			break
-		}
-		e.sendPiece()
-		e.session.await(func() bool { return e.unanswered < piecesPerThread*node.tree.Threads() || e.hasEnded() })
-		if e.hasEnded() {
-			return e.last.Err
-		}
-		e.piece = make([]byte, 0, pieceBytes)
-	}
-	return nil
-}
-
-func (e *Execution) sendPiece() {
-	e.session.send(planner.Input{Ref: e.ref, Data: e.piece})
-	e.piece = nil
-	e.unanswered++
-}
-
 // Finish ends the input, if there is one, and waits for the outcome. Rows that were not taken are dropped.
 func (e *Execution) Finish() (Result, error) {
 	if e.CopyIn && !e.inputEnded {
-		e.sendPiece()
-		e.session.send(planner.EndInput{Ref: e.ref})
-		e.inputEnded = true
+		e.endInput()
 	}
 	for {
 		if batch, err := e.Next(); err != nil {

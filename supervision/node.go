@@ -101,6 +101,7 @@ const (
 // Node is one running database.
 type Node struct {
 	connections connections
+	loads       loads
 
 	host      host.Host
 	limits    Limits

@@ -9,6 +9,7 @@ import (
 	"github.com/troupe-db/troupe/actors/planner"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/internal/sql/activity"
 	"github.com/troupe-db/troupe/internal/sql/bind"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
@@ -102,8 +103,11 @@ func (s *Session) Describe(statement parse.Statement, declared []types.Type) (bi
 // start gives the planner a statement. It returns once that is ready to yield or take rows, or has ended.
 func (s *Session) start(statement parse.Statement, params []expr.Const) (*Execution, error) {
 	e := s.begin(s.mayCommit(statement))
-	if c, isControl := statement.(*parse.Transaction); isControl {
+	switch c := statement.(type) {
+	case *parse.Transaction:
 		e.concludes = c.Verb == parse.Commit || c.Verb == parse.Rollback
+	case *parse.Copy:
+		e.listing.row.Kind = activity.CopyLoad
 	}
 	s.send(planner.Execute{Request: s.request(e), Statement: statement, Params: params})
 	s.repeatCancel()
@@ -152,9 +156,10 @@ func (s *Session) await(done func() bool) {
 		case planner.Rows:
 			s.running[m.Ref].arrive(m.Batch)
 		case planner.InputCredit:
-			s.running[m.Ref].unanswered--
+			s.running[m.Ref].credited(m)
 		case planner.Ended:
-			s.running[m.Ref].last, s.standing = &m, m.Standing
+			s.standing = m.Standing
+			s.running[m.Ref].end(&m)
 			delete(s.running, m.Ref)
 			if m.Settings != nil {
 				s.settings = m.Settings
@@ -174,10 +179,11 @@ func (s *Session) await(done func() bool) {
 // failAll ends the statements of a planner that has died. One that writes may have committed.
 func (s *Session) failAll(err error) {
 	for _, e := range s.running {
-		e.last = &planner.Ended{Err: err}
+		last := &planner.Ended{Err: err, Tally: e.tally}
 		if e.mayHaveCommitted() {
-			e.last.Err = sqlerr.New(sqlerr.CompletionUnknown, "the statement was interrupted, and may or may not have committed")
+			last.Err = sqlerr.New(sqlerr.CompletionUnknown, "the statement was interrupted, and may or may not have committed")
 		}
+		e.end(last)
 	}
 	clear(s.running)
 }

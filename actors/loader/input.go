@@ -36,7 +36,7 @@ type piece struct {
 	heldBytes int64
 
 	preparer *preparer
-	rows     int
+	tally    change.Tally
 	runs     []rowset.Run
 	err      error
 	// ready is the loader's alone.
@@ -62,8 +62,8 @@ func (l *loader) endInput() {
 
 // addBlock queues an error too, so that one in an earlier row is reported first.
 func (l *loader) addBlock(block format.Block, err error) {
-	if err != nil || len(block.Data) > 0 {
-		l.addPiece(&piece{block: block, heldBytes: int64(len(block.Data)), err: err})
+	if err != nil || block.SizeBytes() > 0 {
+		l.addPiece(&piece{block: block, heldBytes: block.SizeBytes(), err: err})
 	}
 }
 
@@ -123,7 +123,9 @@ func (l *loader) bufferPrepared() error {
 		}
 		l.pieces = slices.Delete(l.pieces, 0, 1)
 		l.started--
-		l.rows += int64(p.rows)
+		if l.tally.Include(p.tally); l.Copy != nil && l.Copy.MaxFilterRatio == 0 && l.tally.Count > 0 {
+			return l.tally.Check(0)
+		}
 		l.account.Release(p.heldBytes)
 		for _, run := range p.runs {
 			l.buffer(run)

@@ -16,6 +16,7 @@ import (
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sql/bind"
+	"github.com/troupe-db/troupe/internal/sql/change"
 	"github.com/troupe-db/troupe/internal/sql/sequence"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/vector"
@@ -60,22 +61,29 @@ type Rows struct{ Batch *vector.Batch }
 // Text is the next piece of a COPY's input, cut anywhere.
 type Text struct{ Data []byte }
 
+// Block is input that is already cut into rows. A load has either these or Text.
+type Block struct{ format.Block }
+
 // End says that there is no more input.
 type End struct {
 	// Deletes are rows to mark in the same steps.
 	Deletes rowset.Deletions
 }
 
-// Credit answers each Rows or Text, once there is room for another.
-type Credit struct{ Writer uint64 }
+// Credit answers each input, once there is room for another.
+type Credit struct {
+	Writer uint64
+	// Tally is that of the input so far.
+	Tally change.Tally
+}
 
 // Loaded is a loader's last word. Its Steps ascend by tablet; after an error there are none.
 type Loaded struct {
 	Writer uint64
 	Steps  []publisher.Step
-	// Rows counts the input's rows, before any were combined.
-	Rows int64
-	Err  error
+	// Tally counts the input's rows, before any were combined.
+	Tally change.Tally
+	Err   error
 }
 
 // maxRestarts ends a load whose Commit makes a tablet panic every time.
@@ -89,7 +97,7 @@ type loader struct {
 
 	input
 	buffers
-	rows    int64
+	tally   change.Tally
 	deletes rowset.Deletions
 	// owed counts the inputs that have had no Credit yet.
 	owed int
@@ -138,6 +146,9 @@ func (l *loader) handle(message host.Message) error {
 		l.addRows(m.Batch)
 	case Text:
 		l.addText(m.Data)
+	case Block:
+		l.owed++
+		l.addBlock(m.Block, nil)
 	case End:
 		l.deletes = m.Deletes
 		l.endInput()
@@ -165,9 +176,15 @@ func (l *loader) proceed() {
 	if !l.ended || len(l.pieces) > 0 {
 		l.shed()
 		for ; l.owed > len(l.pieces) && l.hasRoom(); l.owed-- {
-			l.self.Send(l.self.Parent(), Credit{l.Writer})
+			l.self.Send(l.self.Parent(), Credit{l.Writer, l.tally})
 		}
 		return
+	}
+	if l.tally.Count > 0 {
+		if err := l.tally.Check(l.Copy.MaxFilterRatio); err != nil {
+			l.finish(Loaded{Err: err})
+			return
+		}
 	}
 	if l.large {
 		if l.flushAll(); l.flushing > 0 {
@@ -182,7 +199,7 @@ func (l *loader) proceed() {
 	}
 	if len(l.awaited) == 0 {
 		l.handedOver = true
-		l.finish(Loaded{Steps: l.steps, Rows: l.rows})
+		l.finish(Loaded{Steps: l.steps})
 	}
 }
 
@@ -227,7 +244,7 @@ func (l *loader) commitAgain() error {
 }
 
 func (l *loader) finish(last Loaded) {
-	l.finished, last.Writer = true, l.Writer
+	l.finished, last.Writer, last.Tally = true, l.Writer, l.tally
 	l.self.Send(l.self.Parent(), last)
 	l.self.Stop(l.self.PID())
 }

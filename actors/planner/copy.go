@@ -5,7 +5,6 @@ import (
 
 	"github.com/troupe-db/troupe/actors/loader"
 	"github.com/troupe-db/troupe/internal/catalog"
-	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/sql/bind"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
@@ -19,14 +18,14 @@ func (s *statement) copyFrom(b *bind.CopyFrom) {
 		return
 	}
 	loaded := func(m loader.Loaded) {
-		if s.result.Rows = m.Rows; b.Label != nil {
+		if s.result.Rows = m.Tally.Loaded; b.Label != nil {
 			s.completeLabel(b, m.Steps)
 		}
 		s.finish(m.Steps)
 	}
 	s.admit(b.Table, func() {
 		s.startLoader(loader.Order{Table: b.Table, Load: b.Load, Copy: b}, loaded)
-		s.tellBegun(Begun{CopyInFields: len(b.Fields), CopyInBinary: b.Options.Kind == format.Binary, CopyInGrowth: max(weight(b.Table.Visible())/weight(b.Fields), 1)})
+		s.tellBegun(Begun{CopyIn: &CopyIn{CopyFrom: b, Txn: s.txn.txnID(), Growth: max(weight(b.Table.Visible())/weight(b.Fields), 1)}})
 	})
 }
 

@@ -43,7 +43,7 @@ func isPlain(b *bind.Insert) bool { return b.OnConflict == nil && b.Returning ==
 
 func (s *statement) insertPlain(b *bind.Insert) {
 	s.startLoader(loader.Order{Table: b.Table, Load: b.Load}, func(m loader.Loaded) {
-		s.result.Rows = m.Rows
+		s.result.Rows = m.Tally.Loaded
 		s.finish(m.Steps)
 	})
 	s.feed(b.Plan, s.toLoader())

@@ -6,6 +6,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/troupe-db/troupe/actors/loader"
+	"github.com/troupe-db/troupe/internal/sql/change"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
@@ -19,6 +20,7 @@ type load struct {
 	loaded   func(loader.Loaded)
 	// failure is its last word, if that was an error.
 	failure error
+	tally   change.Tally
 }
 
 func (t *transaction) startLoad(order loader.Order) *load {
@@ -38,6 +40,7 @@ func (p *planner) stopLoad(l *load) {
 
 func (p *planner) loaderCredited(m loader.Credit) {
 	if l := p.loads[m.Writer]; l != nil && !l.user.ended {
+		l.tally = m.Tally
 		l.credited()
 	}
 }
@@ -48,7 +51,7 @@ func (p *planner) loaderEnded(m loader.Loaded) {
 		return
 	}
 	delete(p.loads, m.Writer)
-	switch l.failure = m.Err; {
+	switch l.failure, l.tally = m.Err, m.Tally; {
 	case l.user.ended:
 	case m.Err != nil:
 		// A rival for its label may be the cause, by loading the same keys or by freeing the precommitted files.
@@ -63,7 +66,7 @@ func (s *statement) startLoader(order loader.Order, then func(loader.Loaded)) {
 	s.loader = s.txn.startLoad(order)
 	s.loader.user, s.loader.credited, s.loader.loaded = s, s.credited, then
 	if order.Copy != nil {
-		s.loader.credited = func() { s.self.Send(s.client, InputCredit{s.Ref}) }
+		s.loader.credited = func() { s.self.Send(s.client, InputCredit{s.Ref, s.loader.tally}) }
 	}
 }
 

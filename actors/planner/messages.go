@@ -6,12 +6,14 @@ import (
 	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/sql/activity"
 	"github.com/troupe-db/troupe/internal/sql/bind"
+	"github.com/troupe-db/troupe/internal/sql/change"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/storage/meta"
 )
 
 // Ready is each incarnation's first word to its client. A second one means
@@ -87,13 +89,17 @@ type Begun struct {
 	// Columns are those of the Rows to come, which a COPY TO prints as CopyOut says.
 	Columns []bind.Column
 	CopyOut *format.Options
-	// CopyInFields is the number of fields of a COPY FROM, and otherwise 0.
-	CopyInFields int
-	CopyInBinary bool
-	// CopyInGrowth is about how many times larger its rows become with the columns that it leaves out.
-	CopyInGrowth int
+	CopyIn  *CopyIn
 	// Committed is set for RETURNING, whose rows follow the commit.
 	Committed bool
+}
+
+// CopyIn is a load that waits for its client's input.
+type CopyIn struct {
+	*bind.CopyFrom
+	Txn meta.TxnID
+	// Growth is about how many times larger its rows become with the columns that it leaves out.
+	Growth int
 }
 
 // Rows is the next part of a result. The client answers each with a Credit.
@@ -115,10 +121,15 @@ type Resume struct{ Ref }
 type Input struct {
 	Ref
 	Data []byte
+	// Block, unless nil, stands in place of Data.
+	Block *format.Block
 }
 
 // InputCredit says that there is room for one more Input.
-type InputCredit struct{ Ref }
+type InputCredit struct {
+	Ref
+	Tally change.Tally
+}
 
 // EndInput ends a COPY FROM's input.
 type EndInput struct{ Ref }
@@ -134,6 +145,8 @@ type Ended struct {
 	Ref
 	Standing
 	Result
+	// Tally is that of a load, even one that has failed.
+	Tally change.Tally
 	// Description answers a Describe.
 	Description bind.Description
 	// Settings, if set, replace the client's.

@@ -164,7 +164,11 @@ func (p *planner) fromClient(message host.Message) {
 		s.suspended = false
 		s.startTimeout(0)
 	case Input:
-		p.self.Send(s.loader.pid, loader.Text{Data: m.Data})
+		if m.Block != nil {
+			p.self.Send(s.loader.pid, loader.Block{Block: *m.Block})
+		} else {
+			p.self.Send(s.loader.pid, loader.Text{Data: m.Data})
+		}
 	case EndInput:
 		p.self.Send(s.loader.pid, loader.End{})
 	case Abandon:

@@ -17,7 +17,7 @@ func (s *statement) fill(b *bind.Fill) {
 		create.Reserved = first
 		table, _ := create.Build(first)
 		s.startLoader(loader.Order{Table: table}, func(m loader.Loaded) {
-			s.result.Rows = m.Rows
+			s.result.Rows = m.Tally.Loaded
 			s.finish(append([]publisher.Step{{Edit: create}}, m.Steps...))
 		})
 		s.feed(b.Plan, s.toLoader())

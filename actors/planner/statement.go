@@ -177,6 +177,9 @@ func (s *statement) end(last Ended) {
 func (s *statement) quit(last Ended) {
 	s.stop()
 	last.Ref, last.Standing, last.Err = s.Ref, s.standing(), s.txn.withoutValues(last.Err)
+	if s.loader != nil {
+		last.Tally = s.loader.tally
+	}
 	s.self.Send(s.client, last)
 }
 

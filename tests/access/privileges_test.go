@@ -108,7 +108,8 @@ func TestEachKindOfStatementHasARow(t *testing.T) {
 		t.Fatalf("found only the kinds %v", kinds)
 	}
 	for _, kind := range kinds {
-		if !tried[kind] {
+		// A Load has no spelling. The tests of Stream Load try its privileges.
+		if !tried[kind] && kind != "Load" {
 			t.Errorf("no row in statements_test.go says which privileges a parse.%s needs", kind)
 		}
 	}

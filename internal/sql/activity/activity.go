@@ -17,6 +17,8 @@ type Connection interface {
 	PID() int32
 	// Backends lists the node's connections, by PID.
 	Backends() []Backend
+	// Loads lists the running and recent loads.
+	Loads() []Load
 	// Cancel fails what a connection is running, and Terminate ends it. Neither waits.
 	Cancel(pid int32)
 	Terminate(pid int32)

@@ -83,6 +83,9 @@ type binder struct {
 	// mergeAction is the value of merge_action(), once a MERGE has come to its RETURNING.
 	mergeAction expr.Expr
 
+	// mapping has the names of an expression of a load.
+	mapping *mapping
+
 	locks lockState
 	// onlyExplains keeps VALUES from being computed at once, which could move a sequence.
 	onlyExplains bool
@@ -179,6 +182,8 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		return b.bindMerge(s)
 	case *parse.LockTables:
 		return b.bindLockTables(s)
+	case *parse.Load:
+		return b.bindLoad(s)
 	case *parse.Settle:
 		return b.bindSettle(s)
 	case *parse.Copy:

@@ -10,6 +10,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types"
 )
 
 func (b *binder) refuseCopyOutside(end parse.Ident) error {
@@ -42,22 +43,41 @@ func (b *binder) bindCopyFrom(s *parse.Copy) (*CopyFrom, error) {
 		}
 		bound.Fields, bound.Row[position] = append(bound.Fields, field), &expr.Column{Index: i, T: field.Type}
 	}
-	for i := range l.columns {
-		if bound.Row[i] == nil {
-			if bound.Row[i], err = b.bindDefault(&l.columns[i]); err != nil {
-				return nil, err
-			}
-		}
-	}
-	if givesSign {
-		if err := l.storeSign(bound.Row); err != nil {
-			return nil, err
-		}
-	}
 	if bound.Options, err = b.copyOptions(s, bound.Fields); err != nil {
 		return nil, err
 	}
+	if err := l.completeCopy(bound); err != nil {
+		return nil, err
+	}
 	return bound, b.labelCopy(bound, s.Options)
+}
+
+// completeCopy gives their defaults to the columns that the input leaves out, or that a row of it may.
+func (l *loading) completeCopy(bound *CopyFrom) (err error) {
+	bound.Defaults = make([]expr.Expr, len(bound.Fields))
+	for i := range l.columns {
+		column := &l.columns[i]
+		switch field, isField := bound.Row[i].(*expr.Column); {
+		case bound.Row[i] == nil:
+			bound.Row[i], err = l.bindDefault(column)
+		case !isField || bound.Fields[field.Index].ID != column.ID || !namesFields(bound.Options.Kind):
+		case column.Counter != nil && !slices.Contains(bound.Generate, i):
+			bound.Generate = append(bound.Generate, i)
+		case !column.Default.IsZero():
+			var value expr.Expr
+			if value, err = l.bindDefault(column); err == nil {
+				isAbsent := &expr.Column{Index: 1, T: types.Of(types.Bool)}
+				bound.Defaults[field.Index] = expr.Case([]expr.Expr{isAbsent}, []expr.Expr{value}, &expr.Column{T: field.T})
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if l.givesSign() {
+		return l.storeSign(bound.Row)
+	}
+	return nil
 }
 
 func (b *binder) bindCopyTo(s *parse.Copy) (*CopyTo, error) {

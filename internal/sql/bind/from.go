@@ -97,6 +97,9 @@ func (s scope) systemItem(named relation, n *parse.TableRef) (*fromItem, error) 
 	if source.fields = source.fields[:s.knownColumns(named, n.Name)]; named.system == sysIndexes {
 		return s.item(&logical.Values{Rows: s.indexRows(), Columns: scan.Columns}, source, n.Alias)
 	}
+	if named.system == sysLoads {
+		return s.item(&logical.Values{Rows: s.loadRows(), Columns: scan.Columns}, source, n.Alias)
+	}
 	if named.sequence != nil {
 		return s.item(&logical.Values{Rows: s.sequenceRow(named.sequence), Columns: scan.Columns}, source, n.Alias)
 	}

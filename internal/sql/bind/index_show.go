@@ -50,7 +50,7 @@ func createIndexSQL(speller spell.Speller, table *catalog.Table, index *catalog.
 	return sql
 }
 
-// sysIndexes is the one view of the schema sys whose rows the binder knows.
+// sysIndexes is a view of the schema sys whose rows the binder knows.
 const sysIndexes plan.SystemView = "indexes"
 
 var sysIndexesColumns = []catalog.Column{

@@ -66,7 +66,13 @@ func (l *loading) storeSign(row []expr.Expr) error {
 
 // load decides what becomes of the columns that are not targets, and of keys that are already there.
 // With ON CONFLICT, that clause alone decides the latter.
-func (l *loading) load(onConflict bool) (load Load, err error) {
+func (l *loading) load(onConflict bool) (Load, error) {
+	hasPrimaryKey := l.table.PrimaryKey != ""
+	upserts := l.table.Model == catalog.Unique && !hasPrimaryKey && !onConflict
+	return l.loadAs(hasPrimaryKey && !onConflict, upserts && l.env.Settings.PartialUpdate())
+}
+
+func (l *loading) loadAs(mustBeNew, partial bool) (load Load, err error) {
 	table, given := l.table, marked(l.targets, len(l.table.Columns))
 	for i, column := range l.columns {
 		if column.Counter != nil && (!given[i] || column.Counter.Kind == catalog.AutoIncrement) {
@@ -76,9 +82,7 @@ func (l *loading) load(onConflict bool) (load Load, err error) {
 	if load.Checks, err = l.bindChecks(table); err != nil {
 		return load, err
 	}
-	load.MustBeNew = table.PrimaryKey != "" && !onConflict
-	upserts := table.Model == catalog.Unique && table.PrimaryKey == "" && !onConflict
-	if upserts && l.env.Settings.PartialUpdate() {
+	if load.MustBeNew = mustBeNew; partial {
 		// A row that leaves out the delete sign has none, and does not inherit one.
 		for i, column := range table.Columns {
 			given[i] = given[i] || column.Hidden() && column.ID != table.Sequence
@@ -94,12 +98,12 @@ func (l *loading) load(onConflict bool) (load Load, err error) {
 func checkPartialUpdate(table *catalog.Table, given []bool) error {
 	if !table.MergeOnWrite {
 		return sqlerr.Unsupported("a partial update of a merge-on-read table").
-			WithHint("Give every column, use UPDATE, or turn enable_unique_key_partial_update off.")
+			WithHint("Give every column, or use UPDATE.")
 	}
 	for _, position := range table.Key {
 		if !given[position] {
 			return sqlerr.New(sqlerr.NotNullViolation, `a partial update of relation "%s" must give the key column "%s"`,
-				table.Name, table.Columns[position].Name).WithHint("Add the column, or turn enable_unique_key_partial_update off.")
+				table.Name, table.Columns[position].Name).WithHint("Add the column, or turn partial updates off.")
 		}
 	}
 	return checkPartialChecks(table, given)

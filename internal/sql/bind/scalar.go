@@ -50,6 +50,9 @@ func (s scope) dispatch(node parse.Expr) (expr.Expr, error) {
 	case *parse.Param:
 		return s.param(n.Number)
 	case *parse.ColumnRef:
+		if s.mapping != nil {
+			return s.mapping.field(n)
+		}
 		return s.columnRef(n)
 	case *parse.Unary:
 		return s.operator(n.Op, n.Operand)
@@ -156,6 +159,9 @@ func (s scope) operator(name string, operands ...parse.Expr) (expr.Expr, error) 
 	args, err := s.scalars(operands...)
 	if err != nil {
 		return nil, err
+	}
+	if s.mapping != nil {
+		s.mapping.settleOperands(name, args...)
 	}
 	e, err := s.build.Operator(name, args...)
 	return e, blame(err, operands...)

@@ -72,6 +72,9 @@ func (s scope) binary(operator string, left, right parse.Expr) (expr.Expr, error
 }
 
 func (b *binder) compare(operator string, x, y expr.Expr) (expr.Expr, error) {
+	if b.mapping != nil {
+		b.mapping.settleOperands(operator, x, y)
+	}
 	if operator == isDistinct {
 		return b.build.IsDistinct(x, y)
 	}

@@ -72,8 +72,13 @@ type CopyFrom struct {
 	// Fields are the columns that each line holds, in order.
 	Fields  []catalog.Column
 	Options format.Options
-	// Row computes the rows to load from a batch of Fields.
-	Row []expr.Expr
+	// Defaults has nil for a field, or what replaces it in the rows that lack it. That reads the field, and whether it is absent.
+	Defaults []expr.Expr
+	// Row computes the rows to load from a batch of Fields, of which Where, unless nil, picks some.
+	Row   []expr.Expr
+	Where expr.Expr
+	// MaxFilterRatio is the share of the rows that may be bad, if the Options are Tolerant.
+	MaxFilterRatio float64
 	Load
 	// Label and Advance may be nil.
 	Label   *Label

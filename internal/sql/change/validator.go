@@ -8,6 +8,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/bind"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
@@ -74,17 +75,21 @@ func (v *Validator) withoutSign(rows *vector.Batch) *vector.Batch {
 }
 
 func (v *Validator) show(rows *vector.Batch, row int) string {
-	const mostBytes = 64
 	var shown []string
 	for i, column := range v.table.Visible() {
-		text := "null"
-		if value := rows.Columns[i].Value(row); !value.Null {
-			text = string(v.load.Checks.Clock.AppendText(nil, column.Type, value))
-		}
-		if len(text) > mostBytes {
-			text = strings.ToValidUTF8(text[:mostBytes], "") + "..."
-		}
-		shown = append(shown, text)
+		shown = append(shown, showValue(v.load.Checks.Clock, column.Type, rows.Columns[i].Value(row)))
 	}
 	return strings.Join(shown, ", ")
+}
+
+func showValue(clock types.Clock, t types.Type, value types.Value) string {
+	const mostBytes = 64
+	if value.Null {
+		return "null"
+	}
+	text := string(clock.AppendText(nil, t, value))
+	if len(text) > mostBytes {
+		return strings.ToValidUTF8(text[:mostBytes], "") + "..."
+	}
+	return text
 }

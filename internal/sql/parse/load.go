@@ -29,6 +29,9 @@ type Load struct {
 	Precommit bool
 	// Advance, unless nil, moves a job's position in the commit of the rows, even if there are none.
 	Advance *catalog.Advance
+
+	// namesMode is set once unique_key_update_mode has overridden partial_columns.
+	namesMode bool
 }
 
 func (*Load) statement() {}
@@ -63,9 +66,4 @@ const (
 // NewLoad returns a load with Doris's defaults.
 func NewLoad(table Name) *Load {
 	return &Load{Table: table, Format: format.Defaults(format.Delimited)}
-}
-
-// Set takes an option by the name of its Stream Load header, and reports whether it knows that.
-func (l *Load) Set(name, value string) (known bool, err error) {
-	return l.Format.Set(name, value)
 }

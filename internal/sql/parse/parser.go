@@ -59,6 +59,8 @@ type parser struct {
 	// reserve, unless nil, pays for the tokens that are consumed.
 	reserve  func(bytes int64) error
 	consumed int
+	// quotesStrings is set where "x" is a string in an expression.
+	quotesStrings bool
 }
 
 // failure unwinds the parser's stack, as far as run.

@@ -27,6 +27,10 @@ func (p *parser) primary() Expr {
 		return &Literal{Pos: at, Kind: DecimalLiteral, Text: p.next().text}
 	case stringToken:
 		return p.stringLiteral()
+	case doubleQuotedToken:
+		if p.quotesStrings {
+			return &Literal{Pos: at, Kind: StringLiteral, Text: p.next().text}
+		}
 	case paramToken:
 		digits := p.next().text
 		number, err := strconv.Atoi(digits)

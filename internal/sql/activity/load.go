@@ -1,0 +1,34 @@
+package activity
+
+import (
+	"time"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+)
+
+// The kinds of load, and the states of one that is not a job.
+const (
+	CopyLoad    = "copy"
+	StreamLoad  = "stream"
+	RoutineLoad = "routine"
+
+	LoadRunning      = "running"
+	LoadPrecommitted = "precommitted"
+	LoadFinished     = "finished"
+	LoadFailed       = "failed"
+)
+
+// Load is a row of sys.loads.
+type Load struct {
+	// ID is the transaction's, or the job's. Label is a job's name.
+	ID          uint64
+	Kind, Label string
+	Table, Role catalog.ID
+	State       string
+	// Ended is zero while it runs.
+	Started, Ended                      time.Time
+	Bytes, Loaded, Filtered, Unselected int64
+	// Lag is how many records a job has yet to read, if that is known.
+	Lag   *int64
+	Error string
+}

@@ -1,0 +1,106 @@
+package supervision
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/troupe-db/troupe/actors/planner"
+	"github.com/troupe-db/troupe/internal/sql/activity"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
+
+// recentLoads is how many loads are remembered once they have ended.
+const recentLoads = 1000
+
+// loads are the rows of sys.loads. Any goroutine may use them.
+type loads struct {
+	mu      sync.Mutex
+	running map[uint64]activity.Load
+	// recent is a ring, whose oldest is at ended%recentLoads once it is full.
+	recent []activity.Load
+	ended  int
+	jobs   func() []activity.Load
+}
+
+func (l *loads) show(load activity.Load) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if load.Ended.IsZero() {
+		if l.running == nil {
+			l.running = map[uint64]activity.Load{}
+		}
+		l.running[load.ID] = load
+		return
+	}
+	if delete(l.running, load.ID); len(l.recent) < recentLoads {
+		l.recent = append(l.recent, load)
+	} else {
+		l.recent[l.ended%recentLoads] = load
+	}
+	l.ended++
+}
+
+// ListJobs has Loads include what a function returns. Any goroutine may call that.
+func (n *Node) ListJobs(jobs func() []activity.Load) {
+	n.loads.mu.Lock()
+	defer n.loads.mu.Unlock()
+	n.loads.jobs = jobs
+}
+
+// Loads returns the recent and the running loads, oldest first, and then the jobs. It checks no privilege.
+func (n *Node) Loads() []activity.Load {
+	n.loads.mu.Lock()
+	all, jobs := slices.AppendSeq(slices.Clone(n.loads.recent), maps.Values(n.loads.running)), n.loads.jobs
+	n.loads.mu.Unlock()
+	slices.SortStableFunc(all, func(a, b activity.Load) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID)) })
+	if jobs != nil {
+		all = append(all, jobs()...)
+	}
+	return all
+}
+
+func (o *outlook) Loads() []activity.Load { return o.session.node.Loads() }
+
+// listing is an execution's row in sys.loads. It has no Kind if there is none.
+type listing struct {
+	row        activity.Load
+	precommits bool
+}
+
+// List gives a load another kind and label in sys.loads.
+func (e *Execution) List(kind, label string) {
+	e.listing.row.Kind, e.listing.row.Label = kind, label
+	e.showProgress()
+}
+
+func (e *Execution) startListing(in *planner.CopyIn) {
+	row := &e.listing.row
+	row.ID, row.Table, row.Role = uint64(in.Txn), in.Table.ID, e.session.settings.Role()
+	row.State, row.Started = activity.LoadRunning, e.session.node.host.Now()
+	if in.Label != nil {
+		row.Label, e.listing.precommits = in.Label.Name, in.Label.Precommit
+	}
+	e.showProgress()
+}
+
+func (e *Execution) showProgress() {
+	row, node := &e.listing.row, e.session.node
+	if row.Kind == "" || row.State != activity.LoadRunning {
+		return
+	}
+	row.Loaded, row.Filtered, row.Unselected = e.tally.Loaded, e.tally.Count, e.tally.Unselected
+	if e.hasEnded() {
+		row.State, row.Ended = activity.LoadFinished, node.host.Now()
+		if e.last.Err != nil {
+			err := sqlerr.From(e.last.Err)
+			if row.State, row.Loaded, row.Error = activity.LoadFailed, 0, err.Message; err.Where != "" {
+				row.Error += " (" + err.Where + ")"
+			}
+		} else if e.listing.precommits {
+			row.State = activity.LoadPrecommitted
+		}
+	}
+	node.loads.show(*row)
+}
