@@ -4,6 +4,7 @@ package vector
 
 import (
 	"bytes"
+	"unicode/utf8"
 	"unsafe"
 
 	"github.com/troupe-db/troupe/internal/types"
@@ -83,6 +84,20 @@ func (v *Vector) Text(row int) []byte {
 		v, row = v.Dict, int(v.Ints[row])
 	}
 	return v.Bytes[v.Offsets[row]:v.Offsets[row+1]]
+}
+
+// IsValidText reports whether every row of text without a Dict is UTF-8 and has no NUL.
+func (v *Vector) IsValidText() bool {
+	if len(v.Offsets) == 0 {
+		return true
+	}
+	end := v.Offsets[len(v.Offsets)-1]
+	for _, start := range v.Offsets {
+		if start < end && !utf8.RuneStart(v.Bytes[start]) {
+			return false
+		}
+	}
+	return types.CheckEncoding(v.Bytes[v.Offsets[0]:end]) == nil
 }
 
 // Value returns a copy of a row.
