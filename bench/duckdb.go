@@ -75,7 +75,12 @@ func (d *duckDB) query(_ context.Context, sql string) (result, time.Duration, er
 }
 
 func (d *duckDB) load(ctx context.Context, table, path string) (int64, time.Duration, error) {
-	rows, copying, err := d.write(ctx, fmt.Sprintf("COPY %s FROM %s (FORMAT csv, HEADER false, AUTO_DETECT false)", table, quote(path)))
+	return d.stream(ctx, table, path, "csv")
+}
+
+func (d *duckDB) stream(ctx context.Context, table, path, format string) (int64, time.Duration, error) {
+	options := map[string]string{"csv": "FORMAT csv, HEADER false, AUTO_DETECT false", "json": "FORMAT json"}[format]
+	rows, copying, err := d.write(ctx, fmt.Sprintf("COPY %s FROM %s (%s)", table, quote(path), options))
 	if err != nil {
 		return 0, 0, err
 	}

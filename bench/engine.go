@@ -21,6 +21,8 @@ type engine interface {
 	query(ctx context.Context, sql string) (result, time.Duration, error)
 	// load returns once the rows of a CSV file without a header are durable.
 	load(ctx context.Context, table, path string) (rows int64, took time.Duration, err error)
+	// stream is load as a pipeline would do it, from csv or from json lines.
+	stream(ctx context.Context, table, path, format string) (rows int64, took time.Duration, err error)
 	// upsert is load into a table that is keyed by its first column, and may hold some of the keys.
 	upsert(ctx context.Context, table, path string) (rows int64, took time.Duration, err error)
 	// createKeyed makes such a table from the definitions of its columns.

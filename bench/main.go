@@ -1,6 +1,6 @@
 // Command bench measures the shipped Troupe binary beside its peers. Run it from its own folder, on Linux:
 //
-//	go run . tpch|upsert|compact [flags]
+//	go run . tpch|upsert|load|trickle|compact [flags]
 package main
 
 import (
@@ -34,6 +34,8 @@ type config struct {
 
 var workloads = map[string]func(context.Context, config) (*report, error){
 	"compact": runCompact,
+	"load":    runLoad,
+	"trickle": runTrickle,
 	"tpch":    runTPCH,
 	"upsert":  runUpsert,
 }
@@ -81,7 +83,7 @@ func run(args []string) error {
 func parseFlags(args []string) (config, error) {
 	var c config
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
-	flags.Float64Var(&c.scale, "sf", 1, "scale factor, which multiplies a workload's rows")
+	flags.Float64Var(&c.scale, "sf", 1, "scale factor, which multiplies a workload's rows, or trickle's time")
 	flags.IntVar(&c.runs, "runs", 5, "timed runs of each query or merge")
 	flags.IntVar(&c.threads, "threads", runtime.GOMAXPROCS(0), "threads of each engine")
 	names := flags.String("engines", "troupe,duckdb", "engines to run; ratios set the first against each other")

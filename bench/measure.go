@@ -12,7 +12,7 @@ import (
 
 // table is data that every engine loads in the same way.
 type table struct {
-	name, ddl, csvPath string
+	name, ddl, path string
 }
 
 // query is a statement with its right answer.
@@ -61,18 +61,22 @@ func each(all []contender, measure func(contender) (float64, error)) ([]float64,
 }
 
 func measureLoad(ctx context.Context, r *report, all []contender, tables []table) error {
+	return measureLoadBy(ctx, r, all, tables, func(e engine, t table) (int64, time.Duration, error) { return e.load(ctx, t.name, t.path) })
+}
+
+func measureLoadBy(ctx context.Context, r *report, all []contender, tables []table, load func(engine, table) (int64, time.Duration, error)) error {
 	loaded := map[string]int64{}
 	seconds, err := each(all, func(c contender) (float64, error) {
 		var total time.Duration
 		for _, t := range tables {
 			progress("loading %s into %s", t.name, c.name)
-			if err := readThrough(t.csvPath); err != nil {
+			if err := readThrough(t.path); err != nil {
 				return 0, err
 			}
 			if _, _, err := c.query(ctx, t.ddl); err != nil {
 				return 0, err
 			}
-			rows, took, err := c.load(ctx, t.name, t.csvPath)
+			rows, took, err := load(c, t)
 			if err != nil {
 				return 0, err
 			}

@@ -17,7 +17,7 @@ var tpchTables = []string{"region", "nation", "supplier", "customer", "part", "p
 var tpchSortedBy = map[int][]int{3: {1, 2}, 5: {1}, 10: {2}, 11: {1}, 18: {4, 3}}
 
 func runTPCH(ctx context.Context, c config) (*report, error) {
-	tables, queries, err := prepareTPCH(ctx, c)
+	tables, queries, err := prepareTPCH(ctx, c, "csv")
 	if err != nil {
 		return nil, fmt.Errorf("preparing TPC-H: %w", err)
 	}
@@ -76,8 +76,8 @@ func measureKept(ctx context.Context, c config, r *report, tables []table, queri
 }
 
 // prepareTPCH gets the data, schema, queries and answers from a DuckDB that is not measured.
-// It keeps its database and the CSV files, and leaves the statements in files for whoever profiles one.
-func prepareTPCH(ctx context.Context, c config) ([]table, []query, error) {
+// It keeps its database and the exported files, and leaves the statements in files for whoever profiles one.
+func prepareTPCH(ctx context.Context, c config, format string) ([]table, []query, error) {
 	dir := tpchDir(c)
 	source, err := newDuckDB(ctx, c, dir)
 	if err != nil {
@@ -93,7 +93,7 @@ func prepareTPCH(ctx context.Context, c config) ([]table, []query, error) {
 	var tables []table
 	var schema string
 	for _, name := range tpchTables {
-		t, err := exportTable(ctx, source, name, dir)
+		t, err := exportTable(ctx, source, name, dir, format)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -127,20 +127,21 @@ func generateTPCH(ctx context.Context, source engine, scale float64) error {
 	return err
 }
 
-func exportTable(ctx context.Context, source engine, name, dir string) (t table, err error) {
-	t = table{name: name, csvPath: filepath.Join(dir, name+".csv")}
+func exportTable(ctx context.Context, source engine, name, dir, format string) (t table, err error) {
+	t = table{name: name, path: filepath.Join(dir, name+"."+format)}
 	if t.ddl, err = queryText(ctx, source, "SELECT sql FROM duckdb_tables() WHERE table_name = "+quote(name)); err != nil {
 		return t, err
 	}
-	if _, err := os.Stat(t.csvPath); err == nil {
+	if _, err := os.Stat(t.path); err == nil {
 		return t, nil
 	}
-	progress("writing %s", t.csvPath)
-	unfinished := t.csvPath + ".part"
-	if _, _, err := source.query(ctx, fmt.Sprintf("COPY %s TO %s (FORMAT csv, HEADER false)", name, quote(unfinished))); err != nil {
+	progress("writing %s", t.path)
+	unfinished := t.path + ".part"
+	options := map[string]string{"csv": "FORMAT csv, HEADER false", "json": "FORMAT json"}[format]
+	if _, _, err := source.query(ctx, fmt.Sprintf("COPY %s TO %s (%s)", name, quote(unfinished), options)); err != nil {
 		return t, err
 	}
-	return t, os.Rename(unfinished, t.csvPath)
+	return t, os.Rename(unfinished, t.path)
 }
 
 // tpchQuery takes the source's answer as the reference, and checks it against the official one at the scales that have one.

@@ -19,9 +19,10 @@ type troupe struct {
 	binary, dir string
 	threads     int
 
-	process     *exec.Cmd
-	conn        *pgconn.PgConn
-	description string
+	process *exec.Cmd
+	conn    *pgconn.PgConn
+	// web is the address of HTTP.
+	web, description string
 }
 
 func newTroupe(ctx context.Context, c config, dir string) (engine, error) {
@@ -51,9 +52,9 @@ func (t *troupe) start(ctx context.Context) error {
 	}
 	t.process = process
 	line, _ := bufio.NewReader(out).ReadString('\n')
-	var pg, web, kernels string
+	var pg, kernels string
 	var threads, memoryBytes int64
-	if _, err := fmt.Sscanf(line, "troupe ready: pg=%s http=%s threads=%d memory=%d kernels=%s", &pg, &web, &threads, &memoryBytes, &kernels); err != nil {
+	if _, err := fmt.Sscanf(line, "troupe ready: pg=%s http=%s threads=%d memory=%d kernels=%s", &pg, &t.web, &threads, &memoryBytes, &kernels); err != nil {
 		return fmt.Errorf("the server printed %q in place of its ready line", line)
 	}
 	t.description = fmt.Sprintf("%d threads, %s kernels, memory limit %d MB", threads, kernels, memoryBytes/1e6)
