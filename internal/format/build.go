@@ -2,8 +2,10 @@ package format
 
 import (
 	"slices"
+	"unicode/utf8"
 
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 )
@@ -20,6 +22,8 @@ type builder struct {
 	// validText says that fields which were not rewritten need no check of their encoding.
 	validText bool
 	offsets   types.Offsets
+	// bad are the rows of the last tile that have a bad field, once for each such field.
+	bad []int
 }
 
 func newBuilder(columns []catalog.Column, capacity, sizeBytes int) *builder {
@@ -49,8 +53,9 @@ type cells struct {
 	stride int
 }
 
-// addTile converts the scanner's rows, and returns how many come before the first bad one.
-func (b *builder) addTile(s *scanner, rows int) int {
+// addTile converts the scanner's rows. The bad ones keep their place, with values that mean nothing.
+func (b *builder) addTile(s *scanner, rows int) {
+	b.bad = b.bad[:0]
 	b.readBytes += int(s.rowStarts[rows] - s.rowStarts[0])
 	for column, v := range b.vectors {
 		c := cells{data: s.data, fields: s.fields[column:], stride: s.width}
@@ -59,12 +64,11 @@ func (b *builder) addTile(s *scanner, rows int) int {
 		}
 		for i := b.addPlain(v, c, 0, rows); i < rows; i = b.addPlain(v, c, i+1, rows) {
 			if !b.addField(s, column, b.rows+i, c.fields[i*c.stride]) {
-				rows = i
+				b.bad = append(b.bad, i)
 			}
 		}
 	}
 	b.rows += rows
-	return rows
 }
 
 // addPlain converts the tile's rows from one on, as long as they have their
@@ -94,16 +98,42 @@ func (b *builder) addPlain(v *vector.Vector, c cells, from, rows int) int {
 func (b *builder) addField(s *scanner, column, row int, f field) bool {
 	v := b.vectors[column]
 	switch {
-	case f == nullField:
+	case s.isNull(f, v.Type):
 		b.setNull(v, row)
 		return !b.columns[column].NotNull
 	case isVerbatim(v.Type):
-		return b.setText(v, row, s.text(f)) == nil
-	default:
-		value, err := s.options.Clock.ParseText(v.Type, s.text(f))
-		b.setValue(v, row, value)
-		return err == nil
+		return b.setText(v, row, s.options.cutToFit(v.Type, s.text(f))) == nil
 	}
+	value, err := s.options.parseField(&b.columns[column], s.text(f))
+	if value.Null {
+		b.setNull(v, row)
+	} else {
+		b.setValue(v, row, value)
+	}
+	return err == nil
+}
+
+// parseField reads a column's value. If the options are Lenient, one that does not fit is cut, or
+// is NULL where the column allows that. Bytes that are no text are an error even then.
+func (o *Options) parseField(column *catalog.Column, text []byte) (types.Value, error) {
+	value, err := o.Clock.ParseText(column.Type, o.cutToFit(column.Type, text))
+	if err != nil && o.Lenient && !column.NotNull && !sqlerr.Is(err, sqlerr.CharacterNotInRepertoire) {
+		return types.Null, nil
+	}
+	return value, err
+}
+
+// cutToFit drops the characters past a type's length, if the options are Lenient.
+func (o *Options) cutToFit(t types.Type, text []byte) []byte {
+	if !o.Lenient || !t.IsText() || t.Length <= 0 {
+		return text
+	}
+	end := 0
+	for n := int32(0); n < t.Length && end < len(text); n++ {
+		_, size := utf8.DecodeRune(text[end:])
+		end += size
+	}
+	return text[:end]
 }
 
 func (b *builder) setNull(v *vector.Vector, row int) {

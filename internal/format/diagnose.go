@@ -10,25 +10,36 @@ import (
 	"github.com/troupe-db/troupe/internal/types"
 )
 
-// shownBytes is how much of a value or a line an error shows.
-const shownBytes = 100
+const (
+	// shownBytes is how much of a value or a line an error shows.
+	shownBytes = 100
+	// sourceBytes is how much of its row a Reject keeps.
+	sourceBytes = 1000
+)
 
-// diagnose says what is wrong with a bad row. It looks in PostgreSQL's order.
-func (p *textParser) diagnose(r row, line int64) error {
+// diagnose says what is wrong with a bad row. For COPY, it looks in PostgreSQL's order.
+func (p *textParser) diagnose(r row, line int64) *sqlerr.Error {
 	if err := p.checkLine(r, line); err != nil {
 		return err
 	}
-	whole := ": " + shown(r.text)
+	s, whole := &p.scanner, ": "+shown(r.text)
+	if r.count != len(p.columns) && s.options.Origin != ByCopy {
+		err := sqlerr.New(sqlerr.BadCopyFormat, "wrong number of fields: got %d, expected %d", r.count, len(p.columns))
+		if r.count < len(p.columns) {
+			err.Message += fmt.Sprintf(`; missing data for column "%s"`, p.columns[r.count].Name)
+		}
+		return p.locate(p.explain(err, r, line), line, whole)
+	}
 	if r.count > len(p.columns) {
 		err := sqlerr.New(sqlerr.BadCopyFormat, "extra data after last expected column").
 			WithDetail("The line has %d fields, where %d are expected.", r.count, len(p.columns))
 		return p.locate(p.explain(err, r, line), line, whole)
 	}
 	for i, f := range r.fields {
-		if f == nullField {
+		if s.isNull(f, p.columns[i].Type) {
 			continue
 		}
-		if _, err := p.scanner.options.Clock.ParseText(p.columns[i].Type, p.scanner.text(f)); err != nil {
+		if _, err := s.options.parseField(&p.columns[i], s.text(f)); err != nil {
 			return p.locate(p.explain(sqlerr.From(err), r, line), line, p.shownField(i, f))
 		}
 	}
@@ -37,7 +48,7 @@ func (p *textParser) diagnose(r row, line int64) error {
 		return p.locate(p.explain(err, r, line), line, whole)
 	}
 	for i, f := range r.fields {
-		if f == nullField && p.columns[i].NotNull {
+		if s.isNull(f, p.columns[i].Type) && p.columns[i].NotNull {
 			return p.locate(p.nullViolation(i), line, whole)
 		}
 	}
@@ -49,11 +60,11 @@ func (p *textParser) nullViolation(column int) *sqlerr.Error {
 }
 
 // checkLine refuses a row that cannot be cut into fields of text.
-func (p *textParser) checkLine(r row, line int64) error {
+func (p *textParser) checkLine(r row, line int64) *sqlerr.Error {
 	if r.next-r.start > maxRowBytes {
 		return p.locate(rowTooLong(r.text, false), line, "")
 	}
-	if err := types.CheckEncoding(r.text); err != nil {
+	if err := types.CheckEncoding(r.text); err != nil && p.scanner.options.delimitersAreText() {
 		hint, place := "Save the file as UTF-8.", ""
 		if bytes.IndexByte(r.text, 0) >= 0 {
 			hint = "Text cannot hold NUL bytes. If the file is UTF-16, or is compressed, save it as plain UTF-8."
@@ -65,14 +76,14 @@ func (p *textParser) checkLine(r row, line int64) error {
 		}
 		return p.locate(sqlerr.From(err).WithHint("%s", hint), line, place)
 	}
-	if r.malformed != nil {
-		return p.locate(r.malformed, line, ": "+shown(r.text))
+	if r.flaw != flawless {
+		return p.locate(r.flaw.describe(&p.scanner.options), line, ": "+shown(r.text))
 	}
 	return nil
 }
 
 // checkHeader refuses a malformed header even if it is skipped, since it may have swallowed rows.
-func (p *textParser) checkHeader(r row) error {
+func (p *textParser) checkHeader(r row) *sqlerr.Error {
 	if err := p.checkLine(r, 1); err != nil || p.scanner.options.Header != MatchHeader {
 		return err
 	}
@@ -95,40 +106,16 @@ func (p *textParser) checkHeader(r row) error {
 	return nil
 }
 
-// explain adds the likely cause, where the row as a whole shows one.
-func (p *textParser) explain(err *sqlerr.Error, r row, line int64) *sqlerr.Error {
-	o := p.scanner.options
-	switch {
-	case r.count == 1 && len(bytes.TrimSpace(r.text)) == 0:
-		return err.WithHint("The line is blank, and counts as a row. Remove it.")
-	case r.count == len(p.columns):
-		if first := r.fields[0]; line == 1 && first != nullField && strings.EqualFold(string(p.scanner.text(first)), p.columns[0].Name) {
-			return err.WithHint("If the first line has the columns' names, add the option HEADER.")
-		}
-		return err
-	}
-	best, bestCount := byte(0), 0
-	for _, delimiter := range []byte(",;\t|") {
-		count := bytes.Count(r.text, []byte{delimiter}) + 1
-		if delimiter != o.Delimiter && count > max(bestCount, 1) && (count == len(p.columns) || r.count == 1 && count > len(p.columns)) {
-			best, bestCount = delimiter, count
-		}
-	}
-	switch {
-	case best == '\t':
-		return err.WithHint(`The fields seem to be separated by tabs. Add the option DELIMITER E'\t'.`)
-	case best == ',' && o.Kind != CSV:
-		return err.WithHint("The fields seem to be separated by commas. Add the option FORMAT csv.")
-	case best != 0:
-		return err.WithHint(`The fields seem to be separated by "%c". Add the option DELIMITER '%[1]c'.`, best)
-	case r.count == len(p.columns)+1 && r.text[len(r.text)-1] == o.Delimiter:
-		return err.WithHint("The line ends in a delimiter, which starts one more field.")
-	}
-	return err
+func (p *textParser) locate(err *sqlerr.Error, line int64, place string) *sqlerr.Error {
+	return p.scanner.options.locate(err, p.table, line, place)
 }
 
-func (p *textParser) locate(err *sqlerr.Error, line int64, place string) error {
-	err.Where = fmt.Sprintf("COPY %s, line %d%s", p.table, line, place)
+// locate sets an error's Where. Only COPY's names the table, which may be unknown.
+func (o *Options) locate(err *sqlerr.Error, table string, line int64, place string) *sqlerr.Error {
+	err.Where = fmt.Sprintf("line %d%s", line, place)
+	if o.Origin == ByCopy {
+		err.Where = strings.TrimSuffix("COPY "+table, " ") + ", " + err.Where
+	}
 	return err
 }
 
@@ -137,36 +124,38 @@ func (p *textParser) shownField(column int, f field) string {
 }
 
 // shown clips and quotes text, and makes it safe to send.
-func shown(text []byte) string {
+func shown(text []byte) string { return `"` + clipped(text, shownBytes) + `"` }
+
+func clipped(text []byte, limitBytes int) string {
 	more := ""
-	if len(text) > shownBytes {
-		end := shownBytes
-		for end > shownBytes-utf8.UTFMax && !utf8.RuneStart(text[end]) {
+	if len(text) > limitBytes {
+		end := limitBytes
+		for end > limitBytes-utf8.UTFMax && !utf8.RuneStart(text[end]) {
 			end--
 		}
 		text, more = text[:end], "..."
 	}
-	return `"` + strings.ReplaceAll(strings.ToValidUTF8(string(text), "\uFFFD"), "\x00", "\uFFFD") + more + `"`
+	return strings.ReplaceAll(strings.ToValidUTF8(string(text), "\uFFFD"), "\x00", "\uFFFD") + more
 }
 
 const carriageReturnHint = "If the file's lines end in a bare CR, save it with LF or CRLF."
 
-func bareCarriageReturn(o Options) *sqlerr.Error {
-	if o.Kind == CSV {
+func (f flaw) describe(o *Options) *sqlerr.Error {
+	switch {
+	case f == textAfterQuote:
+		return sqlerr.New(sqlerr.BadCopyFormat, "text follows the closing quote of a field").WithHint("%s", quotingHint(o))
+	case f == unclosed && o.Kind == Text:
+		return sqlerr.New(sqlerr.BadCopyFormat, "end-of-copy marker is not alone on its line").
+			WithHint(`Write a backslash in a field as "\\".`)
+	case f == unclosed:
+		return sqlerr.New(sqlerr.BadCopyFormat, "unterminated CSV quoted field").WithHint("%s", quotingHint(o))
+	case o.Kind == Text:
+		return sqlerr.New(sqlerr.BadCopyFormat, "literal carriage return found in data").
+			WithHint(`%s Write a carriage return in a field as "\r".`, carriageReturnHint)
+	default:
 		return sqlerr.New(sqlerr.BadCopyFormat, "unquoted carriage return found in data").
 			WithHint("%s Quote a field that has a carriage return.", carriageReturnHint)
 	}
-	return sqlerr.New(sqlerr.BadCopyFormat, "literal carriage return found in data").
-		WithHint(`%s Write a carriage return in a field as "\r".`, carriageReturnHint)
-}
-
-func unclosedField(o Options) *sqlerr.Error {
-	if o.Kind == CSV {
-		return sqlerr.New(sqlerr.BadCopyFormat, "unterminated CSV quoted field").
-			WithHint("A field that has a quote must be in quotes itself, with that quote written as %c%c.", o.Escape, o.Quote)
-	}
-	return sqlerr.New(sqlerr.BadCopyFormat, "end-of-copy marker is not alone on its line").
-		WithHint(`Write a backslash in a field as "\\".`)
 }
 
 func dataAfterMarker() *sqlerr.Error {

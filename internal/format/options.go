@@ -26,6 +26,18 @@ const (
 	NoHeader    Header = iota
 	SkipHeader         // It is ignored when read, and has the columns' names when written.
 	MatchHeader        // It must have the columns' names.
+	TypedHeader        // It is ignored, and so is the second, which has the columns' types.
+)
+
+// Origin is what asks for the rows to be read. Errors speak in its terms, and only COPY has an end marker.
+type Origin uint8
+
+const (
+	ByCopy Origin = iota
+	// ByLoad is Stream Load or Routine Load.
+	ByLoad
+	// ByFunction is read_csv and its kin.
+	ByFunction
 )
 
 // Kind is a format.
@@ -49,7 +61,7 @@ type Options struct {
 	Tolerant bool
 	// Lenient turns a value that does not fit into NULL, and cuts a text that is too long.
 	Lenient bool
-	// Quote and Escape apply to CSV alone.
+	// Quote and Escape apply to CSV, and to Delimited, where 0 is none.
 	Delimiter, Quote, Escape byte
 	Null                     string
 	Header                   Header
@@ -59,18 +71,28 @@ type Options struct {
 	Clock types.Clock
 	// Fields is how many a row of the binary format has.
 	Fields int
+	Origin Origin
+	// SkipLines is how many lines come before the header or the rows. Quotes mean nothing in them.
+	SkipLines int
+	delimitedOptions
 }
 
 // Defaults returns the options of a format.
 func Defaults(kind Kind) Options {
-	if kind == CSV {
+	switch kind {
+	case CSV:
 		return Options{Kind: CSV, Delimiter: ',', Quote: '"', Escape: '"'}
+	case Delimited:
+		return Options{Kind: Delimited, Origin: ByLoad, Delimiter: '\t', Null: `\N`}
 	}
 	return Options{Kind: kind, Delimiter: '\t', Null: `\N`}
 }
 
 // Validate refuses options under which rows could not be read back.
 func (o Options) Validate() error {
+	if o.Origin == ByLoad {
+		return o.validateLoad()
+	}
 	const invalid, unsupported = sqlerr.InvalidParameterValue, sqlerr.FeatureNotSupported
 	for _, option := range []struct {
 		name    string
@@ -108,10 +130,14 @@ func (o Options) Validate() error {
 
 // opener returns the byte from which on a field's text differs from its value.
 func (o *Options) opener() byte {
-	if o.Kind == CSV {
+	switch {
+	case o.Kind == Text:
+		return '\\'
+	case o.Quote == 0:
+		return o.Delimiter // There is none.
+	default:
 		return o.Quote
 	}
-	return '\\'
 }
 
 func forced(fields []bool, field int) bool { return field < len(fields) && fields[field] }

@@ -42,7 +42,7 @@ type Splitter interface {
 }
 
 // NewSplitter returns a Splitter for the start of a stream.
-func NewSplitter(o Options) Splitter { return &textSplitter{options: o, line: 1} }
+func NewSplitter(o Options) Splitter { return newTextSplitter(o) }
 
 // Parser turns blocks into rows. It is for one thread.
 type Parser interface {

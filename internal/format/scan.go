@@ -5,8 +5,6 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"strings"
-
-	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
 // field says where a value's text is: data[start:end] as a rule, and
@@ -22,6 +20,8 @@ func (f field) length() int { return int(f.end - f.start) }
 type scanner struct {
 	options Options
 	width   int // fields in a row
+	// newline is the first byte of a line end.
+	newline byte
 
 	data []byte
 	// fields are the tile's, row after row, and rowStarts are its rows' offsets and one more.
@@ -36,7 +36,15 @@ const tileFields = 2048
 
 func newScanner(o Options, width int) scanner {
 	rows := max(tileFields/width, 1)
-	return scanner{options: o, width: width, fields: make([]field, rows*width), rowStarts: make([]int32, rows+1)}
+	s := newRowScanner(o, width)
+	s.fields, s.rowStarts = make([]field, rows*width), make([]int32, rows+1)
+	return s
+}
+
+// newRowScanner returns a scanner that has no room for a tile.
+func newRowScanner(o Options, width int) scanner {
+	o = o.settled()
+	return scanner{options: o, width: width, newline: o.lineEnd[0]}
 }
 
 // text returns the value of a field that is not NULL.
@@ -83,8 +91,17 @@ func marks8(word, delimiters, openers uint64) uint64 {
 // scanTile finds the fields of the rows from an offset on, and returns how
 // many rows it took. It stops before a row that is malformed, or a later one
 // that is the end marker.
-func (s *scanner) scanTile(from int) (rows int) {
+func (s *scanner) scanTile(from int) int {
 	s.decoded, s.rowStarts[0] = s.decoded[:0], int32(from)
+	if s.options.Kind == Delimited {
+		return s.scanDelimited(from)
+	}
+	return s.scanMarks(from)
+}
+
+// scanMarks is scanTile where single bytes end fields and lines. It stops at a bare CR too.
+func (s *scanner) scanMarks(from int) (rows int) {
+	newline := s.newline
 	data, fields, delimiter, opener := s.data, s.fields, s.options.Delimiter, s.options.opener()
 	nullLength := len(s.options.Null)
 	if strings.IndexByte(s.options.Null, opener) >= 0 {
@@ -101,7 +118,7 @@ func (s *scanner) scanTile(from int) (rows int) {
 		pending &= pending - 1
 		c := s.at(end)
 		switch {
-		case c == delimiter || c == '\n' || c == '\r':
+		case c == delimiter || c == newline || c == '\r':
 			fields[n] = field{int32(start), int32(end)}
 			if end-start == nullLength {
 				fields[n] = s.plainField(start, end, n+s.width-rowEnd)
@@ -145,23 +162,25 @@ func (s *scanner) at(i int) byte {
 	if uint(i) < uint(len(s.data)) {
 		return s.data[i]
 	}
-	return '\n'
+	return s.newline
 }
 
 // nextRow returns the offset after the line end at i, or -1 if there is none.
 func (s *scanner) nextRow(i int) int {
 	switch {
-	case s.at(i) == '\n':
-		return min(i+1, len(s.data))
-	case s.data[i] == '\r' && i+1 < len(s.data) && s.data[i+1] == '\n':
-		return i + 2
+	case i >= len(s.data):
+		return len(s.data)
+	case s.data[i] == s.newline && (len(s.options.lineEnd) == 1 || hasPrefix(s.data[i:], s.options.lineEnd)):
+		return i + len(s.options.lineEnd)
+	case s.data[i] == '\r' && s.options.lineEnd == "\n" && s.at(i+1) == '\n' && (i+1 < len(s.data) || s.options.Kind == Delimited):
+		return min(i+2, len(s.data))
 	default:
 		return -1
 	}
 }
 
 func (s *scanner) isMarker(i int) bool {
-	return s.data[i] == endMarker[0] && s.at(i+1) == endMarker[1] && s.nextRow(i+len(endMarker)) >= 0
+	return s.data[i] == endMarker[0] && s.options.Origin == ByCopy && s.at(i+1) == endMarker[1] && s.nextRow(i+len(endMarker)) >= 0
 }
 
 func (s *scanner) endsField(c byte) bool { return c == s.options.Delimiter || c == '\n' || c == '\r' }
@@ -178,8 +197,12 @@ func (s *scanner) plainField(start, end, n int) field {
 // opener. It returns the offset of the byte that ends the field. It is not
 // closed if a quote is left open, or if it has an end marker.
 func (s *scanner) readField(start, opener, n int) (f field, end int, closed bool) {
-	if s.options.Kind != CSV {
+	switch s.options.Kind {
+	case Text:
 		return s.readEscaped(start, opener)
+	case Delimited:
+		f, end, flaw := s.readDelimited(start)
+		return f, end, flaw == flawless
 	}
 	f, end, closed = s.readQuoted(start, opener)
 	if forced(s.options.ForceNull, n) && string(s.text(f)) == s.options.Null {
@@ -279,13 +302,43 @@ type row struct {
 	// fields has no more than the expected number of them, and count has no such bound.
 	fields []field
 	count  int
-	// malformed, if set, is why the last of the fields counted has no proper end.
-	malformed *sqlerr.Error
+	flaw   flaw
 }
 
-// readRow reads a row of any shape, a byte at a time.
-func (s *scanner) readRow(from int) (r row) {
+func (r row) isBlank() bool {
+	return r.count == 1 && r.flaw == flawless && len(bytes.TrimSpace(r.text)) == 0
+}
+
+// flaw is why a field has no proper end.
+type flaw uint8
+
+const (
+	flawless flaw = iota
+	unclosed
+	bareCR
+	textAfterQuote
+)
+
+// readRow reads a row of any shape, a byte at a time. Its fields take the place of the tile's.
+func (s *scanner) readRow(from int) row {
 	s.decoded = s.decoded[:0]
+	if s.options.Kind == Delimited {
+		return s.readDelimitedRow(from, s.fields[:0])
+	}
+	r := s.readToControl(from)
+	// The row goes on past a bare CR.
+	if r.flaw == bareCR {
+		skipper := scanner{options: s.options, newline: s.newline, data: s.data}
+		for rest := r; rest.flaw == bareCR; r.next = rest.next {
+			rest = skipper.readToControl(rest.start + len(rest.text) + 1)
+		}
+	}
+	return r
+}
+
+// readToControl reads the fields of COPY up to a line end or a bare CR.
+func (s *scanner) readToControl(from int) row {
+	r := row{fields: s.fields[:0]}
 	for start, opener := from, s.options.opener(); ; {
 		end := start
 		for s.at(end) != opener && !s.endsField(s.at(end)) {
@@ -304,9 +357,9 @@ func (s *scanner) readRow(from int) (r row) {
 		r.text, r.start, r.next = s.data[from:end], from, s.nextRow(end)
 		switch {
 		case !closed:
-			r.malformed = unclosedField(s.options)
+			r.flaw = unclosed
 		case r.next < 0:
-			r.malformed = bareCarriageReturn(s.options)
+			r.flaw = bareCR
 		}
 		return r
 	}
