@@ -39,7 +39,7 @@ func (o *Options) Set(name, value string) (known bool, err error) {
 			err = badOption(name, value, "a number of lines")
 		}
 	default:
-		return false, nil
+		return o.JSON.set(name, value)
 	}
 	return true, err
 }

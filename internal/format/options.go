@@ -75,6 +75,7 @@ type Options struct {
 	// SkipLines is how many lines come before the header or the rows. Quotes mean nothing in them.
 	SkipLines int
 	delimitedOptions
+	JSON JSONOptions
 }
 
 // Defaults returns the options of a format.
@@ -90,6 +91,9 @@ func Defaults(kind Kind) Options {
 
 // Validate refuses options under which rows could not be read back.
 func (o Options) Validate() error {
+	if err := o.JSON.validate(o.Kind, o.Fields); err != nil {
+		return err
+	}
 	if o.Origin == ByLoad {
 		return o.validateLoad()
 	}

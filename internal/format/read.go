@@ -17,6 +17,7 @@ type Block struct {
 	rows int
 	// recordEnds is set if Data is messages of a stream, end to end.
 	recordEnds []int
+	json       jsonPlace
 }
 
 // Records returns a block of a stream's messages. Each has any number of whole rows, and counts as
@@ -42,7 +43,12 @@ type Splitter interface {
 }
 
 // NewSplitter returns a Splitter for the start of a stream.
-func NewSplitter(o Options) Splitter { return newTextSplitter(o) }
+func NewSplitter(o Options) Splitter {
+	if o.Kind == JSON {
+		return &jsonSplitter{options: o, line: 1}
+	}
+	return newTextSplitter(o)
+}
 
 // Parser turns blocks into rows. It is for one thread.
 type Parser interface {
@@ -53,6 +59,9 @@ type Parser interface {
 // NewParser returns a Parser for rows of the given fields, of which there is
 // at least one. The table's name is for errors.
 func NewParser(table string, fields []catalog.Column, o Options) Parser {
+	if o.Kind == JSON {
+		return newJSONParser(table, fields, o)
+	}
 	return &textParser{table: table, columns: fields, scanner: newScanner(o, len(fields))}
 }
 

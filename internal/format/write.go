@@ -35,11 +35,15 @@ type Writer struct {
 	// special are the bytes that make a field need quotes or escapes.
 	special [256]bool
 	scratch []byte
+	json    *jsonWriter
 }
 
 // NewWriter returns a Writer for columns of the given names.
 func NewWriter(names []string, o Options) *Writer {
 	w := &Writer{names: names, options: o}
+	if o.Kind == JSON {
+		w.json = newJSONWriter(names, o)
+	}
 	controls := escapeControls
 	if o.Kind == CSV {
 		controls = "\r\n"
@@ -52,6 +56,9 @@ func NewWriter(names []string, o Options) *Writer {
 
 // AppendHeader appends what comes before the rows, if anything does.
 func (w *Writer) AppendHeader(dst []byte) []byte {
+	if w.json != nil {
+		return w.json.appendBracket(dst, '[')
+	}
 	if w.options.Kind == Binary {
 		return append(append(dst, signature...), make([]byte, binaryHeaderBytes-len(signature))...)
 	}
@@ -69,6 +76,9 @@ func (w *Writer) AppendHeader(dst []byte) []byte {
 
 // AppendTrailer appends what follows the rows, if anything does.
 func (w *Writer) AppendTrailer(dst []byte) []byte {
+	if w.json != nil {
+		return w.json.appendBracket(dst, ']')
+	}
 	if w.options.Kind == Binary {
 		return append(dst, binaryTrailer...)
 	}
@@ -77,6 +87,9 @@ func (w *Writer) AppendTrailer(dst []byte) []byte {
 
 // AppendRow appends a row of batch.
 func (w *Writer) AppendRow(dst []byte, batch *vector.Batch, row int) []byte {
+	if w.json != nil {
+		return w.json.appendRow(dst, batch, row)
+	}
 	if w.options.Kind == Binary {
 		return appendBinaryRow(dst, batch, row)
 	}

@@ -132,7 +132,7 @@ func copiedColumns(s *parse.Copy) *parse.Select {
 	return query
 }
 
-var copyFormats = map[string]format.Kind{"text": format.Text, "csv": format.CSV, "binary": format.Binary}
+var copyFormats = map[string]format.Kind{"text": format.Text, "csv": format.CSV, "binary": format.Binary, "json": format.JSON}
 
 func (b *binder) copyOptions(s *parse.Copy, fields []catalog.Column) (format.Options, error) {
 	// The format decides the defaults, wherever in the list it stands.
@@ -162,6 +162,9 @@ func (b *binder) copyOptions(s *parse.Copy, fields []catalog.Column) (format.Opt
 
 func setCopyOption(options *format.Options, option parse.Option, from bool, fields []catalog.Column) (err error) {
 	name := option.Name.Text
+	if handled, err := setCopyJSONOption(options, option, from); handled {
+		return err
+	}
 	switch {
 	case slices.Contains([]string{"format", "delimiter", "null", "quote", "escape", "encoding", "on_error"}, name) && !option.HasValue:
 		return sqlerr.New(sqlerr.SyntaxError, "%s requires a parameter", name)

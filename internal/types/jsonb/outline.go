@@ -35,7 +35,7 @@ func (o *Outline) Read(text []byte) (Node, error) {
 		case !kind.IsScalar():
 			o.open = append(o.open, count)
 		case kind == String:
-			_, err = unquote(t.text, &o.scratch)
+			_, err = Unquote(t.text, &o.scratch)
 		}
 		o.parts = append(o.parts, part{uint32(t.end - len(t.text)), uint32(t.end), count + 1})
 		return err
@@ -53,7 +53,7 @@ func (n Node) Kind() Kind { return kindOf(n.Bytes()) }
 
 // characters returns those of a string, which last until another's are asked for.
 func (n Node) characters() []byte {
-	text, _ := unquote(n.Bytes(), &n.outline.scratch) // Read has tried it.
+	text, _ := Unquote(n.Bytes(), &n.outline.scratch) // Read has tried it.
 	return text
 }
 

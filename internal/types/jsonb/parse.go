@@ -104,8 +104,8 @@ func syntaxError(err error) error {
 	return invalidSyntax().WithDetail("The input string ended unexpectedly.")
 }
 
-// unquote returns the characters of a string token. They are in it or in scratch.
-func unquote(quoted []byte, scratch *[]byte) (text []byte, err error) {
+// Unquote returns the characters of a string token. They are in it or in scratch.
+func Unquote(quoted []byte, scratch *[]byte) (text []byte, err error) {
 	if bytes.IndexByte(quoted, '\\') < 0 {
 		return quoted[1 : len(quoted)-1], nil
 	}
@@ -148,7 +148,7 @@ func (b *Builder) Text(text []byte) {
 			b.Begin(kind)
 			return b.err
 		case kind == String:
-			body, err = unquote(t.text, &z.unquoted)
+			body, err = Unquote(t.text, &z.unquoted)
 		case kind == Number:
 			body, err = plainNumber(t.text, &z.unquoted)
 			if expansion += len(body) - len(t.text); expansion > len(text)+maxExpansion {

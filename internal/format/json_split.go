@@ -1,0 +1,174 @@
+package format
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types/jsonb"
+)
+
+// jsonPlace says where a block stands in its stream.
+type jsonPlace struct {
+	// bracketed is set if the framing is byBrackets. The block then starts and ends between two values,
+	// or just after an element of an outermost array.
+	bracketed, startsInArray, endsInArray bool
+}
+
+// jsonSplitter cuts JSON at newlines or at closing brackets, as the start of the stream suggests.
+type jsonSplitter struct {
+	options Options
+	framing jsonFraming
+	// carry is what follows the last cut. It starts at line, and perhaps within an array.
+	carry   []byte
+	line    int64
+	inArray bool
+	// The state at the end of the stream so far, kept only for brackets. stripping says that the outermost value is an array of rows.
+	depth                      int
+	quoted, escaped, stripping bool
+}
+
+// The framing is told from so many bytes, and so many values among them.
+const (
+	framingBytes  = 64 << 10
+	framingValues = 16
+)
+
+// framingOf tells the framing from the start of a stream, since senders often name the wrong one.
+// Lines are preferred, so that a malformed first line is not taken for the start of a long value.
+func (j *JSONOptions) framingOf(data []byte) jsonFraming {
+	s, whole := jsonScanner{data: data[:min(len(data), framingBytes)]}, len(data) < framingBytes
+	start := s.gap(0)
+	first, _, ended := bytes.Cut(s.data[start:], []byte{'\n'})
+	switch first = bytes.TrimSpace(first); {
+	case j.framing == byBrackets, string(first) == "{", string(first) == "[":
+		return byBrackets
+	case s.at(start) == '[' && j.stripsInput() && (j.framing != byLine || !ended):
+		return byBrackets
+	}
+	for n := range framingValues {
+		end := s.skip(start, 0)
+		if end < 0 {
+			// A first value that is sound as far as it goes may be a document that is long, or cut short.
+			spans := bytes.IndexByte(bytes.TrimSpace(s.data[start:]), '\n') >= 0
+			if n == 0 && ^end == len(s.data) && (whole && j.framing != byLine || !whole && spans) {
+				return byBrackets
+			}
+			break
+		}
+		if bytes.IndexByte(s.data[start:end], '\n') >= 0 || !whole && !ended {
+			return byBrackets
+		}
+		start = s.gap(end)
+	}
+	return byLine
+}
+
+func (s *jsonSplitter) Split(chunk []byte) (Block, error) {
+	if s.framing == unknownFraming {
+		if s.carry = append(s.carry, chunk...); len(s.carry) < framingBytes {
+			return Block{}, nil
+		}
+		s.framing, chunk, s.carry = s.options.JSON.framingOf(s.carry), s.carry, nil
+	}
+	var end int
+	var inArray bool
+	if s.framing == byLine {
+		end = bytes.LastIndexByte(chunk, '\n') + 1
+	} else if end, inArray = s.lastClosing(chunk); s.depth > jsonb.MaxDepth+1 {
+		return Block{}, s.locate(jsonTooDeep(), s.line+countLines(s.carry)+countLines(chunk[:end]))
+	}
+	if end == 0 {
+		if len(s.carry)+len(chunk) > maxRowBytes {
+			return Block{}, s.locate(s.tooLong(), s.line)
+		}
+		s.carry = append(s.carry, chunk...)
+		return Block{}, nil
+	}
+	b := s.block(append(s.carry, chunk[:end]...), inArray)
+	s.carry, s.line, s.inArray = bytes.Clone(chunk[end:]), s.line+countLines(b.Data), inArray
+	return b, nil
+}
+
+// Finish leaves a value that is cut short for the Parser to report.
+func (s *jsonSplitter) Finish() (Block, error) {
+	if s.framing == unknownFraming {
+		s.framing = s.options.JSON.framingOf(s.carry)
+	}
+	if len(s.carry) == 0 && s.inArray {
+		return Block{}, s.locate(jsonCutShort(), s.line)
+	}
+	return s.block(s.carry, false), nil
+}
+
+func (s *jsonSplitter) block(data []byte, endsInArray bool) Block {
+	return Block{Data: data, FirstLine: s.line, json: jsonPlace{s.framing == byBrackets, s.inArray, endsInArray}}
+}
+
+func (s *jsonSplitter) locate(err *sqlerr.Error, line int64) error {
+	return s.options.locate(err, "", line, "")
+}
+
+func (s *jsonSplitter) tooLong() *sqlerr.Error {
+	switch err := rowTooLong(nil, s.quoted); {
+	case len(s.options.JSON.root) > 0:
+		return err.WithHint("The limit holds for each value that json_root looks into. Send its rows as an outermost array, or one to a line.")
+	case s.framing == byLine:
+		return err.WithHint("If the line has many rows, set read_json_by_line to false.")
+	default:
+		return err
+	}
+}
+
+// lastClosing takes the state past a chunk. It returns the offset after the last bracket that ends an
+// outermost value or an element of an array of rows, or 0. It stops at a bracket that is too deep.
+func (s *jsonSplitter) lastClosing(chunk []byte) (end int, inArray bool) {
+	for i := 0; i < len(chunk); i++ {
+		if s.escaped {
+			s.escaped = false
+			continue
+		}
+		var odd bool
+		i, odd = nextBracket(chunk, i)
+		if s.quoted = s.quoted != odd; i == len(chunk) {
+			break
+		}
+		switch c := chunk[i]; {
+		case c == '"':
+			s.quoted = !s.quoted
+		case s.quoted:
+			s.escaped = c == '\\'
+		case c == '{' || c == '[':
+			if s.depth++; s.depth == 1 {
+				s.stripping = c == '[' && s.options.JSON.stripsInput()
+			} else if s.depth > jsonb.MaxDepth+1 {
+				return i, false
+			}
+		case c == '}' || c == ']':
+			if s.depth = max(s.depth-1, 0); s.depth == 0 || s.depth == 1 && s.stripping {
+				end, inArray = i+1, s.depth == 1
+			}
+		}
+	}
+	return end, inArray
+}
+
+// nextBracket passes over bytes that are neither brackets nor backslashes, though not the last few.
+// It reports whether an odd number of them were quotes.
+func nextBracket(data []byte, i int) (_ int, odd bool) {
+	var quotes uint64
+	for ; i+8 <= len(data); i += 8 {
+		word := binary.LittleEndian.Uint64(data[i:])
+		low := word & lowBits
+		here := ^(low ^ '"'*eachByte + lowBits | word) & highBits
+		// With the bit of letter case set, brackets and backslashes are { and the bytes above it.
+		if stops := (low | 0x20*eachByte + (0x80-'{')*eachByte) &^ word & highBits; stops != 0 {
+			quotes ^= here & (stops&-stops - 1)
+			i += bits.TrailingZeros64(stops) / 8
+			break
+		}
+		quotes ^= here
+	}
+	return i, bits.OnesCount64(quotes)%2 == 1
+}
