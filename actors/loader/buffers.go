@@ -152,7 +152,7 @@ func (l *loader) flushAll() {
 
 func (l *loader) flush(b *bucket) {
 	l.becomeLarge()
-	f := &file{bucket: b, builder: l.env.Rowsets.NewBuilder(l.Table, l.nextID(), b.runs, l.MustBeNew), heldBytes: b.bytes}
+	f := &file{bucket: b, builder: l.env.Rowsets.NewBuilder(l.stored(), l.nextID(), b.runs, l.MustBeNew), heldBytes: b.bytes}
 	l.bufferedBytes, l.flushingBytes = l.bufferedBytes-b.bytes, l.flushingBytes+b.bytes
 	b.runs, b.rows, b.bytes, b.files = nil, 0, 0, append(b.files, f)
 	l.flushing++
@@ -223,7 +223,7 @@ func (l *loader) buildSteps() ([]publisher.Step, error) {
 			write.Segments = append(write.Segments, f.segment)
 		}
 		if len(b.files) == 0 {
-			inline, err := rowset.Inline(l.Table, l.nextID(), b.runs, l.MustBeNew)
+			inline, err := rowset.Inline(l.stored(), l.nextID(), b.runs, l.MustBeNew)
 			if err != nil {
 				return nil, err
 			}

@@ -55,6 +55,14 @@ type Order struct {
 	Precommitted []meta.PendingWrite
 }
 
+// stored returns the table that the rows are sorted and written by.
+func (o *Order) stored() *catalog.Table {
+	if o.Flexible {
+		return rowset.PatchTable(o.Table)
+	}
+	return o.Table
+}
+
 // Rows is input in the table's visible columns or in all of them, with no Sel and no Dict.
 type Rows struct{ Batch *vector.Batch }
 
@@ -204,7 +212,7 @@ func (l *loader) proceed() {
 }
 
 func (l *loader) mode() rowset.Mode {
-	return rowset.Mode{MustBeNew: l.MustBeNew, Given: l.Given, Table: l.Table}
+	return rowset.Mode{MustBeNew: l.MustBeNew, Given: l.Given, Flexible: l.Flexible, Table: l.Table}
 }
 
 func (l *loader) searchesAhead() bool { return l.Table.MergeOnWrite && !l.Follows }

@@ -30,7 +30,7 @@ func (w *preparer) prepare(p *piece, turn uint64) {
 		return
 	}
 	if w.router == nil {
-		w.router = rowset.NewRouter(w.Table, w.MustBeNew)
+		w.router = rowset.NewRouter(w.stored(), w.MustBeNew)
 	}
 	p.runs, p.err = w.router.Route(p.batch, turn)
 }

@@ -63,7 +63,7 @@ func (s *statement) completeLabel(b *bind.CopyFrom, steps []publisher.Step) {
 		l.Expires = s.after(labelLifetime)
 		return
 	}
-	l.Expires, l.Precommit = s.after(precommitLifetime), new(meta.Precommit)
+	l.Expires, l.Precommit = s.after(precommitLifetime), &meta.Precommit{Flexible: b.Flexible}
 	for position, given := range b.Given {
 		if !given {
 			l.Precommit.Omitted = append(l.Precommit.Omitted, b.Table.Columns[position].ID)
@@ -113,7 +113,7 @@ func (s *statement) findLabel(b *bind.Settle) (stored *meta.Label, table *catalo
 
 func (s *statement) loadPrecommitted(table *catalog.Table, rows *meta.Precommit) {
 	order := loader.Order{Table: table, Precommitted: rows.Writes}
-	if rows.Omitted != nil {
+	if order.Flexible = rows.Flexible; rows.Omitted != nil || rows.Flexible {
 		for i := range table.Columns {
 			order.Given = append(order.Given, !slices.Contains(rows.Omitted, table.Columns[i].ID))
 		}

@@ -47,6 +47,7 @@ const (
 	DeleteSignID ColumnID = iota + 1
 	SequenceID
 	DeletedAtID
+	absentID
 	firstDeclaredID ColumnID = 16
 )
 

@@ -22,6 +22,9 @@ type JSONOptions struct {
 	framing         jsonFraming
 }
 
+// HasPaths reports whether fields are picked by paths, and not named by keys.
+func (j *JSONOptions) HasPaths() bool { return j.paths != nil }
+
 // jsonFraming is what ends a value.
 type jsonFraming uint8
 

@@ -25,6 +25,8 @@ type Label struct {
 type Precommit struct {
 	// Omitted are the columns that a partial update leaves out.
 	Omitted []catalog.ColumnID
+	// Flexible says that each row tells which of those it lacks.
+	Flexible bool
 	// Writes ascend by tablet.
 	Writes []PendingWrite
 }
@@ -46,6 +48,7 @@ const (
 	labelOmitted
 	labelTablet
 	labelSegment // of the tablet before it
+	labelFlexible
 )
 
 func (l *Label) entry() Entry {
@@ -56,6 +59,9 @@ func (l *Label) entry() Entry {
 		v = appendNumber(v, labelPrecommitted, uint8(1))
 		for _, id := range p.Omitted {
 			v = appendNumber(v, labelOmitted, id)
+		}
+		if p.Flexible {
+			v = appendNumber(v, labelFlexible, uint8(1))
 		}
 		for _, write := range p.Writes {
 			v = appendNumber(v, labelTablet, write.Tablet)
@@ -86,6 +92,8 @@ func labelOfEntry(e Entry) (*Label, error) {
 			l.Precommit = &p
 		case labelOmitted:
 			p.Omitted = append(p.Omitted, catalog.ColumnID(f.number))
+		case labelFlexible:
+			p.Flexible = true
 		case labelTablet:
 			p.Writes = append(p.Writes, PendingWrite{Tablet: catalog.TabletID(f.number)})
 		case labelSegment:

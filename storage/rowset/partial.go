@@ -6,6 +6,7 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/segment"
 )
@@ -89,9 +90,14 @@ func (s *Search) completeSmall(own subject, older *finder, beaten []hit, missed 
 		column.AppendPicks([]*vector.Vector{own.rows.Columns[i], completed.Columns[i]}, picks)
 	}
 	rows.Len = len(picks)
+	return s.replaceSmall(own.segment.ID, rows)
+}
+
+// replaceSmall gives a small write other rows.
+func (s *Search) replaceSmall(id blob.ID, rows *vector.Batch) error {
 	data := segment.EncodeInline(s.table, rows)
 	if len(data) <= maxRebuiltInlineBytes {
-		s.write.Segments = []meta.Segment{{ID: own.segment.ID, Rows: own.segment.Rows, Bytes: int64(len(data)), Inline: data}}
+		s.write.Segments = []meta.Segment{{ID: id, Rows: uint32(rows.Len), Bytes: int64(len(data)), Inline: data}}
 		return nil
 	}
 	// The omitted columns have made the write too large for its record. Its rows keep their numbers in a file.
@@ -101,8 +107,8 @@ func (s *Search) completeSmall(own subject, older *finder, beaten []hit, missed 
 	}
 	file, err := out.finish()
 	s.write.Segments = []meta.Segment{file}
-	if lost := s.next.losers[own.segment.ID]; lost != nil {
-		delete(s.next.losers, own.segment.ID)
+	if lost := s.next.losers[id]; lost != nil {
+		delete(s.next.losers, id)
 		s.next.losers[file.ID] = lost
 	}
 	return err
@@ -144,35 +150,45 @@ func (s *Search) completeFile(file meta.Segment, older *finder, first bool) task
 		return out.append(rows)
 	})
 	return func() (bool, error) {
-		if done, err := walk(); !done || err != nil || out.writer == nil {
+		if done, err := walk(); !done || err != nil {
 			return done, err
 		}
-		rebuilt, err := out.finish()
-		s.next.rebuilt = append(s.next.rebuilt, rebuilt)
-		return true, err
+		return true, out.keep()
 	}
 }
 
 // rebuiltFile is a file that a search makes once it has a row for it.
 type rebuiltFile struct {
 	search *Search
-	file   meta.Segment
+	id     blob.ID
 	writer *segment.Writer
+	rows   int
 }
 
 func (r *rebuiltFile) append(rows *vector.Batch) error {
 	if s := r.search; r.writer == nil {
-		r.file.ID = s.store.borrowID(s.write.Txn)
-		file, err := s.store.create(r.file.ID)
+		r.id = s.store.borrowID(s.write.Txn)
+		file, err := s.store.create(r.id)
 		if err != nil {
 			return err
 		}
 		s.unsynced, r.writer = append(s.unsynced, file), segment.NewWriter(file, s.table)
 	}
+	r.rows += rows.Len
 	return r.writer.Append(rows)
 }
 
 func (r *rebuiltFile) finish() (meta.Segment, error) {
 	info, err := r.writer.Finish()
-	return meta.Segment{ID: r.file.ID, Rows: info.Rows, Bytes: info.Bytes, MinKey: info.MinKey, MaxKey: info.MaxKey}, err
+	return describe(r.id, info), err
+}
+
+// keep adds the file, if there is one, to the search's rebuilt ones. The next row starts another.
+func (r *rebuiltFile) keep() error {
+	if r.writer == nil {
+		return nil
+	}
+	rebuilt, err := r.finish()
+	r.search.next.rebuilt, r.writer, r.rows = append(r.search.next.rebuilt, rebuilt), nil, 0
+	return err
 }

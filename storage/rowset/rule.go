@@ -72,11 +72,15 @@ func (r *rule) conflict(a *vector.Batch, i int32, b *vector.Batch, j int32) erro
 	if !r.mustBeNew || r.hasSign(a, i) || r.hasSign(b, j) {
 		return nil
 	}
-	key := make([]types.Value, len(r.key))
-	for part, column := range r.key {
-		key[part] = a.Columns[column].Value(int(i))
+	return DuplicateKey(r.table, keyAt(a, r.key, int(i)))
+}
+
+func keyAt(batch *vector.Batch, columns []int, row int) []types.Value {
+	key := make([]types.Value, len(columns))
+	for part, column := range columns {
+		key[part] = batch.Columns[column].Value(row)
 	}
-	return DuplicateKey(r.table, key)
+	return key
 }
 
 func (r *rule) hasSign(batch *vector.Batch, row int32) bool {
@@ -90,6 +94,14 @@ func outranks(a *vector.Vector, i int32, b *vector.Vector, j int32) bool {
 
 // DuplicateKey returns the error for a key that a table has already.
 func DuplicateKey(table *catalog.Table, key []types.Value) error {
+	names, values := showKey(table, key)
+	constraint := cmp.Or(table.PrimaryKey, table.Name+"_pkey")
+	return sqlerr.New(sqlerr.UniqueViolation, "duplicate key value violates unique constraint %q", constraint).OfConstraint(table.Name, constraint).
+		WithDetail("Key (%s)=(%s) already exists.", names, values)
+}
+
+// showKey returns the list of a key's columns, and that of its values.
+func showKey(table *catalog.Table, key []types.Value) (string, string) {
 	names, values := make([]string, len(key)), make([]string, len(key))
 	for i, position := range table.Key {
 		column := &table.Columns[position]
@@ -97,9 +109,7 @@ func DuplicateKey(table *catalog.Table, key []types.Value) error {
 			values[i] = string(types.AppendText(nil, column.Type, key[i]))
 		}
 	}
-	constraint := cmp.Or(table.PrimaryKey, table.Name+"_pkey")
-	return sqlerr.New(sqlerr.UniqueViolation, "duplicate key value violates unique constraint %q", constraint).OfConstraint(table.Name, constraint).
-		WithDetail("Key (%s)=(%s) already exists.", strings.Join(names, ", "), strings.Join(values, ", "))
+	return strings.Join(names, ", "), strings.Join(values, ", ")
 }
 
 func encodeColumns(into *keys.Block, batch *vector.Batch, positions []int) {

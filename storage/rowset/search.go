@@ -110,7 +110,7 @@ func (h *History) stillGood(w Write, p Pending) Pending {
 
 func (world *world) newSearch(w Write, p Pending, complete bool) *Search {
 	s := &Search{world: world, write: w, next: p}
-	if world.table.MergeOnWrite && !meta.IsSmall(w.Segments) && complete && !p.ownResolved {
+	if world.table.MergeOnWrite && !meta.IsSmall(w.Segments) && !w.Flexible && complete && !p.ownResolved {
 		s.next.ownResolved = true
 		for i := range w.Segments {
 			s.tasks = append(s.tasks, s.resolveOwn(i))
@@ -139,6 +139,14 @@ func (s *Search) begin() {
 	s.next.rebuilt = slices.Clip(s.next.rebuilt)
 	switch {
 	case !s.table.MergeOnWrite:
+	case s.write.Flexible && meta.IsSmall(s.write.Segments):
+		s.tasks = append(s.tasks, s.patchSmall)
+	case s.write.Flexible:
+		// Its files are searched as one, under the name of the first.
+		id := s.write.Segments[0].ID
+		revision, before := s.next.searched[id]
+		s.tasks = append(s.tasks, s.patchFiles(s.rowsAfter(revision), !before))
+		s.next.searched = map[blob.ID]meta.Revision{id: s.revision}
 	case meta.IsSmall(s.write.Segments):
 		s.tasks = append(s.tasks, s.resolveSmall)
 	default:

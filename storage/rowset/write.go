@@ -16,6 +16,8 @@ type Mode struct {
 	MustBeNew bool
 	// Given makes a partial update: the other columns keep that row's values. It goes by position in the table.
 	Given []bool
+	// Flexible makes the segments patches, each of which may give more columns than Given.
+	Flexible bool
 	// Table, unless nil, has newer names, defaults and constraints than the tablet may know.
 	Table *catalog.Table
 }

@@ -53,7 +53,7 @@ var idleProperties = strings.Fields(`replication_num replication_allocation min_
 	storage_cooldown_time inverted_index_storage_format is_being_synced in_memory enable_single_replica_compaction
 	light_schema_change skip_write_index_on_load store_row_column row_store_columns row_store_page_size storage_dict_page_size
 	group_commit_interval_ms group_commit_data_bytes group_commit_mode enable_mow_light_delete estimate_partition_size
-	colocate_with file_cache_ttl_seconds auto_analyze_policy enable_duplicate_without_keys_by_default`)
+	colocate_with file_cache_ttl_seconds auto_analyze_policy enable_duplicate_without_keys_by_default enable_unique_key_skip_bitmap_column`)
 
 // idleParameters tune PostgreSQL's storage of a table or an index, as do those of autovacuum.
 var idleParameters = strings.Fields(`fillfactor toast_tuple_target parallel_workers log_autovacuum_min_duration user_catalog_table
@@ -67,12 +67,12 @@ func isIdle(name string) bool {
 
 // unsupportedProperties are prefixes of the properties of features that Troupe lacks.
 var unsupportedProperties = strings.Fields(`sequence_mapping. dynamic_partition. bloom_filter_ binlog.
-	enable_unique_key_skip_bitmap_column storage_policy storage_vault_ partition.retention_count data_sort. variant_ tde_algorithm`)
+	storage_policy storage_vault_ partition.retention_count data_sort. variant_ tde_algorithm`)
 
 // unusedFeatures are the values with which Doris's SHOW CREATE TABLE says that such a feature is off.
 var unusedFeatures = map[string]string{
 	"dynamic_partition.enable": "false", "binlog.enable": "false", "bloom_filter_columns": "",
-	"enable_unique_key_skip_bitmap_column": "false", "variant_enable_flatten_nested": "false", "storage_policy": "",
+	"variant_enable_flatten_nested": "false", "storage_policy": "",
 }
 
 func findFixedProperty(name string) int {

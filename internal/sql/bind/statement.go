@@ -33,8 +33,12 @@ type Load struct {
 	MustBeNew bool
 	// Given is set for a partial update. It says of each of Table.Columns whether
 	// the rows supply it. The others hold their defaults, which only new keys take.
-	Given  []bool
-	Checks Checks
+	Given []bool
+	// Flexible lets each row give any of the others too. The rows then end with catalog.AbsentColumn, which Row reads after the Fields.
+	Flexible bool
+	// SignRefusal, unless nil, is the error for such a row with the delete sign.
+	SignRefusal error
+	Checks      Checks
 }
 
 // Insert loads the rows of a plan.

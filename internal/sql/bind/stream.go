@@ -29,9 +29,13 @@ func (b *binder) bindLoad(s *parse.Load) (*CopyFrom, error) {
 	if err != nil {
 		return nil, err
 	}
-	bound := &CopyFrom{Table: table, Options: s.Format, MaxFilterRatio: s.MaxFilterRatio}
+	bound := &CopyFrom{Table: table, Options: s.Format, MaxFilterRatio: s.MaxFilterRatio, Advance: s.Advance}
 	l := &streaming{Load: s, mapping: b.newMapping(), table: table, columns: nameableColumns(table), row: make([]expr.Expr, len(table.Columns)), bound: bound}
-	for _, step := range []func() error{l.checkOptions, l.readFields, l.computeColumns, l.giveSequence, l.giveSign, l.completeRow, l.selectRows} {
+	steps := []func() error{l.checkOptions, l.readFields, l.computeColumns, l.giveSequence, l.giveSign, l.completeRow, l.selectRows}
+	if s.Update == parse.UpdateFlexible {
+		steps = []func() error{l.checkOptions, l.checkFlexible, l.readPatches}
+	}
+	for _, step := range steps {
 		if err := step(); err != nil {
 			return nil, unplaced(err)
 		}
@@ -54,8 +58,6 @@ func (l *streaming) checkOptions() error {
 		return sqlerr.New(invalid, "merge_type MERGE needs a delete condition")
 	case l.Merge != parse.MergeOrDelete && l.Delete != nil:
 		return sqlerr.New(invalid, "a delete condition needs merge_type MERGE")
-	case l.Update == parse.UpdateFlexible:
-		return sqlerr.Unsupported("UPDATE_FLEXIBLE_COLUMNS")
 	case l.Update == parse.UpdateFixed && l.Columns == nil:
 		return sqlerr.New(invalid, "a partial update of fixed columns needs the option columns").
 			WithHint("Name the key and the columns to update, or let each JSON row say by UPDATE_FLEXIBLE_COLUMNS.")

@@ -68,6 +68,9 @@ func (m *Mapper) Map(block format.Block) (*vector.Batch, Tally, error) {
 	if err := m.fillAbsent(fields); err != nil {
 		return nil, Tally{}, err
 	}
+	if m.load.Flexible {
+		fields.Columns = append(fields.Columns, absentColumns(m.load.Fields, fields))
+	}
 	var tally Tally
 	rows, err := m.compute(fields.Batch)
 	if m.load.Options.Tolerant && isAboutRow(err) {
@@ -164,8 +167,8 @@ func (m *Mapper) sift(fields format.Rows, from, to int, rows *vector.Batch, reje
 }
 
 func (m *Mapper) describe(row *vector.Batch, line int64, cause error) format.Reject {
-	err, shown := *sqlerr.From(cause), make([]string, len(row.Columns))
-	for i, field := range row.Columns {
+	err, shown := *sqlerr.From(cause), make([]string, len(m.load.Fields))
+	for i, field := range row.Columns[:len(shown)] {
 		shown[i] = m.load.Fields[i].Name + "=" + showValue(m.load.Options.Clock, field.Type, field.Value(0))
 	}
 	for i := 0; err.Column == "" && i < len(m.load.Row); i++ {

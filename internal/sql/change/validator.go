@@ -34,6 +34,11 @@ func NewValidator(table *catalog.Table, load bind.Load) *Validator {
 
 // Validate passes over the values of a row with the delete sign, and the NULLs of the columns that a partial update omits.
 func (v *Validator) Validate(rows *vector.Batch) error {
+	if v.load.Flexible {
+		if err := v.validatePatches(rows); err != nil {
+			return err
+		}
+	}
 	live := v.withoutSign(rows)
 	for i, column := range rows.Columns[:min(len(rows.Columns), len(v.table.Columns))] {
 		if !v.table.Columns[i].NotNull || v.load.Given != nil && !v.load.Given[i] || !slices.Contains(column.Nulls, true) {
