@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"testing"
@@ -9,7 +10,7 @@ import (
 )
 
 // lineitemBlock returns a MiB of rows that are shaped like TPC-H's lineitem.
-func lineitemBlock() (Parser, Block) {
+func lineitemBlock(o Options) (Parser, Block) {
 	bigint, money, date := types.Of(types.BigInt), types.DecimalOf(15, 2), types.Of(types.Date)
 	columns := columnsOf(bigint, bigint, bigint, bigint, money, money, money, money, text, text, date, date, date, text, text, text)
 	r := rand.New(rand.NewPCG(1, 3))
@@ -22,11 +23,11 @@ func lineitemBlock() (Parser, Block) {
 			pick(r, "NONE", "COLLECT COD", "DELIVER IN PERSON", "TAKE BACK RETURN"), pick(r, "AIR", "REG AIR", "TRUCK", "SHIP"),
 			randomText(r, 2+r.IntN(5), "slyly ", "final ", "deposits ", "even, ", "the "))
 	}
-	return NewParser("lineitem", columns, Defaults(CSV)), Block{Data: data, FirstLine: 1}
+	return NewParser("lineitem", columns, o), Block{Data: bytes.ReplaceAll(data, []byte(","), []byte(o.settled().separator)), FirstLine: 1}
 }
 
 func TestParseAllocatesByColumn(t *testing.T) {
-	parser, block := lineitemBlock()
+	parser, block := lineitemBlock(Defaults(CSV))
 	n := testing.AllocsPerRun(2, func() {
 		if _, err := parser.Parse(block); err != nil {
 			t.Fatal(err)
@@ -37,25 +38,35 @@ func TestParseAllocatesByColumn(t *testing.T) {
 	}
 }
 
+func benchmarkFormats(b *testing.B, run func(b *testing.B, o Options)) {
+	b.Run("csv", func(b *testing.B) { run(b, Defaults(CSV)) })
+	b.Run("delimited", func(b *testing.B) { run(b, mustOptions(b, comma, enclose)) })
+	b.Run("wide", func(b *testing.B) { run(b, mustOptions(b, "column_separator:||", enclose)) })
+}
+
 func BenchmarkParse(b *testing.B) {
-	parser, block := lineitemBlock()
-	b.SetBytes(int64(len(block.Data)))
-	b.ReportAllocs()
-	for b.Loop() {
-		if _, err := parser.Parse(block); err != nil {
-			b.Fatal(err)
+	benchmarkFormats(b, func(b *testing.B, o Options) {
+		parser, block := lineitemBlock(o)
+		b.SetBytes(int64(len(block.Data)))
+		b.ReportAllocs()
+		for b.Loop() {
+			if parsed, err := parser.Parse(block); err != nil || parsed.Count > 0 {
+				b.Fatal(err, parsed.Count)
+			}
 		}
-	}
-	b.ReportMetric(float64(b.Elapsed())/float64(b.N)/float64(countLines(block.Data)), "ns/row")
+		b.ReportMetric(float64(b.Elapsed())/float64(b.N)/float64(countLines(block.Data)), "ns/row")
+	})
 }
 
 func BenchmarkSplit(b *testing.B) {
-	_, block := lineitemBlock()
-	splitter := NewSplitter(Defaults(CSV))
-	b.SetBytes(int64(len(block.Data)))
-	for b.Loop() {
-		if _, err := splitter.Split(block.Data); err != nil {
-			b.Fatal(err)
+	benchmarkFormats(b, func(b *testing.B, o Options) {
+		_, block := lineitemBlock(o)
+		splitter := NewSplitter(o)
+		b.SetBytes(int64(len(block.Data)))
+		for b.Loop() {
+			if _, err := splitter.Split(block.Data); err != nil {
+				b.Fatal(err)
+			}
 		}
-	}
+	})
 }

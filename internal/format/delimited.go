@@ -10,7 +10,7 @@ import (
 )
 
 // Delimited differs from CSV in these ways. Its separator and line end may be any bytes, and a bare
-// CR is data. Only a field that starts with the quote is enclosed, and it must end with that quote.
+// CR is data. Only a field that starts with the quote is enclosed, and only spaces may follow its closing one.
 // An empty field is NULL in any column that is not of characters, and an empty line is never a row.
 
 // delimitedOptions are those that only Set gives.
@@ -121,10 +121,11 @@ func (s *scanner) readDelimited(start int) (field, int, flaw) {
 		}
 		out, rest, i = append(out, data[rest:i]...), i+1, i+2
 	}
-	switch end := s.fieldEnd(i + 1); {
-	case end > i+1 && s.options.quoteIsImplied && s.fieldEnd(start) == end:
+	end := s.fieldEnd(i + 1)
+	switch goesOn := end > i+1 && len(bytes.TrimLeft(data[i+1:end], " ")) > 0; {
+	case goesOn && s.options.quoteIsImplied && s.fieldEnd(start) == end:
 		return field{int32(start), int32(end)}, end, flawless
-	case end > i+1:
+	case goesOn:
 		return field{}, end, textAfterQuote
 	case rest == start+1:
 		return field{int32(rest), int32(i)}, end, flawless

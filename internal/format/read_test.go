@@ -29,26 +29,34 @@ func csvWith(edit func(*Options)) Options {
 	return o
 }
 
-// load reads data in chunks of a size, and returns each row's values joined by bars.
-func load(o Options, columns []catalog.Column, data string, chunkBytes int) (rows []string, err error) {
-	splitter, parser := NewSplitter(o), NewParser("t", columns, o)
-	parse := func(block Block, err error) error {
+// eachBlock splits data in chunks of a size.
+func eachBlock(o Options, data string, chunkBytes int, use func(Block) error) error {
+	splitter := NewSplitter(o)
+	take := func(block Block, err error) error {
 		if err != nil || len(block.Data) == 0 {
 			return err
 		}
-		parsed, err := parser.Parse(block)
-		batch := parsed.Batch
-		if err == nil {
-			rows = append(rows, printed(batch)...)
-		}
-		return err
+		return use(block)
 	}
 	for chunk := range slices.Chunk([]byte(data), chunkBytes) {
-		if err := parse(splitter.Split(chunk)); err != nil {
-			return nil, err
+		if err := take(splitter.Split(chunk)); err != nil {
+			return err
 		}
 	}
-	if err := parse(splitter.Finish()); err != nil {
+	return take(splitter.Finish())
+}
+
+// load reads data in chunks of a size, and returns each row's values joined by bars.
+func load(o Options, columns []catalog.Column, data string, chunkBytes int) (rows []string, err error) {
+	parser := NewParser("t", columns, o)
+	err = eachBlock(o, data, chunkBytes, func(block Block) error {
+		parsed, err := parser.Parse(block)
+		if err == nil {
+			rows = append(rows, printed(parsed.Batch)...)
+		}
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	return rows, nil

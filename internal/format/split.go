@@ -188,6 +188,7 @@ func (s *textSplitter) lastNewlineBetweenQuotes(piece []byte) int {
 func (s *textSplitter) cutByteByByte(chunk []byte) Block {
 	o, data, end := &s.options, append(s.carry, chunk...), 0
 	b, i := Block{FirstLine: s.line}, s.scanned
+	delimiter, newline := o.Delimiter, o.lineEnd[0]
 scan:
 	for ; i < len(data); i++ {
 		switch c := data[i]; {
@@ -195,8 +196,10 @@ scan:
 			s.quoted, s.escaped = s.escaped || c != o.Quote, !s.escaped && c == o.Escape && c != o.Quote
 		case c == o.Quote && o.Quote != 0:
 			s.quoted = !s.midField
-		case c != o.Delimiter && c != o.lineEnd[0]:
-			s.midField = true
+		case c != delimiter && c != newline:
+			for s.midField = true; i+1 < len(data) && data[i+1] != delimiter && data[i+1] != newline; {
+				i++
+			}
 		case hasPrefix(data[i:], o.separator):
 			i, s.midField = i+len(o.separator)-1, false
 		case hasPrefix(data[i:], o.lineEnd):

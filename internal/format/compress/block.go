@@ -17,7 +17,7 @@ const (
 	lz4MaxRatio    = 255
 )
 
-var errBlockLength = errors.New("a block is cut short, or has the wrong length")
+var errBadBlock = errors.New("a block is cut short or damaged")
 
 // hadoopReader reads Hadoop's blocks, whose integers are in network order:
 //
@@ -89,11 +89,11 @@ func decodeLZ4(dst, chunk []byte, limit int) ([]byte, error) {
 func decodeSnappy(dst, chunk []byte, limit int) ([]byte, error) {
 	switch length, err := snappy.DecodedLen(chunk); {
 	case err != nil || length > snappyMaxRatio*len(chunk):
-		return nil, errBlockLength
+		return nil, errBadBlock
 	case length > maxHeldBytes:
 		return nil, errTooLarge
 	case length > limit:
-		return nil, errBlockLength
+		return nil, errBadBlock
 	}
 	return snappy.DecodeStrict(dst[:cap(dst)], chunk)
 }

@@ -108,6 +108,9 @@ func (r *reader) decode(p []byte) (n int, err error) {
 }
 
 func (r *reader) explain(err error) error {
+	if errors.Is(err, snappy.ErrCorrupt) {
+		err = errBadBlock // It says no more than that.
+	}
 	switch {
 	case r.source.err != nil && r.source.err != io.EOF:
 		return r.source.err
