@@ -14,12 +14,12 @@ func (p *jsonParser) flush() {
 	if rows == 0 {
 		return
 	}
-	if out.readBytes = p.tile[rows-1].end; out.rows+rows > out.capacity {
+	if out.readBytes = p.before + p.tile[rows-1].end; out.rows+rows > out.capacity {
 		foretold := (out.rows + rows) * out.sizeBytes / out.readBytes
 		p.grow(max(foretold+foretold/16, out.capacity+out.capacity/4))
 	}
 	for column, v := range out.vectors {
-		c := cells{data: p.block.Data, fields: p.fields[column:], stride: len(p.columns)}
+		c := cells{data: p.text, fields: p.fields[column:], stride: len(p.columns)}
 		if v.Type.Class() == types.Textual {
 			out.reserveText(v, c, rows)
 		}
@@ -107,7 +107,7 @@ func (p *jsonParser) addField(column, row int, f field) error {
 
 // written returns the JSON of a field that is present and not NULL.
 func (p *jsonParser) written(f field) []byte {
-	whole := jsonScanner{data: p.block.Data}
+	whole := jsonScanner{data: p.text}
 	start, end := whole.span(f)
 	return whole.data[start:end]
 }

@@ -90,6 +90,8 @@ func (c *jsonConverter) addElements(s *jsonScanner, array int, element types.Typ
 			}
 		case s.data[start] == 'n':
 			c.array.AddNull()
+		case element.Kind == types.Text && s.data[start] == '"' && bytes.IndexByte(s.data[start:end], '\\') < 0:
+			c.array.AddText(s.data[start+1 : end-1])
 		default:
 			value, err := c.convert(element, s.data[start:end])
 			if err != nil {

@@ -19,7 +19,7 @@ func (p *jsonParser) describe(err *sqlerr.Error, line int64, place string, row [
 
 func (p *jsonParser) rejectValue(r jsonRow, f field) {
 	p.rows.Add(func() Reject {
-		name, row := p.columns[r.column].Name, p.block.Data[r.start:r.end]
+		name, row := p.columns[r.column].Name, p.text[r.start:r.end]
 		if r.err == errNull {
 			return p.describe(sqlerr.NullIn(p.table, name), r.line, ": "+shown(row), row)
 		}
@@ -31,7 +31,7 @@ func (p *jsonParser) shownField(column int, f field) string {
 	if f.start < 0 {
 		f = field{^f.start, ^f.end}
 	}
-	return fmt.Sprintf(", column %s: %s", p.columns[column].Name, shown(p.block.Data[f.start:f.end]))
+	return fmt.Sprintf(", column %s: %s", p.columns[column].Name, shown(p.text[f.start:f.end]))
 }
 
 // reject counts a bad row that is not in the tile, after those that are.

@@ -41,7 +41,10 @@ type jsonBlock struct {
 	out   *builder
 	rows  Rows
 	// dropped are those of out's rows that have a bad value.
-	dropped   []int
+	dropped []int
+	// text is the block's head or its Data, and before is how many bytes came earlier. The scanner has text up to the end of a piece.
+	text      []byte
+	before    int
 	validText bool
 	// line is the number of the line at the offset counted. Within a message it stands still.
 	line    int64
@@ -70,28 +73,39 @@ func (p *jsonParser) Parse(b Block) (Rows, error) {
 		return Rows{}, err
 	}
 	defer p.release()
-	p.jsonBlock = jsonBlock{block: b, out: newBuilder(p.columns, 0, len(b.Data)), line: b.FirstLine, validText: types.CheckEncoding(b.Data) == nil}
+	p.jsonBlock = jsonBlock{block: b, out: newBuilder(p.columns, 0, len(b.head)+len(b.Data)), line: b.FirstLine}
 	// Rows in another encoding never reach the builder.
 	p.out.validText, p.out.offsets = true, p.options.Clock.Offsets()
-	var fatal error
-	switch {
-	case b.recordEnds != nil:
-		p.readMessages()
-	case b.json.bracketed:
-		p.data = b.Data
-		if value, fault := p.readValues(0, b.json); fault < 0 {
-			fatal = p.unreadable(value, ^fault)
+	for i, text := range [][]byte{b.head, b.Data} {
+		if len(text) == 0 {
+			continue
 		}
-	default:
-		p.readLines(0, len(b.Data))
-	}
-	switch p.flush(); {
-	case p.stopped():
-		return Rows{}, p.rows.First[0].Err
-	case fatal != nil:
-		return Rows{}, fatal
+		if err := p.read(text, b.json.inArray[i], b.json.inArray[i+1]); err != nil {
+			return Rows{}, err
+		}
 	}
 	return p.finish(), nil
+}
+
+// read adds the rows of a block's head, or of its Data.
+func (p *jsonParser) read(text []byte, startsInArray, endsInArray bool) (fatal error) {
+	p.before += len(p.text)
+	p.text, p.data, p.counted, p.validText = text, text, 0, types.CheckEncoding(text) == nil
+	switch {
+	case p.block.recordEnds != nil:
+		p.readMessages()
+	case !p.block.json.bracketed:
+		p.readLines(0, len(text))
+	default:
+		if value, fault := p.readValues(0, startsInArray, endsInArray); fault < 0 {
+			fatal = p.unreadable(value, ^fault)
+		}
+		p.lineAt(len(text))
+	}
+	if p.flush(); p.stopped() {
+		return p.rows.First[0].Err
+	}
+	return fatal
 }
 
 func (p *jsonParser) release() {
@@ -114,7 +128,7 @@ func (p *jsonParser) lineAt(offset int) int64 {
 func (p *jsonParser) readMessages() {
 	from := 0
 	for _, to := range p.block.recordEnds {
-		message := bytes.TrimSpace(p.block.Data[from:to])
+		message := bytes.TrimSpace(p.text[from:to])
 		if bytes.IndexByte(message, '\n') >= 0 && p.options.JSON.framingOf(message) == byLine {
 			p.readLines(from, to)
 		} else {
@@ -127,7 +141,7 @@ func (p *jsonParser) readMessages() {
 func (p *jsonParser) readLines(from, to int) {
 	for from < to && !p.stopped() {
 		end := to
-		if length := bytes.IndexByte(p.block.Data[from:to], '\n'); length >= 0 {
+		if length := bytes.IndexByte(p.text[from:to], '\n'); length >= 0 {
 			end = from + length
 		}
 		p.readPiece(from, end)
@@ -139,7 +153,7 @@ func (p *jsonParser) readLines(from, to int) {
 
 // readPiece reads a line or a message. If that is malformed, it is one bad row and has no good ones.
 func (p *jsonParser) readPiece(from, to int) {
-	p.data = p.block.Data[:to]
+	p.data = p.text[:to]
 	start := p.gap(from)
 	if p.root == nil && p.at(start) == '{' {
 		if end := p.matchRow(start); end >= 0 && p.space(end) == to {
@@ -155,18 +169,18 @@ func (p *jsonParser) readPiece(from, to int) {
 		}
 		i = p.gap(end)
 	}
-	p.readValues(start, jsonPlace{})
+	p.readValues(start, false, false)
 }
 
 // readValues reads up to the end of data. At a fault it returns that, and the start of the value that has it.
-func (p *jsonParser) readValues(i int, place jsonPlace) (value, fault int) {
-	strips, inArray := p.options.JSON.stripsInput(), place.startsInArray
+func (p *jsonParser) readValues(i int, inArray, endsInArray bool) (value, fault int) {
+	strips := p.options.JSON.stripsInput()
 	for !p.stopped() {
 		if i = p.space(i); !inArray {
 			i = p.gap(i)
 		}
 		switch c := p.at(i); {
-		case i == len(p.data) && (!inArray || place.endsInArray):
+		case i == len(p.data) && (!inArray || endsInArray):
 			return i, 0
 		case inArray && c == ']':
 			i, inArray = i+1, false

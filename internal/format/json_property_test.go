@@ -108,7 +108,7 @@ func TestJSONRowsAreTheLibrarysInAnyChunks(t *testing.T) {
 		}
 		data, line := []byte(opener), 1
 		var want []string
-		for row := 0; len(data) < 2*framingBytes; row++ {
+		for row := 0; len(data) < 5*framingBytes; row++ {
 			object := m.object(0)
 			// The library would refuse half a surrogate pair that no field takes, and a line of two objects.
 			if damaged := m.damaged(object); isLines && m.IntN(10) == 0 && !strings.Contains(object, `\ud8`) && strings.Count(damaged, "{") == 1 && len(damaged) > 2 {
@@ -122,7 +122,7 @@ func TestJSONRowsAreTheLibrarysInAnyChunks(t *testing.T) {
 			}
 			data, line = append(data, object...), line+strings.Count(object, "\n")
 		}
-		whole, chunkBytes := string(data)+closer, 1+m.IntN(pick(m.Rand, 20, 5000))
+		whole, chunkBytes := string(data)+closer, 1+m.IntN(pick(m.Rand, 20, 3*headBytes, 3*headBytes))
 		got, _, _ := strings.Cut(loadJSON(jsonOptions(t, "tolerant"), columnsOf(text, text), whole, chunkBytes), "; bad ")
 		if want := strings.Join(want, "; "); got != want {
 			same := 0

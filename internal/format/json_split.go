@@ -11,9 +11,11 @@ import (
 
 // jsonPlace says where a block stands in its stream.
 type jsonPlace struct {
-	// bracketed is set if the framing is byBrackets. The block then starts and ends between two values,
-	// or just after an element of an outermost array.
-	bracketed, startsInArray, endsInArray bool
+	// bracketed is set if the framing is byBrackets.
+	bracketed bool
+	// inArray is for the start of head, the start of Data and its end. Each is just after an element
+	// of an outermost array, or else between two outermost values.
+	inArray [3]bool
 }
 
 // jsonSplitter cuts JSON at newlines or at closing brackets, as the start of the stream suggests.
@@ -31,7 +33,7 @@ type jsonSplitter struct {
 
 // The framing is told from so many bytes, and so many values among them.
 const (
-	framingBytes  = 64 << 10
+	framingBytes  = 16 << 10
 	framingValues = 16
 )
 
@@ -72,22 +74,27 @@ func (s *jsonSplitter) Split(chunk []byte) (Block, error) {
 		}
 		s.framing, chunk, s.carry = s.options.JSON.framingOf(s.carry), s.carry, nil
 	}
-	var end int
-	var inArray bool
-	if s.framing == byLine {
-		end = bytes.LastIndexByte(chunk, '\n') + 1
-	} else if end, inArray = s.lastClosing(chunk); s.depth > jsonb.MaxDepth+1 {
-		return Block{}, s.locate(jsonTooDeep(), s.line+countLines(s.carry)+countLines(chunk[:end]))
-	}
-	if end == 0 {
-		if len(s.carry)+len(chunk) > maxRowBytes {
-			return Block{}, s.locate(s.tooLong(), s.line)
-		}
+	split := min(len(chunk), headBytes)
+	head := s.lastCut(chunk, 0, split, jsonCut{inArray: s.inArray})
+	last := s.lastCut(chunk, split, len(chunk), head)
+	switch {
+	case s.depth > jsonb.MaxDepth+1:
+		return Block{}, s.locate(jsonTooDeep(), s.line+countLines(s.carry)+countLines(chunk[:last.end]))
+	case last.end == 0 && len(s.carry)+len(chunk) > maxRowBytes:
+		return Block{}, s.locate(s.tooLong(), s.line)
+	case last.end == 0:
 		s.carry = append(s.carry, chunk...)
 		return Block{}, nil
 	}
-	b := s.block(append(s.carry, chunk[:end]...), inArray)
-	s.carry, s.line, s.inArray = bytes.Clone(chunk[end:]), s.line+countLines(b.Data), inArray
+	b := s.block(chunk[:last.end], last.inArray)
+	switch {
+	case len(s.carry) == 0:
+	case 0 < head.end && head.end < last.end && len(s.carry) <= headBytes:
+		b.head, b.Data, b.json.inArray[1] = append(s.carry, chunk[:head.end]...), chunk[head.end:last.end], head.inArray
+	default:
+		b.Data = append(s.carry, b.Data...)
+	}
+	s.carry, s.line, s.inArray = bytes.Clone(chunk[last.end:]), s.line+countLines(b.head)+countLines(b.Data), last.inArray
 	return b, nil
 }
 
@@ -103,7 +110,7 @@ func (s *jsonSplitter) Finish() (Block, error) {
 }
 
 func (s *jsonSplitter) block(data []byte, endsInArray bool) Block {
-	return Block{Data: data, FirstLine: s.line, json: jsonPlace{s.framing == byBrackets, s.inArray, endsInArray}}
+	return Block{Data: data, FirstLine: s.line, json: jsonPlace{s.framing == byBrackets, [3]bool{s.inArray, s.inArray, endsInArray}}}
 }
 
 func (s *jsonSplitter) locate(err *sqlerr.Error, line int64) error {
@@ -121,10 +128,26 @@ func (s *jsonSplitter) tooLong() *sqlerr.Error {
 	}
 }
 
-// lastClosing takes the state past a chunk. It returns the offset after the last bracket that ends an
-// outermost value or an element of an array of rows, or 0. It stops at a bracket that is too deep.
-func (s *jsonSplitter) lastClosing(chunk []byte) (end int, inArray bool) {
-	for i := 0; i < len(chunk); i++ {
+// jsonCut is an offset at which a block may end.
+type jsonCut struct {
+	end     int
+	inArray bool
+}
+
+// lastCut takes the state past chunk[from:to], and returns the last cut in that, or else the one that it is given.
+func (s *jsonSplitter) lastCut(chunk []byte, from, to int, cut jsonCut) jsonCut {
+	if s.framing == byBrackets {
+		return s.lastClosing(chunk[:to], from, cut)
+	}
+	if i := bytes.LastIndexByte(chunk[from:to], '\n'); i >= 0 {
+		cut.end = from + i + 1
+	}
+	return cut
+}
+
+// lastClosing cuts after an outermost value, or an element of an array of rows. It stops at a bracket that is too deep.
+func (s *jsonSplitter) lastClosing(chunk []byte, i int, cut jsonCut) jsonCut {
+	for ; i < len(chunk) && s.depth <= jsonb.MaxDepth+1; i++ {
 		if s.escaped {
 			s.escaped = false
 			continue
@@ -142,16 +165,14 @@ func (s *jsonSplitter) lastClosing(chunk []byte) (end int, inArray bool) {
 		case c == '{' || c == '[':
 			if s.depth++; s.depth == 1 {
 				s.stripping = c == '[' && s.options.JSON.stripsInput()
-			} else if s.depth > jsonb.MaxDepth+1 {
-				return i, false
 			}
 		case c == '}' || c == ']':
 			if s.depth = max(s.depth-1, 0); s.depth == 0 || s.depth == 1 && s.stripping {
-				end, inArray = i+1, s.depth == 1
+				cut = jsonCut{i + 1, s.depth == 1}
 			}
 		}
 	}
-	return end, inArray
+	return cut
 }
 
 // nextBracket passes over bytes that are neither brackets nor backslashes, though not the last few.
@@ -159,7 +180,7 @@ func (s *jsonSplitter) lastClosing(chunk []byte) (end int, inArray bool) {
 func nextBracket(data []byte, i int) (_ int, odd bool) {
 	var quotes uint64
 	for ; i+8 <= len(data); i += 8 {
-		word := binary.LittleEndian.Uint64(data[i:])
+		word := binary.LittleEndian.Uint64(data[i : i+8])
 		low := word & lowBits
 		here := ^(low ^ '"'*eachByte + lowBits | word) & highBits
 		// With the bit of letter case set, brackets and backslashes are { and the bytes above it.

@@ -170,6 +170,7 @@ func TestJSONValues(t *testing.T) {
 	f(integers, `[1,[2]]`, "arrays within an array must have matching dimensions")
 	f(integers, `{}`, "expected a JSON array for type integer[], but found an object")
 	f(types.ArrayOf(text), `["a\"",{"k":1}]`, `{"a\"","{\"k\":1}"}`)
+	f(types.ArrayOf(text), `["", "null", null]`, `{"","null",NULL}`)
 	f(types.ArrayOf(jsonb), `[[1],"x"]`, `{[1],"\"x\""}`)
 	f(types.Type{Kind: types.Varchar, Length: 2}, `"ééé"`, "value too long for type character varying(2)")
 	f(types.Type{Kind: types.Varchar, Length: 2}, `"é\u00e9é"`, "éé", "lenient")
