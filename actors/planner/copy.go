@@ -5,6 +5,7 @@ import (
 
 	"github.com/troupe-db/troupe/actors/loader"
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/sql/bind"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
@@ -25,7 +26,7 @@ func (s *statement) copyFrom(b *bind.CopyFrom) {
 	}
 	s.admit(b.Table, func() {
 		s.startLoader(loader.Order{Table: b.Table, Load: b.Load, Copy: b}, loaded)
-		s.tellBegun(Begun{CopyIn: &CopyIn{CopyFrom: b, Txn: s.txn.txnID(), Growth: max(weight(b.Table.Visible())/weight(b.Fields), 1)}})
+		s.tellBegun(Begun{CopyIn: &CopyIn{CopyFrom: b, Txn: s.txn.txnID(), Growth: growth(b)}})
 	})
 }
 
@@ -41,6 +42,18 @@ func (s *statement) takeAdvance(b *bind.CopyFrom) error {
 		s.txn.advance = b.Advance
 	}
 	return nil
+}
+
+// jsonFieldsExpected is how many fields a row of JSON is taken to have, at most. It may have only one,
+// but pieces that allowed for that would hold too few of the rows that have all.
+const jsonFieldsExpected = 32
+
+func growth(b *bind.CopyFrom) int {
+	given := weight(b.Fields)
+	if b.Options.Kind == format.JSON {
+		given = min(given, jsonFieldsExpected*valueBytes)
+	}
+	return max(weight(b.Table.Visible())/given, 1)
 }
 
 func weight(columns []catalog.Column) (sizeBytes int) {

@@ -102,6 +102,8 @@ func (s *jsonSplitter) Split(chunk []byte) (Block, error) {
 func (s *jsonSplitter) Finish() (Block, error) {
 	if s.framing == unknownFraming {
 		s.framing = s.options.JSON.framingOf(s.carry)
+	} else if s.line == 1 && s.options.JSON.framing != byLine {
+		s.framing = byBrackets // The only line is a document, however long.
 	}
 	if len(s.carry) == 0 && s.inArray {
 		return Block{}, s.locate(jsonCutShort(), s.line)

@@ -131,6 +131,7 @@ func TestJSONRows(t *testing.T) {
 	const cutShort = "invalid JSON: the input ends within a value @ COPY t, line "
 	f("tolerant", `[{"a":1},{"a":2}`, cutShort+"1")
 	f("tolerant read_json_by_line=true", `[{"a":1},{"a`, cutShort+`1: "{"a"`)
+	f("tolerant json_root=$.p", `{"p":[`+strings.Repeat(`{"a":1},`, framingBytes/4)+strings.Repeat(" ", shownBytes), cutShort+`1: "...`+strings.Repeat(" ", 75)+`"`)
 	f("tolerant", "{\n\"a\":1\n}\n{\n\"a\":", cutShort+`5: ""a":"`)
 	f("tolerant", "{\"a\":\n{\"a\":2}\n{\"a\":\"x\"}\n{\"a\":4} x\n5\n{\"b\":\"\n{\"a\":7}\n", `2:2|-; 7:7|-; `+
 		`bad 1: invalid JSON: the line ends within a value; bad 3: invalid input syntax for type integer: "x"; `+
