@@ -19,7 +19,7 @@ type jsonSample struct {
 }
 
 func lineitemJSON() jsonSample {
-	parser, block := lineitemBlock()
+	parser, block := lineitemBlock(Defaults(CSV))
 	rows, _ := parser.Parse(block)
 	names := strings.Fields(`l_orderkey l_partkey l_suppkey l_linenumber l_quantity l_extendedprice l_discount l_tax
 		l_returnflag l_linestatus l_shipdate l_commitdate l_receiptdate l_shipinstruct l_shipmode l_comment`)
