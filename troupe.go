@@ -81,7 +81,8 @@ func (in *Instance) start() (err error) {
 		if in.httpListener, err = net.Listen("tcp", config.HTTPAddr); err != nil {
 			return fmt.Errorf("cannot serve HTTP: %w", err)
 		}
-		in.web = web.Serve(web.Encrypted(in.httpListener, admission.Certificate), in.node, config.Logger)
+		terms := web.Admission{Certificate: admission.Certificate, MaxConnections: admission.MaxConnections}
+		in.web = terms.Serve(in.httpListener, in.node, config.Logger)
 	}
 	return nil
 }

@@ -152,8 +152,8 @@ func (s *Session) Terminated() error {
 	return s.backend.cause
 }
 
-// note records the text that the session is at.
-func (s *Session) note(sql string) {
+// Note records the text that the session is at.
+func (s *Session) Note(sql string) {
 	if len(sql) > activity.MaxQueryBytes {
 		sql = strings.Clone(sql[:activity.MaxQueryBytes])
 	}

@@ -5,10 +5,12 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/troupe-db/troupe/actors/planner"
 	"github.com/troupe-db/troupe/internal/sql/activity"
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/storage/meta"
 )
 
 // recentLoads is how many loads are remembered once they have ended.
@@ -54,11 +56,31 @@ func (n *Node) Loads() []activity.Load {
 	n.loads.mu.Lock()
 	all, jobs := slices.AppendSeq(slices.Clone(n.loads.recent), maps.Values(n.loads.running)), n.loads.jobs
 	n.loads.mu.Unlock()
+	all = n.followPrecommits(all)
 	slices.SortStableFunc(all, func(a, b activity.Load) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID)) })
 	if jobs != nil {
 		all = append(all, jobs()...)
 	}
 	return all
+}
+
+// followPrecommits reads from their labels what has become of the loads that were precommitted.
+func (n *Node) followPrecommits(all []activity.Load) []activity.Load {
+	kept, now := all[:0], n.host.Now()
+	for _, load := range all {
+		if load.State == activity.LoadPrecommitted {
+			switch label := n.meta.LabelOf(meta.TxnID(load.ID)); {
+			case label == nil && now.Sub(load.Ended) > planner.LabelLifetime-time.Second:
+				continue // Even a commit's label may be gone by now.
+			case label == nil:
+				load.State, load.Loaded, load.Error = activity.LoadFailed, 0, "aborted after its precommit"
+			case label.Precommit == nil:
+				load.State = activity.LoadFinished
+			}
+		}
+		kept = append(kept, load)
+	}
+	return kept
 }
 
 func (o *outlook) Loads() []activity.Load { return o.session.node.Loads() }
@@ -67,6 +89,8 @@ func (o *outlook) Loads() []activity.Load { return o.session.node.Loads() }
 type listing struct {
 	row        activity.Load
 	precommits bool
+	// cause, unless nil, is why the load is abandoned.
+	cause error
 }
 
 // List gives a load another kind and label in sys.loads.
@@ -94,9 +118,12 @@ func (e *Execution) showProgress() {
 	if e.hasEnded() {
 		row.State, row.Ended = activity.LoadFinished, node.host.Now()
 		if e.last.Err != nil {
-			err := sqlerr.From(e.last.Err)
+			err := sqlerr.From(cmp.Or(e.listing.cause, e.last.Err))
 			if row.State, row.Loaded, row.Error = activity.LoadFailed, 0, err.Message; err.Where != "" {
 				row.Error += " (" + err.Where + ")"
+			}
+			if err.State == sqlerr.CompletionUnknown {
+				row.State = activity.LoadInDoubt
 			}
 		} else if e.listing.precommits {
 			row.State = activity.LoadPrecommitted

@@ -1,6 +1,7 @@
 package supervision
 
 import (
+	"log/slog"
 	"slices"
 
 	"github.com/xdg-go/scram"
@@ -39,6 +40,16 @@ func (n *Node) Challenge(user string, local bool) *scram.StoredCredentials {
 		}
 	}
 	return &challenge
+}
+
+// RefuseLogin logs that a client has not met its challenge, and returns what to tell it.
+func (n *Node) RefuseLogin(user string, log *slog.Logger) error {
+	// An unknown name is not logged, as it may be a password in the wrong field.
+	if n.Catalog().Role(user) != nil {
+		log = log.With("user", user)
+	}
+	log.Warn("password authentication failed")
+	return sqlerr.New(sqlerr.InvalidPassword, `password authentication failed for user "%s"`, user)
 }
 
 // logIn returns the first settings of a user who may connect to a database.

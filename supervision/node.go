@@ -102,9 +102,11 @@ const (
 type Node struct {
 	connections connections
 	loads       loads
+	seats       seats
 
 	host      host.Host
 	limits    Limits
+	meta      *meta.Store
 	segments  *segment.Store
 	rowsets   *rowset.Store
 	tree      *host.Tree
@@ -138,6 +140,7 @@ func (n *Node) start(config Config) error {
 	if err != nil {
 		return err
 	}
+	n.meta = store
 	if n.snapshots, err = publisher.Recover(store, files); err != nil {
 		return err
 	}

@@ -65,7 +65,7 @@ func (o *outlook) Cancel(pid int32) {
 
 func (o *outlook) Terminate(pid int32) {
 	if s := o.session.node.connections.find(pid); s != nil {
-		s.Terminate(errShutdown)
+		s.Terminate(ErrShutdown)
 	}
 }
 

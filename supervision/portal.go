@@ -35,7 +35,7 @@ type Portal struct {
 
 // Bind opens a portal, which lasts until the transaction ends. The one with the empty name is replaced by the next.
 func (s *Session) Bind(name string, prepared *Prepared, arguments []expr.Const) (*Portal, error) {
-	s.note(prepared.SQL)
+	s.Note(prepared.SQL)
 	if err := s.admit(prepared.Statement); err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func (p *Portal) IsEmpty() bool { return p.statement == nil }
 // Run starts the statement, or goes on with its rows: with as many as limit, if that is positive.
 func (p *Portal) Run(limit int64) (*Execution, error) {
 	s := p.session
-	s.note(p.SQL)
+	s.Note(p.SQL)
 	switch err := s.admit(p.statement); {
 	case err != nil:
 		return nil, err

@@ -45,7 +45,8 @@ type Session struct {
 	portalsOpened uint64
 }
 
-var errShutdown = sqlerr.New(sqlerr.AdminShutdown, "terminating connection due to administrator command")
+// ErrShutdown ends the statements of a node that stops.
+var ErrShutdown = sqlerr.New(sqlerr.AdminShutdown, "terminating connection due to administrator command")
 
 // Connect starts a session for a user whom the caller vouches for.
 func (n *Node) Connect(user, database string, startup []settings.Setting) (*Session, error) {
@@ -60,7 +61,7 @@ func (n *Node) open(initial *settings.Settings) (*Session, error) {
 	n.gate.RLock()
 	defer n.gate.RUnlock()
 	if n.stopped {
-		return nil, errShutdown
+		return nil, ErrShutdown
 	}
 	s := &Session{node: n, inbox: n.tree.NewInbox(), settings: initial, running: map[planner.Ref]*Execution{}}
 	s.standing.Status = planner.Idle
@@ -78,7 +79,7 @@ func (n *Node) open(initial *settings.Settings) (*Session, error) {
 
 // Parse splits a text into statements. It needs no actor, so a long text holds up nobody else.
 func (s *Session) Parse(sql string) ([]parse.Statement, error) {
-	s.note(sql)
+	s.Note(sql)
 	if !s.backend.attended.Load() {
 		s.held.releaseRequest()
 	}
@@ -170,7 +171,7 @@ func (s *Session) await(done func() bool) {
 			s.loseTransaction()
 			s.failAll(sqlerr.New(sqlerr.InternalError, "the statement failed; the server's log has the cause"))
 		case *actor.Terminated:
-			s.gone = cmp.Or[error](s.Terminated(), errShutdown)
+			s.gone = cmp.Or[error](s.Terminated(), ErrShutdown)
 			s.failAll(s.gone)
 		}
 	}

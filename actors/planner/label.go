@@ -14,8 +14,8 @@ import (
 
 // The lifetimes are Doris's.
 const (
-	// labelLifetime is how long the label of a committed load is kept.
-	labelLifetime = 12 * time.Hour
+	// LabelLifetime is how long the label of a committed load is kept.
+	LabelLifetime = 12 * time.Hour
 	// precommitLifetime is how long a precommitted load waits before it is aborted.
 	precommitLifetime = 72 * time.Hour
 )
@@ -60,10 +60,13 @@ func (s *statement) takeLabel(b *bind.CopyFrom) error {
 func (s *statement) completeLabel(b *bind.CopyFrom, steps []publisher.Step) {
 	l := s.txn.label
 	if !b.Label.Precommit {
-		l.Expires = s.after(labelLifetime)
+		l.Expires = s.after(LabelLifetime)
 		return
 	}
 	l.Expires, l.Precommit = s.after(precommitLifetime), &meta.Precommit{Flexible: b.Flexible}
+	if b.Label.Lifetime != 0 {
+		l.Expires = s.after(b.Label.Lifetime) + 1 // The fraction of a second that is dropped could be all of it.
+	}
 	for position, given := range b.Given {
 		if !given {
 			l.Precommit.Omitted = append(l.Precommit.Omitted, b.Table.Columns[position].ID)
@@ -81,7 +84,7 @@ func (s *statement) settle(b *bind.Settle) {
 		return
 	}
 	finished := *stored
-	finished.Precommit, finished.Expires = nil, s.after(labelLifetime)
+	finished.Precommit, finished.Expires = nil, s.after(LabelLifetime)
 	if s.txn.label, s.txn.act = &finished, publisher.Finish; b.Abort {
 		s.txn.act = publisher.Abort
 	}
@@ -101,8 +104,9 @@ func (s *statement) findLabel(b *bind.Settle) (stored *meta.Label, table *catalo
 	if !s.alone() {
 		return nil, nil, sqlerr.New(sqlerr.ActiveTransaction, "%s cannot run inside a transaction block", b.Tag)
 	}
+	stored = s.env.Labels.LabelNamed(b.Database, b.Name)
 	// A precommit that the snapshot lacks came after the statement began.
-	if stored = s.env.Labels.LabelNamed(b.Database, b.Name); stored == nil || stored.Precommit != nil && stored.Commit > s.snapshot.Commit {
+	if stored == nil || b.Txn != 0 && stored.Txn != meta.TxnID(b.Txn) || stored.Precommit != nil && stored.Commit > s.snapshot.Commit {
 		return nil, nil, publisher.NoSuchLabel(b.Name)
 	}
 	if table = s.catalog.TableByID(stored.Table); table != nil {

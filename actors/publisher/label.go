@@ -1,6 +1,7 @@
 package publisher
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/troupe-db/troupe/actors/tablet"
@@ -21,16 +22,23 @@ const (
 	Abort
 )
 
+// LabelTaken is the cause of the error for a load whose label another has.
+type LabelTaken struct{ Holder *meta.Label }
+
+func (e LabelTaken) Error() string {
+	status := "VISIBLE"
+	if e.Holder.Precommit != nil {
+		status = "PRECOMMITTED"
+	}
+	return fmt.Sprintf("Label [%s] has already been used, relate to txn [%d], status [%s].", e.Holder.Name, e.Holder.Txn, status)
+}
+
 // Check returns why the act cannot be done to a label, given the one that is stored under its name, or nil. The words are Doris's.
 func (act LabelAct) Check(l, holder *meta.Label) error {
 	switch {
 	case act == Take && holder == nil:
 	case act == Take:
-		status := "VISIBLE"
-		if holder.Precommit != nil {
-			status = "PRECOMMITTED"
-		}
-		return sqlerr.New(sqlerr.DuplicateObject, "Label [%s] has already been used, relate to txn [%d], status [%s].", l.Name, holder.Txn, status)
+		return sqlerr.New(sqlerr.DuplicateObject, "%w", LabelTaken{holder})
 	case holder == nil || holder.Txn != l.Txn:
 		return NoSuchLabel(l.Name)
 	case holder.Precommit == nil:

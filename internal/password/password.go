@@ -85,7 +85,11 @@ func Matches(verifier, text string) bool {
 	if !ok || text == verifier {
 		return ok
 	}
-	given, err := derive(text, stored.KeyFactors)
+	return meets(stored, text)
+}
+
+func meets(stored scram.StoredCredentials, password string) bool {
+	given, err := derive(password, stored.KeyFactors)
 	return err == nil && hmac.Equal(given.StoredKey, stored.StoredKey)
 }
 

@@ -117,6 +117,16 @@ func (s *Store) LabelNamed(database catalog.ID, name string) *Label {
 	return s.state.labels.byName[qualifiedLabel{database, name}]
 }
 
+// LabelOf returns a transaction's label, or nil.
+func (s *Store) LabelOf(txn TxnID) *Label {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if stored := s.state.labels.byTxn[txn]; stored != nil {
+		return stored.Label
+	}
+	return nil
+}
+
 // Precommitted returns the labels that have a Precommit, oldest first.
 func (s *Store) Precommitted() []*Label {
 	s.mu.Lock()

@@ -67,13 +67,7 @@ func (c *conn) authenticate(user string) error {
 	}
 	// The password may have changed while the client took its time.
 	if current := s.node.Challenge(user, local); signature == "" || current == nil || !hmac.Equal(current.StoredKey, challenge.StoredKey) {
-		// An unknown name is not logged, as it may be a password in the wrong field.
-		log := s.log.With("client", c.socket.RemoteAddr().String())
-		if s.node.Catalog().Role(user) != nil {
-			log = log.With("user", user)
-		}
-		log.Warn("password authentication failed")
-		return sqlerr.New(sqlerr.InvalidPassword, `password authentication failed for user "%s"`, user)
+		return s.node.RefuseLogin(user, s.log.With("client", c.socket.RemoteAddr().String()))
 	}
 	c.out.send(&pgproto3.AuthenticationSASLFinal{Data: []byte(signature)})
 	return nil

@@ -11,7 +11,6 @@ import (
 
 	"github.com/jackc/pgproto3/v2"
 
-	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/supervision"
@@ -24,8 +23,8 @@ type conn struct {
 	secret uint32
 	// encrypted, unless nil, is TLS over socket.
 	encrypted *tls.Conn
-	// role is set once the connection counts against the limits.
-	role catalog.ID
+	// vacate is set once the connection counts against the limits.
+	vacate func()
 	// busy is set from a message's arrival until it has been served.
 	busy atomic.Bool
 	// seenGone belongs to the server's watcher.

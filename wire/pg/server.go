@@ -16,7 +16,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/supervision"
 	"github.com/troupe-db/troupe/wire/internal/lobby"
 	"github.com/troupe-db/troupe/wire/internal/peer"
@@ -48,9 +47,6 @@ type Server struct {
 
 	mu    sync.Mutex
 	conns map[*conn]struct{}
-	// admitted counts the connections that have authenticated.
-	admitted int
-	byRole   map[catalog.ID]int
 }
 
 // Serve accepts connections in the background until Close, which also closes l.
@@ -60,10 +56,10 @@ func Serve(l net.Listener, node *supervision.Node, log *slog.Logger) *Server {
 
 // Serve is the function Serve on these terms.
 func (a Admission) Serve(l net.Listener, node *supervision.Node, log *slog.Logger) *Server {
-	a.MaxConnections, a.StartupTimeout = cmp.Or(a.MaxConnections, defaultMaxConnections), cmp.Or(a.StartupTimeout, defaultStartupTimeout)
+	a.MaxConnections, a.StartupTimeout = cmp.Or(a.MaxConnections, supervision.DefaultMaxConnections), cmp.Or(a.StartupTimeout, defaultStartupTimeout)
 	s := &Server{
 		listener: l, node: node, log: log, conns: map[*conn]struct{}{},
-		admission: a, lobby: lobby.New(max(a.MaxConnections, minLobby)), byRole: map[catalog.ID]int{},
+		admission: a, lobby: lobby.New(max(a.MaxConnections, minLobby)),
 		accepted: make(chan struct{}), ended: make(chan struct{}), watched: make(chan struct{}),
 	}
 	if a.Certificate != nil {

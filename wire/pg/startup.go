@@ -114,11 +114,11 @@ func (c *conn) openSession(parameters map[string]string) error {
 	}
 	c.server.lobby.Leave(c.socket)
 	c.socket.SetDeadline(time.Time{})
-	if role := c.server.node.Catalog().Role(user); role != nil {
-		if err := c.server.admit(c, role); err != nil {
-			return err
-		}
+	vacate, err := c.server.node.Admit(user, c.server.admission.MaxConnections)
+	if err != nil {
+		return err
 	}
+	c.vacate = vacate
 	session, err := c.server.node.Connect(user, database, startup)
 	if err != nil {
 		return err

@@ -1,91 +1,146 @@
-// Package web serves HTTP. It is a part of the engine and may change.
+// Package web serves HTTP: Doris's Stream Load, and the other routes that its clients call. It only
+// translates between requests and a session's calls. It is a part of the engine and may change.
 package web
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
+	"github.com/troupe-db/troupe/internal/password"
 	"github.com/troupe-db/troupe/supervision"
 	"github.com/troupe-db/troupe/wire/internal/lobby"
 )
 
 const (
-	// requestTimeout frees the connections of clients that stall while sending or reading.
+	// requestTimeout frees the connections of clients that stall while sending headers or reading a reply.
 	requestTimeout = 10 * time.Second
-	idleTimeout    = 2 * time.Minute
-	// farewellTimeout is how long Close waits for requests in progress.
+	// defaultStallTimeout is long because Flink keeps a load open from one checkpoint to the next, with or without rows.
+	defaultStallTimeout = 10 * time.Minute
+	idleTimeout         = 2 * time.Minute
+	// farewellTimeout is how long Close waits for clients to take their replies.
 	farewellTimeout = time.Second
 	maxHeaderBytes  = 64 << 10
-	// maxConnections keeps clients, none of which authenticates, from taking the descriptors that SQL needs.
-	maxConnections = 256
+	minLobby        = 256
 )
+
+// Admission says how clients get in. Its zero value has the default limits, and no TLS.
+type Admission struct {
+	// Certificate has the server speak only TLS.
+	Certificate *tls.Certificate
+	// MaxConnections counts the requests that have a session, with the node's SQL clients.
+	// As many other sockets, and minLobby at least, may be open.
+	MaxConnections int
+	// StallTimeout is how long a load that names no timeout may send nothing.
+	StallTimeout time.Duration
+}
 
 // Server answers the requests of one listener.
 type Server struct {
-	http  *http.Server
-	ended chan struct{}
+	node      *supervision.Node
+	log       *slog.Logger
+	admission Admission
+	// local is set if only this machine can reach the listener.
+	local     bool
+	lobby     *lobby.Lobby
+	passwords *password.Checker
+	errorLogs errorLogs
+
+	http *http.Server
+	// life ends when Close begins.
+	life context.Context
+	end  context.CancelFunc
+	// running counts the loop that accepts, and the connections.
+	running sync.WaitGroup
 }
+
+// socketKey finds a request's socket in its context.
+type socketKey struct{}
 
 // Serve answers requests in the background until Close, which also closes l.
 // Start it after SQL is served and close it before, since /healthz says that SQL is.
-func Serve(l net.Listener, _ *supervision.Node, log *slog.Logger) *Server {
-	routes := http.NewServeMux()
-	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Cache-Control", "no-store")
-		io.WriteString(w, "ok\n")
-	})
+func (a Admission) Serve(l net.Listener, node *supervision.Node, log *slog.Logger) *Server {
+	a.MaxConnections, a.StallTimeout = cmp.Or(a.MaxConnections, supervision.DefaultMaxConnections), cmp.Or(a.StallTimeout, defaultStallTimeout)
+	if a.Certificate != nil {
+		l = tls.NewListener(l, &tls.Config{Certificates: []tls.Certificate{*a.Certificate}})
+	}
 	s := &Server{
-		ended: make(chan struct{}),
-		http: &http.Server{
-			Handler: routes, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn), MaxHeaderBytes: maxHeaderBytes,
-			ReadTimeout: requestTimeout, WriteTimeout: requestTimeout, IdleTimeout: idleTimeout, ConnState: bounded(lobby.New(maxConnections)),
+		node: node, log: log, admission: a, local: lobby.IsLoopback(l.Addr()),
+		lobby: lobby.New(max(a.MaxConnections, minLobby)), passwords: password.NewChecker(),
+	}
+	s.life, s.end = context.WithCancel(context.Background())
+	s.http = &http.Server{
+		Handler: s.routes(), ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn), MaxHeaderBytes: maxHeaderBytes,
+		ReadTimeout: requestTimeout, WriteTimeout: requestTimeout, IdleTimeout: idleTimeout, ConnState: s.track,
+		ConnContext: func(ctx context.Context, c net.Conn) context.Context {
+			return context.WithValue(ctx, socketKey{}, socketOf(c))
 		},
 	}
-	go func() {
-		defer close(s.ended)
+	s.running.Go(func() {
 		if err := s.http.Serve(l); !errors.Is(err, http.ErrServerClosed) {
 			log.Error("HTTP is no longer served", "error", err)
 		}
-	}()
+	})
 	return s
 }
 
-// Encrypted returns a listener that speaks only TLS, or l itself if there is no certificate.
-func Encrypted(l net.Listener, certificate *tls.Certificate) net.Listener {
-	if certificate == nil {
-		return l
+func (s *Server) routes() http.Handler {
+	mux := http.NewServeMux()
+	for pattern, answer := range map[string]func(*request) reply{
+		"GET /{$}":                               (*request).index,
+		"GET /healthz":                           (*request).healthz,
+		"GET /api/health":                        (*request).health,
+		"GET /api/bootstrap":                     (*request).health,
+		"GET /api/_load_error_log":               (*request).errorLog,
+		"GET /api/backends":                      authenticated((*request).backends),
+		"GET /api/{db}/{table}/_schema":          authenticated((*request).schema),
+		"GET /api/{db}/get_load_state":           authenticated((*request).loadState),
+		"PUT /api/{db}/{table}/_stream_load":     authenticated((*request).streamLoad),
+		"PUT /api/{db}/_stream_load_2pc":         authenticated((*request).settle),
+		"PUT /api/{db}/{table}/_stream_load_2pc": authenticated((*request).settle),
+	} {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			q := newRequest(s, r)
+			q.send(w, answer(q))
+		})
 	}
-	return tls.NewListener(l, &tls.Config{Certificates: []tls.Certificate{*certificate}})
+	return mux
 }
 
-func bounded(open *lobby.Lobby) func(net.Conn, http.ConnState) {
-	return func(socket net.Conn, state http.ConnState) {
-		if encrypted, ok := socket.(*tls.Conn); ok {
-			socket = encrypted.NetConn()
-		}
-		switch state {
-		case http.StateNew:
-			open.Enter(socket)
-		case http.StateClosed:
-			open.Leave(socket)
-		}
+// socketOf returns what lies beneath TLS, whose own Close may wait.
+func socketOf(c net.Conn) net.Conn {
+	if encrypted, ok := c.(*tls.Conn); ok {
+		return encrypted.NetConn()
+	}
+	return c
+}
+
+func (s *Server) track(c net.Conn, state http.ConnState) {
+	switch state {
+	case http.StateNew:
+		s.running.Add(1)
+		s.lobby.Enter(socketOf(c))
+	case http.StateClosed:
+		s.lobby.Leave(socketOf(c))
+		s.running.Done()
 	}
 }
 
-// Close stops accepting, gives requests in progress a moment, and ends every connection.
+// Close stops accepting, fails the loads that are not committing, and waits for every request to end.
 func (s *Server) Close() error {
+	s.end()
 	ctx, cancel := context.WithTimeout(context.Background(), farewellTimeout)
 	defer cancel()
 	err := s.http.Shutdown(ctx)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = s.http.Close()
 	}
-	<-s.ended
+	s.running.Wait()
 	return err
 }

@@ -16,6 +16,8 @@ const (
 	LoadPrecommitted = "precommitted"
 	LoadFinished     = "finished"
 	LoadFailed       = "failed"
+	// LoadInDoubt may or may not have committed.
+	LoadInDoubt = "unknown"
 )
 
 // Load is a row of sys.loads.

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"regexp"
+	"time"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/parse"
@@ -14,6 +15,8 @@ type Label struct {
 	Name     string
 	// Precommit leaves the rows durable and unseen until a Settle.
 	Precommit bool
+	// Lifetime, unless 0, is how long they wait for that.
+	Lifetime time.Duration
 }
 
 // Settle commits or aborts a precommitted load.
@@ -21,7 +24,9 @@ type Settle struct {
 	Tag      string
 	Database catalog.ID
 	Name     string
-	Abort    bool
+	// Txn, unless 0, is the transaction that must have the label.
+	Txn   uint64
+	Abort bool
 	// Permit fails unless the role may load a table.
 	Permit func(*catalog.Table) error
 }
@@ -30,16 +35,16 @@ func (*Settle) statement() {}
 
 var labelPattern = regexp.MustCompile(`^[-_A-Za-z0-9:]{1,128}$`)
 
-// label gives a load its label.
-func (b *binder) label(load *CopyFrom, name string, precommit bool) error {
-	if !labelPattern.MatchString(name) {
-		return sqlerr.New(sqlerr.InvalidParameterValue, "%.140q is not a label", name).WithHint("Use 1 to 128 letters, digits, and the signs - _ and :.")
+// label gives a load its label, in its table's database.
+func (b *binder) label(load *CopyFrom, label Label) error {
+	if !labelPattern.MatchString(label.Name) {
+		return sqlerr.New(sqlerr.InvalidParameterValue, "%.140q is not a label", label.Name).WithHint("Use 1 to 128 letters, digits, and the signs - _ and :.")
 	}
 	schema := b.env.Catalog.SchemaByID(load.Table.Schema)
 	if schema.Owner != 0 {
 		return sqlerr.Unsupported("a label on a load into a temporary table")
 	}
-	if load.Label = (&Label{Database: schema.Database, Name: name, Precommit: precommit}); !precommit {
+	if label.Database, load.Label = schema.Database, &label; !label.Precommit {
 		return nil
 	}
 	// Once it is precommitted, nothing may refuse it.
@@ -70,7 +75,7 @@ func (b *binder) labelCopy(load *CopyFrom, options []parse.Option) error {
 	}
 	switch {
 	case name != nil:
-		return pointAt(name.Name, b.label(load, name.Value, precommit))
+		return pointAt(name.Name, b.label(load, Label{Name: name.Value, Precommit: precommit}))
 	case precommit:
 		return sqlerr.New(sqlerr.InvalidParameterValue, "COPY PRECOMMIT requires a LABEL")
 	}
@@ -82,7 +87,7 @@ func (b *binder) bindSettle(s *parse.Settle) (*Settle, error) {
 	if err != nil {
 		return nil, err
 	}
-	bound := &Settle{Tag: "COMMIT PREPARED", Database: database.ID, Name: s.Label, Abort: s.Abort}
+	bound := &Settle{Tag: "COMMIT PREPARED", Database: database.ID, Name: s.Label, Txn: s.Txn, Abort: s.Abort}
 	if s.Abort {
 		bound.Tag = "ROLLBACK PREPARED"
 	}

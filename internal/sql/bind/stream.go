@@ -44,7 +44,7 @@ func (b *binder) bindLoad(s *parse.Load) (*CopyFrom, error) {
 	if err := bound.Options.Validate(); err != nil || s.Label == "" {
 		return bound, err
 	}
-	return bound, b.label(bound, s.Label, s.Precommit)
+	return bound, b.label(bound, Label{Name: s.Label, Precommit: s.Precommit, Lifetime: s.Lifetime})
 }
 
 func (l *streaming) checkOptions() error {

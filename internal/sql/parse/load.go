@@ -1,6 +1,8 @@
 package parse
 
 import (
+	"time"
+
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/format"
 )
@@ -27,6 +29,8 @@ type Load struct {
 	// Label is empty for a load that may commit again.
 	Label     string
 	Precommit bool
+	// Lifetime, unless 0, is how long a precommit waits for its commit.
+	Lifetime time.Duration
 	// Advance, unless nil, moves a job's position in the commit of the rows, even if there are none.
 	Advance *catalog.Advance
 

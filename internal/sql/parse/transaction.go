@@ -16,6 +16,8 @@ func (*Transaction) statement() {}
 type Settle struct {
 	Pos
 	Label string
+	// Txn, unless 0, is the transaction that must have the label. It has no spelling in SQL.
+	Txn   uint64
 	Abort bool
 }
 

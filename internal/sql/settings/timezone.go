@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"math"
 	"regexp"
 	"strconv"
@@ -34,6 +35,19 @@ func zoneOf(value string) *time.Location {
 		return fixedZone(int64(hours * 3600))
 	}
 	return zone.Named(value)
+}
+
+var dorisOffset = regexp.MustCompile(`^(?i:UTC|GMT)?([+-]\d\d?)(?::?(\d\d))?$`)
+
+// DorisZone returns the value of TimeZone for a zone as Doris names it. There +08:00 is east of UTC, and CST is China's.
+func DorisZone(name string) string {
+	if offset := dorisOffset.FindStringSubmatch(name); offset != nil {
+		return "INTERVAL '" + offset[1] + ":" + cmp.Or(offset[2], "00") + "'"
+	}
+	if name == "CST" {
+		return "Asia/Shanghai"
+	}
+	return name
 }
 
 // fixedZone names a zone as PostgreSQL does, by a POSIX rule.
