@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -11,11 +12,13 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/supervision"
 	"github.com/troupe-db/troupe/wire/pg"
 	"github.com/troupe-db/troupe/wire/web"
@@ -39,6 +42,20 @@ type server struct {
 	sql     *pgconn.PgConn
 	client  *http.Client
 	stop    func()
+	log     *failingLog
+}
+
+// failingLog can report a failure of a sync that has succeeded.
+type failingLog struct {
+	meta.Log
+	fails atomic.Bool
+}
+
+func (l *failingLog) Append(index uint64, record []byte) error {
+	if err := l.Log.Append(index, record); err != nil || !l.fails.Load() {
+		return err
+	}
+	return errors.New("the disk is gone")
 }
 
 func serve(t *testing.T, setUp string) *server {
@@ -56,14 +73,17 @@ func serveFolder(t *testing.T, dir string, admission web.Admission) *server {
 	limits := supervision.DefaultLimits()
 	limits.PieceBytes = 16 << 10
 	s := &server{t: t, dir: dir, client: &http.Client{Transport: &http.Transport{ExpectContinueTimeout: time.Minute, MaxIdleConnsPerHost: 100}}}
-	s.node = must(supervision.Start(supervision.Config{DataDir: dir, MemoryBytes: 256 << 20, Threads: 2, Limits: limits}))
+	storage := must(supervision.OpenFolder(dir, 0, quiet))
+	s.log = &failingLog{Log: storage.Log}
+	storage.Log = s.log
+	s.node = must(supervision.Start(supervision.Config{Storage: storage, MemoryBytes: 256 << 20, Threads: 2, Limits: limits}))
 	sqlListener, listener := listen(), listen()
 	sql := pg.Admission{MaxConnections: admission.MaxConnections}.Serve(sqlListener, s.node, quiet)
 	s.web, s.addr, s.sqlAddr = admission.Serve(listener, s.node, quiet), listener.Addr().String(), sqlListener.Addr().String()
 	s.stop = sync.OnceFunc(func() {
 		s.client.CloseIdleConnections()
 		for _, err := range []error{s.web.Close(), sql.Close(), s.node.Stop()} {
-			if err != nil {
+			if err != nil && !s.log.fails.Load() {
 				t.Error(err)
 			}
 		}

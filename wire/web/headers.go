@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/google/uuid"
 
@@ -75,6 +76,8 @@ func (o *order) take(name string, values []string) error {
 		}
 		known, err := o.set(name, value)
 		switch {
+		case known && !utf8.ValidString(value):
+			return invalid("the header %s is not UTF-8", name).WithHint(`Write such bytes of a delimiter as \xA7.`)
 		case err != nil:
 			return err
 		case known && i > 0:

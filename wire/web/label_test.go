@@ -79,6 +79,18 @@ func TestLabelsAndPrecommitsOutliveARestart(t *testing.T) {
 	s.expect("SELECT count(*), (SELECT state FROM sys.loads) FROM t", "10003 failed")
 }
 
+func TestUnknownOutcomeIsToldAsSuch(t *testing.T) {
+	s := serve(t, plainTable)
+	s.log.fails.Store(true)
+	a := s.fails(s.load("1\ta", "label:doubt"), "outcome unknown")
+	s.expectState("doubt", "UNKNOWN")
+	s.expect("SELECT state FROM sys.loads", "unknown")
+
+	s = s.restart()
+	s.taken(s.load("1\ta", "label:doubt"), a, "FINISHED")
+	s.expect("SELECT * FROM t", "1 a")
+}
+
 const commit, abort = "txn_operation:commit", "txn_operation:abort"
 
 func txn(a answer) string { return fmt.Sprint("txn_id:", a.TxnID) }

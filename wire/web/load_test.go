@@ -73,6 +73,7 @@ func TestRefusals(t *testing.T) {
 		"group_commit:true": "group_commit", "group_commit:sync_mode|label:a": "label and group_commit", "label:a b": "not a label",
 		"label:a|label:b": "given twice", "compress_type:lzo": "lzo", "compress_type:gz|Content-Encoding:zstd": "different codecs",
 		"where:nope > 1": "nope", "columns:k,(": "syntax", "partitions:p9": "p9", "max_filter_ratio:2": "max_filter_ratio",
+		"columns:k,x,v='\xe9'": "not UTF-8",
 	} {
 		if a := s.fails(s.load("1\ta", split(headers)...), cause); a.TxnID != -1 || a.Label == "" || a.LoadBytes != 0 {
 			t.Errorf("%s: %s", headers, a.text)

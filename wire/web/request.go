@@ -105,7 +105,8 @@ func (q *request) send(w http.ResponseWriter, r reply) {
 		header.Set("WWW-Authenticate", `Basic realm="Troupe", charset="UTF-8"`)
 	}
 	unread := q.ContentLength != 0 && !q.body.isWhole()
-	if interrupted := q.body.release(); interrupted || unread {
+	// A deadline that has passed ends the context of the connection, and so of its later requests.
+	if interrupted := q.body.release(); interrupted || unread || q.Context().Err() != nil {
 		header.Set("Connection", "close")
 	}
 	q.socket.SetWriteDeadline(time.Now().Add(requestTimeout))

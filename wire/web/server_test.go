@@ -19,10 +19,13 @@ func TestRoutesAndClose(t *testing.T) {
 
 	u := s.start("label: cut")
 	u.chunk(lines(10))
-	if err := s.web.Close(); err != nil || s.call("GET", "/healthz", nil).code != 0 {
+	closed := make(chan error)
+	go func() { closed <- s.web.Close() }()
+	s.says(u.answer(), 503, "administrator command")
+	u.Close()
+	if err := <-closed; err != nil || s.call("GET", "/healthz", nil).code != 0 {
 		t.Errorf("Close gave %v, or left the server answering", err)
 	}
-	s.says(u.answer(), 503, "administrator command")
 	s.expect("SELECT count(*), (SELECT count(*) FROM pg_stat_activity) FROM t", "0 1")
 }
 
@@ -33,11 +36,12 @@ func TestBodyCutShortLeavesNothing(t *testing.T) {
 		if rows[0] == 'k' {
 			format = "format: csv_with_names"
 		}
-		for framing, sent := range map[string]string{
-			fmt.Sprint("Content-Length: ", len(rows)+1): rows,
-			"Transfer-Encoding: chunked":                fmt.Sprintf("%x\r\n%s\r\n", len(rows), rows),
-			"Transfer-Encoding:  chunked":               fmt.Sprintf("%x\r\n%s", len(rows)+9, rows),
-			"Transfer-Encoding:   chunked":              fmt.Sprintf("%x\r\n%s\r\nnot a length\r\n", len(rows), rows),
+		const inChunks = "Transfer-Encoding: chunked"
+		for sent, framing := range map[string]string{
+			rows: fmt.Sprint("Content-Length: ", len(rows)+1),
+			fmt.Sprintf("%x\r\n%s\r\n", len(rows), rows):                 inChunks,
+			fmt.Sprintf("%x\r\n%s", len(rows)+9, rows):                   inChunks,
+			fmt.Sprintf("%x\r\n%s\r\nnot a length\r\n", len(rows), rows): inChunks,
 		} {
 			u := s.begin(framing, format, "label: again")
 			io.WriteString(u, sent)
@@ -45,7 +49,7 @@ func TestBodyCutShortLeavesNothing(t *testing.T) {
 			s.fails(u.answer(), "cut short")
 		}
 	}
-	// The header is whole, but nothing tells the reader of it that more was due.
+	// The cut shows while the header is only peeked at.
 	u := s.begin("Content-Length: 99", "format: csv_with_names")
 	io.WriteString(u, "k\tv")
 	u.CloseWrite()
@@ -64,7 +68,7 @@ func TestRefusalReachesEveryClient(t *testing.T) {
 		s.says(s.begin("Content-Length: 1000", "Expect: 100-continue", "label: taken", format).answer(), 200, "Label Already Exists")
 	}
 	// These send more than the sockets hold, and only then read.
-	body := "not a number\ta\n" + strings.Repeat(lines(1000), 1500)
+	body := "not a number\ta\n" + strings.Repeat(lines(1000), 1000)
 	for header, text := range map[string]string{"Expect: 100-continue\r\nlabel: taken": "Already Exists", "label: fresh": "filtered rows", "Origin: null": "web pages"} {
 		u := s.begin(fmt.Sprint("Content-Length: ", len(body)), header)
 		if _, err := io.WriteString(u, body); err != nil {
