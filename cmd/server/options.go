@@ -24,7 +24,7 @@ const usage = `Usage: server [flags]
   --demo          stream sample upserts and print live results
 
   --tls-cert FILE, --tls-key FILE   a certificate and its key, in PEM, for both ports
-  --max-connections N               the most PostgreSQL clients at once (default 1000)
+  --max-connections N               the most SQL clients and HTTP loads at once (default 1000)
   --reset-password                  let TROUPE_PASSWORD replace a stored password
 
 TROUPE_PASSWORD gives the superuser troupe a password, if it has none yet.

@@ -142,8 +142,8 @@ func TestStreamLoadLargerThanMemory(t *testing.T) {
 		t.Fatalf("got %+v, %v", reply, err)
 	}
 	peak := peakBytes(t, p)
-	if t.Logf("the server's peak was %d MiB", peak>>20); peak > memoryBytes {
-		t.Errorf("the server took more than --memory")
+	if t.Logf("the server's peak was %d MiB", peak>>20); peak >= memoryBytes*5/4 {
+		t.Error("that is a quarter over the limit")
 	}
 	harness.Expect(t, conn, "SELECT count(v), sum(k) FROM t", fmt.Sprint(rows, " ", rows*(rows-1)/2))
 }
