@@ -136,6 +136,7 @@ func TestRejects(t *testing.T) {
 	f("1,a\r2,b\r", "22P04 wrong number of fields: got 3, expected 2; line 1: \"1,a\r2,b\"; If the file's lines end in a bare CR")
 	o = mustOptions(t, comma, enclose)
 	f(`1,"a\"b"`, `22P04 text follows the closing quote of a field; line 1: "1,"a\"b""; A field that has a quote must be in quotes itself, with that quote written as "". If it is written as \", set escape`)
+	f("1,\"a\"\r2,b", "22P04 unquoted carriage return")
 	o = mustOptions(t, comma, "strict_mode:false")
 	f("x,abcdef", `22P02 invalid input syntax for type integer: "x"; line 1, column a`)
 	f("1,\xe9", "22021 ")
@@ -209,7 +210,8 @@ func TestHeaderNames(t *testing.T) {
 	}
 	f("\n", "")
 	f("a,b", "a|b")
-	f("\uFEFF\r\n Id , \"full name\",\"x,\"\"y\"\"\" , \r\n1,2,3,4\n", `Id|full name|x,"y"|`)
+	f("\uFEFF\r\n Id , \"full name\",\"x,\"\"y\"\"\" \r\n1,2,3\n", `Id|full name|x,"y"`)
+	f("a,b,\n", `22P04 field 3 of the header has no name; line 1: "a,b,"; Remove`)
 	f("\"a;b\"\n", "a;b")
 	f("\"a\";\"b\"\n", `22P04 the header has a single name; line 1: ""a";"b""; The fields seem to be separated by ";"`)
 	f("a,b\r1,2\r", "22P04 unquoted carriage return")

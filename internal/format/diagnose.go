@@ -76,6 +76,9 @@ func (p *textParser) checkLine(r row, line int64) *sqlerr.Error {
 		}
 		return p.locate(sqlerr.From(err).WithHint("%s", hint), line, place)
 	}
+	if r.flaw == textAfterQuote && p.scanner.options.endsInBareCR(r.text) {
+		r.flaw = bareCR
+	}
 	if r.flaw != flawless {
 		return p.locate(r.flaw.describe(&p.scanner.options), line, ": "+shown(r.text))
 	}

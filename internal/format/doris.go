@@ -3,6 +3,7 @@ package format
 import (
 	"cmp"
 	"encoding/hex"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -94,7 +95,7 @@ func delimiterOption(name, value string) (delimiter string, err error) {
 		return string(decoded)
 	})
 	if err == nil && (delimiter == "" || len(delimiter) > maxDelimiterBytes) {
-		err = badOption(name, value, `from 1 to 64 bytes, with a tab written as \t and a space as \x20`)
+		err = badOption(name, value, fmt.Sprintf(`from 1 to %d bytes, with a tab written as \t and a space as \x20`, maxDelimiterBytes))
 	}
 	return delimiter, err
 }
@@ -115,7 +116,7 @@ func (o Options) validateLoad() error {
 	if o.Kind != Delimited {
 		return o.validateNotDelimited()
 	}
-	refuse := func(message string) error { return sqlerr.New(sqlerr.InvalidParameterValue, "%s", message) }
+	refuse := func(message string) *sqlerr.Error { return sqlerr.New(sqlerr.InvalidParameterValue, "%s", message) }
 	s := o.settled()
 	switch {
 	case strings.Contains(s.separator, s.lineEnd) || strings.Contains(s.lineEnd, s.separator) ||
@@ -126,7 +127,8 @@ func (o Options) validateLoad() error {
 	case o.Escape != 0 && s.Quote == 0:
 		return refuse("escape applies within enclosed fields, and so needs enclose")
 	case o.Header != NoHeader && o.SkipLines != 0 && o.SkipLines != o.Header.rows():
-		return refuse("skip_lines cannot be used with a format that has names: its header must come first")
+		return refuse("skip_lines cannot be used with a format that has names: its header must come first").
+			WithHint("Below a title, use the format csv with enclose and columns, and let skip_lines count the header too.")
 	}
 	return nil
 }

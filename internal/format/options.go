@@ -1,10 +1,11 @@
-// Package format reads and writes rows in the text, csv and binary formats of COPY.
+// Package format reads and writes rows in the text, csv and binary formats of
+// COPY and in JSON, and reads Doris's CSV.
 //
 // Reading has two stages. A Splitter cuts the stream into blocks of whole
 // rows, looking at little but quotes and newlines, and Parsers turn the blocks
 // into batches side by side.
 //
-// The formats are PostgreSQL's, with these differences. LF and CRLF may be
+// COPY's formats are PostgreSQL's, with these differences. LF and CRLF may be
 // mixed, and a UTF-8 byte order mark is skipped, but a bare CR ends no line.
 // The end marker \. must stand alone on its line, and rows after it are an
 // error rather than dropped. An error names the line on which its row starts.

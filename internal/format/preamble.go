@@ -104,7 +104,7 @@ func (s *textSplitter) dropHeader(b Block) (Block, error) {
 	return b, nil
 }
 
-// HeaderNames returns the names in the header that the options announce, without spaces around
+// HeaderNames returns the names in a load's header, without spaces around
 // them, or nil if the input has no line. It only peeks, so the header must fit in's buffer.
 func HeaderNames(in *bufio.Reader, o Options) (names []string, err error) {
 	s := newTextSplitter(o)
@@ -141,7 +141,7 @@ func splitNames(o Options, text []byte, line int64) (names []string, err error) 
 		err := sqlerr.New(sqlerr.BadCopyFormat, "the header has a single name").WithHint("%s", delimiterHint(&o, other))
 		return nil, o.locate(err, "", line, ": "+shown(text))
 	}
-	for _, f := range r.fields {
+	for i, f := range r.fields {
 		name := ""
 		if f != nullField {
 			name = strings.TrimSpace(string(s.text(f)))
@@ -149,6 +149,11 @@ func splitNames(o Options, text []byte, line int64) (names []string, err error) 
 		// Quotes are left where spaces stood outside them.
 		if n := len(name); n >= 2 && name[0] == name[n-1] && (name[0] == o.Quote || name[0] == '"') {
 			name = strings.TrimSpace(name[1 : n-1])
+		}
+		if name == "" {
+			err := sqlerr.New(sqlerr.BadCopyFormat, "field %d of the header has no name", i+1).
+				WithHint("Remove any separator that starts or ends each line, or name all the fields in columns.")
+			return nil, o.locate(err, "", line, ": "+shown(text))
 		}
 		names = append(names, name)
 	}
