@@ -145,6 +145,12 @@ func (v *Vector) Reset() {
 	v.Floats, v.Offsets, v.Bytes, v.Dict = v.Floats[:0], v.Offsets[:0], v.Bytes[:0], nil
 }
 
+// UsedBytes is SizeBytes without the room for more rows.
+func (v *Vector) UsedBytes() int64 {
+	return int64(len(v.Nulls) + len(v.Scales) + len(v.Bytes) + 4*len(v.Offsets) +
+		8*(len(v.Ints)+len(v.High)+len(v.Floats)))
+}
+
 // SizeBytes returns the memory that v's buffers take, without its Dict.
 func (v *Vector) SizeBytes() int64 {
 	return int64(cap(v.Nulls) + cap(v.Scales) + cap(v.Bytes) + 4*cap(v.Offsets) +

@@ -206,6 +206,9 @@ func (c *chunkReader) readDictionary(data []byte, count int) error {
 	if err != nil {
 		return err
 	}
+	if err := c.pages.reserve(int64(len(data) + 8*count)); err != nil {
+		return err
+	}
 	c.dictionary = vector.New(c.typ)
 	if c.typ.Class() == types.Textual {
 		c.dictionary.Bytes = slices.Grow(c.dictionary.Bytes, len(data))

@@ -13,6 +13,7 @@ package parquet
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 
@@ -20,6 +21,7 @@ import (
 	spec "github.com/parquet-go/parquet-go/format"
 
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
@@ -64,8 +66,9 @@ type File struct {
 	// dataEnd is where the footer starts.
 	dataEnd int64
 	schema
-	groups []rowGroup
-	rows   int64
+	groups  []rowGroup
+	rows    int64
+	account *memory.Account
 }
 
 // Open reads the footer of a file of size bytes. Its errors, and those of its sources, do not name the file.
@@ -149,6 +152,9 @@ func (f *File) Columns() []catalog.Column {
 	return columns
 }
 
+// ChargeTo has the sources to come reserve their pages and dictionaries in an account, until they are closed.
+func (f *File) ChargeTo(account *memory.Account) { f.account = account }
+
 // Groups returns the number of row groups.
 func (f *File) Groups() int { return len(f.groups) }
 
@@ -157,6 +163,12 @@ func (f *File) Rows() int64 { return f.rows }
 
 func damaged(reason string, args ...any) *sqlerr.Error {
 	return sqlerr.New(sqlerr.BadCopyFormat, "Parquet file is damaged: "+reason, args...)
+}
+
+func inColumn(err error, name string, group int) error {
+	located := *sqlerr.From(err)
+	located.Message = fmt.Sprintf(`%s (column "%s", row group %d)`, located.Message, name, group+1)
+	return &located
 }
 
 func tooLarge(what string, sizeBytes, limitBytes int64) *sqlerr.Error {

@@ -10,8 +10,8 @@ import (
 const (
 	// batchEntries ends a batch of nested values after about a millisecond.
 	batchEntries = 1 << 15
-	// maxRowEntries bounds one nested value, since a run of a few bytes can stand for billions of entries.
-	maxRowEntries = 1 << 22
+	// maxDocumentEntries bounds one jsonb value, since a run of a few bytes can stand for billions of entries.
+	maxDocumentEntries = 1 << 22
 )
 
 // cursor steps through a chunk's entries.
@@ -27,7 +27,7 @@ type nestedReader struct {
 	cursors  []cursor
 	rowsLeft int64
 	// taken counts the entries of the row so far, and takenBytes their text.
-	taken, takenBytes int
+	taken, takenBytes, maxTaken int
 	// err sticks. From then on every value is NULL.
 	err error
 
@@ -35,6 +35,14 @@ type nestedReader struct {
 	array    types.ArrayBuilder
 	document jsonb.Builder
 	scratch  []byte
+}
+
+func newNestedReader(root *node, cursors []cursor, rows int64) *nestedReader {
+	r := &nestedReader{root: root, cursors: cursors, rowsLeft: rows, maxTaken: maxDocumentEntries, out: vector.Vector{Type: root.columnType()}}
+	if root.isArray() {
+		r.maxTaken = types.MaxArrayElements
+	}
+	return r
 }
 
 func (r *nestedReader) next(limit int) (*vector.Vector, error) {
@@ -170,8 +178,8 @@ func (r *nestedReader) repetition(c *cursor) int32 {
 
 // take passes an entry, and returns its value, which is valid until c is next used.
 func (r *nestedReader) take(c *cursor) types.Value {
-	if r.taken++; r.taken > maxRowEntries || r.takenBytes > jsonb.MaxBytes {
-		r.fail(sqlerr.New(sqlerr.ProgramLimitExceeded, "Parquet value exceeds the limit of %d parts and %d MiB", maxRowEntries, jsonb.MaxBytes>>20))
+	if r.taken++; r.taken > r.maxTaken || r.takenBytes > jsonb.MaxBytes {
+		r.fail(sqlerr.New(sqlerr.ProgramLimitExceeded, "Parquet value exceeds the limit of %d parts and %d MiB", r.maxTaken, jsonb.MaxBytes>>20))
 	}
 	if !r.has(c) {
 		r.fail(errRagged)

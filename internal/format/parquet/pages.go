@@ -6,6 +6,8 @@ import (
 	"io"
 
 	spec "github.com/parquet-go/parquet-go/format"
+
+	"github.com/troupe-db/troupe/internal/memory"
 )
 
 const (
@@ -17,18 +19,57 @@ const (
 	usualHeaderBytes, maxHeaderBytes = 256, 16 << 20
 )
 
+// buffers are what the chunks of a source share.
+type buffers struct {
+	// stored has bytes as the file has them.
+	stored []byte
+	// account may be nil.
+	account       *memory.Account
+	reservedBytes int64
+}
+
+func (b *buffers) reserve(sizeBytes int64) error {
+	if b.account == nil {
+		return nil
+	}
+	err := b.account.Reserve(sizeBytes)
+	if err == nil {
+		b.reservedBytes += sizeBytes
+	}
+	return err
+}
+
+func (b *buffers) release() {
+	if b.reservedBytes > 0 {
+		b.account.Release(b.reservedBytes)
+	}
+	b.stored, b.reservedBytes = nil, 0
+}
+
+// resize returns a buffer of size unset bytes and the padding, to replace old.
+func (b *buffers) resize(old []byte, size int64) ([]byte, error) {
+	if size+paddingBytes <= int64(cap(old)) {
+		return old[:size], nil
+	}
+	// Pages are about equal in size, so some slack spares most further allocations.
+	room := size + size/8 + paddingBytes
+	if err := b.reserve(room - int64(cap(old))); err != nil {
+		return old, err
+	}
+	return make([]byte, size, room), nil
+}
+
 // pages reads the pages of a chunk, in order.
 type pages struct {
 	file   *File
 	meta   chunkMeta
 	offset int64
-	// stored is for bytes as the file has them. The chunks of a source share it.
-	stored *[]byte
-	plain  []byte
+	*buffers
+	plain []byte
 }
 
-func newPages(f *File, meta chunkMeta, stored *[]byte) pages {
-	p := pages{file: f, meta: meta, offset: meta.DataOffset, stored: stored}
+func newPages(f *File, meta chunkMeta, shared *buffers) pages {
+	p := pages{file: f, meta: meta, offset: meta.DataOffset, buffers: shared}
 	if meta.DictionaryOffset > 0 && meta.DictionaryOffset < meta.DataOffset {
 		p.offset = meta.DictionaryOffset
 	}
@@ -63,7 +104,9 @@ func (p *pages) next() (h spec.PageHeader, data []byte, err error) {
 	if v2.IsCompressed.Valid && !v2.IsCompressed.V {
 		codec = spec.Uncompressed
 	}
-	p.plain = resized(p.plain, int(plainBytes)+paddingBytes)[:plainBytes]
+	if p.plain, err = p.resize(p.plain, plainBytes); err != nil {
+		return h, nil, err
+	}
 	copy(p.plain, stored[:levelBytes])
 	return h, p.plain, decompress(codec, p.plain[levelBytes:], stored[levelBytes:])
 }
@@ -89,7 +132,9 @@ func (p *pages) readHeader() (h spec.PageHeader, err error) {
 	}
 }
 
-func (p *pages) read(size int64) ([]byte, error) {
-	*p.stored = resized(*p.stored, int(size))
-	return *p.stored, p.file.readAt(*p.stored, p.offset)
+func (p *pages) read(size int64) (_ []byte, err error) {
+	if p.stored, err = p.resize(p.stored, size); err != nil {
+		return nil, err
+	}
+	return p.stored, p.file.readAt(p.stored, p.offset)
 }

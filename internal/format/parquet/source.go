@@ -1,8 +1,6 @@
 package parquet
 
 import (
-	"fmt"
-
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
@@ -16,12 +14,12 @@ type columnReader interface {
 
 // Read returns the given columns of a row group. It does no I/O. The source holds a page of each leaf, and its text may have a Dict.
 func (f *File) Read(group int, columns []int) vector.Source {
-	return &source{file: f, group: group, wanted: columns, checksText: true}
+	return &source{file: f, group: group, wanted: columns, buffers: buffers{account: f.account}, checksText: true}
 }
 
 // ReadUnchecked is Read for a caller that checks the encoding of Text columns itself, so as to set a bad row aside.
 func (f *File) ReadUnchecked(group int, columns []int) vector.Source {
-	return &source{file: f, group: group, wanted: columns}
+	return &source{file: f, group: group, wanted: columns, buffers: buffers{account: f.account}}
 }
 
 // source cuts batches wherever one of its columns ends a page, so that no value is copied.
@@ -32,7 +30,7 @@ type source struct {
 	checksText bool
 
 	columns []sourceColumn
-	stored  []byte
+	buffers buffers
 	row     int64
 }
 
@@ -56,9 +54,7 @@ func (s *source) Next() (*vector.Batch, error) {
 	for i := range s.columns {
 		c, n := &s.columns[i], s.file.columns[s.wanted[i]]
 		if err := s.fill(c, n, limit); err != nil {
-			located := *sqlerr.From(err)
-			located.Message = fmt.Sprintf("%s (column %q, row group %d)", located.Message, n.name, s.group+1)
-			return nil, &located
+			return nil, inColumn(err, n.name, s.group)
 		}
 		batch.Len = min(batch.Len, c.decoded.Len()-c.next)
 	}
@@ -98,10 +94,10 @@ func (s *source) open(n *node) (columnReader, error) {
 		case stored.OtherFile != "":
 			return nil, sqlerr.Unsupported("a Parquet column that is stored in another file")
 		}
-		cursors[i].chunkReader = &chunkReader{leaf: *l, pages: newPages(s.file, stored.Meta, &s.stored), unread: stored.Meta.Entries}
+		cursors[i].chunkReader = &chunkReader{leaf: *l, pages: newPages(s.file, stored.Meta, &s.buffers), unread: stored.Meta.Entries}
 	}
 	if n.shape != scalarShape {
-		return &nestedReader{root: n, cursors: cursors, rowsLeft: group.Rows, out: vector.Vector{Type: n.columnType()}}, nil
+		return newNestedReader(n, cursors, group.Rows), nil
 	}
 	flat := cursors[0].chunkReader
 	if !s.checksText && flat.typ.Kind == types.Text && flat.isBytes() {
@@ -110,4 +106,7 @@ func (s *source) open(n *node) (columnReader, error) {
 	return flat, nil
 }
 
-func (s *source) Close() { s.columns, s.stored = nil, nil }
+func (s *source) Close() {
+	s.buffers.release()
+	s.columns = nil
+}
