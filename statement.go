@@ -108,11 +108,11 @@ func (s *statement) check(hasInput bool) error {
 		isLast := i == len(s.parsed)-1
 		switch parsed := parsed.(type) {
 		case *parse.Copy:
-			if parsed.Outside.Text != "" {
-				continue // The binder refuses it by name.
+			if parsed.Outside != nil {
+				continue
 			}
 			if !parsed.From {
-				return sqlerr.Unsupported("COPY TO STDOUT outside a network connection").WithHint("Query the rows instead.")
+				return sqlerr.Unsupported("COPY TO STDOUT outside a network connection").WithHint("Query the rows instead, or copy them to a file.")
 			}
 			if takesInput = true; !isLast || !hasInput {
 				return errNoInput

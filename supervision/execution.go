@@ -39,6 +39,10 @@ type Execution struct {
 	committed bool
 	suspended bool
 	last      *planner.Ended
+	// file is set for a COPY to or from one of the server's.
+	file string
+	// cause is why the statement was abandoned, if that was for an error.
+	cause error
 
 	// rows have arrived and have not been taken.
 	rows       []*vector.Batch
@@ -51,15 +55,22 @@ type Execution struct {
 }
 
 func (e *Execution) begin(m planner.Begun) {
-	e.begun, e.Columns, e.CopyOut = true, m.Columns, m.CopyOut
+	e.begun, e.Columns, e.CopyOut, e.file = true, m.Columns, m.CopyOut, m.File
 	if e.committed, e.in = m.Committed, m.CopyIn; e.in != nil {
-		e.CopyIn, e.CopyInFields, e.CopyInBinary = true, len(e.in.Fields), e.in.Options.Kind == format.Binary
+		e.CopyIn, e.CopyInFields, e.CopyInBinary = true, len(e.in.Fields), e.in.Options.Kind.IsBinary()
+		if e.in.Options.Kind == format.Parquet {
+			e.spool = &spool{scratch: e.session.node.rowsets.NewScratch()}
+		}
 		e.Txn = uint64(e.in.Txn)
 		e.startListing(e.in)
 	}
 }
 
 func (e *Execution) end(last *planner.Ended) {
+	if last.Err != nil && e.cause != nil {
+		last.Err = e.cause
+	}
+	e.spool.remove()
 	e.last, e.tally = last, last.Tally
 	e.showProgress()
 }
@@ -164,13 +175,21 @@ func (e *Execution) Finish() (Result, error) {
 	}
 }
 
+// abandon ends the statement, unless it has ended. Its error is then the cause, if one is given.
+func (e *Execution) abandon(cause error) {
+	if !e.hasEnded() {
+		e.cause = cause
+		e.session.send(planner.Abandon{Ref: e.ref})
+		e.session.await(e.hasEnded)
+	}
+}
+
 // Close abandons the statement if it has not ended.
 func (e *Execution) Close() {
 	if e.window != nil {
 		e.window.portal.rest()
-	} else if !e.hasEnded() {
-		e.session.send(planner.Abandon{Ref: e.ref})
-		e.session.await(e.hasEnded)
+	} else {
+		e.abandon(nil)
 	}
 	if e.waitingBytes > 0 {
 		e.session.held.rows.Release(e.waitingBytes)

@@ -26,8 +26,10 @@ type input struct {
 	piece      []byte
 	unanswered int
 	inputEnded bool
-	tally      Tally
-	listing    listing
+	// spool is set if the input is Parquet.
+	spool   *spool
+	tally   Tally
+	listing listing
 }
 
 // Tally is that of the input so far. It is final once the statement has ended, even by failing.
@@ -67,8 +69,16 @@ func (e *Execution) WriteBlock(block format.Block) error {
 }
 
 func (e *Execution) sendPiece() {
-	e.session.send(planner.Input{Ref: e.ref, Data: e.piece})
-	e.piece = nil
+	input := planner.Input{Ref: e.ref, Data: e.piece}
+	if e.piece = nil; e.spool != nil && !e.hasEnded() {
+		if err := e.spool.add(input.Data); err != nil {
+			e.abandon(err)
+			return
+		}
+		// Waiting for the credit of an empty block is how the session hears of a cancel or a timeout.
+		input = planner.Input{Ref: e.ref, Block: &format.Block{}}
+	}
+	e.session.send(input)
 	e.unanswered++
 }
 
@@ -87,6 +97,9 @@ func (e *Execution) credited(m planner.InputCredit) {
 func (e *Execution) endInput() {
 	if len(e.piece) > 0 {
 		e.sendPiece()
+	}
+	if e.spool != nil && !e.hasEnded() {
+		e.loadParquet(e.spool.file, e.spool.sizeBytes)
 	}
 	e.session.send(planner.EndInput{Ref: e.ref})
 	e.inputEnded = true

@@ -8,8 +8,10 @@ package supervision
 import (
 	"errors"
 	"io"
+	"io/fs"
 	"log/slog"
 	"math"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -112,6 +114,8 @@ type Node struct {
 	tree      *host.Tree
 	snapshots *publisher.Snapshots
 	budget    *memory.Budget
+	// dataDir is nil if the storage is in none.
+	dataDir fs.FileInfo
 	// storage is closed last to first.
 	storage []io.Closer
 
@@ -168,6 +172,9 @@ func (n *Node) openStorage(config Config) (*blob.Store, *meta.Store, error) {
 			return nil, nil, err
 		}
 		n.storage = append(n.storage, lock)
+		if n.dataDir, err = os.Stat(config.DataDir); err != nil {
+			return nil, nil, err
+		}
 		if storage, err = OpenFolder(config.DataDir, config.Limits.LogBytes, config.Logger); err != nil {
 			return nil, nil, err
 		}

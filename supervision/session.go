@@ -116,6 +116,9 @@ func (s *Session) start(statement parse.Statement, params []expr.Const) (*Execut
 	if !e.begun && e.last.Err != nil {
 		return nil, e.last.Err
 	}
+	if e.file != "" {
+		return e, e.copyFile()
+	}
 	return e, nil
 }
 

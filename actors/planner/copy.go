@@ -26,7 +26,7 @@ func (s *statement) copyFrom(b *bind.CopyFrom) {
 	}
 	s.admit(b.Table, func() {
 		s.startLoader(loader.Order{Table: b.Table, Load: b.Load, Copy: b}, loaded)
-		s.tellBegun(Begun{CopyIn: &CopyIn{CopyFrom: b, Txn: s.txn.txnID(), Growth: growth(b)}})
+		s.tellBegun(Begun{File: b.File, CopyIn: &CopyIn{CopyFrom: b, Txn: s.txn.txnID(), Growth: growth(b)}})
 	})
 }
 

@@ -90,6 +90,8 @@ type Begun struct {
 	Columns []bind.Column
 	CopyOut *format.Options
 	CopyIn  *CopyIn
+	// File is set if a COPY's other end is a file of the server's.
+	File string
 	// Committed is set for RETURNING, whose rows follow the commit.
 	Committed bool
 }

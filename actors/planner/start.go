@@ -165,7 +165,7 @@ func (s *statement) run(bound bind.Statement) {
 		s.stream(b.Plan)
 	case *bind.CopyTo:
 		s.result = Result{Command: "COPY", Counted: true}
-		s.tellBegun(Begun{Columns: append([]bind.Column{}, b.Query.Columns...), CopyOut: &b.Options})
+		s.tellBegun(Begun{Columns: append([]bind.Column{}, b.Query.Columns...), CopyOut: &b.Options, File: b.File})
 		s.stream(b.Query.Plan)
 	case *bind.Insert:
 		s.result = Result{Command: "INSERT 0", Counted: true}

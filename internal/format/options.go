@@ -16,6 +16,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/troupe-db/troupe/internal/format/parquet"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 )
@@ -55,6 +56,9 @@ const (
 	Parquet
 )
 
+// IsBinary reports whether the format is other than text.
+func (k Kind) IsBinary() bool { return k == Binary || k == Parquet }
+
 // Options say how rows are written.
 type Options struct {
 	Kind Kind
@@ -75,6 +79,8 @@ type Options struct {
 	Origin Origin
 	// SkipLines is how many lines come before the header or the rows. Quotes mean nothing in them.
 	SkipLines int
+	// Compression is that of the pages of Parquet that is written.
+	Compression parquet.Compression
 	delimitedOptions
 	JSON JSONOptions
 }

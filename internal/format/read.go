@@ -17,7 +17,9 @@ type Block struct {
 	rows int
 	// recordEnds is set if Data is messages of a stream, end to end.
 	recordEnds []int
-	json       jsonPlace
+	// decoded is set, in place of Data, in the Parquet format.
+	decoded *decoded
+	json    jsonPlace
 }
 
 // Records returns a block of a stream's messages. Each has any number of whole rows, and counts as
@@ -32,7 +34,12 @@ func Records(first int64, messages [][]byte) Block {
 }
 
 // SizeBytes returns the memory that the block holds. It is 0 only if there is no row.
-func (b Block) SizeBytes() int64 { return int64(len(b.Data)) }
+func (b Block) SizeBytes() int64 {
+	if b.decoded != nil {
+		return b.decoded.sizeBytes((*vector.Vector).SizeBytes)
+	}
+	return int64(len(b.Data))
+}
 
 // Splitter cuts a stream into blocks.
 type Splitter interface {
@@ -52,13 +59,16 @@ func NewSplitter(o Options) Splitter {
 
 // Parser turns blocks into rows. It is for one thread.
 type Parser interface {
-	// Parse returns rows that share nothing with the block. Unless the options are Tolerant, the first bad row is the error.
+	// Parse returns rows that share nothing with the block's Data. Unless the options are Tolerant, the first bad row is the error.
 	Parse(Block) (Rows, error)
 }
 
 // NewParser returns a Parser for rows of the given fields, of which there is
 // at least one. The table's name is for errors.
 func NewParser(table string, fields []catalog.Column, o Options) Parser {
+	if o.Kind == Parquet {
+		return newDecodedParser(table, fields, o)
+	}
 	if o.Kind == JSON {
 		return newJSONParser(table, fields, o)
 	}

@@ -118,6 +118,7 @@ const (
 	AdminShutdown               State = "57P01"
 	IdleSessionTimeout          State = "57P05"
 	IOError                     State = "58030"
+	UndefinedFile               State = "58P01"
 	InternalError               State = "XX000"
 	DataCorrupted               State = "XX001"
 )

@@ -2,6 +2,7 @@ package pg
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/jackc/pgproto3/v2"
 
@@ -13,6 +14,8 @@ import (
 const (
 	msgCopyInResponse  = 'G'
 	msgCopyOutResponse = 'H'
+
+	copyDataBytes = 64 << 10
 )
 
 func (c *conn) announceCopy(kind byte, isBinary bool, fields int) {
@@ -74,14 +77,30 @@ func (c *conn) copyData(execution *supervision.Execution) error {
 	return nil
 }
 
-// copyOut sends a message for each row, as the protocol promises.
-func (c *conn) copyOut(execution *supervision.Execution) error {
-	names := make([]string, len(execution.Columns))
-	for i, column := range execution.Columns {
-		names[i] = column.Name
+// copyWriter sends bytes that are not rows.
+type copyWriter struct{ *conn }
+
+func (w copyWriter) Write(data []byte) (int, error) {
+	for piece := range slices.Chunk(data, copyDataBytes) {
+		w.out.send(&pgproto3.CopyData{Data: piece})
+		if err := w.out.flushIfFull(); err != nil {
+			return 0, err
+		}
 	}
-	rows := format.NewWriter(names, *execution.CopyOut)
-	c.announceCopy(msgCopyOutResponse, execution.CopyOut.Kind == format.Binary, len(names))
+	return len(data), nil
+}
+
+// copyOut sends a message for each row, as the protocol promises, if the format has its rows one by one.
+func (c *conn) copyOut(execution *supervision.Execution) error {
+	c.announceCopy(msgCopyOutResponse, execution.CopyOut.Kind.IsBinary(), len(execution.Columns))
+	if execution.CopyOut.Kind == format.Parquet {
+		err := execution.WriteParquet(copyWriter{c})
+		if err == nil {
+			c.out.send(&pgproto3.CopyDone{})
+		}
+		return err
+	}
+	rows := execution.RowWriter()
 	// A line of names has a message of its own. The binary header shares the first row's, where psycopg looks for it.
 	header := rows.AppendHeader(nil)
 	if len(header) > 0 && execution.CopyOut.Kind != format.Binary {

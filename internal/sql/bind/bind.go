@@ -187,12 +187,7 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 	case *parse.Settle:
 		return b.bindSettle(s)
 	case *parse.Copy:
-		if s.Outside.Text != "" {
-			return nil, b.refuseCopyOutside(s.Outside)
-		} else if s.From {
-			return b.bindCopyFrom(s)
-		}
-		return b.bindCopyTo(s)
+		return b.bindCopy(s)
 	case *parse.Explain:
 		return b.bindExplain(s)
 	case *parse.CreateDatabase:

@@ -13,12 +13,16 @@ import (
 	"github.com/troupe-db/troupe/internal/types"
 )
 
-func (b *binder) refuseCopyOutside(end parse.Ident) error {
-	action := "COPY to or from " + end.Text
-	if err := b.requireSuperuser(action); err != nil {
-		return err
+func (b *binder) bindCopy(s *parse.Copy) (Statement, error) {
+	if s.Outside != nil {
+		if err := b.checkCopyOutside(s); err != nil {
+			return nil, err
+		}
 	}
-	return sqlerr.Unsupported("%s", action).WithHint(`Use STDIN or STDOUT, as psql's \copy does.`).At(end.Position())
+	if s.From {
+		return b.bindCopyFrom(s)
+	}
+	return b.bindCopyTo(s)
 }
 
 func (b *binder) bindCopyFrom(s *parse.Copy) (*CopyFrom, error) {
@@ -30,7 +34,7 @@ func (b *binder) bindCopyFrom(s *parse.Copy) (*CopyFrom, error) {
 	if err != nil {
 		return nil, err
 	}
-	bound := &CopyFrom{Table: table, Row: make([]expr.Expr, len(l.columns))}
+	bound := &CopyFrom{Table: table, File: copyFile(s), Row: make([]expr.Expr, len(l.columns))}
 	if bound.Load, err = l.load(false); err != nil {
 		return nil, err
 	}
@@ -90,7 +94,10 @@ func (b *binder) bindCopyTo(s *parse.Copy) (*CopyTo, error) {
 		fields[i].Name = column.Name
 	}
 	options, err := b.copyOptions(s, fields)
-	return &CopyTo{Query: query, Options: options}, err
+	if err == nil && options.Kind == format.Parquet {
+		err = checkParquetColumns(fields)
+	}
+	return &CopyTo{Query: query, Options: options, File: copyFile(s)}, err
 }
 
 func (b *binder) copySource(s *parse.Copy) (*Query, error) {
@@ -132,11 +139,11 @@ func copiedColumns(s *parse.Copy) *parse.Select {
 	return query
 }
 
-var copyFormats = map[string]format.Kind{"text": format.Text, "csv": format.CSV, "binary": format.Binary, "json": format.JSON}
+var copyFormats = map[string]format.Kind{"text": format.Text, "csv": format.CSV, "binary": format.Binary, "parquet": format.Parquet, "json": format.JSON}
 
 func (b *binder) copyOptions(s *parse.Copy, fields []catalog.Column) (format.Options, error) {
 	// The format decides the defaults, wherever in the list it stands.
-	var kind format.Kind
+	kind := impliedFormat(s)
 	for _, option := range s.Options {
 		if option.Name.Text == "format" {
 			kind = copyFormats[option.Value]
@@ -162,6 +169,9 @@ func (b *binder) copyOptions(s *parse.Copy, fields []catalog.Column) (format.Opt
 
 func setCopyOption(options *format.Options, option parse.Option, from bool, fields []catalog.Column) (err error) {
 	name := option.Name.Text
+	if handled, err := setCopyParquetOption(options, option, from); handled {
+		return err
+	}
 	if handled, err := setCopyJSONOption(options, option, from); handled {
 		return err
 	}

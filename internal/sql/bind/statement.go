@@ -70,9 +70,10 @@ type Returning struct {
 	Exprs   []expr.Expr
 }
 
-// CopyFrom loads rows that the client sends.
+// CopyFrom loads rows that the client sends, or those of the server's File if that is set.
 type CopyFrom struct {
 	Table *catalog.Table
+	File  string
 	// Fields are the columns that each line holds, in order.
 	Fields  []catalog.Column
 	Options format.Options
@@ -146,8 +147,9 @@ type Compact struct {
 	Kind string
 }
 
-// CopyTo sends a query's rows as text.
+// CopyTo sends a query's rows to the client, or to the server's File if that is set.
 type CopyTo struct {
+	File    string
 	Query   *Query
 	Options format.Options
 }

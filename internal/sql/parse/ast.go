@@ -57,15 +57,16 @@ type Statement interface {
 	statement()
 }
 
-// Copy is COPY ... FROM STDIN or TO STDOUT, of Table or, if it is set, of Query.
+// Copy is COPY ... FROM or TO, of Table or, if it is set, of Query.
 type Copy struct {
 	Pos
 	Table   Name
 	Columns []Ident
 	Query   *Select
 	From    bool
-	// Outside is "a file" or "a program" if the other end is the server's, and not the client.
-	Outside Ident
+	// Outside is set if the other end is the server's, and not the client. It is a file's path, or the command of a Program.
+	Outside *Ident
+	Program bool
 	// Options are in the current syntax, whichever was written.
 	Options []Option
 }

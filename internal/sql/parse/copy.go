@@ -22,11 +22,9 @@ func (p *parser) copy(at Pos) *Copy {
 	}
 	switch end := p.pos(); {
 	case p.accept("program"):
-		p.take(stringToken)
-		c.Outside = Ident{Pos: end, Text: "a program"}
+		c.Outside, c.Program = &Ident{Pos: end, Text: p.take(stringToken).text}, true
 	case p.token.kind == stringToken:
-		p.next()
-		c.Outside = Ident{Pos: end, Text: "a file"}
+		c.Outside = &Ident{Pos: end, Text: p.next().text}
 	case !p.accept("stdin"):
 		// PostgreSQL takes either word for the client, in either direction.
 		p.expect("stdout")
