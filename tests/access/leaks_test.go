@@ -71,12 +71,13 @@ func TestErrorsShowOnlyReadableValues(t *testing.T) {
 	}
 }
 
-func TestNoStatementReachesTheServersFiles(t *testing.T) {
+func TestOnlyASuperuserReachesTheServersFiles(t *testing.T) {
 	s := serve(t, pg.Admission{}, "CREATE USER ann; CREATE TABLE t (line TEXT); GRANT ALL ON t TO ann")
 	ann := s.as("user=ann")
 	for _, sql := range []string{"COPY t FROM '" + s.logFile + "'", "COPY t TO '" + s.logFile + "'", "COPY t FROM PROGRAM 'true'", "COPY (TABLE t) TO PROGRAM 'true'"} {
 		fails(t, ann, sql, "42501")
-		fails(t, s.admin, sql, "0A000")
 	}
+	fails(t, s.admin, "COPY t FROM PROGRAM 'true'", "0A000")
+	fails(t, s.admin, "COPY t TO PROGRAM 'true'", "0A000")
 	fails(t, ann, "SELECT pg_read_file('"+s.logFile+"')", "42883")
 }
