@@ -8,10 +8,17 @@ import (
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
+// A column may take so many times its block's size, and some more. Only numbers such as 1e99999 in jsonb come near that.
+const (
+	maxColumnGrowth  = 16
+	spareColumnBytes = 16 << 20
+)
+
 // flush converts the tile's rows, a column at a time. A bad row keeps its place in the builder until finish.
 func (p *jsonParser) flush() {
 	out, rows := p.out, len(p.tile)
-	if rows == 0 {
+	if rows == 0 || p.fatal != nil {
+		p.tile = p.tile[:0]
 		return
 	}
 	if out.readBytes = p.before + p.tile[rows-1].end; out.rows+rows > out.capacity {
@@ -29,6 +36,11 @@ func (p *jsonParser) flush() {
 			}
 			if i == rows {
 				break
+			}
+			if len(v.Bytes) > maxColumnGrowth*out.sizeBytes+spareColumnBytes {
+				p.fatal = p.options.locate(grewTooLarge(p.columns[column].Name), p.table, p.tile[i].line, "")
+				p.tile = p.tile[:0]
+				return
 			}
 			if err := p.addField(column, out.rows+i, c.fields[i*c.stride]); err != nil && p.tile[i].err == nil {
 				p.tile[i].err, p.tile[i].column = err, column

@@ -39,6 +39,8 @@ func (c *jsonConverter) convert(t types.Type, value []byte) (_ types.Value, err 
 		return types.IntValue(1), nil
 	case t.IsInteger() && value[0] == 'f':
 		return types.IntValue(0), nil
+	case t.IsInteger() && value[0] != '"':
+		return c.options.Clock.ParseText(t, c.asInteger(value))
 	}
 	text, err := c.characters(value)
 	switch {
@@ -50,6 +52,24 @@ func (c *jsonConverter) convert(t types.Type, value []byte) (_ types.Value, err 
 	default:
 		return c.options.Clock.ParseText(t, text)
 	}
+}
+
+// asInteger spells a whole number such as 1.0 or 1.0E7 as an integer: JSON has only one kind of
+// number, and many writers hold it in a float. It leaves any other value as it is.
+func (c *jsonConverter) asInteger(value []byte) []byte {
+	if len(value) > types.MaxDigits || !bytes.ContainsAny(value, ".eE") {
+		return value
+	}
+	n, err := types.ParseText(types.Of(types.Numeric), value)
+	if err != nil || n.Scale >= types.MaxDigits {
+		return value
+	}
+	whole, fraction := n.Int.QuoRem(types.Pow10(int(n.Scale)))
+	if fraction.Sign() != 0 {
+		return value
+	}
+	c.unquoted = whole.Append(c.unquoted[:0])
+	return c.unquoted
 }
 
 // characters returns those of a string, and any other value as it is written.

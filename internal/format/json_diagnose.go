@@ -127,6 +127,10 @@ func (p *jsonParser) syntaxError(value, fault int) *sqlerr.Error {
 	switch rest := p.data[fault:]; {
 	case rest[0] == 0 || rest[0] >= 0xfe:
 		return err.WithHint("If the file is UTF-16, or is compressed, save it as plain UTF-8.")
+	case rest[0] == ',' && fault == value && !p.block.json.bracketed:
+		return err.WithHint("Commas part values only within an array. Remove them, or put [ and ] around the rows.")
+	case (rest[0] == ']' || rest[0] == '}') && bytes.HasSuffix(bytes.TrimSpace(p.data[:fault]), []byte{','}):
+		return err.WithHint("Remove the comma before the closing bracket.")
 	case rest[0] == 'N' || rest[0] == 'I':
 		return err.WithHint(`JSON has no NaN or Infinity. Write them as strings, in quotes.`)
 	}
@@ -140,6 +144,11 @@ func jsonCutShort() *sqlerr.Error {
 
 func jsonTooDeep() *sqlerr.Error {
 	return sqlerr.New(sqlerr.ProgramLimitExceeded, "JSON is nested deeper than the limit of %d levels", jsonb.MaxDepth)
+}
+
+func grewTooLarge(column string) *sqlerr.Error {
+	return sqlerr.New(sqlerr.ProgramLimitExceeded, `the values of column "%s" take over %d times the size of their input`, column, maxColumnGrowth).
+		WithHint("A jsonb value holds its numbers without exponents. A json value keeps them.")
 }
 
 func missingRoot() *sqlerr.Error {

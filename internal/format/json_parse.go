@@ -40,6 +40,8 @@ type jsonBlock struct {
 	block Block
 	out   *builder
 	rows  Rows
+	// fatal ends the load even if the options are Tolerant.
+	fatal error
 	// dropped are those of out's rows that have a bad value.
 	dropped []int
 	// text is the block's head or its Data, and before is how many bytes came earlier. The scanner has text up to the end of a piece.
@@ -88,7 +90,7 @@ func (p *jsonParser) Parse(b Block) (Rows, error) {
 }
 
 // read adds the rows of a block's head, or of its Data.
-func (p *jsonParser) read(text []byte, startsInArray, endsInArray bool) (fatal error) {
+func (p *jsonParser) read(text []byte, startsInArray, endsInArray bool) error {
 	p.before += len(p.text)
 	p.text, p.data, p.counted, p.validText = text, text, 0, types.CheckEncoding(text) == nil
 	switch {
@@ -98,14 +100,15 @@ func (p *jsonParser) read(text []byte, startsInArray, endsInArray bool) (fatal e
 		p.readLines(0, len(text))
 	default:
 		if value, fault := p.readValues(0, startsInArray, endsInArray); fault < 0 {
-			fatal = p.unreadable(value, ^fault)
+			p.flush()
+			p.fatal = p.unreadable(value, ^fault)
 		}
 		p.lineAt(len(text))
 	}
-	if p.flush(); p.stopped() {
+	if p.flush(); p.rows.Count > 0 && !p.options.Tolerant {
 		return p.rows.First[0].Err
 	}
-	return fatal
+	return p.fatal
 }
 
 func (p *jsonParser) release() {
@@ -115,7 +118,9 @@ func (p *jsonParser) release() {
 	}
 }
 
-func (p *jsonParser) stopped() bool { return p.rows.Count > 0 && !p.options.Tolerant }
+func (p *jsonParser) stopped() bool {
+	return p.fatal != nil || p.rows.Count > 0 && !p.options.Tolerant
+}
 
 // lineAt takes offsets that never fall.
 func (p *jsonParser) lineAt(offset int) int64 {

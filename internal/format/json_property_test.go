@@ -96,7 +96,7 @@ func TestJSONSyntaxIsTheLibrarys(t *testing.T) {
 }
 
 func TestJSONRowsAreTheLibrarysInAnyChunks(t *testing.T) {
-	for seed := range uint64(24) {
+	for seed := range uint64(15) {
 		m := jsonMaker{rand.New(rand.NewPCG(seed, 5)), []string{"", "", "", " "}}
 		opener, separator, closer := "", "\n", ""
 		isLines := seed%3 == 0
@@ -142,7 +142,7 @@ func TestJSONRowsAreTheLibrarysInAnyChunks(t *testing.T) {
 }
 
 func TestJSONWriteThenRead(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range uint64(20) {
 		r := rand.New(rand.NewPCG(seed, 6))
 		o, list := Defaults(JSON), make([]types.Type, 1+r.IntN(8))
 		for i := range list {

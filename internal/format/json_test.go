@@ -156,6 +156,11 @@ func TestJSONValues(t *testing.T) {
 	f(types.DecimalOf(5, 2), "1.5e1", "15.00")
 	f(types.Of(types.Double), `"-Infinity"`, "-Infinity")
 	f(types.Of(types.Bool), "1", "t")
+	f(integer, "-12.000", "-12")
+	f(integer, "1.5E7", "15000000")
+	f(integer, "1e-50", `invalid input syntax for type integer: "1e-50"`)
+	f(integer, "1.00000000000000000000000000000000000000001", `invalid input syntax for type integer: "1.00000000000000000000000000000000000000001"`)
+	f(integer, "3e9", `value "3000000000" is out of range for type integer`)
 	f(integer, `"true"`, `invalid input syntax for type integer: "true"`)
 	f(json, `"a\n"`, `"a\n"`)
 	f(json, `{"b" : 1, "b":"\u0000"}`, `{"b" : 1, "b":"\u0000"}`)
@@ -213,6 +218,10 @@ func TestJSONLimits(t *testing.T) {
 	f("["+nested(1000)+strings.Repeat(" ", framingBytes)+"]", "1")
 	f(strings.Repeat("[", 1<<20), tooDeep)
 
+	swelling := strings.Repeat(`{"a":1e100000}`+"\n", 1000)
+	if got := loadJSON(jsonOptions(t, "tolerant"), columnsOf(types.Of(types.JSONB)), swelling, 1<<20); !strings.Contains(got, "over 16 times") {
+		t.Errorf("numbers that swell: %.200s", got)
+	}
 	splitter := &jsonSplitter{framing: byLine, carry: make([]byte, maxRowBytes)}
 	if _, err := splitter.Split([]byte("x")); !sqlerr.Is(err, sqlerr.ProgramLimitExceeded) {
 		t.Errorf("a line past the limit: %v", err)
