@@ -32,7 +32,7 @@ type Job struct {
 	State      JobState
 	Reason     string `json:",omitzero"`
 	Created    time.Time
-	// Changed is when it was last paused or stopped.
+	// Changed is when it was last paused, resumed or stopped.
 	Changed time.Time `json:",omitzero"`
 	JobOptions
 }
@@ -42,7 +42,7 @@ type JobOptions struct {
 	// Clauses are those before PROPERTIES, by the names of Stream Load's headers.
 	Clauses    []Property `json:",omitzero"`
 	Properties []Property `json:",omitzero"`
-	// Source is the list after FROM KAFKA. It may hold passwords.
+	// Source is the list after FROM KAFKA, whose kafka_offsets have become Starts. It may hold passwords.
 	Source []Property
 	// Starts has the newest for each partition.
 	Starts []Start `json:",omitzero"`
@@ -50,15 +50,20 @@ type JobOptions struct {
 
 // Start is where a statement has told a job to read a partition from. It holds until a batch commits in its Generation or a later one.
 type Start struct {
-	// Partition is AllPartitions for every one that no Start of the same or a later generation names.
 	Partition  int32
 	Offset     string
 	Generation uint64
-	Given      time.Time
 }
 
-// AllPartitions stands in a Start for those that the topic has.
-const AllPartitions = -1
+// Pending returns the offset that a statement has given for a partition since the job's position last moved.
+func (j *Job) Pending(partition int32, at Position) (offset string, isGiven bool) {
+	for _, start := range j.Starts {
+		if start.Partition == partition && start.Generation > at.Generation {
+			return start.Offset, true
+		}
+	}
+	return "", false
+}
 
 // HasEnded reports whether the job will never run again.
 func (j *Job) HasEnded() bool { return j.State == JobStopped || j.State == JobCancelled }

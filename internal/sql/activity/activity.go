@@ -29,6 +29,8 @@ type Connection interface {
 	// Statements and Cursors list those of this connection that have names, by name.
 	Statements() []*Prepared
 	Cursors() []Cursor
+	// Job says how a routine load is doing.
+	Job(id catalog.ID) Job
 	// Changes takes the statement's calls of set_config, and Warn what it has to tell its client.
 	Changes() *settings.Changes
 	Warn(message string)

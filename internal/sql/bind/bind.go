@@ -142,7 +142,7 @@ func (b *binder) describe(s parse.Statement) ([]Column, error) {
 	case *parse.Explain:
 		_, err := b.describe(s.Statement)
 		return newListing(explainColumn).columns, err
-	case *parse.Select, *parse.Show, *parse.ShowCreateTable, *parse.ShowTables, *parse.ShowDatabases, *parse.Describe:
+	case *parse.Select, *parse.Show, *parse.ShowCreateTable, *parse.ShowTables, *parse.ShowDatabases, *parse.Describe, *parse.ShowRoutineLoad:
 		bound, err := b.bind(s)
 		if err != nil {
 			return nil, err
@@ -242,6 +242,14 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		return b.bindReassignOwned(s)
 	case *parse.DropOwned:
 		return b.bindDropOwned(s)
+	case *parse.CreateRoutineLoad:
+		return b.bindCreateRoutineLoad(s)
+	case *parse.AlterRoutineLoad:
+		return b.bindAlterRoutineLoad(s)
+	case *parse.ControlRoutineLoad:
+		return b.bindControlRoutineLoad(s)
+	case *parse.ShowRoutineLoad:
+		return b.bindShowRoutineLoad(s)
 	case *parse.DiscardTemporary:
 		return b.bindDiscardTemporary(), nil
 	case *parse.DiscardAll:

@@ -96,11 +96,11 @@ func effectiveProperties(written []parse.Property, hasEffect func(name string) b
 		var err *sqlerr.Error
 		switch {
 		case seen[name]:
-			err = sqlerr.New(sqlerr.InvalidParameterValue, `property "%s" specified more than once`, name)
+			err = repeatedProperty(name)
 		case hasEffect(name):
 			effective = append(effective, placedProperty{catalog.Property{Name: name, Value: property.Value}, property.Pos})
 		case isIdle(name), canBeOff && strings.EqualFold(property.Value, off):
-			notices = append(notices, sqlerr.Noticef(sqlerr.Success, `property "%s" has no effect in Troupe`, name))
+			notices = append(notices, idleNotice(name))
 		case slices.ContainsFunc(unsupportedProperties, func(prefix string) bool { return strings.HasPrefix(name, prefix) }):
 			err = sqlerr.Unsupported(`property "%s"`, name)
 		default:
@@ -112,6 +112,14 @@ func effectiveProperties(written []parse.Property, hasEffect func(name string) b
 		seen[name] = true
 	}
 	return effective, notices, nil
+}
+
+func repeatedProperty(name string) *sqlerr.Error {
+	return sqlerr.New(sqlerr.InvalidParameterValue, `property "%s" specified more than once`, name)
+}
+
+func idleNotice(name string) sqlerr.Notice {
+	return sqlerr.Noticef(sqlerr.Success, `property "%s" has no effect in Troupe`, name)
 }
 
 // applyProperties sets the fixed properties first, since they decide which of the others apply.

@@ -38,7 +38,7 @@ func (b *binder) bindShowCreateTable(s *parse.ShowCreateTable) (*Query, error) {
 
 // createTableSQL returns a statement that creates an equal table in the current schema.
 func createTableSQL(speller spell.Speller, table *catalog.Table) string {
-	var columns, properties []string
+	var columns []string
 	for _, column := range table.Visible() {
 		columns = append(columns, columnSQL(speller, column))
 	}
@@ -65,10 +65,15 @@ func createTableSQL(speller spell.Speller, table *catalog.Table) string {
 	case len(table.Key) > 0 || buckets > 1:
 		clauses = append(clauses, fmt.Sprintf("DISTRIBUTED BY RANDOM BUCKETS %d", buckets))
 	}
-	for _, property := range propertiesOf(table) {
-		properties = append(properties, fmt.Sprintf(`"%s" = "%s"`, property.Name, strings.ReplaceAll(property.Value, `"`, `""`)))
+	return strings.Join(append(clauses, "PROPERTIES "+propertiesSQL(propertiesOf(table))), "\n") + ";"
+}
+
+func propertiesSQL(properties []catalog.Property) string {
+	var items []string
+	for _, property := range properties {
+		items = append(items, fmt.Sprintf(`"%s" = "%s"`, property.Name, strings.ReplaceAll(property.Value, `"`, `""`)))
 	}
-	return strings.Join(append(clauses, "PROPERTIES "+indentedList(properties)), "\n") + ";"
+	return indentedList(items)
 }
 
 func indentedList(items []string) string { return "(\n  " + strings.Join(items, ",\n  ") + "\n)" }

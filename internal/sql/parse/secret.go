@@ -10,6 +10,7 @@ import (
 // It goes by words alone, since a mistyped statement holds its password too.
 func BeforePassword(sql string) (harmless string, isCut bool) {
 	var previous string
+	var isJob bool
 	for l, words := (lexer{source: sql}), 0; l.offset < len(sql); {
 		if !isWordStart(sql[l.offset]) {
 			l.offset++
@@ -24,9 +25,11 @@ func BeforePassword(sql string) (harmless string, isCut bool) {
 		case isAnyOf(previous, "create", "alter") && isAnyOf(word, "user", "role", "group"),
 			isAnyOf(previous, "identified") && isAnyOf(word, "by"),
 			words == 1 && isAnyOf(previous, "set") && isAnyOf(word, "password"),
+			(isJob || isAnyOf(previous, "property")) && isAnyOf(word, "sasl", "ssl", "password"),
 			isAnyOf(word, "password") && l.atSecret():
 			return harmless, true
 		}
+		isJob = isJob || isAnyOf(previous, "routine") && isAnyOf(word, "load")
 		previous, words = word, words+1
 	}
 	return sql, false

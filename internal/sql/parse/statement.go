@@ -51,6 +51,9 @@ func (p *parser) statement() Statement {
 	if access := p.accessStatement(at); access != nil {
 		return access
 	}
+	if routine := p.routineStatement(at); routine != nil {
+		return routine
+	}
 	switch {
 	case p.at("select", "insert", "update", "delete", "merge", "values", "table", "with", "("):
 		return p.queryOrChange()
