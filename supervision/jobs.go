@@ -1,0 +1,110 @@
+package supervision
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/troupe-db/troupe/actors/planner"
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/activity"
+	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/settings"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
+
+// JobRunner runs the catalog's routine loads. Any goroutine may call it.
+type JobRunner interface {
+	// Wake says that the catalog has changed. It must not wait.
+	Wake()
+	// AwaitStart waits, for a few seconds at most, until a job knows where it starts or has met an obstacle.
+	AwaitStart(*catalog.Job)
+	// Report leaves out the Position.
+	Report(job catalog.ID) activity.Job
+}
+
+// RunJobsBy names the node's runner. Without one, jobs are only kept.
+func (n *Node) RunJobsBy(runner JobRunner) { n.runner.Store(&runner) }
+
+func (n *Node) wakeRunner() {
+	if runner := n.runner.Load(); runner != nil {
+		(*runner).Wake()
+	}
+}
+
+func (n *Node) job(id catalog.ID) (doing activity.Job) {
+	if runner := n.runner.Load(); runner != nil {
+		doing = (*runner).Report(id)
+	}
+	doing.Position = n.Position(id)
+	return doing
+}
+
+func (o *outlook) Job(id catalog.ID) activity.Job { return o.session.node.job(id) }
+
+// jobLoads returns the jobs' rows of sys.loads.
+func (n *Node) jobLoads() (rows []activity.Load) {
+	for _, job := range n.Catalog().Jobs() {
+		doing := n.job(job.ID)
+		state, reason := doing.State(job)
+		row := activity.Load{
+			ID: uint64(job.ID), Kind: activity.RoutineLoad, Label: job.Name, Table: job.Table, Role: job.Owner, Started: job.Created,
+			State: strings.ToLower(state), Error: cmp.Or(reason, doing.Remark),
+			Bytes: doing.Bytes, Loaded: doing.LoadedRows, Filtered: doing.BadRows, Unselected: doing.UnselectedRows,
+		}
+		if job.HasEnded() {
+			row.Ended = job.Changed
+		} else if lags := doing.Lag(); len(lags) > 0 {
+			row.Lag = new(int64)
+			for _, lag := range lags {
+				*row.Lag += lag
+			}
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// ConnectJob starts a session that has the privileges of a job's owner, but none of that role's settings.
+func (n *Node) ConnectJob(job *catalog.Job, startup []settings.Setting) (*Session, error) {
+	c := n.Catalog()
+	if c.JobByID(job.ID) != job {
+		return nil, sqlerr.New(sqlerr.SerializationFailure, "the routine load has changed")
+	}
+	return n.openAs(*c.RoleByID(job.Owner), c.DatabaseByID(job.Database).Name, startup)
+}
+
+// PauseJob pauses a job for a reason, unless it has changed.
+func (n *Node) PauseJob(job *catalog.Job, reason string) error {
+	failure := &catalog.SetJobState{ID: job.ID, Generation: job.Generation, State: catalog.JobPaused, Reason: reason, At: n.host.Now()}
+	return n.administer(&parse.ControlRoutineLoad{Verb: "PAUSE", Failure: failure})
+}
+
+// noteJobs comes before a statement. If that starts a job, its commit is answered only once the job has
+// found the ends of its partitions, so that it misses no record which the client produces afterwards.
+func (s *Session) noteJobs(statement parse.Statement) {
+	control, _ := statement.(*parse.ControlRoutineLoad)
+	if _, creates := statement.(*parse.CreateRoutineLoad); s.jobsBefore == nil && (creates || control != nil && control.Verb == "RESUME") {
+		s.jobsBefore = s.node.Catalog()
+	}
+}
+
+// awaitJobs follows a statement that has ended, and warns of the jobs that could not start.
+func (s *Session) awaitJobs(e *Execution) {
+	before, runner := s.jobsBefore, s.node.runner.Load()
+	if before == nil || s.standing.Status != planner.Idle || !e.hasEnded() {
+		return
+	}
+	s.jobsBefore = nil
+	c := s.node.Catalog()
+	for _, job := range c.Jobs() {
+		if runner == nil || job == before.JobByID(job.ID) || job.State != catalog.JobRunning || !c.Controls(s.settings.Role(), job) {
+			continue
+		}
+		(*runner).AwaitStart(job)
+		if _, reason := s.node.job(job.ID).State(cmp.Or(s.node.Catalog().JobByID(job.ID), job)); reason != "" {
+			warning := sqlerr.Noticef(sqlerr.Warning, `routine load "%s" is not running: %s`, job.Name, reason)
+			warning.Warning = true
+			e.last.Notices = append(e.last.Notices, warning)
+		}
+	}
+}

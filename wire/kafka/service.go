@@ -1,0 +1,136 @@
+// Package kafka runs the catalog's routine loads. Each reads a topic with no consumer
+// group, and loads batches of records whose offsets commit with their rows.
+//
+// It is a part of the engine and may change.
+package kafka
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/activity"
+	"github.com/troupe-db/troupe/supervision"
+)
+
+// Timing says how eager jobs are. None of it changes what they load.
+type Timing struct {
+	// Pace is the least time between the batches of a job that keeps up.
+	Pace time.Duration
+	// Survey is how often a job asks for its topic's partitions and their ends, and so notices an outage.
+	Survey time.Duration
+	// The wait after a failure doubles from FirstRetry to LastRetry.
+	FirstRetry, LastRetry time.Duration
+	// Patience is how long a statement waits for its job to start.
+	Patience time.Duration
+}
+
+// DefaultTiming returns that of a server.
+func DefaultTiming() Timing {
+	return Timing{
+		Pace: 250 * time.Millisecond, Survey: 2 * time.Second,
+		FirstRetry: 100 * time.Millisecond, LastRetry: 5 * time.Second, Patience: 5 * time.Second,
+	}
+}
+
+// Service keeps a runner going for each job that should run.
+type Service struct {
+	node   *supervision.Node
+	logger *slog.Logger
+	timing Timing
+
+	life    context.Context
+	end     context.CancelFunc
+	changed chan struct{}
+	running sync.WaitGroup
+
+	mu sync.Mutex
+	// runners has the newest of each job, which holds its report after it has stopped.
+	runners map[catalog.ID]*runner
+}
+
+// Start resumes a node's jobs, and follows its catalog until Close.
+func Start(node *supervision.Node, logger *slog.Logger, timing Timing) *Service {
+	s := &Service{node: node, logger: logger, timing: timing, changed: make(chan struct{}, 1), runners: map[catalog.ID]*runner{}}
+	s.life, s.end = context.WithCancel(context.Background())
+	node.RunJobsBy(s)
+	s.follow(time.Time{})
+	s.running.Go(func() {
+		for {
+			select {
+			case <-s.changed:
+				s.follow(time.Now().Add(timing.Patience))
+			case <-s.life.Done():
+				return
+			}
+		}
+	})
+	return s
+}
+
+// follow stops the runners of jobs that have changed, and starts their successors, for which statements may wait until a deadline.
+func (s *Service) follow(awaitedUntil time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.life.Err() != nil {
+		return
+	}
+	c := s.node.Catalog()
+	for id, r := range s.runners {
+		job := c.JobByID(id)
+		if job != r.job {
+			r.stop()
+		}
+		if job == nil {
+			delete(s.runners, id)
+		}
+	}
+	for _, job := range c.Jobs() {
+		if previous := s.runners[job.ID]; job.State == catalog.JobRunning && (previous == nil || previous.job != job) {
+			s.runners[job.ID] = s.launch(job, previous, awaitedUntil)
+		}
+	}
+}
+
+func (s *Service) runnerOf(job catalog.ID) *runner {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.runners[job]
+}
+
+// Wake implements supervision.JobRunner.
+func (s *Service) Wake() {
+	select {
+	case s.changed <- struct{}{}:
+	default:
+	}
+}
+
+// AwaitStart implements supervision.JobRunner.
+func (s *Service) AwaitStart(job *catalog.Job) {
+	s.follow(time.Now().Add(s.timing.Patience))
+	if r := s.runnerOf(job.ID); r != nil {
+		select {
+		case <-r.tried:
+		case <-time.After(time.Until(r.awaitedUntil)):
+		}
+	}
+}
+
+// Report implements supervision.JobRunner.
+func (s *Service) Report(job catalog.ID) (copied activity.Job) {
+	if r := s.runnerOf(job); r != nil {
+		r.report.change(func(doing *activity.Job) { copied = *doing })
+	}
+	return copied
+}
+
+// Close abandons the batches that have not committed. The jobs read those again after the next Start.
+func (s *Service) Close() {
+	s.mu.Lock()
+	s.end()
+	s.mu.Unlock()
+	s.running.Wait()
+}
