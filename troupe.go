@@ -17,6 +17,7 @@ import (
 
 	"github.com/troupe-db/troupe/internal/kernel"
 	"github.com/troupe-db/troupe/supervision"
+	"github.com/troupe-db/troupe/wire/kafka"
 	"github.com/troupe-db/troupe/wire/pg"
 	"github.com/troupe-db/troupe/wire/web"
 )
@@ -37,6 +38,7 @@ type Instance struct {
 	pgListener, httpListener net.Listener
 	pg                       *pg.Server
 	web                      *web.Server
+	jobs                     *kafka.Service
 }
 
 // Start recovers the data folder, and returns an instance that is ready for statements.
@@ -67,6 +69,7 @@ func (in *Instance) start() (err error) {
 	// Whatever fails from here on, stop finds these open.
 	in.openCalls()
 	in.openDesk()
+	in.jobs = kafka.Start(in.node, config.Logger, kafka.DefaultTiming())
 	admission, err := config.secure(in.node)
 	if err != nil {
 		return err
@@ -120,6 +123,7 @@ func (in *Instance) stop() error {
 	if in.node == nil {
 		return nil
 	}
+	in.jobs.Close()
 	var err error
 	if in.web != nil {
 		err = in.web.Close()

@@ -23,7 +23,6 @@ type loads struct {
 	// recent is a ring, whose oldest is at ended%recentLoads once it is full.
 	recent []activity.Load
 	ended  int
-	jobs   func() []activity.Load
 }
 
 func (l *loads) show(load activity.Load) {
@@ -44,24 +43,14 @@ func (l *loads) show(load activity.Load) {
 	l.ended++
 }
 
-// ListJobs has Loads include what a function returns. Any goroutine may call that.
-func (n *Node) ListJobs(jobs func() []activity.Load) {
-	n.loads.mu.Lock()
-	defer n.loads.mu.Unlock()
-	n.loads.jobs = jobs
-}
-
 // Loads returns the recent and the running loads, oldest first, and then the jobs. It checks no privilege.
 func (n *Node) Loads() []activity.Load {
 	n.loads.mu.Lock()
-	all, jobs := slices.AppendSeq(slices.Clone(n.loads.recent), maps.Values(n.loads.running)), n.loads.jobs
+	all := slices.AppendSeq(slices.Clone(n.loads.recent), maps.Values(n.loads.running))
 	n.loads.mu.Unlock()
 	all = n.followPrecommits(all)
 	slices.SortStableFunc(all, func(a, b activity.Load) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID)) })
-	if jobs != nil {
-		all = append(all, jobs()...)
-	}
-	return all
+	return append(all, n.jobLoads()...)
 }
 
 // followPrecommits reads from their labels what has become of the loads that were precommitted.

@@ -78,16 +78,27 @@ func (n *Node) SeedPassword(text string, reset bool) (holds bool, err error) {
 	if reset {
 		alter.Options.Login, alter.Options.ValidUntil = new(true), new("infinity")
 	}
-	// The superuser's own settings, such as a read-only default, must not stand in the way.
-	initial, err := settings.New(catalog.New(catalog.Objects{}), catalog.SuperuserName, catalog.FirstDatabase, nil)
+	err = n.administer(alter)
+	return err == nil, err
+}
+
+// administer runs a statement of the server's own, which returns no rows.
+func (n *Node) administer(statement parse.Statement) error {
+	session, err := n.openAs(*n.Catalog().RoleByID(catalog.Superuser), catalog.FirstDatabase, nil)
 	if err != nil {
-		return false, err
-	}
-	session, err := n.open(initial)
-	if err != nil {
-		return false, err
+		return err
 	}
 	defer session.Close()
-	_, err = session.Execute(alter, nil)
-	return err == nil, err
+	_, err = session.Execute(statement, nil)
+	return err
+}
+
+// openAs starts a session for the server's own work. The role's settings, such as a read-only default, must not stand in its way.
+func (n *Node) openAs(role catalog.Role, database string, startup []settings.Setting) (*Session, error) {
+	role.Settings = nil
+	initial, err := settings.New(catalog.New(catalog.Objects{Roles: []*catalog.Role{&role}}), role.Name, database, startup)
+	if err != nil {
+		return nil, err
+	}
+	return n.open(initial)
 }

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -105,6 +106,7 @@ type Node struct {
 	connections connections
 	loads       loads
 	seats       seats
+	runner      atomic.Pointer[JobRunner]
 
 	host      host.Host
 	limits    Limits
@@ -148,6 +150,7 @@ func (n *Node) start(config Config) error {
 	if n.snapshots, err = publisher.Recover(store, files); err != nil {
 		return err
 	}
+	n.snapshots.Redefined = n.wakeRunner
 	system, name := config.System, rootName
 	if system == nil {
 		system = NewSystem()

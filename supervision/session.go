@@ -36,6 +36,8 @@ type Session struct {
 	gathers  bool
 	// outside are the settings from before the open transaction.
 	outside *settings.Settings
+	// jobsBefore is the catalog from before the open transaction first started a job, or nil.
+	jobsBefore *catalog.Catalog
 	// gone is set once the planner has stopped.
 	gone error
 
@@ -110,10 +112,11 @@ func (s *Session) start(statement parse.Statement, params []expr.Const) (*Execut
 	case *parse.Copy:
 		e.listing.row.Kind = activity.CopyLoad
 	}
+	s.noteJobs(statement)
 	s.send(planner.Execute{Request: s.request(e), Statement: statement, Params: params})
 	s.repeatCancel()
 	s.await(func() bool { return e.begun || e.hasEnded() })
-	if !e.begun && e.last.Err != nil {
+	if s.awaitJobs(e); !e.begun && e.last.Err != nil {
 		return nil, e.last.Err
 	}
 	if e.file != "" {

@@ -38,6 +38,8 @@ func (s *statement) takeAdvance(b *bind.CopyFrom) error {
 		return sqlerr.New(sqlerr.ActiveTransaction, "a job's load cannot run inside a transaction block")
 	case b.Label != nil && b.Label.Precommit:
 		return sqlerr.Unsupported("precommitting a job's load")
+	case s.catalog.JobByID(b.Advance.Job) != nil && s.catalog.JobByID(b.Advance.Job).Table != b.Table.ID:
+		return sqlerr.New(sqlerr.SerializationFailure, "another table has taken the name of the job's")
 	default:
 		s.txn.advance = b.Advance
 	}

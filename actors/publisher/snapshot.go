@@ -36,6 +36,8 @@ func (s *Snapshot) Release() {
 type Snapshots struct {
 	// Statistics are stored by planners. The publisher ages them as it commits.
 	Statistics stats.Cache
+	// Redefined, unless nil, is called once a snapshot has another catalog. It must not wait.
+	Redefined func()
 
 	current atomic.Pointer[Snapshot]
 	// older may still be held, oldest first. Only the publisher touches it.
@@ -58,6 +60,9 @@ func (s *Snapshots) advance(c *catalog.Catalog, positions map[catalog.ID]catalog
 	if previous := s.current.Swap(next); previous != nil {
 		s.older = append(s.older, previous)
 		previous.Release()
+		if previous.Catalog != c && s.Redefined != nil {
+			s.Redefined()
+		}
 	}
 }
 

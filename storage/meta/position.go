@@ -15,6 +15,7 @@ const (
 	positionGeneration
 	positionPartition
 	positionOffset // of the partition before it
+	positionStream
 )
 
 func encodePosition(p catalog.Position) []byte {
@@ -24,7 +25,7 @@ func encodePosition(p catalog.Position) []byte {
 		v = protowire.AppendVarint(protowire.AppendTag(v, positionPartition, protowire.VarintType), uint64(partition))
 		v = appendNumber(v, positionOffset, p.Offsets[partition])
 	}
-	return v
+	return appendBytes(v, positionStream, []byte(p.Stream))
 }
 
 func decodePosition(value []byte) (catalog.Position, error) {
@@ -41,6 +42,8 @@ func decodePosition(value []byte) (catalog.Position, error) {
 			p.Offsets[partition] = 0
 		case positionOffset:
 			p.Offsets[partition] = int64(f.number)
+		case positionStream:
+			p.Stream = string(f.bytes)
 		}
 	}
 	return p, f.err

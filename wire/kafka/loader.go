@@ -80,7 +80,7 @@ func inClass(err error, classes ...string) bool {
 }
 
 // linePlace begins the context of an error in a row. A partition and an offset take its place.
-var linePlace = regexp.MustCompile(`^(COPY.*?, )?line \d+`)
+var linePlace = regexp.MustCompile(`^line \d+`)
 
 func describe(bad record, err *sqlerr.Error) string {
 	return fmt.Sprintf("partition %d, offset %d%s: %s", bad.partition, bad.offset, linePlace.ReplaceAllString(err.Where, ""), err.Message)

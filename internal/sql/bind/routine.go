@@ -9,8 +9,11 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/routine"
+	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
+
+// The errors of CREATE and ALTER have no position, by which a client would print a line that may hold a password.
 
 func (b *binder) bindCreateRoutineLoad(s *parse.CreateRoutineLoad) (*Define, error) {
 	database, err := b.resolveDatabase(s.Name.Qualifiers())
@@ -33,7 +36,7 @@ func (b *binder) bindCreateRoutineLoad(s *parse.CreateRoutineLoad) (*Define, err
 			WithHint("Call it %s.%s.", parse.QuoteName(c.DatabaseByID(schema.Database).Name), parse.QuoteName(s.Name.Last()))
 	}
 	job := catalog.Job{Name: s.Name.Last(), Comment: s.Comment, Table: table.ID, Created: b.env.StatementBegan}
-	job.Properties = []catalog.Property{{Name: "timezone", Value: b.env.Settings.Location().String()}}
+	job.Properties = []catalog.Property{{Name: "timezone", Value: b.zoneName()}}
 	for _, clause := range s.Clauses {
 		job.Clauses = append(job.Clauses, catalog.Property{Name: clause.Name, Value: clause.Value})
 	}
@@ -43,6 +46,15 @@ func (b *binder) bindCreateRoutineLoad(s *parse.CreateRoutineLoad) (*Define, err
 	}
 	define.Edits = []catalog.Edit{catalog.CreateJob{Job: job}}
 	return define, nil
+}
+
+// zoneName names the connection's zone so that Doris's reading of it is the same: there the sign of an offset is the opposite.
+func (b *binder) zoneName() string {
+	zone := b.env.Settings.Location()
+	if settings.DorisZone(zone.String()) != zone.String() {
+		return b.env.StatementBegan.In(zone).Format("-07:00")
+	}
+	return zone.String()
 }
 
 func (b *binder) bindAlterRoutineLoad(s *parse.AlterRoutineLoad) (*Define, error) {
@@ -66,13 +78,6 @@ func (b *binder) bindAlterRoutineLoad(s *parse.AlterRoutineLoad) (*Define, error
 	}
 	define.Edits = []catalog.Edit{catalog.AlterJob{ID: job.ID, Generation: job.Generation, Options: options}}
 	return define, nil
-}
-
-// unplaced takes from an error the position by which clients print a line, since that may hold a password.
-func unplaced(err error) error {
-	e := *sqlerr.From(err)
-	e.Position = 0
-	return &e
 }
 
 // jobOptions returns those that a statement leaves a job with, once a load by them has been bound.

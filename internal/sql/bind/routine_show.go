@@ -68,7 +68,7 @@ func (b *binder) jobRow(job *catalog.Job, doing activity.Job) []types.Value {
 	}
 	statistic := map[string]int64{
 		"loadedRows": doing.LoadedRows, "errorRows": doing.BadRows, "unselectedRows": doing.UnselectedRows,
-		"totalRows": doing.LoadedRows + doing.BadRows + doing.UnselectedRows,
+		"totalRows":  doing.LoadedRows + doing.BadRows + doing.UnselectedRows,
 		"tombstones": doing.Tombstones, "receivedBytes": doing.Bytes, "committedTaskNum": doing.Batches,
 	}
 	return []types.Value{

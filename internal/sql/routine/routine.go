@@ -54,7 +54,6 @@ func IsIdle(name string) bool { return slices.Contains(idleProperties, name) }
 // Read checks a job's options. It opens no file and reaches no broker.
 func Read(options catalog.JobOptions) (*Spec, error) {
 	s := &Spec{Load: *parse.NewLoad(parse.Name{}), Zone: time.UTC}
-	// The format comes first, as the others depend on it.
 	for _, p := range With(Defaults, options.Properties) {
 		if err := s.set(p); err != nil {
 			return nil, err

@@ -34,7 +34,9 @@ var securitySettings = strings.Fields(`property.security.protocol
 	property.ssl.endpoint.identification.algorithm property.enable.ssl.certificate.verification`)
 
 // IsSecret reports whether a property's value is never to be shown. A certificate's text may hold its key too.
-func IsSecret(name string) bool { return strings.HasSuffix(name, ".password") || strings.HasSuffix(name, ".pem") }
+func IsSecret(name string) bool {
+	return strings.HasSuffix(name, ".password") || strings.HasSuffix(name, ".pem")
+}
 
 func (s *Security) read(source []catalog.Property) error {
 	setting := func(name, otherwise string) catalog.Property {

@@ -20,6 +20,9 @@ func setTimeZone(a assignment) (string, error) {
 	return location.String(), nil
 }
 
+// LoadZone returns the zone that a load names, or nil.
+func LoadZone(name string) *time.Location { return zoneOf(DorisZone(name)) }
+
 var intervalLiteral = regexp.MustCompile(`^(?i:interval)\s*'([^']*)'$`)
 
 // zoneOf reads a zone's name, or how far it is east of UTC: in hours, or as INTERVAL '…'.

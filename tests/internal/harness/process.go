@@ -54,7 +54,7 @@ func Start(t testing.TB, dataDir string, flags ...string) *Process {
 func Launch(t testing.TB, dataDir string, flags ...string) *Process {
 	t.Helper()
 	// This package imports the engine, but not these parts of the server. Listing them tells go test's cache.
-	for _, dir := range []string{"../..", "../../cmd/server", "../../wire/web"} {
+	for _, dir := range []string{"../..", "../../cmd/server", "../../wire/web", "../../wire/kafka"} {
 		_, err := os.ReadDir(dir)
 		Check(t, err)
 	}
