@@ -67,7 +67,7 @@ func (n *Node) jobLoads() (rows []activity.Load) {
 // ConnectJob starts a session that has the privileges of a job's owner, but none of that role's settings.
 func (n *Node) ConnectJob(job *catalog.Job, startup []settings.Setting) (*Session, error) {
 	c := n.Catalog()
-	if c.JobByID(job.ID) != job {
+	if !c.Holds(job) {
 		return nil, sqlerr.New(sqlerr.SerializationFailure, "the routine load has changed")
 	}
 	return n.openAs(*c.RoleByID(job.Owner), c.DatabaseByID(job.Database).Name, startup)
@@ -97,7 +97,7 @@ func (s *Session) awaitJobs(e *Execution) {
 	s.jobsBefore = nil
 	c := s.node.Catalog()
 	for _, job := range c.Jobs() {
-		if runner == nil || job == before.JobByID(job.ID) || job.State != catalog.JobRunning || !c.Controls(s.settings.Role(), job) {
+		if runner == nil || before.Holds(job) || job.State != catalog.JobRunning || !c.Controls(s.settings.Role(), job) {
 			continue
 		}
 		(*runner).AwaitStart(job)

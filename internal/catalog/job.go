@@ -71,6 +71,11 @@ func (j *Job) HasEnded() bool { return j.State == JobStopped || j.State == JobCa
 // JobByID returns a job, or nil.
 func (c *Catalog) JobByID(id ID) *Job { return c.jobs[id] }
 
+// Holds reports whether the catalog has a job, in the same generation.
+func (c *Catalog) Holds(job *Job) bool {
+	return c.jobs[job.ID] != nil && c.jobs[job.ID].Generation == job.Generation
+}
+
 // Jobs returns those of every database, ended ones too, oldest first.
 func (c *Catalog) Jobs() []*Job { return matching(c.jobs, func(*Job) bool { return true }) }
 

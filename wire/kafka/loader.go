@@ -88,7 +88,7 @@ func describe(bad record, err *sqlerr.Error) string {
 
 func (l *loader) commit(records []record, maxFilterRatio float64) (tally supervision.Tally, _ error) {
 	c := l.service.node.Catalog()
-	if c.JobByID(l.job.ID) != l.job {
+	if !c.Holds(l.job) {
 		return tally, sqlerr.New(sqlerr.SerializationFailure, "the routine load has changed")
 	}
 	next := l.place.clone()
@@ -122,10 +122,10 @@ func (l *loader) commit(records []record, maxFilterRatio float64) (tally supervi
 // refusal judges the error of a load that has been given no record.
 func (l *loader) refusal(table string, err error) error {
 	c := l.service.node.Catalog()
-	if c.JobByID(l.job.ID) == l.job && routine.TableOf(c, l.job).String() != table {
+	if c.Holds(l.job) && routine.TableOf(c, l.job).String() != table {
 		return sqlerr.New(sqlerr.SerializationFailure, "the table was renamed")
 	}
-	if isOfRows(err) {
+	if isOfRows(err) { // But it is of the options.
 		return sqlerr.New(sqlerr.InvalidObjectDefinition, "%w", err)
 	}
 	return err

@@ -92,7 +92,7 @@ func (r *runner) run(ctx context.Context) {
 	for wait := s.timing.FirstRetry; ; wait = min(2*wait, s.timing.LastRetry) {
 		began := time.Now()
 		err := r.attempt(ctx)
-		if ctx.Err() != nil || s.node.Catalog().JobByID(r.job.ID) != r.job {
+		if ctx.Err() != nil || !s.node.Catalog().Holds(r.job) {
 			return
 		}
 		if reason, halts := errors.AsType[halt](err); halts && s.node.PauseJob(r.job, string(reason)) == nil {

@@ -79,16 +79,15 @@ func (s *Service) follow(awaitedUntil time.Time) {
 	}
 	c := s.node.Catalog()
 	for id, r := range s.runners {
-		job := c.JobByID(id)
-		if job != r.job {
+		if !c.Holds(r.job) {
 			r.stop()
 		}
-		if job == nil {
+		if c.JobByID(id) == nil {
 			delete(s.runners, id)
 		}
 	}
 	for _, job := range c.Jobs() {
-		if previous := s.runners[job.ID]; job.State == catalog.JobRunning && (previous == nil || previous.job != job) {
+		if previous := s.runners[job.ID]; job.State == catalog.JobRunning && (previous == nil || !c.Holds(previous.job)) {
 			s.runners[job.ID] = s.launch(job, previous, awaitedUntil)
 		}
 	}

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/hex"
+	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 
@@ -53,6 +55,9 @@ func (t *topic) describe(ctx context.Context) (layout, error) {
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &t.name}}
 	response, err := request.RequestWith(ctx, t.client)
+	if err == io.EOF {
+		err = errors.New("they hang up, as some do when a login fails")
+	}
 	if err != nil {
 		return layout{}, fmt.Errorf("cannot use the brokers: %w", err)
 	}
