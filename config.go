@@ -25,7 +25,7 @@ type Config struct {
 	ResetPassword bool
 	// TLSCertFile and TLSKeyFile name PEM files, and turn TLS on for both addresses.
 	TLSCertFile, TLSKeyFile string
-	// MaxConnections limits the clients of PGAddr. Zero takes 1,000.
+	// MaxConnections limits the clients of PGAddr and the loads over HTTPAddr, together. Zero takes 1,000.
 	MaxConnections int
 	// MemoryBytes limits the memory of queries, loads and caches together.
 	// Zero takes 60% of the machine's or the container's.

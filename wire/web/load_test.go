@@ -13,6 +13,7 @@ import (
 
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
+	"github.com/parquet-go/parquet-go"
 	"github.com/pierrec/lz4/v4"
 )
 
@@ -164,6 +165,22 @@ func TestNames(t *testing.T) {
 	for path, cause := range map[string]string{"nowhere/t": `database "nowhere"`, "troupe/t": `table "t"`, "shop/no.t": `table "no.t"`, "troupe/w": `table "w"`} {
 		s.fails(s.call("PUT", "/api/"+path+"/_stream_load", strings.NewReader("1")), cause)
 	}
+}
+
+func TestParquet(t *testing.T) {
+	s := serve(t, plainTable)
+	type row struct {
+		V string `parquet:"v"`
+		K int64  `parquet:"K"`
+	}
+	var file strings.Builder
+	must(0, parquet.Write(&file, []row{{"a", 1}, {"b", 2}, {"too large", 1 << 40}}))
+	s.fails(s.load(file.String()[:file.Len()-1], "format:parquet"), "")
+	s.fails(s.load(file.String(), "format:parquet"), "out of range")
+	s.fails(s.load("", "format:parquet"), "not a Parquet file")
+	s.succeeds(s.load(file.String(), "format:parquet", "max_filter_ratio:0.5"))
+	s.succeeds(s.call("PUT", loadPath, chunked(gzipped(file.String())), "format:parquet", "Content-Encoding:gzip", "columns:v,k,k=k%10", "where:k > 2"))
+	s.expect("SELECT * FROM t ORDER BY k", "1 a; 2 b; 6 too large")
 }
 
 func packed(text string, writer func(io.Writer) io.WriteCloser) string {

@@ -1,8 +1,10 @@
 package web_test
 
 import (
+	"io"
 	"net"
 	"testing"
+	"time"
 
 	"github.com/troupe-db/troupe/wire/web"
 )
@@ -91,8 +93,9 @@ func TestConnectionLimitsCountBothPorts(t *testing.T) {
 	for range 256 {
 		defer must(net.Dial("tcp", s.addr)).Close()
 	}
-	if _, err := first.Read(make([]byte, 1)); err == nil {
-		t.Error("the oldest idle socket got an answer")
+	first.SetDeadline(time.Now().Add(5 * time.Second)) // Its time for headers is longer.
+	if _, err := first.Read(make([]byte, 1)); err != io.EOF {
+		t.Errorf("the oldest idle socket got %v", err)
 	}
 	u.chunk("2\ta")
 	s.succeeds(u.finish())
