@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/plan/logical"
+	"github.com/troupe-db/troupe/internal/sql/spell"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 )
@@ -14,6 +16,10 @@ import (
 // functions binds calls in FROM. Their rows go side by side, and their arguments can read what LATERAL can.
 func (s scope) functions(n *parse.Functions) (*fromItem, error) {
 	s = s.within("functions in FROM")
+	if call := fileCall(n); call != nil {
+		item, err := s.fileItem(n, call)
+		return item, pointAt(call, err)
+	}
 	calls := splitUnnest(n.Calls)
 	expand := &logical.Expand{Input: logical.OneRow(), Ordinality: n.Ordinality}
 	add := func(call expr.SetCall) []expr.Expr {
@@ -108,21 +114,31 @@ func (s scope) tableCall(written parse.TableCall) (call expr.SetCall, value expr
 		}
 		return call, value, err
 	}
-	if len(written.Types) > maxOutputs {
-		return call, nil, tooManyOutputs()
+	columns, err := definedColumns(written)
+	if err != nil {
+		return call, nil, err
+	} else if columns == nil {
+		call, err = s.setFunction(n, nil, nil)
+	} else {
+		call, err = s.setFunction(n, spell.Names(columns), columnTypes(columns))
 	}
-	var names []string
-	var columns []types.Type
+	return call, nil, err
+}
+
+// definedColumns returns those of a call's column definition list, or nil.
+func definedColumns(written parse.TableCall) (columns []catalog.Column, _ error) {
+	if len(written.Types) > maxOutputs {
+		return nil, tooManyOutputs()
+	}
 	for i, name := range written.Columns {
-		if slices.Contains(names, name.Text) {
-			return call, nil, repeatedColumnError(name)
+		if slices.ContainsFunc(columns, func(earlier catalog.Column) bool { return earlier.Name == name.Text }) {
+			return nil, repeatedColumnError(name)
 		}
 		t, err := resolveType(written.Types[i])
 		if err != nil {
-			return call, nil, err
+			return nil, err
 		}
-		names, columns = append(names, name.Text), append(columns, t)
+		columns = append(columns, catalog.Column{Name: name.Text, Type: t})
 	}
-	call, err = s.setFunction(n, names, columns)
-	return call, nil, err
+	return columns, nil
 }

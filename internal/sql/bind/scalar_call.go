@@ -27,6 +27,8 @@ func (s scope) call(n *parse.Call) (expr.Expr, error) {
 		return s.aggregate(n)
 	case expr.IsSetFunction(n.Name):
 		return s.setValue(n)
+	case parse.ReadsFiles(n.Name):
+		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "%s must stand by itself in FROM", n.Name).WithHint("Write SELECT * FROM %s(...).", n.Name)
 	case n.Name == "merge_action" && len(n.Args) == 0:
 		e, err := s.mergeActionCall()
 		return e, cmp.Or(err, checkPlainCall(n))

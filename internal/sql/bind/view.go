@@ -30,6 +30,8 @@ type viewState struct {
 	readings, bytes int
 	// keyed collects View.Keyed.
 	keyed []catalog.ID
+	// readsFiles says that the text of reading itself has a function that reads files.
+	readsFiles bool
 }
 
 func referenceKey(name parse.Name) string {
@@ -96,16 +98,19 @@ func (s scope) readView(view *catalog.View) (*result, error) {
 	}
 	outer, outerClock, outerDeepest := s.views.reading, s.build.Written, s.deepestRead
 	s.build.Written = &types.Clock{Zone: zone.Named(view.Zone), Now: view.Created, Names: s.build.Clock.Names}
-	outerText := s.stored
-	s.views.reading, s.stored, s.deepestRead = view, &view.Query, 0
+	outerText, outerReadsFiles := s.stored, s.views.readsFiles
+	s.views.reading, s.stored, s.deepestRead, s.views.readsFiles = view, &view.Query, 0, false
 	if s.bindingDepth += depth; s.bindingDepth > maxChainDepth {
 		return nil, sqlerr.New(sqlerr.StatementTooComplex, "views are nested more than %d levels deep", maxChainDepth)
 	}
 	r, err := s.statementScope().typedQuery(query, nil)
+	if err == nil && s.views.readsFiles {
+		err = checkFileView(view, r.items)
+	}
 	if err != nil {
 		return nil, withinView(view, err)
 	}
-	s.views.reading, s.stored, s.build.Written = outer, outerText, outerClock
+	s.views.reading, s.stored, s.build.Written, s.views.readsFiles = outer, outerText, outerClock, outerReadsFiles
 	s.deepestRead, s.bindingDepth = max(outerDeepest, depth+s.deepestRead), s.bindingDepth-depth
 	for i := range r.items {
 		r.items[i].name = view.Columns[i].Name

@@ -145,6 +145,9 @@ func (l *lane) pull() (work int, done bool, err error) {
 		return p.callWork, false, err
 	}
 	p.tally.end(began, b)
+	if b.Rows() == 0 {
+		return p.callWork + p.idleWork, false, nil
+	}
 	l.offer(b, p.out)
 	return p.callWork + b.Rows()*len(b.Columns), false, nil
 }

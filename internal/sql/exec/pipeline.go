@@ -32,6 +32,8 @@ type Pipeline struct {
 	// spaces has one for each lane that there may be.
 	spaces   []*expr.Workspace
 	callWork int
+	// idleWork is the further cost of a call that yields no row.
+	idleWork int
 
 	// feeding guards scans until start, which sets lanes.
 	feeding sync.Mutex

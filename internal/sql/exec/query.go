@@ -132,6 +132,10 @@ func (q *Query) Close() {
 	if p, isPipeline := q.stage.(*Pipeline); isPipeline {
 		p.closeSources()
 	}
+	for _, r := range q.relays {
+		r.close()
+	}
+	q.relays = nil
 }
 
 func (s *scheduler) newEnv() *operator.Env {

@@ -22,6 +22,7 @@ type scheduler struct {
 	env     *operator.Env
 	spaces  []*expr.Workspace
 	stores  []*spill.Store
+	relays  []*relay
 
 	// agenda is a stack of tasks. Each may add others, and may set stage.
 	agenda []func()
@@ -73,7 +74,11 @@ func (s *scheduler) produce(node plan.Node, out *outlet) {
 	case *plan.SystemScan:
 		s.stage = &Pipeline{input: n, out: out, tally: tally, spaces: s.spaces, callWork: scanCallWork}
 	case *plan.VirtualScan:
-		s.read(n.Rows, scanCallWork, out, tally)
+		if n.Stream != nil {
+			s.relay(n, out, tally)
+		} else {
+			s.read(n.Rows, scanCallWork, out, tally)
+		}
 	case *plan.Values:
 		s.read(vector.Held{Batch: n.Rows}, heldCallWork, out, tally)
 	case *plan.Filter:

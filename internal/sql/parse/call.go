@@ -50,7 +50,8 @@ func (p *parser) call(name Name) *Call {
 
 func (p *parser) argument(call *Call) {
 	p.refusePhrases("variadic")
-	if p.token.isLabel() && (p.peek(1).is("=>") || p.peek(1).is(":=")) {
+	readsFiles := ReadsFiles(call.Name)
+	if p.token.isLabel() && (p.peek(1).is("=>") || p.peek(1).is(":=") || readsFiles && p.peek(1).is("=")) {
 		name := p.label()
 		p.next()
 		if len(call.Args) >= maxNamedArguments {
@@ -66,7 +67,11 @@ func (p *parser) argument(call *Call) {
 	} else if call.Names != nil {
 		failSyntax(p.pos(), "positional argument cannot follow named argument")
 	}
-	call.Args = append(call.Args, p.expr())
+	if readsFiles {
+		call.Args = append(call.Args, p.fileArgument())
+	} else {
+		call.Args = append(call.Args, p.expr())
+	}
 }
 
 func (p *parser) withinGroup(at Pos, call *Call) {

@@ -64,6 +64,9 @@ type VirtualScan struct {
 	Name    string
 	Columns []catalog.Column
 	Rows    vector.Scan
+	// Stream, unless nil, starts a reading in place of Rows. If Ordered, its rows keep their order.
+	Stream  func() vector.Stream
+	Ordered bool
 }
 
 // Values yields constant rows. A SELECT without FROM reads one row of no columns.

@@ -110,7 +110,9 @@ func (l *lowering) lower(node logical.Node, needed set) lowered {
 		return lowered{&plan.SystemScan{View: n.View}, n.Columns}
 	case *logical.VirtualScan:
 		kept := positionsIn(n.Columns, needed)
-		return lowered{n.Table.Scan(at(n.Positions, kept)), at(n.Columns, kept)}
+		scan := n.Table.Scan(at(n.Positions, kept))
+		scan.Ordered = l.orderSeen[n]
+		return lowered{scan, at(n.Columns, kept)}
 	case *logical.Values:
 		return lowered{&plan.Values{Rows: n.Rows}, n.Columns}
 	case *logical.Filter:

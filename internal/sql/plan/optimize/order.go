@@ -44,7 +44,7 @@ func hasOrder(node logical.Node) bool {
 	}
 }
 
-// noteSeenOrder finds the joins and windows whose order shows, in the result or to an aggregate, a limit or a window.
+// noteSeenOrder finds the joins, windows and scans of files whose order shows, in the result or to an aggregate, a limit or a window.
 func (l *lowering) noteSeenOrder(node logical.Node, seen bool) {
 	switch n := node.(type) {
 	case *logical.Join:
@@ -52,6 +52,8 @@ func (l *lowering) noteSeenOrder(node logical.Node, seen bool) {
 		l.noteSeenOrder(n.Left, seen)
 		l.noteSeenOrder(n.Right, false)
 		return
+	case *logical.VirtualScan:
+		l.orderSeen[n] = seen
 	case *logical.Sort:
 		seen = false
 	case *logical.Limit:

@@ -1,0 +1,140 @@
+package files
+
+import (
+	"cmp"
+	"io"
+	"math"
+	"os"
+	"sync/atomic"
+
+	"github.com/troupe-db/troupe/internal/format/parquet"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
+)
+
+func (t *Table) describeParquet() error {
+	for i := range t.Columns {
+		t.Columns[i].Type = types.Type{}
+	}
+	for _, f := range t.files {
+		if err := cmp.Or(t.checkStopped(), t.joinParquet(f)); err != nil {
+			return err
+		}
+	}
+	for i, defined := range t.Defined {
+		t.Columns[i].Type = cmp.Or(t.Columns[i].Type, defined.Type)
+	}
+	t.start = t.streamParquet
+	return nil
+}
+
+func (t *Table) joinParquet(f *file) error {
+	in, err := openParquet(f)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	stored := in.Columns()
+	if err := t.join(f, namesOf(stored)); err != nil {
+		return err
+	}
+	for i, field := range f.fields {
+		if field >= 0 {
+			t.Columns[i].Type = cmp.Or(t.Columns[i].Type, stored[field].Type)
+		}
+	}
+	t.Rows += int(min(in.Rows(), int64(math.MaxInt-t.Rows)))
+	return t.checkTypes(in)
+}
+
+func (t *Table) checkTypes(in *parquetFile) error {
+	stored := in.Columns()
+	for i, field := range in.fields {
+		if column := t.Columns[i]; field >= len(stored) {
+			return t.otherColumns(in.file, "has no", column.Name)
+		} else if field >= 0 && stored[field].Type != column.Type {
+			return sqlerr.New(sqlerr.DatatypeMismatch, `column "%s" has type %s in file "%s", but %s in the files before it`, column.Name, stored[field].Type, in.path, column.Type).
+				WithHint("Read such files by calls of their own, and join those by UNION ALL.")
+		}
+	}
+	return nil
+}
+
+// parquetFile stays open while the stream or any of its pieces uses it.
+type parquetFile struct {
+	*file
+	*parquet.File
+	handle *os.File
+	users  atomic.Int64
+	// read are the fields to read, and next is the row group to cut next.
+	read []int
+	next int
+}
+
+func openParquet(f *file) (_ *parquetFile, err error) {
+	in := &parquetFile{file: f}
+	if in.handle, err = f.open(); err != nil {
+		return nil, err
+	}
+	in.users.Store(1)
+	if in.File, err = parquet.Open(in.handle, f.info.Size()); err != nil {
+		in.Close()
+		return nil, f.locate(err)
+	}
+	return in, nil
+}
+
+func (t *Table) streamParquet(f *file, columns []int) (vector.Stream, error) {
+	in, err := openParquet(f)
+	if err != nil {
+		return nil, err
+	}
+	// It may have been written anew in its place.
+	if err := t.checkTypes(in); err != nil {
+		in.Close()
+		return nil, err
+	}
+	for _, column := range columns {
+		in.read = append(in.read, f.fields[column])
+	}
+	return in, nil
+}
+
+func (in *parquetFile) Cut() (vector.Piece, error) {
+	if in.next == in.Groups() {
+		return nil, io.EOF
+	}
+	in.next++
+	in.users.Add(1)
+	return &rowGroup{Source: in.Read(in.next-1, in.read), of: in}, nil
+}
+
+func (in *parquetFile) Close() {
+	if in.users.Add(-1) == 0 {
+		in.handle.Close()
+	}
+}
+
+// rowGroup holds no memory until it is read, and then a page of each column.
+type rowGroup struct {
+	vector.Source
+	// of is nil once it is closed.
+	of *parquetFile
+}
+
+func (*rowGroup) Prepare()         {}
+func (*rowGroup) SizeBytes() int64 { return 0 }
+
+func (g *rowGroup) Next() (*vector.Batch, error) {
+	batch, err := g.Source.Next()
+	return batch, g.of.locate(err)
+}
+
+func (g *rowGroup) Close() {
+	if g.of != nil {
+		g.Source.Close()
+		g.of.Close()
+		g.of = nil
+	}
+}
