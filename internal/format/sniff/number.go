@@ -79,8 +79,8 @@ func (w notation) scan(text []byte) (n number, ok bool) {
 		exponent, exponentSign := cutSign(text[1:])
 		length := new(number).addDigits(exponent)
 		n.hasExponent, text = length > 0, exponent[length:]
-		// 12E4 and 3e10 are more often a flat or a hash than a number.
-		n.isCode = !n.hasPoint && exponentSign == 0 && (lead > 1 || length > 2)
+		// No program writes a number as 12E4.
+		n.isCode = !n.hasPoint && exponentSign == 0 && lead > 1
 		if length == 0 {
 			return n, false
 		}
