@@ -168,7 +168,7 @@ func (s *csvSampler) add(b format.Block, most int, isSpot bool) (rows int, _ err
 		}
 		for column, field := range s.fields {
 			if field >= 0 && field < row.Len() {
-				s.guesses[column].Add(row.Field(field), where)
+				s.guesses[column].Add(s.layout.Field(row, field), where)
 			}
 		}
 		if s.total = nil; sniff.IsTotal(row) {
@@ -194,7 +194,7 @@ func (r *csvRows) appendRow(out []*vector.Vector) (found bool, err error) {
 		field, form := r.fields[column], r.forms[column]
 		if field >= r.row.Len() {
 			out[i].AppendNull()
-		} else if err := form.Append(out[i], r.row.Field(field)); err != nil {
+		} else if err := form.Append(out[i], r.layout.Field(r.row, field)); err != nil {
 			at := sniff.Sighting{File: r.path, Line: r.row.Line(), Value: string(r.row.Field(field))}
 			return false, badValue(err, at, r.table.Columns[column].Name, form.IsDeclared())
 		}

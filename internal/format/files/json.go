@@ -1,6 +1,8 @@
 package files
 
 import (
+	"strings"
+
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/format/sniff"
@@ -105,6 +107,9 @@ var wholeObject = []catalog.Column{{Name: "row", Type: types.Of(types.JSON)}}
 func objectsOf(f *file, b format.Block) objects {
 	rows, err := format.NewParser("", wholeObject, f.options).Parse(b)
 	if err != nil {
+		if strings.Contains(sqlerr.From(err).Hint, "jsonpaths") {
+			err = sqlerr.From(err).WithHint("Each row must be an object. The option json_root selects rows that lie within one.")
+		}
 		return objects{texts: vector.New(wholeObject[0].Type), err: f.locate(err)}
 	}
 	return objects{file: f, block: b, texts: rows.Columns[0]}

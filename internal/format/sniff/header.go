@@ -45,7 +45,7 @@ func (t table) findTop() (top int, hasHeader bool, err error) {
 	if err := t.lines[0].err; err != nil && (top == 0 || verdict != isHeader || sqlerr.Is(err, sqlerr.CharacterNotInRepertoire)) {
 		return 0, false, t.fault(t.lines[0].number, err)
 	} else if !t.fits(t.lines[top]) || top > 0 && verdict != isHeader && !t.isSetApart(top) {
-		return 0, false, t.wrongWidth(t.lines[0].number, len(t.lines[0].fields))
+		return 0, false, t.wrongWidth(t.lines[0].number, len(t.lines[0].fields), []byte(t.lines[0].fields[0]))
 	}
 	switch {
 	case t.told.Header != nil:

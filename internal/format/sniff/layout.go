@@ -3,7 +3,7 @@ package sniff
 import (
 	"bytes"
 	"cmp"
-	"strconv"
+	"strings"
 
 	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -39,6 +39,8 @@ type Layout struct {
 	told *CSV
 	// written is how many fields a row usually has, with the empty ones at its end.
 	written int
+	// isSpaced says that spaces follow the delimiter as a rule, though not always.
+	isSpaced bool
 }
 
 // Layout reads the start of a file, which may be the whole. It returns nil if it needs more.
@@ -58,6 +60,7 @@ func (c *CSV) Layout(file string, start []byte, isWhole bool, style *Style) (*La
 			return nil, err
 		}
 		first := r.lines[top]
+		l.isSpaced = isSpaced(r.lines[top:])
 		if above = h.Data[:first.start]; hasHeader {
 			l.Header, above = append(first.fields, make([]string, l.Width)...)[:l.Width], h.Data[:first.end]
 		}
@@ -99,6 +102,22 @@ func (l *Layout) measure(r reading) {
 	}
 }
 
+func isSpaced(lines []line) bool {
+	balance := 0
+	for i, l := range lines {
+		for _, field := range l.fields[1:] {
+			if strings.HasPrefix(field, " ") {
+				balance++
+			} else if field != "" && i == 0 {
+				return false
+			} else if field != "" {
+				balance--
+			}
+		}
+	}
+	return balance > 0
+}
+
 func (l *Layout) fault(line int64, err *sqlerr.Error) error {
 	err.Where = Sighting{File: l.file, Line: line}.Place("")
 	return err
@@ -122,11 +141,19 @@ func (l *Layout) Next(row *format.FieldReader) (found bool, err error) {
 			fits = fits && len(trim(row.Field(i))) == 0
 		}
 		if !fits {
-			return false, l.wrongWidth(row.Line(), row.Len())
+			return false, l.wrongWidth(row.Line(), row.Len(), row.Field(0))
 		}
 		return true, nil
 	}
 	return false, nil
+}
+
+// Field returns one of a row's.
+func (l *Layout) Field(row *format.FieldReader, i int) []byte {
+	if l.isSpaced {
+		return bytes.TrimLeft(row.Field(i), " ")
+	}
+	return row.Field(i)
 }
 
 // IsTotal reports whether a row starts as a spreadsheet's totals do.
@@ -135,10 +162,10 @@ func IsTotal(row *format.FieldReader) bool {
 	return isWord(first, "total") || isWord(first, "totals") || isWord(first, "grand total")
 }
 
-func (l *Layout) wrongWidth(line int64, fields int) error {
+func (l *Layout) wrongWidth(line int64, fields int, first []byte) error {
 	const others = "The option skip passes lines above the table, and delim names another delimiter."
 	err := sqlerr.New(sqlerr.BadCopyFormat, "wrong number of fields: got %d, expected %d", fields, l.Width).
-		WithDetail("The delimiter was taken to be %s.", strconv.Quote(l.Delimiter))
+		WithDetail("The row starts with %.40q, and the delimiter was taken to be %q.", first, l.Delimiter)
 	if fields < l.Width {
 		return l.fault(line, err.WithHint("If rows may be short, add null_padding => true. "+others))
 	}

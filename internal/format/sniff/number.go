@@ -56,9 +56,21 @@ func cutSign(text []byte) (rest []byte, sign byte) {
 	return text, 0
 }
 
+// cutOuterSign also takes a negative number as accountants write it: (1.50) or 1.50-. Without its point, that could be a note or a grade.
+func (w notation) cutOuterSign(text []byte) (rest []byte, sign byte) {
+	switch last := len(text) - 1; {
+	case last < 0 || isDigit(text[last]) || bytes.IndexByte(text, w.point) < 0:
+	case text[last] == '-':
+		return text[:last], '-'
+	case text[last] == ')' && text[0] == '(':
+		return text[1:last], '-'
+	}
+	return cutSign(text)
+}
+
 func (w notation) scan(text []byte) (n number, ok bool) {
 	const shortestPhoneNumber = 7
-	text, sign := cutSign(text)
+	text, sign := w.cutOuterSign(text)
 	lead := n.addDigits(text)
 	startsWithZero := lead > 0 && text[0] == '0'
 	text = text[lead:]
@@ -104,6 +116,10 @@ func (w notation) cutGroup(text []byte) ([]byte, bool) {
 // plain spells as SQL does a number that scan has accepted.
 func (w notation) plain(text []byte) []byte {
 	out := make([]byte, 0, len(text))
+	text, sign := w.cutOuterSign(text)
+	if sign == '-' {
+		out = append(out, sign)
+	}
 	for _, c := range bytes.ReplaceAll(text, []byte(minusSign), []byte("-")) {
 		if c == w.point {
 			out = append(out, '.')
