@@ -56,6 +56,10 @@ func TestReadManyFiles(t *testing.T) {
 	} {
 		f.expect("SELECT * FROM "+c[0], c[1])
 	}
+	for n := range 130 {
+		f.write(fmt.Sprintf("many/%03d.csv", n), fmt.Sprint("n\n", n))
+	}
+	f.expect("SELECT sum(n) FROM read_csv('@/many/*')", "sum numeric: 8385")
 	path := []byte(f.path + "/d/1.csv")
 	f.expect("SELECT * FROM read_csv($1) AS t(a int, b text)", "a int4, b text: 1 x", path)
 	f.expect("SELECT * FROM read_csv($1)", "ERROR 42P18 … Define the columns", path)

@@ -184,6 +184,8 @@ func TestReadCSVTypes(t *testing.T) {
 		{"31 Jan 2024|1 september 2024", "", "date: 2024-01-31 | 2024-09-01"},
 		{"Jan 31, 2024", "", "date: 2024-01-31"},
 		{"2023-02-29", "", "text: 2023-02-29"},
+		{"2024-01-31 24:00:61", "", "text: 2024-01-31 24:00:61"},
+		{"2O24-01-31", "", "text: 2O24-01-31"},
 		{"today", "", "text: today"},
 		{"01/02/2024", "", `ERROR 22007 column "v" is ambiguous: "01/02/2024" … line 2 … dateformat => '%d/%m/%Y' or dateformat => '%m/%d/%Y'`},
 		{"31/01/24", "", "ERROR 22007 … dateformat => '%d/%m/%y' or dateformat => '%y/%m/%d'"},

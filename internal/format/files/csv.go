@@ -7,6 +7,7 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/format/sniff"
+	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/vector"
 )
@@ -37,7 +38,7 @@ func (t *Table) describeCSV() (err error) {
 	for i, form := range forms {
 		t.Columns[i].Type = form.Type
 	}
-	t.start = func(f *file, columns []int) (vector.Stream, error) {
+	t.start = func(f *file, columns []int, _ *memory.Account) (vector.Stream, error) {
 		return t.streamText(f, columns, func(b format.Block) converter { return &csvRows{t, f, forms, columns, f.layout.Rows(b)} })
 	}
 	return nil
@@ -124,18 +125,19 @@ func (t *Table) inferCSV() ([]*sniff.Form, error) {
 	for i, column := range t.Columns {
 		guesses[i] = sniff.NewGuess(&t.style, column.Type)
 	}
-	for _, f := range t.files {
-		s := &csvSampler{file: f, guesses: guesses}
-		sawEnd, err := t.sample(f, s)
-		if err != nil {
-			return nil, err
-		} else if sawEnd && s.total != nil && s.totals == 1 && f.layout.Width > 1 && t.csv.SkipsTotals == nil {
-			err := sqlerr.New(sqlerr.BadCopyFormat, "the last row may be one of totals, which a sum would count twice").
-				WithHint("Add skip_totals => true to leave it out, or skip_totals => false to keep it.")
-			err.Where = s.total.Place("")
-			return nil, err
-		}
+	err := t.sampleEach(func(f *file) error {
 		byCommas = byCommas && f.layout.Delimiter[0] == ','
+		s := &csvSampler{file: f, guesses: guesses}
+		if sawEnd, err := t.sample(f, s); !sawEnd || s.total == nil || s.totals > 1 || f.layout.Width == 1 || t.csv.SkipsTotals != nil {
+			return err
+		}
+		err := sqlerr.New(sqlerr.BadCopyFormat, "the last row may be one of totals, which a sum would count twice").
+			WithHint("Add skip_totals => true to leave it out, or skip_totals => false to keep it.")
+		err.Where = s.total.Place("")
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
 	return sniff.Settle(namesOf(t.Columns), guesses, byCommas)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/format/sniff"
+	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/types/jsonb"
@@ -60,13 +61,10 @@ func (t *Table) describeJSON() error {
 		}
 	}
 	for _, f := range t.files {
-		f.options, s.file, s.seen = options, f, map[int]bool{}
-		known := len(s.guesses)
-		if _, err := t.sample(f, s); err != nil {
-			return err
-		} else if err := s.checkKeys(known); err != nil {
-			return err
-		}
+		f.options = options
+	}
+	if err := t.sampleEach(s.addFile); err != nil {
+		return err
 	}
 	if t.Defined == nil {
 		for _, name := range sniff.Names(s.keys.names, !t.keepsNames) {
@@ -83,7 +81,7 @@ func (t *Table) describeJSON() error {
 	for i, form := range forms {
 		t.Columns[i].Type = form.Type
 	}
-	t.start = func(f *file, columns []int) (vector.Stream, error) {
+	t.start = func(f *file, columns []int, _ *memory.Account) (vector.Stream, error) {
 		return t.streamText(f, columns, func(b format.Block) converter {
 			return &jsonRows{objects: objectsOf(f, b), table: t, keys: s.keys, forms: forms, columns: columns, values: make([][]byte, len(forms))}
 		})
@@ -196,9 +194,13 @@ func (t *Table) declaredType(column int, key string) types.Type {
 	return types.Type{}
 }
 
-// checkKeys compares a file's with those that were known before it.
-func (s *jsonSampler) checkKeys(known int) error {
-	if s.table.unites || s.table.Defined != nil || known == 0 || len(s.seen) == 0 {
+// addFile samples a file, and compares its keys with those that were known before.
+func (s *jsonSampler) addFile(f *file) error {
+	s.file, s.seen = f, map[int]bool{}
+	known := len(s.guesses)
+	if _, err := s.table.sample(f, s); err != nil {
+		return err
+	} else if s.table.unites || s.table.Defined != nil || known == 0 || len(s.seen) == 0 {
 		return nil
 	} else if len(s.keys.names) > known {
 		return s.table.otherColumns(s.file, "has a", s.keys.names[known])

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/troupe-db/troupe/internal/format/parquet"
+	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
@@ -85,7 +86,7 @@ func openParquet(f *file) (_ *parquetFile, err error) {
 	return in, nil
 }
 
-func (t *Table) streamParquet(f *file, columns []int) (vector.Stream, error) {
+func (t *Table) streamParquet(f *file, columns []int, account *memory.Account) (vector.Stream, error) {
 	in, err := openParquet(f)
 	if err != nil {
 		return nil, err
@@ -95,6 +96,7 @@ func (t *Table) streamParquet(f *file, columns []int) (vector.Stream, error) {
 		in.Close()
 		return nil, err
 	}
+	in.ChargeTo(account)
 	for _, column := range columns {
 		in.read = append(in.read, f.fields[column])
 	}
@@ -116,7 +118,7 @@ func (in *parquetFile) Close() {
 	}
 }
 
-// rowGroup holds no memory until it is read, and then a page of each column.
+// rowGroup holds no memory until it is read, and then charges its pages to the account itself.
 type rowGroup struct {
 	vector.Source
 	// of is nil once it is closed.

@@ -17,6 +17,7 @@ const (
 	// leastBytes is the least that is read of any file, and the size of a spot.
 	leastBytes  = 32 << 10
 	sampleSpots = 32
+	sampleFiles = sampleBytes / leastBytes
 )
 
 // sampler takes a sample of one file.
@@ -24,6 +25,21 @@ type sampler interface {
 	// add takes at most so many rows, and returns their count. If the block is a spot, its
 	// lines have no numbers and it may start within a row, so it counts only if all of it is well formed.
 	add(b format.Block, most int, isSpot bool) (rows int, err error)
+}
+
+// sampleEach gives take the files of the sample: all, unless they are many and must be alike.
+func (t *Table) sampleEach(take func(*file) error) error {
+	count := len(t.files)
+	if !t.unites && t.sampleRows == 0 {
+		count = min(count, sampleFiles)
+	}
+	for i := range count {
+		if err := take(t.files[i*(len(t.files)-1)/max(count-1, 1)]); err != nil {
+			return err
+		}
+	}
+	t.Rows = t.Rows * len(t.files) / max(count, 1)
+	return nil
 }
 
 // sample also adds the file's rows to the table's estimate. It reports whether it has seen the file's last row.

@@ -4,19 +4,22 @@ import (
 	"io"
 	"slices"
 
+	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
 // Stream reads the columns at some positions, a file after another.
-func (t *Table) Stream(positions []int) vector.Stream {
-	return &stream{Table: t, positions: positions, left: t.files}
+func (t *Table) Stream(positions []int, account *memory.Account) vector.Stream {
+	return &stream{Table: t, positions: positions, account: account, left: t.files, nulls: map[types.Type]*vector.Vector{}}
 }
 
 type stream struct {
 	*Table
 	positions []int
+	account   *memory.Account
 	left      []*file
+	nulls     map[types.Type]*vector.Vector
 	// current, unless nil, reads a file. constants has a BatchRows of each column that is not read from that.
 	current   vector.Stream
 	constants []*vector.Vector
@@ -51,16 +54,23 @@ func (s *stream) startFile(f *file) (err error) {
 			s.constants[i] = &vector.Vector{Type: t, Ints: make([]int64, vector.BatchRows), Dict: vector.New(t)}
 			s.constants[i].Dict.Append(types.TextValue(f.path))
 		case f.fields != nil && f.field(position) < 0:
-			s.constants[i] = vector.New(t)
-			for range vector.BatchRows {
-				s.constants[i].AppendNull()
-			}
+			s.constants[i] = s.nullsOf(t)
 		default:
 			read = append(read, position)
 		}
 	}
-	s.current, err = s.start(f, read)
+	s.current, err = s.start(f, read, s.account)
 	return err
+}
+
+func (s *stream) nullsOf(t types.Type) *vector.Vector {
+	if s.nulls[t] == nil {
+		s.nulls[t] = vector.New(t)
+		for range vector.BatchRows {
+			s.nulls[t].AppendNull()
+		}
+	}
+	return s.nulls[t]
 }
 
 func (s *stream) Close() {

@@ -11,6 +11,7 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/format/sniff"
+	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
@@ -31,7 +32,7 @@ type Table struct {
 	// stored counts the columns before that of the file's name.
 	stored int
 	// start begins to read some of the stored columns of a file, all of which it has.
-	start func(f *file, columns []int) (vector.Stream, error)
+	start func(f *file, columns []int, account *memory.Account) (vector.Stream, error)
 }
 
 type file struct {

@@ -30,6 +30,9 @@ func (f *Form) Append(v *vector.Vector, text []byte) error {
 	if f.style.isNull(text) {
 		v.AppendNull()
 		return nil
+	} else if f.Type.Kind == types.Text {
+		v.AppendText(text)
+		return nil
 	}
 	value, err := f.value(text)
 	if err == nil {

@@ -3,6 +3,7 @@ package sniff
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -70,6 +71,9 @@ type momentScanner struct {
 
 func (p Pattern) scan(text []byte) (moment, bool) {
 	s := momentScanner{rest: text}
+	if p == isoDate && s.acceptISO() {
+		p = ""
+	}
 	for i := 0; i < len(p) && !s.failed; i++ {
 		if p[i] == '%' {
 			i++
@@ -88,6 +92,33 @@ func (p Pattern) scan(text []byte) (moment, bool) {
 		}
 	}
 	return s.moment, !s.failed && len(s.rest) == 0 && (s.day <= 28 || s.day <= types.DaysInMonth(s.year, s.month))
+}
+
+// acceptISO reads at once the commonest spelling of a date, with the time to the second if nothing follows that.
+func (s *momentScanner) acceptISO() bool {
+	const dateBytes, wholeBytes = len("2001-02-03"), len("2001-02-03 04:05:06")
+	text := s.rest
+	if len(text) < dateBytes || text[4] != '-' || text[7] != '-' {
+		return false
+	}
+	s.year, s.month, s.day = 100*twoDigits(text[0:])+twoDigits(text[2:]), twoDigits(text[5:]), twoDigits(text[8:])
+	if s.year < 1 || s.month < 1 || s.month > 12 || s.day < 1 {
+		return false
+	}
+	if s.rest = text[dateBytes:]; len(text) == wholeBytes && (text[10] == ' ' || text[10] == 'T') && text[13] == ':' && text[16] == ':' {
+		if hour, minute, second := twoDigits(text[11:]), twoDigits(text[14:]), twoDigits(text[17:]); uint(hour) < 24 && uint(minute) < 60 && uint(second) < 60 {
+			s.hour, s.minute, s.second, s.hasClock, s.rest = hour, minute, second, true, nil
+		}
+	}
+	return true
+}
+
+// twoDigits returns a number far below 0 for anything else.
+func twoDigits(text []byte) int {
+	if !isDigit(text[0]) || !isDigit(text[1]) {
+		return math.MinInt16
+	}
+	return int(text[0]-'0')*10 + int(text[1]-'0')
 }
 
 func scanTime(text []byte) (moment, bool) {

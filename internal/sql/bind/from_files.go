@@ -8,6 +8,7 @@ import (
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/format/files"
+	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/plan"
@@ -199,7 +200,7 @@ func (t fileTable) Rows() int { return t.table.Rows }
 func (t fileTable) Narrowed(int, []types.Value) plan.VirtualTable { return t }
 
 func (t fileTable) Scan(positions []int) *plan.VirtualScan {
-	scan := &plan.VirtualScan{Name: t.title, Stream: func() vector.Stream { return t.table.Stream(positions) }}
+	scan := &plan.VirtualScan{Name: t.title, Stream: func(a *memory.Account) vector.Stream { return t.table.Stream(positions, a) }}
 	for _, position := range positions {
 		scan.Columns = append(scan.Columns, t.table.Columns[position])
 	}

@@ -28,7 +28,7 @@ type relay struct {
 }
 
 func (s *scheduler) relay(n *plan.VirtualScan, out *outlet, tally *tally) {
-	r := &relay{stream: n.Stream(), ordered: n.Ordered, meter: operator.Meter{Account: s.options.Account}}
+	r := &relay{stream: n.Stream(s.options.Account), ordered: n.Ordered, meter: operator.Meter{Account: s.options.Account}}
 	s.relays = append(s.relays, r)
 	var wave func()
 	wave = func() {

@@ -3,6 +3,7 @@ package plan
 
 import (
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
@@ -65,7 +66,7 @@ type VirtualScan struct {
 	Columns []catalog.Column
 	Rows    vector.Scan
 	// Stream, unless nil, starts a reading in place of Rows. If Ordered, its rows keep their order.
-	Stream  func() vector.Stream
+	Stream  func(*memory.Account) vector.Stream
 	Ordered bool
 }
 
