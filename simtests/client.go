@@ -41,9 +41,12 @@ func (c *client) work() {
 		next := c.todo[0]
 		c.todo = c.todo[1:]
 		c.begun++
-		if next.block != nil {
+		switch {
+		case next.block != nil:
 			c.transact(next)
-		} else {
+		case next.batch != nil:
+			c.consume(next)
+		default:
 			c.perform(next)
 		}
 	}
@@ -140,11 +143,7 @@ func (c *client) send(s *statement) (a answer) {
 	if s.sql == syncs {
 		return answer{err: c.session.Sync()}
 	}
-	parsed, err := c.session.Parse(s.sql)
-	if err != nil {
-		return answer{err: err}
-	}
-	e, err := c.session.Execute(parsed[0], nil)
+	e, err := c.execute(s)
 	if err != nil {
 		return answer{err: err}
 	}
@@ -158,6 +157,17 @@ func (c *client) send(s *statement) (a answer) {
 		e.Close()
 	}
 	return a
+}
+
+func (c *client) execute(s *statement) (*supervision.Execution, error) {
+	if s.load != nil {
+		return c.session.Execute(s.load, nil)
+	}
+	parsed, err := c.session.Parse(s.sql)
+	if err != nil {
+		return nil, err
+	}
+	return c.session.Execute(parsed[0], nil)
 }
 
 // exchange sends the statement's input and takes its rows, with the client's manner halfway.

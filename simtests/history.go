@@ -53,7 +53,8 @@ func (c *client) endCall(name string, st *statement, call *model.Call, a answer)
 			c.observe("%v", a.err)
 		}
 		c.watchLabel(call.Op, result)
-		c.reachIf(conflictFound, result == model.NotSerializable)
+		c.reachIf(conflictFound, result == model.NotSerializable && call.In != nil)
+		c.reachIf(batchRefused, result == model.NotSerializable && call.In == nil)
 		c.reachIf(duplicateAtCommit, result == model.DuplicateKey && call.Op == model.Commit{})
 		if c.concludeCall(st, call, result); st.join != nil && a.err == nil {
 			c.concludeJoin(st, call, a.rows)
@@ -83,7 +84,8 @@ func (s *simulation) isForeseen(call *model.Call, result model.Result) bool {
 	case model.DuplicateKey, model.SecondKey:
 		return call.Op != nil
 	case model.NotSerializable:
-		return call.In != nil && !s.isExcused(sqlerr.SerializationFailure)
+		_, isBatch := call.Op.(*model.Batch)
+		return (call.In != nil || isBatch) && !s.isExcused(sqlerr.SerializationFailure)
 	default:
 		return result == model.NoTable || isAboutLabel(call.Op, result)
 	}

@@ -32,6 +32,8 @@ func (a *author) labelledLoad() *statement {
 	s := a.load()
 	if a.oneIn(3) {
 		s = a.partialUpdate()
+	} else if a.oneIn(2) {
+		s = a.streamLoad()
 	}
 	if s == nil || s.input == "" {
 		return nil
@@ -42,8 +44,12 @@ func (a *author) labelledLoad() *statement {
 }
 
 func (a *author) try(l *labelledLoad) *statement {
-	s, op := *l.copy, &model.Labelled{Label: l.label, Load: l.copy.op, Precommit: a.kind != primary && !a.oneIn(3)}
+	s, op := *l.copy, &model.Labelled{Label: l.label, Load: l.copy.op, Precommit: (a.kind != primary || l.copy.load != nil) && !a.oneIn(3)}
 	s.op, s.sql = op, fmt.Sprintf("%s, LABEL '%s', PRECOMMIT %t)", strings.TrimSuffix(s.sql, ")"), l.label, op.Precommit)
+	if s.load != nil {
+		load := *s.load
+		load.Label, load.Precommit, s.load = l.label, op.Precommit, &load
+	}
 	return &s
 }
 

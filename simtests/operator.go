@@ -43,7 +43,9 @@ func (s *simulation) clientsHaveLeft() bool {
 
 func (c *client) readTables() {
 	for _, t := range c.tables {
-		c.perform(readAll(t))
+		if c.perform(readAll(t)); t.stream != nil {
+			c.readPosition(t)
+		}
 	}
 	c.perform(&statement{sql: "SELECT nextval('tickets')", drawsTickets: true})
 	for _, s := range c.statements {

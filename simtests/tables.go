@@ -43,6 +43,8 @@ type table struct {
 	create string
 	// keys is how many there are to choose from.
 	keys int
+	// stream is nil unless it has a job.
+	stream *stream
 }
 
 func randomTables(d dice, count, scale int) []*table {

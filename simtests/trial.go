@@ -94,6 +94,9 @@ func (t trial) plan() *plan {
 	case t.seed%10 == 9:
 		a.tables = randomTables(d, oneOf(d, 1, 1, 2), 1)
 		p.opening, p.statements = a.fillTables(), a.compose(labelling)
+	case t.seed%10 == 4:
+		a.tables = randomTables(d, oneOf(d, 1, 1, 2), 1)
+		p.opening, p.statements = append(a.fillTables(), a.openStreams()...), a.compose(consuming)
 	case workload == 0:
 		a.tables = randomTables(d, 2, 1)
 		p.opening, p.statements = a.openAccounts(), a.compose(banking)

@@ -62,6 +62,9 @@ var (
 	precommitFinished  = path("precommit committed")
 	precommitAborted   = path("precommit rolled back")
 	strandingRefused   = path("DDL refused for a precommit")
+	batchRefused       = path("batch refused for its position or its job")
+	emptyBatch         = path("position moved with no rows")
+	patchesRebuilt     = path("flexible partial update of several files")
 )
 
 // watcher follows the messages of a run.
@@ -119,6 +122,7 @@ func (s *simulation) watch(e *world.Event) {
 	case tablet.Publish:
 		s.reachIf(sharedRound, len(m.Writes) > 1)
 		s.reachIf(roundRedone, m.Attempt > 1)
+		s.reachIf(patchesRebuilt, slices.ContainsFunc(m.Writes, func(w tablet.Write) bool { return w.Flexible && len(w.Segments) > 1 }))
 	case tablet.Fragment:
 		s.reachIf(ownWritesRead, len(m.Writes) > 0)
 	case tablet.State:

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/simtests/model"
 )
 
@@ -15,7 +16,11 @@ type statement struct {
 	number, client int
 	table          *table
 	sql            string
-	// input is the text of a COPY.
+	// load, unless nil, is what is run, and sql only describes it.
+	load *parse.Load
+	// batch is set in place of all else for a consumer's turn.
+	batch *batch
+	// input is the text of a COPY or a load.
 	input string
 	// op is what the model makes of it, or nil if it changes and shows no row.
 	op model.Op
@@ -107,6 +112,7 @@ var (
 	}
 	loneOperations = []operation{
 		{weight: 6, write: (*author).transaction},
+		{weight: 5, write: (*author).streamLoad},
 		{weight: 2, write: (*author).compact},
 		{weight: 1, write: (*author).tune},
 		{weight: 2, write: (*author).copyTable},

@@ -95,17 +95,20 @@ func (a *author) partialUpdate() *statement {
 	if a.Keying != model.Replaces || a.mergesReads {
 		return nil
 	}
-	op := model.Partial{Rows: a.rows(), A: a.oneIn(2), S: a.oneIn(2)}
-	op.B = !op.A
-	fields := []int{0}
-	for i, given := range []bool{op.A, op.B, op.S} {
-		if given {
-			fields = append(fields, i+1)
-		}
+	rows, gives := a.rows(), a.someColumns()
+	var op model.Partial
+	for _, r := range rows {
+		op.Patches = append(op.Patches, model.Patch{Row: r, Gives: gives})
 	}
-	s := a.send(op.Rows, fields, a.oneIn(2))
+	s := a.send(rows, slices.DeleteFunc([]int{0, 1, 2, 3}, func(field int) bool { return !gives[field] }), a.oneIn(2))
 	s.op, s.partial = op, true
 	return s
+}
+
+// someColumns picks those of a fixed partial update.
+func (a *author) someColumns() [5]bool {
+	givesA := a.oneIn(2)
+	return [5]bool{true, givesA, !givesA, a.oneIn(2), false}
 }
 
 func (a *author) onConflict() *statement {

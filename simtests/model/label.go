@@ -14,7 +14,7 @@ type label struct {
 	waits bool
 }
 
-// Labelled is a COPY with a label, which is used on no other table. Its Load is a Load or a Partial.
+// Labelled is a load with a label, which is used on no other table. Its Load is a Load or a Partial.
 type Labelled struct {
 	Label     string
 	Load      Op

@@ -20,7 +20,7 @@ type picker interface {
 
 func reads(op Op) bool {
 	switch op.(type) {
-	case Read, ReadKeys, Total:
+	case Read, ReadKeys, Total, ReadPosition:
 		return true
 	}
 	return false
@@ -36,8 +36,11 @@ func defines(op Op) bool {
 
 // writes reports whether an op that gave a result has left anything to commit.
 func writes(op Op, result Result) bool {
-	_, settles := op.(Settle)
-	return !reads(op) && !result.Failed() && (defines(op) || settles || result != Success(0, nil))
+	switch op.(type) {
+	case Settle, *Batch, SetPaused:
+		return !result.Failed()
+	}
+	return !reads(op) && !result.Failed() && (defines(op) || result != Success(0, nil))
 }
 
 // run returns the table after an op that began at a moment.
@@ -141,17 +144,17 @@ func add(a, b int64) int64 {
 	return a + b
 }
 
-// Load is an INSERT or a COPY of whole rows.
+// Load is a write of whole rows.
 type Load struct {
 	Rows []Row
-	// replaces puts off the check of a primary key.
-	replaces bool
+	// Upserts passes over the check of a primary key.
+	Upserts bool
 }
 
 func (op Load) apply(t *table) Result {
 	for _, r := range op.Rows {
 		switch old, found := t.stored(r); {
-		case found && t.Keying == Refuses && !op.replaces:
+		case found && t.Keying == Refuses && !op.Upserts:
 			return DuplicateKey
 		case found && t.Keying == Combines:
 			r.A, r.S = addSkippingNull(old.A, r.A), max(old.S, r.S)
@@ -164,32 +167,33 @@ func (op Load) apply(t *table) Result {
 	return success(op.Rows, false)
 }
 
-// Partial is a partial update, which gives k and the columns named.
-type Partial struct {
-	Rows    []Row
-	A, B, S bool
+// Partial is a partial update. Each row goes on top of the last.
+type Partial struct{ Patches []Patch }
+
+// Patch is a row, and which of k, a, b, s and note it gives.
+type Patch struct {
+	Row
+	Gives [5]bool
 }
 
 func (op Partial) apply(t *table) Result {
-	for _, given := range op.Rows {
-		r := Row{K: given.K, A: Null, B: DefaultB, S: Null, Note: Null}
-		if old, found := t.stored(given); found && !old.Deleted {
+	for _, p := range op.Patches {
+		r := Row{A: Null, B: DefaultB, S: Null, Note: Null}
+		if old, found := t.stored(p.Row); found && !old.Deleted {
 			r = old
 		} else if found {
 			r.S = old.S
 		}
-		if op.A {
-			r.A = given.A
+		given := [...]int64{p.K, p.A, p.B, p.S, p.Note}
+		for i, field := range [...]*int64{&r.K, &r.A, &r.B, &r.S, &r.Note} {
+			if p.Gives[i] {
+				*field = given[i]
+			}
 		}
-		if op.B {
-			r.B = given.B
-		}
-		if op.S {
-			r.S = given.S
-		}
+		r.Deleted = p.Deleted
 		t.put(r)
 	}
-	return success(op.Rows, false)
+	return Success(len(op.Patches), nil)
 }
 
 // OnConflict inserts rows of distinct keys. Where a key is there, it adds the new a to the old, or else does nothing.

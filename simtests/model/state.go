@@ -199,7 +199,7 @@ func (d draft) redo(call *Call, t *table, commits bool) (*table, Result) {
 			return t, ""
 		}
 	case Load:
-		o.replaces = !commits
+		o.Upserts = o.Upserts || !commits
 		op = o
 	case AddPrimaryKey:
 		if !commits {

@@ -67,7 +67,8 @@ type table struct {
 	// rows are sorted by key and note. Those with the delete sign stay only where a sequence needs them.
 	rows []Row
 	// labels is replaced, never changed. A free label may be there, as zero.
-	labels map[string]label
+	labels   map[string]label
+	position Position
 }
 
 func (t table) clone() *table {
@@ -76,7 +77,8 @@ func (t table) clone() *table {
 }
 
 func (t *table) equal(other *table) bool {
-	return t == other || t.Schema == other.Schema && t.exists == other.exists && t.born == other.born && slices.Equal(t.rows, other.rows) && maps.Equal(t.labels, other.labels)
+	return t == other || t.Schema == other.Schema && t.exists == other.exists && t.born == other.born && slices.Equal(t.rows, other.rows) &&
+		maps.Equal(t.labels, other.labels) && t.position == other.position
 }
 
 // identity tells rows of equal key apart, where there are such.
