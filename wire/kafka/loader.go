@@ -58,11 +58,12 @@ func (l *loader) load(records []record) error {
 		}
 		return l.load(records[half:])
 	case len(records) == 1 && isOfRows(err):
-		bad, cause := records[0], sqlerr.From(err)
+		bad := records[0]
+		cause := describe(bad, sqlerr.From(err))
 		if tally.Count > 0 {
-			cause = tally.First[0].Err
+			cause = describe(bad, tally.First[0].Err) + ". That is more bad rows than max_error_number or max_filter_ratio allows"
 		}
-		return haltf("%s. To go on without that record, run %s", describe(bad, cause), l.moveSQL([]int32{bad.partition}, fmt.Sprint(bad.offset+1)))
+		return haltf("%s. To go on without that record, run %s", cause, l.moveSQL([]int32{bad.partition}, fmt.Sprint(bad.offset+1)))
 	case err != nil && !mayPass(err):
 		return halt(err.Error())
 	}

@@ -126,7 +126,7 @@ func Alter(old catalog.JobOptions, properties, source []catalog.Property, genera
 	isNew := topic != cmp.Or(catalog.Lookup(source, topicName), topic)
 	if next.Source = With(old.Source, source); isNew {
 		next.Starts = nil
-	} else {
+	} else if partitions != "" {
 		// Of the same topic, partitions are named only to move them.
 		next.Source = With(next.Source, []catalog.Property{{Name: partitionsName, Value: catalog.Lookup(old.Source, partitionsName)}})
 	}
