@@ -11,7 +11,7 @@ const (
 	// batchEntries ends a batch of nested values after about a millisecond.
 	batchEntries = 1 << 15
 	// maxDocumentEntries bounds one jsonb value, since a run of a few bytes can stand for billions of entries.
-	maxDocumentEntries = 1 << 22
+	maxDocumentEntries = 1 << 20
 )
 
 // cursor steps through a chunk's entries.

@@ -190,7 +190,7 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 		{"dictionary lacks", craft(1, one, page{encoding: spec.RLEDictionary, values: []byte{1, 2, 0}})},
 		{"fewer values", craft(2, one, page{values: plain[int32](1)})},
 		{"do not match", craft(1, []element{integer("v", spec.Repeated)}, page{repetitions: "00", definitions: "00"})},
-		{"4194304 parts", craft(1, []element{group("v", spec.Repeated, 1, nil), integer("a", spec.Optional)}, endless)},
+		{"1048576 parts", craft(1, []element{group("v", spec.Repeated, 1, nil), integer("a", spec.Optional)}, endless)},
 		flat(`DECIMAL(39,0) in BYTE_ARRAY is not supported (column "v"`, scalar(spec.ByteArray, 0, &spec.DecimalType{Precision: 39}), spec.Plain, nil),
 		flat("stored value 100 is out of range for type numeric(2,0)", scalar(spec.Int32, 0, &spec.DecimalType{Precision: 2}), spec.Plain, plain[int32](100)),
 		flat("out of range for type date", scalar(spec.Int32, 0, &spec.DateType{}), spec.Plain, plain[int32](-1e9)),
