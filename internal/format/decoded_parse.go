@@ -142,6 +142,9 @@ func (p *decodedParser) convertValue(column *catalog.Column, v *vector.Vector, r
 	case from.Kind == types.Text || from.Kind == types.Bytea:
 		// Some writers do not mark strings as such.
 		return p.options.parseField(column, v.Text(row))
+	case from.Kind == to.Kind && to.IsTemporal():
+		rounded, err := types.RoundTemporal(to, v.Int128(row))
+		return types.Value{Int: rounded}, err
 	case from.Kind == types.Bool && to.IsNumber():
 		p.text = strconv.AppendInt(p.text[:0], v.Ints[row], 10)
 	case from.Class() == types.Floating && to.IsInteger():

@@ -21,6 +21,8 @@ const (
 type chunkReader struct {
 	leaf
 	pages pages
+	// isFlat is set if the chunk is a column by itself, whose levels matter only where there are NULLs.
+	isFlat bool
 	// unread counts the entries of the pages to come, and inPage those that are left of this one.
 	unread int64
 	inPage int
@@ -55,9 +57,11 @@ func (c *chunkReader) read(limit int) (n int, err error) {
 	if _, err = readLevels(c.repetitionsIn, &c.repetitions, n, c.maxRepetition); err != nil {
 		return 0, err
 	}
-	present, err := readLevels(c.definitionsIn, &c.definitions, n, c.maxDefinition)
-	if err != nil {
-		return 0, err
+	present := n
+	if h, isHybrid := c.definitionsIn.(*hybrid); !c.isFlat || !isHybrid || !h.skipRun(c.maxDefinition, n) {
+		if present, err = readLevels(c.definitionsIn, &c.definitions, n, c.maxDefinition); err != nil {
+			return 0, err
+		}
 	}
 	c.values.Reset()
 	switch c.values.Type = c.typ; {

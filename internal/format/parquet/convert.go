@@ -108,12 +108,15 @@ func bigEndianDecimals(v *vector.Vector) error {
 		if len(stored) == 0 {
 			return n, damaged("a decimal has no bytes")
 		}
-		n = types.Int128Of(int64(int8(stored[0])))
-		for _, b := range stored[1:] {
-			if n.High>>55 != n.High>>63 {
+		n = types.Int128Of(int64(int8(stored[0])) >> 7)
+		for ; len(stored)%8 != 0; stored = stored[1:] {
+			n.Low = n.Low<<8 | uint64(stored[0])
+		}
+		for ; len(stored) > 0; stored = stored[8:] {
+			if !n.IsInt64() {
 				return n, damaged("a decimal has more than 128 bits")
 			}
-			n = types.Int128{High: n.High<<8 | int64(n.Low>>56), Low: n.Low<<8 | uint64(b)}
+			n = types.Int128{High: n.Int64(), Low: binary.BigEndian.Uint64(stored)}
 		}
 		return n, nil
 	})

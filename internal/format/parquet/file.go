@@ -11,8 +11,8 @@
 package parquet
 
 import (
+	"cmp"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -101,8 +101,8 @@ func (f *File) readFooter(size int64) ([]byte, error) {
 	}
 	var head [len(magic)]byte
 	var trailer [trailerBytes]byte
-	if err := errors.Join(f.readAt(head[:], 0), f.readAt(trailer[:], size-int64(trailerBytes))); err != nil {
-		return nil, sqlerr.From(err)
+	if err := cmp.Or(f.readAt(head[:], 0), f.readAt(trailer[:], size-int64(trailerBytes))); err != nil {
+		return nil, err
 	}
 	length := int64(binary.LittleEndian.Uint32(trailer[:]))
 	f.dataEnd = size - int64(trailerBytes) - length

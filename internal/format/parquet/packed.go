@@ -64,6 +64,15 @@ func (h *hybrid) read(dst []int32) error {
 	return nil
 }
 
+// skipRun passes n values if the current run has that many more of a value, and reports whether it did.
+func (h *hybrid) skipRun(value int32, n int) bool {
+	has := h.value == value && h.repeats >= uint64(n)
+	if has {
+		h.repeats -= uint64(n)
+	}
+	return has
+}
+
 func (h *hybrid) unpack(dst []int32) {
 	bitpack.Unpack(dst, h.data, uint(h.width))
 	h.data = h.data[(len(dst)*h.width+7)/8:]

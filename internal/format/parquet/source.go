@@ -100,7 +100,7 @@ func (s *source) open(n *node) (columnReader, error) {
 		return newNestedReader(n, cursors, group.Rows), nil
 	}
 	flat := cursors[0].chunkReader
-	if !s.checksText && flat.typ.Kind == types.Text && flat.isBytes() {
+	if flat.isFlat = true; !s.checksText && flat.typ.Kind == types.Text && flat.isBytes() {
 		flat.convert = nil
 	}
 	return flat, nil
