@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
@@ -236,5 +237,13 @@ func TestCalls(t *testing.T) {
 
 	if e, _ := errors.AsType[*troupe.Error](errorOf(db.Query(ctx, "SELECT 'é', absent"))); e == nil || e.Code != "42703" || e.Position != 13 {
 		t.Errorf("got %+v", e)
+	}
+}
+
+func TestCopyReachesFiles(t *testing.T) {
+	db, path := start(t, troupe.Config{}), filepath.Join(t.TempDir(), "t.parquet")
+	run(t, db, "CREATE TABLE t AS SELECT generate_series(1, 3) AS k; COPY t TO '"+path+"'")
+	if n, err := db.Exec(t.Context(), "COPY t FROM '"+path+"'"); n != 3 || err != nil {
+		t.Errorf("got %d rows, %v", n, err)
 	}
 }

@@ -18,6 +18,9 @@ type spool struct {
 
 func (s *spool) add(data []byte) (err error) {
 	if s.file == nil {
+		if err := parquet.CheckStart(data); err != nil {
+			return err
+		}
 		if s.file, err = s.scratch.Create(); err != nil {
 			return err
 		}

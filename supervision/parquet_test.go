@@ -38,6 +38,7 @@ func TestParquetColumnsBecomeFields(t *testing.T) {
 		{plain, "", `SELECT 1 AS k, '\xff'::bytea AS s`, `too many filtered rows (1 of 1): invalid byte sequence for encoding "UTF8": 0xff; line 1, column s: "\xff"`, ""},
 		{plain, "", "SELECT 1.5::float8 AS k", `too many filtered rows (1 of 1): invalid input syntax for type integer: "1.5"; line 1, column k: "1.5"`, ""},
 		{plain, "", "SELECT 1 AS id", "the Parquet file has none of the columns to load: it has (id), and not (k, v, s); ", ""},
+		{"(a CHAR(2), b CHAR(2))", "where: a = b", "SELECT 'a' AS a, 'a ' AS b", "1 0 0", "a  a "},
 		{"(ab INT)", "", `SELECT 1 AS "Ab", 2 AS "AB"`, `the Parquet file's columns "Ab" and "AB" both match column "ab"; `, ""},
 		{"(a BIGINT, b INT, c INT, d NUMERIC(4,1), e FLOAT8, f TEXT, g TEXT)", "",
 			`SELECT 1e16::float8 AS a, 20.00 AS b, true AS c, 1.25 AS d, 0.5::real AS e, false AS f, '\x6869'::bytea AS g`, "1 0 0", "10000000000000000 20 1 1.3 0.5 false hi"},
@@ -78,6 +79,10 @@ func TestASpoolGoesWithItsLoad(t *testing.T) {
 		}
 		e.Close()
 	}
+	e, err := c.start("COPY t FROM STDIN (FORMAT parquet)")
+	must(t, err)
+	expectState(t, e.Write(pairs(1, 100, 1)), sqlerr.BadCopyFormat)
+	e.Close()
 	c.expect("SELECT error FROM sys.loads WHERE error LIKE 'Parquet%'", "Parquet file is cut short: it does not end with PAR1")
 	if got := c.load("t", "format: parquet", file); got != "3000 0 0" {
 		t.Error(got)

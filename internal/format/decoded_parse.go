@@ -111,9 +111,9 @@ func (p *decodedParser) convert(field int, v *vector.Vector) *vector.Vector {
 func holdsAsItIs(t types.Type, v *vector.Vector) bool {
 	isExact := func(t types.Type) bool { return t.IsInteger() || t.Kind == types.Decimal }
 	switch from := v.Type; {
-	case (from.Kind == types.Text || from.Kind == types.Bytea) && isVerbatim(t):
+	case (from.Kind == types.Text || from.Kind == types.Bytea) && (isVerbatim(t) || t.Kind == types.Char):
 		for row := 0; t.Length > 0 && row < v.Len(); row++ {
-			if len(v.Text(row)) > int(t.Length) {
+			if text := v.Text(row); len(text) > int(t.Length) || t.Kind == types.Char && bytes.HasSuffix(text, []byte{' '}) {
 				return false
 			}
 		}

@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"strings"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	spec "github.com/parquet-go/parquet-go/format"
@@ -106,11 +107,9 @@ func (f *File) readFooter(size int64) ([]byte, error) {
 	}
 	length := int64(binary.LittleEndian.Uint32(trailer[:]))
 	f.dataEnd = size - int64(trailerBytes) - length
-	switch {
-	case string(head[:]) == encryptedMagic:
-		return nil, sqlerr.Unsupported("an encrypted Parquet file")
-	case string(head[:]) != magic:
-		return nil, sqlerr.New(sqlerr.BadCopyFormat, "not a Parquet file: it does not start with %s", magic)
+	switch err := CheckStart(head[:]); {
+	case err != nil:
+		return nil, err
 	case string(trailer[4:]) != magic:
 		return nil, sqlerr.New(sqlerr.BadCopyFormat, "Parquet file is cut short: it does not end with %s", magic)
 	case f.dataEnd < int64(len(magic)):
@@ -120,6 +119,17 @@ func (f *File) readFooter(size int64) ([]byte, error) {
 	}
 	encoded := make([]byte, length)
 	return encoded, f.readAt(encoded, f.dataEnd)
+}
+
+// CheckStart refuses bytes that no file starts with, which spares waiting for the footer.
+func CheckStart(start []byte) error {
+	switch head := string(start[:min(len(start), len(magic))]); {
+	case head == encryptedMagic:
+		return sqlerr.Unsupported("an encrypted Parquet file")
+	case !strings.HasPrefix(magic, head):
+		return sqlerr.New(sqlerr.BadCopyFormat, "not a Parquet file: it does not start with %s", magic)
+	}
+	return nil
 }
 
 // describes reports whether a group has a chunk for each leaf, with an entry for each row.

@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/compress/gzip"
 	"github.com/parquet-go/parquet-go/compress/snappy"
@@ -38,8 +39,13 @@ const (
 )
 
 var compressors = [...]compress.Codec{
-	Snappy: &snappy.Codec{}, Zstd: &zstd.Codec{}, Gzip: &gzip.Codec{Level: gzip.DefaultCompression}, Uncompressed: &uncompressed.Codec{},
+	Snappy: &quickSnappy{}, Zstd: &zstd.Codec{}, Gzip: &gzip.Codec{Level: gzip.DefaultCompression}, Uncompressed: &uncompressed.Codec{},
 }
+
+// quickSnappy spares the search for longer matches that the library's codec makes.
+type quickSnappy struct{ snappy.Codec }
+
+func (*quickSnappy) Encode(dst, src []byte) ([]byte, error) { return s2.EncodeSnappy(dst, src), nil }
 
 var compressionNames = map[string]Compression{"snappy": Snappy, "zstd": Zstd, "gzip": Gzip, "none": Uncompressed, "uncompressed": Uncompressed}
 
