@@ -106,6 +106,8 @@ func TestLargeFilesKeepTheirOrder(t *testing.T) {
 		}
 		f.expect("SELECT count(*), sum(n)::int8 FROM "+from, "count int8, sum int8: 40000 799980000")
 		f.expect("SELECT n::int FROM "+from+" OFFSET 20000 LIMIT 1", "n int4: 20000")
+		f.expect("SELECT count(*) FROM (SELECT n, row_number() OVER () AS r FROM "+from+") t WHERE r = n + 1", "count int8: 40000")
+		f.expect("SELECT (array_agg(n::int))[30001] FROM "+from, "array_agg int4: 30000")
 		f.run("CREATE TABLE last (k int, n int) UNIQUE KEY (k); INSERT INTO last SELECT n % 2, n FROM " + from)
 		f.expect("SELECT n FROM last ORDER BY k", "n int4: 39998 | 39999")
 		f.run("DROP TABLE last")
@@ -121,6 +123,9 @@ func TestLargeFilesKeepTheirOrder(t *testing.T) {
 	f.expect("SELECT count(note) FROM read_csv('@/late.csv', sample_size => 9)", "count int8: 40001")
 
 	f.run("BEGIN; DECLARE c CURSOR FOR SELECT * FROM read_csv('@/a.csv', sample_size => 9); FETCH 1 FROM c; ROLLBACK")
+	f.run("BEGIN; DECLARE c CURSOR FOR SELECT * FROM read_csv(['@/a.csv', '@/a.csv', '@/a.csv', '@/a.csv', '@/late.csv'], sample_size => 9); FETCH 1 FROM c")
+	f.write("late.csv", "n,note\n")
+	f.expect("MOVE ALL IN c", `ERROR 58030 file "@/late.csv" was replaced or cut short`)
 	if runtime.GOOS == "linux" {
 		harness.Eventually(t, f.checkClosed)
 	}

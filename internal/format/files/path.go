@@ -111,9 +111,13 @@ func (f *file) open() (*os.File, error) {
 	}
 	if now, err := in.Stat(); err != nil || !now.Mode().IsRegular() || !os.SameFile(now, f.info) || now.Size() < f.info.Size() {
 		in.Close()
-		return nil, sqlerr.New(sqlerr.IOError, `file "%s" was replaced while the statement ran`, f.path)
+		return nil, f.changed()
 	}
 	return in, nil
+}
+
+func (f *file) changed() error {
+	return sqlerr.New(sqlerr.IOError, `file "%s" was replaced or cut short while the statement ran`, f.path)
 }
 
 func unreadable(path string, err error) error {

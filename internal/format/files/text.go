@@ -18,7 +18,7 @@ import (
 
 const (
 	// chunkBytes take about a millisecond to convert.
-	chunkBytes = 256 << 10
+	chunkBytes = 128 << 10
 	// preparedValues are as many as a chunk has, unless its rows leave most columns out.
 	preparedValues = chunkBytes / 2
 	// growth is the memory that a block and its values take, for each of its bytes.
@@ -68,6 +68,8 @@ func (in *text) read(sizeBytes int) ([]byte, error) {
 	n, err := io.ReadFull(in.plain, chunk)
 	if in.drained = err == io.EOF || err == io.ErrUnexpectedEOF; err != nil && !in.drained {
 		return nil, in.locate(err)
+	} else if in.drained && in.offset() < in.stored.Size() {
+		return nil, in.changed()
 	}
 	return chunk[:n], nil
 }

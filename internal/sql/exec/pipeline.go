@@ -34,6 +34,8 @@ type Pipeline struct {
 	callWork int
 	// idleWork is the further cost of a call that yields no row.
 	idleWork int
+	// pinned, unless nil, is a further part, with which the first lane starts.
+	pinned vector.Source
 
 	// feeding guards scans until start, which sets lanes.
 	feeding sync.Mutex
@@ -81,6 +83,9 @@ func (p *Pipeline) start() (lanes int) {
 			rows += added * smallRows
 		}
 	}
+	if p.pinned != nil {
+		parts, rows = parts+1, rows+smallRows
+	}
 	lanes = 1
 	if rows > smallRows/(1+p.out.effort) {
 		lanes = max(min(len(p.spaces), parts), 1)
@@ -105,6 +110,9 @@ func (p *Pipeline) claim() vector.Source {
 func (p *Pipeline) step(index, budget int) (spent int, done bool, err error) {
 	if p.lanes[index] == nil {
 		p.lanes[index] = &lane{pipeline: p, index: index, space: p.spaces[index]}
+		if index == 0 {
+			p.lanes[index].source = p.pinned
+		}
 	}
 	l := p.lanes[index]
 	if spent, done, err = l.step(budget); done || err != nil {

@@ -14,7 +14,7 @@ const piecesPerLane = 8
 
 // relay reads a vector.Stream on every lane, in waves that are each a pipeline. One part of a wave
 // cuts the pieces of the next, while each other part takes a piece of this one. If order matters those
-// only prepare their pieces, and a single part of the next wave yields them all. So no lane waits for another.
+// only prepare their pieces, and the first lane yields them all in the next wave. So no lane waits for another.
 type relay struct {
 	stream  vector.Stream
 	ordered bool
@@ -34,12 +34,16 @@ func (s *scheduler) relay(n *plan.VirtualScan, out *outlet, tally *tally) {
 	wave = func() {
 		r.mostPieces, r.mostBytes = min(2*r.mostPieces+1, piecesPerLane*s.options.Lanes), s.options.Account.Allowance()/4
 		parts := r.nextWave()
-		if len(parts) == 0 || out.isSatisfied() {
+		if len(parts)+len(r.prepared) == 0 || out.isSatisfied() {
 			r.close()
 			s.relays = slices.DeleteFunc(s.relays, func(other *relay) bool { return other == r })
 			return
 		}
-		s.stage = &Pipeline{scans: []vector.Scan{parts}, out: out, tally: tally, spaces: s.spaces, callWork: scanCallWork, idleWork: stepWork}
+		p := &Pipeline{scans: []vector.Scan{parts}, out: out, tally: tally, spaces: s.spaces, callWork: scanCallWork, idleWork: stepWork}
+		if s.stage = p; len(r.prepared) > 0 {
+			// A sink keeps the order only of rows that come on one lane.
+			p.pinned = &yielding{r.prepared}
+		}
 		s.then(wave)
 	}
 	wave()
@@ -59,9 +63,6 @@ func (r *relay) nextWave() (parts sources) {
 	r.taken, r.cut, r.cutBytes = r.cut, nil, 0
 	if !r.ended {
 		parts = append(parts, cutting{r})
-	}
-	if len(r.prepared) > 0 {
-		parts = append(parts, &yielding{r.prepared})
 	}
 	for _, piece := range r.taken {
 		parts = append(parts, &preparing{Piece: piece, yields: !r.ordered})
