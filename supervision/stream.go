@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"io"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -98,7 +97,7 @@ func feed(e *Execution, in *bufio.Reader) error {
 	}
 }
 
-// takeHeader has the first line name the fields, unless the load does.
+// takeHeader has the first line name the fields, unless the load does. Each must be a column, or be read by an option.
 func (s *Session) takeHeader(load *parse.Load, table *catalog.Table, in *bufio.Reader) error {
 	if load.Format.Header == format.NoHeader || slices.ContainsFunc(load.Columns, func(c parse.LoadColumn) bool { return c.Value == nil }) {
 		return nil
@@ -114,8 +113,11 @@ func (s *Session) takeHeader(load *parse.Load, table *catalog.Table, in *bufio.R
 	var fields []parse.LoadColumn
 	named := make([]bool, len(table.Columns))
 	for _, name := range names {
-		position := columnNamed(table, name)
+		position := catalog.FindColumn(table.Columns, name)
 		switch {
+		case position < 0 && load.Mentions(name) > 0:
+			fields = append(fields, parse.LoadColumn{Name: parse.Ident{Text: name}})
+			continue
 		case position < 0:
 			return sqlerr.New(sqlerr.UndefinedColumn, "the header line names %.100q, which is no column of table %q", name, table.Name).
 				WithHint("Check column_separator and enclose, or list the fields in the option columns.")
@@ -126,12 +128,4 @@ func (s *Session) takeHeader(load *parse.Load, table *catalog.Table, in *bufio.R
 	}
 	load.Columns = append(fields, load.Columns...)
 	return nil
-}
-
-// columnNamed prefers the name's own letter case. It returns -1 if there is none.
-func columnNamed(table *catalog.Table, name string) int {
-	if position := slices.IndexFunc(table.Columns, func(c catalog.Column) bool { return c.Name == name }); position >= 0 {
-		return position
-	}
-	return slices.IndexFunc(table.Columns, func(c catalog.Column) bool { return strings.EqualFold(c.Name, name) })
 }

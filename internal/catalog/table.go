@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
@@ -229,4 +230,12 @@ func (t *Table) Tablets() []TabletID {
 		}
 	}
 	return tablets
+}
+
+// FindColumn returns the position of the column of a name or, failing that, of the name in another letter case. It is -1 if there is none.
+func FindColumn(columns []Column, name string) int {
+	if i := slices.IndexFunc(columns, func(c Column) bool { return c.Name == name }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(columns, func(c Column) bool { return strings.EqualFold(c.Name, name) })
 }

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"slices"
 	"unicode/utf8"
 
@@ -8,6 +9,12 @@ import (
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
+)
+
+// A column may take so many times its block's size, and some more. Only numbers such as 1e99999 in jsonb come near that.
+const (
+	maxColumnGrowth  = 16
+	spareColumnBytes = 16 << 20
 )
 
 // builder converts the fields of one block, a column of a tile at a time.
@@ -54,7 +61,8 @@ type cells struct {
 }
 
 // addTile converts the scanner's rows. The bad ones keep their place, with values that mean nothing.
-func (b *builder) addTile(s *scanner, rows int) {
+// An error is about one of the tile's rows, and ends the block.
+func (b *builder) addTile(s *scanner, rows int) (row int, err *sqlerr.Error) {
 	b.bad = b.bad[:0]
 	b.readBytes += int(s.rowStarts[rows] - s.rowStarts[0])
 	for column, v := range b.vectors {
@@ -63,12 +71,20 @@ func (b *builder) addTile(s *scanner, rows int) {
 			b.reserveText(v, c, rows)
 		}
 		for i := b.addPlain(v, c, 0, rows); i < rows; i = b.addPlain(v, c, i+1, rows) {
+			if b.isSwollen(v) {
+				return i, grewTooLarge(b.columns[column].Name)
+			}
 			if !b.addField(s, column, b.rows+i, c.fields[i*c.stride]) {
 				b.bad = append(b.bad, i)
 			}
 		}
 	}
 	b.rows += rows
+	return 0, nil
+}
+
+func (b *builder) isSwollen(v *vector.Vector) bool {
+	return len(v.Bytes) > maxColumnGrowth*b.sizeBytes+spareColumnBytes
 }
 
 // addPlain converts the tile's rows from one on, as long as they have their
@@ -116,11 +132,26 @@ func (b *builder) addField(s *scanner, column, row int, f field) bool {
 // parseField reads a column's value. If the options are Lenient, one that does not fit is cut, or
 // is NULL where the column allows that. Bytes that are no text are an error even then.
 func (o *Options) parseField(column *catalog.Column, text []byte) (types.Value, error) {
-	value, err := o.Clock.ParseText(column.Type, o.cutToFit(column.Type, text))
+	value, err := o.parseText(column.Type, o.cutToFit(column.Type, text))
 	if err != nil && o.Lenient && !column.NotNull && !sqlerr.Is(err, sqlerr.CharacterNotInRepertoire) {
 		return types.Null, nil
 	}
 	return value, err
+}
+
+// parseText also takes an array of a load's in JSON, as Doris and its shippers write one. PostgreSQL's form never ends in a bracket.
+func (o *Options) parseText(t types.Type, text []byte) (types.Value, error) {
+	if t.Kind != types.Array || o.Origin != ByLoad || !bytes.HasPrefix(text, []byte("[")) || !bytes.HasSuffix(text, []byte("]")) {
+		return o.Clock.ParseText(t, text)
+	}
+	c := jsonConverter{options: o}
+	if err := types.CheckEncoding(text); err != nil {
+		return types.Value{}, err
+	}
+	if _, err := c.outline.Read(text); err != nil {
+		return types.Value{}, sqlerr.From(err).WithHint(`Write an array as ["a","b"] or as {a,b}.`)
+	}
+	return c.convertArray(t.Element(), text)
 }
 
 // cutToFit drops the characters past a type's length, if the options are Lenient.

@@ -8,12 +8,6 @@ import (
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
-// A column may take so many times its block's size, and some more. Only numbers such as 1e99999 in jsonb come near that.
-const (
-	maxColumnGrowth  = 16
-	spareColumnBytes = 16 << 20
-)
-
 // flush converts the tile's rows, a column at a time. A bad row keeps its place in the builder until finish.
 func (p *jsonParser) flush() {
 	out, rows := p.out, len(p.tile)
@@ -37,7 +31,7 @@ func (p *jsonParser) flush() {
 			if i == rows {
 				break
 			}
-			if len(v.Bytes) > maxColumnGrowth*out.sizeBytes+spareColumnBytes {
+			if out.isSwollen(v) {
 				p.fatal = p.options.locate(grewTooLarge(p.columns[column].Name), p.table, p.tile[i].line, "")
 				p.tile = p.tile[:0]
 				return
@@ -97,11 +91,11 @@ var errNull = errors.New("null")
 func (p *jsonParser) addField(column, row int, f field) error {
 	v := p.out.vectors[column]
 	var err error
-	switch f {
-	case absentField:
+	switch {
+	case f == absentField:
 		p.setAbsent(column, row)
 		return nil
-	case nullField:
+	case f == nullField || p.isEmpty(f, v.Type):
 	default:
 		if err = p.addValue(v, row, p.written(f), p.wildcard(column)); err == nil {
 			return nil
@@ -115,6 +109,11 @@ func (p *jsonParser) addField(column, row int, f field) error {
 	default:
 		return err
 	}
+}
+
+// isEmpty reports whether a load's field is "" where that stands for NULL, as an empty field does in its CSV.
+func (p *jsonParser) isEmpty(f field, t types.Type) bool {
+	return p.options.Origin == ByLoad && !t.IsText() && t.Kind != types.JSON && t.Kind != types.JSONB && string(p.written(f)) == `""`
 }
 
 // written returns the JSON of a field that is present and not NULL.

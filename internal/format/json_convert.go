@@ -50,7 +50,7 @@ func (c *jsonConverter) convert(t types.Type, value []byte) (_ types.Value, err 
 		text, err = t.FitText(c.options.cutToFit(t, text))
 		return types.Borrowed(text), err
 	default:
-		return c.options.Clock.ParseText(t, text)
+		return c.options.parseText(t, text)
 	}
 }
 

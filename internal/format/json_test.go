@@ -222,6 +222,9 @@ func TestJSONLimits(t *testing.T) {
 	if got := loadJSON(jsonOptions(t, "tolerant"), columnsOf(types.Of(types.JSONB)), swelling, 1<<20); !strings.Contains(got, "over 16 times") {
 		t.Errorf("numbers that swell: %.200s", got)
 	}
+	if _, err := sortOut(mustOptions(t), columnsOf(types.Of(types.JSONB)), swelling, 1<<20); !sqlerr.Is(err, sqlerr.ProgramLimitExceeded) {
+		t.Errorf("numbers that swell in CSV: %v", err)
+	}
 	splitter := &jsonSplitter{framing: byLine, carry: make([]byte, maxRowBytes)}
 	if _, err := splitter.Split([]byte("x")); !sqlerr.Is(err, sqlerr.ProgramLimitExceeded) {
 		t.Errorf("a line past the limit: %v", err)

@@ -124,7 +124,9 @@ func (p *textParser) parseRows(from int, last bool) (err error) {
 // addTile converts the scanner's rows, and sets the bad ones aside.
 func (p *textParser) addTile(rows int) error {
 	s, first := &p.scanner, p.out.rows
-	p.out.addTile(s, rows)
+	if row, err := p.out.addTile(s, rows); err != nil {
+		return p.locate(err, p.lineAt(int(s.rowStarts[row])), "")
+	}
 	slices.Sort(p.out.bad)
 	bad := slices.Compact(p.out.bad)
 	if !s.options.Tolerant {

@@ -49,9 +49,11 @@ type order struct {
 	notices []string
 }
 
+func newOrder() *order { return &order{Stream: supervision.Stream{Load: parse.NewLoad(parse.Name{})}} }
+
 // readOrder returns an order even with an error, since the reply repeats some of it.
 func readOrder(r *http.Request) (*order, error) {
-	o := &order{Stream: supervision.Stream{Load: parse.NewLoad(parse.Name{})}}
+	o := newOrder()
 	var first error
 	for _, name := range slices.Sorted(maps.Keys(r.Header)) {
 		first = cmp.Or(first, o.take(strings.ToLower(name), r.Header[name]))
@@ -84,9 +86,18 @@ func (o *order) take(name string, values []string) error {
 			return invalid("the header %s is given twice", name)
 		case !known && !strings.Contains(name, "-") && !slices.Contains(commonHeaders, name):
 			o.notices = append(o.notices, fmt.Sprintf("the header %s is unknown, and has no effect", name))
+		case !known && isOption(underscored(name)):
+			o.notices = append(o.notices, fmt.Sprintf("the header %s has no effect: the option is spelt %s", name, underscored(name)))
 		}
 	}
 	return nil
+}
+
+func underscored(name string) string { return strings.ReplaceAll(name, "-", "_") }
+
+func isOption(name string) bool {
+	known, _ := newOrder().set(name, "")
+	return known
 }
 
 func (o *order) set(name, value string) (known bool, err error) {

@@ -131,8 +131,8 @@ func TestReply(t *testing.T) {
 		t.Error(a.text)
 	}
 
-	a = s.succeeds(s.load("4\th", "load_to_single_tablet:true", "exec_mem_limit:1", "lable:x", "X-Request-Id:1", "traceparent:0"))
-	if got := strings.Join(a.Notices, "\n"); !regexp.MustCompile(`^.* exec_mem_limit .*\n.* lable is unknown.*\n.* load_to_single_tablet .*$`).MatchString(got) {
+	a = s.succeeds(s.load("4\th", "load_to_single_tablet:true", "exec_mem_limit:1", "lable:x", "Merge-Type:DELETE", "X-Request-Id:1", "traceparent:0"))
+	if got := strings.Join(a.Notices, "\n"); !regexp.MustCompile(`^.* exec_mem_limit .*\n.* lable is unknown.*\n.* load_to_single_tablet .*\n.* spelt merge_type$`).MatchString(got) {
 		t.Errorf("the notices are %s", got)
 	}
 	s.expect("SELECT k, count(*) FROM t GROUP BY k ORDER BY k", "1 1; 2 1; 3 4; 4 1")
@@ -218,4 +218,12 @@ func TestCompression(t *testing.T) {
 		s.expect("SELECT count(*), sum(k) FROM t", "5000 12497500")
 		s.query("TRUNCATE t")
 	}
+}
+
+func TestHeaderLineMayNameWhatOptionsRead(t *testing.T) {
+	s := serve(t, `CREATE TABLE pairs (k INT PRIMARY KEY, kg INT, "K" INT)`)
+	const path = "/api/troupe/pairs/_stream_load"
+	headers := []string{"format:csv_with_names", "column_separator:,", "columns:kg=g/1000", "merge_type:MERGE", "delete:op='D'"}
+	s.succeeds(s.call("PUT", path, chunked("Op,K,k,g\nU,7,1,2000\nU,8,2,3000\nD,8,2,\n"), headers...))
+	s.expect("SELECT * FROM pairs", "1 2 7")
 }

@@ -336,6 +336,9 @@ func (s scope) cast(n *parse.Cast) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	if text := s.mapping.looseText(n.Operand); text != nil {
+		return s.mapping.read(text, to)
+	}
 	var operand expr.Expr
 	if array, ok := n.Operand.(*parse.Array); ok && to.Kind == types.Array {
 		operand, err = s.array(array, to)

@@ -3,7 +3,6 @@ package bind
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/format"
@@ -30,7 +29,7 @@ func (b *binder) bindLoad(s *parse.Load) (*CopyFrom, error) {
 		return nil, err
 	}
 	bound := &CopyFrom{Table: table, Options: s.Format, MaxFilterRatio: s.MaxFilterRatio, Advance: s.Advance}
-	l := &streaming{Load: s, mapping: b.newMapping(), table: table, columns: nameableColumns(table), row: make([]expr.Expr, len(table.Columns)), bound: bound}
+	l := &streaming{Load: s, mapping: b.newMapping(table, s.Format.Lenient), table: table, columns: nameableColumns(table), row: make([]expr.Expr, len(table.Columns)), bound: bound}
 	steps := []func() error{l.checkOptions, l.readFields, l.computeColumns, l.giveSequence, l.giveSign, l.completeRow, l.selectRows}
 	if s.Update == parse.UpdateFlexible {
 		steps = []func() error{l.checkOptions, l.checkFlexible, l.readPatches}
@@ -70,21 +69,21 @@ func (l *streaming) checkOptions() error {
 	return nil
 }
 
-// position returns that of the table's column of a name, in any letter case, or -1.
-func (l *streaming) position(name string) int {
-	if i := slices.IndexFunc(l.columns, func(c catalog.Column) bool { return c.Name == name }); i >= 0 {
-		return i
-	}
-	return slices.IndexFunc(l.columns, func(c catalog.Column) bool { return strings.EqualFold(c.Name, name) })
-}
+func (l *streaming) position(name string) int { return catalog.FindColumn(l.columns, name) }
 
-// listed returns the load's columns. A list that only computes leaves the fields to be the table's other columns.
+// listed returns the load's columns. A list that only computes leaves the fields to be the table's columns, but for those computed from others.
 func (l *streaming) listed() (all []parse.LoadColumn, err error) {
 	if all = slices.Clone(l.Columns); len(all) > maxOutputs+len(l.columns) {
 		return nil, sqlerr.New(sqlerr.TooManyColumns, "a load can name at most %d more columns than its table has", maxOutputs)
 	}
+	isListed := map[string]bool{}
+	for _, column := range l.Columns {
+		if !column.ReadsItself {
+			isListed[l.mapping.key(column.Name.Text)] = true
+		}
+	}
 	add := func(name string) {
-		if !slices.ContainsFunc(l.Columns, func(c parse.LoadColumn) bool { return strings.EqualFold(c.Name.Text, name) }) {
+		if !isListed[l.mapping.key(name)] {
 			all = append(all, parse.LoadColumn{Name: parse.Ident{Text: name}})
 		}
 	}
@@ -102,16 +101,19 @@ func (l *streaming) listed() (all []parse.LoadColumn, err error) {
 	return all, nil
 }
 
-// readFields reads a field that goes straight to a column in that column's type, and any other as text.
+// readFields reads a field that goes straight to a column, under its own name or another, in that column's type. Any other is text.
 func (l *streaming) readFields() error {
 	listed, err := l.listed()
 	if err != nil {
 		return err
 	}
-	computed := map[int]bool{}
+	computed, renamed := map[int]bool{}, map[string]*catalog.Column{}
 	for _, column := range listed {
-		if column.Value != nil {
-			computed[l.position(column.Name.Text)] = true
+		if position := l.position(column.Name.Text); column.Value != nil && position >= 0 {
+			computed[position] = true
+			if source, isName := column.Value.(*parse.ColumnRef); isName && l.Mentions(source.Column) == 1 {
+				renamed[l.mapping.key(source.Column)] = &l.columns[position]
+			}
 		}
 	}
 	for _, column := range listed {
@@ -122,14 +124,17 @@ func (l *streaming) readFields() error {
 		if l.mapping.has(field.Name) {
 			return repeatedColumnError(column.Name)
 		}
-		isDirect := position >= 0 && !computed[position]
+		isDirect, target := position >= 0 && !computed[position], renamed[l.mapping.key(field.Name)]
 		if isDirect {
-			field = l.columns[position]
-			field.NotNull = false // Its row may be unselected, or delete its key.
+			field, target = l.columns[position], &l.columns[position]
+		}
+		if name := field.Name; target != nil {
+			field = *target
+			field.Name, field.NotNull = name, false // Its row may be unselected, or delete its key.
 		}
 		value := &expr.Column{Index: len(l.bound.Fields), T: field.Type}
 		l.bound.Fields = append(l.bound.Fields, field)
-		if l.mapping.define(field.Name, value, !isDirect); isDirect {
+		if l.mapping.define(field.Name, value, target == nil); isDirect {
 			l.row[position] = value
 		}
 	}
@@ -226,10 +231,10 @@ func (l *streaming) completeRow() error {
 	return loading.completeCopy(l.bound)
 }
 
-// selectRows binds WHERE, which also sees the columns that take their defaults.
+// selectRows binds WHERE, which also sees the columns that take their defaults. Counters come later, to the selected rows alone.
 func (l *streaming) selectRows() error {
 	for position, column := range l.table.Visible() {
-		if !l.mapping.has(column.Name) {
+		if !l.mapping.has(column.Name) && column.Counter == nil {
 			l.mapping.define(column.Name, l.row[position], false)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -15,7 +16,10 @@ import (
 // and each use reads its text as whatever is wanted there, as with a quoted literal.
 type mapping struct {
 	*binder
-	// names are in lower case.
+	table *catalog.Table
+	// isLenient makes NULL of text that is no value of the type it is read as.
+	isLenient bool
+	// names are by their key.
 	names map[string]mapped
 	// uses are those of loose fields in the expression being bound, and forced has the types that some must take.
 	uses   []looseUse
@@ -33,16 +37,26 @@ type looseUse struct {
 	placeholder *expr.Param
 }
 
-func (b *binder) newMapping() *mapping { return &mapping{binder: b, names: map[string]mapped{}} }
+func (b *binder) newMapping(table *catalog.Table, isLenient bool) *mapping {
+	return &mapping{binder: b, table: table, isLenient: isLenient, names: map[string]mapped{}}
+}
 
-func (m *mapping) has(name string) bool { return m.names[strings.ToLower(name)].value != nil }
+// key is the same for a name in any letter case, unless that alone tells two of the table's columns apart.
+func (m *mapping) key(name string) string {
+	if position := catalog.FindColumn(m.table.Columns, name); position >= 0 {
+		return m.table.Columns[position].Name
+	}
+	return strings.ToLower(name)
+}
+
+func (m *mapping) has(name string) bool { return m.names[m.key(name)].value != nil }
 
 func (m *mapping) define(name string, value expr.Expr, isLoose bool) {
-	m.names[strings.ToLower(name)] = mapped{value, isLoose}
+	m.names[m.key(name)] = mapped{value, isLoose}
 }
 
 func (m *mapping) field(n *parse.ColumnRef) (expr.Expr, error) {
-	named := m.names[strings.ToLower(n.Column)]
+	named := m.names[m.key(n.Column)]
 	if named.value == nil || len(n.Table) > 0 {
 		return nil, sqlerr.New(sqlerr.UndefinedColumn, `the load has no field or column "%s"`, strings.Join(slices.Concat(n.Table, []string{n.Column}), ".")).
 			WithHint("Name the input's fields in the option columns.")
@@ -53,6 +67,16 @@ func (m *mapping) field(n *parse.ColumnRef) (expr.Expr, error) {
 	placeholder := &expr.Param{Number: len(m.uses) + 1, T: m.forced[n]}
 	m.uses = append(m.uses, looseUse{n, placeholder})
 	return placeholder, nil
+}
+
+// looseText returns nil unless a node is a loose field. A cast reads that in its own type, which bindLoose must not widen.
+func (m *mapping) looseText(node parse.Expr) expr.Expr {
+	if n, isName := node.(*parse.ColumnRef); isName && m != nil && len(n.Table) == 0 {
+		if named := m.names[m.key(n.Column)]; named.isLoose {
+			return named.value
+		}
+	}
+	return nil
 }
 
 // settleOperands makes numbers of two loose fields in arithmetic, where nothing else would choose.
@@ -115,7 +139,7 @@ func (m *mapping) readLoose(e expr.Expr) (_ expr.Expr, failure error) {
 		if !isLoose {
 			return e
 		}
-		text := m.names[strings.ToLower(m.uses[placeholder.Number-1].at.Column)].value
+		text := m.names[m.key(m.uses[placeholder.Number-1].at.Column)].value
 		value, err := m.read(text, cmp.Or(placeholder.T, text.Type()))
 		if failure = cmp.Or(failure, err); err != nil {
 			return e
@@ -128,6 +152,9 @@ func (m *mapping) readLoose(e expr.Expr) (_ expr.Expr, failure error) {
 // read converts text to a type. As in a field, empty text is NULL unless the type is textual.
 func (m *mapping) read(text expr.Expr, to types.Type) (expr.Expr, error) {
 	if !to.IsText() {
+		if m.isLenient {
+			text = expr.Case([]expr.Expr{m.build.IsInput(text, to)}, []expr.Expr{text}, expr.Null(text.Type()))
+		}
 		empty, err := m.build.Operator("=", text, &expr.Const{Value: types.TextValue("")})
 		if err != nil {
 			return nil, err

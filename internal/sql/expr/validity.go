@@ -27,7 +27,12 @@ func inputIsValid(b Builder, args []Expr) (Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return b.call(isInputForm, boolType, b.convert(args[0], textType), Null(t)), nil
+	return b.IsInput(args[0], t), nil
+}
+
+// IsInput builds the test of whether text can be read as a type.
+func (b Builder) IsInput(text Expr, t types.Type) Expr {
+	return b.call(isInputForm, boolType, b.convert(text, textType), Null(t))
 }
 
 func isInputBody(s *step) error {

@@ -36,6 +36,8 @@ type Load struct {
 
 	// namesMode is set once unique_key_update_mode has overridden partial_columns.
 	namesMode bool
+	// mentions counts, by option and then by name in lower case, what the expressions read.
+	mentions map[string]map[string]int
 }
 
 func (*Load) statement() {}
@@ -44,6 +46,8 @@ func (*Load) statement() {}
 type LoadColumn struct {
 	Name  Ident
 	Value Expr
+	// ReadsItself says that Value reads the field of the column's own name.
+	ReadsItself bool
 }
 
 // MergeType is what a load's rows do to their keys.

@@ -1,6 +1,7 @@
 package parse
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,7 +17,7 @@ var (
 func (l *Load) Set(name, value string) (known bool, err error) {
 	switch word := strings.ToLower(strings.TrimSpace(value)); name {
 	case "columns":
-		l.Columns, err = run(value, (*parser).loadColumns)
+		l.Columns, err = mentioning(l, name, value, (*parser).loadColumns)
 	case "hidden_columns":
 		l.Hidden, err = run(value, (*parser).labels)
 	case "partitions":
@@ -24,11 +25,11 @@ func (l *Load) Set(name, value string) (known bool, err error) {
 	case "function_column.sequence_col":
 		l.Sequence, err = run(value, (*parser).label)
 	case "preceding_filter":
-		l.Preceding, err = run(value, (*parser).loadCondition)
+		l.Preceding, err = mentioning(l, name, value, (*parser).loadCondition)
 	case "where":
-		l.Where, err = run(value, (*parser).loadCondition)
+		l.Where, err = mentioning(l, name, value, (*parser).loadCondition)
 	case "delete":
-		l.Delete, err = run(value, (*parser).loadCondition)
+		l.Delete, err = mentioning(l, name, value, (*parser).loadCondition)
 	case "merge_type":
 		l.Merge, err = chosen(mergeTypes, word, "APPEND, MERGE or DELETE")
 	case "unique_key_update_mode":
@@ -58,6 +59,32 @@ func (l *Load) Set(name, value string) (known bool, err error) {
 	return true, nil
 }
 
+// mentioning parses an option that has expressions, and notes the names that they read.
+func mentioning[T any](l *Load, option, value string, rule func(*parser) T) (T, error) {
+	return run(value, func(p *parser) T {
+		parsed, counts := rule(p), map[string]int{}
+		for _, name := range p.mentions {
+			counts[strings.ToLower(name)]++
+		}
+		if l.mentions == nil {
+			l.mentions = map[string]map[string]int{}
+		}
+		l.mentions[option] = counts
+		return parsed
+	})
+}
+
+// Mentions counts the places where the load's options read a name, in any letter case.
+func (l *Load) Mentions(name string) (count int) {
+	for _, counts := range l.mentions {
+		count += counts[strings.ToLower(name)]
+	}
+	if strings.EqualFold(l.Sequence.Text, name) && name != "" {
+		count++
+	}
+	return count
+}
+
 func chosen[T MergeType | UpdateMode](choices map[string]T, word, wanted string) (T, error) {
 	choice, ok := choices[word]
 	if !ok {
@@ -72,15 +99,16 @@ func (p *parser) loadColumns() []LoadColumn {
 	return list(p, func() LoadColumn {
 		column := LoadColumn{Name: p.label()}
 		if p.accept("=") {
+			before := len(p.mentions)
 			column.Value = p.loadCondition()
+			column.ReadsItself = slices.ContainsFunc(p.mentions[before:], func(name string) bool { return strings.EqualFold(name, column.Name.Text) })
 		}
 		return column
 	})
 }
 
-// loadCondition reads an expression of a load, which is one of Doris's places: "x" is a string there.
 func (p *parser) loadCondition() Expr {
-	p.quotesStrings = true
-	defer func() { p.quotesStrings = false }()
+	p.inLoad = true
+	defer func() { p.inLoad = false }()
 	return p.expr()
 }

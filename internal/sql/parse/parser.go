@@ -59,8 +59,10 @@ type parser struct {
 	// reserve, unless nil, pays for the tokens that are consumed.
 	reserve  func(bytes int64) error
 	consumed int
-	// quotesStrings is set where "x" is a string in an expression.
-	quotesStrings bool
+	// inLoad is set in a load's expressions, where as in Doris "x" is a string and user is a name.
+	inLoad bool
+	// mentions are the names that those expressions read.
+	mentions []string
 }
 
 // failure unwinds the parser's stack, as far as run.

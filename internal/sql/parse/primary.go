@@ -28,7 +28,7 @@ func (p *parser) primary() Expr {
 	case stringToken:
 		return p.stringLiteral()
 	case doubleQuotedToken:
-		if p.quotesStrings {
+		if p.inLoad {
 			return &Literal{Pos: at, Kind: StringLiteral, Text: p.next().text}
 		}
 	case paramToken:
@@ -95,6 +95,10 @@ func (p *parser) keywordExpr() Expr {
 		if p.at("operator (") {
 			return &Unary{Pos: at, Op: p.operator(), Operand: p.exprFrom(otherLevel + 1)}
 		}
+	case "user":
+		if p.inLoad && !p.peek(1).is("(") {
+			return p.columnRef(p.qualify(p.label()))
+		}
 	case "collation", "try_cast":
 		p.refusePhrases("collation for", "try_cast (")
 	}
@@ -155,7 +159,14 @@ func (p *parser) named() Expr {
 	case len(name.Parts) > maxColumnParts || p.at("."):
 		failSyntax(name.Pos, "improper qualified name (too many dotted names): %s", name)
 	}
+	return p.columnRef(name)
+}
+
+func (p *parser) columnRef(name Name) Expr {
 	column := &ColumnRef{Pos: name.Pos, Column: name.Last()}
+	if p.inLoad {
+		p.mentions = append(p.mentions, column.Column)
+	}
 	if len(name.Parts) > 1 {
 		column.Table = name.Qualifiers()
 	}
