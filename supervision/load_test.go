@@ -106,6 +106,21 @@ func TestLoadsMapTheirFields(t *testing.T) {
 	}
 }
 
+func TestLoadsComputeOverManyBatches(t *testing.T) {
+	t.Parallel()
+	c := startNode(t, t.TempDir(), DefaultLimits()).client()
+	c.run("CREATE TABLE t (k INT, v INT, s TEXT)")
+	var body strings.Builder
+	for k := 1; k <= 9000; k++ {
+		fmt.Fprintf(&body, "%d,%d\n", k, k%5000)
+	}
+	const options = "columns: k, g, v=k+0/g, s=concat('n', g) | where: k % 3 <> 0 | max_filter_ratio: 0.1"
+	if outcome := c.load("t", options, body.String()); outcome != "5999 1 3000" {
+		t.Errorf("got %s", outcome)
+	}
+	c.expect("SELECT count(DISTINCT k), bool_and(k % 3 <> 0 AND v = k AND s = concat('n', k % 5000)) FROM t", "5999 t")
+}
+
 func TestLoadsAreListedWithTheirProgress(t *testing.T) {
 	t.Parallel()
 	limits := DefaultLimits()

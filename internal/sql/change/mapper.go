@@ -3,6 +3,7 @@ package change
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -109,31 +110,80 @@ func (m *Mapper) fillAbsent(fields format.Rows) error {
 	return nil
 }
 
-func (m *Mapper) compute(fields *vector.Batch) (*vector.Batch, error) {
-	if m.where != nil {
-		selected, err := m.where.Select(fields)
-		if err != nil || len(selected) == 0 {
-			return &vector.Batch{}, err
-		}
-		if len(selected) < fields.Len {
-			fields = (&vector.Batch{Columns: fields.Columns, Len: fields.Len, Sel: selected}).Clone()
+// batches cuts a block's rows up, since a program has scratch space for each row in each of its operations.
+func batches(rows *vector.Batch) iter.Seq2[int, *vector.Batch] {
+	return func(yield func(int, *vector.Batch) bool) {
+		for from := 0; from < rows.Len && yield(from, rows.Slice(from, min(from+vector.BatchRows, rows.Len))); {
+			from += vector.BatchRows
 		}
 	}
-	computed, err := m.row.Eval(fields)
-	if err != nil {
-		return nil, err
+}
+
+func (m *Mapper) selectRows(fields *vector.Batch) (*vector.Batch, error) {
+	if m.where == nil {
+		return fields, nil
+	}
+	var selected []int32
+	for from, batch := range batches(fields) {
+		passed, err := m.where.Select(batch)
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range passed {
+			selected = append(selected, int32(from)+row)
+		}
+	}
+	if len(selected) == fields.Len {
+		return fields, nil
+	}
+	kept := vector.NewBatch(fields.Types())
+	kept.AppendRows(fields, selected)
+	return kept, nil
+}
+
+func (m *Mapper) compute(fields *vector.Batch) (*vector.Batch, error) {
+	fields, err := m.selectRows(fields)
+	if err != nil || fields.Len == 0 {
+		return &vector.Batch{}, err
 	}
 	// A field is already ours to keep, but any other value lives in the program's scratch space.
-	rows := vector.NewBatch(computed.Types())
+	rows := vector.NewBatch(expr.Types(m.load.Row))
+	for _, batch := range batches(fields) {
+		computed, err := m.row.Eval(batch)
+		if err != nil {
+			return nil, err
+		}
+		for i, e := range m.load.Row {
+			if _, isField := e.(*expr.Column); !isField {
+				rows.Columns[i].AppendRange(computed.Columns[i], 0, batch.Len)
+			}
+		}
+		if err := checkComputed(rows); err != nil {
+			return nil, err
+		}
+	}
 	for i, e := range m.load.Row {
 		if field, isField := e.(*expr.Column); isField {
 			rows.Columns[i] = fields.Columns[field.Index]
-		} else {
-			rows.Columns[i].AppendRange(computed.Columns[i], 0, fields.Len)
 		}
 	}
 	rows.Len = fields.Len
 	return m.finish(rows)
+}
+
+// maxComputedBytes bounds the text that expressions make of one block.
+const maxComputedBytes = 256 << 20
+
+func checkComputed(rows *vector.Batch) error {
+	textBytes := 0
+	for _, column := range rows.Columns {
+		textBytes += len(column.Bytes)
+	}
+	if textBytes <= maxComputedBytes {
+		return nil
+	}
+	return sqlerr.New(sqlerr.ProgramLimitExceeded, "the load's expressions make over %d MiB of text from one piece of its input", maxComputedBytes>>20).
+		WithHint("Load the fields as they are, and compute the columns by INSERT ... SELECT.")
 }
 
 // isAboutRow reports whether an error is one of data or of a constraint, which other rows need not share.
@@ -152,6 +202,7 @@ func (m *Mapper) sift(fields format.Rows, from, to int, rows *vector.Batch, reje
 	switch {
 	case err == nil && computed.Len > 0:
 		rows.Append(computed)
+		return checkComputed(rows)
 	case !isAboutRow(err):
 		return err
 	case part.Len == 1:
