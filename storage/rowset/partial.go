@@ -63,11 +63,24 @@ func (s *Search) checkNewKeys(own subject, fresh []int32) error {
 		return nil
 	}
 	signs, err := s.read(own, []int{s.table.Position(catalog.DeleteSignID)}, fresh)
-	if err != nil || !slices.Contains(signs.Columns[0].Nulls, true) {
+	if err != nil {
 		return err
 	}
-	return sqlerr.NullIn(s.defined().Name, required.Name).
-		WithDetail("The partial update has a key that the table lacks, and the column has no default.")
+	live := slices.Index(signs.Columns[0].Nulls, true)
+	if live < 0 {
+		return nil
+	}
+	row, err := s.read(own, everyColumn(s.table), fresh[live:live+1])
+	if err != nil {
+		return err
+	}
+	return s.newKeyLacks(required, row, 0)
+}
+
+func (s *Search) newKeyLacks(column *catalog.Column, rows *vector.Batch, row int) error {
+	names, values := showKey(s.defined(), keyAt(rows, s.table.Key, row))
+	return sqlerr.NullIn(s.defined().Name, column.Name).
+		WithDetail("Key (%s)=(%s) is new, and its rows lack the column, which has no default.", names, values)
 }
 
 func (s *Search) completeSmall(own subject, older *finder, beaten []hit, missed []int32) error {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/catalog"
-	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/internal/vector/keys"
@@ -191,9 +190,7 @@ func (p *patcher) finish(rows *vector.Batch) error {
 	for i, column := range rows.Columns {
 		for row, null := range column.Nulls {
 			if null && p.defined().Columns[i].NotNull && signs.IsNull(row) {
-				names, values := showKey(p.defined(), keyAt(rows, p.table.Key, row))
-				return sqlerr.NullIn(p.defined().Name, p.defined().Columns[i].Name).
-					WithDetail("Key (%s)=(%s) is new, and its rows lack the column, which has no default.", names, values)
+				return p.newKeyLacks(&p.defined().Columns[i], rows, row)
 			}
 		}
 	}

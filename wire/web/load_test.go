@@ -220,6 +220,15 @@ func TestCompression(t *testing.T) {
 	}
 }
 
+func TestMissingValuesAreExplained(t *testing.T) {
+	s := serve(t, "CREATE TABLE t (k INT PRIMARY KEY, v INT NOT NULL, s TEXT)")
+	s.succeeds(s.load("1\t1\ta"))
+	s.fails(s.load("1\tb\n99\tb", "columns:k,s", "partial_columns:true"), "Key (k)=(99) is new")
+	s.fails(s.load(strings.Repeat("1\tb\n", 50_000)+"99\tb", "columns:k,s", "partial_columns:true"), "Key (k)=(99) is new")
+	s.fails(s.load("2\tx\tb", "strict_mode:false"), "a bad value becomes NULL")
+	s.expect("SELECT * FROM t", "1 1 a")
+}
+
 func TestHeaderLineMayNameWhatOptionsRead(t *testing.T) {
 	s := serve(t, `CREATE TABLE pairs (k INT PRIMARY KEY, kg INT, "K" INT)`)
 	const path = "/api/troupe/pairs/_stream_load"

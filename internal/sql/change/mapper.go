@@ -229,6 +229,9 @@ func (m *Mapper) describe(row *vector.Batch, line int64, cause error) format.Rej
 			}
 		}
 	}
+	if m.load.Options.Lenient && err.State == sqlerr.NotNullViolation {
+		err.Hint = "With strict_mode false, a bad value becomes NULL. Set it to true to see the value."
+	}
 	const mostFields = 32
 	source := strings.Join(shown[:min(len(shown), mostFields)], ", ")
 	if err.Where = fmt.Sprintf("line %d", line); err.Column != "" {
