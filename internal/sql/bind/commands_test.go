@@ -284,7 +284,7 @@ func namesAndTypes(columns []Column) string {
 }
 
 // optionsLine leaves out the clock, which is the same for every statement.
-func optionsLine(options format.Options) string {
-	line, _, _ := strings.Cut(fmt.Sprintf("%+v", options), " Clock:")
-	return line + "}"
+func optionsLine(o format.Options) string {
+	return fmt.Sprintf("{CSV:%v Delimiter:%v Quote:%v Escape:%v Null:%v Header:%v ForceQuote:%v ForceNotNull:%v ForceNull:%v}",
+		o.Kind == format.CSV, o.Delimiter, o.Quote, o.Escape, o.Null, o.Header, o.ForceQuote, o.ForceNotNull, o.ForceNull)
 }
