@@ -191,6 +191,7 @@ func (c *chunkReader) startValues(data []byte, encoding spec.Encoding) (err erro
 	case len(data) == 0:
 		// A page of NULLs may lack even its encoding's header.
 		c.codesIn = &hybrid{}
+	//lint:ignore SA1019 Older writers still use it.
 	case encoding != spec.RLEDictionary && encoding != spec.PlainDictionary:
 		c.valuesIn, valueBytes, err = newValues(&c.leaf, encoding, data, c.inPage)
 	case data[0] > 32:
