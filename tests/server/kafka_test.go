@@ -3,6 +3,7 @@ package server_test
 import (
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -96,6 +97,46 @@ func TestKafkaBadRecordPausesAfterTheGoodOnes(t *testing.T) {
 	c.awaitPause("partition 1, offset 6")
 	c.run(`ALTER ROUTINE LOAD FOR j PROPERTIES ("max_filter_ratio" = "0.5"); RESUME ROUTINE LOAD FOR j`)
 	c.awaitKeys("1 2 4 6 8")
+}
+
+func TestKafkaValueThatIsNotSupportedIsABadRow(t *testing.T) {
+	b, c := startBoth(t, 1)
+	b.produce(0, "1\t1.5", "2\tNaN", "3\t2.5")
+	c.run("DROP TABLE t; CREATE TABLE t (k INT, v NUMERIC(4,1)); CREATE ROUTINE LOAD j ON t" + b.fromBeginning())
+	c.awaitPause(`partition 0, offset 1, column v: "NaN"`)
+	c.awaitKeys("1")
+	c.run(`ALTER ROUTINE LOAD FOR j PROPERTIES ("max_error_number" = "1"); RESUME ROUTINE LOAD FOR j`)
+	c.awaitKeys("1 3")
+}
+
+func TestKafkaRecordsDecompressAFewAtATime(t *testing.T) {
+	b, c := startBoth(t, 3)
+	b.producer = b.client(kgo.ProducerBatchCompression(kgo.ZstdCompression()), kgo.ProducerBatchMaxBytes(16<<20))
+	// One fetch brings them all, and two fill the job's share of the memory.
+	const each = 5
+	padding := strings.Repeat("x", 2<<20)
+	for k := range int32(3 * each) {
+		b.produce(k%3, fmt.Sprintf("%d\t%s", k, padding))
+	}
+	b.produce(0, "99\t"+strings.Repeat(padding, 5))
+	b.produce(0, "100\ta")
+	var hasReturned atomic.Bool
+	b.ControlKey(kmsg.Fetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		for _, topic := range request.(*kmsg.FetchRequest).Topics {
+			for _, p := range topic.Partitions {
+				if p.FetchOffset > 0 && p.FetchOffset < each {
+					hasReturned.Store(true)
+				}
+			}
+		}
+		return nil, nil, false
+	})
+	c.run("CREATE ROUTINE LOAD j ON t COLUMNS(k, padding)" + b.fromBeginning())
+	c.awaitPause("partition 0, offset 5: the records there decompress to more than")()
+	c.awaitKeys("0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 100")
+	if !hasReturned.Load() {
+		t.Error("the job decompressed whole partitions at once")
+	}
 }
 
 func TestKafkaBacklogIsLoadedInLargeBatches(t *testing.T) {

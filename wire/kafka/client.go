@@ -21,9 +21,6 @@ const (
 	// A fetch takes a small share of the memory, as each broker has one and compression may hide ten times as much.
 	fetchesPerLimit              = 512
 	minFetchBytes, maxFetchBytes = 128 << 10, 4 << 20
-	// A producer's batch may decompress to an eighth of the memory.
-	inflatedPerLimit = 8
-	maxInflatedBytes = 1 << 30
 	// brokerTimeout is how long a broker may take to accept a connection, or to answer beyond the wait that a request allows it.
 	brokerTimeout = 10 * time.Second
 	// fetchWait is how long a broker holds a fetch while it has no records. One that arrives ends the wait.
@@ -43,7 +40,6 @@ func (r *runner) dial(ctx context.Context, memoryBytes int64) (*topic, error) {
 		// The markers of transactions carry the position past aborted records.
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.FetchMaxWait(fetchWait), kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxPartitionBytes(fetchBytes),
-		kgo.MaxDecompressBatchBytes(int(min(memoryBytes/inflatedPerLimit, maxInflatedBytes))),
 	}
 	switch account := (scram.Auth{User: source.User, Pass: source.Password}); source.Mechanism {
 	case "PLAIN":
@@ -60,8 +56,12 @@ func (r *runner) dial(ctx context.Context, memoryBytes int64) (*topic, error) {
 		}
 		options = append(options, kgo.DialTLSConfig(config))
 	}
-	client, err := kgo.NewClient(options...)
-	return &topic{client: client, name: source.Topic, only: source.Partitions}, err
+	inflater, err := newInflater(options, memoryBytes)
+	if err != nil {
+		return nil, err
+	}
+	client, err := kgo.NewClient(append(options, kgo.WithDecompressor(inflater))...)
+	return &topic{client: client, inflater: inflater, name: source.Topic, only: source.Partitions}, err
 }
 
 // tlsConfig reads the files anew for each attempt, so that a job takes up renewed ones.

@@ -47,23 +47,25 @@ func (l *loader) load(records []record) error {
 		ratio = math.SmallestNonzeroFloat64
 	}
 	tally, err := l.commit(records, ratio)
-	if isOfRows(err) && tally.Count > 0 && l.errors.with(tally).isWithin(l.spec) {
+	if isOfRows(err, tally) && tally.Count > 0 && l.errors.with(tally).isWithin(l.spec) {
 		tally, err = l.commit(records, 1)
 	}
 	switch {
-	case len(records) > 1 && (isOfRows(err) || sqlerr.Is(err, sqlerr.OutOfMemory)):
+	case len(records) > 1 && (isOfRows(err, tally) || sqlerr.Is(err, sqlerr.OutOfMemory)):
 		half := len(records) / 2
 		if err := l.load(records[:half]); err != nil {
 			return err
 		}
 		return l.load(records[half:])
-	case len(records) == 1 && isOfRows(err):
+	case len(records) == 1 && isOfRows(err, tally):
 		bad := records[0]
 		cause := describe(bad, sqlerr.From(err))
 		if tally.Count > 0 {
 			cause = describe(bad, tally.First[0].Err) + ". That is more bad rows than max_error_number or max_filter_ratio allows"
 		}
 		return haltf("%s. To go on without that record, run %s", cause, l.moveSQL([]int32{bad.partition}, fmt.Sprint(bad.offset+1)))
+	case len(records) == 1 && sqlerr.Is(err, sqlerr.OutOfMemory):
+		return fmt.Errorf("partition %d, offset %d: %w", records[0].partition, records[0].offset, err)
 	case err != nil && !mayPass(err):
 		return halt(err.Error())
 	}
@@ -71,7 +73,10 @@ func (l *loader) load(records []record) error {
 }
 
 // isOfRows reports whether other rows might have loaded: the error is of their values, of a constraint or of a limit.
-func isOfRows(err error) bool { return err != nil && inClass(err, "22", "23", "54") }
+// Too many bad rows fail with the state of the first, which may be any: a numeric NaN is "not supported".
+func isOfRows(err error, tally supervision.Tally) bool {
+	return err != nil && (inClass(err, "22", "23", "54") || tally.Count > 0 && sqlerr.Is(err, tally.First[0].Err.State))
+}
 
 // mayPass reports whether the same load could succeed later: after a conflict, a lack of resources, or a fault.
 func mayPass(err error) bool { return inClass(err, "40", "53", "55", "57", "58", "XX") }
@@ -126,7 +131,7 @@ func (l *loader) refusal(table string, err error) error {
 	if c.Holds(l.job) && routine.TableOf(c, l.job).String() != table {
 		return sqlerr.New(sqlerr.SerializationFailure, "the table was renamed")
 	}
-	if isOfRows(err) { // But it is of the options.
+	if isOfRows(err, supervision.Tally{}) { // But it is of the options.
 		return sqlerr.New(sqlerr.InvalidObjectDefinition, "%w", err)
 	}
 	return err

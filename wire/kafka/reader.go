@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/troupe-db/troupe/internal/memory"
@@ -36,7 +35,7 @@ type batch struct {
 // reader gathers records into batches, and refuses any that do not follow on from those before.
 type reader struct {
 	*runner
-	client   *kgo.Client
+	topic    *topic
 	budget   *memory.Budget
 	topicID  string
 	progress map[int32]*progress
@@ -50,7 +49,7 @@ type progress struct {
 }
 
 func (r *runner) newReader(t *topic, from place, is layout, budget *memory.Budget) *reader {
-	reader := &reader{runner: r, client: t.client, budget: budget, topicID: is.id, progress: map[int32]*progress{}}
+	reader := &reader{runner: r, topic: t, budget: budget, topicID: is.id, progress: map[int32]*progress{}}
 	offsets := map[int32]kgo.Offset{}
 	for partition, leaderEpoch := range is.epochs {
 		offsets[partition] = kgo.NoResetOffset().At(from.offsets[partition])
@@ -136,9 +135,12 @@ func (r *reader) isBehind() bool {
 
 // fetch waits for more records.
 func (r *reader) fetch(ctx context.Context) error {
-	fetches := r.client.PollFetches(ctx)
+	fetches := r.topic.client.PollFetches(ctx)
+	r.topic.inflater.polled()
 	for _, failure := range fetches.Errors() {
-		return r.failure(failure)
+		if !errors.Is(failure.Err, errDeferred) {
+			return r.failure(failure)
+		}
 	}
 	r.fetched = make([]*kgo.Record, 0, fetches.NumRecords())
 	ends := map[int32]int64{}
@@ -183,13 +185,9 @@ func (r *reader) failure(f kgo.FetchError) error {
 		return haltf("partition %d, offset %d: the records there decompress to more than an eighth of the server's memory, or 1 GiB. To go on without them, run %s",
 			f.Partition, large.Offset, r.moveSQL([]int32{f.Partition}, fmt.Sprint(large.NextOffset)))
 	}
-	switch {
-	case f.Partition < 0:
+	if r.progress[f.Partition] == nil {
 		return f.Err
-	case errors.Is(f.Err, kerr.OffsetOutOfRange), errors.Is(f.Err, kerr.UnknownTopicID):
-		// The next attempt finds out what has happened.
-		return fmt.Errorf("partition %d, offset %d: %w", f.Partition, r.progress[f.Partition].next, f.Err)
-	default:
-		return fmt.Errorf("cannot read partition %d: %w", f.Partition, f.Err)
 	}
+	// If the offset is out of range or the topic is another, the next attempt finds out.
+	return fmt.Errorf("cannot read partition %d, offset %d: %w", f.Partition, r.progress[f.Partition].next, f.Err)
 }

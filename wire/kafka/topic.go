@@ -19,8 +19,9 @@ import (
 
 // topic asks the brokers about the partitions that a job reads.
 type topic struct {
-	client *kgo.Client
-	name   string
+	client   *kgo.Client
+	inflater *inflater
+	name     string
 	// only is nil for all.
 	only []int32
 }
