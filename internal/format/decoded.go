@@ -50,6 +50,17 @@ func ParquetBlocks(file *parquet.File, fields []catalog.Column, sizeBytes int) i
 	}
 }
 
+// Decoded returns a block for a Parser of Parquet. It has a copy of some rows, whose columns are the fields.
+func Decoded(firstLine int64, rows *vector.Batch) Block {
+	d := &decoded{Batch: vector.NewBatch(rows.Types())}
+	for i, v := range d.Columns {
+		v.AppendRange(rows.Columns[i], 0, rows.Len)
+		d.sources = append(d.sources, i)
+	}
+	d.Len = rows.Len
+	return Block{FirstLine: firstLine, decoded: d}
+}
+
 // matchColumns gives each field the column of its name or, failing that, of its name in another letter case.
 func matchColumns(columns, fields []catalog.Column) (wanted, sources []int, err error) {
 	fieldNames, exact, folded := map[string]bool{}, map[string][]int{}, map[string][]int{}

@@ -24,11 +24,13 @@ func TestReadManyFiles(t *testing.T) {
 	f.write("d/3.csv", "")
 	f.write("d/.hidden.csv", "z\n1\n")
 	f.write("d/e.csv/4.csv", "a,c\n3,true\n")
+	f.write("d/.staging/4.csv", "a,c\n4,false\n")
 	f.write("j/1.json", `{"a": 1}`)
 	f.write("j/2.json", `{"a": 2, "b": 3}`)
 	f.run(`COPY (SELECT 4 AS a, 'z' AS b) TO '@/5.csv.gz' (FORMAT csv, HEADER);
 		COPY (SELECT 1 AS "A", ARRAY[1.5::float8] AS b) TO '@/1.parquet' (FORMAT parquet);
 		COPY (SELECT 'x' AS c, 2 AS a) TO '@/2.parquet' (FORMAT parquet);
+		COPY (SELECT repeat('x', n / 3000 + 1) AS c, n / 2.0::float8 AS a FROM generate_series(0, 3000) n) TO '@/halves.pq' (FORMAT parquet);
 		COPY (SELECT 'x' AS c, 'y' AS a) TO '@/text.pq' (FORMAT parquet)`)
 	harness.Check(t, syscall.Mkfifo(filepath.Join(f.path, "pipe"), 0o600))
 	for _, c := range [][2]string{
@@ -36,6 +38,8 @@ func TestReadManyFiles(t *testing.T) {
 		{"read_csv(['@/5.csv.gz', '@/d/' || 1 || '.csv'])", "a int8, b text: 4 z | 1 x"},
 		{"read_csv('@/d/**/*.csv', union_by_name => true)", "a numeric, b text, c bool: 1 x NULL | 2.5 y NULL | 3 NULL t"},
 		{"read_csv('@/d/**/*.csv')", `ERROR 22P04 file "@/d/e.csv/4.csv" has a column "c" … union_by_name`},
+		{"read_csv('@/d/*/4.csv')", "a int8, c bool: 3 t"},
+		{"read_csv('@/d/../d/.s*/4.csv')", "a int8, c bool: 4 f"},
 		{"read_csv('@/d/1.csv', filename => 'a')", "ERROR 42701"},
 		{"read_csv('@/d/1.csv', compression => 'gzip')", `ERROR 22P04 … gzip … file "@/d/1.csv"`},
 		{"read_json('@/j/*')", `ERROR 22P04 file "@/j/2.json" has a column "b"`},
@@ -45,6 +49,9 @@ func TestReadManyFiles(t *testing.T) {
 		{"read_parquet('@/*.parquet', union_by_name => true, filename => 'f')", "a int4, b _float8, c text, f text: 1 {1.5} NULL @/1.parquet | 2 NULL x @/2.parquet"},
 		{"read_parquet('@/*.parquet') AS t(a text)", "a text: 1 | 2"},
 		{"read_parquet(ARRAY['@/2.parquet', '@/text.pq'])", `ERROR 42804 column "a" has type text in file "@/text.pq"`},
+		{"read_parquet(['@/2.parquet', '@/text.pq']) AS t(a text, c text)", "a text, c text: 2 x | y x"},
+		{"read_parquet('@/halves.pq') AS t(a int)", `ERROR 22P02 … file "@/halves.pq", line 2, column a: "0.5"`},
+		{"read_parquet('@/halves.pq') AS t(c varchar(1))", `ERROR 22001 … file "@/halves.pq", line 3001, column c: "xx"`},
 		{"read_parquet('@/d/1.csv')", `ERROR 22P04 not a Parquet file … file "@/d/1.csv"`},
 		{"read_csv('@/d/1.csv') AS t(k) JOIN read_json('@/j/1.json') ON k = a", "k int8, b text, a int8: 1 x 1"},
 		{"read_csv('@/absent.csv')", `ERROR 58P01 … "@/absent.csv"`},

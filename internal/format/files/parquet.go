@@ -7,24 +7,19 @@ import (
 	"os"
 	"sync/atomic"
 
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/format/parquet"
 	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sqlerr"
-	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
 func (t *Table) describeParquet() error {
-	for i := range t.Columns {
-		t.Columns[i].Type = types.Type{}
-	}
 	for _, f := range t.files {
 		if err := cmp.Or(t.checkStopped(), t.joinParquet(f)); err != nil {
 			return err
 		}
-	}
-	for i, defined := range t.Defined {
-		t.Columns[i].Type = cmp.Or(t.Columns[i].Type, defined.Type)
 	}
 	t.start = t.streamParquet
 	return nil
@@ -54,9 +49,9 @@ func (t *Table) checkTypes(in *parquetFile) error {
 	for i, field := range in.fields {
 		if column := t.Columns[i]; field >= len(stored) {
 			return t.otherColumns(in.file, "has no", column.Name)
-		} else if field >= 0 && stored[field].Type != column.Type {
+		} else if field >= 0 && stored[field].Type != column.Type && t.Defined == nil {
 			return sqlerr.New(sqlerr.DatatypeMismatch, `column "%s" has type %s in file "%s", but %s in the files before it`, column.Name, stored[field].Type, in.path, column.Type).
-				WithHint("Read such files by calls of their own, and join those by UNION ALL.")
+				WithHint("Define the columns, as in AS t(id bigint, name text), and each file's values are converted.")
 		}
 	}
 	return nil
@@ -68,9 +63,12 @@ type parquetFile struct {
 	*parquet.File
 	handle *os.File
 	users  atomic.Int64
-	// read are the fields to read, and next is the row group to cut next.
-	read []int
-	next int
+	// read are the fields to read. newParser is set if one has another type than its column.
+	read      []int
+	newParser func() format.Parser
+	// next is the row group to cut next, and rowsBefore counts the rows before that.
+	next       int
+	rowsBefore int64
 }
 
 func openParquet(f *file) (_ *parquetFile, err error) {
@@ -97,8 +95,14 @@ func (t *Table) streamParquet(f *file, columns []int, account *memory.Account) (
 		return nil, err
 	}
 	in.ChargeTo(account)
-	for _, column := range columns {
-		in.read = append(in.read, f.fields[column])
+	stored, wanted := in.Columns(), make([]catalog.Column, len(columns))
+	for i, column := range columns {
+		wanted[i], in.read = t.Columns[column], append(in.read, f.fields[column])
+		if stored[f.fields[column]].Type != wanted[i].Type {
+			in.newParser = func() format.Parser {
+				return format.NewParser("", wanted, format.Options{Kind: format.Parquet, Origin: format.ByFunction, Clock: t.Clock})
+			}
+		}
 	}
 	return in, nil
 }
@@ -107,9 +111,13 @@ func (in *parquetFile) Cut() (vector.Piece, error) {
 	if in.next == in.Groups() {
 		return nil, io.EOF
 	}
-	in.next++
+	g := &rowGroup{Source: in.Read(in.next, in.read), of: in, line: in.rowsBefore + 1}
+	if in.newParser != nil {
+		g.parser = in.newParser()
+	}
+	in.next, in.rowsBefore = in.next+1, in.rowsBefore+in.GroupRows(in.next)
 	in.users.Add(1)
-	return &rowGroup{Source: in.Read(in.next-1, in.read), of: in}, nil
+	return g, nil
 }
 
 func (in *parquetFile) Close() {
@@ -123,6 +131,9 @@ type rowGroup struct {
 	vector.Source
 	// of is nil once it is closed.
 	of *parquetFile
+	// parser, unless nil, converts values as a load would, where a cast would round or cut them. line is the next row's number.
+	parser format.Parser
+	line   int64
 }
 
 func (*rowGroup) Prepare()         {}
@@ -130,7 +141,12 @@ func (*rowGroup) SizeBytes() int64 { return 0 }
 
 func (g *rowGroup) Next() (*vector.Batch, error) {
 	batch, err := g.Source.Next()
-	return batch, g.of.locate(err)
+	if batch == nil || g.parser == nil {
+		return batch, g.of.locate(err)
+	}
+	rows, err := g.parser.Parse(format.Decoded(g.line, batch))
+	g.line += int64(batch.Len)
+	return rows.Batch, g.of.locate(err)
 }
 
 func (g *rowGroup) Close() {

@@ -70,7 +70,7 @@ func (o *Options) glob(pattern string) ([]string, error) {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, `invalid glob "%s"`, pattern)
 	}
 	slices.Sort(paths)
-	return slices.DeleteFunc(paths, func(path string) bool { return isHidden(path) && !isHidden(pattern) }), err
+	return slices.DeleteFunc(paths, func(path string) bool { return isUnasked(path, pattern) }), err
 }
 
 func (o *Options) globBeneath(above, below string) (paths []string, _ error) {
@@ -99,6 +99,17 @@ func (o *Options) globBeneath(above, below string) (paths []string, _ error) {
 		})
 	}
 	return paths, err
+}
+
+// isUnasked reports whether a path has a hidden file or folder that no hidden part of a pattern matches.
+func isUnasked(path, pattern string) bool {
+	asked := strings.Split(pattern, "/")
+	return slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool {
+		return name != "" && isHidden(name) && !slices.ContainsFunc(asked, func(part string) bool {
+			matches, _ := filepath.Match(part, name) // The whole pattern has been checked.
+			return matches && isHidden(part)
+		})
+	})
 }
 
 func isHidden(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") }

@@ -22,7 +22,6 @@ const maxColumns = 10_000
 
 // Table is the rows of some files. It never changes, and keeps none of them open.
 type Table struct {
-	// Columns have the types that the user defined, except in Parquet, whose values keep their own.
 	Columns []catalog.Column
 	// Rows is an estimate.
 	Rows int

@@ -168,6 +168,9 @@ func (f *File) ChargeTo(account *memory.Account) { f.account = account }
 // Groups returns the number of row groups.
 func (f *File) Groups() int { return len(f.groups) }
 
+// GroupRows returns the number of rows in a row group.
+func (f *File) GroupRows(group int) int64 { return f.groups[group].Rows }
+
 // Rows returns the number of rows.
 func (f *File) Rows() int64 { return f.rows }
 

@@ -164,6 +164,8 @@ func (w *numbering) add(n number, text []byte) {
 	const floatDigits = 17
 	w.hasPoint, w.hasGroups = w.hasPoint || n.hasPoint, w.hasGroups || n.hasGroups
 	if w.notInteger = w.notInteger || n.hasPoint || n.hasExponent; n.isSmall() && n.digits <= floatDigits {
+		// Past 2^53 a float would make a whole number its neighbour.
+		w.notFloat = w.notFloat || !n.hasPoint && int64(float64(n.value)) != n.value
 		return
 	}
 	plain := w.plain(text)

@@ -63,14 +63,7 @@ func (s scope) fileItem(n *parse.Functions, call *parse.Call) (*fromItem, error)
 		ids = s.newColumns(columnTypes(columns))
 		node = &logical.Values{Rows: vector.NewBatch(columnTypes(columns)), Columns: ids}
 	}
-	values := s.readAll(ids)
-	for i, column := range options.Defined {
-		if values[i], err = s.build.Cast(values[i], column.Type, expr.Explicit); err != nil {
-			return nil, err
-		}
-	}
 	source := &source{name: call.Name}
-	node, ids = s.computeAnew(node, values...)
 	for i, column := range columns {
 		source.fields = append(source.fields, field{name: column.Name, id: ids[i]})
 	}
