@@ -114,10 +114,12 @@ type consumer struct {
 	conn    *pgconn.PgConn
 	notices []string
 	stop    func()
+	// patience is that of the next start.
+	patience time.Duration
 }
 
 func startConsumer(t *testing.T) *consumer {
-	c := &consumer{t: t, dir: t.TempDir()}
+	c := &consumer{t: t, dir: t.TempDir(), patience: time.Minute}
 	c.start()
 	c.run("CREATE TABLE t (k INT, v TEXT)")
 	return c
@@ -128,7 +130,7 @@ func (c *consumer) start() {
 	node, err := supervision.Start(supervision.Config{DataDir: c.dir, MemoryBytes: 64 << 20, Threads: 2, Logger: logger, Limits: supervision.DefaultLimits()})
 	harness.Check(t, err)
 	const tick = 5 * time.Millisecond
-	jobs := kafka.Start(node, logger, kafka.Timing{Pace: tick, Survey: 4 * tick, FirstRetry: tick, LastRetry: 4 * tick, Patience: time.Minute})
+	jobs := kafka.Start(node, logger, kafka.Timing{Pace: tick, Survey: 4 * tick, FirstRetry: tick, LastRetry: 4 * tick, Patience: c.patience})
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	harness.Check(t, err)
 	server := pg.Serve(listener, node, logger)

@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"fmt"
+	"net"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -75,6 +76,14 @@ func TestKafkaJSON(t *testing.T) {
 	c.await("TABLE seen", "1 2026-01-01 00:00:00+00")
 	takeAdvice()
 	c.await("TABLE seen ORDER BY 1", "1 2026-01-01 00:00:00+00", "2 NULL")
+}
+
+func TestKafkaJSONHasNoUseForTheOptionsOfCSV(t *testing.T) {
+	b, c := startBoth(t, 1)
+	notices := c.run(`CREATE ROUTINE LOAD j ON t COLUMNS TERMINATED BY ',' PROPERTIES ("format" = "json", "enclose" = "'")` + b.source())
+	if strings.Count(notices, "no effect") != 2 || !strings.Contains(notices, "column_separator") || !strings.Contains(notices, "enclose") {
+		t.Fatalf("CREATE said %q", notices)
+	}
 }
 
 func TestKafkaBadRecordPausesAfterTheGoodOnes(t *testing.T) {
@@ -236,6 +245,35 @@ func TestKafkaJobOutlastsAnOutage(t *testing.T) {
 	b.produce(1, "4\ta")
 	c.awaitKeys("1 2 3 4")
 	c.await("SELECT state, error FROM sys.loads", "running NULL")
+}
+
+func TestKafkaJobWarnsOfSilentBrokers(t *testing.T) {
+	t.Parallel()
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	harness.Check(t, err)
+	defer silent.Close()
+	c := startConsumer(t)
+	c.stop()
+	c.patience = 20 * time.Millisecond
+	c.start()
+	create := fmt.Sprintf(`CREATE ROUTINE LOAD j ON t FROM KAFKA ("kafka_broker_list" = "%s", "kafka_topic" = "events")`, silent.Addr())
+	if warning := c.run(create); !strings.Contains(warning, `"j" is not running: the brokers have not answered yet`) {
+		t.Fatalf("CREATE said %q", warning)
+	}
+}
+
+func TestKafkaJobFollowsItsDatabase(t *testing.T) {
+	b, c := startBoth(t, 1)
+	c.run("CREATE DATABASE first")
+	c.run("CREATE TABLE first.t (k INT, v TEXT); CREATE ROUTINE LOAD first.j ON t" + b.source())
+	c.run("ALTER DATABASE first RENAME TO second")
+	b.produce(0, "1\ta")
+	c.await("TABLE second.t", "1 a")
+	c.run("ALTER TABLE second.t ADD PRIMARY KEY (k)")
+	b.produce(0, "1\tb")
+	c.await("TABLE second.t", "1 b")
+	c.run("DROP DATABASE second")
+	c.await("SELECT count(*) FROM pg_stat_activity WHERE application_name = 'routine load j'", "0")
 }
 
 func TestKafkaLostRecordsPauseTheJob(t *testing.T) {

@@ -75,8 +75,10 @@ func (l *loader) load(records []record) error {
 // isOfRows reports whether other rows might have loaded: the error is of their values, of a constraint or of a limit.
 // Too many bad rows fail with the state of the first, which may be any: a numeric NaN is "not supported".
 func isOfRows(err error, tally supervision.Tally) bool {
-	return err != nil && (inClass(err, "22", "23", "54") || tally.Count > 0 && sqlerr.Is(err, tally.First[0].Err.State))
+	return err != nil && (isOfValues(err) || tally.Count > 0 && sqlerr.Is(err, tally.First[0].Err.State))
 }
+
+func isOfValues(err error) bool { return inClass(err, "22", "23", "54") }
 
 // mayPass reports whether the same load could succeed later: after a conflict, a lack of resources, or a fault.
 func mayPass(err error) bool { return inClass(err, "40", "53", "55", "57", "58", "XX") }
@@ -131,7 +133,7 @@ func (l *loader) refusal(table string, err error) error {
 	if c.Holds(l.job) && routine.TableOf(c, l.job).String() != table {
 		return sqlerr.New(sqlerr.SerializationFailure, "the table was renamed")
 	}
-	if isOfRows(err, supervision.Tally{}) { // But it is of the options.
+	if isOfValues(err) { // But it is of the options.
 		return sqlerr.New(sqlerr.InvalidObjectDefinition, "%w", err)
 	}
 	return err

@@ -5,6 +5,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -114,6 +115,9 @@ func (s *Service) AwaitStart(job *catalog.Job) {
 		select {
 		case <-r.tried:
 		case <-time.After(time.Until(r.awaitedUntil)):
+			r.report.change(func(doing *activity.Job) {
+				doing.Obstacle = cmp.Or(doing.Obstacle, "the brokers have not answered yet")
+			})
 		}
 	}
 }

@@ -94,6 +94,9 @@ func (b *binder) jobOptions(job *catalog.Job, properties, source []parse.Propert
 	if err != nil {
 		return options, err
 	}
+	for _, name := range spec.Unused(options) {
+		define.Notices = append(define.Notices, idleNotice(name))
+	}
 	spec.Load.Table = routine.TableOf(b.env.Catalog, job)
 	_, err = Bind(&spec.Load, b.env, nil)
 	return options, err

@@ -44,12 +44,23 @@ var (
 	// loadProperties mean what the headers of Stream Load do.
 	loadProperties = strings.Fields(`format strict_mode max_filter_ratio jsonpaths json_root strip_outer_array num_as_string fuzzy_parse
 		enclose escape trim_double_quotes empty_field_as_null partial_columns unique_key_update_mode partial_update_new_key_behavior`)
+	csvOptions     = strings.Fields(`column_separator enclose escape trim_double_quotes`)
 	idleProperties = strings.Fields(`desired_concurrent_number exec_mem_limit send_batch_parallelism load_to_single_tablet
 		memtable_on_sink_node workload_group`)
 )
 
 // IsIdle reports whether a name is that of a property which Doris knows, and which has no effect here.
 func IsIdle(name string) bool { return slices.Contains(idleProperties, name) }
+
+// Unused returns the options of CSV that a job of JSON has.
+func (s *Spec) Unused(options catalog.JobOptions) (names []string) {
+	for _, p := range slices.Concat(options.Clauses, options.Properties) {
+		if s.Load.Format.Kind == format.JSON && slices.Contains(csvOptions, p.Name) {
+			names = append(names, p.Name)
+		}
+	}
+	return names
+}
 
 // Read checks a job's options. It opens no file and reaches no broker.
 func Read(options catalog.JobOptions) (*Spec, error) {
