@@ -102,8 +102,8 @@ func (e *Execution) copyToFile(path string) (err error) {
 func (n *Node) copyTarget(path string) (target string, mode fs.FileMode, err error) {
 	switch info, failure := regularFile(path); {
 	case failure == nil:
-		mode = info.Mode().Perm()
 		target, err = filepath.EvalSymlinks(path)
+		mode, err = info.Mode().Perm(), cmp.Or(err, checkWritable(path))
 	case errors.Is(failure, fs.ErrNotExist):
 		dir, name := filepath.Split(path)
 		dir, err = filepath.EvalSymlinks(dir)
@@ -122,6 +122,15 @@ func (n *Node) copyTarget(path string) (target string, mode fs.FileMode, err err
 		}
 	}
 	return target, mode, nil
+}
+
+// checkWritable refuses a protected file, which a rename would replace all the same.
+func checkWritable(path string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	return file.Close()
 }
 
 func regularFile(path string) (fs.FileInfo, error) {

@@ -23,8 +23,9 @@ func (c client) parquet(query string) string {
 func TestParquetColumnsBecomeFields(t *testing.T) {
 	t.Parallel()
 	const (
-		plain = "(k INT NOT NULL, v VARCHAR(2), s TEXT DEFAULT 'none')"
-		mixed = "SELECT * FROM (VALUES (1, 'a'), (5000000000, 'b'), (3, 'long'), (NULL, 'd'), (5, NULL)) AS r (k, v)"
+		plain    = "(k INT NOT NULL, v VARCHAR(2), s TEXT DEFAULT 'none')"
+		unitless = "too many filtered rows (1 of 1): a number in a Parquet file does not say its unit, as an interval needs; line 1, column a: "
+		mixed    = "SELECT * FROM (VALUES (1, 'a'), (5000000000, 'b'), (3, 'long'), (NULL, 'd'), (5, NULL)) AS r (k, v)"
 	)
 	c := startNode(t, t.TempDir(), DefaultLimits()).client()
 	for _, test := range []struct{ table, options, query, outcome, rows string }{
@@ -39,6 +40,8 @@ func TestParquetColumnsBecomeFields(t *testing.T) {
 		{plain, "", "SELECT 1.5::float8 AS k", `too many filtered rows (1 of 1): invalid input syntax for type integer: "1.5"; line 1, column k: "1.5"`, ""},
 		{plain, "", "SELECT 1 AS id", "the Parquet file has none of the columns to load: it has (id), and not (k, v, s); ", ""},
 		{"(a CHAR(2), b CHAR(2))", "where: a = b", "SELECT 'a' AS a, 'a ' AS b", "1 0 0", "a  a "},
+		{"(a INTERVAL)", "", "SELECT 5000000::int8 AS a", unitless + `"5000000"`, ""},
+		{"(a INTERVAL[])", "", "SELECT ARRAY[5] AS a", unitless + `"{5}"`, ""},
 		{"(ab INT)", "", `SELECT 1 AS "Ab", 2 AS "AB"`, `the Parquet file's columns "Ab" and "AB" both match column "ab"; `, ""},
 		{"(a BIGINT, b INT, c INT, d NUMERIC(4,1), e FLOAT8, f TEXT, g TEXT)", "",
 			`SELECT 1e16::float8 AS a, 20.00 AS b, true AS c, 1.25 AS d, 0.5::real AS e, false AS f, '\x6869'::bytea AS g`, "1 0 0", "10000000000000000 20 1 1.3 0.5 false hi"},
@@ -148,6 +151,10 @@ func TestAFailedCopyLeavesNoFile(t *testing.T) {
 			t.Errorf("%s: got %v and the status %c, want %s", sql, err, c.Status(), state)
 		}
 		c.run("ROLLBACK")
+	}
+	if must(t, os.Chmod(dir+"/old", 0o400)); os.Geteuid() != 0 { // No mode stops root.
+		_, err := c.try("COPY t TO '" + dir + "/old'")
+		expectState(t, err, sqlerr.InsufficientPrivilege)
 	}
 	c.run("SET statement_timeout = 20")
 	_, err := c.try("COPY (SELECT generate_series(1, 1000000000000)) TO '" + dir + "/new.parquet'")

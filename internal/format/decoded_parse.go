@@ -145,6 +145,10 @@ func (p *decodedParser) convertValue(column *catalog.Column, v *vector.Vector, r
 	case from.Kind == to.Kind && to.IsTemporal():
 		rounded, err := types.RoundTemporal(to, v.Int128(row))
 		return types.Value{Int: rounded}, err
+	case isCount(from) && isInterval(to):
+		// Arrow stores a duration as a bare count, often of nanoseconds, which as text would be seconds.
+		return types.Null, sqlerr.New(sqlerr.InvalidDatetimeFormat, "a number in a Parquet file does not say its unit, as an interval needs").
+			WithHint("Read it as a number, and multiply that by its unit, as in interval '1 microsecond'.")
 	case from.Kind == types.Bool && to.IsNumber():
 		p.text = strconv.AppendInt(p.text[:0], v.Ints[row], 10)
 	case from.Class() == types.Floating && to.IsInteger():
@@ -163,6 +167,14 @@ func (p *decodedParser) convertValue(column *catalog.Column, v *vector.Vector, r
 		}
 	}
 	return p.options.parseField(column, p.text)
+}
+
+func isCount(t types.Type) bool {
+	return t.IsInteger() || t.Kind == types.Array && t.Element().IsInteger()
+}
+
+func isInterval(t types.Type) bool {
+	return t.Kind == types.Interval || t.Kind == types.Array && t.Element().Kind == types.Interval
 }
 
 func (p *decodedParser) describe(in *decoded, row int, line int64) Reject {
