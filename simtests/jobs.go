@@ -89,7 +89,9 @@ func (c *client) consume(turn *statement) {
 	s := turn.table.stream.send(records)
 	op.Load, s.op, s.load.Advance = s.op, op, advance
 	s.number, s.timeout, s.lockTimeout, s.manner = turn.number, turn.timeout, turn.lockTimeout, turn.manner
-	c.world.Sleep(turn.batch.polls)
+	if c.world.Sleep(turn.batch.polls); c.stopping {
+		return
+	}
 	a := c.perform(s)
 	c.reachIf(emptyBatch, a.err == nil && len(records) == 0)
 }
