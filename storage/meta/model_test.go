@@ -25,13 +25,14 @@ type model struct {
 	tables  []*catalog.Table
 	tablets map[catalog.TabletID]Tablet
 	dropped map[catalog.TabletID]CommitNumber
-	// counters are each under the id of a table.
-	counters map[catalog.ID]catalog.Progress
+	// counters and positions are each under the id of a table.
+	counters  map[catalog.ID]catalog.Progress
+	positions map[catalog.ID]catalog.Position
 }
 
 func (m model) clone() model {
 	m.tables, m.tablets, m.dropped = slices.Clone(m.tables), maps.Clone(m.tablets), maps.Clone(m.dropped)
-	m.counters = maps.Clone(m.counters)
+	m.counters, m.positions = maps.Clone(m.counters), maps.Clone(m.positions)
 	for id, t := range m.tablets {
 		m.tablets[id] = Tablet{t.Revision, slices.Clone(t.Rowsets), slices.Clone(t.Marks)}
 	}
@@ -121,6 +122,12 @@ func (m *model) commit(r *rand.Rand) Commit {
 			m.counters[id] = counter.Progress
 		}
 	}
+	if len(m.tables) > 0 && r.IntN(3) == 0 {
+		id := m.tables[r.IntN(len(m.tables))].ID
+		offsets := map[int32]int64{r.Int32N(3): r.Int64N(3), r.Int32(): r.Int64()}
+		c.Advance = &catalog.Advance{Job: id, Generation: r.Uint64N(3), Serial: m.positions[id].Serial, Offsets: offsets, Stream: "topic"[r.IntN(6):]}
+		m.positions[id] = c.Advance.Position()
+	}
 	if len(m.tables) > 0 && r.IntN(8) > 0 {
 		return c
 	}
@@ -136,6 +143,7 @@ func (m *model) commit(r *rand.Rand) Commit {
 		c.Catalog.Removed, c.Catalog.DroppedTablets = []catalog.ID{victim.ID}, victim.Partitions
 		m.tables = slices.Delete(m.tables, i, i+1)
 		delete(m.counters, victim.ID)
+		delete(m.positions, victim.ID)
 		for _, id := range victim.Tablets() {
 			m.dropped[id] = m.last
 		}
@@ -217,7 +225,7 @@ func wantLiveBytes(t *testing.T, s *Store) {
 	var want int64
 	check(s.kv.Scan(nil, func(e Entry) error {
 		switch kindOf(e.Key) {
-		case kindObject:
+		case kindObject, kindPosition:
 			want += int64(len(e.Value))
 		case kindRowset, kindMarks:
 			want += e.sizeBytes()
@@ -232,7 +240,9 @@ func wantLiveBytes(t *testing.T, s *Store) {
 // runModel takes random steps. restart crashes or closes a store and opens its successor;
 // kept says whether an append of unknown outcome reached the disk.
 func runModel(t *testing.T, r *rand.Rand, steps int, restart func(*Store) *Store, kept func() bool) {
-	m := model{nextID: 100, tablets: map[catalog.TabletID]Tablet{}, dropped: map[catalog.TabletID]CommitNumber{}, counters: map[catalog.ID]catalog.Progress{}}
+	m := model{nextID: 100, tablets: map[catalog.TabletID]Tablet{}, dropped: map[catalog.TabletID]CommitNumber{}, counters: map[catalog.ID]catalog.Progress{},
+		positions: map[catalog.ID]catalog.Position{},
+	}
 	s := restart(nil)
 	defer func() { s.Close() }()
 	w, head := takeover(s)
@@ -307,7 +317,7 @@ func runModel(t *testing.T, r *rand.Rand, steps int, restart func(*Store) *Store
 			fenced := w
 			w, head = takeover(s)
 			wantError(t, fenced.Append([]Commit{next.commit(r)}), sqlerr.InternalError, "taken over")
-			want := Head{Last: m.last, Recent: recent, RecentFrom: recentFrom}
+			want := Head{Last: m.last, Positions: m.positions, Recent: recent, RecentFrom: recentFrom}
 			if m.last > 0 {
 				want.Catalog = catalog.Objects{NextID: m.nextID, Tables: append([]*catalog.Table(nil), m.tables...)}
 			}
