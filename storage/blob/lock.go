@@ -3,6 +3,7 @@ package blob
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -37,5 +38,12 @@ func Lock(dir string) (io.Closer, error) {
 	}
 	// The pid only serves the message above, and a full disk must not stop a start.
 	_, _ = file.WriteString(strconv.Itoa(os.Getpid()) + "\n")
-	return file, nil
+	return heldLock{file}, nil
+}
+
+type heldLock struct{ *os.File }
+
+// Close unlocks first, since a child that the program is just starting shares the open file, and would keep the lock.
+func (l heldLock) Close() error {
+	return errors.Join(syscall.Flock(int(l.Fd()), syscall.LOCK_UN), l.File.Close())
 }
