@@ -308,7 +308,7 @@ func (e *editor) removeRelation(id ID) {
 
 func (e *editor) removeTable(table *Table) {
 	e.remove(table.ID, Path{table.Schema, table.Name})
-	e.Diff.DroppedTablets = append(e.Diff.DroppedTablets, table.Partitions...)
+	e.discardTable(table, Disposal{Force: true})
 	e.cancelJobs(table)
 	for _, sequence := range e.Catalog.OwnedSequences(table.ID) {
 		e.removeSequence(sequence)
