@@ -48,15 +48,22 @@ func dropped(kind string) error {
 type TruncateTable struct {
 	ID      ID
 	Restart bool
+	// Partitions, unless nil, are the only ones to empty.
+	Partitions []ID
+	Disposal   Disposal
 }
 
 func (edit TruncateTable) apply(e *editor) error {
-	err := e.alterTable(edit.ID, func(table *Table) error {
-		e.Diff.DroppedTablets = append(e.Diff.DroppedTablets, table.Partitions...)
-		for i, partition := range table.Partitions {
-			table.Partitions[i].FirstTablet = TabletID(e.takeIDs(partition.Buckets))
+	was := e.Catalog.tables[edit.ID]
+	err := e.alterTable(edit.ID, func(table *Table) (err error) {
+		emptied := table.Partitions
+		if edit.Partitions == nil {
+			table.Partitions = nil
+		} else if emptied, err = table.takePartitions(edit.Partitions); err != nil {
+			return err
 		}
-		return nil
+		e.discardPartitions(was, emptied, edit.Disposal)
+		return e.addPartitions(table, table.Placed(emptied, e.takeIDs(TabletsIn(emptied))))
 	})
 	if edit.Restart {
 		for _, old := range e.Catalog.OwnedSequences(edit.ID) {

@@ -147,9 +147,9 @@ type CreateTable struct {
 // Build returns the table with ids from first on for itself and its tablets, and how
 // many those are. It also gives the columns their ids, and a Unique table its hidden columns.
 func (edit CreateTable) Build(first ID) (_ *Table, ids int) {
-	table, next := edit.Table, first+1
+	table := edit.Table
 	table.ID, table.Version = first, 1
-	table.Columns, table.Partitions = slices.Clone(table.Columns), slices.Clone(table.Partitions)
+	table.Columns = slices.Clone(table.Columns)
 	for i := range table.Columns {
 		table.Columns[i].ID = DeclaredID(i)
 	}
@@ -159,10 +159,7 @@ func (edit CreateTable) Build(first ID) (_ *Table, ids int) {
 	if edit.SequenceType.Kind != types.Unknown {
 		table.Columns[table.Position(SequenceID)].Type = edit.SequenceType
 	}
-	for i, partition := range table.Partitions {
-		table.Partitions[i].FirstTablet, next = TabletID(next), next+ID(partition.Buckets)
-	}
-	return &table, int(next - first)
+	return table.WithPartitions(table.Placed(table.Partitions, first+1)), 1 + TabletsIn(table.Partitions)
 }
 
 func (edit CreateTable) apply(e *editor) error {

@@ -85,8 +85,9 @@ func (e *editor) move(id ID, to Path) error {
 				}
 			}
 			table.Schema, table.Name = to.Parent, to.Name
-			// A table's one partition is named after it.
-			table.Partitions[0].Name = to.Name
+			if table.Partitioning == nil {
+				table.Partitions[0].Name = to.Name
+			}
 			return nil
 		})
 	}

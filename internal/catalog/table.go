@@ -100,19 +100,6 @@ func (c *Column) StoredType() types.Type {
 	}
 }
 
-// TabletID names one bucket of one partition.
-type TabletID uint64
-
-// Partition is a set of tablets whose ids are consecutive, so that a tablet needs no record to exist.
-type Partition struct {
-	Name        string
-	FirstTablet TabletID
-	Buckets     int
-}
-
-// Tablet returns the tablet of a bucket.
-func (p Partition) Tablet(bucket int) TabletID { return p.FirstTablet + TabletID(bucket) }
-
 // Table is the definition of a table. Once in a catalog, it never changes.
 type Table struct {
 	ID      ID
@@ -140,9 +127,15 @@ type Table struct {
 	Sequence ColumnID `json:",omitzero"`
 
 	// HashedOn lists the positions of the columns that pick a row's bucket. With none, any bucket will do.
-	HashedOn   []int `json:",omitzero"`
-	Partitions []Partition
-	Indexes    []Index `json:",omitzero"`
+	HashedOn []int `json:",omitzero"`
+	// Partitioning is nil for a table of one partition, which is named after it.
+	Partitioning *Partitioning `json:",omitzero"`
+	// Partitions ascend by their keys. With Partitioning there may be none.
+	Partitions      []Partition
+	partitionLookup *partitionLookup
+	// Plane is that of the base's tablets.
+	Plane   Plane   `json:",omitzero"`
+	Indexes []Index `json:",omitzero"`
 
 	Compression           Compression
 	PageBytes             int
@@ -194,13 +187,6 @@ func (t *Table) NullError(position int) *sqlerr.Error {
 	return sqlerr.NullIn(t.Name, t.Columns[position].Name)
 }
 
-// Holds reports whether a tablet is one of the table's.
-func (t *Table) Holds(tablet TabletID) bool {
-	return slices.ContainsFunc(t.Partitions, func(p Partition) bool {
-		return tablet >= p.FirstTablet && tablet < p.Tablet(p.Buckets)
-	})
-}
-
 // Visible returns the declared columns.
 func (t *Table) Visible() []Column {
 	if first := slices.IndexFunc(t.Columns, func(c Column) bool { return c.Hidden() }); first >= 0 {
@@ -219,17 +205,6 @@ func (t *Table) StoredTypes() []types.Type {
 		stored[i] = t.Columns[i].StoredType()
 	}
 	return stored
-}
-
-// Tablets returns the ids of all the table's tablets, in order.
-func (t *Table) Tablets() []TabletID {
-	var tablets []TabletID
-	for _, partition := range t.Partitions {
-		for bucket := range partition.Buckets {
-			tablets = append(tablets, partition.Tablet(bucket))
-		}
-	}
-	return tablets
 }
 
 // FindColumn returns the position of the column of a name or, failing that, of the name in another letter case. It is -1 if there is none.
