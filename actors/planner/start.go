@@ -44,7 +44,12 @@ func (s *statement) bind(reads bool, work func(bind.Env) error, next func()) {
 	if env.Sizes, env.Since = &s.sizes, s.changedSinceSnapshot(); s.alone() {
 		env.Now = s.began
 	}
-	s.bindInformed(env, work, next)
+	var notices []sqlerr.Notice
+	env.Notify = func(notice sqlerr.Notice) { notices = append(notices, notice) }
+	s.bindInformed(env, work, func() {
+		s.hintNotices = notices
+		next()
+	})
 }
 
 func (p *planner) fail(m Fail) {

@@ -54,6 +54,8 @@ type statement struct {
 	timeout  timeout
 	sleeper  sleeper
 	result   Result
+	// hintNotices come before those of result.
+	hintNotices []sqlerr.Notice
 
 	jobs int
 	// restarts counts how often the statement has had to ask again.
@@ -167,6 +169,7 @@ func (s *statement) startOver() {
 func (s *statement) end(last Ended) {
 	if last.Err == nil {
 		last.Result, last.Settings = s.result, s.changed
+		last.Result.Notices = append(s.hintNotices, s.result.Notices...)
 	} else if !s.streams {
 		last.Settings = s.failTransaction()
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/plan/logical"
 	"github.com/troupe-db/troupe/internal/sql/sequence"
 	"github.com/troupe-db/troupe/internal/sql/settings"
+	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/stats"
 	"github.com/troupe-db/troupe/internal/types"
 )
@@ -42,6 +43,8 @@ type Env struct {
 	Postpone func(step func() error) (taken bool)
 	// Stopped, unless nil, reports that the statement has ended, so that planning it can.
 	Stopped func() bool
+	// Notify, unless nil, takes what the client is told of the statement's hints.
+	Notify func(sqlerr.Notice)
 }
 
 // Host is the time and randomness of the world outside. Any thread may use it.
@@ -87,6 +90,7 @@ type binder struct {
 	mapping *mapping
 
 	locks lockState
+	hints hintState
 	// onlyExplains keeps VALUES from being computed at once, which could move a sequence.
 	onlyExplains bool
 
@@ -142,7 +146,7 @@ func (b *binder) describe(s parse.Statement) ([]Column, error) {
 	case *parse.Explain:
 		_, err := b.describe(s.Statement)
 		return newListing(explainColumn).columns, err
-	case *parse.Select, *parse.Show, *parse.ShowCreateTable, *parse.ShowTables, *parse.ShowDatabases, *parse.Describe, *parse.ShowRoutineLoad:
+	case *parse.Select, *parse.Show, *parse.ShowCreateTable, *parse.ShowCreateMaterializedView, *parse.ShowTables, *parse.ShowDatabases, *parse.Describe, *parse.ShowRoutineLoad:
 		bound, err := b.bind(s)
 		if err != nil {
 			return nil, err
@@ -162,6 +166,9 @@ func Bind(s parse.Statement, env Env, params []expr.Const) (Statement, error) {
 	if err == nil {
 		err = b.authorize(bound)
 	}
+	if err == nil && b.hints.Demands != nil {
+		err = b.whenInformed(b.checkDemands)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -169,6 +176,9 @@ func Bind(s parse.Statement, env Env, params []expr.Const) (Statement, error) {
 }
 
 func (b *binder) bind(s parse.Statement) (Statement, error) {
+	if err := b.takeHints(s); err != nil {
+		return nil, err
+	}
 	switch s := s.(type) {
 	case *parse.Select:
 		return b.bindQuery(s)
@@ -198,6 +208,12 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		return b.bindCreateTable(s)
 	case *parse.CreateView:
 		return b.bindCreateView(s)
+	case *parse.CreateMaterializedView:
+		return b.bindCreateMaterializedView(s)
+	case *parse.DropMaterializedViews:
+		return b.bindDropMaterializedViews(s)
+	case *parse.ShowCreateMaterializedView:
+		return b.bindShowCreateMaterializedView(s)
 	case *parse.CreateIndex:
 		return b.bindCreateIndex(s)
 	case *parse.AlterTable:

@@ -14,6 +14,7 @@ type Insert struct {
 	Query      *Select
 	OnConflict *OnConflict
 	Returning  []SelectItem
+	Hints      []Hint
 }
 
 // Overriding says whose value for an identity column gives way. It is empty if the clause was left out.
@@ -57,6 +58,7 @@ type Update struct {
 	From      Relation
 	Where     Expr
 	Returning []SelectItem
+	Hints     []Hint
 }
 
 // Delete removes the rows for which Where holds, or all if that is nil. With and Using may be nil.
@@ -67,6 +69,7 @@ type Delete struct {
 	Using     Relation
 	Where     Expr
 	Returning []SelectItem
+	Hints     []Hint
 }
 
 func (*Insert) statement() {}

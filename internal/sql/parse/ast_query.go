@@ -26,6 +26,7 @@ type Select struct {
 	Offset   Expr
 	WithTies bool
 	Locks    []RowLock
+	Hints    []Hint
 }
 
 // With names queries for the statement that follows it.

@@ -7,13 +7,21 @@ func (p *parser) queryOrChange() Statement {
 	at, with := p.pos(), p.with()
 	switch {
 	case p.accept("insert"):
-		return p.insert(at, with)
+		change := p.insert(at, with)
+		p.hinted = &change.Hints
+		return change
 	case p.accept("update"):
-		return p.update(at, with)
+		change := p.update(at, with)
+		p.hinted = &change.Hints
+		return change
 	case p.accept("delete"):
-		return p.delete(at, with)
+		change := p.delete(at, with)
+		p.hinted = &change.Hints
+		return change
 	case p.accept("merge"):
-		return p.merge(at, with)
+		change := p.merge(at, with)
+		p.hinted = &change.Hints
+		return change
 	default:
 		return p.queryAfter(with)
 	}

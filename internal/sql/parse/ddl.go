@@ -19,6 +19,8 @@ func (p *parser) create(at Pos) Statement {
 		p.unexpected()
 	case p.at("index", "unique index"):
 		return p.createIndex(at)
+	case p.accept("materialized view"):
+		return p.createMaterializedView(at)
 	case p.accept("database"):
 		return p.createDatabase(at)
 	case p.accept("schema"):
@@ -55,6 +57,8 @@ func (p *parser) drop(at Pos) Statement {
 			p.accept("restrict", "force")
 		}
 		return drop
+	case p.accept("materialized view"):
+		return p.dropMaterializedViews(at)
 	case p.accept("database"):
 		drop := &DropDatabase{Pos: at, IfExists: p.accept("if exists")}
 		drop.Name = p.ident()

@@ -52,6 +52,8 @@ type lexer struct {
 	offset int
 	// signsEnd is the end of a run of + and - that is known to be single operators, which is then not scanned again.
 	signsEnd int
+	// hints are the insides of the comments that begin with /*+, until a statement takes them.
+	hints []span
 }
 
 // byteAt returns 0, which no source holds, past the end.
@@ -136,13 +138,8 @@ func (l *lexer) skipBlockComment() {
 			l.offset++
 		}
 	}
-	// These hints of Doris's promise an effect, so they cannot pass as comments.
-	if hints, ok := strings.CutPrefix(l.source[start:l.offset], "/*+"); ok {
-		for _, hint := range []string{"NO_USE_MV", "USE_MV", "SET_VAR"} {
-			if strings.Contains(strings.ToUpper(hints), hint) {
-				refuse(Pos(start+1), "the hint "+hint)
-			}
-		}
+	if strings.HasPrefix(l.source[start:], "/*+") {
+		l.hints = append(l.hints, span{start + len("/*+"), l.offset - len("*/")})
 	}
 }
 

@@ -9,6 +9,7 @@ type Merge struct {
 	On        Expr
 	Clauses   []MergeClause
 	Returning []SelectItem
+	Hints     []Hint
 }
 
 func (*Merge) statement() {}

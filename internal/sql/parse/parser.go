@@ -56,6 +56,8 @@ type parser struct {
 	depth, deepest int
 	// into is set once the current statement has had an INTO clause.
 	into *selectInto
+	// hinted is where the current statement keeps its hints: in the last query or change to have ended, or nowhere.
+	hinted *[]Hint
 	// reserve, unless nil, pays for the tokens that are consumed.
 	reserve  func(bytes int64) error
 	consumed int

@@ -29,6 +29,7 @@ func (p *parser) queryAfter(with *With) *Select {
 		}
 		query.With = with
 	}
+	p.hinted = &query.Hints
 	return query
 }
 

@@ -42,6 +42,7 @@ func (p *parser) statements() []Statement {
 		if !p.atStatementEnd() {
 			p.unexpected()
 		}
+		p.placeHints()
 	}
 	return statements
 }
@@ -226,6 +227,8 @@ func (p *parser) show(at Pos) Statement {
 	switch {
 	case p.accept("create table"):
 		return &ShowCreateTable{Pos: at, Table: p.tableName()}
+	case p.accept("create materialized view"):
+		return p.showCreateMaterializedView(at)
 	case p.accept("create view"):
 		return &ShowCreateTable{Pos: at, Table: p.tableName(), OnlyView: true}
 	case p.accept("columns from", "columns in"):
