@@ -10,7 +10,7 @@ type Disposal struct {
 
 // discardPartitions disposes of the tablets of partitions that leave a table, in all its planes. The table is as it was with them.
 func (e *editor) discardPartitions(table *Table, partitions []Partition, _ Disposal) {
-	e.Diff.DroppedTablets = append(e.Diff.DroppedTablets, partitions...)
+	e.Diff.DroppedTablets = append(e.Diff.DroppedTablets, table.AllPlanes(partitions)...)
 }
 
 // discardTable disposes of the tablets of a table that leaves the catalog.

@@ -139,6 +139,7 @@ func (c *Catalog) putSchema(s *Schema) {
 
 func (c *Catalog) putTable(t *Table) {
 	t.deriveLookup()
+	t.deriveIndexes()
 	c.tables[t.ID], c.names[Path{t.Schema, t.Name}] = t, t.ID
 	for _, index := range t.allIndexes() {
 		c.indexed[index.ID], c.names[Path{t.Schema, index.Name}] = t.ID, index.ID

@@ -183,8 +183,14 @@ func (edit CreateTable) apply(e *editor) error {
 	if table.Schema = schema; edit.Reserved == 0 {
 		e.takeIDs(ids)
 	}
+	table.Rollups, table.LastPlane = nil, 0
 	if err := e.addTable(table); err != nil {
 		return err
+	}
+	if rollups := edit.Table.Rollups; len(rollups) > 0 {
+		if err := (AddRollups{Table: table.ID, Rollups: rollups}).apply(e); err != nil {
+			return err
+		}
 	}
 	for _, index := range edit.Indexes {
 		index.Table = table.ID

@@ -137,6 +137,14 @@ type Table struct {
 	Plane   Plane   `json:",omitzero"`
 	Indexes []Index `json:",omitzero"`
 
+	// Rollups ascend by plane. LastPlane is the greatest that the table has given out.
+	Rollups     []Rollup `json:",omitzero"`
+	LastPlane   Plane    `json:",omitzero"`
+	indexTables indexTables
+	// Base and Rollup are set in a table that Index has derived, which no catalog stores.
+	Base   ID      `json:"-"`
+	Rollup *Rollup `json:"-"`
+
 	Compression           Compression
 	PageBytes             int
 	DisableAutoCompaction bool `json:",omitzero"`

@@ -155,6 +155,14 @@ func (b *binder) authorize(bound Statement) error {
 			define.Edits[i] = catalog.As{Role: b.role(), Edit: edit}
 		}
 	}
+	if build, ok := bound.(*Build); ok {
+		if err := b.require(build.Table.ID, asOwner); err != nil {
+			return err
+		}
+		for i, edit := range build.Edits {
+			build.Edits[i] = catalog.As{Role: b.role(), Edit: edit}
+		}
+	}
 	if fill, ok := bound.(*Fill); ok {
 		fill.Create.Creator = b.role()
 	}
