@@ -97,7 +97,7 @@ func TestASnapshotOutlivesUpsertsSwapsAndItsTable(t *testing.T) {
 	}
 	must(t, c.copy("t", pairs(100_000, 200_000, 2)))
 	c.expect("SELECT count(*), sum(v) FROM t", "300000 500020")
-	c.run("DROP TABLE t")
+	c.run("DROP TABLE t FORCE")
 	close(release)
 	if rows, err := drain(e); err != nil || rows != "200000 200000" {
 		t.Fatalf("the old snapshot read %q, %v", rows, err)
@@ -172,7 +172,7 @@ func TestAnUnfinishedLoadLeavesNothing(t *testing.T) {
 			expectState(t, err, sqlerr.InvalidTextRepresentation)
 		},
 		"table replaced": func(_ client, e *Execution) {
-			c.run("DROP TABLE t")
+			c.run("DROP TABLE t FORCE")
 			c.run(upsertTable)
 			_, err := e.Finish()
 			expectState(t, err, sqlerr.UndefinedTable)

@@ -292,7 +292,7 @@ func TestATableDroppedUnderAMergeLeavesNothing(t *testing.T) {
 	leased := stallFirst[tablet.Leased](n)
 	c.run(enableAuto)
 	eventually(t, "a merge starts by itself", leased.reached.Load)
-	c.run("DROP TABLE t")
+	c.run("DROP TABLE t FORCE")
 	eventually(t, "its inputs go", func() bool { return n.files() == 0 })
 	surrenders := tally[tablet.Surrender](n)
 	leased.release()

@@ -43,9 +43,35 @@ func TestOnlyADroppedTablesFilesGo(t *testing.T) {
 	n, c := startUnmerged(t, briskLimits())
 	c.run("CREATE TABLE kept (k INT, v INT) DUPLICATE KEY(k) DISTRIBUTED BY HASH(k) BUCKETS 2")
 	must(t, c.copy("kept", pairs(0, 50_000, 1)))
-	c.run("DROP TABLE t")
+	c.run("DROP TABLE t FORCE")
 	eventually(t, "its files go", func() bool { return n.files() == 2 })
 	c.expect("SELECT sum(v) FROM kept", "50000")
+}
+
+func TestTheBinKeepsFilesUntilTheyExpire(t *testing.T) {
+	limits := briskLimits()
+	n, c := startUnmerged(t, limits)
+	files := n.files()
+	c.run("TRUNCATE t")
+	must(t, c.copy("t", pairs(0, 50_000, 1)))
+	c.run("DROP TABLE t")
+	n.stop()
+
+	n = startNode(t, n.dir, limits)
+	c = n.client()
+	c.run("RECOVER TABLE t")
+	c.run("RECOVER TABLE t AS earlier")
+	c.expect("SELECT (SELECT sum(v) FROM t), (SELECT sum(v) FROM earlier)", "50000 200000")
+	c.run("DROP TABLE t")
+	c.run("DROP CATALOG RECYCLE BIN WHERE name = 't'")
+	eventually(t, "the freed files go", func() bool { return n.files() == files })
+	c.run("DROP SCHEMA public CASCADE")
+	n.stop()
+
+	limits.Bin = time.Millisecond
+	n = startNode(t, n.dir, limits)
+	eventually(t, "the expired files go", func() bool { return n.files() == 0 })
+	n.client().expect("SELECT count(*) FROM sys.recycle_bin", "0")
 }
 
 func TestALoadsFilesStayWhileItRunsAndGoWhenItIsAbandoned(t *testing.T) {

@@ -58,7 +58,7 @@ type Storage struct {
 	KV    meta.KV
 }
 
-// Limits are the sizes at which the engine changes its ways. None changes a result.
+// Limits are the sizes at which the engine changes its ways. None but Bin changes a result.
 type Limits struct {
 	// SmallWriteBytes is the largest write that travels in its commit record.
 	SmallWriteBytes int
@@ -84,13 +84,15 @@ type Limits struct {
 	Labels int
 	// Janitor is how often the janitor looks for work, and a tablet for memory to free.
 	Janitor time.Duration
+	// Bin is how long the recycle bin keeps what has been dropped.
+	Bin time.Duration
 }
 
 // DefaultLimits returns the limits of a server.
 func DefaultLimits() Limits {
 	return Limits{
 		SmallWriteBytes: 64 << 10, TailBytes: 8 << 20, TailRowsets: 2048, SegmentRows: 1 << 20,
-		PieceBytes: 1 << 20, CacheBytes: math.MaxInt64, IdleTablet: 30 * time.Second, Labels: 100_000,
+		PieceBytes: 1 << 20, CacheBytes: math.MaxInt64, IdleTablet: 30 * time.Second, Labels: 100_000, Bin: 24 * time.Hour,
 		Compaction: compactor.DefaultLimits(), Merge: rowset.DefaultMergeLimits(), SlowWritesAbove: 200, Janitor: 500 * time.Millisecond,
 	}
 }
@@ -219,10 +221,10 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 		compactor: &compactor.Env{
 			Tablets: tabletsPID, Rowsets: rowsets, Memory: n.budget, Catalog: n.Catalog, Written: store.Written, Limits: limits.Compaction,
 		},
-		janitor: &janitor.Env{Publisher: publisherPID, Snapshots: n.snapshots, Meta: store, Files: files, Rowsets: rowsets, Every: limits.Janitor},
+		janitor: &janitor.Env{Publisher: publisherPID, Snapshots: n.snapshots, Meta: store, Files: files, Rowsets: rowsets, Every: limits.Janitor, Bin: limits.Bin},
 		planners: &planner.Env{
 			Node: "local", Publisher: publisherPID, Tablets: tabletsPID, Snapshots: n.snapshots, Pipelines: pipelines, Memory: n.budget,
-			Compactor: compactorPID, Labels: store, Compaction: limits.Compaction, SpillBytes: limits.SpillBytes, Sequences: sequence.NewStore(store.Counters()),
+			Compactor: compactorPID, Labels: store, StoredBytes: store.StoredBytes, Compaction: limits.Compaction, SpillBytes: limits.SpillBytes, Sequences: sequence.NewStore(store.Counters()),
 			Loads: &loader.Env{
 				Tablets: tabletsPID, Rowsets: rowsets, Memory: n.budget,
 				SmallWriteBytes: int64(limits.SmallWriteBytes), SegmentRows: limits.SegmentRows,

@@ -56,7 +56,7 @@ func TestParquetColumnsBecomeFields(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", test.query, got, test.outcome)
 		}
 		c.expect("SELECT * FROM t ORDER BY 1", test.rows)
-		c.run("DROP TABLE t")
+		c.run("DROP TABLE t FORCE")
 	}
 }
 
@@ -116,7 +116,7 @@ func TestCopyToAndFromFiles(t *testing.T) {
 		}
 		c.run(fmt.Sprintf("COPY u FROM '%s' %s", path, test.from))
 		c.expect("TABLE u ORDER BY k", `1 {"a,b"}|2 NULL`)
-		c.run("TRUNCATE u")
+		c.run("TRUNCATE u FORCE")
 	}
 }
 

@@ -1,6 +1,6 @@
 // Package janitor has the actor that gives back the room of what nothing can
-// read any more: retired rowsets, dropped tables, the temporary tables
-// of ended connections, abandoned files, and the slack of meta.
+// read any more: retired rowsets, what has expired in the recycle bin, the temporary
+// tables of ended connections, abandoned files, and the slack of meta.
 //
 // It is a part of the engine and may change.
 package janitor
@@ -26,6 +26,8 @@ type Env struct {
 	Rowsets   *rowset.Store
 	// Every is how often it looks for work. Releasing a snapshot or ending a writer sends no message.
 	Every time.Duration
+	// Bin is how long the recycle bin keeps an entry.
+	Bin time.Duration
 }
 
 // quietTicks is how long meta goes without a record before it is shrunk.
@@ -36,7 +38,7 @@ type janitor struct {
 	env  *Env
 
 	reclaiming bool
-	// dropping is the transaction that drops temporary schemas, or 0.
+	// dropping is the transaction that drops temporary schemas and expired entries of the recycle bin, or 0.
 	dropping meta.TxnID
 	sweeper  sweeper
 	shrinker shrinker
@@ -69,16 +71,16 @@ func (j *janitor) Receive(message host.Message) {
 	switch m := message.(type) {
 	case host.Started:
 		j.self.After(j.env.Every, tick{})
-		j.dropTemporary()
+		j.dropUnwanted()
 	case Disconnected:
-		j.dropTemporary()
+		j.dropUnwanted()
 	case publisher.Outcome:
 		j.dropped(m)
 	case host.Ending:
 		j.endDrop()
 	case tick:
 		j.self.After(j.env.Every, tick{})
-		j.dropTemporary()
+		j.dropUnwanted()
 		j.reclaim()
 		j.sweep()
 		j.shrink()

@@ -37,6 +37,8 @@ type Env struct {
 	Loads      *loader.Env
 	Labels     Labels
 	Sequences  *sequence.Store
+	// StoredBytes is that of meta.Store.
+	StoredBytes func([]catalog.Partition) int64
 	// SpillBytes is that of operator.Env.
 	SpillBytes int64
 }

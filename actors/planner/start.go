@@ -40,6 +40,7 @@ func (s *statement) bind(reads bool, work func(bind.Env) error, next func()) {
 		return
 	}
 	env := bind.Env{Catalog: s.catalog, Settings: s.settings, Connection: s.connection, Activity: s.activity, Now: s.txn.began, StatementBegan: s.began, Host: &s.sleeper}
+	env.StoredBytes = s.env.StoredBytes
 	env.Sequences, s.savedMoves = s.sequences, s.sequences.Moves()
 	if env.Sizes, env.Since = &s.sizes, s.changedSinceSnapshot(); s.alone() {
 		env.Now = s.began

@@ -100,6 +100,10 @@ func produce(env *Env, address Address) host.Producer {
 func (t *tablet) Receive(message host.Message) {
 	switch m := message.(type) {
 	case Fragment, Inspect, Measure, Lookup, Try, Verify, Claim, Flushed, Commit, Publish, Outcome, Survey, AskLease:
+		// Rows may come back from the recycle bin as another table, which has a higher version.
+		if table := m.(addressed).address().Table; table.Root() != t.Table.Root() && table.Version > t.Table.Version {
+			t.Table = table
+		}
 		t.handle(m)
 	case Release:
 		t.release(m)

@@ -54,25 +54,28 @@ type TruncateTable struct {
 }
 
 func (edit TruncateTable) apply(e *editor) error {
+	var restarted []*Sequence
+	if edit.Restart {
+		restarted = e.Catalog.OwnedSequences(edit.ID)
+	}
+	for _, old := range restarted {
+		sequence := *old
+		e.restart(&sequence, sequence.Start)
+		e.putSequence(&sequence)
+	}
 	was := e.Catalog.tables[edit.ID]
-	err := e.alterTable(edit.ID, func(table *Table) (err error) {
+	return e.alterTable(edit.ID, func(table *Table) (err error) {
 		emptied := table.Partitions
 		if edit.Partitions == nil {
 			table.Partitions = nil
+			e.discardRows(was, restarted, edit.Disposal)
 		} else if emptied, err = table.takePartitions(edit.Partitions); err != nil {
 			return err
+		} else {
+			e.discardPartitions(was, emptied, edit.Disposal)
 		}
-		e.discardPartitions(was, emptied, edit.Disposal)
 		return e.addPartitions(table, table.Placed(emptied, e.takeIDs(TabletsIn(emptied))))
 	})
-	if edit.Restart {
-		for _, old := range e.Catalog.OwnedSequences(edit.ID) {
-			sequence := *old
-			e.restart(&sequence, sequence.Start)
-			e.putSequence(&sequence)
-		}
-	}
-	return err
 }
 
 // ReserveIDs sets Count ids aside for a later ReplaceTable or CreateTable, which comes with its rows.

@@ -48,15 +48,16 @@ type Schema struct {
 // Objects is the content of a catalog, or the part of it that an edit added.
 type Objects struct {
 	// NextID is above every id given out so far, to tablets too.
-	NextID    ID
-	Databases []*Database `json:",omitzero"`
-	Schemas   []*Schema   `json:",omitzero"`
-	Tables    []*Table    `json:",omitzero"`
-	Views     []*View     `json:",omitzero"`
-	Sequences []*Sequence `json:",omitzero"`
-	Roles     []*Role     `json:",omitzero"`
-	Access    []*Access   `json:",omitzero"`
-	Jobs      []*Job      `json:",omitzero"`
+	NextID    ID           `json:",omitzero"`
+	Databases []*Database  `json:",omitzero"`
+	Schemas   []*Schema    `json:",omitzero"`
+	Tables    []*Table     `json:",omitzero"`
+	Views     []*View      `json:",omitzero"`
+	Sequences []*Sequence  `json:",omitzero"`
+	Roles     []*Role      `json:",omitzero"`
+	Access    []*Access    `json:",omitzero"`
+	Jobs      []*Job       `json:",omitzero"`
+	Bin       []*Discarded `json:",omitzero"`
 }
 
 // Path names an object within its schema, or a schema within its database.
@@ -80,6 +81,7 @@ type Catalog struct {
 	roles     map[ID]*Role
 	access    map[ID]*Access
 	jobs      map[ID]*Job
+	bin       *bin
 }
 
 // New returns a catalog of the given objects.
@@ -97,6 +99,7 @@ func New(objects Objects) *Catalog {
 		roles:     map[ID]*Role{},
 		access:    map[ID]*Access{},
 		jobs:      map[ID]*Job{},
+		bin:       newBin(objects.Bin),
 	}
 	for _, role := range append(builtInRoles(), objects.Roles...) {
 		c.putRole(role)

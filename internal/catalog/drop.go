@@ -13,6 +13,7 @@ import (
 type DropDatabase struct {
 	Name     string
 	IfExists bool
+	Disposal Disposal
 }
 
 func (edit DropDatabase) apply(e *editor) error {
@@ -33,18 +34,21 @@ func (edit DropDatabase) apply(e *editor) error {
 	if outside := e.Catalog.readers(held); len(outside) > 0 {
 		return e.dependedOn("database "+database.Name, outside).WithHint("Drop those views first.")
 	}
-	e.removeJobs(func(j *Job) bool { return j.Database == database.ID })
-	for _, schema := range e.Catalog.Schemas(database.ID) {
-		e.removeSchema(schema)
-	}
-	e.remove(database.ID, Path{0, database.Name})
-	return nil
+	return e.discard([]ID{database.ID}, edit.Disposal, func() error {
+		e.removeJobs(func(j *Job) bool { return j.Database == database.ID })
+		for _, schema := range e.Catalog.Schemas(database.ID) {
+			e.removeSchema(schema)
+		}
+		e.remove(database.ID, Path{0, database.Name})
+		return nil
+	})
 }
 
 // DropSchemas removes schemas, which must be empty unless Cascade is set.
 type DropSchemas struct {
 	Paths             []Path
 	IfExists, Cascade bool
+	Disposal          Disposal
 }
 
 func (edit DropSchemas) apply(e *editor) error {
@@ -68,13 +72,15 @@ func (edit DropSchemas) apply(e *editor) error {
 			}
 		}
 	}
-	if err := e.cascade(edit.Cascade, schemas, append(dependents, e.Catalog.readers(held)...)); err != nil {
-		return err
-	}
-	for _, id := range schemas {
-		e.removeSchema(e.Catalog.schemas[id])
-	}
-	return nil
+	return e.discard(schemas, edit.Disposal, func() error {
+		if err := e.cascade(edit.Cascade, schemas, append(dependents, e.Catalog.readers(held)...)); err != nil {
+			return err
+		}
+		for _, id := range schemas {
+			e.removeSchema(e.Catalog.schemas[id])
+		}
+		return nil
+	})
 }
 
 // DropRelations removes tables, views, indexes or sequences. No other view or default may need them unless Cascade is set.
@@ -82,6 +88,7 @@ type DropRelations struct {
 	Kind              Kind
 	Paths             []Path
 	IfExists, Cascade bool
+	Disposal          Disposal
 }
 
 func (edit DropRelations) apply(e *editor) error {
@@ -102,13 +109,15 @@ func (edit DropRelations) apply(e *editor) error {
 			ids, seen[id] = append(ids, id), true
 		}
 	}
-	if err := e.cascade(edit.Cascade, ids, e.Catalog.readers(ids)); err != nil {
-		return err
-	}
-	for _, id := range ids {
-		e.removeRelation(id)
-	}
-	return nil
+	return e.discard(ids, edit.Disposal, func() error {
+		if err := e.cascade(edit.Cascade, ids, e.Catalog.readers(ids)); err != nil {
+			return err
+		}
+		for _, id := range ids {
+			e.removeRelation(id)
+		}
+		return nil
+	})
 }
 
 // checkDroppable refuses an index or a sequence that is a part of a table.
@@ -308,7 +317,7 @@ func (e *editor) removeRelation(id ID) {
 
 func (e *editor) removeTable(table *Table) {
 	e.remove(table.ID, Path{table.Schema, table.Name})
-	e.discardTable(table, Disposal{Force: true})
+	e.Diff.DroppedTablets = append(e.Diff.DroppedTablets, table.allTablets()...)
 	e.cancelJobs(table)
 	for _, sequence := range e.Catalog.OwnedSequences(table.ID) {
 		e.removeSequence(sequence)

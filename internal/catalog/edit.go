@@ -16,9 +16,9 @@ type Edit interface{ apply(*editor) error }
 // Diff is what edits did to a catalog.
 type Diff struct {
 	Added Objects
-	// Removed lists databases, schemas, tables, views, indexes, jobs, sequences and their states.
+	// Removed lists databases, schemas, tables, views, indexes, jobs, entries of the recycle bin, sequences and their states.
 	Removed []ID `json:",omitzero"`
-	// DroppedTablets are the partitions of the removed and the replaced tables.
+	// DroppedTablets are the partitions that neither a table nor the recycle bin has any more.
 	DroppedTablets []Partition `json:",omitzero"`
 }
 
@@ -46,12 +46,14 @@ func (c *Catalog) Apply(edits []Edit) (Edited, error) {
 		roles:     maps.Clone(c.roles),
 		access:    maps.Clone(c.access),
 		jobs:      maps.Clone(c.jobs),
+		bin:       c.bin,
 	}}}
 	for _, edit := range edits {
 		if err := edit.apply(e); err != nil {
 			return Edited{}, err
 		}
 	}
+	e.Diff.Removed = e.stillRemoved()
 	e.Diff.Added.NextID, e.IDs = e.Catalog.nextID, int(e.Catalog.nextID-c.nextID)
 	return e.Edited, nil
 }
@@ -62,6 +64,26 @@ type editor struct {
 	actor ID
 	// removedRelations are those of Diff.Removed that did not just go with their table.
 	removedRelations []ID
+	// revived has, for what has come back or is kept after all, how long Diff.Removed then was.
+	revived   map[ID]int
+	hasOwnBin bool
+}
+
+// revive undoes the removals of an id so far.
+func (e *editor) revive(id ID) {
+	if e.revived == nil {
+		e.revived = map[ID]int{}
+	}
+	e.revived[id] = len(e.Diff.Removed)
+}
+
+func (e *editor) stillRemoved() (ids []ID) {
+	for i, id := range e.Diff.Removed {
+		if i >= e.revived[id] {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 func (e *editor) takeIDs(count int) ID {

@@ -153,6 +153,7 @@ type DropOwned struct {
 	Database ID
 	Roles    []string
 	Cascade  bool
+	Disposal Disposal
 }
 
 func (edit DropOwned) apply(e *editor) error {
@@ -180,19 +181,21 @@ func (edit DropOwned) apply(e *editor) error {
 			}
 		}
 	}
-	if err := e.cascade(edit.Cascade, slices.Concat(relations, schemas), append(dependents, c.readers(doomed)...)); err != nil {
-		return err
-	}
-	e.removeJobs(ownedJobs(edit.Database, owners))
-	for _, id := range relations {
-		if c.ClassOf(id) != "" {
-			e.removeRelation(id)
+	return e.discard(slices.Concat(schemas, relations), edit.Disposal, func() error {
+		if err := e.cascade(edit.Cascade, slices.Concat(relations, schemas), append(dependents, c.readers(doomed)...)); err != nil {
+			return err
 		}
-	}
-	for _, id := range schemas {
-		e.removeSchema(c.schemas[id])
-	}
-	return edit.revokeAll(e, owners)
+		e.removeJobs(ownedJobs(edit.Database, owners))
+		for _, id := range relations {
+			if c.ClassOf(id) != "" {
+				e.removeRelation(id)
+			}
+		}
+		for _, id := range schemas {
+			e.removeSchema(c.schemas[id])
+		}
+		return edit.revokeAll(e, owners)
+	})
 }
 
 func (edit DropOwned) revokeAll(e *editor, roles []ID) error {

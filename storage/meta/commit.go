@@ -148,6 +148,9 @@ func (b *batch) addDiff(diff *catalog.Diff, current *state) {
 	for _, job := range diff.Added.Jobs {
 		add(job.ID, object{Job: job})
 	}
+	for _, discarded := range diff.Added.Bin {
+		add(discarded.StoredID(), object{Discarded: discarded})
+	}
 	// Removals come last, as one diff may create and drop an object.
 	for _, id := range diff.Removed {
 		b.replace(kindObject, id, nil, current)

@@ -135,14 +135,15 @@ func decodeGarbage(e Entry) (garbage, error) {
 
 // object is one database, schema, table or view, stored as JSON.
 type object struct {
-	Database *catalog.Database `json:",omitzero"`
-	Schema   *catalog.Schema   `json:",omitzero"`
-	Table    *catalog.Table    `json:",omitzero"`
-	View     *catalog.View     `json:",omitzero"`
-	Sequence *catalog.Sequence `json:",omitzero"`
-	Role     *catalog.Role     `json:",omitzero"`
-	Access   *catalog.Access   `json:",omitzero"`
-	Job      *catalog.Job      `json:",omitzero"`
+	Database  *catalog.Database  `json:",omitzero"`
+	Schema    *catalog.Schema    `json:",omitzero"`
+	Table     *catalog.Table     `json:",omitzero"`
+	View      *catalog.View      `json:",omitzero"`
+	Sequence  *catalog.Sequence  `json:",omitzero"`
+	Role      *catalog.Role      `json:",omitzero"`
+	Access    *catalog.Access    `json:",omitzero"`
+	Job       *catalog.Job       `json:",omitzero"`
+	Discarded *catalog.Discarded `json:",omitzero"`
 }
 
 func decodeObject(value []byte, into *catalog.Objects) error {
@@ -167,6 +168,8 @@ func decodeObject(value []byte, into *catalog.Objects) error {
 		into.Sequences = append(into.Sequences, o.Sequence)
 	case o.Job != nil:
 		into.Jobs = append(into.Jobs, o.Job)
+	case o.Discarded != nil:
+		into.Bin = append(into.Bin, o.Discarded)
 	default:
 		return errMalformed
 	}

@@ -69,6 +69,18 @@ func (s *Store) Written() []catalog.TabletID {
 	return tablets
 }
 
+// StoredBytes returns about how much room some partitions take, with the rowsets that are retired and not yet reclaimed.
+func (s *Store) StoredBytes(partitions []catalog.Partition) (sizeBytes int64) {
+	for _, p := range partitions {
+		s.mu.Lock()
+		for bucket := range p.Buckets {
+			sizeBytes += s.state.tablets[p.Tablet(bucket)].storedBytes
+		}
+		s.mu.Unlock()
+	}
+	return sizeBytes
+}
+
 // entries returns a tablet's entries in key order, checked against its digest.
 func (s *Store) entries(id catalog.TabletID) ([]Entry, error) {
 	s.reading.RLock()

@@ -136,7 +136,7 @@ func decodeRowset(e Entry) (r StoredRowset, retired []revisions, err error) {
 }
 
 // eachFile visits the files that a rowset's value lists, and allocates nothing.
-func eachFile(value []byte, visit func(blob.ID)) error {
+func eachFile(value []byte, visit func(id blob.ID, sizeBytes int64)) error {
 	f := fields{rest: value}
 	for f.next() {
 		if f.tag != rowsetSegment {
@@ -144,7 +144,7 @@ func eachFile(value []byte, visit func(blob.ID)) error {
 		}
 		var s Segment
 		if s, f.err = decodeSegment(f.bytes); f.err == nil && s.Inline == nil {
-			visit(s.ID)
+			visit(s.ID, s.Bytes)
 		}
 	}
 	return f.err

@@ -36,6 +36,8 @@ type tabletState struct {
 	// revision is the newest rowset's id: nothing can have retired that one.
 	revision Revision
 	digest   uint64
+	// storedBytes is the size of its entries and of the files that they list.
+	storedBytes int64
 	// newMarks counts the entries of marks since the tablet was last named as garbage.
 	newMarks int
 }
@@ -69,11 +71,15 @@ func (s *state) add(e Entry) (err error) {
 		tablet := s.tablets[ownerOf(e.Key)]
 		tablet.digest += e.hash()
 		s.liveBytes += e.sizeBytes()
+		tablet.storedBytes += e.sizeBytes()
 		if kindOf(e.Key) == kindMarks {
 			tablet.newMarks++
 		} else {
 			tablet.revision = max(tablet.revision, Revision(numberOf(e.Key)))
-			err = eachFile(e.Value, func(id blob.ID) { s.files[id]++ })
+			err = eachFile(e.Value, func(id blob.ID, sizeBytes int64) {
+				s.files[id]++
+				tablet.storedBytes += sizeBytes
+			})
 		}
 		s.tablets[ownerOf(e.Key)] = tablet
 	}
@@ -86,13 +92,14 @@ type loss struct {
 	digest    uint64
 	sizeBytes int64
 	files     []blob.ID
+	fileBytes int64
 }
 
 func (l *loss) add(e Entry) {
 	l.digest += e.hash()
 	l.sizeBytes += e.sizeBytes()
 	if kindOf(e.Key) == kindRowset {
-		mustDecode(eachFile(e.Value, func(id blob.ID) { l.files = append(l.files, id) }))
+		mustDecode(eachFile(e.Value, func(id blob.ID, sizeBytes int64) { l.files, l.fileBytes = append(l.files, id), l.fileBytes+sizeBytes }))
 	}
 }
 
@@ -100,6 +107,7 @@ func (l *loss) add(e Entry) {
 func (s *state) forget(l loss, unlisted []blob.ID) []blob.ID {
 	if tablet, ok := s.tablets[l.tablet]; ok {
 		tablet.digest -= l.digest
+		tablet.storedBytes -= l.sizeBytes + l.fileBytes
 		s.tablets[l.tablet] = tablet
 	}
 	s.liveBytes -= l.sizeBytes

@@ -77,7 +77,7 @@ func (w *Writer) mayWrite() error {
 
 // Append makes commits durable with one write and one sync. An error means that none of them
 // committed, unless it is 40003: then all or none did, and nothing more commits until the store is reopened.
-// On a full disk it takes only lots in which every commit drops something and changes no tablet.
+// On a full disk it takes only lots in which every commit drops something for good and changes no tablet.
 func (w *Writer) Append(commits []Commit) error {
 	s := w.store
 	s.writing.Lock()
@@ -92,14 +92,21 @@ func (w *Writer) Append(commits []Commit) error {
 		return nil
 	}
 	s.batch.start(s.summary)
-	onlyDrops := true
+	onlyDrops, fillsBin := true, false
 	for i := range commits {
 		commit := &commits[i]
 		s.batch.addCommit(commit, &s.state)
-		drops := commit.Catalog != nil && len(commit.Catalog.Removed) > 0 || commit.Catalog == nil && len(commit.Unlabel) > 0
+		drops := len(commit.Unlabel) > 0
+		if diff := commit.Catalog; diff != nil {
+			drops, fillsBin = len(diff.Removed)+len(diff.DroppedTablets) > 0, len(diff.Added.Bin) > 0
+		}
 		onlyDrops = onlyDrops && drops && len(commit.Changes) == 0 && commit.Label == nil && commit.Advance == nil
 	}
-	err := s.logBatch(onlyDrops, nil)
+	// A drop into the recycle bin frees nothing, and so must leave the room to one that does.
+	err := s.logBatch(onlyDrops && !fillsBin, nil)
+	if fillsBin && sqlerr.Is(err, sqlerr.DiskFull) {
+		err = sqlerr.From(err).WithHint("Add FORCE to free the space at once, or use DROP CATALOG RECYCLE BIN.")
+	}
 	for _, commit := range commits {
 		switch {
 		case commit.Txn == 0:

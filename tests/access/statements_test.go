@@ -146,6 +146,8 @@ var statements = []struct{ sql, needs string }{
 	{"DROP VIEW vv", "ROLE keeper"},
 	{"DROP INDEX t_v", "ROLE keeper"},
 	{"DROP SCHEMA s CASCADE", "ROLE keeper"},
+	{"TRUNCATE open; SHOW CATALOG RECYCLE BIN", nothing},
+	{"CREATE TABLE n (k INT); DROP TABLE n; RECOVER TABLE n; DROP TABLE n; DROP CATALOG RECYCLE BIN WHERE name = 'n'", "CREATE ON SCHEMA s"},
 	{"SHOW CREATE TABLE t", "SELECT ON t"},
 	{"SHOW CREATE VIEW v", "SELECT ON v"},
 	{"DESCRIBE t", "INSERT ON t"},

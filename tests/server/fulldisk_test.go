@@ -66,7 +66,7 @@ func TestFullDiskByOwnLoads(t *testing.T) {
 	expectDiskFull(t, copyNoise(t, conn, "t", 2*rowsPerLoad))
 
 	// Dropping a table is the way out.
-	harness.Query(t, conn, "DROP TABLE old")
+	harness.Query(t, conn, "DROP TABLE old FORCE")
 	harness.Eventually(t, func() error { return copyNoise(t, conn, "t", rowsPerLoad) })
 	harness.Expect(t, conn, "SELECT count(v) FROM t", fmt.Sprint(rows+rowsPerLoad))
 }

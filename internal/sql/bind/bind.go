@@ -38,6 +38,8 @@ type Env struct {
 	Statistics func(*catalog.Table) *stats.Table
 	// Sizes, unless nil, is told the tables whose sizes the statement shows.
 	Sizes *stats.Sizes
+	// StoredBytes returns the room that some partitions take. Only sys.recycle_bin needs it.
+	StoredBytes func([]catalog.Partition) int64
 	// Postpone, unless nil, is offered the steps that finish the statement's plans. It takes them
 	// once Statistics has lacked an answer, to run them in order when that has been got.
 	Postpone func(step func() error) (taken bool)
@@ -146,7 +148,7 @@ func (b *binder) describe(s parse.Statement) ([]Column, error) {
 	case *parse.Explain:
 		_, err := b.describe(s.Statement)
 		return newListing(explainColumn).columns, err
-	case *parse.Select, *parse.Show, *parse.ShowCreateTable, *parse.ShowCreateMaterializedView, *parse.ShowTables, *parse.ShowDatabases, *parse.Describe, *parse.ShowRoutineLoad:
+	case *parse.Select, *parse.Show, *parse.ShowCreateTable, *parse.ShowCreateMaterializedView, *parse.ShowTables, *parse.ShowDatabases, *parse.Describe, *parse.ShowBin, *parse.ShowRoutineLoad:
 		bound, err := b.bind(s)
 		if err != nil {
 			return nil, err
@@ -240,6 +242,12 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		return b.bindDropSchema(s)
 	case *parse.DropRelations:
 		return b.bindDropRelations(s)
+	case *parse.Recover:
+		return b.bindRecover(s)
+	case *parse.ShowBin:
+		return b.bindShowBin(s)
+	case *parse.FreeBin:
+		return b.bindFreeBin(s)
 	case *parse.CreateRole:
 		return b.bindCreateRole(s)
 	case *parse.AlterRole:

@@ -14,7 +14,7 @@ func (b *binder) bindDropDatabase(s *parse.DropDatabase) (*Define, error) {
 	if s.Name.Text == b.env.Settings.Database() {
 		return nil, sqlerr.New(sqlerr.ObjectInUse, "cannot drop the currently open database")
 	}
-	edit := catalog.DropDatabase{Name: s.Name.Text, IfExists: s.IfExists}
+	edit := catalog.DropDatabase{Name: s.Name.Text, IfExists: s.IfExists, Disposal: b.disposal(s.Force)}
 	return b.checkedByEdits("DROP DATABASE", edit), nil
 }
 
@@ -38,7 +38,7 @@ func (b *binder) bindDropSchema(s *parse.DropSchema) (*Define, error) {
 	define := b.checkedByEdits("DROP SCHEMA")
 	paths, err := define.findAll(s.Names, s.IfExists, b.schemaToDrop)
 	if paths != nil {
-		define.Edits = []catalog.Edit{catalog.DropSchemas{Paths: paths, IfExists: s.IfExists, Cascade: s.Cascade}}
+		define.Edits = []catalog.Edit{catalog.DropSchemas{Paths: paths, IfExists: s.IfExists, Cascade: s.Cascade, Disposal: b.disposal(s.Force)}}
 	}
 	return define, err
 }
@@ -58,7 +58,7 @@ func (b *binder) bindDropRelations(s *parse.DropRelations) (*Define, error) {
 	kind, define := catalog.Kind(s.Kind), b.checkedByEdits("DROP "+strings.ToUpper(s.Kind))
 	paths, err := define.findAll(s.Names, s.IfExists, func(name parse.Name) (catalog.Path, error) { return b.relationToDrop(kind, name) })
 	if paths != nil {
-		define.Edits = []catalog.Edit{catalog.DropRelations{Kind: kind, Paths: paths, IfExists: s.IfExists, Cascade: s.Cascade}}
+		define.Edits = []catalog.Edit{catalog.DropRelations{Kind: kind, Paths: paths, IfExists: s.IfExists, Cascade: s.Cascade, Disposal: b.disposal(s.Force)}}
 	}
 	return define, err
 }

@@ -100,6 +100,9 @@ func (s scope) systemItem(named relation, n *parse.TableRef) (*fromItem, error) 
 	if named.system == sysLoads {
 		return s.item(&logical.Values{Rows: s.loadRows(), Columns: scan.Columns}, source, n.Alias)
 	}
+	if named.system == sysRecycleBin {
+		return s.item(&logical.Values{Rows: s.binRows(), Columns: scan.Columns}, source, n.Alias)
+	}
 	if named.sequence != nil {
 		return s.item(&logical.Values{Rows: s.sequenceRow(named.sequence), Columns: scan.Columns}, source, n.Alias)
 	}

@@ -11,6 +11,9 @@ import (
 )
 
 func (b *binder) bindTruncate(s *parse.Truncate) (*Define, error) {
+	if s.RestartIdentity && s.Partitions != nil {
+		return nil, sqlerr.Unsupported("TRUNCATE ... PARTITION with RESTART IDENTITY").WithDetail("The other partitions keep their values.")
+	}
 	define := &Define{Tag: "TRUNCATE TABLE"}
 	for _, name := range s.Tables {
 		table, err := b.resolveTableFor(name, catalog.Truncate)
@@ -30,7 +33,15 @@ func (b *binder) bindTruncate(s *parse.Truncate) (*Define, error) {
 				}
 			}
 		}
-		define.Edits = append(define.Edits, catalog.TruncateTable{ID: table.ID, Restart: s.RestartIdentity})
+		edit := catalog.TruncateTable{ID: table.ID, Restart: s.RestartIdentity, Disposal: b.disposal(s.Force)}
+		for _, name := range s.Partitions {
+			partition := table.PartitionNamed(name.Text)
+			if partition == nil {
+				return nil, table.NoPartitionNamed(name.Text).At(name.Position())
+			}
+			edit.Partitions = append(edit.Partitions, partition.ID)
+		}
+		define.Edits = append(define.Edits, edit)
 	}
 	return define, nil
 }

@@ -39,6 +39,8 @@ func (r relation) columns() []catalog.Column {
 		return r.virtual.Columns
 	case r.system == sysIndexes:
 		return sysIndexesColumns
+	case r.system == sysRecycleBin:
+		return sysRecycleBinColumns
 	case r.system == sysLoads:
 		return sysLoadsColumns
 	default:

@@ -182,7 +182,7 @@ func (b *binder) bindDropOwned(s *parse.DropOwned) (*Define, error) {
 		return nil, err
 	}
 	roles, err := b.roleNames(s.Roles)
-	return b.checkedByEdits("DROP OWNED", catalog.DropOwned{Database: database.ID, Roles: roles, Cascade: s.Cascade}), err
+	return b.checkedByEdits("DROP OWNED", catalog.DropOwned{Database: database.ID, Roles: roles, Cascade: s.Cascade, Disposal: b.disposal(s.Force)}), err
 }
 
 // ownedBy has a database or a schema made for a role other than the current one, if one is named.

@@ -97,8 +97,8 @@ type ReassignOwned struct {
 // DropOwned is DROP OWNED BY.
 type DropOwned struct {
 	Pos
-	Roles   []RoleName
-	Cascade bool
+	Roles          []RoleName
+	Cascade, Force bool
 }
 
 func (*CreateRole) statement()             {}

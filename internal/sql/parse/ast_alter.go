@@ -173,8 +173,10 @@ type AlterSequence struct {
 // Truncate empties tables.
 type Truncate struct {
 	Pos
-	Tables          []Name
-	RestartIdentity bool
+	Tables []Name
+	// Partitions, unless nil, are those of the only table that it empties.
+	Partitions             []Ident
+	RestartIdentity, Force bool
 }
 
 // Maintain is VACUUM or ANALYZE, of the Targets or of every table.

@@ -144,25 +144,25 @@ type Compact struct {
 // DropDatabase removes a database.
 type DropDatabase struct {
 	Pos
-	Name     Ident
-	IfExists bool
+	Name            Ident
+	IfExists, Force bool
 }
 
 // DropSchema removes schemas.
 type DropSchema struct {
 	Pos
-	Names    []Name
-	IfExists bool
-	Cascade  bool
+	Names          []Name
+	IfExists       bool
+	Cascade, Force bool
 }
 
-// DropRelations removes tables, views, indexes or sequences. None is kept after its drop, so Doris's FORCE adds nothing.
+// DropRelations removes tables, views, indexes or sequences. Force keeps a table out of the recycle bin.
 type DropRelations struct {
 	Pos
 	// Kind is "table", "view", "index" or "sequence".
-	Kind              string
-	Names             []Name
-	IfExists, Cascade bool
+	Kind                     string
+	Names                    []Name
+	IfExists, Cascade, Force bool
 }
 
 // DiscardTemporary removes the connection's temporary tables and views.

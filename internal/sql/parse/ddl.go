@@ -53,23 +53,21 @@ func (p *parser) drop(at Pos) Statement {
 		drop.IfExists = p.accept("if exists")
 		drop.Names = list(p, p.tableName)
 		p.refuseAfter("DROP "+strings.ToUpper(drop.Kind)+" ... ", "on")
-		if drop.Cascade = p.accept("cascade"); !drop.Cascade {
-			p.accept("restrict", "force")
-		}
+		drop.Cascade, drop.Force = p.dropOptions()
 		return drop
 	case p.accept("materialized view"):
 		return p.dropMaterializedViews(at)
 	case p.accept("database"):
 		drop := &DropDatabase{Pos: at, IfExists: p.accept("if exists")}
 		drop.Name = p.ident()
-		p.accept("force", "( force )", "with ( force )")
+		// PostgreSQL's option is about connections, which never stand in the way.
+		p.accept("( force )", "with ( force )")
+		drop.Force = p.accept("force")
 		return drop
 	case p.accept("schema"):
 		drop := &DropSchema{Pos: at, IfExists: p.accept("if exists")}
 		drop.Names = list(p, p.schemaName)
-		if drop.Cascade = p.accept("cascade"); !drop.Cascade {
-			p.accept("restrict", "force")
-		}
+		drop.Cascade, drop.Force = p.dropOptions()
 		return drop
 	}
 	p.refuseAfter("DROP ", objectKinds...)

@@ -6,11 +6,17 @@ import "strings"
 func (p *parser) truncate(at Pos) *Truncate {
 	p.accept("table")
 	truncate := &Truncate{Pos: at, Tables: list(p, p.tableWithoutChildren)}
-	p.refuseAfter("TRUNCATE ... ", "partition", "partitions")
+	if len(truncate.Tables) == 1 && p.accept("partition", "partitions") {
+		if p.at("(") {
+			truncate.Partitions = parenthesizedList(p, p.ident)
+		} else {
+			truncate.Partitions = []Ident{p.ident()}
+		}
+	}
 	if truncate.RestartIdentity = p.accept("restart identity"); !truncate.RestartIdentity {
 		p.accept("continue identity")
 	}
-	p.cascades()
+	_, truncate.Force = p.dropOptions()
 	return truncate
 }
 

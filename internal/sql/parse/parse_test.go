@@ -206,7 +206,7 @@ var statementTrees = [][2]string{
 	{"CREATE DATABASE IF NOT EXISTS d; CREATE SCHEMA if", "CreateDatabase{Name:d IfNotExists} CreateSchema{Name:if}"},
 	{
 		"DROP TABLE IF EXISTS a, s.b FORCE; DROP SCHEMA a, b CASCADE; DROP DATABASE d WITH (FORCE)",
-		"DropRelations{Kind:table Names:[a s.b] IfExists} DropSchema{Names:[a b] Cascade} DropDatabase{Name:d}",
+		"DropRelations{Kind:table Names:[a s.b] IfExists Force} DropSchema{Names:[a b] Cascade} DropDatabase{Name:d}",
 	},
 	{
 		"CREATE TABLE `T` (key INT KEY NOT NULL DEFAULT 1 + 2 COMMENT \"\", index varchar(9) MAX NULL DEFAULT \"it's\" COMMENT \"c\") ENGINE=OLAP " +

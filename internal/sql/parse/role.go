@@ -32,7 +32,9 @@ func (p *parser) accessStatement(at Pos) Statement {
 		reassign.To = p.roleName()
 		return reassign
 	case p.accept("drop owned by"):
-		return &DropOwned{Pos: at, Roles: list(p, p.roleName), Cascade: p.cascades()}
+		drop := &DropOwned{Pos: at, Roles: list(p, p.roleName)}
+		drop.Cascade, drop.Force = p.dropOptions()
+		return drop
 	case p.atAlterOwner():
 		p.next()
 		alter := &AlterOwner{Pos: at, Kind: p.next().text, IfExists: p.accept("if exists")}

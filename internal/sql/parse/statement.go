@@ -10,7 +10,7 @@ var unsupportedCommands = []string{
 	"admin", "backup", "build index", "call", "cancel", "checkpoint",
 	"clean", "cluster", "do",
 	"export", "help", "import foreign schema", "install plugin", "kill", "listen", "load",
-	"notify", "pause", "recover", "refresh materialized view", "refresh", "reindex",
+	"notify", "pause", "refresh materialized view", "refresh", "reindex",
 	"restore", "resume", "security label", "stop",
 	"switch", "sync", "uninstall plugin", "unlock", "unset", "warm up",
 }
@@ -54,6 +54,9 @@ func (p *parser) statement() Statement {
 	}
 	if routine := p.routineStatement(at); routine != nil {
 		return routine
+	}
+	if bin := p.binStatement(at); bin != nil {
+		return bin
 	}
 	switch {
 	case p.at("select", "insert", "update", "delete", "merge", "values", "table", "with", "("):

@@ -29,11 +29,8 @@ type Move struct {
 	catalog.Progress
 }
 
-// IsIn reports whether a catalog has the sequence in that state.
-func (m Move) IsIn(c *catalog.Catalog) bool {
-	sequence := c.SequenceByID(m.Sequence)
-	return sequence != nil && sequence.State == m.State
-}
+// IsIn reports whether a catalog or its recycle bin has the sequence in that state.
+func (m Move) IsIn(c *catalog.Catalog) bool { return c.KeepsState(m.Sequence, m.State) }
 
 // NewClient returns one that has taken no value.
 func (s *Store) NewClient() *Client {

@@ -9,9 +9,9 @@ import (
 // Disconnected says that a connection with a temporary schema has ended. It only saves the wait for the next tick.
 type Disconnected struct{}
 
-// dropTemporary drops the schemas of the connections that have ended. A connection is a writer
-// for as long as it lasts, so those of an earlier start need no other care.
-func (j *janitor) dropTemporary() {
+// dropUnwanted drops what has expired in the recycle bin, and the schemas of the connections that have ended. A connection
+// is a writer for as long as it lasts, so those of an earlier start need no other care.
+func (j *janitor) dropUnwanted() {
 	if j.dropping != 0 {
 		return
 	}
@@ -23,6 +23,9 @@ func (j *janitor) dropTemporary() {
 			steps = append(steps, publisher.Step{Edit: catalog.DropTemporary{Owner: schema.Owner}})
 		}
 	}
+	if before := j.self.Now().Add(-j.env.Bin).UnixMicro(); snapshot.Catalog.BinHasOlder(before) {
+		steps = append(steps, publisher.Step{Edit: catalog.ExpireBin{Before: before}})
+	}
 	if steps != nil {
 		j.dropping = meta.TxnID(j.env.Rowsets.NewWriter())
 		j.self.Send(j.env.Publisher, publisher.Commit{Txn: j.dropping, Steps: steps, ReplyTo: j.self.PID()})
@@ -33,8 +36,8 @@ func (j *janitor) dropped(m publisher.Outcome) {
 	if m.Txn != j.dropping {
 		return
 	}
-	if j.endDrop(); !j.failed("drop temporary tables", m.Err) {
-		j.dropTemporary()
+	if j.endDrop(); !j.failed("drop temporary or expired tables", m.Err) {
+		j.dropUnwanted()
 	}
 }
 
