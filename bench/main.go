@@ -1,6 +1,6 @@
 // Command bench measures the shipped Troupe binary beside its peers. Run it from its own folder, on Linux:
 //
-//	go run . tpch|upsert|load|trickle|compact [flags]
+//	go run . tpch|upsert|load|trickle|compact|lifecycle|wide [flags]
 package main
 
 import (
@@ -33,11 +33,13 @@ type config struct {
 }
 
 var workloads = map[string]func(context.Context, config) (*report, error){
-	"compact": runCompact,
-	"load":    runLoad,
-	"trickle": runTrickle,
-	"tpch":    runTPCH,
-	"upsert":  runUpsert,
+	"compact":   runCompact,
+	"lifecycle": runLifecycle,
+	"wide":      runWide,
+	"load":      runLoad,
+	"trickle":   runTrickle,
+	"tpch":      runTPCH,
+	"upsert":    runUpsert,
 }
 
 func main() {

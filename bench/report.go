@@ -24,6 +24,13 @@ func (r *report) add(label string, figures []float64) {
 	r.lines = append(r.lines, line{label, figures})
 }
 
+// addRatio adds two times of a lone contender, and the first over the second.
+func (r *report) addRatio(first, second string, firstMilliseconds, secondMilliseconds float64) {
+	r.add(first+" (ms)", []float64{firstMilliseconds})
+	r.add(second+" (ms)", []float64{secondMilliseconds})
+	r.add("ratio", []float64{firstMilliseconds / secondMilliseconds})
+}
+
 // addEach adds a line with one figure of each contender's results.
 func addEach[Results any](r *report, label string, all []Results, figure func(Results) float64) {
 	figures := make([]float64, len(all))
