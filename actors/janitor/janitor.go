@@ -1,6 +1,7 @@
 // Package janitor has the actor that gives back the room of what nothing can
 // read any more: retired rowsets, what has expired in the recycle bin, the temporary
 // tables of ended connections, abandoned files, and the slack of meta.
+// It also adds and drops the partitions that follow the clock.
 //
 // It is a part of the engine and may change.
 package janitor
@@ -40,6 +41,7 @@ type janitor struct {
 	reclaiming bool
 	// dropping is the transaction that drops temporary schemas and expired entries of the recycle bin, or 0.
 	dropping meta.TxnID
+	rotator  rotator
 	sweeper  sweeper
 	shrinker shrinker
 	// failing, by chore, keeps a lasting fault from filling the log.
@@ -76,11 +78,14 @@ func (j *janitor) Receive(message host.Message) {
 		j.dropUnwanted()
 	case publisher.Outcome:
 		j.dropped(m)
+		j.rotated(m)
 	case host.Ending:
 		j.endDrop()
+		j.endRotation()
 	case tick:
 		j.self.After(j.env.Every, tick{})
 		j.dropUnwanted()
+		j.rotate()
 		j.reclaim()
 		j.sweep()
 		j.shrink()
@@ -103,6 +108,7 @@ func (j *janitor) Receive(message host.Message) {
 		j.reclaiming, j.sweeper.due = false, true
 		j.askBarrier()
 		j.endDrop()
+		j.endRotation()
 	}
 }
 

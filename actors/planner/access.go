@@ -35,6 +35,8 @@ func (s *statement) noteTarget(bound bind.Statement) {
 	switch b := bound.(type) {
 	case *bind.Insert:
 		table = b.Table
+	case *bind.Overwrite:
+		table = b.Table
 	case *bind.CopyFrom:
 		table = b.Table
 	case *bind.Modify:

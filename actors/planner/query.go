@@ -119,7 +119,7 @@ func (s *statement) startStage() {
 			s.listCompactions(input)
 			return
 		}
-		q.tablets = s.allTablets()
+		q.tablets = s.inspected(input)
 		q.summaries = make([][]rowset.RowsetSummary, len(q.tablets))
 	}
 	if len(q.tablets) > 0 {

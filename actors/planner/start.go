@@ -2,6 +2,7 @@ package planner
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/bind"
@@ -138,6 +139,8 @@ func (s *statement) checkReadOnly(bound bind.Statement) error {
 		return s.checkReadOnly(b.Statement)
 	case *bind.Insert:
 		command, table = "INSERT", b.Table
+	case *bind.Overwrite:
+		command, table = strings.TrimSuffix(b.Tag, " 0"), b.Table
 	case *bind.CopyFrom:
 		command, table = "COPY FROM", b.Table
 	case *bind.Modify:
@@ -176,6 +179,9 @@ func (s *statement) run(bound bind.Statement) {
 	case *bind.Insert:
 		s.result = Result{Command: "INSERT 0", Counted: true}
 		s.insert(b)
+	case *bind.Overwrite:
+		s.result = Result{Command: b.Tag, Counted: b.Tag == "INSERT 0"}
+		s.overwrite(b)
 	case *bind.CopyFrom:
 		s.result = Result{Command: "COPY", Counted: true}
 		s.copyFrom(b)

@@ -47,6 +47,8 @@ func (v systemView) Open(part int) vector.Source {
 	address, rowsets := v.tablets[part], v.summaries[part]
 	rows := vector.NewBatch(v.Types())
 	switch v.View {
+	case plan.SysPartitions:
+		v.appendPartitionRow(rows, part)
 	case plan.SysTablets:
 		appendTabletRow(rows, v.catalog, address, types.TextValue(v.env.Node), number(rowsets[len(rowsets)-1].End),
 			number(compactor.Point(rowsets)), number(v.env.Compaction.Score(address.Table, rowsets)))

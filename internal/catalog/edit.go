@@ -54,6 +54,11 @@ func (c *Catalog) Apply(edits []Edit) (Edited, error) {
 		}
 	}
 	e.Diff.Removed = e.stillRemoved()
+	for _, table := range e.Diff.Added.Tables {
+		if err := checkTemporary(c.tables[table.ID], table); err != nil {
+			return Edited{}, err
+		}
+	}
 	e.Diff.Added.NextID, e.IDs = e.Catalog.nextID, int(e.Catalog.nextID-c.nextID)
 	return e.Edited, nil
 }

@@ -11,6 +11,8 @@ const (
 	MaxPartitions = 50_000
 	// MaxTablets bounds a statement that must visit every tablet of a table.
 	MaxTablets = 4_000_000
+	// MaxBuckets bounds the fan-out of one load or scan in a partition.
+	MaxBuckets = 4096
 )
 
 // PartitionKind is how a partition says which rows are its own.

@@ -44,16 +44,24 @@ type AddPartitions struct {
 
 func (edit AddPartitions) apply(e *editor) error {
 	return e.alterPartitions(edit.Table, func(table, was *Table) error {
-		var added []Partition
-		for _, p := range edit.Partitions {
-			if _, isTaken := was.lookup().byName[p.Name]; !isTaken {
-				added = append(added, p)
-			} else if err := e.exists(edit.IfNotExists, was.DuplicatePartition(p.Name)); err != nil {
-				return err
-			}
+		added, err := e.untaken(was, edit.Partitions, edit.IfNotExists)
+		if err != nil {
+			return err
 		}
 		return e.addPartitions(table, added)
 	})
+}
+
+// untaken returns the partitions whose names are free in a table. Any other is an error, unless excused.
+func (e *editor) untaken(table *Table, partitions []Partition, ifNotExists bool) (free []Partition, _ error) {
+	for _, p := range partitions {
+		if !table.hasPartition(p.Name) {
+			free = append(free, p)
+		} else if err := e.exists(ifNotExists, table.DuplicatePartition(p.Name)); err != nil {
+			return nil, err
+		}
+	}
+	return free, nil
 }
 
 // DropPartitions takes partitions from a table, with their rows. With IfExists it passes over those that have gone.
@@ -107,7 +115,7 @@ func (edit RenamePartition) apply(e *editor) error {
 		if !exists {
 			return was.partitionGone()
 		}
-		if _, isTaken := was.lookup().byName[edit.Name]; isTaken {
+		if was.hasPartition(edit.Name) {
 			return was.DuplicatePartition(edit.Name)
 		}
 		table.Partitions[at].Name = edit.Name

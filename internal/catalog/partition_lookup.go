@@ -73,8 +73,10 @@ func (t *Table) WithPartitions(partitions []Partition) *Table {
 	return &table
 }
 
-// Holds reports whether a tablet is one of the table's.
-func (t *Table) Holds(tablet TabletID) bool { return t.PartitionOf(tablet) != nil }
+// Holds reports whether a tablet is one of the table's, which may be of a temporary partition.
+func (t *Table) Holds(tablet TabletID) bool {
+	return t.PartitionOf(tablet) != nil || t.TemporaryOf(tablet) != nil
+}
 
 // PartitionOf returns the partition that holds a tablet, or nil.
 func (t *Table) PartitionOf(tablet TabletID) *Partition {

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -45,6 +46,25 @@ func (edit Rename) apply(e *editor) error {
 		return Duplicated(edit.Name)
 	}
 	return e.move(edit.ID, Path{path.Parent, edit.Name})
+}
+
+// SwapNames has two tables of a schema trade their names.
+type SwapNames struct{ A, B ID }
+
+func (edit SwapNames) apply(e *editor) error {
+	a, b := e.Catalog.tables[edit.A], e.Catalog.tables[edit.B]
+	if a == nil || b == nil || a.Schema != b.Schema {
+		return dropped("table")
+	}
+	err := cmp.Or(e.move(a.ID, Path{b.Schema, b.Name}), e.move(b.ID, Path{a.Schema, a.Name}))
+	e.Catalog.names[Path{b.Schema, b.Name}] = a.ID // The second move gave that name up.
+	return err
+}
+
+// IsReferredTo reports whether a table has views, jobs or grants, which a new name does not change.
+func (c *Catalog) IsReferredTo(table ID) bool {
+	jobs := matching(c.jobs, func(j *Job) bool { return j.Table == table && !j.HasEnded() })
+	return len(jobs) > 0 || len(c.readers([]ID{table})) > 0 || c.access[table] != nil && c.access[table].Grants != nil
 }
 
 // Supersedes reports whether another relation has the name that a table once had.

@@ -179,7 +179,7 @@ func (e *editor) dropRollups(id ID, matches func(*Rollup) bool) error {
 }
 
 func (e *editor) dropPlane(table *Table, plane Plane) {
-	e.Diff.DroppedTablets = append(e.Diff.DroppedTablets, inPlane(table.Partitions, plane)...)
+	e.Diff.DroppedTablets = append(e.Diff.DroppedTablets, inPlane(slices.Concat(table.Partitions, table.Temporary), plane)...)
 }
 
 // RenameRollup gives a rollup another name.

@@ -133,6 +133,11 @@ type Table struct {
 	// Partitions ascend by their keys. With Partitioning there may be none.
 	Partitions      []Partition
 	partitionLookup *partitionLookup
+	isNarrowed      bool
+	// Temporary are partitions that only a statement which names them reads or writes. They too ascend.
+	Temporary []Partition `json:",omitzero"`
+	// Rotation may be nil.
+	Rotation *Rotation `json:",omitzero"`
 	// Plane is that of the base's tablets.
 	Plane   Plane   `json:",omitzero"`
 	Indexes []Index `json:",omitzero"`

@@ -30,7 +30,7 @@ var (
 		"cloud_cluster", "compute_group", "enable_profile", "exec_mem_limit", "load_stream_per_node",
 		"load_to_single_tablet", "memtable_on_sink_node", "send_batch_parallelism",
 	}
-	refused = []string{"auth_code", "sql", "temporary_partitions", "wal_id"}
+	refused = []string{"auth_code", "sql", "wal_id"}
 	// commonHeaders are those that clients and proxies add, and that have no hyphen to tell them from a misspelt option.
 	commonHeaders = []string{
 		"accept", "authorization", "b3", "baggage", "connection", "cookie", "date", "expect", "forwarded",

@@ -42,6 +42,9 @@ func (b *binder) bindAlterTable(s *parse.AlterTable) (Statement, error) {
 		return addPrimaryKey(table, key)
 	}
 	a := &alteration{binder: b, Define: Define{Tag: alterTag}, stored: table, table: table, edited: b.env.Catalog}
+	if replace, isReplace := s.Actions[0].(*parse.ReplaceTable); isReplace && len(s.Actions) == 1 {
+		return a.replaceTable(replace)
+	}
 	for _, action := range s.Actions {
 		if err := a.alter(action); err != nil {
 			return nil, err
@@ -56,6 +59,10 @@ func (a *alteration) alter(action parse.Alteration) error {
 		return a.setProperties(s.Properties)
 	case *parse.PrimaryKey:
 		return sqlerr.Unsupported("ADD PRIMARY KEY beside other actions").At(s.Position()).WithHint("Give it a statement of its own.")
+	case *parse.ReplaceTable:
+		return sqlerr.Unsupported("REPLACE WITH TABLE beside other actions").At(s.Position()).WithHint("Give it a statement of its own.")
+	case *parse.ReplacePartition:
+		return a.replacePartitions(s)
 	case *parse.Check:
 		return a.addCheck(s)
 	case *parse.ValidateConstraint:
@@ -148,7 +155,9 @@ func (a *alteration) setProperties(written []parse.Property) error {
 	}
 	edit, trial := catalog.AlterTable{ID: a.table.ID}, *a.table
 	for _, p := range properties {
-		if !catalog.IsTuning(p.Name) {
+		if catalog.IsRotating(p.Name) {
+			continue
+		} else if !catalog.IsTuning(p.Name) {
 			return sqlerr.Unsupported(`changing the property "%s"`, p.Name).At(p.Position())
 		}
 		if err := trial.Tune(p.Property); err != nil {
@@ -157,5 +166,12 @@ func (a *alteration) setProperties(written []parse.Property) error {
 		edit.Set = append(edit.Set, p.Property)
 	}
 	a.Notices = append(a.Notices, notices...)
+	rotation, err := a.setRotation(a.table, properties)
+	if err == nil && rotation.Set != nil {
+		err = a.edit(rotation)
+	}
+	if err != nil {
+		return err
+	}
 	return a.edit(edit)
 }

@@ -148,7 +148,8 @@ func (b *binder) describe(s parse.Statement) ([]Column, error) {
 	case *parse.Explain:
 		_, err := b.describe(s.Statement)
 		return newListing(explainColumn).columns, err
-	case *parse.Select, *parse.Show, *parse.ShowCreateTable, *parse.ShowCreateMaterializedView, *parse.ShowTables, *parse.ShowDatabases, *parse.Describe, *parse.ShowBin, *parse.ShowRoutineLoad:
+	case *parse.Select, *parse.Show, *parse.ShowCreateTable, *parse.ShowCreateMaterializedView, *parse.ShowTables, *parse.ShowStorage, *parse.ShowDynamicPartitions,
+		*parse.ShowDatabases, *parse.Describe, *parse.ShowBin, *parse.ShowRoutineLoad:
 		bound, err := b.bind(s)
 		if err != nil {
 			return nil, err
@@ -185,6 +186,9 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 	case *parse.Select:
 		return b.bindQuery(s)
 	case *parse.Insert:
+		if s.Overwrite {
+			return b.bindOverwrite(s)
+		}
 		return b.bindInsert(s)
 	case *parse.Update:
 		return b.bindUpdate(s)
@@ -296,6 +300,10 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		return b.bindShowCreateTable(s)
 	case *parse.Describe:
 		return b.bindDescribeTable(s)
+	case *parse.ShowStorage:
+		return b.bindShowStorage(s)
+	case *parse.ShowDynamicPartitions:
+		return b.bindShowDynamicPartitions(s)
 	case *parse.ShowTables:
 		return b.bindShowTables(s)
 	case *parse.ShowDatabases:

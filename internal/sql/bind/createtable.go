@@ -30,7 +30,7 @@ func (b *binder) bindCreateTable(s *parse.CreateTable) (Statement, error) {
 	if err != nil {
 		return nil, err
 	}
-	edit, notices, err := defineTable(&draft.written, draft.columns, at)
+	edit, notices, err := b.defineTable(&draft.written, draft.columns, at)
 	if edit.Indexes = draft.indexes; err == nil {
 		err = cmp.Or(draft.defineNotNulls(&edit.Table), draft.defineChecks(&edit))
 	}
@@ -77,7 +77,7 @@ func (d *tableDraft) add(column catalog.Column, def parse.ColumnDef) {
 }
 
 // defineTable takes a statement that has a definition for each of the columns.
-func defineTable(s *parse.CreateTable, columns []catalog.Column, at place) (catalog.CreateTable, []sqlerr.Notice, error) {
+func (b *binder) defineTable(s *parse.CreateTable, columns []catalog.Column, at place) (catalog.CreateTable, []sqlerr.Notice, error) {
 	edit := catalog.CreateTable{Owner: at.owner, IfNotExists: s.IfNotExists, Table: catalog.Table{
 		Schema:      at.schema,
 		Name:        s.Name.Last(),
@@ -96,7 +96,7 @@ func defineTable(s *parse.CreateTable, columns []catalog.Column, at place) (cata
 	if err := defineDistribution(&edit.Table, s.Distribution); err != nil {
 		return edit, nil, err
 	}
-	notices, err := applyProperties(&edit, s.Properties)
+	notices, err := b.applyProperties(&edit, s.Properties)
 	return edit, notices, err
 }
 

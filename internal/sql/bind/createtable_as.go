@@ -30,7 +30,7 @@ func (b *binder) bindCreateTableAs(s *parse.CreateTable, at place) (Statement, e
 	for _, column := range columns {
 		written.Columns = append(written.Columns, impliedDefinition(column, s.Name.Pos))
 	}
-	edit, notices, err := defineTable(&written, columns, at)
+	edit, notices, err := b.defineTable(&written, columns, at)
 	if err != nil || s.NoData {
 		return &Define{Tag: tag, Edits: []catalog.Edit{edit}, Notices: notices}, err
 	}

@@ -62,6 +62,9 @@ func (e explanation) list(bound Statement, profile plan.Profile) listing {
 			l.add("  Conflict Resolution: UPDATE")
 		}
 		root = bound.Plan
+	case *Overwrite:
+		l.add("Overwrite on " + bound.Table.Name)
+		root = bound.Plan
 	case *Modify:
 		l.add(bound.Tag[:1] + strings.ToLower(bound.Tag[1:]) + " on " + bound.Table.Name)
 		l.add("  Writes: " + bound.writes())

@@ -20,15 +20,17 @@ type fromItem struct {
 }
 
 // from binds a relation. Of its own level, s has the names that LATERAL can see.
-func (s scope) from(relation parse.Relation) (*fromItem, error) {
+func (s scope) from(written parse.Relation) (*fromItem, error) {
 	if s.columns.Len() > maxStatementColumns {
 		return nil, sqlerr.New(sqlerr.StatementTooComplex, "statement has more than %d columns in all", maxStatementColumns)
 	}
-	switch n := relation.(type) {
+	switch n := written.(type) {
 	case nil:
 		return &fromItem{node: logical.OneRow()}, nil
 	case *parse.TableRef:
 		return s.namedRelation(n)
+	case systemPart:
+		return s.systemItem(relation{system: n.view}, n.TableRef, n.table)
 	case *parse.Sample:
 		return s.sample(n)
 	case *parse.Subquery:
@@ -48,7 +50,7 @@ func (s scope) from(relation parse.Relation) (*fromItem, error) {
 	case *parse.Join:
 		return s.join(n)
 	default:
-		panic(fmt.Sprintf("bind: unhandled relation %T", relation))
+		panic(fmt.Sprintf("bind: unhandled relation %T", written))
 	}
 }
 
@@ -56,10 +58,15 @@ func (s scope) from(relation parse.Relation) (*fromItem, error) {
 func (s scope) namedRelation(n *parse.TableRef) (*fromItem, error) {
 	if r, err := s.readCTE(n.Name); err != nil {
 		return nil, pointAt(n, err)
+	} else if r != nil && n.Partitions != nil {
+		return nil, hasNoPartitions(n)
 	} else if r != nil {
 		return s.derived(r, n.Name.Last(), n.Alias)
 	}
 	named, err := s.resolveFor(n.Name, catalog.Select)
+	if err == nil {
+		named, err = s.narrowedRelation(named, n)
+	}
 	s.noteFrom(named, n)
 	switch {
 	case err != nil:
@@ -69,7 +76,7 @@ func (s scope) namedRelation(n *parse.TableRef) (*fromItem, error) {
 	case named.virtual != nil:
 		return s.catalogItem(named, n)
 	case named.table == nil:
-		return s.systemItem(named, n)
+		return s.systemItem(named, n, nil)
 	}
 	// No setting changes what a view means.
 	showsHidden := s.env.Settings.ShowHidden() && named.table.Model == catalog.Unique && s.views.reading == nil && s.views.references == nil
@@ -88,8 +95,9 @@ func (s scope) namedRelation(n *parse.TableRef) (*fromItem, error) {
 	return s.item(scan, source, n.Alias)
 }
 
-func (s scope) systemItem(named relation, n *parse.TableRef) (*fromItem, error) {
-	scan, source := &logical.SystemScan{View: named.system}, &source{name: n.Name.Last(), relation: named}
+// systemItem reads the rows that are about one table, or with nil all.
+func (s scope) systemItem(named relation, n *parse.TableRef, about *catalog.Table) (*fromItem, error) {
+	scan, source := &logical.SystemScan{View: named.system, Table: about}, &source{name: n.Name.Last(), relation: named}
 	for _, column := range named.columns() {
 		id := s.newColumn(column.Type, origin{})
 		scan.Columns, source.fields = append(scan.Columns, id), append(source.fields, field{name: column.Name, id: id})

@@ -31,6 +31,9 @@ type insertion struct {
 
 func (b *binder) bindInsert(n *parse.Insert) (*Insert, error) {
 	table, err := b.resolveTarget(n.Table, catalog.Insert)
+	if err == nil {
+		table, err = narrowed(table, n.Partitions)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -35,6 +35,9 @@ func (b *binder) newModification(tag string, needed catalog.Privileges, with *pa
 		return nil, err
 	}
 	table, err := b.resolveTarget(ref.Name, needed)
+	if err == nil {
+		table, err = narrowed(table, ref.Partitions)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -53,7 +53,8 @@ var idleProperties = strings.Fields(`replication_num replication_allocation min_
 	storage_cooldown_time inverted_index_storage_format is_being_synced in_memory enable_single_replica_compaction
 	light_schema_change skip_write_index_on_load store_row_column row_store_columns row_store_page_size storage_dict_page_size
 	group_commit_interval_ms group_commit_data_bytes group_commit_mode enable_mow_light_delete estimate_partition_size
-	colocate_with file_cache_ttl_seconds auto_analyze_policy enable_duplicate_without_keys_by_default enable_unique_key_skip_bitmap_column`)
+	colocate_with file_cache_ttl_seconds auto_analyze_policy enable_duplicate_without_keys_by_default enable_unique_key_skip_bitmap_column
+	dynamic_partition.replication_num dynamic_partition.replication_allocation dynamic_partition.hot_partition_num dynamic_partition.storage_medium`)
 
 // idleParameters tune PostgreSQL's storage of a table or an index, as do those of autovacuum.
 var idleParameters = strings.Fields(`fillfactor toast_tuple_target parallel_workers log_autovacuum_min_duration user_catalog_table
@@ -66,12 +67,12 @@ func isIdle(name string) bool {
 }
 
 // unsupportedProperties are prefixes of the properties of features that Troupe lacks.
-var unsupportedProperties = strings.Fields(`sequence_mapping. dynamic_partition. bloom_filter_ binlog.
-	storage_policy storage_vault_ partition.retention_count data_sort. variant_ tde_algorithm`)
+var unsupportedProperties = strings.Fields(`sequence_mapping. dynamic_partition.storage_policy bloom_filter_ binlog.
+	storage_policy storage_vault_ data_sort. variant_ tde_algorithm`)
 
 // unusedFeatures are the values with which Doris's SHOW CREATE TABLE says that such a feature is off.
 var unusedFeatures = map[string]string{
-	"dynamic_partition.enable": "false", "binlog.enable": "false", "bloom_filter_columns": "",
+	"dynamic_partition.storage_policy": "", "binlog.enable": "false", "bloom_filter_columns": "",
 	"variant_enable_flatten_nested": "false", "storage_policy": "",
 }
 
@@ -79,7 +80,9 @@ func findFixedProperty(name string) int {
 	return slices.IndexFunc(fixedProperties, func(p fixedProperty) bool { return p.name == name })
 }
 
-func isTableProperty(name string) bool { return findFixedProperty(name) >= 0 || catalog.IsTuning(name) }
+func isTableProperty(name string) bool {
+	return findFixedProperty(name) >= 0 || catalog.IsTuning(name) || catalog.IsRotating(name)
+}
 
 // placedProperty is a property and its place in a statement.
 type placedProperty struct {
@@ -123,7 +126,7 @@ func idleNotice(name string) sqlerr.Notice {
 }
 
 // applyProperties sets the fixed properties first, since they decide which of the others apply.
-func applyProperties(create *catalog.CreateTable, written []parse.Property) ([]sqlerr.Notice, error) {
+func (b *binder) applyProperties(create *catalog.CreateTable, written []parse.Property) ([]sqlerr.Notice, error) {
 	properties, notices, err := effectiveProperties(written, isTableProperty)
 	if err != nil {
 		return nil, err
@@ -142,7 +145,7 @@ func applyProperties(create *catalog.CreateTable, written []parse.Property) ([]s
 			}
 		}
 	}
-	return notices, nil
+	return notices, b.defineRotation(&create.Table, properties)
 }
 
 // propertiesOf returns those that create an equal table.
@@ -153,7 +156,7 @@ func propertiesOf(table *catalog.Table) []catalog.Property {
 			properties = append(properties, catalog.Property{Name: fixed.name, Value: value})
 		}
 	}
-	return append(properties, table.Tunings()...)
+	return slices.Concat(properties, table.Tunings(), rotationProperties(table.Rotation))
 }
 
 func setCompression(create *catalog.CreateTable, p catalog.Property) *sqlerr.Error {

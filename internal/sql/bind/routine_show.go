@@ -122,7 +122,8 @@ func (b *binder) jobTableName(job *catalog.Job) string {
 // clauseSQL has the spelling of each of a job's clauses but the first.
 var clauseSQL = map[string]string{
 	"column_separator": "COLUMNS TERMINATED BY %s", "columns": "COLUMNS(%s)", "preceding_filter": "PRECEDING FILTER %s", "where": "WHERE %s",
-	"partitions": "PARTITION(%s)", "delete": "DELETE ON %s", "function_column.sequence_col": "ORDER BY %s",
+	"partitions": "PARTITION(%s)", "temporary_partitions": "TEMPORARY PARTITION(%s)",
+	"delete": "DELETE ON %s", "function_column.sequence_col": "ORDER BY %s",
 }
 
 // createJobSQL returns a statement that creates an equal job, once its secrets have been filled in.

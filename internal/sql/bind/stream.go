@@ -28,6 +28,9 @@ func (b *binder) bindLoad(s *parse.Load) (*CopyFrom, error) {
 	if err != nil {
 		return nil, err
 	}
+	if table, err = narrowed(table, s.Partitions); err != nil {
+		return nil, unplaced(err)
+	}
 	bound := &CopyFrom{Table: table, Options: s.Format, MaxFilterRatio: s.MaxFilterRatio, Advance: s.Advance}
 	l := &streaming{Load: s, mapping: b.newMapping(table, s.Format.Lenient), table: table, columns: nameableColumns(table), row: make([]expr.Expr, len(table.Columns)), bound: bound}
 	steps := []func() error{l.checkOptions, l.readFields, l.computeColumns, l.giveSequence, l.giveSign, l.completeRow, l.selectRows}
@@ -60,11 +63,6 @@ func (l *streaming) checkOptions() error {
 	case l.Update == parse.UpdateFixed && l.Columns == nil:
 		return sqlerr.New(invalid, "a partial update of fixed columns needs the option columns").
 			WithHint("Name the key and the columns to update, or let each JSON row say by UPDATE_FLEXIBLE_COLUMNS.")
-	}
-	for _, name := range l.Partitions {
-		if !slices.ContainsFunc(l.table.Partitions, func(p catalog.Partition) bool { return p.Name == name.Text }) {
-			return sqlerr.New(sqlerr.UndefinedObject, `partition "%s" of relation "%s" does not exist`, name.Text, l.table.Name)
-		}
 	}
 	return nil
 }

@@ -14,8 +14,6 @@ import (
 const (
 	// defaultBuckets is few, since one tablet's scan already uses every core and each bucket multiplies a load's files.
 	defaultBuckets = 4
-	// maxBuckets bounds the fan-out of one load or scan.
-	maxBuckets = 4096
 	// maxImpliedKeyColumns is Doris's.
 	maxImpliedKeyColumns = 3
 )
@@ -142,8 +140,8 @@ func defineDistribution(table *catalog.Table, clause *parse.Distribution) error 
 		}
 		if clause.Buckets != nil {
 			partition.Buckets, err = strconv.Atoi(clause.Buckets.Text)
-			if err != nil || partition.Buckets < 1 || partition.Buckets > maxBuckets {
-				return invalidDefinition(clause.Buckets, "the number of buckets must be between 1 and %d", maxBuckets)
+			if err != nil || partition.Buckets < 1 || partition.Buckets > catalog.MaxBuckets {
+				return invalidDefinition(clause.Buckets, "the number of buckets must be between 1 and %d", catalog.MaxBuckets)
 			}
 		}
 	case len(table.Key) > 0:

@@ -6,7 +6,7 @@ import "strings"
 var unsupportedAlterations = []string{
 	"add column", "add partition", "add temporary partition", "add rollup", "add index", "add", "attach", "cluster",
 	"detach", "disable", "drop column", "drop partition", "drop", "enable", "force", "inherit", "modify", "no",
-	"not of", "of", "order by", "replace", "replica", "reset", "set logged", "set unlogged", "set tablespace", "set",
+	"not of", "of", "order by", "replica", "reset", "set logged", "set unlogged", "set tablespace", "set",
 }
 
 func (p *parser) alter(at Pos) Statement {
@@ -69,6 +69,8 @@ func (p *parser) alteration() Alteration {
 		// Nothing can depend on a constraint.
 		p.cascades()
 		return drop
+	case p.accept("replace"):
+		return p.replacement(at)
 	case p.accept("validate constraint"):
 		return &ValidateConstraint{Pos: at, Name: p.ident()}
 	case p.accept("alter"):

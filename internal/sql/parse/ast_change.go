@@ -6,6 +6,9 @@ type Insert struct {
 	With  *With
 	Table Name
 	Alias Ident
+	// Overwrite replaces the rows of the table or of its Partitions, which may be nil.
+	Overwrite  bool
+	Partitions *PartitionChoice
 	// Columns is nil if no list was given.
 	Columns    []Ident
 	Overriding Overriding

@@ -147,8 +147,10 @@ type Alias struct {
 // TableRef names a table, a view or a query of a With.
 type TableRef struct {
 	Pos
-	Name  Name
-	Alias Alias
+	Name Name
+	// Partitions may be nil.
+	Partitions *PartitionChoice
+	Alias      Alias
 }
 
 // Subquery is a query in FROM.

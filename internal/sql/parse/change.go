@@ -28,13 +28,19 @@ func (p *parser) queryOrChange() Statement {
 }
 
 func (p *parser) insert(at Pos, with *With) *Insert {
-	p.refuseAfter("INSERT ", "overwrite")
-	p.expect("into")
-	insert := &Insert{Pos: at, With: with, Table: p.tableName()}
+	insert := &Insert{Pos: at, With: with, Overwrite: p.accept("overwrite table", "overwrite")}
+	if !insert.Overwrite {
+		p.expect("into")
+	}
+	insert.Table = p.tableName()
+	if at := p.pos(); insert.Overwrite && p.accept("partition ( * )") {
+		insert.Partitions = &PartitionChoice{Pos: at}
+	} else {
+		insert.Partitions = p.partitionChoice()
+	}
 	if p.accept("as") {
 		insert.Alias = p.ident()
 	}
-	p.refuseAfter("INSERT ... ", "partition", "temporary partition")
 	if !p.at("with label as", "with label (") {
 		p.refuseAfter("INSERT ... ", "with label")
 	}

@@ -177,11 +177,8 @@ func (p *parser) definedColumns(typed bool) (columns []Ident, types []TypeName) 
 func (p *parser) tableRef() *TableRef {
 	// No table inherits from another, so ONLY always holds.
 	p.accept("only")
-	table := &TableRef{Pos: p.pos(), Name: p.tableName()}
-	if p.at("partition") && p.peek(1).isName() {
-		p.refusePhrases("partition")
-	}
-	p.refusePhrases("partition (", "partitions (", "temporary partition", "tablet (")
+	table := &TableRef{Pos: p.pos(), Name: p.tableName(), Partitions: p.partitionChoice()}
+	p.refusePhrases("tablet (")
 	return table
 }
 

@@ -23,7 +23,7 @@ type Load struct {
 	// Sequence, unless empty, names the field or the column that gives the sequence.
 	Sequence   Ident
 	Update     UpdateMode
-	Partitions []Ident
+	Partitions *PartitionChoice
 	// MaxFilterRatio is the share of the rows that may be bad.
 	MaxFilterRatio float64
 	// Label is empty for a load that may commit again.

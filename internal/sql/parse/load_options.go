@@ -20,8 +20,12 @@ func (l *Load) Set(name, value string) (known bool, err error) {
 		l.Columns, err = mentioning(l, name, value, (*parser).loadColumns)
 	case "hidden_columns":
 		l.Hidden, err = run(value, (*parser).labels)
-	case "partitions":
-		l.Partitions, err = run(value, (*parser).labels)
+	case "partitions", "temporary_partitions":
+		choice := &PartitionChoice{Temporary: name != "partitions"}
+		if choice.Names, err = run(value, (*parser).labels); l.Partitions != nil && l.Partitions.Temporary != choice.Temporary {
+			err = sqlerr.New(sqlerr.InvalidParameterValue, "a load cannot name both partitions and temporary ones")
+		}
+		l.Partitions = choice
 	case "function_column.sequence_col":
 		l.Sequence, err = run(value, (*parser).label)
 	case "preceding_filter":

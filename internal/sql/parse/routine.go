@@ -133,12 +133,13 @@ func (p *parser) jobClause() Property {
 		return written("where", condition)
 	case p.accept("partition (", "partitions ("):
 		return enclosed("partitions", func() { list(p, p.ident) })
+	case p.accept("temporary partition (", "temporary partitions ("):
+		return enclosed("temporary_partitions", func() { list(p, p.ident) })
 	case p.accept("delete on"):
 		return written("delete", condition)
 	case p.accept("order by"):
 		return written("function_column.sequence_col", func() { p.ident() })
 	}
-	p.refusePhrases("temporary partition")
 	p.unexpected()
 	return Property{}
 }

@@ -225,6 +225,9 @@ func (p *parser) variableOrAll() Ident {
 }
 
 func (p *parser) show(at Pos) Statement {
+	if show := p.showPartitions(at); show != nil {
+		return show
+	}
 	first := p.token
 	var show Statement
 	switch {

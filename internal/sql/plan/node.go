@@ -49,7 +49,11 @@ type RuntimeFilter struct {
 type SystemView string
 
 // SystemScan reads every column of a view in the schema sys.
-type SystemScan struct{ View SystemView }
+type SystemScan struct {
+	View SystemView
+	// Table, unless nil, is the only one to tell of.
+	Table *catalog.Table
+}
 
 // VirtualTable is a relation whose rows are computed as they are read.
 type VirtualTable interface {

@@ -9,6 +9,7 @@ import (
 
 // The views of the schema sys. All but SysFunctions list the tables of the current database.
 const (
+	SysPartitions  SystemView = "partitions"
 	SysTablets     SystemView = "tablets"
 	SysRowsets     SystemView = "rowsets"
 	SysCompactions SystemView = "compactions"
@@ -35,6 +36,21 @@ var systemColumns = map[SystemView][]catalog.Column{
 		systemColumn("arguments", types.Text),
 		systemColumn("result", types.Text),
 		systemColumn("topic", types.Text),
+	},
+	SysPartitions: {
+		systemColumn("schema_name", types.Text),
+		systemColumn("table_name", types.Text),
+		systemColumn("partition_name", types.Text),
+		systemColumn("partition_id", types.BigInt),
+		systemColumn("is_temporary", types.Bool),
+		systemColumn("partition_key", types.Text),
+		systemColumn("bounds", types.Text),
+		systemColumn("distribution_key", types.Text),
+		systemColumn("buckets", types.BigInt),
+		systemColumn("version", types.BigInt),
+		systemColumn("last_written", types.TimestampTZ),
+		systemColumn("row_count", types.BigInt),
+		systemColumn("bytes", types.BigInt),
 	},
 	SysTablets: tabletColumns(
 		systemColumn("node", types.Text),

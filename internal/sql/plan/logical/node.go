@@ -29,6 +29,7 @@ type Scan struct {
 // SystemScan reads every column of a view in the schema sys.
 type SystemScan struct {
 	View    plan.SystemView
+	Table   *catalog.Table
 	Columns []ID
 }
 

@@ -70,7 +70,7 @@ func (x *expander) copied(node logical.Node) logical.Node {
 		x.spend(scanWork)
 		return &logical.Scan{Table: n.Table, Alias: n.Alias, Positions: n.Positions, Columns: x.define(n.Columns), ShowDeleted: n.ShowDeleted}
 	case *logical.SystemScan:
-		return &logical.SystemScan{View: n.View, Columns: x.define(n.Columns)}
+		return &logical.SystemScan{View: n.View, Table: n.Table, Columns: x.define(n.Columns)}
 	case *logical.VirtualScan:
 		x.spend(scanWork)
 		return &logical.VirtualScan{Table: n.Table, Positions: n.Positions, Columns: x.define(n.Columns)}

@@ -107,7 +107,7 @@ func (l *lowering) lower(node logical.Node, needed set) lowered {
 		if n.View == plan.SysFunctions {
 			return lowered{plan.Functions(), n.Columns}
 		}
-		return lowered{&plan.SystemScan{View: n.View}, n.Columns}
+		return lowered{&plan.SystemScan{View: n.View, Table: n.Table}, n.Columns}
 	case *logical.VirtualScan:
 		kept := positionsIn(n.Columns, needed)
 		scan := n.Table.Scan(at(n.Positions, kept))
