@@ -96,6 +96,7 @@ var statements = []struct{ sql, needs string }{
 	{"COPY t TO STDOUT", "SELECT ON t"},
 	{"COPY (TABLE v) TO STDOUT", "SELECT ON v"},
 	{"TRUNCATE open, t", "TRUNCATE ON t"},
+	{"INSERT OVERWRITE TABLE log SELECT * FROM log", "INSERT ON log, DELETE ON log, SELECT ON log"},
 	{"TRUNCATE numbered", "TRUNCATE ON numbered"},
 	{"TRUNCATE numbered RESTART IDENTITY", "ROLE keeper"},
 
@@ -152,6 +153,9 @@ var statements = []struct{ sql, needs string }{
 	{"SHOW CREATE VIEW v", "SELECT ON v"},
 	{"DESCRIBE t", "INSERT ON t"},
 	{"SHOW TABLES FROM s", "USAGE ON SCHEMA s"},
+	{"SHOW DYNAMIC PARTITION TABLES FROM s", "USAGE ON SCHEMA s"},
+	{"SHOW PARTITIONS FROM t", "SELECT ON t"},
+	{"SHOW TABLETS FROM open WHERE Version IN (SELECT k FROM t)", "SELECT ON t"},
 
 	// This node has no runner, and so its jobs reach no broker.
 	{"CREATE ROUTINE LOAD j ON open FROM KAFKA (kafka_broker_list = 'mq.invalid:9092', kafka_topic = 't')", "SUPERUSER"},

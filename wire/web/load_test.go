@@ -69,7 +69,7 @@ func split(headers string) []string {
 func TestRefusals(t *testing.T) {
 	s := serve(t, plainTable)
 	for headers, cause := range map[string]string{
-		"format:orc": "orc", "sql:insert into t": "header sql", "negative:true": "header negative", "temporary_partitions:p": "temporary_partitions",
+		"format:orc": "orc", "sql:insert into t": "header sql", "negative:true": "header negative", "temporary_partitions:p": "not partitioned",
 		"timeout:0": "timeout", "timeout:soon": "timeout", "timezone:Mars/Olympus": "Mars/Olympus", "two_phase_commit:yes": "two_phase_commit",
 		"group_commit:true": "group_commit", "group_commit:sync_mode|label:a": "label and group_commit", "label:a b": "not a label",
 		"label:a|label:b": "given twice", "compress_type:lzo": "lzo", "compress_type:gz|Content-Encoding:zstd": "different codecs",
