@@ -152,11 +152,12 @@ func (e *editor) discardPart(table *Table, partitions []Partition, disposal Disp
 }
 
 // allTablets returns a table's partitions in every plane.
-func (t *Table) allTablets() []Partition { return t.AllPlanes(t.Partitions) }
+func (t *Table) allTablets() []Partition { return t.AllPlanes(slices.Concat(t.Partitions, t.Temporary)) }
 
-// finished returns the table without the indexes that are still being built.
+// finished returns the table without its temporary partitions, and the indexes that are still being built.
 func (t *Table) finished() *Table {
 	table := *t
+	table.Temporary = nil
 	table.Rollups = slices.DeleteFunc(slices.Clone(t.Rollups), func(r Rollup) bool { return r.IsHidden() })
 	return &table
 }

@@ -31,7 +31,7 @@ func chosenIDs(table *catalog.Table, choice *parse.PartitionChoice) (ids []catal
 }
 
 func (a *alteration) replacePartitions(s *parse.ReplacePartition) (err error) {
-	edit, renames := catalog.PromotePartitions{Table: a.table.ID, Strict: true, Disposal: catalog.Disposal{Force: s.Force, At: a.env.StatementBegan.UnixMicro()}}, false
+	edit, renames := catalog.PromotePartitions{Table: a.table.ID, Strict: true, Disposal: a.disposal(s.Force)}, false
 	if edit.Temporary, err = chosenIDs(a.table, s.New); err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (a *alteration) replaceTable(s *parse.ReplaceTable) (*Define, error) {
 			a.Notices = append(a.Notices, sqlerr.Noticef(sqlerr.Success, "the views, jobs and grants of %q stay with its rows, which are now those of %q", old.Name, next.Name))
 		}
 	default:
-		drop := catalog.DropRelations{Kind: catalog.TableKind, Paths: []catalog.Path{{Parent: old.Schema, Name: old.Name}}}
+		drop := catalog.DropRelations{Kind: catalog.TableKind, Paths: []catalog.Path{{Parent: old.Schema, Name: old.Name}}, Disposal: a.disposal(s.Force)}
 		a.Edits = []catalog.Edit{drop, catalog.Rename{ID: next.ID, Name: old.Name}}
 	}
 	a.Excludes = slices.SortedFunc(slices.Values([]*catalog.Table{old, next}), func(a, b *catalog.Table) int { return cmp.Compare(a.ID, b.ID) })
