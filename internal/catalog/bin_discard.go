@@ -131,6 +131,7 @@ func (e *editor) discardRows(table *Table, restarted []*Sequence, disposal Dispo
 	if d := e.discardPart(table, table.Partitions, disposal); d != nil {
 		d.BinKey, d.Partitions = BinKey{DroppedRows, Path{Parent: table.ID}, ID(table.Partitions[0].FirstTablet.InPlane(0))}, table.Partitions
 		d.Content = Objects{Tables: []*Table{table.WithPartitions(nil)}, Sequences: restarted}
+		d.Content.Tables[0].Temporary = nil // They stay with the table.
 		e.shelve([]*Discarded{d})
 	}
 }
@@ -152,7 +153,9 @@ func (e *editor) discardPart(table *Table, partitions []Partition, disposal Disp
 }
 
 // allTablets returns a table's partitions in every plane.
-func (t *Table) allTablets() []Partition { return t.AllPlanes(slices.Concat(t.Partitions, t.Temporary)) }
+func (t *Table) allTablets() []Partition {
+	return t.AllPlanes(slices.Concat(t.Partitions, t.Temporary))
+}
 
 // finished returns the table without its temporary partitions, and the indexes that are still being built.
 func (t *Table) finished() *Table {

@@ -175,7 +175,7 @@ type CreateTable struct {
 // many those are. It also gives the columns their ids, and a Unique table its hidden columns.
 func (edit CreateTable) Build(first ID) (_ *Table, ids int) {
 	table := edit.Table
-	table.ID, table.Version = first, 1
+	table.ID, table.Version, table.Temporary = first, 1, nil
 	table.Columns = slices.Clone(table.Columns)
 	for i := range table.Columns {
 		table.Columns[i].ID = DeclaredID(i)
