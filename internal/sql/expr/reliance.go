@@ -1,0 +1,68 @@
+package expr
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/troupe-db/troupe/internal/types"
+)
+
+// Reliance is what the value of an expression may depend on, beside its columns.
+type Reliance uint8
+
+// Each takes in those before it.
+const (
+	OnNothing Reliance = iota
+	OnZone
+	// OnSession is also the time, the catalog, or chance.
+	OnSession
+)
+
+// sessionFunctions are the names of those that can ask the session. One whose arguments are constants has become a constant itself.
+var sessionFunctions = sync.OnceValue(func() map[string]bool {
+	names := map[string]bool{"current_setting": true, "current_schemas": true, "pg_input_is_valid": true}
+	for _, fn := range slices.Concat(systemFunctions(), sequenceFunctions(), catalogFunctions()) {
+		names[fn.name] = true
+	}
+	return names
+})
+
+// RelianceOf errs towards more.
+func RelianceOf(e Expr) (most Reliance) {
+	Walk(e, func(e Expr) {
+		if call, ok := e.(*Call); ok {
+			most = max(most, call.reliance())
+		}
+	})
+	return most
+}
+
+func (e *Call) reliance() Reliance {
+	all := append(Types(e.args), e.t)
+	has := func(kinds ...types.Kind) bool {
+		return slices.ContainsFunc(all, func(t types.Type) bool { return slices.Contains(kinds, t.Kind) || slices.Contains(kinds, t.Of) })
+	}
+	namesObject := slices.ContainsFunc(all, func(t types.Type) bool { return t.IsReference() })
+	// A text such as 'today' is read by the clock.
+	readsTime := len(e.args) == 1 && e.fn.name == checkedCast.name && e.args[0].Type().Class() == types.Textual &&
+		has(types.Date, types.Time, types.Timestamp, types.TimestampTZ) && e.args[0].Type().Kind != e.t.Kind && e.t.Kind != types.Text
+	switch name := e.fn.name; {
+	case e.fn.volatile || sessionFunctions()[name] || namesObject || readsTime:
+		return OnSession
+	case name == "from_unixtime" || name == "to_date" || has(types.Record):
+		return OnZone
+	case !has(types.TimestampTZ), e.fn.conditional, e.fn == inSet, name == "num_nonnulls", slices.Contains(tests[:], e.fn):
+		return OnNothing
+	case comparisons[name] != 0 && all[0].Kind == all[1].Kind, name == "timezone" && isFullZoneName(e.args[0]):
+		return OnNothing
+	default:
+		return OnZone
+	}
+}
+
+// isFullZoneName is false of an abbreviation, which means what it does in the session's zone.
+func isFullZoneName(e Expr) bool {
+	c, ok := e.(*Const)
+	return ok && (strings.EqualFold(c.Value.Text, "UTC") || strings.Contains(c.Value.Text, "/"))
+}
