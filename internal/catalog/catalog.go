@@ -161,6 +161,8 @@ const (
 	ViewKind     Kind = "view"
 	IndexKind    Kind = "index"
 	SequenceKind Kind = "sequence"
+	// MaterializedKind is a table that is an asynchronous view.
+	MaterializedKind Kind = "materialized view"
 )
 
 // KindOf returns what has a name in a schema, or "" if nothing does.

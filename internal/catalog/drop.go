@@ -95,7 +95,8 @@ func (edit DropRelations) apply(e *editor) error {
 	var ids []ID
 	seen := map[ID]bool{}
 	for _, path := range edit.Paths {
-		switch kind, id := e.Catalog.KindOf(path.Parent, path.Name), e.Catalog.names[path]; {
+		id := e.Catalog.names[path]
+		switch kind := e.Catalog.SpokenKind(id); {
 		case kind == "":
 			if err := e.missing(edit.IfExists, edit.Kind.Undefined(path.Name)); err != nil {
 				return err
@@ -189,7 +190,11 @@ func (c *Catalog) readers(relations []ID) (found []dependency) {
 			if seen[d.relation] {
 				continue
 			}
-			if found = append(found, d); d.column == 0 {
+			// A synchronous view goes with its table unasked, but what reads it does not.
+			if view := c.views[d.relation]; view == nil || view.Base != d.on {
+				found = append(found, d)
+			}
+			if d.column == 0 {
 				seen[d.relation], queue = true, append(queue, d.relation)
 			}
 		}
@@ -283,6 +288,7 @@ func (c *Catalog) describe(id ID) string {
 	if kind == "" {
 		return "schema " + c.schemas[id].Name
 	}
+	kind = c.SpokenKind(id)
 	if schema := c.schemas[path.Parent]; schema.Name != PublicSchema && schema.Owner == 0 {
 		return fmt.Sprintf("%s %s.%s", kind, schema.Name, path.Name)
 	}
@@ -307,7 +313,7 @@ func (e *editor) removeRelation(id ID) {
 	if table := e.Catalog.tables[id]; table != nil {
 		e.removeTable(table)
 	} else if view := e.Catalog.views[id]; view != nil {
-		e.remove(id, Path{view.Schema, view.Name})
+		e.removeView(view)
 	} else if sequence := e.Catalog.sequences[id]; sequence != nil {
 		e.removeSequence(sequence)
 	} else if e.Catalog.indexed[id] != 0 {
@@ -319,6 +325,9 @@ func (e *editor) removeTable(table *Table) {
 	e.remove(table.ID, Path{table.Schema, table.Name})
 	e.Diff.DroppedTablets = append(e.Diff.DroppedTablets, table.allTablets()...)
 	e.cancelJobs(table)
+	for _, view := range e.Catalog.SynchronousViews(table) {
+		e.removeView(view)
+	}
 	for _, sequence := range e.Catalog.OwnedSequences(table.ID) {
 		e.removeSequence(sequence)
 	}

@@ -80,6 +80,9 @@ func (e *editor) move(id ID, to Path) error {
 	switch kind {
 	case ViewKind:
 		view := *c.views[id]
+		if err := e.renameRollupOf(&view, to.Name); err != nil {
+			return err
+		}
 		view.Schema, view.Name = to.Parent, to.Name
 		e.putView(&view)
 	case SequenceKind:
@@ -133,7 +136,15 @@ func (edit SetSchema) apply(e *editor) error {
 		return sqlerr.New(sqlerr.FeatureNotSupported, "cannot move an owned sequence into another schema").
 			WithDetail(`Sequence "%s" is linked to table "%s".`, from.Name, c.tables[c.sequences[edit.ID].Table].Name)
 	}
+	if err := c.checkMovable(edit.ID); err != nil {
+		return err
+	}
 	moved, names := []ID{edit.ID}, []string{from.Name}
+	if kind == TableKind {
+		for _, view := range c.SynchronousViews(c.tables[edit.ID]) {
+			moved, names = append(moved, view.ID), append(names, view.Name)
+		}
+	}
 	for _, sequence := range c.OwnedSequences(edit.ID) {
 		moved, names = append(moved, sequence.ID), append(names, sequence.Name)
 	}
@@ -172,6 +183,7 @@ func (edit RenameColumn) apply(e *editor) error {
 	if old := e.Catalog.tables[edit.Relation]; old != nil {
 		table, _ := old.withOwnColumn(old.Columns[edit.Position].ID)
 		table.keepNotNullName(edit.Position)
+		table.renameInRollups(old.Columns[edit.Position].ID, edit.Name)
 		e.putTable(table)
 	}
 	return e.alterColumns(edit.Relation, func(relation string, columns []Column) error {

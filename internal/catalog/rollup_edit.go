@@ -66,10 +66,15 @@ func (t *Table) admitRollup(r *Rollup) error {
 	case r.Purpose == ForRewrite:
 		return t.admitRewrite(r)
 	case len(t.Rollups) >= MaxRollups:
-		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a table can have at most %d rollups and synchronous views", MaxRollups)
+		return TooManyRollups()
 	default:
 		return t.checkRollupName(r.Name)
 	}
+}
+
+// TooManyRollups is the error of passing MaxRollups.
+func TooManyRollups() error {
+	return sqlerr.New(sqlerr.ProgramLimitExceeded, "a table can have at most %d rollups and synchronous views", MaxRollups)
 }
 
 // admitRewrite sees that the other rollups will still be what the rewritten rows give.

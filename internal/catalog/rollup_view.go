@@ -9,6 +9,9 @@ import (
 // A synchronous view is a View with a Base, and that table's Rollup of the same name. Reading it is
 // reading its query, which the optimizer answers from the rollup. Each goes when the other does.
 
+// SynchronousProperty is the one by which a statement insists on such a view.
+const SynchronousProperty = "synchronous"
+
 // Groups reports whether a row of one of the table's rollups may stand for several of the table's own.
 func (t *Table) Groups(r *Rollup) bool {
 	lacks := func(key int) bool {

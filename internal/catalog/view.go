@@ -26,6 +26,8 @@ type View struct {
 	// Zone and Created are those in which its literals are read, such as a time without an offset, or 'today'.
 	Zone    string
 	Created time.Time
+	// Base is set for a synchronous view: it is the table that has its rows.
+	Base ID `json:",omitzero"`
 }
 
 // Reference is a relation as a view knows it.
@@ -83,7 +85,7 @@ func (edit CreateView) apply(e *editor) (err error) {
 		defer e.adopt(view.ID)
 	case !edit.OrReplace:
 		return e.exists(edit.IfNotExists, Duplicated(view.Name))
-	case kind != ViewKind:
+	case c.SpokenKind(c.Named(view.Schema, view.Name)) != ViewKind:
 		return ViewKind.Mismatch(view.Name)
 	default:
 		old := c.View(view.Schema, view.Name)

@@ -41,6 +41,9 @@ func (b *binder) bindAlterTable(s *parse.AlterTable) (Statement, error) {
 	case isKey && len(s.Actions) == 1:
 		return addPrimaryKey(table, key)
 	}
+	if _, addsRollups := s.Actions[0].(*parse.AddRollups); addsRollups {
+		return bindAddRollups(table, s.Actions)
+	}
 	a := &alteration{binder: b, Define: Define{Tag: alterTag}, stored: table, table: table, edited: b.env.Catalog}
 	if replace, isReplace := s.Actions[0].(*parse.ReplaceTable); isReplace && len(s.Actions) == 1 {
 		return a.replaceTable(replace)
@@ -63,6 +66,10 @@ func (a *alteration) alter(action parse.Alteration) error {
 		return sqlerr.Unsupported("REPLACE WITH TABLE beside other actions").At(s.Position()).WithHint("Give it a statement of its own.")
 	case *parse.ReplacePartition:
 		return a.replacePartitions(s)
+	case *parse.AddRollups:
+		return rollupBesideOthers(s)
+	case *parse.DropRollups:
+		return a.dropRollups(s)
 	case *parse.Check:
 		return a.addCheck(s)
 	case *parse.ValidateConstraint:

@@ -91,8 +91,9 @@ type binder struct {
 	// mapping has the names of an expression of a load.
 	mapping *mapping
 
-	locks lockState
-	hints hintState
+	locks   lockState
+	hints   hintState
+	rollups rollupState
 	// onlyExplains keeps VALUES from being computed at once, which could move a sequence.
 	onlyExplains bool
 
@@ -226,6 +227,8 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		return b.bindAlterTable(s)
 	case *parse.Rename:
 		return b.bindRename(s)
+	case *parse.RenameRollup:
+		return b.bindRenameRollup(s)
 	case *parse.SetSchema:
 		return b.bindSetSchema(s)
 	case *parse.Comment:

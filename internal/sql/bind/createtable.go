@@ -34,6 +34,11 @@ func (b *binder) bindCreateTable(s *parse.CreateTable) (Statement, error) {
 	if edit.Indexes = draft.indexes; err == nil {
 		err = cmp.Or(draft.defineNotNulls(&edit.Table), draft.defineChecks(&edit))
 	}
+	if err == nil {
+		var idle []sqlerr.Notice
+		idle, err = defineFirstRollups(&edit, s.Rollups)
+		notices = append(notices, idle...)
+	}
 	for _, def := range s.Columns {
 		err = cmp.Or(err, b.checkCounterSchema(def.Counter, at.schema))
 	}

@@ -9,6 +9,9 @@ import (
 // bindCreateTableAs yields a *Fill, or a *Define if there are no rows to load.
 func (b *binder) bindCreateTableAs(s *parse.CreateTable, at place) (Statement, error) {
 	const tag = "CREATE TABLE AS"
+	if s.Rollups != nil {
+		return nil, sqlerr.Unsupported("ROLLUP in CREATE TABLE AS").At(s.Rollups[0].Name.Position()).WithHint("Use ALTER TABLE ... ADD ROLLUP afterwards.")
+	}
 	r, err := b.statementScope().typedQuery(s.Query, nil)
 	if err != nil {
 		return nil, err

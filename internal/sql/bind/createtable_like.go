@@ -30,6 +30,15 @@ func (b *binder) bindCopyOfTable(s *parse.CreateTable, at place) (*Define, error
 	if source.Sequence == catalog.SequenceID {
 		edit.SequenceType = source.Columns[source.Position(catalog.SequenceID)].Type
 	}
+	if table.Rollups = nil; s.WithRollups {
+		defs, err := rollupDefinitions(source, s.LikeRollups)
+		if err == nil {
+			_, err = defineFirstRollups(&edit, defs)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
 	return &Define{Tag: createTableTag, Edits: []catalog.Edit{edit}}, nil
 }
 

@@ -10,28 +10,35 @@ import (
 	"github.com/troupe-db/troupe/internal/types"
 )
 
-func (b *binder) bindCreateView(s *parse.CreateView) (*Define, error) {
+// defineView returns one that has no schema yet.
+func (b *binder) defineView(s *parse.CreateView) (view catalog.View, _ error) {
 	if len(s.QuerySQL) > maxViewBytes {
-		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "the query of a view can have at most %d bytes", maxViewBytes)
+		return view, sqlerr.New(sqlerr.ProgramLimitExceeded, "the query of a view can have at most %d bytes", maxViewBytes)
 	}
-	view := catalog.View{Name: s.Name.Last(), Query: catalog.Text{SQL: s.QuerySQL}, References: map[string]catalog.Reference{}}
+	view = catalog.View{Name: s.Name.Last(), Query: catalog.Text{SQL: s.QuerySQL}, References: map[string]catalog.Reference{}}
 	view.Zone, view.Created = b.env.Settings.Location().String(), b.env.Now.UTC()
 	b.params, b.views.references = parameters{}, view.References
 	r, err := b.statementScope().typedQuery(s.Query, nil)
 	if err != nil {
-		return nil, err
+		return view, err
 	}
 	if len(s.Columns) > len(r.items) {
-		return nil, sqlerr.New(sqlerr.SyntaxError, "CREATE VIEW specifies more column names than columns")
+		return view, sqlerr.New(sqlerr.SyntaxError, "CREATE VIEW specifies more column names than columns")
 	}
 	if view.Columns, err = resultColumns(r.items, s.Columns); err != nil {
-		return nil, err
+		return view, err
 	}
 	view.Keyed = b.views.keyed
 	for _, item := range r.items {
 		view.Outputs = append(view.Outputs, item.name)
 	}
-	if err := b.noteQuery(&view.Query); err != nil {
+	err = b.noteQuery(&view.Query)
+	return view, err
+}
+
+func (b *binder) bindCreateView(s *parse.CreateView) (*Define, error) {
+	view, err := b.defineView(s)
+	if err != nil {
 		return nil, err
 	}
 	define := &Define{Tag: "CREATE VIEW"}
@@ -73,5 +80,8 @@ func resultColumns(items []selectItem, names []parse.Ident) ([]catalog.Column, e
 }
 
 func (b *binder) createViewSQL(view *catalog.View) string {
+	if view.Base != 0 {
+		return b.synchronousViewSQL(view)
+	}
 	return "CREATE VIEW " + parse.QuoteName(view.Name) + spell.List(spell.Names(view.Columns)) + " AS " + b.env.Speller().Query(view) + ";"
 }

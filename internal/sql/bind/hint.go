@@ -116,7 +116,16 @@ func (b *binder) hintedTable(name parse.Name) (*catalog.Table, error) {
 
 // hintedView returns the rollup or the asynchronous view that a hint names.
 func (b *binder) hintedView(name parse.Name) (catalog.ID, error) {
-	return 0, sqlerr.New(sqlerr.UndefinedObject, `rollup or materialized view "%s" does not exist`, name)
+	if len(name.Parts) > 1 {
+		if table, _ := b.hintedTable(name); table != nil && table.RollupNamed(name.Last()) != nil {
+			return table.RollupNamed(name.Last()).ID, nil
+		}
+	}
+	if r, _ := b.searchRelation(name); r.view != nil && b.env.Catalog.RollupOf(r.view) != nil {
+		return b.env.Catalog.RollupOf(r.view).ID, nil
+	}
+	return 0, sqlerr.New(sqlerr.UndefinedObject, `rollup or materialized view "%s" does not exist`, name).
+		WithHint("A rollup is named after its table, as in USE_MV(t.r).")
 }
 
 // checkDemands comes after all of a statement's plans.
@@ -125,7 +134,7 @@ func (b *binder) checkDemands() error {
 		if name := b.hints.demanded[i]; !demand.Met {
 			err := sqlerr.New(sqlerr.ObjectNotInState, `USE_MV cannot be honored: "%s" cannot answer the query`, name).At(name.Position())
 			if demand.Obstacle == "" {
-				return err.WithDetail("The query does not read its table.")
+				return err.WithDetail("The query has no scan that it could replace.")
 			}
 			return err.WithDetail("%s", demand.Obstacle)
 		}

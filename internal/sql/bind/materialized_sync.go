@@ -23,10 +23,10 @@ type viewDraft struct {
 	named *catalog.Table
 	query *parse.Select
 	// items are the query's, with stars spelled out. Each has for its alias the name of the view's column.
-	items  []parse.SelectItem
+	items []parse.SelectItem
 	// outputs are the names that the query itself gives them.
 	outputs []string
-	rollup catalog.Rollup
+	rollup  catalog.Rollup
 	// values has the bound source of each of the rollup's columns.
 	values []expr.Expr
 }
@@ -87,7 +87,7 @@ func (d *viewDraft) findTable(view *catalog.View) error {
 		d.table = d.env.Catalog.TableByID(view.References[referenceKey(from.Name)].ID)
 	}
 	switch {
-	case d.table == nil || d.table.View != nil || from.Partitions != nil:
+	case d.table == nil || from.Partitions != nil:
 		return errors.New("its FROM clause is not one whole table")
 	case d.table.Schema != view.Schema:
 		return errors.New("it is not in the schema of its table")
@@ -237,7 +237,7 @@ func (d *viewDraft) copyColumn(item parse.SelectItem) (int, error) {
 	} else if d.table.Model == catalog.Aggregate && !(d.readsOnlyKeys(e) && canTellApart(e.Type())) {
 		return 0, fmt.Errorf("%s cannot be kept as the rows of an Aggregate table combine", text.SQL)
 	}
-	if checkStorable([]catalog.Column{{Type: e.Type()}}) != nil || e.Type().Kind == types.Record {
+	if checkStorable([]catalog.Column{{Type: e.Type()}}) != nil {
 		return 0, fmt.Errorf("%s has a type that cannot be stored", text.SQL)
 	}
 	return d.add(item.Alias, text, e, e.Type(), aggregation), nil

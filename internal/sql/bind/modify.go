@@ -43,6 +43,7 @@ func (b *binder) newModification(tag string, needed catalog.Privileges, with *pa
 	}
 	m := &modification{scope: around.inner(), Modify: Modify{Tag: tag, Table: table}, where: expr.Bool(true), matches: &logical.Filter{}}
 	m.node, m.scan = m.matches, m.scope.scan(table)
+	m.rollups.changed = append(m.rollups.changed, table.ID)
 	m.target = m.targetSource(table, m.scan.Columns, ref.Alias.Ident)
 	for _, id := range m.target.stored {
 		m.origins[id].source = m.target

@@ -51,7 +51,7 @@ func (b *binder) findObject(object parse.Object) (catalog.ID, error) {
 	for _, schema := range schemas {
 		switch kind := c.KindOf(schema, name.Last()); {
 		case kind == "":
-		case object.Kind != "table" && object.Kind != string(kind):
+		case object.Kind != "table" && object.Kind != string(c.SpokenKind(c.Named(schema, name.Last()))):
 			return 0, catalog.Kind(object.Kind).Mismatch(name.Last())
 		default:
 			return c.Named(schema, name.Last()), nil

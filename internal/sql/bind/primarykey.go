@@ -40,6 +40,9 @@ func addPrimaryKey(old *catalog.Table, key *parse.PrimaryKey) (*Rewrite, error) 
 	switch {
 	case old.PrimaryKey != "":
 		return nil, multiplePrimaryKeys(old, key)
+	case len(old.Rollups) > 0:
+		return nil, sqlerr.New(sqlerr.DependentObjectsExist, `cannot add a primary key to table "%s", which has rollups or synchronous views`, old.Name).
+			At(key.Position()).WithHint("Drop them first.")
 	case old.Model != catalog.Duplicate:
 		return nil, sqlerr.Unsupported("adding a primary key to a table with %s KEY", keyKeyword(old)).At(key.Position()).
 			WithHint("Create a table with the primary key, and fill it by INSERT ... SELECT.")

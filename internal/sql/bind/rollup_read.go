@@ -36,7 +36,7 @@ func (b *binder) rollupChoices() func(*catalog.Table) []optimize.Rollup {
 }
 
 func (b *binder) rollupChoice(table *catalog.Table, r *catalog.Rollup) optimize.Rollup {
-	if slices.Contains(b.rollups.changed, table.ID) || slices.ContainsFunc(b.locks.all, func(l Lock) bool { return l.Table.ID == table.ID }) {
+	if slices.Contains(b.rollups.changed, table.ID) || slices.ContainsFunc(b.locks.all, func(l RowLock) bool { return l.Table.ID == table.ID }) {
 		return optimize.Rollup{Rollup: r, Obstacle: "The statement changes or locks the rows of its table."}
 	}
 	choice, isKnown := b.rollups.bound[r.ID]

@@ -89,6 +89,9 @@ func (b *binder) namesIn(schema catalog.ID) (names []string) {
 }
 
 func (b *binder) bindDescribeTable(s *parse.Describe) (*Query, error) {
+	if s.All {
+		return b.bindDescribeIndexes(s)
+	}
 	r, err := b.resolveFor(s.Table, catalog.TableClass.Privileges())
 	if err != nil {
 		return nil, err

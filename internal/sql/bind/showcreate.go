@@ -31,6 +31,9 @@ func (b *binder) bindShowCreateTable(s *parse.ShowCreateTable) (*Query, error) {
 	for _, index := range table.Indexes {
 		sql += "\n" + createIndexSQL(speller, table, &index) + ";"
 	}
+	for _, view := range b.env.Catalog.SynchronousViews(table) {
+		sql += "\n" + b.synchronousViewSQL(view)
+	}
 	l := newListing("Table", "Create Table")
 	l.add(table.Name, sql)
 	return l.query("SHOW"), nil
@@ -65,6 +68,7 @@ func createTableSQL(speller spell.Speller, table *catalog.Table) string {
 	case len(table.Key) > 0 || buckets > 1:
 		clauses = append(clauses, fmt.Sprintf("DISTRIBUTED BY RANDOM BUCKETS %d", buckets))
 	}
+	clauses = append(clauses, rollupsSQL(table)...)
 	return strings.Join(append(clauses, "PROPERTIES "+propertiesSQL(propertiesOf(table))), "\n") + ";"
 }
 

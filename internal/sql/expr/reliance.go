@@ -19,8 +19,8 @@ const (
 	OnSession
 )
 
-// sessionFunctions are the names of those that can ask the session. One whose arguments are constants has become a constant itself.
-var sessionFunctions = sync.OnceValue(func() map[string]bool {
+// askingSession are the names of those that can ask the session. One whose arguments are constants has become a constant itself.
+var askingSession = sync.OnceValue(func() map[string]bool {
 	names := map[string]bool{"current_setting": true, "current_schemas": true, "pg_input_is_valid": true}
 	for _, fn := range slices.Concat(systemFunctions(), sequenceFunctions(), catalogFunctions()) {
 		names[fn.name] = true
@@ -45,10 +45,9 @@ func (e *Call) reliance() Reliance {
 	}
 	namesObject := slices.ContainsFunc(all, func(t types.Type) bool { return t.IsReference() })
 	// A text such as 'today' is read by the clock.
-	readsTime := len(e.args) == 1 && e.fn.name == checkedCast.name && e.args[0].Type().Class() == types.Textual &&
-		has(types.Date, types.Time, types.Timestamp, types.TimestampTZ) && e.args[0].Type().Kind != e.t.Kind && e.t.Kind != types.Text
+	readsTime := len(e.args) == 1 && (all[0].IsText() || types.Of(all[0].Of).IsText()) && has(types.Date, types.Time, types.Timestamp, types.TimestampTZ)
 	switch name := e.fn.name; {
-	case e.fn.volatile || sessionFunctions()[name] || namesObject || readsTime:
+	case e.fn.volatile || askingSession()[name] || namesObject || readsTime:
 		return OnSession
 	case name == "from_unixtime" || name == "to_date" || has(types.Record):
 		return OnZone

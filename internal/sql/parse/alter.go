@@ -4,7 +4,7 @@ import "strings"
 
 // unsupportedAlterations follow ALTER TABLE t. Longer phrases come first.
 var unsupportedAlterations = []string{
-	"add column", "add partition", "add temporary partition", "add rollup", "add index", "add", "attach", "cluster",
+	"add column", "add partition", "add temporary partition", "add index", "add", "attach", "cluster",
 	"detach", "disable", "drop column", "drop partition", "drop", "enable", "force", "inherit", "modify", "no",
 	"not of", "of", "order by", "replica", "reset", "set logged", "set unlogged", "set tablespace", "set",
 }
@@ -22,6 +22,9 @@ func (p *parser) alter(at Pos) Statement {
 	}
 	object.Name = p.objectName(object.Kind)
 	switch {
+	case object.Kind == "table" && p.at("rename rollup") && p.peek(2).isName():
+		p.expect("rename rollup")
+		return p.renameRollup(at, object)
 	case p.accept("rename"):
 		return p.rename(&Rename{Pos: at, Object: object})
 	case isRelation && object.Kind != "index" && p.accept("set schema"):
@@ -48,7 +51,7 @@ func (p *parser) rename(rename *Rename) *Rename {
 	case hasColumns && (next.is("to") || p.accept("column")):
 		rename.Column = p.ident()
 	default:
-		p.refuseAfter("RENAME ", "partition", "rollup")
+		p.refuseAfter("RENAME ", "partition")
 		p.unexpected()
 	}
 	p.accept("to")
@@ -57,6 +60,9 @@ func (p *parser) rename(rename *Rename) *Rename {
 }
 
 func (p *parser) alteration() Alteration {
+	if rollups := p.rollupAlteration(); rollups != nil {
+		return rollups
+	}
 	switch at := p.pos(); {
 	case p.at("set ("):
 		p.next()

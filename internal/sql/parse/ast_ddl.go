@@ -27,6 +27,9 @@ type CreateTable struct {
 	Likes                  []LikeClause
 	// Like, if it has Parts, is Doris's LIKE, which stands for all the rest.
 	Like Name
+	// WithRollups has it copy the LikeRollups too, or all if it names none.
+	WithRollups bool
+	LikeRollups []Ident
 	// Query, unless nil, gives the columns and, unless NoData, the rows. Names rename its first columns.
 	Query  *Select
 	Names  []Ident
@@ -39,6 +42,7 @@ type CreateTable struct {
 	// Key and Distribution are nil if left out.
 	Key          *KeyClause
 	Distribution *Distribution
+	Rollups      []RollupDef
 	Comment      string
 	Properties   []Property
 }
@@ -180,6 +184,8 @@ type ShowCreateTable struct {
 type Describe struct {
 	Pos
 	Table Name
+	// All lists those of each of its indexes.
+	All bool
 }
 
 // ShowTables lists the tables of the schema or database From or, if that has no Parts, of the current schema.

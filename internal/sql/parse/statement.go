@@ -85,8 +85,8 @@ func (p *parser) statement() Statement {
 		return &Use{Pos: at, Database: p.ident()}
 	case p.accept("desc", "describe"):
 		p.refuseAs("DESCRIBE of a query", "select", "with")
-		describe := &Describe{Pos: at, Table: p.tableName()}
-		p.refuseAfter("DESCRIBE ... ", "all", "partition")
+		describe := &Describe{Pos: at, Table: p.tableName(), All: p.accept("all")}
+		p.refuseAfter("DESCRIBE ... ", "partition")
 		return describe
 	case p.accept("admin compact"):
 		return p.compact(at)

@@ -11,7 +11,9 @@ func (p *parser) createTable(create *CreateTable) *CreateTable {
 	create.Name = p.tableName()
 	if p.accept("like") {
 		create.Like = p.tableName()
-		p.refuseAfter("CREATE TABLE ... LIKE ... ", "with rollup")
+		if create.WithRollups = p.accept("with rollup"); create.WithRollups && p.at("(") {
+			create.LikeRollups = parenthesizedList(p, p.ident)
+		}
 		return create
 	}
 	hasColumns := p.at("(")
@@ -67,13 +69,15 @@ func (p *parser) tableClauses(create *CreateTable) {
 			p.expect("preserve rows")
 		case p.at("distributed"):
 			create.Distribution = p.distribution()
+		case p.accept("rollup"):
+			create.Rollups = parenthesizedList(p, p.rollupDef)
 		case p.accept("properties"):
 			create.Properties = append(create.Properties, parenthesizedList(p, p.property)...)
 		case p.at("with ("):
 			p.next()
 			create.Properties = append(create.Properties, parenthesizedList(p, p.storageParameter)...)
 		default:
-			p.refusePhrases("partition by", "auto partition", "partition of", "rollup", "cluster by")
+			p.refusePhrases("partition by", "auto partition", "partition of", "cluster by")
 			p.refuseAs("PRIMARY KEY after the column list", "primary key")
 			p.refuseAfter("CREATE TABLE ... ", "of", "inherits", "using", "with", "without oids", "tablespace", "order by", "broker")
 			return

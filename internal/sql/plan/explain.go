@@ -198,7 +198,11 @@ func (e *explainer) describeScan(d *description, n *Scan) {
 	for _, f := range n.Filters {
 		filters = append(filters, e.filterName(f.Filter)+" on "+n.Table.Column(f.Column).Name)
 	}
-	if d.title = fmt.Sprintf("Scan on %s using index %s", strings.TrimSpace(n.Table.Name+" "+n.Alias), n.Table.Name); n.ShowDeleted {
+	index := n.Table.Name
+	if n.Table.Rollup != nil {
+		index = n.Table.Rollup.Name
+	}
+	if d.title = fmt.Sprintf("Scan on %s using index %s", strings.TrimSpace(n.Table.Name+" "+n.Alias), index); n.ShowDeleted {
 		d.title += ", with deleted rows"
 	}
 	d.list("Columns", columns, ", ")

@@ -191,7 +191,8 @@ func (o *optimizer) neverNull(node logical.Node, column ID) bool {
 func (o *optimizer) isUnique(node logical.Node, columns set) bool {
 	switch n := node.(type) {
 	case *logical.Scan:
-		return n.Table.Model != catalog.Duplicate && !slices.ContainsFunc(n.Table.Key, func(position int) bool {
+		// A rollup may have a key in each of its tablets.
+		return n.Table.Model != catalog.Duplicate && n.Table.Base == 0 && !slices.ContainsFunc(n.Table.Key, func(position int) bool {
 			i := slices.Index(n.Positions, position)
 			return i < 0 || !columns.has(n.Columns[i])
 		})

@@ -2,7 +2,6 @@ package optimize
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/sql/expr"
@@ -105,11 +104,7 @@ func (o *optimizer) rolledUp(n *logical.Aggregate) (calls []expr.Aggregate) {
 		if call.Func == expr.Count {
 			combining.Func = expr.Sum
 		}
-		combining, err := expr.Builder{}.Aggregate(combining)
-		if err != nil {
-			panic(fmt.Sprintf("optimize: %v", err))
-		}
-		calls = append(calls, combining)
+		calls = append(calls, resolved(combining))
 	}
 	return calls
 }

@@ -10,6 +10,7 @@ import (
 // joins, and those of their columns from which a condition or a grouping there takes values.
 type inquiry struct {
 	*optimizer
+	offers map[logical.Node][]offer
 	wanted map[ID]bool
 	// joined has the CTEs that are read beneath a join.
 	joined map[*logical.CTE]bool
@@ -19,7 +20,7 @@ func (o *optimizer) inquire(root logical.Node) {
 	if o.Statistics == nil || o.Literal || !o.hasJoins(root) {
 		return
 	}
-	q := inquiry{o, map[ID]bool{}, map[*logical.CTE]bool{}}
+	q := inquiry{o, o.offers, map[ID]bool{}, map[*logical.CTE]bool{}}
 	q.visit(root, false)
 	for _, cte := range slices.Backward(o.sharedBy(root)) {
 		q.visit(cte.Node, q.joined[cte])
@@ -27,6 +28,9 @@ func (o *optimizer) inquire(root logical.Node) {
 }
 
 func (q inquiry) visit(node logical.Node, joined bool) {
+	for _, offer := range q.offers[node] {
+		q.visitOffer(offer.node, joined)
+	}
 	if _, joins := node.(*logical.Join); joins || joined {
 		joined = true
 		q.note(node)
@@ -34,6 +38,12 @@ func (q inquiry) visit(node logical.Node, joined bool) {
 	for _, input := range inputs(node) {
 		q.visit(input, joined)
 	}
+}
+
+// visitOffer leaves out the offers within one, which have their own turn.
+func (q inquiry) visitOffer(node logical.Node, joined bool) {
+	q.offers = nil
+	q.visit(node, joined)
 }
 
 // note is for a node whose rows will be estimated. All that read it have had their turn.

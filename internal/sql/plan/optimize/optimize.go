@@ -7,6 +7,7 @@
 //	pushFilters  conditions move towards the scans
 //	pushLimits   what a limit would discard is not computed
 //	prune        nor is what nobody reads
+//	takeOffers   rollups are read in place of tables, by cost
 //	orderJoins   by cost
 //
 // Lowering then numbers the columns, picks each join's build side, and places run-time filters.
@@ -32,6 +33,9 @@ type Options struct {
 	Statistics func(*catalog.Table) *stats.Table
 	// Literal keeps to the rewrites without which a query cannot run.
 	Literal bool
+	// Rollups, unless nil, lists those of a table that Hints allow.
+	Rollups func(*catalog.Table) []Rollup
+	Hints   Hints
 	// Stopped, unless nil, reports that nobody waits for the plan any more.
 	Stopped func() bool
 }
@@ -67,6 +71,7 @@ type optimizer struct {
 	// ours has the CTEs that expand has been through. Passes replace their nodes in place.
 	ours map[*logical.CTE]bool
 
+	offers    map[logical.Node][]offer
 	estimates map[logical.Node]float64
 	origins   map[ID]func() origin
 }
@@ -108,6 +113,7 @@ func Rewrite(r logical.Relation, columns *logical.Columns, options Options) (_ D
 	}
 	r.Node = o.rewrite(r.Node, o.pushFilters, o.pushLimits)
 	r = o.prune(r)
+	o.gatherOffers(r)
 	o.inquire(r.Node)
 	return Draft{o, r}, nil
 }
@@ -116,6 +122,9 @@ func Rewrite(r logical.Relation, columns *logical.Columns, options Options) (_ D
 func (d Draft) Plan() (_ plan.Node, err error) {
 	defer catch(&err)
 	o, r := d.optimizer, d.relation
+	if len(o.offers) > 0 {
+		r.Node = o.everywhere(r.Node, o.takeOffers)
+	}
 	r.Node = o.rewrite(r.Node, o.orderJoins)
 	return o.lower(r), nil
 }
