@@ -47,7 +47,8 @@ func (b *binder) bindRecover(s *parse.Recover) (*Define, error) {
 		err = b.require(table.Schema, catalog.Create)
 	default:
 		edit.Empty = d.Successors(table)
-		err = b.proveEmpty(define, table.WithPartitions(edit.Empty), d)
+		define.Excludes = []*catalog.Table{table.Only(edit.Empty)}
+		err = b.proveEmpty(define, define.Excludes[0], d)
 	}
 	define.Edits = []catalog.Edit{edit}
 	return define, err
@@ -103,7 +104,7 @@ func (b *binder) proveEmpty(define *Define, successors *catalog.Table, d *catalo
 	if d.Kind == catalog.DroppedPartition {
 		refusal = refusal.WithHint("Copy them elsewhere and delete them first.")
 	}
-	define.Excludes, define.Proofs = []*catalog.Table{successors}, []Proof{{Err: refusal}}
+	define.Proofs = []Proof{{Err: refusal}}
 	s, one := b.textBinder(nil).statementScope(), &expr.Const{Value: types.IntValue(1), T: types.Of(types.BigInt)}
 	return s.plan(&define.Proofs[0].Plan, &logical.Limit{Input: s.scan(successors), Count: one}, nil)
 }

@@ -97,6 +97,7 @@ type binder struct {
 	// onlyExplains keeps VALUES from being computed at once, which could move a sequence.
 	onlyExplains bool
 
+	naming naming
 	shapes shapes
 	views  viewState
 	// noting is set while a text for the catalog is being bound, and stored while one from it is.

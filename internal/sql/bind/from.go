@@ -80,6 +80,9 @@ func (s scope) namedRelation(n *parse.TableRef) (*fromItem, error) {
 	}
 	// No setting changes what a view means.
 	showsHidden := s.env.Settings.ShowHidden() && named.table.Model == catalog.Unique && s.views.reading == nil && s.views.references == nil
+	if positions := s.namedPositions(named.table, n); positions != nil {
+		return s.partialItem(named.table, positions, n, showsHidden)
+	}
 	scan := s.scan(named.table)
 	s.rollups.possible = s.rollups.possible || len(named.table.Rollups) > 0
 	scan.ShowDeleted, scan.Alias = showsHidden, n.Alias.Text

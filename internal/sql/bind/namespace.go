@@ -74,7 +74,7 @@ type source struct {
 	// name is empty for a subquery without an alias.
 	name    string
 	aliased bool
-	// relation is set if the source is one. stored has a column for each of the table's.
+	// relation is set if the source is one. stored has a column for each of the table's, but in a partialItem only for its key.
 	relation
 	stored []logical.ID
 	// within is set for a subquery, a view, and a join with an alias.

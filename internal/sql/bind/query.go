@@ -59,6 +59,7 @@ func (b *binder) resultOf(node logical.Node, ids []logical.ID, names []selectIte
 }
 
 func (b *binder) bindQuery(n *parse.Select) (*Query, error) {
+	b.naming = naming{query: n}
 	r, err := b.statementScope().typedQuery(n, nil)
 	if err != nil {
 		return nil, err
