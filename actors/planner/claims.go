@@ -74,7 +74,7 @@ func (s *statement) claimIn(table *catalog.Table, kind tablet.ClaimKind, shares 
 		current, err := s.txn.catalogAt(*held)
 		if err != nil {
 			s.end(Ended{Err: err})
-		} else if now := current.TableByID(table.ID); now == nil || !stillFits(table, now) || current.Supersedes(table) ||
+		} else if now := current.TableByID(table.ID); now == nil || !stillFits(table, now) || s.needsColumns(kind) && now.Version != table.Version || current.Supersedes(table) ||
 			!s.txn.repeatable && s.rerun != nil && isLoosened(table, now) {
 			s.abort(sqlerr.New(sqlerr.SerializationFailure, "could not serialize access: relation %q was changed by another transaction", table.Name))
 		} else {
@@ -83,9 +83,15 @@ func (s *statement) claimIn(table *catalog.Table, kind tablet.ClaimKind, shares 
 	})
 }
 
+// needsColumns reports whether a statement will read rows, under a claim of a kind, that may be newer than the columns which it knows.
+// Storage completes the rows of any other.
+func (s *statement) needsColumns(kind tablet.ClaimKind) bool {
+	return kind == tablet.Rewriting || kind.Reads() && !s.txn.repeatable
+}
+
 // stillFits reports whether what was bound for a table can go on, now that it is defined as it is.
 func stillFits(bound, now *catalog.Table) bool {
-	return now.Version == bound.Version && now.Tightened == bound.Tightened && now.Partitions[0].FirstTablet == bound.Partitions[0].FirstTablet
+	return now.Tightened == bound.Tightened && now.Partitions[0].FirstTablet == bound.Partitions[0].FirstTablet
 }
 
 // isLoosened reports whether a table has lost a constraint, which a statement would still enforce and rely on.

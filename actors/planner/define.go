@@ -44,7 +44,7 @@ func (s *statement) confirm(table *catalog.Table) []publisher.Step {
 
 // stepsFor gives each of a table's tablets the same write.
 func (s *statement) stepsFor(table *catalog.Table, write rowset.Write) []publisher.Step {
-	write.Writer = s.txn.newWriter()
+	write.Writer, write.Table = s.txn.newWriter(), table
 	var steps []publisher.Step
 	for _, address := range addresses(table) {
 		steps = append(steps, publisher.Step{Address: address, Write: tablet.Write{Write: write}})

@@ -67,6 +67,9 @@ func (s *statement) completeLabel(b *bind.CopyFrom, steps []publisher.Step) {
 	if b.Label.Lifetime != 0 {
 		l.Expires = s.after(b.Label.Lifetime) + 1 // The fraction of a second that is dropped could be all of it.
 	}
+	if b.Given != nil {
+		l.Precommit.SchemaVersion = b.Table.Version
+	}
 	for position, given := range b.Given {
 		if !given {
 			l.Precommit.Omitted = append(l.Precommit.Omitted, b.Table.Columns[position].ID)
@@ -117,7 +120,9 @@ func (s *statement) findLabel(b *bind.Settle) (stored *meta.Label, table *catalo
 
 func (s *statement) loadPrecommitted(table *catalog.Table, rows *meta.Precommit) {
 	order := loader.Order{Table: table, Precommitted: rows.Writes}
-	if order.Flexible = rows.Flexible; rows.Omitted != nil || rows.Flexible {
+	if order.Flexible = rows.Flexible; rows.Omitted != nil || rows.Flexible || rows.SchemaVersion != 0 {
+		table = table.Before(rows.SchemaVersion)
+		order.Table = table
 		for i := range table.Columns {
 			order.Given = append(order.Given, !slices.Contains(rows.Omitted, table.Columns[i].ID))
 		}

@@ -200,9 +200,9 @@ func (p *publisher) recall(m tablet.Recall) {
 	}
 	p.withdraw(m.Tablet)
 	p.swaps = slices.DeleteFunc(p.swaps, func(swap tablet.Offer) bool { return swap.Tablet == m.Tablet })
-	store := p.env.Meta
+	store, defined := p.env.Meta, definitionIn(p.catalog, m.Address)
 	p.self.IO(func() host.Message {
 		stored, err := store.Tablet(m.Tablet)
-		return tablet.State{Address: m.Address, Token: m.Token, Stored: stored, Err: err}
+		return tablet.State{Address: m.Address, Token: m.Token, Stored: stored, Defined: defined, Err: err}
 	})
 }

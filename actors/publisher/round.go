@@ -143,7 +143,7 @@ func checkWrite(c *catalog.Catalog, step Step) error {
 		return sqlerr.New(sqlerr.SerializationFailure, "relation %q gained a constraint while the statement ran", table.Name).
 			WithHint("Run the statement again.")
 	}
-	return nil
+	return checkPredicate(c, step)
 }
 
 func checkLayout(c *catalog.Catalog, address tablet.Address) error {
@@ -183,6 +183,7 @@ func (r *round) void(s *share) {
 
 func (p *publisher) ask(s *share) {
 	p.round.void(s)
+	s.Table = p.definitionAfter(s)
 	p.self.Send(p.env.Tablets, tablet.Publish{Address: s.Address, Round: p.round.id, Attempt: s.attempt, After: p.last, Writes: s.writes})
 }
 

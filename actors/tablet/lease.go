@@ -53,7 +53,10 @@ func (t *tablet) grantLeases() {
 }
 
 func (t *tablet) grantLease(l *lease) {
-	t.dropLapsedLeases()
+	if t.dropLapsedLeases(); t.change == nil {
+		t.history.Learn(l.order.Table)
+		t.Table = t.history.Table()
+	}
 	compaction, err := t.history.Compact(l.order, t.self.Now())
 	switch {
 	case errors.Is(err, rowset.ErrInTail):

@@ -168,6 +168,7 @@ type Write struct {
 type ChangeID uint64
 
 // Publish asks a tablet to work out a round's writes, in order. A later attempt replaces an earlier one.
+// Its Table is the one that the round will leave.
 type Publish struct {
 	Address
 	Round   ChangeID
@@ -233,8 +234,10 @@ type State struct {
 	Address
 	Token  uint64
 	Stored meta.Tablet
-	Held   meta.Held
-	Err    error
+	// Defined is the committed table that has the tablet, or nil.
+	Defined *catalog.Table
+	Held    meta.Held
+	Err     error
 }
 
 // From returns the tablet that answers.

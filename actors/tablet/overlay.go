@@ -19,7 +19,7 @@ type overlaid struct {
 }
 
 // read calls then with the tablet as a request's transaction sees it at a snapshot, unless it defers or refuses the request.
-func (t *tablet) read(request host.Message, snapshot meta.CommitNumber, own Own, then func(*rowset.View)) {
+func (t *tablet) read(request addressed, snapshot meta.CommitNumber, own Own, then func(*rowset.View)) {
 	view := t.view(snapshot, request)
 	if view == nil {
 		return
@@ -35,7 +35,7 @@ func (t *tablet) read(request host.Message, snapshot meta.CommitNumber, own Own,
 		return
 	}
 	_, isTry := request.(Try)
-	overlay := t.history.Overlay(view, snapshot, own.Writes, t.overlays[txn], own.Claimed, isTry)
+	overlay := t.history.Overlay(request.address().Table, view, snapshot, own.Writes, t.overlays[txn], own.Claimed, isTry)
 	delete(t.overlays, txn) // It is the job's now.
 	t.readers++
 	t.self.Compute(func() host.Message {

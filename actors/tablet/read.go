@@ -31,6 +31,10 @@ func (t *tablet) view(snapshot meta.CommitNumber, message host.Message) *rowset.
 
 func (t *tablet) feed(m Fragment) {
 	t.read(m, m.Snapshot, m.Own, func(view *rowset.View) {
+		if err := t.history.CheckReader(view, m.Table, m.Columns, m.Conditions); err != nil {
+			t.refuse(m, err)
+			return
+		}
 		t.env.Pipelines.Feed(m.Pipeline, m.Slot, view.Scan(m.Table, m.Columns, m.Conditions, m.ShowDeleted))
 		t.self.Send(m.ReplyTo, Served{Pipeline: m.Pipeline, Slot: m.Slot})
 	})
@@ -76,12 +80,13 @@ func (t *tablet) lookUp(m Lookup) {
 		})
 	}
 	switch {
-	case len(m.Writes) > 0:
-		t.read(m, m.Snapshot, m.Own, func(view *rowset.View) { run(view.NewLookup(t.Table, m.Keys)) })
+	// The newest rows may have lost a column that the sender still has.
+	case len(m.Writes) > 0 || m.Table.Version < t.history.Table().Version:
+		t.read(m, m.Snapshot, m.Own, func(view *rowset.View) { run(view.NewLookup(m.Table, m.Keys)) })
 	case t.filesMayBeGone():
 		t.deferred = append(t.deferred, m)
 	default:
-		run(t.history.NewLookup(m.Keys))
+		run(t.history.NewLookup(m.Table, m.Keys))
 	}
 }
 

@@ -35,7 +35,7 @@ func (t *tablet) publish(m Publish) {
 		t.startRecall()
 		return
 	}
-	c := &change{id: m.Round, after: m.After, round: t.history.NewRound(t.self.Now()), publish: m}
+	c := &change{id: m.Round, after: m.After, round: t.history.NewRound(m.Table, t.self.Now()), publish: m}
 	t.change = c
 	for _, write := range m.Writes {
 		if err := t.addToRound(c.round, write); err != nil {
@@ -117,6 +117,7 @@ func (t *tablet) fileDelay(table *catalog.Table) time.Duration {
 
 func (t *tablet) roundEnded(writes []Write, committed bool) {
 	if committed {
+		t.Table, t.guessed = t.history.Table(), false
 		for _, write := range writes {
 			delete(t.loads, write.Writer)
 			delete(t.overlays, write.Txn)

@@ -54,6 +54,8 @@ type tablet struct {
 	// history is nil until the state is recalled, which the first request brings about.
 	history *rowset.History
 	recall  *recall
+	// guessed says that the history goes by a request's table, as the catalog has none with the tablet.
+	guessed bool
 	// deferred are the requests that wait for the state, or for the outcome of a change.
 	deferred []host.Message
 
@@ -177,6 +179,9 @@ func (t *tablet) ownEvent(event host.Message) {
 
 // handle takes a message that needs the tablet's state.
 func (t *tablet) handle(message host.Message) {
+	if t.guessed && t.history != nil {
+		t.guessAgain(message)
+	}
 	if t.history == nil {
 		t.awaitState(message)
 		return
@@ -208,6 +213,18 @@ func (t *tablet) handle(message host.Message) {
 		t.report(m.ID)
 	case AskLease:
 		t.askLease(m.Order)
+	}
+}
+
+// guessAgain recalls the state for a request that has another version of the table, and so may need columns that the history has not read.
+func (t *tablet) guessAgain(message host.Message) {
+	switch message.(type) {
+	case Fragment, Measure, Lookup, Try, Flushed, Commit, Publish, AskLease:
+		table, known := message.(addressed).address().Table, t.history.Table()
+		if !t.history.IsEmpty() && (table.Version != known.Version || !table.HasLayoutOf(known)) {
+			t.Table = table
+			t.startRecall()
+		}
 	}
 }
 
@@ -292,6 +309,9 @@ func (t *tablet) restore(m State) {
 	if m.Err != nil {
 		t.restored(restored{recall: r, err: m.Err})
 		return
+	}
+	if t.guessed = m.Defined == nil; !t.guessed {
+		t.Table = m.Defined
 	}
 	store, address := t.env.Rowsets, t.Address
 	t.self.Compute(func() host.Message {

@@ -38,8 +38,7 @@ type SetDefault struct {
 }
 
 func (edit SetDefault) apply(e *editor) error {
-	return e.alterTable(edit.Table, func(table *Table) error {
-		column := &table.Columns[table.Position(edit.Column)]
+	return e.alterColumn(edit.Table, edit.Column, func(table *Table, column *Column) error {
 		if column.Counter != nil && column.Counter.Kind != Serial {
 			return table.isIdentity(column)
 		}
@@ -78,6 +77,9 @@ func (edit AddIdentity) apply(e *editor) error {
 	if table == nil {
 		return dropped("table")
 	}
+	if err := table.requireColumns(edit.Column); err != nil {
+		return err
+	}
 	column, problem := &table.Columns[table.Position(edit.Column)], ""
 	switch {
 	case !column.NotNull:
@@ -102,8 +104,8 @@ type SetIdentity struct {
 
 func (edit SetIdentity) apply(e *editor) error {
 	var unused *Counter
-	err := e.alterTable(edit.Table, func(table *Table) error {
-		switch column := &table.Columns[table.Position(edit.Column)]; {
+	err := e.alterColumn(edit.Table, edit.Column, func(table *Table, column *Column) error {
+		switch {
 		case column.Counter == nil || column.Counter.Kind == Serial:
 			return e.missing(edit.IfExists, table.notIdentity(column))
 		case edit.Kind == "":

@@ -44,16 +44,17 @@ func (edit Comment) apply(e *editor) error {
 	return nil
 }
 
-// CommentColumn sets that of the column at a position of a table or a view.
+// CommentColumn sets that of a Column of a table, or of the one at a Position of a view.
 type CommentColumn struct {
 	Relation ID
+	Column   ColumnID
 	Position int
 	Text     string
 }
 
 func (edit CommentColumn) apply(e *editor) error {
-	return e.alterColumns(edit.Relation, func(_ string, columns []Column) error {
-		columns[edit.Position].Comment = edit.Text
+	return e.alterColumns(edit.Relation, edit.Column, edit.Position, func(_ string, columns []Column, at int) error {
+		columns[at].Comment = edit.Text
 		return nil
 	})
 }

@@ -85,6 +85,8 @@ func (e *editor) nameKey(table *Table) error {
 type AddCheck struct {
 	Table ID
 	Check Check
+	// IsOfNewColumns says that it holds of every row that lacks them, so no writer need have known of it.
+	IsOfNewColumns bool
 }
 
 // Name returns what the constraint is called in a table.
@@ -103,12 +105,16 @@ func (edit AddCheck) Name(table *Table) string {
 func (edit AddCheck) apply(e *editor) error {
 	return e.alterTable(edit.Table, func(table *Table) error {
 		check := edit.Check
+		if err := table.requireColumns(check.Expr.Columns()...); err != nil {
+			return err
+		}
 		if check.Name = edit.Name(table); table.hasConstraint(check.Name) {
 			return table.DuplicateConstraint(check.Name)
 		}
 		check.ID = e.takeIDs(1)
-		table.Checks = append(table.Checks, check)
-		table.Tightened++
+		if table.Checks = append(table.Checks, check); !edit.IsOfNewColumns {
+			table.Tightened++
+		}
 		return nil
 	})
 }
@@ -163,9 +169,8 @@ type SetNotNull struct {
 }
 
 func (edit SetNotNull) apply(e *editor) error {
-	return e.alterTable(edit.Table, func(table *Table) error {
-		position := table.Position(edit.Column)
-		switch column := &table.Columns[position]; {
+	return e.alterColumn(edit.Table, edit.Column, func(table *Table, column *Column) error {
+		switch position := table.Position(edit.Column); {
 		case !edit.NotNull:
 			return table.dropNotNull(position)
 		case column.NotNull && edit.Name != "" && edit.Name != table.NotNullName(position):

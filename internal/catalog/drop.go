@@ -159,6 +159,8 @@ func (k Kind) withArticle() string {
 type dependency struct {
 	relation, on ID
 	column       ColumnID
+	// onColumn, if set, is the column of `on` that it needs.
+	onColumn ColumnID
 }
 
 // relationsIn returns a schema's tables, views and sequences, oldest first.
@@ -209,7 +211,7 @@ func (c *Catalog) needs() map[ID][]dependency {
 		for _, table := range c.AllTables() {
 			for i := range table.Columns {
 				for _, id := range table.Columns[i].ShownDefault().Sequences() {
-					needs[id] = append(needs[id], dependency{table.ID, id, table.Columns[i].ID})
+					needs[id] = append(needs[id], dependency{relation: table.ID, on: id, column: table.Columns[i].ID})
 				}
 			}
 		}
@@ -254,6 +256,9 @@ func (e *editor) cascade(allowed bool, named []ID, dependents []dependency) erro
 func (e *editor) dependedOn(what string, dependents []dependency) *sqlerr.Error {
 	return sqlerr.New(sqlerr.DependentObjectsExist, "cannot drop %s because other objects depend on it", what).
 		WithDetail("%s", listLines(dependents, func(d dependency) string {
+			if d.onColumn != 0 {
+				return e.Catalog.describeDependent(d) + " depends on " + e.Catalog.describeColumn(d.on, d.onColumn)
+			}
 			return e.Catalog.describeDependent(d) + " depends on " + e.Catalog.describe(d.on)
 		}))
 }

@@ -175,10 +175,11 @@ type CreateTable struct {
 // many those are. It also gives the columns their ids, and a Unique table its hidden columns.
 func (edit CreateTable) Build(first ID) (_ *Table, ids int) {
 	table := edit.Table
-	table.ID, table.Version, table.Temporary = first, 1, nil
+	table.ID, table.Version, table.Temporary, table.Dropped = first, 1, nil, nil
 	table.Columns = slices.Clone(table.Columns)
 	for i := range table.Columns {
-		table.Columns[i].ID = DeclaredID(i)
+		column := &table.Columns[i]
+		column.ID, column.Since, column.Missing = DeclaredID(i), 0, nil
 	}
 	if table.Model == Unique {
 		table.Columns = append(table.Columns, HiddenColumns()...)
@@ -248,7 +249,7 @@ func (e *editor) addTable(table *Table) error {
 		}
 	}
 	for _, check := range checks {
-		if err := (AddCheck{table.ID, check}).apply(e); err != nil {
+		if err := (AddCheck{Table: table.ID, Check: check}).apply(e); err != nil {
 			return err
 		}
 	}

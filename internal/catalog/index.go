@@ -45,6 +45,9 @@ func (edit CreateIndex) apply(e *editor) error {
 		return sqlerr.New(sqlerr.UndefinedTable, "the table to index has been dropped")
 	}
 	table, index := *e.Catalog.tables[edit.Table], edit.Index
+	if err := table.requireColumns(index.columns()...); err != nil {
+		return err
+	}
 	if index.Name == "" {
 		index.Name = e.freeName(&table, edit.Labels, "idx")
 	} else if e.Catalog.KindOf(table.Schema, index.Name) != "" {

@@ -167,9 +167,10 @@ func (edit SetSchema) apply(e *editor) error {
 	return nil
 }
 
-// RenameColumn renames the column at a position of a table or a view.
+// RenameColumn renames a Column of a table, or the one at a Position of a view.
 type RenameColumn struct {
 	Relation ID
+	Column   ColumnID
 	Position int
 	Name     string
 }
@@ -180,28 +181,30 @@ func (t *Table) keepNotNullName(position int) {
 }
 
 func (edit RenameColumn) apply(e *editor) error {
-	if old := e.Catalog.tables[edit.Relation]; old != nil {
-		table, _ := old.withOwnColumn(old.Columns[edit.Position].ID)
-		table.keepNotNullName(edit.Position)
-		table.renameInRollups(old.Columns[edit.Position].ID, edit.Name)
+	if old := e.Catalog.tables[edit.Relation]; old != nil && old.Position(edit.Column) >= 0 {
+		table, _ := old.withOwnColumn(edit.Column)
+		table.keepNotNullName(old.Position(edit.Column))
+		table.renameInRollups(edit.Column, edit.Name)
 		e.putTable(table)
 	}
-	return e.alterColumns(edit.Relation, func(relation string, columns []Column) error {
+	return e.alterColumns(edit.Relation, edit.Column, edit.Position, func(relation string, columns []Column, at int) error {
 		if slices.ContainsFunc(columns, func(c Column) bool { return c.Name == edit.Name }) {
-			return sqlerr.New(sqlerr.DuplicateColumn, `column "%s" of relation "%s" already exists`, edit.Name, relation)
+			return DuplicateColumn(relation, edit.Name)
 		}
-		columns[edit.Position].Name = edit.Name
+		columns[at].Name = edit.Name
 		return nil
 	})
 }
 
-func (e *editor) alterColumns(id ID, change func(relation string, columns []Column) error) error {
+func (e *editor) alterColumns(id ID, column ColumnID, position int, change func(relation string, columns []Column, at int) error) error {
 	if e.Catalog.views[id] == nil {
-		return e.alterTable(id, func(table *Table) error { return change(table.Name, table.Columns) })
+		return e.alterColumn(id, column, func(table *Table, _ *Column) error {
+			return change(table.Name, table.Columns, table.Position(column))
+		})
 	}
 	view := *e.Catalog.views[id]
 	view.Columns = slices.Clone(view.Columns)
-	if err := change(view.Name, view.Columns); err != nil {
+	if err := change(view.Name, view.Columns, position); err != nil {
 		return err
 	}
 	e.putView(&view)

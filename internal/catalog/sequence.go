@@ -222,6 +222,9 @@ func (edit OwnSequence) apply(e *editor) error {
 	case counter != nil && (edit.Table != current.Table || edit.Column != current.Column):
 		e.spellOutSerial(current)
 	}
+	if table := e.Catalog.tables[edit.Table]; table != nil && table.Position(edit.Column) < 0 {
+		return table.requireColumns(edit.Column)
+	}
 	s := *current
 	s.Table, s.Column = edit.Table, edit.Column
 	if err := cmp.Or(e.Catalog.checkSameOwner(&s), e.checkOwner(&s)); err != nil {

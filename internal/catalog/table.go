@@ -78,6 +78,9 @@ type Column struct {
 	Comment string `json:",omitzero"`
 	// Counter is set if the column generates its values.
 	Counter *Counter `json:",omitzero"`
+	// Since is the Version that added the column, or 0. Rows from before that read as Missing, which is nil for NULL.
+	Since   uint32    `json:",omitzero"`
+	Missing *Constant `json:",omitzero"`
 }
 
 // Hidden reports whether the column is the engine's own.
@@ -110,6 +113,8 @@ type Table struct {
 	Version uint32
 	// Columns are in declared order, with the hidden ones last.
 	Columns []Column
+	// Dropped are what it takes to read the columns that are gone. Their ids are never used again.
+	Dropped []Column `json:",omitzero"`
 
 	Model Model
 	// Key lists the positions of the columns that rows are sorted by. A Duplicate table may have none.

@@ -36,6 +36,43 @@ type Reference struct {
 	ID ID `json:",omitzero"`
 	// Columns has the names that they had. The view goes on using those, and does not see columns that are added later.
 	Columns []string
+	// IDs are those of a table's Columns, and Used says which of them the query names.
+	// Without IDs, they are the table's first, and all count as used.
+	IDs  []ColumnID `json:",omitzero"`
+	Used ColumnSet  `json:",omitzero"`
+}
+
+// ColumnID returns that of a table's column at a place in Columns.
+func (r Reference) ColumnID(at int) ColumnID {
+	if r.IDs == nil {
+		return DeclaredID(at)
+	}
+	return r.IDs[at]
+}
+
+// Uses reports whether the query needs a column of the table.
+func (r Reference) Uses(column ColumnID) bool {
+	return r.Used.Has(column) || r.IDs == nil && column < DeclaredID(len(r.Columns))
+}
+
+// Uses reports whether the query needs a column of a table.
+func (v *View) Uses(table ID, column ColumnID) bool {
+	for _, reference := range v.References {
+		if reference.ID == table && reference.Uses(column) {
+			return true
+		}
+	}
+	return false
+}
+
+// checkColumns refuses a view that was bound before a column of it was dropped or changed.
+func (c *Catalog) checkColumns(view *View, versions map[ID]uint32) error {
+	for _, id := range view.Reads() {
+		if table, version := c.tables[id], versions[id]; table != nil && version != 0 && table.Version != version {
+			return table.alteredMeanwhile()
+		}
+	}
+	return nil
 }
 
 // View returns the view of that name, or nil.
@@ -67,6 +104,8 @@ type CreateView struct {
 	// Owner is as for CreateTable.
 	Owner                  Connection
 	OrReplace, IfNotExists bool
+	// Versions are those of the tables that it was bound on.
+	Versions map[ID]uint32
 }
 
 func (edit CreateView) apply(e *editor) (err error) {
@@ -78,6 +117,9 @@ func (edit CreateView) apply(e *editor) (err error) {
 		if kind, _ := c.Relation(id); kind == "" {
 			return sqlerr.New(sqlerr.SerializationFailure, "a relation that view %q reads has been dropped", view.Name)
 		}
+	}
+	if err := c.checkColumns(&view, edit.Versions); err != nil {
+		return err
 	}
 	switch kind := c.KindOf(view.Schema, view.Name); {
 	case kind == "":

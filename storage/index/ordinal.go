@@ -18,6 +18,8 @@ type Ordinal struct {
 	Pages []Page
 	// Zone covers the whole column.
 	Zone filter.Zone
+	// IsMissing says that the segment lacks the column, whose one page is stored nowhere.
+	IsMissing bool
 }
 
 // Page describes the rows [From, To) of a column. If they are all NULL, it has no Extent.
@@ -65,8 +67,8 @@ func (o *Ordinal) Reparse(data []byte, t types.Type, rows int) error {
 	return f.Finish()
 }
 
-// AllNull is the ordinal index of a column that a segment lacks.
-var AllNull = &Ordinal{Pages: []Page{{To: math.MaxInt, Zone: filter.Zone{HasNull: true}}}, Zone: filter.Zone{HasNull: true}}
+// AllNull is the ordinal index of a column that a segment lacks, and that reads as NULL there.
+var AllNull = &Ordinal{Pages: []Page{{To: math.MaxInt, Zone: filter.Zone{HasNull: true}}}, Zone: filter.Zone{HasNull: true}, IsMissing: true}
 
 // Find returns the position of the page that holds a row.
 func (o *Ordinal) Find(row int) int {

@@ -23,6 +23,8 @@ type Label struct {
 
 // Precommit is rows that are durable, and wait for a commit or an abort.
 type Precommit struct {
+	// SchemaVersion is the table's when a partial update was written, which also omits any later column.
+	SchemaVersion uint32
 	// Omitted are the columns that a partial update leaves out.
 	Omitted []catalog.ColumnID
 	// Flexible says that each row tells which of those it lacks.
@@ -49,6 +51,7 @@ const (
 	labelTablet
 	labelSegment // of the tablet before it
 	labelFlexible
+	labelSchemaVersion
 )
 
 func (l *Label) entry() Entry {
@@ -59,6 +62,9 @@ func (l *Label) entry() Entry {
 		v = appendNumber(v, labelPrecommitted, uint8(1))
 		for _, id := range p.Omitted {
 			v = appendNumber(v, labelOmitted, id)
+		}
+		if p.SchemaVersion != 0 {
+			v = appendNumber(v, labelSchemaVersion, p.SchemaVersion)
 		}
 		if p.Flexible {
 			v = appendNumber(v, labelFlexible, uint8(1))
@@ -92,6 +98,8 @@ func labelOfEntry(e Entry) (*Label, error) {
 			l.Precommit = &p
 		case labelOmitted:
 			p.Omitted = append(p.Omitted, catalog.ColumnID(f.number))
+		case labelSchemaVersion:
+			p.SchemaVersion = uint32(f.number)
 		case labelFlexible:
 			p.Flexible = true
 		case labelTablet:

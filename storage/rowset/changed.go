@@ -22,7 +22,7 @@ func (h *History) Changed(then *View, commit meta.CommitNumber, encoded []string
 		}
 		return func() (bool, error) { return last > version, nil }
 	}
-	before, now, conversions := then.NewLookup(h.table, encoded), h.NewLookup(encoded), h.conversions
+	before, now, conversions := then.NewLookup(h.table, encoded), h.NewLookup(h.table, encoded), h.conversions
 	return func() (bool, error) {
 		oldRows, oldKeys, err := before.locate()
 		if err != nil {

@@ -14,7 +14,7 @@ type candidate struct {
 	piece
 	age      int
 	liveRows int64
-	// mustRewrite says that it has, or may have, rows to drop.
+	// mustRewrite says that it has, or may have, rows or columns to drop.
 	mustRewrite bool
 	// hidden are the hidden columns in which it has a value.
 	hidden []int
@@ -30,12 +30,20 @@ func (m *Merge) inspect(age int) (c candidate, err error) {
 	}
 	reader := m.store.reader(c.file)
 	for i := 0; i < len(c.predicates) && c.liveRows > 0; i++ {
-		verdict, err := reader.Judge(m.table, c.predicates[i])
+		predicate, table := c.predicates[i].on(m.table)
+		verdict, err := reader.Judge(table, predicate)
 		if err != nil {
 			return c, err
 		}
 		if c.mustRewrite = c.mustRewrite || verdict != filter.NoRow; verdict == filter.EveryRow {
 			c.liveRows = 0
+		}
+	}
+	for i := 0; i < len(m.table.Dropped) && c.liveRows > 0 && !c.mustRewrite; i++ {
+		if id := m.table.Dropped[i].ID; m.table.Position(id) < 0 {
+			if c.mustRewrite, err = reader.Stores(id); err != nil {
+				return c, err
+			}
 		}
 	}
 	for position := len(m.table.Visible()); position < len(m.table.Columns) && c.liveRows > 0; position++ {

@@ -122,7 +122,7 @@ func (f *finder) fetch(hits []hit, columns []int) (*vector.Batch, error) {
 	for i, p := range f.pieces {
 		var err error
 		if p.span != nil {
-			batches[i] = p.span.rows.Project(columns)
+			batches[i] = p.span.project(f.table, columns)
 		} else if rows[i] != nil {
 			if batches[i], err = f.store.take(f.table, p.file, columns, rows[i]); err != nil {
 				return nil, err

@@ -16,7 +16,6 @@ import (
 // versions becomes one rowset. Step and Sync may run on any one thread.
 type Flush struct {
 	store  *Store
-	table  *catalog.Table
 	writer uint64
 	runs   []*flushedRun
 	// written counts the runs whose files lack only their sync.
@@ -25,6 +24,7 @@ type Flush struct {
 
 type flushedRun struct {
 	inputs []*entry
+	table  *catalog.Table
 	// span has the marks up to the start of the flush, whose rows are left out.
 	span *span
 
@@ -38,10 +38,10 @@ type flushedRun struct {
 // Flush seals the tail, so that later writes start another, and prepares to write out all that is sealed.
 func (h *History) Flush(writer uint64) *Flush {
 	h.sealed = true
-	f := &Flush{store: h.store, table: h.table, writer: writer}
+	f := &Flush{store: h.store, writer: writer}
 	for run := range runs(h.livePath()) {
 		if first, last := run[0], run[len(run)-1]; first.tail != nil {
-			f.runs = append(f.runs, &flushedRun{inputs: run, span: first.tail.span(first.from, last.to, h.version)})
+			f.runs = append(f.runs, &flushedRun{inputs: run, table: h.toRewrite(last), span: first.tail.span(first.from, last.to, h.version)})
 		}
 	}
 	return f
@@ -67,19 +67,19 @@ func (f *Flush) Step() (done bool, err error) {
 
 func (f *Flush) sort(run *flushedRun) {
 	var rowKeys keys.Block
-	rule, all, live := wholeRowRule(f.table), run.span.rows, run.span.liveRows()
+	rule, all, live := wholeRowRule(run.table), run.span.project(run.table, everyColumn(run.table)), run.span.liveRows()
 	run.newRowPlusOne = make([]uint32, all.Len)
 	if len(live) == 0 {
 		return
 	}
-	if len(f.table.Key) > 0 {
-		encodeColumns(&rowKeys, all, f.table.Key)
+	if len(run.table.Key) > 0 {
+		encodeColumns(&rowKeys, all, run.table.Key)
 	}
 	rows, origins := rule.sorted(all, &rowKeys, live, new(keys.Sorter))
 	for row, origin := range origins {
 		run.newRowPlusOne[origin] = uint32(row) + 1
 	}
-	run.builder = f.store.NewBuilder(f.table, blob.ID{Writer: f.writer, Seq: uint32(f.written)}, []*vector.Batch{rows}, false)
+	run.builder = f.store.NewBuilder(run.table, blob.ID{Writer: f.writer, Seq: uint32(f.written)}, []*vector.Batch{rows}, false)
 }
 
 // Sync waits until the files are durable.

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/catalog"
-	"github.com/troupe-db/troupe/internal/vector/filter"
 	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/segment"
@@ -25,6 +24,7 @@ const (
 type History struct {
 	store *Store
 	id    catalog.TabletID
+	// table is the newest committed definition that the tablet knows.
 	table *catalog.Table
 
 	revision   meta.Revision
@@ -53,7 +53,7 @@ type History struct {
 // entry is a rowset, and for a small write its place in a tail.
 type entry struct {
 	meta.StoredRowset
-	predicate *filter.Predicate
+	predicate *deletion
 	// sortedRuns is how many inputs it gives a merge.
 	sortedRuns int
 
@@ -168,18 +168,29 @@ func (h *History) add(rowset meta.StoredRowset) (err error) {
 }
 
 func (h *History) addToTail(e *entry) error {
-	rows, err := segment.DecodeInline(h.table, e.Segments[0].Inline)
+	table, fits := h.storedIn(e.Segments[0].Inline), false
+	if !h.sealed {
+		open := h.tails[len(h.tails)-1]
+		if table.HasLayoutOf(open.table) {
+			open.table = table // Its readers will have the newer one, and then need not match columns.
+		}
+		if fits = covering(open.table, table) == open.table; fits {
+			table = open.table
+		}
+	}
+	rows, err := segment.DecodeInline(table, e.Segments[0].Inline)
 	if err != nil {
 		return err
 	}
-	if h.sealed {
-		next := newTail(h.table)
+	if !fits {
+		next := newTail(table)
 		next.added, next.retired = e.Added, e.Retired
+		next.earlierBytes, next.earlierWrites = h.TailSize()
 		h.tails, h.sealed = append(h.tails, next), false
 	}
 	e.tail = h.tails[len(h.tails)-1]
 	e.from, e.to = int32(e.tail.rows.Len), int32(e.tail.rows.Len+rows.Len)
-	e.tail.add(h.table, e.Segments[0], rows)
+	e.tail.add(e.Segments[0], rows)
 	return nil
 }
 
@@ -254,7 +265,7 @@ func (h *History) TailSize() (bytes int64, writes int) {
 		return 0, 0
 	}
 	open := h.tails[len(h.tails)-1]
-	return open.sizeBytes(), len(open.writes)
+	return open.earlierBytes + open.sizeBytes(), open.earlierWrites + len(open.writes)
 }
 
 // MemoryBytes returns what the tails and the maps of row ids take.

@@ -1,8 +1,6 @@
 package rowset
 
 import (
-	"cmp"
-
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
@@ -84,8 +82,8 @@ func (s *Search) judge(own subject, older *finder, hits []hit) (beaten []hit, er
 	return beaten, nil
 }
 
-// defined returns the table as the write knows it.
-func (s *Search) defined() *catalog.Table { return cmp.Or(s.write.Table, s.table) }
+// gives reports whether a partial update has the column at a position.
+func (s *Search) gives(column int) bool { return column < len(s.write.Given) && s.write.Given[column] }
 
 func (s *Search) duplicate(own subject, key int32) error {
 	row, err := s.read(own, s.table.Key, []int32{key})
@@ -96,7 +94,7 @@ func (s *Search) duplicate(own subject, key int32) error {
 	for i, column := range row.Columns {
 		values[i] = column.Value(0)
 	}
-	return DuplicateKey(s.defined(), values)
+	return DuplicateKey(s.table, values)
 }
 
 // resolveSmall settles a small write in one step. A partial update's rows are completed in place.

@@ -52,6 +52,9 @@ func (h *History) Compact(order CompactionOrder, now time.Time) (*Compaction, er
 	if len(inputs) == 0 {
 		return nil, ErrNotMergeable
 	}
+	if slices.ContainsFunc(inputs, func(e *entry) bool { return e.SchemaVersion > h.table.Version }) {
+		return nil, ErrNotMergeable // The table has been dropped, and the order is from before its last change.
+	}
 	c := &Compaction{Start: inputs[0].Start, End: inputs[len(inputs)-1].End, inputs: inputs, level: order.Level}
 	if order.Start <= birthVersion {
 		c.Start = 0
@@ -75,7 +78,9 @@ func (h *History) Compact(order CompactionOrder, now time.Time) (*Compaction, er
 		// Where reads merge, a sign also hides the older events that arrived after it.
 		options.dropSigns = options.dropSigns && (h.table.MergeOnWrite || c.End == h.version)
 	}
-	c.Merge = h.store.newMerge(order.Table, c.pieces, options, order.Account)
+	table := *h.toRewrite(inputs[len(inputs)-1])
+	table.Compaction = order.Table.Compaction
+	c.Merge = h.store.newMerge(&table, c.pieces, options, order.Account)
 	return c, nil
 }
 

@@ -23,8 +23,8 @@ type Found struct {
 }
 
 // NewLookup prepares to look up encoded keys, which may come in any order and repeat.
-func (h *History) NewLookup(encoded []string) *Lookup {
-	return &Lookup{finder{store: h.store, table: h.table, pieces: h.livePieces()}, encoded}
+func (h *History) NewLookup(table *catalog.Table, encoded []string) *Lookup {
+	return &Lookup{finder{store: h.store, table: table, pieces: h.livePieces()}, encoded}
 }
 
 // NewLookup is History.NewLookup for the rows of a view.

@@ -103,7 +103,7 @@ func (f *folder) loadSmall(o *oracle, writes ...[]plainRow) {
 	var stored []plainRow
 	for _, rows := range writes {
 		rows = o.fold(rows)
-		tail.add(o.table, meta.Segment{ID: blob.ID{Writer: f.store.NewWriter()}}, o.batch(rows))
+		tail.add(meta.Segment{ID: blob.ID{Writer: f.store.NewWriter()}}, o.batch(rows))
 		stored = append(stored, rows...)
 	}
 	f.pieces, f.rows = append(f.pieces, piece{span: tail.span(0, int32(len(stored)), 2)}), append(f.rows, stored)

@@ -6,8 +6,8 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sqlerr"
-	"github.com/troupe-db/troupe/internal/vector/filter"
 	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/segment"
@@ -57,20 +57,26 @@ func versionAfter(writes int) meta.Version { return undone + meta.Version(writes
 type layer struct {
 	file      meta.Segment
 	from, to  int32
-	predicate *filter.Predicate
+	predicate *deletion
 }
 
-// Overlay prepares to lay writes over the view of a commit. It takes over an earlier overlay, which
+// Overlay prepares to lay writes over the view of a commit, for a reader of a table. It takes over an earlier overlay, which
 // may be nil, if that still holds: if the view is the same, or claims have kept others from the writes' rows.
-func (h *History) Overlay(base *View, commit meta.CommitNumber, writes []Write, earlier *Overlay, claimed, checksLast bool) *Overlay {
+func (h *History) Overlay(table *catalog.Table, base *View, commit meta.CommitNumber, writes []Write, earlier *Overlay, claimed, checksLast bool) *Overlay {
+	// The transaction may have deleted by a column, and then dropped it.
+	for i := 0; i < len(writes) && len(table.Dropped) > 0; i++ {
+		if w := &writes[i]; w.Predicate != nil {
+			table = covering(table, w.Table)
+		}
+	}
 	o := earlier
-	if o == nil || !o.rollBack(writes) {
+	if o == nil || !table.HasLayoutOf(o.world.table) || !o.rollBack(writes) {
 		o = &Overlay{}
 	} else if o.moved = o.base.revision() != base.revision(); o.moved && (commit < o.commit || h.table.MergeOnWrite && !claimed) {
 		o = &Overlay{}
 	}
 	o.base, o.commit, o.writes, o.checksLast = base, commit, writes, checksLast
-	o.world = &world{store: h.store, table: h.table, conversions: h.conversions}
+	o.world = &world{store: h.store, table: table, conversions: h.conversions}
 	for n := len(h.conversions); n > 0 && h.conversions[n-1].commit > commit; n-- {
 		o.world.conversions = h.conversions[:n-1]
 	}
@@ -243,7 +249,7 @@ func (o *Overlay) changeMarks(rows Losers, change func(marked, rows *roaring.Bit
 
 func (o *Overlay) expose(w Write) error {
 	if w.Predicate != nil {
-		o.layers = append(o.layers, layer{predicate: w.Predicate})
+		o.layers = append(o.layers, layer{predicate: &deletion{w.Predicate, w.Table}})
 	}
 	for _, seg := range w.Segments {
 		if o.own[seg.ID] = -1; seg.Inline == nil {
@@ -256,7 +262,7 @@ func (o *Overlay) expose(w Write) error {
 		}
 		from := int32(o.small.rows.Len)
 		o.own[seg.ID] = from
-		o.small.add(o.world.table, seg, rows)
+		o.small.add(seg, rows)
 		if last := len(o.layers) - 1; last >= 0 && o.layers[last].to > 0 {
 			from, o.layers = o.layers[last].from, o.layers[:last]
 		}
@@ -268,7 +274,7 @@ func (o *Overlay) expose(w Write) error {
 }
 
 // predicates returns the transaction's, oldest first.
-func (o *Overlay) predicates() (all []*filter.Predicate) {
+func (o *Overlay) predicates() (all []*deletion) {
 	for _, l := range o.layers {
 		if l.predicate != nil {
 			all = append(all, l.predicate)

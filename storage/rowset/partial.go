@@ -21,7 +21,7 @@ func (s *Search) complete(own subject, older *finder, beaten []hit) (*vector.Bat
 	if err != nil {
 		return nil, err
 	}
-	omitted := slices.DeleteFunc(everyColumn(s.table), func(column int) bool { return s.write.Given[column] })
+	omitted := slices.DeleteFunc(everyColumn(s.table), func(column int) bool { return s.gives(column) })
 	theirs, err := older.fetch(beaten, append(omitted, s.table.Position(catalog.DeleteSignID)))
 	if err != nil {
 		return nil, err
@@ -50,7 +50,7 @@ func (s *Search) complete(own subject, older *finder, beaten []hit) (*vector.Bat
 // requiredColumn returns an omitted column that a new key can have no value for, or nil.
 func (s *Search) requiredColumn() *catalog.Column {
 	for i := range s.table.Columns {
-		if c := &s.defined().Columns[i]; !s.write.Given[i] && c.NotNull && c.Default.IsZero() && c.Counter == nil {
+		if c := &s.table.Columns[i]; i < len(s.write.Table.Columns) && !s.gives(i) && c.NotNull && c.Default.IsZero() && c.Counter == nil {
 			return c
 		}
 	}
@@ -78,8 +78,8 @@ func (s *Search) checkNewKeys(own subject, fresh []int32) error {
 }
 
 func (s *Search) newKeyLacks(column *catalog.Column, rows *vector.Batch, row int) error {
-	names, values := showKey(s.defined(), keyAt(rows, s.table.Key, row))
-	return sqlerr.NullIn(s.defined().Name, column.Name).
+	names, values := showKey(s.table, keyAt(rows, s.table.Key, row))
+	return sqlerr.NullIn(s.table.Name, column.Name).
 		WithDetail("Key (%s)=(%s) is new, and its rows lack the column, which has no default.", names, values)
 }
 

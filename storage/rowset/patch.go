@@ -24,7 +24,8 @@ func lacks(patches *vector.Batch, row int32, id catalog.ColumnID) bool {
 }
 
 // applyPatches returns a row for each group of patches: the stored row that bases names, or none if that is -1, with each patch on top of the last.
-func applyPatches(table *catalog.Table, patches *vector.Batch, g groups, stored *vector.Batch, bases []int32) *vector.Batch {
+// They all lack the columns from the position `known` on.
+func applyPatches(table *catalog.Table, known int, patches *vector.Batch, g groups, stored *vector.Batch, bases []int32) *vector.Batch {
 	const ofPatch, ofStored = 0, 1
 	sources := [...]*vector.Batch{ofPatch: patches, ofStored: stored}
 	sign, sequence := table.Position(catalog.DeleteSignID), table.Position(table.Sequence)
@@ -59,7 +60,7 @@ func applyPatches(table *catalog.Table, patches *vector.Batch, g groups, stored 
 			revives := isDeleted()
 			for column := range row {
 				// A key's sequence never falls, even as its other columns start over.
-				if revives && column != sequence || !lacks(patches, patch, table.Columns[column].ID) {
+				if revives && column != sequence || column < known && !lacks(patches, patch, table.Columns[column].ID) {
 					row[column] = vector.Pick{Source: ofPatch, Row: patch}
 				}
 			}

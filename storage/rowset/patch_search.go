@@ -150,7 +150,7 @@ func (p *patcher) take(patchKeys *keys.Block, read func(wanted []int32) (*vector
 	if err != nil {
 		return err
 	}
-	rows := applyPatches(p.table, patches, groups{allRows(len(wanted)), ends}, stored, bases)
+	rows := applyPatches(p.table, len(p.write.Table.Columns), patches, groups{allRows(len(wanted)), ends}, stored, bases)
 	p.open, p.openKey = rows.Slice(rows.Len-1, rows.Len), bytes.Clone(patchKeys.At(int(wanted[len(wanted)-1])))
 	return p.finish(rows.Slice(0, rows.Len-1))
 }
@@ -189,8 +189,8 @@ func (p *patcher) finish(rows *vector.Batch) error {
 	signs := rows.Columns[p.table.Position(catalog.DeleteSignID)]
 	for i, column := range rows.Columns {
 		for row, null := range column.Nulls {
-			if null && p.defined().Columns[i].NotNull && signs.IsNull(row) {
-				return p.newKeyLacks(&p.defined().Columns[i], rows, row)
+			if null && p.table.Columns[i].NotNull && signs.IsNull(row) {
+				return p.newKeyLacks(&p.table.Columns[i], rows, row)
 			}
 		}
 	}

@@ -21,7 +21,38 @@ func encodePredicate(table *catalog.Table, p *filter.Predicate) ([]byte, error) 
 	return json.Marshal(storedPredicate(recast(*p, id, bytesAsCharacters)))
 }
 
-func decodePredicate(table *catalog.Table, data []byte) (*filter.Predicate, error) {
+// deletion is a delete predicate, and the table whose positions it names.
+type deletion struct {
+	*filter.Predicate
+	table *catalog.Table
+}
+
+// columns returns those that it tests.
+func (d *deletion) columns() (tested []catalog.Column) {
+	for _, c := range slices.Concat(d.Match, d.Except) {
+		tested = append(tested, d.table.Columns[c.Column])
+	}
+	return tested
+}
+
+// on returns the predicate for another version of the table, and that version with any of its columns that it lacked.
+func (d *deletion) on(table *catalog.Table) (*filter.Predicate, *catalog.Table) {
+	if table == d.table {
+		return d.Predicate, table
+	}
+	table = table.Covering(d.columns())
+	moved := *d.Predicate
+	moved.Match, moved.Except = slices.Clone(d.Match), slices.Clone(d.Except)
+	for _, conditions := range [][]filter.Condition{moved.Match, moved.Except} {
+		for i, c := range conditions {
+			conditions[i].Column = table.Find(d.table.Columns[c.Column].ID, c.Column)
+		}
+	}
+	return &moved, table
+}
+
+// decodePredicate gives no predicate for one that is newer than the table, whose readers cannot see it.
+func decodePredicate(table *catalog.Table, data []byte) (*deletion, error) {
 	if len(data) == 0 {
 		return nil, nil
 	}
@@ -30,7 +61,15 @@ func decodePredicate(table *catalog.Table, data []byte) (*filter.Predicate, erro
 		return nil, sqlerr.New(sqlerr.DataCorrupted, "a delete predicate of table %q is damaged: %w", table.Name, err)
 	}
 	position := func(id int) int { return table.Position(catalog.ColumnID(id)) }
-	return new(recast(filter.Predicate(stored), position, charactersAsBytes)), nil
+	for _, c := range slices.Concat(stored.Match, stored.Except) {
+		at := slices.IndexFunc(table.Dropped, func(dropped catalog.Column) bool { return dropped.ID == catalog.ColumnID(c.Column) })
+		if at >= 0 {
+			table = table.Covering(table.Dropped[at : at+1])
+		} else if position(c.Column) < 0 {
+			return nil, nil
+		}
+	}
+	return &deletion{new(recast(filter.Predicate(stored), position, charactersAsBytes)), table}, nil
 }
 
 func recast(p filter.Predicate, column func(int) int, text func(string) string) filter.Predicate {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/segment"
@@ -31,11 +32,13 @@ type Round struct {
 	added   map[blob.ID]bool
 }
 
-// NewRound starts a round. The history must not change until the round is dropped or installed.
-func (h *History) NewRound(now time.Time) *Round {
-	return &Round{history: h, world: h.world(), doomed: Losers{}, first: meta.Change{
+// NewRound starts a round, after which the table will be as given. The history must not change until the round is dropped or installed.
+func (h *History) NewRound(table *catalog.Table, now time.Time) *Round {
+	world := h.world()
+	world.table = table
+	return &Round{history: h, world: world, doomed: Losers{}, first: meta.Change{
 		Tablet: h.id, Base: h.revision,
-		Add: meta.Rowset{Start: h.version + 1, SchemaVersion: h.table.Version, Created: now.Unix()},
+		Add: meta.Rowset{Start: h.version + 1, SchemaVersion: table.Version, Created: now.Unix()},
 	}}
 }
 
@@ -92,7 +95,7 @@ func (r *Round) conclude(s *Search) (err error) {
 	change.Add.Start += meta.Version(n)
 	change.Add.ID, change.Add.End = change.Base+1, change.Add.Start
 	change.Add.Segments, change.Marks = slices.Concat(s.write.Segments, s.next.rebuilt), losers.marks(change.Add.End)
-	if change.Add.Predicate, err = encodePredicate(r.table, s.write.Predicate); err != nil {
+	if change.Add.Predicate, err = encodePredicate(s.table, s.write.Predicate); err != nil {
 		return err
 	}
 	if n+1 < len(r.searches) && r.table.MergeOnWrite {
@@ -127,7 +130,7 @@ func (r *Round) expose(segments []meta.Segment) error {
 		r.small, r.smallAt = newTail(r.table), map[blob.ID]int32{}
 	}
 	r.smallAt[segments[0].ID] = int32(r.small.rows.Len)
-	r.small.add(r.table, segments[0], rows)
+	r.small.add(segments[0], rows)
 	return nil
 }
 
@@ -171,6 +174,7 @@ func (r *Round) Changes() []meta.Change { return r.changes }
 // Install applies the round's changes, which have committed under the given numbers.
 func (r *Round) Install(commits []meta.CommitNumber, held meta.Held) error {
 	h := r.history
+	h.table = r.table
 	for i, change := range r.changes {
 		if err := h.apply(change, commits[i]); err != nil {
 			return err

@@ -105,6 +105,9 @@ func (s *directScan) withRowIDs(p *piece, stored numberedSource) vector.Source {
 
 // narrow returns a spec that leaves out the rows of the piece that later predicates deleted.
 func (p *piece) narrow(spec segment.Spec) segment.Spec {
-	spec.Deletes = p.predicates
+	spec.Deletes = make([]*filter.Predicate, len(p.predicates))
+	for i, d := range p.predicates {
+		spec.Deletes[i], spec.Table = d.on(spec.Table)
+	}
 	return spec
 }

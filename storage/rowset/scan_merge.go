@@ -94,7 +94,7 @@ func (s *mergeScan) open(part int) (_ vector.Source, err error) {
 func (v *View) hasValue(table *catalog.Table, column int) (bool, error) {
 	for _, p := range v.pieces {
 		if p.span != nil {
-			if p.span.rows.Len > 0 && !isAllNull(p.span.rows.Columns[column]) {
+			if p.span.rows.Len > 0 && !isAllNull(p.span.column(table, column, 0, p.span.rows.Len)) {
 				return true, nil
 			}
 		} else if zone, err := v.store.reader(p.file).Zone(&table.Columns[column]); err != nil || zone.HasValue {

@@ -7,7 +7,7 @@ import (
 
 // spanSource reads the rows of a span that are alive and meet the conditions.
 type spanSource struct {
-	rows *vector.Batch
+	span *span
 	spec segment.Spec
 	// left are the live rows still to be read.
 	left         []int32
@@ -16,7 +16,7 @@ type spanSource struct {
 }
 
 func newSpanSource(p *piece, spec segment.Spec) *spanSource {
-	s := &spanSource{rows: p.span.rows, spec: p.narrow(spec)}
+	s := &spanSource{span: p.span, spec: p.narrow(spec)}
 	if spec.Table.MergeOnWrite {
 		if listed, isListed := listKeys(spec.Table, spec.Table.Key, spec.Conditions); isListed {
 			s.left = p.span.rowsOf(listed)
@@ -32,8 +32,8 @@ func (s *spanSource) Next() (*vector.Batch, error) {
 		return nil, nil
 	}
 	s.first = int(s.left[0])
-	to := min(s.first+vector.BatchRows, s.rows.Len)
-	column := func(position int) *vector.Vector { return s.rows.Columns[position].Slice(s.first, to) }
+	to := min(s.first+vector.BatchRows, s.span.rows.Len)
+	column := func(position int) *vector.Vector { return s.span.column(s.spec.Table, position, s.first, to) }
 	for s.sel = s.sel[:0]; len(s.left) > 0 && int(s.left[0]) < to; s.left = s.left[1:] {
 		s.sel = append(s.sel, s.left[0]-int32(s.first))
 	}

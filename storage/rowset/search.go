@@ -1,6 +1,7 @@
 package rowset
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -63,6 +64,8 @@ func (h *History) livePieces() []piece {
 type Search struct {
 	*world
 	write Write
+	// table has the write's columns, and then those that only the rows before it may have.
+	table *catalog.Table
 	// next is the state being built. Its maps are the search's own once it has begun.
 	next Pending
 	// deletes are the write's, by their present ids.
@@ -91,7 +94,13 @@ func (h *History) CatchUp(w Write, p Pending, complete bool) (*Search, error) {
 	if len(h.strays(w.Deletes, w)) > 0 {
 		return nil, errRowsMoved
 	}
-	return h.world().newSearch(w, h.stillGood(w, p), complete), nil
+	world := h.world()
+	if h.IsEmpty() {
+		world.table = cmp.Or(w.Table, h.table)
+	} else if w.Table != nil && disagree(w.Table, h.table) {
+		return nil, columnsChanged(w.Table)
+	}
+	return world.newSearch(w, h.stillGood(w, p), complete), nil
 }
 
 // stillGood returns p, or the zero Pending if what it has found out may no longer hold.
@@ -109,7 +118,8 @@ func (h *History) stillGood(w Write, p Pending) Pending {
 }
 
 func (world *world) newSearch(w Write, p Pending, complete bool) *Search {
-	s := &Search{world: world, write: w, next: p}
+	w.Table = cmp.Or(w.Table, world.table)
+	s := &Search{world: world, write: w, table: covering(w.Table, world.table), next: p}
 	if world.table.MergeOnWrite && !meta.IsSmall(w.Segments) && !w.Flexible && complete && !p.ownResolved {
 		s.next.ownResolved = true
 		for i := range w.Segments {

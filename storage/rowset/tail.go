@@ -19,8 +19,12 @@ const smallWriteBytes = 400
 
 // tail holds small writes, one after another. It only grows, so other threads can read a prefix while it does.
 type tail struct {
-	rows   *vector.Batch
-	writes []tailWrite
+	// rows have the columns of table. A write with another starts the next tail, which counts those before it towards its limits.
+	table         *catalog.Table
+	earlierBytes  int64
+	earlierWrites int
+	rows          *vector.Batch
+	writes        []tailWrite
 	// added is the commit of the first write, and retired that of the swap which replaced them all, or 0.
 	added, retired meta.CommitNumber
 	// deadAt has the version from which each row is dead, or 0. Its entries are read and set atomically.
@@ -37,16 +41,18 @@ type tailWrite struct {
 	first   int32
 }
 
-func newTail(table *catalog.Table) *tail { return &tail{rows: vector.NewBatch(table.StoredTypes())} }
+func newTail(table *catalog.Table) *tail {
+	return &tail{table: table, rows: vector.NewBatch(table.StoredTypes())}
+}
 
-func (t *tail) add(table *catalog.Table, seg meta.Segment, rows *vector.Batch) {
+func (t *tail) add(seg meta.Segment, rows *vector.Batch) {
 	t.writes = append(t.writes, tailWrite{seg.ID, int32(t.rows.Len)})
 	t.inlineBytes += seg.Bytes
 	t.rows.Append(rows)
 	t.deadAt = append(t.deadAt, make([]uint64, rows.Len)...)
-	if table.MergeOnWrite {
+	if t.table.MergeOnWrite {
 		var rowKeys keys.Block
-		encodeColumns(&rowKeys, rows, table.Key)
+		encodeColumns(&rowKeys, rows, t.table.Key)
 		for i := range rows.Len {
 			t.index.add(rowKeys.At(i))
 		}
@@ -64,7 +70,7 @@ func (t *tail) sizeBytes() int64 {
 
 // span returns the rows [from, to) as of a version. Later changes to the tail do not disturb it.
 func (t *tail) span(from, to int32, version meta.Version) *span {
-	return &span{from: from, rows: t.rows.Slice(int(from), int(to)), writes: t.writes, deadAt: t.deadAt[from:to], version: version, index: t.index}
+	return &span{from: from, table: t.table, rows: t.rows.Slice(int(from), int(to)), writes: t.writes, deadAt: t.deadAt[from:to], version: version, index: t.index}
 }
 
 // tailIndex is a hash table with a slot for every row. One thread adds to it, and any may
@@ -101,6 +107,7 @@ func (x *tailIndex) place(row int) {
 type span struct {
 	// from is the first row's position in its tail, by which writes and the index count.
 	from    int32
+	table   *catalog.Table
 	rows    *vector.Batch
 	writes  []tailWrite
 	deadAt  []uint64

@@ -79,7 +79,7 @@ func (t *Tallier) tallyColumn(p *piece, position int, into *stats.ColumnTally) e
 		return t.store.reader(p.file).Tally(&t.table.Columns[position], into)
 	}
 	live := vector.New(t.table.Columns[position].StoredType())
-	if live.AppendRows(p.span.rows.Columns[position], p.span.liveRows()); live.Len() > 0 {
+	if live.AppendRows(p.span.column(t.table, position, 0, p.span.rows.Len), p.span.liveRows()); live.Len() > 0 {
 		found := stats.ColumnTally{Rows: int64(live.Len()), Nulls: int64(live.CountNulls()), Zone: index.ZoneOf(live)}
 		found.Sketch.Add(live)
 		into.Add(live.Type, &found)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sqlerr"
-	"github.com/troupe-db/troupe/internal/vector/filter"
 	"github.com/troupe-db/troupe/storage/meta"
 )
 
@@ -25,7 +24,7 @@ type piece struct {
 	dead deleteBitmap
 	span *span
 	// predicates are the deletes that came after it.
-	predicates []*filter.Predicate
+	predicates []*deletion
 	// entered is a revision by which all its rows had reached the tablet.
 	entered meta.Revision
 }
@@ -48,7 +47,7 @@ func (h *History) view(path []*entry, version meta.Version) *View {
 
 // pieces returns the rows of consecutive rowsets, with the marks up to a version.
 func (h *History) pieces(path []*entry, version meta.Version) []piece {
-	var predicates []*filter.Predicate
+	var predicates []*deletion
 	for _, e := range path {
 		if e.predicate != nil {
 			predicates = append(predicates, e.predicate)

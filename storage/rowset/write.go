@@ -1,6 +1,8 @@
 package rowset
 
 import (
+	"cmp"
+
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/internal/vector/filter"
@@ -18,7 +20,7 @@ type Mode struct {
 	Given []bool
 	// Flexible makes the segments patches, each of which may give more columns than Given.
 	Flexible bool
-	// Table, unless nil, has newer names, defaults and constraints than the tablet may know.
+	// Table, unless nil, is the definition that the write was made by. Given and a predicate name its positions.
 	Table *catalog.Table
 }
 
@@ -38,7 +40,7 @@ type Write struct {
 
 // Keys returns the encoded keys of all the rows that a write touches, in order, or nil if those are not at hand.
 func (w *Write) Keys(table *catalog.Table) []string {
-	if table.Model != catalog.Unique || !meta.IsSmall(w.Segments) || len(w.Deletes) > 0 {
+	if table = cmp.Or(w.Table, table); table.Model != catalog.Unique || !meta.IsSmall(w.Segments) || len(w.Deletes) > 0 {
 		return nil
 	}
 	rows, err := segment.DecodeInline(table, w.Segments[0].Inline)

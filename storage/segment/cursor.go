@@ -16,6 +16,7 @@ type cursor struct {
 	ordinal *index.Ordinal // nil until the cursor is opened
 	ref     *index.Page
 	page    *encoding.Page // nil until loaded
+	missing *catalog.Constant
 	// own is nil until an uncached reader needs it.
 	own *cursorBuffers
 
@@ -36,7 +37,7 @@ type cursorBuffers struct {
 }
 
 func (c *cursor) open(s opened, column *catalog.Column) (err error) {
-	if !s.uncached {
+	if c.missing = column.Missing; !s.uncached {
 		c.ordinal, err = s.ordinal(column)
 		return err
 	}
@@ -44,7 +45,9 @@ func (c *cursor) open(s opened, column *catalog.Column) (err error) {
 		c.own = new(cursorBuffers)
 	}
 	at, found, err := s.find(column.ID, ordinalIndex)
-	if c.ordinal = index.AllNull; found {
+	if !found {
+		c.ordinal = s.missingOrdinal(column)
+	} else {
 		c.ordinal, err = loadInto(&c.own.block, s.Reader, at, func(data []byte) (*index.Ordinal, error) {
 			return &c.own.ordinal, c.own.ordinal.Reparse(data, column.StoredType(), s.rows)
 		})
@@ -59,13 +62,17 @@ func (c *cursor) seek(row int) {
 	}
 }
 
-func (c *cursor) load(r Reader) error {
+func (c *cursor) load(r Reader) (err error) {
 	if c.page != nil {
 		return nil
 	}
 	if !c.ref.Zone.HasValue {
 		c.page = encoding.Nulls
 		return nil
+	}
+	if c.ordinal.IsMissing {
+		c.page, err = encoding.Constant(c.vector.Type, c.missing.Value(), c.ref.To)
+		return err
 	}
 	buffers, rows := new(blockBuffers), c.ref.To-c.ref.From
 	if r.uncached {

@@ -17,7 +17,7 @@ import (
 const inlineVersion = 1
 
 // EncodeInline returns the rows of a small write in a form that needs no file:
-// one uncompressed page for each column that is not all NULL, and no index.
+// one uncompressed page for each column that differs from a missing one, and no index.
 //
 //	| version(1B) | rows(n) | for each column: id(n) | size(n) | page | crc32c(4B) |
 func EncodeInline(table *catalog.Table, b *vector.Batch) []byte {
@@ -28,7 +28,7 @@ func EncodeInline(table *catalog.Table, b *vector.Batch) []byte {
 	defer scratches.Put(s)
 	out := encoding.AppendCount(append(s.output, inlineVersion), b.Len)
 	for i, v := range b.Columns {
-		if b.Len > 0 && (!v.HasNulls() || slices.Contains(v.Nulls, false)) {
+		if b.Len > 0 && (!v.HasNulls() || slices.Contains(v.Nulls, false) || table.Columns[i].Missing != nil) {
 			s.page, _ = s.encoder.Encode(s.page[:0], v)
 			out = encoding.AppendSized(encoding.AppendCount(out, int(table.Columns[i].ID)), s.page)
 		}
@@ -66,12 +66,29 @@ func DecodeInline(table *catalog.Table, data []byte) (*vector.Batch, error) {
 	if err := f.Finish(); err != nil {
 		return nil, damaged(err.Error())
 	}
-	for _, v := range b.Columns {
-		if v.Len() < b.Len {
+	for i, v := range b.Columns {
+		switch column := &table.Columns[i]; {
+		case v.Len() == b.Len:
+		case column.Missing == nil:
 			encoding.Nulls.Decode(v, 0, b.Len, nil)
+		default:
+			v.AppendRange(MissingValues(column, b.Len), 0, b.Len)
 		}
 	}
 	return b, nil
+}
+
+// InlineColumns returns the columns that a small write stores. It leaves any damage for DecodeInline to report.
+func InlineColumns(data []byte) (stored catalog.ColumnSet) {
+	if !hasChecksum(data, 0) {
+		return nil
+	}
+	f := encoding.ReadFields(slices.Clip(data[:len(data)-crc32.Size]))
+	f.Byte()
+	for f.Count(math.MaxInt32); f.More(); f.Sized() {
+		stored = stored.With(catalog.ColumnID(f.Count(math.MaxUint32)))
+	}
+	return stored
 }
 
 // findColumn returns a column's position, or -1. It looks from `next` on first, since columns seldom move.

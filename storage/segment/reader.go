@@ -154,7 +154,7 @@ func (s opened) find(column catalog.ColumnID, kind partKind) (at index.Extent, f
 func (s opened) ordinal(column *catalog.Column) (*index.Ordinal, error) {
 	at, found, err := s.find(column.ID, ordinalIndex)
 	if !found {
-		return index.AllNull, err
+		return s.missingOrdinal(column), err
 	}
 	return load(s.Reader, at, func(data []byte) (*index.Ordinal, error) {
 		return index.ParseOrdinal(data, column.StoredType(), s.rows)

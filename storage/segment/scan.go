@@ -360,7 +360,7 @@ func (s *scanner) closeUp(from int) (*vector.Batch, error) {
 // pages counts, in each open column, the pages that the scan has come by.
 func (s *scanner) pages() (pages vector.Pages) {
 	for _, c := range s.cursors {
-		if reached := min(s.row, s.limit); c.ordinal != nil && c.ordinal != index.AllNull && s.from < reached {
+		if reached := min(s.row, s.limit); c.ordinal != nil && !c.ordinal.IsMissing && s.from < reached {
 			pages.Skipped += int64(c.ordinal.Find(reached-1) - c.ordinal.Find(s.from) + 1 - c.pagesRead)
 		}
 		pages.Read += int64(c.pagesRead)

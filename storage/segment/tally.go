@@ -74,6 +74,11 @@ func (s opened) statistics(column *catalog.Column, ordinal *index.Ordinal) (*col
 	if !ordinal.Zone.HasValue {
 		return &columnStatistics{nulls: s.rows}, nil
 	}
+	if ordinal.IsMissing {
+		found := new(columnStatistics)
+		found.sketch.Add(MissingValues(column, 1))
+		return found, nil
+	}
 	at, isStored, err := s.find(column.ID, statistics)
 	if err != nil {
 		return nil, err

@@ -30,7 +30,7 @@ type Info struct {
 }
 
 // Writer streams rows into a segment, in one group of columns or in several, one after
-// another. It holds about a page of each column of the group. A column in no group is all NULL.
+// another. It holds about a page of each column of the group. A column in no group reads as its Missing.
 // One goroutine at a time may use it. After an error, every call returns that error.
 type Writer struct {
 	file      io.Writer
@@ -226,8 +226,7 @@ func (w *Writer) endGroup() {
 		w.parts = append(w.parts, part{0, keyIndex, w.store(w.keyIndex.Finish(), true)})
 	}
 	for i, column := range w.group {
-		// A column of nothing but NULLs is left out.
-		if c := &w.columns[i]; c.hasValue {
+		if c := &w.columns[i]; c.hasValue || w.rows > 0 && w.table.Columns[column].Missing != nil {
 			w.parts = append(w.parts, part{w.table.Columns[column].ID, ordinalIndex, w.store(c.ordinal, true)})
 			if c.statistics != nil {
 				w.page = c.statistics.append(w.page[:0], &w.encoder, &w.registers)

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/expr"
@@ -9,6 +10,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/plan/logical"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
 )
 
 const (
@@ -25,7 +27,16 @@ type alteration struct {
 	stored, table *catalog.Table
 	edited        *catalog.Catalog
 	// breaches are the conditions that no stored row may meet, one for each of Proofs.
-	breaches []expr.Expr
+	breaches []breach
+	method   method
+	// sources has for each converted column an expression over the stored row.
+	sources map[catalog.ColumnID]catalog.Text
+}
+
+// breach is a condition that reads the columns of a table by their positions.
+type breach struct {
+	condition expr.Expr
+	table     *catalog.Table
 }
 
 func (b *binder) bindAlterTable(s *parse.AlterTable) (Statement, error) {
@@ -44,7 +55,7 @@ func (b *binder) bindAlterTable(s *parse.AlterTable) (Statement, error) {
 	if _, addsRollups := s.Actions[0].(*parse.AddRollups); addsRollups {
 		return bindAddRollups(table, s.Actions)
 	}
-	a := &alteration{binder: b, Define: Define{Tag: alterTag}, stored: table, table: table, edited: b.env.Catalog}
+	a := &alteration{binder: b, Define: Define{Tag: alterTag}, stored: table, table: table, edited: b.env.Catalog, sources: map[catalog.ColumnID]catalog.Text{}}
 	if replace, isReplace := s.Actions[0].(*parse.ReplaceTable); isReplace && len(s.Actions) == 1 {
 		return a.replaceTable(replace)
 	}
@@ -52,6 +63,9 @@ func (b *binder) bindAlterTable(s *parse.AlterTable) (Statement, error) {
 		if err := a.alter(action); err != nil {
 			return nil, err
 		}
+	}
+	if a.method != inPlace {
+		return a.rewrite()
 	}
 	return &a.Define, a.planProofs()
 }
@@ -80,6 +94,18 @@ func (a *alteration) alter(action parse.Alteration) error {
 		return a.setNotNull(s)
 	case *parse.DropNotNull:
 		return a.dropNotNull(s)
+	case *parse.AddColumns:
+		return a.addColumns(s)
+	case *parse.DropColumn:
+		return a.dropColumn(s)
+	case *parse.SetType:
+		return a.setType(s)
+	case *parse.ModifyColumn:
+		return a.modifyColumn(s)
+	case *parse.ModifyComment:
+		return a.modifyComment(s)
+	case *parse.OrderColumns:
+		return a.orderColumns(s)
 	case *parse.SetDefault:
 		return a.setDefault(s)
 	case *parse.AddIdentity:
@@ -108,9 +134,9 @@ func (a *alteration) tryOnly(edit catalog.Edit) error {
 	return err
 }
 
-// prove fails the statement if a stored row meets a condition, which reads columns by their positions.
-func (a *alteration) prove(breach expr.Expr, err error) {
-	a.Excludes, a.Proofs, a.breaches = []*catalog.Table{a.stored}, append(a.Proofs, Proof{Err: err}), append(a.breaches, breach)
+// prove fails the statement if a stored row meets a condition, which reads the columns as the actions so far leave them.
+func (a *alteration) prove(condition expr.Expr, err error) {
+	a.Excludes, a.Proofs, a.breaches = []*catalog.Table{a.stored}, append(a.Proofs, Proof{Err: err}), append(a.breaches, breach{condition, a.table})
 }
 
 func (a *alteration) planProofs() error {
@@ -118,7 +144,7 @@ func (a *alteration) planProofs() error {
 	for i, breach := range a.breaches {
 		// A fresh binder gives the scan's columns their positions for ids.
 		s := a.textBinder(nil).statementScope()
-		first := &logical.Limit{Input: &logical.Filter{Input: s.scan(a.stored), Condition: breach}, Count: one}
+		first := &logical.Limit{Input: &logical.Filter{Input: s.scan(breach.table), Condition: breach.condition}, Count: one}
 		if err := s.plan(&a.Proofs[i].Plan, first, nil); err != nil {
 			return err
 		}
@@ -128,13 +154,33 @@ func (a *alteration) planProofs() error {
 
 func (a *alteration) addCheck(s *parse.Check) error {
 	check, err := a.defineCheck(a.table, s)
-	if err == nil {
-		err = a.edit(catalog.AddCheck{Table: a.table.ID, Check: check})
-	}
-	if a.Excludes = []*catalog.Table{a.stored}; err != nil || s.NotValid {
+	if err != nil {
 		return err
 	}
+	edit := catalog.AddCheck{Table: a.table.ID, Check: check, IsOfNewColumns: a.holdsOfMissing(check)}
+	if err := a.edit(edit); err != nil || edit.IsOfNewColumns {
+		return err
+	}
+	if a.Excludes = []*catalog.Table{a.stored}; s.NotValid {
+		return nil
+	}
 	return a.proveCheck(a.table.Checks[len(a.table.Checks)-1])
+}
+
+// holdsOfMissing reports whether a constraint is only on columns that the statement adds, and holds of what stored rows read there.
+func (a *alteration) holdsOfMissing(check catalog.Check) bool {
+	columns := check.Expr.Columns()
+	broken, err := a.breaks(a.table, check)
+	if err != nil || len(columns) == 0 || expr.IsVolatile(broken) || slices.ContainsFunc(columns, func(id catalog.ColumnID) bool { return a.stored.Position(id) >= 0 }) {
+		return false
+	}
+	row := vector.NewBatch(columnTypes(a.table.Columns))
+	for i, values := range row.Columns {
+		values.Append(a.table.Columns[i].Missing.Value())
+	}
+	row.Len = 1
+	verdict, err := expr.Compile([]expr.Expr{broken}).Eval(row)
+	return err == nil && verdict.Columns[0].Value(0) != types.BoolValue(true)
 }
 
 func (a *alteration) validate(name string) error {
@@ -149,7 +195,7 @@ func (a *alteration) validate(name string) error {
 }
 
 func (a *alteration) proveCheck(check catalog.Check) error {
-	broken, err := a.breaks(a.stored, check)
+	broken, err := a.breaks(a.table, check)
 	a.prove(broken, sqlerr.New(sqlerr.CheckViolation, `check constraint "%s" of relation "%s" is violated by some row`, check.Name, a.table.Name).
 		OfConstraint(a.table.Name, check.Name))
 	return err

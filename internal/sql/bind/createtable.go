@@ -10,8 +10,7 @@ import (
 )
 
 const (
-	// maxTableColumns bounds a segment's footer and what a writer holds, a page for each column.
-	maxTableColumns    = 10_000
+	maxTableColumns    = catalog.MaxColumns
 	hiddenColumnPrefix = "__doris_"
 	createTableTag     = "CREATE TABLE"
 )

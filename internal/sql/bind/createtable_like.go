@@ -21,7 +21,7 @@ func (b *binder) bindCopyOfTable(s *parse.CreateTable, at place) (*Define, error
 	}
 	table.Checks, table.Tightened = slices.Clone(source.Checks), 0
 	for i := range table.Checks {
-		table.Checks[i].NotValid = false
+		table.Checks[i].NotValid, table.Checks[i].Expr = false, movedText(table.Checks[i].Expr, source, 0)
 	}
 	table.Partitions = []catalog.Partition{{Name: table.Name, Buckets: source.Partitions[0].Buckets}}
 	if table.PrimaryKey != "" {
@@ -29,6 +29,8 @@ func (b *binder) bindCopyOfTable(s *parse.CreateTable, at place) (*Define, error
 	}
 	if source.Sequence == catalog.SequenceID {
 		edit.SequenceType = source.Columns[source.Position(catalog.SequenceID)].Type
+	} else if source.Sequence != 0 {
+		table.Sequence = catalog.DeclaredID(source.Position(source.Sequence))
 	}
 	if table.Rollups = nil; s.WithRollups {
 		defs, err := rollupDefinitions(source, s.LikeRollups)

@@ -48,7 +48,7 @@ func (b *binder) bindCreateView(s *parse.CreateView) (*Define, error) {
 	}
 	at, err := b.creationPlace(s.Name, s.Temporary || readsTemporary)
 	view.Schema = at.schema
-	define.Edits = []catalog.Edit{catalog.CreateView{View: view, Owner: at.owner, OrReplace: s.OrReplace, IfNotExists: s.IfNotExists}}
+	define.Edits = []catalog.Edit{catalog.CreateView{View: view, Owner: at.owner, OrReplace: s.OrReplace, IfNotExists: s.IfNotExists, Versions: b.versionsRead(&view)}}
 	return define, err
 }
 

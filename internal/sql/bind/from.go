@@ -89,12 +89,9 @@ func (s scope) namedRelation(n *parse.TableRef) (*fromItem, error) {
 	source := s.tableSource(named.table, scan.Columns, showsHidden)
 	source.name = n.Name.Last()
 	if s.views.reading != nil {
-		known := s.views.reading.References[referenceKey(n.Name)].Columns
-		for i := range named.columns() {
-			if source.fields[i] = (field{id: source.fields[i].id, hidden: i >= len(known)}); i < len(known) {
-				source.fields[i].name = known[i]
-			}
-		}
+		source.fields = s.knownFields(source, s.views.reading.References[referenceKey(n.Name)])
+	} else if s.views.references != nil {
+		s.views.track(n.Name, named.table, scan.Columns)
 	}
 	return s.item(scan, source, n.Alias)
 }

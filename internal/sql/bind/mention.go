@@ -106,7 +106,7 @@ func (b *binder) rowText(table *catalog.Table, sql string) (catalog.Text, error)
 		if name[len(name)-1] != table.Columns[position].Name {
 			return text, sqlerr.Unsupported("a reference to the whole row in a constraint or an index")
 		}
-		s.note(at, end, catalog.Mention{Kind: catalog.ColumnMention, Column: catalog.DeclaredID(position)})
+		s.note(at, end, catalog.Mention{Kind: catalog.ColumnMention, Column: cmp.Or(table.Columns[position].ID, catalog.DeclaredID(position))})
 	}
 	return settled(text), nil
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/pgcatalog"
 	"github.com/troupe-db/troupe/internal/sql/plan"
-	"github.com/troupe-db/troupe/internal/sql/spell"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
@@ -75,8 +74,7 @@ func (b *binder) lookUp(name parse.Name) (relation, error) {
 	}
 	r, err := b.searchRelation(name)
 	if err == nil && b.views.references != nil {
-		id, _ := r.identity()
-		b.views.references[referenceKey(name)] = catalog.Reference{ID: id, Columns: spell.Names(r.columns())}
+		b.views.refer(name, r)
 	}
 	return r, err
 }

@@ -63,17 +63,17 @@ func (b *binder) findObject(object parse.Object) (catalog.ID, error) {
 	return 0, sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied: "%s" is a system catalog`, name.Last())
 }
 
-// objectColumn returns the position of the column that an object names in a table or a view.
-func (b *binder) objectColumn(id catalog.ID, object parse.Object) (int, error) {
+// objectColumn returns the position and the id of the column that an object names in a table or a view.
+func (b *binder) objectColumn(id catalog.ID, object parse.Object) (int, catalog.ColumnID, error) {
 	r := relationByID(b.env.Catalog, id)
 	if r.table == nil && r.view == nil {
-		return 0, sqlerr.New(sqlerr.WrongObjectType, `"%s" is not a table or a view`, object.Name.Last())
+		return 0, 0, sqlerr.New(sqlerr.WrongObjectType, `"%s" is not a table or a view`, object.Name.Last())
 	}
 	positions, err := columnPositions(r.columns(), []parse.Ident{object.Column}, `of relation "`+object.Name.Last()+`"`)
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
-	return positions[0], nil
+	return positions[0], r.columns()[positions[0]].ID, nil
 }
 
 func (b *binder) checkIsTable(id catalog.ID, name parse.Name) error {
@@ -86,8 +86,8 @@ func (b *binder) checkIsTable(id catalog.ID, name parse.Name) error {
 func (b *binder) bindComment(s *parse.Comment) (*Define, error) {
 	return b.editObject("COMMENT", s.Object, func(id catalog.ID) ([]catalog.Edit, error) {
 		if s.Column.Text != "" {
-			position, err := b.objectColumn(id, s.Object)
-			return []catalog.Edit{catalog.CommentColumn{Relation: id, Position: position, Text: s.Text}}, err
+			position, column, err := b.objectColumn(id, s.Object)
+			return []catalog.Edit{catalog.CommentColumn{Relation: id, Column: column, Position: position, Text: s.Text}}, err
 		}
 		var edit catalog.Edit = catalog.Comment{ID: id, Text: s.Text}
 		if s.Constraint.Text != "" {
@@ -111,8 +111,8 @@ func (b *binder) rename(id catalog.ID, s *parse.Rename) (catalog.Edit, error) {
 	c, edit := b.env.Catalog, catalog.Rename{ID: id, Name: s.To.Text}
 	switch {
 	case s.Column.Text != "":
-		position, err := b.objectColumn(id, s.Object)
-		return catalog.RenameColumn{Relation: id, Position: position, Name: s.To.Text}, cmp.Or(err, checkColumnName(s.To))
+		position, column, err := b.objectColumn(id, s.Object)
+		return catalog.RenameColumn{Relation: id, Column: column, Position: position, Name: s.To.Text}, cmp.Or(err, checkColumnName(s.To))
 	case s.Constraint.Text != "":
 		return catalog.RenameConstraint{Table: id, From: s.Constraint.Text, To: s.To.Text}, b.checkIsTable(id, s.Name)
 	case s.Kind == "schema":

@@ -147,6 +147,7 @@ func (b *binder) readAll(ids []logical.ID) []expr.Expr {
 // use reads a column at a place in the statement's text.
 func (b *binder) use(id logical.ID, at parse.Node) *expr.Column {
 	b.access.noteUse(id)
+	b.views.noteUse(id)
 	column := b.columns.Read(id)
 	if b.positions == nil {
 		b.positions = map[*expr.Column]int{}

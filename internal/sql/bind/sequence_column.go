@@ -38,13 +38,17 @@ func setSequenceType(create *catalog.CreateTable, p catalog.Property) *sqlerr.Er
 
 const sequenceTypesDetail = "A sequence must be an integer, a date or a timestamp."
 
+func canRank(t types.Type) bool {
+	return t.IsInteger() || t.Kind == types.Date || t.Kind == types.Timestamp || t.Kind == types.TimestampTZ
+}
+
 func setSequence(table *catalog.Table, p catalog.Property, column catalog.ColumnID, t types.Type) *sqlerr.Error {
 	switch {
 	case table.Model != catalog.Unique:
 		return onlyForUnique(p)
 	case table.Sequence != 0:
 		return p.Invalid("A table takes either sequence_col or sequence_type, not both.")
-	case !t.IsInteger() && t.Kind != types.Date && t.Kind != types.Timestamp && t.Kind != types.TimestampTZ:
+	case !canRank(t):
 		return p.Invalid(sequenceTypesDetail)
 	}
 	table.Sequence, table.DeleteSignSeconds = column, catalog.DefaultDeleteSignSeconds

@@ -28,6 +28,8 @@ type viewState struct {
 	// references is set while a view is being defined, and collects what its names stand for.
 	references      map[string]catalog.Reference
 	readings, bytes int
+	// tracked has, while a view is being defined, the columns of the tables that it names.
+	tracked map[logical.ID]trackedColumn
 	// keyed collects View.Keyed.
 	keyed []catalog.ID
 	// readsFiles says that the text of reading itself has a function that reads files.

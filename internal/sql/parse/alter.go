@@ -4,9 +4,9 @@ import "strings"
 
 // unsupportedAlterations follow ALTER TABLE t. Longer phrases come first.
 var unsupportedAlterations = []string{
-	"add column", "add partition", "add temporary partition", "add index", "add", "attach", "cluster",
-	"detach", "disable", "drop column", "drop partition", "drop", "enable", "force", "inherit", "modify", "no",
-	"not of", "of", "order by", "replica", "reset", "set logged", "set unlogged", "set tablespace", "set",
+	"add partition", "add temporary partition", "add index", "add", "attach", "cluster",
+	"detach", "disable", "drop partition", "drop", "enable", "force", "inherit", "modify", "no",
+	"not of", "of", "replica", "reset", "set logged", "set unlogged", "set tablespace", "set",
 }
 
 func (p *parser) alter(at Pos) Statement {
@@ -84,6 +84,9 @@ func (p *parser) alteration() Alteration {
 		p.accept("column")
 		return p.alterColumn(at, p.ident())
 	}
+	if action := p.columnAlteration(p.pos()); action != nil {
+		return action
+	}
 	p.refuseAs("OWNER TO beside other actions", "owner to")
 	p.refuseAfter("ALTER TABLE ... ", unsupportedAlterations...)
 	p.unexpected()
@@ -100,6 +103,8 @@ func (p *parser) alterColumn(at Pos, column Ident) Alteration {
 		set := &SetDefault{Pos: at, Column: column}
 		set.Default, set.DefaultSQL = p.columnDefault(p.expr)
 		return set
+	case p.accept("type"), p.accept("set data type"):
+		return p.setType(at, column)
 	case p.accept("drop default"):
 		return &SetDefault{Pos: at, Column: column}
 	case p.at("add generated"):
@@ -108,7 +113,7 @@ func (p *parser) alterColumn(at Pos, column Ident) Alteration {
 	case p.accept("drop identity"):
 		return &DropIdentity{Pos: at, Column: column, IfExists: p.accept("if exists")}
 	}
-	p.refuseAfter("ALTER COLUMN ... ", "type", "set data type", "set statistics", "set storage", "set compression", "set expression",
+	p.refuseAfter("ALTER COLUMN ... ", "set statistics", "set storage", "set compression", "set expression",
 		"drop expression", "set (", "reset", "options")
 	set := &SetIdentity{Pos: at, Column: column}
 	for more := true; more; more = p.at("set", "restart") {

@@ -14,9 +14,16 @@ func (p *parser) tableElement(create *CreateTable) {
 		create.add(p.tableConstraint())
 		return
 	}
+	p.columnDef(create, p.atElementEnd)
+}
+
+func (p *parser) atElementEnd() bool { return p.at(",", ")") }
+
+// columnDef adds a column to a table, with the constraints that are written in it.
+func (p *parser) columnDef(create *CreateTable, atEnd func() bool) {
 	column := ColumnDef{Name: p.ident(), Type: p.typeName()}
 	seen := map[string]bool{}
-	for !p.at(",", ")") {
+	for !atEnd() {
 		at, name := p.pos(), p.constraintName()
 		switch {
 		case p.accept("primary key"):

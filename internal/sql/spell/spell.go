@@ -45,17 +45,28 @@ func (s Speller) Qualified(id catalog.ID) string {
 
 // Expr returns a default, a CHECK, or an index's expression or condition, of a table.
 func (s Speller) Expr(table *catalog.Table, text catalog.Text) string {
+	return spelled(text, func(m catalog.Mention) string { return s.mention(table, m) })
+}
+
+func spelled(text catalog.Text, spell func(catalog.Mention) string) string {
 	var sql []byte
 	done := 0
 	for _, mention := range text.Mentions {
-		sql = appendApart(appendApart(sql, text.SQL[done:mention.Start]), s.mention(table, mention))
+		sql = appendApart(appendApart(sql, text.SQL[done:mention.Start]), spell(mention))
 		done = mention.End
 	}
 	return string(appendApart(sql, text.SQL[done:]))
 }
 
 // Query returns that of a view, whose columns may have other names than the view's.
-func (s Speller) Query(view *catalog.View) string { return s.Expr(nil, view.Query) }
+func (s Speller) Query(view *catalog.View) string {
+	return spelled(view.Query, func(m catalog.Mention) string {
+		if sql, isReshaped := s.reshaped(view, m); isReshaped {
+			return sql
+		}
+		return s.mention(nil, m)
+	})
+}
 
 // View returns a query whose columns have the view's names.
 func (s Speller) View(view *catalog.View) string {
