@@ -74,7 +74,10 @@ func (c *Catalog) entryFor(id ID) *Discarded {
 		for _, sequence := range d.Content.Sequences {
 			owned = append(owned, sequence.ID)
 		}
-	case view != nil:
+		for _, view := range c.SynchronousViews(table) {
+			d.Content.Views, owned = append(d.Content.Views, view), append(owned, view.ID)
+		}
+	case view != nil && view.Base == 0:
 		d.Content.Views, d.Reads = []*View{view}, c.versions(view.Reads())
 	case sequence != nil && sequence.Table == 0:
 		d.Content.Sequences = []*Sequence{sequence}

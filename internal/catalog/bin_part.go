@@ -111,7 +111,9 @@ func (e *editor) recoverPart(d *Discarded, name string, empty []Partition) error
 			if successor := was.PartitionByID(back[i].ID); successor != nil {
 				back[i].Name, replaced = successor.Name, append(replaced, successor.ID)
 			}
-			back[i].Name = cmp.Or(name, back[i].Name)
+			if back[i].Name = cmp.Or(name, back[i].Name); len(successors) == 0 && table.Partitioning != nil && was.hasPartition(back[i].Name) {
+				return was.DuplicatePartition(back[i].Name).WithHint("Give it another name with RECOVER PARTITION ... AS.")
+			}
 		}
 		_, err := table.takePartitions(replaced)
 		return cmp.Or(err, e.addPartitions(table, back))
@@ -138,7 +140,7 @@ func (e *editor) recoverAsTable(d *Discarded, name string) error {
 	table := d.Content.Tables[0].WithPartitions(d.Partitions).named(name)
 	// A tablet that is running takes the definition of a higher version.
 	table.ID, table.Schema, table.Version = e.takeIDs(1), source.Schema, table.Version+1
-	table.Columns, table.Indexes, table.Checks, table.Rollups = slices.Clone(table.Columns), nil, nil, nil
+	table.Columns, table.Indexes, table.Checks, table.Rollups, table.Rotation = slices.Clone(table.Columns), nil, nil, nil, nil
 	for i := range table.Columns {
 		column := &table.Columns[i]
 		if column.Counter = nil; column.Default.Sequences() != nil {

@@ -38,6 +38,11 @@ func (edit Recover) apply(e *editor) error {
 		return sqlerr.New(sqlerr.ObjectNotInState, "cannot recover %q: %s", d.Name, lack)
 	}
 	e.restore(d, name)
+	for _, kept := range d.Content.Views {
+		if err := e.renameRollupOf(kept, e.Catalog.views[kept.ID].Name); err != nil {
+			return err
+		}
+	}
 	all := append([]*Discarded{d}, e.restoreMembers(d)...)
 	for _, member := range e.unshelve(all) {
 		for _, table := range member.Content.Tables {
@@ -101,7 +106,7 @@ func (c *Catalog) lackOf(d *Discarded) string {
 	return ""
 }
 
-// restore puts an entry's objects in the catalog. Its indexes and sequences give way to whatever has taken their names.
+// restore puts an entry's objects in the catalog. Its indexes, sequences and synchronous views give way to whatever has taken their names.
 func (e *editor) restore(d *Discarded, name string) {
 	e.revive(d.ID)
 	switch content := d.Content; {

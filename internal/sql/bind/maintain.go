@@ -17,6 +17,9 @@ func (b *binder) bindTruncate(s *parse.Truncate) (*Define, error) {
 	define := &Define{Tag: "TRUNCATE TABLE"}
 	for _, name := range s.Tables {
 		table, err := b.resolveTableFor(name, catalog.Truncate)
+		if err == nil && s.Partitions != nil {
+			table, err = narrowed(table, &parse.PartitionChoice{Pos: s.Pos, Names: s.Partitions})
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -34,12 +37,8 @@ func (b *binder) bindTruncate(s *parse.Truncate) (*Define, error) {
 			}
 		}
 		edit := catalog.TruncateTable{ID: table.ID, Restart: s.RestartIdentity, Disposal: b.disposal(s.Force)}
-		for _, name := range s.Partitions {
-			partition := table.PartitionNamed(name.Text)
-			if partition == nil {
-				return nil, table.NoPartitionNamed(name.Text).At(name.Position())
-			}
-			edit.Partitions = append(edit.Partitions, partition.ID)
+		for i := 0; s.Partitions != nil && i < len(table.Partitions); i++ {
+			edit.Partitions = append(edit.Partitions, table.Partitions[i].ID)
 		}
 		define.Edits = append(define.Edits, edit)
 	}
