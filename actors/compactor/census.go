@@ -69,7 +69,7 @@ func changedTables(before, now *catalog.Catalog) (tables []*catalog.Table) {
 }
 
 func writtenOf(tables []*catalog.Table, written []catalog.TabletID) (tablets []tablet.Address) {
-	for _, table := range tables {
+	for _, table := range catalog.WithIndexes(tables...) {
 		for _, partition := range table.Partitions {
 			from, _ := slices.BinarySearch(written, partition.FirstTablet)
 			to, _ := slices.BinarySearch(written, partition.Tablet(partition.Buckets))

@@ -122,8 +122,5 @@ func (c *compactor) mergesOf(id catalog.TabletID) []*merge {
 
 // current returns the present definition of a tablet's table, or nil if the tablet is dropped.
 func (c *compactor) current(address tablet.Address) *catalog.Table {
-	if table := c.env.Catalog().TableByID(address.Table.ID); table != nil && table.Holds(address.Tablet) {
-		return table
-	}
-	return nil
+	return c.env.Catalog().Holder(address.Table, address.Tablet)
 }

@@ -10,14 +10,14 @@ import (
 type Disconnected struct{}
 
 // dropUnwanted drops what has expired in the recycle bin, and the schemas of the connections that have ended. A connection
-// is a writer for as long as it lasts, so those of an earlier start need no other care.
+// is a writer for as long as it lasts, so those of an earlier start need no other care. So is the builder of a hidden rollup.
 func (j *janitor) dropUnwanted() {
 	if j.dropping != 0 {
 		return
 	}
 	snapshot := j.env.Snapshots.Acquire()
 	defer snapshot.Release()
-	var steps []publisher.Step
+	steps := j.abandonedRollups(snapshot.Catalog)
 	for _, schema := range snapshot.Catalog.TemporarySchemas() {
 		if !j.env.Rowsets.Writing(uint64(schema.Owner)) {
 			steps = append(steps, publisher.Step{Edit: catalog.DropTemporary{Owner: schema.Owner}})

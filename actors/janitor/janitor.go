@@ -39,9 +39,10 @@ type janitor struct {
 	env  *Env
 
 	reclaiming bool
-	// dropping is the transaction that drops temporary schemas and expired entries of the recycle bin, or 0.
+	// dropping is the transaction that drops what is unwanted, or 0.
 	dropping meta.TxnID
 	rotator  rotator
+	hidden   hiddenRollups
 	sweeper  sweeper
 	shrinker shrinker
 	// failing, by chore, keeps a lasting fault from filling the log.

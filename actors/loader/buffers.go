@@ -46,6 +46,7 @@ type buffers struct {
 
 type bucket struct {
 	tablet.Address
+	mode  rowset.Mode
 	runs  []*vector.Batch
 	rows  int
 	bytes int64
@@ -75,20 +76,21 @@ func (l *loader) bucket(id catalog.TabletID) *bucket {
 		if l.buckets == nil {
 			l.buckets = map[catalog.TabletID]*bucket{}
 		}
-		l.buckets[id] = &bucket{Address: tablet.Address{Tablet: id, Table: l.Table}}
+		mode := l.modeOf(id)
+		l.buckets[id] = &bucket{Address: tablet.Address{Tablet: id, Table: mode.Table}, mode: mode}
 	}
 	return l.buckets[id]
 }
 
-func (l *loader) buffer(run rowset.Run) {
-	b := l.bucket(l.Table.Partitions[0].Tablet(run.Bucket))
-	for rows, runBytes := run.Rows, run.Rows.SizeBytes(); rows.Len > 0; {
+func (l *loader) buffer(id catalog.TabletID, run *vector.Batch) {
+	b := l.bucket(id)
+	for rows, runBytes := run, run.SizeBytes(); rows.Len > 0; {
 		part := rows.Slice(0, min(rows.Len, l.env.SegmentRows))
 		rows = rows.Slice(part.Len, rows.Len)
 		if b.rows+part.Len > l.env.SegmentRows {
 			l.flush(b)
 		}
-		bytes := runBytes * int64(part.Len) / int64(run.Rows.Len)
+		bytes := runBytes * int64(part.Len) / int64(run.Len)
 		b.runs, b.rows, b.bytes = append(b.runs, part), b.rows+part.Len, b.bytes+bytes
 		l.bufferedBytes += bytes
 		l.squeezed = !l.account.Charge(bytes)
@@ -152,7 +154,7 @@ func (l *loader) flushAll() {
 
 func (l *loader) flush(b *bucket) {
 	l.becomeLarge()
-	f := &file{bucket: b, builder: l.env.Rowsets.NewBuilder(l.stored(), l.nextID(), b.runs, l.MustBeNew), heldBytes: b.bytes}
+	f := &file{bucket: b, builder: l.env.Rowsets.NewBuilder(storedBy(b.Table, l.Flexible), l.nextID(), b.runs, b.mode.MustBeNew), heldBytes: b.bytes}
 	l.bufferedBytes, l.flushingBytes = l.bufferedBytes-b.bytes, l.flushingBytes+b.bytes
 	b.runs, b.rows, b.bytes, b.files = nil, 0, 0, append(b.files, f)
 	l.flushing++
@@ -198,8 +200,8 @@ func (l *loader) synced(m synced) error {
 	l.flushing--
 	m.file.segment = m.segment
 	// A partial update's files must be resolved among themselves before their rows are completed.
-	if l.searchesAhead() && l.Given == nil {
-		l.self.Send(l.env.Tablets, tablet.Flushed{Address: m.file.bucket.Address, Txn: l.Txn, Writer: l.Writer, Mode: l.mode(), File: m.segment})
+	if b := m.file.bucket; l.searchesAhead(b.mode) && l.Given == nil {
+		l.self.Send(l.env.Tablets, tablet.Flushed{Address: b.Address, Txn: l.Txn, Writer: l.Writer, Mode: b.mode, File: m.segment})
 	}
 	l.startFiles()
 	return nil
@@ -211,6 +213,9 @@ func (l *loader) buildSteps() ([]publisher.Step, error) {
 		l.bucket(id)
 	}
 	for _, write := range l.Precommitted {
+		if l.modeOf(write.Tablet).Table == nil {
+			continue
+		}
 		b := l.bucket(write.Tablet)
 		for _, segment := range write.Segments {
 			b.files = append(b.files, &file{segment: segment})
@@ -218,18 +223,20 @@ func (l *loader) buildSteps() ([]publisher.Step, error) {
 	}
 	var steps []publisher.Step
 	for _, b := range l.sortedBuckets() {
-		write := rowset.Write{Txn: l.Txn, Writer: l.Writer, Mode: l.mode(), Deletes: l.deletes[b.Tablet]}
+		write := rowset.Write{Txn: l.Txn, Writer: l.Writer, Mode: b.mode, Deletes: l.deletes[b.Tablet]}
+		// An index still has the rows that the statement marks in the base.
+		write.MustBeNew = write.MustBeNew && (b.Table.Base == 0 || len(l.deletes) == 0)
 		for _, f := range b.files {
 			write.Segments = append(write.Segments, f.segment)
 		}
 		if len(b.files) == 0 {
-			inline, err := rowset.Inline(l.stored(), l.nextID(), b.runs, l.MustBeNew)
+			inline, err := rowset.Inline(storedBy(b.Table, l.Flexible), l.nextID(), b.runs, b.mode.MustBeNew)
 			if err != nil {
 				return nil, err
 			}
 			write.Segments = []meta.Segment{inline}
 		}
-		steps = append(steps, publisher.Step{Address: b.Address, Write: tablet.Write{Write: write}})
+		steps = append(steps, publisher.Step{Address: b.Address, Write: tablet.Write{Write: write}, Through: l.Through})
 	}
 	return steps, nil
 }

@@ -3,6 +3,7 @@ package loader
 import (
 	"slices"
 
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sql/change"
@@ -32,12 +33,15 @@ type input struct {
 type piece struct {
 	block format.Block
 	batch *vector.Batch
+	// stored is the tablet that a conversion's batch is from.
+	stored catalog.TabletID
 	// heldBytes is the memory charged for the input.
 	heldBytes int64
 
 	preparer *preparer
 	tally    change.Tally
 	runs     []rowset.Run
+	mirrored []mirroredRun
 	err      error
 	// ready is the loader's alone.
 	ready bool
@@ -102,7 +106,7 @@ func (l *loader) nextTurn() uint64 {
 
 func (l *loader) takePreparer(p *piece) *preparer {
 	if len(l.idle) == 0 {
-		l.idle = append(l.idle, &preparer{Order: l.Order, validator: change.NewValidator(l.Table, l.Load)})
+		l.idle = append(l.idle, &preparer{Order: l.Order, modes: l.modes})
 	}
 	p.preparer, l.idle = l.idle[len(l.idle)-1], l.idle[:len(l.idle)-1]
 	l.started++
@@ -128,7 +132,10 @@ func (l *loader) bufferPrepared() error {
 		}
 		l.account.Release(p.heldBytes)
 		for _, run := range p.runs {
-			l.buffer(run)
+			l.buffer(l.Table.Partitions[0].Tablet(run.Bucket), run.Rows)
+		}
+		for _, run := range p.mirrored {
+			l.buffer(run.tablet, run.rows)
 		}
 	}
 	return nil

@@ -53,14 +53,10 @@ type Order struct {
 	Copy *bind.CopyFrom
 	// Precommitted, unless nil, are an earlier load's writes, which the tablets are to catch up with. There is then no input.
 	Precommitted []meta.PendingWrite
-}
-
-// stored returns the table that the rows are sorted and written by.
-func (o *Order) stored() *catalog.Table {
-	if o.Flexible {
-		return rowset.PatchTable(o.Table)
-	}
-	return o.Table
+	// Through is the newest plane that it writes.
+	Through catalog.Plane
+	// Converts, unless nil, makes the input Stored.
+	Converts *Conversion
 }
 
 // Rows is input in the table's visible columns or in all of them, with no Sel and no Dict.
@@ -102,6 +98,8 @@ type loader struct {
 	self    *host.Self
 	env     *Env
 	account *memory.Account
+	// modes has one for each index that it writes.
+	modes []rowset.Mode
 
 	input
 	buffers
@@ -150,6 +148,10 @@ func (l *loader) handle(message host.Message) error {
 		if m.Again {
 			return sqlerr.New(sqlerr.InternalError, "the load failed; the server's log has the cause")
 		}
+		return l.start()
+	case Stored:
+		l.owed++
+		l.addPiece(&piece{batch: m.Batch, stored: m.Tablet, heldBytes: m.Batch.SizeBytes()})
 	case Rows:
 		l.addRows(m.Batch)
 	case Text:
@@ -173,6 +175,14 @@ func (l *loader) handle(message host.Message) error {
 		return l.commitAgain()
 	}
 	return nil
+}
+
+func (l *loader) start() (err error) {
+	if l.Converts != nil && l.Converts.Oldest {
+		l.becomeLarge() // A tail holds only the newest versions.
+	}
+	l.modes, err = l.mirrorModes()
+	return err
 }
 
 func (l *loader) proceed() {
@@ -211,12 +221,6 @@ func (l *loader) proceed() {
 	}
 }
 
-func (l *loader) mode() rowset.Mode {
-	return rowset.Mode{MustBeNew: l.MustBeNew, Given: l.Given, Flexible: l.Flexible, Table: l.Table}
-}
-
-func (l *loader) searchesAhead() bool { return l.Table.MergeOnWrite && !l.Follows }
-
 // startCommit has merge-on-write tablets catch up now, so that this load does not hold up a round.
 func (l *loader) startCommit() (err error) {
 	if l.steps, err = l.buildSteps(); err != nil {
@@ -224,7 +228,7 @@ func (l *loader) startCommit() (err error) {
 	}
 	l.awaited = map[catalog.TabletID]bool{}
 	for _, step := range l.steps {
-		if l.searchesAhead() && !meta.IsSmall(step.Segments) {
+		if l.searchesAhead(step.Mode) && !meta.IsSmall(step.Segments) {
 			l.awaited[step.Tablet] = true
 		}
 	}

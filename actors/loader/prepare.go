@@ -12,11 +12,16 @@ type preparer struct {
 	validator *change.Validator
 	mapper    *change.Mapper
 	router    *rowset.Router
+	modes     []rowset.Mode
+	mirrors   []mirror
 }
 
 func (w *preparer) prepare(p *piece, turn uint64) {
 	switch {
 	case p.err != nil:
+	case w.Converts != nil:
+		p.err = w.mirror(p, p.stored, p.batch, w.Converts.Columns)
+		return
 	case p.batch == nil:
 		if w.mapper == nil {
 			w.mapper = change.NewMapper(w.Copy, w.finish)
@@ -30,9 +35,12 @@ func (w *preparer) prepare(p *piece, turn uint64) {
 		return
 	}
 	if w.router == nil {
-		w.router = rowset.NewRouter(w.stored(), w.MustBeNew)
+		w.router = rowset.NewRouter(storedBy(w.Table, w.Flexible), w.MustBeNew)
 	}
 	p.runs, p.err = w.router.Route(p.batch, turn)
+	for i := 0; i < len(p.runs) && p.err == nil; i++ {
+		p.err = w.mirror(p, w.Table.Partitions[0].Tablet(p.runs[i].Bucket), p.runs[i].Rows, nil)
+	}
 }
 
 // finish generates the values that rows lack, and tests them against the constraints.
@@ -41,6 +49,9 @@ func (w *preparer) finish(rows *vector.Batch) (_ *vector.Batch, err error) {
 		if rows, err = w.Sequences.Fill(w.Table, rows, w.Generate); err != nil {
 			return nil, err
 		}
+	}
+	if w.validator == nil {
+		w.validator = change.NewValidator(w.Table, w.Load)
 	}
 	return rows, w.validator.Validate(rows)
 }

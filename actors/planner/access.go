@@ -2,7 +2,6 @@ package planner
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/bind"
@@ -45,10 +44,10 @@ func (s *statement) noteTarget(bound bind.Statement) {
 	s.txn.isBlind = s.txn.isBlind || table != nil && !s.mayRead(table)
 }
 
-// withoutValues takes the key or the row out of a constraint's error, which may come as late as the commit.
+// withoutValues takes the key or the row out of the error of a constraint or a conversion, which may come as late as the commit.
 func (t *transaction) withoutValues(err error) error {
-	const constraintClass = "23"
-	if err == nil || !t.isBlind || !strings.HasPrefix(string(sqlerr.From(err).State), constraintClass) {
+	const dataClass, constraintClass = "22", "23"
+	if err == nil || !t.isBlind || !slices.Contains([]sqlerr.State{dataClass, constraintClass}, sqlerr.From(err).State[:2]) {
 		return err
 	}
 	bare := *sqlerr.From(err)

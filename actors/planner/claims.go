@@ -75,7 +75,7 @@ func (s *statement) claimIn(table *catalog.Table, kind tablet.ClaimKind, shares 
 		if err != nil {
 			s.end(Ended{Err: err})
 		} else if now := current.TableByID(table.ID); now == nil || !stillFits(table, now) || s.needsColumns(kind) && now.Version != table.Version || current.Supersedes(table) ||
-			!s.txn.repeatable && s.rerun != nil && isLoosened(table, now) {
+			!s.txn.repeatable && s.rerun != nil && (isLoosened(table, now) || now.NewestPlane() > table.NewestPlane()) {
 			s.abort(sqlerr.New(sqlerr.SerializationFailure, "could not serialize access: relation %q was changed by another transaction", table.Name))
 		} else {
 			then()

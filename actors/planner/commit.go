@@ -59,7 +59,7 @@ func (s *statement) keepRowIDs(steps []publisher.Step) {
 func (s *statement) tryKeys(steps []publisher.Step, then func()) {
 	var tries []tablet.Try
 	for _, step := range steps {
-		if step.MustBeNew && (meta.IsSmall(step.Segments) || s.txn.hasWritten(step.Table)) {
+		if step.MustBeNew && step.Table.Base == 0 && (meta.IsSmall(step.Segments) || s.txn.hasWritten(step.Table)) {
 			own := s.own(step.Tablet)
 			own.Writes, own.Claimed = append(own.Writes, step.Write.Write), own.Claimed && s.claimed
 			tries = append(tries, tablet.Try{Address: step.Address, Snapshot: s.snapshot.Commit, Own: own, ReplyTo: s.self.PID()})
@@ -124,9 +124,12 @@ func (s *statement) settled(m publisher.Outcome) {
 	// An Ask that is under way is about the sending that has just ended.
 	s.commit = nil
 	s.question++
+	stale, isStale := m.Err.(publisher.Stale)
 	switch {
-	case errors.Is(m.Err, tablet.ErrClaimed) && s.interruption != nil:
+	case (isStale || errors.Is(m.Err, tablet.ErrClaimed)) && s.interruption != nil:
 		s.abort(s.interruption)
+	case isStale:
+		s.builder.mend(stale)
 	case errors.Is(m.Err, tablet.ErrClaimed):
 		s.awaitPassage(commit.Steps, func() { s.sendCommit(commit) })
 	case sqlerr.Is(m.Err, sqlerr.UndefinedTable) && s.rerun != nil && s.interruption == nil: // Another table may have the name by now.

@@ -20,10 +20,7 @@ func (s *statement) define(b *bind.Define) {
 			for i := 0; i < len(b.Excludes) && len(b.Proofs) > 0; i++ {
 				steps = append(steps, s.confirm(b.Excludes[i])...)
 			}
-			for _, edit := range b.Edits {
-				steps = append(steps, publisher.Step{Edit: edit})
-			}
-			s.finish(steps)
+			s.finish(append(steps, editSteps(b.Edits...)...))
 		})
 	})
 }
@@ -47,7 +44,7 @@ func (s *statement) stepsFor(table *catalog.Table, write rowset.Write) []publish
 	write.Writer, write.Table = s.txn.newWriter(), table
 	var steps []publisher.Step
 	for _, address := range addresses(table) {
-		steps = append(steps, publisher.Step{Address: address, Write: tablet.Write{Write: write}})
+		steps = append(steps, publisher.Step{Address: address, Write: tablet.Write{Write: write}, Through: table.NewestPlane()})
 	}
 	return steps
 }

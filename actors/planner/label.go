@@ -63,7 +63,7 @@ func (s *statement) completeLabel(b *bind.CopyFrom, steps []publisher.Step) {
 		l.Expires = s.after(LabelLifetime)
 		return
 	}
-	l.Expires, l.Precommit = s.after(precommitLifetime), &meta.Precommit{Flexible: b.Flexible}
+	l.Expires, l.Precommit = s.after(precommitLifetime), &meta.Precommit{Flexible: b.Flexible, Through: b.Table.NewestPlane()}
 	if b.Label.Lifetime != 0 {
 		l.Expires = s.after(b.Label.Lifetime) + 1 // The fraction of a second that is dropped could be all of it.
 	}
@@ -119,7 +119,7 @@ func (s *statement) findLabel(b *bind.Settle) (stored *meta.Label, table *catalo
 }
 
 func (s *statement) loadPrecommitted(table *catalog.Table, rows *meta.Precommit) {
-	order := loader.Order{Table: table, Precommitted: rows.Writes}
+	order := loader.Order{Table: table, Precommitted: rows.Writes, Through: rows.Through}
 	if order.Flexible = rows.Flexible; rows.Omitted != nil || rows.Flexible || rows.SchemaVersion != 0 {
 		table = table.Before(rows.SchemaVersion)
 		order.Table = table

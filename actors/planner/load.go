@@ -24,7 +24,10 @@ type load struct {
 }
 
 func (t *transaction) startLoad(order loader.Order) *load {
-	order.Txn, order.Writer, order.Follows = t.txnID(), t.newWriter(), t.hasWritten(order.Table)
+	order.Txn, order.Writer, order.Follows = t.txnID(), t.newWriter(), order.Follows || t.hasWritten(order.Table)
+	if order.Precommitted == nil {
+		order.Through = order.Table.NewestPlane()
+	}
 	order.Sequences = t.sequences
 	l := &load{writer: order.Writer, pid: t.self.Spawn("loader", loader.Produce(t.env.Loads, order))}
 	t.loads[l.writer] = l

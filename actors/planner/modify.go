@@ -37,8 +37,8 @@ func (s *statement) modify(b *bind.Modify) {
 
 func (s *statement) modifyTable(b *bind.Modify) {
 	kind := tablet.Exclusive
-	// A predicate would also delete the rows that came meanwhile, and not count them.
-	if b.Table.Model == catalog.Duplicate && b.Predicate == nil {
+	// A predicate would also delete the rows that came meanwhile, and not count them. Rollups are computed anew, and would lose them.
+	if b.Table.Model == catalog.Duplicate && b.Predicate == nil && len(b.Table.Rollups) == 0 {
 		kind = tablet.Marking
 	}
 	s.claimRows(b.Table, kind, wholeTable(b.Table), func() { s.modifyClaimed(b, nil) })
@@ -59,7 +59,8 @@ func (s *statement) modifyClaimed(b *bind.Modify, claimed *vector.Batch) {
 	if b.Predicate != nil {
 		c.finish = func() { s.storePredicate(b) }
 	} else {
-		s.loadChanges(loader.Order{Table: b.Table, Load: bind.Load{MustBeNew: b.MustBeNew, Checks: b.Checks}})
+		order := loader.Order{Table: b.Table, Load: bind.Load{MustBeNew: b.MustBeNew, Checks: b.Checks}}
+		s.startLoader(order, func(m loader.Loaded) { s.finishModify(b, m.Steps) })
 	}
 	s.feed(b.Plan, c.sink())
 }
@@ -70,5 +71,5 @@ func (s *statement) storePredicate(b *bind.Modify) {
 	if s.result.Rows > 0 {
 		steps = s.stepsFor(b.Table, rowset.Write{Predicate: b.Predicate})
 	}
-	s.finish(steps)
+	s.finishModify(b, steps)
 }

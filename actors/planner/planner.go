@@ -36,7 +36,9 @@ type Env struct {
 	Memory     *memory.Budget
 	Loads      *loader.Env
 	Labels     Labels
-	Sequences  *sequence.Store
+	// Written is that of meta.Store.
+	Written   func() []catalog.TabletID
+	Sequences *sequence.Store
 	// StoredBytes is that of meta.Store.
 	StoredBytes func([]catalog.Partition) int64
 	// SpillBytes is that of operator.Env.

@@ -13,7 +13,7 @@ func (s *statement) measureSizes(next func()) {
 		return
 	}
 	var tablets []tablet.Address
-	for _, table := range s.sizes.Wanted {
+	for _, table := range catalog.WithIndexes(s.sizes.Wanted...) {
 		tablets = append(tablets, addresses(table)...)
 	}
 	measured := make(map[catalog.ID]stats.Size, len(s.sizes.Wanted))
@@ -21,10 +21,13 @@ func (s *statement) measureSizes(next func()) {
 		m := tablet.Measure{Address: tablets[i], ID: id, Snapshot: s.snapshot.Commit, Own: s.own(tablets[i].Tablet), ReplyTo: s.self.PID()}
 		return tabletRequest{m.Tablet, m}
 	}, func(i int, m tablet.Measured) error {
-		size := measured[tablets[i].Table.ID]
-		size.Rows, size.Bytes = size.Rows+m.Tally.LiveRows, size.Bytes+m.Tally.Bytes
-		size.DeadRows += max(m.Tally.StoredRows-m.Tally.LiveRows, 0)
-		measured[tablets[i].Table.ID] = size
+		table := tablets[i].Table
+		size := measured[table.Root()]
+		if size.Bytes += m.Tally.Bytes; table.Base == 0 {
+			size.Rows += m.Tally.LiveRows
+			size.DeadRows += max(m.Tally.StoredRows-m.Tally.LiveRows, 0)
+		}
+		measured[table.Root()] = size
 		return m.Err
 	}, func() {
 		s.sizes.Measured = measured

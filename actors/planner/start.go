@@ -147,6 +147,8 @@ func (s *statement) checkReadOnly(bound bind.Statement) error {
 		command, table = b.Tag, b.Table
 	case *bind.Rewrite:
 		command = b.Tag
+	case *bind.Build:
+		command = b.Tag
 	case *bind.Settle:
 		command = b.Tag
 	case *bind.Fill:
@@ -199,6 +201,9 @@ func (s *statement) run(bound bind.Statement) {
 	case *bind.Rewrite:
 		s.result = Result{Command: b.Tag, Notices: b.Notices}
 		s.rewrite(b)
+	case *bind.Build:
+		s.result = Result{Command: b.Tag, Notices: b.Notices}
+		s.build(b)
 	case *bind.Fill:
 		s.result = Result{Command: "SELECT", Counted: true, Notices: b.Notices}
 		s.fill(b)

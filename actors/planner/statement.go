@@ -14,6 +14,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/stats"
+	"github.com/troupe-db/troupe/storage/rowset"
 )
 
 // maxReruns bounds how often a statement starts again because its table or a tablet changed beneath it.
@@ -49,6 +50,9 @@ type statement struct {
 	committer
 	saver
 	returning *returning
+	builder   *builder
+	// unfinished are writes of its own that it reads, to bring the table's indexes in line with them.
+	unfinished map[catalog.TabletID]rowset.Write
 	// analysis is set for EXPLAIN ANALYZE.
 	analysis *analysis
 	timeout  timeout
@@ -97,7 +101,13 @@ type offloaded struct {
 func (s *statement) alone() bool { return s.txn.status == Idle }
 
 // own returns the transaction's writes to a tablet that the statement reads.
-func (s *statement) own(id catalog.TabletID) tablet.Own { return s.txn.own(id, s.sees) }
+func (s *statement) own(id catalog.TabletID) tablet.Own {
+	own := s.txn.own(id, s.sees)
+	if write, isUnfinished := s.unfinished[id]; isUnfinished {
+		own.Writes = append(own.Writes, write)
+	}
+	return own
+}
 
 func (s *statement) compute(job host.Job) {
 	s.jobs++
@@ -178,7 +188,13 @@ func (s *statement) end(last Ended) {
 
 // quit ends the statement with no effect on a longer transaction.
 func (s *statement) quit(last Ended) {
-	s.stop()
+	if s.builder != nil {
+		s.builder.conclude(last.Err)
+	}
+	if s.stop(); s.builder != nil && s.builder.isOnline && last.Err != nil {
+		s.builder.abandon(last)
+		return
+	}
 	last.Ref, last.Standing, last.Err = s.Ref, s.standing(), s.txn.withoutValues(last.Err)
 	if s.loader != nil {
 		last.Tally = s.loader.tally
@@ -205,6 +221,9 @@ func (s *statement) stop() {
 func (s *statement) letGo() {
 	s.dropRequest()
 	s.stopSaving()
+	if s.builder != nil {
+		s.builder.conclude(errBuildStopped)
+	}
 	if s.alone() {
 		s.txn.end()
 	}

@@ -21,7 +21,7 @@ func addresses(table *catalog.Table) []tablet.Address {
 
 func (s *statement) allTablets() []tablet.Address {
 	var all []tablet.Address
-	for _, table := range s.visibleTables() {
+	for _, table := range catalog.WithIndexes(s.visibleTables()...) {
 		all = append(all, addresses(table)...)
 	}
 	return all
@@ -69,7 +69,7 @@ func (s *statement) listCompactions(scan *plan.SystemScan) {
 		s.request = nil
 		c, rows := s.catalog, vector.NewBatch(scan.Types())
 		visible := map[catalog.ID]*catalog.Table{}
-		for _, table := range s.visibleTables() {
+		for _, table := range catalog.WithIndexes(s.visibleTables()...) {
 			visible[table.ID] = table
 		}
 		for _, job := range answer.(compactor.Listed).Jobs {
@@ -96,12 +96,15 @@ func jobValues(job compactor.Job) []types.Value {
 }
 
 func appendTabletRow(rows *vector.Batch, c *catalog.Catalog, address tablet.Address, rest ...types.Value) {
-	table := address.Table
+	table, index := address.Table, address.Table.Name // The base index has its table's name.
+	if table.Rollup != nil {
+		index = table.Rollup.Name
+	}
 	rows.AppendValues(append([]types.Value{
 		types.TextValue(c.SchemaByID(table.Schema).Name),
 		types.TextValue(table.Name),
 		types.TextValue(table.Partitions[0].Name),
-		types.TextValue(table.Name), // The base index has its table's name.
+		types.TextValue(index),
 		number(address.Tablet),
 	}, rest...)...)
 }

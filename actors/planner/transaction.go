@@ -54,7 +54,9 @@ type transaction struct {
 	// checked is the last catalog that its steps were found to fit.
 	checked *catalog.Catalog
 	ids     reservation
-	account *memory.Account
+	// lastPlane is the greatest that it has reserved, in any table.
+	lastPlane catalog.Plane
+	account   *memory.Account
 }
 
 // savepoint is how far a transaction had come.
@@ -137,7 +139,7 @@ func (t *transaction) checkWrites(newest *catalog.Catalog) error {
 	}
 	steps := slices.Clip(t.steps)
 	for _, b := range t.batches {
-		steps = append(steps, publisher.Step{Address: firstTablet(b.table)})
+		steps = append(steps, publisher.Step{Address: firstTablet(b.table), Through: b.table.NewestPlane()})
 	}
 	_, err := publisher.CheckSteps(newest, steps)
 	if err == nil {
@@ -207,10 +209,15 @@ func (t *transaction) noteWrite(step publisher.Step) {
 	w.writes, w.steps = append(w.writes, step.Write.Write), append(w.steps, len(t.steps))
 
 	hasFiles := len(step.Segments) > 0 && !meta.IsSmall(step.Segments)
-	if had, isKnown := t.tables[step.Table.ID]; !isKnown || hasFiles && !had {
+	t.noteTable(step.Table.ID, hasFiles)
+	t.noteTable(step.Table.Root(), hasFiles)
+}
+
+func (t *transaction) noteTable(id catalog.ID, hasFiles bool) {
+	if had, isKnown := t.tables[id]; !isKnown || hasFiles && !had {
 		tables := map[catalog.ID]bool{}
 		maps.Copy(tables, t.tables)
-		t.tables, tables[step.Table.ID] = tables, hasFiles
+		t.tables, tables[id] = tables, hasFiles
 	}
 }
 

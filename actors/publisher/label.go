@@ -82,7 +82,8 @@ func (p *publisher) checkStranded(edited *catalog.Catalog) error {
 			continue
 		}
 		for _, write := range l.Precommit.Writes {
-			step := Step{Address: tablet.Address{Tablet: write.Tablet, Table: table}}
+			// A rollup's writes are checked as the base's are, since one may have become the base.
+			step := Step{Address: tablet.Address{Tablet: write.Tablet.InPlane(table.Plane), Table: table}, Through: l.Precommit.Through}
 			if step.Segments = write.Segments; checkWrite(edited, step) != nil {
 				return sqlerr.New(sqlerr.ObjectInUse, "table %q has a precommitted load", table.Name).
 					WithHint("Commit or abort the load first: COMMIT PREPARED '%[1]s', or ROLLBACK PREPARED '%[1]s'.", l.Name)

@@ -18,6 +18,12 @@ type Step struct {
 
 	tablet.Address
 	tablet.Write
+	// Through, in a write to a table's base, is the newest plane that the transaction keeps equal to it.
+	Through catalog.Plane
+}
+
+func (s *Step) changesRows() bool {
+	return len(s.Segments) > 0 || len(s.Deletes) > 0 || s.Predicate != nil
 }
 
 // Commit asks for a transaction's steps to take effect in order, under one
@@ -33,6 +39,8 @@ type Commit struct {
 	Act   LabelAct
 	// Advance, unless nil, moves a job's position with the steps, or refuses them with 40001.
 	Advance *catalog.Advance
+	// Build, unless nil, is what the commit does for a table's hidden indexes.
+	Build   *BuildStep
 	ReplyTo *actor.PID
 	// ByName asks for a refusal if another relation has taken the name of a table that it writes.
 	ByName bool
@@ -45,7 +53,9 @@ type Outcome struct {
 	Edited *catalog.Edited
 	// Delay is how long its client should be kept waiting, so that compaction or flushes can catch up.
 	Delay time.Duration
-	Err   error
+	// Opened is the snapshot of a build's Open, which the publisher holds for now. An answer to an Ask lacks it.
+	Opened *Snapshot
+	Err    error
 }
 
 // Ask is sent when a Commit or its Outcome may have been lost. The answer is

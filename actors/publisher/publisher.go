@@ -61,6 +61,8 @@ type publisher struct {
 
 	checkpoints checkpoints
 	waits       waitGraph
+	// builds go by their builders.
+	builds map[uint64]*build
 	// labelsSwept is the second in which stale labels were last looked for.
 	labelsSwept int64
 }
@@ -75,7 +77,9 @@ type tookOver struct {
 
 // Produce returns the publisher's producer.
 func Produce(env *Env) host.Producer {
-	return func(self *host.Self) host.Actor { return &publisher{self: self, env: env, waits: waitGraph{}} }
+	return func(self *host.Self) host.Actor {
+		return &publisher{self: self, env: env, waits: waitGraph{}, builds: map[uint64]*build{}}
+	}
 }
 
 func (p *publisher) Receive(message host.Message) {
@@ -107,6 +111,7 @@ func (p *publisher) Receive(message host.Message) {
 	case answer:
 		p.self.Send(m.to, m.message)
 	case host.Ending:
+		p.forgetBuilds(true)
 		return // A panic may have left a round half changed.
 	}
 	if p.writer != nil {
@@ -139,7 +144,7 @@ func (p *publisher) handle(message host.Message) {
 	}
 	switch m := message.(type) {
 	case Commit:
-		p.queue = append(p.queue, &txn{Commit: m})
+		p.queue = append(p.queue, &txn{Commit: m, sent: m.Steps})
 	case Ask:
 		p.answer(m)
 	case tablet.Proposal:
@@ -162,7 +167,7 @@ func (p *publisher) handle(message host.Message) {
 
 // proceed starts whatever can start. What arrives during one sync shares the next round, with no timer.
 func (p *publisher) proceed() {
-	if p.sync == nil {
+	if p.forgetBuilds(false); p.sync == nil {
 		p.dropAbandoned()
 	}
 	for p.round == nil && len(p.queue) > 0 {

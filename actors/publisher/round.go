@@ -16,6 +16,8 @@ const maxRestartsPerRound = 16
 
 type txn struct {
 	Commit
+	// sent are its steps as they came. Steps lacks those that are not to be published.
+	sent []Step
 	// edited is what the transaction does to the catalog, if anything.
 	edited   *catalog.Edited
 	counters []meta.Counter
@@ -71,31 +73,32 @@ func (p *publisher) check(t *txn) error {
 	if !p.env.Rowsets.Writing(uint64(t.Txn)) {
 		return errAbandoned
 	}
-	if err := cmp.Or(p.checkLabel(t), p.checkAdvance(t.Advance)); err != nil {
+	t.Steps = t.sent
+	if err := cmp.Or(p.checkLabel(t), p.checkAdvance(t.Advance), p.checkBuild(t)); err != nil {
 		return err
 	}
-	if err := t.check(p.catalog); err != nil || t.edited == nil {
+	if err := t.check(p.catalog, func(table *catalog.Table, step Step) bool { return p.keeps(t, table, step) }); err != nil || t.edited == nil {
 		return err
 	}
 	return p.checkStranded(t.edited.Catalog)
 }
 
-// admits gives DDL a round of its own. Every transaction is then checked against a committed
+// admits gives DDL, and each step of a build, a round of its own. Every transaction is then checked against a committed
 // catalog, and on a full disk a DROP is not refused for the writes beside it.
 func (r *round) admits(t *txn) bool {
-	return len(r.txns) == 0 || !r.editsCatalog() && !r.hasLabel(t.Label) && !r.advances(t.Advance) &&
+	return len(r.txns) == 0 || !r.editsCatalog() && r.txns[0].Build == nil && t.Build == nil && !r.hasLabel(t.Label) && !r.advances(t.Advance) &&
 		!slices.ContainsFunc(t.Steps, func(s Step) bool { return s.Edit != nil })
 }
 
 func (r *round) editsCatalog() bool { return r.txns[0].edited != nil }
 
 // check works out what the transaction does to a catalog and its sequences.
-func (t *txn) check(c *catalog.Catalog) (err error) {
-	if t.edited, err = CheckSteps(c, t.Steps); err != nil {
+func (t *txn) check(c *catalog.Catalog, keeps func(*catalog.Table, Step) bool) (err error) {
+	if t.edited, t.Steps, err = siftSteps(c, t.Steps, keeps); err != nil {
 		return err
 	} else if t.edited != nil {
 		c = t.edited.Catalog
-	} else if t.ByName && slices.ContainsFunc(t.Steps, func(step Step) bool { return c.Supersedes(step.Table) }) {
+	} else if t.ByName && slices.ContainsFunc(t.Steps, func(step Step) bool { return step.Table.Base == 0 && c.Supersedes(step.Table) }) {
 		return sqlerr.New(sqlerr.SerializationFailure, "another relation took the table's name while the statement ran")
 	}
 	t.counters = nil
@@ -103,56 +106,6 @@ func (t *txn) check(c *catalog.Catalog) (err error) {
 		if move.IsIn(c) {
 			t.counters = append(t.counters, meta.Counter{ID: move.State, Progress: move.Progress})
 		}
-	}
-	return nil
-}
-
-// CheckSteps applies a transaction's edits to a catalog, and returns nil if there are none. It sees that each write is
-// to a tablet of its table as the edits before it leave that, and was tested against all its constraints.
-func CheckSteps(c *catalog.Catalog, steps []Step) (*catalog.Edited, error) {
-	var edits []catalog.Edit
-	applied, current := 0, c
-	for _, step := range steps {
-		if step.Edit != nil {
-			edits = append(edits, step.Edit)
-			continue
-		}
-		if applied < len(edits) {
-			edited, err := current.Apply(edits[applied:])
-			if err != nil {
-				return nil, err
-			}
-			applied, current = len(edits), edited.Catalog
-		}
-		if err := checkWrite(current, step); err != nil {
-			return nil, err
-		}
-	}
-	if len(edits) == 0 {
-		return nil, nil
-	}
-	edited, err := c.Apply(edits) // All at once, for one diff.
-	return &edited, err
-}
-
-func checkWrite(c *catalog.Catalog, step Step) error {
-	if err := checkLayout(c, step.Address); err != nil {
-		return err
-	}
-	if table := c.TableByID(step.Table.ID); table.Tightened != step.Table.Tightened && len(step.Segments) > 0 {
-		return sqlerr.New(sqlerr.SerializationFailure, "relation %q gained a constraint while the statement ran", table.Name).
-			WithHint("Run the statement again.")
-	}
-	return checkPredicate(c, step)
-}
-
-func checkLayout(c *catalog.Catalog, address tablet.Address) error {
-	switch table := c.TableByID(address.Table.ID); {
-	case table == nil:
-		return sqlerr.New(sqlerr.UndefinedTable, "relation %q was dropped by another transaction", address.Table.Name)
-	case !table.Holds(address.Tablet):
-		return sqlerr.New(sqlerr.SerializationFailure, "relation %q was rewritten by another transaction", table.Name).
-			WithHint("Run the transaction again.")
 	}
 	return nil
 }

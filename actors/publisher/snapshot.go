@@ -25,6 +25,16 @@ func (s *Snapshot) Retain() *Snapshot {
 	return s
 }
 
+// TryRetain holds a snapshot unless all its holders have released it.
+func (s *Snapshot) TryRetain() bool {
+	for holders := s.holders.Load(); holders > 0; holders = s.holders.Load() {
+		if s.holders.CompareAndSwap(holders, holders+1) {
+			return true
+		}
+	}
+	return false
+}
+
 // Release gives the snapshot up. Each Acquire and each Retain is released once.
 func (s *Snapshot) Release() {
 	if s.holders.Add(-1) < 0 {
@@ -47,8 +57,7 @@ type Snapshots struct {
 // Acquire returns a snapshot that holds every commit acknowledged so far. Any thread may call it.
 func (s *Snapshots) Acquire() *Snapshot {
 	for {
-		snapshot := s.current.Load()
-		if holders := snapshot.holders.Load(); holders > 0 && snapshot.holders.CompareAndSwap(holders, holders+1) {
+		if snapshot := s.current.Load(); snapshot.TryRetain() {
 			return snapshot
 		}
 	}

@@ -1,6 +1,7 @@
 package publisher
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -34,8 +35,10 @@ func (p *publisher) startSync() {
 	}
 	b := &syncBatch{}
 	for _, swap := range p.swaps {
-		err := checkLayout(p.catalog, swap.Address)
-		if err == nil && !p.env.Rowsets.Writing(swap.Writer) {
+		var err error
+		if p.catalog.Holder(swap.Table, swap.Tablet) == nil {
+			err = cmp.Or(checkLayout(p.catalog, swap.Address), errRewritten(swap.Table))
+		} else if !p.env.Rowsets.Writing(swap.Writer) {
 			err = errAbandoned
 		}
 		if err != nil {
@@ -125,7 +128,7 @@ func (p *publisher) announce(b *syncBatch) {
 
 	p.tellTablets(b, nil)
 	for _, t := range txns {
-		p.self.Send(t.ReplyTo, Outcome{Txn: t.Txn, Edited: t.edited, Delay: b.round.delay(t)})
+		p.self.Send(t.ReplyTo, Outcome{Txn: t.Txn, Edited: t.edited, Delay: b.round.delay(t), Opened: p.advanceBuild(t)})
 	}
 }
 

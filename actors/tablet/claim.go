@@ -52,7 +52,7 @@ func (c *claim) covers(keys []string) bool {
 func (c *claim) excludes(m *Claim) bool {
 	either := func(kind ClaimKind) bool { return c.Kind == kind || m.Kind == kind }
 	clash := either(Exclusive) || c.Kind == Marking && m.Kind == Marking || either(Sharing) && c.Kind != m.Kind
-	return c.Txn != m.Txn && (either(Rewriting) || !either(Loading) && clash && c.covers(m.Keys))
+	return c.Txn != m.Txn && !either(Outlasting) && (either(Rewriting) || !either(Loading) && clash && c.covers(m.Keys))
 }
 
 func (t *tablet) claim(m Claim) {
@@ -108,7 +108,8 @@ func (t *tablet) blockers(c *claim) iter.Seq[meta.TxnID] {
 		for _, other := range t.claims {
 			queues = queues && other != c
 			isAhead := queues && (c.Kind != Passage || other.Kind != Rewriting)
-			if (other.grant != 0 || isAhead) && other.excludes(&c.Claim) && !yield(other.Txn) {
+			isOutlasted := c.Kind == Outlasting && isAhead && other.Kind != Outlasting
+			if (isOutlasted || (other.grant != 0 || isAhead) && other.excludes(&c.Claim)) && !yield(other.Txn) {
 				return
 			}
 		}

@@ -25,10 +25,12 @@ const (
 	Rewriting
 	// Sharing is for a transaction that needs rows to stay as they are. It keeps out their writers, but not its like.
 	Sharing
+	// Outlasting waits for all the claims that came before it, and keeps no one out.
+	Outlasting
 )
 
 // Reads reports whether the claim is for a statement that depends on what it has read.
-func (k ClaimKind) Reads() bool { return k != Passage && k != Loading }
+func (k ClaimKind) Reads() bool { return k != Passage && k != Loading && k != Outlasting }
 
 // ClaimID names one request for claims, on all its tablets. A transaction's later requests have greater ids.
 type ClaimID uint64

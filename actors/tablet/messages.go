@@ -122,8 +122,10 @@ type Verify struct {
 	ID       uint64
 	Snapshot meta.CommitNumber
 	// Keys are as in Claim.
-	Keys    []string
-	ReplyTo *actor.PID
+	Keys []string
+	// Unwritten counts any write as a change, even new rows of a Duplicate table.
+	Unwritten bool
+	ReplyTo   *actor.PID
 }
 
 // Checked answers a Try or a Verify.

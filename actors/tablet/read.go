@@ -102,6 +102,10 @@ func (t *tablet) verify(m Verify) {
 	if view == nil {
 		return
 	}
+	if m.Unwritten && t.history.WrittenSince(m.Snapshot) {
+		t.refuse(m, errChanged)
+		return
+	}
 	test := t.history.Changed(view, m.Snapshot, m.Keys)
 	t.readers++
 	t.self.Compute(func() host.Message {

@@ -228,14 +228,10 @@ func (r Rollup) shaped(base *Table) Rollup {
 	return r
 }
 
-// Inputs returns the base's columns from which the one at a position of an index is computed.
-func (t *Table) Inputs(index *Table, position int) []ColumnID {
-	switch id := index.Columns[position].ID; {
-	case position < len(index.Rollup.Sources):
-		return index.Rollup.Sources[position].Columns()
-	case id == index.Sequence:
-		return []ColumnID{t.Sequence}
-	default:
-		return []ColumnID{id}
+// WithIndexes returns tables, each followed by the Index of each of its visible rollups.
+func WithIndexes(tables ...*Table) (all []*Table) {
+	for _, table := range tables {
+		all = append(append(all, table), table.IndexTables()...)
 	}
+	return slices.DeleteFunc(all, (*Table).IsHidden)
 }

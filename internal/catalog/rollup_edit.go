@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -26,8 +27,8 @@ func (t *Table) BeingBuilt() error {
 // ones that RevealRollups will follow. Those without an id or a plane get one.
 type AddRollups struct {
 	Table ID
-	// Version, unless 0, is that of the table which they were bound on.
-	Version uint32
+	// Bound, unless nil, is the table that they were made for.
+	Bound   *Table
 	Rollups []Rollup
 }
 
@@ -43,7 +44,7 @@ func (edit AddRollups) apply(e *editor) error {
 			if r.Plane == 0 {
 				r.Plane = table.LastPlane + 1
 			}
-			if edit.Version != 0 && edit.Version != table.Version || r.Plane <= table.NewestPlane() {
+			if edit.Bound != nil && !sameRows(edit.Bound, table) || r.Plane <= table.NewestPlane() {
 				return table.alteredMeanwhile()
 			}
 			if err := table.admitRollup(&r); err != nil {
@@ -53,6 +54,21 @@ func (edit AddRollups) apply(e *editor) error {
 		}
 		return nil
 	})
+}
+
+// sameRows reports whether two versions of a table agree in all that a rewrite carries over.
+func sameRows(a, b *Table) bool {
+	same := func(a, b Column) bool { return reflect.DeepEqual(a, b) }
+	return a.Plane == b.Plane && a.Tightened == b.Tightened && len(a.Indexes) == len(b.Indexes) &&
+		slices.Equal(a.Key, b.Key) && slices.EqualFunc(a.Columns, b.Columns, same)
+}
+
+// checkRewriting refuses a change that a rewrite which is under way would undo, or would not have checked.
+func (t *Table) checkRewriting(next *Table) error {
+	if r := t.Building(); r == nil || r.Purpose != ForRewrite || next.Building() == nil || sameRows(t, next) {
+		return nil
+	}
+	return t.BeingBuilt()
 }
 
 func (t *Table) alteredMeanwhile() error {

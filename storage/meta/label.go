@@ -29,6 +29,8 @@ type Precommit struct {
 	Omitted []catalog.ColumnID
 	// Flexible says that each row tells which of those it lacks.
 	Flexible bool
+	// Through is the newest plane that the table had. The load has written every index up to that one.
+	Through catalog.Plane
 	// Writes ascend by tablet.
 	Writes []PendingWrite
 }
@@ -52,6 +54,7 @@ const (
 	labelSegment // of the tablet before it
 	labelFlexible
 	labelSchemaVersion
+	labelThrough
 )
 
 func (l *Label) entry() Entry {
@@ -69,6 +72,7 @@ func (l *Label) entry() Entry {
 		if p.Flexible {
 			v = appendNumber(v, labelFlexible, uint8(1))
 		}
+		v = appendNumber(v, labelThrough, p.Through)
 		for _, write := range p.Writes {
 			v = appendNumber(v, labelTablet, write.Tablet)
 			for i := range write.Segments {
@@ -102,6 +106,8 @@ func labelOfEntry(e Entry) (*Label, error) {
 			p.SchemaVersion = uint32(f.number)
 		case labelFlexible:
 			p.Flexible = true
+		case labelThrough:
+			p.Through = catalog.Plane(f.number)
 		case labelTablet:
 			p.Writes = append(p.Writes, PendingWrite{Tablet: catalog.TabletID(f.number)})
 		case labelSegment:

@@ -34,6 +34,9 @@ func (h *History) Changed(then *View, commit meta.CommitNumber, encoded []string
 	}
 }
 
+// WrittenSince reports whether any write has followed a commit that a snapshot holds.
+func (h *History) WrittenSince(commit meta.CommitNumber) bool { return h.version > h.versionAt(commit) }
+
 // locate returns the ids of the keys' rows, and which keys have one.
 func (l *Lookup) locate() (rows Losers, found []int32, err error) {
 	hits, _, _, err := l.search()

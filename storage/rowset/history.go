@@ -238,12 +238,12 @@ func (h *History) versionAt(commit meta.CommitNumber) meta.Version {
 // oldest first. Version ranges nest, so taking the longest step each time is shortest.
 // It is not whole if a version is missing, as one may be at a commit that the horizon has passed.
 func (h *History) path(commit meta.CommitNumber) (path []*entry, whole bool) {
-	next := birthVersion + 1
+	var next meta.Version
 	for _, e := range h.rowsets {
 		if e.Added > commit || e.End < next {
 			continue
 		}
-		if e.Start > next {
+		if e.Start > max(next, birthVersion+1) {
 			return nil, false
 		}
 		path, next = append(path, e), e.End+1

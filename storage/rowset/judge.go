@@ -48,7 +48,7 @@ func (s *Search) judge(own subject, older *finder, hits []hit) (beaten []hit, er
 	sequence := s.table.Position(s.table.Sequence)
 	// A partial update that omits the sequence inherits it, and so wins the tie.
 	bySequence := sequence >= 0 && (s.write.Given == nil || s.write.Given[sequence])
-	if len(hits) == 0 || !bySequence && !s.write.MustBeNew {
+	if len(hits) == 0 || !bySequence && !s.write.MustBeNew && !s.write.Oldest {
 		older.mark(hits, s.next.losers)
 		return hits, nil
 	}
@@ -70,7 +70,8 @@ func (s *Search) judge(own subject, older *finder, hits []hit) (beaten []hit, er
 		switch {
 		case s.write.MustBeNew && theirs.Columns[0].IsNull(i) && ours.Columns[0].IsNull(i):
 			return nil, s.duplicate(own, h.key)
-		case bySequence && outranks(theirs.Columns[1], int32(i), ours.Columns[1], int32(i)):
+		case s.write.Oldest && !(bySequence && outranks(ours.Columns[1], int32(i), theirs.Columns[1], int32(i))),
+			bySequence && outranks(theirs.Columns[1], int32(i), ours.Columns[1], int32(i)):
 			outranked = append(outranked, own.first+uint32(h.key))
 		default:
 			beaten = append(beaten, h)

@@ -49,7 +49,7 @@ func (r *Round) Add(w Write, p Pending) {
 	}
 	s := r.world.newSearch(w, r.history.stillGood(w, p), true)
 	s.strays = r.history.strays(w.Deletes, w)
-	r.searches, r.deletes = append(r.searches, s), r.deletes || len(w.Deletes) > 0
+	r.searches, r.deletes = append(r.searches, s), r.deletes || w.marksRows()
 	if len(s.strays) > 0 && r.added == nil {
 		r.added = map[blob.ID]bool{}
 	}
@@ -94,6 +94,10 @@ func (r *Round) conclude(s *Search) (err error) {
 	change.Base += meta.Revision(n)
 	change.Add.Start += meta.Version(n)
 	change.Add.ID, change.Add.End = change.Base+1, change.Add.Start
+	if s.write.Oldest && !r.table.MergeOnWrite {
+		// It takes the place of the empty first rowset. Between marked rows, order means nothing.
+		change.Add.Start, change.Add.End = 0, birthVersion
+	}
 	change.Add.Segments, change.Marks = slices.Concat(s.write.Segments, s.next.rebuilt), losers.marks(change.Add.End)
 	if change.Add.Predicate, err = encodePredicate(s.table, s.write.Predicate); err != nil {
 		return err
@@ -179,7 +183,7 @@ func (r *Round) Install(commits []meta.CommitNumber, held meta.Held) error {
 		if err := h.apply(change, commits[i]); err != nil {
 			return err
 		}
-		if len(r.searches[i].write.Deletes) > 0 {
+		if r.searches[i].write.marksRows() {
 			h.lastDelete = h.revision
 		}
 		if len(change.Marks) > 0 || change.Add.Predicate != nil {

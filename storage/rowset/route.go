@@ -35,7 +35,7 @@ func NewRouter(table *catalog.Table, mustBeNew bool) *Router {
 
 // hashColumns returns the columns that pick a row's bucket, if any do.
 func hashColumns(table *catalog.Table) []int {
-	if len(table.HashedOn) == 0 && table.Model != catalog.Duplicate {
+	if len(table.HashedOn) == 0 && table.Model != catalog.Duplicate && table.Base == 0 {
 		// Any bucket would do, but rows that must combine have to meet in one.
 		return table.Key
 	}

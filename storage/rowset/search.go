@@ -149,6 +149,8 @@ func (s *Search) begin() {
 	s.next.rebuilt = slices.Clip(s.next.rebuilt)
 	switch {
 	case !s.table.MergeOnWrite:
+	case s.write.MarksAll:
+		s.tasks = append(s.tasks, s.markAll)
 	case s.write.Flexible && meta.IsSmall(s.write.Segments):
 		s.tasks = append(s.tasks, s.patchSmall)
 	case s.write.Flexible:

@@ -20,6 +20,8 @@ type Mode struct {
 	Given []bool
 	// Flexible makes the segments patches, each of which may give more columns than Given.
 	Flexible bool
+	// Oldest makes the rows older than all that the tablet has. It is for a hidden index's one conversion, in files.
+	Oldest bool
 	// Table, unless nil, is the definition that the write was made by. Given and a predicate name its positions.
 	Table *catalog.Table
 }
@@ -36,7 +38,12 @@ type Write struct {
 	Deletes Losers
 	// Predicate deletes the rows that it matches. A write that has one has nothing else.
 	Predicate *filter.Predicate
+	// MarksAll marks every row of a merge-on-write tablet. Such a write has nothing else either.
+	MarksAll bool
 }
+
+// marksRows reports whether the write may leave a key that had a row with none.
+func (w *Write) marksRows() bool { return len(w.Deletes) > 0 || w.MarksAll }
 
 // Keys returns the encoded keys of all the rows that a write touches, in order, or nil if those are not at hand.
 func (w *Write) Keys(table *catalog.Table) []string {

@@ -19,6 +19,11 @@ type Connection interface {
 	Backends() []Backend
 	// Loads lists the running and recent loads.
 	Loads() []Load
+	// Builds lists the running and recent builds, oldest first, and ShowBuild says how one of this connection's is doing.
+	Builds() []Build
+	ShowBuild(Build)
+	// CancelBuild fails a build's statement if it is still running, and does not wait.
+	CancelBuild(id uint64)
 	// Cancel fails what a connection is running, and Terminate ends it. Neither waits.
 	Cancel(pid int32)
 	Terminate(pid int32)

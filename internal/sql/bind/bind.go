@@ -171,6 +171,9 @@ func Bind(s parse.Statement, env Env, params []expr.Const) (Statement, error) {
 	if err == nil {
 		err = b.authorize(bound)
 	}
+	if build, isBuild := bound.(*Build); isBuild && err == nil {
+		err = b.finishBuild(build)
+	}
 	if err == nil && b.hints.Demands != nil {
 		err = b.whenInformed(b.checkDemands)
 	}

@@ -1,6 +1,8 @@
 package bind
 
 import (
+	"slices"
+
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
@@ -17,6 +19,51 @@ type Build struct {
 	Notices []sqlerr.Notice
 	// UnderClaim keeps writers out throughout, as a transaction block does.
 	UnderClaim bool
+	// Checks has the Mirrors of the Rollups. Bind fills it in.
+	Checks Checks
 }
 
 func (*Build) statement() {}
+
+// finishBuild tries a build's edits, so that none fails only once the rows are converted, and binds its mirrors.
+func (b *binder) finishBuild(build *Build) error {
+	const trialBuilder = 1
+	table, rollups := build.Table, slices.Clone(build.Rollups)
+	for i := range rollups {
+		rollups[i].Builder = trialBuilder
+	}
+	var edits []catalog.Edit
+	if other := table.Building(); other != nil {
+		// Only the planner can tell whether that builder is still at work.
+		edits = append(edits, catalog.AbandonRollups{Table: table.ID, Builder: other.Builder})
+	}
+	hidden, err := b.env.Catalog.Apply(append(edits, catalog.AddRollups{Table: table.ID, Rollups: rollups}))
+	if err != nil {
+		return err
+	}
+	if _, err := hidden.Catalog.Apply(append([]catalog.Edit{catalog.RevealRollups{Table: table.ID, Builder: trialBuilder}}, build.Edits...)); err != nil {
+		return err
+	}
+	indexes := hidden.Catalog.TableByID(table.ID).IndexTables()
+	build.Checks.Clock = b.build.Clock
+	if build.Checks.Mirrors, err = b.bindMirrors(table, indexes[len(indexes)-len(rollups):]); err != nil {
+		return err
+	}
+	build.UnderClaim = build.UnderClaim || mayJoinKeys(table, build.Checks.Mirrors[0].Index)
+	return nil
+}
+
+// mayJoinKeys reports whether a rewrite could give two rows one key. Online, one would replace the other unnoticed.
+func mayJoinKeys(table, index *catalog.Table) bool {
+	if table.Model != catalog.Unique || index.Rollup.Purpose != catalog.ForRewrite {
+		return false
+	}
+	return slices.ContainsFunc(table.Key, func(position int) bool {
+		at := index.Position(table.Columns[position].ID)
+		if at < 0 || index.Rollup.Sources[at].SoleColumn() != table.Columns[position].ID {
+			return true
+		}
+		from, to := table.Columns[position].Type, index.Columns[at].Type
+		return from != to && !(from.IsInteger() && to.IsInteger())
+	})
+}

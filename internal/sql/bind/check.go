@@ -12,12 +12,14 @@ import (
 	"github.com/troupe-db/troupe/internal/types/zone"
 )
 
-// Checks are a table's CHECK constraints, for one statement's rows.
+// Checks are what a table asks of one statement's rows: its CHECK constraints, and their place in its rollups.
 type Checks struct {
 	// Broken has for each of Table.Checks what holds of a row that breaks it.
 	Broken []expr.Expr
 	// Clock prints such a row.
 	Clock types.Clock
+	// Mirrors has one for each of Table.Rollups.
+	Mirrors []Mirror
 }
 
 // textBinder returns one for an expression that the catalog keeps or is to keep, which has no parameters.
@@ -75,8 +77,8 @@ func (b *binder) breaks(table *catalog.Table, check catalog.Check) (expr.Expr, e
 }
 
 // bindChecks is for every statement that writes rows.
-func (b *binder) bindChecks(table *catalog.Table) (Checks, error) {
-	checks := Checks{Clock: b.build.Clock}
+func (b *binder) bindChecks(table *catalog.Table) (checks Checks, err error) {
+	checks.Clock = b.build.Clock
 	for _, check := range table.Checks {
 		broken, err := b.breaks(table, check)
 		if err != nil {
@@ -84,7 +86,8 @@ func (b *binder) bindChecks(table *catalog.Table) (Checks, error) {
 		}
 		checks.Broken = append(checks.Broken, broken)
 	}
-	return checks, nil
+	checks.Mirrors, err = b.bindMirrors(table, table.IndexTables())
+	return checks, err
 }
 
 // checkPartialChecks refuses a partial update whose rows could break a constraint only together with the stored ones.

@@ -106,5 +106,10 @@ func checkPartialUpdate(table *catalog.Table, given []bool) error {
 				table.Name, table.Columns[position].Name).WithHint("Add the column, or turn partial updates off.")
 		}
 	}
+	for _, index := range table.IndexTables() {
+		if _, err := table.GivenTo(index, given); err != nil {
+			return err
+		}
+	}
 	return checkPartialChecks(table, given)
 }

@@ -313,6 +313,7 @@ func (m *merging) decideWrites(row []logical.ID) (err error) {
 	if slices.ContainsFunc(marking, m.has) {
 		m.markRows()
 		m.Marks = m.does(marking...)
+		m.MarksReplaced = table.Model == catalog.Unique && m.movedKey < 0 && (deletesBySign(table) || !m.has(parse.MergeDelete))
 	}
 	return err
 }

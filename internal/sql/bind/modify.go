@@ -162,7 +162,10 @@ func (m *modification) markRows() {
 	}
 }
 
-func deletesBySign(table *catalog.Table) bool { return table.MergesOnRead() || table.Sequence != 0 }
+// deletesBySign holds for a Unique table with rollups too, as their rows have other ids but the same keys.
+func deletesBySign(table *catalog.Table) bool {
+	return table.MergesOnRead() || table.Sequence != 0 || table.Model == catalog.Unique && len(table.Rollups) > 0
+}
 
 // signRows loads a row or, where it is deleted, a delete sign. That carries the row's sequence, so that an older event cannot revive the key.
 func (m *modification) signRows(row []expr.Expr, deleted expr.Expr) {

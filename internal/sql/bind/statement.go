@@ -115,6 +115,8 @@ type Modify struct {
 	Lowers expr.Expr
 	// Predicate, unless nil, is all that a DELETE stores.
 	Predicate *filter.Predicate
+	// MarksReplaced says that it loads the key of each row that it marks.
+	MarksReplaced bool
 	// MustBeNew makes it an error to load a key that an unmarked row has.
 	MustBeNew bool
 	Checks    Checks

@@ -1,0 +1,109 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/spell"
+	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/types/zone"
+	"github.com/troupe-db/troupe/internal/vector/filter"
+)
+
+// Mirror says what a table's rows become in one of its indexes. Its expressions read the table's columns by position.
+type Mirror struct {
+	Index *catalog.Table
+	// Row has the index's declared columns. Where, unless nil, picks the rows that have one.
+	Row   []expr.Expr
+	Where expr.Expr
+}
+
+func (b *binder) bindMirrors(table *catalog.Table, indexes []*catalog.Table) (mirrors []Mirror, err error) {
+	for _, index := range indexes {
+		m := Mirror{Index: index, Row: make([]expr.Expr, len(index.Rollup.Sources))}
+		for i, source := range index.Rollup.Sources {
+			if m.Row[i], err = b.mirrored(table, source, index.Columns[i].Type); err != nil {
+				return nil, err
+			}
+			if _, isCopy := m.Row[i].(*expr.Column); !isCopy && table.Model == catalog.Unique && !isIdentifying(index, i) {
+				m.Row[i] = unlessDeleted(table, m.Row[i])
+			}
+		}
+		if where := index.Rollup.Where; !where.IsZero() {
+			if m.Where, err = b.mirrored(table, where, types.Of(types.Bool)); err != nil {
+				return nil, err
+			}
+		}
+		mirrors = append(mirrors, m)
+	}
+	return mirrors, nil
+}
+
+// mirrored binds in the text's own time zone, since every writer must get the same value.
+func (b *binder) mirrored(table *catalog.Table, text catalog.Text, to types.Type) (expr.Expr, error) {
+	if text.IsZero() {
+		return expr.Null(to), nil
+	}
+	if at := table.Position(text.SoleColumn()); at >= 0 && table.Columns[at].Type == to {
+		return &expr.Column{Index: at, T: to}, nil
+	}
+	node, err := parse.ParseExpr(spell.Speller{Catalog: b.env.Catalog}.Expr(table, text))
+	if err != nil {
+		return nil, unplaced(err)
+	}
+	inner := b.textBinder(&catalog.Text{Zone: text.Zone})
+	if inner.refusesSubqueries = "a rollup"; text.Zone != "" {
+		inner.build.Clock.Zone = zone.Named(text.Zone)
+	}
+	e, err := inner.rowScope(table).scalar(node)
+	if err == nil {
+		e, err = inner.build.Cast(e, to, expr.Assignment)
+	}
+	if err != nil {
+		return nil, unplaced(err)
+	}
+	return e, nil
+}
+
+// isIdentifying reports whether a row with the delete sign needs the column at a position.
+func isIdentifying(table *catalog.Table, position int) bool {
+	return slices.Contains(table.Key, position) || table.Columns[position].ID == table.Sequence
+}
+
+// unlessDeleted keeps the values that come with a delete sign, which no one reads, from failing an expression.
+func unlessDeleted(table *catalog.Table, e expr.Expr) expr.Expr {
+	at := table.Position(catalog.DeleteSignID)
+	sign := &expr.Column{Index: at, T: table.Columns[at].Type}
+	return expr.Case([]expr.Expr{expr.Is(sign, expr.IsNull)}, []expr.Expr{e}, expr.Null(e.Type()))
+}
+
+// Reads returns the positions of the table's columns that the mirror needs, and of those that name a row, in order.
+func (m *Mirror) Reads(table *catalog.Table) (positions []int) {
+	isKey := marked(table.Key, len(table.Columns))
+	for i, column := range table.Columns {
+		if isKey[i] || column.Hidden() || column.ID == table.Sequence || m.Index.Rollup.Needs(column.ID) {
+			positions = append(positions, i)
+		}
+	}
+	return positions
+}
+
+// Predicate returns a DELETE's predicate as the index stores it. It is nil if there is none, or the index lacks a column that it tests.
+func (m *Mirror) Predicate(table *catalog.Table, p *filter.Predicate) *filter.Predicate {
+	if p == nil {
+		return nil
+	}
+	moved := &filter.Predicate{Match: slices.Clone(p.Match), Except: slices.Clone(p.Except), Text: p.Text}
+	for _, conditions := range [][]filter.Condition{moved.Match, moved.Except} {
+		for i := range conditions {
+			at := table.Copy(m.Index, conditions[i].Column)
+			if at < 0 || m.Index.Model != catalog.Duplicate && !slices.Contains(m.Index.Key, at) {
+				return nil
+			}
+			conditions[i].Column = at
+		}
+	}
+	return moved
+}
