@@ -6,6 +6,7 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/internal/placement"
 	"github.com/troupe-db/troupe/internal/sql/change"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/storage/rowset"
@@ -27,6 +28,9 @@ type input struct {
 	// turn picks the bucket of the next piece, where any will do.
 	turn  uint64
 	ended bool
+	// routes has the partitions that rows go to, and lacks is set while more are awaited.
+	routes *catalog.Table
+	lacks  bool
 }
 
 // piece is one input, and what a preparer made of it. It belongs to its job until it comes back as a message.
@@ -39,6 +43,7 @@ type piece struct {
 	heldBytes int64
 
 	preparer *preparer
+	routes   *catalog.Table
 	tally    change.Tally
 	runs     []rowset.Run
 	mirrored []mirroredRun
@@ -105,11 +110,16 @@ func (l *loader) nextTurn() uint64 {
 }
 
 func (l *loader) takePreparer(p *piece) *preparer {
+	l.started++
+	return l.lendPreparer(p)
+}
+
+func (l *loader) lendPreparer(p *piece) *preparer {
 	if len(l.idle) == 0 {
 		l.idle = append(l.idle, &preparer{Order: l.Order, modes: l.modes})
 	}
 	p.preparer, l.idle = l.idle[len(l.idle)-1], l.idle[:len(l.idle)-1]
-	l.started++
+	p.routes = l.routes
 	l.busy++
 	return p.preparer
 }
@@ -122,7 +132,10 @@ func (l *loader) prepared(p *piece) {
 func (l *loader) bufferPrepared() error {
 	for len(l.pieces) > 0 && l.pieces[0].ready {
 		p := l.pieces[0]
-		if p.err != nil {
+		if keys, isLacking := p.err.(placement.Lacking); isLacking {
+			l.awaitPartitions(p, keys)
+			return nil
+		} else if p.err != nil {
 			return p.err
 		}
 		l.pieces = slices.Delete(l.pieces, 0, 1)
@@ -132,7 +145,7 @@ func (l *loader) bufferPrepared() error {
 		}
 		l.account.Release(p.heldBytes)
 		for _, run := range p.runs {
-			l.buffer(l.Table.Partitions[0].Tablet(run.Bucket), run.Rows)
+			l.buffer(run.Tablet, run.Rows)
 		}
 		for _, run := range p.mirrored {
 			l.buffer(run.tablet, run.rows)

@@ -120,6 +120,7 @@ type loader struct {
 func Produce(env *Env, order Order) host.Producer {
 	return func(self *host.Self) host.Actor {
 		l := &loader{Order: order, self: self, env: env, account: env.Memory.NewAccount()}
+		l.routes = order.Table
 		if order.Copy != nil {
 			l.splitter = format.NewSplitter(order.Copy.Options)
 		}
@@ -162,6 +163,8 @@ func (l *loader) handle(message host.Message) error {
 	case End:
 		l.deletes = m.Deletes
 		l.endInput()
+	case Partitions:
+		l.routes, l.lacks = m.Table, false
 	case *piece:
 		l.prepared(m)
 	case written:

@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"github.com/troupe-db/troupe/internal/placement"
 	"github.com/troupe-db/troupe/internal/sql/change"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/storage/rowset"
@@ -31,15 +32,19 @@ func (w *preparer) prepare(p *piece, turn uint64) {
 		p.tally.Loaded = int64(p.batch.Len)
 		p.batch, p.err = w.finish(p.batch)
 	}
-	if p.err != nil || p.batch.Len == 0 {
-		return
+	if p.err == nil && p.batch.Len > 0 {
+		w.route(p, turn)
 	}
+}
+
+func (w *preparer) route(p *piece, turn uint64) {
 	if w.router == nil {
 		w.router = rowset.NewRouter(storedBy(w.Table, w.Flexible), w.MustBeNew)
 	}
+	w.router.Repartition(p.routes)
 	p.runs, p.err = w.router.Route(p.batch, turn)
 	for i := 0; i < len(p.runs) && p.err == nil; i++ {
-		p.err = w.mirror(p, w.Table.Partitions[0].Tablet(p.runs[i].Bucket), p.runs[i].Rows, nil)
+		p.err = w.mirror(p, p.runs[i].Tablet, p.runs[i].Rows, nil)
 	}
 }
 
@@ -53,5 +58,20 @@ func (w *preparer) finish(rows *vector.Batch) (_ *vector.Batch, err error) {
 	if w.validator == nil {
 		w.validator = change.NewValidator(w.Table, w.Load)
 	}
-	return rows, w.validator.Validate(rows)
+	if err = w.validator.Validate(rows); err == nil && w.Copy != nil {
+		err = w.checkPlaces(rows)
+	}
+	return rows, err
+}
+
+// checkPlaces finds a row without a partition while a tolerant load can still leave it out.
+func (w *preparer) checkPlaces(rows *vector.Batch) error {
+	if w.Table.Partitioning == nil || !w.Copy.Options.Tolerant {
+		return nil
+	}
+	_, err := placement.Locate(nil, w.Table, rows.Project(w.Table.PartitionColumns()))
+	if _, isLacking := err.(placement.Lacking); isLacking {
+		return nil
+	}
+	return err
 }

@@ -19,7 +19,7 @@ func (b *builder) hide() {
 				return
 			}
 			b.releaseSnapshot()
-			b.claim(tablet.Outlasting, []keyShare{{Address: firstTablet(b.table)}}, nil, b.open)
+			b.claim(tablet.Outlasting, []keyShare{{Address: gateOf(b.table)}}, nil, b.open)
 		})
 	})
 }

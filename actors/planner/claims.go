@@ -32,24 +32,21 @@ func (s *statement) claimRows(table *catalog.Table, kind tablet.ClaimKind, share
 	})
 }
 
-// claimTable keeps all other writers out. Whatever the isolation level, the statement then reads the newest rows.
-func (s *statement) claimTable(table *catalog.Table, then func()) {
-	s.claimIn(table, tablet.Rewriting, wholeTable(table), func() {
-		if s.latest != nil {
-			replaceSnapshot(&s.snapshot, s.latest.Retain())
+// claimOnTheWay claims whole the tablets of a partitioned table that a running plan's rows have come to, unless they are
+// among those claimed. The plan goes on with its snapshot, and the statement looks keys up in the latest.
+func (s *statement) claimOnTheWay(table *catalog.Table, shares []keyShare, claimed map[catalog.TabletID]bool, then func()) {
+	var fresh []keyShare
+	for _, share := range shares {
+		if table.Partitioning != nil && !claimed[share.Tablet] {
+			claimed[share.Tablet], fresh = true, append(fresh, keyShare{Address: share.Address})
 		}
-		then()
-	})
-}
-
-// admit keeps a table as it is for a write that could not run again. A claimTable asks the first tablet first.
-func (s *statement) admit(table *catalog.Table, then func()) {
-	first := firstTablet(table)
-	if s.txn.holdings.byTablet[first.Tablet] != nil {
-		then()
-	} else {
-		s.claimIn(table, tablet.Loading, []keyShare{{Address: first}}, then)
 	}
+	if fresh == nil {
+		then()
+		return
+	}
+	s.midway = true
+	s.claimRows(table, tablet.Exclusive, fresh, then)
 }
 
 // claimIn waits for a claim, and then takes a new snapshot, which must have the table as it was.
@@ -65,18 +62,22 @@ func (s *statement) claimIn(table *catalog.Table, kind tablet.ClaimKind, shares 
 			s.claimIn(table, kind, shares, then)
 		}
 	}
-	s.claim(kind, shares, yield, func() {
+	s.claim(kind, s.throughGate(table, shares), yield, func() {
 		held := &s.snapshot
-		if s.claimed = s.claimed || kind.Reads(); s.txn.repeatable {
+		if s.claimed = s.claimed || kind.Reads(); s.txn.repeatable || s.midway {
 			held = &s.latest
 		}
 		replaceSnapshot(held, s.env.Snapshots.Acquire())
 		current, err := s.txn.catalogAt(*held)
+		if !s.midway {
+			s.later = current
+		}
 		if err != nil {
 			s.end(Ended{Err: err})
-		} else if now := current.TableByID(table.ID); now == nil || !stillFits(table, now) || s.needsColumns(kind) && now.Version != table.Version || current.Supersedes(table) ||
+		} else if now := current.TableByID(table.ID); now == nil || !stillFits(table, now) || !holdsAll(now, shares) ||
+			s.needsColumns(kind) && now.Version != table.Version || current.Supersedes(table) ||
 			!s.txn.repeatable && s.rerun != nil && (isLoosened(table, now) || now.NewestPlane() > table.NewestPlane()) {
-			s.abort(sqlerr.New(sqlerr.SerializationFailure, "could not serialize access: relation %q was changed by another transaction", table.Name))
+			s.abort(changedMeanwhile(table))
 		} else {
 			then()
 		}
@@ -91,7 +92,11 @@ func (s *statement) needsColumns(kind tablet.ClaimKind) bool {
 
 // stillFits reports whether what was bound for a table can go on, now that it is defined as it is.
 func stillFits(bound, now *catalog.Table) bool {
-	return now.Tightened == bound.Tightened && now.Partitions[0].FirstTablet == bound.Partitions[0].FirstTablet
+	return now.Tightened == bound.Tightened && now.Gate() == bound.Gate()
+}
+
+func holdsAll(table *catalog.Table, shares []keyShare) bool {
+	return !slices.ContainsFunc(shares, func(share keyShare) bool { return share.Tablet != table.Gate() && !table.Holds(share.Tablet) })
 }
 
 // isLoosened reports whether a table has lost a constraint, which a statement would still enforce and rely on.
@@ -118,15 +123,23 @@ func (s *statement) awaitPassage(steps []publisher.Step, then func()) {
 
 // claim asks tablets one by one in ascending order, so that single statements never form a cycle.
 // If the statement is chosen to end a deadlock it fails, unless it can yield.
-func (s *statement) claim(kind tablet.ClaimKind, shares []keyShare, yield, then func()) {
+func (s *statement) claim(wanted tablet.ClaimKind, shares []keyShare, yield, then func()) {
 	if err := s.txn.reserve(claimBytes(shares)); err != nil {
 		s.abort(err)
 		return
 	}
-	id, left := tablet.ClaimID(s.self.Unique()), shares
+	if len(shares) == 0 {
+		then()
+		return
+	}
+	id, left, kind := tablet.ClaimID(s.self.Unique()), shares, wanted
 	var at *holding
 	send := func() {
+		if kind = wanted; left[0].admits {
+			kind = tablet.Loading
+		}
 		at = s.txn.holdings.note(left[0].Address, id)
+		at.freezes = at.freezes || kind == tablet.Freezing
 		s.self.Send(s.env.Tablets, tablet.Claim{
 			Address: left[0].Address, Txn: s.txn.txnID(), ID: id, Kind: kind, Keys: left[0].keys, NoWait: s.noWait, Yields: yield != nil, ReplyTo: s.self.PID(),
 		})

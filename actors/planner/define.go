@@ -9,12 +9,11 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/bind"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/vector"
-	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/rowset"
 )
 
 func (s *statement) define(b *bind.Define) {
-	s.exclude(b.Excludes, func() {
+	s.excludeFor(b, func() {
 		s.prove(b.Proofs, func() {
 			var steps []publisher.Step
 			for i := 0; i < len(b.Excludes) && len(b.Proofs) > 0; i++ {
@@ -25,26 +24,40 @@ func (s *statement) define(b *bind.Define) {
 	})
 }
 
+func (s *statement) excludeFor(b *bind.Define, then func()) {
+	claim, next := s.keepOut, then
+	if len(b.Proofs) > 0 {
+		claim = s.claimTable
+	}
+	if b.Enters != nil {
+		next = func() { s.claimTable(b.Enters.Only(b.Empties), then) }
+	}
+	claimAll(b.Excludes, claim, next)
+}
+
 // exclude waits for the tables' writers to end, and keeps others out.
-func (s *statement) exclude(tables []*catalog.Table, then func()) {
+func (s *statement) exclude(tables []*catalog.Table, then func()) { claimAll(tables, s.keepOut, then) }
+
+func claimAll(tables []*catalog.Table, claim func(*catalog.Table, func()), then func()) {
 	if len(tables) == 0 {
 		then()
 		return
 	}
-	s.claimTable(tables[0], func() { s.exclude(tables[1:], then) })
+	claim(tables[0], func() { claimAll(tables[1:], claim, then) })
 }
 
 // confirm returns empty writes, by which each of a table's tablets attests at commit that a claim has kept all others out.
 func (s *statement) confirm(table *catalog.Table) []publisher.Step {
-	return s.stepsFor(table, rowset.Write{})
+	return s.stepsFor(wholeTable(table), rowset.Write{})
 }
 
-// stepsFor gives each of a table's tablets the same write.
-func (s *statement) stepsFor(table *catalog.Table, write rowset.Write) []publisher.Step {
-	write.Writer, write.Table = s.txn.newWriter(), table
+// stepsFor gives each of some tablets the same write.
+func (s *statement) stepsFor(tablets []keyShare, write rowset.Write) []publisher.Step {
+	write.Writer = s.txn.newWriter()
 	var steps []publisher.Step
-	for _, address := range addresses(table) {
-		steps = append(steps, publisher.Step{Address: address, Write: tablet.Write{Write: write}, Through: table.NewestPlane()})
+	for _, share := range tablets {
+		write.Table = share.Table
+		steps = append(steps, publisher.Step{Address: share.Address, Write: tablet.Write{Write: write}, Through: share.Table.NewestPlane()})
 	}
 	return steps
 }
@@ -80,11 +93,8 @@ func (s *statement) reserve(count int, then func(first catalog.ID)) {
 		return
 	}
 	more := max(count, r.total)
-	commit := &publisher.Commit{Txn: meta.TxnID(s.txn.newWriter()), Steps: []publisher.Step{{Edit: catalog.ReserveIDs{Count: more}}}}
-	s.startCommit(commit, func(m publisher.Outcome) {
+	s.commitApart(catalog.ReserveIDs{Count: more}, func(m publisher.Outcome) {
 		switch {
-		case s.interruption != nil:
-			s.abort(s.interruption)
 		case m.Edited == nil:
 			s.abort(sqlerr.New(sqlerr.SerializationFailure, "the publisher restarted while the statement ran"))
 		default:

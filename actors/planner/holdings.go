@@ -19,6 +19,8 @@ type holding struct {
 	first, last tablet.ClaimID
 	// grant is 0 until it has a claim under which it reads.
 	grant tablet.Grant
+	// freezes is set once it has asked for a claim that others may share, and under which it must not write.
+	freezes bool
 }
 
 func (h *holdings) note(address tablet.Address, id tablet.ClaimID) *holding {

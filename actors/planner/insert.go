@@ -25,13 +25,15 @@ func (s *statement) insert(b *bind.Insert) {
 		}
 	}
 	switch {
-	case s.alone() && b.OnConflict == nil:
+	case s.alone() && b.OnConflict == nil && b.Table.Partitioning == nil:
 		start()
+	case s.alone() && b.OnConflict == nil:
+		s.admit(b.Table, start)
 	case isListed(b.Plan):
 		s.collect(b.Plan, func(rows *vector.Batch) {
-			s.generate(b, rows, func(rows *vector.Batch) { s.insertListed(b, rows) })
+			s.generate(b, rows, func(rows *vector.Batch) { s.placeListed(b, rows) })
 		})
-	case b.OnConflict == nil:
+	case b.OnConflict == nil, b.Table.Partitioning != nil:
 		s.admit(b.Table, start)
 	default:
 		s.claimRows(b.Table, tablet.Exclusive, wholeTable(b.Table), start)
@@ -63,6 +65,21 @@ func isListed(root plan.Node) bool {
 		}
 	}
 	return rows > 0 && rows <= bind.MaxClaimedKeys
+}
+
+// placeListed sees that a few rows have partitions, in which their keys can be claimed.
+func (s *statement) placeListed(b *bind.Insert, rows *vector.Batch) {
+	if b.Table.Partitioning == nil {
+		s.insertListed(b, rows)
+		return
+	}
+	s.admit(b.Table, func() {
+		g, placed := &growingTable{table: b.Table}, *b
+		s.provideFor(g, rows, func() {
+			placed.Table = g.table
+			s.insertListed(&placed, rows)
+		})
+	})
 }
 
 // insertListed adds a few rows to the transaction's batch. It claims their keys if it depends on what those hold.
@@ -127,17 +144,24 @@ func (s *statement) checkNew(table *catalog.Table, rows *vector.Batch, shares []
 	})
 }
 
-// insertRows carries out RETURNING, and ON CONFLICT on a table that is claimed, on any number of rows.
+// insertRows carries out RETURNING and ON CONFLICT on any number of rows. For the latter, a table without partitions is claimed already.
 func (s *statement) insertRows(b *bind.Insert) {
-	c, inserter := s.newChanger(), change.NewInserter(b, s.account)
+	c, inserter, g := s.newChanger(), change.NewInserter(b, s.account), &growingTable{table: b.Table}
+	claimed := map[catalog.TabletID]bool{}
+	apply := func(rows *vector.Batch, shares []keyShare) {
+		s.lookUp(shares, func(answers []rowset.Found) {
+			c.apply(func() (change.Effect, error) { return resolve(b.Table, inserter, rows, shares, answers) })
+		})
+	}
 	c.start = func(rows *vector.Batch) {
 		s.generate(b, rows, func(rows *vector.Batch) {
-			var shares []keyShare
-			if b.OnConflict != nil && rows.Len > 0 {
-				shares = shareKeys(b.Table, rows.Project(b.Table.Key))
+			if b.OnConflict == nil || rows.Len == 0 {
+				apply(rows, nil)
+				return
 			}
-			s.lookUp(shares, func(answers []rowset.Found) {
-				c.apply(func() (change.Effect, error) { return resolve(b.Table, inserter, rows, shares, answers) })
+			s.provideFor(g, rows, func() {
+				shares := shareKeys(g.table, rows.Project(b.Table.Key))
+				s.claimOnTheWay(g.table, shares, claimed, func() { apply(rows, shares) })
 			})
 		})
 	}

@@ -97,6 +97,8 @@ func (s *statement) settle(b *bind.Settle) {
 	case b.Abort || stored.Precommit == nil || len(stored.Precommit.Writes) == 0:
 		// With no Precommit, another's commit is about to show. The publisher refuses this one once it does.
 		s.finish(nil)
+	case table.Partitioning != nil:
+		s.admit(table, func() { s.loadPrecommitted(table, stored.Precommit) })
 	default:
 		s.loadPrecommitted(table, stored.Precommit)
 	}

@@ -21,6 +21,7 @@ type load struct {
 	// failure is its last word, if that was an error.
 	failure error
 	tally   change.Tally
+	routes  growingTable
 }
 
 func (t *transaction) startLoad(order loader.Order) *load {
@@ -30,7 +31,7 @@ func (t *transaction) startLoad(order loader.Order) *load {
 	}
 	order.Sequences = t.sequences
 	l := &load{writer: order.Writer, pid: t.self.Spawn("loader", loader.Produce(t.env.Loads, order))}
-	t.loads[l.writer] = l
+	l.routes.table, t.loads[l.writer] = order.Table, l
 	return l
 }
 

@@ -129,8 +129,8 @@ func (s *statement) lockTables(b *bind.LockTables, tables []*catalog.Table) {
 	case b.Mode <= parse.RowExclusive:
 		s.admit(tables[0], next)
 	case b.Mode == parse.Share:
-		s.claimIn(tables[0], tablet.Sharing, wholeTable(tables[0]), next)
+		s.share(tables[0], next)
 	default:
-		s.claimTable(tables[0], next)
+		s.keepOut(tables[0], next)
 	}
 }

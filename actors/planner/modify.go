@@ -41,7 +41,7 @@ func (s *statement) modifyTable(b *bind.Modify) {
 	if b.Table.Model == catalog.Duplicate && b.Predicate == nil && len(b.Table.Rollups) == 0 {
 		kind = tablet.Marking
 	}
-	s.claimRows(b.Table, kind, wholeTable(b.Table), func() { s.modifyClaimed(b, nil) })
+	s.claimRows(b.Table, kind, wholeTablets(b.Table, reach(b)), func() { s.modifyClaimed(b, nil) })
 }
 
 // modifyClaimed takes the claimed keys, or nil for all.
@@ -60,16 +60,25 @@ func (s *statement) modifyClaimed(b *bind.Modify, claimed *vector.Batch) {
 		c.finish = func() { s.storePredicate(b) }
 	} else {
 		order := loader.Order{Table: b.Table, Load: bind.Load{MustBeNew: b.MustBeNew, Checks: b.Checks}}
-		s.startLoader(order, func(m loader.Loaded) { s.finishModify(b, m.Steps) })
+		s.startLoader(order, func(m loader.Loaded) { s.modified(b, m.Steps) })
 	}
 	s.feed(b.Plan, c.sink())
+}
+
+// modified runs a MERGE again that has put keys in new partitions. It can claim them only now that those are there.
+func (s *statement) modified(b *bind.Modify, steps []publisher.Step) {
+	if s.loader.routes.table != b.Table && b.Tag == "MERGE" && b.Table.Model == catalog.Unique && s.rerun != nil {
+		s.startOver()
+	} else {
+		s.finishModify(b, steps)
+	}
 }
 
 // storePredicate stores none that matches no row, as every later read would have to test it.
 func (s *statement) storePredicate(b *bind.Modify) {
 	var steps []publisher.Step
 	if s.result.Rows > 0 {
-		steps = s.stepsFor(b.Table, rowset.Write{Predicate: b.Predicate})
+		steps = s.stepsFor(wholeTablets(b.Table, reach(b)), rowset.Write{Predicate: b.Predicate})
 	}
 	s.finishModify(b, steps)
 }

@@ -120,6 +120,8 @@ func (p *planner) Receive(message host.Message) {
 		p.answered(m.ID, m)
 	case loader.Credit:
 		p.loaderCredited(m)
+	case loader.Lacks:
+		p.loaderLacks(m)
 	case loader.Loaded:
 		p.loaderEnded(m)
 	case publisher.Outcome:

@@ -111,7 +111,11 @@ func (s *statement) startStage() {
 	q.tablets, q.asked, q.summaries = nil, 0, nil
 	switch input := q.pipeline.Input().(type) {
 	case *plan.Scan:
-		for _, id := range rowset.TabletsFor(input.Table, q.pipeline.Conditions()) {
+		if s.isOutdated(input) {
+			s.abort(changedMeanwhile(input.Table))
+			return
+		}
+		for _, id := range input.Tablets(q.pipeline.Conditions()) {
 			q.tablets = append(q.tablets, tablet.Address{Tablet: id, Table: input.Table})
 		}
 	case *plan.SystemScan:

@@ -93,10 +93,11 @@ func (p *planner) answered(id uint64, answer host.Message) {
 // askAgain repeats the requests that a restart may have lost.
 func (s *statement) askAgain() {
 	scattering := s.query != nil && len(s.query.awaited) > 0
+	if !s.ended && s.commit != nil {
+		s.askOutcome()
+	}
 	switch {
 	case s.ended:
-	case s.commit != nil:
-		s.askOutcome()
 	case s.request == nil && !scattering:
 	case s.restarts == maxRestarts:
 		s.abort(sqlerr.New(sqlerr.InternalError, "an actor that the statement waits for keeps failing; the server's log has the cause"))

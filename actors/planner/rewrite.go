@@ -1,8 +1,6 @@
 package planner
 
 import (
-	"slices"
-
 	"github.com/troupe-db/troupe/actors/loader"
 	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/internal/catalog"
@@ -18,7 +16,11 @@ func (s *statement) fill(b *bind.Fill) {
 		table, _ := create.Build(first)
 		s.startLoader(loader.Order{Table: table}, func(m loader.Loaded) {
 			s.result.Rows = m.Tally.Loaded
-			s.finish(append([]publisher.Step{{Edit: create}}, m.Steps...))
+			steps := []publisher.Step{{Edit: create}}
+			if made := s.loader.routes.unlisted; made != nil {
+				steps = append(steps, publisher.Step{Edit: catalog.AddPartitions{Table: table.ID, Partitions: made}})
+			}
+			s.finish(append(steps, m.Steps...))
 		})
 		s.feed(b.Plan, s.toLoader())
 	})
@@ -26,14 +28,9 @@ func (s *statement) fill(b *bind.Fill) {
 
 // rewrite copies a table into new tablets while its writers wait.
 func (s *statement) rewrite(b *bind.Rewrite) {
-	table := b.New
-	s.reserve(len(table.Tablets()), func(first catalog.ID) {
-		next := catalog.TabletID(first)
-		table.Partitions = slices.Clone(table.Partitions)
-		for i, partition := range table.Partitions {
-			table.Partitions[i].FirstTablet, next = next, next+catalog.TabletID(partition.Buckets)
-		}
-		s.claimTable(b.Old, func() { s.copyInto(b, &table) })
+	s.reserve(catalog.TabletsIn(b.New.Partitions), func(first catalog.ID) {
+		table := b.New.WithPartitions(b.New.Placed(b.New.Partitions, first))
+		s.claimTable(b.Old, func() { s.copyInto(b, table) })
 	})
 }
 

@@ -17,9 +17,11 @@ type keyShare struct {
 	// keys are encoded, or nil for all. rows say where each was in its batch.
 	keys []string
 	rows []int32
+	// admits makes the claim a Loading, whatever those after it are.
+	admits bool
 }
 
-// shareKeys deals out a batch of a Unique table's key columns.
+// shareKeys deals out a batch of a Unique table's key columns. It leaves out the keys that have no partition.
 func shareKeys(table *catalog.Table, key *vector.Batch) []keyShare {
 	positions := make([]int, len(key.Columns))
 	for i := range positions {
@@ -27,12 +29,15 @@ func shareKeys(table *catalog.Table, key *vector.Batch) []keyShare {
 	}
 	encoded := rowset.EncodeKeys(key, positions)
 	var shares []keyShare
-	byBucket := map[int32]int{}
-	for row, bucket := range rowset.NewRouter(table, false).Buckets(key) {
-		i, seen := byBucket[bucket]
+	byTablet := map[catalog.TabletID]int{}
+	for row, id := range rowset.NewRouter(table, false).Tablets(key) {
+		if id == 0 {
+			continue
+		}
+		i, seen := byTablet[id]
 		if !seen {
-			i, byBucket[bucket] = len(shares), len(shares)
-			shares = append(shares, keyShare{Address: tablet.Address{Tablet: table.Partitions[0].Tablet(int(bucket)), Table: table}})
+			i, byTablet[id] = len(shares), len(shares)
+			shares = append(shares, keyShare{Address: tablet.Address{Tablet: id, Table: table}})
 		}
 		shares[i].keys, shares[i].rows = append(shares[i].keys, encoded[row]), append(shares[i].rows, int32(row))
 	}
@@ -40,14 +45,12 @@ func shareKeys(table *catalog.Table, key *vector.Batch) []keyShare {
 	return shares
 }
 
-func firstTablet(table *catalog.Table) tablet.Address {
-	return tablet.Address{Tablet: table.Partitions[0].FirstTablet, Table: table}
-}
+func wholeTable(table *catalog.Table) []keyShare { return wholeTablets(table, table.Tablets()) }
 
-func wholeTable(table *catalog.Table) []keyShare {
-	var shares []keyShare
-	for _, address := range addresses(table) {
-		shares = append(shares, keyShare{Address: address})
+func wholeTablets(table *catalog.Table, tablets []catalog.TabletID) []keyShare {
+	shares := make([]keyShare, len(tablets))
+	for i, id := range tablets {
+		shares[i].Address = tablet.Address{Tablet: id, Table: table}
 	}
 	return shares
 }

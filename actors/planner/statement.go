@@ -34,6 +34,8 @@ type statement struct {
 	snapshot, latest, marked *publisher.Snapshot
 	// catalog is the snapshot's, with the transaction's edits.
 	catalog *catalog.Catalog
+	// later, unless nil, is that of the snapshot that it took under its claims.
+	later *catalog.Catalog
 	// changed, unless nil, replaces the client's settings.
 	settings, changed *settings.Settings
 	account           *memory.Account
@@ -66,6 +68,8 @@ type statement struct {
 	restarts int
 	// claimed says that it writes rows which it has claimed, and concludes that it is a COMMIT or a ROLLBACK.
 	claimed, concludes bool
+	// midway is set once it claims rows while its plan runs.
+	midway bool
 	// waits is set while another transaction holds up its claim.
 	waits bool
 	// noWait makes its claims fail where they would wait.

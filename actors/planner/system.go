@@ -96,14 +96,17 @@ func jobValues(job compactor.Job) []types.Value {
 }
 
 func appendTabletRow(rows *vector.Batch, c *catalog.Catalog, address tablet.Address, rest ...types.Value) {
-	table, index := address.Table, address.Table.Name // The base index has its table's name.
+	table, partition, index := address.Table, types.Null, address.Table.Name // The base index has its table's name.
 	if table.Rollup != nil {
 		index = table.Rollup.Name
+	}
+	if p := table.PartitionOf(address.Tablet); p != nil {
+		partition = types.TextValue(p.Name)
 	}
 	rows.AppendValues(append([]types.Value{
 		types.TextValue(c.SchemaByID(table.Schema).Name),
 		types.TextValue(table.Name),
-		types.TextValue(table.Partitions[0].Name),
+		partition,
 		types.TextValue(index),
 		number(address.Tablet),
 	}, rest...)...)

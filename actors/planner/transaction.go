@@ -51,6 +51,8 @@ type transaction struct {
 	edits        []catalog.Edit
 	base, edited *catalog.Catalog
 	applied      int
+	// adopted, unless nil, is the catalog of its snapshot with the later partitions that it has written to.
+	adopted *catalog.Catalog
 	// checked is the last catalog that its steps were found to fit.
 	checked *catalog.Catalog
 	ids     reservation
@@ -115,11 +117,12 @@ func (t *transaction) catalogAt(snapshot *publisher.Snapshot) (*catalog.Catalog,
 	if err := t.checkWrites(snapshot.Catalog); err != nil {
 		return nil, err
 	}
+	base := t.unedited(snapshot)
 	if len(t.edits) == 0 {
-		return snapshot.Catalog, nil
+		return base, nil
 	}
-	if t.base != snapshot.Catalog {
-		t.base, t.edited, t.applied = snapshot.Catalog, snapshot.Catalog, 0
+	if t.base != base {
+		t.base, t.edited, t.applied = base, base, 0
 	}
 	if t.applied < len(t.edits) {
 		edited, err := t.edited.Apply(t.edits[t.applied:])
@@ -139,7 +142,11 @@ func (t *transaction) checkWrites(newest *catalog.Catalog) error {
 	}
 	steps := slices.Clip(t.steps)
 	for _, b := range t.batches {
-		steps = append(steps, publisher.Step{Address: firstTablet(b.table), Through: b.table.NewestPlane()})
+		if b.table.Partitioning == nil {
+			steps = append(steps, publisher.Step{Address: gateOf(b.table), Through: b.table.NewestPlane()})
+		} else if len(t.edits) == 0 && newest.TableByID(b.table.ID) == nil {
+			return sqlerr.New(sqlerr.UndefinedTable, "relation %q was dropped by another transaction", b.table.Name)
+		}
 	}
 	_, err := publisher.CheckSteps(newest, steps)
 	if err == nil {

@@ -52,7 +52,8 @@ func (c *claim) covers(keys []string) bool {
 func (c *claim) excludes(m *Claim) bool {
 	either := func(kind ClaimKind) bool { return c.Kind == kind || m.Kind == kind }
 	clash := either(Exclusive) || c.Kind == Marking && m.Kind == Marking || either(Sharing) && c.Kind != m.Kind
-	return c.Txn != m.Txn && !either(Outlasting) && (either(Rewriting) || !either(Loading) && clash && c.covers(m.Keys))
+	return c.Txn != m.Txn && !either(Outlasting) &&
+		(either(Rewriting) || either(Freezing) && c.Kind != m.Kind || !either(Loading) && clash && c.covers(m.Keys))
 }
 
 func (t *tablet) claim(m Claim) {

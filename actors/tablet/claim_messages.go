@@ -19,7 +19,7 @@ const (
 	Marking
 	// Passage is the place in the queue of a write that reads nothing. It keeps out those who would not see that write.
 	Passage
-	// Loading is for a write that cannot be run again: a COPY, or one in a transaction. It keeps out only Rewriting.
+	// Loading is for a write that cannot be run again: a COPY, or one in a transaction. It keeps out only Rewriting and Freezing.
 	Loading
 	// Rewriting is for a statement that replaces the tablet, or changes what rows it may hold. It keeps out all others.
 	Rewriting
@@ -27,6 +27,8 @@ const (
 	Sharing
 	// Outlasting waits for all the claims that came before it, and keeps no one out.
 	Outlasting
+	// Freezing is Sharing at a partitioned table's gate, where every writer has a Loading.
+	Freezing
 )
 
 // Reads reports whether the claim is for a statement that depends on what it has read.

@@ -116,7 +116,7 @@ func (e *editor) recoverPart(d *Discarded, name string, empty []Partition) error
 			}
 		}
 		_, err := table.takePartitions(replaced)
-		return cmp.Or(err, e.addPartitions(table, back))
+		return cmp.Or(err, e.addPartitions(table, back), checkDefault(was, table, 0))
 	})
 }
 

@@ -45,7 +45,7 @@ type Partition struct {
 	Buckets     int
 	// A range has the keys from Low on that are below High. In an edit, a nil Low is where the range before it ends.
 	Low, High PartitionKey `json:",omitzero"`
-	// Values are a list's keys. The default partition has none, and takes the keys that no other lists.
+	// Values are a list's keys, ascending. The default partition has none, and takes the keys that no other lists.
 	Values []PartitionKey `json:",omitzero"`
 }
 
@@ -55,6 +55,15 @@ func (p Partition) Tablet(bucket int) TabletID { return p.FirstTablet + TabletID
 // Holds reports whether a tablet is one of the partition's.
 func (p *Partition) Holds(tablet TabletID) bool {
 	return tablet >= p.FirstTablet && tablet < p.FirstTablet+TabletID(p.Buckets)
+}
+
+// Takes reports whether a key is in the partition's range or list.
+func (p *Partition) Takes(key PartitionKey) bool {
+	if p.High != nil {
+		return p.Low.Compare(key) <= 0 && key.Compare(p.High) < 0
+	}
+	_, isListed := slices.BinarySearchFunc(p.Values, key, PartitionKey.Compare)
+	return isListed
 }
 
 // InPlane returns the same partition of another index.

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -40,15 +41,17 @@ type AddPartitions struct {
 	Table       ID
 	Partitions  []Partition
 	IfNotExists bool
+	// Searched is the default partition, if that is known to have no row which belongs in them.
+	Searched ID
 }
 
 func (edit AddPartitions) apply(e *editor) error {
 	return e.alterPartitions(edit.Table, func(table, was *Table) error {
 		added, err := e.untaken(was, edit.Partitions, edit.IfNotExists)
-		if err != nil {
-			return err
+		if err == nil {
+			err = e.addPartitions(table, added)
 		}
-		return e.addPartitions(table, added)
+		return cmp.Or(err, checkDefault(was, table, edit.Searched))
 	})
 }
 
@@ -160,6 +163,6 @@ func (edit ReplacePartitions) apply(e *editor) error {
 		if err = e.addPartitions(table, edit.New); table.Partitioning == nil {
 			table.Partitions[0].Name = table.Name
 		}
-		return err
+		return cmp.Or(err, checkDefault(was, table, 0))
 	})
 }

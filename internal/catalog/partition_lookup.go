@@ -114,6 +114,17 @@ func (t *Table) PartitionByID(id ID) *Partition {
 	return nil
 }
 
+// SamePartitions reports whether two versions of a table have the same tablets for the same keys.
+func (t *Table) SamePartitions(other *Table) bool {
+	return t == other || len(t.Partitions) == len(other.Partitions) &&
+		!slices.ContainsFunc(other.Partitions, func(p Partition) bool { return t.PartitionOf(p.FirstTablet) == nil })
+}
+
+// HasAll reports whether the table has all the tablets that an earlier version of it has.
+func (t *Table) HasAll(earlier *Table) bool {
+	return t == earlier || !slices.ContainsFunc(earlier.Partitions, func(p Partition) bool { return !t.Holds(p.FirstTablet) })
+}
+
 // NoPartitionNamed is the error of a name that PartitionNamed does not find.
 func (t *Table) NoPartitionNamed(name string) *sqlerr.Error {
 	return sqlerr.New(sqlerr.UndefinedObject, "partition %q of relation %q does not exist", name, t.Name)

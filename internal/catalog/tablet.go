@@ -15,5 +15,11 @@ func (id TabletID) Plane() Plane { return Plane(id >> placeBits) }
 // InPlane returns the tablet of the same partition and bucket in another index.
 func (id TabletID) InPlane(p Plane) TabletID { return id&(1<<placeBits-1) | TabletID(p)<<placeBits }
 
-// Gate takes the claims that stand for the whole table. It stores no row, and lasts as long as the table.
-func (t *Table) Gate() TabletID { return TabletID(t.ID) }
+// Gate takes the claims that stand for the whole table. That of a partitioned one
+// stores no row and lasts as long as the table, whatever becomes of its partitions.
+func (t *Table) Gate() TabletID {
+	if t.Partitioning == nil {
+		return t.Partitions[0].FirstTablet
+	}
+	return TabletID(t.ID)
+}

@@ -108,8 +108,8 @@ func TestBucketsAreThoseOfRuns(t *testing.T) {
 			t.Fatalf("hashed on %v, the rows make %d runs", hashedOn, len(runs))
 		}
 		for _, run := range runs {
-			if got := router.Buckets(run.Rows.Project(table.Key)); !slices.Equal(got, slices.Repeat([]int32{int32(run.Bucket)}, run.Rows.Len)) {
-				t.Errorf("hashed on %v, the keys of bucket %d have the buckets %v", hashedOn, run.Bucket, got)
+			if got := router.Tablets(run.Rows.Project(table.Key)); !slices.Equal(got, slices.Repeat([]catalog.TabletID{run.Tablet}, run.Rows.Len)) {
+				t.Errorf("hashed on %v, the keys of bucket %d have the buckets %v", hashedOn, run.Tablet, got)
 			}
 		}
 	}

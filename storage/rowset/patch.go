@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/placement"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
@@ -14,7 +15,7 @@ import (
 // PatchTable returns the table that a Unique table's patches are routed and stored by.
 func PatchTable(table *catalog.Table) *catalog.Table {
 	patches := *table
-	patches.Model, patches.MergeOnWrite, patches.HashedOn = catalog.Duplicate, false, hashColumns(table)
+	patches.Model, patches.MergeOnWrite, patches.HashedOn = catalog.Duplicate, false, placement.HashColumns(table)
 	patches.Columns = append(slices.Clip(table.Columns), catalog.AbsentColumn)
 	return &patches
 }

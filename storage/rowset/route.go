@@ -4,14 +4,15 @@ import (
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/placement"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/internal/vector/keys"
 )
 
-// Run is rows for one bucket, in their stored types, sorted and with the model applied.
+// Run is rows for one tablet, in their stored types, sorted and with the model applied.
 // It may lack the table's last columns, if those are hidden and all NULL.
 type Run struct {
-	Bucket int
+	Tablet catalog.TabletID
 	Rows   *vector.Batch
 }
 
@@ -20,56 +21,73 @@ type Router struct {
 	table     *catalog.Table
 	mustBeNew bool
 	hashedOn  []int
+	// routes has the partitions, which may have become more than table's.
+	routes *catalog.Table
 	// rule is that of the last batch's columns.
 	rule *rule
 
 	rowKeys, hashKeys keys.Block
 	sorter            keys.Sorter
-	bucketRows        [][]int32
+	located           []int32
+	// tabletRows has the rows of each of tablets, and slots says where a tablet is among those.
+	tabletRows [][]int32
+	tablets    []catalog.TabletID
+	slots      map[catalog.TabletID]int
 }
 
 // NewRouter returns a router for a table. If mustBeNew, a key that comes twice in a batch is 23505.
 func NewRouter(table *catalog.Table, mustBeNew bool) *Router {
-	return &Router{table: table, mustBeNew: mustBeNew, hashedOn: hashColumns(table)}
+	return &Router{table: table, mustBeNew: mustBeNew, hashedOn: placement.HashColumns(table), routes: table}
 }
 
-// hashColumns returns the columns that pick a row's bucket, if any do.
-func hashColumns(table *catalog.Table) []int {
-	if len(table.HashedOn) == 0 && table.Model != catalog.Duplicate && table.Base == 0 {
-		// Any bucket would do, but rows that must combine have to meet in one.
-		return table.Key
-	}
-	return table.HashedOn
-}
+// Repartition has the router use the partitions of another version of its table.
+func (r *Router) Repartition(routes *catalog.Table) { r.routes = routes }
 
-// Route splits rows of the visible columns or of all, which have no Sel and no
-// Dict and no longer change, into runs. Rows that may go anywhere follow turn.
-func (r *Router) Route(declared *vector.Batch, turn uint64) ([]Run, error) {
+// Route splits rows of the visible columns or of all, which have no Sel and no Dict and no longer
+// change, into runs. Rows that may go to any bucket follow turn. The error may be a placement.Lacking.
+func (r *Router) Route(declared *vector.Batch, turn uint64) (runs []Run, err error) {
 	if declared.Len == 0 {
 		return nil, nil
 	}
 	batch := r.stored(declared)
-	buckets := uint64(r.table.Partitions[0].Buckets)
+	only, err := r.locate(batch)
+	if err != nil {
+		return nil, err
+	}
 	if len(r.table.Key) > 0 {
 		encodeColumns(&r.rowKeys, batch, r.table.Key)
 	}
-	if len(r.hashedOn) == 0 || buckets == 1 {
-		if len(r.table.Key) == 0 {
-			return []Run{{int(turn % buckets), batch}}, nil
-		}
-		return r.appendRun(nil, int(turn%buckets), batch, allRows(batch.Len))
+	switch {
+	case only == nil:
+		r.splitAmongPartitions(batch, turn)
+	case len(r.hashedOn) > 0 && only.Buckets > 1:
+		r.split(batch, only)
+	case len(r.table.Key) == 0:
+		return []Run{{only.Tablet(int(turn % uint64(only.Buckets))), batch}}, nil
+	default:
+		return r.appendRun(nil, only.Tablet(int(turn%uint64(only.Buckets))), batch, allRows(batch.Len))
 	}
-	var runs []Run
-	for bucket, rows := range r.split(batch, buckets) {
-		var err error
-		if runs, err = r.appendRun(runs, bucket, batch, rows); err != nil {
+	for slot, tablet := range r.tablets {
+		if runs, err = r.appendRun(runs, tablet, batch, r.tabletRows[slot]); err != nil {
 			return nil, err
 		}
 	}
 	return runs, nil
 }
 
-func (r *Router) appendRun(runs []Run, bucket int, batch *vector.Batch, rows []int32) ([]Run, error) {
+// locate returns the partition that all the rows are in, or else nil.
+func (r *Router) locate(batch *vector.Batch) (_ *catalog.Partition, err error) {
+	if r.routes.Partitioning == nil {
+		return &r.routes.Partitions[0], nil
+	}
+	r.located, err = placement.Locate(r.located[:0], r.routes, batch.Project(r.table.PartitionColumns()))
+	if err != nil || slices.ContainsFunc(r.located, func(at int32) bool { return at != r.located[0] }) {
+		return nil, err
+	}
+	return &r.routes.Partitions[r.located[0]], nil
+}
+
+func (r *Router) appendRun(runs []Run, tablet catalog.TabletID, batch *vector.Batch, rows []int32) ([]Run, error) {
 	if len(rows) == 0 {
 		return runs, nil
 	}
@@ -78,44 +96,106 @@ func (r *Router) appendRun(runs []Run, bucket int, batch *vector.Batch, rows []i
 		return nil, err
 	}
 	run, _ := r.rule.apply(batch, groups)
-	return append(runs, Run{bucket, run}), nil
+	return append(runs, Run{tablet, run}), nil
 }
 
-// Buckets returns the bucket of each row of a Unique table's key columns, which have no Sel.
-func (r *Router) Buckets(key *vector.Batch) []int32 {
-	positions := make([]int, len(r.hashedOn))
-	for i, column := range r.hashedOn {
-		positions[i] = slices.Index(r.table.Key, column)
+// Tablets returns the tablet of each row of a Unique table's key columns, which have no Sel. It is 0 if the row has no partition.
+func (r *Router) Tablets(key *vector.Batch) []catalog.TabletID {
+	inKey := func(columns []int) (positions []int) {
+		for _, column := range columns {
+			positions = append(positions, slices.Index(r.table.Key, column))
+		}
+		return positions
 	}
-	encodeColumns(&r.hashKeys, key, positions)
-	buckets := make([]int32, key.Len)
-	for row := range buckets {
-		buckets[row] = int32(bucketOf(r.hashKeys.At(row), uint64(r.table.Partitions[0].Buckets)))
+	encodeColumns(&r.hashKeys, key, inKey(r.hashedOn))
+	located := make([]int32, key.Len)
+	if r.routes.Partitioning != nil {
+		located, _ = placement.Locate(located[:0], r.routes, key.Project(inKey(r.table.PartitionColumns())))
 	}
-	return buckets
+	tablets := make([]catalog.TabletID, key.Len)
+	for row, at := range located {
+		if at >= 0 {
+			p := &r.routes.Partitions[at]
+			tablets[row] = p.Tablet(placement.Bucket(r.hashKeys.At(row), p.Buckets))
+		}
+	}
+	return tablets
 }
 
-// bucketOf is part of the stored format.
-func bucketOf(hashed []byte, buckets uint64) uint64 { return keys.Hash(hashed) % buckets }
+// hashed returns the rows' encoded hash columns.
+func (r *Router) hashed(batch *vector.Batch) *keys.Block {
+	if slices.Equal(r.hashedOn, r.table.Key) {
+		return &r.rowKeys
+	}
+	encodeColumns(&r.hashKeys, batch, r.hashedOn)
+	return &r.hashKeys
+}
 
-// split returns each bucket's rows.
-func (r *Router) split(batch *vector.Batch, buckets uint64) [][]int32 {
-	if r.bucketRows == nil {
-		r.bucketRows = make([][]int32, buckets)
+// addSlot makes room for the rows of one more tablet.
+func (r *Router) addSlot(tablet catalog.TabletID) int {
+	slot := len(r.tablets)
+	if r.tablets = append(r.tablets, tablet); slot == len(r.tabletRows) {
+		r.tabletRows = append(r.tabletRows, nil)
 	}
-	for bucket, rows := range r.bucketRows {
-		r.bucketRows[bucket] = rows[:0]
+	r.tabletRows[slot] = r.tabletRows[slot][:0]
+	return slot
+}
+
+// split deals rows out among one partition's buckets.
+func (r *Router) split(batch *vector.Batch, p *catalog.Partition) {
+	r.tablets = r.tablets[:0]
+	for bucket := range p.Buckets {
+		r.addSlot(p.Tablet(bucket))
 	}
-	hashed := &r.rowKeys
-	if !slices.Equal(r.hashedOn, r.table.Key) {
-		hashed = &r.hashKeys
-		encodeColumns(hashed, batch, r.hashedOn)
-	}
+	hashed := r.hashed(batch)
 	for row := range batch.Len {
-		bucket := bucketOf(hashed.At(row), buckets)
-		r.bucketRows[bucket] = append(r.bucketRows[bucket], int32(row))
+		bucket := placement.Bucket(hashed.At(row), p.Buckets)
+		r.tabletRows[bucket] = append(r.tabletRows[bucket], int32(row))
 	}
-	return r.bucketRows
+}
+
+func (r *Router) splitAmongPartitions(batch *vector.Batch, turn uint64) {
+	if r.tablets = r.tablets[:0]; r.slots == nil {
+		r.slots = map[catalog.TabletID]int{}
+	}
+	clear(r.slots)
+	var hashed *keys.Block
+	if len(r.hashedOn) > 0 {
+		hashed = r.hashed(batch)
+	}
+	for row, at := range r.located {
+		p := &r.routes.Partitions[at]
+		tablet := p.FirstTablet
+		if hashed == nil {
+			tablet += catalog.TabletID(turn % uint64(p.Buckets))
+		} else if p.Buckets > 1 {
+			tablet += catalog.TabletID(placement.Bucket(hashed.At(row), p.Buckets))
+		}
+		slot, isKnown := r.slots[tablet]
+		if !isKnown {
+			slot = r.addSlot(tablet)
+			r.slots[tablet] = slot
+		}
+		r.tabletRows[slot] = append(r.tabletRows[slot], int32(row))
+	}
+}
+
+// Join makes one run of several for a tablet, which are in input order and have the same columns.
+func (r *Router) Join(runs []*vector.Batch) (*vector.Batch, error) {
+	batch := vector.NewBatch(runs[0].Types())
+	for _, run := range runs {
+		batch.Append(run)
+	}
+	if len(r.table.Key) == 0 {
+		return batch, nil
+	}
+	batch = r.stored(batch)
+	encodeColumns(&r.rowKeys, batch, r.table.Key)
+	joined, err := r.appendRun(nil, 0, batch, allRows(batch.Len))
+	if err != nil {
+		return nil, err
+	}
+	return joined[0].Rows, nil
 }
 
 // stored gives the columns their stored types, and leaves out the hidden ones that it can.

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/placement"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/internal/vector/filter"
@@ -124,14 +125,14 @@ func TestPruningKeepsTheTabletOfEveryMatch(t *testing.T) {
 		succeed(t, err)
 		for i := 0; i < 20 && len(table.Key) > 0; i++ {
 			conditions := o.conditions(3, table.Key, rows)
-			tablets := TabletsFor(&table, conditions)
+			tablets := placement.TabletsFor(&table, conditions, nil)
 			for _, run := range runs {
-				if slices.Contains(tablets, table.Partitions[0].Tablet(run.Bucket)) {
+				if slices.Contains(tablets, run.Tablet) {
 					continue
 				}
 				pruned++
 				if slices.ContainsFunc(plainRows(run.Rows), func(row plainRow) bool { return o.countMet(conditions, row) == len(conditions) }) {
-					t.Fatalf("bucket %d has a row that meets %+v", run.Bucket, conditions)
+					t.Fatalf("tablet %d has a row that meets %+v", run.Tablet, conditions)
 				}
 			}
 		}

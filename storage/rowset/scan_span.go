@@ -1,6 +1,7 @@
 package rowset
 
 import (
+	"github.com/troupe-db/troupe/internal/placement"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/storage/segment"
 )
@@ -18,7 +19,7 @@ type spanSource struct {
 func newSpanSource(p *piece, spec segment.Spec) *spanSource {
 	s := &spanSource{span: p.span, spec: p.narrow(spec)}
 	if spec.Table.MergeOnWrite {
-		if listed, isListed := listKeys(spec.Table, spec.Table.Key, spec.Conditions); isListed {
+		if listed, isListed := placement.ListKeys(spec.Table, spec.Table.Key, spec.Conditions); isListed {
 			s.left = p.span.rowsOf(listed)
 			return s
 		}

@@ -72,6 +72,16 @@ func (b *binder) bindAlterTable(s *parse.AlterTable) (Statement, error) {
 
 func (a *alteration) alter(action parse.Alteration) error {
 	switch s := action.(type) {
+	case *parse.AddPartition:
+		return a.addPartition(s)
+	case *parse.DropPartition:
+		return a.dropPartition(s)
+	case *parse.RenamePartition:
+		return a.renamePartition(s)
+	case *parse.ModifyPartitions:
+		return a.modifyPartitions(s)
+	case *parse.ModifyDistribution:
+		return a.modifyDistribution(s)
 	case *parse.SetProperties:
 		return a.setProperties(s.Properties)
 	case *parse.PrimaryKey:

@@ -100,8 +100,12 @@ func (b *binder) defineTable(s *parse.CreateTable, columns []catalog.Column, at 
 	if err := defineDistribution(&edit.Table, s.Distribution); err != nil {
 		return edit, nil, err
 	}
+	ofPartitions, err := b.definePartitioning(&edit.Table, s.Partitioning)
+	if err != nil {
+		return edit, nil, err
+	}
 	notices, err := b.applyProperties(&edit, s.Properties)
-	return edit, notices, err
+	return edit, append(ofPartitions, notices...), err
 }
 
 func checkColumnNames(s *parse.CreateTable) error {

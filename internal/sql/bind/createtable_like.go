@@ -23,7 +23,7 @@ func (b *binder) bindCopyOfTable(s *parse.CreateTable, at place) (*Define, error
 	for i := range table.Checks {
 		table.Checks[i].NotValid, table.Checks[i].Expr = false, movedText(table.Checks[i].Expr, source, 0)
 	}
-	table.Partitions = []catalog.Partition{{Name: table.Name, Buckets: source.Partitions[0].Buckets}}
+	copyPartitions(table, source)
 	if table.PrimaryKey != "" {
 		table.PrimaryKey = table.KeyName()
 	}

@@ -81,11 +81,16 @@ func (b *binder) bindCompact(s *parse.Compact) (*Compact, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A table has one partition, so naming it leaves nothing out.
+	var named []catalog.Partition
 	for _, name := range s.Partitions {
-		if name.Text != table.Partitions[0].Name {
-			return nil, sqlerr.New(sqlerr.UndefinedObject, `partition "%s" of relation "%s" does not exist`, name.Text, table.Name).At(name.Position())
+		p, err := partitionNamed(table, name)
+		if err != nil {
+			return nil, err
 		}
+		named = append(named, *p)
+	}
+	if named != nil {
+		table = table.WithPartitions(named)
 	}
 	return &Compact{Table: table, Kind: s.Kind}, nil
 }

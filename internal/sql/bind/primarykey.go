@@ -54,6 +54,11 @@ func addPrimaryKey(old *catalog.Table, key *parse.PrimaryKey) (*Rewrite, error) 
 	if err := definePrimaryKey(table, key); err != nil {
 		return nil, err
 	}
+	for _, position := range table.PartitionColumns() {
+		if err := checkPartitionColumn(table, table.Partitioning.Kind, position, key); err != nil {
+			return nil, err
+		}
+	}
 	table.Columns = append(table.Columns, catalog.HiddenColumns()...)
 	table.Version++
 	// The properties are set anew, one by one, to find any that a unique key rules out.
@@ -70,15 +75,13 @@ func addPrimaryKey(old *catalog.Table, key *parse.PrimaryKey) (*Rewrite, error) 
 
 // redistribute keeps what it can of a table's distribution, now that rows of equal key must meet in one tablet.
 func redistribute(table *catalog.Table, hadKey bool) (notices []sqlerr.Notice) {
-	partition := catalog.Partition{Name: table.Partitions[0].Name, Buckets: table.Partitions[0].Buckets}
 	outsideKey := slices.ContainsFunc(table.HashedOn, func(position int) bool { return !slices.Contains(table.Key, position) })
 	switch {
-	case !hadKey && len(table.HashedOn) == 0 && partition.Buckets == 1:
-		table.HashedOn, partition.Buckets = slices.Clone(table.Key), defaultBuckets
+	case !hadKey && len(table.HashedOn) == 0 && table.Partitioning == nil && table.Buckets() == 1:
+		table.HashedOn, table.Partitions = slices.Clone(table.Key), []catalog.Partition{{Name: table.Name, Buckets: defaultBuckets}}
 	case outsideKey || len(table.HashedOn) == 0:
 		table.HashedOn = slices.Clone(table.Key)
 		notices = append(notices, sqlerr.Noticef(sqlerr.Success, `relation "%s" is now distributed by its primary key`, table.Name))
 	}
-	table.Partitions = []catalog.Partition{partition}
 	return notices
 }

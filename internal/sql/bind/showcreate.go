@@ -61,8 +61,11 @@ func createTableSQL(speller spell.Speller, table *catalog.Table) string {
 	if table.Comment != "" {
 		clauses = append(clauses, "COMMENT "+parse.QuoteString(table.Comment))
 	}
+	if table.Partitioning != nil {
+		clauses = append(clauses, partitioningSQL(table))
+	}
 	// A table with no key and one bucket prints no distribution, since that clause would imply a key.
-	switch buckets := table.Partitions[0].Buckets; {
+	switch buckets := table.Buckets(); {
 	case len(table.HashedOn) > 0:
 		clauses = append(clauses, fmt.Sprintf("DISTRIBUTED BY HASH(%s) BUCKETS %d", columnNamesSQL(table, table.HashedOn), buckets))
 	case len(table.Key) > 0 || buckets > 1:

@@ -163,6 +163,9 @@ type Define struct {
 	Notices []sqlerr.Notice
 	// Excludes are the tables whose writers it waits for, and keeps out until its transaction ends.
 	Excludes []*catalog.Table
+	// Enters, unless nil, is a table whose partitions it changes. It keeps writers out only of Empties, which are among those.
+	Enters  *catalog.Table
+	Empties []catalog.Partition
 	// Proofs run once those are out.
 	Proofs []Proof
 }

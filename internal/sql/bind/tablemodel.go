@@ -139,9 +139,8 @@ func defineDistribution(table *catalog.Table, clause *parse.Distribution) error 
 			return err
 		}
 		if clause.Buckets != nil {
-			partition.Buckets, err = strconv.Atoi(clause.Buckets.Text)
-			if err != nil || partition.Buckets < 1 || partition.Buckets > catalog.MaxBuckets {
-				return invalidDefinition(clause.Buckets, "the number of buckets must be between 1 and %d", catalog.MaxBuckets)
+			if partition.Buckets, err = bucketCount(clause.Buckets); err != nil {
+				return err
 			}
 		}
 	case len(table.Key) > 0:
@@ -151,6 +150,14 @@ func defineDistribution(table *catalog.Table, clause *parse.Distribution) error 
 	}
 	table.Partitions = []catalog.Partition{partition}
 	return nil
+}
+
+func bucketCount(written *parse.Literal) (int, error) {
+	buckets, err := strconv.Atoi(written.Text)
+	if err != nil || buckets < 1 || buckets > catalog.MaxBuckets {
+		return 0, invalidDefinition(written, "the number of buckets must be between 1 and %d", catalog.MaxBuckets)
+	}
+	return buckets, nil
 }
 
 // hashColumns makes sure that rows which must replace each other meet in one tablet.

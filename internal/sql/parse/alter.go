@@ -4,8 +4,8 @@ import "strings"
 
 // unsupportedAlterations follow ALTER TABLE t. Longer phrases come first.
 var unsupportedAlterations = []string{
-	"add partition", "add temporary partition", "add index", "add", "attach", "cluster",
-	"detach", "disable", "drop partition", "drop", "enable", "force", "inherit", "modify", "no",
+	"add temporary partition", "add index", "add", "attach", "cluster",
+	"detach", "disable", "drop", "enable", "force", "inherit", "modify", "no",
 	"not of", "of", "replica", "reset", "set logged", "set unlogged", "set tablespace", "set",
 }
 
@@ -25,6 +25,8 @@ func (p *parser) alter(at Pos) Statement {
 	case object.Kind == "table" && p.at("rename rollup") && p.peek(2).isName():
 		p.expect("rename rollup")
 		return p.renameRollup(at, object)
+	case object.Kind == "table" && p.atRenamePartition():
+		return &AlterTable{Pos: at, Table: object.Name, IfExists: object.IfExists, Actions: list(p, p.alteration)}
 	case p.accept("rename"):
 		return p.rename(&Rename{Pos: at, Object: object})
 	case isRelation && object.Kind != "index" && p.accept("set schema"):
@@ -51,7 +53,6 @@ func (p *parser) rename(rename *Rename) *Rename {
 	case hasColumns && (next.is("to") || p.accept("column")):
 		rename.Column = p.ident()
 	default:
-		p.refuseAfter("RENAME ", "partition")
 		p.unexpected()
 	}
 	p.accept("to")
@@ -62,6 +63,9 @@ func (p *parser) rename(rename *Rename) *Rename {
 func (p *parser) alteration() Alteration {
 	if rollups := p.rollupAlteration(); rollups != nil {
 		return rollups
+	}
+	if action := p.partitionAlteration(); action != nil {
+		return action
 	}
 	switch at := p.pos(); {
 	case p.at("set ("):

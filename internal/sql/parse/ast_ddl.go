@@ -39,8 +39,9 @@ type CreateTable struct {
 	Checks      []*Check
 	// NotNulls are those that have a name, or stand apart from their columns.
 	NotNulls []*NotNull
-	// Key and Distribution are nil if left out.
+	// Key, Partitioning and Distribution are nil if left out.
 	Key          *KeyClause
+	Partitioning *Partitioning
 	Distribution *Distribution
 	Rollups      []RollupDef
 	Comment      string

@@ -67,6 +67,9 @@ func (p *parser) tableClauses(create *CreateTable) {
 			}
 			p.refuseAfter("ON COMMIT ", "delete rows", "drop")
 			p.expect("preserve rows")
+		case p.at("partition by", "auto partition"):
+			clause = "partition by"
+			create.Partitioning = p.partitioning()
 		case p.at("distributed"):
 			create.Distribution = p.distribution()
 		case p.accept("rollup"):
@@ -77,7 +80,8 @@ func (p *parser) tableClauses(create *CreateTable) {
 			p.next()
 			create.Properties = append(create.Properties, parenthesizedList(p, p.storageParameter)...)
 		default:
-			p.refusePhrases("partition by", "auto partition", "partition of", "cluster by")
+			p.refuseTablePartitions("partition of")
+			p.refusePhrases("cluster by")
 			p.refuseAs("PRIMARY KEY after the column list", "primary key")
 			p.refuseAfter("CREATE TABLE ... ", "of", "inherits", "using", "with", "without oids", "tablespace", "order by", "broker")
 			return
@@ -97,7 +101,7 @@ func (p *parser) distribution() *Distribution {
 		distribution.Columns = parenthesizedList(p, p.ident)
 	}
 	if p.accept("buckets") && !p.accept("auto") {
-		distribution.Buckets = &Literal{Pos: p.pos(), Kind: IntegerLiteral, Text: p.take(integerToken).text}
+		distribution.Buckets = p.integerLiteral()
 	}
 	return distribution
 }

@@ -205,6 +205,7 @@ func (e *explainer) describeScan(d *description, n *Scan) {
 	if d.title = fmt.Sprintf("Scan on %s using index %s", strings.TrimSpace(n.Table.Name+" "+n.Alias), index); n.ShowDeleted {
 		d.title += ", with deleted rows"
 	}
+	describePruning(d, n)
 	d.list("Columns", columns, ", ")
 	d.list("Conditions", conditions, " AND ")
 	d.list("Run-time Filters", filters, ", ")

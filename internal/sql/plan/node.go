@@ -4,6 +4,7 @@ package plan
 import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/memory"
+	"github.com/troupe-db/troupe/internal/placement"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
@@ -25,6 +26,10 @@ type Scan struct {
 	Columns []int
 	// Conditions hold for every row that the scan yields. They may test columns that it does not yield.
 	Conditions []filter.Condition
+	// Spans, unless nil, has for each partition column the values that a useful row can have there.
+	Spans []placement.Spans
+	// Unpruned has it read every tablet, whatever the conditions.
+	Unpruned bool
 	// ShowDeleted also yields the rows of a Unique table that carry the delete sign.
 	ShowDeleted bool
 	// Filters are known only once the query runs. The scan may yield rows that fail them.

@@ -30,13 +30,13 @@ type Settings struct {
 	// lasting is set inside a transaction. It is what a commit leaves.
 	lasting *Settings
 
-	searchPath                 []string
-	location                   *time.Location
-	partialUpdate, showHidden  bool
-	optimizes, rewritesToViews bool
-	statementTimeout           time.Duration
-	lockTimeout                time.Duration
-	tempFileBytes              int64
+	searchPath                         []string
+	location                           *time.Location
+	partialUpdate, showHidden          bool
+	optimizes, prunes, rewritesToViews bool
+	statementTimeout                   time.Duration
+	lockTimeout                        time.Duration
+	tempFileBytes                      int64
 
 	customs, initialCustoms                     customs
 	timeouts                                    Timeouts
@@ -45,7 +45,7 @@ type Settings struct {
 
 // New applies the parameters of a startup message, `options` among them, over the user's settings and the defaults.
 func New(roles *catalog.Catalog, user, database string, startup []Setting) (*Settings, error) {
-	s := &Settings{user: user, database: database, firstDatabase: database, optimizes: true, rewritesToViews: true, tempFileBytes: defaultTempFileBytes, values: make([]string, len(variables))}
+	s := &Settings{user: user, database: database, firstDatabase: database, optimizes: true, prunes: true, rewritesToViews: true, tempFileBytes: defaultTempFileBytes, values: make([]string, len(variables))}
 	for i, v := range variables {
 		s.values[i] = v.initial
 	}
@@ -105,6 +105,9 @@ func (s *Settings) ShowHidden() bool { return s.showHidden }
 
 // Optimizes returns enable_optimizer.
 func (s *Settings) Optimizes() bool { return s.optimizes }
+
+// Prunes returns enable_partition_pruning.
+func (s *Settings) Prunes() bool { return s.prunes }
 
 // RewritesToViews returns enable_materialized_view_rewrite.
 func (s *Settings) RewritesToViews() bool { return s.rewritesToViews }

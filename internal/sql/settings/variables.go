@@ -49,6 +49,7 @@ var variables = []variable{
 	{name: "default_with_oids", initial: "off", set: onlyInitialBool, description: "Whether the rows of new tables have OIDs."},
 	{name: "enable_materialized_view_rewrite", initial: "on", set: setFlag(func(s *Settings) *bool { return &s.rewritesToViews }), description: "Whether queries read rollups and materialized views in place of their tables."},
 	{name: "enable_optimizer", initial: "on", set: setFlag(func(s *Settings) *bool { return &s.optimizes }), description: "Whether queries are rewritten, and their joins reordered, to run faster."},
+	{name: "enable_partition_pruning", initial: "on", set: setFlag(func(s *Settings) *bool { return &s.prunes }), description: "Whether scans skip the partitions and buckets that cannot have a row for them."},
 	{name: "enable_unique_key_partial_update", initial: "off", set: setFlag(func(s *Settings) *bool { return &s.partialUpdate }), description: "Whether INSERT and COPY keep the columns that they leave out."},
 	{name: "escape_string_warning", initial: "on", set: assignment.onOrOff, description: "Whether to warn of escapes in '...', which has none while standard_conforming_strings is on."},
 	{name: "extra_float_digits", initial: "1", set: setFloatDigits, description: "Above 0, floats are printed in the shortest form that reads back exactly."},

@@ -161,7 +161,7 @@ func (l *lowering) scan(n *logical.Scan, needed set, conditions []filter.Conditi
 		conditions[i].Column = n.Positions[slices.Index(n.Columns, c.Column)]
 	}
 	scan := &plan.Scan{Table: n.Table, Alias: n.Alias, Columns: at(n.Positions, kept), Conditions: conditions, ShowDeleted: n.ShowDeleted}
-	l.scanned[scan] = at(n.Columns, kept)
+	scan.Unpruned, l.scanned[scan] = l.Unpruned, at(n.Columns, kept)
 	return lowered{scan, l.scanned[scan]}
 }
 
@@ -173,6 +173,7 @@ func (l *lowering) filter(n *logical.Filter, needed set) lowered {
 		var conditions []filter.Condition
 		conditions, conjuncts = asConditions(conjuncts, l.columns.Type)
 		in = l.scan(scan, needed.union(columnsOf(conjuncts...)), conditions)
+		in.node.(*plan.Scan).Spans = partitionSpans(scan, conjuncts)
 	} else {
 		in = l.lower(n.Input, needed.union(reads(n)))
 	}

@@ -36,6 +36,8 @@ type Options struct {
 	// Rollups, unless nil, lists those of a table that Hints allow.
 	Rollups func(*catalog.Table) []Rollup
 	Hints   Hints
+	// Unpruned has scans read every partition and bucket.
+	Unpruned bool
 	// Stopped, unless nil, reports that nobody waits for the plan any more.
 	Stopped func() bool
 }

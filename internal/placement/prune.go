@@ -1,4 +1,4 @@
-package rowset
+package placement
 
 import (
 	"slices"
@@ -13,23 +13,51 @@ import (
 const maxPruningKeys = 256
 
 // TabletsFor returns, in order, the tablets that may have a row which meets the conditions.
-func TabletsFor(table *catalog.Table, conditions []filter.Condition) []catalog.TabletID {
-	hashed, isListed := listKeys(table, hashColumns(table), conditions)
+// Unless spans is nil, the row also has each partition column within its spans.
+func TabletsFor(table *catalog.Table, conditions []filter.Condition, spans []Spans) []catalog.TabletID {
+	partitions := partitionsFor(table, conditions, spans)
+	hashed, isListed := ListKeys(table, HashColumns(table), conditions)
 	if !isListed {
-		return table.Tablets()
+		return catalog.TabletsOf(partitions)
 	}
 	var tablets []catalog.TabletID
-	for _, partition := range table.Partitions {
+	for _, partition := range partitions {
+		first := len(tablets)
 		for _, key := range hashed {
-			tablets = append(tablets, partition.Tablet(int(bucketOf(key, uint64(partition.Buckets)))))
+			if id := partition.Tablet(Bucket(key, partition.Buckets)); !slices.Contains(tablets[first:], id) {
+				tablets = append(tablets, id)
+			}
 		}
 	}
 	slices.Sort(tablets)
-	return slices.Compact(tablets)
+	return tablets
 }
 
-// listKeys returns every encoded value of some columns that the conditions allow, if those are few.
-func listKeys(table *catalog.Table, columns []int, conditions []filter.Condition) (listed [][]byte, isListed bool) {
+func partitionsFor(table *catalog.Table, conditions []filter.Condition, known []Spans) (partitions []catalog.Partition) {
+	if table.Partitioning == nil {
+		return table.Partitions
+	}
+	var within [][]catalog.Span
+	for i, position := range table.PartitionColumns() {
+		spans := Anything()
+		if known != nil {
+			spans = known[i]
+		}
+		for c := range conditions {
+			if conditions[c].Column == position {
+				spans = spans.Intersect(SpansOf(table.Columns[position].Type, &conditions[c]))
+			}
+		}
+		within = append(within, spans)
+	}
+	for _, at := range table.Within(within) {
+		partitions = append(partitions, table.Partitions[at])
+	}
+	return partitions
+}
+
+// ListKeys returns every encoded value of some columns that the conditions allow, if those are few.
+func ListKeys(table *catalog.Table, columns []int, conditions []filter.Condition) (listed [][]byte, isListed bool) {
 	listed = [][]byte{nil}
 	for _, column := range columns {
 		t := table.Columns[column].StoredType()
