@@ -105,6 +105,7 @@ func (c *compactor) reconsider(t *candidate) {
 	t.dequeue()
 	table, running, now := c.current(t.Address), c.mergesOf(t.Tablet), c.self.Now()
 	if table == nil {
+		c.census.lost = append(c.census.lost, t.Address)
 		delete(c.backlog.tablets, t.Tablet)
 		return
 	}

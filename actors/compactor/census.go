@@ -19,13 +19,15 @@ const (
 	surveyDelayTicks = 30
 )
 
-// census asks the tablets that have no reason to report: all after a start, and later those of an altered table.
+// census asks the tablets that have no reason to report: all after a start, and later those that are recovered or whose table is tuned.
 type census struct {
 	// seen is the catalog at the last look.
 	seen     *catalog.Catalog
 	counting bool
 	waiting  []tablet.Address
 	asked    []*survey
+	// lost were forgotten for being dropped. They may be recovered before the next look, which would then see no change.
+	lost []tablet.Address
 	// delayed wait until delayedUntil, so that a fault which lasts is not met in a loop.
 	delayed      map[catalog.TabletID]tablet.Address
 	delayedUntil time.Time
@@ -54,8 +56,10 @@ func (c *compactor) watchCatalog() {
 			c.reconsider(t)
 		}
 	}
+	back := slices.DeleteFunc(c.census.lost, func(a tablet.Address) bool { return now.Holder(a.Table, a.Tablet) == nil })
+	c.census.waiting, c.census.lost = append(c.census.waiting, back...), nil
 	written := c.env.Written
-	c.self.Background(func() host.Message { return counted{writtenOf(changedTables(before, now), written())} })
+	c.self.Background(func() host.Message { return counted{writtenOf(changedTables(before, now), before, written())} })
 }
 
 // changedTables returns the tables that compact by themselves and were not so before, which may be nil.
@@ -68,9 +72,23 @@ func changedTables(before, now *catalog.Catalog) (tables []*catalog.Table) {
 	return tables
 }
 
-func writtenOf(tables []*catalog.Table, written []catalog.TabletID) (tablets []tablet.Address) {
+// wasCompactedAlike reports whether a partition was in an earlier catalog, which may be nil, under the
+// same rules. So a new column or partition wakes none of the thousands of tablets that a table may have.
+func wasCompactedAlike(before *catalog.Catalog, table *catalog.Table, partition catalog.Partition) bool {
+	if before == nil {
+		return false
+	}
+	was := before.Holder(table, partition.FirstTablet)
+	return was != nil && was.Compaction == table.Compaction && was.DisableAutoCompaction == table.DisableAutoCompaction
+}
+
+// writtenOf returns the written tablets of some tables, but for the partitions that were compacted alike before.
+func writtenOf(tables []*catalog.Table, before *catalog.Catalog, written []catalog.TabletID) (tablets []tablet.Address) {
 	for _, table := range catalog.WithIndexes(tables...) {
 		for _, partition := range table.Partitions {
+			if wasCompactedAlike(before, table, partition) {
+				continue
+			}
 			from, _ := slices.BinarySearch(written, partition.FirstTablet)
 			to, _ := slices.BinarySearch(written, partition.Tablet(partition.Buckets))
 			for _, id := range written[from:to] {
@@ -90,6 +108,8 @@ func (c *compactor) survey() {
 		if address := s.waiting[0]; c.current(address) != nil {
 			s.asked = append(s.asked, &survey{Address: address})
 			c.self.Send(c.env.Tablets, tablet.Survey{Address: address})
+		} else {
+			s.lost = append(s.lost, address)
 		}
 	}
 }

@@ -42,7 +42,7 @@ func (c *compactor) accept(m Compact) {
 	}
 	r, written := &request{Compact: m}, c.env.Written
 	c.requests = append(c.requests, r)
-	c.self.Compute(func() host.Message { return requestCounted{r, writtenOf([]*catalog.Table{m.Table}, written())} })
+	c.self.Compute(func() host.Message { return requestCounted{r, writtenOf([]*catalog.Table{m.Table}, nil, written())} })
 }
 
 // serveRequests goes before the backlog, since someone is waiting.

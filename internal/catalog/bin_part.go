@@ -55,7 +55,8 @@ func (terms *Terms) breach(t *Table) string {
 	}
 	for i := range t.Columns {
 		column := &t.Columns[i]
-		if column.NotNull && !slices.Contains(terms.NotNull, column.ID) {
+		isFilled := column.Since > terms.Version && column.Missing != nil
+		if column.NotNull && !isFilled && !slices.Contains(terms.NotNull, column.ID) {
 			return fmt.Sprintf("column %q has been made NOT NULL since", column.Name)
 		}
 	}
