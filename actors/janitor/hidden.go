@@ -16,7 +16,7 @@ func (j *janitor) abandonedRollups(now *catalog.Catalog) (steps []publisher.Step
 	h := &j.hidden
 	if h.seen != now {
 		h.seen, h.edits = now, nil
-		for _, table := range now.AllTables() {
+		for _, table := range now.TablesWithRollups() {
 			if r := table.Building(); r != nil {
 				h.edits = append(h.edits, catalog.AbandonRollups{Table: table.ID, Builder: r.Builder})
 			}

@@ -3,6 +3,7 @@ package planner
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/internal/catalog"
@@ -28,7 +29,7 @@ type builder struct {
 func (s *statement) build(bound *bind.Build) {
 	b := &builder{statement: s, bound: bound, writer: s.env.Loads.Rowsets.NewWriter()}
 	s.builder = b
-	b.progress = activity.Build{ID: b.writer, Role: s.settings.Role(), Table: bound.Table, Rollups: bound.Rollups, Started: s.self.Now()}
+	b.progress = activity.Build{ID: b.writer, Table: bound.Table.ID, Rollups: bound.Rollups, Started: s.self.Now()}
 	b.show(activity.BuildWaiting)
 	if s.alone() && !bound.UnderClaim {
 		b.hide()
@@ -159,4 +160,21 @@ func (b *builder) tryAdding(id catalog.ID, plane catalog.Plane) ([]catalog.Edit,
 		b.table = tried.Catalog.TableByID(b.bound.Table.ID)
 	}
 	return edits, err
+}
+
+// cancelPoll is how often CANCEL ALTER TABLE looks whether the build has ended, which takes about one sync.
+const cancelPoll = 5 * time.Millisecond
+
+func (s *statement) cancelBuild(b *bind.CancelBuild) {
+	builds := s.activity.Builds()
+	switch at := slices.IndexFunc(builds, func(build activity.Build) bool { return build.ID == b.ID }); {
+	case at >= 0 && builds[at].State == activity.BuildFinished:
+		s.abort(sqlerr.New(sqlerr.ObjectNotInState, "the change of table %q has finished already", b.Table.Name))
+	case at >= 0 && builds[at].Ended.IsZero():
+		s.activity.CancelBuild(b.ID)
+		s.jobs++
+		s.self.After(cancelPoll, jobEvent{s, offloaded{next: func() { s.cancelBuild(b) }}})
+	default:
+		s.end(Ended{})
+	}
 }

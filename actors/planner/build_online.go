@@ -117,10 +117,13 @@ func (b *builder) mend(stale publisher.Stale) {
 	})
 }
 
-// abandon removes the hidden rollups of a statement that has stopped, and only then tells its client, who so finds the table as it was.
+// abandon removes the hidden rollups of a statement that fails, and only then tells its client, who so finds the table as it was.
+// Another statement takes its place for that, since its jobs may still be running.
 func (b *builder) abandon(last Ended) {
+	b.builder, b.isOnline = nil, false
+	b.stop()
 	p := b.planner
-	s := &statement{planner: p, Ref: b.Ref, txn: p.newTransaction(Idle, b.settings), settings: b.settings, activity: b.activity, account: p.env.Memory.NewAccount()}
+	s := &statement{planner: p, Ref: b.Ref, builder: b, txn: p.newTransaction(Idle, b.settings), settings: b.settings, activity: b.activity, account: p.env.Memory.NewAccount()}
 	p.statements = append(p.statements, s)
 	s.commitAs(editSteps(catalog.AbandonRollups{Table: b.bound.Table.ID, Builder: b.writer}), nil, func(publisher.Outcome) { s.quit(last) })
 }

@@ -201,6 +201,9 @@ func (s *statement) run(bound bind.Statement) {
 	case *bind.Rewrite:
 		s.result = Result{Command: b.Tag, Notices: b.Notices}
 		s.rewrite(b)
+	case *bind.CancelBuild:
+		s.result = Result{Command: "CANCEL ALTER TABLE"}
+		s.cancelBuild(b)
 	case *bind.Build:
 		s.result = Result{Command: b.Tag, Notices: b.Notices}
 		s.build(b)

@@ -192,13 +192,13 @@ func (s *statement) end(last Ended) {
 
 // quit ends the statement with no effect on a longer transaction.
 func (s *statement) quit(last Ended) {
-	if s.builder != nil {
-		s.builder.conclude(last.Err)
-	}
-	if s.stop(); s.builder != nil && s.builder.isOnline && last.Err != nil {
-		s.builder.abandon(last)
+	if b := s.builder; b != nil && b.isOnline && last.Err != nil {
+		b.abandon(last)
 		return
+	} else if b != nil {
+		b.conclude(last.Err)
 	}
+	s.stop()
 	last.Ref, last.Standing, last.Err = s.Ref, s.standing(), s.txn.withoutValues(last.Err)
 	if s.loader != nil {
 		last.Tally = s.loader.tally

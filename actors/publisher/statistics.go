@@ -15,7 +15,13 @@ func (p *publisher) ageStatistics(r *round) {
 		cache.Note(s.Table.ID, countRows(p.last, s.changes))
 	}
 	if r.editsCatalog() {
-		cache.Retain(func(id catalog.ID) bool { return p.catalog.TableByID(id) != nil })
+		indexes := map[catalog.ID]bool{}
+		for _, table := range p.catalog.TablesWithRollups() {
+			for _, rollup := range table.Rollups {
+				indexes[rollup.ID] = true
+			}
+		}
+		cache.Retain(func(id catalog.ID) bool { return indexes[id] || p.catalog.TableByID(id) != nil })
 	}
 }
 

@@ -178,6 +178,9 @@ func (t *Table) derive(r *Rollup) *Table {
 func (t *Table) reshape(base *Table, r *Rollup) {
 	t.Version, t.Columns, t.Model, t.Key = base.Version+1, r.Columns, r.Model, r.Key
 	t.Plane, t.Partitions, t.HashedOn = r.Plane, inPlane(base.Partitions, r.Plane), nil
+	if base.Temporary != nil {
+		t.Temporary = inPlane(base.Temporary, r.Plane)
+	}
 	lacks := func(id ColumnID) bool { return t.Position(id) < 0 }
 	hashedOn := base.HashedOn
 	if len(hashedOn) == 0 && base.Model != Duplicate {
@@ -234,4 +237,9 @@ func WithIndexes(tables ...*Table) (all []*Table) {
 		all = append(append(all, table), table.IndexTables()...)
 	}
 	return slices.DeleteFunc(all, (*Table).IsHidden)
+}
+
+// TablesWithRollups returns those that have any, hidden or not, oldest first.
+func (c *Catalog) TablesWithRollups() []*Table {
+	return matching(c.tables, func(t *Table) bool { return len(t.Rollups) > 0 })
 }

@@ -63,6 +63,6 @@ func (t *Table) IsHidden() bool { return t.Rollup != nil && t.Rollup.IsHidden() 
 // Confined returns a copy of the table that has only one tablet, and so routes every row there.
 func (t *Table) Confined(tablet TabletID) *Table {
 	confined := *t
-	confined.Partitioning, confined.Partitions = nil, []Partition{{FirstTablet: tablet, Buckets: 1}}
+	confined.Partitioning, confined.Temporary, confined.Partitions = nil, nil, []Partition{{FirstTablet: tablet, Buckets: 1}}
 	return &confined
 }

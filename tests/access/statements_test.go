@@ -163,6 +163,7 @@ var statements = []struct{ sql, needs string }{
 	{"DESCRIBE t", "INSERT ON t"},
 	{"SHOW TABLES FROM s", "USAGE ON SCHEMA s"},
 	{"SHOW DYNAMIC PARTITION TABLES FROM s", "USAGE ON SCHEMA s"},
+	{"SHOW ALTER TABLE COLUMN", nothing},
 	{"SHOW PARTITIONS FROM t", "SELECT ON t"},
 	{"SHOW TABLETS FROM open WHERE Version IN (SELECT k FROM t)", "SELECT ON t"},
 

@@ -19,10 +19,9 @@ const (
 
 // Build is a statement that builds rollups or rewrites a table, as SHOW ALTER TABLE lists it.
 type Build struct {
-	ID   uint64
-	Role catalog.ID
-	// Table is as the statement found it. Rollups have their ids once it runs.
-	Table   *catalog.Table
+	ID    uint64
+	Table catalog.ID
+	// Rollups have their ids once it runs.
 	Rollups []catalog.Rollup
 	State   BuildState
 	// Ended is zero while it runs.

@@ -151,7 +151,7 @@ func (b *binder) describe(s parse.Statement) ([]Column, error) {
 		_, err := b.describe(s.Statement)
 		return newListing(explainColumn).columns, err
 	case *parse.Select, *parse.Show, *parse.ShowCreateTable, *parse.ShowCreateMaterializedView, *parse.ShowTables, *parse.ShowStorage, *parse.ShowDynamicPartitions,
-		*parse.ShowDatabases, *parse.Describe, *parse.ShowBin, *parse.ShowRoutineLoad:
+		*parse.ShowDatabases, *parse.Describe, *parse.ShowBin, *parse.ShowBuilds, *parse.ShowRoutineLoad:
 		bound, err := b.bind(s)
 		if err != nil {
 			return nil, err
@@ -255,6 +255,10 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		return b.bindDropRelations(s)
 	case *parse.Recover:
 		return b.bindRecover(s)
+	case *parse.ShowBuilds:
+		return b.bindShowBuilds(s)
+	case *parse.CancelBuild:
+		return b.bindCancelBuild(s)
 	case *parse.ShowBin:
 		return b.bindShowBin(s)
 	case *parse.FreeBin:

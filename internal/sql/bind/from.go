@@ -106,6 +106,9 @@ func (s scope) systemItem(named relation, n *parse.TableRef, about *catalog.Tabl
 	if source.fields = source.fields[:s.knownColumns(named, n.Name)]; named.system == sysIndexes {
 		return s.item(&logical.Values{Rows: s.indexRows(), Columns: scan.Columns}, source, n.Alias)
 	}
+	if named.system == sysBuilds {
+		return s.item(&logical.Values{Rows: s.buildRows(), Columns: scan.Columns}, source, n.Alias)
+	}
 	if named.system == sysLoads {
 		return s.item(&logical.Values{Rows: s.loadRows(), Columns: scan.Columns}, source, n.Alias)
 	}

@@ -40,6 +40,8 @@ func (r relation) columns() []catalog.Column {
 		return sysIndexesColumns
 	case r.system == sysRecycleBin:
 		return sysRecycleBinColumns
+	case r.system == sysBuilds:
+		return sysBuildsColumns
 	case r.system == sysLoads:
 		return sysLoadsColumns
 	default:

@@ -39,7 +39,6 @@ type systemPart struct {
 	table *catalog.Table
 }
 
-// bindShowStorage lets the statement's own clauses name the columns in any letter case, since those are folded.
 func (b *binder) bindShowStorage(s *parse.ShowStorage) (*Query, error) {
 	table, err := b.resolveTableFor(s.Table.Name, catalog.Select)
 	if err == nil {
@@ -61,6 +60,11 @@ func (b *binder) bindShowStorage(s *parse.ShowStorage) (*Query, error) {
 	default:
 		table = table.Only(table.Partitions)
 	}
+	return b.bindReport(r, query, table)
+}
+
+// bindReport lets the statement's own clauses name the columns in any letter case, since those are folded. A table, unless nil, is the only one that it is about.
+func (b *binder) bindReport(r report, query parse.Select, table *catalog.Table) (*Query, error) {
 	names, items := make([]string, len(r.columns)), make([]string, len(r.columns))
 	for i, column := range r.columns {
 		name, value, hasValue := strings.Cut(column, "=")
@@ -69,13 +73,15 @@ func (b *binder) bindShowStorage(s *parse.ShowStorage) (*Query, error) {
 		}
 		names[i], items[i] = name, value+" AS "+name
 	}
-	rows, _, err := parse.ParseQuery(fmt.Sprintf("SELECT %s FROM %s %s", strings.Join(items, ", "), r.view, r.tail))
+	rows, _, err := parse.ParseQuery(fmt.Sprintf("SELECT %s FROM sys.%s %s", strings.Join(items, ", "), r.view, r.tail))
 	if err != nil {
 		return nil, err
 	}
-	rows.From = systemPart{rows.From.(*parse.TableRef), r.view, table}
-	query.Items = []parse.SelectItem{{Expr: &parse.Star{Pos: s.Pos}}}
-	query.From = &parse.Subquery{Pos: s.Pos, Query: rows}
+	if table != nil {
+		rows.From = systemPart{rows.From.(*parse.TableRef), r.view, table}
+	}
+	query.Items = []parse.SelectItem{{Expr: &parse.Star{Pos: query.Pos}}}
+	query.From = &parse.Subquery{Pos: query.Pos, Query: rows}
 	bound, err := b.bindQuery(&query)
 	if err != nil {
 		return nil, err

@@ -70,7 +70,7 @@ func (p *parser) recover(at Pos) *Recover {
 		s.Name = p.name(1)
 	}
 	if p.token.isNumber() {
-		s.ID = p.binID()
+		s.ID = p.objectID()
 	}
 	if p.accept("as") {
 		s.As = p.ident()
@@ -93,12 +93,12 @@ func (p *parser) freeBin(at Pos) *FreeBin {
 	if p.expect("="); free.Column == "name" {
 		free.Name = p.dorisString()
 	} else {
-		free.ID = p.binID()
+		free.ID = p.objectID()
 	}
 	return free
 }
 
-func (p *parser) binID() uint64 {
+func (p *parser) objectID() uint64 {
 	id, err := strconv.ParseUint(p.token.text, 10, 63)
 	if err != nil || id == 0 {
 		p.failHere("invalid id")

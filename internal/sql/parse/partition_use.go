@@ -104,10 +104,16 @@ func (p *parser) showPartitions(at Pos) Statement {
 	if show.Tablets {
 		show.Table.Partitions = p.partitionChoice()
 	}
-	show.Clauses = &Select{Pos: p.pos()}
-	if p.accept("where") {
-		show.Clauses.Where = p.loadCondition()
-	}
-	p.queryTail(show.Clauses)
+	show.Clauses = p.reportClauses()
 	return show
+}
+
+// reportClauses reads those from WHERE on, in a SHOW statement of Doris's.
+func (p *parser) reportClauses() *Select {
+	clauses := &Select{Pos: p.pos()}
+	if p.accept("where") {
+		clauses.Where = p.loadCondition()
+	}
+	p.queryTail(clauses)
+	return clauses
 }

@@ -55,6 +55,9 @@ func (p *parser) statement() Statement {
 	if routine := p.routineStatement(at); routine != nil {
 		return routine
 	}
+	if build := p.buildStatement(at); build != nil {
+		return build
+	}
 	if bin := p.binStatement(at); bin != nil {
 		return bin
 	}
