@@ -31,9 +31,12 @@ func (s *statement) build(bound *bind.Build) {
 	s.builder = b
 	b.progress = activity.Build{ID: b.writer, Table: bound.Table.ID, Rollups: bound.Rollups, Started: s.self.Now()}
 	b.show(activity.BuildWaiting)
-	if s.alone() && !bound.UnderClaim {
+	switch {
+	case bound.ByCopy:
+		s.claimTable(bound.Table, b.copyClaimed)
+	case s.alone() && !bound.UnderClaim:
 		b.hide()
-	} else {
+	default:
 		s.claimTable(bound.Table, func() { b.reservePlanes(b.convertClaimed) })
 	}
 }

@@ -13,6 +13,12 @@ import (
 )
 
 func (s *statement) define(b *bind.Define) {
+	if b.Online != nil && s.alone() {
+		s.prove(b.Proofs, func() {
+			s.finish(append(s.stepsFor(b.Excludes[0], rowset.Write{ScannedAt: s.snapshot.Commit}), editSteps(b.Online...)...))
+		})
+		return
+	}
 	s.excludeFor(b, func() {
 		s.prove(b.Proofs, func() {
 			var steps []publisher.Step

@@ -3,21 +3,15 @@ package publisher
 import (
 	"slices"
 
-	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
-// definitionIn returns the table that has a tablet in a catalog, or nil.
-func definitionIn(c *catalog.Catalog, address tablet.Address) *catalog.Table {
-	return c.Holder(address.Table, address.Tablet)
-}
-
 // definitionAfter returns the table by which a tablet is to keep its rows once the round has committed.
 func (p *publisher) definitionAfter(s *share) *catalog.Table {
-	newest := definitionIn(p.catalog, s.Address)
+	newest := p.catalog.Holder(s.Table, s.Tablet)
 	if p.round.editsCatalog() {
-		if edited := definitionIn(p.round.txns[0].edited.Catalog, s.Address); edited != nil {
+		if edited := p.round.txns[0].edited.Catalog.Holder(s.Table, s.Tablet); edited != nil {
 			return edited
 		}
 	} else if newest != nil {
@@ -40,7 +34,7 @@ func checkPredicate(c *catalog.Catalog, step Step) error {
 	if step.Predicate == nil {
 		return nil
 	}
-	table := definitionIn(c, step.Address)
+	table := c.Holder(step.Table, step.Tablet)
 	for _, condition := range slices.Concat(step.Predicate.Match, step.Predicate.Except) {
 		if column := &step.Table.Columns[condition.Column]; table != nil && table.Position(column.ID) < 0 {
 			return sqlerr.New(sqlerr.SerializationFailure, "column %q of relation %q was dropped by another transaction", column.Name, table.Name).

@@ -64,6 +64,11 @@ func (p *publisher) checkLabel(t *txn) error {
 	if l == nil {
 		return nil
 	}
+	for i := 0; i < len(t.Steps) && l.Precommit != nil; i++ {
+		if err := checkProved(p.catalog, t.Steps[i]); err != nil {
+			return err
+		}
+	}
 	err := t.Act.Check(l, p.env.Meta.LabelNamed(l.Database, l.Name))
 	if err == nil && l.Precommit != nil && len(p.env.Meta.Precommitted()) >= maxPrecommitted {
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "%d loads are precommitted already", maxPrecommitted).WithHint("Commit or abort some.")
@@ -84,11 +89,22 @@ func (p *publisher) checkStranded(edited *catalog.Catalog) error {
 		for _, write := range l.Precommit.Writes {
 			// A rollup's writes are checked as the base's are, since one may have become the base.
 			step := Step{Address: tablet.Address{Tablet: write.Tablet.InPlane(table.Plane), Table: table}, Through: l.Precommit.Through}
-			if step.Segments = write.Segments; checkWrite(edited, step) != nil {
+			if step.Segments = write.Segments; checkWrite(edited, step) != nil || checkProved(edited, step) != nil {
 				return sqlerr.New(sqlerr.ObjectInUse, "table %q has a precommitted load", table.Name).
 					WithHint("Commit or abort the load first: COMMIT PREPARED '%[1]s', or ROLLBACK PREPARED '%[1]s'.", l.Name)
 			}
 		}
+	}
+	return nil
+}
+
+// checkProved refuses a precommitted write that a tablet would have to test against a new NOT NULL, and so might refuse.
+func checkProved(c *catalog.Catalog, step Step) error {
+	if step.Edit != nil {
+		return nil
+	}
+	if table := c.TableByID(step.Table.Root()); table != nil && table.Proved != step.Table.Proved {
+		return errTightened(table)
 	}
 	return nil
 }

@@ -205,7 +205,7 @@ func (p *publisher) recall(m tablet.Recall) {
 	}
 	p.withdraw(m.Tablet)
 	p.swaps = slices.DeleteFunc(p.swaps, func(swap tablet.Offer) bool { return swap.Tablet == m.Tablet })
-	store, defined := p.env.Meta, definitionIn(p.catalog, m.Address)
+	store, defined := p.env.Meta, p.catalog.Holder(m.Table, m.Tablet)
 	p.self.IO(func() host.Message {
 		stored, err := store.Tablet(m.Tablet)
 		return tablet.State{Address: m.Address, Token: m.Token, Stored: stored, Defined: defined, Err: err}

@@ -1,6 +1,7 @@
 package publisher
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/troupe-db/troupe/actors/tablet"
@@ -66,9 +67,9 @@ func checkWrite(c *catalog.Catalog, step Step) error {
 	if err := checkPlanes(table, step); err != nil {
 		return err
 	}
-	if table.Tightened != step.Table.Tightened && len(step.Segments) > 0 {
-		return sqlerr.New(sqlerr.SerializationFailure, "relation %q gained a constraint while the statement ran", table.Name).
-			WithHint("Run the statement again.")
+	// A write to a base that a rewrite has replaced was tested for that rewrite too.
+	if tested := cmp.Or(step.Table.InPlane(table.Plane), step.Table); table.Tightened != tested.Tightened && len(step.Segments) > 0 {
+		return errTightened(table)
 	}
 	return checkPredicate(c, step)
 }
@@ -94,6 +95,10 @@ func checkLayout(c *catalog.Catalog, address tablet.Address) error {
 		return errRewritten(table)
 	}
 	return nil
+}
+
+func errTightened(table *catalog.Table) error {
+	return sqlerr.New(sqlerr.SerializationFailure, "relation %q gained a constraint while the statement ran", table.Name).WithHint("Run the statement again.")
 }
 
 func errDropped(table *catalog.Table) error {

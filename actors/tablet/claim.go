@@ -165,7 +165,7 @@ func (t *tablet) checkClaims(write Write) error {
 	if write.Held != 0 && t.grantOf(write.Txn) != write.Held {
 		return ErrClaimLost
 	}
-	if write.Grant != 0 || len(t.claims) == 0 {
+	if write.Grant != 0 || write.ScannedAt != 0 || len(t.claims) == 0 {
 		return nil
 	}
 	passage := &Claim{Txn: write.Txn, Kind: Passage, Keys: write.Keys(t.Table)}

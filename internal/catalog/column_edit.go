@@ -217,3 +217,19 @@ func (t *Table) checkRollupsWithout(column *Column, verb string) error {
 	}
 	return nil
 }
+
+// RenewTablets gives a table empty tablets in its next plane, for its rows in a shape that the following edits describe.
+type RenewTablets struct{ Bound *Table }
+
+func (edit RenewTablets) apply(e *editor) error {
+	return e.alterTable(edit.Bound.ID, func(table *Table) error {
+		if !sameRows(edit.Bound, table) || len(table.Rollups)+len(table.Temporary) > 0 {
+			return table.alteredMeanwhile()
+		}
+		e.dropPlane(table, table.Plane)
+		old := table.Partitions
+		table.LastPlane++
+		table.Plane, table.Partitions = table.LastPlane, nil
+		return cmp.Or(table.nextVersion(), e.addPartitions(table, table.Placed(old, e.takeIDs(TabletsIn(old)))))
+	})
+}

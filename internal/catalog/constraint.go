@@ -166,6 +166,8 @@ type SetNotNull struct {
 	Column  ColumnID
 	NotNull bool
 	Name    string
+	// Scanned, unless nil, is the table whose tablets prove the constraint as it commits, while writers go on.
+	Scanned *Table
 }
 
 func (edit SetNotNull) apply(e *editor) error {
@@ -179,9 +181,14 @@ func (edit SetNotNull) apply(e *editor) error {
 		case column.NotNull:
 		case edit.Name != "" && table.hasConstraint(edit.Name):
 			return table.DuplicateConstraint(edit.Name)
-		default:
+		case edit.Scanned == nil:
 			column.NotNull, column.NotNullName = true, edit.Name
 			table.Tightened++
+		case len(table.Temporary) > 0 || !slices.EqualFunc(table.Partitions, edit.Scanned.Partitions, func(a, b Partition) bool { return a.FirstTablet == b.FirstTablet }):
+			return table.alteredMeanwhile()
+		default:
+			table.Proved++
+			column.NotNull, column.NotNullName, column.Proved = true, edit.Name, table.Proved
 		}
 		return nil
 	})

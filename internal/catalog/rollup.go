@@ -37,6 +37,9 @@ type Rollup struct {
 	Sources []Text
 	// Where, unless zero, picks the base's rows. Outside a Duplicate table it reads only key columns.
 	Where Text `json:",omitzero"`
+	// Checks are those that a rewrite's rows must be tested against. Tightened, unless 0, is the next base's.
+	Checks    []Check `json:",omitzero"`
+	Tightened uint32  `json:",omitzero"`
 }
 
 // IsHidden reports whether the rollup is still being built. Writers keep it up, and no query may read it.
@@ -167,7 +170,8 @@ func (t *Table) derive(r *Rollup) *Table {
 	index.reshape(t, r)
 	// A merge could drop a delete sign or a predicate before the rows that it is about have been converted.
 	index.DisableAutoCompaction = t.DisableAutoCompaction || r.IsHidden()
-	if index.Checks = nil; r.Purpose != ForRewrite {
+	index.Tightened = max(t.Tightened, r.Tightened)
+	if index.Checks = r.Checks; r.Purpose != ForRewrite {
 		index.Version, index.Indexes, index.PrimaryKey = 1, nil, ""
 	}
 	index.deriveLookup()

@@ -138,7 +138,8 @@ func (edit ReservePlanes) apply(e *editor) error {
 	})
 }
 
-// RevealRollups makes a builder's rollups visible, now that they have all the rows. A rewrite becomes the base.
+// RevealRollups makes a builder's rollups visible, now that they have all the rows. A rewrite's tablets become the base's,
+// and the edits that follow in the commit must give the table its columns and its key.
 type RevealRollups struct {
 	Table   ID
 	Builder uint64
@@ -157,8 +158,8 @@ func (edit RevealRollups) apply(e *editor) error {
 				continue
 			}
 			e.dropPlane(was, was.Plane)
-			table.reshape(was, &r)
-			table.Version++ // Past that of the Index, which its tablets have known so far.
+			table.Plane, table.Partitions = r.Plane, inPlane(was.Partitions, r.Plane)
+			table.Version += 2 // Past that of the Index, which its tablets have known so far.
 		}
 		return nil
 	})

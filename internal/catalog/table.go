@@ -73,6 +73,8 @@ type Column struct {
 	Aggregation Aggregation `json:",omitzero"`
 	// NotNullName is set if that constraint was given a name.
 	NotNullName string `json:",omitzero"`
+	// Proved is the table's, as of when that constraint was added with no claim.
+	Proved uint32 `json:",omitzero"`
 	// Default is an expression, or zero for NULL. A column with a Counter has none.
 	Default Text   `json:",omitzero"`
 	Comment string `json:",omitzero"`
@@ -127,6 +129,8 @@ type Table struct {
 	Checks     []Check    `json:",omitzero"`
 	// Tightened counts the CHECK and NOT NULL constraints that have been added. Rows that were tested against fewer must not commit.
 	Tightened uint32 `json:",omitzero"`
+	// Proved counts apart the NOT NULL constraints that were added with no claim. Tablets test the rows that were written without them.
+	Proved uint32 `json:",omitzero"`
 	// Sequence is the column whose greater value wins between a Unique table's rows of equal key:
 	// a declared one, SequenceID, or 0 for none. NULL ranks lowest, and ties go to the later write.
 	Sequence ColumnID `json:",omitzero"`

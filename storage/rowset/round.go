@@ -48,6 +48,10 @@ func (r *Round) Add(w Write, p Pending) {
 		p = Pending{}
 	}
 	s := r.world.newSearch(w, r.history.stillGood(w, p), true)
+	pieces, columns := r.untested(w)
+	for i := 0; i < len(columns) && len(pieces) > 0; i++ {
+		s.tasks = append(s.tasks, r.refuseNulls(pieces, columns[i]))
+	}
 	s.strays = r.history.strays(w.Deletes, w)
 	r.searches, r.deletes = append(r.searches, s), r.deletes || w.marksRows()
 	if len(s.strays) > 0 && r.added == nil {
@@ -63,7 +67,7 @@ func (r *Round) InMemory() bool {
 	}
 	return len(r.searches) <= fewWrites && !slices.ContainsFunc(r.searches, func(s *Search) bool {
 		w := s.write
-		return w.Deletes.Count() > fewRows ||
+		return w.Deletes.Count() > fewRows || len(s.tasks) > 0 ||
 			r.table.MergeOnWrite && (!meta.IsSmall(w.Segments) || w.Segments[0].Rows > fewRows || w.Given != nil)
 	})
 }

@@ -38,6 +38,8 @@ type Write struct {
 	Deletes Losers
 	// Predicate deletes the rows that it matches. A write that has one has nothing else.
 	Predicate *filter.Predicate
+	// ScannedAt, unless 0, is the commit at which its transaction found no NULL in the columns that it makes NOT NULL. Such a write has no rows.
+	ScannedAt meta.CommitNumber
 	// MarksAll marks every row of a merge-on-write tablet. Such a write has nothing else either.
 	MarksAll bool
 }

@@ -67,6 +67,7 @@ func (b *binder) bindAlterTable(s *parse.AlterTable) (Statement, error) {
 	if a.method != inPlace {
 		return a.rewrite()
 	}
+	a.Online = a.onlineEdits()
 	return &a.Define, a.planProofs()
 }
 

@@ -31,6 +31,25 @@ func (a *alteration) setNotNull(s *parse.NotNull) error {
 	})
 }
 
+// onlineEdits returns nil unless the statement does nothing but set NOT NULL and defaults.
+func (a *alteration) onlineEdits() (edits []catalog.Edit) {
+	if len(a.Proofs) == 0 || len(a.stored.Temporary) > 0 {
+		return nil
+	}
+	for _, edit := range a.Edits {
+		switch set := edit.(type) {
+		case catalog.SetDefault, catalog.CommentColumn:
+		case catalog.SetNotNull:
+			set.Scanned = a.stored
+			edit = set
+		default:
+			return nil
+		}
+		edits = append(edits, edit)
+	}
+	return edits
+}
+
 func (a *alteration) dropNotNull(s *parse.DropNotNull) error {
 	return a.alterColumn(s.Column, func(_ int, column *catalog.Column) error {
 		return a.edit(catalog.SetNotNull{Table: a.table.ID, Column: column.ID})

@@ -1,7 +1,10 @@
 package bind
 
 import (
+	"slices"
+
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
@@ -24,6 +27,61 @@ func (a *alteration) convert(column catalog.ColumnID, source catalog.Text, how m
 	a.sources[column], a.method = source, max(a.method, how)
 }
 
+// rewrite makes one conversion of the rows serve all the actions, whose edits follow it.
 func (a *alteration) rewrite() (Statement, error) {
-	return nil, sqlerr.Unsupported("a change of columns that rewrites the table")
+	table := a.table
+	if a.method == byCopy && len(a.stored.Rollups)+len(a.stored.Temporary) > 0 {
+		return nil, sqlerr.New(sqlerr.ObjectNotInState, `cannot load table "%s" anew while it has rollups, synchronous views or temporary partitions`, table.Name).
+			WithDetail("The change may move rows between buckets, or draws their values from a sequence.").WithHint("Drop those first.")
+	}
+	next := catalog.Rollup{Purpose: catalog.ForRewrite, Model: table.Model, Columns: slices.Clone(table.Columns), Key: table.Key}
+	build := &Build{Tag: alterTag, Table: a.stored, Edits: a.Edits, Notices: a.Notices, UnderClaim: a.method >= underClaim, ByCopy: a.method == byCopy}
+	for position, column := range table.Visible() {
+		next.Sources = append(next.Sources, a.source(&column))
+		if column.Counter != nil && a.stored.Position(column.ID) < 0 {
+			next.Columns[position].NotNull, build.Generate = false, append(build.Generate, position)
+		}
+	}
+	for _, check := range table.Checks {
+		if a.mustTest(check) {
+			next.Checks = append(next.Checks, check)
+		}
+	}
+	// A write that began before a NOT VALID constraint has not been tested against it.
+	if !slices.ContainsFunc(table.Checks, func(c catalog.Check) bool { return c.NotValid && a.storedCheck(c) == nil }) {
+		next.Tightened = table.Tightened
+	}
+	build.Rollups = []catalog.Rollup{next}
+	return build, nil
+}
+
+// source returns a column of the next table as an expression over the stored row.
+func (a *alteration) source(column *catalog.Column) catalog.Text {
+	if source, isConverted := a.sources[column.ID]; isConverted {
+		return source
+	}
+	if at := a.stored.Position(column.ID); at >= 0 {
+		name := parse.QuoteName(a.stored.Columns[at].Name)
+		return catalog.Text{SQL: name, Mentions: []catalog.Mention{{Kind: catalog.ColumnMention, End: len(name), Column: column.ID}}}
+	}
+	if column.Missing == nil {
+		return catalog.Text{}
+	}
+	return literalText(column.Type, column.Missing.Value())
+}
+
+func (a *alteration) storedCheck(check catalog.Check) *catalog.Check {
+	if at := slices.IndexFunc(a.stored.Checks, func(c catalog.Check) bool { return c.ID == check.ID }); at >= 0 {
+		return &a.stored.Checks[at]
+	}
+	return nil
+}
+
+// mustTest reports whether the converted rows have yet to be shown to meet a constraint.
+func (a *alteration) mustTest(check catalog.Check) bool {
+	stored := a.storedCheck(check)
+	return !check.NotValid && (stored == nil || stored.NotValid || slices.ContainsFunc(check.Expr.Columns(), func(id catalog.ColumnID) bool {
+		_, isConverted := a.sources[id]
+		return isConverted
+	}))
 }

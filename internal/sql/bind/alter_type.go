@@ -117,6 +117,8 @@ func (a *alteration) methodFor(position int, keepsApart bool) (method, error) {
 		return refuse("The table is partitioned by it.")
 	case identifies && !keepsApart && table.Model == catalog.Aggregate:
 		return refuse("It is in the key, and rows whose keys became equal would be combined.")
+	case identifies && !keepsApart && table.Sequence != 0:
+		return refuse("It is in the key, and a deleted key could come to hide a row.")
 	case column.ID == table.Sequence && !keepsApart:
 		return refuse("It is the table's sequence column, and the conversion could change which rows win.")
 	case slices.Contains(table.HashedOn, position), identifies && (!keepsApart || len(table.HashedOn) == 0):

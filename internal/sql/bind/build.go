@@ -19,6 +19,9 @@ type Build struct {
 	Notices []sqlerr.Notice
 	// UnderClaim keeps writers out throughout, as a transaction block does.
 	UnderClaim bool
+	// ByCopy, which needs that, loads a rewrite's rows as new ones. Generate is as in their Load.
+	ByCopy   bool
+	Generate []int
 	// Checks has the Mirrors of the Rollups. Bind fills it in.
 	Checks Checks
 }

@@ -18,6 +18,8 @@ type Mirror struct {
 	// Row has the index's declared columns. Where, unless nil, picks the rows that have one.
 	Row   []expr.Expr
 	Where expr.Expr
+	// Broken is as in Checks, for those of the index. It reads the index's columns.
+	Broken []expr.Expr
 }
 
 func (b *binder) bindMirrors(table *catalog.Table, indexes []*catalog.Table) (mirrors []Mirror, err error) {
@@ -33,6 +35,12 @@ func (b *binder) bindMirrors(table *catalog.Table, indexes []*catalog.Table) (mi
 		}
 		if where := index.Rollup.Where; !where.IsZero() {
 			if m.Where, err = b.mirrored(table, where, types.Of(types.Bool)); err != nil {
+				return nil, err
+			}
+		}
+		m.Broken = make([]expr.Expr, len(index.Checks))
+		for i, check := range index.Checks {
+			if m.Broken[i], err = b.breaks(index, check); err != nil {
 				return nil, err
 			}
 		}

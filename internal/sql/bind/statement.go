@@ -168,6 +168,8 @@ type Define struct {
 	Empties []catalog.Partition
 	// Proofs run once those are out.
 	Proofs []Proof
+	// Online, unless nil, are the Edits for a statement that is its whole transaction. It then need keep no writer out of its one table.
+	Online []catalog.Edit
 }
 
 // Proof is a plan that must yield no row. Err is the error if it does.

@@ -32,7 +32,9 @@ func NewMirror(table *catalog.Table, load bind.Load, mirror bind.Mirror, given [
 	index := mirror.Index
 	m := &Mirror{
 		Mirror: mirror, table: table, clock: load.Checks.Clock, flexible: load.Flexible, where: optionalFilter(mirror.Where),
-		row: expr.Compile(mirror.Row), validator: NewValidator(index, bind.Load{Given: given, Flexible: load.Flexible}),
+		row: expr.Compile(mirror.Row), validator: NewValidator(index, bind.Load{
+			Given: given, Flexible: load.Flexible, Checks: bind.Checks{Broken: mirror.Broken, Clock: load.Checks.Clock},
+		}),
 	}
 	for i, column := range index.Columns {
 		if column.Hidden() {
