@@ -15,7 +15,7 @@ import (
 func (s *statement) define(b *bind.Define) {
 	if b.Online != nil && s.alone() {
 		s.prove(b.Proofs, func() {
-			s.finish(append(s.stepsFor(b.Excludes[0], rowset.Write{ScannedAt: s.snapshot.Commit}), editSteps(b.Online...)...))
+			s.finish(append(s.stepsFor(wholeTable(b.Excludes[0]), rowset.Write{ScannedAt: s.snapshot.Commit}), editSteps(b.Online...)...))
 		})
 		return
 	}
