@@ -93,10 +93,9 @@ func (n *Node) administer(statement parse.Statement) error {
 	return err
 }
 
-// openAs starts a session for the server's own work. The role's settings, such as a read-only default, must not stand in its way.
+// openAs starts a session for the server's own work.
 func (n *Node) openAs(role catalog.Role, database string, startup []settings.Setting) (*Session, error) {
-	role.Settings = nil
-	initial, err := settings.New(catalog.New(catalog.Objects{Roles: []*catalog.Role{&role}}), role.Name, database, startup)
+	initial, err := settings.ForWork(role, database, startup)
 	if err != nil {
 		return nil, err
 	}

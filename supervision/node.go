@@ -25,6 +25,7 @@ import (
 	"github.com/troupe-db/troupe/actors/loader"
 	"github.com/troupe-db/troupe/actors/planner"
 	"github.com/troupe-db/troupe/actors/publisher"
+	"github.com/troupe-db/troupe/actors/refresher"
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
@@ -210,9 +211,10 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 	n.segments = segment.NewStore(files, n.budget, min(n.budget.Limit()/cacheShare, limits.CacheBytes))
 	rowsets := rowset.NewStore(files, n.segments, store.Epoch())
 	n.rowsets, rowsets.MergeLimits = rowsets, limits.Merge
-	pipelines := new(exec.Registry)
+	pipelines, failures := new(exec.Registry), new(refresher.Failures)
 	return envs{
-		publisher: &publisher.Env{Meta: store, Rowsets: rowsets, Snapshots: n.snapshots, Tablets: tabletsPID, MaxLabels: limits.Labels},
+		failures:  failures,
+		publisher: &publisher.Env{Meta: store, Rowsets: rowsets, Snapshots: n.snapshots, Tablets: tabletsPID, Refresher: n.tree.Child(refresherName), MaxLabels: limits.Labels},
 		tablets: &tablet.Env{
 			Publisher: publisherPID, Compactor: compactorPID, Rowsets: rowsets, Pipelines: pipelines,
 			Tails: n.budget.NewAccount(), AllTailsBytes: n.budget.Limit() / tailsShare,
@@ -225,7 +227,7 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 		janitor: &janitor.Env{Publisher: publisherPID, Snapshots: n.snapshots, Meta: store, Files: files, Rowsets: rowsets, Every: limits.Janitor, Bin: limits.Bin},
 		planners: &planner.Env{
 			Node: "local", Publisher: publisherPID, Tablets: tabletsPID, Snapshots: n.snapshots, Pipelines: pipelines, Memory: n.budget,
-			Compactor: compactorPID, Labels: store, Written: store.Written, StoredBytes: store.StoredBytes, Compaction: limits.Compaction, SpillBytes: limits.SpillBytes, Sequences: sequence.NewStore(store.Counters()),
+			Compactor: compactorPID, Labels: store, Meta: store, Failures: failures, Written: store.Written, StoredBytes: store.StoredBytes, Compaction: limits.Compaction, SpillBytes: limits.SpillBytes, Sequences: sequence.NewStore(store.Counters()),
 			Loads: &loader.Env{
 				Tablets: tabletsPID, Rowsets: rowsets, Memory: n.budget,
 				SmallWriteBytes: int64(limits.SmallWriteBytes), SegmentRows: limits.SegmentRows,

@@ -11,6 +11,7 @@ import (
 	"github.com/troupe-db/troupe/actors/janitor"
 	"github.com/troupe-db/troupe/actors/planner"
 	"github.com/troupe-db/troupe/actors/publisher"
+	"github.com/troupe-db/troupe/actors/refresher"
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
@@ -22,6 +23,7 @@ const (
 	tabletsName   = "tablets"
 	compactorName = "compactor"
 	janitorName   = "janitor"
+	refresherName = "refresher"
 )
 
 // root is the top of the tree:
@@ -30,6 +32,7 @@ const (
 //	      ├─ tablets ──── a tablet for each that is in use
 //	      ├─ compactor
 //	      ├─ janitor
+//	      ├─ refresher ── a planner for each refresh
 //	      └─ a planner for each connection ──── a loader for each write
 type root struct {
 	self *host.Self
@@ -42,6 +45,7 @@ type envs struct {
 	compactor *compactor.Env
 	janitor   *janitor.Env
 	planners  *planner.Env
+	failures  *refresher.Failures
 }
 
 // connect asks the root for a planner. The answer is a planner.Ready, or else connectLost.
@@ -63,6 +67,7 @@ func (r *root) Receive(message host.Message) {
 		r.self.SpawnNamed(tabletsName, tablet.Directory(r.tablets))
 		r.self.SpawnNamed(compactorName, compactor.Produce(r.compactor))
 		r.self.SpawnNamed(janitorName, janitor.Produce(r.janitor))
+		r.self.SpawnNamed(refresherName, refresher.Produce(&refresher.Env{Planners: r.planners, Failures: r.failures}))
 	case connect:
 		r.self.Spawn("planner", planner.Produce(r.planners, m.client, m.connection))
 	case host.Ending:

@@ -182,10 +182,10 @@ func (s *statement) claim(wanted tablet.ClaimKind, shares []keyShare, yield, the
 }
 
 func (s *statement) showWait(waits bool) {
-	if s.waits != waits {
-		s.waits = waits
+	if s.waits != waits && s.activity != nil {
 		s.activity.ShowWait(waits)
 	}
+	s.waits = waits
 }
 
 func (s *statement) deadlocked(m publisher.Deadlocked, table *catalog.Table, yield func()) {

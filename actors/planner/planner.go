@@ -36,6 +36,8 @@ type Env struct {
 	Memory     *memory.Budget
 	Loads      *loader.Env
 	Labels     Labels
+	Meta       *meta.Store
+	Failures   Failures
 	// Written is that of meta.Store.
 	Written   func() []catalog.TabletID
 	Sequences *sequence.Store

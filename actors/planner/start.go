@@ -42,6 +42,7 @@ func (s *statement) bind(reads bool, work func(bind.Env) error, next func()) {
 	}
 	env := bind.Env{Catalog: s.catalog, Settings: s.settings, Connection: s.connection, Activity: s.activity, Now: s.txn.began, StatementBegan: s.began, Host: &s.sleeper}
 	env.StoredBytes = s.env.StoredBytes
+	env.History, s.bound = s.newHistory(), s.snapshot.Retain()
 	env.Sequences, s.savedMoves = s.sequences, s.sequences.Moves()
 	if env.Sizes, env.Since = &s.sizes, s.changedSinceSnapshot(); s.alone() {
 		env.Now = s.began
@@ -151,6 +152,8 @@ func (s *statement) checkReadOnly(bound bind.Statement) error {
 		command = b.Tag
 	case *bind.Settle:
 		command = b.Tag
+	case *bind.Refresh:
+		command = bind.RefreshTag
 	case *bind.Fill:
 		command = "CREATE TABLE AS"
 	case *bind.Define:
@@ -210,6 +213,9 @@ func (s *statement) run(bound bind.Statement) {
 	case *bind.Fill:
 		s.result = Result{Command: "SELECT", Counted: true, Notices: b.Notices}
 		s.fill(b)
+	case *bind.Refresh:
+		s.result = Result{Command: bind.RefreshTag}
+		s.refresh(b)
 	case *bind.Compact:
 		s.result = Result{Command: "ADMIN COMPACT"}
 		s.compact(b)

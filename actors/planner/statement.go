@@ -32,6 +32,8 @@ type statement struct {
 	// snapshot is what it reads. Under REPEATABLE READ, latest is one that was taken under its claims.
 	// marked is the transaction's, which a cursor needs beyond the commit.
 	snapshot, latest, marked *publisher.Snapshot
+	// bound is the one that it was bound on. It keeps the tablets that its plans name, even if a refresh replaces them while it waits.
+	bound *publisher.Snapshot
 	// catalog is the snapshot's, with the transaction's edits.
 	catalog *catalog.Catalog
 	// later, unless nil, is that of the snapshot that it took under its claims.
@@ -260,7 +262,7 @@ func (s *statement) release() {
 }
 
 func (s *statement) releaseSnapshot() {
-	for _, held := range []**publisher.Snapshot{&s.snapshot, &s.latest, &s.marked} {
+	for _, held := range []**publisher.Snapshot{&s.snapshot, &s.latest, &s.marked, &s.bound} {
 		replaceSnapshot(held, nil)
 	}
 }

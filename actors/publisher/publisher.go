@@ -24,6 +24,8 @@ type Env struct {
 	Rowsets   *rowset.Store
 	Snapshots *Snapshots
 	Tablets   *actor.PID
+	// Refresher may be nil.
+	Refresher *actor.PID
 	// MaxLabels is how many labels of committed loads are kept, however young.
 	MaxLabels int
 }
@@ -45,6 +47,7 @@ type publisher struct {
 
 	catalog   *catalog.Catalog
 	positions map[catalog.ID]catalog.Position
+	changes   changes
 	last      meta.CommitNumber
 	// recent has every transaction that committed from recentFrom on.
 	recent     []meta.Outcome
@@ -129,7 +132,8 @@ func (p *publisher) tookOver(m tookOver) {
 	p.positions, p.recent, p.recentFrom = m.head.Positions, m.head.Recent, m.head.RecentFrom
 	// A predecessor may have made commits that the cache never heard of.
 	p.env.Snapshots.Statistics.Retain(func(catalog.ID) bool { return false })
-	p.env.Snapshots.advance(p.catalog, p.positions, p.last)
+	p.changes = changes{}.following(p.catalog, p.env.Meta)
+	p.env.Snapshots.advance(p.catalog, p.positions, p.changes, p.last)
 	for _, message := range p.early {
 		p.handle(message)
 	}

@@ -43,7 +43,7 @@ func Recover(store *meta.Store, files *blob.Store) (*Snapshots, error) {
 		}
 	}
 	snapshots := new(Snapshots)
-	snapshots.advance(current, head.Positions, head.Last)
+	snapshots.advance(current, head.Positions, changes{}.following(current, store), head.Last)
 	return snapshots, nil
 }
 

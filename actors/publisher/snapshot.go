@@ -15,6 +15,7 @@ type Snapshot struct {
 	// Positions say, by job, how far the rows have been loaded.
 	Positions map[catalog.ID]catalog.Position
 	Commit    meta.CommitNumber
+	changes   changes
 	// holders counts the readers, and the publisher while this is the current one. It never rises from 0.
 	holders atomic.Int64
 }
@@ -63,8 +64,8 @@ func (s *Snapshots) Acquire() *Snapshot {
 	}
 }
 
-func (s *Snapshots) advance(c *catalog.Catalog, positions map[catalog.ID]catalog.Position, commit meta.CommitNumber) {
-	next := &Snapshot{Catalog: c, Positions: positions, Commit: commit}
+func (s *Snapshots) advance(c *catalog.Catalog, positions map[catalog.ID]catalog.Position, changes changes, commit meta.CommitNumber) {
+	next := &Snapshot{Catalog: c, Positions: positions, Commit: commit, changes: changes}
 	next.holders.Store(1)
 	if previous := s.current.Swap(next); previous != nil {
 		s.older = append(s.older, previous)

@@ -106,6 +106,7 @@ func (p *publisher) settle(err error) {
 
 // announce makes durable commits visible, and only then acknowledges them.
 func (p *publisher) announce(b *syncBatch) {
+	before := p.catalog
 	var txns []*txn
 	if b.round != nil {
 		txns = b.round.txns
@@ -123,8 +124,12 @@ func (p *publisher) announce(b *syncBatch) {
 	if b.round != nil {
 		p.ageStatistics(b.round)
 	}
+	outdates := b.round != nil && p.noteChanges(b.round, before)
 	// A read at the new snapshot that overtakes its tablet's outcome waits there for it.
-	p.env.Snapshots.advance(p.catalog, p.positions, p.last)
+	p.env.Snapshots.advance(p.catalog, p.positions, p.changes, p.last)
+	if outdates && p.env.Refresher != nil {
+		p.self.Send(p.env.Refresher, Outdated{})
+	}
 
 	p.tellTablets(b, nil)
 	for _, t := range txns {

@@ -74,6 +74,9 @@ func (c *Catalog) entryFor(id ID) *Discarded {
 		for _, sequence := range d.Content.Sequences {
 			owned = append(owned, sequence.ID)
 		}
+		if table.View != nil {
+			d.Reads = c.versions(table.Definition().Reads())
+		}
 		for _, view := range c.SynchronousViews(table) {
 			d.Content.Views, owned = append(d.Content.Views, view), append(owned, view.ID)
 		}

@@ -82,6 +82,7 @@ type Catalog struct {
 	access    map[ID]*Access
 	jobs      map[ID]*Job
 	bin       *bin
+	origins   origins
 }
 
 // New returns a catalog of the given objects.
@@ -125,6 +126,7 @@ func New(objects Objects) *Catalog {
 	for _, job := range objects.Jobs {
 		c.jobs[job.ID] = job
 	}
+	c.deriveOrigins(nil)
 	return c
 }
 
@@ -176,7 +178,9 @@ func (c *Catalog) Named(schema ID, name string) ID { return c.names[Path{schema,
 
 // Relation returns the kind and the place of a relation. The kind is "" if there is none.
 func (c *Catalog) Relation(id ID) (Kind, Path) {
-	if table := c.tables[id]; table != nil {
+	if table := c.tables[id]; table != nil && table.View != nil {
+		return MaterializedKind, Path{table.Schema, table.Name}
+	} else if table != nil {
 		return TableKind, Path{table.Schema, table.Name}
 	}
 	if view := c.views[id]; view != nil {

@@ -216,7 +216,7 @@ func (c *Catalog) needs() map[ID][]dependency {
 			}
 		}
 	}
-	for _, view := range matching(c.views, func(*View) bool { return true }) {
+	for _, view := range c.queries() {
 		for _, id := range view.Reads() {
 			needs[id] = append(needs[id], dependency{relation: view.ID, on: id})
 		}

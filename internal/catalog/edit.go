@@ -60,6 +60,7 @@ func (c *Catalog) Apply(edits []Edit) (Edited, error) {
 		}
 	}
 	e.Diff.Added.NextID, e.IDs = e.Catalog.nextID, int(e.Catalog.nextID-c.nextID)
+	e.Catalog.deriveOrigins(c)
 	return e.Edited, nil
 }
 
@@ -231,6 +232,11 @@ func (edit CreateTable) apply(e *editor) error {
 
 // addTable gives ids and names to a new table's constraints and sequences.
 func (e *editor) addTable(table *Table) error {
+	if table.View != nil {
+		if err := e.checkReads(table.Definition()); err != nil {
+			return err
+		}
+	}
 	checks := table.Checks
 	if table.Checks = nil; table.PrimaryKey != "" {
 		if err := e.nameKey(table); err != nil {

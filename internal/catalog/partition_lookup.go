@@ -97,10 +97,18 @@ func (t *Table) PartitionOf(tablet TabletID) *Partition {
 
 // PartitionNamed returns the partition of a name or, failing that, of the name in another letter case. It is nil if there is none.
 func (t *Table) PartitionNamed(name string) *Partition {
-	if at, exists := t.lookup().byName[name]; exists {
-		return &t.Partitions[at]
+	if p := t.PartitionNamedExactly(name); p != nil {
+		return p
 	}
 	if at := slices.IndexFunc(t.Partitions, func(p Partition) bool { return strings.EqualFold(p.Name, name) }); at >= 0 {
+		return &t.Partitions[at]
+	}
+	return nil
+}
+
+// PartitionNamedExactly returns the partition of a name, or nil.
+func (t *Table) PartitionNamedExactly(name string) *Partition {
+	if at, exists := t.lookup().byName[name]; exists {
 		return &t.Partitions[at]
 	}
 	return nil

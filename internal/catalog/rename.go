@@ -148,7 +148,7 @@ func (edit SetSchema) apply(e *editor) error {
 	for _, sequence := range c.OwnedSequences(edit.ID) {
 		moved, names = append(moved, sequence.ID), append(names, sequence.Name)
 	}
-	if kind == TableKind {
+	if kind == TableKind || kind == MaterializedKind {
 		for _, index := range c.tables[edit.ID].allIndexes() {
 			names = append(names, index.Name)
 			delete(c.names, Path{from.Parent, index.Name})

@@ -159,6 +159,9 @@ type Table struct {
 	Base   ID      `json:"-"`
 	Rollup *Rollup `json:"-"`
 
+	// View is set if the table is an asynchronous view.
+	View *Materialized `json:",omitzero"`
+
 	Compression           Compression
 	PageBytes             int
 	DisableAutoCompaction bool `json:",omitzero"`

@@ -113,10 +113,8 @@ func (edit CreateView) apply(e *editor) (err error) {
 	if view.Schema, err = e.schemaFor(Path{view.Schema, view.Name}, edit.Owner); err != nil {
 		return err
 	}
-	for _, id := range view.Reads() {
-		if kind, _ := c.Relation(id); kind == "" {
-			return sqlerr.New(sqlerr.SerializationFailure, "a relation that view %q reads has been dropped", view.Name)
-		}
+	if err := e.checkReads(&view); err != nil {
+		return err
 	}
 	if err := c.checkColumns(&view, edit.Versions); err != nil {
 		return err
@@ -144,6 +142,15 @@ func (edit CreateView) apply(e *editor) (err error) {
 	return nil
 }
 
+func (e *editor) checkReads(view *View) error {
+	for _, id := range view.Reads() {
+		if kind, _ := e.Catalog.Relation(id); kind == "" {
+			return sqlerr.New(sqlerr.SerializationFailure, "a relation that view %q reads has been dropped", view.Name)
+		}
+	}
+	return nil
+}
+
 // checkReplacement lets columns be added only at the end, so that the views which read the old ones keep their meaning.
 func checkReplacement(old, next []Column) error {
 	if len(next) < len(old) {
@@ -163,7 +170,7 @@ func checkReplacement(old, next []Column) error {
 func (c *Catalog) readsItself(view *View) bool {
 	seen := map[ID]bool{}
 	for queue := view.Reads(); len(queue) > 0 && !seen[view.ID]; queue = queue[1:] {
-		if read := c.views[queue[0]]; read != nil && !seen[read.ID] {
+		if read := c.QueryOf(queue[0]); read != nil && !seen[read.ID] {
 			seen[read.ID], queue = true, append(queue, read.Reads()...)
 		}
 	}

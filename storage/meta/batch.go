@@ -32,7 +32,7 @@ type batch struct {
 	err     error
 
 	// The maps hold what the batch has changed so far. A removed value is nil, and a removed counter zero.
-	revisions  map[catalog.TabletID]Revision
+	tablets    map[catalog.TabletID]tabletState
 	values     map[valueName][]byte
 	counters   map[catalog.ID]catalog.Progress
 	unlabelled map[TxnID]bool
@@ -43,10 +43,10 @@ type batch struct {
 
 // start begins the record that follows a summary.
 func (b *batch) start(previous summary) {
-	if b.revisions == nil || cap(b.record) > keptBufferBytes {
-		*b = batch{unlabelled: map[TxnID]bool{}, revisions: map[catalog.TabletID]Revision{}, values: map[valueName][]byte{}, counters: map[catalog.ID]catalog.Progress{}}
+	if b.tablets == nil || cap(b.record) > keptBufferBytes {
+		*b = batch{unlabelled: map[TxnID]bool{}, tablets: map[catalog.TabletID]tabletState{}, values: map[valueName][]byte{}, counters: map[catalog.ID]catalog.Progress{}}
 	}
-	clear(b.revisions)
+	clear(b.tablets)
 	clear(b.values)
 	clear(b.counters)
 	clear(b.unlabelled)

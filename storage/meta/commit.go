@@ -55,10 +55,11 @@ func (b *batch) refuse(format string, args ...any) {
 }
 
 func (b *batch) addChange(change *Change, number CommitNumber, current *state) {
-	revision, changed := b.revisions[change.Tablet]
-	if !changed {
-		revision = current.tablets[change.Tablet].revision
+	tablet, isInBatch := b.tablets[change.Tablet]
+	if !isInBatch {
+		tablet = current.tablets[change.Tablet]
 	}
+	revision := tablet.revision
 	switch {
 	case change.Tablet == node:
 		b.refuse("a change names no tablet")
@@ -72,8 +73,11 @@ func (b *batch) addChange(change *Change, number CommitNumber, current *state) {
 			b.refuse("tablet %d has no rowset %d to retire", change.Tablet, id)
 		}
 	}
-	b.revisions[change.Tablet] = revision + 1
-	b.put(Entry{appendKey(b.key[:0], change.Tablet, kindRowset, uint64(change.Add.ID)), b.rowsets.encode(change, number)})
+	if tablet.revision++; change.ChangesRows() {
+		tablet.changed = number
+	}
+	b.tablets[change.Tablet] = tablet
+	b.put(Entry{appendKey(b.key[:0], change.Tablet, kindRowset, uint64(change.Add.ID)), b.rowsets.encode(change, number, tablet.changed)})
 	b.addMarks(change)
 }
 

@@ -21,6 +21,8 @@ const (
 	rowsetPredicate
 	rowsetLevel
 	rowsetCreated
+	// rowsetUnchangedFor is how many commits before its own the tablet's rows last changed.
+	rowsetUnchangedFor
 )
 
 const (
@@ -40,7 +42,7 @@ type revisions struct{ first, last Revision }
 type rowsetEncoder struct{ value, segment []byte }
 
 // encode returns a value that is valid until the next call.
-func (e *rowsetEncoder) encode(change *Change, added CommitNumber) []byte {
+func (e *rowsetEncoder) encode(change *Change, added, changed CommitNumber) []byte {
 	v := appendNumber(e.value[:0], rowsetAdded, added)
 	v = appendNumber(v, rowsetStart, change.Add.Start)
 	v = appendNumber(v, rowsetEnd, change.Add.End)
@@ -62,6 +64,7 @@ func (e *rowsetEncoder) encode(change *Change, added CommitNumber) []byte {
 	v = appendBytes(v, rowsetPredicate, change.Add.Predicate)
 	v = appendNumber(v, rowsetLevel, change.Add.Level)
 	v = appendNumber(v, rowsetCreated, change.Add.Created)
+	v = appendNumber(v, rowsetUnchangedFor, added-changed)
 	e.value = v
 	return v
 }

@@ -35,7 +35,9 @@ func nameOf(key []byte) valueName { return valueName{kindOf(key), catalog.ID(num
 type tabletState struct {
 	// revision is the newest rowset's id: nothing can have retired that one.
 	revision Revision
-	digest   uint64
+	// changed is the last commit that changed its rows.
+	changed CommitNumber
+	digest  uint64
 	// storedBytes is the size of its entries and of the files that they list.
 	storedBytes int64
 	// newMarks counts the entries of marks since the tablet was last named as garbage.
@@ -76,6 +78,7 @@ func (s *state) add(e Entry) (err error) {
 			tablet.newMarks++
 		} else {
 			tablet.revision = max(tablet.revision, Revision(numberOf(e.Key)))
+			tablet.changed = max(tablet.changed, lastChangeOf(e.Value))
 			err = eachFile(e.Value, func(id blob.ID, sizeBytes int64) {
 				s.files[id]++
 				tablet.storedBytes += sizeBytes

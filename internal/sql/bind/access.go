@@ -31,7 +31,7 @@ type accessState struct {
 
 // role returns whose privileges count: within a view, its owner's.
 func (b *binder) role() catalog.ID {
-	if view := b.views.reading; view != nil {
+	if view := b.views.reading; view != nil && view.ID != 0 {
 		return b.env.Catalog.OwnerOf(view.ID)
 	}
 	return b.env.Settings.Role()

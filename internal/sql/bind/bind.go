@@ -34,6 +34,8 @@ type Env struct {
 	Host Host
 	// Sequences is the connection's use of them.
 	Sequences *sequence.Client
+	// History is needed only for asynchronous views.
+	History History
 	// Statistics describes a table to the optimizer, or returns nil.
 	Statistics func(*catalog.Table) *stats.Table
 	// Sizes, unless nil, is told the tables whose sizes the statement shows.
@@ -166,6 +168,9 @@ func (b *binder) describe(s parse.Statement) ([]Column, error) {
 // Bind readies a statement to run. The parameters are constants of the described types.
 func Bind(s parse.Statement, env Env, params []expr.Const) (Statement, error) {
 	b := &binder{env: env, build: env.builder(), params: given(params)}
+	if len(env.Catalog.AsyncViews()) > 0 {
+		b.views.scans = map[catalog.ID]int{}
+	}
 	b.locks.outermost, _ = s.(*parse.Select)
 	bound, err := b.bind(s)
 	if err == nil {
@@ -225,6 +230,10 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		return b.bindDropMaterializedViews(s)
 	case *parse.ShowCreateMaterializedView:
 		return b.bindShowCreateMaterializedView(s)
+	case *parse.Refresh:
+		return b.bindRefresh(s)
+	case *parse.AlterMaterializedView:
+		return b.bindAlterMaterializedView(s)
 	case *parse.CreateIndex:
 		return b.bindCreateIndex(s)
 	case *parse.AlterTable:

@@ -112,7 +112,7 @@ func (b *binder) copySource(s *parse.Copy) (*Query, error) {
 		return nil, err
 	}
 	positions, err := resolveColumns(table, s.Columns)
-	if err != nil {
+	if err := cmp.Or(err, b.checkPopulated(table)); err != nil {
 		return nil, err
 	}
 	all := b.statementScope()

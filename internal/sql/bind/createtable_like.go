@@ -19,7 +19,7 @@ func (b *binder) bindCopyOfTable(s *parse.CreateTable, at place) (*Define, error
 	for i, column := range table.Columns {
 		table.Columns[i].Counter = copiedCounter(column.Counter)
 	}
-	table.Checks, table.Tightened = slices.Clone(source.Checks), 0
+	table.Checks, table.Tightened, table.View = slices.Clone(source.Checks), 0, nil
 	for i := range table.Checks {
 		table.Checks[i].NotValid, table.Checks[i].Expr = false, movedText(table.Checks[i].Expr, source, 0)
 	}

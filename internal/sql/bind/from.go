@@ -74,9 +74,17 @@ func (s scope) namedRelation(n *parse.TableRef) (*fromItem, error) {
 	case named.view != nil:
 		return s.viewItem(named, n)
 	case named.virtual != nil:
+		*s.build.Unsteady = true
 		return s.catalogItem(named, n)
 	case named.table == nil:
+		*s.build.Unsteady = true
 		return s.systemItem(named, n, nil)
+	}
+	if err := s.checkPopulated(named.table); err != nil {
+		return nil, err
+	}
+	if s.views.scans != nil {
+		s.views.scans[named.table.ID]++
 	}
 	// No setting changes what a view means.
 	showsHidden := s.env.Settings.ShowHidden() && named.table.Model == catalog.Unique && s.views.reading == nil && s.views.references == nil
@@ -108,6 +116,9 @@ func (s scope) systemItem(named relation, n *parse.TableRef, about *catalog.Tabl
 	}
 	if named.system == sysBuilds {
 		return s.item(&logical.Values{Rows: s.buildRows(), Columns: scan.Columns}, source, n.Alias)
+	}
+	if named.system == sysMaterializedViews {
+		return s.item(&logical.Values{Rows: s.materializedViewRows(), Columns: scan.Columns}, source, n.Alias)
 	}
 	if named.system == sysLoads {
 		return s.item(&logical.Values{Rows: s.loadRows(), Columns: scan.Columns}, source, n.Alias)

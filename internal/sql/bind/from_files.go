@@ -78,7 +78,7 @@ func (b *binder) requireFiles(function string) error {
 	} else if !b.env.stillHolds(func(c *catalog.Catalog) bool { return c.IsSuperuser(b.role()) }) {
 		return sqlerr.New(sqlerr.InsufficientPrivilege, "the owner of a view that calls %s must be a superuser", function)
 	}
-	b.views.readsFiles = true
+	b.views.readsFiles, *b.build.Unsteady = true, true
 	return nil
 }
 

@@ -16,7 +16,7 @@ import (
 const maxIndexColumns = 32
 
 func (b *binder) bindCreateIndex(s *parse.CreateIndex) (*Define, error) {
-	table, err := b.resolveTable(s.Table)
+	table, err := b.resolveTableFor(s.Table, asOwner)
 	if err == nil && table.Schema != b.temporarySchema() {
 		err = b.require(table.Schema, catalog.Create)
 	}

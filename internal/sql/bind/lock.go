@@ -144,7 +144,9 @@ func (l locker) lockAll(query *lockable, role catalog.ID) error {
 		if err != nil {
 			return err
 		}
-		if source.table != nil {
+		if source.table != nil && source.table.View != nil {
+			return sqlerr.New(sqlerr.WrongObjectType, `cannot lock rows in materialized view "%s"`, source.table.Name)
+		} else if source.table != nil {
 			l.lock(source)
 		} else if err := l.lockAll(source.within, within); err != nil {
 			return err

@@ -119,6 +119,8 @@ func (b *binder) bindShowCreateMaterializedView(s *parse.ShowCreateMaterializedV
 	}
 	l := newListing("Materialized View", "Create Materialized View")
 	switch {
+	case r.table != nil && r.table.View != nil:
+		l.add(r.table.Name, b.asyncViewSQL(r.table))
 	case r.view != nil && r.view.Base != 0:
 		l.add(r.view.Name, b.createViewSQL(r.view))
 	default:

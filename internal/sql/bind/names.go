@@ -42,6 +42,8 @@ func (r relation) columns() []catalog.Column {
 		return sysRecycleBinColumns
 	case r.system == sysBuilds:
 		return sysBuildsColumns
+	case r.system == sysMaterializedViews:
+		return sysMaterializedViewsColumns
 	case r.system == sysLoads:
 		return sysLoadsColumns
 	default:
@@ -162,9 +164,13 @@ func undefinedRelation(name parse.Name) error {
 	return sqlerr.New(sqlerr.UndefinedTable, `relation "%s" does not exist`, name).At(name.Position())
 }
 
-// resolveTable finds a table that the role owns.
+// resolveTable finds a table that the role owns, and that is not a view.
 func (b *binder) resolveTable(name parse.Name) (*catalog.Table, error) {
-	return b.resolveTableFor(name, asOwner)
+	table, err := b.resolveTableFor(name, asOwner)
+	if err == nil && table.View != nil {
+		return nil, unchangeableView(name)
+	}
+	return table, err
 }
 
 // resolveTableFor is resolveFor for statements that a view cannot serve.
@@ -174,6 +180,10 @@ func (b *binder) resolveTableFor(name parse.Name, anyOf catalog.Privileges) (*ca
 		return nil, sqlerr.New(sqlerr.WrongObjectType, `"%s" is not a table`, name).At(name.Position()).
 			WithDetail("A view or a sequence can only be queried.")
 	}
+	const writes = catalog.Insert | catalog.Update | catalog.Delete | catalog.Truncate
+	if err == nil && r.table.View != nil && anyOf&writes != 0 && anyOf&^writes == 0 {
+		return nil, unchangeableView(name)
+	}
 	return r.table, err
 }
 
@@ -181,6 +191,8 @@ func (b *binder) resolveTableFor(name parse.Name, anyOf catalog.Privileges) (*ca
 func (b *binder) resolveTarget(name parse.Name, anyOf catalog.Privileges) (*catalog.Table, error) {
 	if r, _ := b.lookUp(name); r.view != nil {
 		return nil, sqlerr.Unsupported(`writing to the view "%s"`, name).At(name.Position()).WithHint("Write to its tables.")
+	} else if r.table != nil && r.table.View != nil {
+		return nil, unchangeableView(name)
 	}
 	return b.resolveTableFor(name, anyOf)
 }

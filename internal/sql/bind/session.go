@@ -15,13 +15,14 @@ type session struct {
 	env Env
 	// configures is set once a call of set_config has been bound.
 	configures atomic.Bool
+	unsteady   bool
 	openReader sync.Once
 	opened     *pgcatalog.Reader
 }
 
 func (env Env) builder() expr.Builder {
 	s := &session{env: env}
-	return expr.Builder{Clock: types.Clock{Zone: env.Settings.Location(), Now: env.Now, Names: s}, StatementBegan: env.StatementBegan, Session: s, TypeNamed: typeNamed}
+	return expr.Builder{Clock: types.Clock{Zone: env.Settings.Location(), Now: env.Now, Names: s}, StatementBegan: env.StatementBegan, Session: s, Unsteady: &s.unsteady, TypeNamed: typeNamed}
 }
 
 func (s *session) Database() string { return s.env.Settings.Database() }

@@ -19,6 +19,9 @@ func (b *binder) bindShowCreateTable(s *parse.ShowCreateTable) (*Query, error) {
 		l.add(r.view.Name, b.createViewSQL(r.view))
 		return l.query("SHOW"), nil
 	}
+	if r.table != nil && r.table.View != nil {
+		return b.bindShowCreateMaterializedView(&parse.ShowCreateMaterializedView{Name: s.Table})
+	}
 	table, err := b.resolveTableFor(s.Table, catalog.Select)
 	if err != nil {
 		return nil, err
@@ -64,6 +67,12 @@ func createTableSQL(speller spell.Speller, table *catalog.Table) string {
 	if table.Partitioning != nil {
 		clauses = append(clauses, partitioningSQL(table))
 	}
+	clauses = append(clauses, distributionSQL(table)...)
+	clauses = append(clauses, rollupsSQL(table)...)
+	return strings.Join(append(clauses, "PROPERTIES "+propertiesSQL(propertiesOf(table))), "\n") + ";"
+}
+
+func distributionSQL(table *catalog.Table) (clauses []string) {
 	// A table with no key and one bucket prints no distribution, since that clause would imply a key.
 	switch buckets := table.Buckets(); {
 	case len(table.HashedOn) > 0:
@@ -71,8 +80,7 @@ func createTableSQL(speller spell.Speller, table *catalog.Table) string {
 	case len(table.Key) > 0 || buckets > 1:
 		clauses = append(clauses, fmt.Sprintf("DISTRIBUTED BY RANDOM BUCKETS %d", buckets))
 	}
-	clauses = append(clauses, rollupsSQL(table)...)
-	return strings.Join(append(clauses, "PROPERTIES "+propertiesSQL(propertiesOf(table))), "\n") + ";"
+	return clauses
 }
 
 func propertiesSQL(properties []catalog.Property) string {

@@ -9,6 +9,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/sql/plan/logical"
+	"github.com/troupe-db/troupe/internal/sql/plan/optimize"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/types/zone"
@@ -34,6 +35,10 @@ type viewState struct {
 	keyed []catalog.ID
 	// readsFiles says that the text of reading itself has a function that reads files.
 	readsFiles bool
+	// scans, unless nil, counts how often each table is read.
+	scans map[catalog.ID]int
+	// offered are those that the statement's one plan may read in place of their tables.
+	offered []optimize.View
 }
 
 func referenceKey(name parse.Name) string {

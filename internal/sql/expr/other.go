@@ -10,7 +10,7 @@ import (
 )
 
 func otherFunctions() []function {
-	return slices.Concat(nullFunctions(), castFunctions(), validityFunctions(), sizeFunctions(), sessionFunctions(), connectionFunctions(), randomFunctions(), sleepFunctions())
+	return slices.Concat(nullFunctions(), castFunctions(), validityFunctions(), sizeFunctions(), unsteady(sessionFunctions()), unsteady(connectionFunctions()), randomFunctions(), sleepFunctions())
 }
 
 func nullFunctions() []function {

@@ -37,6 +37,8 @@ type function struct {
 	conditional bool
 	// volatile is for a body that may yield another value each time.
 	volatile bool
+	// unsteady is for one that reads the connection or the catalog.
+	unsteady bool
 	// total is for a body that raises no error, whatever its arguments.
 	total bool
 }
@@ -122,9 +124,9 @@ func topics() []topic {
 		{"Dates and times", timeFunctions()},
 		{"Arrays, JSON and series", nestedFunctions()},
 		{"NULLs, casts, the connection and chance", otherFunctions()},
-		{"Types, names and the server", systemFunctions()},
-		{"Sequences", sequenceFunctions()},
-		{"Catalogs", catalogFunctions()},
+		{"Types, names and the server", unsteady(systemFunctions())},
+		{"Sequences", unsteady(sequenceFunctions())},
+		{"Catalogs", unsteady(catalogFunctions())},
 		{"Aggregates", aggregateFunctions()},
 		{"Windows", windowFunctions()},
 	}
@@ -213,6 +215,9 @@ func (b Builder) choose(class class, name callName, args []Expr, names []string)
 	c, err := pickOverload(class, name, args, names)
 	if err != nil {
 		return resolved{}, err
+	}
+	if c.fn.volatile || c.fn.unsteady {
+		b.noteUnsteady()
 	}
 	call := resolved{fn: c.fn, args: c.arrange(args)}
 	if call.result, err = b.bindPolymorphic(c.fn, call.args); err != nil {

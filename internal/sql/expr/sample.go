@@ -18,7 +18,8 @@ var (
 
 // Sample builds a test that holds for a percentage of rows. With a seed, it depends only on that and on a row's identity.
 func (b Builder) Sample(percentage, seed Expr, identity []Expr) Expr {
-	if seed == nil {
+	// A refresh or a merge gives a row another identity.
+	if b.noteUnsteady(); seed == nil {
 		return b.call(randomSample, boolType, percentage)
 	}
 	return b.call(repeatableSample, boolType, append([]Expr{percentage, seed}, identity...)...)

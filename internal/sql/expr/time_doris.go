@@ -32,6 +32,7 @@ func dorisTimeFunctions() []function {
 		defineBuilt("datediff", types.Int, buildDateDiff, types.Timestamp, types.Timestamp),
 		defineBuilt("datediff", types.Int, buildDateDiff, types.TimestampTZ, types.TimestampTZ),
 		defineBuilt("unix_timestamp", types.BigInt, func(b Builder, _ []Expr) (Expr, error) {
+			b.noteUnsteady()
 			return &Const{Value: types.IntValue(b.Clock.Now.Unix()), T: types.Of(types.BigInt)}, nil
 		}),
 		neverFailing(define("unix_timestamp", types.Numeric, unixTimestamp, types.TimestampTZ)),

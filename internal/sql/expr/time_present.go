@@ -14,6 +14,7 @@ func presentFunctions() []function {
 	all := []function{
 		{name: "clock_timestamp", result: types.TimestampTZ, body: clockTimestamp, volatile: true},
 		defineBuilt("statement_timestamp", types.TimestampTZ, func(b Builder, _ []Expr) (Expr, error) {
+			b.noteUnsteady()
 			return &Const{Value: instantValue(b.StatementBegan), T: types.Of(types.TimestampTZ)}, nil
 		}),
 		defineBuilt("current_time", types.Time, refuse),
@@ -38,6 +39,7 @@ func instantValue(t time.Time) types.Value { return types.IntValue(types.Timesta
 
 // present returns the start of the transaction as a value of a kind, perhaps with a precision.
 func (b Builder) present(kind types.Kind, precision ...Expr) (Expr, error) {
+	b.noteUnsteady()
 	t := types.Of(kind)
 	for _, arg := range precision {
 		digits, ok := arg.(*Const)

@@ -78,6 +78,8 @@ type Builder struct {
 	Written *types.Clock
 	// Session is nil outside a statement.
 	Session Session
+	// Unsteady, unless nil, is set once an expression depends on the time, chance, the connection or the catalog, even if it has been folded.
+	Unsteady *bool
 	// TypeNamed, which may be nil, reads SQL that declares a type.
 	TypeNamed func(name string) (types.Type, error)
 }

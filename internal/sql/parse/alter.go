@@ -45,7 +45,7 @@ func (p *parser) alter(at Pos) Statement {
 
 // rename also takes Doris's forms, which have no TO.
 func (p *parser) rename(rename *Rename) *Rename {
-	hasColumns := rename.Kind == "table" || rename.Kind == "view"
+	hasColumns := rename.Kind == "table" || rename.Kind == "view" || rename.Kind == materializedKind
 	switch next := p.peek(1); {
 	case p.at("to"), next.kind == endToken, next.is(";"):
 	case rename.Kind == "table" && p.accept("constraint"):
@@ -142,6 +142,8 @@ func (p *parser) comment(at Pos) *Comment {
 	case p.at("table", "view", "index", "sequence", "schema", "database"):
 		comment.Kind = p.next().text
 		comment.Name = p.objectName(comment.Kind)
+	case p.accept(materializedKind):
+		comment.Kind, comment.Name = materializedKind, p.tableName()
 	case p.accept("column"):
 		name := p.name(4)
 		if len(name.Parts) == 1 {

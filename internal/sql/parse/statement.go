@@ -10,7 +10,7 @@ var unsupportedCommands = []string{
 	"admin", "backup", "build index", "call", "cancel", "checkpoint",
 	"clean", "cluster", "do",
 	"export", "help", "import foreign schema", "install plugin", "kill", "listen", "load",
-	"notify", "pause", "refresh materialized view", "refresh", "reindex",
+	"notify", "pause", "refresh", "reindex",
 	"restore", "resume", "security label", "stop",
 	"switch", "sync", "uninstall plugin", "unlock", "unset", "warm up",
 }
@@ -51,6 +51,9 @@ func (p *parser) statement() Statement {
 	at := p.pos()
 	if access := p.accessStatement(at); access != nil {
 		return access
+	}
+	if refresh := p.refreshStatement(at); refresh != nil {
+		return refresh
 	}
 	if routine := p.routineStatement(at); routine != nil {
 		return routine

@@ -11,10 +11,11 @@ import (
 type relkind = byte
 
 const (
-	tableKind    relkind = 'r'
-	viewKind     relkind = 'v'
-	indexKind    relkind = 'i'
-	sequenceKind relkind = 'S'
+	tableKind        relkind = 'r'
+	viewKind         relkind = 'v'
+	indexKind        relkind = 'i'
+	sequenceKind     relkind = 'S'
+	materializedKind relkind = 'm'
 )
 
 // class is a relation of any kind, and a row of pg_class.
@@ -42,6 +43,9 @@ func (r *Reader) class(oid catalog.ID) *class {
 	var c *class
 	if t := r.Catalog.TableByID(oid); t != nil {
 		c = &class{schema: t.Schema, name: t.Name, comment: t.Comment, kind: tableKind, columns: t.Visible(), table: t}
+		if t.View != nil {
+			c.kind, c.view = materializedKind, t.Definition()
+		}
 	} else if t := r.Catalog.IndexedTable(oid); t != nil {
 		index := indexOf(t, oid)
 		c = &class{schema: t.Schema, name: index.Name, comment: index.Comment, kind: indexKind, table: t, index: index}
@@ -76,8 +80,15 @@ func (r *Reader) userTables() []*class { return kept(r.classes(), (*class).isUse
 
 func (c *class) isUserTable() bool { return c.kind == tableKind && c.table != nil }
 
+// isStored is also true of an asynchronous view.
+func (c *class) isStored() bool { return c.table != nil && c.index == nil }
+
+func (c *class) isPopulated() bool {
+	return !c.isStored() || c.table.View == nil || c.table.View.Built.Populated
+}
+
 func (c *class) hasIndex() bool {
-	return c.isUserTable() && (c.table.PrimaryKey != "" || len(c.table.Indexes) > 0)
+	return c.isStored() && (c.table.PrimaryKey != "" || len(c.table.Indexes) > 0)
 }
 
 func (c *class) width() int {
@@ -101,7 +112,7 @@ func (r *Reader) pgClass() rows {
 		"relfilenode":  func(c *class) value { return number(either(c.kind == viewKind || c.system != nil, 0, c.oid)) },
 		"relpages":     func(c *class) value { return number((r.sizeOf(c).Bytes + pageBytes - 1) / pageBytes) },
 		"reltuples": func(c *class) value {
-			return types.FloatValue(either(c.isUserTable(), float64(float32(r.sizeOf(c).Rows)), -1))
+			return types.FloatValue(either(c.isStored(), float64(float32(r.sizeOf(c).Rows)), -1))
 		},
 		"relhasindex":    func(c *class) value { return boolean(c.hasIndex()) },
 		"relisshared":    func(c *class) value { return boolean(c.system != nil && c.system.isShared) },
@@ -114,9 +125,10 @@ func (r *Reader) pgClass() rows {
 			}
 			return number(len(c.table.Checks))
 		},
-		"relhasrules":  func(c *class) value { return boolean(c.view != nil) },
-		"relreplident": func(c *class) value { return text(either(c.isUserTable(), "d", "n")) },
-		"relacl":       func(c *class) value { return r.acl(c.oid) },
+		"relispopulated": func(c *class) value { return boolean(c.isPopulated()) },
+		"relhasrules":    func(c *class) value { return boolean(c.view != nil) },
+		"relreplident":   func(c *class) value { return text(either(c.isUserTable() || c.kind == materializedKind, "d", "n")) },
+		"relacl":         func(c *class) value { return r.acl(c.oid) },
 	})
 }
 
@@ -129,6 +141,14 @@ func (r *Reader) pgTables() rows {
 func (r *Reader) pgViews() rows {
 	return rowsOf(r.classesOf(viewKind), r.listingColumns("viewname", "viewowner"), columns[*class]{
 		"definition": func(c *class) value { return optional(r.viewDefinition(c, false)) },
+	})
+}
+
+func (r *Reader) pgMatviews() rows {
+	return rowsOf(r.classesOf(materializedKind), r.listingColumns("matviewname", "matviewowner"), columns[*class]{
+		"hasindexes":  func(c *class) value { return boolean(c.hasIndex()) },
+		"ispopulated": func(c *class) value { return boolean(c.isPopulated()) },
+		"definition":  func(c *class) value { return optional(r.viewDefinition(c, false)) },
 	})
 }
 

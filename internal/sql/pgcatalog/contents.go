@@ -43,6 +43,7 @@ var contents = map[string]func(*Reader) rows{
 	"pg_tablespace":          (*Reader).pgTablespace,
 	"pg_type":                (*Reader).pgType,
 	"pg_user":                (*Reader).pgUser,
+	"pg_matviews":            (*Reader).pgMatviews,
 	"pg_views":               (*Reader).pgViews,
 
 	"applicable_roles":                (*Reader).applicableRoles,

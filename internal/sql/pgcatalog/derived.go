@@ -48,7 +48,8 @@ func (r *Reader) placeParts() map[catalog.ID]part {
 					add(part{pgConstraint, id, column.ID})
 				}
 			}
-		} else if r.Catalog.ViewByID(id) != nil {
+		}
+		if r.Catalog.QueryOf(id) != nil {
 			add(part{pgRewrite, id, 0})
 		}
 	}

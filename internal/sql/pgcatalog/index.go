@@ -28,7 +28,7 @@ func (c *class) accessMethod() catalog.ID {
 	if c.index != nil {
 		return oidAmong(accessMethods, c.index.Method)
 	}
-	return either(c.kind == tableKind, heapMethod, 0)
+	return either(c.kind == tableKind || c.kind == materializedKind, heapMethod, 0)
 }
 
 // key takes an attribute of an index. The included columns follow its keys.

@@ -79,7 +79,7 @@ func (r *Reader) views() rows {
 func (r *Reader) viewTableUsage() rows {
 	type usage struct{ view, read *class }
 	var all []usage
-	for _, view := range r.userViews() {
+	for _, view := range kept(r.userViews(), func(c *class) bool { return c.kind == viewKind }) {
 		for _, read := range mapped(view.view.Reads(), r.class) {
 			if read != nil && read.sequence == nil && r.owns(read) {
 				all = append(all, usage{view, read})

@@ -20,7 +20,7 @@ func (r *Reader) WantSizes(oid uint32) {
 		classes = r.classes()
 	}
 	for _, c := range classes {
-		if c != nil && c.isUserTable() {
+		if c != nil && c.isStored() {
 			r.Sizes.Want(c.table)
 		}
 	}
@@ -44,7 +44,7 @@ var errUnmeasured = sqlerr.Unsupported("a size in this place").WithHint("Ask for
 // RelationSize implements expr.Catalogs. An index builds nothing, and so only a table has one.
 func (r *Reader) RelationSize(oid uint32) (value, error) {
 	c := r.class(catalog.ID(oid))
-	if c == nil || !c.isUserTable() {
+	if c == nil || !c.isStored() {
 		return only(c != nil, number(0)), nil
 	}
 	size, isKnown := r.Sizes.Of(c.oid)
@@ -88,7 +88,7 @@ func (r *Reader) groupTables() map[catalog.ID][]catalog.ID {
 
 // pgStatTables leaves NULL the counters that Troupe does not keep.
 func (r *Reader) pgStatTables() rows {
-	return rowsOf(r.userTables(), columns[*class]{
+	return rowsOf(kept(r.classes(), (*class).isStored), columns[*class]{
 		"relid":      func(c *class) value { return number(c.oid) },
 		"schemaname": func(c *class) value { return text(r.schemaName(c.schema)) },
 		"relname":    func(c *class) value { return text(c.name) },

@@ -31,6 +31,8 @@ import (
 type Options struct {
 	// Statistics describes a table, or returns nil. It is asked only where there is a choice to make.
 	Statistics func(*catalog.Table) *stats.Table
+	// Views are the asynchronous ones that are fit to be read.
+	Views []View
 	// Literal keeps to the rewrites without which a query cannot run.
 	Literal bool
 	// Rollups, unless nil, lists those of a table that Hints allow.
@@ -107,7 +109,9 @@ func Rewrite(r logical.Relation, columns *logical.Columns, options Options) (_ D
 		known: map[logical.Node]*facts{}, workColumns: map[*logical.WorkTable]ID{}, ours: map[*logical.CTE]bool{},
 		estimates: map[logical.Node]float64{}, origins: map[ID]func() origin{},
 	}
-	r = o.prune(o.expand(r))
+	if r = o.prune(o.expand(r)); len(o.Views) > 0 {
+		r = o.readViews(r)
+	}
 	if o.hasJoins(r.Node) {
 		// The left side of a correlated join is best made small before it is shared.
 		r.Node = o.rewrite(r.Node, o.pushFilters, o.pushLimits)

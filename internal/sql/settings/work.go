@@ -1,0 +1,20 @@
+package settings
+
+import (
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/types/zone"
+)
+
+// ForWork returns settings for what the server does in a role's name. The role's own, such as a read-only default, must not stand in its way.
+func ForWork(role catalog.Role, database string, startup []Setting) (*Settings, error) {
+	role.Settings = nil
+	return New(catalog.New(catalog.Objects{Roles: []*catalog.Role{&role}}), role.Name, database, startup)
+}
+
+// InZone returns the settings with the time zone whose Location has a name.
+func (s *Settings) InZone(name string) *Settings {
+	next := s.clone()
+	at, _ := find("timezone")
+	next.location, next.values[at] = zone.Named(name), name
+	return next
+}
