@@ -101,7 +101,7 @@ func (b *binder) securable(kind string, name parse.Name) (catalog.ID, error) {
 		found := c.KindOf(schema, name.Last())
 		switch {
 		case found == "":
-		case found == catalog.IndexKind, kind != "table" && kind != string(found):
+		case found == catalog.IndexKind, kind != "table" && kind != string(c.SpokenKind(c.Named(schema, name.Last()))):
 			return 0, catalog.Kind(kind).Mismatch(name.Last())
 		default:
 			return c.IDOf(catalog.Path{Parent: schema, Name: name.Last()}), nil

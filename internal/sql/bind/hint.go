@@ -123,6 +123,8 @@ func (b *binder) hintedView(name parse.Name) (catalog.ID, error) {
 	}
 	if r, _ := b.searchRelation(name); r.view != nil && b.env.Catalog.RollupOf(r.view) != nil {
 		return b.env.Catalog.RollupOf(r.view).ID, nil
+	} else if r.table != nil && r.table.View != nil {
+		return r.table.ID, nil
 	}
 	return 0, sqlerr.New(sqlerr.UndefinedObject, `rollup or materialized view "%s" does not exist`, name).
 		WithHint("A rollup is named after its table, as in USE_MV(t.r).")

@@ -22,7 +22,7 @@ const (
 
 // bindAsyncView defines a view that is refreshed. The notices go with the statement.
 func (b *binder) bindAsyncView(s *parse.CreateMaterializedView, notices []sqlerr.Notice) (Statement, error) {
-	define := &Define{Tag: "CREATE MATERIALIZED VIEW", Notices: notices}
+	define := &Define{Tag: createMaterializedTag, Notices: notices}
 	query, err := b.defineView(&parse.CreateView{Name: s.Name, Columns: s.Columns, Query: s.Query, QuerySQL: s.QuerySQL})
 	if err != nil {
 		return nil, err

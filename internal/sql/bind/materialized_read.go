@@ -22,7 +22,7 @@ func (b *binder) readableViews() (views []optimize.View) {
 	for _, table := range b.env.Catalog.AsyncViews() {
 		tables, demand := b.env.Catalog.OriginOf(table).Tables, b.hints.Demand(table.ID)
 		// One that is not demanded could take the place of one that is, or of a rollup.
-		if demand == nil && (len(b.hints.Demands) > 0 || !b.hints.Allows(table.ID) || !slices.ContainsFunc(tables, func(id catalog.ID) bool { return b.hints.Allows(id) })) {
+		if demand == nil && (len(b.hints.Demands) > 0 || !b.hints.Allows(table.ID)) {
 			continue
 		}
 		obstacle := "The query does not read all of its tables."

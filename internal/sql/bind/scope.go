@@ -271,7 +271,7 @@ func (b *binder) plan(dst *plan.Node, node logical.Node, columns []logical.ID) e
 		return nil
 	}
 	options := optimize.Options{Statistics: b.env.Statistics, Literal: !b.env.Settings.Optimizes(), Stopped: b.env.Stopped}
-	options.Hints, options.Rollups = b.hints.Hints, b.rollupChoices()
+	options.Hints, options.Rollups, options.Views = b.hints.Hints, b.rollupChoices(), b.views.offered
 	options.Unpruned = !b.env.Settings.Prunes()
 	draft, err := optimize.Rewrite(logical.Relation{Node: node, Columns: columns}, &b.columns, options)
 	if err != nil {

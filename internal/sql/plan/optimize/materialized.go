@@ -32,7 +32,7 @@ type candidate struct {
 
 func (o *optimizer) newCandidate(view View) *candidate {
 	r := o.prune(o.expand(view.Relation))
-	c := &candidate{table: view.Table, top: o.blockAt(unsorted(r.Node))}
+	c := &candidate{table: view.Table, top: o.blockAt(withoutOrder(r.Node))}
 	for _, column := range r.Columns {
 		c.outputs = append(c.outputs, c.top.resolve(o.read(column)))
 	}
@@ -42,13 +42,13 @@ func (o *optimizer) newCandidate(view View) *candidate {
 	return c
 }
 
-// unsorted drops a view's ORDER BY, which its table does not keep.
-func unsorted(node logical.Node) logical.Node {
+// withoutOrder drops a view's ORDER BY, which its table does not keep.
+func withoutOrder(node logical.Node) logical.Node {
 	switch n := node.(type) {
 	case *logical.Sort:
 		return n.Input
 	case *logical.Compute:
-		return over(n, unsorted(n.Input))
+		return over(n, withoutOrder(n.Input))
 	default:
 		return node
 	}
