@@ -96,7 +96,7 @@ func (edit DropColumn) dropDependents(e *editor, table *Table) error {
 
 // usersOf returns the views whose queries name a column, or take it with a *.
 func (c *Catalog) usersOf(table *Table, column ColumnID) (users []dependency) {
-	for _, view := range matching(c.views, func(v *View) bool { return v.Uses(table.ID, column) }) {
+	for _, view := range slices.DeleteFunc(c.queries(), func(v *View) bool { return !v.Uses(table.ID, column) }) {
 		users = append(users, dependency{relation: view.ID, on: table.ID, onColumn: column})
 	}
 	return users

@@ -170,6 +170,8 @@ type CreateTable struct {
 	Reserved ID
 	// Creator, unless 0, is for an edit that no As can hold, and has the same effect.
 	Creator ID
+	// Versions are as for CreateView, if the table is an asynchronous view.
+	Versions map[ID]uint32
 }
 
 // Build returns the table with ids from first on for itself and its tablets, and how
@@ -213,6 +215,11 @@ func (edit CreateTable) apply(e *editor) error {
 		e.takeIDs(ids)
 	}
 	table.Rollups, table.LastPlane = nil, 0
+	if table.View != nil {
+		if err := e.checkReads(table.Definition(), edit.Versions); err != nil {
+			return err
+		}
+	}
 	if err := e.addTable(table); err != nil {
 		return err
 	}
@@ -232,11 +239,6 @@ func (edit CreateTable) apply(e *editor) error {
 
 // addTable gives ids and names to a new table's constraints and sequences.
 func (e *editor) addTable(table *Table) error {
-	if table.View != nil {
-		if err := e.checkReads(table.Definition()); err != nil {
-			return err
-		}
-	}
 	checks := table.Checks
 	if table.Checks = nil; table.PrimaryKey != "" {
 		if err := e.nameKey(table); err != nil {

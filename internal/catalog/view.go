@@ -113,10 +113,7 @@ func (edit CreateView) apply(e *editor) (err error) {
 	if view.Schema, err = e.schemaFor(Path{view.Schema, view.Name}, edit.Owner); err != nil {
 		return err
 	}
-	if err := e.checkReads(&view); err != nil {
-		return err
-	}
-	if err := c.checkColumns(&view, edit.Versions); err != nil {
+	if err := e.checkReads(&view, edit.Versions); err != nil {
 		return err
 	}
 	switch kind := c.KindOf(view.Schema, view.Name); {
@@ -142,13 +139,13 @@ func (edit CreateView) apply(e *editor) (err error) {
 	return nil
 }
 
-func (e *editor) checkReads(view *View) error {
+func (e *editor) checkReads(view *View, versions map[ID]uint32) error {
 	for _, id := range view.Reads() {
 		if kind, _ := e.Catalog.Relation(id); kind == "" {
 			return sqlerr.New(sqlerr.SerializationFailure, "a relation that view %q reads has been dropped", view.Name)
 		}
 	}
-	return nil
+	return e.Catalog.checkColumns(view, versions)
 }
 
 // checkReplacement lets columns be added only at the end, so that the views which read the old ones keep their meaning.

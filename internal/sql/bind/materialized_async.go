@@ -79,7 +79,7 @@ func (b *binder) defineAsyncView(s *parse.CreateMaterializedView, query catalog.
 		}
 	}
 	create, notices, err := b.defineTable(table, columns, at)
-	create.Table.View = view
+	create.Table.View, create.Versions = view, b.versionsRead(&query)
 	return create, notices, err
 }
 

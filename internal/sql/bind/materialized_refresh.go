@@ -61,8 +61,8 @@ func (b *binder) bindRefresh(s *parse.Refresh) (Statement, error) {
 	id := named.table.ID
 	return &Refresh{View: named.table, Prepare: func(env Env) (*Reload, error) {
 		view := env.Catalog.TableByID(id)
-		if view == nil {
-			return nil, sqlerr.New(sqlerr.SerializationFailure, "could not serialize access: materialized view %q was dropped", s.Name.Last())
+		if view == nil || refreshesOf(env.Since.Then, id) != refreshesOf(env.Since.Now, id) {
+			return nil, sqlerr.New(sqlerr.SerializationFailure, "could not serialize access: materialized view %q was changed by another transaction", s.Name.Last())
 		}
 		r, err := env.newRefresher(view, env.Catalog.OwnerOf(id), !s.NoData)
 		if err == nil && view.Partitioning != nil {
@@ -73,6 +73,14 @@ func (b *binder) bindRefresh(s *parse.Refresh) (Statement, error) {
 		}
 		return r.reload(s)
 	}}, nil
+}
+
+// refreshesOf takes a catalog that may be nil, or lack the view.
+func refreshesOf(c *catalog.Catalog, view catalog.ID) uint64 {
+	if c == nil || c.TableByID(view) == nil {
+		return 0
+	}
+	return c.TableByID(view).View.Built.Serial
 }
 
 // refresher has bound the query of a view for the view's own sake.
