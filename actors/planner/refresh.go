@@ -59,14 +59,21 @@ func (h *history) Failure(view *catalog.Table) string { return h.env.Failures.Fa
 
 // refresh waits for any other refresh of the view to end, and only then takes the snapshot that it reads.
 // It claims nothing of the view's tables, and readers claim nothing at all.
-func (s *statement) refresh(b *bind.Refresh) {
+func (s *statement) refresh(b *bind.Refresh, view *catalog.Table) {
 	var reload *bind.Reload
-	s.claim(tablet.Rewriting, []keyShare{{Address: firstTablet(b.View)}}, nil, func() {
+	s.claim(tablet.Rewriting, []keyShare{{Address: gateOf(view)}}, nil, func() {
 		s.releaseSnapshot()
 		s.bind(true, func(env bind.Env) (err error) {
 			reload, err = b.Prepare(env)
 			return err
-		}, func() { s.measureSizes(func() { s.reload(reload) }) })
+		}, func() {
+			// The refresh that it waited for gives a view without partitions another gate.
+			if reload.View.Gate() != view.Gate() {
+				s.refresh(b, reload.View)
+			} else {
+				s.measureSizes(func() { s.reload(reload) })
+			}
+		})
 	})
 }
 

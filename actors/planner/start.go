@@ -215,7 +215,7 @@ func (s *statement) run(bound bind.Statement) {
 		s.fill(b)
 	case *bind.Refresh:
 		s.result = Result{Command: bind.RefreshTag}
-		s.refresh(b)
+		s.refresh(b, b.View)
 	case *bind.Compact:
 		s.result = Result{Command: "ADMIN COMPACT"}
 		s.compact(b)
