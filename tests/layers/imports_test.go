@@ -26,6 +26,7 @@ var layers = [][]string{
 	{"."},
 	{"wire"},
 	{"supervision"},
+	{"actors/refresher"},
 	{"actors/planner"},
 	{"actors/loader", "actors/janitor"},
 	{"actors/publisher"},

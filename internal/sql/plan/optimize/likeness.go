@@ -89,7 +89,9 @@ func (l *likeness) sameRelation(q, v logical.Relation) bool {
 	return l.same(q.Node, v.Node) && slices.Equal(q.Columns, l.names.ids(v.Columns))
 }
 
-func (l *likeness) sameOrder(q, v []logical.SortKey) bool { return slices.Equal(q, l.names.sortKeys(v)) }
+func (l *likeness) sameOrder(q, v []logical.SortKey) bool {
+	return slices.Equal(q, l.names.sortKeys(v))
+}
 
 func (l *likeness) sameLeaf(q, v logical.Node) bool {
 	if l.spend(nodeWork); reflect.TypeOf(q) != reflect.TypeOf(v) {
@@ -167,7 +169,9 @@ func (l *likeness) sameSetCall(q, v expr.SetCall) bool {
 }
 
 // sameCall compares two calls of an aggregate or a window function: their expressions, and then all else.
-func sameCall[C interface{ Map(func(expr.Expr) expr.Expr) C }](a, b C) bool {
+func sameCall[C interface {
+	Map(func(expr.Expr) expr.Expr) C
+}](a, b C) bool {
 	var exprs [2][]expr.Expr
 	bare := func(call C, side int) C {
 		return call.Map(func(e expr.Expr) expr.Expr {
