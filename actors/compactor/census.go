@@ -85,7 +85,7 @@ func wasCompactedAlike(before *catalog.Catalog, table *catalog.Table, partition 
 // writtenOf returns the written tablets of some tables, but for the partitions that were compacted alike before.
 func writtenOf(tables []*catalog.Table, before *catalog.Catalog, written []catalog.TabletID) (tablets []tablet.Address) {
 	for _, table := range catalog.WithIndexes(tables...) {
-		for _, partition := range table.Partitions {
+		for _, partition := range slices.Concat(table.Partitions, table.Temporary) {
 			if wasCompactedAlike(before, table, partition) {
 				continue
 			}

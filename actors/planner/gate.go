@@ -68,13 +68,18 @@ func (s *statement) keepOut(table *catalog.Table, then func()) {
 }
 
 func (s *statement) closeGate(table *catalog.Table, shares []keyShare, then func()) {
-	s.claimNewest(table, append([]keyShare{{Address: gateOf(table)}}, shares...), func() {
+	s.claimNewest(table, append([]keyShare{{Address: gateOf(table)}}, shares...), s.ifSamePartitions(table, then))
+}
+
+// ifSamePartitions returns a step for after a claim, which fails unless the table's partitions are those that it was bound with.
+func (s *statement) ifSamePartitions(table *catalog.Table, then func()) func() {
+	return func() {
 		if s.later.TableByID(table.ID).SamePartitions(table) {
 			then()
 		} else {
 			s.abort(changedMeanwhile(table))
 		}
-	})
+	}
 }
 
 func (s *statement) claimNewest(table *catalog.Table, shares []keyShare, then func()) {

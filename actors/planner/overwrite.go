@@ -16,7 +16,7 @@ func (s *statement) overwrite(b *bind.Overwrite) {
 	old := b.Table
 	s.reserve(old.TabletCount(), func(first catalog.ID) {
 		next := old.WithPartitions(old.Placed(old.Partitions, first))
-		s.claimRows(old, tablet.Rewriting, wholeTable(old), func() {
+		s.claimOverwritten(old, func() {
 			s.startLoader(loader.Order{Table: next, Load: b.Load}, func(m loader.Loaded) {
 				s.result.Rows = m.Tally.Loaded
 				s.finish(append(s.replacement(b, next, m.Steps), m.Steps...))
@@ -24,6 +24,15 @@ func (s *statement) overwrite(b *bind.Overwrite) {
 			s.feed(b.Plan, s.toLoader())
 		})
 	})
+}
+
+// claimOverwritten keeps writers out of the partitions that a statement names, or else out of the table and any that it may gain.
+func (s *statement) claimOverwritten(table *catalog.Table, then func()) {
+	if table.Partitioning == nil || table.IsNarrowed() {
+		s.claimRows(table, tablet.Rewriting, wholeTable(table), then)
+		return
+	}
+	s.claimRows(table, tablet.Rewriting, append([]keyShare{{Address: gateOf(table)}}, wholeTable(table)...), s.ifSamePartitions(table, then))
 }
 
 // replacement returns the steps that come before an overwrite's writes to the tablets of next.

@@ -15,13 +15,14 @@ import (
 	"github.com/troupe-db/troupe/storage/rowset"
 )
 
-// inspected returns the tablets that a system view tells of. For sys.partitions they are those of the base, partition by partition.
+// inspected returns the tablets that a system view tells of, partition by partition. sys.partitions leaves out those of rollups.
 func (s *statement) inspected(scan *plan.SystemScan) (tablets []tablet.Address) {
 	tables := []*catalog.Table{scan.Table}
-	if scan.Table == nil && scan.View != plan.SysPartitions {
-		return s.allTablets()
-	} else if scan.Table == nil {
+	if scan.Table == nil {
 		tables = s.visibleTables()
+	}
+	if scan.View != plan.SysPartitions {
+		tables = catalog.WithIndexes(tables...)
 	}
 	for _, table := range tables {
 		for _, p := range slices.Concat(table.Partitions, table.Temporary) {

@@ -1,6 +1,8 @@
 package planner
 
 import (
+	"cmp"
+
 	"github.com/troupe-db/troupe/actors/compactor"
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
@@ -15,14 +17,6 @@ func addresses(table *catalog.Table) []tablet.Address {
 	var all []tablet.Address
 	for _, id := range table.Tablets() {
 		all = append(all, tablet.Address{Tablet: id, Table: table})
-	}
-	return all
-}
-
-func (s *statement) allTablets() []tablet.Address {
-	var all []tablet.Address
-	for _, table := range catalog.WithIndexes(s.visibleTables()...) {
-		all = append(all, addresses(table)...)
 	}
 	return all
 }
@@ -100,7 +94,7 @@ func appendTabletRow(rows *vector.Batch, c *catalog.Catalog, address tablet.Addr
 	if table.Rollup != nil {
 		index = table.Rollup.Name
 	}
-	if p := table.PartitionOf(address.Tablet); p != nil {
+	if p := cmp.Or(table.PartitionOf(address.Tablet), table.TemporaryOf(address.Tablet)); p != nil {
 		partition = types.TextValue(p.Name)
 	}
 	rows.AppendValues(append([]types.Value{

@@ -236,3 +236,16 @@ func TestHeaderLineMayNameWhatOptionsRead(t *testing.T) {
 	s.succeeds(s.call("PUT", path, chunked("Op,K,k,g\nU,7,1,2000\nU,8,2,3000\nD,8,2,\n"), headers...))
 	s.expect("SELECT * FROM pairs", "1 2 7")
 }
+
+func TestALoadThatNamesPartitionsFiltersTheOtherRows(t *testing.T) {
+	s := serve(t, `CREATE TABLE t (k INT NOT NULL) DUPLICATE KEY(k) PARTITION BY RANGE(k) (PARTITION a VALUES LESS THAN (10), PARTITION b VALUES LESS THAN (20));
+		ALTER TABLE t ADD TEMPORARY PARTITION q VALUES [(10), (20))`)
+	s.fails(s.load("1\n11", "partitions:a"), "too many filtered rows")
+	s.fails(s.load("1", "partitions:a", "temporary_partitions:q"), "both")
+	for _, header := range []string{"partitions:a", "temporary_partitions:q"} {
+		if a := s.succeeds(s.load("1\n11", header, "max_filter_ratio:0.5")); a.NumberFilteredRows != 1 {
+			t.Error(a.text)
+		}
+	}
+	s.expect("SELECT (SELECT sum(k) FROM t), (SELECT sum(k) FROM t TEMPORARY PARTITION (q))", "1 11")
+}

@@ -41,6 +41,9 @@ func (a *alteration) addPartition(s *parse.AddPartition) error {
 		return err
 	}
 	edit, was := catalog.AddPartitions{Table: a.table.ID, Partitions: partitions, IfNotExists: s.IfNotExists}, a.table
+	if s.Temporary {
+		return a.addTemporary(edit)
+	}
 	fallback := was.DefaultPartition()
 	if fallback != nil {
 		edit.Searched = fallback.ID
@@ -94,6 +97,9 @@ func (a *alteration) committedPartition(name parse.Ident) (*catalog.Partition, e
 func (a *alteration) dropPartition(s *parse.DropPartition) error {
 	if err := a.enterGate(s); err != nil {
 		return err
+	}
+	if s.Temporary {
+		return a.dropTemporary(s)
 	}
 	if s.IfExists && a.table.PartitionNamed(s.Name.Text) == nil {
 		a.Notices = append(a.Notices, sqlerr.Noticef(sqlerr.Success, "%s, skipping", a.table.NoPartitionNamed(s.Name.Text).Message))

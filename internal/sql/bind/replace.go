@@ -22,26 +22,56 @@ func (a *alteration) setSwitches(written []parse.Property, switches map[string]*
 	return err
 }
 
-func chosenIDs(table *catalog.Table, choice *parse.PartitionChoice) (ids []catalog.ID, _ error) {
-	partitions, err := chosen(table, choice)
+// displace returns the ids of some partitions, whose writers the statement waits for. They must be from before it, as for committedPartition.
+func (a *alteration) displace(choice *parse.PartitionChoice) (ids []catalog.ID, _ error) {
+	partitions, err := chosen(a.table, choice)
 	for _, p := range partitions {
-		ids = append(ids, p.ID)
+		if ids = append(ids, p.ID); !a.stored.Holds(p.FirstTablet) {
+			return nil, sqlerr.Unsupported("changing a partition in the statement that adds it").At(choice.Position())
+		}
 	}
+	a.Empties = append(a.Empties, partitions...)
 	return ids, err
 }
 
-func (a *alteration) replacePartitions(s *parse.ReplacePartition) (err error) {
-	edit, renames := catalog.PromotePartitions{Table: a.table.ID, Strict: true, Disposal: a.disposal(s.Force)}, false
-	if edit.Temporary, err = chosenIDs(a.table, s.New); err != nil {
+// addTemporary settles where a range starts, as addPartition does.
+func (a *alteration) addTemporary(edit catalog.AddPartitions) error {
+	was := a.table
+	if err := a.edit(catalog.AddTemporaryPartitions(edit)); err != nil {
 		return err
 	}
-	if edit.Old, err = chosenIDs(a.table, s.Old); err != nil {
+	if p := &edit.Partitions[0]; len(a.table.Temporary) > len(was.Temporary) {
+		p.Low = a.table.Only(a.table.Temporary).PartitionNamed(p.Name).Low
+	}
+	return nil
+}
+
+func (a *alteration) dropTemporary(s *parse.DropPartition) error {
+	ids, err := a.displace(&parse.PartitionChoice{Pos: s.Pos, Temporary: true, Names: []parse.Ident{s.Name}})
+	if s.IfExists && sqlerr.Is(err, sqlerr.UndefinedObject) {
+		a.Notices = append(a.Notices, sqlerr.Noticef(sqlerr.Success, "%s, skipping", err))
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return a.edit(catalog.DropTemporaryPartitions{Table: a.table.ID, Partitions: ids})
+}
+
+func (a *alteration) replacePartitions(s *parse.ReplacePartition) (err error) {
+	if err := a.enterGate(s); err != nil {
+		return err
+	}
+	edit, renames := catalog.PromotePartitions{Table: a.table.ID, Strict: true, Disposal: a.disposal(s.Force)}, false
+	if edit.Old, err = a.displace(s.Old); err != nil {
+		return err
+	}
+	if edit.Temporary, err = a.displace(s.New); err != nil {
 		return err
 	}
 	if err := a.setSwitches(s.Properties, map[string]*bool{"strict_range": &edit.Strict, "use_temp_partition_name": &renames}); err != nil {
 		return err
 	}
-	edit.KeepsNames, a.Excludes = !renames, []*catalog.Table{a.stored}
+	edit.KeepsNames = !renames
 	return a.edit(edit)
 }
 

@@ -4,7 +4,7 @@ import "strings"
 
 // unsupportedAlterations follow ALTER TABLE t. Longer phrases come first.
 var unsupportedAlterations = []string{
-	"add temporary partition", "add index", "add", "attach", "cluster",
+	"add index", "add", "attach", "cluster",
 	"detach", "disable", "drop", "enable", "force", "inherit", "modify", "no",
 	"not of", "of", "replica", "reset", "set logged", "set unlogged", "set tablespace", "set",
 }

@@ -35,13 +35,16 @@ type PartitionValue struct {
 }
 
 // AddPartition adds a partition, or a series of them.
-type AddPartition struct{ PartitionDef }
+type AddPartition struct {
+	PartitionDef
+	Temporary bool
+}
 
 // DropPartition removes one, with its rows.
 type DropPartition struct {
 	Pos
-	Name            Ident
-	IfExists, Force bool
+	Name                       Ident
+	Temporary, IfExists, Force bool
 }
 
 // RenamePartition gives one another name.

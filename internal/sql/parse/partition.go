@@ -160,9 +160,13 @@ func (p *parser) partitionAlteration() Alteration {
 	switch at := p.pos(); {
 	case p.at("add partitions from"):
 		p.expect("add partitions")
-		return &AddPartition{p.partitionSeries()}
+		return &AddPartition{PartitionDef: p.partitionSeries()}
 	case p.accept("add partition"):
-		return &AddPartition{p.namedPartition()}
+		return &AddPartition{PartitionDef: p.namedPartition()}
+	case p.accept("add temporary partition"):
+		return &AddPartition{PartitionDef: p.namedPartition(), Temporary: true}
+	case p.accept("drop temporary partition"):
+		return &DropPartition{Pos: at, Temporary: true, IfExists: p.accept("if exists"), Name: p.ident(), Force: p.accept("force")}
 	case p.accept("drop partition"):
 		return &DropPartition{Pos: at, IfExists: p.accept("if exists"), Name: p.ident(), Force: p.accept("force")}
 	case p.atRenamePartition():
