@@ -1,6 +1,9 @@
 package catalog
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Only returns the table as a statement that names some of its partitions sees it: it has no others, and makes none.
 // They are all temporary, or none is.
@@ -10,11 +13,11 @@ func (t *Table) Only(partitions []Partition) *Table {
 	}
 	chosen := slices.Clone(partitions)
 	sortPartitions(chosen)
-	table := t.WithPartitions(slices.CompactFunc(chosen, func(a, b Partition) bool { return a.ID == b.ID }))
-	table.Partitioning, table.Temporary, table.isNarrowed = new(*t.Partitioning), nil, true
+	table := t.WithPartitions(chosen)
+	table.Partitioning, table.Temporary, table.whole = new(*t.Partitioning), nil, cmp.Or(t.whole, t.lookup())
 	table.Partitioning.Auto = false
 	return table
 }
 
 // IsNarrowed reports whether the table is from Only.
-func (t *Table) IsNarrowed() bool { return t.isNarrowed }
+func (t *Table) IsNarrowed() bool { return t.whole != nil }

@@ -160,9 +160,12 @@ func (edit ReplacePartitions) apply(e *editor) error {
 			return err
 		}
 		e.discardPartitions(was, taken, edit.Disposal)
-		if err = e.addPartitions(table, edit.New); table.Partitioning == nil {
-			table.Partitions[0].Name = table.Name
+		added := slices.Clone(edit.New)
+		for i := range added {
+			if former := was.PartitionByID(added[i].ID); former != nil {
+				added[i].Name = former.Name // It may have been renamed meanwhile.
+			}
 		}
-		return cmp.Or(err, checkDefault(was, table, 0))
+		return cmp.Or(e.addPartitions(table, added), checkDefault(was, table, 0))
 	})
 }

@@ -142,8 +142,8 @@ func (t *Table) NoPartitionNamed(name string) *sqlerr.Error {
 func (t *Table) Locate(key PartitionKey) int {
 	if t.Partitioning.Kind == ByList {
 		l := t.lookup()
-		if at, isListed := slices.BinarySearchFunc(l.listed, key, func(e listedKey, key PartitionKey) int { return e.key.Compare(key) }); isListed {
-			return l.listed[at].partition
+		if at := l.listing(key); at >= 0 || t.whole != nil && t.whole.listing(key) >= 0 {
+			return at
 		}
 		return l.fallback
 	}
@@ -152,6 +152,14 @@ func (t *Table) Locate(key PartitionKey) int {
 		return -1
 	}
 	return at
+}
+
+// listing returns the position of the partition that lists a key, or -1.
+func (l *partitionLookup) listing(key PartitionKey) int {
+	if at, isListed := slices.BinarySearchFunc(l.listed, key, func(e listedKey, key PartitionKey) int { return e.key.Compare(key) }); isListed {
+		return l.listed[at].partition
+	}
+	return -1
 }
 
 func (t *Table) firstEndingAfter(key PartitionKey) int {

@@ -51,6 +51,10 @@ func (edit AddTemporaryPartitions) apply(e *editor) error {
 		if err != nil {
 			return err
 		}
+		if slices.ContainsFunc(added, func(p Partition) bool { return p.IsDefault() }) {
+			// It could take rows that belong elsewhere by the time that it is put in place.
+			return sqlerr.Unsupported("a temporary default partition").WithHint("Use INSERT OVERWRITE.")
+		}
 		if len(was.Temporary)+len(added) > maxTemporary {
 			return sqlerr.New(sqlerr.ProgramLimitExceeded, "a table can have at most %d temporary partitions", maxTemporary)
 		}

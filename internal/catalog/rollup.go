@@ -99,7 +99,7 @@ func (t *Table) AllPlanes(partitions []Partition) []Partition {
 }
 
 func inPlane(partitions []Partition, plane Plane) []Partition {
-	moved := slices.Clone(partitions)
+	moved := make([]Partition, len(partitions))
 	for i, p := range partitions {
 		moved[i] = p.InPlane(plane)
 	}

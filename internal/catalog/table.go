@@ -142,7 +142,8 @@ type Table struct {
 	// Partitions ascend by their keys. With Partitioning there may be none.
 	Partitions      []Partition
 	partitionLookup *partitionLookup
-	isNarrowed      bool
+	// whole is set in a table from Only, and finds the partitions of the one that it is from.
+	whole *partitionLookup
 	// Temporary are partitions that only a statement which names them reads or writes. They too ascend.
 	Temporary []Partition `json:",omitzero"`
 	// Rotation may be nil.
