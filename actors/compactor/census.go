@@ -72,14 +72,14 @@ func changedTables(before, now *catalog.Catalog) (tables []*catalog.Table) {
 	return tables
 }
 
-// wasCompactedAlike reports whether a partition was in an earlier catalog, which may be nil, under the
+// wasCompactedAlike reports whether an earlier catalog, which may be nil, had a partition as a lasting one and under the
 // same rules. So a new column or partition wakes none of the thousands of tablets that a table may have.
 func wasCompactedAlike(before *catalog.Catalog, table *catalog.Table, partition catalog.Partition) bool {
 	if before == nil {
 		return false
 	}
 	was := before.Holder(table, partition.FirstTablet)
-	return was != nil && was.Compaction == table.Compaction && was.DisableAutoCompaction == table.DisableAutoCompaction
+	return was != nil && was.PartitionOf(partition.FirstTablet) != nil && was.Compaction == table.Compaction && was.DisableAutoCompaction == table.DisableAutoCompaction
 }
 
 // writtenOf returns the written tablets of some tables, but for the partitions that were compacted alike before.
