@@ -227,7 +227,7 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 		janitor: &janitor.Env{Publisher: publisherPID, Snapshots: n.snapshots, Meta: store, Files: files, Rowsets: rowsets, Every: limits.Janitor, Bin: limits.Bin},
 		planners: &planner.Env{
 			Node: "local", Publisher: publisherPID, Tablets: tabletsPID, Snapshots: n.snapshots, Pipelines: pipelines, Memory: n.budget,
-			Compactor: compactorPID, Labels: store, Meta: store, Failures: failures, Written: store.Written, StoredBytes: store.StoredBytes, Compaction: limits.Compaction, SpillBytes: limits.SpillBytes, Sequences: sequence.NewStore(store.Counters()),
+			Compactor: compactorPID, Labels: store, Meta: store, Failures: failures, Written: store.Written, Compaction: limits.Compaction, SpillBytes: limits.SpillBytes, Sequences: sequence.NewStore(store.Counters()),
 			Loads: &loader.Env{
 				Tablets: tabletsPID, Rowsets: rowsets, Memory: n.budget,
 				SmallWriteBytes: int64(limits.SmallWriteBytes), SegmentRows: limits.SegmentRows,

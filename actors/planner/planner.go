@@ -41,8 +41,6 @@ type Env struct {
 	// Written is that of meta.Store.
 	Written   func() []catalog.TabletID
 	Sequences *sequence.Store
-	// StoredBytes is that of meta.Store.
-	StoredBytes func([]catalog.Partition) int64
 	// SpillBytes is that of operator.Env.
 	SpillBytes int64
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sql/exec"
 	"github.com/troupe-db/troupe/internal/sql/exec/spill"
@@ -115,7 +116,7 @@ func (s *statement) startStage() {
 			s.abort(changedMeanwhile(input.Table))
 			return
 		}
-		for _, id := range input.Tablets(q.pipeline.Conditions()) {
+		for _, id := range s.withoutUnwritten(input.Tablets(q.pipeline.Conditions())) {
 			q.tablets = append(q.tablets, tablet.Address{Tablet: id, Table: input.Table})
 		}
 	case *plan.SystemScan:
@@ -131,6 +132,22 @@ func (s *statement) startStage() {
 		s.env.Pipelines.Add(q.pipelineID, q.pipeline)
 	}
 	s.scatter()
+}
+
+// fewTablets are asked without a look at which are written, which takes a lock.
+const fewTablets = 256
+
+// withoutUnwritten spares the tablets that can have no row the start of an actor. meta knows of a write before any snapshot has it.
+func (s *statement) withoutUnwritten(tablets []catalog.TabletID) (kept []catalog.TabletID) {
+	if len(tablets) <= fewTablets {
+		return tablets
+	}
+	for _, id := range tablets {
+		if s.txn.written[id] != nil || s.env.Meta.IsWritten(id) {
+			kept = append(kept, id)
+		}
+	}
+	return kept
 }
 
 // scatter asks more tablets for their rows, and starts the lanes once all have answered.

@@ -41,7 +41,7 @@ func (s *statement) bind(reads bool, work func(bind.Env) error, next func()) {
 		return
 	}
 	env := bind.Env{Catalog: s.catalog, Settings: s.settings, Connection: s.connection, Activity: s.activity, Now: s.txn.began, StatementBegan: s.began, Host: &s.sleeper}
-	env.StoredBytes = s.env.StoredBytes
+	env.StoredBytes = s.env.Meta.StoredBytes
 	env.History, s.bound = s.newHistory(), s.snapshot.Retain()
 	env.Sequences, s.savedMoves = s.sequences, s.sequences.Moves()
 	if env.Sizes, env.Since = &s.sizes, s.changedSinceSnapshot(); s.alone() {

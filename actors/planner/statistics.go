@@ -100,7 +100,7 @@ func (s *statement) measure(briefs []*brief, next func()) {
 		return
 	}
 	one, commit := briefs[0], s.snapshot.Commit
-	columns, tablets, isLoaded := slices.Sorted(maps.Keys(one.columns)), one.table.Tablets(), s.txn.tables[one.table.ID]
+	columns, tablets, isLoaded := slices.Sorted(maps.Keys(one.columns)), s.withoutUnwritten(one.table.Tablets()), s.txn.tables[one.table.ID]
 	tally, isShared := stats.Tally{Columns: make([]stats.ColumnTally, len(columns))}, !isLoaded && len(s.txn.edits) == 0 && !one.table.IsNarrowed()
 	askEach(s, len(tablets), func(i int, id uint64) tabletRequest {
 		m := tablet.Measure{Address: tablet.Address{Tablet: tablets[i], Table: one.table}, ID: id, Snapshot: commit, Columns: columns, ReplyTo: s.self.PID()}

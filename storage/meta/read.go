@@ -69,6 +69,12 @@ func (s *Store) Written() []catalog.TabletID {
 	return tablets
 }
 
+// IsWritten reports whether a tablet is one of Written.
+func (s *Store) IsWritten(id catalog.TabletID) bool {
+	state, _ := s.lookUp(id)
+	return state.revision != 0
+}
+
 // StoredBytes returns about how much room some partitions take, with the rowsets that are retired and not yet reclaimed.
 func (s *Store) StoredBytes(partitions []catalog.Partition) (sizeBytes int64) {
 	for _, p := range partitions {
