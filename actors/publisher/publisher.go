@@ -24,7 +24,6 @@ type Env struct {
 	Rowsets   *rowset.Store
 	Snapshots *Snapshots
 	Tablets   *actor.PID
-	// Refresher may be nil.
 	Refresher *actor.PID
 	// MaxLabels is how many labels of committed loads are kept, however young.
 	MaxLabels int
@@ -134,6 +133,9 @@ func (p *publisher) tookOver(m tookOver) {
 	p.env.Snapshots.Statistics.Retain(func(catalog.ID) bool { return false })
 	p.changes = changes{}.following(p.catalog, p.env.Meta)
 	p.env.Snapshots.advance(p.catalog, p.positions, p.changes, p.last)
+	if len(p.catalog.AsyncViews()) > 0 {
+		p.self.Send(p.env.Refresher, Outdated{})
+	}
 	for _, message := range p.early {
 		p.handle(message)
 	}

@@ -127,7 +127,7 @@ func (p *publisher) announce(b *syncBatch) {
 	outdates := b.round != nil && p.noteChanges(b.round, before)
 	// A read at the new snapshot that overtakes its tablet's outcome waits there for it.
 	p.env.Snapshots.advance(p.catalog, p.positions, p.changes, p.last)
-	if outdates && p.env.Refresher != nil {
+	if outdates {
 		p.self.Send(p.env.Refresher, Outdated{})
 	}
 

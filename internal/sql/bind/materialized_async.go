@@ -86,7 +86,10 @@ func (b *binder) defineAsyncView(s *parse.CreateMaterializedView, query catalog.
 // upkeepOf reads a REFRESH clause, which may be nil, and a view's own properties. It returns the others, which are a table's.
 func (b *binder) upkeepOf(clause *parse.RefreshPolicy, properties []parse.Property) (alter catalog.AlterMaterialized, rest []parse.Property, err error) {
 	for _, p := range properties {
-		if !strings.EqualFold(p.Name, gracePeriod) {
+		if name := strings.ToLower(p.Name); strings.HasPrefix(name, "dynamic_partition.") || strings.HasPrefix(name, "partition.") {
+			return alter, nil, sqlerr.Unsupported(`property "%s" on a materialized view`, name).At(p.Position()).
+				WithHint("Set it on the table, whose partitions the view follows.")
+		} else if name != gracePeriod {
 			rest = append(rest, p)
 			continue
 		}
