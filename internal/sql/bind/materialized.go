@@ -43,6 +43,8 @@ func (b *binder) bindCreateMaterializedView(s *parse.CreateMaterializedView) (St
 	table, rollup, obstacle := b.synchronousRollup(s.Query, &view)
 	if refused != nil || s.Key != nil || s.PartitionBy != nil || s.Distribution != nil || s.Refresh != nil || s.Deferred {
 		obstacle = errors.New("it has clauses that only a view with a table of its own can have")
+	} else if obstacle == nil && table.View != nil {
+		obstacle = errors.New("it reads an asynchronous view")
 	}
 	switch {
 	case obstacle != nil && insists:
