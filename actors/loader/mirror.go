@@ -13,8 +13,8 @@ import (
 type Conversion struct {
 	// Columns are the table's positions of those that the input has.
 	Columns []int
-	// Oldest is that of rowset.Mode.
-	Oldest bool
+	// Oldest and Unrivalled are those of rowset.Mode.
+	Oldest, Unrivalled bool
 }
 
 // Stored is a conversion's input: rows of one of the table's tablets, with no Sel and no Dict.
@@ -43,7 +43,9 @@ func (o *Order) mirrorModes() (modes []rowset.Mode, err error) {
 		if mode.Given, err = o.Table.GivenTo(index, o.Given); err != nil {
 			return nil, err
 		}
-		mode.Oldest = o.Converts != nil && o.Converts.Oldest
+		if o.Converts != nil {
+			mode.Oldest, mode.Unrivalled = o.Converts.Oldest, o.Converts.Unrivalled
+		}
 		modes = append(modes, mode)
 	}
 	return modes, nil
@@ -63,7 +65,7 @@ func (l *loader) modeOf(id catalog.TabletID) rowset.Mode {
 // searchesAhead leaves out a search that could fail on what a hidden index does not hold yet.
 func (l *loader) searchesAhead(mode rowset.Mode) bool {
 	mayFail := mode.MustBeNew || mode.Given != nil
-	return mode.Table.MergeOnWrite && !l.Follows && (!mayFail || !mode.Table.IsHidden() || l.Converts != nil)
+	return mode.Table.MergeOnWrite && !l.Follows && !mode.Unrivalled && (!mayFail || !mode.Table.IsHidden() || l.Converts != nil)
 }
 
 // storedBy returns the table that rows are sorted and written by.

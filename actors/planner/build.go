@@ -23,6 +23,9 @@ type builder struct {
 	table *catalog.Table
 	// isOnline is set once it may have committed them so.
 	isOnline bool
+	// hiddenAt is a commit from just after that, and retreats counts the claims that it has given up.
+	hiddenAt meta.CommitNumber
+	retreats int
 	progress activity.Build
 }
 
@@ -124,13 +127,7 @@ func (b *builder) reservePlanes(then func(first catalog.Plane)) {
 	}
 	edit.Last = edit.After + catalog.Plane(len(b.bound.Rollups))
 	t.lastPlane = edit.Last
-	b.startCommit(&publisher.Commit{Txn: meta.TxnID(t.newWriter()), Steps: editSteps(edit)}, func(publisher.Outcome) {
-		if b.interruption != nil {
-			b.abort(b.interruption)
-		} else {
-			then(edit.After + 1)
-		}
-	})
+	b.commitApart(edit, func(publisher.Outcome) { then(edit.After + 1) })
 }
 
 // convertClaimed makes the build one step of its transaction, while the table's writers wait.
@@ -175,8 +172,7 @@ func (s *statement) cancelBuild(b *bind.CancelBuild) {
 		s.abort(sqlerr.New(sqlerr.ObjectNotInState, "the change of table %q has finished already", b.Table.Name))
 	case at >= 0 && builds[at].Ended.IsZero():
 		s.activity.CancelBuild(b.ID)
-		s.jobs++
-		s.self.After(cancelPoll, jobEvent{s, offloaded{next: func() { s.cancelBuild(b) }}})
+		s.pause(cancelPoll, func() { s.cancelBuild(b) })
 	default:
 		s.end(Ended{})
 	}

@@ -1,6 +1,9 @@
 package planner
 
 import (
+	"errors"
+	"time"
+
 	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
@@ -18,6 +21,7 @@ func (b *builder) hide() {
 				b.abort(errAltered)
 				return
 			}
+			b.hiddenAt = b.snapshot.Commit
 			b.releaseSnapshot()
 			b.claim(tablet.Outlasting, []keyShare{{Address: gateOf(b.table)}}, nil, b.open)
 		})
@@ -93,7 +97,44 @@ func (b *builder) reveal() {
 		return
 	}
 	// Claims on the old tablets will keep no one out of the new, so none may be held. Loads hold none there, and go on.
-	b.claim(tablet.Exclusive, wholeTable(now), func() { b.mend(nil) }, commit)
+	b.claimBriefly(wholeTable(now), func() { b.mend(nil) }, commit)
+}
+
+// firstPatience is how long writers may queue behind a build that waits for another transaction.
+const firstPatience = 100 * time.Millisecond
+
+// claimBriefly claims whole tablets. If that takes long, it lets their writers pass until those that it
+// waited for have ended, and then calls again. Its patience grows, so that slow transactions cannot starve it.
+func (b *builder) claimBriefly(shares []keyShare, again, then func()) {
+	b.patience = firstPatience << min(b.retreats, 16)
+	b.claim(tablet.Exclusive, shares, func() {
+		held := b.txn.holdings.all
+		awaited := held[len(held)-1].Address
+		b.renew()
+		b.patience, b.retreats = 0, b.retreats+1
+		b.claim(tablet.Outlasting, []keyShare{{Address: awaited}}, nil, again)
+	}, func() {
+		b.patience = 0
+		then()
+	})
+}
+
+// precommitPoll is how often a build looks whether a precommitted load has been settled.
+const precommitPoll = 50 * time.Millisecond
+
+// overcomes reports whether the build goes on from the refusal of one of its commits. It waits for a load that has
+// precommitted since it began, as for any earlier transaction. An older one may wait for days.
+func (b *builder) overcomes(refusal error) bool {
+	var stranded publisher.Stranded
+	if stale, isStale := refusal.(publisher.Stale); isStale {
+		b.mend(stale)
+	} else if b.isOnline && b.hiddenAt > 0 && errors.As(refusal, &stranded) && stranded.Label.Commit > b.hiddenAt {
+		b.renew()
+		b.pause(precommitPoll, b.reveal)
+	} else {
+		return false
+	}
+	return true
 }
 
 // mend converts tablets again, one after another, while the writers of that one wait. It then tries to reveal.
@@ -103,7 +144,7 @@ func (b *builder) mend(stale publisher.Stale) {
 		return
 	}
 	id := stale[0]
-	b.claim(tablet.Exclusive, []keyShare{{Address: tablet.Address{Tablet: id, Table: b.table}}}, func() { b.mend(stale) }, func() {
+	b.claimBriefly([]keyShare{{Address: tablet.Address{Tablet: id, Table: b.table}}}, func() { b.mend(stale) }, func() {
 		if now := b.refresh(); now == nil || !now.Holds(id) {
 			b.mend(stale[1:])
 			return

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -96,7 +97,9 @@ func stillFits(bound, now *catalog.Table) bool {
 }
 
 func holdsAll(table *catalog.Table, shares []keyShare) bool {
-	return !slices.ContainsFunc(shares, func(share keyShare) bool { return share.Tablet != table.Gate() && !table.Holds(share.Tablet) })
+	return !slices.ContainsFunc(shares, func(share keyShare) bool {
+		return !share.admits && share.Tablet != table.Gate() && !table.Holds(share.Tablet)
+	})
 }
 
 // isLoosened reports whether a table has lost a constraint, which a statement would still enforce and rely on.
@@ -169,13 +172,18 @@ func (s *statement) claim(wanted tablet.ClaimKind, shares []keyShare, yield, the
 				granted(m.Grant)
 			}
 		case tablet.Queued:
-			if limit := s.settings.LockTimeout(); limit > 0 && !s.waits {
+			if limit := cmp.Or(s.patience, s.settings.LockTimeout()); limit > 0 && !s.waits {
 				s.request.withdraw = s.self.After(limit, lockTimeUp{id})
 			}
 			s.showWait(true)
 		case publisher.Deadlocked:
 			s.deadlocked(m, at.Table, yield)
 		case lockTimeUp:
+			if s.patience > 0 {
+				s.dropRequest()
+				yield()
+				return
+			}
 			s.abort(sqlerr.New(sqlerr.LockNotAvailable, "canceling statement due to lock timeout"))
 		}
 	})

@@ -124,12 +124,11 @@ func (s *statement) settled(m publisher.Outcome) {
 	// An Ask that is under way is about the sending that has just ended.
 	s.commit = nil
 	s.question++
-	stale, isStale := m.Err.(publisher.Stale)
+	_, isStale := m.Err.(publisher.Stale)
 	switch {
 	case (isStale || errors.Is(m.Err, tablet.ErrClaimed)) && s.interruption != nil:
 		s.abort(s.interruption)
-	case isStale:
-		s.builder.mend(stale)
+	case s.builder != nil && s.interruption == nil && s.builder.overcomes(m.Err):
 	case errors.Is(m.Err, tablet.ErrClaimed):
 		s.awaitPassage(commit.Steps, func() { s.sendCommit(commit) })
 	case sqlerr.Is(m.Err, sqlerr.UndefinedTable) && s.rerun != nil && s.interruption == nil: // Another table may have the name by now.
@@ -153,8 +152,7 @@ func (s *statement) committed(m publisher.Outcome) {
 		s.acknowledge()
 		return
 	}
-	s.jobs++
-	s.self.After(m.Delay, jobEvent{s, offloaded{next: s.acknowledge}})
+	s.pause(m.Delay, s.acknowledge)
 }
 
 func (s *statement) acknowledge() {

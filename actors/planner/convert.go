@@ -38,10 +38,11 @@ func (s *statement) convert(c conversion, then func([]publisher.Step)) {
 	if columns = slices.Compact(columns); len(columns) == 0 {
 		columns = []int{0} // A batch's rows are counted by its columns.
 	}
+	s.later = nil // Its tablets are chosen, whatever partitions have come since.
 	if c.advanced == nil {
 		c.advanced = func(int, int) {}
 	}
-	order := loader.Order{Table: c.table, Load: c.load, Follows: c.replaces, Converts: &loader.Conversion{Columns: columns, Oldest: c.oldest}}
+	order := loader.Order{Table: c.table, Load: c.load, Converts: &loader.Conversion{Columns: columns, Oldest: c.oldest, Unrivalled: c.replaces}}
 	s.startLoader(order, func(m loader.Loaded) { then(append(steps, m.Steps...)) })
 	// The next tablet waits for the last one's credits, or small ones could fill the loader's mailbox without bound.
 	var next func()

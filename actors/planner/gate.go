@@ -15,6 +15,15 @@ func gateOf(table *catalog.Table) tablet.Address {
 	return tablet.Address{Tablet: table.Gate(), Table: table}
 }
 
+// admission returns a writer's claims at the gate. A rewrite may move that before the writer ends, so it also holds the next.
+func admission(table *catalog.Table) []keyShare {
+	shares := []keyShare{{Address: gateOf(table), admits: true}}
+	if r := table.Building(); r != nil && r.Purpose == catalog.ForRewrite && table.Partitioning == nil {
+		shares = append(shares, keyShare{Address: gateOf(table.Index(r)), admits: true})
+	}
+	return shares
+}
+
 // isAdmitted reports whether the transaction holds a claim at the gate that lets it write.
 func (s *statement) isAdmitted(table *catalog.Table) bool {
 	at := s.txn.holdings.byTablet[table.Gate()]
@@ -23,10 +32,14 @@ func (s *statement) isAdmitted(table *catalog.Table) bool {
 
 // throughGate puts the claim on the gate before those on some tablets, if it is needed.
 func (s *statement) throughGate(table *catalog.Table, shares []keyShare) []keyShare {
-	if table.Partitioning == nil && s.alone() || s.isAdmitted(table) || len(shares) > 0 && shares[0].Tablet == table.Gate() {
+	if table.Partitioning == nil && s.alone() || s.isAdmitted(table) || len(shares) > 0 && shares[0].admits {
 		return shares
 	}
-	return slices.Concat([]keyShare{{Address: gateOf(table), admits: true}}, shares)
+	gates := admission(table)
+	if len(shares) > 0 && shares[0].Tablet == table.Gate() {
+		gates = gates[1:]
+	}
+	return slices.Concat(gates, shares)
 }
 
 // admit keeps a table as it is for a write. One that is alone and can run again needs that only if the table is partitioned.
@@ -35,7 +48,7 @@ func (s *statement) admit(table *catalog.Table, then func()) {
 		then()
 		return
 	}
-	s.claimIn(table, tablet.Loading, []keyShare{{Address: gateOf(table)}}, func() {
+	s.claimIn(table, tablet.Loading, admission(table), func() {
 		// Its rows might be for one that has gone, and a COPY could not run again once it has begun.
 		if now := s.later.TableByID(table.ID); !s.txn.repeatable && s.rerun != nil && !now.HasAll(s.catalog.TableByID(table.ID)) {
 			s.startOver()

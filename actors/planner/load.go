@@ -25,7 +25,7 @@ type load struct {
 }
 
 func (t *transaction) startLoad(order loader.Order) *load {
-	order.Txn, order.Writer, order.Follows = t.txnID(), t.newWriter(), order.Follows || t.hasWritten(order.Table)
+	order.Txn, order.Writer, order.Follows = t.txnID(), t.newWriter(), t.hasWritten(order.Table)
 	if order.Precommitted == nil {
 		order.Through = order.Table.NewestPlane()
 	}

@@ -76,6 +76,8 @@ type statement struct {
 	waits bool
 	// noWait makes its claims fail where they would wait.
 	noWait bool
+	// patience, unless 0, is how long they wait before they yield.
+	patience time.Duration
 	// streams is set once it only yields rows, and suspended while its client wants none.
 	streams, suspended bool
 	// done is set once only the answer to the client is left.
@@ -128,6 +130,12 @@ func (s *statement) compute(job host.Job) {
 // offload runs work on the pool, and then next in the actor. An error fails the statement.
 func (s *statement) offload(work func() error, next func()) {
 	s.compute(func() host.Message { return offloaded{next, work()} })
+}
+
+// pause calls next after a while, unless the statement has ended by then.
+func (s *statement) pause(delay time.Duration, next func()) {
+	s.jobs++
+	s.self.After(delay, jobEvent{s, offloaded{next: next}})
 }
 
 func (s *statement) jobEnded(event host.Message) {

@@ -79,6 +79,14 @@ func (p *publisher) checkLabel(t *txn) error {
 // maxPrecommitted bounds the memory of their rows, and the work of each edit of the catalog.
 const maxPrecommitted = 1000
 
+// Stranded is the cause of checkStranded's error.
+type Stranded struct {
+	Table string
+	Label *meta.Label
+}
+
+func (e Stranded) Error() string { return fmt.Sprintf("table %q has a precommitted load", e.Table) }
+
 // checkStranded refuses an edit after which a precommitted load could not be published.
 func (p *publisher) checkStranded(edited *catalog.Catalog) error {
 	for _, l := range p.env.Meta.Precommitted() {
@@ -90,7 +98,7 @@ func (p *publisher) checkStranded(edited *catalog.Catalog) error {
 			// A rollup's writes are checked as the base's are, since one may have become the base.
 			step := Step{Address: tablet.Address{Tablet: write.Tablet.InPlane(table.Plane), Table: table}, Through: l.Precommit.Through}
 			if step.Segments = write.Segments; checkWrite(edited, step) != nil || checkProved(edited, step) != nil {
-				return sqlerr.New(sqlerr.ObjectInUse, "table %q has a precommitted load", table.Name).
+				return sqlerr.New(sqlerr.ObjectInUse, "%w", Stranded{table.Name, l}).
 					WithHint("Commit or abort the load first: COMMIT PREPARED '%[1]s', or ROLLBACK PREPARED '%[1]s'.", l.Name)
 			}
 		}

@@ -120,7 +120,7 @@ func (h *History) stillGood(w Write, p Pending) Pending {
 func (world *world) newSearch(w Write, p Pending, complete bool) *Search {
 	w.Table = cmp.Or(w.Table, world.table)
 	s := &Search{world: world, write: w, table: covering(w.Table, world.table), next: p}
-	if world.table.MergeOnWrite && !meta.IsSmall(w.Segments) && !w.Flexible && complete && !p.ownResolved {
+	if world.table.MergeOnWrite && !meta.IsSmall(w.Segments) && !w.Flexible && !w.Unrivalled && complete && !p.ownResolved {
 		s.next.ownResolved = true
 		for i := range w.Segments {
 			s.tasks = append(s.tasks, s.resolveOwn(i))
@@ -148,7 +148,7 @@ func (s *Search) begin() {
 	s.next.losers, s.next.outranked = convert(s.conversions, s.next.losers), s.next.outranked.clone()
 	s.next.rebuilt = slices.Clip(s.next.rebuilt)
 	switch {
-	case !s.table.MergeOnWrite:
+	case !s.table.MergeOnWrite, s.write.Unrivalled:
 	case s.write.MarksAll:
 		s.tasks = append(s.tasks, s.markAll)
 	case s.write.Flexible && meta.IsSmall(s.write.Segments):

@@ -22,6 +22,8 @@ type Mode struct {
 	Flexible bool
 	// Oldest makes the rows older than all that the tablet has. It is for a hidden index's one conversion, in files.
 	Oldest bool
+	// Unrivalled spares the search for keys: they all differ, and the write follows a Clearing.
+	Unrivalled bool
 	// Table, unless nil, is the definition that the write was made by. Given and a predicate name its positions.
 	Table *catalog.Table
 }

@@ -3,3 +3,5 @@
 package races
 
 const allModelsWriteFiles = true
+
+const buildRounds = 20

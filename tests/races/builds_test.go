@@ -1,0 +1,148 @@
+package races
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/troupe-db/troupe/tests/internal/harness"
+)
+
+// Writers change their own keys and keep a model of them, while a rollup and a view are built and a column is rewritten, over and over.
+func TestIndexesEqualTheirTableWhileTheyAreBuilt(t *testing.T) {
+	const writers, rows, groups = 3, 3000, 7
+	sorted := model{"duplicate", ") DUPLICATE KEY(k) DISTRIBUTED BY HASH(k) BUCKETS 3"}
+	inEach(t, []model{mergeOnWrite, primaryKey, mergeOnRead, sorted}, "k INT, g INT, n INT, w INT", func(a *arena, m model) {
+		a.fill(rows, "g", "n", "w")
+		view, answers := "SELECT k, n + g AS total FROM t WHERE k % 2 = 0", "SELECT %s k, n + g FROM t WHERE k %% 2 = 0"
+		rollup := "r (k, n)"
+		if m == sorted {
+			view, answers = "SELECT g, sum(n) AS total, count(*) AS tally FROM t GROUP BY g", "SELECT %s g, sum(n), count(*) FROM t GROUP BY g"
+			rollup = "r (n, k)"
+		}
+		var built atomic.Bool
+		var comparisons atomic.Int64
+		compare := func(c client) error {
+			if _, err := c.run("BEGIN ISOLATION LEVEL REPEATABLE READ"); err != nil {
+				return err
+			}
+			defer c.run("ROLLBACK")
+			for index, query := range map[string]string{"r": "SELECT %s k, n FROM t", "v": answers} {
+				exists, err := c.numbers("SELECT count(*) FROM sys.tablets WHERE index_name = '%s'", index)
+				if err == nil && exists[0] > 0 {
+					comparisons.Add(1)
+					err = sameRows(c, fmt.Sprintf(query, "/*+ USE_MV(t."+index+") */"), fmt.Sprintf(query, "/*+ NO_USE_MV */"))
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return nil
+		}
+		a.meanwhile(compare)
+		values := make([]map[int]int, writers)
+		a.race(writers+1, func(racer int, c client) error {
+			if racer == writers {
+				defer built.Store(true)
+				return times(buildRounds, func(round int) error {
+					for _, sql := range []string{
+						"DROP MATERIALIZED VIEW IF EXISTS v", "ALTER TABLE t ADD ROLLUP " + rollup, "CREATE MATERIALIZED VIEW v AS " + view,
+						"ALTER TABLE t ALTER w TYPE " + []string{"BIGINT", "NUMERIC(20, 0)"}[round%2], "ALTER TABLE t DROP ROLLUP r",
+					} {
+						_, err := c.run("%s", sql)
+						if err == nil {
+							err = compare(c)
+						}
+						if err != nil {
+							return err
+						}
+					}
+					return nil
+				})
+			}
+			w := &keyWriter{client: c, model: m, random: rand.New(rand.NewPCG(1, uint64(racer))), values: map[int]int{}, upserts: m == mergeOnWrite || m == mergeOnRead}
+			for k := racer; k < rows; k += writers {
+				w.values[k] = 0
+			}
+			values[racer] = w.values
+			for turn := 1; !built.Load(); turn++ {
+				if err := w.write(racer+writers*w.random.IntN(rows/writers), turn%groups, turn); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		var want []string
+		for k := range rows {
+			if n, exists := values[k%writers][k]; exists {
+				want = append(want, fmt.Sprint(k, n, n))
+			}
+		}
+		for range 2 {
+			harness.Expect(a.T, a.conn, "SELECT k, n, w FROM t ORDER BY k", want...)
+			before := comparisons.Load()
+			if harness.Check(a.T, compare(a.connect())); comparisons.Load() == before {
+				a.Error("the view was not there to compare")
+			}
+			a.stop()
+			a.start()
+		}
+	})
+}
+
+func sameRows(c client, query, other string) error {
+	var answers [2][]string
+	for i, sql := range []string{query, other} {
+		answer, err := c.run("%s", sql)
+		if err != nil {
+			return err
+		}
+		answers[i] = slices.Sorted(slices.Values(harness.Lines(answer.Rows)))
+	}
+	for i := range max(len(answers[0]), len(answers[1])) {
+		if i == min(len(answers[0]), len(answers[1])) || answers[0][i] != answers[1][i] {
+			return fmt.Errorf("%s: got %.60q, but without the index %.60q", query, strings.Join(answers[0][i:], ";"), strings.Join(answers[1][i:], ";"))
+		}
+	}
+	return nil
+}
+
+// keyWriter is the only writer of some keys, whose n and w it knows.
+type keyWriter struct {
+	client
+	model   model
+	upserts bool
+	random  *rand.Rand
+	values  map[int]int
+}
+
+// write changes a key in one of all the ways that there are. None of them may fail.
+func (w *keyWriter) write(k, g, n int) error {
+	_, exists := w.values[k]
+	var statements []string
+	switch way := w.random.IntN(6); {
+	case way == 0 && exists:
+		delete(w.values, k)
+		return w.change(1, "DELETE FROM t WHERE k = %d", k)
+	case way == 1 && (!exists || w.upserts):
+		w.values[k] = n
+		return w.copy("t", fmt.Sprintf("%d,%d,%d,%[3]d\n", k, g, n))
+	case way == 2 && exists && w.model == mergeOnWrite:
+		statements = []string{"SET enable_unique_key_partial_update = true", fmt.Sprintf("INSERT INTO t (k, w) VALUES (%d, %d)", k, n),
+			fmt.Sprintf("INSERT INTO t (k, g, n) VALUES (%d, %d, %d)", k, g, n), "RESET enable_unique_key_partial_update"}
+	case exists && (way == 3 || !w.upserts):
+		statements = []string{fmt.Sprintf("UPDATE t SET g = %d, n = %d, w = %[2]d WHERE k = %d", g, n, k)}
+	default:
+		statements = []string{fmt.Sprintf("INSERT INTO t VALUES (%d, %d, %d, %[3]d)", k, g, n)}
+	}
+	if w.values[k] = n; w.random.IntN(3) == 0 {
+		statements = slices.Concat([]string{"BEGIN"}, statements, []string{"COMMIT"})
+	}
+	return times(len(statements), func(i int) error {
+		_, err := w.run("%s", statements[i])
+		return err
+	})
+}
