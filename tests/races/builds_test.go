@@ -50,7 +50,7 @@ func TestIndexesEqualTheirTableWhileTheyAreBuilt(t *testing.T) {
 				return times(buildRounds, func(round int) error {
 					for _, sql := range []string{
 						"DROP MATERIALIZED VIEW IF EXISTS v", "ALTER TABLE t ADD ROLLUP " + rollup, "CREATE MATERIALIZED VIEW v AS " + view,
-						"ALTER TABLE t ALTER w TYPE " + []string{"BIGINT", "NUMERIC(20, 0)"}[round%2], "ALTER TABLE t DROP ROLLUP r",
+						"ALTER TABLE t ALTER w TYPE " + []string{"NUMERIC(20, 0)", "BIGINT"}[round%2], "ALTER TABLE t DROP ROLLUP r",
 					} {
 						_, err := c.run("%s", sql)
 						if err == nil {

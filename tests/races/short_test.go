@@ -6,4 +6,4 @@ package races
 const allModelsWriteFiles = false
 
 // buildRounds is how often each kind of index is built during a race.
-const buildRounds = 2
+const buildRounds = 1

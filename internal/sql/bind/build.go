@@ -49,24 +49,6 @@ func (b *binder) finishBuild(build *Build) error {
 	}
 	indexes := hidden.Catalog.TableByID(table.ID).IndexTables()
 	build.Checks.Clock = b.build.Clock
-	if build.Checks.Mirrors, err = b.bindMirrors(table, indexes[len(indexes)-len(rollups):]); err != nil {
-		return err
-	}
-	build.UnderClaim = build.UnderClaim || mayJoinKeys(table, build.Checks.Mirrors[0].Index)
-	return nil
-}
-
-// mayJoinKeys reports whether a rewrite could give two rows one key. Online, one would replace the other unnoticed.
-func mayJoinKeys(table, index *catalog.Table) bool {
-	if table.Model != catalog.Unique || index.Rollup.Purpose != catalog.ForRewrite {
-		return false
-	}
-	return slices.ContainsFunc(table.Key, func(position int) bool {
-		at := index.Position(table.Columns[position].ID)
-		if at < 0 || index.Rollup.Sources[at].SoleColumn() != table.Columns[position].ID {
-			return true
-		}
-		from, to := table.Columns[position].Type, index.Columns[at].Type
-		return from != to && !(from.IsInteger() && to.IsInteger())
-	})
+	build.Checks.Mirrors, err = b.bindMirrors(table, indexes[len(indexes)-len(rollups):])
+	return err
 }
