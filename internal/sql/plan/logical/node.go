@@ -19,6 +19,8 @@ type Relation struct {
 // Scan reads the columns at Positions of a table, as Columns.
 type Scan struct {
 	Table *catalog.Table
+	// Pruned is as in plan.Scan.
+	Pruned *catalog.Table
 	// Alias, unless empty, is what EXPLAIN calls the table.
 	Alias       string
 	Positions   []int

@@ -203,6 +203,10 @@ func (g *regrouping) total(fn expr.AggregateFunc, call expr.Aggregate) (expr.Exp
 			combining.Filter, at = nil, g.partial(fn, expr.Case([]expr.Expr{call.Filter}, []expr.Expr{arg}, expr.Null(arg.Type())))
 		}
 	}
+	if at < 0 && fn == expr.Count && arg != one && call.Filter == nil && !arg.Type().IsNested() {
+		// The rows that have a value are whole groups, if that is a key.
+		return g.total(fn, expr.Aggregate{Filter: expr.Not(expr.Is(arg, expr.IsNull))})
+	}
 	if at < 0 {
 		return nil, false
 	}

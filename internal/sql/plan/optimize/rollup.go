@@ -125,9 +125,6 @@ func (o *optimizer) offerGroups(n *logical.Aggregate, node logical.Node, needed 
 
 // eachRollup tries those of a stem's table as offers for a node. A try returns the offer's node, or else perhaps an obstacle.
 func (o *optimizer) eachRollup(s *stem, node logical.Node, try func(*match) (logical.Node, string)) {
-	if slices.Contains(o.Hints.Excluded, s.scan.Table.ID) && len(o.Hints.Demands) == 0 {
-		return
-	}
 	for _, rollup := range o.Rollups(s.scan.Table) {
 		demand := o.Hints.Demand(rollup.ID)
 		if demand == nil && slices.Contains(o.Hints.Excluded, s.scan.Table.ID) {
@@ -153,6 +150,8 @@ type match struct {
 	*holdings
 	stem *stem
 	reading
+	// pruned is as in logical.Scan.
+	pruned *catalog.Table
 }
 
 func (o *optimizer) match(s *stem, rollup Rollup) (_ *match, obstacle string) {
@@ -168,7 +167,7 @@ func (o *optimizer) match(s *stem, rollup Rollup) (_ *match, obstacle string) {
 	}
 	restated, unstated := m.residual(s.conjuncts)
 	m.conjunctsLeft = restated
-	if !m.narrow(rollup.Rollup, unstated) {
+	if !m.narrow(unstated) {
 		return nil, m.lacking(unstated...)
 	}
 	return m, ""
@@ -245,7 +244,7 @@ func (m *match) replacement(needed, readAbove set) (_ logical.Node, obstacle str
 		}
 	}
 	positions := positionsIn(m.ids, columnsOf(slices.Concat(compute.Exprs, m.conjunctsLeft)...).union(needed).union(readAbove))
-	scan := &logical.Scan{Table: m.scanned, Alias: m.stem.scan.Alias, Positions: positions, Columns: at(m.ids, positions)}
+	scan := &logical.Scan{Table: m.table, Pruned: m.pruned, Alias: m.stem.scan.Alias, Positions: positions, Columns: at(m.ids, positions)}
 	if compute.Input = filtered(scan, m.conjunctsLeft...); len(compute.Exprs) == 0 {
 		return compute.Input, ""
 	}

@@ -21,15 +21,14 @@ const (
 
 // reading is a filtered scan of a table or of one of its indexes.
 type reading struct {
-	// scanned is table, or a copy with only some of its partitions.
-	table, scanned *catalog.Table
+	table *catalog.Table
 	// ids has the column at each position, or -1.
 	ids           []ID
 	conjunctsLeft []expr.Expr
 }
 
 func (s *stem) reading() reading {
-	r := reading{table: s.scan.Table, scanned: s.scan.Table, ids: slices.Repeat([]ID{-1}, len(s.scan.Table.Columns)), conjunctsLeft: s.conjuncts}
+	r := reading{table: s.scan.Table, ids: slices.Repeat([]ID{-1}, len(s.scan.Table.Columns)), conjunctsLeft: s.conjuncts}
 	for i, position := range s.scan.Positions {
 		if position < len(r.ids) {
 			r.ids[position] = s.scan.Columns[i]
