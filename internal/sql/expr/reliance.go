@@ -45,7 +45,7 @@ func (e *Call) reliance() Reliance {
 	}
 	namesObject := slices.ContainsFunc(all, func(t types.Type) bool { return t.IsReference() })
 	// A text such as 'today' is read by the clock.
-	readsTime := len(e.args) == 1 && (all[0].IsText() || types.Of(all[0].Of).IsText()) && has(types.Date, types.Time, types.Timestamp, types.TimestampTZ)
+	readsTime := len(e.args) == 1 && (all[0].IsText() || all[0].Kind == types.Array && all[0].Element().IsText()) && has(types.Date, types.Time, types.Timestamp, types.TimestampTZ)
 	switch name := e.fn.name; {
 	case e.fn.volatile || askingSession()[name] || namesObject || readsTime:
 		return OnSession
