@@ -86,13 +86,13 @@ func (s scope) namedRelation(n *parse.TableRef) (*fromItem, error) {
 	if s.views.scans != nil {
 		s.views.scans[named.table.ID]++
 	}
+	s.rollups.possible = s.rollups.possible || len(named.table.Rollups) > 0
 	// No setting changes what a view means.
 	showsHidden := s.env.Settings.ShowHidden() && named.table.Model == catalog.Unique && s.views.reading == nil && s.views.references == nil
 	if positions := s.namedPositions(named.table, n); positions != nil {
 		return s.partialItem(named.table, positions, n, showsHidden)
 	}
 	scan := s.scan(named.table)
-	s.rollups.possible = s.rollups.possible || len(named.table.Rollups) > 0
 	scan.ShowDeleted, scan.Alias = showsHidden, n.Alias.Text
 	source := s.tableSource(named.table, scan.Columns, showsHidden)
 	source.name = n.Name.Last()

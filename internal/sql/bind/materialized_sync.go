@@ -87,7 +87,7 @@ func (d *viewDraft) findTable(view *catalog.View) error {
 		d.table = d.env.Catalog.TableByID(view.References[referenceKey(from.Name)].ID)
 	}
 	switch {
-	case d.table == nil || from.Partitions != nil:
+	case d.table == nil || d.table.View != nil || from.Partitions != nil:
 		return errors.New("its FROM clause is not one whole table")
 	case d.table.Schema != view.Schema:
 		return errors.New("it is not in the schema of its table")

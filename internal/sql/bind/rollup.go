@@ -175,6 +175,9 @@ func rollupDefinitions(table *catalog.Table, names []parse.Ident) (defs []parse.
 
 // bindAddRollups binds an ALTER TABLE whose first action adds some.
 func bindAddRollups(table *catalog.Table, actions []parse.Alteration) (Statement, error) {
+	if table.View != nil {
+		return nil, sqlerr.Unsupported("a rollup of a materialized view")
+	}
 	var defs []parse.RollupDef
 	for _, action := range actions {
 		add, ok := action.(*parse.AddRollups)

@@ -50,7 +50,7 @@ func (r *Reader) class(oid catalog.ID) *class {
 		index := indexOf(t, oid)
 		c = &class{schema: t.Schema, name: index.Name, comment: index.Comment, kind: indexKind, table: t, index: index}
 	} else if v := r.Catalog.ViewByID(oid); v != nil {
-		c = &class{schema: v.Schema, name: v.Name, comment: v.Comment, kind: viewKind, columns: v.Columns, view: v}
+		c = &class{schema: v.Schema, name: v.Name, comment: v.Comment, kind: either(v.Base != 0, materializedKind, viewKind), columns: v.Columns, view: v}
 	} else if s := r.Catalog.SequenceByID(oid); s != nil {
 		c = &class{schema: s.Schema, name: s.Name, comment: s.Comment, kind: sequenceKind, columns: catalog.SequenceColumns, sequence: s}
 	} else if system := ByOID(oid); system != nil {
@@ -82,6 +82,8 @@ func (c *class) isUserTable() bool { return c.kind == tableKind && c.table != ni
 
 // isStored is also true of an asynchronous view.
 func (c *class) isStored() bool { return c.table != nil && c.index == nil }
+
+func (c *class) isSynchronous() bool { return c.view != nil && c.view.Base != 0 }
 
 func (c *class) isPopulated() bool {
 	return !c.isStored() || c.table.View == nil || c.table.View.Built.Populated
@@ -126,9 +128,12 @@ func (r *Reader) pgClass() rows {
 			return number(len(c.table.Checks))
 		},
 		"relispopulated": func(c *class) value { return boolean(c.isPopulated()) },
-		"relhasrules":    func(c *class) value { return boolean(c.view != nil) },
-		"relreplident":   func(c *class) value { return text(either(c.isUserTable() || c.kind == materializedKind, "d", "n")) },
-		"relacl":         func(c *class) value { return r.acl(c.oid) },
+		"reloptions": func(c *class) value {
+			return only(c.isSynchronous(), array(types.Text, []string{catalog.SynchronousProperty + "=true"}, text))
+		},
+		"relhasrules":  func(c *class) value { return boolean(c.view != nil) },
+		"relreplident": func(c *class) value { return text(either(c.isUserTable() || c.kind == materializedKind, "d", "n")) },
+		"relacl":       func(c *class) value { return r.acl(c.oid) },
 	})
 }
 

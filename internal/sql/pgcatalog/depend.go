@@ -64,6 +64,10 @@ func (r *Reader) addDependenciesOf(d *dependencies, c *class) {
 				d.add(rule, normal, pgClass, id, 0)
 			}
 		}
+		// A table cannot be given its primary key once it has a synchronous view.
+		if base := r.Catalog.TableByID(c.view.Base); base != nil && base.PrimaryKey != "" {
+			d.add(rule, normal, pgConstraint, base.KeyObjects.Constraint, 0)
+		}
 		for _, id := range c.view.Keyed {
 			if keyed := r.class(id); keyed != nil {
 				d.add(rule, normal, pgConstraint, keyed.table.KeyObjects.Constraint, 0)

@@ -28,6 +28,8 @@ type Scan struct {
 	Conditions []filter.Condition
 	// Spans, unless nil, has for each partition column the values that a useful row can have there.
 	Spans []placement.Spans
+	// Pruned, unless nil, is a rollup's Table with only the partitions to read. Its conditions may rely on that.
+	Pruned *catalog.Table
 	// Unpruned has it read every tablet, whatever the conditions.
 	Unpruned bool
 	// ShowDeleted also yields the rows of a Unique table that carry the delete sign.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -14,7 +15,7 @@ func (n *Scan) Tablets(conditions []filter.Condition) []catalog.TabletID {
 	if n.Unpruned {
 		return n.Table.Tablets()
 	}
-	return placement.TabletsFor(n.Table, conditions, n.Spans)
+	return placement.TabletsFor(cmp.Or(n.Pruned, n.Table), conditions, n.Spans)
 }
 
 // Scans returns all that a plan has.

@@ -160,7 +160,7 @@ func (l *lowering) scan(n *logical.Scan, needed set, conditions []filter.Conditi
 	for i, c := range conditions {
 		conditions[i].Column = n.Positions[slices.Index(n.Columns, c.Column)]
 	}
-	scan := &plan.Scan{Table: n.Table, Alias: n.Alias, Columns: at(n.Positions, kept), Conditions: conditions, ShowDeleted: n.ShowDeleted}
+	scan := &plan.Scan{Table: n.Table, Pruned: n.Pruned, Alias: n.Alias, Columns: at(n.Positions, kept), Conditions: conditions, ShowDeleted: n.ShowDeleted}
 	scan.Unpruned, l.scanned[scan] = l.Unpruned, at(n.Columns, kept)
 	return lowered{scan, l.scanned[scan]}
 }

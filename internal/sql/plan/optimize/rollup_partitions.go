@@ -9,15 +9,19 @@ import (
 	"github.com/troupe-db/troupe/internal/vector/filter"
 )
 
-// narrow prunes the table's partitions for a rollup that lacks the columns to do so itself.
+// narrow prunes the table's partitions for a rollup, which may lack the columns to do so itself.
 // It reports whether that serves in place of the conjuncts that the rollup cannot test.
 func (m *match) narrow(unstated []expr.Expr) bool {
 	scan := m.stem.scan
 	base := scan.Table
-	if base.Partitioning == nil || m.table.Partitioning != nil {
+	if base.Partitioning == nil || len(m.stem.conjuncts) == 0 || m.Unpruned {
 		return len(unstated) == 0
 	}
-	kept := m.partitionsFor(scan, m.stem.conjuncts)
+	var spans [][]catalog.Span
+	for _, column := range partitionSpans(scan, m.stem.conjuncts) {
+		spans = append(spans, column)
+	}
+	kept := base.Within(spans)
 	conditions, rest := asConditions(unstated, m.optimizer.columns.Type)
 	for _, c := range conditions {
 		column := slices.Index(base.PartitionColumns(), scan.Positions[slices.Index(scan.Columns, c.Column)])
