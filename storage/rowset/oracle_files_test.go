@@ -121,9 +121,9 @@ func (f *folder) mark(i, row int) {
 	p.dead.folded.AddInt(row)
 }
 
-func (f *folder) delete(p *filter.Predicate) {
+func (f *folder) delete(table *catalog.Table, p *filter.Predicate) {
 	for i := range f.pieces {
-		f.pieces[i].predicates = append(f.pieces[i].predicates, p)
+		f.pieces[i].predicates = append(f.pieces[i].predicates, &deletion{p, table})
 	}
 }
 
@@ -151,7 +151,7 @@ func (f *folder) fill(o *oracle, withSpans bool) {
 			}
 		}
 		if !o.table.MergeOnWrite && o.table.Sequence == 0 && r.IntN(4) == 0 {
-			f.delete(o.predicate(f.rows[last]))
+			f.delete(o.table, o.predicate(f.rows[last]))
 		}
 	}
 	if o.table.MergeOnWrite {
@@ -179,7 +179,7 @@ func (f *folder) content(o *oracle) []plainRow {
 	for i, p := range f.pieces {
 		for number, row := range f.rows[i] {
 			dead := p.span != nil && p.span.isDead(int32(number)) || p.dead.contains(uint32(number))
-			if !dead && !slices.ContainsFunc(p.predicates, func(p *filter.Predicate) bool { return o.holds(p, row) }) {
+			if !dead && !slices.ContainsFunc(p.predicates, func(d *deletion) bool { return o.holds(d.Predicate, row) }) {
 				live = append(live, row)
 			}
 		}

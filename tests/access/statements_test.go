@@ -140,6 +140,8 @@ var statements = []struct{ sql, needs string }{
 	{"CREATE SCHEMA made AUTHORIZATION keeper", "CREATE ON DATABASE troupe, ROLE keeper"},
 	{"ALTER TABLE open SET ('disable_auto_compaction' = 'true')", "ROLE keeper"},
 	{"ALTER TABLE log ADD PRIMARY KEY (k)", "ROLE keeper"},
+	{"ALTER TABLE open ADD n INT, DROP v, MODIFY COMMENT 'c'", "ROLE keeper"},
+	{"ALTER TABLE open ALTER v TYPE TEXT, MODIFY COLUMN k BIGINT, ORDER BY (v, k)", "ROLE keeper"},
 	{"ALTER TABLE open ADD CHECK (v > 0)", "ROLE keeper"},
 	{"ALTER TABLE open ALTER v SET NOT NULL, ALTER v DROP NOT NULL, ALTER v SET DEFAULT 1", "ROLE keeper"},
 	{"ALTER TABLE open ALTER k ADD GENERATED ALWAYS AS IDENTITY", "ROLE keeper"},
