@@ -24,6 +24,8 @@ const (
 	maxFileBytes = 64 << 20
 	// maxOpenFiles bounds a load's descriptors, however many buckets it has.
 	maxOpenFiles = 32
+	// At least one bucket in shedShare is written out when memory is short.
+	shedShare = 64
 )
 
 // buffers hold each bucket's runs until they are worth a file.
@@ -42,6 +44,9 @@ type buffers struct {
 	flushedAll bool
 	// squeezed is set while the node is over its memory limit.
 	squeezed bool
+	joiners  map[*catalog.Table]*rowset.Router
+	// inlinedBytes is what a large load leaves to its commit record.
+	inlinedBytes int64
 }
 
 type bucket struct {
@@ -82,7 +87,7 @@ func (l *loader) bucket(id catalog.TabletID) *bucket {
 	return l.buckets[id]
 }
 
-func (l *loader) buffer(id catalog.TabletID, run *vector.Batch) {
+func (l *loader) buffer(id catalog.TabletID, run *vector.Batch) error {
 	b := l.bucket(id)
 	for rows, runBytes := run, run.SizeBytes(); rows.Len > 0; {
 		part := rows.Slice(0, min(rows.Len, l.env.SegmentRows))
@@ -90,16 +95,27 @@ func (l *loader) buffer(id catalog.TabletID, run *vector.Batch) {
 		if b.rows+part.Len > l.env.SegmentRows {
 			l.flush(b)
 		}
-		bytes := runBytes * int64(part.Len) / int64(run.Len)
-		b.runs, b.rows, b.bytes = append(b.runs, part), b.rows+part.Len, b.bytes+bytes
-		l.bufferedBytes += bytes
-		l.squeezed = !l.account.Charge(bytes)
+		b.runs, b.rows = append(b.runs, part), b.rows+part.Len
+		l.charge(b, runBytes*int64(part.Len)/int64(run.Len))
+		if err := l.joinCrumbs(b); err != nil {
+			return err
+		}
 	}
 	if l.bufferedBytes > l.env.SmallWriteBytes {
 		l.becomeLarge()
 	}
 	if b.bytes >= maxFileBytes {
 		l.flush(b)
+	}
+	return nil
+}
+
+func (l *loader) charge(b *bucket, bytes int64) {
+	b.bytes, l.bufferedBytes = b.bytes+bytes, l.bufferedBytes+bytes
+	if bytes < 0 {
+		l.account.Release(-bytes)
+	} else {
+		l.squeezed = !l.account.Charge(bytes)
 	}
 }
 
@@ -121,8 +137,15 @@ func (l *loader) limitBytes() int64 {
 
 // shed writes out the fullest buckets, so that half the limit can fill while the other half is written.
 func (l *loader) shed() {
-	for l.large && l.bufferedBytes > l.limitBytes()/2 {
-		l.flush(slices.MaxFunc(l.sortedBuckets(), func(a, b *bucket) int { return cmp.Compare(a.bytes, b.bytes) }))
+	limit := l.limitBytes() / 2
+	if !l.large || l.bufferedBytes <= limit {
+		return
+	}
+	buckets := l.sortedBuckets()
+	slices.SortStableFunc(buckets, func(a, b *bucket) int { return cmp.Compare(b.bytes, a.bytes) })
+	// Among very many, one at a time would cost a sort for each.
+	for i := 0; i < len(buckets) && buckets[i].rows > 0 && (l.bufferedBytes > limit || i < len(buckets)/shedShare); i++ {
+		l.flush(buckets[i])
 	}
 }
 
@@ -146,7 +169,7 @@ func (l *loader) flushAll() {
 	}
 	l.flushedAll = true
 	for _, b := range l.sortedBuckets() {
-		if b.rows > 0 {
+		if b.rows > 0 && !l.staysInline(b) {
 			l.flush(b)
 		}
 	}

@@ -145,10 +145,14 @@ func (l *loader) bufferPrepared() error {
 		}
 		l.account.Release(p.heldBytes)
 		for _, run := range p.runs {
-			l.buffer(run.Tablet, run.Rows)
+			if err := l.buffer(run.Tablet, run.Rows); err != nil {
+				return err
+			}
 		}
 		for _, run := range p.mirrored {
-			l.buffer(run.tablet, run.rows)
+			if err := l.buffer(run.tablet, run.rows); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

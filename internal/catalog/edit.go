@@ -18,6 +18,8 @@ type Diff struct {
 	Added Objects
 	// Removed lists databases, schemas, tables, views, indexes, jobs, entries of the recycle bin, sequences and their states.
 	Removed []ID `json:",omitzero"`
+	// Superseded are the partitioned tables among the added and the removed ones, as they were before.
+	Superseded []*Table `json:",omitzero"`
 	// DroppedTablets are the partitions that neither a table nor the recycle bin has any more.
 	DroppedTablets []Partition `json:",omitzero"`
 }
@@ -59,9 +61,24 @@ func (c *Catalog) Apply(edits []Edit) (Edited, error) {
 			return Edited{}, err
 		}
 	}
+	e.Diff.Superseded = c.supersededBy(&e.Diff)
 	e.Diff.Added.NextID, e.IDs = e.Catalog.nextID, int(e.Catalog.nextID-c.nextID)
 	e.Catalog.deriveOrigins(c)
 	return e.Edited, nil
+}
+
+func (c *Catalog) supersededBy(diff *Diff) (tables []*Table) {
+	ids := slices.Clone(diff.Removed)
+	for _, table := range diff.Added.Tables {
+		ids = append(ids, table.ID)
+	}
+	slices.Sort(ids)
+	for _, id := range slices.Compact(ids) {
+		if table := c.tables[id]; table != nil && table.Partitioning != nil {
+			tables = append(tables, table)
+		}
+	}
+	return tables
 }
 
 type editor struct {

@@ -39,7 +39,8 @@ func (t *Table) DuplicatePartition(name string) *sqlerr.Error {
 	return sqlerr.New(sqlerr.DuplicateObject, "partition %q of relation %q already exists", name, t.Name)
 }
 
-func (t *Table) arrangeRanges(all []Partition) error {
+// startRanges gives each range without a lower bound the greatest end below its own, among those before it in the list.
+func (t *Table) startRanges(all []Partition) {
 	ends := make([]PartitionKey, 0, len(all))
 	for i := range all {
 		p := &all[i]
@@ -52,11 +53,19 @@ func (t *Table) arrangeRanges(all []Partition) error {
 		} else if p.Low == nil {
 			p.Low = ends[at-1]
 		}
-		if p.Low.Compare(p.High) >= 0 {
+		ends = slices.Insert(ends, at, p.High)
+	}
+}
+
+func (t *Table) arrangeRanges(all []Partition) error {
+	if slices.ContainsFunc(all, func(p Partition) bool { return p.Low == nil }) {
+		t.startRanges(all)
+	}
+	for i := range all {
+		if p := &all[i]; p.Low.Compare(p.High) >= 0 {
 			return sqlerr.New(sqlerr.InvalidObjectDefinition, "empty range bound specified for partition %q", p.Name).
 				WithDetail("Specified lower bound %s is greater than or equal to upper bound %s.", t.KeySQL(p.Low), t.KeySQL(p.High))
 		}
-		ends = slices.Insert(ends, at, p.High)
 	}
 	sortPartitions(all)
 	for i := 1; i < len(all); i++ {

@@ -135,8 +135,9 @@ func (b *batch) addDiff(diff *catalog.Diff, current *state) {
 		add(schema.ID, object{Schema: schema})
 	}
 	for _, table := range diff.Added.Tables {
-		add(table.ID, object{Table: table})
+		add(table.ID, object{Table: withoutPartitions(table)})
 	}
+	b.addPartitions(diff, current, add)
 	for _, view := range diff.Added.Views {
 		add(view.ID, object{View: view})
 	}

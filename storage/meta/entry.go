@@ -138,6 +138,7 @@ type object struct {
 	Database  *catalog.Database  `json:",omitzero"`
 	Schema    *catalog.Schema    `json:",omitzero"`
 	Table     *catalog.Table     `json:",omitzero"`
+	Partition *storedPartition   `json:",omitzero"`
 	View      *catalog.View      `json:",omitzero"`
 	Sequence  *catalog.Sequence  `json:",omitzero"`
 	Role      *catalog.Role      `json:",omitzero"`
@@ -146,7 +147,7 @@ type object struct {
 	Discarded *catalog.Discarded `json:",omitzero"`
 }
 
-func decodeObject(value []byte, into *catalog.Objects) error {
+func decodeObject(value []byte, into *catalog.Objects, partitions map[catalog.ID][]catalog.Partition) error {
 	var o object
 	if err := json.Unmarshal(value, &o); err != nil {
 		return err
@@ -158,6 +159,8 @@ func decodeObject(value []byte, into *catalog.Objects) error {
 		into.Schemas = append(into.Schemas, o.Schema)
 	case o.Table != nil:
 		into.Tables = append(into.Tables, o.Table)
+	case o.Partition != nil:
+		partitions[o.Partition.Table] = append(partitions[o.Partition.Table], o.Partition.Partition)
 	case o.Role != nil:
 		into.Roles = append(into.Roles, o.Role)
 	case o.Access != nil:

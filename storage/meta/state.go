@@ -141,16 +141,16 @@ func (s *state) apply(op operation) {
 }
 
 func (s *state) catalog(nextID catalog.ID) (catalog.Objects, error) {
-	objects := catalog.Objects{NextID: nextID}
+	objects, partitions := catalog.Objects{NextID: nextID}, map[catalog.ID][]catalog.Partition{}
 	for _, name := range slices.SortedFunc(maps.Keys(s.values), func(a, b valueName) int { return cmp.Compare(a.id, b.id) }) {
 		if name.kind != kindObject {
 			continue
 		}
-		if err := decodeObject(s.values[name], &objects); err != nil {
+		if err := decodeObject(s.values[name], &objects, partitions); err != nil {
 			return catalog.Objects{}, err
 		}
 	}
-	return objects, nil
+	return objects, attach(objects.Tables, partitions)
 }
 
 // mustDecode guards bytes that this process has encoded or decoded before.
