@@ -64,7 +64,9 @@ func (b *binder) bindAlterTable(s *parse.AlterTable) (Statement, error) {
 			return nil, err
 		}
 	}
-	if a.method != inPlace {
+	if a.method != inPlace && a.Enters != nil {
+		return nil, sqlerr.Unsupported("changing partitions beside a rewrite").WithHint("Give each a statement of its own.")
+	} else if a.method != inPlace {
 		return a.rewrite()
 	}
 	a.Online = a.onlineEdits()
@@ -147,7 +149,7 @@ func (a *alteration) tryOnly(edit catalog.Edit) error {
 
 // prove fails the statement if a stored row meets a condition, which reads the columns as the actions so far leave them.
 func (a *alteration) prove(condition expr.Expr, err error) {
-	a.Excludes, a.Proofs, a.breaches = []*catalog.Table{a.stored}, append(a.Proofs, Proof{Err: err}), append(a.breaches, breach{condition, a.table})
+	a.Excludes, a.Proofs, a.breaches = []*catalog.Table{a.stored}, append(a.Proofs, Proof{Err: err}), append(a.breaches, breach{condition, a.withStoredPartitions()})
 }
 
 func (a *alteration) planProofs() error {

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/expr"
@@ -59,17 +60,21 @@ func (a *alteration) addPartition(s *parse.AddPartition) error {
 	return a.proveUnlisted(p, fallback)
 }
 
+// withStoredPartitions returns the table as the actions so far leave it, less the partitions that they add.
+func (a *alteration) withStoredPartitions() *catalog.Table {
+	if a.Enters == nil {
+		return a.table
+	}
+	return a.table.WithPartitions(slices.DeleteFunc(slices.Clone(a.table.Partitions), func(p catalog.Partition) bool { return !a.stored.Holds(p.FirstTablet) }))
+}
+
 // proveUnlisted fails the statement if the default partition has a row that belongs in a new one.
 func (a *alteration) proveUnlisted(p, fallback *catalog.Partition) error {
 	var listed []expr.Expr
 	for _, key := range p.Values {
-		// The partition that has the key now is being dropped, with its rows.
-		if at := a.stored.Locate(key); at < 0 || !a.stored.Partitions[at].IsDefault() {
-			continue
-		}
 		var tests []expr.Expr
-		for i, position := range a.stored.PartitionColumns() {
-			column := &expr.Column{Index: position, T: a.stored.Columns[position].Type}
+		for i, position := range a.table.PartitionColumns() {
+			column := &expr.Column{Index: position, T: a.table.Columns[position].Type}
 			test, err := a.build.Operator("=", column, &expr.Const{Value: key[i].Value(), T: column.T})
 			if err != nil {
 				return err
