@@ -46,6 +46,8 @@ func (c *client) work() {
 			c.transact(next)
 		case next.batch != nil:
 			c.consume(next)
+		case next.passes > 0:
+			c.passTime(next.passes)
 		default:
 			c.perform(next)
 		}
@@ -86,7 +88,10 @@ func (c *client) perform(s *statement) answer {
 func (c *client) call(s *statement) answer {
 	name := c.nameOf(s)
 	c.observe("%s sends %.200s", name, s)
-	call := &model.Call{Name: fmt.Sprintf("%s: %.200s", name, s), Op: s.op, Begin: c.world.Tick()}
+	call := &model.Call{Name: fmt.Sprintf("%s: %.200s", name, s), Op: s.op, Column: s.column, Begin: c.world.Tick()}
+	if s.shows != nil {
+		call.Begin = c.fresh[s.shows].since
+	}
 	if s.table != nil {
 		call.Table = s.table.place
 	}
@@ -95,6 +100,7 @@ func (c *client) call(s *statement) answer {
 	}
 	c.beginCall(c.name, call)
 	c.beginCreation(s, call)
+	c.noteDDL(s)
 	c.current = s
 	lastTicket := c.tickets.last
 	a := c.send(s)
@@ -105,6 +111,11 @@ func (c *client) call(s *statement) answer {
 	c.endCreation(s, a)
 	if s.reads != nil && call.Result != "" {
 		c.checkCopy(s.reads, call, a.count)
+	}
+	if s.refreshes != nil && a.err == nil {
+		c.refreshed(s.refreshes, call.Begin)
+	} else if s.shows != nil && a.err == nil {
+		c.skipRepeat(s.shows, call, a.rows)
 	}
 	if c.txn != nil && a.err == nil {
 		c.succeeded(s, call)

@@ -25,6 +25,7 @@ func randomConfig(d dice, scale int) config {
 	l.SegmentRows, l.PieceBytes = scale*oneOf(d, 3, 6, 20, 1<<10), scale*oneOf(d, 100, 200, 800, 64<<10)
 	l.CacheBytes, l.LogBytes = oneOf[int64](d, 0, 0, 4<<10, 1<<20), oneOf[int64](d, 8<<10, 64<<10, 1<<20)
 	l.IdleTablet, l.Janitor = oneOf(d, 2*ms, 20*ms, 300*ms), oneOf(d, 10*ms, 40*ms)
+	l.Bin = oneOf(d, 20*ms, 200*ms, l.Bin, l.Bin)
 	l.SlowWritesAbove, l.SpillBytes = oneOf(d, 2, 200), int64(scale*oneOf(d, 0, 0, 256, 4<<10))
 
 	l.Merge.FileRows, l.Merge.LinkRows = int64(scale*oneOf(d, 8, 1<<10)), oneOf[uint32](d, 1, 4, 1<<10)

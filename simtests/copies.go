@@ -117,6 +117,14 @@ func (s *simulation) checkCatalogAtRest() {
 	if left := c.TemporarySchemas(); len(left) > 0 {
 		s.fail("leak", "%d temporary schemas have outlived their connections", len(left))
 	}
+	if left := c.Bin(); len(left) > 0 {
+		s.fail("leak", "%d entries of the recycle bin have not expired", len(left))
+	}
+	for _, t := range c.AllTables() {
+		if t.Building() != nil {
+			s.fail("leak", "%s has an index that nobody builds", t.Name)
+		}
+	}
 	for _, view := range c.Views(c.Schema(c.Database(catalog.FirstDatabase).ID, catalog.PublicSchema).ID) {
 		if c.TableByID(view.Reads()[0]) == nil {
 			s.fail("leak", "%s has outlived its table", view.Name)

@@ -32,6 +32,7 @@ func mayCommit(call *model.Call) bool {
 }
 
 func (s *simulation) beginCall(client string, call *model.Call) {
+	s.beginnings = append(s.beginnings, instant{s.world.Tick(), s.world.Now()})
 	if mayCommit(call) {
 		s.calls, s.doubts = append(s.calls, call), append(s.doubts, &doubt{Call: call, client: client})
 	}
@@ -46,13 +47,15 @@ func (c *client) endCall(name string, st *statement, call *model.Call, a answer)
 	switch {
 	case st.throughView && result == model.NoTable:
 		c.observe("%s finds no view", name)
-	case a.err == nil || result == st.want || c.isForeseen(call, result):
+	case a.err == nil || result == st.want || c.isForeseen(call, result) && !c.hasAskedFor(st, a.err):
 		headline, _, _ := strings.Cut(string(result), "\n")
 		c.observe("%s gets %s (%04x)", name, headline, uint16(xxh3.HashString(string(result))))
 		if a.err != nil {
 			c.observe("%v", a.err)
 		}
 		c.watchLabel(call.Op, result)
+		c.allowForExpiry(call, result)
+		c.watchDefinition(st, result)
 		c.reachIf(conflictFound, result == model.NotSerializable && call.In != nil)
 		c.reachIf(batchRefused, result == model.NotSerializable && call.In == nil)
 		c.reachIf(duplicateAtCommit, result == model.DuplicateKey && call.Op == model.Commit{})
@@ -81,7 +84,8 @@ func errorResult(state sqlerr.State) model.Result { return model.Result("error "
 // isForeseen reports whether an error is for the model to judge.
 func (s *simulation) isForeseen(call *model.Call, result model.Result) bool {
 	switch result {
-	case model.DuplicateKey, model.SecondKey:
+	case model.DuplicateKey, model.SecondKey, model.FitsNowhere, model.NoPartition, model.PartitionExists, model.TableExists,
+		model.NoColumn, model.ColumnExists, model.OutOfRange, model.NullRefused:
 		return call.Op != nil
 	case model.NotSerializable:
 		_, isBatch := call.Op.(*model.Batch)
@@ -166,7 +170,7 @@ func (s *simulation) checkCalls() {
 	s.settleDoubts(s.world.Tick())
 	var schemas []model.Schema
 	for _, t := range s.tables {
-		schemas = append(schemas, t.Schema)
+		schemas = append(schemas, t.schema())
 	}
 	if err := model.Check(schemas, s.calls); err != nil {
 		s.fail("result", "%v", err)

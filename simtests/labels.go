@@ -9,11 +9,14 @@ import (
 	"github.com/troupe-db/troupe/simtests/model"
 )
 
-// labelling has clients race to send and settle the same loads, among other writes.
-var labelling = slices.Concat(writeOperations, []operation{
+var labelOperations = []operation{
 	{weight: 6, always: true, write: (*author).labelledLoad},
 	{weight: 8, always: true, write: (*author).retry},
 	{weight: 10, always: true, write: (*author).settle},
+}
+
+// labelling has clients race to send and settle the same loads, among other writes.
+var labelling = slices.Concat(writeOperations, labelOperations, []operation{
 	{weight: 8, always: true, write: (*author).read},
 	{weight: 2, write: (*author).strand},
 	{weight: 2, write: (*author).compact},
@@ -34,6 +37,8 @@ func (a *author) labelledLoad() *statement {
 		s = a.partialUpdate()
 	} else if a.oneIn(2) {
 		s = a.streamLoad()
+	} else if a.addsColumns && a.oneIn(2) {
+		s = a.loadAdded()
 	}
 	if s == nil || s.input == "" {
 		return nil

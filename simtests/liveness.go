@@ -6,10 +6,11 @@ import (
 	"strings"
 )
 
-var permanentActors = []string{"root", "publisher", "tablets", "compactor", "janitor"}
+var permanentActors = []string{"root", "publisher", "tablets", "compactor", "janitor", "refresher"}
 
 // checkAtRest waits until a healed node with no clients does no more than look at the clock, and sees that it holds nothing.
 func (s *simulation) checkAtRest(operator *client) {
+	s.expireBin()
 	s.awaitRest()
 	// A tablet stops only when it has no claim, lease, load or change.
 	for _, name := range s.world.Actors() {
@@ -35,6 +36,12 @@ func (s *simulation) checkAtRest(operator *client) {
 	if listed := operator.ask("SELECT coalesce(sum(segments), 0) FROM sys.rowsets"); listed != nil && listed[0] != fmt.Sprint(len(files)) {
 		s.fail("leak", "rowsets list %s files, but the disk has %d: %v", listed[0], len(files), files)
 	}
+	listed := operator.ask("SELECT tablet_id FROM sys.tablets")
+	for _, id := range s.node.WrittenTablets() {
+		if !slices.Contains(listed, fmt.Sprint(id)) {
+			s.fail("leak", "tablet %d has rowsets, and no table", id)
+		}
+	}
 	if len(s.held) > 1 {
 		s.fail("leak", "snapshots of the commits %v are held", s.held)
 	}
@@ -57,7 +64,7 @@ func (s *simulation) checkStillWorks(operator *client) {
 		}
 		operator.ask("ADMIN COMPACT TABLE " + t.name)
 	}
-	if left := operator.ask("SELECT tablet_id FROM sys.rowsets WHERE table_name NOT LIKE 'copy%' GROUP BY 1 HAVING count(*) > 1 OR sum(deleted_rows) > 0"); len(left) > 0 {
+	if left := operator.ask("SELECT tablet_id FROM sys.rowsets WHERE table_name LIKE 't_' GROUP BY 1 HAVING count(*) > 1 OR sum(deleted_rows) > 0"); len(left) > 0 {
 		s.fail("compaction", "ADMIN COMPACT has not merged the tablets %v", left)
 	}
 }

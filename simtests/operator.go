@@ -31,6 +31,7 @@ func (s *simulation) operate() {
 	}
 	s.world.WaitUntil(func() bool { return s.phase == healed && !s.stopping && s.clientsHaveLeft() })
 	operator.settleLoads()
+	operator.checkUpkeep()
 	s.checkAtRest(operator)
 	s.checkStillWorks(operator)
 	operator.readTables()

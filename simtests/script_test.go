@@ -173,7 +173,9 @@ func (p *player) rest() error {
 		operator.disconnect()
 		rested = true
 	})
-	p.runFor(10 * p.settlingTime())
+	for i := 0; i < 12 && !rested; i++ {
+		p.runFor(p.settlingTime())
+	}
 	return doIf(rested, func() {})
 }
 

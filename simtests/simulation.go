@@ -42,10 +42,14 @@ type simulation struct {
 	// begun counts the plan's statements that have been taken up.
 	begun int
 	// calls are the statements that the model must explain. doubts are those with no result, so far or ever.
-	calls     []*model.Call
-	doubts    []*doubt
-	creations map[*tableCopy]*creation
-	tickets   tickets
+	calls      []*model.Call
+	doubts     []*doubt
+	creations  map[*tableCopy]*creation
+	tickets    tickets
+	fresh      map[*materialized]freshness
+	beginnings []instant
+	// hoursPassed adds up the moves of the clock.
+	hoursPassed int64
 	// happened has the faults so far, which excuse errors.
 	happened map[string]bool
 	// damaged says that a bit was flipped, which may have made the compactor give a tablet up.
@@ -85,7 +89,7 @@ func newSimulation(t trial, p *plan) *simulation {
 	s := &simulation{
 		plan: p, world: world.New(p.threads, chance), disk: disk.New(chance),
 		creations: map[*tableCopy]*creation{}, happened: map[string]bool{}, watcher: newWatcher(),
-		tickets: tickets{given: map[int]bool{}},
+		tickets: tickets{given: map[int]bool{}}, fresh: map[*materialized]freshness{},
 	}
 	s.onStart, s.disk.Note, s.disk.ScratchRead = s.operate, s.diskFault, s.scratchRead
 	for _, statement := range p.statements {

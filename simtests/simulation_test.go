@@ -18,6 +18,7 @@ import (
 var (
 	seeds        = flag.Uint64("seeds", 150, "how many seeds to run")
 	firstSeed    = flag.Uint64("first-seed", 0, "the first of them")
+	seedStep     = flag.Uint64("seed-step", 1, "how far apart they are, since a seed's last digits pick its workload")
 	mostFailures = flag.Uint64("failures", 5, "stop once so many of them have failed")
 	onlyKind     = flag.String("only", "", "count only failures of this kind, such as result")
 	printsHashes = flag.Bool("hashes", false, "print the hash of each one's trace")
@@ -95,7 +96,7 @@ func runMany(t *testing.T) {
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
 			for n := taken.Add(1); n <= *seeds && failures.Load() < *mostFailures; n = taken.Add(1) {
-				one := trial{seed: *firstSeed + n - 1}
+				one := trial{seed: *firstSeed + (n-1)**seedStep}
 				s := simulate(one)
 				if ran.Add(1); s.violation != nil && strings.HasPrefix(s.violation.kind, *onlyKind) {
 					failures.Add(1)
@@ -115,7 +116,7 @@ func runMany(t *testing.T) {
 	workers.Wait()
 	report := fmt.Sprintf("%d seeds, %.1f a second. Seeds that reached each rare path:", ran.Load(), float64(ran.Load())/time.Since(began).Seconds())
 	for _, path := range slices.Sorted(slices.Values(rarePaths)) {
-		if report += fmt.Sprintf("\n%7d  %s", reached[path], path); reached[path] == 0 && ran.Load() >= seedsToReachAll {
+		if report += fmt.Sprintf("\n%7d  %s", reached[path], path); reached[path] == 0 && ran.Load() >= seedsToReachAll && *seedStep == 1 {
 			t.Errorf("no seed reached %q", path)
 		}
 	}

@@ -45,12 +45,39 @@ type table struct {
 	keys int
 	// stream is nil unless it has a job.
 	stream *stream
+	// kept is nil unless it has an asynchronous view.
+	kept *materialized
+	model.Layout
+	model.Calendar
+	// partitionPerKey says that loads make partitions, which the model need not know of.
+	partitionPerKey bool
+	// indexes are those that it may have.
+	indexes                    []int64
+	addsColumns, hasWideValues bool
 }
 
-func randomTables(d dice, count, scale int) []*table {
+func (t *table) schema() model.Schema {
+	schema := t.Schema
+	schema.Layout, schema.Calendar = t.Layout, t.Calendar
+	return schema
+}
+
+// mayDivide gives some tables partitions that every key fits.
+func (t *table) mayDivide(d dice) {
+	switch d.IntN(8) {
+	case 0, 1:
+		t.divide(d, false)
+	case 2:
+		t.partitionPerKey = t.keys <= 12 && t.kind != keyless
+	}
+}
+
+// randomTables calls shape on each before it writes its definition.
+func randomTables(d dice, count, scale int, shape func(*table)) []*table {
 	tables := make([]*table, count)
 	for i := range tables {
 		t := &table{kind: oneOf(d, kinds...), place: i, name: fmt.Sprint("t", i+1), keys: scale * oneOf(d, 4, 4, 12, 12, 40)}
+		shape(t)
 		t.create, tables[i] = t.definition(d), t
 	}
 	return tables
@@ -65,6 +92,10 @@ func (t *table) definition(d dice) string {
 		columns += ", PRIMARY KEY (k)"
 	case aggregate:
 		columns = "k INT, a BIGINT SUM, b INT REPLACE_IF_NOT_NULL, s BIGINT MAX, note TEXT REPLACE"
+	}
+	keyClause := t.keyClause
+	if t.Keeps > 0 {
+		columns, keyClause = strings.Replace(columns, ",", ", d DATETIME NOT NULL,", 1), strings.Replace(keyClause, "(k)", "(k, d)", 1)
 	}
 	spread := "HASH(k)"
 	if t.Keying == model.KeepsBoth && d.oneIn(2) {
@@ -87,5 +118,8 @@ func (t *table) definition(d dice) string {
 	if t.kind == duplicate && d.oneIn(4) {
 		properties = append(properties, `"compaction_policy" = "time_series"`, fmt.Sprintf(`"time_series_compaction_file_count_threshold" = "%d"`, timeSeriesFiles))
 	}
-	return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (%s) %s %s PROPERTIES (%s)", t.name, columns, t.keyClause, spread, strings.Join(properties, ", "))
+	if t.Keeps > 0 {
+		properties = append(properties, t.calendarProperties())
+	}
+	return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (%s) %s %s %s PROPERTIES (%s)", t.name, columns, keyClause, t.partitioning(), spread, strings.Join(properties, ", "))
 }

@@ -90,21 +90,32 @@ func (t trial) plan() *plan {
 	}
 	p := &plan{config: randomConfig(d, scale), faults: randomFaults(d)}
 	a := &author{dice: d}
+	shape := func(t *table) {
+		if t.mayDivide(d); d.oneIn(3) {
+			t.chooseIndexes(d)
+		}
+	}
 	switch workload := d.IntN(8); {
+	case t.seed%5 == 1:
+		a.evolve(p, mixes[t.seed/5%uint64(len(mixes))])
+	case t.seed%20 == 13:
+		a.keepViews(p)
+	case t.seed%40 == 3:
+		a.age(p)
 	case t.seed%10 == 9:
-		a.tables = randomTables(d, oneOf(d, 1, 1, 2), 1)
+		a.tables = randomTables(d, oneOf(d, 1, 1, 2), 1, shape)
 		p.opening, p.statements = a.fillTables(), a.compose(labelling)
 	case t.seed%10 == 4:
-		a.tables = randomTables(d, oneOf(d, 1, 1, 2), 1)
+		a.tables = randomTables(d, oneOf(d, 1, 1, 2), 1, shape)
 		p.opening, p.statements = append(a.fillTables(), a.openStreams()...), a.compose(consuming)
 	case workload == 0:
-		a.tables = randomTables(d, 2, 1)
+		a.tables = randomTables(d, 2, 1, shape)
 		p.opening, p.statements = a.openAccounts(), a.compose(banking)
 	case workload <= 2:
-		a.tables = randomTables(d, oneOf(d, 1, 1, 2), 1)
+		a.tables = randomTables(d, oneOf(d, 1, 1, 2), 1, shape)
 		p.opening, p.statements = a.fillTables(), a.contend()
 	default:
-		a.tables = randomTables(d, oneOf(d, 1, 1, 2, 3), scale)
+		a.tables = randomTables(d, oneOf(d, 1, 1, 2, 3), scale, shape)
 		a.inBlocks = a.newMenu(slices.Concat(writeOperations, otherOperations, stepOperations))
 		p.opening, p.statements = a.fillTables(), a.compose(slices.Concat(writeOperations, otherOperations, loneOperations))
 	}

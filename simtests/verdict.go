@@ -51,6 +51,9 @@ func (s *simulation) isExcused(state sqlerr.State) bool {
 
 // hasAskedFor knows the errors that a statement or its transaction brings on itself.
 func (c *client) hasAskedFor(st *statement, err error) bool {
+	if slices.Contains(st.tolerates, sqlerr.From(err).State) || c.meetsUnseenDDL(st, err) {
+		return true
+	}
 	switch sqlerr.From(err).State {
 	case sqlerr.LockNotAvailable:
 		return st.lockTimeout > 0 || strings.HasSuffix(st.sql, "NOWAIT")

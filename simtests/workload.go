@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/simtests/model"
 )
 
@@ -24,6 +25,14 @@ type statement struct {
 	input string
 	// op is what the model makes of it, or nil if it changes and shows no row.
 	op model.Op
+	// column is the added one that it names, if any.
+	column string
+	// passes, unless 0, is a move of the clock in place of all else.
+	passes time.Duration
+	// refreshes and shows are for a statement about an asynchronous view.
+	refreshes, shows *materialized
+	// tolerates are errors that depend on more than the model knows. They must leave nothing changed.
+	tolerates []sqlerr.State
 	// join is set in place of op for a read of two tables.
 	join *leftJoin
 	// makes or reads is set in place of op for a statement about a copy of the table.
@@ -106,6 +115,7 @@ var (
 		{weight: 3, write: (*author).reread},
 		{weight: 2, write: (*author).join},
 		{weight: 1, write: (*author).total},
+		{weight: 3, write: (*author).readThrough},
 		{weight: 1, write: (*author).selfCheck},
 		{weight: 2, write: (*author).define},
 		{weight: 1, write: (*author).drawTickets},
@@ -129,6 +139,8 @@ type author struct {
 	copies   []*tableCopy
 	labelled []*labelledLoad
 	lastNote int64
+	// passes counts the moves of the clock.
+	passes int
 	// longestPause is the most that a client waits before a statement.
 	longestPause time.Duration
 	// inBlocks is what the steps of transactions are drawn from.
@@ -164,14 +176,22 @@ func (a *author) draw(m *menu, tables []*table) []*statement {
 	if s.table, s.pause = t, a.pause(); s.block == nil && a.oneIn(6) {
 		s.manner = oneOf(a.dice, dawdles, dawdles, abandons, vanishes)
 	}
-	switch {
-	case s.makes != nil:
-		return []*statement{s, readCopy(s.makes)}
-	case s.op == model.Drop{}:
-		return []*statement{s, {table: t, sql: t.create, op: model.Create{Schema: t.Schema}}}
-	default:
-		return append([]*statement{s}, s.then...)
+	if model.IsDrop(s.op) {
+		s.then = append(s.then, &statement{sql: t.create, op: model.Create{Schema: t.schema()}})
 	}
+	for _, next := range s.then {
+		next.table = t
+	}
+	if s.makes != nil {
+		return []*statement{s, readCopy(s.makes)}
+	}
+	return append([]*statement{s}, s.then...)
+}
+
+// on makes a statement one about the author's table.
+func (a *author) on(s *statement) *statement {
+	s.table = a.table
+	return s
 }
 
 func (a *author) pause() time.Duration { return time.Duration(a.Int64N(int64(a.longestPause) + 1)) }
@@ -201,8 +221,10 @@ func (a *author) compose(operations []operation) (statements []*statement) {
 func (a *author) fillTables() (statements []*statement) {
 	for _, a.table = range a.tables {
 		if !a.oneIn(4) {
-			s := a.load()
-			s.table, statements = a.table, append(statements, s)
+			statements = append(statements, a.on(a.load()))
+		}
+		if a.indexes != nil && a.oneIn(2) {
+			statements = append(statements, a.on(a.addIndex()))
 		}
 	}
 	return statements
@@ -213,7 +235,7 @@ func (a *author) closing() (statements []*statement) {
 	for _, a.table = range a.tables {
 		for _, s := range []*statement{a.load(), a.update(), a.load(), a.delete()} {
 			if s != nil {
-				s.table, statements = a.table, append(statements, s)
+				statements = append(statements, a.on(s))
 			}
 		}
 	}
@@ -256,12 +278,12 @@ func (a *author) define() *statement {
 	case a.kind == keyless && a.oneIn(2):
 		return &statement{sql: "ALTER TABLE " + a.name + " ADD PRIMARY KEY (k)", op: model.AddPrimaryKey{}}
 	case a.oneIn(4):
-		return &statement{sql: "TRUNCATE " + a.name, op: model.Truncate{}}
+		return a.truncate()
 	case a.oneIn(4):
 		// No row breaks it, so all that shows is whether the writes around it get through.
 		return &statement{sql: "ALTER TABLE " + a.name + " ADD CHECK (k >= 0)", op: model.Alter{}}
 	case a.oneIn(3):
-		return &statement{sql: "DROP TABLE IF EXISTS " + a.name + " CASCADE", op: model.Drop{}}
+		return a.drop()
 	default:
 		return nil
 	}

@@ -27,29 +27,46 @@ func (a *author) rows() []model.Row {
 	for i := range rows {
 		a.lastNote++
 		rows[i] = model.Row{K: int64(a.IntN(a.keys)), A: a.value(100), B: a.value(9), S: a.value(6 + int(a.lastNote)/a.keys), Note: a.lastNote}
-		if a.kind == keyless {
+		switch {
+		case a.kind == keyless:
 			rows[i].K = a.lastNote // So that it can become a primary key.
-		} else if ascends {
+		case a.Keeps > 0:
+			rows[i].K = a.recentKey()
+		case ascends:
 			rows[i].K = int64(first + i)
+		}
+		if a.hasWideValues && a.oneIn(30) {
+			rows[i].B = model.Wide
 		}
 	}
 	return rows
 }
 
-// send makes an INSERT or a COPY of some of the fields of rows. The sixth is the delete sign.
+// The fields of a row that follow k, a, b, s and note.
+const (
+	deleteSignField = iota + 5
+	addedField
+	timeField
+)
+
+// addedPlaceholder stands for the name of an added column.
+const addedPlaceholder = "(added)"
+
+// send makes an INSERT or a COPY of some of the fields of rows.
 func (a *author) send(rows []model.Row, fields []int, copies bool) *statement {
-	names := strings.Split(allColumns+", __doris_delete_sign__", ", ")
+	names := slices.Concat(fieldNames, []string{"__doris_delete_sign__", addedPlaceholder, "d"})
+	fields = slices.Concat(fields, when(a.Keeps > 0, timeField))
 	var columns, lines []string
 	for _, field := range fields {
 		columns = append(columns, names[field])
 	}
 	for _, r := range rows {
-		all, line := append(r.Fields(), "0"), make([]string, len(fields))
+		all, line := append(r.Fields(), "0", model.Text(r.Added()), a.timeOf(r.K)), make([]string, len(fields))
 		if r.Deleted {
-			all[5] = "1"
+			all[deleteSignField] = "1"
 		}
 		if !copies {
-			all[4] = "'" + all[4] + "'"
+			all[4], all[timeField] = "'"+all[4]+"'", "'"+all[timeField]+"'"
 		}
 		for i, field := range fields {
 			line[i] = all[field]
@@ -66,14 +83,14 @@ func (a *author) send(rows []model.Row, fields []int, copies bool) *statement {
 func (a *author) load() *statement {
 	rows, fields := a.rows(), []int{0, 1, 2, 3, 4}
 	if a.Keying == model.Replaces && a.oneIn(3) {
-		fields = append(fields, 5)
+		fields = append(fields, deleteSignField)
 		for i := range rows {
 			rows[i].Deleted = a.oneIn(2)
 		}
 	}
 	s := a.send(rows, fields, a.oneIn(2))
 	// A query's rows come in any order, so their keys must differ.
-	if len(fields) == 5 && s.input == "" && len(distinctKeys(rows)) == len(rows) && a.oneIn(3) {
+	if len(fields) == 5 && a.Keeps == 0 && s.input == "" && len(distinctKeys(rows)) == len(rows) && a.oneIn(3) {
 		s.sql = byQuery(s.sql, rows)
 	}
 	s.op = model.Load{Rows: rows}
@@ -96,13 +113,16 @@ func (a *author) partialUpdate() *statement {
 		return nil
 	}
 	rows, gives := a.rows(), a.someColumns()
-	var op model.Partial
+	s := a.send(rows, slices.DeleteFunc([]int{0, 1, 2, 3}, func(field int) bool { return !gives[field] }), a.oneIn(2))
+	s.op, s.partial = patches(rows, gives), true
+	return s
+}
+
+func patches(rows []model.Row, gives [5]bool) (op model.Partial) {
 	for _, r := range rows {
 		op.Patches = append(op.Patches, model.Patch{Row: r, Gives: gives})
 	}
-	s := a.send(rows, slices.DeleteFunc([]int{0, 1, 2, 3}, func(field int) bool { return !gives[field] }), a.oneIn(2))
-	s.op, s.partial = op, true
-	return s
+	return op
 }
 
 // someColumns picks those of a fixed partial update.
@@ -170,7 +190,7 @@ func (a *author) update() *statement {
 	w, condition := a.where(true)
 	op := model.Change{Where: w, AddA: int64(a.between(1, 9)) * 1001, Returning: a.oneIn(4)}
 	sql := fmt.Sprintf("UPDATE %s SET a = a + %d", a.name, op.AddA)
-	if !a.Sequenced && !a.mergesReads && a.oneIn(6) {
+	if !a.Sequenced && !a.mergesReads && a.Keeps == 0 && a.oneIn(6) {
 		op.AddK = int64(a.between(1, a.keys))
 		sql += fmt.Sprint(", k = k + ", op.AddK)
 	}

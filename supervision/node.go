@@ -248,6 +248,9 @@ func (n *Node) Catalog() *catalog.Catalog {
 	return snapshot.Catalog
 }
 
+// WrittenTablets returns those that have stored rowsets. Dropped ones stay until the janitor has come.
+func (n *Node) WrittenTablets() []catalog.TabletID { return n.meta.Written() }
+
 // Position returns how far a job had loaded at the last commit. It is zero if the job never has.
 func (n *Node) Position(job catalog.ID) catalog.Position {
 	snapshot := n.snapshots.Acquire()

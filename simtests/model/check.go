@@ -20,6 +20,8 @@ type Call struct {
 	// Table is the place of its table among the schemas. Op may be nil if the Result is a conflict.
 	Table int
 	Op    Op
+	// Column, unless empty, is an added one that the statement writes, tests or reads.
+	Column string
 	// Beside, unless nil, is what the same statement read of another table.
 	Beside *Call
 	// In is nil for a statement that commits by itself. Follows are its transaction's earlier calls that have not been rolled back.
@@ -33,10 +35,10 @@ type Call struct {
 	Result Result
 }
 
-// looksFirst reports whether a call that commits by itself finds its rows, or its table, at an earlier moment than that.
+// looksFirst reports whether a call that commits by itself finds its rows, its table or its column at an earlier moment than that.
 func (c *Call) looksFirst() bool {
 	_, isPicker := c.Op.(picker)
-	return c.In == nil && (isPicker || c.Result == NoTable && !reads(c.Op))
+	return c.In == nil && (isPicker || (c.Result == NoTable || c.Column != "") && !reads(c.Op))
 }
 
 // Transaction is what some calls share. If it commits, its last is a Commit.
@@ -97,7 +99,7 @@ func moments(calls []*Call) (history []porcupine.Operation) {
 func Check(schemas []Schema, calls []*Call) error {
 	history, start := moments(calls), state{}
 	for _, schema := range schemas {
-		start.tables = append(start.tables, &table{Schema: schema, exists: true})
+		start.tables = append(start.tables, newTable(schema))
 	}
 	steps := 0
 	specification := porcupine.NondeterministicModel{

@@ -27,6 +27,9 @@ func TestCheck(t *testing.T) {
 		return calls
 	}
 	first := func() *Call { return load(1, 2, one, row(1, 1)) }
+	ddl := func(begin int64, op Op) *Call {
+		return &Call{Name: "ddl", Op: op, Begin: begin, End: begin + 1, Result: done}
+	}
 	conflict := func() *Call {
 		return &Call{Name: "update", Op: Change{Where: Everything}, Begin: 9, End: 10, Result: NotSerializable}
 	}
@@ -45,6 +48,12 @@ func TestCheck(t *testing.T) {
 		"racing updates both count":       {[]*Call{load(1, 2, one, row(1, 1)), bump(), bump(), read(9, 10, row(1, 3))}, ""},
 		"and neither is lost":             {[]*Call{load(1, 2, one, row(1, 1)), bump(), bump(), read(9, 10, row(1, 2))}, "only the engine has: 1 2 NULL"},
 		"an error must have its cause":    {[]*Call{load(1, 2, NoTable, row(1, 1))}, "only the engine has: error 42P01"},
+
+		"what is dropped comes back":       {[]*Call{first(), ddl(3, Drop{}), ddl(5, Recover{What: WholeTable}), read(7, 8, row(1, 1))}, ""},
+		"with its rows":                    {[]*Call{first(), ddl(3, Drop{}), ddl(5, Recover{What: WholeTable}), read(7, 8)}, "explains read"},
+		"unless it was forced":             {[]*Call{first(), ddl(3, Drop{Force: true}), ddl(5, Recover{What: WholeTable})}, "explains ddl"},
+		"no row is in a dropped partition": {[]*Call{ddl(1, ClearPartition{Drops: true}), load(3, 4, one, row(1, 1))}, "only the model has:  error 23514"},
+		"no NULL is under NOT NULL":        {[]*Call{first(), ddl(3, SetNotNull{true})}, "only the model has:  error 23502"},
 
 		"a transaction reads its own write": {block(false, first(), read(3, 4, row(1, 1))), ""},
 		"and must":                          {block(false, first(), read(3, 4)), "explains read"},

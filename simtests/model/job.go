@@ -59,5 +59,5 @@ func (op SetPaused) apply(t *table) Result {
 	if op.isNeeded {
 		t.position.Changes, t.position.Paused = t.position.Changes+1, op.Paused
 	}
-	return Success(0, nil)
+	return done
 }

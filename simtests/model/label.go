@@ -12,6 +12,8 @@ const (
 type label struct {
 	load  *Labelled
 	waits bool
+	// column is the added one that the load named.
+	column column
 }
 
 // Labelled is a load with a label, which is used on no other table. Its Load is a Load or a Partial.
@@ -25,8 +27,9 @@ func (op *Labelled) apply(t *table) Result {
 	if t.labels[op.Label].load != nil {
 		return LabelTaken
 	}
-	if t.labels = with(t.labels, op.Label, label{op, op.Precommit}); op.Precommit {
-		return op.Load.apply(t.clone())
+	if t.labels = with(t.labels, op.Label, label{op, op.Precommit, t.running.column}); op.Precommit {
+		_, result := t.run(op.Load, t.running)
+		return result
 	}
 	return op.Load.apply(t)
 }
@@ -47,9 +50,10 @@ func (op Settle) apply(t *table) Result {
 		t.labels = with(t.labels, op.Label, label{})
 	default:
 		t.labels = with(t.labels, op.Label, label{load: held.load})
+		t.running.column = held.column
 		held.load.Load.apply(t)
 	}
-	return Success(0, nil)
+	return done
 }
 
 // Stranding is DDL after which a precommitted load could not commit.

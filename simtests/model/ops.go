@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 )
@@ -19,16 +20,21 @@ type picker interface {
 }
 
 func reads(op Op) bool {
-	switch op.(type) {
-	case Read, ReadKeys, Total, ReadPosition:
+	switch op := op.(type) {
+	case Read, ReadKeys, Total, ReadPosition, ReadPartition, ReadAdded, Through, Groups:
 		return true
+	case InTemporary:
+		return reads(op.Op)
 	}
 	return false
 }
 
-func defines(op Op) bool {
+// Defines reports whether an op changes the catalog.
+func Defines(op Op) bool {
 	switch op.(type) {
-	case Create, Drop, Alter, Truncate, AddPrimaryKey, Stranding:
+	case Create, Drop, Alter, Truncate, AddPrimaryKey, Stranding, Recover, PassHours,
+		AddPartition, ClearPartition, Overwrite, AddTemporary, DropTemporary, Replace,
+		AddColumn, DropColumn, RenameColumn, Retype, SetNotNull, AddIndex, DropIndex:
 		return true
 	}
 	return false
@@ -40,52 +46,81 @@ func writes(op Op, result Result) bool {
 	case Settle, *Batch, SetPaused:
 		return !result.Failed()
 	}
-	return !reads(op) && !result.Failed() && (defines(op) || result != Success(0, nil))
+	return !reads(op) && !result.Failed() && (Defines(op) || result != done)
 }
 
-// run returns the table after an op that began at a moment.
-func (t *table) run(op Op, begin int64) (*table, Result) {
-	create, creates := op.(Create)
-	switch {
-	case creates && !t.exists:
-		return &table{Schema: create.Schema, exists: true, born: begin}, Success(0, nil)
-	case !t.exists && op != Drop{}:
-		return t, NoTable
-	case reads(op):
-		return t, op.apply(t)
+// IsDrop reports whether an op is a Drop of either sort.
+func IsDrop(op Op) bool {
+	_, is := op.(Drop)
+	return is
+}
+
+// needsTable reports whether an op fails when no table has its name.
+func needsTable(op Op) bool {
+	switch op := op.(type) {
+	case Create, Drop:
+		return false
+	case Recover:
+		return op.What != WholeTable
 	}
-	changed := t.clone()
-	result := op.apply(changed)
-	if result.Failed() {
+	return true
+}
+
+// run returns the table after an op.
+func (t *table) run(op Op, statement running) (*table, Result) {
+	if !t.exists && needsTable(op) {
+		return t, NoTable
+	}
+	changed := *t
+	if changed.running = statement; reads(op) {
+		return t, op.apply(&changed)
+	}
+	changed.rows = slices.Clone(t.rows)
+	result := op.apply(&changed)
+	if result = cmp.Or(changed.running.refusal, result); result.Failed() {
 		return t, result
 	}
-	return changed, result
+	return &changed, result
 }
 
 type (
 	// Create is CREATE TABLE IF NOT EXISTS, and Drop is DROP TABLE IF EXISTS.
 	Create struct{ Schema }
-	Drop   struct{}
+	Drop   struct{ Force bool }
 	// Alter changes a table's definition in a way that no row shows.
 	Alter struct{}
 	// Truncate removes every row, and every delete sign.
-	Truncate struct{}
+	Truncate struct{ Force bool }
 	// Commit ends a transaction, and has no table.
 	Commit struct{}
 )
 
-func (Create) apply(*table) Result { return Success(0, nil) }
-func (Alter) apply(*table) Result  { return Success(0, nil) }
-func (Commit) apply(*table) Result { return Success(0, nil) }
+func (Alter) apply(*table) Result  { return done }
+func (Commit) apply(*table) Result { return done }
 
-func (Drop) apply(t *table) Result {
-	*t = table{}
-	return Success(0, nil)
+func (op Create) apply(t *table) Result {
+	if !t.exists {
+		created := newTable(op.Schema)
+		created.born, created.namesakes = t.running.begin, t.namesakes
+		*t = *created
+	}
+	return done
 }
 
-func (Truncate) apply(t *table) Result {
+func (op Drop) apply(t *table) Result {
+	if t.exists && !op.Force {
+		t.namesakes = t.shelve(t.namesakes, WholeTable)
+	}
+	*t = table{namesakes: t.namesakes}
+	return done
+}
+
+func (op Truncate) apply(t *table) Result {
+	if hasAny := t.absent != Only(t.Count)-1 || t.Count == 0; hasAny && !op.Force {
+		t.parts = t.shelve(t.parts, allRows)
+	}
 	t.rows = nil
-	return Success(0, nil)
+	return done
 }
 
 // AddPrimaryKey makes k the key of a table that had none.
@@ -104,7 +139,7 @@ func (op AddPrimaryKey) apply(t *table) Result {
 	if len(slices.CompactFunc(slices.Clone(t.rows), func(a, b Row) bool { return a.K == b.K })) < len(t.rows) {
 		return DuplicateKey
 	}
-	return Success(0, nil)
+	return done
 }
 
 // Read returns the rows that meet a condition.
@@ -152,19 +187,20 @@ type Load struct {
 }
 
 func (op Load) apply(t *table) Result {
+	result := success(op.Rows, false)
 	for _, r := range op.Rows {
 		switch old, found := t.stored(r); {
 		case found && t.Keying == Refuses && !op.Upserts:
-			return DuplicateKey
+			result = DuplicateKey
 		case found && t.Keying == Combines:
 			r.A, r.S = addSkippingNull(old.A, r.A), max(old.S, r.S)
 			if r.B == Null {
 				r.B = old.B
 			}
 		}
-		t.put(r)
+		t.put(t.give(r, r.Added()))
 	}
-	return success(op.Rows, false)
+	return result
 }
 
 // Partial is a partial update. Each row goes on top of the last.
@@ -191,7 +227,7 @@ func (op Partial) apply(t *table) Result {
 			}
 		}
 		r.Deleted = p.Deleted
-		t.put(r)
+		t.put(t.give(r, p.Added()))
 	}
 	return Success(len(op.Patches), nil)
 }
@@ -257,11 +293,12 @@ func (op Lock) apply(t *table) Result {
 	return success(op.picked, true)
 }
 
-// Change is a DELETE, or an UPDATE that adds to a and to k.
+// Change is a DELETE, or an UPDATE that adds to a, to k and to the call's Column.
 type Change struct {
 	Where      Where
 	Deletes    bool
 	AddA, AddK int64
+	AddNamed   int64
 	Returning  bool
 
 	picked []Row
@@ -286,6 +323,9 @@ func (op Change) apply(t *table) Result {
 	if !op.Deletes {
 		for i := range rows {
 			rows[i].A, rows[i].K = add(rows[i].A, op.AddA), rows[i].K+op.AddK
+			if op.AddNamed != 0 {
+				rows[i] = t.give(rows[i], add(t.namedValue(rows[i]), op.AddNamed))
+			}
 			if t.has(rows[i]) {
 				return DuplicateKey
 			}

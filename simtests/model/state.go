@@ -13,9 +13,10 @@ type state struct {
 	open   map[*Transaction]outlook
 }
 
-// draft is what a write depends on: which of the tables of its name it found, and which rows of that.
+// draft is what a write depends on: which of the tables of its name it found, and which added column and rows of that.
 type draft struct {
 	born   int64
+	column column
 	picked []Row
 }
 
@@ -31,7 +32,9 @@ type outlook struct {
 func (s state) equal(other state) bool {
 	sameTables := func(a, b []*table) bool { return slices.EqualFunc(a, b, (*table).equal) }
 	return sameTables(s.tables, other.tables) &&
-		maps.EqualFunc(s.drafts, other.drafts, func(a, b draft) bool { return a.born == b.born && slices.Equal(a.picked, b.picked) }) &&
+		maps.EqualFunc(s.drafts, other.drafts, func(a, b draft) bool {
+			return a.born == b.born && a.column == b.column && slices.Equal(a.picked, b.picked)
+		}) &&
 		maps.EqualFunc(s.open, other.open, func(a, b outlook) bool {
 			return a.written == b.written && a.redefined == b.redefined && sameTables(a.snapshot, b.snapshot)
 		})
@@ -46,6 +49,13 @@ func with[K comparable, V any](old map[K]V, key K, value V) map[K]V {
 
 // step returns the states that can follow a moment.
 func (s state) step(m moment) (next []state) {
+	for _, kept := range s.withUpkeep() {
+		next = append(next, kept.follow(m)...)
+	}
+	return next
+}
+
+func (s state) follow(m moment) (next []state) {
 	_, isOpen := s.open[m.In]
 	switch {
 	case m.stage == picks:
@@ -98,20 +108,29 @@ func (s state) step(m moment) (next []state) {
 func (o outlook) excuses(call *Call) bool {
 	_, isPicker := call.Op.(picker)
 	return o.redefined && call.Result.IsConflict() ||
-		call.Result == NotSerializable && isPicker && call.In.Repeatable && o.written>>call.Table&1 != 0
+		call.Result == NotSerializable && (isPicker || Defines(call.Op)) && call.In.Repeatable && o.written>>call.Table&1 != 0
 }
 
 func (s state) pick(call *Call) state {
-	s.drafts = with(s.drafts, call, draftOf(call.Op, s.tables[call.Table]))
+	s.drafts = with(s.drafts, call, draftOf(call, s.tables[call.Table]))
 	return s
 }
 
-func draftOf(op Op, t *table) draft {
-	d := draft{born: t.born}
-	if p, isPicker := op.(picker); isPicker {
-		d.picked = p.pick(t)
+func draftOf(call *Call, t *table) draft {
+	d, seen := draft{born: t.born, column: t.column(call.Column)}, *t
+	if p, isPicker := call.Op.(picker); isPicker {
+		seen.running.column = d.column
+		d.picked = p.pick(&seen)
 	}
 	return d
+}
+
+// run returns the table after an op of the call that made the draft.
+func (d draft) run(call *Call, op Op, t *table) (*table, Result) {
+	if call.Column != d.column.name && t.exists {
+		return t, NoColumn
+	}
+	return t.run(op, running{begin: call.Begin, column: d.column})
 }
 
 func (d draft) complete(op Op) Op {
@@ -140,7 +159,7 @@ func (s state) run(call *Call, newest bool) (state, Result) {
 		if d, wrote := s.drafts[earlier]; wrote && earlier.Table == call.Table {
 			var result Result
 			t, result = d.redo(earlier, t, false)
-			lost = result.Failed() || lost && earlier.Op != Drop{}
+			lost = result.Failed() || lost && !IsDrop(earlier.Op)
 		}
 	}
 	// It can no longer commit. That must show in a read of the whole table, but not in what may keep clear of the lost rows.
@@ -149,8 +168,8 @@ func (s state) run(call *Call, newest bool) (state, Result) {
 	} else if lost {
 		return s, lostWrite
 	}
-	d := draftOf(call.Op, t)
-	_, result := t.run(d.complete(call.Op), call.Begin)
+	d := draftOf(call, t)
+	_, result := d.run(call, d.complete(call.Op), t)
 	if writes(call.Op, result) {
 		s.drafts = with(s.drafts, call, d)
 	}
@@ -162,11 +181,13 @@ func (s state) runAlone(call *Call) (state, Result) {
 	if hasPicked {
 		s.drafts = maps.Clone(s.drafts)
 		delete(s.drafts, call)
+	} else {
+		d = draftOf(call, s.tables[call.Table])
 	}
 	if call.Result == NoTable && hasPicked && d.born != s.tables[call.Table].born {
 		return s, NoTable // Its table was dropped, though another has the name now.
 	}
-	t, result := s.tables[call.Table].run(d.complete(call.Op), call.Begin)
+	t, result := d.run(call, d.complete(call.Op), s.tables[call.Table])
 	if writes(call.Op, result) {
 		s = s.publish(call, t)
 	}
@@ -185,15 +206,13 @@ func (s state) commit(call *Call) (state, Result) {
 			after = after.publish(earlier, t)
 		}
 	}
-	return after, Success(0, nil)
+	return after, done
 }
 
 // redo makes a write again, to commit it or for its own transaction to read. Keys are checked only in the first case.
 func (d draft) redo(call *Call, t *table, commits bool) (*table, Result) {
 	op := d.complete(call.Op)
 	switch o := op.(type) {
-	case Create, Drop:
-		return t.run(op, call.Begin)
 	case Lock:
 		if !commits || call.In.MayLoseLocks || t.born != d.born || !t.exists {
 			return t, ""
@@ -207,10 +226,10 @@ func (d draft) redo(call *Call, t *table, commits bool) (*table, Result) {
 			t.rows = d.picked
 		}
 	}
-	if t.born != d.born {
+	if t.born != d.born && needsTable(op) {
 		return t, NoTable
 	}
-	return t.run(op, call.Begin)
+	return d.run(call, op, t)
 }
 
 // publish makes what a call has left of its table everyone's.
@@ -222,7 +241,7 @@ func (s state) publish(call *Call, t *table) state {
 	s.tables[call.Table] = t
 	for txn, o := range s.open {
 		if txn != call.In {
-			if o.redefined = o.redefined || defines(call.Op); txn.Repeatable {
+			if o.redefined = o.redefined || Defines(call.Op); txn.Repeatable {
 				o.written |= 1 << call.Table
 			}
 			s.open[txn] = o

@@ -26,15 +26,20 @@ type Row struct {
 	Note int64
 	// Deleted is the delete sign.
 	Deleted bool
+	// cells are in the places of the table's added columns.
+	cells [len(AddedNames)]cell
 }
+
+// Added is what a load gives a row for the added column that it names.
+func (r Row) Added() int64 { return r.Note % 6 }
+
+func (r Row) line() string { return strings.Join(r.Fields(), " ") }
 
 // Fields returns k, a, b, s and note as text.
 func (r Row) Fields() []string {
 	fields := make([]string, 5)
 	for i, value := range []int64{r.K, r.A, r.B, r.S, r.Note} {
-		if fields[i] = "NULL"; value != Null {
-			fields[i] = strconv.FormatInt(value, 10)
-		}
+		fields[i] = Text(value)
 	}
 	if r.Note != Null {
 		fields[4] += strings.Repeat("x", int(r.Note%5*12))
@@ -56,11 +61,34 @@ const (
 type Schema struct {
 	Keying    Keying
 	Sequenced bool
+	Layout
+	Calendar
+}
+
+// definition is what DDL has changed of a table since.
+type definition struct {
+	// absent are partitions.
+	absent, indexes Set
+	// made tells each partition from others that have had its name.
+	made  [mostPartitions]int64
+	added [len(AddedNames)]column
+	// narrow and notNull are about the column b.
+	narrow, notNull bool
+}
+
+// running is what a table knows of the statement that is changing or reading it.
+type running struct {
+	begin int64
+	// column is the added one that it names, as it found that.
+	column column
+	// refusal is the error for the first of its rows that the table could not take.
+	refusal Result
 }
 
 // table is a table at one moment. Only a fresh clone is ever changed.
 type table struct {
 	Schema
+	definition
 	exists bool
 	// born tells it from others that have had its name.
 	born int64
@@ -69,6 +97,16 @@ type table struct {
 	// labels is replaced, never changed. A free label may be there, as zero.
 	labels   map[string]label
 	position Position
+	// temporary has the rows of each temporary partition. It is replaced, never changed, and so are the bins.
+	temporary map[int64][]Row
+	// namesakes are the dropped tables of its name, and parts what it has lost itself. All of those are newer.
+	namesakes, parts []binned
+	hoursPassed      int64
+	running          running
+}
+
+func newTable(schema Schema) *table {
+	return &table{Schema: schema, definition: definition{absent: schema.unmade()}, exists: true}
 }
 
 func (t table) clone() *table {
@@ -77,8 +115,10 @@ func (t table) clone() *table {
 }
 
 func (t *table) equal(other *table) bool {
-	return t == other || t.Schema == other.Schema && t.exists == other.exists && t.born == other.born && slices.Equal(t.rows, other.rows) &&
-		maps.Equal(t.labels, other.labels) && t.position == other.position
+	return t == other || t.Schema == other.Schema && t.definition == other.definition && t.exists == other.exists && t.born == other.born && slices.Equal(t.rows, other.rows) &&
+		maps.Equal(t.labels, other.labels) && t.position == other.position && t.hoursPassed == other.hoursPassed &&
+		maps.EqualFunc(t.temporary, other.temporary, slices.Equal) &&
+		slices.EqualFunc(t.namesakes, other.namesakes, binned.equal) && slices.EqualFunc(t.parts, other.parts, binned.equal)
 }
 
 // identity tells rows of equal key apart, where there are such.
@@ -117,8 +157,23 @@ func (t *table) holds(rows ...Row) bool {
 	})
 }
 
+// refusal returns the error for a row that the table cannot have, if it is one.
+func (t *table) refusal(r Row) Result {
+	switch {
+	case t.narrow && r.B == Wide:
+		return OutOfRange
+	case t.notNull && r.B == Null && !r.Deleted:
+		return NullRefused
+	case !t.hasPartition(t.Of(r.K)):
+		return FitsNowhere
+	default:
+		return ""
+	}
+}
+
 // put writes a row over the one that it meets, unless that has the greater sequence.
 func (t *table) put(r Row) {
+	t.running.refusal = cmp.Or(t.running.refusal, t.refusal(r))
 	i, found := t.place(r)
 	if r.Deleted {
 		r = Row{K: r.K, S: r.S, Deleted: true}
@@ -136,7 +191,7 @@ func (t *table) put(r Row) {
 
 func (t *table) matching(where Where) (rows []Row) {
 	for _, r := range t.rows {
-		if !r.Deleted && where.holds(r) {
+		if !r.Deleted && where.holds(r) && (where.BelowAdded == 0 || isBelow(t.namedValue(r), where.BelowAdded)) {
 			rows = append(rows, r)
 		}
 	}
@@ -147,16 +202,18 @@ func (t *table) matching(where Where) (rows []Row) {
 type Where struct {
 	Low, High int64
 	EvenA     bool
-	// BelowB, unless 0, is a bound that b must be below.
-	BelowB int64
+	// BelowB, unless 0, is a bound that b must be below, and BelowAdded one for the call's Column.
+	BelowB, BelowAdded int64
 }
 
 // Everything is the condition that all rows meet.
 var Everything = Where{Low: math.MinInt32, High: math.MaxInt32}
 
 func (w Where) holds(r Row) bool {
-	return r.K >= w.Low && r.K <= w.High && (!w.EvenA || r.A != Null && r.A%2 == 0) && (w.BelowB == 0 || r.B != Null && r.B < w.BelowB)
+	return r.K >= w.Low && r.K <= w.High && (!w.EvenA || r.A != Null && r.A%2 == 0) && (w.BelowB == 0 || isBelow(r.B, w.BelowB))
 }
+
+func isBelow(value, bound int64) bool { return value != Null && value < bound }
 
 // Result is what a statement gave its client, in a form that can be compared.
 type Result string
@@ -169,6 +226,9 @@ const (
 	// NotSerializable is right only in a transaction.
 	NotSerializable Result = "error 40001"
 )
+
+// done is the result of DDL.
+var done = Success(0, nil)
 
 // lostWrite is never right.
 const lostWrite Result = "error: another write has come between a transaction's own and the rows that it was made from"
@@ -189,7 +249,7 @@ func success(rows []Row, returning bool) Result {
 	var lines []string
 	if returning {
 		for _, r := range rows {
-			lines = append(lines, strings.Join(r.Fields(), " "))
+			lines = append(lines, r.line())
 		}
 	}
 	return Success(len(rows), lines)

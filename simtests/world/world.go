@@ -16,6 +16,9 @@ import (
 // stepTime is what any event takes, so that the clock moves while actors are busy.
 const stepTime = 20 * time.Microsecond
 
+// Dawn is the time at which every world begins.
+var Dawn = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
 // World implements host.Host.
 type World struct {
 	threads int
@@ -71,7 +74,7 @@ type Event struct {
 
 // New returns a world whose actors draw their random numbers from chance.
 func New(threads int, chance *rand.Rand) *World {
-	w := &World{threads: threads, chance: chance, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), uses: map[string]int{}}
+	w := &World{threads: threads, chance: chance, now: Dawn, uses: map[string]int{}}
 	w.running = w.newParty("outside")
 	return w
 }

@@ -1,0 +1,93 @@
+package simtests
+
+import (
+	"slices"
+	"time"
+
+	"github.com/troupe-db/troupe/simtests/model"
+)
+
+// scheduleTime is longer than any view waits for its next refresh.
+const scheduleTime = 2 * time.Minute
+
+// themes are the sorts of DDL that a run is about.
+type themes struct{ partitions, bin, columns, rewrites, rollups, labels bool }
+
+var mixes = []themes{
+	{partitions: true}, {partitions: true, bin: true}, {bin: true, columns: true},
+	{columns: true}, {columns: true, labels: true}, {columns: true, rewrites: true}, {rewrites: true},
+	{rollups: true}, {rollups: true}, {rollups: true, partitions: true}, {rollups: true, labels: true, rewrites: true},
+	{partitions: true, bin: true, columns: true, rewrites: true, rollups: true},
+}
+
+func when[T any](wanted bool, list ...T) []T {
+	if wanted {
+		return list
+	}
+	return nil
+}
+
+// evolve has clients change tables' definitions while they write to them.
+func (a *author) evolve(p *plan, about themes) {
+	a.tables = randomTables(a.dice, oneOf(a.dice, 1, 1, 1, 2), 1, func(t *table) {
+		if t.addsColumns, t.hasWideValues = about.columns, about.rewrites && a.oneIn(2); about.partitions {
+			t.divide(a.dice, true)
+		} else {
+			t.mayDivide(a.dice)
+		}
+		if about.rollups {
+			t.chooseIndexes(a.dice)
+		}
+	})
+	p.opening = a.fillTables()
+	for _, a.table = range when(about.columns, a.tables...) {
+		p.opening = append(p.opening, a.on(a.addingColumn(model.AddedNames[0])))
+	}
+	operations := slices.Concat(writeOperations, []operation{{weight: 5, always: true, write: (*author).read}},
+		when(about.partitions, partitionOperations...), when(about.bin, operation{weight: 3, always: true, write: (*author).undo}), when(about.columns, columnOperations...),
+		when(about.rewrites, rewriteOperations...), when(about.rollups, rollupOperations...))
+	a.inBlocks = a.newMenu(slices.Concat(operations, []operation{{weight: 2, write: (*author).lock}, {weight: 2, write: (*author).declare}}))
+	p.statements = a.compose(slices.Concat(operations, when(about.labels, labelOperations...),
+		when(!about.labels, operation{weight: 6, write: (*author).transaction}),
+		[]operation{{weight: 3, write: (*author).compact}, {weight: 3, write: (*author).streamLoad}}))
+}
+
+// age has clients write to a table that sheds its old hours.
+func (a *author) age(p *plan) {
+	a.tables = randomTables(a.dice, 1, 1, func(t *table) { t.keepHours(a.dice) })
+	p.limits.Bin = min(p.limits.Bin, time.Second) // To wait a day for it would put more there.
+	p.opening, p.statements = a.fillTables(), a.compose(ageing)
+}
+
+// keepViews has clients change tables, and refresh and read the views of them.
+func (a *author) keepViews(p *plan) {
+	isDivided := a.oneIn(2)
+	a.tables = randomTables(a.dice, oneOf(a.dice, 1, 2), 1, func(t *table) {
+		if isDivided {
+			t.divide(a.dice, true)
+		}
+	})
+	a.inBlocks = a.newMenu(slices.Concat(writeOperations, []operation{{weight: 4, write: (*author).readRewritten}}))
+	p.opening = append(a.fillTables(), a.openViews()...)
+	p.statements = a.compose(slices.Concat(writeOperations, viewOperations, when(isDivided && a.oneIn(2), partitionOperations...),
+		[]operation{{weight: 1, write: (*author).truncate}, {weight: 2, write: (*author).transaction}, {weight: 2, write: (*author).compact}}))
+}
+
+// checkUpkeep sees that a healed node catches up with the clock and the commits.
+func (c *client) checkUpkeep() {
+	for _, t := range c.tables {
+		if t.Keeps > 0 {
+			c.awaitRest()
+			c.checkHoursKept(t)
+		}
+		if t.kept != nil && !t.kept.isManual {
+			if c.awaitRest(); t.kept.isScheduled {
+				c.passTime(scheduleTime)
+				c.awaitRest()
+			}
+			c.refreshed(t.kept, c.world.Tick())
+			c.perform(readingView(t))
+		}
+	}
+	c.disconnect()
+}

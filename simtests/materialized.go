@@ -1,0 +1,96 @@
+package simtests
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/simtests/model"
+)
+
+var viewOperations = []operation{
+	{weight: 6, always: true, write: (*author).refresh},
+	{weight: 6, always: true, write: (*author).readView},
+	{weight: 6, always: true, write: (*author).readRewritten},
+	{weight: 1, write: (*author).remakeView},
+	{weight: 1, write: func(a *author) *statement { return a.pass(scheduleTime, 6) }},
+}
+
+// materialized is an asynchronous view. It must show what its query gave at one moment, no earlier than its last refresh began.
+type materialized struct {
+	name, create string
+	query        *statement
+	// One that is neither of these is refreshed after each commit.
+	isManual, isScheduled bool
+}
+
+// freshness is what a run has seen of a view.
+type freshness struct {
+	since int64
+	// shown are the results that the model is already to explain from that moment on.
+	shown map[model.Result]bool
+}
+
+// openViews gives each table one.
+func (a *author) openViews() (statements []*statement) {
+	for _, a.table = range a.tables {
+		v, columns, partitioning := &materialized{name: a.name + "_kept", query: readAll(a.table)}, "", ""
+		switch a.IntN(3) {
+		case 0:
+			v.query, columns = a.join(), " (k, a, b, s, note, k2, a2, b2, s2, note2)"
+		case 1:
+			v.query = &statement{sql: fmt.Sprintf("SELECT "+groupsByK, a.name), op: model.Groups{}}
+		}
+		if a.Count > 0 && v.query.join == nil && !a.oneIn(3) {
+			partitioning = " PARTITION BY (k)"
+		}
+		trigger := oneOf(a.dice, "MANUAL", "COMMIT", "COMMIT", "SCHEDULE EVERY 1 MINUTE")
+		v.create = fmt.Sprintf("CREATE MATERIALIZED VIEW IF NOT EXISTS %s%s BUILD IMMEDIATE REFRESH %s ON %s%s DISTRIBUTED BY HASH(k) BUCKETS %d AS %s",
+			v.name, columns, oneOf(a.dice, "AUTO", "AUTO", "COMPLETE"), trigger, partitioning, a.between(1, 2), v.query.sql)
+		v.isManual, v.isScheduled, a.kept = trigger == "MANUAL", strings.HasPrefix(trigger, "SCHEDULE"), v
+		statements = append(statements, &statement{table: a.table, sql: v.create})
+	}
+	return statements
+}
+
+func (a *author) refresh() *statement {
+	s := &statement{sql: "REFRESH MATERIALIZED VIEW " + a.kept.name + oneOf(a.dice, "", " AUTO", " AUTO", " COMPLETE"), refreshes: a.kept}
+	s.then = []*statement{a.readView()}
+	return s
+}
+
+func (a *author) readView() *statement { return readingView(a.table) }
+
+func readingView(t *table) *statement {
+	return &statement{table: t, sql: "SELECT * FROM " + t.kept.name, op: t.kept.query.op, join: t.kept.query.join, shows: t.kept, throughView: true}
+}
+
+// readRewritten sends the view's query. Whether or not the view answers it, it must be as fresh as any read.
+func (a *author) readRewritten() *statement {
+	s := &statement{sql: a.kept.query.sql, op: a.kept.query.op, join: a.kept.query.join}
+	if a.oneIn(2) {
+		s.sql, s.tolerates = strings.Replace(s.sql, "SELECT", "SELECT /*+ USE_MV("+a.kept.name+") */", 1), []sqlerr.State{sqlerr.ObjectNotInState, sqlerr.UndefinedObject}
+	}
+	return s
+}
+
+func (a *author) remakeView() *statement {
+	return &statement{sql: "DROP MATERIALIZED VIEW IF EXISTS " + a.kept.name, then: []*statement{{sql: a.kept.create}}}
+}
+
+// refreshed notes that a view has all that was committed by a moment.
+func (s *simulation) refreshed(v *materialized, moment int64) {
+	if moment > s.fresh[v].since {
+		s.fresh[v] = freshness{moment, map[model.Result]bool{}}
+	}
+}
+
+// skipRepeat spares the model a read that says no more than an earlier one. Each lasts long, and so doubles its search.
+func (s *simulation) skipRepeat(v *materialized, call *model.Call, rows []string) {
+	if f, result := s.fresh[v], model.Success(0, rows); call.Begin == f.since && f.shown != nil {
+		if f.shown[result] {
+			s.dropCall(call)
+		}
+		f.shown[result] = true
+	}
+}

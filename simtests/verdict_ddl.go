@@ -1,0 +1,43 @@
+package simtests
+
+import (
+	"strings"
+
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/simtests/model"
+)
+
+// Some DDL excuses others' errors, as a fault does.
+const cancelsBuild, takesPartition, narrows, forbidsNull = "CANCEL ALTER", "PARTITION", "TYPE SMALLINT", "SET NOT NULL"
+
+func (s *simulation) noteDDL(st *statement) {
+	for _, words := range []string{cancelsBuild, takesPartition, narrows, forbidsNull} {
+		s.happened[words] = s.happened[words] || strings.Contains(st.sql, words) && !strings.HasPrefix(st.sql, "CREATE")
+	}
+}
+
+// meetsUnseenDDL knows the refusals that come of what the model does not follow: hidden
+// indexes, the columns that an index needs, and the partitions that the node makes and drops by itself.
+func (c *client) meetsUnseenDDL(st *statement, err error) bool {
+	says := func(text string) bool { return strings.Contains(err.Error(), text) }
+	isDDL := model.Defines(st.op) || st.op == model.Commit{}
+	switch t := st.table; sqlerr.From(err).State {
+	case sqlerr.ObjectInUse:
+		_, isJudged := st.op.(model.Stranding)
+		return isDDL && (says("being altered") || says("temporary partition") || len(c.labelled) > 0 && !isJudged)
+	case sqlerr.DependentObjectsExist, sqlerr.FeatureNotSupported:
+		return isDDL && t != nil && t.indexes != nil && (says("rollup") || says("view"))
+	case sqlerr.NumericOutOfRange:
+		return !isDDL && c.happened[narrows] // A write must fit the rewrite that is under way, though that may yet fail.
+	case sqlerr.NotNullViolation:
+		return !isDDL && c.happened[forbidsNull]
+	case sqlerr.QueryCanceled:
+		return isDDL && c.happened[cancelsBuild]
+	case sqlerr.SerializationFailure:
+		// What takes a partition or forbids NULL does not wait for a COPY, which cannot run again.
+		return t != nil && (st.input != "" && (t.Keeps > 0 || c.happened[takesPartition] || c.happened[forbidsNull] && says("constraint")) ||
+			t.partitionPerKey && isDDL && c.txn != nil)
+	default:
+		return false
+	}
+}
