@@ -39,8 +39,8 @@ func (a *author) addingColumn(name string) *statement {
 
 func (a *author) dropColumn() *statement {
 	name := a.addedName()
-	s := a.alter(model.DropColumn{Name: name}, "DROP COLUMN %s", name)
-	if !a.oneIn(3) {
+	s := a.alter(model.DropColumn{}, "DROP COLUMN %s", name)
+	if s.column = name; !a.oneIn(3) {
 		s.then = []*statement{a.addingColumn(name)}
 	}
 	return s
@@ -48,8 +48,10 @@ func (a *author) dropColumn() *statement {
 
 func (a *author) renameColumn() *statement {
 	from := a.IntN(2)
-	op := model.RenameColumn{From: model.AddedNames[from], To: model.AddedNames[1-from]}
-	return a.alter(op, "RENAME COLUMN %s TO %s", op.From, op.To)
+	op := model.RenameColumn{To: model.AddedNames[1-from]}
+	s := a.alter(op, "RENAME COLUMN %s TO %s", model.AddedNames[from], op.To)
+	s.column = model.AddedNames[from]
+	return s
 }
 
 func (a *author) whereAdded(name string) (model.Where, string) {

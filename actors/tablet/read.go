@@ -30,8 +30,9 @@ func (t *tablet) view(snapshot meta.CommitNumber, message host.Message) *rowset.
 }
 
 func (t *tablet) feed(m Fragment) {
+	history := t.history // The tablet may be recalling its state by the time that an overlay is made.
 	t.read(m, m.Snapshot, m.Own, func(view *rowset.View) {
-		if err := t.history.CheckReader(view, m.Table, m.Columns, m.Conditions); err != nil {
+		if err := history.CheckReader(view, m.Table, m.Columns, m.Conditions); err != nil {
 			t.refuse(m, err)
 			return
 		}

@@ -39,6 +39,11 @@ func (t *table) column(name string) column {
 	return column{}
 }
 
+// placeOfNamed finds the column that the running statement names, whatever it is called by now.
+func (t *table) placeOfNamed() int {
+	return slices.IndexFunc(t.added[:], func(c column) bool { return c.id != 0 && c.id == t.running.column.id })
+}
+
 // namedValue returns what a row has for the column that the running statement names.
 func (t *table) namedValue(r Row) int64 {
 	named := t.running.column
@@ -50,10 +55,8 @@ func (t *table) namedValue(r Row) int64 {
 
 // give sets that value, unless the statement names no column or that has been dropped since.
 func (t *table) give(r Row, value int64) Row {
-	for i, c := range t.added {
-		if c.id != 0 && c.id == t.running.column.id {
-			r.cells[i] = cell{c.id, value}
-		}
+	if i := t.placeOfNamed(); i >= 0 {
+		r.cells[i] = cell{t.added[i].id, value}
 	}
 	return r
 }
@@ -63,8 +66,9 @@ type (
 		Name    string
 		Default int64
 	}
-	DropColumn   struct{ Name string }
-	RenameColumn struct{ From, To string }
+	// DropColumn and RenameColumn are about the call's Column.
+	DropColumn   struct{}
+	RenameColumn struct{ To string }
 	// ReadAdded returns the rows that meet a condition, each followed by its value for the call's Column.
 	ReadAdded struct{ Where Where }
 )
@@ -77,8 +81,8 @@ func (op AddColumn) apply(t *table) Result {
 	return done
 }
 
-func (op DropColumn) apply(t *table) Result {
-	i := t.placeOf(op.Name)
+func (DropColumn) apply(t *table) Result {
+	i := t.placeOfNamed()
 	if i < 0 {
 		return NoColumn
 	}
@@ -87,7 +91,7 @@ func (op DropColumn) apply(t *table) Result {
 }
 
 func (op RenameColumn) apply(t *table) Result {
-	i := t.placeOf(op.From)
+	i := t.placeOfNamed()
 	if i < 0 {
 		return NoColumn
 	} else if t.placeOf(op.To) >= 0 {

@@ -68,7 +68,7 @@ func needsTable(op Op) bool {
 
 // run returns the table after an op.
 func (t *table) run(op Op, statement running) (*table, Result) {
-	if !t.exists && needsTable(op) {
+	if _, isHinted := op.(Through); !t.exists && needsTable(op) && !isHinted { // A hint is looked up first.
 		return t, NoTable
 	}
 	changed := *t

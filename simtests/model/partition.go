@@ -128,10 +128,12 @@ func (op Overwrite) apply(t *table) Result {
 type (
 	AddTemporary  struct{ Partition int64 }
 	DropTemporary struct{ Partition int64 }
-	// InTemporary is a Load or a Read of one.
+	// InTemporary is a Load or a Read of one. A load that is under way goes with it when it replaces another.
 	InTemporary struct {
 		Partition int64
 		Op        Op
+
+		picked []Row
 	}
 	// Replace puts one in its partition's place.
 	Replace struct {
@@ -144,7 +146,7 @@ func (op AddTemporary) apply(t *table) Result {
 	if _, exists := t.temporary[op.Partition]; exists {
 		return PartitionExists
 	}
-	t.temporary = with(t.temporary, op.Partition, nil)
+	t.temporary, t.madeTemporary[op.Partition] = with(t.temporary, op.Partition, nil), t.running.begin
 	return done
 }
 
@@ -157,13 +159,30 @@ func (op DropTemporary) apply(t *table) Result {
 	return done
 }
 
+// pick lets a row stand for the partition.
+func (op InTemporary) pick(t *table) []Row {
+	if _, exists := t.temporary[op.Partition]; exists {
+		return []Row{{Note: t.madeTemporary[op.Partition]}}
+	}
+	return nil
+}
+
+func (op InTemporary) having(picked []Row) Op {
+	op.picked = picked
+	return op
+}
+
 func (op InTemporary) apply(t *table) Result {
-	rows, exists := t.temporary[op.Partition]
-	if !exists {
+	switch {
+	case op.picked == nil:
+		return NoPartition
+	case !reads(op) && t.hasPartition(op.Partition) && t.made[op.Partition] == op.picked[0].Note:
+		return op.Op.apply(t)
+	case !slices.Equal(op.pick(t), op.picked):
 		return NoPartition
 	}
 	apart := *t
-	apart.rows, apart.absent = slices.Clone(rows), 0
+	apart.rows, apart.absent = slices.Clone(t.temporary[op.Partition]), 0
 	result := op.Op.apply(&apart)
 	t.temporary = with(t.temporary, op.Partition, apart.rows)
 	return result
@@ -174,6 +193,6 @@ func (op Replace) apply(t *table) Result {
 		return result
 	}
 	t.fill(t.temporary[op.Partition])
-	t.made[op.Partition] = t.running.begin
+	t.made[op.Partition] = t.madeTemporary[op.Partition]
 	return DropTemporary{op.Partition}.apply(t)
 }

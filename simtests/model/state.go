@@ -107,7 +107,10 @@ func (s state) follow(m moment) (next []state) {
 // excuses reports whether a call has failed for a conflict that others' commits account for.
 func (o outlook) excuses(call *Call) bool {
 	_, isPicker := call.Op.(picker)
-	return o.redefined && call.Result.IsConflict() ||
+	// Its own DDL is made anew for each statement, and another's may have taken a name that it needs.
+	losesName := slices.Contains([]Result{PartitionExists, NoPartition, ColumnExists, NoColumn}, call.Result) &&
+		slices.ContainsFunc(call.Follows, func(earlier *Call) bool { return Defines(earlier.Op) })
+	return o.redefined && (call.Result.IsConflict() || losesName) ||
 		call.Result == NotSerializable && (isPicker || Defines(call.Op)) && call.In.Repeatable && o.written>>call.Table&1 != 0
 }
 

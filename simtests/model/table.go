@@ -70,7 +70,7 @@ type definition struct {
 	// absent are partitions.
 	absent, indexes Set
 	// made tells each partition from others that have had its name.
-	made  [mostPartitions]int64
+	made, madeTemporary [mostPartitions]int64
 	added [len(AddedNames)]column
 	// narrow and notNull are about the column b.
 	narrow, notNull bool
