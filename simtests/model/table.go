@@ -71,7 +71,7 @@ type definition struct {
 	absent, indexes Set
 	// made tells each partition from others that have had its name.
 	made, madeTemporary [mostPartitions]int64
-	added [len(AddedNames)]column
+	added               [len(AddedNames)]column
 	// narrow and notNull are about the column b.
 	narrow, notNull bool
 }
