@@ -144,7 +144,7 @@ func (e *editor) discardRows(table *Table, restarted []*Sequence, disposal Dispo
 
 // discardPart frees the tablets of some partitions that are not to be kept. It returns the start of an entry for the others, or nil.
 func (e *editor) discardPart(table *Table, partitions []Partition, disposal Disposal) *Discarded {
-	c, terms := e.Catalog, table.terms()
+	c, terms := e.Catalog, table.termsOf(partitions)
 	d := &Discarded{At: disposal.At, Database: c.databaseOf(table.ID), Location: c.location(table.ID), Owner: c.OwnerOf(table.ID), Terms: terms}
 	isKept := !disposal.Force && d.Database != 0 && len(partitions) > 0
 	for _, p := range table.AllPlanes(partitions) {

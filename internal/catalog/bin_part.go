@@ -18,6 +18,8 @@ type Terms struct {
 	// NotNull are the columns that held no NULL, at the table's Version.
 	NotNull []ColumnID `json:",omitzero"`
 	Version uint32
+	// Lists is set if the rows include the default partition's, which has no key of these partitions. They ascend.
+	Lists []ID `json:",omitzero"`
 }
 
 func (t *Table) terms() *Terms {
@@ -34,6 +36,18 @@ func (t *Table) terms() *Terms {
 		if t.Columns[i].NotNull {
 			terms.NotNull = append(terms.NotNull, t.Columns[i].ID)
 		}
+	}
+	return terms
+}
+
+// termsOf returns those of some of the table's partitions.
+func (t *Table) termsOf(partitions []Partition) *Terms {
+	terms := t.terms()
+	if fallback := t.DefaultPartition(); fallback != nil && slices.ContainsFunc(partitions, func(p Partition) bool { return p.ID == fallback.ID }) {
+		for _, p := range t.Partitions {
+			terms.Lists = append(terms.Lists, p.ID)
+		}
+		slices.Sort(terms.Lists)
 	}
 	return terms
 }
@@ -58,6 +72,11 @@ func (terms *Terms) breach(t *Table) string {
 		isFilled := column.Since > terms.Version && column.Missing != nil
 		if column.NotNull && !isFilled && !slices.Contains(terms.NotNull, column.ID) {
 			return fmt.Sprintf("column %q has been made NOT NULL since", column.Name)
+		}
+	}
+	for i := 0; terms.Lists != nil && i < len(t.Partitions); i++ {
+		if _, isKnown := slices.BinarySearch(terms.Lists, t.Partitions[i].ID); !isKnown {
+			return fmt.Sprintf("the default partition may hold rows of partition %q, which has been added since", t.Partitions[i].Name)
 		}
 	}
 	return ""

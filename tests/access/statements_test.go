@@ -12,6 +12,7 @@ const objects = `DROP SCHEMA IF EXISTS s, made CASCADE; CREATE SCHEMA s AUTHORIZ
 	CREATE VIEW v AS SELECT * FROM t; CREATE VIEW vv AS SELECT * FROM v;
 	CREATE TABLE summed (k INT, v INT) ROLLUP (by_v (v)); CREATE MATERIALIZED VIEW totals AS SELECT k, sum(v) FROM summed GROUP BY k;
 	CREATE MATERIALIZED VIEW kept AS SELECT count(*) FROM t WITH DATA;
+	CREATE TABLE parted (k INT) DUPLICATE KEY (k) PARTITION BY LIST (k) (PARTITION p VALUES IN (1)) DISTRIBUTED BY HASH (k); GRANT ALL ON parted TO ann;
 	CREATE TABLE open (k INT PRIMARY KEY, v INT); GRANT ALL ON open TO ann;
 	RESET ROLE;
 	CREATE ROUTINE LOAD feed ON log FROM KAFKA (kafka_broker_list = 'mq.invalid:9092', kafka_topic = 't'); PAUSE ROUTINE LOAD FOR feed`
@@ -122,7 +123,7 @@ var statements = []struct{ sql, needs string }{
 	{"CREATE TEMP TABLE n (k INT); CREATE INDEX ON n (k); DISCARD TEMP", "TEMP ON DATABASE troupe"},
 	{"CREATE VIEW n AS TABLE t", "CREATE ON SCHEMA s"},
 	{"CREATE OR REPLACE VIEW v AS TABLE open", "ROLE keeper"},
-	{"CREATE MATERIALIZED VIEW n WITH (synchronous) AS SELECT v FROM open", "CREATE ON SCHEMA s, ROLE keeper"},
+	{"CREATE MATERIALIZED VIEW n WITH (synchronous) AS SELECT v FROM open", "ROLE keeper"},
 	{"DROP MATERIALIZED VIEW totals ON summed", "ROLE keeper"},
 	{"CREATE MATERIALIZED VIEW n AS TABLE t WITH DATA", "CREATE ON SCHEMA s, SELECT ON t"},
 	{"SELECT /*+ USE_MV(kept) */ count(*) FROM t", "SELECT ON t"},
@@ -133,6 +134,11 @@ var statements = []struct{ sql, needs string }{
 	{"TABLE totals", "SELECT ON totals"},
 	{"SELECT /*+ USE_MV(totals) */ sum(v) FROM summed", "SELECT ON summed"},
 	{"ALTER TABLE open ADD ROLLUP n (v, k)", "ROLE keeper"},
+	{"ALTER TABLE parted ADD PARTITION q VALUES IN (2)", "ROLE keeper"},
+	{"ALTER TABLE parted DROP PARTITION p", "ROLE keeper"},
+	{"ALTER TABLE parted RENAME PARTITION p q", "ROLE keeper"},
+	{`ALTER TABLE parted MODIFY PARTITION p SET ("replication_num" = "1")`, "ROLE keeper"},
+	{"ALTER TABLE parted MODIFY DISTRIBUTION DISTRIBUTED BY HASH (k) BUCKETS 2", "ROLE keeper"},
 	{"ALTER TABLE summed DROP ROLLUP by_v", "ROLE keeper"},
 	{"ALTER TABLE summed RENAME ROLLUP by_v n", "ROLE keeper"},
 	{"CREATE INDEX ON open (v)", "ROLE keeper"},

@@ -48,7 +48,11 @@ func (b *binder) bindCreateMaterializedView(s *parse.CreateMaterializedView) (St
 	}
 	switch {
 	case obstacle != nil && insists:
-		return nil, sqlerr.New(sqlerr.FeatureNotSupported, `materialized view "%s" cannot be synchronous, because %v`, name, obstacle)
+		state := sqlerr.FeatureNotSupported
+		if errors.Is(obstacle, errAnothersTable) {
+			state = sqlerr.InsufficientPrivilege
+		}
+		return nil, sqlerr.New(state, `materialized view "%s" cannot be synchronous, because %v`, name, obstacle)
 	case obstacle != nil:
 		notice := sqlerr.Noticef(sqlerr.Success, `materialized view "%s" is refreshed by hand, with REFRESH MATERIALIZED VIEW`, name)
 		notice.Detail = "It cannot be synchronous, because " + obstacle.Error() + "."

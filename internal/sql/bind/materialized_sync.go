@@ -81,6 +81,8 @@ func checkSynchronousClauses(q *parse.Select) error {
 	return nil
 }
 
+var errAnothersTable = errors.New("another role owns its table")
+
 func (d *viewDraft) findTable(view *catalog.View) error {
 	from, isName := d.query.From.(*parse.TableRef)
 	if isName {
@@ -92,7 +94,7 @@ func (d *viewDraft) findTable(view *catalog.View) error {
 	case d.table.Schema != view.Schema:
 		return errors.New("it is not in the schema of its table")
 	case d.require(d.table.ID, asOwner) != nil:
-		return errors.New("another role owns its table")
+		return errAnothersTable
 	}
 	d.named = new(*d.table)
 	d.named.Name, d.named.Columns = cmp.Or(from.Alias.Text, d.table.Name), slices.Clone(d.table.Columns)
