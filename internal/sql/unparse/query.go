@@ -131,7 +131,10 @@ func (w *writer) fromList(r parse.Relation) {
 func (w *writer) relation(r parse.Relation, isNested bool) {
 	switch r := r.(type) {
 	case *parse.TableRef:
-		w.put(Name(r.Name.Parts...))
+		if w.put(Name(r.Name.Parts...)); r.Partitions != nil {
+			w.putIf(r.Partitions.Temporary, " TEMPORARY")
+			w.put(" PARTITION ", columnList(r.Partitions.Names))
+		}
 		w.alias(r.Alias)
 	case *parse.Sample:
 		w.relation(r.Table, false)
