@@ -7,9 +7,6 @@ import (
 	"github.com/troupe-db/troupe/simtests/model"
 )
 
-// scheduleTime is longer than any view waits for its next refresh.
-const scheduleTime = 2 * time.Minute
-
 // themes are the sorts of DDL that a run is about.
 type themes struct{ partitions, bin, columns, rewrites, rollups, labels bool }
 
@@ -81,10 +78,9 @@ func (c *client) checkUpkeep() {
 			c.checkHoursKept(t)
 		}
 		if t.kept != nil && !t.kept.isManual {
-			if c.awaitRest(); t.kept.isScheduled {
-				c.passTime(scheduleTime)
-				c.awaitRest()
-			}
+			c.awaitRest()
+			c.passTime(time.Hour) // A view rests after a refresh that has failed, or seemed to take minutes.
+			c.awaitRest()
 			c.refreshed(t.kept, c.world.Tick())
 			c.perform(readingView(t))
 		}

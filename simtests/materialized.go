@@ -3,6 +3,7 @@ package simtests
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/simtests/model"
@@ -13,15 +14,15 @@ var viewOperations = []operation{
 	{weight: 6, always: true, write: (*author).readView},
 	{weight: 6, always: true, write: (*author).readRewritten},
 	{weight: 1, write: (*author).remakeView},
-	{weight: 1, write: func(a *author) *statement { return a.pass(scheduleTime, 6) }},
+	{weight: 1, write: func(a *author) *statement { return a.pass(2*time.Minute, 6) }},
 }
 
 // materialized is an asynchronous view. It must show what its query gave at one moment, no earlier than its last refresh began.
 type materialized struct {
 	name, create string
 	query        *statement
-	// One that is neither of these is refreshed after each commit.
-	isManual, isScheduled bool
+	// isManual says that nothing but a statement refreshes it.
+	isManual bool
 }
 
 // freshness is what a run has seen of a view.
@@ -47,7 +48,7 @@ func (a *author) openViews() (statements []*statement) {
 		trigger := oneOf(a.dice, "MANUAL", "COMMIT", "COMMIT", "SCHEDULE EVERY 1 MINUTE")
 		v.create = fmt.Sprintf("CREATE MATERIALIZED VIEW IF NOT EXISTS %s%s BUILD IMMEDIATE REFRESH %s ON %s%s DISTRIBUTED BY HASH(k) BUCKETS %d AS %s",
 			v.name, columns, oneOf(a.dice, "AUTO", "AUTO", "COMPLETE"), trigger, partitioning, a.between(1, 2), v.query.sql)
-		v.isManual, v.isScheduled, a.kept = trigger == "MANUAL", strings.HasPrefix(trigger, "SCHEDULE"), v
+		v.isManual, a.kept = trigger == "MANUAL", v
 		statements = append(statements, &statement{table: a.table, sql: v.create})
 	}
 	return statements
