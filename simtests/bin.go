@@ -52,8 +52,8 @@ type instant struct {
 
 // allowForExpiry tells the model of a RECOVER that has found nothing how old is too old. Until the janitor comes, it may succeed.
 func (s *simulation) allowForExpiry(call *model.Call, result model.Result) {
-	op, recovers := call.Op.(model.Recover)
-	if !recovers || result != model.NoTable && result != model.NoPartition {
+	op, isRecovery := call.Op.(model.Recover)
+	if !isRecovery || result != model.NoTable && result != model.NoPartition {
 		return
 	}
 	for _, begin := range s.beginnings {

@@ -8,10 +8,16 @@ import (
 )
 
 // Some DDL excuses others' errors, as a fault does.
-const cancelsBuild, takesPartition, narrows, forbidsNull = "CANCEL ALTER", "PARTITION", "TYPE SMALLINT", "SET NOT NULL"
+const (
+	cancelsBuild   = "CANCEL ALTER"
+	takesPartition = "PARTITION"
+	recovers       = "RECOVER"
+	narrows        = "TYPE SMALLINT"
+	forbidsNull    = "SET NOT NULL"
+)
 
 func (s *simulation) noteDDL(st *statement) {
-	for _, words := range []string{cancelsBuild, takesPartition, narrows, forbidsNull} {
+	for _, words := range []string{cancelsBuild, takesPartition, recovers, narrows, forbidsNull} {
 		s.happened[words] = s.happened[words] || strings.Contains(st.sql, words) && !strings.HasPrefix(st.sql, "CREATE")
 	}
 }
@@ -35,7 +41,7 @@ func (c *client) meetsUnseenDDL(st *statement, err error) bool {
 		return isDDL && c.happened[cancelsBuild]
 	case sqlerr.SerializationFailure:
 		// What takes a partition or forbids NULL does not wait for a COPY, which cannot run again.
-		return t != nil && (st.input != "" && (t.Keeps > 0 || c.happened[takesPartition] || c.happened[forbidsNull] && says("constraint")) ||
+		return t != nil && (st.input != "" && (t.Keeps > 0 || c.happened[takesPartition] || c.happened[recovers] && says("rewritten") || c.happened[forbidsNull] && says("constraint")) ||
 			t.partitionPerKey && isDDL && c.txn != nil)
 	default:
 		return false

@@ -26,40 +26,27 @@ func (op PassHours) apply(t *table) Result {
 	return done
 }
 
-// chores returns what each single piece of the upkeep that is due would make of a table.
-func (t *table) chores() (after []*table) {
-	if t.Keeps == 0 {
-		return nil
+// turnedTo returns the table once the node has caught up with some hours. It may shed less under a retention count, which passes over gaps.
+func (t *table) turnedTo(hours int64) *table {
+	turned := t.clone()
+	for p := range hours {
+		turned.take(p)
 	}
-	for p := range t.Count {
-		isOld, isDynamic := p < t.hoursPassed, t.Ahead > 0
-		switch {
-		case isOld && t.hasPartition(p) && (isDynamic || slices.ContainsFunc(t.rows, func(r Row) bool { return t.Of(r.K) == p })):
-			shed := t.clone()
-			if shed.take(p); isDynamic {
-				shed.absent |= Only(p)
-			}
-			after = append(after, shed)
-		case !isOld && p <= t.hoursPassed+t.Keeps+t.Ahead && !t.hasPartition(p):
-			made := t.clone()
-			made.absent &^= Only(p)
-			after = append(after, made)
-		}
+	if t.Ahead > 0 {
+		turned.absent, turned.hoursTurned = t.unmade()<<hours|(Only(hours)-1), hours
 	}
-	return after
+	return turned
 }
 
 // withUpkeep returns all that the node may have made of a state by itself, as it does that whenever it likes.
 func (s state) withUpkeep() []state {
 	states := []state{s}
-	for i := 0; i < len(states); i++ {
-		for place, t := range states[i].tables {
-			for _, changed := range t.chores() {
-				next := states[i]
-				next.tables = slices.Clone(next.tables)
-				if next.tables[place] = changed; !slices.ContainsFunc(states, next.equal) {
-					states = append(states, next)
-				}
+	for place, t := range s.tables {
+		for hours := t.hoursTurned + 1; hours <= t.hoursPassed; hours++ {
+			if turned := t.turnedTo(hours); !turned.equal(t) {
+				next := s
+				next.tables = slices.Clone(s.tables)
+				next.tables[place], states = turned, append(states, next)
 			}
 		}
 	}

@@ -74,6 +74,8 @@ type definition struct {
 	added               [len(AddedNames)]column
 	// narrow and notNull are about the column b.
 	narrow, notNull bool
+	// hoursTurned are those of hoursPassed that dynamic partitions have followed.
+	hoursPassed, hoursTurned int64
 }
 
 // running is what a table knows of the statement that is changing or reading it.
@@ -101,7 +103,6 @@ type table struct {
 	temporary map[int64][]Row
 	// namesakes are the dropped tables of its name, and parts what it has lost itself. All of those are newer.
 	namesakes, parts []binned
-	hoursPassed      int64
 	running          running
 }
 
@@ -116,7 +117,7 @@ func (t table) clone() *table {
 
 func (t *table) equal(other *table) bool {
 	return t == other || t.Schema == other.Schema && t.definition == other.definition && t.exists == other.exists && t.born == other.born && slices.Equal(t.rows, other.rows) &&
-		maps.Equal(t.labels, other.labels) && t.position == other.position && t.hoursPassed == other.hoursPassed &&
+		maps.Equal(t.labels, other.labels) && t.position == other.position &&
 		maps.EqualFunc(t.temporary, other.temporary, slices.Equal) &&
 		slices.EqualFunc(t.namesakes, other.namesakes, binned.equal) && slices.EqualFunc(t.parts, other.parts, binned.equal)
 }
