@@ -69,8 +69,11 @@ func (h *History) Overlay(table *catalog.Table, base *View, commit meta.CommitNu
 			table = covering(table, w.Table)
 		}
 	}
-	o := earlier
-	if o == nil || !table.HasLayoutOf(o.world.table) || !o.rollBack(writes) {
+	o, reusable := earlier, writes
+	if checksLast {
+		reusable = writes[:len(writes)-1] // A read may have worked it out already, unchecked.
+	}
+	if o == nil || !table.HasLayoutOf(o.world.table) || !o.rollBack(reusable) {
 		o = &Overlay{}
 	} else if o.moved = o.base.revision() != base.revision(); o.moved && (commit < o.commit || h.table.MergeOnWrite && !claimed) {
 		o = &Overlay{}
