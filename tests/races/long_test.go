@@ -5,3 +5,5 @@ package races
 const allModelsWriteFiles = true
 
 const buildRounds = 20
+
+const incrementRounds = 500

@@ -7,3 +7,5 @@ const allModelsWriteFiles = false
 
 // buildRounds is how often each kind of index is built during a race.
 const buildRounds = 1
+
+const incrementRounds = 80

@@ -14,7 +14,7 @@ func TestEveryIncrementCounts(t *testing.T) {
 	// The other rows make each merge last long enough for updates to land during it.
 	const racers, rows = 16, 20_000
 	inEach(t, updatable, "k INT, n INT", func(a *arena, m model) {
-		rounds := 500
+		rounds := incrementRounds
 		if a.writesFiles() || m == mergeOnRead || m == keyless {
 			rounds = 50
 		}

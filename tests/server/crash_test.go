@@ -122,7 +122,7 @@ func TestKillsLoseNoAcknowledgedWrite(t *testing.T) {
 		if kill%killsPerTable == 0 {
 			tables = crashTables()
 			for _, table := range tables {
-				harness.Query(t, conn, fmt.Sprintf("DROP TABLE IF EXISTS %s; CREATE TABLE %[1]s %s", table.name, table.definition))
+				harness.Query(t, conn, fmt.Sprintf("DROP TABLE IF EXISTS %s FORCE; CREATE TABLE %[1]s %s", table.name, table.definition))
 			}
 			expectOnlyListedFiles(t, conn, dir)
 		}

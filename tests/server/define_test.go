@@ -12,7 +12,7 @@ func TestTruncatedFilesAreRemoved(t *testing.T) {
 	conn := harness.Connect(t, addr)
 	harness.Query(t, conn, "CREATE TABLE t AS SELECT 1 AS k")
 	awaitFiles(t, countFiles, func(n int) bool { return n == 1 })
-	harness.Query(t, conn, "BEGIN; INSERT INTO t VALUES (2); TRUNCATE t; INSERT INTO t VALUES (3); TRUNCATE t; COMMIT")
+	harness.Query(t, conn, "BEGIN; INSERT INTO t VALUES (2); TRUNCATE t FORCE; INSERT INTO t VALUES (3); TRUNCATE t FORCE; COMMIT")
 	awaitFiles(t, countFiles, none)
 }
 
