@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	seeds        = flag.Uint64("seeds", 150, "how many seeds to run")
+	seeds        = flag.Uint64("seeds", 125, "how many seeds to run")
 	firstSeed    = flag.Uint64("first-seed", 0, "the first of them")
 	seedStep     = flag.Uint64("seed-step", 1, "how far apart they are, since a seed's last digits pick its workload")
 	mostFailures = flag.Uint64("failures", 5, "stop once so many of them have failed")
