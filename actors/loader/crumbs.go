@@ -45,9 +45,9 @@ func (l *loader) joinCrumbs(b *bucket) error {
 	return err
 }
 
-// staysInline reports whether a large load's last rows for a tablet are too few for a file.
+// staysInline reports whether a large load's last rows for a tablet are too few for a file. A tail cannot take rows that are older than its own.
 func (l *loader) staysInline(b *bucket) bool {
-	if l.Table.Partitioning == nil || len(b.files) > 0 {
+	if l.Table.Partitioning == nil || len(b.files) > 0 || b.mode.Oldest {
 		return false
 	}
 	bytes := int64(inlineBytes)
