@@ -57,6 +57,9 @@ func (c *client) hasAskedFor(st *statement, err error) bool {
 	switch sqlerr.From(err).State {
 	case sqlerr.LockNotAvailable:
 		return st.lockTimeout > 0 || strings.HasSuffix(st.sql, "NOWAIT")
+	case sqlerr.UniqueViolation:
+		// As in PostgreSQL, a MERGE may meet another's new key. Here that takes a tablet that has lost its claims.
+		return strings.HasPrefix(st.sql, "MERGE") && c.happened["panic"]
 	case sqlerr.FeatureNotSupported:
 		return c.txn != nil && strings.Contains(err.Error(), "large partial update") && slices.ContainsFunc(c.txn.calls, func(call *model.Call) bool {
 			_, isPartial := call.Op.(model.Partial)
