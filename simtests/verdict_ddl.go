@@ -30,7 +30,7 @@ func (c *client) meetsUnseenDDL(st *statement, err error) bool {
 	switch t := st.table; sqlerr.From(err).State {
 	case sqlerr.ObjectInUse:
 		_, isJudged := st.op.(model.Stranding)
-		return isDDL && (says("being altered") || says("temporary partition") || len(c.labelled) > 0 && !isJudged)
+		return says("being altered") && (isDDL || c.txn != nil) || isDDL && (says("temporary partition") || len(c.labelled) > 0 && !isJudged)
 	case sqlerr.DependentObjectsExist, sqlerr.FeatureNotSupported:
 		return isDDL && t != nil && t.indexes != nil && (says("rollup") || says("view"))
 	case sqlerr.NumericOutOfRange:
