@@ -14,12 +14,14 @@ const (
 	recovers       = "RECOVER"
 	narrows        = "TYPE SMALLINT"
 	forbidsNull    = "SET NOT NULL"
+	definesView    = "CREATE OR REPLACE VIEW"
 )
 
 func (s *simulation) noteDDL(st *statement) {
 	for _, words := range []string{cancelsBuild, takesPartition, recovers, narrows, forbidsNull} {
 		s.happened[words] = s.happened[words] || strings.Contains(st.sql, words) && !strings.HasPrefix(st.sql, "CREATE")
 	}
+	s.happened[definesView] = s.happened[definesView] || strings.HasPrefix(st.sql, definesView)
 }
 
 // meetsUnseenDDL knows the refusals that come of what the model does not follow: hidden
@@ -40,6 +42,9 @@ func (c *client) meetsUnseenDDL(st *statement, err error) bool {
 	case sqlerr.QueryCanceled:
 		return isDDL && c.happened[cancelsBuild]
 	case sqlerr.SerializationFailure:
+		if c.txn != nil && c.happened[definesView] && says("concurrent change of the catalog") {
+			return true // Its DROP ... CASCADE would take a view that was made since.
+		}
 		// What takes a partition or forbids NULL does not wait for a COPY, which cannot run again.
 		return t != nil && (st.input != "" && (t.Keeps > 0 || c.happened[takesPartition] || c.happened[recovers] && says("rewritten") || c.happened[forbidsNull] && says("constraint")) ||
 			t.partitionPerKey && isDDL && c.txn != nil)
