@@ -117,7 +117,7 @@ func (c *Catalog) location(id ID) string {
 
 // discardPartitions disposes of the tablets of partitions that leave a table, in all its planes. The table is as it was with them.
 func (e *editor) discardPartitions(table *Table, partitions []Partition, disposal Disposal) {
-	if table.Partitioning == nil {
+	if table.Partitioning == nil && len(partitions) > 0 {
 		e.discardRows(table, nil, disposal)
 		return
 	}
