@@ -35,8 +35,8 @@ func (s *statement) inspected(scan *plan.SystemScan) (tablets []tablet.Address) 
 }
 
 // appendPartitionRow does so for the first tablet of each partition, which the others follow.
-func (v systemView) appendPartitionRow(rows *vector.Batch, part int) {
-	table, id := v.tablets[part].Table, v.tablets[part].Tablet
+func (v systemView) appendPartitionRow(rows *vector.Batch, at int) {
+	table, id := v.tablets[at].Table, v.tablets[at].Tablet
 	p := table.PartitionOf(id)
 	isTemporary := p == nil
 	if isTemporary {
@@ -48,7 +48,7 @@ func (v systemView) appendPartitionRow(rows *vector.Batch, part int) {
 	var version meta.Version
 	var liveRows, bytes int64
 	var newest time.Time
-	for _, r := range slices.Concat[[]rowset.RowsetSummary](v.summaries[part : part+p.Buckets]...) {
+	for _, r := range slices.Concat[[]rowset.RowsetSummary](v.summaries[at : at+p.Buckets]...) {
 		if version, liveRows, bytes = max(version, r.End), liveRows+r.Rows-r.DeletedRows, bytes+r.Bytes; r.Created.After(newest) {
 			newest = r.Created
 		}

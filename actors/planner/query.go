@@ -125,7 +125,7 @@ func (s *statement) startStage() {
 			return
 		}
 		q.tablets = s.inspected(input)
-		q.summaries = make([][]rowset.RowsetSummary, len(q.tablets))
+		q.summaries = s.knownSummaries(q.tablets)
 	}
 	if len(q.tablets) > 0 {
 		q.pipelineID = exec.PipelineID(s.self.Unique())
@@ -154,8 +154,10 @@ func (s *statement) withoutUnwritten(tablets []catalog.TabletID) (kept []catalog
 func (s *statement) scatter() {
 	q := s.query
 	for ; q.asked < len(q.tablets) && len(q.awaited) < maxAskedTablets; q.asked++ {
-		q.awaited[q.asked] = true
-		s.sendFragment(q.asked)
+		if q.summaries == nil || q.summaries[q.asked] == nil {
+			q.awaited[q.asked] = true
+			s.sendFragment(q.asked)
+		}
 	}
 	if len(q.awaited) > 0 {
 		return

@@ -13,10 +13,13 @@ func (s *statement) measureSizes(next func()) {
 		return
 	}
 	var tablets []tablet.Address
-	for _, table := range catalog.WithIndexes(s.sizes.Wanted...) {
-		tablets = append(tablets, addresses(table)...)
-	}
 	measured := make(map[catalog.ID]stats.Size, len(s.sizes.Wanted))
+	for _, table := range catalog.WithIndexes(s.sizes.Wanted...) {
+		measured[table.Root()] = stats.Size{}
+		for _, id := range s.withoutUnwritten(table.Tablets()) {
+			tablets = append(tablets, tablet.Address{Tablet: id, Table: table})
+		}
+	}
 	askEach(s, len(tablets), func(i int, id uint64) tabletRequest {
 		m := tablet.Measure{Address: tablets[i], ID: id, Snapshot: s.snapshot.Commit, Own: s.own(tablets[i].Tablet), ReplyTo: s.self.PID()}
 		return tabletRequest{m.Tablet, m}

@@ -13,15 +13,21 @@ import (
 	"github.com/troupe-db/troupe/storage/rowset"
 )
 
-func addresses(table *catalog.Table) []tablet.Address {
-	var all []tablet.Address
-	for _, id := range table.Tablets() {
-		all = append(all, tablet.Address{Tablet: id, Table: table})
+// knownSummaries has nil for each tablet that must be asked for its own.
+func (s *statement) knownSummaries(tablets []tablet.Address) [][]rowset.RowsetSummary {
+	summaries, unwritten := make([][]rowset.RowsetSummary, len(tablets)), rowset.Unwritten()
+	for i, address := range tablets {
+		if !s.env.Meta.IsWritten(address.Tablet) {
+			summaries[i] = unwritten
+		}
 	}
-	return all
+	return summaries
 }
 
-// systemView has a part for each tablet, whose rows are made when a lane opens it.
+// tabletsPerPart keeps a listing of very many from costing a batch each.
+const tabletsPerPart = 256
+
+// systemView has a part for every few tablets, whose rows are made when a lane opens it.
 type systemView struct {
 	*plan.SystemScan
 	catalog   *catalog.Catalog
@@ -35,14 +41,21 @@ func (s *statement) systemView(scan *plan.SystemScan) vector.Scan {
 	return vector.Sized{Scan: systemView{scan, s.catalog, s.env, s.query.tablets, s.query.summaries}}
 }
 
-func (v systemView) Parts() int { return len(v.tablets) }
+func (v systemView) Parts() int { return (len(v.tablets) + tabletsPerPart - 1) / tabletsPerPart }
 
 func (v systemView) Open(part int) vector.Source {
-	address, rowsets := v.tablets[part], v.summaries[part]
 	rows := vector.NewBatch(v.Types())
+	for at := part * tabletsPerPart; at < min((part+1)*tabletsPerPart, len(v.tablets)); at++ {
+		v.appendRows(rows, at)
+	}
+	return vector.Held{Batch: rows}.Open(0)
+}
+
+func (v systemView) appendRows(rows *vector.Batch, at int) {
+	address, rowsets := v.tablets[at], v.summaries[at]
 	switch v.View {
 	case plan.SysPartitions:
-		v.appendPartitionRow(rows, part)
+		v.appendPartitionRow(rows, at)
 	case plan.SysTablets:
 		appendTabletRow(rows, v.catalog, address, types.TextValue(v.env.Node), number(rowsets[len(rowsets)-1].End),
 			number(compactor.Point(rowsets)), number(v.env.Compaction.Score(address.Table, rowsets)))
@@ -52,7 +65,6 @@ func (v systemView) Open(part int) vector.Source {
 				number(r.Rows), number(r.DeletedRows), number(r.Files), number(r.Bytes), textOrNull(r.Predicate))
 		}
 	}
-	return vector.Held{Batch: rows}.Open(0)
 }
 
 // listCompactions feeds the pipeline what the compactor remembers of the visible tables.

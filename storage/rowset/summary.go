@@ -24,6 +24,9 @@ type RowsetSummary struct {
 	Overlaps bool
 }
 
+// Unwritten is the summary of a tablet that no write has reached.
+func Unwritten() []RowsetSummary { return []RowsetSummary{{End: birthVersion}} }
+
 // Summarize describes every rowset, oldest first, and counts dead rows exactly. That is work for a job.
 func (v *View) Summarize() []RowsetSummary { return v.summarize(true) }
 
@@ -33,7 +36,7 @@ func (v *View) Outline() []RowsetSummary { return v.summarize(false) }
 func (v *View) summarize(exact bool) []RowsetSummary {
 	var summaries []RowsetSummary
 	if len(v.rowsets) == 0 || v.rowsets[0].Start > 0 {
-		summaries = append(summaries, RowsetSummary{End: birthVersion})
+		summaries = Unwritten()
 	}
 	var earlier keyBounds
 	pieces := v.pieces
