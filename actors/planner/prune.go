@@ -27,10 +27,9 @@ func (s *statement) isOutdated(scan *plan.Scan) bool {
 	return !slices.Equal(scan.Tablets(scan.Conditions), current.Tablets(scan.Conditions))
 }
 
-// reach returns, in order, the tablets in which a statement may change rows.
+// reach returns, in order, the tablets in which a statement may change rows, or a MERGE must find none.
 func reach(b *bind.Modify) (tablets []catalog.TabletID) {
-	// A MERGE also depends on the absence of the keys that it inserts.
-	if b.Table.Partitioning == nil || b.Tag == "MERGE" {
+	if b.Table.Partitioning == nil {
 		return b.Table.Tablets()
 	}
 	for _, scan := range plan.Scans(b.Plan) {
