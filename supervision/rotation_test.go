@@ -161,6 +161,18 @@ func TestRetentionCountsOnlyPastPartitions(t *testing.T) {
 	expectState(t, err, sqlerr.InvalidTableDefinition)
 }
 
+func TestRetentionWaitsForTheLoadThatMadeAPartition(t *testing.T) {
+	n := startAt(t, t.TempDir(), "2031-04-09 12:00:00")
+	n.run(`CREATE TABLE t (d DATE NOT NULL) DUPLICATE KEY(d) AUTO PARTITION BY RANGE(date_trunc(d, 'year')) () PROPERTIES ` + dynamic("prefix=p|time_unit=YEAR|start=-1|end=0"))
+	writer := n.node.client()
+	writer.run("BEGIN")
+	writer.run("INSERT INTO t VALUES ('2020-01-05'), ('2031-01-05')")
+	eventually(t, "the wait shows", func() bool { return strings.Contains(n.run("SHOW DYNAMIC PARTITION TABLES"), "is being loaded") })
+	writer.run("COMMIT")
+	n.comesTo("SELECT d FROM t", "2031-01-05")
+	n.expect("SELECT name FROM sys.recycle_bin WHERE bytes > 0", "p20200101000000")
+}
+
 func TestListingsHaveRealValues(t *testing.T) {
 	n := startAt(t, t.TempDir(), "2031-04-09 12:00:00")
 	n.create("t", "DATE", "time_unit=DAY|end=1")

@@ -42,7 +42,7 @@ func (j *janitor) rotate() {
 	for range r.tables {
 		r.next = (r.next + 1) % len(r.tables)
 		table := r.tables[r.next]
-		edit := catalog.Rotate{Table: table.ID, Now: now, Precommitted: precommitted[table.ID]}
+		edit := catalog.Rotate{Table: table.ID, Now: now, Precommitted: precommitted[table.ID], Ended: j.endedMakers(table.Expired(now))}
 		if waits = waits || table.Rotation.DropFailure != ""; edit.Changes(table) {
 			r.txn = meta.TxnID(j.env.Rowsets.NewWriter())
 			j.self.Send(j.env.Publisher, publisher.Commit{Txn: r.txn, Steps: []publisher.Step{{Edit: edit}}, ReplyTo: j.self.PID()})
@@ -52,6 +52,14 @@ func (j *janitor) rotate() {
 	if !waits {
 		r.settled = minute
 	}
+}
+
+func (j *janitor) endedMakers(partitions []catalog.Partition) map[uint64]bool {
+	ended := map[uint64]bool{}
+	for _, p := range partitions {
+		ended[p.Maker] = !j.env.Rowsets.Writing(p.Maker)
+	}
+	return ended
 }
 
 // precommitted returns, by table, the tablets that loads are waiting to be published to.

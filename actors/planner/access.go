@@ -30,18 +30,23 @@ func (s *statement) visibleTables() []*catalog.Table {
 }
 
 func (s *statement) noteTarget(bound bind.Statement) {
-	var table *catalog.Table
+	table := targetOf(bound)
+	s.txn.isBlind = s.txn.isBlind || table != nil && !s.mayRead(table)
+}
+
+// targetOf returns the table whose rows a statement writes, or nil.
+func targetOf(bound bind.Statement) *catalog.Table {
 	switch b := bound.(type) {
 	case *bind.Insert:
-		table = b.Table
+		return b.Table
 	case *bind.Overwrite:
-		table = b.Table
+		return b.Table
 	case *bind.CopyFrom:
-		table = b.Table
+		return b.Table
 	case *bind.Modify:
-		table = b.Table
+		return b.Table
 	}
-	s.txn.isBlind = s.txn.isBlind || table != nil && !s.mayRead(table)
+	return nil
 }
 
 // withoutValues takes the key or the row out of the error of a constraint or a conversion, which may come as late as the commit.

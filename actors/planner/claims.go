@@ -93,7 +93,7 @@ func (s *statement) needsColumns(kind tablet.ClaimKind) bool {
 
 // stillFits reports whether what was bound for a table can go on, now that it is defined as it is.
 func stillFits(bound, now *catalog.Table) bool {
-	return now.Tightened == bound.Tightened && now.Gate() == bound.Gate()
+	return now.Tightened == bound.Tightened && now.Gate() == bound.Gate() && !now.HasNarrowedDefault(bound)
 }
 
 func holdsAll(table *catalog.Table, shares []keyShare) bool {

@@ -78,7 +78,7 @@ func (s *statement) provide(g *growingTable, keys []catalog.PartitionKey, then f
 		s.proceedUnless(s.adopt(g, now, keys), then)
 	case !s.mayMake(g, lacking):
 	case !s.txn.ownsPartitions(committed, now):
-		s.commitApart(catalog.EnsurePartitions{Table: now.ID, Keys: keys}, func(publisher.Outcome) { again() })
+		s.commitApart(catalog.EnsurePartitions{Table: now.ID, Keys: keys, Maker: uint64(s.txn.txnID())}, func(publisher.Outcome) { again() })
 	default:
 		s.reserve(catalog.TabletsIn(lacking), func(first catalog.ID) {
 			edit := catalog.AddPartitions{Table: now.ID, Partitions: now.Placed(lacking, first)}
@@ -145,6 +145,20 @@ func (s *statement) adopt(g *growingTable, now *catalog.Table, keys []catalog.Pa
 		return changedMeanwhile(g.table)
 	}
 	return nil
+}
+
+// adoptsLater lets a REPEATABLE READ transaction write to the partitions that a table has gained since its snapshot.
+// It reports whether there were any, and so whether the statement must be bound again.
+func (s *statement) adoptsLater(table *catalog.Table) bool {
+	if !s.txn.repeatable || s.rerun == nil || table == nil || table.Partitioning == nil {
+		return false
+	}
+	newest := s.env.Snapshots.Acquire()
+	defer newest.Release()
+	seen := s.txn.unedited(s.txn.snapshot)
+	later := newest.Catalog.PartitionsSince(seen, table.ID)
+	// If they clash with the snapshot's, a row for one fails as it would without them.
+	return later != nil && s.txn.adopt(table.ID, later) == nil && s.txn.unedited(s.txn.snapshot) != seen
 }
 
 // adopt adds partitions to the catalog of a REPEATABLE READ transaction's snapshot, at which they are empty.

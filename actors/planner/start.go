@@ -114,6 +114,8 @@ func takesSnapshot(parsed parse.Statement) bool {
 func (s *statement) start(bound bind.Statement) {
 	if err := s.checkReadOnly(bound); err != nil {
 		s.abort(err)
+	} else if s.adoptsLater(targetOf(bound)) {
+		s.startOver()
 	} else if insert, isInsert := bound.(*bind.Insert); isInsert && isListed(insert.Plan) && !s.sizes.AreWanted() {
 		s.run(bound)
 	} else {

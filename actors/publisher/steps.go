@@ -71,6 +71,9 @@ func checkWrite(c *catalog.Catalog, step Step) error {
 	if tested := cmp.Or(step.Table.InPlane(table.Plane), step.Table); table.Tightened != tested.Tightened && len(step.Segments) > 0 {
 		return errTightened(table)
 	}
+	if len(step.Segments) > 0 && table.HasNarrowedDefault(step.Table) && table.DefaultPartition().Holds(step.Tablet.InPlane(table.Plane)) {
+		return sqlerr.New(sqlerr.SerializationFailure, "relation %q gained a partition while the transaction ran", table.Name).WithHint("Run the transaction again.")
+	}
 	return checkPredicate(c, step)
 }
 

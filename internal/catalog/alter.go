@@ -100,12 +100,12 @@ func (edit ReplaceTable) apply(e *editor) error {
 	switch {
 	case current == nil:
 		return sqlerr.New(sqlerr.UndefinedTable, "relation %q has been dropped", next.Name)
-	case len(current.Rollups) > 0 || current.Version+1 != next.Version || !slices.Equal(current.Tunings(), next.Tunings()):
+	case len(current.Rollups) > 0 || len(current.Temporary) != len(next.Temporary) || current.Version+1 != next.Version || !slices.Equal(current.Tunings(), next.Tunings()):
 		return sqlerr.New(sqlerr.SerializationFailure, "relation %q was altered while it was being rewritten", next.Name).
 			WithHint("Run the statement again.")
 	}
 	e.Diff.DroppedTablets = append(e.Diff.DroppedTablets, current.Partitions...)
-	next.LastPlane = current.LastPlane
+	next.LastPlane, next.Rotation = current.LastPlane, current.Rotation
 	next.Schema, next.Name, next.Comment = current.Schema, current.Name, current.Comment
 	next.Indexes, next.Checks, next.Tightened = current.Indexes, current.Checks, current.Tightened
 	next.Columns = slices.Concat(current.Columns, next.Columns[len(current.Columns):])

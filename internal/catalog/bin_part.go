@@ -106,7 +106,7 @@ func (d *Discarded) Refusal(table *Table, reason string) *sqlerr.Error {
 }
 
 // recoverPart puts partitions back in their table, in the place of their successors if they have any.
-func (e *editor) recoverPart(d *Discarded, name string, empty []Partition) error {
+func (e *editor) recoverPart(d *Discarded, edit Recover) error {
 	was := e.Catalog.tables[d.Parent]
 	if err := was.BeingBuilt(); err != nil {
 		return err
@@ -115,7 +115,7 @@ func (e *editor) recoverPart(d *Discarded, name string, empty []Partition) error
 		return d.Refusal(was, breach)
 	}
 	successors := d.Successors(was)
-	if !slices.EqualFunc(successors, empty, func(p, q Partition) bool { return p.FirstTablet == q.FirstTablet }) {
+	if !slices.EqualFunc(successors, edit.Empty, func(p, q Partition) bool { return p.FirstTablet == q.FirstTablet }) {
 		return sqlerr.New(sqlerr.SerializationFailure, "relation %q was altered while the statement ran", was.Name)
 	}
 	planes := was.terms().Planes
@@ -131,12 +131,16 @@ func (e *editor) recoverPart(d *Discarded, name string, empty []Partition) error
 			if successor := was.PartitionByID(back[i].ID); successor != nil {
 				back[i].Name, replaced = successor.Name, append(replaced, successor.ID)
 			}
-			if back[i].Name = cmp.Or(name, back[i].Name); len(successors) == 0 && table.Partitioning != nil && was.hasPartition(back[i].Name) {
-				return was.DuplicatePartition(back[i].Name).WithHint("Give it another name with RECOVER PARTITION ... AS.")
+		}
+		if _, err := table.takePartitions(replaced); err != nil {
+			return err
+		}
+		if p := &back[0]; d.Kind == DroppedPartition {
+			if p.Name = cmp.Or(edit.Name, p.Name); table.hasPartition(p.Name) {
+				return was.DuplicatePartition(p.Name).WithHint("Give it another name with RECOVER PARTITION ... AS.")
 			}
 		}
-		_, err := table.takePartitions(replaced)
-		return cmp.Or(err, e.addPartitions(table, back), checkDefault(was, table, 0))
+		return cmp.Or(e.addPartitions(table, back), table.narrowDefault(was, edit.Searched))
 	})
 }
 

@@ -16,6 +16,8 @@ type Recover struct {
 	Name string
 	// Empty are the partitions that rows may take the place of, since a claim keeps them empty.
 	Empty []Partition
+	// Searched is as for AddPartitions.
+	Searched ID
 }
 
 func (edit Recover) apply(e *editor) error {
@@ -28,7 +30,7 @@ func (edit Recover) apply(e *editor) error {
 	case d.Kind == DroppedRows && edit.Name != "":
 		return e.recoverAsTable(d, edit.Name)
 	case d.IsPart():
-		return e.recoverPart(d, edit.Name, edit.Empty)
+		return e.recoverPart(d, edit)
 	}
 	name := cmp.Or(edit.Name, d.Name)
 	if e.Catalog.names[Path{d.Parent, name}] != 0 {

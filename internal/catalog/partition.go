@@ -30,10 +30,12 @@ type Partitioning struct {
 	// Auto has a write make the partitions that its rows lack: one for each listed value, or for each Unit of time.
 	Auto bool   `json:",omitzero"`
 	Unit string `json:",omitzero"`
-	// Zone is the one in which a timestamptz column's units begin.
+	// Zone is the one in which a timestamptz column's units begin. Other columns have one only if it was named, for their Rotation.
 	Zone string `json:",omitzero"`
 	// Buckets is how many a new partition has, unless it says otherwise.
 	Buckets int
+	// Narrowed counts the times that a list has taken keys from the default partition. Rows that were put there before must not commit.
+	Narrowed uint32 `json:",omitzero"`
 }
 
 // Partition is a set of tablets whose ids are consecutive, so that a tablet needs no record to exist.
@@ -47,6 +49,8 @@ type Partition struct {
 	Low, High PartitionKey `json:",omitzero"`
 	// Values are a list's keys, ascending. The default partition has none, and takes the keys that no other lists.
 	Values []PartitionKey `json:",omitzero"`
+	// Maker is the writer whose rows made an automatic partition. None outlives the process, so it is not stored.
+	Maker uint64 `json:"-"`
 }
 
 // Tablet returns the tablet of a bucket.

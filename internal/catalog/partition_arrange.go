@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
@@ -23,10 +24,11 @@ func (t *Table) Arranged(existing, added []Partition) ([]Partition, error) {
 	}
 	names := make(map[string]bool, len(all))
 	for i := range all {
-		if names[all[i].Name] {
+		name := strings.ToLower(all[i].Name)
+		if names[name] {
 			return nil, t.DuplicatePartition(all[i].Name)
 		}
-		names[all[i].Name] = true
+		names[name] = true
 	}
 	if t.Partitioning.Kind == ByList {
 		return all, t.arrangeLists(all)

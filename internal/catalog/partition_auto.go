@@ -64,10 +64,10 @@ func (t *Table) Lacking(keys []PartitionKey) (lacking []Partition) {
 			name = "p" + t.Calendar().Digits(p.Low[0].Int.Int64())
 		}
 		p.Name = name
-		for n := 2; named[p.Name] || t.hasPartition(p.Name); n++ {
+		for n := 2; named[strings.ToLower(p.Name)] || t.hasPartition(p.Name); n++ {
 			p.Name = fmt.Sprintf("%s_%d", name, n)
 		}
-		named[p.Name], lacking = true, append(lacking, p)
+		named[strings.ToLower(p.Name)], lacking = true, append(lacking, p)
 	}
 	return lacking
 }
@@ -105,6 +105,7 @@ func (t *Table) listName(key PartitionKey) string {
 type EnsurePartitions struct {
 	Table ID
 	Keys  []PartitionKey
+	Maker uint64
 }
 
 func (edit EnsurePartitions) apply(e *editor) error {
@@ -113,6 +114,9 @@ func (edit EnsurePartitions) apply(e *editor) error {
 		return dropped("table")
 	}
 	if lacking := table.Lacking(edit.Keys); lacking != nil {
+		for i := range lacking {
+			lacking[i].Maker = edit.Maker
+		}
 		return AddPartitions{Table: edit.Table, Partitions: lacking}.apply(e)
 	}
 	return nil

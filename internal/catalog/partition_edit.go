@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
@@ -51,7 +52,7 @@ func (edit AddPartitions) apply(e *editor) error {
 		if err == nil {
 			err = e.addPartitions(table, added)
 		}
-		return cmp.Or(err, checkDefault(was, table, edit.Searched))
+		return cmp.Or(err, table.narrowDefault(was, edit.Searched))
 	})
 }
 
@@ -118,7 +119,7 @@ func (edit RenamePartition) apply(e *editor) error {
 		if !exists {
 			return was.partitionGone()
 		}
-		if was.hasPartition(edit.Name) {
+		if was.hasPartition(edit.Name) && !strings.EqualFold(edit.Name, was.Partitions[at].Name) {
 			return was.DuplicatePartition(edit.Name)
 		}
 		table.Partitions[at].Name = edit.Name
@@ -166,6 +167,6 @@ func (edit ReplacePartitions) apply(e *editor) error {
 				added[i].Name = former.Name // It may have been renamed meanwhile.
 			}
 		}
-		return cmp.Or(e.addPartitions(table, added), checkDefault(was, table, 0))
+		return cmp.Or(e.addPartitions(table, added), table.narrowDefault(was, 0))
 	})
 }

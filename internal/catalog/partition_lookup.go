@@ -34,7 +34,7 @@ func newPartitionLookup(partitions []Partition) *partitionLookup {
 	}
 	for i := range partitions {
 		p := &partitions[i]
-		l.byTablet[i], l.byName[p.Name], l.byID[p.ID] = int32(i), int32(i), int32(i)
+		l.byTablet[i], l.byName[strings.ToLower(p.Name)], l.byID[p.ID] = int32(i), int32(i), int32(i)
 		for _, key := range p.Values {
 			l.listed = append(l.listed, listedKey{key, i})
 		}
@@ -95,20 +95,9 @@ func (t *Table) PartitionOf(tablet TabletID) *Partition {
 	return nil
 }
 
-// PartitionNamed returns the partition of a name or, failing that, of the name in another letter case. It is nil if there is none.
+// PartitionNamed returns the partition of a name, or nil. Letter case tells no two apart, since a name without quotes loses it.
 func (t *Table) PartitionNamed(name string) *Partition {
-	if p := t.PartitionNamedExactly(name); p != nil {
-		return p
-	}
-	if at := slices.IndexFunc(t.Partitions, func(p Partition) bool { return strings.EqualFold(p.Name, name) }); at >= 0 {
-		return &t.Partitions[at]
-	}
-	return nil
-}
-
-// PartitionNamedExactly returns the partition of a name, or nil.
-func (t *Table) PartitionNamedExactly(name string) *Partition {
-	if at, exists := t.lookup().byName[name]; exists {
+	if at, exists := t.lookup().byName[strings.ToLower(name)]; exists {
 		return &t.Partitions[at]
 	}
 	return nil
@@ -131,6 +120,20 @@ func (t *Table) SamePartitions(other *Table) bool {
 // HasAll reports whether the table has all the tablets that an earlier version of it has.
 func (t *Table) HasAll(earlier *Table) bool {
 	return t == earlier || !slices.ContainsFunc(earlier.Partitions, func(p Partition) bool { return !t.Holds(p.FirstTablet) })
+}
+
+// PartitionsSince returns those that a table has gained since an earlier catalog, and whose tablets did not exist then.
+func (c *Catalog) PartitionsSince(earlier *Catalog, table ID) (later []Partition) {
+	was, now := earlier.tables[table], c.tables[table]
+	if was == nil || now == nil || was == now || was.Plane != now.Plane {
+		return nil
+	}
+	for _, p := range now.Partitions {
+		if was.PartitionByID(p.ID) == nil && ID(p.FirstTablet.InPlane(0)) >= earlier.nextID {
+			later = append(later, p)
+		}
+	}
+	return later
 }
 
 // NoPartitionNamed is the error of a name that PartitionNamed does not find.

@@ -27,8 +27,7 @@ func (t *Table) NoTemporaryNamed(name string) *sqlerr.Error {
 
 // hasPartition reports whether a name is taken, which temporary partitions share with the others.
 func (t *Table) hasPartition(name string) bool {
-	_, isTaken := t.lookup().byName[name]
-	return isTaken || slices.ContainsFunc(t.Temporary, func(p Partition) bool { return p.Name == name })
+	return t.PartitionNamed(name) != nil || slices.ContainsFunc(t.Temporary, func(p Partition) bool { return strings.EqualFold(p.Name, name) })
 }
 
 // takeTemporary is takePartitions for temporary ones.

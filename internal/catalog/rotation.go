@@ -88,7 +88,12 @@ type Rotate struct {
 	Now   time.Time
 	// Precommitted are tablets that loads are waiting to be published to. Their partitions stay for now.
 	Precommitted []TabletID
+	// Ended are makers of partitions that have ended. That of any other stays: its load would fail, and on each retry make it again.
+	Ended map[uint64]bool
 }
+
+// Expired returns the partitions that the table's Rotation no longer keeps at a moment.
+func (t *Table) Expired(now time.Time) []Partition { return t.scheduleAt(now).expired() }
 
 // turn is what a Rotate does.
 type turn struct {
@@ -112,6 +117,8 @@ func (edit Rotate) turnOf(t *Table) (next turn) {
 			next.dropFailure = "partitions stay while an index of the table is being built"
 		case slices.ContainsFunc(edit.Precommitted, p.Holds):
 			next.dropFailure = fmt.Sprintf("partition %q has a precommitted load", p.Name)
+		case p.Maker != 0 && !edit.Ended[p.Maker]:
+			next.dropFailure = fmt.Sprintf("partition %q is being loaded", p.Name)
 		default:
 			next.dropped = append(next.dropped, p.ID)
 		}

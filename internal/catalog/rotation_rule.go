@@ -66,7 +66,7 @@ var ruleProperties = map[string]ruleProperty{
 	DynamicPrefix + "enable":                   ruleSwitch(func(r *Rule) *bool { return &r.Enabled }),
 	DynamicPrefix + "create_history_partition": ruleSwitch(func(r *Rule) *bool { return &r.makesHistory }),
 	DynamicPrefix + "start":                    ruleNumber(KeepsAll, -1, func(r *Rule) *int64 { return &r.Start }),
-	DynamicPrefix + "end":                      ruleNumber(1, maxDynamicPartitions, func(r *Rule) *int64 { return &r.End }),
+	DynamicPrefix + "end":                      ruleNumber(0, maxDynamicPartitions, func(r *Rule) *int64 { return &r.End }),
 	DynamicPrefix + "history_partition_num":    ruleNumber(-1, math.MaxInt32, func(r *Rule) *int64 { return &r.history }),
 	DynamicPrefix + "start_day_of_week":        ruleNumber(1, 7, func(r *Rule) *int64 { return &r.FirstWeekday }),
 	DynamicPrefix + "start_day_of_month":       ruleNumber(1, 28, func(r *Rule) *int64 { return &r.FirstMonthday }),
@@ -143,7 +143,7 @@ func wallClock(text string) (_ time.Time, lasts time.Duration, _ error) {
 }
 
 func readRule(properties []Property) (Rule, *sqlerr.Error) {
-	r := Rule{Start: KeepsAll, FirstWeekday: 1, FirstMonthday: 1, history: -1, Count: -1}
+	r := Rule{Start: KeepsAll, End: -1, FirstWeekday: 1, FirstMonthday: 1, history: -1, Count: -1}
 	r.Enabled = slices.ContainsFunc(properties, func(p Property) bool { return strings.HasPrefix(p.Name, DynamicPrefix) })
 	for _, p := range properties {
 		if err := ruleProperties[p.Name](&r, p); err != nil {
@@ -182,7 +182,7 @@ func (r *Rule) check(t *Table) *sqlerr.Error {
 		return invalid(`a table cannot have both dynamic partitions and "%s"`, countProperty)
 	case !isTimed:
 		return invalid("dynamic partitions need a table that is partitioned by RANGE of one date or timestamp column")
-	case r.Unit == "" || r.End == 0 || r.Prefix == "":
+	case r.Unit == "" || r.End < 0 || r.Prefix == "":
 		return invalid(`dynamic partitions need the properties "%[1]stime_unit", "%[1]send" and "%[1]sprefix"`, DynamicPrefix)
 	case r.Unit == "HOUR" && t.PartitionType(0).Kind == types.Date:
 		return invalid("a date column cannot have a partition for each hour")

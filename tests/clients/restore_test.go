@@ -53,3 +53,12 @@ func TestADumpFromPostgreSQLLoads(t *testing.T) {
 		}
 	}
 }
+
+func TestADumpHasTheRowsOfEveryPartition(t *testing.T) {
+	from, to, dump := harness.Start(t, t.TempDir()).PG, harness.Start(t, t.TempDir()).PG, filepath.Join(t.TempDir(), "dump.sql")
+	harness.Query(t, harness.Connect(t, from), `CREATE TABLE t (k int PRIMARY KEY) AUTO PARTITION BY LIST(k) (); INSERT INTO t VALUES (1), (2);
+		ALTER TABLE t ADD TEMPORARY PARTITION draft VALUES IN (3); INSERT INTO t TEMPORARY PARTITION (draft) VALUES (3)`)
+	postgresProgram(t, "pg_dump", from, "-f", dump)
+	postgresProgram(t, "psql", to, "-X", "-v", "ON_ERROR_STOP=1", "-f", dump)
+	harness.Expect(t, harness.Connect(t, to), "TABLE t ORDER BY k", "1", "2")
+}

@@ -65,6 +65,15 @@ func TestKafkaClausesMapAndMerge(t *testing.T) {
 	c.awaitShown("Statistic", `"unselectedRows":2`)
 }
 
+func TestKafkaJobKeepsToItsPartitions(t *testing.T) {
+	b, c := startBoth(t, 1)
+	c.run(`CREATE TABLE tens (k INT) PARTITION BY RANGE(k) (FROM (0) TO (30) INTERVAL 10);
+		CREATE ROUTINE LOAD j ON tens PARTITION(p_0_10, p_20_30) PROPERTIES ("max_error_number" = "2")` + b.source())
+	b.produce(0, "1", "11", "31", "21")
+	c.await("TABLE tens ORDER BY 1", "1", "21")
+	c.awaitShown("Statistic", `"errorRows":2`)
+}
+
 func TestKafkaJSON(t *testing.T) {
 	b, c := startBoth(t, 1)
 	c.run(`CREATE TABLE seen (id INT PRIMARY KEY, at TIMESTAMPTZ);

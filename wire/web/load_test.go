@@ -249,3 +249,11 @@ func TestALoadThatNamesPartitionsFiltersTheOtherRows(t *testing.T) {
 	}
 	s.expect("SELECT (SELECT sum(k) FROM t), (SELECT sum(k) FROM t TEMPORARY PARTITION (q))", "1 11")
 }
+
+func TestATolerantLoadFiltersTheRowsThatCanHaveNoPartition(t *testing.T) {
+	s := serve(t, `CREATE TABLE t (d DATE) AUTO PARTITION BY RANGE (date_trunc(d, 'year')) ()`)
+	if a := s.succeeds(s.load("2001-01-01\ninfinity\n2002-01-01\n\\N", "max_filter_ratio:0.5")); a.NumberFilteredRows != 2 {
+		t.Error(a.text)
+	}
+	s.expect("SELECT partition_name, row_count FROM sys.partitions", "p20010101000000 1; p20020101000000 1")
+}

@@ -70,7 +70,7 @@ func (b *binder) bindAlterTable(s *parse.AlterTable) (Statement, error) {
 		return a.rewrite()
 	}
 	a.Online = a.onlineEdits()
-	return &a.Define, a.planProofs()
+	return &a.Define, a.planBreaches(a.Proofs, a.breaches)
 }
 
 func (a *alteration) alter(action parse.Alteration) error {
@@ -152,13 +152,14 @@ func (a *alteration) prove(condition expr.Expr, err error) {
 	a.Excludes, a.Proofs, a.breaches = []*catalog.Table{a.stored}, append(a.Proofs, Proof{Err: err}), append(a.breaches, breach{condition, a.withStoredPartitions()})
 }
 
-func (a *alteration) planProofs() error {
+// planBreaches has each proof look for a row of its breach.
+func (b *binder) planBreaches(proofs []Proof, breaches []breach) error {
 	one := &expr.Const{Value: types.IntValue(1), T: types.Of(types.BigInt)}
-	for i, breach := range a.breaches {
+	for i, breach := range breaches {
 		// A fresh binder gives the scan's columns their positions for ids.
-		s := a.textBinder(nil).statementScope()
+		s := b.textBinder(nil).statementScope()
 		first := &logical.Limit{Input: &logical.Filter{Input: s.scan(breach.table), Condition: breach.condition}, Count: one}
-		if err := s.plan(&a.Proofs[i].Plan, first, nil); err != nil {
+		if err := s.plan(&proofs[i].Plan, first, nil); err != nil {
 			return err
 		}
 	}

@@ -46,7 +46,7 @@ func (a *alteration) addPartition(s *parse.AddPartition) error {
 		return a.addTemporary(edit)
 	}
 	fallback := was.DefaultPartition()
-	if fallback != nil {
+	if fallback != nil && was.PartitionNamed(partitions[0].Name) == nil {
 		edit.Searched = fallback.ID
 	}
 	if err := a.edit(edit); err != nil || len(a.table.Partitions) == len(was.Partitions) {
@@ -57,7 +57,9 @@ func (a *alteration) addPartition(s *parse.AddPartition) error {
 	if p.Low = a.table.PartitionNamed(p.Name).Low; fallback == nil {
 		return nil
 	}
-	return a.proveUnlisted(p, fallback)
+	listed, err := a.hasKey(a.table, p.Values)
+	a.prove(listed, defaultHasRowsOf(p, fallback))
+	return err
 }
 
 // withStoredPartitions returns the table as the actions so far leave it, less the partitions that they add.
@@ -68,16 +70,16 @@ func (a *alteration) withStoredPartitions() *catalog.Table {
 	return a.table.WithPartitions(slices.DeleteFunc(slices.Clone(a.table.Partitions), func(p catalog.Partition) bool { return !a.stored.Holds(p.FirstTablet) }))
 }
 
-// proveUnlisted fails the statement if the default partition has a row that belongs in a new one.
-func (a *alteration) proveUnlisted(p, fallback *catalog.Partition) error {
+// hasKey returns the condition that a row's partition key is one of some. It reads the columns by their positions.
+func (b *binder) hasKey(table *catalog.Table, keys []catalog.PartitionKey) (expr.Expr, error) {
 	var listed []expr.Expr
-	for _, key := range p.Values {
+	for _, key := range keys {
 		var tests []expr.Expr
-		for i, position := range a.table.PartitionColumns() {
-			column := &expr.Column{Index: position, T: a.table.Columns[position].Type}
-			test, err := a.build.Operator("=", column, &expr.Const{Value: key[i].Value(), T: column.T})
+		for i, position := range table.PartitionColumns() {
+			column := &expr.Column{Index: position, T: table.Columns[position].Type}
+			test, err := b.build.Operator("=", column, &expr.Const{Value: key[i].Value(), T: column.T})
 			if err != nil {
-				return err
+				return nil, err
 			} else if key[i] == catalog.MinValue {
 				test = expr.Is(column, expr.IsNull)
 			}
@@ -85,9 +87,12 @@ func (a *alteration) proveUnlisted(p, fallback *catalog.Partition) error {
 		}
 		listed = append(listed, expr.And(tests))
 	}
-	a.prove(expr.Or(listed), sqlerr.New(sqlerr.CheckViolation, `the default partition "%s" has rows that belong in partition "%s"`, fallback.Name, p.Name).
-		WithHint("Move them out of the table first."))
-	return nil
+	return expr.Or(listed), nil
+}
+
+func defaultHasRowsOf(p, fallback *catalog.Partition) error {
+	return sqlerr.New(sqlerr.CheckViolation, `the default partition "%s" has rows that belong in partition "%s"`, fallback.Name, p.Name).
+		WithHint("Move them out of the table first.")
 }
 
 // committedPartition returns one that an edit can name by its id: those of the statement's own additions are not settled yet.

@@ -8,7 +8,6 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
-	"github.com/troupe-db/troupe/internal/sql/plan/logical"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 )
@@ -46,9 +45,7 @@ func (b *binder) bindRecover(s *parse.Recover) (*Define, error) {
 	case d.Kind == catalog.DroppedRows && edit.Name != "":
 		err = b.require(table.Schema, catalog.Create)
 	default:
-		edit.Empty = d.Successors(table)
-		define.Excludes = []*catalog.Table{table.Only(edit.Empty)}
-		err = b.proveEmpty(define, define.Excludes[0], d)
+		err = b.makeWay(define, &edit, table, d)
 	}
 	define.Edits = []catalog.Edit{edit}
 	return define, err
@@ -95,18 +92,31 @@ func notInBin(s *parse.Recover) error {
 		WithHint("SHOW CATALOG RECYCLE BIN lists what you can recover.")
 }
 
-// proveEmpty keeps a recovery from taking the place of rows that were written after a TRUNCATE.
-func (b *binder) proveEmpty(define *Define, successors *catalog.Table, d *catalog.Discarded) error {
-	if len(successors.Partitions) == 0 {
-		return nil
+// makeWay proves that a part takes the place of no row: neither one written after a TRUNCATE, nor one of its keys in the default partition.
+func (b *binder) makeWay(define *Define, edit *catalog.Recover, table *catalog.Table, d *catalog.Discarded) error {
+	edit.Empty = d.Successors(table)
+	define.Excludes = []*catalog.Table{table.Only(edit.Empty)}
+	var breaches []breach
+	if len(edit.Empty) > 0 {
+		refusal := d.Refusal(table, "it has new rows")
+		if d.Kind == catalog.DroppedPartition {
+			refusal = refusal.WithHint("Copy them elsewhere and delete them first.")
+		}
+		always := &expr.Const{Value: types.BoolValue(true), T: types.Of(types.Bool)}
+		define.Proofs, breaches = []Proof{{Err: refusal}}, []breach{{always, define.Excludes[0]}}
 	}
-	refusal := d.Refusal(successors, "it has new rows")
-	if d.Kind == catalog.DroppedPartition {
-		refusal = refusal.WithHint("Copy them elsewhere and delete them first.")
+	for i := range d.Partitions {
+		if keys := table.Defaulted(&d.Partitions[i]); len(keys) > 0 {
+			listed, err := b.hasKey(table, keys)
+			if err != nil {
+				return err
+			}
+			fallback := table.DefaultPartition()
+			edit.Searched, define.Excludes[0] = fallback.ID, table
+			define.Proofs, breaches = append(define.Proofs, Proof{Err: defaultHasRowsOf(&d.Partitions[i], fallback)}), append(breaches, breach{listed, table})
+		}
 	}
-	define.Proofs = []Proof{{Err: refusal}}
-	s, one := b.textBinder(nil).statementScope(), &expr.Const{Value: types.IntValue(1), T: types.Of(types.BigInt)}
-	return s.plan(&define.Proofs[0].Plan, &logical.Limit{Input: s.scan(successors), Count: one}, nil)
+	return b.planBreaches(define.Proofs, breaches)
 }
 
 // bindFreeBin frees what SHOW CATALOG RECYCLE BIN lists with that value.

@@ -100,7 +100,7 @@ func (b *binder) defineTable(s *parse.CreateTable, columns []catalog.Column, at 
 	if err := defineDistribution(&edit.Table, s.Distribution); err != nil {
 		return edit, nil, err
 	}
-	ofPartitions, err := b.definePartitioning(&edit.Table, s.Partitioning)
+	ofPartitions, err := b.definePartitioning(&edit.Table, s.Partitioning, s.Properties)
 	if err != nil {
 		return edit, nil, err
 	}

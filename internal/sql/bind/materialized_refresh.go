@@ -223,7 +223,7 @@ func (r *refresher) stored(part *viewPart) *catalog.Partition {
 	if r.lineage == nil {
 		return &r.view.Partitions[0]
 	}
-	if p := r.view.PartitionNamedExactly(part.Name); p != nil && p.SameKeys(&part.Partition) {
+	if p := r.view.PartitionNamed(part.Name); p != nil && p.Name == part.Name && p.SameKeys(&part.Partition) {
 		return p
 	}
 	return nil

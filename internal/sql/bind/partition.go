@@ -2,6 +2,7 @@ package bind
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,7 +17,7 @@ import (
 const maxPartitionColumns = 32
 
 // definePartitioning divides a table that has its key and its distribution. The clause may be nil.
-func (b *binder) definePartitioning(table *catalog.Table, clause *parse.Partitioning) ([]sqlerr.Notice, error) {
+func (b *binder) definePartitioning(table *catalog.Table, clause *parse.Partitioning, properties []parse.Property) ([]sqlerr.Notice, error) {
 	if clause == nil {
 		return nil, nil
 	}
@@ -38,10 +39,8 @@ func (b *binder) definePartitioning(table *catalog.Table, clause *parse.Partitio
 		table.Columns[position].ID = catalog.DeclaredID(position)
 		p.Columns = append(p.Columns, table.Columns[position].ID)
 	}
-	if table.Partitioning = p; table.PartitionType(0).Kind == types.TimestampTZ {
-		p.Zone = b.env.Settings.Location().String()
-	}
-	if err := defineAutoUnit(table, clause); err != nil {
+	table.Partitioning = p
+	if err := cmp.Or(b.defineZone(table, properties), defineAutoUnit(table, clause)); err != nil {
 		return nil, err
 	}
 	d := partitionDraft{binder: b, table: table}
@@ -240,11 +239,28 @@ func (d *partitionDraft) datum(column int, written parse.PartitionValue) (catalo
 		return catalog.Datum{}, sqlerr.New(sqlerr.ProgramLimitExceeded, "a partition's value can have at most %d bytes", catalog.MaxListedBytes).At(written.Position())
 	}
 	clock := types.Clock{Zone: d.env.Settings.Location(), Now: d.env.Now}
-	value, err := clock.ParseText(d.table.PartitionType(column), []byte(written.Text))
+	t, text := d.table.PartitionType(column), written.Text
+	if isDated(t) {
+		text = inFull(text)
+	}
+	value, err := clock.ParseText(t, []byte(text))
 	if value.Text = strings.Clone(value.Text); err != nil {
 		return catalog.Datum{}, pointAt(written, err)
 	}
 	return catalog.DatumOf(value), nil
+}
+
+var (
+	shortDate   = regexp.MustCompile(`^\d{4}(-\d\d(-\d\d \d\d)?)?$`)
+	compactTime = regexp.MustCompile(`^(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)$`)
+)
+
+// inFull spells out the times that only Doris reads: a year, a month, an hour, and fourteen digits.
+func inFull(time string) string {
+	if shortDate.MatchString(time) {
+		return time + "0001-01-01 00:00"[len(time):]
+	}
+	return compactTime.ReplaceAllString(time, "$1-$2-$3 $4:$5:$6")
 }
 
 // partitioningSQL returns the clause that creates a table's partitions as they are now.

@@ -2,7 +2,6 @@ package bind
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 
 	"github.com/troupe-db/troupe/internal/catalog"
@@ -46,17 +45,10 @@ func (d *partitionDraft) addSeries(def *parse.PartitionDef, buckets int) error {
 	return nil
 }
 
-// shortDate matches a year, a month or an hour, as Doris lets a series begin and end.
-var shortDate = regexp.MustCompile(`^\d{4}(-\d\d(-\d\d \d\d)?)?$`)
-
 func (d *partitionDraft) seriesEnd(written []parse.PartitionValue) (types.Int128, error) {
-	const whole = "0001-01-01 00:00"
 	value, dated := written[0], isDated(d.table.PartitionType(0))
 	if len(written) > 1 || value.Null || value.Min || value.Max {
 		return types.Int128{}, invalidDefinition(value, "a series of partitions must start and end at one value each")
-	}
-	if dated && shortDate.MatchString(value.Text) {
-		value.Text += whole[len(value.Text):]
 	}
 	end, err := d.datum(0, value)
 	if err == nil && dated && !d.table.Calendar().InYears(end.Int.Int64()) {

@@ -34,6 +34,7 @@ var fixedProperties = []fixedProperty{
 		}
 		return strconv.FormatBool(t.MergeOnWrite)
 	}},
+	{partitionZoneProperty, checkPartitionZone, partitionZoneOf},
 	{"function_column.sequence_col", setSequenceColumn, func(t *catalog.Table) string {
 		if t.Sequence == 0 || t.Sequence == catalog.SequenceID {
 			return ""
@@ -54,6 +55,7 @@ var idleProperties = strings.Fields(`replication_num replication_allocation min_
 	light_schema_change skip_write_index_on_load store_row_column row_store_columns row_store_page_size storage_dict_page_size
 	group_commit_interval_ms group_commit_data_bytes group_commit_mode enable_mow_light_delete estimate_partition_size
 	colocate_with file_cache_ttl_seconds auto_analyze_policy enable_duplicate_without_keys_by_default enable_unique_key_skip_bitmap_column
+	default.replication_num default.replication_allocation
 	dynamic_partition.replication_num dynamic_partition.replication_allocation dynamic_partition.hot_partition_num dynamic_partition.storage_medium`)
 
 // idleParameters tune PostgreSQL's storage of a table or an index, as do those of autovacuum.

@@ -8,18 +8,16 @@ import (
 )
 
 // setRotation returns an edit that sets those of the properties that are a rotation's, which may be none.
-func (b *binder) setRotation(table *catalog.Table, properties []placedProperty) (edit catalog.SetRotation, _ error) {
+func (b *binder) setRotation(table *catalog.Table, properties []placedProperty) (edit catalog.SetRotation, err error) {
 	edit = catalog.SetRotation{Table: table.ID, Zone: b.env.Settings.Location().String(), Now: b.env.StatementBegan}
 	if by := table.Partitioning; by != nil && by.Zone != "" {
 		edit.Zone = by.Zone
 	}
 	for _, p := range properties {
 		if p.Name == catalog.ZoneProperty {
-			zone := settings.LoadZone(p.Value)
-			if zone == nil {
-				return edit, p.Invalid("Name a time zone, such as Asia/Seoul or +09:00.").At(p.Position())
+			if edit.Zone, err = zoneOf(p); err != nil {
+				return edit, err
 			}
-			edit.Zone = zone.String()
 		}
 		if catalog.IsRotating(p.Name) {
 			edit.Set = append(edit.Set, p.Property)
@@ -49,5 +47,5 @@ func rotationProperties(r *catalog.Rotation) []catalog.Property {
 	if r.Rule().Unit == "" || catalog.Lookup(r.Properties, catalog.ZoneProperty) != "" {
 		return r.Properties
 	}
-	return append(slices.Clip(r.Properties), catalog.Property{Name: catalog.ZoneProperty, Value: r.Zone})
+	return append(slices.Clip(r.Properties), catalog.Property{Name: catalog.ZoneProperty, Value: settings.SpellZone(r.Zone)})
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/troupe-db/troupe/internal/types"
@@ -51,6 +52,15 @@ func DorisZone(name string) string {
 		return "Asia/Shanghai"
 	}
 	return name
+}
+
+// SpellZone returns a zone's name as LoadZone takes it. That of a POSIX rule such as GMT+9 would be read as Doris's, which counts the other way.
+func SpellZone(name string) string {
+	if !dorisOffset.MatchString(name) {
+		return name
+	}
+	sign := strings.IndexAny(name, "+-")
+	return "<" + name[:sign] + ">" + name[sign:]
 }
 
 // fixedZone names a zone as PostgreSQL does, by a POSIX rule.
