@@ -56,4 +56,13 @@ func TestStatisticsAreMeasuredOnlyWhenNeeded(t *testing.T) {
 	if c.run("DROP TABLE facts"); n.snapshots.Statistics.Lookup(facts.Load()) != nil {
 		t.Error("a dropped table's figures are kept")
 	}
+
+	c.run("CREATE TABLE facts AUTO PARTITION BY LIST(kind) () AS SELECT n % 2 AS kind FROM generate_series(1, 100) n")
+	expect(join, "50", true)
+	c.run("INSERT INTO facts VALUES (2)")
+	expect(join, "50", false)
+	c.run("ALTER TABLE facts DROP PARTITION p11")
+	expect(join, "0", true)
+	c.run("RECOVER PARTITION p11 FROM facts")
+	expect(join, "50", true)
 }

@@ -9,12 +9,19 @@ import (
 )
 
 // ageStatistics tells the cache of a committed round.
-func (p *publisher) ageStatistics(r *round) {
+func (p *publisher) ageStatistics(r *round, before *catalog.Catalog) {
 	cache := &p.env.Snapshots.Statistics
 	for _, s := range r.shares {
 		cache.Note(s.Table.ID, countRows(p.last, s.changes))
 	}
 	if r.editsCatalog() {
+		for _, was := range r.txns[0].edited.Diff.Superseded {
+			// A new partition has only the rows that commits have been seen to add. One that is recovered has others.
+			if now := p.catalog.TableByID(was.ID); now != nil && now.Version == was.Version && now.HasAll(was) &&
+				len(now.Partitions) == len(was.Partitions)+len(p.catalog.PartitionsSince(before, was.ID)) {
+				cache.Carry(was, now)
+			}
+		}
 		indexes := map[catalog.ID]bool{}
 		for _, table := range p.catalog.TablesWithRollups() {
 			for _, rollup := range table.Rollups {

@@ -122,7 +122,7 @@ func (p *publisher) announce(b *syncBatch) {
 		p.env.Rowsets.Abandon()
 	}
 	if b.round != nil {
-		p.ageStatistics(b.round)
+		p.ageStatistics(b.round, before)
 	}
 	outdates := b.round != nil && p.noteChanges(b.round, before)
 	// A read at the new snapshot that overtakes its tablet's outcome waits there for it.

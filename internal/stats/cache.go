@@ -92,6 +92,15 @@ func (c *Cache) Store(table *catalog.Table, commit uint64, figures *Figures) {
 	}
 }
 
+// Carry has a table's figures, if it has any, hold for its next definition, which has the same rows and columns.
+func (c *Cache) Carry(was, now *catalog.Table) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if e := c.tables[was.ID]; e != nil && e.table == was {
+		e.table = now
+	}
+}
+
 // Note is told of each commit, in order, before a snapshot has it.
 func (c *Cache) Note(table catalog.ID, change Change) {
 	c.mu.Lock()
