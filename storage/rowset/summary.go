@@ -55,11 +55,23 @@ func (v *View) summarize(exact bool) []RowsetSummary {
 			s := summarizeSmall(run[:size], pieces[0].span)
 			s.Overlaps = s.Rows > 0 && earlier.set
 			earlier.set, earlier.unknown = earlier.set || s.Rows > 0, earlier.unknown || s.Rows > 0
-			summaries = append(summaries, s)
+			// Where one tail ends depends on the columns that the table had when the tablet was loaded, and must decide no merge.
+			if last := len(summaries) - 1; !exact && last >= 0 && summaries[last].Small {
+				summaries[last].extend(s)
+			} else {
+				summaries = append(summaries, s)
+			}
 		}
 		pieces = pieces[1:]
 	}
 	return summaries
+}
+
+// extend takes in the small writes that follow a run of them.
+func (s *RowsetSummary) extend(next RowsetSummary) {
+	s.Overlaps = s.Overlaps || s.Rows == 0 && next.Overlaps
+	s.End, s.Runs = next.End, max(s.Runs, next.Runs)
+	s.Rows, s.DeletedRows, s.Bytes = s.Rows+next.Rows, s.DeletedRows+next.DeletedRows, s.Bytes+next.Bytes
 }
 
 func summarizeFiles(e *entry, files []piece, exact bool) RowsetSummary {
