@@ -16,7 +16,8 @@ type WithIDs struct {
 }
 
 func (edit WithIDs) apply(e *editor) error {
-	next := e.Catalog.nextID
+	// A snapshot may be older than the reservation, and must not give its ids to the transaction's next edits too.
+	next := max(e.Catalog.nextID, edit.First+ID(edit.Count))
 	defer func() { e.Catalog.nextID = next }()
 	e.Catalog.nextID = edit.First
 	before := len(e.removedRelations)
