@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/troupe-db/troupe/actors/planner"
 	"github.com/troupe-db/troupe/internal/sql/activity"
 )
 
@@ -53,12 +54,13 @@ func (o *outlook) Builds() (all []activity.Build) {
 	return all
 }
 
-// CancelBuild holds the lock, so that the cancel cannot reach the connection's next statement.
 func (o *outlook) CancelBuild(id uint64) {
 	b := &o.session.node.builds
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if at, found := b.find(id); found && b.all[at].Ended.IsZero() {
-		o.Cancel(b.all[at].pid)
+		if s := o.session.node.connections.find(b.all[at].pid); s != nil {
+			s.send(planner.Cancel{Build: id})
+		}
 	}
 }

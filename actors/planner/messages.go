@@ -140,7 +140,10 @@ type EndInput struct{ Ref }
 type Abandon struct{ Ref }
 
 // Cancel fails with 57014 every statement that is neither suspended nor committing.
-type Cancel struct{}
+type Cancel struct {
+	// Build, unless 0, spares all but the statement of that build, which may have ended.
+	Build uint64
+}
 
 // Ended is the last word on a statement.
 type Ended struct {

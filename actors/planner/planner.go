@@ -86,7 +86,7 @@ func (p *planner) Receive(message host.Message) {
 		p.fromClient(m)
 	case Cancel:
 		for _, s := range slices.Clone(p.statements) {
-			if !s.suspended {
+			if !s.suspended && (m.Build == 0 || s.builder != nil && s.builder.writer == m.Build) {
 				s.abort(sqlerr.New(sqlerr.QueryCanceled, "canceling statement due to user request"))
 			}
 		}
