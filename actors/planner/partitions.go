@@ -69,7 +69,10 @@ func (s *statement) provide(g *growingTable, keys []catalog.PartitionKey, then f
 		return
 	}
 	now, committed := current.TableByID(g.table.ID), newest.Catalog.TableByID(g.table.ID)
-	if now == nil {
+	if now == nil && s.rerun == nil {
+		s.abort(sqlerr.New(sqlerr.UndefinedTable, "relation %q was dropped while the statement ran", g.table.Name))
+		return
+	} else if now == nil {
 		s.abort(changedMeanwhile(g.table))
 		return
 	}
