@@ -76,7 +76,7 @@ func (s *statement) claimIn(table *catalog.Table, kind tablet.ClaimKind, shares 
 		if err != nil {
 			s.end(Ended{Err: err})
 		} else if now := current.TableByID(table.ID); now == nil || !stillFits(table, now) || !holdsAll(now, shares) ||
-			s.needsColumns(kind) && now.Version != table.Version || current.Supersedes(table) ||
+			s.needsColumns(kind) && now.Version != table.Version || current.Supersedes(table) || !s.midway && s.builder == nil && current.HasRenamed(table) ||
 			!s.txn.repeatable && s.rerun != nil && (isLoosened(table, now) || now.NewestPlane() > table.NewestPlane()) {
 			s.abort(changedMeanwhile(table))
 		} else {

@@ -42,7 +42,7 @@ type Commit struct {
 	// Build, unless nil, is what the commit does for a table's hidden indexes.
 	Build   *BuildStep
 	ReplyTo *actor.PID
-	// ByName asks for a refusal if another relation has taken the name of a table that it writes.
+	// ByName asks for a refusal if a table that it writes has lost its name.
 	ByName bool
 }
 

@@ -98,8 +98,10 @@ func (t *txn) check(c *catalog.Catalog, keeps func(*catalog.Table, Step) bool) (
 		return err
 	} else if t.edited != nil {
 		c = t.edited.Catalog
-	} else if t.ByName && slices.ContainsFunc(t.Steps, func(step Step) bool { return step.Table.Base == 0 && c.Supersedes(step.Table) }) {
-		return sqlerr.New(sqlerr.SerializationFailure, "another relation took the table's name while the statement ran")
+	} else if t.ByName && slices.ContainsFunc(t.Steps, func(step Step) bool {
+		return step.Table.Base == 0 && (c.Supersedes(step.Table) || c.HasRenamed(step.Table))
+	}) {
+		return sqlerr.New(sqlerr.SerializationFailure, "the table lost its name while the statement ran")
 	}
 	t.counters = nil
 	for _, move := range t.Moves {

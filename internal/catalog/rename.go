@@ -72,6 +72,12 @@ func (c *Catalog) Supersedes(earlier *Table) bool {
 	return c.KindOf(earlier.Schema, earlier.Name) != "" && c.Named(earlier.Schema, earlier.Name) != earlier.ID
 }
 
+// HasRenamed reports whether a table is there under another name than it once had.
+func (c *Catalog) HasRenamed(earlier *Table) bool {
+	now := c.tables[earlier.ID]
+	return now != nil && earlier.Base == 0 && (now.Name != earlier.Name || now.Schema != earlier.Schema)
+}
+
 // move puts a relation at a free place.
 func (e *editor) move(id ID, to Path) error {
 	c := e.Catalog
