@@ -96,9 +96,20 @@ func (s *simulation) find(line string) *world.Event {
 }
 
 func (s *simulation) happen(e *world.Event) {
-	s.trace.add(e.String())
+	if !s.trace.off {
+		s.trace.add(e.String())
+	}
 	s.watch(e)
 	s.world.Run(e)
+}
+
+// wait is the action of that name, without the detour through its line, as it is so frequent.
+func (s *simulation) wait(duration time.Duration) {
+	if !s.trace.off {
+		s.trace.add("wait " + duration.String())
+	}
+	s.happened["wait"] = true
+	s.world.Advance(duration)
 }
 
 func (s *simulation) panicAt(e *world.Event, send int) {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/simtests/model"
 )
 
@@ -39,9 +38,8 @@ func (a *author) recovering(p int64) *statement {
 	return recovery(fmt.Sprintf("PARTITION p%d FROM %s", p, a.name), p)
 }
 
-// recovery is refused if the table has been rewritten since, or has gained an index.
 func recovery(what string, entry int64) *statement {
-	return &statement{sql: "RECOVER " + what, op: model.Recover{What: entry}, tolerates: []sqlerr.State{sqlerr.ObjectNotInState}}
+	return &statement{sql: "RECOVER " + what, op: model.Recover{What: entry}}
 }
 
 // instant is a call's beginning on both clocks.

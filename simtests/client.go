@@ -1,6 +1,7 @@
 package simtests
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/troupe-db/troupe/internal/format/formattest"
@@ -14,6 +15,8 @@ type client struct {
 	*simulation
 	name string
 	todo []*statement
+	// database, unless empty, is the one to connect to.
+	database string
 
 	// running is set while it has a process, and connecting while that waits for a session.
 	running, connecting bool
@@ -101,11 +104,20 @@ func (c *client) call(s *statement) answer {
 	c.beginCall(c.name, call)
 	c.beginCreation(s, call)
 	c.noteDDL(s)
+	c.beginDeferral(s)
 	c.current = s
 	lastTicket := c.tickets.last
 	a := c.send(s)
+	c.endDeferral(s, a)
 	if c.current = nil; s.drawsTickets {
 		c.checkTickets(name, a.rows, lastTicket)
+	}
+	if c.findsUnbuilt(s, call, a) {
+		c.observe("%s finds a view that is not built", name)
+		c.reach(unbuiltRead)
+		c.dropCall(call)
+		c.takeDoubt(call)
+		return a
 	}
 	c.endCall(name, s, call, a)
 	c.endCreation(s, a)
@@ -129,7 +141,7 @@ func (c *client) call(s *statement) answer {
 func (c *client) connect() (err error) {
 	if c.session == nil {
 		c.connecting = true
-		c.session, err = c.node.Connect("troupe", "troupe", nil)
+		c.session, err = c.node.Connect("troupe", cmp.Or(c.database, "troupe"), nil)
 		c.connecting = false
 	}
 	return err

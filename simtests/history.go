@@ -42,12 +42,12 @@ func (s *simulation) beginCall(client string, call *model.Call) {
 func (c *client) endCall(name string, st *statement, call *model.Call, a answer) {
 	result := model.Success(a.count, a.rows)
 	if a.err != nil {
-		result = errorResult(sqlerr.From(a.err).State)
+		result = c.failure(a.err)
 	}
 	switch {
-	case st.throughView && result == model.NoTable:
+	case st.throughView && result == model.NoTable && (st.shows == nil || c.happened[dropsKept]):
 		c.observe("%s finds no view", name)
-	case a.err == nil || result == st.want || c.isForeseen(call, result) && !c.hasAskedFor(st, a.err):
+	case a.err == nil || result == st.want || c.isForeseen(call, result) && !c.hasAskedFor(st, call, a.err):
 		headline, _, _ := strings.Cut(string(result), "\n")
 		c.observe("%s gets %s (%04x)", name, headline, uint16(xxh3.HashString(string(result))))
 		if a.err != nil {
@@ -63,7 +63,7 @@ func (c *client) endCall(name string, st *statement, call *model.Call, a answer)
 			c.concludeJoin(st, call, a.rows)
 		}
 		return
-	case c.hasAskedFor(st, a.err):
+	case c.hasAskedFor(st, call, a.err):
 		c.observe("%s fails: %v", name, a.err)
 		c.reach(rarePath(result))
 	default:
@@ -87,6 +87,9 @@ func (s *simulation) isForeseen(call *model.Call, result model.Result) bool {
 	case model.DuplicateKey, model.SecondKey, model.FitsNowhere, model.NoPartition, model.PartitionExists, model.TableExists,
 		model.NoColumn, model.ColumnExists, model.OutOfRange, model.NullRefused:
 		return call.Op != nil
+	case model.HasNewRows:
+		_, isRecovery := call.Op.(model.Recover)
+		return isRecovery || isAboutLabel(call.Op, result)
 	case model.NotSerializable:
 		_, isBatch := call.Op.(*model.Batch)
 		return (call.In != nil || isBatch) && !s.isExcused(sqlerr.SerializationFailure)

@@ -8,13 +8,14 @@ import (
 )
 
 // themes are the sorts of DDL that a run is about.
-type themes struct{ partitions, bin, columns, rewrites, rollups, labels bool }
+type themes struct{ partitions, bin, columns, rewrites, rollups, labels, homes, swaps bool }
 
 var mixes = []themes{
 	{partitions: true}, {partitions: true, bin: true}, {bin: true, columns: true},
 	{columns: true}, {columns: true, labels: true}, {columns: true, rewrites: true}, {rewrites: true},
 	{rollups: true}, {rollups: true}, {rollups: true, partitions: true}, {rollups: true, labels: true, rewrites: true},
 	{partitions: true, bin: true, columns: true, rewrites: true, rollups: true},
+	{homes: true}, {homes: true, partitions: true, rewrites: true}, {swaps: true}, {swaps: true, partitions: true, columns: true},
 }
 
 func when[T any](wanted bool, list ...T) []T {
@@ -26,27 +27,49 @@ func when[T any](wanted bool, list ...T) []T {
 
 // evolve has clients change tables' definitions while they write to them.
 func (a *author) evolve(p *plan, about themes) {
-	a.tables = randomTables(a.dice, oneOf(a.dice, 1, 1, 1, 2), 1, func(t *table) {
-		if t.addsColumns, t.hasWideValues = about.columns, about.rewrites && a.oneIn(2); about.partitions {
-			t.divide(a.dice, true)
-		} else {
-			t.mayDivide(a.dice)
-		}
-		if about.rollups {
-			t.chooseIndexes(a.dice)
-		}
-	})
+	a.tables = a.evolvingTables(about)
 	p.opening = a.fillTables()
 	for _, a.table = range when(about.columns, a.tables...) {
 		p.opening = append(p.opening, a.on(a.addingColumn(model.AddedNames[0])))
 	}
 	operations := slices.Concat(writeOperations, []operation{{weight: 5, always: true, write: (*author).read}},
 		when(about.partitions, partitionOperations...), when(about.bin, operation{weight: 3, always: true, write: (*author).undo}), when(about.columns, columnOperations...),
-		when(about.rewrites, rewriteOperations...), when(about.rollups, rollupOperations...))
-	a.inBlocks = a.newMenu(slices.Concat(operations, []operation{{weight: 2, write: (*author).lock}, {weight: 2, write: (*author).declare}}))
+		when(about.rewrites, rewriteOperations...), when(about.rollups, rollupOperations...),
+		when(!about.partitions, operation{weight: 1, write: (*author).overwriteWritten}),
+		when(about.homes, operation{weight: 3, always: true, write: (*author).undoHome}))
+	a.inBlocks = a.newMenu(slices.Concat(operations, when(about.partitions, operation{weight: 1, write: (*author).borrowPartition}),
+		[]operation{{weight: 2, write: (*author).lock}, {weight: 2, write: (*author).declare}}))
 	p.statements = a.compose(slices.Concat(operations, when(about.labels, labelOperations...),
 		when(!about.labels, operation{weight: 6, write: (*author).transaction}),
+		when(about.swaps, operation{weight: 4, always: true, write: (*author).swap}),
 		[]operation{{weight: 3, write: (*author).compact}, {weight: 3, write: (*author).streamLoad}}))
+}
+
+func (a *author) evolvingTables(about themes) []*table {
+	count := oneOf(a.dice, 1, 1, 1, 2)
+	if about.homes || about.swaps {
+		count = 1
+	}
+	tables := randomTables(a.dice, count, 1, func(t *table) {
+		if t.addsColumns, t.hasWideValues = about.columns, about.rewrites && a.oneIn(2); about.partitions {
+			t.divide(a.dice, true)
+			t.renamesLast = t.Count > 2 && a.oneIn(2)
+		} else {
+			t.mayDivide(a.dice)
+		}
+		if about.rollups {
+			t.chooseIndexes(a.dice)
+		}
+		if about.homes {
+			t.moveTo(oneOf(a.dice, ownSchema, ownDatabase))
+		}
+	})
+	if about.swaps {
+		twin := *tables[0]
+		twin.place, twin.name = 1, "t2"
+		twin.create, tables = twin.definition(a.dice), append(tables, &twin)
+	}
+	return tables
 }
 
 // age has clients write to a table that sheds its old hours.

@@ -76,10 +76,10 @@ func (s *simulation) checkCompacted(operator *client, t *table, isTimeSeries boo
 	if isTimeSeries {
 		most = timeSeriesFiles
 	}
-	if left := operator.ask(fmt.Sprintf("SELECT tablet_id FROM sys.tablets WHERE table_name = '%s' AND compaction_score > %d", t.name, most)); len(left) > 0 {
+	if left := operator.ask(fmt.Sprintf("SELECT tablet_id FROM sys.tablets WHERE table_name = '%s' AND compaction_score > %d", t.bareName(), most)); len(left) > 0 {
 		s.fail("compaction", "the tablets %v have scores above %d", left, most)
 	}
-	if left := operator.ask("SELECT tablet_id FROM sys.rowsets WHERE delete_predicate IS NOT NULL AND table_name = '" + t.name + "'"); len(left) > 0 {
+	if left := operator.ask("SELECT tablet_id FROM sys.rowsets WHERE delete_predicate IS NOT NULL AND table_name = '" + t.bareName() + "'"); len(left) > 0 {
 		s.fail("compaction", "the tablets %v have predicates that are not applied", left)
 	}
 }

@@ -54,7 +54,7 @@ func (a *author) streamLoad() *statement {
 
 // send returns the load of some records, one to a line.
 func (f *feed) send(records []model.Patch) *statement {
-	s := &statement{table: f.table, load: parse.NewLoad(parse.Name{Parts: []string{f.table.name}}), op: f.op(records)}
+	s := &statement{table: f.table, load: parse.NewLoad(parse.Name{Parts: strings.Split(f.table.name, ".")}), op: f.op(records)}
 	options := f.options()
 	for _, option := range options {
 		name, value, _ := strings.Cut(option, ": ")

@@ -19,8 +19,8 @@ var viewOperations = []operation{
 
 // materialized is an asynchronous view. It must show what its query gave at one moment, no earlier than its last refresh began.
 type materialized struct {
-	name, create string
-	query        *statement
+	name          string
+	create, query *statement
 	// isManual says that nothing but a statement refreshes it.
 	isManual bool
 }
@@ -30,6 +30,9 @@ type freshness struct {
 	since int64
 	// shown are the results that the model is already to explain from that moment on.
 	shown map[model.Result]bool
+	// deferring counts the creations with BUILD DEFERRED that may yet commit, and deferred is when the last other one ended.
+	deferring int
+	deferred  int64
 }
 
 // openViews gives each table one.
@@ -45,11 +48,15 @@ func (a *author) openViews() (statements []*statement) {
 		if a.Count > 0 && v.query.join == nil && !a.oneIn(3) {
 			partitioning = " PARTITION BY (k)"
 		}
-		trigger := oneOf(a.dice, "MANUAL", "COMMIT", "COMMIT", "SCHEDULE EVERY 1 MINUTE")
-		v.create = fmt.Sprintf("CREATE MATERIALIZED VIEW IF NOT EXISTS %s%s BUILD IMMEDIATE REFRESH %s ON %s%s DISTRIBUTED BY HASH(k) BUCKETS %d AS %s",
-			v.name, columns, oneOf(a.dice, "AUTO", "AUTO", "COMPLETE"), trigger, partitioning, a.between(1, 2), v.query.sql)
+		build, trigger := oneOf(a.dice, "IMMEDIATE", "IMMEDIATE", "DEFERRED"), oneOf(a.dice, "MANUAL", "COMMIT", "COMMIT", "SCHEDULE EVERY 1 MINUTE")
+		v.create = &statement{table: a.table}
+		if build == "DEFERRED" {
+			v.create.defers = v
+		}
+		v.create.sql = fmt.Sprintf("CREATE MATERIALIZED VIEW IF NOT EXISTS %s%s BUILD %s REFRESH %s ON %s%s DISTRIBUTED BY HASH(k) BUCKETS %d AS %s",
+			v.name, columns, build, oneOf(a.dice, "AUTO", "AUTO", "COMPLETE"), trigger, partitioning, a.between(1, 2), v.query.sql)
 		v.isManual, a.kept = trigger == "MANUAL", v
-		statements = append(statements, &statement{table: a.table, sql: v.create})
+		statements = append(statements, v.create)
 	}
 	return statements
 }
@@ -76,14 +83,35 @@ func (a *author) readRewritten() *statement {
 }
 
 func (a *author) remakeView() *statement {
-	return &statement{sql: "DROP MATERIALIZED VIEW IF EXISTS " + a.kept.name, then: []*statement{{sql: a.kept.create}}}
+	return &statement{sql: dropsKept + a.kept.name, then: []*statement{new(*a.kept.create)}}
 }
 
 // refreshed notes that a view has all that was committed by a moment.
 func (s *simulation) refreshed(v *materialized, moment int64) {
-	if moment > s.fresh[v].since {
-		s.fresh[v] = freshness{moment, map[model.Result]bool{}}
+	if f := s.fresh[v]; moment > f.since {
+		f.since, f.shown = moment, map[model.Result]bool{}
+		s.fresh[v] = f
 	}
+}
+
+func (s *simulation) beginDeferral(st *statement) {
+	if f := s.fresh[st.defers]; st.defers != nil {
+		f.deferring++
+		s.fresh[st.defers] = f
+	}
+}
+
+func (s *simulation) endDeferral(st *statement, a answer) {
+	if f := s.fresh[st.defers]; st.defers != nil && !isInDoubt(st, a.err) {
+		f.deferring, f.deferred = f.deferring-1, s.world.Tick()
+		s.fresh[st.defers] = f
+	}
+}
+
+// findsUnbuilt reports whether a read of a view is empty, and that view may have been created since its last refresh began.
+func (s *simulation) findsUnbuilt(st *statement, call *model.Call, a answer) bool {
+	f := s.fresh[st.shows]
+	return a.err == nil && a.rows == nil && (f.deferring > 0 || f.deferred > call.Begin)
 }
 
 // skipRepeat spares the model a read that says no more than an earlier one. Each lasts long, and so doubles its search.

@@ -11,6 +11,9 @@ func (s *simulation) operate() {
 	operator := &client{simulation: s, name: "operator"}
 	if s.phase == settingUp {
 		for _, t := range s.tables {
+			if t.home != "" {
+				operator.ask(t.creatingHome().sql)
+			}
 			operator.perform(&statement{table: t, sql: t.create})
 		}
 		operator.ask(createSequence)
@@ -32,6 +35,7 @@ func (s *simulation) operate() {
 	s.world.WaitUntil(func() bool { return s.phase == healed && !s.stopping && s.clientsHaveLeft() })
 	operator.settleLoads()
 	operator.checkUpkeep()
+	operator.enterHome()
 	s.checkAtRest(operator)
 	s.checkStillWorks(operator)
 	operator.readTables()
@@ -48,7 +52,7 @@ func (c *client) readTables() {
 			c.readPosition(t)
 		}
 	}
-	c.perform(&statement{sql: "SELECT nextval('tickets')", drawsTickets: true})
+	c.perform(&statement{sql: "SELECT nextval('troupe.public.tickets')", drawsTickets: true})
 	for _, s := range c.statements {
 		if s.makes != nil {
 			c.perform(readCopy(s.makes))

@@ -16,7 +16,9 @@ var partitionOperations = []operation{
 	{weight: 1, write: (*author).recoverPartition},
 	{weight: 2, write: (*author).readPartition},
 	{weight: 2, write: (*author).overwrite},
+	{weight: 1, write: (*author).overwriteWritten},
 	{weight: 2, write: (*author).replacePartition},
+	{weight: 2, write: (*author).renameLastPartition},
 }
 
 // listedKeys is how many keys the partitions of a list have between them.
@@ -64,7 +66,12 @@ func (t *table) values(p int64) string {
 	}
 }
 
-func (a *author) partition() int64 { return a.Int64N(a.Count) }
+func (a *author) partition() int64 {
+	if a.renamesLast {
+		return a.Int64N(a.Count - 1)
+	}
+	return a.Int64N(a.Count)
+}
 
 func (a *author) alter(op model.Op, format string, args ...any) *statement {
 	return &statement{sql: "ALTER TABLE " + a.name + " " + fmt.Sprintf(format, args...), op: op}
@@ -95,9 +102,41 @@ func (a *author) truncatePartition() *statement {
 	return &statement{sql: fmt.Sprintf("TRUNCATE TABLE %s PARTITION (p%d)%s", a.name, op.Partition, force(op.Force)), op: op}
 }
 
-func (a *author) readPartition() *statement {
-	p := a.partition()
-	return &statement{sql: fmt.Sprintf("%s PARTITION (p%d)", readAll(a.table).sql, p), op: model.ReadPartition{Partition: p}}
+func partitionName(p int64, renamed bool) string {
+	if renamed {
+		return fmt.Sprint("renamed", p)
+	}
+	return fmt.Sprint("p", p)
+}
+
+func (a *author) readPartition() *statement { return a.readingPartition(a.partition(), false) }
+
+func (a *author) readingPartition(p int64, renamed bool) *statement {
+	return &statement{sql: fmt.Sprintf("%s PARTITION (%s)", readAll(a.table).sql, partitionName(p, renamed)), op: model.ReadPartition{Partition: p, Renamed: renamed}}
+}
+
+func (a *author) renamingPartition(p int64, back bool) *statement {
+	return a.alter(model.RenamePartition{Partition: p, Back: back}, "RENAME PARTITION %s %s", partitionName(p, back), partitionName(p, !back))
+}
+
+// borrowPartition reads one under its second name. Only in a block does no other statement see that.
+func (a *author) borrowPartition() *statement { return a.renamingTwice(a.partition()) }
+
+func (a *author) renamingTwice(p int64) *statement {
+	s := a.renamingPartition(p, false)
+	s.then = []*statement{a.readingPartition(p, true), a.renamingPartition(p, true)}
+	return s
+}
+
+func (a *author) renameLastPartition() *statement {
+	switch last := a.Count - 1; {
+	case !a.renamesLast:
+		return nil
+	case a.oneIn(2):
+		return a.renamingTwice(last)
+	default:
+		return oneOf(a.dice, a.renamingPartition, a.readingPartition)(last, a.oneIn(2))
+	}
 }
 
 // rowsOf returns some rows that belong in a partition, if it finds any.
@@ -120,7 +159,19 @@ func (a *author) overwrite() *statement {
 	if len(op.Rows) == 0 {
 		return nil
 	}
-	s := a.into(partitions, a.send(op.Rows, []int{0, 1, 2, 3, 4}, false))
+	return a.overwriting(partitions, op.Rows, op)
+}
+
+func (a *author) overwriteWritten() *statement {
+	if a.Count == 0 && !a.partitionPerKey {
+		return nil
+	}
+	rows := a.rows()
+	return a.overwriting("PARTITION (*)", rows, model.OverwriteWritten{Rows: rows, PerKey: a.partitionPerKey})
+}
+
+func (a *author) overwriting(partitions string, rows []model.Row, op model.Op) *statement {
+	s := a.into(partitions, a.send(rows, []int{0, 1, 2, 3, 4}, false))
 	s.sql, s.op = strings.Replace(s.sql, "INTO", "OVERWRITE TABLE", 1), op
 	return s
 }

@@ -164,11 +164,11 @@ func (d *randomDirector) proceed(s *simulation) {
 		wait = min(wait, st.until.Sub(now))
 	}
 	for _, e := range s.ready {
-		if left := e.Sent.Add(d.ioTime).Sub(now); e.IsIO() && left > 0 {
-			wait = min(wait, left)
+		if e.IsIO() && now.Sub(e.Sent) < d.ioTime {
+			wait = min(wait, d.ioTime-now.Sub(e.Sent))
 		}
 	}
-	s.must("wait %v", wait)
+	s.wait(wait)
 }
 
 // waylay picks on a few types of message for the whole run, and reports whether it has stalled this one or made it panic.

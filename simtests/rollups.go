@@ -10,6 +10,7 @@ import (
 var rollupOperations = []operation{
 	{weight: 3, always: true, write: (*author).addIndex},
 	{weight: 1, write: (*author).dropIndex},
+	{weight: 1, write: (*author).renameIndex},
 	{weight: 1, write: func(a *author) *statement { return a.cancelBuild("ROLLUP") }},
 	{weight: 7, always: true, write: (*author).readThrough},
 }
@@ -79,6 +80,19 @@ func (a *author) dropIndex() *statement {
 	return s
 }
 
+// renameIndex mostly frees the new name again.
+func (a *author) renameIndex() *statement {
+	i := oneOf(a.dice, a.indexes...)
+	if indexes[i].query != "" {
+		return nil
+	}
+	renamed := i + model.RenamedIndex
+	s := a.alter(model.RenameIndex{Index: i}, "RENAME ROLLUP %s TO %s", a.indexName(i), a.indexName(renamed))
+	s.then = append([]*statement{a.readingThrough(renamed)}, when(!a.oneIn(3), a.alter(model.DropIndex{Index: renamed}, "DROP ROLLUP %s", a.indexName(renamed)))...)
+	s.then[0].pause = a.pause()
+	return s
+}
+
 func (a *author) readThrough() *statement {
 	if a.indexes == nil {
 		return nil
@@ -87,7 +101,7 @@ func (a *author) readThrough() *statement {
 }
 
 func (a *author) readingThrough(i int64) *statement {
-	query, read := indexes[i].read(a)
+	query, read := indexes[i%model.RenamedIndex].read(a)
 	return &statement{sql: fmt.Sprintf("SELECT /*+ USE_MV(%s.%s) */ %s", a.name, a.indexName(i), query), op: model.Through{Index: i, Read: read}}
 }
 

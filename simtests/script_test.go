@@ -208,5 +208,5 @@ func (d scripted) act(s *simulation) {
 	if next, exists := s.world.UntilNextTimer(); exists {
 		wait = min(wait, next)
 	}
-	s.must("wait %v", wait)
+	s.wait(wait)
 }

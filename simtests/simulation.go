@@ -6,6 +6,8 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/asynkron/protoactor-go/actor"
+
 	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/simtests/disk"
 	"github.com/troupe-db/troupe/simtests/model"
@@ -23,9 +25,10 @@ const (
 // simulation is one run of a plan.
 type simulation struct {
 	*plan
-	world *world.World
-	disk  *disk.Disk
-	trace trace
+	world  *world.World
+	disk   *disk.Disk
+	system *actor.ActorSystem
+	trace  trace
 	// ready are the events that may happen next.
 	ready []*world.Event
 
@@ -87,7 +90,7 @@ func (v *violation) Error() string { return v.kind + ": " + v.detail }
 func newSimulation(t trial, p *plan) *simulation {
 	chance := t.stream(chanceStream).Rand
 	s := &simulation{
-		plan: p, world: world.New(p.threads, chance), disk: disk.New(chance),
+		plan: p, world: world.New(p.threads, chance), disk: disk.New(chance), system: actorSystem(), trace: trace{off: t.untraced},
 		creations: map[*tableCopy]*creation{}, happened: map[string]bool{}, watcher: newWatcher(),
 		tickets: tickets{given: map[int]bool{}}, fresh: map[*materialized]freshness{},
 	}
@@ -148,13 +151,15 @@ func (s *simulation) fail(kind, format string, args ...any) {
 
 // observe adds to the trace what came of an action.
 func (s *simulation) observe(format string, args ...any) {
-	s.trace.add(observationPrefix + fmt.Sprintf(format, args...))
+	if !s.trace.off {
+		s.trace.add(observationPrefix + fmt.Sprintf(format, args...))
+	}
 }
 
 func (s *simulation) start() {
 	faultsBefore := s.diskFaults
 	node, err := supervision.Start(supervision.Config{
-		MemoryBytes: memoryBytes, Limits: s.limits, Host: s.world, System: actorSystem(), Storage: s.disk.Storage(), Logger: slog.New(logWatcher{s}),
+		MemoryBytes: memoryBytes, Limits: s.limits, Host: s.world, System: s.system, Storage: s.disk.Storage(), Logger: slog.New(logWatcher{s}),
 	})
 	switch {
 	case s.disk.Dead():

@@ -96,7 +96,7 @@ func runMany(t *testing.T) {
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
 			for n := taken.Add(1); n <= *seeds && failures.Load() < *mostFailures; n = taken.Add(1) {
-				one := trial{seed: *firstSeed + (n-1)**seedStep}
+				one := trial{seed: *firstSeed + (n-1)**seedStep, untraced: !*printsHashes}
 				s := simulate(one)
 				if ran.Add(1); s.violation != nil && strings.HasPrefix(s.violation.kind, *onlyKind) {
 					failures.Add(1)

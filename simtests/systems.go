@@ -8,22 +8,23 @@ import (
 	"github.com/troupe-db/troupe/supervision"
 )
 
-// nodesPerSystem bounds what the actors of crashed nodes keep in memory, as nothing takes them out of their system.
-const nodesPerSystem = 32
+// runsPerSystem bounds what the actors of crashed nodes keep in memory, as nothing takes them out of their system.
+const runsPerSystem = 24
 
 var shared struct {
 	sync.Mutex
 	system *actor.ActorSystem
-	nodes  int
+	runs   int
 }
 
-// actorSystem returns one for a node to join. To make one for each would take a fifth of the time.
+// actorSystem returns one for all of a run's nodes to join. To make one for each would take a fifth of the time,
+// and a run in two systems would keep the older alive through the newer, and so on back to the first.
 func actorSystem() *actor.ActorSystem {
 	shared.Lock()
 	defer shared.Unlock()
-	if shared.nodes%nodesPerSystem == 0 {
+	if shared.runs%runsPerSystem == 0 {
 		shared.system = supervision.NewSystem()
 	}
-	shared.nodes++
+	shared.runs++
 	return shared.system
 }

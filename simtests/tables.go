@@ -41,6 +41,7 @@ type table struct {
 	place  int
 	name   string
 	create string
+	home   home
 	// keys is how many there are to choose from.
 	keys int
 	// stream is nil unless it has a job.
@@ -51,6 +52,8 @@ type table struct {
 	model.Calendar
 	// partitionPerKey says that loads make partitions, which the model need not know of.
 	partitionPerKey bool
+	// renamesLast keeps its last partition for the statements that know both of its names.
+	renamesLast bool
 	// indexes are those that it may have.
 	indexes                    []int64
 	addsColumns, hasWideValues bool
@@ -60,6 +63,10 @@ func (t *table) schema() model.Schema {
 	schema := t.Schema
 	schema.Layout, schema.Calendar = t.Layout, t.Calendar
 	return schema
+}
+
+func (t *table) creating() *statement {
+	return &statement{table: t, sql: t.create, op: model.Create{Schema: t.schema()}}
 }
 
 // mayDivide gives some tables partitions that every key fits.

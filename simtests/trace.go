@@ -10,9 +10,16 @@ import (
 const observationPrefix = "  = "
 
 // trace is a run as text: its trial, then a line for each action and each observation.
-type trace struct{ lines []string }
+type trace struct {
+	lines []string
+	off   bool
+}
 
-func (t *trace) add(line string) { t.lines = append(t.lines, strings.ReplaceAll(line, "\n", " | ")) }
+func (t *trace) add(line string) {
+	if !t.off {
+		t.lines = append(t.lines, strings.ReplaceAll(line, "\n", " | "))
+	}
+}
 
 func (t *trace) String() string { return strings.Join(t.lines, "\n") + "\n" }
 

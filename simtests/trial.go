@@ -16,6 +16,8 @@ type trial struct {
 	// faults are those that may happen, and statements the numbers of those to send. Nil means the seed's own.
 	faults     []string
 	statements []int
+	// untraced saves the time of a trace that nobody will read, and changes nothing else.
+	untraced bool
 }
 
 // Each purpose has a stream of random numbers to itself, so that a change in one does not disturb the others.

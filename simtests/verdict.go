@@ -50,8 +50,8 @@ func (s *simulation) isExcused(state sqlerr.State) bool {
 }
 
 // hasAskedFor knows the errors that a statement or its transaction brings on itself.
-func (c *client) hasAskedFor(st *statement, err error) bool {
-	if slices.Contains(st.tolerates, sqlerr.From(err).State) || c.meetsUnseenDDL(st, err) {
+func (c *client) hasAskedFor(st *statement, call *model.Call, err error) bool {
+	if slices.Contains(st.tolerates, sqlerr.From(err).State) || c.meetsUnseenDDL(st, call, err) {
 		return true
 	}
 	switch sqlerr.From(err).State {

@@ -75,6 +75,8 @@ type watcher struct {
 	// leases counts the requests for one.
 	leases, lostLeases int
 	healedAt           time.Time
+	// buildSeen is the last moment at which a table was seen to have a hidden index.
+	buildSeen int64
 	// renewed is when each lease was last granted or renewed, and lapsed has those whose result came too late.
 	renewed map[tablet.LeaseID]time.Time
 	lapsed  map[tablet.LeaseID]bool
@@ -161,6 +163,7 @@ func (s *simulation) watch(e *world.Event) {
 		s.reach(commitLost)
 	case publisher.Outcome:
 		s.reachIf(writerSlowed, m.Delay > 0)
+		s.watchBuilds()
 	}
 }
 

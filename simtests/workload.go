@@ -1,6 +1,7 @@
 package simtests
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -29,8 +30,8 @@ type statement struct {
 	column string
 	// passes, unless 0, is a move of the clock in place of all else.
 	passes time.Duration
-	// refreshes and shows are for a statement about an asynchronous view.
-	refreshes, shows *materialized
+	// refreshes, shows and defers are for a statement about an asynchronous view. The last creates one with no rows.
+	refreshes, shows, defers *materialized
 	// tolerates are errors that depend on more than the model knows. They must leave nothing changed.
 	tolerates []sqlerr.State
 	// join is set in place of op for a read of two tables.
@@ -177,10 +178,10 @@ func (a *author) draw(m *menu, tables []*table) []*statement {
 		s.manner = oneOf(a.dice, dawdles, dawdles, abandons, vanishes)
 	}
 	if model.IsDrop(s.op) {
-		s.then = append(s.then, &statement{sql: t.create, op: model.Create{Schema: t.schema()}})
+		s.then = append(s.then, t.creating())
 	}
 	for _, next := range s.then {
-		next.table = t
+		next.table = cmp.Or(next.table, t)
 	}
 	if s.makes != nil {
 		return []*statement{s, readCopy(s.makes)}

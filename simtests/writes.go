@@ -145,7 +145,7 @@ func (a *author) upsert(op model.OnConflict) *statement {
 	}
 	s, action := a.send(op.Rows, []int{0, 1, 2, 3, 4}, false), "NOTHING"
 	if op.Adds {
-		action = fmt.Sprintf("UPDATE SET a = %s.a + excluded.a", a.name)
+		action = fmt.Sprintf("UPDATE SET a = %s.a + excluded.a", a.bareName())
 	}
 	if a.oneIn(4) {
 		s.sql = byQuery(s.sql, op.Rows)

@@ -14,8 +14,11 @@ const mostNamesakes = 3
 // What an entry of the bin holds, if not the partition of that number.
 const (
 	WholeTable = -1
-	allRows    = -2
+	Home       = -2
+	allRows    = -3
 )
+
+func isWhole(what int64) bool { return what == WholeTable || what == Home }
 
 // binned is an entry of the recycle bin.
 type binned struct {
@@ -33,7 +36,7 @@ func (b binned) equal(other binned) bool {
 // shelve returns a bin with a further entry, which comes last.
 func (t *table) shelve(bin []binned, what int64) []binned {
 	was := t.clone()
-	if was.namesakes, was.temporary = nil, nil; what != WholeTable {
+	if was.namesakes, was.temporary = nil, nil; !isWhole(what) {
 		was.parts = nil
 	}
 	bin = append(slices.Clone(bin), binned{what, was, t.running.begin})
@@ -45,7 +48,7 @@ func (t *table) shelve(bin []binned, what int64) []binned {
 	return bin
 }
 
-// Recover brings back the newest entry for a partition, or for WholeTable. That may be the rows from before a TRUNCATE.
+// Recover brings back the newest entry for a partition, for Home, or for WholeTable. The last may be the rows from before a TRUNCATE.
 type Recover struct {
 	What int64
 	// ExpiredBefore is a moment, such that what was in the bin by then is gone.
@@ -57,7 +60,7 @@ type Recover struct {
 // pick lets a row stand for the entry.
 func (op Recover) pick(t *table) []Row {
 	for _, b := range slices.Backward(slices.Concat(t.namesakes, t.parts)) {
-		if max(b.what, WholeTable) == op.What && b.since >= op.ExpiredBefore {
+		if (b.what == op.What || b.what == allRows && op.What == WholeTable) && b.since >= op.ExpiredBefore {
 			return []Row{{K: b.what, Note: b.since}}
 		}
 	}
@@ -70,13 +73,13 @@ func (op Recover) having(picked []Row) Op {
 }
 
 func (op Recover) apply(t *table) Result {
-	if op.picked == nil && op.What == WholeTable {
+	if op.picked == nil && isWhole(op.What) {
 		return NoTable
 	} else if op.picked == nil {
 		return NoPartition
 	}
 	bin := &t.parts
-	if op.picked[0].K == WholeTable {
+	if isWhole(op.picked[0].K) {
 		bin = &t.namesakes
 	}
 	i := slices.IndexFunc(*bin, func(b binned) bool { return b.since == op.picked[0].Note })
@@ -86,9 +89,9 @@ func (op Recover) apply(t *table) Result {
 	entry := (*bin)[i]
 	*bin = slices.Delete(slices.Clone(*bin), i, i+1)
 	switch namesakes := t.namesakes; {
-	case entry.what != WholeTable:
+	case !isWhole(entry.what):
 		return t.recoverPart(entry)
-	case t.exists:
+	case t.exists, entry.what == Home && !t.homeless:
 		return TableExists
 	default:
 		*t = *entry.was

@@ -38,7 +38,7 @@ type Call struct {
 // looksFirst reports whether a call that commits by itself finds its rows, its table or its column at an earlier moment than that.
 func (c *Call) looksFirst() bool {
 	_, isPicker := c.Op.(picker)
-	return c.In == nil && (isPicker || (c.Result == NoTable || c.Column != "") && !reads(c.Op))
+	return c.In == nil && (isPicker || (c.Result == NoTable || c.Column != "") && !Reads(c.Op))
 }
 
 // Transaction is what some calls share. If it commits, its last is a Commit.
@@ -98,8 +98,10 @@ func moments(calls []*Call) (history []porcupine.Operation) {
 // The tables start out empty. If there is no such order, it says where the best one fails.
 func Check(schemas []Schema, calls []*Call) error {
 	history, start := moments(calls), state{}
-	for _, schema := range schemas {
-		start.tables = append(start.tables, newTable(schema))
+	for place, schema := range schemas {
+		t := newTable(schema)
+		t.born = int64(-1 - place)
+		start.tables = append(start.tables, t)
 	}
 	steps := 0
 	specification := porcupine.NondeterministicModel{

@@ -12,6 +12,9 @@ const (
 	IndexExists Result = "error 42710"
 )
 
+// RenamedIndex is the first number that an index gets only by a rename.
+const RenamedIndex = 8
+
 // An index has no rows of its own here: whatever is read through it must be what the table gives.
 type (
 	AddIndex  struct{ Index int64 }
@@ -19,6 +22,14 @@ type (
 		Index int64
 		// IsView says that it is a relation too.
 		IsView bool
+
+		picked []Row
+	}
+	// RenameIndex adds RenamedIndex to its number.
+	RenameIndex struct {
+		Index int64
+
+		picked []Row
 	}
 	// Through is a read that must use one.
 	Through struct {
@@ -28,25 +39,55 @@ type (
 )
 
 func (op AddIndex) apply(t *table) Result {
-	if t.indexes.has(op.Index) {
+	if t.indexes[op.Index] != 0 {
 		return IndexExists
 	}
-	t.indexes |= Only(op.Index)
+	t.indexes[op.Index] = t.running.begin
 	return done
 }
 
+// pickIndex lets a row stand for the index, which a statement then knows by any name.
+func (t *table) pickIndex(index int64) []Row { return []Row{{Note: t.indexes[index]}} }
+
+// takeIndex frees the name of one that was picked, and reports whether it was there.
+func (t *table) takeIndex(picked []Row) bool {
+	i := slices.IndexFunc(t.indexes[:], func(id int64) bool { return id != 0 && id == picked[0].Note })
+	if i >= 0 {
+		t.indexes[i] = 0
+	}
+	return i >= 0
+}
+
+func (op DropIndex) pick(t *table) []Row    { return t.pickIndex(op.Index) }
+func (op DropIndex) having(picked []Row) Op { return DropIndex{op.Index, op.IsView, picked} }
+
 func (op DropIndex) apply(t *table) Result {
-	if !t.indexes.has(op.Index) && op.IsView {
+	switch {
+	case t.takeIndex(op.picked):
+		return done
+	case op.IsView:
 		return NoTable
-	} else if !t.indexes.has(op.Index) {
+	default:
 		return NoIndex
 	}
-	t.indexes &^= Only(op.Index)
+}
+
+func (op RenameIndex) pick(t *table) []Row    { return t.pickIndex(op.Index) }
+func (op RenameIndex) having(picked []Row) Op { return RenameIndex{op.Index, picked} }
+
+func (op RenameIndex) apply(t *table) Result {
+	isTaken := t.indexes[op.Index+RenamedIndex] != 0
+	if !t.takeIndex(op.picked) {
+		return NoIndex
+	} else if isTaken {
+		return IndexExists
+	}
+	t.indexes[op.Index+RenamedIndex] = op.picked[0].Note
 	return done
 }
 
 func (op Through) apply(t *table) Result {
-	if !t.indexes.has(op.Index) {
+	if t.indexes[op.Index] == 0 {
 		return NoIndex
 	}
 	return op.Read.apply(t)

@@ -19,12 +19,13 @@ type picker interface {
 	having(picked []Row) Op
 }
 
-func reads(op Op) bool {
+// Reads reports whether an op changes nothing.
+func Reads(op Op) bool {
 	switch op := op.(type) {
 	case Read, ReadKeys, Total, ReadPosition, ReadPartition, ReadAdded, Through, Groups:
 		return true
 	case InTemporary:
-		return reads(op.Op)
+		return Reads(op.Op)
 	}
 	return false
 }
@@ -32,9 +33,9 @@ func reads(op Op) bool {
 // Defines reports whether an op changes the catalog.
 func Defines(op Op) bool {
 	switch op.(type) {
-	case Create, Drop, Alter, Truncate, AddPrimaryKey, Stranding, Recover, PassHours,
-		AddPartition, ClearPartition, Overwrite, AddTemporary, DropTemporary, Replace,
-		AddColumn, DropColumn, RenameColumn, Retype, SetNotNull, AddIndex, DropIndex:
+	case Create, Drop, Alter, Truncate, AddPrimaryKey, Stranding, Recover, PassHours, CreateHome, DropHome, Swap,
+		AddPartition, ClearPartition, Overwrite, OverwriteWritten, AddTemporary, DropTemporary, Replace, RenamePartition,
+		AddColumn, DropColumn, RenameColumn, Retype, SetNotNull, AddIndex, DropIndex, RenameIndex:
 		return true
 	}
 	return false
@@ -46,22 +47,25 @@ func writes(op Op, result Result) bool {
 	case Settle, *Batch, SetPaused:
 		return !result.Failed()
 	}
-	return !reads(op) && !result.Failed() && (Defines(op) || result != done)
+	return !Reads(op) && !result.Failed() && (Defines(op) || result != done)
 }
 
-// IsDrop reports whether an op is a Drop of either sort.
+// IsDrop reports whether an op drops its table, alone or with its home.
 func IsDrop(op Op) bool {
-	_, is := op.(Drop)
-	return is
+	switch op.(type) {
+	case Drop, DropHome:
+		return true
+	}
+	return false
 }
 
 // needsTable reports whether an op fails when no table has its name.
 func needsTable(op Op) bool {
 	switch op := op.(type) {
-	case Create, Drop:
+	case Create, Drop, CreateHome, DropHome:
 		return false
 	case Recover:
-		return op.What != WholeTable
+		return op.What >= 0
 	}
 	return true
 }
@@ -72,7 +76,7 @@ func (t *table) run(op Op, statement running) (*table, Result) {
 		return t, NoTable
 	}
 	changed := *t
-	if changed.running = statement; reads(op) {
+	if changed.running = statement; Reads(op) {
 		return t, op.apply(&changed)
 	}
 	changed.rows = slices.Clone(t.rows)
@@ -99,6 +103,9 @@ func (Alter) apply(*table) Result  { return done }
 func (Commit) apply(*table) Result { return done }
 
 func (op Create) apply(t *table) Result {
+	if t.homeless {
+		return NoTable
+	}
 	if !t.exists {
 		created := newTable(op.Schema)
 		created.born, created.namesakes = t.running.begin, t.namesakes

@@ -37,7 +37,7 @@ func (l Layout) Of(key int64) int64 {
 	}
 }
 
-// Set has a bit for each of some partitions or indexes.
+// Set has a bit for each of some partitions.
 type Set uint64
 
 // Only returns the set of one.
@@ -74,8 +74,18 @@ type (
 		Partition    int64
 		Drops, Force bool
 	}
-	// ReadPartition returns the rows of one.
-	ReadPartition struct{ Partition int64 }
+	// ReadPartition returns the rows of one, which it calls by its first name or by its second.
+	ReadPartition struct {
+		Partition int64
+		Renamed   bool
+	}
+	// RenamePartition gives one its second name, or its first again. No op but these two may name it meanwhile.
+	RenamePartition struct {
+		Partition int64
+		Back      bool
+
+		picked []Row
+	}
 )
 
 func (op AddPartition) apply(t *table) Result {
@@ -99,8 +109,36 @@ func (op ClearPartition) apply(t *table) Result {
 	return done
 }
 
+func (t *table) hasNamed(p int64, renamed bool) bool {
+	return t.hasPartition(p) && t.renamed.has(p) == renamed
+}
+
+// pick lets a row stand for the partition.
+func (op RenamePartition) pick(t *table) []Row {
+	if t.hasNamed(op.Partition, op.Back) {
+		return []Row{{Note: t.made[op.Partition]}}
+	}
+	return nil
+}
+
+func (op RenamePartition) having(picked []Row) Op {
+	op.picked = picked
+	return op
+}
+
+func (op RenamePartition) apply(t *table) Result {
+	switch {
+	case op.picked == nil, !t.hasPartition(op.Partition), t.made[op.Partition] != op.picked[0].Note:
+		return NoPartition
+	case !t.hasNamed(op.Partition, op.Back):
+		return PartitionExists
+	}
+	t.renamed ^= Only(op.Partition)
+	return done
+}
+
 func (op ReadPartition) apply(t *table) Result {
-	if !t.hasPartition(op.Partition) {
+	if !t.hasNamed(op.Partition, op.Renamed) {
 		return NoPartition
 	}
 	return success(slices.DeleteFunc(t.matching(Everything), func(r Row) bool { return t.Of(r.K) != op.Partition }), true)
@@ -121,6 +159,19 @@ func (op Overwrite) apply(t *table) Result {
 			t.take(p)
 		}
 	}
+	return Load{Rows: op.Rows}.apply(t)
+}
+
+// OverwriteWritten is INSERT OVERWRITE of the partitions that get a row. With PerKey each key has its own.
+type OverwriteWritten struct {
+	Rows   []Row
+	PerKey bool
+}
+
+func (op OverwriteWritten) apply(t *table) Result {
+	t.rows = slices.DeleteFunc(t.rows, func(old Row) bool {
+		return slices.ContainsFunc(op.Rows, func(r Row) bool { return r.K == old.K || !op.PerKey && t.Of(r.K) == t.Of(old.K) })
+	})
 	return Load{Rows: op.Rows}.apply(t)
 }
 
@@ -176,7 +227,7 @@ func (op InTemporary) apply(t *table) Result {
 	switch {
 	case op.picked == nil:
 		return NoPartition
-	case !reads(op) && t.hasPartition(op.Partition) && t.made[op.Partition] == op.picked[0].Note:
+	case !Reads(op) && t.hasPartition(op.Partition) && t.made[op.Partition] == op.picked[0].Note:
 		return op.Op.apply(t)
 	case !slices.Equal(op.pick(t), op.picked):
 		return NoPartition

@@ -92,16 +92,22 @@ func (s state) follow(m moment) (next []state) {
 	if result == m.Result {
 		next = append(next, after)
 	}
-	switch m.Op.(type) {
-	case Load, AddPrimaryKey:
-		// A key must be unique among the newest rows, whatever the snapshot.
-		if m.In != nil && m.In.Repeatable {
-			if after, result = s.run(m.Call, true); result == m.Result {
-				next = append(next, after)
-			}
+	if m.In != nil && m.In.Repeatable && m.mayHeedNewest() {
+		if after, result = s.run(m.Call, true); result == m.Result {
+			next = append(next, after)
 		}
 	}
 	return next
+}
+
+// mayHeedNewest reports whether a call may go by the newest rows and names, whatever its snapshot.
+// A key must be unique among those, and they may refuse DDL.
+func (c *Call) mayHeedNewest() bool {
+	switch c.Op.(type) {
+	case Load, AddPrimaryKey:
+		return true
+	}
+	return Defines(c.Op) && c.Result.Failed()
 }
 
 // excuses reports whether a call has failed for a conflict that others' commits account for.
@@ -189,6 +195,9 @@ func (s state) runAlone(call *Call) (state, Result) {
 	}
 	if call.Result == NoTable && hasPicked && d.born != s.tables[call.Table].born {
 		return s, NoTable // Its table was dropped, though another has the name now.
+	}
+	if op, swaps := call.Op.(Swap); swaps {
+		return s.swap(call, op)
 	}
 	t, result := d.run(call, d.complete(call.Op), s.tables[call.Table])
 	if writes(call.Op, result) {

@@ -68,7 +68,11 @@ type Schema struct {
 // definition is what DDL has changed of a table since.
 type definition struct {
 	// absent are partitions.
-	absent, indexes Set
+	absent, renamed Set
+	// indexes tells each from others that have had its name, and is 0 for a name that is free.
+	indexes [2 * RenamedIndex]int64
+	// homeless says that its schema or database is gone too.
+	homeless bool
 	// made tells each partition from others that have had its name.
 	made, madeTemporary [mostPartitions]int64
 	added               [len(AddedNames)]column

@@ -60,7 +60,7 @@ func (p *process) wake(queue *mailbox) {
 // Sleep blocks the running process for at least that long.
 func (w *World) Sleep(duration time.Duration) {
 	p := w.running.process
-	p.wakeLater().due = w.now.Add(duration)
+	p.wakeLater().due = w.elapsed + duration
 	p.park()
 }
 

@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/troupe-db/troupe/internal/host"
@@ -16,6 +15,9 @@ import (
 // stepTime is what any event takes, so that the clock moves while actors are busy.
 const stepTime = 20 * time.Microsecond
 
+// never is longer than any run, and can be added to its time.
+const never = 100 * 365 * 24 * time.Hour
+
 // Dawn is the time at which every world begins.
 var Dawn = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
@@ -23,7 +25,9 @@ var Dawn = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 type World struct {
 	threads int
 	chance  *rand.Rand
+	// now is elapsed after Dawn. Timers go by the latter, which is quicker to compare.
 	now     time.Time
+	elapsed time.Duration
 
 	// events are those still to happen, oldest first.
 	events []*Event
@@ -67,8 +71,9 @@ type Event struct {
 	system bool
 	// The others have these. The event is over unless run returns true.
 	verb  string
+	isIO  bool
 	run   func() (again bool)
-	due   time.Time
+	due   time.Duration
 	ready func() bool
 }
 
@@ -108,13 +113,13 @@ func (e *Event) Actor() string {
 }
 
 // IsIO reports whether the event is a job that would wait for the disk.
-func (e *Event) IsIO() bool { return e.to == nil && strings.Contains(e.from.name, "/io") }
+func (e *Event) IsIO() bool { return e.isIO }
 
 // Ready appends the events that may happen now, oldest first.
 func (w *World) Ready(ready []*Event) []*Event {
 	w.pass++
 	for _, e := range w.events {
-		if e.to != nil && e.to.admits(e, w.pass) || e.to == nil && !e.due.After(w.now) && (e.ready == nil || e.ready()) {
+		if e.to != nil && e.to.admits(e, w.pass) || e.to == nil && e.due <= w.elapsed && (e.ready == nil || e.ready()) {
 			ready = append(ready, e)
 		}
 	}
@@ -124,7 +129,7 @@ func (w *World) Ready(ready []*Event) []*Event {
 // Run makes a ready event happen.
 func (w *World) Run(e *Event) {
 	w.remove(e)
-	w.now = w.now.Add(stepTime)
+	w.Advance(stepTime)
 	outside := w.running
 	defer func() { w.running = outside }()
 	if e.to != nil {
@@ -148,12 +153,12 @@ func (w *World) Tick() int64 {
 }
 
 // Advance moves the clock.
-func (w *World) Advance(by time.Duration) { w.now = w.now.Add(by) }
+func (w *World) Advance(by time.Duration) { w.now, w.elapsed = w.now.Add(by), w.elapsed+by }
 
 // UntilNextTimer returns how long it is until a timer comes due that is not due yet, if there is one.
 func (w *World) UntilNextTimer() (wait time.Duration, exists bool) {
 	for _, e := range w.events {
-		if left := e.due.Sub(w.now); left > 0 && (!exists || left < wait) {
+		if left := e.due - w.elapsed; left > 0 && (!exists || left < wait) {
 			wait, exists = left, true
 		}
 	}
@@ -193,7 +198,7 @@ func (w *World) Now() time.Time { return w.now }
 // After implements host.Host.
 func (w *World) After(delay time.Duration, fire func()) (cancel func()) {
 	e := w.add("timer", "fires", once(fire))
-	e.due = w.now.Add(delay)
+	e.due = w.elapsed + min(delay, never)
 	return func() { w.remove(e) }
 }
 
@@ -210,7 +215,7 @@ func (w *World) Compute(step func() bool) { w.add("cpu", jobVerb, step) }
 func (w *World) Background(step func() bool) { w.add("cpu", jobVerb, step) }
 
 // IO implements host.Host.
-func (w *World) IO(job func()) { w.add("io", jobVerb, once(job)) }
+func (w *World) IO(job func()) { w.add("io", jobVerb, once(job)).isIO = true }
 
 // Close implements host.Host. Only a process may call it.
 func (w *World) Close() {
