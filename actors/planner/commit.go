@@ -80,7 +80,10 @@ func (s *statement) commitTransaction(then func(publisher.Outcome)) {
 			return
 		}
 		moves := s.sequences.Unsaved()
-		commit := &publisher.Commit{Txn: t.txnID(), Steps: t.steps, Moves: moves, Label: t.label, Act: t.act, Advance: t.advance, ByName: s.alone() && s.rerun != nil}
+		commit := &publisher.Commit{Txn: t.txnID(), Steps: t.steps, Moves: moves, Label: t.label, Act: t.act, Advance: t.advance}
+		if s.alone() && s.rerun != nil && s.builder == nil {
+			commit.BoundIn = s.catalog
+		}
 		s.startCommit(commit, func(m publisher.Outcome) {
 			s.sequences.Saved(moves)
 			then(m)

@@ -42,8 +42,8 @@ type Commit struct {
 	// Build, unless nil, is what the commit does for a table's hidden indexes.
 	Build   *BuildStep
 	ReplyTo *actor.PID
-	// ByName asks for a refusal if a table that it writes has lost its name.
-	ByName bool
+	// BoundIn, unless nil, asks for a refusal if a table that it writes or alters has lost the name that it has there.
+	BoundIn *catalog.Catalog
 }
 
 // Outcome answers a Commit. With an error nothing committed, unless its state is 40003.

@@ -96,12 +96,10 @@ func (r *round) editsCatalog() bool { return r.txns[0].edited != nil }
 func (t *txn) check(c *catalog.Catalog, keeps func(*catalog.Table, Step) bool) (err error) {
 	if t.edited, t.Steps, err = siftSteps(c, t.Steps, keeps); err != nil {
 		return err
+	} else if t.BoundIn != nil && t.hasLostName(c) {
+		return sqlerr.New(sqlerr.SerializationFailure, "the table lost its name while the statement ran")
 	} else if t.edited != nil {
 		c = t.edited.Catalog
-	} else if t.ByName && slices.ContainsFunc(t.Steps, func(step Step) bool {
-		return step.Table.Base == 0 && (c.Supersedes(step.Table) || c.HasRenamed(step.Table))
-	}) {
-		return sqlerr.New(sqlerr.SerializationFailure, "the table lost its name while the statement ran")
 	}
 	t.counters = nil
 	for _, move := range t.Moves {
@@ -110,6 +108,18 @@ func (t *txn) check(c *catalog.Catalog, keeps func(*catalog.Table, Step) bool) (
 		}
 	}
 	return nil
+}
+
+func (t *txn) hasLostName(c *catalog.Catalog) bool {
+	if t.edited == nil {
+		return slices.ContainsFunc(t.Steps, func(step Step) bool {
+			return step.Table.Base == 0 && (c.Supersedes(step.Table) || c.HasRenamed(step.Table))
+		})
+	}
+	return slices.ContainsFunc(t.edited.Diff.Added.Tables, func(altered *catalog.Table) bool {
+		bound := t.BoundIn.TableByID(altered.ID)
+		return bound != nil && c.HasRenamed(bound)
+	})
 }
 
 func (r *round) add(t *txn) {
