@@ -27,7 +27,10 @@ func when[T any](wanted bool, list ...T) []T {
 
 // evolve has clients change tables' definitions while they write to them.
 func (a *author) evolve(p *plan, about themes) {
-	a.tables = a.evolvingTables(about)
+	if a.tables = a.evolvingTables(about); about.swaps {
+		// A load that has lost its claim follows its table to the other name, and the model cannot.
+		p.faults = slices.DeleteFunc(p.faults, func(name string) bool { return name == "panic" })
+	}
 	p.opening = a.fillTables()
 	for _, a.table = range when(about.columns, a.tables...) {
 		p.opening = append(p.opening, a.on(a.addingColumn(model.AddedNames[0])))
@@ -104,7 +107,9 @@ func (c *client) checkUpkeep() {
 			c.awaitRest()
 			c.passTime(time.Hour) // A view rests after a refresh that has failed, or seemed to take minutes.
 			c.awaitRest()
-			c.refreshed(t.kept, c.world.Tick())
+			if c.refreshed(t.kept, c.world.Tick()); t.kept.awaitsCommit {
+				c.beginDeferral(t.kept.create)
+			}
 			c.perform(readingView(t))
 		}
 	}

@@ -23,6 +23,8 @@ type materialized struct {
 	create, query *statement
 	// isManual says that nothing but a statement refreshes it.
 	isManual bool
+	// awaitsCommit says that it stays empty until a commit after its creation.
+	awaitsCommit bool
 }
 
 // freshness is what a run has seen of a view.
@@ -51,7 +53,7 @@ func (a *author) openViews() (statements []*statement) {
 		build, trigger := oneOf(a.dice, "IMMEDIATE", "IMMEDIATE", "DEFERRED"), oneOf(a.dice, "MANUAL", "COMMIT", "COMMIT", "SCHEDULE EVERY 1 MINUTE")
 		v.create = &statement{table: a.table}
 		if build == "DEFERRED" {
-			v.create.defers = v
+			v.create.defers, v.awaitsCommit = v, trigger == "COMMIT"
 		}
 		v.create.sql = fmt.Sprintf("CREATE MATERIALIZED VIEW IF NOT EXISTS %s%s BUILD %s REFRESH %s ON %s%s DISTRIBUTED BY HASH(k) BUCKETS %d AS %s",
 			v.name, columns, build, oneOf(a.dice, "AUTO", "AUTO", "COMPLETE"), trigger, partitioning, a.between(1, 2), v.query.sql)

@@ -26,7 +26,24 @@ type mailbox struct {
 	// What the pass of Ready with this number has met so far.
 	pass      int
 	metSystem bool
-	met       []*party
+}
+
+// link is the way from a party to a mailbox. A pass of Ready admits only its oldest message.
+type link struct {
+	to   *mailbox
+	pass int
+}
+
+func (p *party) linkTo(to *mailbox) *link {
+	if p.first.to == nil || p.first.to == to {
+		p.first.to = to
+		return &p.first
+	}
+	i := slices.IndexFunc(p.others, func(l *link) bool { return l.to == to })
+	if i < 0 {
+		i, p.others = len(p.others), append(p.others, &link{to: to})
+	}
+	return p.others[i]
 }
 
 // Mailbox implements host.Host.
@@ -77,23 +94,23 @@ func (m *mailbox) PostSystemMessage(message host.Message) {
 
 func (m *mailbox) post(message host.Message, system bool) {
 	w := m.world
-	w.events = append(w.events, &Event{Message: host.Contents(message), Sent: w.now, Moment: w.Tick(), from: w.running, to: m, posted: message, system: system})
+	w.events = append(w.events, &Event{Message: host.Contents(message), Sent: w.now, Moment: w.Tick(), from: w.running, to: m, link: w.running.linkTo(m), posted: message, system: system})
 }
 
 // admits is asked about each of the mailbox's messages in turn, oldest first.
 func (m *mailbox) admits(e *Event, pass int) bool {
 	if m.pass != pass {
-		m.pass, m.metSystem, m.met = pass, false, m.met[:0]
+		m.pass, m.metSystem = pass, false
 	}
 	if e.system {
 		first := !m.metSystem
 		m.metSystem = true
 		return first
 	}
-	if m.systemMessages > 0 || m.suspended || slices.Contains(m.met, e.from) {
+	if m.systemMessages > 0 || m.suspended || e.link.pass == pass {
 		return false
 	}
-	m.met = append(m.met, e.from)
+	e.link.pass = pass
 	return true
 }
 

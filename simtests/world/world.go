@@ -53,6 +53,9 @@ type party struct {
 	// started counts an owner's jobs and timers.
 	started int
 	process *process
+	// Most parties send to one mailbox.
+	first  link
+	others []*link
 }
 
 // Event is something that can happen next.
@@ -67,6 +70,7 @@ type Event struct {
 	from *party
 	// A delivery has these.
 	to     *mailbox
+	link   *link
 	posted host.Message
 	system bool
 	// The others have these. The event is over unless run returns true.
