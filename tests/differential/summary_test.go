@@ -3,7 +3,9 @@ package differential_test
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,29 +18,47 @@ import (
 
 var summaryQueries = flag.Int("summary-queries", 500, "how many queries to run on tables with partitions, rollups and materialized views")
 
-var asyncViews = flag.Int("async-views", 0, "how many asynchronous views each of those tables has")
+var asyncViews = flag.Int("async-views", 2, "how many asynchronous views each of those tables has")
 
 const (
 	queriesPerSummaries = 125
-	// At least so many queries in a hundred must have been rewritten, and pruned, or the test shows little.
-	leastRewritten, leastPruned = 30, 8
+	// enoughQueries are so many that their shares no longer depend on the luck of a few tables.
+	enoughQueries = 4 * queriesPerSummaries
 )
+
+// shortcut is a way in which a plan spares itself a table's rows.
+type shortcut string
+
+const (
+	readsRollup shortcut = "read a rollup or a synchronous view"
+	readsAsync  shortcut = "read an asynchronous view"
+	prunes      shortcut = "left out partitions"
+)
+
+// leastPercent is how many queries in a hundred must take each, or the test shows little.
+var leastPercent = map[shortcut]int{readsRollup: 15, readsAsync: 8, prunes: 8}
 
 var (
 	scanLine       = regexp.MustCompile(`Scan on (\w+).* using index (\w+)`)
 	partitionsLine = regexp.MustCompile(`Partitions: (\d+) of (\d+)`)
 )
 
-// shortcuts reports whether a query's plan reads a rollup or a view, and whether it leaves out partitions.
-func shortcuts(t *testing.T, conn *pgconn.PgConn, sql, facts string) (rewritten, pruned bool) {
-	plan := strings.Join(ask(t, conn, generate.Query{SQL: "EXPLAIN " + sql, Ordered: true}).rows, "\n")
+// shortcuts returns those that a query's plan takes.
+func shortcuts(t *testing.T, conn *pgconn.PgConn, sql string, schema *generate.Summaries) map[shortcut]bool {
+	plan, taken := strings.Join(ask(t, conn, generate.Query{SQL: "EXPLAIN " + sql, Ordered: true}).rows, "\n"), map[shortcut]bool{}
 	for _, scan := range scanLine.FindAllStringSubmatch(plan, -1) {
-		rewritten = rewritten || scan[2] != facts && !strings.HasSuffix(scan[2], "shops")
+		if table, index := scan[1], scan[2]; table != index {
+			taken[readsRollup] = true
+		} else if table != schema.Facts && table != schema.Shops {
+			taken[readsAsync] = true
+		}
 	}
 	for _, line := range partitionsLine.FindAllStringSubmatch(plan, -1) {
-		pruned = pruned || line[1] != line[2]
+		if line[1] != line[2] {
+			taken[prunes] = true
+		}
 	}
-	return rewritten, pruned
+	return taken
 }
 
 func TestNoRollupViewOrPruningChangesAnAnswer(t *testing.T) {
@@ -46,7 +66,7 @@ func TestNoRollupViewOrPruningChangesAnAnswer(t *testing.T) {
 	modelled, plain := harness.Connect(t, addr), harness.Connect(t, addr)
 	harness.Query(t, plain, "CREATE SCHEMA plain; SET search_path = plain; SET enable_optimizer = off")
 	var schema *generate.Summaries
-	var rewrites, prunings, failures int
+	taken, failures := map[shortcut]int{}, 0
 	for number := *first; number < *first+*summaryQueries && failures < *maxFailures; number++ {
 		if seed := number / queriesPerSummaries; schema == nil || number%queriesPerSummaries == 0 {
 			schema = generate.NewSummaries(uint64(seed), fmt.Sprintf("s%d", seed), *asyncViews)
@@ -59,16 +79,14 @@ func TestNoRollupViewOrPruningChangesAnAnswer(t *testing.T) {
 			failures++
 			t.Errorf("query %d (%s):\n%s;\n%s\n%v", number, q.Shape, q.SQL, failure, got.err)
 		}
-		rewritten, pruned := shortcuts(t, modelled, q.SQL, schema.Facts)
-		if rewritten {
-			rewrites++
-		}
-		if pruned {
-			prunings++
+		for way := range shortcuts(t, modelled, q.SQL, schema) {
+			taken[way]++
 		}
 	}
-	t.Logf("of %d queries, %d were rewritten and %d pruned", *summaryQueries, rewrites, prunings)
-	if *summaryQueries >= 4*queriesPerSummaries && (100*rewrites < leastRewritten**summaryQueries || 100*prunings < leastPruned**summaryQueries) {
-		t.Errorf("want %d%% rewritten and %d%% pruned", leastRewritten, leastPruned)
+	for _, way := range slices.Sorted(maps.Keys(leastPercent)) {
+		t.Logf("%7d of %d queries %s", taken[way], *summaryQueries, way)
+		if *summaryQueries >= enoughQueries && 100*taken[way] < leastPercent[way]**summaryQueries && (way != readsAsync || *asyncViews > 1) {
+			t.Errorf("want that of %d%%", leastPercent[way])
+		}
 	}
 }

@@ -46,7 +46,7 @@ func (s *Summaries) Query(seed uint64) Query {
 	q := summaryQuery{dice: dice{rand.New(rand.NewPCG(seed, 3))}}
 	q.summary = s.summaries[q.IntN(len(s.summaries))]
 	q.held = slices.DeleteFunc(slices.Clone(factColumns), func(c factColumn) bool { return !slices.Contains(q.keys, c.name) })
-	keys, from := q.pickKeys(), " FROM "+s.Facts+clause("WHERE", q.pickWhere())
+	keys, from := q.pickKeys(), " FROM "+s.from(q.pickJoin())+clause("WHERE", q.pickWhere())
 	outputs, grouping := strings.Join(append(slices.Clone(keys), q.pickCalls()...), ", "), strings.Join(keys, ", ")
 	switch way := q.IntN(20); {
 	case way == 0 && q.isView:
@@ -55,15 +55,22 @@ func (s *Summaries) Query(seed uint64) Query {
 		return Query{SQL: "SELECT DISTINCT " + grouping + from, Shape: "distinct"}
 	case way < 5 && grouping != "":
 		return Query{SQL: "SELECT " + outputs + from + " GROUP BY " + q.word("ROLLUP", "CUBE") + " (" + grouping + ")", Shape: "sets"}
-	case way < 8:
+	case way < 8 && q.join == "":
 		return Query{SQL: q.joined(s, keys), Shape: "join"}
-	case way == 8:
-		return Query{SQL: fmt.Sprintf("SELECT id, (SELECT %s FROM %s WHERE shop = id%s) FROM %s", q.pickCalls()[0], s.Facts, clause("AND", q.pickWhere()), s.shops), Shape: "correlated"}
+	case way == 8 && q.join == "":
+		return Query{SQL: fmt.Sprintf("SELECT id, (SELECT %s FROM %s WHERE shop = id%s) FROM %s", q.pickCalls()[0], s.Facts, clause("AND", q.pickWhere()), s.Shops), Shape: "correlated"}
 	case way == 9 && grouping != "", q.calls == nil && way < 15 && grouping != "":
 		return Query{SQL: "SELECT " + grouping + from, Shape: "rows"}
 	}
 	having := q.word("", "", "", " HAVING "+q.pickCalls()[0]+" IS NOT NULL")
 	return Query{SQL: "SELECT " + outputs + from + clause("GROUP BY", grouping) + having, Shape: "groups"}
+}
+
+func (q summaryQuery) pickJoin() string {
+	if q.join != "" && q.oneIn(6) {
+		return q.word(joins...)
+	}
+	return q.join
 }
 
 func (q summaryQuery) pickKeys() []string {
@@ -115,10 +122,10 @@ func (q summaryQuery) pickWhere() string {
 func (q summaryQuery) joined(s *Summaries, keys []string) string {
 	from, where, calls := s.Facts, q.pickWhere(), q.pickCalls()
 	if q.oneIn(4) {
-		where = q.word("", "NOT ") + "EXISTS (SELECT FROM " + s.shops + " WHERE id = shop)" + clause("AND", where)
+		where = q.word("", "NOT ") + "EXISTS (SELECT FROM " + s.Shops + " WHERE id = shop)" + clause("AND", where)
 	} else {
-		from += q.word(" JOIN ", " JOIN ", " LEFT JOIN ", " RIGHT JOIN ", " FULL JOIN ") + s.shops + " ON id = shop"
-		keys, calls = append(keys, q.some(words("size|id"), 0, 1)...), append(calls, q.some(words("max(size)|max(size)|sum(size)"), 0, 1)...)
+		from = s.from(q.word(joins...))
+		keys, calls = append(keys, q.some(shopKeys, 0, 1)...), append(calls, q.some(shopCalls, 0, 1)...)
 	}
 	return "SELECT " + strings.Join(slices.Concat(keys, calls), ", ") + " FROM " + from + clause("WHERE", where) + clause("GROUP BY", strings.Join(keys, ", "))
 }

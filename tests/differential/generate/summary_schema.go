@@ -11,12 +11,13 @@ import (
 // materialized views. Plain gives it none of those, and has plain views of the same names.
 type Summaries struct {
 	Plain, Modelled []string
-	// Facts is the name of the first table.
-	Facts string
+	// Facts and Shops are the names of the tables.
+	Facts, Shops string
 
-	shops     string
-	model     string
-	summaries []summary
+	model string
+	// partitionedBy has what an asynchronous view can be partitioned by.
+	partitionedBy []string
+	summaries     []summary
 }
 
 // summary is what a rollup or a view holds. With calls it is grouped by its keys.
@@ -24,6 +25,8 @@ type summary struct {
 	name, where string
 	keys, calls []string
 	isView      bool
+	// join, unless empty, is how an asynchronous view joins the facts to the shops.
+	join string
 }
 
 const (
@@ -58,6 +61,9 @@ var (
 		"coalesce(shop, -1)|region IS NULL|extract(month FROM day)::int|CASE WHEN shop < 3 THEN 'few' ELSE region END")
 	factCalls = words("sum(n)|sum(big)|max(price)|min(weight)|max(day)|min(region)|count(*)|count(n)|count(day)|count(note)|sum(price)|sum(weight)|" +
 		"avg(n)|avg(big)|avg(price)|avg(weight)|min(n)|max(note)|sum(n * 2)|sum(price * n)|sum(n) FILTER (WHERE price > 1)|count(*) FILTER (WHERE n > 1)")
+	joins     = words(" JOIN | JOIN | JOIN | LEFT JOIN | RIGHT JOIN | FULL JOIN ")
+	shopKeys  = words("size|id")
+	shopCalls = words("max(size)|sum(size)|count(size)")
 	// combinedCalls are those that agree with how the Aggregate table combines rows.
 	combinedCalls = factCalls[:6]
 
@@ -72,17 +78,28 @@ var (
 		` PARTITION BY RANGE (day) (FROM ('2031-01-01') TO ('2031-05-01') INTERVAL 1 MONTH)`,
 		` AUTO PARTITION BY LIST (region, shop) ()`,
 	}
+	// followedBy has the keys by which a view can follow the partitionings that have a phrase. None has two.
+	followedBy = map[string][]string{
+		"RANGE (day)": dayKeys, "(date_trunc": dayKeys, "RANGE (shop)": {"shop"}, "LIST (region)": {"region"},
+	}
+	dayKeys = words("day|date_trunc('month', day::timestamp)|date_trunc('week', day::timestamp)")
 )
 
 // NewSummaries makes tables whose names begin with a prefix. Consecutive seeds differ in both the model and the kind of partitions.
 func NewSummaries(seed uint64, prefix string, asyncViews int) *Summaries {
 	d := dice{rand.New(rand.NewPCG(seed, 2))}
-	s := &Summaries{Facts: prefix + "facts", shops: prefix + "shops", model: []string{duplicateFacts, aggregateFacts, duplicateFacts, uniqueFacts}[seed%4]}
+	s := &Summaries{Facts: prefix + "facts", Shops: prefix + "shops", model: []string{duplicateFacts, aggregateFacts, duplicateFacts, uniqueFacts}[seed%4]}
 	zone := func() { s.both("SET TIME ZONE " + quoted(d.word("UTC", "UTC", "Asia/Kolkata"))) }
 	zone()
-	s.create(d, partitionings[(seed+1)%uint64(len(partitionings))])
-	s.both("CREATE TABLE " + s.shops + " (id INT, size INT)")
-	s.both("INSERT INTO " + s.shops + " VALUES (1, 10), (2, 10), (2, 20), (3, NULL), (5, 30), (NULL, 40), (11, 50)")
+	partitioning := partitionings[(seed+1)%uint64(len(partitionings))]
+	s.create(d, partitioning)
+	for phrase, keys := range followedBy {
+		if strings.Contains(partitioning, phrase) {
+			s.partitionedBy = keys
+		}
+	}
+	s.both("CREATE TABLE " + s.Shops + " (id INT, size INT)")
+	s.both("INSERT INTO " + s.Shops + " VALUES (1, 10), (2, 10), (2, 20), (3, NULL), (5, 30), (NULL, 40), (11, 50)")
 	for i := range 6 {
 		s.write(d)
 		s.summarize(d, fmt.Sprintf("%sm%d", prefix, i))
@@ -92,9 +109,14 @@ func NewSummaries(seed uint64, prefix string, asyncViews int) *Summaries {
 	for i := range asyncViews {
 		s.materialize(d, fmt.Sprintf("%sa%d", prefix, i))
 	}
-	if d.oneIn(3) {
-		// This leaves the asynchronous views stale.
-		s.write(d)
+	for range d.between(1, 3) {
+		s.disturb(d)
+		for i := range asyncViews {
+			// One that misses its last refresh is stale.
+			if !d.oneIn(5) {
+				s.Modelled = append(s.Modelled, fmt.Sprintf("REFRESH MATERIALIZED VIEW %sa%d AUTO", prefix, i))
+			}
+		}
 	}
 	return s
 }
@@ -138,9 +160,29 @@ func (s *Summaries) create(d dice, partitioning string) {
 
 // write loads some rows, and may then change some.
 func (s *Summaries) write(d dice) {
-	s.both("INSERT INTO " + s.Facts + " VALUES " + list(d.between(10, 60), ", ", func(int) string {
+	s.insert(d, d.between(10, 60))
+	s.change(d)
+}
+
+// disturb writes so little that most partitions stay as they are.
+func (s *Summaries) disturb(d dice) {
+	switch d.IntN(5) {
+	case 0:
+		s.both(fmt.Sprintf("INSERT INTO %s VALUES (%d, 20)", s.Shops, d.IntN(8)))
+	case 1, 2:
+		s.insert(d, 1)
+	default:
+		s.change(d)
+	}
+}
+
+func (s *Summaries) insert(d dice, rows int) {
+	s.both("INSERT INTO " + s.Facts + " VALUES " + list(rows, ", ", func(int) string {
 		return "(" + list(len(factColumns), ", ", func(i int) string { return pick(d, factColumns[i].values) }) + ")"
 	}))
+}
+
+func (s *Summaries) change(d dice) {
 	onKeys := fmt.Sprintf(" WHERE shop = %d AND day > %s", d.IntN(8), pick(d, factKeys[0].values))
 	switch way := d.IntN(6); {
 	case way == 0:
@@ -200,17 +242,41 @@ func (s *Summaries) materialize(d dice, name string) {
 	if d.oneIn(3) {
 		m.where = d.conditions(factColumns, 1, 1)
 	}
-	s.addView(m, " BUILD IMMEDIATE", "")
+	if d.oneIn(2) {
+		m.join = d.word(joins...)
+		m.keys, m.calls = append(m.keys, d.some(shopKeys, 0, 2)...), append(m.calls, d.some(shopCalls, 0, 2)...)
+	}
+	clauses := " BUILD IMMEDIATE"
+	if s.partitionedBy != nil && m.join != " RIGHT JOIN " && m.join != " FULL JOIN " && !d.oneIn(4) {
+		m.keys, clauses = slices.Insert(m.keys, 0, pick(d, s.partitionedBy)), clauses+" PARTITION BY (v0)"
+	}
+	switch d.IntN(8) {
+	case 0:
+		m.keys, m.calls = append(m.keys, d.some(names(factValues), 1, 3)...), nil
+	case 1:
+		m.keys = append(m.keys, "weight")
+	}
+	// Its queries come twice as often, as there are fewer such views.
+	s.summaries = append(s.summaries, m)
+	s.addView(m, clauses, "")
 }
 
 func (s *Summaries) addView(m summary, clauses, order string) {
 	outputs := slices.Concat(m.keys, m.calls)
-	query := " AS SELECT " + list(len(outputs), ", ", func(i int) string { return fmt.Sprintf("%s AS v%d", outputs[i], i) }) + " FROM " + s.Facts + clause("WHERE", m.where)
+	query := " AS SELECT " + list(len(outputs), ", ", func(i int) string { return fmt.Sprintf("%s AS v%d", outputs[i], i) }) + " FROM " + s.from(m.join) + clause("WHERE", m.where)
 	if m.calls != nil {
 		query += clause("GROUP BY", strings.Join(m.keys, ", "))
 	}
 	s.summaries = append(s.summaries, m)
 	s.Plain, s.Modelled = append(s.Plain, "CREATE VIEW "+m.name+query), append(s.Modelled, "CREATE MATERIALIZED VIEW "+m.name+clauses+query+order)
+}
+
+// from joins the facts to the shops, unless the kind of join is empty.
+func (s *Summaries) from(join string) string {
+	if join == "" {
+		return s.Facts
+	}
+	return s.Facts + join + s.Shops + " ON id = shop"
 }
 
 // clause is empty if its body is.
