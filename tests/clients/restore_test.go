@@ -62,3 +62,21 @@ func TestADumpHasTheRowsOfEveryPartition(t *testing.T) {
 	postgresProgram(t, "psql", to, "-X", "-v", "ON_ERROR_STOP=1", "-f", dump)
 	harness.Expect(t, harness.Connect(t, to), "TABLE t ORDER BY k", "1", "2")
 }
+
+// PostgreSQL has no synchronous views, so TestCatalogs cannot dump one.
+func TestADumpKeepsEachKindOfMaterializedView(t *testing.T) {
+	t.Parallel()
+	source, target := harness.Start(t, t.TempDir()).PG, harness.Start(t, t.TempDir()).PG
+	harness.Query(t, harness.Connect(t, source), `CREATE TABLE sales (shop INT, n INT); INSERT INTO sales VALUES (1, 2), (1, 3);
+		CREATE MATERIALIZED VIEW kept AS SELECT shop, sum(n) FROM sales GROUP BY shop;
+		CREATE MATERIALIZED VIEW refreshed AS SELECT shop, sum FROM kept WITH DATA`)
+	dump, want := dumpOf(t, source)
+	postgresProgram(t, "psql", target, "-X", "-v", "ON_ERROR_STOP=1", "-f", dump)
+	_, got := dumpOf(t, target)
+	expectSameText(t, got, want)
+
+	conn := harness.Connect(t, target)
+	harness.Query(t, conn, "INSERT INTO sales VALUES (1, 10)")
+	harness.Expect(t, conn, "SELECT /*+ USE_MV(kept) */ sum FROM kept", "15")
+	harness.Expect(t, conn, "SELECT sum FROM refreshed", "5")
+}

@@ -42,6 +42,10 @@ CREATE VIEW shop.totals AS
 -- This one is valid only once the primary key is there.
 CREATE VIEW shop.names AS SELECT name, count(*) AS n FROM customers GROUP BY id;
 COMMENT ON VIEW shop.totals IS 'By customer';
+CREATE MATERIALIZED VIEW shop.ranking AS SELECT name, items FROM shop.totals WITH DATA;
+CREATE UNIQUE INDEX ON shop.ranking (name);
+CREATE MATERIALIZED VIEW shop.unfilled AS SELECT name FROM shop.ranking WITH NO DATA;
+COMMENT ON MATERIALIZED VIEW shop.ranking IS 'Nightly';
 
 GRANT USAGE ON SCHEMA shop TO catalogs_readers;
 GRANT SELECT ON customers, shop.totals TO catalogs_readers;
