@@ -74,10 +74,13 @@ func (s *statement) prove(proofs []bind.Proof, then func()) {
 		return
 	}
 	take := func(rows *vector.Batch) {
-		if rows.Rows() > 0 {
-			s.abort(proofs[0].Err)
-		} else {
+		switch proof := proofs[0]; {
+		case rows.Rows() == 0:
 			s.credited()
+		case proof.Blame != nil:
+			s.abort(proof.Blame(rows.Clone()))
+		default:
+			s.abort(proof.Err)
 		}
 	}
 	s.feed(proofs[0].Plan, sink{take, func() { s.prove(proofs[1:], then) }})

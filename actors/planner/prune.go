@@ -8,12 +8,16 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/plan"
 )
 
-// isOutdated reports whether a scan would miss partitions of a snapshot that the statement took after it was bound.
+// isOutdated reports whether a scan would miss partitions or rows of a snapshot that the statement took after it was bound.
 func (s *statement) isOutdated(scan *plan.Scan) bool {
 	if s.later == nil || s.txn.repeatable {
 		return false
 	}
 	was, now := s.catalog.TableByID(scan.Table.Root()), s.later.TableByID(scan.Table.Root())
+	if was != nil && was.View != nil && s.isCurrent(was, s.catalog, s.bound) && !s.isCurrent(was, s.later, s.snapshot) {
+		// It may stand in for its tables.
+		return true
+	}
 	if was == nil || now == nil || was.Partitioning == nil || was.SamePartitions(now) {
 		return false
 	}

@@ -143,7 +143,7 @@ func (s *statement) withoutUnwritten(tablets []catalog.TabletID) (kept []catalog
 		return tablets
 	}
 	for _, id := range tablets {
-		if s.txn.written[id] != nil || s.env.Meta.IsWritten(id) {
+		if _, isUnfinished := s.unfinished[id]; isUnfinished || s.txn.written[id] != nil || s.env.Meta.IsWritten(id) {
 			kept = append(kept, id)
 		}
 	}

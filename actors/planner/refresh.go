@@ -9,6 +9,7 @@ import (
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/bind"
+	"github.com/troupe-db/troupe/storage/rowset"
 )
 
 // Failures tells why the server could not refresh a view since its last refresh, or returns "". Any thread may use it.
@@ -57,6 +58,11 @@ func (h *history) LastChangeIn(table *catalog.Table, partitions []catalog.Partit
 
 func (h *history) Failure(view *catalog.Table) string { return h.env.Failures.Failure(view) }
 
+// isCurrent reports whether a view has the rows of its tables as of a snapshot, which has a catalog for the transaction.
+func (s *statement) isCurrent(view *catalog.Table, c *catalog.Catalog, at *publisher.Snapshot) bool {
+	return c.IsCurrent(view, func(table *catalog.Table) uint64 { return uint64(at.LastChange(c, table, s.env.Meta)) })
+}
+
 // refresh waits for any other refresh of the view to end, and only then takes the snapshot that it reads.
 // It claims nothing of the view's tables, and readers claim nothing at all.
 func (s *statement) refresh(b *bind.Refresh, view *catalog.Table) {
@@ -91,7 +97,32 @@ func (s *statement) reload(b *bind.Reload) {
 	}
 	s.reserve(catalog.TabletsIn(b.Filled), func(first catalog.ID) {
 		target := b.View.WithPartitions(b.View.Placed(b.Filled, first))
-		s.startLoader(loader.Order{Table: target, Load: b.Load}, func(m loader.Loaded) { finish(target.Partitions, m.Steps) })
+		s.startLoader(loader.Order{Table: target, Load: b.Load}, func(m loader.Loaded) {
+			s.proveReloaded(b, target, m.Steps, func() { finish(target.Partitions, m.Steps) })
+		})
 		s.feed(b.Plan, s.toLoader())
+	})
+}
+
+// proveReloaded tests the rows of the partitions that a refresh has written, together with those that it keeps.
+func (s *statement) proveReloaded(b *bind.Reload, filled *catalog.Table, writes []publisher.Step, then func()) {
+	if b.Proofs == nil {
+		then()
+		return
+	}
+	s.unfinished = map[catalog.TabletID]rowset.Write{}
+	for _, step := range writes {
+		step.Txn = s.txn.txnID()
+		s.unfinished[step.Tablet] = step.Write.Write
+	}
+	var proofs []bind.Proof
+	s.offload(func() (err error) {
+		proofs, err = b.Proofs(filled.Only(slices.Concat(b.Kept, filled.Partitions)))
+		return err
+	}, func() {
+		s.prove(proofs, func() {
+			s.unfinished = nil
+			then()
+		})
 	})
 }

@@ -55,7 +55,7 @@ type statement struct {
 	saver
 	returning *returning
 	builder   *builder
-	// unfinished are writes of its own that it reads, to bring the table's indexes in line with them.
+	// unfinished are writes of its own that it reads, to bring the table's indexes in line with them, or to test them.
 	unfinished map[catalog.TabletID]rowset.Write
 	// analysis is set for EXPLAIN ANALYZE.
 	analysis *analysis

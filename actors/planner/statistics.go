@@ -70,9 +70,13 @@ func (b *briefing) postpone(step func() error) bool {
 	return true
 }
 
+// resume stops at a step that postpones one of its own, which comes before the rest.
 func (b *briefing) resume() error {
-	for _, step := range b.postponed {
-		if err := step(); err != nil {
+	steps := b.postponed
+	b.postponed = nil
+	for i, step := range steps {
+		if err := step(); err != nil || b.postponed != nil {
+			b.postponed = append(b.postponed, steps[i+1:]...)
 			return err
 		}
 	}
@@ -83,14 +87,16 @@ func (b *briefing) resume() error {
 func (s *statement) bindInformed(env bind.Env, work func(bind.Env) error, next func()) {
 	b := &briefing{cache: &s.env.Snapshots.Statistics, loaded: s.txn.tables}
 	env.Statistics, env.Postpone, env.Stopped = b.describe, b.postpone, s.stopped.Load
-	s.offload(func() error { return work(env) }, func() {
+	var inform func()
+	inform = func() {
 		if len(b.postponed) == 0 {
 			next()
 			return
 		}
 		lacking := slices.DeleteFunc(slices.Clone(b.briefs), func(one *brief) bool { return !one.lacking })
-		s.measure(lacking, func() { s.offload(b.resume, next) })
-	})
+		s.measure(lacking, func() { s.offload(b.resume, inform) })
+	}
+	s.offload(func() error { return work(env) }, inform)
 }
 
 // measure gives each brief figures at the statement's snapshot, one table after another.
@@ -114,7 +120,7 @@ func (s *statement) measure(briefs []*brief, next func()) {
 		isShared = isShared && m.Err == nil
 		return nil
 	}, func() {
-		if one.figures = tally.Figures(one.table, columns); isShared {
+		if one.figures, one.lacking = tally.Figures(one.table, columns), false; isShared {
 			s.env.Snapshots.Statistics.Store(one.table, uint64(commit), one.figures)
 		}
 		s.measure(briefs[1:], next)

@@ -13,7 +13,7 @@ type Index struct {
 	ID      ID
 	Name    string
 	Comment string `json:",omitzero"`
-	// Unique is set only if the table's primary key enforces it.
+	// Unique is set only if the table's primary key enforces it, or each refresh of a view does.
 	Unique  bool `json:",omitzero"`
 	Method  string
 	Keys    []IndexKey

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"slices"
 	"time"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -73,6 +74,8 @@ type Built struct {
 	// Whole is zero unless all rows have one basis. They are at least as new as Since.
 	Whole Basis     `json:",omitzero"`
 	Since time.Time `json:",omitzero"`
+	// Texts is that of the Origin. Rows from before it changed are another query's, and so answer none however young they are.
+	Texts uint64 `json:",omitzero"`
 	// Partitions has, by name, the basis of each that can be redone by itself.
 	Partitions map[string]Basis `json:",omitzero"`
 }
@@ -101,10 +104,10 @@ func (c *Catalog) QueryOf(id ID) *View {
 	return c.views[id]
 }
 
-func (e *editor) alterMaterialized(id ID, change func(name string, view *Materialized) error) error {
+func (e *editor) alterMaterialized(id ID, change func(*Table) error) error {
 	return e.alterTable(id, func(table *Table) error {
 		table.View = new(*table.View)
-		return change(table.Name, table.View)
+		return change(table)
 	})
 }
 
@@ -112,14 +115,19 @@ func (e *editor) alterMaterialized(id ID, change func(name string, view *Materia
 type RecordRefresh struct {
 	View  ID
 	Built Built
+	// Proven are the unique indexes that the rows were tested against.
+	Proven []ID
 }
 
 func (edit RecordRefresh) apply(e *editor) error {
-	return e.alterMaterialized(edit.View, func(name string, view *Materialized) error {
-		if view.Built.Serial+1 != edit.Built.Serial {
-			return sqlerr.New(sqlerr.SerializationFailure, "could not serialize access: materialized view %q was refreshed by another transaction", name)
+	return e.alterMaterialized(edit.View, func(table *Table) error {
+		if table.View.Built.Serial+1 != edit.Built.Serial {
+			return sqlerr.New(sqlerr.SerializationFailure, "could not serialize access: materialized view %q was refreshed by another transaction", table.Name)
 		}
-		view.Built = edit.Built
+		if slices.ContainsFunc(table.Indexes, func(index Index) bool { return index.Unique && !slices.Contains(edit.Proven, index.ID) }) {
+			return table.alteredMeanwhile()
+		}
+		table.View.Built = edit.Built
 		return nil
 	})
 }
@@ -135,8 +143,8 @@ type AlterMaterialized struct {
 }
 
 func (edit AlterMaterialized) apply(e *editor) error {
-	return e.alterMaterialized(edit.View, func(_ string, view *Materialized) error {
-		edit.ApplyTo(view)
+	return e.alterMaterialized(edit.View, func(table *Table) error {
+		edit.ApplyTo(table.View)
 		return nil
 	})
 }

@@ -13,6 +13,8 @@ type Origin struct {
 	// Digest adds up their layouts and the texts of those views. So it changes with any DDL that can
 	// change the rows, and comes back with a RECOVER. Writes leave it as it is.
 	Digest uint64
+	// Texts is the views' share of Digest.
+	Texts uint64
 }
 
 // origins is what a catalog derives from its asynchronous views. It is zero if there are none.
@@ -59,10 +61,11 @@ func (c *Catalog) trace(query *View, layoutOf func(*Table) uint64) (origin Origi
 		} else if view := c.views[id]; view != nil {
 			text := fnv.New64a()
 			fmt.Fprintln(text, id, view.Created.UnixNano(), view.Zone, view.Reads(), view.Query.SQL)
-			origin.Digest, queue = origin.Digest+text.Sum64(), append(queue, view.Reads()...)
+			origin.Texts, queue = origin.Texts+text.Sum64(), append(queue, view.Reads()...)
 		}
 	}
 	slices.Sort(origin.Tables)
+	origin.Digest += origin.Texts
 	return origin
 }
 

@@ -150,6 +150,11 @@ func (t Type) IsPlain() bool {
 	return !t.IsNested() && t.Kind != Interval && (t.Kind != Char || t.Length > 0)
 }
 
+// EqualIsIdentical is false of a type whose equal values can be told apart, as 1.0 and 1.00 can, or 0 and -0.
+func (t Type) EqualIsIdentical() bool {
+	return t.IsPlain() && t.Class() != Floating && t.Kind != Numeric
+}
+
 // IsComparable reports whether SQL can compare t's values.
 func (t Type) IsComparable() bool { return t.Kind != JSON && t.Of != JSON }
 

@@ -42,7 +42,7 @@ func (b *binder) bindCreateTableAs(s *parse.CreateTable, at place) (Statement, e
 		return nil, err
 	}
 	fill := &Fill{Create: edit, Notices: notices}
-	return fill, b.planQuery(&fill.Plan, r)
+	return fill, b.planQuery(&fill.Plan, r.relation())
 }
 
 // impliedDefinition stands for a column that the statement does not spell out, so that errors about it have a position.

@@ -16,6 +16,10 @@ import (
 const maxIndexColumns = 32
 
 func (b *binder) bindCreateIndex(s *parse.CreateIndex) (*Define, error) {
+	if r, _ := b.lookUp(s.Table); r.view != nil && r.view.Base != 0 {
+		return nil, sqlerr.Unsupported("an index on a synchronous view").At(s.Table.Position()).
+			WithHint("It needs none, and no refresh. A view that is created WITH DATA is asynchronous, and can have indexes.")
+	}
 	table, err := b.resolveTableFor(s.Table, asOwner)
 	if err == nil && table.Schema != b.temporarySchema() {
 		err = b.require(table.Schema, catalog.Create)
@@ -50,13 +54,19 @@ func (b *binder) bindCreateIndex(s *parse.CreateIndex) (*Define, error) {
 			return nil, pointAt(s.Where, err)
 		}
 	}
-	if index.Unique && !coversPrimaryKey(table, index.Keys) {
+	if index.Unique && table.View == nil && !coversPrimaryKey(table, index.Keys) {
 		return nil, sqlerr.Unsupported("a unique index that does not include the table's primary key").
 			WithHint("Use ALTER TABLE ... ADD PRIMARY KEY, which is enforced, or leave UNIQUE out.")
 	}
 	edit := catalog.CreateIndex{Table: table.ID, Index: index, Labels: indexLabels(table, &index), IfNotExists: s.IfNotExists}
 	_, notices, err := effectiveProperties(s.Properties, func(string) bool { return false })
-	return &Define{Tag: "CREATE INDEX", Edits: []catalog.Edit{edit}, Notices: notices}, err
+	define := &Define{Tag: "CREATE INDEX", Edits: []catalog.Edit{edit}, Notices: notices}
+	if err != nil || !index.Unique || table.View == nil || b.env.Catalog.KindOf(table.Schema, index.Name) != "" {
+		return define, err
+	}
+	proof, err := b.env.proveUnique(table, &index, sqlerr.New(sqlerr.UniqueViolation, `could not create unique index on materialized view "%s"`, table.Name))
+	define.Excludes, define.Proofs = []*catalog.Table{table}, []Proof{proof}
+	return define, err
 }
 
 func coversPrimaryKey(table *catalog.Table, keys []catalog.IndexKey) bool {

@@ -185,5 +185,5 @@ func (in *insertion) planRows(dst *plan.Node) error {
 		*dst = &plan.Values{Rows: values.Rows} // Small INSERTs come by the thousand, and need no optimizer.
 		return nil
 	}
-	return in.plan(dst, node, ids)
+	return in.planQuery(dst, logical.Relation{Node: node, Columns: ids})
 }

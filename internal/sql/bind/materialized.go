@@ -19,32 +19,40 @@ func (b *binder) bindCreateMaterializedView(s *parse.CreateMaterializedView) (St
 	if err != nil {
 		return nil, err
 	}
-	if s.Asynchronous && !insists {
-		return b.bindAsyncView(s, nil)
-	}
 	at, err := b.creationPlace(s.Name, false)
 	if err != nil {
 		return nil, err
 	}
-	name := s.Name.Last()
-	if b.env.Catalog.KindOf(at.schema, name) != "" && s.IfNotExists {
-		return &Define{Tag: createMaterializedTag, Notices: []sqlerr.Notice{sqlerr.Noticef(sqlerr.DuplicateTable, "%s, skipping", catalog.Duplicated(name))}}, nil
-	}
 	defining := &binder{env: b.env, build: b.build}
 	view, err := defining.defineView(&parse.CreateView{Name: s.Name, Columns: s.Columns, Query: s.Query, QuerySQL: s.QuerySQL})
-	if err != nil {
+	switch taken := catalog.Duplicated(view.Name); {
+	case err != nil:
 		return nil, err
+	case at.owner != 0 || slices.ContainsFunc(view.Reads(), b.isTemporary):
+		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "materialized views must not be temporary, or use temporary tables or views")
+	case b.env.Catalog.KindOf(at.schema, view.Name) == "":
+	case s.IfNotExists:
+		return &Define{Tag: createMaterializedTag, Notices: []sqlerr.Notice{sqlerr.Noticef(taken.State, "%s, skipping", taken)}}, nil
+	default:
+		return nil, taken
 	}
-	view.Schema, view.Comment = at.schema, s.Comment
 	for i, comment := range s.ColumnComments {
 		view.Columns[i].Comment = comment
 	}
+	if s.Asynchronous && !insists {
+		return b.bindAsyncView(s, view, at, nil)
+	}
+	return b.bindSynchronousView(s, view, at, insists)
+}
+
+// bindSynchronousView settles for an asynchronous one, unless the statement insists.
+func (b *binder) bindSynchronousView(s *parse.CreateMaterializedView, query catalog.View, at place, insists bool) (Statement, error) {
+	view, name := query, query.Name
+	view.Schema, view.Comment = at.schema, s.Comment
 	_, notices, refused := effectiveProperties(s.Properties, func(string) bool { return false })
 	table, rollup, obstacle := b.synchronousRollup(s.Query, &view)
 	if refused != nil || s.Key != nil || s.PartitionBy != nil || s.Distribution != nil || s.Refresh != nil || s.Deferred {
 		obstacle = errors.New("it has clauses that only a view with a table of its own can have")
-	} else if obstacle == nil && table.View != nil {
-		obstacle = errors.New("it reads an asynchronous view")
 	}
 	switch {
 	case obstacle != nil && insists:
@@ -56,7 +64,7 @@ func (b *binder) bindCreateMaterializedView(s *parse.CreateMaterializedView) (St
 	case obstacle != nil:
 		notice := sqlerr.Noticef(sqlerr.Success, `materialized view "%s" is refreshed by hand, with REFRESH MATERIALIZED VIEW`, name)
 		notice.Detail = "It cannot be synchronous, because " + obstacle.Error() + "."
-		return b.bindAsyncView(s, []sqlerr.Notice{notice})
+		return b.bindAsyncView(s, query, at, []sqlerr.Notice{notice})
 	}
 	view.Base = table.ID
 	notices = append(notices, sqlerr.Noticef(sqlerr.Success, `materialized view "%s" is synchronous: every write to "%s" keeps it up`, name, table.Name))

@@ -2,7 +2,6 @@ package bind
 
 import (
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,25 +20,8 @@ const (
 )
 
 // bindAsyncView defines a view that is refreshed. The notices go with the statement.
-func (b *binder) bindAsyncView(s *parse.CreateMaterializedView, notices []sqlerr.Notice) (Statement, error) {
+func (b *binder) bindAsyncView(s *parse.CreateMaterializedView, query catalog.View, at place, notices []sqlerr.Notice) (Statement, error) {
 	define := &Define{Tag: createMaterializedTag, Notices: notices}
-	query, err := b.defineView(&parse.CreateView{Name: s.Name, Columns: s.Columns, Query: s.Query, QuerySQL: s.QuerySQL})
-	if err != nil {
-		return nil, err
-	}
-	at, err := b.creationPlace(s.Name, false)
-	switch taken := catalog.Duplicated(query.Name); {
-	case err != nil:
-		return nil, err
-	case at.owner != 0 || slices.ContainsFunc(query.Reads(), b.isTemporary):
-		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "materialized views must not be temporary, or use temporary tables or views")
-	case b.env.Catalog.KindOf(at.schema, query.Name) == "":
-	case s.IfNotExists:
-		define.Notices = append(notices, sqlerr.Noticef(taken.State, "%s, skipping", taken))
-		return define, nil
-	default:
-		return nil, taken
-	}
 	create, more, err := b.defineAsyncView(s, query, at)
 	if define.Notices = append(notices, more...); err != nil {
 		return nil, err
@@ -73,10 +55,8 @@ func (b *binder) defineAsyncView(s *parse.CreateMaterializedView, query catalog.
 	}
 	alter.ApplyTo(view)
 	table := &parse.CreateTable{Name: s.Name, IfNotExists: s.IfNotExists, Key: s.Key, Comment: s.Comment, Distribution: s.Distribution, Properties: properties}
-	for i, column := range columns {
-		if table.Columns = append(table.Columns, impliedDefinition(column, s.Name.Pos)); i < len(s.ColumnComments) {
-			columns[i].Comment = s.ColumnComments[i]
-		}
+	for _, column := range columns {
+		table.Columns = append(table.Columns, impliedDefinition(column, s.Name.Pos))
 	}
 	create, notices, err := b.defineTable(table, columns, at)
 	create.Table.View, create.Versions = view, b.versionsRead(&query)

@@ -135,6 +135,10 @@ func (r *refresher) follow(position int) error {
 		return sqlerr.New(sqlerr.InvalidObjectDefinition, `materialized view "%s" cannot be partitioned by "%s"`, r.view.Name, column.Name).
 			WithDetail("The column must be the one by which a table of the query is partitioned, or a date_trunc of that, and no outer join or grouping set may make it NULL.")
 	}
+	// The partitions show values of the table, even of rows that the query leaves out or may not read.
+	if err := r.env.require(r.owner, l.table.ID, catalog.Select); err != nil {
+		return err
+	}
 	r.lineage, l.layout = l.hinderedIf(r.views.scans[l.table.ID] > 1, "Its query reads the partitioned table more than once."), catalog.Layout(l.table.Partitions)
 	for _, id := range r.origin.Tables {
 		if id != l.table.ID {

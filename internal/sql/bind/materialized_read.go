@@ -6,38 +6,41 @@ import (
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/plan"
+	"github.com/troupe-db/troupe/internal/sql/plan/logical"
 	"github.com/troupe-db/troupe/internal/sql/plan/optimize"
+	"github.com/troupe-db/troupe/internal/types/zone"
 )
 
-// planQuery is plan for a statement that reads only the snapshot that it is bound on, and so may read asynchronous views in place of their tables.
-func (b *binder) planQuery(dst *plan.Node, r *result) error {
+// planQuery is plan for a statement that may read asynchronous views in place of their tables.
+func (b *binder) planQuery(dst *plan.Node, r logical.Relation) error {
 	if len(b.views.scans) > 0 && !b.params.describing && len(b.locks.all) == 0 {
 		b.views.offered = b.readableViews()
 	}
-	return b.plan(dst, r.node, r.ids())
+	if len(b.views.offered) < 2 || b.env.Statistics == nil {
+		return b.plan(dst, r.Node, r.Columns)
+	}
+	// The choice among them comes before all else that the optimizer does, so its figures are got first.
+	for _, view := range b.views.offered {
+		b.env.Statistics(view.Table)
+		for _, id := range b.env.Catalog.OriginOf(view.Table).Tables {
+			b.env.Statistics(b.env.Catalog.TableByID(id))
+		}
+	}
+	return b.whenInformed(func() error { return b.plan(dst, r.Node, r.Columns) })
 }
 
 func (b *binder) readableViews() (views []optimize.View) {
-	isRead := func(table catalog.ID) bool { return b.views.scans[table] > 0 }
 	for _, table := range b.env.Catalog.AsyncViews() {
-		tables, demand := b.env.Catalog.OriginOf(table).Tables, b.hints.Demand(table.ID)
+		demand := b.hints.Demand(table.ID)
 		// One that is not demanded could take the place of one that is, or of a rollup.
 		if demand == nil && (len(b.hints.Demands) > 0 || !b.hints.Allows(table.ID)) {
 			continue
 		}
-		obstacle := "The query does not read all of its tables."
-		if len(tables) > 0 && !slices.ContainsFunc(tables, func(id catalog.ID) bool { return !isRead(id) }) {
-			obstacle = b.obstacleTo(table, tables)
-		}
+		obstacle := b.obstacleTo(table)
 		if obstacle == "" {
-			// A binder that fails is not fit to go on, and the view's own tables are not the query's.
-			inner := *b
-			inner.views.scans = nil
-			if r, err := inner.statementScope().readView(table.Definition()); err != nil {
-				obstacle = "Its owner cannot run its query any more."
-			} else {
-				b.columns, b.origins, b.shapes = inner.columns, inner.origins, inner.shapes
-				views, obstacle = append(views, optimize.View{Table: table, Relation: r.relation()}), "The query's rows do not follow from its own."
+			obstacle = "Its owner cannot run its query any more."
+			if view, ok := b.standIn(table); ok {
+				views, obstacle = append(views, view), "The query's rows do not follow from its own."
 			}
 		}
 		if demand != nil {
@@ -47,16 +50,35 @@ func (b *binder) readableViews() (views []optimize.View) {
 	return views
 }
 
-// obstacleTo returns a sentence on why a view of some tables cannot stand in for them, or "".
-func (b *binder) obstacleTo(table *catalog.Table, tables []catalog.ID) string {
-	view := table.View
-	switch {
+// standIn binds a view's query, in its own time zone, beside the statement's.
+func (b *binder) standIn(table *catalog.Table) (view optimize.View, ok bool) {
+	// A binder that fails is not fit to go on, and the view's own tables are not the query's.
+	inner := *b
+	inner.views.scans = nil
+	if own := table.View.Definition.Zone; own != b.env.Settings.Location().String() {
+		view.OtherZone, inner.build.Clock.Zone = own, zone.Named(own)
+	}
+	r, err := inner.statementScope().readView(table.Definition())
+	if err != nil {
+		return view, false
+	}
+	b.columns, b.origins, b.shapes = inner.columns, inner.origins, inner.shapes
+	view.Table, view.Relation = table, r.relation()
+	return view, true
+}
+
+// obstacleTo returns a sentence on why a view cannot stand in for its tables, or "".
+func (b *binder) obstacleTo(table *catalog.Table) string {
+	view, origin := table.View, b.env.Catalog.OriginOf(table)
+	switch tables := origin.Tables; {
+	case len(tables) == 0 || slices.ContainsFunc(tables, func(id catalog.ID) bool { return b.views.scans[id] == 0 }):
+		return "The query does not read all of its tables."
 	case !view.Built.Populated || view.Built.Deferred:
 		return "It has not been refreshed."
-	case view.Built.Unsteady || *b.build.Unsteady:
-		return "It, or the query, depends on more than tables, such as the time or chance."
-	case view.Definition.Zone != b.env.Settings.Location().String():
-		return "It is refreshed in the time zone " + view.Definition.Zone + "."
+	case view.Built.Unsteady:
+		return "It depends on more than tables, such as the time or chance."
+	case view.Built.Texts != origin.Texts:
+		return "A view that it reads has been replaced since it was refreshed."
 	case slices.ContainsFunc(tables, b.env.History.HasWritten):
 		return "The transaction has written to its tables."
 	case b.env.isFresh(table) || b.isInGrace(table, tables):

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"slices"
+	"time"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/parse"
@@ -37,11 +38,14 @@ type Refresh struct {
 type Reload struct {
 	View *catalog.Table
 	Old  []catalog.ID
+	Kept []catalog.Partition
 	// Filled and Empty have no tablets yet. Plan is nil if there are no Filled.
 	Filled, Empty []catalog.Partition
 	Plan          plan.Node
 	Load          Load
 	Record        catalog.RecordRefresh
+	// Proofs, unless nil, tests the view as it is to be against its unique indexes.
+	Proofs func(*catalog.Table) ([]Proof, error)
 }
 
 func (*Refresh) statement() {}
@@ -71,7 +75,11 @@ func (b *binder) bindRefresh(s *parse.Refresh) (Statement, error) {
 		if err != nil {
 			return nil, err
 		}
-		return r.reload(s)
+		reload, err := r.reload(s)
+		if err == nil {
+			env.requireUnique(reload)
+		}
+		return reload, err
 	}}, nil
 }
 
@@ -87,6 +95,7 @@ func refreshesOf(c *catalog.Catalog, view catalog.ID) uint64 {
 type refresher struct {
 	*binder
 	view   *catalog.Table
+	owner  catalog.ID
 	origin catalog.Origin
 	result *result
 	// parts are the partitions that the view is to have.
@@ -110,7 +119,7 @@ func (env Env) newRefresher(view *catalog.Table, owner catalog.ID, runs bool) (*
 		return nil, err
 	}
 	env.Activity = nil
-	r := &refresher{binder: &binder{env: env, build: env.builder()}, view: view, origin: env.Catalog.OriginOf(view)}
+	r := &refresher{binder: &binder{env: env, build: env.builder()}, view: view, owner: owner, origin: env.Catalog.OriginOf(view)}
 	r.params.describing, r.views.scans = !runs, map[catalog.ID]int{}
 	r.hints.Off = !env.Settings.Optimizes()
 	if r.result, err = r.statementScope().readView(view.Definition()); err != nil {
@@ -153,7 +162,7 @@ func (r *refresher) reload(s *parse.Refresh) (*Reload, error) {
 		case stored == nil || s.NoData:
 			reload.Empty = append(reload.Empty, part.Partition)
 		default:
-			kept[stored.ID] = true
+			kept[stored.ID], reload.Kept = true, append(reload.Kept, *stored)
 		}
 	}
 	for _, stored := range r.view.Partitions {
@@ -258,26 +267,25 @@ func (r *refresher) built(redone []*viewPart) catalog.Built {
 			built.Partitions[part.Name] = catalog.Basis{Commit: r.env.History.Commit(), Digest: r.digestOf(part)}
 			continue
 		}
-		// A partition that is left empty makes the rows older than any time.
-		if built.Whole, built.Since = (catalog.Basis{}), zeroUnless(r.stored(part) != nil && !built.Since.IsZero(), was.Since); r.stored(part) != nil {
+		isStored := r.stored(part) != nil
+		if built.Whole = (catalog.Basis{}); isStored {
 			built.Partitions[part.Name] = was.Partitions[part.Name]
+		}
+		// A partition that is left empty, or with another query's rows, makes the view older than any time.
+		if !isStored || was.Texts != built.Texts {
+			built.Since = time.Time{}
+		} else if was.Since.Before(built.Since) {
+			built.Since = was.Since
 		}
 	}
 	return built
-}
-
-func zeroUnless[T any](holds bool, value T) (zero T) {
-	if holds {
-		return value
-	}
-	return zero
 }
 
 // emptied returns the record of a view that has no rows. Its basis only says from when on a change makes it due.
 func (r *refresher) emptied(readable bool) catalog.Built {
 	return catalog.Built{
 		Serial: r.view.View.Built.Serial + 1, At: r.env.StatementBegan.UTC(), Populated: readable, Deferred: readable, Unsteady: *r.build.Unsteady,
-		Whole: catalog.Basis{Commit: r.env.History.Commit(), Digest: r.origin.Digest},
+		Whole: catalog.Basis{Commit: r.env.History.Commit(), Digest: r.origin.Digest}, Texts: r.origin.Texts,
 	}
 }
 

@@ -89,8 +89,10 @@ func (d *viewDraft) findTable(view *catalog.View) error {
 		d.table = d.env.Catalog.TableByID(view.References[referenceKey(from.Name)].ID)
 	}
 	switch {
-	case d.table == nil || d.table.View != nil || from.Partitions != nil:
+	case d.table == nil:
 		return errors.New("its FROM clause is not one whole table")
+	case d.table.View != nil:
+		return errors.New("it reads an asynchronous view")
 	case d.table.Schema != view.Schema:
 		return errors.New("it is not in the schema of its table")
 	case d.require(d.table.ID, asOwner) != nil:
@@ -159,11 +161,6 @@ func (d *viewDraft) addKey(position int) {
 	}
 }
 
-// canTellApart reports whether rows can be combined by a key of a type, without a change in the values that they show.
-func canTellApart(t types.Type) bool {
-	return t.IsPlain() && t.Class() != types.Floating && t.Kind != types.Numeric
-}
-
 // item returns what a key of GROUP BY or ORDER BY stands for. There a column comes before an output of its name, or after it.
 func (d *viewDraft) item(key parse.Expr, columnsFirst bool) parse.SelectItem {
 	at := -1
@@ -203,7 +200,7 @@ func (d *viewDraft) copyRows() error {
 			return err
 		}
 		t := r.Columns[position].Type
-		isKey := table.Model == catalog.Duplicate && t.IsPlain() || canTellApart(t) && d.readsOnlyKeys(d.values[position])
+		isKey := table.Model == catalog.Duplicate && t.IsPlain() || t.EqualIsIdentical() && d.readsOnlyKeys(d.values[position])
 		if isOrdered = isOrdered && isKey; isOrdered {
 			d.addKey(position)
 		}
@@ -236,7 +233,7 @@ func (d *viewDraft) copyColumn(item parse.SelectItem) (int, error) {
 	var aggregation catalog.Aggregation
 	if column, isColumn := e.(*expr.Column); isColumn {
 		aggregation, text = d.table.Columns[column.Index].Aggregation, columnText(&d.table.Columns[column.Index])
-	} else if d.table.Model == catalog.Aggregate && !(d.readsOnlyKeys(e) && canTellApart(e.Type())) {
+	} else if d.table.Model == catalog.Aggregate && !(d.readsOnlyKeys(e) && e.Type().EqualIsIdentical()) {
 		return 0, fmt.Errorf("%s cannot be kept as the rows of an Aggregate table combine", text.SQL)
 	}
 	if checkStorable([]catalog.Column{{Type: e.Type()}}) != nil {
@@ -264,7 +261,7 @@ func (d *viewDraft) groupRows() error {
 		switch position, err := d.copyColumn(key); {
 		case err != nil:
 			return err
-		case !canTellApart(d.values[position].Type()):
+		case !d.values[position].Type().EqualIsIdentical():
 			return fmt.Errorf("it groups by a value of type %s", d.values[position].Type().Name())
 		case d.rollup.Columns[position].Aggregation != "":
 			return fmt.Errorf("it groups by %s, which is not in the key of its Aggregate table", sqlOf(key.Expr))

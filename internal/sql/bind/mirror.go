@@ -49,30 +49,42 @@ func (b *binder) bindMirrors(table *catalog.Table, indexes []*catalog.Table) (mi
 	return mirrors, nil
 }
 
-// mirrored binds in the text's own time zone, since every writer must get the same value.
+// mirrored is overRow for a value that an index stores. The zero text is NULL.
 func (b *binder) mirrored(table *catalog.Table, text catalog.Text, to types.Type) (expr.Expr, error) {
 	if text.IsZero() {
 		return expr.Null(to), nil
 	}
-	if at := table.Position(text.SoleColumn()); at >= 0 && table.Columns[at].Type == to {
-		return &expr.Column{Index: at, T: to}, nil
-	}
-	node, err := parse.ParseExpr(spell.Speller{Catalog: b.env.Catalog}.Expr(table, text))
-	if err != nil {
-		return nil, unplaced(err)
-	}
-	inner := b.textBinder(&catalog.Text{Zone: text.Zone})
-	if inner.refusesSubqueries = "a rollup"; text.Zone != "" {
-		inner.build.Clock.Zone = zone.Named(text.Zone)
-	}
-	e, err := inner.rowScope(table).scalar(node)
-	if err == nil {
-		e, err = inner.build.Cast(e, to, expr.Assignment)
+	e, err := b.overRow(table, text)
+	if err == nil && e.Type() != to {
+		e, err = b.inZoneOf(text).build.Cast(e, to, expr.Assignment)
 	}
 	if err != nil {
 		return nil, unplaced(err)
 	}
 	return e, nil
+}
+
+// overRow binds an index's expression, which then reads the table's columns by position.
+func (b *binder) overRow(table *catalog.Table, text catalog.Text) (expr.Expr, error) {
+	if at := table.Position(text.SoleColumn()); at >= 0 {
+		return &expr.Column{Index: at, T: table.Columns[at].Type}, nil
+	}
+	node, err := parse.ParseExpr(spell.Speller{Catalog: b.env.Catalog}.Expr(table, text))
+	if err != nil {
+		return nil, err
+	}
+	inner := b.inZoneOf(text)
+	inner.refusesSubqueries = "a rollup"
+	return inner.rowScope(table).scalar(node)
+}
+
+// inZoneOf returns a binder that computes in a text's own time zone, constants too, so that it means the same to every writer and reader.
+func (b *binder) inZoneOf(text catalog.Text) *binder {
+	inner := b.textBinder(&catalog.Text{Zone: text.Zone})
+	if text.Zone != "" {
+		inner.build.Clock.Zone = zone.Named(text.Zone)
+	}
+	return inner
 }
 
 // isIdentifying reports whether a row with the delete sign needs the column at a position.

@@ -65,7 +65,7 @@ func (b *binder) bindQuery(n *parse.Select) (*Query, error) {
 		return nil, err
 	}
 	query := &Query{Columns: b.columnsOf(r.items), Tag: "SELECT"}
-	return query, cmp.Or(b.planQuery(&query.Plan, r), b.planLocks(r))
+	return query, cmp.Or(b.planQuery(&query.Plan, r.relation()), b.planLocks(r))
 }
 
 // query binds one that stands in s.

@@ -6,9 +6,7 @@ import (
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/expr"
-	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/plan/optimize"
-	"github.com/troupe-db/troupe/internal/sql/spell"
 )
 
 // rollupState is what the binder keeps of the rollups that a statement might read.
@@ -46,6 +44,9 @@ func (b *binder) rollupChoice(table *catalog.Table, r *catalog.Rollup) optimize.
 	choice.Rollup = r
 	bind := func(text catalog.Text) expr.Expr {
 		e, err := b.overRow(table, text)
+		if err == nil {
+			e, err = b.textIfUnknown(e)
+		}
 		if err != nil {
 			choice.Obstacle = fmt.Sprintf("Its definition cannot be read: %v.", err)
 		} else if text.Zone != b.env.Settings.Location().String() && expr.RelianceOf(e) == expr.OnZone {
@@ -64,16 +65,4 @@ func (b *binder) rollupChoice(table *catalog.Table, r *catalog.Rollup) optimize.
 	}
 	b.rollups.bound[r.ID] = choice
 	return choice
-}
-
-// overRow binds a rollup's expression, which then reads the table's columns by position.
-func (b *binder) overRow(table *catalog.Table, text catalog.Text) (expr.Expr, error) {
-	if position := table.Position(text.SoleColumn()); position >= 0 {
-		return &expr.Column{Index: position, T: table.Columns[position].Type}, nil
-	}
-	node, err := parse.ParseExpr(spell.Speller{}.Expr(table, text))
-	if err != nil {
-		return nil, err
-	}
-	return b.textBinder(&catalog.Text{Zone: text.Zone}).rowScope(table).key(node)
 }

@@ -176,6 +176,8 @@ type Define struct {
 type Proof struct {
 	Plan plan.Node
 	Err  error
+	// Blame, unless nil, returns Err with what the first of some rows adds to it.
+	Blame func(*vector.Batch) error
 }
 
 // Analyze runs a statement, and returns what its plan did in place of its rows.

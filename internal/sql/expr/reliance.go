@@ -65,3 +65,18 @@ func isFullZoneName(e Expr) bool {
 	c, ok := e.(*Const)
 	return ok && (strings.EqualFold(c.Value.Text, "UTC") || strings.Contains(c.Value.Text, "/"))
 }
+
+// TellsApart reports whether e may differ for equal values of some columns: it does more with one than to yield it or compare it.
+func TellsApart(e Expr, among func(index int) bool) (tells bool) {
+	Walk(e, func(e Expr) {
+		call, isCall := e.(*Call)
+		if _, compares := AsComparison(e); !isCall || compares || call.fn == inSet || call.fn == tests[IsNull] {
+			return
+		}
+		tells = tells || slices.ContainsFunc(call.args, func(arg Expr) bool {
+			column, ok := arg.(*Column)
+			return ok && among(column.Index) && !Equal(OrderKey(column), call)
+		})
+	})
+	return tells
+}

@@ -1,17 +1,14 @@
 package optimize
 
 import (
-	"slices"
-
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan/logical"
-	"github.com/troupe-db/troupe/internal/types"
 )
 
 // maxBlockExprSize bounds an expression of a block, which could otherwise double with each Compute.
 const maxBlockExprSize = 4096
 
-// block is a tree of Filters, Computes and inner joins in a form that does not depend on their order.
+// block is a tree of Filters, Computes and inner joins, none of them volatile, in a form that does not depend on their order.
 type block struct {
 	leaves []logical.Node
 	// conjuncts and definitions read only the leaves, and what is around the block. computed lists the columns that have a definition.
@@ -23,9 +20,9 @@ type block struct {
 func isInBlock(node logical.Node) bool {
 	switch n := node.(type) {
 	case *logical.Filter, *logical.Compute:
-		return true
+		return !hasVolatile(n)
 	case *logical.Join:
-		return n.Kind == logical.Inner && n.Guard == nil
+		return n.Kind == logical.Inner && n.Guard == nil && !hasVolatile(n)
 	default:
 		return false
 	}
@@ -97,7 +94,7 @@ func twinsBy(conjuncts []expr.Expr) (_ twins, rest []expr.Expr) {
 	return t, rest
 }
 
-// asTwins takes apart an equality of two columns whose equal values cannot be told apart, as 1.0 and 1.00 can.
+// asTwins takes apart an equality of two columns whose equal values cannot be told apart.
 func asTwins(e expr.Expr) (a, b ID, ok bool) {
 	c, _ := expr.AsComparison(e)
 	left, isLeft := c.Left.(*expr.Column)
@@ -105,8 +102,7 @@ func asTwins(e expr.Expr) (a, b ID, ok bool) {
 	if !isLeft || !isRight || c.Operator != "=" || c.NullsEqual || left.T != right.T || left.Index == right.Index {
 		return 0, 0, false
 	}
-	exact := []types.Kind{types.Text, types.Varchar, types.Decimal, types.Date, types.Timestamp, types.TimestampTZ}
-	return left.Index, right.Index, left.T.IsInteger() || slices.Contains(exact, left.T.Kind)
+	return left.Index, right.Index, left.T.EqualIsIdentical()
 }
 
 // imply reports whether a conjunct only says that two twins are equal.

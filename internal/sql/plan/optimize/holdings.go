@@ -23,6 +23,8 @@ type holdings struct {
 	values                       expr.List
 	partials                     []expr.Aggregate
 	valueColumns, partialColumns []ID
+	// blurred are stored columns whose values only equal those of the rows, as 1.0 does 1.00.
+	blurred set
 }
 
 func (h *holdings) holdValue(e expr.Expr, column ID) {
@@ -52,7 +54,7 @@ func (h *holdings) restate(e expr.Expr) (_ expr.Expr, ok bool) {
 	}
 	ok = true
 	e = over(e)
-	return e, ok
+	return e, ok && (h.blurred == nil || !expr.TellsApart(e, h.blurred.has))
 }
 
 // contains reports whether every row that passes some conjuncts is stored.
@@ -191,19 +193,18 @@ func (g *regrouping) total(fn expr.AggregateFunc, call expr.Aggregate) (expr.Exp
 	if !rollsUp(expr.Aggregate{Func: fn}) {
 		return nil, false
 	}
-	one := &expr.Const{Value: types.IntValue(1), T: types.Of(types.Int)}
-	arg := append(slices.Clip(call.Args), one)[0]
+	arg := argumentOf(call)
 	if fn == expr.Count && g.neverNull != nil && expr.NeverNull(arg, g.neverNull) && g.partial(fn, arg) < 0 {
-		arg = one
+		arg = eachRow
 	}
 	at, combining := g.partial(fn, arg), expr.Aggregate{Func: fn}
 	if call.Filter != nil {
 		var ok bool
 		if combining.Filter, ok = g.restate(call.Filter); !ok || at < 0 {
-			combining.Filter, at = nil, g.partial(fn, expr.Case([]expr.Expr{call.Filter}, []expr.Expr{arg}, expr.Null(arg.Type())))
+			combining.Filter, at = nil, g.partial(fn, only(arg, call.Filter))
 		}
 	}
-	if at < 0 && fn == expr.Count && arg != one && call.Filter == nil && !arg.Type().IsNested() {
+	if at < 0 && fn == expr.Count && arg != eachRow && call.Filter == nil && !arg.Type().IsNested() {
 		// The rows that have a value are whole groups, if that is a key.
 		return g.total(fn, expr.Aggregate{Filter: expr.Not(expr.Is(arg, expr.IsNull))})
 	}
@@ -221,19 +222,36 @@ func (g *regrouping) total(fn expr.AggregateFunc, call expr.Aggregate) (expr.Exp
 func (h *holdings) partial(fn expr.AggregateFunc, arg expr.Expr) int {
 	var counted expr.Expr
 	if fn == expr.Count {
-		counted = must(expr.Builder{}.Function("num_nonnulls", arg))
+		counted = presence(arg)
 	}
 	return slices.IndexFunc(h.partials, func(held expr.Aggregate) bool {
 		switch {
-		case held.Distinct || held.Filter != nil:
+		case !rollsUp(held):
 			return false
-		case len(held.Args) == 0:
-			return fn == expr.Count && expr.Equal(counted, must(expr.Builder{}.Function("num_nonnulls", expr.Bool(true))))
+		case held.Func == fn:
+			of := only(argumentOf(held), held.Filter)
+			return expr.Equal(of, arg) || fn == expr.Count && expr.Equal(presence(of), counted)
 		default:
-			return held.Func == fn && expr.Equal(held.Args[0], arg) || fn == expr.Count && held.Func == expr.Sum && expr.Equal(held.Args[0], counted)
+			return fn == expr.Count && held.Func == expr.Sum && expr.Equal(only(held.Args[0], held.Filter), counted)
 		}
 	})
 }
+
+// eachRow is what count(*) counts.
+var eachRow expr.Expr = &expr.Const{Value: types.IntValue(1), T: types.Of(types.Int)}
+
+func argumentOf(call expr.Aggregate) expr.Expr { return append(slices.Clip(call.Args), eachRow)[0] }
+
+// only returns what is NULL where a call's filter, which may be nil, leaves its argument out.
+func only(arg, filter expr.Expr) expr.Expr {
+	if filter == nil {
+		return arg
+	}
+	return expr.Case([]expr.Expr{filter}, []expr.Expr{arg}, expr.Null(arg.Type()))
+}
+
+// presence is 1 where count would count e, and else 0.
+func presence(e expr.Expr) expr.Expr { return must(expr.Builder{}.Function("num_nonnulls", e)) }
 
 // resolved is for calls that the optimizer makes of types that it knows.
 func resolved(call expr.Aggregate) expr.Aggregate {

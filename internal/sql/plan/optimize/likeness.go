@@ -118,7 +118,7 @@ func (l *likeness) sameLeaf(q, v logical.Node) bool {
 		return l.sameJoin(q, v.(*logical.Join))
 	case *logical.Aggregate:
 		if v := v.(*logical.Aggregate); l.same(q.Input, v.Input) && slices.Equal(setOf(q.Keys...), setOf(l.names.ids(v.Keys)...)) {
-			alike = func(i, j int) bool { return sameCall(q.Calls[i], v.Calls[j].Map(l.names.expr)) }
+			alike = func(i, j int) bool { return sameAggregate(q.Calls[i], v.Calls[j].Map(l.names.expr)) }
 		}
 	case *logical.Window:
 		if v := v.(*logical.Window); l.same(q.Input, v.Input) && slices.Equal(q.Partition, l.names.ids(v.Partition)) && l.sameOrder(q.Order, v.Order) {
@@ -166,6 +166,12 @@ func (l *likeness) sameJoin(q, v *logical.Join) bool {
 
 func (l *likeness) sameSetCall(q, v expr.SetCall) bool {
 	return q.Name == v.Name && slices.Equal(q.Columns, v.Columns) && slices.Equal(q.Names, v.Names) && slices.EqualFunc(q.Args, v.Args, l.sameExpr)
+}
+
+// sameAggregate leaves the time zone aside: no view that depends on it is a candidate in another.
+func sameAggregate(a, b expr.Aggregate) bool {
+	b.Clock = a.Clock
+	return sameCall(a, b)
 }
 
 // sameCall compares two calls of an aggregate or a window function: their expressions, and then all else.

@@ -3,6 +3,7 @@
 // Its passes each take a logical tree and return one:
 //
 //	expand       subqueries become joins; CTEs, set operations and grouping sets become simpler nodes
+//	readViews    asynchronous views are read in place of tables, those first that save most rows
 //	decorrelate  no join's right side reads its left any more
 //	pushFilters  conditions move towards the scans
 //	pushLimits   what a limit would discard is not computed
@@ -31,7 +32,7 @@ import (
 type Options struct {
 	// Statistics describes a table, or returns nil. It is asked only where there is a choice to make.
 	Statistics func(*catalog.Table) *stats.Table
-	// Views are the asynchronous ones that are fit to be read.
+	// Views are the asynchronous ones that are fit to be read. If there are several, Statistics must already know their rows, and their tables'.
 	Views []View
 	// Literal keeps to the rewrites without which a query cannot run.
 	Literal bool

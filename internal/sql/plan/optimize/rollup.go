@@ -90,7 +90,7 @@ func (o *optimizer) findOffers(node logical.Node, needed set) {
 		o.findOffers(input, needed.union(reads(node)))
 	}
 	// This comes last, since its obstacles say more.
-	if n, ok := node.(*logical.Aggregate); ok && !slices.ContainsFunc(exprsOf(n), expr.IsVolatile) {
+	if n, ok := node.(*logical.Aggregate); ok && !hasVolatile(n) {
 		o.offerGroups(n, n.Input, setOf(n.Keys...))
 	}
 }
@@ -107,7 +107,7 @@ func (o *optimizer) offerGroups(n *logical.Aggregate, node logical.Node, needed 
 		})
 		return
 	}
-	if slices.ContainsFunc(exprsOf(node), expr.IsVolatile) {
+	if hasVolatile(node) {
 		return
 	}
 	switch needed = needed.union(reads(node)); node := node.(type) {

@@ -89,12 +89,7 @@ func (o *optimizer) gatherOffers(r logical.Relation) {
 		o.findOffers(cte.Node, setOf(cte.Columns...))
 	}
 	o.findOffers(r.Node, setOf(r.Columns...))
-	var ask func(logical.Node) logical.Node
-	ask = func(node logical.Node) logical.Node {
-		o.bestOffer(node)
-		return mapInputs(node, ask)
-	}
-	o.everywhere(r.Node, ask)
+	o.eachNode(r.Node, func(node logical.Node) { o.bestOffer(node) })
 }
 
 // bestOffer returns the one that saves most, and how much, or nil. One that a hint demands saves without end.

@@ -16,6 +16,16 @@ func inputs(node logical.Node) (all []logical.Node) {
 	return all
 }
 
+// eachNode visits those of a tree, and of the CTEs that it reads.
+func (o *optimizer) eachNode(root logical.Node, visit func(logical.Node)) {
+	var walk func(logical.Node) logical.Node
+	walk = func(node logical.Node) logical.Node {
+		visit(node)
+		return mapInputs(node, walk)
+	}
+	o.everywhere(root, walk)
+}
+
 // mapInputs returns node with each input passed through replace: itself, if none changes.
 func mapInputs(node logical.Node, replace func(logical.Node) logical.Node) logical.Node {
 	switch n := node.(type) {
@@ -137,6 +147,8 @@ func exprsOf(node logical.Node) (all []expr.Expr) {
 	})
 	return all
 }
+
+func hasVolatile(node logical.Node) bool { return slices.ContainsFunc(exprsOf(node), expr.IsVolatile) }
 
 // reads returns the columns that a node itself reads, of its inputs or from around it.
 func reads(node logical.Node) set {
