@@ -14,8 +14,7 @@ func (s *statement) isOutdated(scan *plan.Scan) bool {
 		return false
 	}
 	was, now := s.catalog.TableByID(scan.Table.Root()), s.later.TableByID(scan.Table.Root())
-	if was != nil && was.View != nil && s.isCurrent(was, s.catalog, s.bound) && !s.isCurrent(was, s.later, s.snapshot) {
-		// It may stand in for its tables.
+	if was != nil && s.hasFallenBehind(scan.Table, was, now) {
 		return true
 	}
 	if was == nil || now == nil || was.Partitioning == nil || was.SamePartitions(now) {
@@ -29,6 +28,14 @@ func (s *statement) isOutdated(scan *plan.Scan) bool {
 	current := *scan
 	current.Table = was.WithPartitions(now.Partitions)
 	return !slices.Equal(scan.Tablets(scan.Conditions), current.Tablets(scan.Conditions))
+}
+
+// hasFallenBehind reports whether a rollup or a view, which may stand in for a table, no longer follows it. now may be nil.
+func (s *statement) hasFallenBehind(scanned, was, now *catalog.Table) bool {
+	if was.View != nil {
+		return s.isCurrent(was, s.catalog, s.bound) && !s.isCurrent(was, s.later, s.snapshot)
+	}
+	return scanned.Base != 0 && now != nil && now.InPlane(scanned.Plane) == nil
 }
 
 // reach returns, in order, the tablets in which a statement may change rows, or a MERGE must find none.
