@@ -118,16 +118,20 @@ func (s *statement) writtenTablets(table *catalog.Table) []catalog.TabletID {
 	return slices.Compact(tablets)
 }
 
+// takePlanes returns the first of some that neither the table nor the transaction has had.
+func (b *builder) takePlanes(count int) catalog.Plane {
+	last := max(b.bound.Table.LastPlane, b.txn.lastPlane)
+	if committed := b.snapshot.Catalog.TableByID(b.bound.Table.ID); committed != nil {
+		last = max(last, committed.LastPlane)
+	}
+	b.txn.lastPlane = last + catalog.Plane(count)
+	return last + 1
+}
+
 // reservePlanes commits them apart from the transaction. Tablets remember their table, so one that was rolled back must not recur.
 func (b *builder) reservePlanes(then func(first catalog.Plane)) {
-	t := b.txn
-	edit := catalog.ReservePlanes{Table: b.bound.Table.ID, After: max(b.bound.Table.LastPlane, t.lastPlane)}
-	if committed := b.snapshot.Catalog.TableByID(edit.Table); committed != nil {
-		edit.After = max(edit.After, committed.LastPlane)
-	}
-	edit.Last = edit.After + catalog.Plane(len(b.bound.Rollups))
-	t.lastPlane = edit.Last
-	b.commitApart(edit, func(publisher.Outcome) { then(edit.After + 1) })
+	first := b.takePlanes(len(b.bound.Rollups))
+	b.commitApart(catalog.ReservePlanes{Table: b.bound.Table.ID, After: first - 1, Last: b.txn.lastPlane}, func(publisher.Outcome) { then(first) })
 }
 
 // convertClaimed makes the build one step of its transaction, while the table's writers wait.

@@ -20,8 +20,9 @@ func (b *builder) copyClaimed() {
 		b.abort(err)
 		return
 	}
-	notices := b.result.Notices
-	b.fixEdits(editSteps(append([]catalog.Edit{catalog.RenewTablets{Bound: b.bound.Table}}, b.bound.Edits...)...), func(fixed []publisher.Step) {
+	// The tablets' ids are new, so their plane needs no reservation.
+	notices, renew := b.result.Notices, catalog.RenewTablets{Bound: b.bound.Table, Plane: b.takePlanes(1)}
+	b.fixEdits(editSteps(append([]catalog.Edit{renew}, b.bound.Edits...)...), func(fixed []publisher.Step) {
 		b.result.Notices = notices // The commit brings those of the edits.
 		if edited, err := b.catalog.Apply([]catalog.Edit{fixed[0].Edit}); err != nil {
 			b.abort(err)

@@ -148,8 +148,6 @@ func (s *statement) checkReadOnly(bound bind.Statement) error {
 		command, table = "COPY FROM", b.Table
 	case *bind.Modify:
 		command, table = b.Tag, b.Table
-	case *bind.Rewrite:
-		command = b.Tag
 	case *bind.Build:
 		command = b.Tag
 	case *bind.Settle:
@@ -203,9 +201,6 @@ func (s *statement) run(bound bind.Statement) {
 	case *bind.Settle:
 		s.result = Result{Command: b.Tag}
 		s.settle(b)
-	case *bind.Rewrite:
-		s.result = Result{Command: b.Tag, Notices: b.Notices}
-		s.rewrite(b)
 	case *bind.CancelBuild:
 		s.result = Result{Command: "CANCEL ALTER TABLE"}
 		s.cancelBuild(b)

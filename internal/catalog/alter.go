@@ -81,40 +81,11 @@ func (edit TruncateTable) apply(e *editor) error {
 	})
 }
 
-// ReserveIDs sets Count ids aside for a later ReplaceTable or CreateTable, which comes with its rows.
+// ReserveIDs sets Count ids aside for a later edit, which comes with its rows.
 // The first is Diff.Added.NextID - Count.
 type ReserveIDs struct{ Count int }
 
 func (edit ReserveIDs) apply(e *editor) error {
 	e.takeIDs(edit.Count)
-	return nil
-}
-
-// ReplaceTable puts a table's next version, which has a primary key and tablets of its own, in its place.
-// Names, comments, defaults, constraints and indexes stay as they are at commit.
-type ReplaceTable struct{ Table *Table }
-
-func (edit ReplaceTable) apply(e *editor) error {
-	next := new(*edit.Table)
-	current := e.Catalog.tables[next.ID]
-	switch {
-	case current == nil:
-		return sqlerr.New(sqlerr.UndefinedTable, "relation %q has been dropped", next.Name)
-	case len(current.Rollups) > 0 || len(current.Temporary) != len(next.Temporary) || current.Version+1 != next.Version || !slices.Equal(current.Tunings(), next.Tunings()):
-		return sqlerr.New(sqlerr.SerializationFailure, "relation %q was altered while it was being rewritten", next.Name).
-			WithHint("Run the statement again.")
-	}
-	e.Diff.DroppedTablets = append(e.Diff.DroppedTablets, current.Partitions...)
-	next.LastPlane, next.Rotation = current.LastPlane, current.Rotation
-	next.Schema, next.Name, next.Comment = current.Schema, current.Name, current.Comment
-	next.Indexes, next.Checks, next.Tightened = current.Indexes, current.Checks, current.Tightened
-	next.Columns = slices.Concat(current.Columns, next.Columns[len(current.Columns):])
-	for _, position := range next.Key {
-		next.Columns[position].NotNull = true
-	}
-	if err := e.nameKey(next); err != nil {
-		return err
-	}
-	e.putTable(next)
 	return nil
 }

@@ -20,22 +20,21 @@ func TestEditsOfATableThatHasChanged(t *testing.T) {
 	start := apply(New(Objects{}), CreateDatabase{Name: FirstDatabase})
 	schema := start.Schema(start.Database(FirstDatabase).ID, PublicSchema).ID
 	start = apply(start, CreateTable{Table: Table{Schema: schema, Name: "t", Model: Duplicate, Compaction: DefaultCompaction()}})
-	keyed := *start.Table(schema, "t")
-	keyed.Model, keyed.Version = Unique, keyed.Version+1
+	table := start.Table(schema, "t")
 
 	pause, timeSeries := Property{"disable_auto_compaction", "true"}, Property{"compaction_policy", "time_series"}
-	setPause, setPolicy := AlterTable{keyed.ID, []Property{pause}}, AlterTable{keyed.ID, []Property{timeSeries}}
-	if got := apply(apply(start, setPause), setPolicy).TableByID(keyed.ID).Tunings(); !slices.Equal(got, []Property{pause, timeSeries}) {
+	setPause, setPolicy := AlterTable{table.ID, []Property{pause}}, AlterTable{table.ID, []Property{timeSeries}}
+	if got := apply(apply(start, setPause), setPolicy).TableByID(table.ID).Tunings(); !slices.Equal(got, []Property{pause, timeSeries}) {
 		t.Errorf("two changes of different properties left %v", got)
 	}
-	drop, rewrite := DropRelations{Kind: TableKind, Paths: []Path{{schema, "t"}}}, ReplaceTable{&keyed}
+	drop, rewrite := DropRelations{Kind: TableKind, Paths: []Path{{schema, "t"}}}, AddPrimaryKey{Table: table.ID, Name: "key"}
 	for _, c := range []struct {
 		first, second Edit
 		want          sqlerr.State
 	}{
 		{drop, setPause, sqlerr.UndefinedTable},
 		{drop, rewrite, sqlerr.UndefinedTable},
-		{setPause, rewrite, sqlerr.SerializationFailure},
+		{setPolicy, rewrite, sqlerr.InvalidTableDefinition},
 		{rewrite, rewrite, sqlerr.SerializationFailure},
 		{rewrite, setPolicy, sqlerr.InvalidParameterValue},
 	} {

@@ -12,6 +12,8 @@ type DropColumn struct {
 	Table   ID
 	Column  ColumnID
 	Cascade bool
+	// IsReplaced says that a later edit adds a column, so this may be the only one.
+	IsReplaced bool
 }
 
 func (edit DropColumn) apply(e *editor) error {
@@ -22,10 +24,10 @@ func (edit DropColumn) apply(e *editor) error {
 	if table.Position(edit.Column) < 0 {
 		return table.alteredMeanwhile()
 	}
-	if err := table.CheckDroppable(edit.Column); err != nil {
+	if err := edit.Check(table); err != nil {
 		return err
 	}
-	if err := edit.dropDependents(e, table); err != nil {
+	if err := edit.dropUsers(e, table); err != nil {
 		return err
 	}
 	for _, index := range table.Indexes {
@@ -44,12 +46,12 @@ func (edit DropColumn) apply(e *editor) error {
 	})
 }
 
-// CheckDroppable refuses a column without which rows would meet, rank or lie otherwise. A Duplicate table must first lose it from its Key.
-func (t *Table) CheckDroppable(id ColumnID) error {
+// Check refuses a column without which rows would meet, rank or lie otherwise. A Duplicate table must first lose it from its Key.
+func (edit DropColumn) Check(t *Table) error {
 	var reason string
-	position := t.Position(id)
+	id, position := edit.Column, t.Position(edit.Column)
 	switch {
-	case len(t.Visible()) == 1:
+	case len(t.Visible()) == 1 && !edit.IsReplaced:
 		reason = "It is the table's only column."
 	case t.Model != Duplicate && slices.Contains(t.Key, position):
 		reason = "It is in the key, so rows that differ only in it would become one."
@@ -66,30 +68,33 @@ func (t *Table) CheckDroppable(id ColumnID) error {
 		WithDetail("%s", reason).WithHint("Copy the rows to a table without it.")
 }
 
-// dropDependents removes the views that use the column, and the sequences that it owns.
-func (edit DropColumn) dropDependents(e *editor, table *Table) error {
+// dropUsers removes the views that use the column, and the sequences that it owns.
+func (edit DropColumn) dropUsers(e *editor, table *Table) error {
 	c := e.Catalog
-	dependents := c.usersOf(table, edit.Column)
-	var sequences, gone []ID
-	for _, sequence := range c.OwnedSequences(table.ID) {
-		if sequence.Column == edit.Column {
-			sequences = append(sequences, sequence.ID)
-		}
-	}
-	for _, d := range dependents {
+	sequences := slices.DeleteFunc(c.OwnedSequences(table.ID), func(s *Sequence) bool { return s.Column != edit.Column })
+	return e.dropDependents(c.describeColumn(table.ID, edit.Column), edit.Cascade, c.usersOf(table, edit.Column), sequences)
+}
+
+// dropDependents removes the views that need a part of a table, the sequences that it owns, and in turn what needs those.
+func (e *editor) dropDependents(part string, cascade bool, views []dependency, owned []*Sequence) error {
+	var gone []ID
+	for _, d := range views {
 		gone = append(gone, d.relation)
 	}
-	dependents = append(dependents, slices.DeleteFunc(c.readers(append(gone, sequences...)), func(d dependency) bool {
-		return d.relation == table.ID && d.column == edit.Column
+	for _, sequence := range owned {
+		gone = append(gone, sequence.ID)
+	}
+	dependents := append(views, slices.DeleteFunc(e.Catalog.readers(gone), func(d dependency) bool {
+		return slices.ContainsFunc(owned, func(s *Sequence) bool { return d.relation == s.Table && d.column == s.Column })
 	})...)
-	if len(dependents) > 0 && !edit.Cascade {
-		return e.dependedOn(c.describeColumn(table.ID, edit.Column), dependents).WithHint("Use DROP ... CASCADE to drop the dependent objects too.")
+	if len(dependents) > 0 && !cascade {
+		return e.dependedOn(part, dependents).WithHint("Use DROP ... CASCADE to drop the dependent objects too.")
 	}
 	if err := e.cascade(true, nil, dependents); err != nil {
 		return err
 	}
-	for _, id := range sequences {
-		e.removeSequence(c.sequences[id])
+	for _, sequence := range owned {
+		e.removeSequence(sequence)
 	}
 	return nil
 }

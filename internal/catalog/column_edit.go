@@ -151,10 +151,7 @@ func (edit SetKey) apply(e *editor) error {
 		if len(table.HashedOn) == 0 && table.Model != Duplicate {
 			table.HashedOn = table.Key // Rows stay in the buckets that the old key picked.
 		}
-		table.Key = nil
-		for _, id := range edit.Key {
-			table.Key = append(table.Key, table.Position(id))
-		}
+		table.Key = table.positions(edit.Key)
 		return cmp.Or(table.requireColumns(edit.Key...), table.nextVersion())
 	})
 }
@@ -218,18 +215,24 @@ func (t *Table) checkRollupsWithout(column *Column, verb string) error {
 	return nil
 }
 
-// RenewTablets gives a table empty tablets in its next plane, for its rows in a shape that the following edits describe.
-type RenewTablets struct{ Bound *Table }
+// RenewTablets gives a table empty tablets, for its rows in a shape that the following edits describe.
+type RenewTablets struct {
+	Bound *Table
+	// Plane is fixed, since later planes may be reserved before the transaction commits.
+	Plane Plane
+}
 
 func (edit RenewTablets) apply(e *editor) error {
 	return e.alterTable(edit.Bound.ID, func(table *Table) error {
 		if !sameRows(edit.Bound, table) || len(table.Rollups)+len(table.Temporary) > 0 {
 			return table.alteredMeanwhile()
 		}
+		if edit.Plane > maxPlane {
+			return table.outOfPlanes()
+		}
 		e.dropPlane(table, table.Plane)
 		old := table.Partitions
-		table.LastPlane++
-		table.Plane, table.Partitions = table.LastPlane, nil
+		table.Plane, table.LastPlane, table.Partitions = edit.Plane, max(table.LastPlane, edit.Plane), nil
 		return cmp.Or(table.nextVersion(), e.addPartitions(table, table.Placed(old, e.takeIDs(TabletsIn(old)))))
 	})
 }

@@ -16,12 +16,6 @@ type Check struct {
 	NotValid bool `json:",omitzero"`
 }
 
-// KeyObjects are the constraint and the index that PostgreSQL shows for a primary key. Both have its name.
-type KeyObjects struct {
-	Constraint, Index     ID
-	Comment, IndexComment string `json:",omitzero"`
-}
-
 // CheckNamed returns where a constraint is in Checks, or -1.
 func (t *Table) CheckNamed(name string) int {
 	return slices.IndexFunc(t.Checks, func(c Check) bool { return c.Name == name })
@@ -60,25 +54,6 @@ func (t *Table) DuplicateConstraint(name string) error {
 
 func (t *Table) undefinedConstraint(name string) *sqlerr.Error {
 	return sqlerr.New(sqlerr.UndefinedObject, `constraint "%s" of relation "%s" does not exist`, name, t.Name)
-}
-
-// KeyName returns what a table's primary key is called if it was given no name, and that is free.
-func (t *Table) KeyName() string { return derivedName(t.Name, nil, "pkey") }
-
-// nameKey gives a new primary key its ids, and another name if the one that it has by default is taken.
-func (e *editor) nameKey(table *Table) error {
-	switch {
-	case table.PrimaryKey == table.KeyName():
-		table.PrimaryKey = e.freeName(table, nil, "pkey")
-	case table.PrimaryKey == table.Name || e.Catalog.KindOf(table.Schema, table.PrimaryKey) != "":
-		return Duplicated(table.PrimaryKey)
-	}
-	if table.CheckNamed(table.PrimaryKey) >= 0 {
-		return table.DuplicateConstraint(table.PrimaryKey)
-	}
-	first := e.takeIDs(2)
-	table.KeyObjects = KeyObjects{Index: first, Constraint: first + 1}
-	return nil
 }
 
 // AddCheck adds a constraint, which is named after its column if it has no name.
@@ -148,7 +123,7 @@ func (edit DropConstraint) apply(e *editor) error {
 	return e.alterTable(edit.Table, func(table *Table) error {
 		switch check, notNull := table.CheckNamed(edit.Name), table.notNullNamed(edit.Name); {
 		case edit.Name == table.PrimaryKey:
-			return sqlerr.Unsupported("dropping a primary key").WithHint("Copy the rows with CREATE TABLE ... AS, and rename the copy.")
+			return table.alteredMeanwhile()
 		case check >= 0:
 			table.Checks = slices.Delete(table.Checks, check, check+1)
 			return nil

@@ -196,10 +196,10 @@ type CreateTable struct {
 func (edit CreateTable) Build(first ID) (_ *Table, ids int) {
 	table := edit.Table
 	table.ID, table.Version, table.Temporary, table.Dropped = first, 1, nil, nil
-	table.Columns = slices.Clone(table.Columns)
+	table.Plane, table.LastPlane, table.Proved, table.Columns = 0, 0, 0, slices.Clone(table.Columns)
 	for i := range table.Columns {
 		column := &table.Columns[i]
-		column.ID, column.Since, column.Missing = DeclaredID(i), 0, nil
+		column.ID, column.Since, column.Missing, column.Proved = DeclaredID(i), 0, nil, 0
 	}
 	if table.Model == Unique {
 		table.Columns = append(table.Columns, HiddenColumns()...)
@@ -231,7 +231,7 @@ func (edit CreateTable) apply(e *editor) error {
 	if table.Schema = schema; edit.Reserved == 0 {
 		e.takeIDs(ids)
 	}
-	table.Rollups, table.LastPlane = nil, 0
+	table.Rollups = nil
 	if table.View != nil {
 		if err := e.checkReads(table.Definition(), edit.Versions); err != nil {
 			return err

@@ -59,8 +59,9 @@ func (edit AddRollups) apply(e *editor) error {
 // sameRows reports whether two versions of a table agree in all that a rewrite carries over.
 func sameRows(a, b *Table) bool {
 	same := func(a, b Column) bool { return reflect.DeepEqual(a, b) }
+	sameCheck := func(a, b Check) bool { return a.ID == b.ID && a.NotValid == b.NotValid }
 	return a.Plane == b.Plane && a.Tightened == b.Tightened && len(a.Indexes) == len(b.Indexes) &&
-		slices.Equal(a.Key, b.Key) && slices.EqualFunc(a.Columns, b.Columns, same)
+		slices.Equal(a.Key, b.Key) && slices.EqualFunc(a.Columns, b.Columns, same) && slices.EqualFunc(a.Checks, b.Checks, sameCheck)
 }
 
 // checkRewriting refuses a change that a rewrite which is under way would undo, or would not have checked.
@@ -78,7 +79,7 @@ func (t *Table) alteredMeanwhile() error {
 func (t *Table) admitRollup(r *Rollup) error {
 	switch {
 	case r.Plane > maxPlane:
-		return sqlerr.New(sqlerr.ProgramLimitExceeded, "table %q has had %d rollups and rewrites, and can have no more", t.Name, maxPlane)
+		return t.outOfPlanes()
 	case r.Purpose == ForRewrite:
 		return t.admitRewrite(r)
 	case len(t.Rollups) >= MaxRollups:
@@ -86,6 +87,10 @@ func (t *Table) admitRollup(r *Rollup) error {
 	default:
 		return t.checkRollupName(r.Name)
 	}
+}
+
+func (t *Table) outOfPlanes() error {
+	return sqlerr.New(sqlerr.ProgramLimitExceeded, "table %q has had %d rollups and rewrites, and can have no more", t.Name, maxPlane)
 }
 
 // TooManyRollups is the error of passing MaxRollups.

@@ -88,6 +88,9 @@ type Column struct {
 // Hidden reports whether the column is the engine's own.
 func (c *Column) Hidden() bool { return c.ID != 0 && c.ID < firstDeclaredID }
 
+// IsCombined reports whether the column's value may come from several writes, of which each sees only its own.
+func (c *Column) IsCombined() bool { return c.Aggregation != "" && c.Aggregation != Replace }
+
 // StoredType returns the type in which the column is stored. A SUM is wider
 // than declared, so that it overflows for the query that reads it and never for a merge.
 func (c *Column) StoredType() types.Type {
@@ -187,6 +190,13 @@ type Compaction struct {
 // Position returns where a column is in Columns, or -1.
 func (t *Table) Position(id ColumnID) int {
 	return slices.IndexFunc(t.Columns, func(c Column) bool { return c.ID == id })
+}
+
+func (t *Table) positions(ids []ColumnID) (positions []int) {
+	for _, id := range ids {
+		positions = append(positions, t.Position(id))
+	}
+	return positions
 }
 
 // rowIDColumns follow a table's own. They are stored nowhere: a scan that does not merge computes them.

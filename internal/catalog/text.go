@@ -28,6 +28,8 @@ const (
 	TableMention MentionKind = "table"
 	// QualifierMention is a relation's name, with its schema, before a column's.
 	QualifierMention MentionKind = "qualifier"
+	// StarMention is t.* or *, for the Columns of a table whose primary key the query groups by.
+	StarMention MentionKind = "star"
 )
 
 // Mention is the bytes from Start to End of some SQL.

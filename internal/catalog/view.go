@@ -37,28 +37,14 @@ type Reference struct {
 	// Columns has the names that they had. The view goes on using those, and does not see columns that are added later.
 	Columns []string
 	// IDs are those of a table's Columns, and Used says which of them the query names.
-	// Without IDs, they are the table's first, and all count as used.
 	IDs  []ColumnID `json:",omitzero"`
 	Used ColumnSet  `json:",omitzero"`
-}
-
-// ColumnID returns that of a table's column at a place in Columns.
-func (r Reference) ColumnID(at int) ColumnID {
-	if r.IDs == nil {
-		return DeclaredID(at)
-	}
-	return r.IDs[at]
-}
-
-// Uses reports whether the query needs a column of the table.
-func (r Reference) Uses(column ColumnID) bool {
-	return r.Used.Has(column) || r.IDs == nil && column < DeclaredID(len(r.Columns))
 }
 
 // Uses reports whether the query needs a column of a table.
 func (v *View) Uses(table ID, column ColumnID) bool {
 	for _, reference := range v.References {
-		if reference.ID == table && reference.Uses(column) {
+		if reference.ID == table && reference.Used.Has(column) {
 			return true
 		}
 	}

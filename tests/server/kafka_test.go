@@ -281,6 +281,14 @@ func TestKafkaJobFollowsItsDatabase(t *testing.T) {
 	c.run("ALTER TABLE second.t ADD PRIMARY KEY (k)")
 	b.produce(0, "1\tb")
 	c.await("TABLE second.t", "1 b")
+	for _, change := range []string{"RENAME v TO w", "MODIFY COLUMN w TEXT FIRST"} {
+		if warning := c.run("ALTER TABLE second.t " + change); !strings.Contains(warning, `"j" does not follow`) {
+			t.Errorf("%s said %q", change, warning)
+		}
+	}
+	c.run("ALTER TABLE second.t ALTER w TYPE BYTEA USING w::bytea")
+	b.produce(0, "c\t2")
+	c.await("SELECT * FROM second.t ORDER BY k", `\x62 1`, `\x63 2`)
 	c.run("DROP DATABASE second")
 	c.await("SELECT count(*) FROM pg_stat_activity WHERE application_name = 'routine load j'", "0")
 }

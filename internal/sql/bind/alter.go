@@ -23,6 +23,7 @@ const (
 type alteration struct {
 	*binder
 	Define
+	actions []parse.Alteration
 	// stored is the table as its rows know it. edited and table are as the actions so far leave them.
 	stored, table *catalog.Table
 	edited        *catalog.Catalog
@@ -44,13 +45,11 @@ func (b *binder) bindAlterTable(s *parse.AlterTable) (Statement, error) {
 	if skipped := skipMissing(alterTag, s.IfExists, s.Table, err); skipped != nil {
 		return skipped, nil
 	}
-	switch key, isKey := s.Actions[0].(*parse.PrimaryKey); {
+	switch {
 	case err != nil:
 		return nil, err
 	case len(s.Actions) > maxAlterations:
 		return nil, sqlerr.New(sqlerr.StatementTooComplex, "ALTER TABLE can have at most %d actions", maxAlterations)
-	case isKey && len(s.Actions) == 1:
-		return addPrimaryKey(table, key)
 	}
 	if _, addsRollups := s.Actions[0].(*parse.AddRollups); addsRollups {
 		return bindAddRollups(table, s.Actions)
@@ -59,10 +58,17 @@ func (b *binder) bindAlterTable(s *parse.AlterTable) (Statement, error) {
 	if replace, isReplace := s.Actions[0].(*parse.ReplaceTable); isReplace && len(s.Actions) == 1 {
 		return a.replaceTable(replace)
 	}
-	for _, action := range s.Actions {
+	a.actions = inPasses(s.Actions)
+	for _, action := range a.actions {
 		if err := a.alter(action); err != nil {
 			return nil, err
 		}
+	}
+	if err := a.rebindTexts(); err != nil {
+		return nil, err
+	}
+	if !slices.EqualFunc(table.Visible(), a.table.Visible(), func(was, is catalog.Column) bool { return was.ID == is.ID }) {
+		a.Notices = append(a.Notices, b.jobWarnings(table.ID)...)
 	}
 	if a.method != inPlace && a.Enters != nil {
 		return nil, sqlerr.Unsupported("changing partitions beside a rewrite").WithHint("Give each a statement of its own.")
@@ -88,7 +94,7 @@ func (a *alteration) alter(action parse.Alteration) error {
 	case *parse.SetProperties:
 		return a.setProperties(s.Properties)
 	case *parse.PrimaryKey:
-		return sqlerr.Unsupported("ADD PRIMARY KEY beside other actions").At(s.Position()).WithHint("Give it a statement of its own.")
+		return a.addPrimaryKey(s)
 	case *parse.ReplaceTable:
 		return sqlerr.Unsupported("REPLACE WITH TABLE beside other actions").At(s.Position()).WithHint("Give it a statement of its own.")
 	case *parse.ReplacePartition:
@@ -102,6 +108,9 @@ func (a *alteration) alter(action parse.Alteration) error {
 	case *parse.ValidateConstraint:
 		return a.validate(s.Name.Text)
 	case *parse.DropConstraint:
+		if s.Name.Text == a.table.PrimaryKey {
+			return a.dropPrimaryKey(s.Cascade)
+		}
 		return a.edit(catalog.DropConstraint{Table: a.table.ID, Name: s.Name.Text, IfExists: s.IfExists})
 	case *parse.NotNull:
 		return a.setNotNull(s)

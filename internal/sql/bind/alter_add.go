@@ -12,10 +12,7 @@ import (
 )
 
 func (a *alteration) addColumns(s *parse.AddColumns) error {
-	if keys := s.Elements.PrimaryKeys; keys != nil {
-		return a.alter(keys[0])
-	}
-	added := 0
+	isAdded := false
 	for _, def := range s.Elements.Columns {
 		if s.IfNotExists && a.hasColumn(def.Name) {
 			a.Notices = append(a.Notices, sqlerr.Noticef(sqlerr.DuplicateColumn, "%s, skipping", catalog.DuplicateColumn(a.table.Name, def.Name.Text).Message))
@@ -24,10 +21,18 @@ func (a *alteration) addColumns(s *parse.AddColumns) error {
 		if err := a.addColumn(def, s); err != nil {
 			return err
 		}
-		added++
+		isAdded = true
 	}
-	for i := 0; i < len(s.Elements.Checks) && added > 0; i++ {
-		if err := a.addCheck(s.Elements.Checks[i]); err != nil {
+	if !isAdded {
+		return nil
+	}
+	for _, check := range s.Elements.Checks {
+		if err := a.addCheck(check); err != nil {
+			return err
+		}
+	}
+	for _, key := range s.Elements.PrimaryKeys {
+		if err := a.addPrimaryKey(key); err != nil {
 			return err
 		}
 	}
@@ -132,15 +137,27 @@ func (a *alteration) dropColumn(s *parse.DropColumn) error {
 		return nil
 	}
 	return a.alterColumn(s.Column, func(position int, column *catalog.Column) error {
-		err := a.table.CheckDroppable(column.ID)
+		if a.table.PrimaryKey != "" && slices.Contains(a.table.Key, position) {
+			if err := a.dropPrimaryKey(s.Cascade); err != nil {
+				return err
+			}
+		}
+		edit := catalog.DropColumn{Table: a.table.ID, Column: column.ID, Cascade: s.Cascade}
+		edit.IsReplaced = slices.ContainsFunc(a.actions[slices.Index(a.actions, parse.Alteration(s)):], addsColumns)
+		err := edit.Check(a.table)
 		if at := slices.Index(a.table.Key, position); err == nil && at >= 0 {
 			err = a.setKey(slices.Delete(slices.Clone(a.table.Key), at, at+1))
 		}
 		if err != nil {
 			return err
 		}
-		return a.edit(catalog.DropColumn{Table: a.table.ID, Column: column.ID, Cascade: s.Cascade})
+		return a.edit(edit)
 	})
+}
+
+func addsColumns(action parse.Alteration) bool {
+	_, adds := action.(*parse.AddColumns)
+	return adds
 }
 
 // setKey takes positions.

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/catalog"
-	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
@@ -35,6 +34,10 @@ func (a *alteration) rewrite() (Statement, error) {
 			WithDetail("The change may move rows between buckets, or draws their values from a sequence.").WithHint("Drop those first.")
 	}
 	next := catalog.Rollup{Purpose: catalog.ForRewrite, Model: table.Model, Columns: slices.Clone(table.Columns), Key: table.Key}
+	if a.method == byCopy && a.stored.Sequence == 0 {
+		// No delete sign is copied, so a table that gains or loses its key needs no hidden column.
+		next.Model, next.Columns = catalog.Duplicate, next.Columns[:len(table.Visible())]
+	}
 	build := &Build{Tag: alterTag, Table: a.stored, Edits: a.Edits, Notices: a.Notices, UnderClaim: a.method >= underClaim, ByCopy: a.method == byCopy}
 	for position, column := range table.Visible() {
 		next.Sources = append(next.Sources, a.source(&column))
@@ -61,8 +64,7 @@ func (a *alteration) source(column *catalog.Column) catalog.Text {
 		return source
 	}
 	if at := a.stored.Position(column.ID); at >= 0 {
-		name := parse.QuoteName(a.stored.Columns[at].Name)
-		return catalog.Text{SQL: name, Mentions: []catalog.Mention{{Kind: catalog.ColumnMention, End: len(name), Column: column.ID}}}
+		return columnText(&a.stored.Columns[at])
 	}
 	if column.Missing == nil {
 		return catalog.Text{}

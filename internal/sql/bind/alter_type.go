@@ -31,6 +31,7 @@ func (a *alteration) setType(s *parse.SetType) error {
 		if isPlain && column.Type == old.Type {
 			return nil
 		}
+		column.Default = retypedDefault(old, column.Type)
 		if err := a.checkRetyped(s, position, &column); err != nil {
 			return err
 		}
@@ -40,13 +41,41 @@ func (a *alteration) setType(s *parse.SetType) error {
 			if err != nil {
 				return err
 			}
+			if !a.isMirrorable(source) {
+				how = max(how, underClaim)
+			}
 			a.convert(old.ID, source, how)
 		}
-		if err := a.edit(edit); err != nil {
+		if err := a.edit(edit); err != nil || column.Default.SQL == old.Default.SQL {
 			return err
 		}
-		return a.rebindTexts()
+		return a.edit(catalog.SetDefault{Table: a.table.ID, Column: old.ID, Default: column.Default})
 	})
+}
+
+// retypedDefault gives a quoted default the type that it has been read in, as it may mean something else in another.
+func retypedDefault(column *catalog.Column, to types.Type) catalog.Text {
+	text, from := column.Default, column.Type
+	node, _ := parse.ParseExpr(text.SQL)
+	literal, isLiteral := node.(*parse.Literal)
+	if isLiteral && literal.Kind == parse.StringLiteral && !from.IsText() && !catalog.Widens(from, to) && expr.CanCast(from, to, expr.Assignment) {
+		text.SQL += "::" + from.String()
+	}
+	return text
+}
+
+// isMirrorable reports whether any writer can work a conversion out from its own row, and get what this statement would.
+func (a *alteration) isMirrorable(source catalog.Text) bool {
+	for _, id := range source.Columns() {
+		if a.stored.Columns[a.stored.Position(id)].IsCombined() {
+			return false // To combine converted values is not to convert the combined one.
+		}
+	}
+	node, err := parse.ParseExpr(source.SQL)
+	if err == nil {
+		_, err = a.immutable(a.stored, "expression", func(within scope) (expr.Expr, error) { return within.scalar(node) })
+	}
+	return err == nil
 }
 
 // conversion returns a column's next value, as an expression over the stored row.
@@ -60,12 +89,25 @@ func (a *alteration) conversion(s *parse.SetType, column *catalog.Column, to typ
 		if err != nil {
 			return text, err
 		}
+		if isPlainCast(inner.build, e, &expr.Column{Index: a.stored.Position(column.ID), T: from}, to) {
+			return a.sourceText(sql)
+		}
 		from, subject, sql, hint = e.Type(), "result of USING clause for "+subject, s.UsingSQL, "You might need to add an explicit cast."
 	}
 	if !expr.CanCast(from, to, expr.Assignment) {
 		return text, sqlerr.New(sqlerr.DatatypeMismatch, "%s cannot be cast automatically to type %s", subject, to.Name()).WithHint("%s", hint)
 	}
 	return a.sourceText(sql)
+}
+
+// isPlainCast reports whether USING only spells out the cast that would be made without it, as many migrations do.
+func isPlainCast(build expr.Builder, using, column expr.Expr, to types.Type) bool {
+	how := expr.Assignment
+	if catalog.Widens(column.Type(), to) {
+		how = expr.Explicit // It has nothing to cut.
+	}
+	plain, err := build.Cast(column, to, how)
+	return err == nil && expr.Equal(plain, using)
 }
 
 func (a *alteration) sourceText(sql string) (catalog.Text, error) {
@@ -123,25 +165,20 @@ func (a *alteration) methodFor(position int, keepsApart bool) (method, error) {
 		return refuse("It is the table's sequence column, and the conversion could change which rows win.")
 	case slices.Contains(table.HashedOn, position), identifies && (!keepsApart || len(table.HashedOn) == 0):
 		return byCopy, nil
-	case column.Aggregation != "" && column.Aggregation != catalog.Replace:
-		return underClaim, nil // To combine converted values is not to convert the combined one.
+	case column.IsCombined():
+		return underClaim, nil
 	}
 	return online, nil
 }
 
-// rebindTexts sees that the table's checks and indexes make sense with its columns' types.
+// rebindTexts sees that the table's checks and indexes make sense, once all its columns have their new types.
 func (a *alteration) rebindTexts() error {
+	if !slices.ContainsFunc(a.Edits, func(edit catalog.Edit) bool { _, retypes := edit.(catalog.SetColumnType); return retypes }) {
+		return nil
+	}
 	_, err := a.bindChecks(a.table)
-	for _, index := range a.table.Indexes {
-		texts := []catalog.Text{index.Where}
-		for _, key := range index.Keys {
-			texts = append(texts, key.Expr)
-		}
-		for _, text := range texts {
-			if err == nil && !text.IsZero() {
-				_, err = a.rowText(a.table, a.env.Speller().Expr(a.table, text))
-			}
-		}
+	for i := 0; i < len(a.table.Indexes) && err == nil; i++ {
+		err = a.rebindIndex(a.table, &a.table.Indexes[i])
 	}
 	return err
 }

@@ -55,7 +55,7 @@ func (b *binder) defineCheck(table *catalog.Table, written *parse.Check) (catalo
 
 func checkEnforceable(table *catalog.Table, check catalog.Check) error {
 	for _, id := range check.Expr.Columns() {
-		if column := &table.Columns[table.Position(id)]; column.Aggregation != "" && column.Aggregation != catalog.Replace {
+		if column := &table.Columns[table.Position(id)]; column.IsCombined() {
 			return sqlerr.Unsupported(`a CHECK constraint on the %s column "%s"`, column.Aggregation, column.Name).
 				WithDetail("Its value is combined from many rows, of which a write sees only its own.")
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/spell"
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types"
 )
 
 // maxIndexColumns is PostgreSQL's limit.
@@ -67,6 +68,36 @@ func (b *binder) bindCreateIndex(s *parse.CreateIndex) (*Define, error) {
 	proof, err := b.env.proveUnique(table, &index, sqlerr.New(sqlerr.UniqueViolation, `could not create unique index on materialized view "%s"`, table.Name))
 	define.Excludes, define.Proofs = []*catalog.Table{table}, []Proof{proof}
 	return define, err
+}
+
+// rebindIndex sees that an index could still be created.
+func (b *binder) rebindIndex(table *catalog.Table, index *catalog.Index) error {
+	typeOf := func(text catalog.Text) (types.Type, error) {
+		node, err := parse.ParseExpr(b.env.Speller().Expr(table, text))
+		if err != nil {
+			return types.Type{}, unplaced(err)
+		}
+		e, err := b.textBinder(nil).rowScope(table).scalar(node)
+		if err != nil {
+			return types.Type{}, unplaced(err)
+		}
+		return e.Type(), nil
+	}
+	for _, key := range index.Keys {
+		text := key.Expr
+		if key.Column != 0 {
+			text = columnText(&table.Columns[table.Position(key.Column)])
+		}
+		t, err := typeOf(text)
+		if err := cmp.Or(err, checkOperatorClass(index.Method, key.Class, t)); err != nil {
+			return err
+		}
+	}
+	if index.Where.IsZero() {
+		return nil
+	}
+	_, err := typeOf(index.Where)
+	return err
 }
 
 func coversPrimaryKey(table *catalog.Table, keys []catalog.IndexKey) bool {

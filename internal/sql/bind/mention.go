@@ -33,7 +33,7 @@ func (b *binder) note(at parse.Pos, end int, mention catalog.Mention) {
 func (b *binder) noteQuery(text *catalog.Text) error {
 	query, _, err := parse.ParseQuery(text.SQL)
 	if err == nil {
-		again := &binder{env: b.env, build: b.build, noting: text, views: viewState{references: b.views.references}}
+		again := &binder{env: b.env, build: b.build, noting: text, views: viewState{references: b.views.references, keyed: slices.Clip(b.views.keyed)}}
 		_, err = again.statementScope().typedQuery(query, nil)
 	}
 	if err != nil {
@@ -74,6 +74,28 @@ func (b *binder) noteQualifier(source *source, at parse.Pos, parts []string) {
 		_, end := parse.NameAt(b.noting.SQL, at, len(parts))
 		b.note(at, end, catalog.Mention{Kind: catalog.QualifierMention, Object: id, Name: path.Name, Columns: spell.Names(source.columns())})
 	}
+}
+
+// noteStar notes a select list's * over one table whose key is grouped by. No subquery can keep later columns out of that.
+func (s scope) noteStar(n *parse.Star, items []selectItem) {
+	if s.noting == nil || n.Of != nil || len(n.Table) > 1 {
+		return
+	}
+	var source *source
+	if len(n.Table) == 1 {
+		source, _ = s.findSource(n.Table)
+	} else if len(s.names.sources) == 1 {
+		source = s.names.sources[0]
+	}
+	end, isWritten := n.End(s.noting.SQL)
+	if !isWritten || source == nil || source.table == nil || !slices.Contains(s.views.keyed, source.table.ID) {
+		return
+	}
+	mention := catalog.Mention{Kind: catalog.StarMention, Name: source.name}
+	for _, item := range items {
+		mention.Columns = append(mention.Columns, item.name)
+	}
+	s.note(n.Pos, end, mention)
 }
 
 // rowScope sees one row of a table, whose columns have their positions for ids, as b must have bound nothing yet.

@@ -101,10 +101,18 @@ func (b *binder) bindComment(s *parse.Comment) (*Define, error) {
 }
 
 func (b *binder) bindRename(s *parse.Rename) (*Define, error) {
-	return b.editObject("ALTER "+strings.ToUpper(s.Kind), s.Object, func(id catalog.ID) ([]catalog.Edit, error) {
+	var warnings []sqlerr.Notice
+	define, err := b.editObject("ALTER "+strings.ToUpper(s.Kind), s.Object, func(id catalog.ID) ([]catalog.Edit, error) {
+		if s.Column.Text != "" {
+			warnings = b.jobWarnings(id)
+		}
 		edit, err := b.rename(id, s)
 		return []catalog.Edit{edit}, cmp.Or(err, checkNameLength(s.To.Text, s.To))
 	})
+	if err == nil {
+		define.Notices = append(define.Notices, warnings...)
+	}
+	return define, err
 }
 
 func (b *binder) rename(id catalog.ID, s *parse.Rename) (catalog.Edit, error) {

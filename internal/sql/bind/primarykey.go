@@ -6,7 +6,6 @@ import (
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/parse"
-	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 )
@@ -36,52 +35,44 @@ func multiplePrimaryKeys(table *catalog.Table, at parse.Node) *sqlerr.Error {
 	return invalidDefinition(at, `multiple primary keys for table "%s" are not allowed`, table.Name)
 }
 
-func addPrimaryKey(old *catalog.Table, key *parse.PrimaryKey) (*Rewrite, error) {
+func (a *alteration) addPrimaryKey(key *parse.PrimaryKey) error {
+	old := a.table
 	switch {
 	case old.PrimaryKey != "":
-		return nil, multiplePrimaryKeys(old, key)
+		return multiplePrimaryKeys(old, key)
 	case len(old.Rollups) > 0:
-		return nil, sqlerr.New(sqlerr.DependentObjectsExist, `cannot add a primary key to table "%s", which has rollups or synchronous views`, old.Name).
+		return sqlerr.New(sqlerr.DependentObjectsExist, `cannot add a primary key to table "%s", which has rollups or synchronous views`, old.Name).
 			At(key.Position()).WithHint("Drop them first.")
 	case old.Model != catalog.Duplicate:
-		return nil, sqlerr.Unsupported("adding a primary key to a table with %s KEY", keyKeyword(old)).At(key.Position()).
+		return sqlerr.Unsupported("adding a primary key to a table with %s KEY", keyKeyword(old)).At(key.Position()).
 			WithHint("Create a table with the primary key, and fill it by INSERT ... SELECT.")
 	}
-	rewrite := &Rewrite{Tag: alterTag, Old: old, New: *old, Plan: &plan.Scan{Table: old, Columns: firstPositions(len(old.Columns))}}
-	table := &rewrite.New
-	// The rows need no test against the checks, which the edit keeps.
-	table.Columns, table.Checks = slices.Clone(old.Columns), nil
+	table := new(*old)
+	table.Columns = slices.Clone(old.Columns)
 	if err := definePrimaryKey(table, key); err != nil {
-		return nil, err
+		return err
 	}
 	for _, position := range table.PartitionColumns() {
 		if err := checkPartitionColumn(table, table.Partitioning.Kind, position, key); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	table.Columns = append(table.Columns, catalog.HiddenColumns()...)
-	table.Version++
-	// The properties are set anew, one by one, to find any that a unique key rules out.
-	table.Compaction = catalog.DefaultCompaction()
-	for _, property := range old.Tunings() {
-		if err := table.Tune(property); err != nil {
-			return nil, sqlerr.New(sqlerr.InvalidTableDefinition, `a table with the property "%s" = "%s" cannot have a primary key`,
-				property.Name, property.Value).WithDetail("%s", err.Detail).WithHint("Set the property to its default first.")
-		}
+	// The distribution stays if it can, now that rows of equal key must meet in one tablet.
+	keyIDs := columnIDs(table, table.Key)
+	edit := catalog.AddPrimaryKey{Table: old.ID, Name: table.PrimaryKey, Key: keyIDs, HashedOn: keyIDs}
+	switch {
+	case len(old.Key)+len(old.HashedOn) == 0 && old.Partitioning == nil && old.Buckets() == 1:
+		edit.Buckets = defaultBuckets
+	case len(old.HashedOn) > 0 && !slices.ContainsFunc(old.HashedOn, func(position int) bool { return !slices.Contains(table.Key, position) }):
+		edit.HashedOn = columnIDs(old, old.HashedOn)
+	case len(old.HashedOn) > 0 || a.stored.PrimaryKey == "":
+		a.Notices = append(a.Notices, sqlerr.Noticef(sqlerr.Success, `relation "%s" is now distributed by its primary key`, old.Name))
 	}
-	rewrite.Notices = redistribute(table, len(old.Key) > 0)
-	return rewrite, nil
+	a.method = byCopy
+	return a.edit(edit)
 }
 
-// redistribute keeps what it can of a table's distribution, now that rows of equal key must meet in one tablet.
-func redistribute(table *catalog.Table, hadKey bool) (notices []sqlerr.Notice) {
-	outsideKey := slices.ContainsFunc(table.HashedOn, func(position int) bool { return !slices.Contains(table.Key, position) })
-	switch {
-	case !hadKey && len(table.HashedOn) == 0 && table.Partitioning == nil && table.Buckets() == 1:
-		table.HashedOn, table.Partitions = slices.Clone(table.Key), []catalog.Partition{{Name: table.Name, Buckets: defaultBuckets}}
-	case outsideKey || len(table.HashedOn) == 0:
-		table.HashedOn = slices.Clone(table.Key)
-		notices = append(notices, sqlerr.Noticef(sqlerr.Success, `relation "%s" is now distributed by its primary key`, table.Name))
-	}
-	return notices
+func (a *alteration) dropPrimaryKey(cascade bool) error {
+	a.method = byCopy
+	return a.edit(catalog.DropPrimaryKey{Table: a.table.ID, Cascade: cascade})
 }

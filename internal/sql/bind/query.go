@@ -137,6 +137,7 @@ func (s scope) selectList(written []parse.SelectItem) (items []selectItem, err e
 			if err != nil {
 				return nil, pointAt(star, err)
 			}
+			s.noteStar(star, expanded)
 			items = append(items, expanded...)
 		} else {
 			value, err := s.scalar(item.Expr)

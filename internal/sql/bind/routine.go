@@ -144,6 +144,18 @@ func (b *binder) bindControlRoutineLoad(s *parse.ControlRoutineLoad) (*Define, e
 	return define, err
 }
 
+// jobWarnings are for a change of the names or the places of a table's columns, by which its jobs fill them.
+func (b *binder) jobWarnings(table catalog.ID) (warnings []sqlerr.Notice) {
+	for _, job := range b.env.Catalog.Jobs() {
+		if job.Table == table && !job.HasEnded() {
+			warning := sqlerr.Noticef(sqlerr.Warning, `routine load "%s" does not follow this change of its table's columns`, job.Name)
+			warning.Warning, warning.Detail = true, "It fills them by their new names and places, and leaves out a named field that matches none."
+			warnings = append(warnings, warning)
+		}
+	}
+	return warnings
+}
+
 func (b *binder) resolveJob(name parse.Name) (*catalog.Job, error) {
 	jobs, err := b.jobsNamed(name, false)
 	if err != nil {

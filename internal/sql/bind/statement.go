@@ -123,17 +123,6 @@ type Modify struct {
 	Returning *Returning
 }
 
-// Rewrite replaces a table by one of another model.
-type Rewrite struct {
-	Tag string
-	Old *catalog.Table
-	// New has no tablets' ids yet.
-	New catalog.Table
-	// Plan yields New's rows, whose keys must all differ.
-	Plan    plan.Node
-	Notices []sqlerr.Notice
-}
-
 // Fill creates a table together with its rows.
 type Fill struct {
 	Create catalog.CreateTable
@@ -203,7 +192,6 @@ func (*Query) statement()    {}
 func (*Insert) statement()   {}
 func (*CopyFrom) statement() {}
 func (*Modify) statement()   {}
-func (*Rewrite) statement()  {}
 func (*Fill) statement()     {}
 func (*Compact) statement()  {}
 func (*CopyTo) statement()   {}

@@ -62,7 +62,7 @@ func (b *binder) versionsRead(view *catalog.View) map[catalog.ID]uint32 {
 func (s scope) knownFields(source *source, known catalog.Reference) []field {
 	fields := make([]field, len(known.Columns))
 	for i, name := range known.Columns {
-		if at := source.table.Find(known.ColumnID(i), i); at >= 0 {
+		if at := source.table.Find(known.IDs[i], i); at >= 0 {
 			fields[i] = field{name: name, id: source.stored[at]}
 		} else {
 			fields[i] = field{name: name, id: s.newColumn(types.Of(types.Text), origin{})}

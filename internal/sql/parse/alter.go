@@ -18,9 +18,10 @@ func (p *parser) alter(at Pos) Statement {
 	isRelation := object.Kind != "schema" && object.Kind != "database"
 	object.IfExists = isRelation && p.accept("if exists")
 	if object.Kind == "table" {
-		p.accept("only")
+		object.Name = p.tableWithoutChildren()
+	} else {
+		object.Name = p.objectName(object.Kind)
 	}
-	object.Name = p.objectName(object.Kind)
 	switch {
 	case object.Kind == "table" && p.at("rename rollup") && p.peek(2).isName():
 		p.expect("rename rollup")
@@ -75,10 +76,7 @@ func (p *parser) alteration() Alteration {
 		p.next()
 		return p.tableConstraint()
 	case p.accept("drop constraint"):
-		drop := &DropConstraint{Pos: at, IfExists: p.accept("if exists"), Name: p.ident()}
-		// Nothing can depend on a constraint.
-		p.cascades()
-		return drop
+		return &DropConstraint{Pos: at, IfExists: p.accept("if exists"), Name: p.ident(), Cascade: p.cascades()}
 	case p.accept("replace"):
 		return p.replacement(at)
 	case p.accept("validate constraint"):

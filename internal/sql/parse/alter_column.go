@@ -24,7 +24,7 @@ func (p *parser) columnAlteration(at Pos) (action Alteration) {
 // atOtherObject tells ADD PARTITION from the ADD of a column without that word. A column of such a name needs it.
 func (p *parser) atOtherObject() bool {
 	next := p.peek(1)
-	return next.is("partition") || next.is("partitions") || next.is("temporary") || next.is("rollup") || next.is("index")
+	return next.is("partition") || next.is("partitions") || next.is("temporary") && p.peek(2).is("partition") || next.is("rollup") || next.is("index")
 }
 
 func (p *parser) addColumns(at Pos) *AddColumns {

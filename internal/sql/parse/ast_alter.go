@@ -32,7 +32,7 @@ func (*PrimaryKey) constraint() {}
 func (*Check) constraint()      {}
 func (*NotNull) constraint()    {}
 
-// AlterTable makes all its changes to a table, in order, or none.
+// AlterTable makes all its changes to a table, or none.
 type AlterTable struct {
 	Pos
 	Table    Name
@@ -55,8 +55,8 @@ type SetProperties struct {
 // DropConstraint removes one.
 type DropConstraint struct {
 	Pos
-	Name     Ident
-	IfExists bool
+	Name              Ident
+	IfExists, Cascade bool
 }
 
 // ValidateConstraint tests the rows from before a constraint that is NOT VALID.

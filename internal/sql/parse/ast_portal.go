@@ -58,7 +58,7 @@ type Close struct {
 // DiscardAll returns a connection to the state that it started in.
 type DiscardAll struct{ Pos }
 
-// Forget is DISCARD PLANS or UNLISTEN, which give up what no connection can have. Tag is its command tag.
+// Forget is DISCARD PLANS, UNLISTEN or SET CONSTRAINTS ALL, which are about what no connection can have. Tag is its command tag.
 type Forget struct {
 	Pos
 	Tag string

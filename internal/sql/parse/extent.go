@@ -26,6 +26,17 @@ func (t *TableRef) End(sql string) int {
 	return p.previousEnd
 }
 
+// End returns that of * or t.*, unless the parser has made the node up.
+func (s *Star) End(sql string) (end int, isWritten bool) {
+	p := parserAt(sql, s.Pos)
+	for range s.Table {
+		p.next()
+		p.accept(".")
+	}
+	isWritten = p.accept("*")
+	return p.previousEnd, isWritten
+}
+
 // RegClassEnd returns that of a string, and of the cast to regclass that may follow it.
 func RegClassEnd(sql string, at Pos) int {
 	p := parserAt(sql, at)

@@ -81,6 +81,8 @@ func (p *parser) statement() Statement {
 		return p.drop(at)
 	case p.at(connectionCommands...):
 		return p.connectionCommand(at)
+	case p.accept("set constraints all immediate", "set constraints all deferred"):
+		return &Forget{Pos: at, Tag: "SET CONSTRAINTS"}
 	case p.accept("set"):
 		return p.set(at)
 	case p.accept("reset"):

@@ -2,6 +2,7 @@ package spell
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/troupe-db/troupe/internal/catalog"
@@ -19,11 +20,11 @@ func (s Speller) reshaped(view *catalog.View, m catalog.Mention) (sql string, is
 	var kept []string
 	usesAll := true
 	for i, name := range m.Columns {
-		at := table.Find(known.ColumnID(i), i)
+		at := table.Find(known.IDs[i], i)
 		if at >= 0 {
 			names[at], kept = name, append(kept, renamed(table.Columns[at].Name, name))
 		}
-		isReshaped, usesAll = isReshaped || at != i, usesAll && view.Uses(table.ID, known.ColumnID(i))
+		isReshaped, usesAll = isReshaped || at != i, usesAll && view.Uses(table.ID, known.IDs[i])
 	}
 	if !isReshaped && len(names) == len(m.Columns) {
 		return "", false
@@ -32,12 +33,11 @@ func (s Speller) reshaped(view *catalog.View, m catalog.Mention) (sql string, is
 	needsSubquery, text := usesAll, strings.ToLower(view.Query.SQL)
 	for i, column := range table.Visible() {
 		if names[i] == "" {
-			names[i] = column.Name
-			needsSubquery = needsSubquery || strings.Contains(text, "natural") || strings.Contains(text, strings.ToLower(column.Name))
+			names[i], needsSubquery = unusedName(column.Name, text, names), needsSubquery || strings.Contains(text, "natural")
 		}
 	}
 	// A subquery has no primary key to group by.
-	if !needsSubquery || slices.Contains(view.Keyed, table.ID) && !usesAll {
+	if !needsSubquery || slices.Contains(view.Keyed, table.ID) {
 		m.Columns = names
 		return s.mention(nil, m), true
 	}
@@ -50,6 +50,15 @@ func (s Speller) reshaped(view *catalog.View, m catalog.Mention) (sql string, is
 	default:
 		return "(" + subquery + ") " + alias, true
 	}
+}
+
+// unusedName numbers a name until neither a text in lower case nor a list has it.
+func unusedName(name, text string, taken []string) string {
+	unused := name
+	for n := 1; strings.Contains(text, strings.ToLower(unused)) || slices.Contains(taken, unused); n++ {
+		unused = name + "_" + strconv.Itoa(n)
+	}
+	return unused
 }
 
 // referenceTo returns any of a view's references to a table. All have the same columns.

@@ -101,6 +101,12 @@ func (s Speller) mention(table *catalog.Table, m catalog.Mention) string {
 	switch m.Kind {
 	case catalog.ColumnMention:
 		return parse.QuoteName(table.Columns[table.Position(m.Column)].Name)
+	case catalog.StarMention:
+		columns := make([]string, len(m.Columns))
+		for i, name := range m.Columns {
+			columns[i] = parse.QuoteName(m.Name) + "." + parse.QuoteName(name)
+		}
+		return strings.Join(columns, ", ")
 	case catalog.SequenceMention:
 		return parse.QuoteString(s.Relation(m.Object)) + "::regclass"
 	}

@@ -25,19 +25,3 @@ func (s *statement) fill(b *bind.Fill) {
 		s.feed(b.Plan, s.toLoader())
 	})
 }
-
-// rewrite copies a table into new tablets while its writers wait.
-func (s *statement) rewrite(b *bind.Rewrite) {
-	s.reserve(catalog.TabletsIn(b.New.Partitions), func(first catalog.ID) {
-		table := b.New.WithPartitions(b.New.Placed(b.New.Partitions, first))
-		s.claimTable(b.Old, func() { s.copyInto(b, table) })
-	})
-}
-
-func (s *statement) copyInto(b *bind.Rewrite, table *catalog.Table) {
-	s.startLoader(loader.Order{Table: table, Load: bind.Load{MustBeNew: true}}, func(m loader.Loaded) {
-		steps := append(s.confirm(b.Old), publisher.Step{Edit: catalog.ReplaceTable{Table: table}})
-		s.finish(append(steps, m.Steps...))
-	})
-	s.feed(b.Plan, s.toLoader())
-}
