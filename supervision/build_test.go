@@ -97,15 +97,9 @@ func TestLoadsThatBeganDuringARewriteCommitAfterIt(t *testing.T) {
 	c := n.client()
 	c.run("CREATE TABLE t (k INT, v TEXT, w INT) UNIQUE KEY(k) DISTRIBUTED BY HASH(k) BUCKETS 1 ROLLUP (r (k, w))")
 	c.run("INSERT INTO t VALUES (1, '1', 1), (2, '2', 2)")
+	c.run("ALTER TABLE t ADD CONSTRAINT filled CHECK (length(v::text) > 0) NOT VALID")
 	precommit := func(label, body string) {
-		load := parse.NewLoad(parse.Name{Parts: []string{"t"}})
-		_, err := load.Set("format", "json")
-		must(t, err)
-		load.Update, load.Label, load.Precommit = parse.UpdateFlexible, label, true
-		e, err := c.Execute(load, nil)
-		must(t, err)
-		must(t, e.Write([]byte(body)))
-		_, err = e.Finish()
+		_, err := startFlexible(n, label, body).Finish()
 		must(t, err)
 	}
 	const rewrite = "ALTER TABLE t ALTER v TYPE INT USING v::INT"
@@ -120,8 +114,10 @@ func TestLoadsThatBeganDuringARewriteCommitAfterIt(t *testing.T) {
 	if expectState(t, err, sqlerr.InvalidTextRepresentation); !strings.Contains(sqlerr.From(err).Detail, "five") {
 		t.Errorf("the error does not name the row: %#v", err)
 	}
-	_, err = c.try("ALTER TABLE t ADD COLUMN x INT")
-	expectState(t, err, sqlerr.ObjectInUse)
+	for _, action := range []string{"ADD COLUMN x INT", "VALIDATE CONSTRAINT filled"} {
+		_, err = c.try("ALTER TABLE t " + action)
+		expectState(t, err, sqlerr.ObjectInUse)
+	}
 	slow, err := n.client().startCopy("t", []byte("4,040,4\n"))
 	must(t, err)
 	must(t, finish())

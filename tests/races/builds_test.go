@@ -1,6 +1,7 @@
 package races
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -12,11 +13,12 @@ import (
 )
 
 // Writers change their own keys and keep a model of them, while a rollup and a view are built and a column is rewritten, over and over.
+// At each snapshot the rollup and the view must give what the table gives, and the column what its twin does, which is never converted.
 func TestIndexesEqualTheirTableWhileTheyAreBuilt(t *testing.T) {
 	const writers, rows, groups = 3, 3000, 7
 	sorted := model{"duplicate", ") DUPLICATE KEY(k) DISTRIBUTED BY HASH(k) BUCKETS 3"}
-	inEach(t, []model{mergeOnWrite, primaryKey, mergeOnRead, sorted}, "k INT, g INT, n INT, w INT", func(a *arena, m model) {
-		a.fill(rows, "g", "n", "w")
+	inEach(t, []model{mergeOnWrite, primaryKey, mergeOnRead, sorted}, "k INT, g INT, n INT, w INT, twin INT", func(a *arena, m model) {
+		a.fill(rows, "g", "n", "w", "twin")
 		view, answers := "SELECT k, n + g AS total FROM t WHERE k % 2 = 0", "SELECT %s k, n + g FROM t WHERE k %% 2 = 0"
 		rollup := "r (k, n)"
 		if m == sorted {
@@ -24,12 +26,17 @@ func TestIndexesEqualTheirTableWhileTheyAreBuilt(t *testing.T) {
 			rollup = "r (n, k)"
 		}
 		var built atomic.Bool
-		var comparisons atomic.Int64
+		var comparisons, writes atomic.Int64
+		// writesDuring has those that ended while a statement of a kind ran.
+		writesDuring := map[string]int64{}
 		compare := func(c client) error {
 			if _, err := c.run("BEGIN ISOLATION LEVEL REPEATABLE READ"); err != nil {
 				return err
 			}
 			defer c.run("ROLLBACK")
+			if differing, err := c.numbers("SELECT count(*) FROM t WHERE w IS DISTINCT FROM twin"); err != nil || differing[0] > 0 {
+				return cmp.Or(err, fmt.Errorf("w is not its twin in %v rows", differing))
+			}
 			for index, query := range map[string]string{"r": "SELECT %s k, n FROM t", "v": answers} {
 				exists, err := c.numbers("SELECT count(*) FROM sys.tablets WHERE index_name = '%s'", index)
 				if err == nil && exists[0] > 0 {
@@ -52,8 +59,9 @@ func TestIndexesEqualTheirTableWhileTheyAreBuilt(t *testing.T) {
 						"DROP MATERIALIZED VIEW IF EXISTS v", "ALTER TABLE t ADD ROLLUP " + rollup, "CREATE MATERIALIZED VIEW v AS " + view,
 						"ALTER TABLE t ALTER w TYPE " + []string{"NUMERIC(20, 0)", "BIGINT"}[round%2], "ALTER TABLE t DROP ROLLUP r",
 					} {
+						before := writes.Load()
 						_, err := c.run("%s", sql)
-						if err == nil {
+						if writesDuring[strings.Fields(sql)[3]] += writes.Load() - before; err == nil {
 							err = compare(c)
 						}
 						if err != nil {
@@ -72,9 +80,14 @@ func TestIndexesEqualTheirTableWhileTheyAreBuilt(t *testing.T) {
 				if err := w.write(racer+writers*w.random.IntN(rows/writers), turn%groups, turn); err != nil {
 					return err
 				}
+				writes.Add(1)
 			}
 			return nil
 		})
+		// One round may be over before any write is.
+		if a.Log(writesDuring); buildRounds > 1 && min(writesDuring["ADD"], writesDuring["v"], writesDuring["ALTER"]) < buildRounds {
+			a.Error("too few writes went on during the builds")
+		}
 		var want []string
 		for k := range rows {
 			if n, exists := values[k%writers][k]; exists {
@@ -129,14 +142,14 @@ func (w *keyWriter) write(k, g, n int) error {
 		return w.change(1, "DELETE FROM t WHERE k = %d", k)
 	case way == 1 && (!exists || w.upserts):
 		w.values[k] = n
-		return w.copy("t", fmt.Sprintf("%d,%d,%d,%[3]d\n", k, g, n))
+		return w.copy("t", fmt.Sprintf("%d,%d,%d,%[3]d,%[3]d\n", k, g, n))
 	case way == 2 && exists && w.model == mergeOnWrite:
-		statements = []string{"SET enable_unique_key_partial_update = true", fmt.Sprintf("INSERT INTO t (k, w) VALUES (%d, %d)", k, n),
+		statements = []string{"SET enable_unique_key_partial_update = true", fmt.Sprintf("INSERT INTO t (k, w, twin) VALUES (%d, %d, %[2]d)", k, n),
 			fmt.Sprintf("INSERT INTO t (k, g, n) VALUES (%d, %d, %d)", k, g, n), "RESET enable_unique_key_partial_update"}
 	case exists && (way == 3 || !w.upserts):
-		statements = []string{fmt.Sprintf("UPDATE t SET g = %d, n = %d, w = %[2]d WHERE k = %d", g, n, k)}
+		statements = []string{fmt.Sprintf("UPDATE t SET g = %d, n = %d, w = %[2]d, twin = %[2]d WHERE k = %d", g, n, k)}
 	default:
-		statements = []string{fmt.Sprintf("INSERT INTO t VALUES (%d, %d, %d, %[3]d)", k, g, n)}
+		statements = []string{fmt.Sprintf("INSERT INTO t VALUES (%d, %d, %d, %[3]d, %[3]d)", k, g, n)}
 	}
 	if w.values[k] = n; w.random.IntN(3) == 0 {
 		statements = slices.Concat([]string{"BEGIN"}, statements, []string{"COMMIT"})

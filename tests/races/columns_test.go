@@ -5,7 +5,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/troupe-db/troupe/tests/internal/harness"
 )
@@ -39,10 +38,6 @@ func TestWritesGoOnWhileColumnsChange(t *testing.T) {
 				} {
 					if _, err := c.run("%s", sql); err != nil {
 						return err
-					}
-					// A load that spans two rewrites may fail with 40001.
-					for before := loads.Load(); loads.Load() == before && !a.Failed(); {
-						time.Sleep(time.Millisecond)
 					}
 				}
 				got, err := c.numbers("SELECT sum(x - 5), count(*) - count(x) FROM t")
