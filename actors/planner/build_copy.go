@@ -54,7 +54,12 @@ func (b *builder) copyInto(old, next *catalog.Table, edits []publisher.Step) {
 			return effect, err
 		})
 	}
-	b.startLoader(loader.Order{Table: &loaded, Load: load}, func(m loader.Loaded) { b.finish(slices.Concat(b.confirm(old), edits, m.Steps)) })
+	// All tablets are read at once, and so are done at once.
+	b.progress.Tablets = len(b.writtenTablets(old))
+	b.startLoader(loader.Order{Table: &loaded, Load: load}, func(m loader.Loaded) {
+		b.progress.Converted = b.progress.Tablets
+		b.finish(slices.Concat(b.confirm(old), edits, m.Steps))
+	})
 	// Only where rows rank by sequence does a delete sign still do anything.
 	b.feed(&plan.Scan{Table: old, Columns: columns, ShowDeleted: old.Sequence != 0}, c.sink())
 }

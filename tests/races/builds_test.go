@@ -27,8 +27,8 @@ func TestIndexesEqualTheirTableWhileTheyAreBuilt(t *testing.T) {
 		}
 		var built atomic.Bool
 		var comparisons, writes atomic.Int64
-		// writesDuring has those that ended while a statement of a kind ran.
-		writesDuring := map[string]int64{}
+		// writesDuring counts, for each statement of a round, those that ended while it ran.
+		var writesDuring [5]int64
 		compare := func(c client) error {
 			if _, err := c.run("BEGIN ISOLATION LEVEL REPEATABLE READ"); err != nil {
 				return err
@@ -55,13 +55,13 @@ func TestIndexesEqualTheirTableWhileTheyAreBuilt(t *testing.T) {
 			if racer == writers {
 				defer built.Store(true)
 				return times(buildRounds, func(round int) error {
-					for _, sql := range []string{
+					for i, sql := range []string{
 						"DROP MATERIALIZED VIEW IF EXISTS v", "ALTER TABLE t ADD ROLLUP " + rollup, "CREATE MATERIALIZED VIEW v AS " + view,
 						"ALTER TABLE t ALTER w TYPE " + []string{"NUMERIC(20, 0)", "BIGINT"}[round%2], "ALTER TABLE t DROP ROLLUP r",
 					} {
 						before := writes.Load()
 						_, err := c.run("%s", sql)
-						if writesDuring[strings.Fields(sql)[3]] += writes.Load() - before; err == nil {
+						if writesDuring[i] += writes.Load() - before; err == nil {
 							err = compare(c)
 						}
 						if err != nil {
@@ -85,8 +85,8 @@ func TestIndexesEqualTheirTableWhileTheyAreBuilt(t *testing.T) {
 			return nil
 		})
 		// One round may be over before any write is.
-		if a.Log(writesDuring); buildRounds > 1 && min(writesDuring["ADD"], writesDuring["v"], writesDuring["ALTER"]) < buildRounds {
-			a.Error("too few writes went on during the builds")
+		if builds := writesDuring[1:4]; buildRounds > 1 && slices.Min(builds) < buildRounds {
+			a.Errorf("only %v writes went on during the builds of the rollup, the view and the column", builds)
 		}
 		var want []string
 		for k := range rows {
