@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/troupe-db/troupe/actors/loader"
+	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/bind"
 	"github.com/troupe-db/troupe/internal/vector"
@@ -90,18 +91,34 @@ func (s *statement) seal(b *batch, then func()) {
 		s.abort(b.failure)
 		return
 	}
-	t := s.txn
+	t, isOlder := s.txn, b.user != s
 	b.user, b.credited = s, func() {}
 	b.loaded = func(m loader.Loaded) {
 		t.batches = slices.DeleteFunc(t.batches, func(other *batch) bool { return other == b })
 		if err := t.add(m.Steps, b.keys != nil); err != nil {
 			s.abort(err)
+		} else if err := s.checkSealed(m.Steps, isOlder); err != nil {
+			s.end(Ended{Err: err})
 		} else {
 			s.sees = len(t.steps)
 			then()
 		}
 	}
 	s.self.Send(b.pid, loader.End{})
+}
+
+// checkSealed does for an earlier statement's batch what checkWrites could not: only now are its partitions known.
+func (s *statement) checkSealed(steps []publisher.Step, isOlder bool) (err error) {
+	switch t := s.txn; {
+	case !isOlder || t.repeatable:
+	case s.catalog != nil:
+		_, err = publisher.CheckSteps(s.catalog, steps)
+	case t.checked != nil: // A SAVEPOINT reads nothing, and leaves the failure to the next statement.
+		if _, misfit := publisher.CheckSteps(t.checked, steps); misfit != nil {
+			t.checked = nil
+		}
+	}
+	return err
 }
 
 func (s *statement) sealAll(then func()) {
