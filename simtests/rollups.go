@@ -63,7 +63,7 @@ func (t *table) indexName(i int64) string { return fmt.Sprintf("%s_index%d", t.n
 
 func (a *author) addIndex() *statement {
 	i := oneOf(a.dice, a.indexes...)
-	s := a.alter(model.AddIndex{Index: i}, "ADD ROLLUP %s (%s)", a.indexName(i), indexes[i].columns)
+	s := a.alter(model.AddIndex{Index: i, IsView: indexes[i].query != ""}, "ADD ROLLUP %s (%s)", a.indexName(i), indexes[i].columns)
 	if query := indexes[i].query; query != "" {
 		s.sql = fmt.Sprintf("CREATE MATERIALIZED VIEW %s AS SELECT "+query, a.indexName(i), a.name)
 	}

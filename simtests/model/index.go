@@ -17,7 +17,10 @@ const RenamedIndex = 8
 
 // An index has no rows of its own here: whatever is read through it must be what the table gives.
 type (
-	AddIndex  struct{ Index int64 }
+	AddIndex struct {
+		Index  int64
+		IsView bool
+	}
 	DropIndex struct {
 		Index int64
 		// IsView says that it is a relation too.
@@ -39,7 +42,9 @@ type (
 )
 
 func (op AddIndex) apply(t *table) Result {
-	if t.indexes[op.Index] != 0 {
+	if t.indexes[op.Index] != 0 && op.IsView {
+		return TableExists
+	} else if t.indexes[op.Index] != 0 {
 		return IndexExists
 	}
 	t.indexes[op.Index] = t.running.begin
