@@ -166,7 +166,7 @@ func (c *Catalog) Holder(was *Table, tablet TabletID) *Table {
 func (t *Table) derive(r *Rollup) *Table {
 	index := *t
 	index.ID, index.Base, index.Rollup, index.Rollups, index.indexTables = r.ID, t.ID, r, nil, indexTables{}
-	index.Dropped = nil
+	index.Dropped, index.HasParts = nil, r.Purpose != ForRewrite && t.Groups(r)
 	index.reshape(t, r)
 	// A merge could drop a delete sign or a predicate before the rows that it is about have been converted.
 	index.DisableAutoCompaction = t.DisableAutoCompaction || r.IsHidden()

@@ -162,6 +162,8 @@ type Table struct {
 	// Base and Rollup are set in a table that Index has derived, which no catalog stores.
 	Base   ID      `json:"-"`
 	Rollup *Rollup `json:"-"`
+	// HasParts is set in such a table if it groups. A group may lie in several tablets, so every reader combines its rows.
+	HasParts bool `json:"-"`
 
 	// View is set if the table is an asynchronous view.
 	View *Materialized `json:",omitzero"`

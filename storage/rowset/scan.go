@@ -31,7 +31,7 @@ func (v *View) Scan(table *catalog.Table, columns []int, conditions []filter.Con
 }
 
 func (v *View) scan(spec segment.Spec, hideSigns bool) vector.Scan {
-	merging := spec.Table.MergesOnRead() && overlap(v.pieces)
+	merging := spec.Table.MergesOnRead() && !spec.Table.HasParts && overlap(v.pieces)
 	if hideSigns && !merging {
 		spec.Conditions = append(slices.Clip(spec.Conditions), filter.Condition{Column: spec.Table.Position(catalog.DeleteSignID), Test: filter.IsNull})
 	}
