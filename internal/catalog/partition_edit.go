@@ -110,7 +110,7 @@ func (t *Table) partitionGone() error {
 // RenamePartition gives a partition another name.
 type RenamePartition struct {
 	Table, Partition ID
-	Name             string
+	From, Name       string
 }
 
 func (edit RenamePartition) apply(e *editor) error {
@@ -118,6 +118,9 @@ func (edit RenamePartition) apply(e *editor) error {
 		at, exists := was.lookup().byID[edit.Partition]
 		if !exists {
 			return was.partitionGone()
+		}
+		if was.Partitions[at].Name != edit.From {
+			return was.alteredMeanwhile()
 		}
 		if was.hasPartition(edit.Name) && !strings.EqualFold(edit.Name, was.Partitions[at].Name) {
 			return was.DuplicatePartition(edit.Name)

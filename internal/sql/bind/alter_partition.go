@@ -131,7 +131,7 @@ func (a *alteration) renamePartition(s *parse.RenamePartition) error {
 	if err != nil {
 		return err
 	}
-	return a.edit(catalog.RenamePartition{Table: a.table.ID, Partition: p.ID, Name: s.To.Text})
+	return a.edit(catalog.RenamePartition{Table: a.table.ID, Partition: p.ID, From: p.Name, Name: s.To.Text})
 }
 
 // modifyPartitions has nothing to change, since no property of a partition has an effect.
