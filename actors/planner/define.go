@@ -131,6 +131,11 @@ func (s *statement) fixEdits(steps []publisher.Step, then func([]publisher.Step)
 		return
 	}
 	fixed.Count, fixed.Removes = tried.IDs, slices.Sorted(slices.Values(tried.Diff.Removed))
+	for _, table := range tried.Diff.Added.Tables {
+		if was := s.catalog.TableByID(table.ID); was != nil {
+			fixed.Alters = append(fixed.Alters, was)
+		}
+	}
 	s.exclude(displaced(s.catalog, tried.Diff), func() {
 		s.reserve(fixed.Count, func(first catalog.ID) {
 			fixed.First, s.result.Notices = first, append(s.result.Notices, tried.Notices...)

@@ -13,6 +13,8 @@ type WithIDs struct {
 	Edits []Edit
 	// Removes is what they removed when they were first made, in order. Drops go by name, and must not come to take other relations.
 	Removes []ID
+	// Alters are the tables that they changed then, as those were before. Later statements will name them, and must find the same.
+	Alters []*Table
 }
 
 func (edit WithIDs) apply(e *editor) error {
@@ -20,6 +22,9 @@ func (edit WithIDs) apply(e *editor) error {
 	next := max(e.Catalog.nextID, edit.First+ID(edit.Count))
 	defer func() { e.Catalog.nextID = next }()
 	e.Catalog.nextID = edit.First
+	if at := slices.IndexFunc(edit.Alters, e.Catalog.HasRenamed); at >= 0 {
+		return edit.Alters[at].alteredMeanwhile()
+	}
 	before := len(e.removedRelations)
 	for _, inner := range edit.Edits {
 		if err := inner.apply(e); err != nil {
