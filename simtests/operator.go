@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // operate takes the run on from where the node's last start left it.
@@ -32,7 +33,13 @@ func (s *simulation) operate() {
 		c.running = true
 		s.world.Go(c.name, c.work)
 	}
-	s.world.WaitUntil(func() bool { return s.phase == healed && !s.stopping && s.clientsHaveLeft() })
+	s.world.WaitUntil(func() bool {
+		return s.phase == healed && !s.stopping && (s.clientsHaveLeft() || s.world.Now().Sub(s.healedAt) > deadline/4)
+	})
+	for !s.clientsHaveLeft() { // A build may be waiting for a precommitted load.
+		operator.settleLoads()
+		s.world.Sleep(time.Second)
+	}
 	operator.settleLoads()
 	operator.checkUpkeep()
 	operator.enterHome()

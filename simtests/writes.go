@@ -150,6 +150,7 @@ func (a *author) upsert(op model.OnConflict) *statement {
 	if a.oneIn(4) {
 		s.sql = byQuery(s.sql, op.Rows)
 	}
+	op.TestsAll = true
 	s.op, s.sql = op, s.sql+" ON CONFLICT (k) DO "+action+returning(op.Returning)
 	return s
 }

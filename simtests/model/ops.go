@@ -243,6 +243,8 @@ func (op Partial) apply(t *table) Result {
 type OnConflict struct {
 	Rows            []Row
 	Adds, Returning bool
+	// TestsAll says that even a row whose key is there must be one that the table could have. A MERGE does not ask that.
+	TestsAll bool
 
 	picked []Row
 }
@@ -265,6 +267,9 @@ func (op OnConflict) apply(t *table) Result {
 	var written []Row
 	met := op.picked
 	for _, r := range op.Rows {
+		if op.TestsAll {
+			t.running.refusal = cmp.Or(t.running.refusal, t.refusal(r))
+		}
 		if len(met) > 0 && met[0].K == r.K {
 			old := met[0]
 			if met = met[1:]; !op.Adds {

@@ -83,8 +83,6 @@ type (
 	RenamePartition struct {
 		Partition int64
 		Back      bool
-
-		picked []Row
 	}
 )
 
@@ -113,25 +111,9 @@ func (t *table) hasNamed(p int64, renamed bool) bool {
 	return t.hasPartition(p) && t.renamed.has(p) == renamed
 }
 
-// pick lets a row stand for the partition.
-func (op RenamePartition) pick(t *table) []Row {
-	if t.hasNamed(op.Partition, op.Back) {
-		return []Row{{Note: t.made[op.Partition]}}
-	}
-	return nil
-}
-
-func (op RenamePartition) having(picked []Row) Op {
-	op.picked = picked
-	return op
-}
-
 func (op RenamePartition) apply(t *table) Result {
-	switch {
-	case op.picked == nil, !t.hasPartition(op.Partition), t.made[op.Partition] != op.picked[0].Note:
+	if !t.hasNamed(op.Partition, op.Back) {
 		return NoPartition
-	case !t.hasNamed(op.Partition, op.Back):
-		return PartitionExists
 	}
 	t.renamed ^= Only(op.Partition)
 	return done

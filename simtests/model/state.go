@@ -221,7 +221,7 @@ func (s state) commit(call *Call) (state, Result) {
 	return after, done
 }
 
-// redo makes a write again, to commit it or for its own transaction to read. Keys are checked only in the first case.
+// redo makes a write again, to commit it or for its own transaction to read. Keys and NULLs are checked only in the first case.
 func (d draft) redo(call *Call, t *table, commits bool) (*table, Result) {
 	op := d.complete(call.Op)
 	switch o := op.(type) {
@@ -232,6 +232,9 @@ func (d draft) redo(call *Call, t *table, commits bool) (*table, Result) {
 	case Load:
 		o.Upserts = o.Upserts || !commits
 		op = o
+	case OnConflict:
+		o.TestsAll = false // Only the rows that it wrote are left.
+		op = o
 	case AddPrimaryKey:
 		if !commits {
 			t = t.clone()
@@ -241,7 +244,14 @@ func (d draft) redo(call *Call, t *table, commits bool) (*table, Result) {
 	if t.born != d.born && needsTable(op) {
 		return t, NoTable
 	}
-	return d.run(call, op, t)
+	if commits || !t.notNull || Defines(op) {
+		return d.run(call, op, t)
+	}
+	lax := t.clone()
+	lax.notNull = false
+	lax, result := d.run(call, op, lax)
+	lax.notNull = true
+	return lax, result
 }
 
 // publish makes what a call has left of its table everyone's.
