@@ -84,6 +84,8 @@ func (t *Table) admitRollup(r *Rollup) error {
 		return t.admitRewrite(r)
 	case len(t.Rollups) >= MaxRollups:
 		return TooManyRollups()
+	case r.Purpose == ForView && t.checkRollupName(r.Name) != nil:
+		return Duplicated(r.Name)
 	default:
 		return t.checkRollupName(r.Name)
 	}
