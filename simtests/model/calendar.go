@@ -26,28 +26,42 @@ func (op PassHours) apply(t *table) Result {
 	return done
 }
 
-// turnedTo returns the table once the node has caught up with some hours. It may shed less under a retention count, which passes over gaps.
+// turnedTo returns the table once the node has caught up with some hours.
 func (t *table) turnedTo(hours int64) *table {
 	turned := t.clone()
 	for p := range hours {
 		turned.take(p)
 	}
-	if t.Ahead > 0 {
-		turned.absent, turned.hoursTurned = t.unmade()<<hours|(Only(hours)-1), hours
-	}
+	turned.absent, turned.hoursTurned = t.unmade()<<hours|(Only(hours)-1), hours
 	return turned
+}
+
+// turns returns all that upkeep may have changed the table into. A retention count may shed
+// any of the old hours, as it passes over gaps and spares a partition while the load that made it runs.
+func (t *table) turns() (all []*table) {
+	all = []*table{t}
+	for hours := t.hoursTurned + 1; hours <= t.hoursPassed; hours++ {
+		if t.Ahead > 0 {
+			all = append(all, t.turnedTo(hours))
+			continue
+		}
+		for _, before := range all {
+			if after := before.clone(); after.take(hours-1) != nil {
+				all = append(all, after)
+			}
+		}
+	}
+	return all[1:]
 }
 
 // withUpkeep returns all that the node may have made of a state by itself, as it does that whenever it likes.
 func (s state) withUpkeep() []state {
 	states := []state{s}
 	for place, t := range s.tables {
-		for hours := t.hoursTurned + 1; hours <= t.hoursPassed; hours++ {
-			if turned := t.turnedTo(hours); !turned.equal(t) {
-				next := s
-				next.tables = slices.Clone(s.tables)
-				next.tables[place], states = turned, append(states, next)
-			}
+		for _, turned := range t.turns() {
+			next := s
+			next.tables = slices.Clone(s.tables)
+			next.tables[place], states = turned, append(states, next)
 		}
 	}
 	return states
