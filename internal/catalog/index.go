@@ -8,7 +8,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
-// Index is a definition, and nothing more: no read uses it, and no write keeps it up.
+// Index is the definition of an index.
 type Index struct {
 	ID      ID
 	Name    string
@@ -20,6 +20,8 @@ type Index struct {
 	Include []ColumnID `json:",omitzero"`
 	// Where is a condition, or zero.
 	Where Text `json:",omitzero"`
+	// Structures are what segments store for it.
+	Structures []Structure `json:",omitzero"`
 }
 
 // IndexKey is a column or else an expression.

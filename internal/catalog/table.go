@@ -83,6 +83,11 @@ type Column struct {
 	// Since is the Version that added the column, or 0. Rows from before that read as Missing, which is nil for NULL.
 	Since   uint32    `json:",omitzero"`
 	Missing *Constant `json:",omitzero"`
+	// Variant has segments store the frequent paths of a jsonb column as columns of their own.
+	Variant bool `json:",omitzero"`
+	// Path is set only in a scan's copy of a table. Such a column reads, from the JSON column whose ID
+	// it has, what these keys lead to: as -> gives it if its Type is jsonb, and as ->> does if that is text.
+	Path []string `json:"-"`
 }
 
 // Hidden reports whether the column is the engine's own.
@@ -154,6 +159,12 @@ type Table struct {
 	// Plane is that of the base's tablets.
 	Plane   Plane   `json:",omitzero"`
 	Indexes []Index `json:",omitzero"`
+	// Filters are the structures of bloom_filter_columns, which belong to no index.
+	Filters []Structure `json:",omitzero"`
+	// Indexed counts the statements that have added a Structure. A segment that was written under a lower count may lack one.
+	Indexed uint32 `json:",omitzero"`
+	// RowStore has segments keep each row's values together too.
+	RowStore bool `json:",omitzero"`
 
 	// Rollups ascend by plane. LastPlane is the greatest that the table has given out.
 	Rollups     []Rollup `json:",omitzero"`

@@ -15,6 +15,8 @@ const (
 	IsNull
 	// Member holds for the values that Set seems to hold. It is never stored.
 	Member
+	// Searched holds where Search does, which only a Searcher can tell. It is never stored.
+	Searched
 )
 
 // Bound is one end of a range. The zero Bound is no limit.
@@ -34,7 +36,8 @@ type Condition struct {
 	Low, High Bound
 	// Values ascend, without repeats. A Member that is a Hint may list its keys here, for zone maps.
 	Values []types.Value
-	Set    *Set `json:"-"`
+	Set    *Set    `json:"-"`
+	Search *Search `json:"-"`
 	// Hint lets a scan yield rows that fail, wherever testing them does not pay.
 	Hint bool `json:"-"`
 }

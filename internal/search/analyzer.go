@@ -1,0 +1,147 @@
+// Package search cuts text into terms, and says which texts a search finds. Indexes are
+// faster ways to the answers that it gives row by row.
+package search
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/clipperhouse/uax29/v2/words"
+)
+
+// Parser names the rules that cut a text.
+type Parser string
+
+const (
+	// Whole makes one term of the text, as it is.
+	Whole Parser = "none"
+	// English cuts at everything but letters, digits and their marks.
+	English Parser = "english"
+	// Unicode cuts at the word boundaries of UAX #29, which lie between all ideographs.
+	Unicode Parser = "unicode"
+)
+
+// rules changes whenever some text would get other terms: with the code below, or with uax29's tables.
+const rules = 1
+
+// Analyzer is a parser with its options. Equal analyzers compare equal with ==.
+type Analyzer struct {
+	Parser Parser
+	// KeepCase leaves words in their letter case. Whole always does.
+	KeepCase bool `json:",omitzero"`
+	// Each character of Replace is read as With. Both are ASCII.
+	Replace string `json:",omitzero"`
+	With    byte   `json:",omitzero"`
+}
+
+// Signature is equal for analyzers that give equal terms, also across releases.
+// An index that is stored under another one is of no use, and is not read.
+func (a Analyzer) Signature() string {
+	signature := string(a.Parser)
+	if a.Parser != Whole {
+		signature += fmt.Sprintf(" %d %s %t", rules, unicode.Version, a.KeepCase)
+	}
+	if a.Replace != "" {
+		signature += fmt.Sprintf(" %q %q", a.Replace, a.With)
+	}
+	return signature
+}
+
+// Terms holds the terms of one text, in order. A term's place among them is its position.
+type Terms struct {
+	bytes    []byte
+	ends     []uint32
+	replaced []byte
+}
+
+// Len returns the number of terms.
+func (t *Terms) Len() int { return len(t.ends) }
+
+// At returns a term, which is valid until the next Split.
+func (t *Terms) At(position int) []byte {
+	if position == 0 {
+		return t.bytes[:t.ends[0]]
+	}
+	return t.bytes[t.ends[position-1]:t.ends[position]]
+}
+
+// Strings returns copies of the terms.
+func (t *Terms) Strings() []string {
+	terms := make([]string, t.Len())
+	for i := range terms {
+		terms[i] = string(t.At(i))
+	}
+	return terms
+}
+
+func (t *Terms) end() { t.ends = append(t.ends, uint32(len(t.bytes))) }
+
+func (t *Terms) add(word []byte, keepCase bool) {
+	if keepCase {
+		t.bytes = append(t.bytes, word...)
+	} else {
+		for _, r := range string(word) {
+			// By way of the upper case, both forms of sigma meet.
+			t.bytes = utf8.AppendRune(t.bytes, unicode.ToLower(unicode.ToUpper(r)))
+		}
+	}
+	t.end()
+}
+
+// Split puts the terms of a text in t, in place of what it held.
+func (a Analyzer) Split(text []byte, t *Terms) {
+	t.bytes, t.ends = t.bytes[:0], t.ends[:0]
+	if a.Replace != "" {
+		t.replaced = append(t.replaced[:0], text...)
+		for i, c := range t.replaced {
+			if strings.IndexByte(a.Replace, c) >= 0 {
+				t.replaced[i] = a.With
+			}
+		}
+		text = t.replaced
+	}
+	if a.Parser == Whole {
+		t.add(text, true)
+	} else if !a.splitASCII(text, t) {
+		t.bytes, t.ends = t.bytes[:0], t.ends[:0]
+		a.splitAny(text, t)
+	}
+}
+
+// splitAny defines the terms of English and Unicode.
+func (a Analyzer) splitAny(text []byte, t *Terms) {
+	if a.Parser == Unicode {
+		for pieces := words.FromBytes(text); pieces.Next(); {
+			if isWord(pieces.Value()) {
+				t.add(pieces.Value(), a.KeepCase)
+			}
+		}
+		return
+	}
+	start := -1
+	for i, r := range string(text) {
+		switch inWord := isAlphanumeric(r) || start >= 0 && unicode.IsMark(r); {
+		case inWord && start < 0:
+			start = i
+		case !inWord && start >= 0:
+			t.add(text[start:i], a.KeepCase)
+			start = -1
+		}
+	}
+	if start >= 0 {
+		t.add(text[start:], a.KeepCase)
+	}
+}
+
+func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }
+
+func isWord(piece []byte) bool {
+	for _, r := range string(piece) {
+		if isAlphanumeric(r) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,91 @@
+package search
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestTerms(t *testing.T) {
+	f := func(a Analyzer, text string, want ...string) {
+		t.Helper()
+		var terms Terms
+		if a.Split([]byte(text), &terms); !slices.Equal(terms.Strings(), want) {
+			t.Errorf("%v makes %q of %q, want %q", a, terms.Strings(), text, want)
+		}
+	}
+	const line = "Can't reach db_1.Example.com at 10.0.0.1:5432, __ 3,5%"
+	f(Analyzer{Parser: Unicode}, line, "can't", "reach", "db_1", "example.com", "at", "10.0.0.1", "5432", "3,5")
+	f(Analyzer{Parser: English}, line, "can", "t", "reach", "db", "1", "example", "com", "at", "10", "0", "0", "1", "5432", "3", "5")
+	f(Analyzer{Parser: Whole}, line, line)
+	f(Analyzer{Parser: Unicode, KeepCase: true, Replace: "._", With: ' '}, "db_1.Example", "db", "1", "Example")
+	f(Analyzer{Parser: Unicode}, "디스크 오류: 磁盘 ディスクが ΟΔΟΣ οδος", "디스크", "오류", "磁", "盘", "ディスク", "が", "οδοσ", "οδοσ")
+	f(Analyzer{Parser: English}, "Cafe\u0301—ÉTÉ", "cafe\u0301", "été")
+	f(Analyzer{Parser: Unicode}, "?! …")
+}
+
+func TestASCIIIsSplitAsAnyText(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	for range 50_000 {
+		text := make([]byte, r.IntN(9))
+		for i := range text {
+			const telling = "aZ09_.:,;' \""
+			if text[i] = telling[r.IntN(len(telling))]; r.IntN(8) == 0 {
+				text[i] = byte(r.IntN(128))
+			}
+		}
+		a := Analyzer{Parser: []Parser{English, Unicode}[r.IntN(2)], KeepCase: r.IntN(2) == 0}
+		var got, want Terms
+		a.Split(text, &got)
+		if a.splitAny(text, &want); !slices.Equal(got.Strings(), want.Strings()) {
+			t.Fatalf("%v makes %q of %q, want %q", a, got.Strings(), text, want.Strings())
+		}
+	}
+}
+
+// hasPhrase tries every way to give the phrase's terms different positions.
+func hasPhrase(q *Query, words []string, chosen []int) bool {
+	i := len(chosen)
+	if i == len(q.Terms) {
+		return i > 0 && slices.Max(chosen)-slices.Min(chosen) < i+q.Slop && (!q.InOrder || slices.IsSorted(chosen))
+	}
+	for position, word := range words {
+		fits := word == q.Terms[i] || q.IsPrefix(i) && strings.HasPrefix(word, q.Terms[i])
+		if fits && !slices.Contains(chosen, position) && hasPhrase(q, words, append(chosen, position)) {
+			return true
+		}
+	}
+	return false
+}
+
+func TestMatchesAgreeWithTheirDefinitions(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	some := func(most int) (words []string) {
+		for range r.IntN(most + 1) {
+			words = append(words, []string{"a", "ab", "b", "c"}[r.IntN(4)])
+		}
+		return words
+	}
+	var m Matcher
+	for range 20_000 {
+		words, sought, kind := some(8), some(4), []Kind{Any, All, Phrase, Phrase, PhrasePrefix}[r.IntN(5)]
+		text := strings.Join(sought, " ")
+		if kind == Phrase {
+			text += fmt.Sprintf(" ~%d%s", r.IntN(4), "+"[r.IntN(2):])
+		}
+		q, err := Parse(Analyzer{Parser: Unicode}, kind, text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		lacking := slices.DeleteFunc(slices.Clone(sought), func(word string) bool { return slices.Contains(words, word) })
+		want := len(lacking) < len(sought) && (kind == Any || len(lacking) == 0)
+		if q.IsPhrase() {
+			want = hasPhrase(q, words, nil)
+		}
+		if got := m.Matches(q, []byte(strings.Join(words, ", "))); got != want {
+			t.Fatalf("%q %s %q is %t", words, kind, text, got)
+		}
+	}
+}
