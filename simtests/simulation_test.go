@@ -36,6 +36,7 @@ const seedsToReachAll = 5000
 func TestMain(m *testing.M) {
 	// A run has little that lives, so collecting at the usual pace would take most of its time.
 	debug.SetGCPercent(800)
+	debug.SetMemoryLimit(1536 << 20) // A few runs do hold hundreds of megabytes, and would get nine times that.
 	os.Exit(m.Run())
 }
 

@@ -44,7 +44,7 @@ func (s *simulation) noteDDL(st *statement) {
 func (c *client) meetsUnseenDDL(st *statement, call *model.Call, err error) bool {
 	says := func(text string) bool { return strings.Contains(err.Error(), text) }
 	isDDL := model.Defines(st.op) || st.op == model.Commit{}
-	isWrite := st.op != nil && !model.Reads(st.op)
+	isWrite := st.op != nil && !isDDL && !model.Reads(st.op)
 	metBuild := c.buildSeen > call.Begin || call.In != nil && c.buildSeen > call.In.Begin
 	switch t := st.table; sqlerr.From(err).State {
 	case sqlerr.ObjectInUse:
