@@ -26,7 +26,24 @@ const (
 	Max              Aggregation = "MAX"
 	Replace          Aggregation = "REPLACE"
 	ReplaceIfNotNull Aggregation = "REPLACE_IF_NOT_NULL"
+	BitmapUnion      Aggregation = "BITMAP_UNION"
+	HLLUnion         Aggregation = "HLL_UNION"
+	Generic          Aggregation = "GENERIC"
 )
+
+// United returns the kind of sketch whose union the aggregation is, or else Unknown.
+func (a Aggregation) United() types.Kind {
+	switch a {
+	case BitmapUnion:
+		return types.Bitmap
+	case HLLUnion:
+		return types.HLL
+	case Generic:
+		return types.AggState
+	default:
+		return types.Unknown
+	}
+}
 
 // Compression names the codec of a table's pages.
 type Compression string

@@ -64,7 +64,7 @@ func (t *Type) functionPrefix() string {
 	switch t.Kind {
 	case types.Array:
 		return "array_"
-	case types.JSON, types.JSONB, types.NodeTree, types.Numeric, types.UUID:
+	case types.JSON, types.JSONB, types.NodeTree, types.Numeric, types.UUID, types.Bitmap, types.HLL, types.AggState:
 		return t.Name + "_"
 	}
 	if t.Category == 'P' || types.Of(t.Kind).IsTemporal() {
@@ -143,6 +143,8 @@ func Modifier(t types.Type) int32 {
 		return Modifier(t.Element())
 	case t.Kind == types.Decimal:
 		return (int32(t.Precision)<<16 | int32(t.Scale)) + lengthHeader
+	case t.Signature.Func != 0:
+		return int32(t.Signature.Func)<<16 | int32(t.Signature.Args[0])<<8 | int32(t.Signature.Args[1])
 	case t.Length > 0:
 		return t.Length + lengthHeader
 	case t.Precision == types.Of(t.Kind).Precision:
@@ -197,7 +199,10 @@ func Format(oid uint32, modifier int32) string {
 		return t.Name
 	}
 	name, size := Name(oid), modifier-lengthHeader
+	signature := types.Signature{Func: types.StateFunc(modifier >> 16), Args: [2]types.Kind{types.Kind(modifier >> 8), types.Kind(modifier)}}
 	switch {
+	case t.Kind == types.AggState && signature.IsKept():
+		return types.Type{Kind: t.Kind, Signature: signature}.String()
 	case t.Kind == types.Numeric && size >= 0:
 		return fmt.Sprintf("%s(%d,%d)", name, size>>16, size&math.MaxUint16)
 	case (t.Kind == types.Varchar || t.Kind == types.Char) && size > 0:

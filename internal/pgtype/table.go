@@ -52,4 +52,8 @@ var elements = []Type{
 	{OID: 4096, Name: "regrole", Kind: types.RegRole, Array: 4097, Length: 4, Category: 'N', Align: 'i', Storage: 'p'},
 	{OID: 5077, Name: "anycompatible", Length: 4, Category: 'P', Align: 'i', Storage: 'p'},
 	{OID: 5078, Name: "anycompatiblearray", Length: -1, Category: 'P', Align: 'd', Storage: 'x'},
+	// These are Troupe's own. Their OIDs are among those that PostgreSQL keeps out of its releases.
+	{OID: 9100, Name: "bitmap", Kind: types.Bitmap, Array: 9101, Length: -1, Category: 'U', Align: 'i', Storage: 'x'},
+	{OID: 9102, Name: "hll", Kind: types.HLL, Array: 9103, Length: -1, Category: 'U', Align: 'i', Storage: 'x'},
+	{OID: 9104, Name: "agg_state", Kind: types.AggState, Array: 9105, Length: -1, Category: 'U', Align: 'i', Storage: 'x'},
 }

@@ -1,11 +1,11 @@
 package stats
 
 import (
-	"math"
 	"math/bits"
 
 	"github.com/troupe-db/troupe/internal/kernel"
 	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/types/sketch"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
@@ -93,25 +93,5 @@ func (s *Sketch) Merge(other *Sketch) {
 	}
 }
 
-// Count estimates the different values, by Ertl's method, which has no bias at any size.
-func (s *Sketch) Count() float64 {
-	const registers = float64(len(s))
-	var counts [MaxRank + 1]float64
-	for _, rank := range s {
-		counts[rank]++
-	}
-	if counts[0] == registers {
-		return 0
-	}
-	var sum float64
-	for rank := MaxRank; rank > 0; rank-- {
-		sum = (sum + counts[rank]) / 2
-	}
-	empty := counts[0] / registers
-	correction := empty
-	for weight := 1.0; empty > 0x1p-60; weight *= 2 {
-		empty *= empty
-		correction += empty * weight
-	}
-	return math.Round(registers * registers / (2 * math.Ln2) / (sum + registers*correction))
-}
+// Count estimates the different values.
+func (s *Sketch) Count() float64 { return sketch.Estimate(s[:]) }

@@ -100,11 +100,16 @@ func (a *ArrayView) IsNull(i int) bool { return a.ends[i*a.width]&1 != 0 }
 func (a *ArrayView) Text(i int) []byte { return a.elements[a.end(i-1)>>1 : a.end(i)>>1] }
 
 // Value returns an element, whose type is t. A textual one is Borrowed.
-func (a *ArrayView) Value(t Type, i int) (v Value) {
-	held := a.Text(i)
-	switch {
-	case a.IsNull(i):
+func (a *ArrayView) Value(t Type, i int) Value {
+	if a.IsNull(i) {
 		return Null
+	}
+	return heldValue(t, a.Text(i))
+}
+
+// heldValue reads the bytes of an element.
+func heldValue(t Type, held []byte) (v Value) {
+	switch {
 	case t.Kind == Char && t.Length > 0:
 		return Borrowed(bytes.TrimRight(held, " "))
 	case t.Class() == Textual:
@@ -170,8 +175,7 @@ func (b *ArrayBuilder) AddText(text []byte) { b.add(text, 0) }
 
 // Add adds a copy of an element, whose type is t.
 func (b *ArrayBuilder) Add(t Type, v Value) {
-	var buffer [17]byte
-	held := buffer[:0]
+	var buffer [maxNumberBytes]byte
 	switch {
 	case v.Null:
 		b.AddNull()
@@ -181,12 +185,23 @@ func (b *ArrayBuilder) Add(t Type, v Value) {
 		b.add(nil, 0)
 	case t.Class() == Textual:
 		b.AddText(v.Bytes())
-	case t.Class() == Floating:
-		b.AddText(binary.LittleEndian.AppendUint64(held, math.Float64bits(v.Float)))
-	case t.Kind == Numeric:
-		b.AddText(appendShortest(append(held, v.Scale), v.Int))
 	default:
-		b.AddText(appendShortest(held, v.Int))
+		b.AddText(appendHeldNumber(buffer[:0], t, v))
+	}
+}
+
+// maxNumberBytes is the most that appendHeldNumber uses.
+const maxNumberBytes = 17
+
+// appendHeldNumber appends the bytes of an element that is not textual.
+func appendHeldNumber(dst []byte, t Type, v Value) []byte {
+	switch {
+	case t.Class() == Floating:
+		return binary.LittleEndian.AppendUint64(dst, math.Float64bits(v.Float))
+	case t.Kind == Numeric:
+		return appendShortest(append(dst, v.Scale), v.Int)
+	default:
+		return appendShortest(dst, v.Int)
 	}
 }
 

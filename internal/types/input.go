@@ -35,6 +35,8 @@ func (c Clock) ParseText(t Type, text []byte) (Value, error) {
 		return parseUUID(text)
 	case Bytea:
 		return parseBytea(text)
+	case Bitmap, HLL, AggState:
+		return parseSketch(t, text)
 	case JSON, JSONB, Array, Record:
 		return c.parseNested(t, text)
 	case OID, XID:

@@ -2,6 +2,8 @@ package types
 
 import (
 	"cmp"
+	"encoding/binary"
+	"math/big"
 	"math/bits"
 	"strconv"
 )
@@ -133,4 +135,32 @@ func appendPadded(dst []byte, n uint64, width int) []byte {
 		dst = append(dst, '0')
 	}
 	return strconv.AppendUint(dst, n, 10)
+}
+
+// ToBig sets z to n.
+func (n Int128) ToBig(z *big.Int) {
+	if n.IsInt64() {
+		z.SetInt64(n.Int64())
+		return
+	}
+	var buffer [16]byte
+	binary.BigEndian.PutUint64(buffer[:], uint64(n.Abs().High))
+	binary.BigEndian.PutUint64(buffer[8:], n.Abs().Low)
+	if z.SetBytes(buffer[:]); n.High < 0 {
+		z.Neg(z)
+	}
+}
+
+// Int128OfBig also reports whether n is a LargeInt.
+func Int128OfBig(n *big.Int) (Int128, bool) {
+	if n.BitLen() > 127 {
+		return Int128{}, false
+	}
+	var buffer [16]byte
+	n.FillBytes(buffer[:])
+	magnitude := Int128{High: int64(binary.BigEndian.Uint64(buffer[:])), Low: binary.BigEndian.Uint64(buffer[8:])}
+	if n.Sign() < 0 {
+		return magnitude.Neg(), true
+	}
+	return magnitude, true
 }

@@ -33,7 +33,7 @@ func (c Clock) AppendText(dst []byte, t Type, v Value) []byte {
 		return t.Pad(append(dst, v.Text...), len(dst))
 	case UUID:
 		return appendUUID(dst, v.Text)
-	case Bytea:
+	case Bytea, Bitmap, HLL, AggState:
 		return hex.AppendEncode(append(dst, `\x`...), []byte(v.Text))
 	case JSON, JSONB, Array, Record:
 		return c.appendNested(dst, t, v)

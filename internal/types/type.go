@@ -39,7 +39,7 @@ const (
 	Array       Kind = 23 // of Type.Element()
 	Record      Kind = 24 // a row, whose every value holds its fields' names and types
 
-	// The rest are PostgreSQL's system types, which its catalogs are made of.
+	// These are PostgreSQL's system types, which its catalogs are made of.
 	OID          Kind = 25 // 32 bits without a sign
 	XID          Kind = 26 // likewise
 	Name         Kind = 27 // text of up to MaxNameBytes
@@ -57,6 +57,10 @@ const (
 	RegOper      Kind = 39
 	RegOperator  Kind = 40
 	RegRole      Kind = 41
+
+	Bitmap   Kind = 42 // a sketch.Bitmap
+	HLL      Kind = 43 // a sketch.HLL
+	AggState Kind = 44 // of Type.Signature
 )
 
 const (
@@ -77,6 +81,8 @@ type Type struct {
 	Length int32 `json:",omitzero"`
 	// Of is the kind of an Array's elements, to which the modifiers then belong.
 	Of Kind `json:",omitzero"`
+	// Signature is an AggState's.
+	Signature Signature `json:",omitzero"`
 	// Shape numbers a Record's list of fields among those of one statement, or is 0 if only its values know them.
 	Shape uint16 `json:"-"`
 }
@@ -142,12 +148,12 @@ func (t Type) IsTemporal() bool { return t.Kind >= Date && t.Kind <= Interval }
 func (t Type) IsNested() bool { return t.Kind >= JSON && t.Kind <= Record || t.IsVector() }
 
 // IsSystem reports whether t is one of the types that PostgreSQL has for its catalogs.
-func (t Type) IsSystem() bool { return t.Kind >= OID }
+func (t Type) IsSystem() bool { return t.Kind >= OID && t.Kind <= RegRole }
 
 // IsPlain reports whether Compare orders t's values as SQL does. Values of
 // the other types are hashed, sorted and compared by way of a key that is plain.
 func (t Type) IsPlain() bool {
-	return !t.IsNested() && t.Kind != Interval && (t.Kind != Char || t.Length > 0)
+	return !t.IsNested() && !t.IsSketch() && t.Kind != Interval && (t.Kind != Char || t.Length > 0)
 }
 
 // EqualIsIdentical is false of a type whose equal values can be told apart, as 1.0 and 1.00 can, or 0 and -0.
@@ -156,7 +162,9 @@ func (t Type) EqualIsIdentical() bool {
 }
 
 // IsComparable reports whether SQL can compare t's values.
-func (t Type) IsComparable() bool { return t.Kind != JSON && t.Of != JSON }
+func (t Type) IsComparable() bool {
+	return t.Kind != JSON && t.Of != JSON && !t.IsSketch() && !t.Element().IsSketch()
+}
 
 // IsInteger reports whether t is one of TINYINT to LARGEINT.
 func (t Type) IsInteger() bool { return t.Kind >= TinyInt && t.Kind <= LargeInt }
@@ -174,17 +182,22 @@ var kindNames = [...]string{
 	OID: "oid", XID: "xid", Name: "name", InternalChar: `"char"`, NodeTree: "pg_node_tree", ACLItem: "aclitem", Void: "void",
 	Int2Vector: "int2vector", OIDVector: "oidvector", RegClass: "regclass", RegType: "regtype", RegNamespace: "regnamespace",
 	RegProc: "regproc", RegProcedure: "regprocedure", RegOper: "regoper", RegOperator: "regoperator", RegRole: "regrole",
+	Bitmap: "bitmap", HLL: "hll", AggState: "agg_state",
 }
 
 // String returns the name that PostgreSQL's messages use.
 func (k Kind) String() string { return kindNames[k] }
 
-// Name returns the name that PostgreSQL's messages use, which has no modifiers.
+// Name returns the name that PostgreSQL's messages use, which has no modifier but a Signature.
 func (t Type) Name() string {
-	if t.Kind == Array {
-		return t.Of.String() + "[]"
+	switch {
+	case t.Kind == Array:
+		return t.Element().Name() + "[]"
+	case t.Signature.Func != 0:
+		return fmt.Sprintf("%s<%s>", t.Kind, t.Signature)
+	default:
+		return t.Kind.String()
 	}
-	return t.Kind.String()
 }
 
 // String returns SQL that declares the type.
@@ -202,6 +215,6 @@ func (t Type) String() string {
 		name, zone, _ := strings.Cut(t.Kind.String(), " ")
 		return strings.TrimSpace(fmt.Sprintf("%s(%d) %s", name, t.Precision, zone))
 	default:
-		return t.Kind.String()
+		return t.Name()
 	}
 }

@@ -205,6 +205,10 @@ func (r *rule) reduce(out, in *vector.Batch, g groups) {
 			appendSums(out.Columns[i], column, g)
 			continue
 		}
+		if r.combine[i].United() != types.Unknown {
+			appendUnions(out.Columns[i], column, g)
+			continue
+		}
 		chosen = chosen[:0]
 		for group := range g.each {
 			chosen = append(chosen, choose(r.combine[i], column, group))
@@ -261,6 +265,32 @@ func appendSums(out, in *vector.Vector, g groups) {
 			sum.Null = false
 		}
 		out.Append(sum)
+	}
+}
+
+// appendUnions unites the sketches of each group. One that is alone is copied as it is.
+func appendUnions(out, in *vector.Vector, g groups) {
+	union := types.NewUnion(in.Type.Kind)
+	var held []byte
+	for group := range g.each {
+		if len(group) == 1 {
+			out.AppendRows(in, group)
+			continue
+		}
+		union.Reset()
+		isNull := true
+		for _, row := range group {
+			if !in.IsNull(int(row)) {
+				union.Add(in.Text(int(row)))
+				isNull = false
+			}
+		}
+		if isNull {
+			out.AppendNull()
+			continue
+		}
+		held = union.AppendTo(held[:0])
+		out.AppendText(held)
 	}
 }
 

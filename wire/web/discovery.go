@@ -61,7 +61,7 @@ var dorisTypes = map[types.Kind]string{
 	types.Bool: "BOOLEAN", types.TinyInt: "TINYINT", types.SmallInt: "SMALLINT", types.Int: "INT", types.BigInt: "BIGINT",
 	types.LargeInt: "LARGEINT", types.Real: "FLOAT", types.Double: "DOUBLE", types.Decimal: "DECIMAL128", types.Varchar: "VARCHAR",
 	types.Char: "CHAR", types.Date: "DATEV2", types.Timestamp: "DATETIMEV2", types.TimestampTZ: "DATETIMEV2",
-	types.JSON: "JSON", types.JSONB: "JSON", types.Array: "ARRAY",
+	types.JSON: "JSON", types.JSONB: "JSON", types.Array: "ARRAY", types.Bitmap: "BITMAP", types.HLL: "HLL", types.AggState: "AGG_STATE",
 }
 
 func (q *request) schema() reply {

@@ -84,7 +84,9 @@ func Decode(t types.Type, data []byte) (types.Value, error) {
 			return types.Null, err
 		}
 		return types.ParseText(t, text)
-	case t.Kind == types.Bytea:
+	case t.IsSketch() && !t.Admits(data):
+		return types.Null, ErrFormat
+	case t.Kind == types.Bytea || t.IsSketch():
 		return types.TextValue(string(data)), nil
 	case t.Kind == types.Array:
 		return decodeArray(t.Element(), data)

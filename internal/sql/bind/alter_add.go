@@ -110,7 +110,7 @@ func (a *alteration) fill(column *catalog.Column, isKey bool) (bool, error) {
 	if err != nil || value.Null {
 		return false, err
 	}
-	if column.Aggregation == catalog.Sum && (value.Int != types.Int128{} || value.Float != 0) {
+	if column.Aggregation == catalog.Generic || column.Aggregation == catalog.Sum && (value.Int != types.Int128{} || value.Float != 0) {
 		// As a Missing it would count once for each rowset that has the key.
 		a.convert(column.ID, literalText(column.Type, value), underClaim)
 	} else {

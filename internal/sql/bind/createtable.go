@@ -156,6 +156,7 @@ func (b *binder) defineColumn(def parse.ColumnDef) (catalog.Column, error) {
 	if err := defineCounter(&column, def); err != nil {
 		return column, err
 	}
+	def = withEmptyDefault(def, column)
 	column.Default, err = b.defineDefault(column, def.Default, def.DefaultSQL)
 	return column, err
 }

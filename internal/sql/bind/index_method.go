@@ -35,7 +35,7 @@ var indexMethods = map[string]indexMethod{
 	"btree": {ordered: true, severalKeys: true, includes: true, takes: types.Type.IsComparable, classes: scalarClasses},
 	"hash":  {takes: types.Type.IsComparable, classes: scalarClasses},
 	"brin": {severalKeys: true, takes: func(t types.Type) bool {
-		return !isKind(types.Bool, types.JSON, types.JSONB, types.Array, types.Record)(t)
+		return !t.IsSketch() && !isKind(types.Bool, types.JSON, types.JSONB, types.Array, types.Record)(t)
 	}},
 	"gin": {severalKeys: true, takes: isKind(types.Array, types.JSONB), classes: map[string]func(types.Type) bool{
 		"array_ops": isKind(types.Array), "jsonb_ops": isKind(types.JSONB), "jsonb_path_ops": isKind(types.JSONB), "gin_trgm_ops": types.Type.IsText,

@@ -296,15 +296,13 @@ func (d *viewDraft) groupRows() error {
 // aggregateColumns adds those from which a call's value follows.
 func (d *viewDraft) aggregateColumns(call *parse.Call, name string) error {
 	if call.Distinct || call.OrderBy != nil || len(call.Args) > 1 || !slices.Contains([]string{"sum", "min", "max", "count", "avg"}, call.Name) {
-		return fmt.Errorf("%s cannot be kept up row by row", sqlOf(call))
+		return d.sketchColumn(call, name)
 	}
 	arg := "1"
 	if len(call.Args) == 1 {
 		arg = sqlOf(call.Args[0])
 	}
-	if call.Filter != nil {
-		arg = "CASE WHEN " + sqlOf(call.Filter) + " THEN " + arg + " END"
-	}
+	arg = filteredSQL(arg, call)
 	counted := "num_nonnulls(" + arg + ")"
 	switch call.Name {
 	case "count":
@@ -314,6 +312,18 @@ func (d *viewDraft) aggregateColumns(call *parse.Call, name string) error {
 	default:
 		return d.aggregateColumn(call, name, catalog.Aggregation(strings.ToUpper(call.Name)), arg)
 	}
+}
+
+// filteredSQL returns an expression that is NULL for the rows that a call's FILTER leaves out.
+func filteredSQL(arg string, call *parse.Call) string {
+	if call.Filter == nil {
+		return arg
+	}
+	return "CASE WHEN " + sqlOf(call.Filter) + " THEN " + arg + " END"
+}
+
+func combinesOtherwise(call *parse.Call) error {
+	return fmt.Errorf("%s is not how its Aggregate table combines rows", sqlOf(call))
 }
 
 func (d *viewDraft) aggregateColumn(call *parse.Call, name string, aggregation catalog.Aggregation, arg string) error {
@@ -327,7 +337,7 @@ func (d *viewDraft) aggregateColumn(call *parse.Call, name string, aggregation c
 	case !t.IsPlain() || t.Kind == types.Numeric || sums && !t.IsNumber():
 		return fmt.Errorf("%s is of values of type %s", sqlOf(call), t.Name())
 	case d.table.Model == catalog.Aggregate && !combinesAlike && (sums || !d.readsOnlyKeys(e)):
-		return fmt.Errorf("%s is not how its Aggregate table combines rows", sqlOf(call))
+		return combinesOtherwise(call)
 	case sums:
 		t = totalType(t)
 	}

@@ -17,6 +17,8 @@ var unifyingForms = map[string]func([]expr.Expr) expr.Expr{
 
 func (s scope) call(n *parse.Call) (expr.Expr, error) {
 	switch {
+	case n.Name == string(expr.IntersectCount):
+		return s.intersectCount(n)
 	case n.Over != nil:
 		return s.windowCall(n)
 	case n.WithinGroup:

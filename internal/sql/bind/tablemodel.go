@@ -91,6 +91,9 @@ func checkColumnRole(table *catalog.Table, column *catalog.Column, def parse.Col
 		return invalidDefinition(def.Aggregation, `column "%s" cannot have an aggregate function in a table with a %s KEY`, name, keyKeyword(table))
 	case aggregated && isKey:
 		return invalidDefinition(def.Aggregation, `key column "%s" cannot have an aggregate function`, name)
+	case !aggregated && !isKey && model == catalog.Aggregate && column.Type.IsSketch():
+		return invalidDefinition(def.Name, `value column "%s" of an Aggregate table needs an aggregate function`, name).
+			WithHint("Add %s after its type.", mergingOf(column.Type))
 	case !aggregated && !isKey && model == catalog.Aggregate:
 		return invalidDefinition(def.Name, `value column "%s" of an Aggregate table needs an aggregate function`, name).
 			WithHint("Add SUM, MIN, MAX, REPLACE or REPLACE_IF_NOT_NULL after its type, or add it to the key.")
@@ -100,6 +103,8 @@ func checkColumnRole(table *catalog.Table, column *catalog.Column, def parse.Col
 		return notPlain(def.Aggregation, column, "be aggregated by MIN or MAX")
 	case isKey && model != catalog.Duplicate && column.Type.Class() == types.Floating:
 		return floatInKey(def.Type, table, column)
+	case column.Aggregation.United() != types.Unknown && column.Aggregation.United() != column.Type.Kind:
+		return invalidDefinition(def.Aggregation, `column "%s" of type %s cannot be aggregated by %s`, name, column.Type, column.Aggregation)
 	case column.Counter != nil && model == catalog.Aggregate:
 		return counterInAggregate(def.Name)
 	case column.Aggregation == catalog.Sum && !column.Type.IsNumber():

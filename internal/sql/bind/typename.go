@@ -42,7 +42,7 @@ var kindsByName = map[string]types.Kind{
 
 // unsupportedTypes are the other types of PostgreSQL and of Doris.
 var unsupportedTypes = []string{
-	"agg_state", "array", "bigserial", "bit", "bitmap", "box", "cid", "cidr", "circle", "datemultirange", "daterange", "hll",
+	"array", "bigserial", "bit", "box", "cid", "cidr", "circle", "datemultirange", "daterange",
 	"inet", "int4multirange", "int4range", "int8multirange", "int8range", "ipv4", "ipv6", "jsonpath", "line", "lseg", "macaddr",
 	"macaddr8", "map", "money", "nummultirange", "numrange", "path", "pg_lsn", "pg_snapshot", "point", "polygon",
 	"quantile_state", "record", "refcursor", "regcollation", "regconfig", "regdictionary", "serial", "serial2", "serial4",
@@ -68,6 +68,9 @@ func checkStorable(columns []catalog.Column) error {
 		case t.IsReference():
 			return sqlerr.Unsupported(`column "%s" of type %s`, column.Name, column.Type).
 				WithHint("Use oid for the object's number, or text for its name.")
+		case t.Kind == types.AggState && column.Type.Signature.Func == 0:
+			return sqlerr.New(sqlerr.InvalidTableDefinition, `column "%s" of type agg_state needs a function`, column.Name).
+				WithHint("Declare it as in AGG_STATE<sum(int)>.")
 		case t.Kind == types.Void || t.Kind == types.Record:
 			return sqlerr.New(sqlerr.InvalidTableDefinition, `column "%s" has pseudo-type %s`, column.Name, column.Type)
 		}
@@ -100,6 +103,8 @@ func resolveElementType(name parse.TypeName) (types.Type, error) {
 		return types.Type{}, sqlerr.Unsupported("type %s", name.Name).At(name.Position())
 	case !known:
 		return types.Type{}, sqlerr.New(sqlerr.UndefinedObject, `type "%s" does not exist`, name.Name).At(name.Position())
+	case name.State != nil:
+		return stateType(name)
 	case len(name.Modifiers) == 0:
 		return t, nil
 	}

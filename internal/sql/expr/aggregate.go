@@ -1,10 +1,12 @@
 package expr
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/types/sketch"
 )
 
 // Aggregate is a call of an aggregate function.
@@ -44,20 +46,26 @@ func (a Aggregate) Map(replace func(Expr) Expr) Aggregate {
 // OfNoRows returns the call's value for a group that has no rows.
 func (a Aggregate) OfNoRows() Expr {
 	switch a.Func {
-	case Count, RegrCount, ApproxCountDistinct, HypotheticalPercentRank:
+	case Count, RegrCount, ApproxCountDistinct, HypotheticalPercentRank, BitmapUnionCount, BitmapUnionInt, HLLUnionAgg:
 		return &Const{T: a.Result}
+	case BitmapUnion, BitmapIntersect, BitmapAgg:
+		return &Const{Value: types.TextValue(sketch.EmptyBitmap), T: a.Result}
+	case HLLUnion:
+		return &Const{Value: types.TextValue(sketch.EmptyHLL), T: a.Result}
 	case HypotheticalRank, HypotheticalDenseRank:
 		return &Const{Value: types.IntValue(1), T: a.Result}
 	case HypotheticalCumeDist:
 		return &Const{Value: types.FloatValue(1), T: a.Result}
-	default:
-		return Null(a.Result)
 	}
+	if base, combinator := a.Func.Combined(); combinator == MergeSuffix {
+		return Aggregate{Func: base, Result: a.Result}.OfNoRows()
+	}
+	return Null(a.Result)
 }
 
 // DependsOnOrder reports whether the order of the input shows in the result, which lists it.
 func (a Aggregate) DependsOnOrder() bool {
-	switch a.Func {
+	switch base, _ := a.Func.Combined(); base {
 	case StringAgg, ArrayAgg, JSONAgg, JSONBAgg, JSONObjectAgg, JSONBObjectAgg:
 		return true
 	default:
@@ -120,7 +128,8 @@ func (b Builder) Aggregate(call Aggregate) (Aggregate, error) {
 		return call, err
 	}
 	call.Result = aggregateResult(call, found.result)
-	return call, call.checkComparable()
+	err = cmp.Or(call.checkComparable(), b.settleCombinator(&call))
+	return call, err
 }
 
 func (a Aggregate) orderExprs() (keys []Expr) {
@@ -185,11 +194,18 @@ func (a Aggregate) checkComparable() error {
 		}
 	}
 	for _, e := range a.Args {
-		if (a.Distinct || a.Func == ApproxCountDistinct) && !e.Type().IsComparable() {
-			return sqlerr.New(sqlerr.UndefinedFunction, "could not identify an equality operator for type %s", e.Type().Name())
+		if err := checkEquality(e.Type()); err != nil && (a.Distinct || a.Func == ApproxCountDistinct) {
+			return err
 		}
 	}
 	return nil
+}
+
+func checkEquality(t types.Type) error {
+	if t.IsComparable() {
+		return nil
+	}
+	return sqlerr.New(sqlerr.UndefinedFunction, "could not identify an equality operator for type %s", t.Name())
 }
 
 // aggregateResult refines the type that a signature declares by the modifiers of the argument.

@@ -75,6 +75,7 @@ const (
 // aggregateAliases gives the function that does the work of another name.
 var aggregateAliases = map[AggregateFunc]AggregateFunc{
 	"every": BoolAnd, "variance": VarSamp, "stddev": StddevSamp, "ndv": ApproxCountDistinct, groupConcat: StringAgg,
+	hllRawAgg: HLLUnion,
 }
 
 // IsHypothetical reports whether f ranks its direct arguments as if they were one more row.

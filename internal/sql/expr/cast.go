@@ -120,7 +120,7 @@ func (b Builder) CastValue(v types.Value, from, to types.Type) (types.Value, err
 		var scratch []byte
 		return castHeld(v, from, to, &scratch)
 	default:
-		return Evaluate(&Call{fn: checkedCast, t: to, clock: b.Clock, args: []Expr{&Const{Value: v, T: from}}})
+		return Evaluate(&Call{fn: &function{name: castName, body: castBody}, t: to, clock: b.Clock, args: []Expr{&Const{Value: v, T: from}}})
 	}
 }
 

@@ -37,6 +37,9 @@ func specialCast(from, to types.Type) (conversion, bool) {
 	if from.IsTemporal() && to.IsTemporal() {
 		return temporalCast(from, to)
 	}
+	if from.Kind == types.AggState && to.Kind == types.AggState {
+		return stateCast(from.Signature, to.Signature), true
+	}
 	if from.IsSystem() || to.IsSystem() {
 		return systemCast(from, to)
 	}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 )
 
@@ -60,7 +59,7 @@ func buildComparison(b Builder, fn *function, args []Expr) (Expr, error) {
 	case isExact(x) && isExact(y):
 		return compareExact(fn, args), nil
 	case !x.IsComparable():
-		return nil, sqlerr.New(sqlerr.UndefinedFunction, "could not identify an equality operator for type json")
+		return nil, checkEquality(types.Of(cmp.Or(x.Of, x.Kind)))
 	default:
 		if err := fn.coerce(b, args, false); err != nil {
 			return nil, err

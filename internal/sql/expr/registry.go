@@ -16,6 +16,8 @@ type function struct {
 	params []types.Kind
 	// variadic lets the last parameter repeat.
 	variadic bool
+	// typedOnly leaves arguments of unknown type to another overload.
+	typedOnly bool
 	// paramNames, if set, has a name for each of params.
 	paramNames []string
 	// defaults stand in for the last parameters.
@@ -128,6 +130,7 @@ func topics() []topic {
 		{"Sequences", unsteady(sequenceFunctions())},
 		{"Catalogs", unsteady(catalogFunctions())},
 		{"Aggregates", aggregateFunctions()},
+		{"Bitmaps, HLLs and states", slices.Concat(bitmapFunctions(), hllFunctions(), sketchAggregates(), stateFunctions())},
 		{"Windows", windowFunctions()},
 	}
 }

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -114,6 +115,8 @@ func (c candidate) accepts(args []types.Type) bool {
 	var bound bindings
 	for i, arg := range args {
 		switch param := c.param(i); {
+		case c.fn.typedOnly && arg.Kind == types.Unknown:
+			return false
 		case isPolymorphic(param):
 			if !bound.add(param, arg) {
 				return false
@@ -243,7 +246,7 @@ func settleUnknowns(candidates []candidate, args []types.Type) []candidate {
 }
 
 func undefined(name callName, args []Expr, names ...string) error {
-	if err := refuseAdvisoryLock(name.name); err != nil {
+	if err := cmp.Or(refuseAdvisoryLock(name.name), refuseCombinator(name.name)); err != nil {
 		return err
 	}
 	what, message := "function", "function %s does not exist"

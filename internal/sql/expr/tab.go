@@ -93,7 +93,7 @@ func dropText(vectors []*vector.Vector) {
 // free drops all text.
 func (m *machine) free() {
 	for _, s := range m.keepers {
-		s.memo, s.constant = nil, nil
+		s.memo, s.constant, s.state = nil, nil, nil
 	}
 	dropText(m.vectors)
 	m.in, m.text, m.keepers, m.keptBytes = nil, nil, nil, 0

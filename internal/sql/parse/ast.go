@@ -49,6 +49,14 @@ type TypeName struct {
 	Modifiers []int
 	// Array marks an array of the type, of however many dimensions.
 	Array bool
+	// State, unless nil, is what follows AGG_STATE.
+	State *StateName
+}
+
+// StateName is the f(types) of AGG_STATE<f(types)>.
+type StateName struct {
+	Func string
+	Args []TypeName
 }
 
 // Statement is one command.

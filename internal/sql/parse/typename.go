@@ -48,8 +48,13 @@ func (p *parser) typeName() TypeName {
 }
 
 func (p *parser) elementType() TypeName {
-	p.refuseAfter("type ", "array", "setof", "map", "struct", "variant", "agg_state")
+	p.refuseAfter("type ", "array", "setof", "map", "struct", "variant")
 	t := TypeName{Pos: p.pos(), Name: p.baseTypeName()}
+	if t.Name == "agg_state" && p.accept("<") {
+		t.State = &StateName{Func: p.label().Text, Args: parenthesizedList(p, p.stateArgument)}
+		p.expect(">")
+		return t
+	}
 	// Doris writes varchar(*) for the longest there is.
 	if (t.Name != "varchar" || !p.accept("( * )")) && p.at("(") {
 		t.Modifiers = parenthesizedList(p, p.typeModifier)
@@ -60,6 +65,18 @@ func (p *parser) elementType() TypeName {
 		} else {
 			p.accept("without time zone")
 		}
+	}
+	return t
+}
+
+// stateArgument passes over NULL or NOT NULL, by which Doris picks how a state is laid out.
+func (p *parser) stateArgument() TypeName {
+	t := TypeName{Pos: p.pos()}
+	if p.at("agg_state") || p.peek(1).is(".") {
+		refuse(t.Pos, "a state of this type")
+	}
+	if t = p.typeName(); !p.accept("not null") {
+		p.accept("null")
 	}
 	return t
 }

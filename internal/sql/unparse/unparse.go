@@ -107,6 +107,14 @@ func (w *writer) typeName(t parse.TypeName) {
 		t.Name = `"char"`
 	}
 	w.put(t.Name)
+	if t.State != nil {
+		w.put("<", parse.QuoteName(t.State.Func), "(")
+		for i, arg := range t.State.Args {
+			w.putIf(i > 0, ", ")
+			w.typeName(arg)
+		}
+		w.put(")>")
+	}
 	if len(t.Modifiers) > 0 {
 		modifiers := make([]string, len(t.Modifiers))
 		for i, modifier := range t.Modifiers {

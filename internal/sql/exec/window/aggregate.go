@@ -22,7 +22,7 @@ type aggregator struct {
 	account *memory.Account
 	call    *call
 	framer  *framer
-	// valueBytes is at least what a state keeps of one row, and collects says that it keeps every row.
+	// valueBytes is at least what a state keeps of one row, and collects says that it may keep every row.
 	valueBytes int64
 	collects   bool
 
@@ -90,7 +90,7 @@ type carry struct {
 }
 
 func newAggregator(c *call, t *table) *aggregator {
-	a := &aggregator{account: t.account, call: c, framer: newFramer(c), results: vector.New(c.Result), valueBytes: 16, collects: c.Aggregate.DependsOnOrder()}
+	a := &aggregator{account: t.account, call: c, framer: newFramer(c), results: vector.New(c.Result), valueBytes: 16, collects: c.Aggregate.DependsOnOrder() || c.Aggregate.GrowsWithRows()}
 	a.parts.Tally, a.answers.Tally = state.New(c.Aggregate), state.New(c.Aggregate)
 	if slices.ContainsFunc(c.args, func(o operand) bool { return t.layout.typeOf(o).Class() == types.Textual }) {
 		a.valueBytes += int64(t.textBytes)

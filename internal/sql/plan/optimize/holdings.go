@@ -150,9 +150,13 @@ func (g *regrouping) answer(call expr.Aggregate) (expr.Expr, bool) {
 		restates = restates && ok
 		return e
 	})
-	switch {
-	case restates && (!g.grouped || ignoresRepeats(call)):
+	if restates && (!g.grouped || ignoresRepeats(call)) {
 		return g.add(restated), true
+	}
+	if value, ok := g.fromSketches(call); ok {
+		return value, true
+	}
+	switch {
 	case call.Distinct && call.Func != expr.Min && call.Func != expr.Max, len(call.OrderBy) > 0:
 		return nil, false
 	case call.Func == expr.Avg:
@@ -167,7 +171,8 @@ func (g *regrouping) answer(call expr.Aggregate) (expr.Expr, bool) {
 
 func ignoresRepeats(call expr.Aggregate) bool {
 	switch call.Func {
-	case expr.Min, expr.Max, expr.AnyValue, expr.BoolAnd, expr.BoolOr, expr.BitAnd, expr.BitOr, expr.ApproxCountDistinct:
+	case expr.Min, expr.Max, expr.AnyValue, expr.BoolAnd, expr.BoolOr, expr.BitAnd, expr.BitOr, expr.ApproxCountDistinct,
+		expr.BitmapUnion, expr.BitmapUnionCount, expr.BitmapUnionInt, expr.BitmapAgg, expr.BitmapIntersect, expr.HLLUnion, expr.HLLUnionAgg:
 		return true
 	default:
 		return call.Distinct
@@ -176,6 +181,31 @@ func ignoresRepeats(call expr.Aggregate) bool {
 
 func cast(e expr.Expr, to types.Type) expr.Expr {
 	return must(expr.Builder{}.Cast(e, to, expr.Explicit))
+}
+
+// fromSketches answers a call from stored unions of bitmaps, HLLs or states.
+func (g *regrouping) fromSketches(call expr.Aggregate) (expr.Expr, bool) {
+	wanted, ok := call.OverSketches()
+	if !ok {
+		return nil, false
+	}
+	unionOf := func(arg expr.Expr) int {
+		return slices.IndexFunc(g.partials, func(held expr.Aggregate) bool {
+			held, ok := held.OverSketches()
+			return ok && held.Func == expr.UnionOf(held.Args[0]).Func && expr.Equal(only(held.Args[0], held.Filter), arg)
+		})
+	}
+	at, combining := unionOf(wanted.Args[0]), expr.Aggregate{Func: wanted.Func}
+	if call.Filter != nil {
+		if combining.Filter, ok = g.restate(call.Filter); !ok || at < 0 {
+			combining.Filter, at = nil, unionOf(only(wanted.Args[0], call.Filter))
+		}
+	}
+	if at < 0 {
+		return nil, false
+	}
+	combining.Args = []expr.Expr{g.read(g.partialColumns[at])}
+	return cast(g.add(resolved(combining)), call.Result), true
 }
 
 func (g *regrouping) average(call expr.Aggregate) (expr.Expr, bool) {

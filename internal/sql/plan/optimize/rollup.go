@@ -8,6 +8,7 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan/logical"
+	"github.com/troupe-db/troupe/internal/types"
 )
 
 // Rollup is one that a statement might read in place of its table. The expressions read the table's columns by position.
@@ -207,7 +208,9 @@ func (m *match) hold(rollup Rollup) {
 		if isValue {
 			m.holdValue(value, m.ids[i])
 		}
-		if call := (expr.Aggregate{Func: expr.AggregateFunc(strings.ToLower(string(stored.Aggregation))), Args: []expr.Expr{value}}); rollsUp(call) {
+		if stored.Aggregation.United() != types.Unknown {
+			m.holdPartial(expr.UnionOf(value), m.ids[i])
+		} else if call := (expr.Aggregate{Func: expr.AggregateFunc(strings.ToLower(string(stored.Aggregation))), Args: []expr.Expr{value}}); rollsUp(call) {
 			// SQL has no MIN of some types that a table can take one of.
 			if call, err := (expr.Builder{}).Aggregate(call); err == nil {
 				m.holdPartial(call, m.ids[i])

@@ -17,8 +17,10 @@ func Inputs(call expr.Aggregate) []expr.Expr {
 		if !inputs[0].Type().IsPlain() {
 			inputs = append(inputs, expr.OrderKey(inputs[0]))
 		}
-	case expr.MinBy, expr.MaxBy, expr.ApproxCountDistinct:
+	case expr.MinBy, expr.MaxBy:
 		inputs[last] = expr.OrderKey(inputs[last])
+	case expr.ApproxCountDistinct:
+		inputs[0] = expr.DistinctHash(inputs[0])
 	}
 	if call.Filter != nil {
 		inputs = append(inputs, Where(expr.Bool(true), call.Filter))

@@ -67,7 +67,7 @@ func (m *narrowMoments) merge(slots, rows []int32, from state) error {
 func (m *narrowMoments) appendResults(out *vector.Vector, call *expr.Aggregate, from int, counts []int64) (err error) {
 	for i := 0; i < len(counts) && err == nil; i++ {
 		sums := &m.cells[from+i]
-		setInt128(&m.exact.values, sums.values)
+		sums.values.ToBig(&m.exact.values)
 		setWords(&m.exact.squares, sums.squares[:]...)
 		m.exact.scale = int(m.scale)
 		err = m.exact.appendSpread(out, call.Func, counts[i])
@@ -113,7 +113,7 @@ func (m *wideMoments) addTerm(slot int32) {
 func (m *wideMoments) scatter(slots, rows []int32, args []*vector.Vector) error {
 	for i, row := range rows {
 		x := numberAt(args[0], row)
-		setInt128(&m.term.values, x.n)
+		x.n.ToBig(&m.term.values)
 		m.term.squares.Mul(&m.term.values, &m.term.values)
 		m.term.scale = int(x.scale)
 		m.addTerm(slots[i])
@@ -207,14 +207,18 @@ func (m *floatMoments) merge(slots, rows []int32, from state) (err error) {
 
 func (m *floatMoments) appendResults(out *vector.Vector, call *expr.Aggregate, from int, counts []int64) error {
 	for _, s := range m.cells[from:][:len(counts)] {
-		switch freedom := s.count - float64(asInt(isSample(call.Func))); {
-		case freedom == 0:
-			out.AppendNull()
-		case isDeviation(call.Func):
-			out.AppendFloat(math.Sqrt(s.squares / freedom))
-		default:
-			out.AppendFloat(s.squares / freedom)
-		}
+		s.appendResult(out, call.Func)
 	}
 	return nil
+}
+
+func (s spread) appendResult(out *vector.Vector, f expr.AggregateFunc) {
+	switch freedom := s.count - float64(asInt(isSample(f))); {
+	case freedom == 0:
+		out.AppendNull()
+	case isDeviation(f):
+		out.AppendFloat(math.Sqrt(s.squares / freedom))
+	default:
+		out.AppendFloat(s.squares / freedom)
+	}
 }

@@ -33,13 +33,6 @@ func setWords(z *big.Int, words ...uint64) {
 	z.SetBytes(buffer[:])
 }
 
-func setInt128(z *big.Int, n types.Int128) {
-	setWords(z, n.Abs().Low, uint64(n.Abs().High))
-	if n.High < 0 {
-		z.Neg(z)
-	}
-}
-
 func (e *exactSums) raiseScale(scale int) {
 	if more := scale - e.scale; more > 0 {
 		e.values.Mul(&e.values, powersOfTen[more])
@@ -79,9 +72,7 @@ func (e *exactSums) appendSpread(out *vector.Vector, f expr.AggregateFunc, count
 		}
 		result = roundedQuotient(result, powersOfTen[excess])
 	}
-	var buffer [16]byte
-	result.FillBytes(buffer[:])
-	n := types.Int128{High: int64(binary.BigEndian.Uint64(buffer[:])), Low: binary.BigEndian.Uint64(buffer[8:])}
+	n, _ := types.Int128OfBig(result)
 	out.Append(types.Value{Int: n, Scale: uint8(scale)})
 	return nil
 }

@@ -64,9 +64,15 @@ func kindOf(f expr.AggregateFunc) kind {
 		return expr.Corr
 	case expr.StringAgg, expr.JSONAgg, expr.JSONBAgg, expr.JSONObjectAgg, expr.JSONBObjectAgg, expr.Percentile, expr.Median:
 		return expr.ArrayAgg
-	default:
-		return f
+	case expr.BitmapUnionCount, expr.BitmapUnionInt, expr.BitmapAgg:
+		return expr.BitmapUnion
+	case expr.HLLUnionAgg, expr.ApproxCountDistinct:
+		return expr.HLLUnion
 	}
+	if base, combinator := f.Combined(); combinator != "" {
+		return base + expr.UnionSuffix
+	}
+	return f
 }
 
 func newState(k kind, args []types.Type) state {
@@ -87,10 +93,8 @@ func newState(k kind, args []types.Type) state {
 		return newList(args)
 	case expr.PercentileApprox:
 		return &digests{}
-	case expr.ApproxCountDistinct:
-		return &distinctSketches{}
 	default:
-		panic("state: no state for " + string(k))
+		return newSketches(k, t)
 	}
 }
 

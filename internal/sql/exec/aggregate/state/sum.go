@@ -310,22 +310,26 @@ func (s *floatSum) merge(slots, rows []int32, from state) error {
 	return s.scatterFloats(slots, rows, from.(*floatSum).cells)
 }
 
-func (s *floatSum) appendResults(out *vector.Vector, call *expr.Aggregate, from int, counts []int64) error {
-	for i, count := range counts {
-		result := s.cells[from+i]
-		switch {
-		case call.Func == expr.Avg && result == 0:
-			result = 0 // PostgreSQL's average starts from +0.
-		case call.Func == expr.Avg:
-			result /= float64(count)
-		case out.Type.Kind == types.Real:
-			rounded := float64(float32(result))
-			if overflowed(result, 0, rounded) {
-				return out.Type.RangeError()
-			}
-			result = rounded
-		}
-		out.AppendFloat(result)
+func (s *floatSum) appendResults(out *vector.Vector, call *expr.Aggregate, from int, counts []int64) (err error) {
+	for i := 0; i < len(counts) && err == nil; i++ {
+		err = appendFloatSum(out, call.Func, s.cells[from+i], counts[i])
 	}
+	return err
+}
+
+func appendFloatSum(out *vector.Vector, f expr.AggregateFunc, result float64, count int64) error {
+	switch {
+	case f == expr.Avg && result == 0:
+		result = 0 // PostgreSQL's average starts from +0.
+	case f == expr.Avg:
+		result /= float64(count)
+	case out.Type.Kind == types.Real:
+		rounded := float64(float32(result))
+		if overflowed(result, 0, rounded) {
+			return out.Type.RangeError()
+		}
+		result = rounded
+	}
+	out.AppendFloat(result)
 	return nil
 }

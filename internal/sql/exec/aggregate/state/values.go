@@ -14,6 +14,10 @@ import (
 // maxHeldBytes bounds the text that one state holds, well below where a vector's offsets would wrap.
 const maxHeldBytes = 1 << 30
 
+func holdsTooMuch() error {
+	return sqlerr.New(sqlerr.ProgramLimitExceeded, "the values that an aggregate holds are too many or too long")
+}
+
 // held is rows of arguments that a state keeps as they came.
 type held struct{ *vector.Batch }
 
@@ -23,7 +27,7 @@ func (h held) take(columns []*vector.Vector, rows []int32) error {
 		MakeRoom(v, len(rows))
 		v.AppendRows(columns[c], rows)
 		if len(v.Bytes) > maxHeldBytes || h.Len > math.MaxInt32/4 {
-			return sqlerr.New(sqlerr.ProgramLimitExceeded, "the values that an aggregate holds are too many or too long")
+			return holdsTooMuch()
 		}
 	}
 	h.Len += len(rows)
