@@ -145,7 +145,9 @@ func (e *editor) restoreTable(kept *Table, name string) {
 	e.Catalog.names[Path{table.Schema, name}] = table.ID
 	table.Indexes = slices.Clone(table.Indexes)
 	for i, index := range table.Indexes {
-		table.Indexes[i].Name = e.vacantName(table.Schema, index.Name, index.ID)
+		if table.Indexes[i].Name = e.vacantName(table.Schema, index.Name, index.ID); index.IsDoris() && table.Indexes[i].Name != index.Name {
+			table.Indexes[i].Alias = index.LocalName()
+		}
 	}
 	if table.PrimaryKey != "" {
 		table.PrimaryKey = e.vacantName(table.Schema, table.PrimaryKey, table.KeyObjects.Index)

@@ -40,6 +40,7 @@ func (edit DropColumn) apply(e *editor) error {
 			return table.alteredMeanwhile()
 		}
 		table.Checks = slices.DeleteFunc(table.Checks, func(c Check) bool { return slices.Contains(c.Expr.Columns(), column.ID) })
+		table.Filters = slices.DeleteFunc(slices.Clone(table.Filters), func(s Structure) bool { return s.Column == column.ID })
 		table.Dropped = append(slices.Clip(table.Dropped), Column{ID: column.ID, Type: column.Type, Aggregation: column.Aggregation, Missing: column.Missing})
 		table.setColumns(table.columnsBut(column.ID))
 		return cmp.Or(table.checkRollupsWithout(column, "drop"), table.nextVersion())

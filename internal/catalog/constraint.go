@@ -83,6 +83,9 @@ func (edit AddCheck) apply(e *editor) error {
 		if err := table.requireColumns(check.Expr.Columns()...); err != nil {
 			return err
 		}
+		if err := table.admitSearch(check); err != nil {
+			return err
+		}
 		if check.Name = edit.Name(table); table.hasConstraint(check.Name) {
 			return table.DuplicateConstraint(check.Name)
 		}

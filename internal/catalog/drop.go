@@ -121,11 +121,13 @@ func (edit DropRelations) apply(e *editor) error {
 	})
 }
 
-// checkDroppable refuses an index or a sequence that is a part of a table.
+// checkDroppable refuses an index or a sequence that a table cannot do without.
 func (c *Catalog) checkDroppable(id ID) error {
 	var whole string
 	if table := c.IndexedTable(id); table != nil && table.KeyObjects.Index == id {
 		whole = fmt.Sprintf("constraint %s on %s", table.PrimaryKey, c.describe(table.ID))
+	} else if table != nil {
+		return table.checkParsers(table.withoutIndex(id))
 	} else if s := c.sequences[id]; s != nil && c.CounterOf(s) != nil && c.CounterOf(s).Kind != Serial {
 		whole = c.describeColumn(s.Table, s.Column)
 	} else {

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,8 +11,10 @@ import (
 
 // Index is the definition of an index.
 type Index struct {
-	ID      ID
-	Name    string
+	ID   ID
+	Name string
+	// Alias is the name that it was given, if it has to go by another in its schema.
+	Alias   string `json:",omitzero"`
 	Comment string `json:",omitzero"`
 	// Unique is set only if the table's primary key enforces it, or each refresh of a view does.
 	Unique  bool `json:",omitzero"`
@@ -20,8 +23,31 @@ type Index struct {
 	Include []ColumnID `json:",omitzero"`
 	// Where is a condition, or zero.
 	Where Text `json:",omitzero"`
-	// Structures are what segments store for it.
+	// Properties are as written. Structures are what segments store for it.
+	Properties []Property  `json:",omitzero"`
 	Structures []Structure `json:",omitzero"`
+}
+
+// These methods are Doris's, and the others PostgreSQL's.
+const (
+	InvertedMethod = "inverted"
+	NGramMethod    = "ngram_bf"
+)
+
+// IsDoris reports whether the index has one of Doris's methods, and so a name that need differ only from the table's other indexes'.
+func (index *Index) IsDoris() bool {
+	return index.Method == InvertedMethod || index.Method == NGramMethod
+}
+
+// LocalName is what statements that name the table call the index.
+func (index *Index) LocalName() string { return cmp.Or(index.Alias, index.Name) }
+
+// IndexNamed finds one by either of its names, or returns nil.
+func (t *Table) IndexNamed(name string) *Index {
+	if at := slices.IndexFunc(t.Indexes, func(index Index) bool { return index.Name == name || index.LocalName() == name }); at >= 0 {
+		return &t.Indexes[at]
+	}
+	return nil
 }
 
 // IndexKey is a column or else an expression.
@@ -50,16 +76,58 @@ func (edit CreateIndex) apply(e *editor) error {
 	if err := table.requireColumns(index.columns()...); err != nil {
 		return err
 	}
-	if index.Name == "" {
+	switch isTaken := e.Catalog.KindOf(table.Schema, index.Name) != ""; {
+	case index.Name == "":
 		index.Name = e.freeName(&table, edit.Labels, "idx")
-	} else if e.Catalog.KindOf(table.Schema, index.Name) != "" {
+	case table.IndexNamed(index.Name) != nil, isTaken && !index.IsDoris():
 		return e.exists(edit.IfNotExists, Duplicated(index.Name))
+	case isTaken:
+		index.Alias, index.Name = index.Name, e.freeName(&table, []string{index.Name}, "idx")
+	}
+	for _, s := range index.Structures {
+		if err := table.admitParser(s); err != nil {
+			return err
+		}
 	}
 	index.ID = e.takeIDs(1)
-	table.Indexes = append(slices.Clip(table.Indexes), index)
+	if table.Indexes = append(slices.Clip(table.Indexes), index); len(index.Structures) > 0 {
+		table.Indexed++
+	}
+	if err := e.Catalog.tables[edit.Table].checkParsers(&table); err != nil {
+		return err
+	}
 	e.putTable(&table)
-	e.Notices = append(e.Notices, sqlerr.Noticef(sqlerr.Success, `index "%s" is kept in the catalog, but builds nothing yet`, index.Name))
 	return nil
+}
+
+// DropIndex removes an index by the name that its table knows.
+type DropIndex struct {
+	Table    ID
+	Name     string
+	IfExists bool
+}
+
+func (edit DropIndex) apply(e *editor) error {
+	table := e.Catalog.tables[edit.Table]
+	if table == nil {
+		return dropped("table")
+	}
+	id := table.KeyObjects.Index
+	if index := table.IndexNamed(edit.Name); index != nil {
+		id = index.ID
+	} else if edit.Name != table.PrimaryKey {
+		return e.missing(edit.IfExists, table.UndefinedIndex(edit.Name))
+	}
+	if err := e.Catalog.checkDroppable(id); err != nil {
+		return err
+	}
+	e.removeRelation(id)
+	return nil
+}
+
+// UndefinedIndex is the error of a name that IndexNamed does not find.
+func (t *Table) UndefinedIndex(name string) *sqlerr.Error {
+	return sqlerr.New(sqlerr.UndefinedObject, `index "%s" of table "%s" does not exist`, name, t.Name)
 }
 
 // allIndexes has the primary key's too, with only its id and name.
@@ -110,10 +178,14 @@ func numbered(name string, n int) string {
 	return name + strconv.Itoa(n)
 }
 
+func (t *Table) withoutIndex(id ID) *Table {
+	table, at := *t, t.indexAt(id)
+	table.Indexes = slices.Concat(t.Indexes[:at], t.Indexes[at+1:])
+	return &table
+}
+
 func (e *editor) removeIndex(id ID) {
-	table := *e.Catalog.tables[e.Catalog.indexed[id]]
-	at := table.indexAt(id)
-	e.remove(id, Path{table.Schema, table.Indexes[at].Name})
-	table.Indexes = slices.Concat(table.Indexes[:at], table.Indexes[at+1:])
-	e.putTable(&table)
+	table := e.Catalog.tables[e.Catalog.indexed[id]]
+	e.remove(id, Path{table.Schema, table.Indexes[table.indexAt(id)].Name})
+	e.putTable(table.withoutIndex(id))
 }

@@ -13,7 +13,7 @@ type Origin struct {
 	// Digest adds up their layouts and the texts of those views. So it changes with any DDL that can
 	// change the rows, and comes back with a RECOVER. Writes leave it as it is.
 	Digest uint64
-	// Texts is the views' share of Digest.
+	// Texts is the share of Digest that says what the query means: that of the views, and of the parsers if it has a MATCH.
 	Texts uint64
 }
 
@@ -49,7 +49,7 @@ func (c *Catalog) deriveOrigins(earlier *Catalog) {
 }
 
 func (c *Catalog) trace(query *View, layoutOf func(*Table) uint64) (origin Origin) {
-	seen := map[ID]bool{}
+	seen, searches := map[ID]bool{}, query.Query.Searches
 	for queue := query.Reads(); len(queue) > 0; queue = queue[1:] {
 		id := queue[0]
 		if seen[id] {
@@ -62,6 +62,14 @@ func (c *Catalog) trace(query *View, layoutOf func(*Table) uint64) (origin Origi
 			text := fnv.New64a()
 			fmt.Fprintln(text, id, view.Created.UnixNano(), view.Zone, view.Reads(), view.Query.SQL)
 			origin.Texts, queue = origin.Texts+text.Sum64(), append(queue, view.Reads()...)
+			searches = searches || view.Query.Searches
+		}
+	}
+	for _, id := range origin.Tables {
+		if parsers := c.tables[id].parserSignature(); searches && parsers != "" {
+			text := fnv.New64a()
+			fmt.Fprintln(text, id, parsers)
+			origin.Texts += text.Sum64()
 		}
 	}
 	slices.Sort(origin.Tables)

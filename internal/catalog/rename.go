@@ -98,7 +98,11 @@ func (e *editor) move(id ID, to Path) error {
 	case IndexKind:
 		return e.alterTable(c.indexed[id], func(table *Table) error {
 			if id != table.KeyObjects.Index {
-				table.Indexes[table.indexAt(id)].Name = to.Name
+				index := &table.Indexes[table.indexAt(id)]
+				if other := table.IndexNamed(to.Name); other != nil && other != index {
+					return Duplicated(to.Name)
+				}
+				index.Name, index.Alias = to.Name, ""
 			} else if table.hasConstraint(to.Name) {
 				return table.DuplicateConstraint(to.Name)
 			} else {

@@ -172,7 +172,7 @@ func (t *Table) derive(r *Rollup) *Table {
 	index.DisableAutoCompaction = t.DisableAutoCompaction || r.IsHidden()
 	index.Tightened = max(t.Tightened, r.Tightened)
 	if index.Checks = r.Checks; r.Purpose != ForRewrite {
-		index.Version, index.Indexes, index.PrimaryKey = 1, nil, ""
+		index.Version, index.Indexes, index.Filters, index.PrimaryKey = 1, nil, nil, ""
 	}
 	index.deriveLookup()
 	return &index

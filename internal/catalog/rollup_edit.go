@@ -60,7 +60,7 @@ func (edit AddRollups) apply(e *editor) error {
 func sameRows(a, b *Table) bool {
 	same := func(a, b Column) bool { return reflect.DeepEqual(a, b) }
 	sameCheck := func(a, b Check) bool { return a.ID == b.ID && a.NotValid == b.NotValid }
-	return a.Plane == b.Plane && a.Tightened == b.Tightened && len(a.Indexes) == len(b.Indexes) &&
+	return a.Plane == b.Plane && a.Tightened == b.Tightened && len(a.Indexes) == len(b.Indexes) && a.parserSignature() == b.parserSignature() &&
 		slices.Equal(a.Key, b.Key) && slices.EqualFunc(a.Columns, b.Columns, same) && slices.EqualFunc(a.Checks, b.Checks, sameCheck)
 }
 

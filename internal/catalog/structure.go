@@ -1,9 +1,11 @@
 package catalog
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/search"
+	"github.com/troupe-db/troupe/internal/types"
 )
 
 // StructureKind is a way to find rows without reading them.
@@ -37,11 +39,42 @@ type Structure struct {
 	FilterBytes int `json:",omitzero"`
 }
 
+// Parses reports whether the structure decides how MATCH cuts its text.
+func (s Structure) Parses() bool { return s.Analyzer.Parser != "" }
+
+// Fits reports whether the structure can be built on a column of a type.
+func (s Structure) Fits(t types.Type) bool {
+	isText := t.IsText() && t.IsPlain()
+	switch {
+	case s.Kind == Bloom:
+		return t.IsPlain() && t.Kind != types.Bool && t.Kind != types.TinyInt && t.Class() != types.Floating
+	case s.Kind == NGram:
+		return isText
+	case t.Kind == types.JSONB || s.Path != nil:
+		return t.Kind == types.JSONB
+	case s.Parses():
+		return isText
+	default:
+		return t.IsPlain() || t.Kind == types.Array && t.Element().IsPlain()
+	}
+}
+
+// CanIndex reports whether a stored value of the column at a position is the one that a query sees.
+func (t *Table) CanIndex(position int) bool {
+	return !t.MergesOnRead() || slices.Contains(t.Key, position)
+}
+
+// Stores reports whether one of the table's structures is of use, which a change of its column's type or of the key can alter.
+func (t *Table) Stores(s Structure) bool {
+	at := t.Position(s.Column)
+	return at >= 0 && t.CanIndex(at) && s.Fits(t.Columns[at].Type)
+}
+
 // Structures returns those that the table's new segments store about a column.
 func (t *Table) Structures(column ColumnID) (structures []Structure) {
 	of := func(list []Structure) {
 		for _, s := range list {
-			if s.Column == column {
+			if s.Column == column && t.Stores(s) && !s.isAmong(structures) {
 				structures = append(structures, s)
 			}
 		}
@@ -51,4 +84,30 @@ func (t *Table) Structures(column ColumnID) (structures []Structure) {
 	}
 	of(t.Filters)
 	return slices.Clip(structures)
+}
+
+func (s Structure) isAmong(list []Structure) bool {
+	return slices.ContainsFunc(list, func(other Structure) bool { return reflect.DeepEqual(s, other) })
+}
+
+// SetFilters replaces those of bloom_filter_columns.
+type SetFilters struct {
+	Table   ID
+	Filters []Structure
+}
+
+func (edit SetFilters) apply(e *editor) error {
+	return e.alterTable(edit.Table, func(table *Table) error {
+		adds := false
+		for _, s := range edit.Filters {
+			if err := table.requireColumns(s.Column); err != nil {
+				return err
+			}
+			adds = adds || !s.isAmong(table.Filters)
+		}
+		if table.Filters = edit.Filters; adds {
+			table.Indexed++
+		}
+		return nil
+	})
 }

@@ -8,6 +8,8 @@ type Text struct {
 	SQL string
 	// Zone, unless empty, is the one in which its literals are read.
 	Zone string `json:",omitzero"`
+	// Searches says that it has a MATCH, whose answers depend on the parsers that indexes name.
+	Searches bool `json:",omitzero"`
 	// Mentions ascend by place.
 	Mentions []Mention `json:",omitzero"`
 }

@@ -93,6 +93,10 @@ func (a *alteration) alter(action parse.Alteration) error {
 		return a.modifyDistribution(s)
 	case *parse.SetProperties:
 		return a.setProperties(s.Properties)
+	case *parse.CreateIndex:
+		return a.addIndex(s)
+	case *parse.DropIndex:
+		return a.edit(catalog.DropIndex{Table: a.table.ID, Name: s.Name.Text, IfExists: s.IfExists})
 	case *parse.PrimaryKey:
 		return a.addPrimaryKey(s)
 	case *parse.ReplaceTable:
@@ -231,7 +235,7 @@ func (a *alteration) setProperties(written []parse.Property) error {
 	}
 	edit, trial := catalog.AlterTable{ID: a.table.ID}, *a.table
 	for _, p := range properties {
-		if catalog.IsRotating(p.Name) {
+		if catalog.IsRotating(p.Name) || isFilterProperty(p.Name) {
 			continue
 		} else if !catalog.IsTuning(p.Name) {
 			return sqlerr.Unsupported(`changing the property "%s"`, p.Name).At(p.Position())
@@ -242,6 +246,9 @@ func (a *alteration) setProperties(written []parse.Property) error {
 		edit.Set = append(edit.Set, p.Property)
 	}
 	a.Notices = append(a.Notices, notices...)
+	if err := a.setFilters(properties); err != nil {
+		return err
+	}
 	rotation, err := a.setRotation(a.table, properties)
 	if err == nil && rotation.Set != nil {
 		err = a.edit(rotation)

@@ -29,7 +29,7 @@ const (
 
 func passOf(action parse.Alteration) pass {
 	switch s := action.(type) {
-	case *parse.DropColumn, *parse.DropConstraint, *parse.DropNotNull, *parse.DropIdentity:
+	case *parse.DropColumn, *parse.DropConstraint, *parse.DropIndex, *parse.DropNotNull, *parse.DropIdentity:
 		return dropPass
 	case *parse.SetDefault:
 		if s.Default == nil {
@@ -44,7 +44,7 @@ func passOf(action parse.Alteration) pass {
 		}
 	case *parse.NotNull:
 		return notNullPass
-	case *parse.PrimaryKey, *parse.Check, *parse.AddIdentity:
+	case *parse.PrimaryKey, *parse.Check, *parse.CreateIndex, *parse.AddIdentity:
 		return constraintPass
 	case *parse.ValidateConstraint, *parse.SetIdentity, *parse.SetProperties:
 		return lastPass

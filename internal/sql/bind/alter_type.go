@@ -180,7 +180,7 @@ func (a *alteration) rebindTexts() error {
 	for i := 0; i < len(a.table.Indexes) && err == nil; i++ {
 		err = a.rebindIndex(a.table, &a.table.Indexes[i])
 	}
-	return err
+	return cmp.Or(err, checkFit(a.table, a.table.Filters...))
 }
 
 // modifyColumn makes a column as it is restated. Unlike ALTER COLUMN, it also converts where a cast would have to be written.

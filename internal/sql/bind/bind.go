@@ -81,6 +81,8 @@ type binder struct {
 	positions map[*expr.Column]int
 	// volatiles grows with each volatile expression.
 	volatiles int
+	// searches says that a MATCH has been bound.
+	searches bool
 
 	subqueries  map[logical.ID]*subqueryInfo
 	nestedNames map[*parse.Nested]string
@@ -153,7 +155,7 @@ func (b *binder) describe(s parse.Statement) ([]Column, error) {
 		_, err := b.describe(s.Statement)
 		return newListing(explainColumn).columns, err
 	case *parse.Select, *parse.Show, *parse.ShowCreateTable, *parse.ShowCreateMaterializedView, *parse.ShowTables, *parse.ShowStorage, *parse.ShowDynamicPartitions,
-		*parse.ShowDatabases, *parse.Describe, *parse.ShowBin, *parse.ShowBuilds, *parse.ShowRoutineLoad:
+		*parse.ShowDatabases, *parse.ShowIndexes, *parse.Describe, *parse.ShowBin, *parse.ShowBuilds, *parse.ShowRoutineLoad:
 		bound, err := b.bind(s)
 		if err != nil {
 			return nil, err
@@ -236,6 +238,10 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		return b.bindAlterMaterializedView(s)
 	case *parse.CreateIndex:
 		return b.bindCreateIndex(s)
+	case *parse.DropIndex:
+		return b.bindDropIndex(s)
+	case *parse.ShowIndexes:
+		return b.bindShowIndexes(s)
 	case *parse.AlterTable:
 		return b.bindAlterTable(s)
 	case *parse.Rename:

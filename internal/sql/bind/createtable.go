@@ -38,6 +38,11 @@ func (b *binder) bindCreateTable(s *parse.CreateTable) (Statement, error) {
 		idle, err = defineFirstRollups(&edit, s.Rollups)
 		notices = append(notices, idle...)
 	}
+	if err == nil {
+		var ofIndexes []sqlerr.Notice
+		ofIndexes, err = b.defineFirstIndexes(&edit, s.Indexes)
+		notices = append(notices, ofIndexes...)
+	}
 	for _, def := range s.Columns {
 		err = cmp.Or(err, b.checkCounterSchema(def.Counter, at.schema))
 	}

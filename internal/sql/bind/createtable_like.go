@@ -23,6 +23,7 @@ func (b *binder) bindCopyOfTable(s *parse.CreateTable, at place) (*Define, error
 	for i := range table.Checks {
 		table.Checks[i].NotValid, table.Checks[i].Expr = false, movedText(table.Checks[i].Expr, source, 0)
 	}
+	table.Filters = movedStructures(source.Filters, source, 0)
 	copyPartitions(table, source)
 	if table.PrimaryKey != "" {
 		table.PrimaryKey = table.KeyName()
@@ -98,13 +99,16 @@ func copiedCounter(counter *catalog.Counter) *catalog.Counter {
 	return &catalog.Counter{Kind: counter.Kind, Sequence: catalog.Sequence{Series: counter.Series, First: counter.Start}}
 }
 
-// copiedIndexes returns a table's indexes, without their names, for a new table that has its columns from a position on.
+// copiedIndexes returns a table's indexes for a new table that has its columns from a position on. Only Doris's keep their names.
 func copiedIndexes(source *catalog.Table, first int) []catalog.CreateIndex {
 	var copies []catalog.CreateIndex
 	for _, index := range source.Indexes {
 		labels := indexLabels(source, &index)
-		index.Name, index.Keys, index.Include = "", slices.Clone(index.Keys), slices.Clone(index.Include)
-		index.Comment, index.Where = "", movedText(index.Where, source, first)
+		if index.Name, index.Alias = index.LocalName(), ""; !index.IsDoris() {
+			index.Name, index.Comment = "", ""
+		}
+		index.Keys, index.Include = slices.Clone(index.Keys), slices.Clone(index.Include)
+		index.Where, index.Structures = movedText(index.Where, source, first), movedStructures(index.Structures, source, first)
 		for i, key := range index.Keys {
 			if key.Column != 0 {
 				index.Keys[i].Column = catalog.DeclaredID(first + source.Position(key.Column))
@@ -117,6 +121,14 @@ func copiedIndexes(source *catalog.Table, first int) []catalog.CreateIndex {
 		copies = append(copies, catalog.CreateIndex{Index: index, Labels: labels})
 	}
 	return copies
+}
+
+func movedStructures(structures []catalog.Structure, source *catalog.Table, first int) []catalog.Structure {
+	structures = slices.Clone(structures)
+	for i, s := range structures {
+		structures[i].Column = catalog.DeclaredID(first + source.Position(s.Column))
+	}
+	return structures
 }
 
 // movedText is an expression over source for a table that has its columns from a position on.

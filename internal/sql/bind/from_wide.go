@@ -49,7 +49,7 @@ func (s scope) namedPositions(table *catalog.Table, n *parse.TableRef) (position
 
 // partialItem is the item of a table that has only the columns at some positions.
 func (s scope) partialItem(table *catalog.Table, positions []int, n *parse.TableRef, showsHidden bool) (*fromItem, error) {
-	part := &catalog.Table{Model: table.Model, Sequence: table.Sequence}
+	part := &catalog.Table{Model: table.Model, Sequence: table.Sequence, Indexes: table.Indexes}
 	for _, position := range positions {
 		part.Columns = append(part.Columns, table.Columns[position])
 	}

@@ -28,46 +28,101 @@ func (b *binder) bindCreateIndex(s *parse.CreateIndex) (*Define, error) {
 	if err != nil {
 		return nil, err
 	}
-	index := catalog.Index{Name: s.Name.Text, Unique: s.Unique, Method: cmp.Or(s.Method.Text, "btree")}
-	if err := cmp.Or(checkNameLength(index.Name, s.Name), checkIndexMethod(index.Method, s)); err != nil {
+	edit, notices, err := b.defineIndex(table, s)
+	define := &Define{Tag: "CREATE INDEX", Edits: []catalog.Edit{edit}, Notices: notices}
+	if err != nil || !s.Unique || table.View == nil || b.env.Catalog.KindOf(table.Schema, s.Name.Text) != "" {
+		return define, err
+	}
+	proof, err := b.env.proveUnique(table, &edit.Index, sqlerr.New(sqlerr.UniqueViolation, `could not create unique index on materialized view "%s"`, table.Name))
+	define.Excludes, define.Proofs = []*catalog.Table{table}, []Proof{proof}
+	return define, err
+}
+
+// defineFirstIndexes adds those that CREATE TABLE declares.
+func (b *binder) defineFirstIndexes(create *catalog.CreateTable, written []*parse.CreateIndex) (notices []sqlerr.Notice, _ error) {
+	if written == nil {
+		return nil, nil
+	}
+	table, _ := create.Build(0)
+	for _, s := range written {
+		edit, own, err := b.defineIndex(table, s)
+		if err != nil {
+			return nil, err
+		}
+		create.Indexes, notices = append(create.Indexes, edit), append(notices, own...)
+	}
+	return notices, nil
+}
+
+func (a *alteration) addIndex(s *parse.CreateIndex) error {
+	if a.table.Schema != a.temporarySchema() {
+		if err := a.require(a.table.Schema, catalog.Create); err != nil {
+			return err
+		}
+	}
+	edit, notices, err := a.defineIndex(a.table, s)
+	if err != nil {
+		return err
+	}
+	a.Notices = append(a.Notices, notices...)
+	return a.edit(edit)
+}
+
+func (b *binder) bindDropIndex(s *parse.DropIndex) (*Define, error) {
+	table, err := b.resolveTableFor(s.Table, asOwner)
+	if err != nil {
 		return nil, err
 	}
+	return &Define{Tag: "DROP INDEX", Edits: []catalog.Edit{catalog.DropIndex{Table: table.ID, Name: s.Name.Text, IfExists: s.IfExists}}}, nil
+}
+
+func (b *binder) defineIndex(table *catalog.Table, s *parse.CreateIndex) (edit catalog.CreateIndex, _ []sqlerr.Notice, _ error) {
+	index := catalog.Index{Name: s.Name.Text, Comment: s.Comment, Unique: s.Unique, Method: cmp.Or(s.Method.Text, "btree")}
+	if index.Method == "bitmap" { // Doris's older name.
+		index.Method = catalog.InvertedMethod
+	}
+	if err := cmp.Or(checkNameLength(index.Name, s.Name), checkIndexMethod(index.Method, s)); err != nil {
+		return edit, nil, err
+	}
+	draft, err := draftStructures(table, &index, s.Properties)
+	if err != nil {
+		return edit, nil, err
+	}
 	for _, written := range s.Keys {
-		key, err := b.indexKey(table, index.Method, written)
+		key, value, err := b.indexKey(table, index.Method, written)
+		if err == nil {
+			err = draft.add(key, value)
+		}
 		if err != nil {
-			return nil, pointAt(written.Expr, err)
+			return edit, nil, pointAt(written.Expr, err)
 		}
 		index.Keys = append(index.Keys, key)
 	}
 	for _, name := range s.Include {
 		position, err := indexedColumn(table, name.Text)
 		if err != nil {
-			return nil, pointAt(name, err)
+			return edit, nil, pointAt(name, err)
 		}
 		index.Include = append(index.Include, table.Columns[position].ID)
 	}
 	if s.Where != nil {
-		condition := func(within scope) (expr.Expr, error) { return within.condition(s.Where, "WHERE") }
-		if _, err := b.immutable(table, "index predicate", condition); err != nil {
-			return nil, pointAt(s.Where, err)
-		}
-		if index.Where, err = b.rowText(table, s.WhereSQL); err != nil {
-			return nil, pointAt(s.Where, err)
+		if index.Where, err = b.indexPredicate(table, s); err != nil {
+			return edit, nil, pointAt(s.Where, err)
 		}
 	}
 	if index.Unique && table.View == nil && !coversPrimaryKey(table, index.Keys) {
-		return nil, sqlerr.Unsupported("a unique index that does not include the table's primary key").
+		return edit, nil, sqlerr.Unsupported("a unique index that does not include the table's primary key").
 			WithHint("Use ALTER TABLE ... ADD PRIMARY KEY, which is enforced, or leave UNIQUE out.")
 	}
-	edit := catalog.CreateIndex{Table: table.ID, Index: index, Labels: indexLabels(table, &index), IfNotExists: s.IfNotExists}
-	_, notices, err := effectiveProperties(s.Properties, func(string) bool { return false })
-	define := &Define{Tag: "CREATE INDEX", Edits: []catalog.Edit{edit}, Notices: notices}
-	if err != nil || !index.Unique || table.View == nil || b.env.Catalog.KindOf(table.Schema, index.Name) != "" {
-		return define, err
+	return catalog.CreateIndex{Table: table.ID, Index: index, Labels: indexLabels(table, &index), IfNotExists: s.IfNotExists}, draft.finish(), nil
+}
+
+func (b *binder) indexPredicate(table *catalog.Table, s *parse.CreateIndex) (catalog.Text, error) {
+	condition := func(within scope) (expr.Expr, error) { return within.condition(s.Where, "WHERE") }
+	if _, err := b.immutable(table, "index predicate", condition); err != nil {
+		return catalog.Text{}, err
 	}
-	proof, err := b.env.proveUnique(table, &index, sqlerr.New(sqlerr.UniqueViolation, `could not create unique index on materialized view "%s"`, table.Name))
-	define.Excludes, define.Proofs = []*catalog.Table{table}, []Proof{proof}
-	return define, err
+	return b.rowText(table, s.WhereSQL)
 }
 
 // rebindIndex sees that an index could still be created.
@@ -93,6 +148,9 @@ func (b *binder) rebindIndex(table *catalog.Table, index *catalog.Index) error {
 			return err
 		}
 	}
+	if index.IsDoris() {
+		return checkFit(table, index.Structures...)
+	}
 	if index.Where.IsZero() {
 		return nil
 	}
@@ -117,24 +175,26 @@ func indexedColumn(table *catalog.Table, name string) (int, error) {
 	return position, nil
 }
 
-func (b *binder) indexKey(table *catalog.Table, method string, written parse.IndexKey) (catalog.IndexKey, error) {
+// indexKey also returns the key's value, which reads the table's columns by position.
+func (b *binder) indexKey(table *catalog.Table, method string, written parse.IndexKey) (catalog.IndexKey, expr.Expr, error) {
 	key := catalog.IndexKey{Class: written.Class.Text, Descending: written.Descending, NullsFirst: written.NullsFirst}
 	if ref, ok := written.Expr.(*parse.ColumnRef); ok && len(ref.Table) == 0 {
 		position, err := indexedColumn(table, ref.Column)
 		if err != nil {
-			return key, err
+			return key, nil, err
 		}
-		key.Column = table.Columns[position].ID
-		return key, checkOperatorClass(method, key.Class, table.Columns[position].Type)
+		column := &table.Columns[position]
+		key.Column = column.ID
+		return key, &expr.Column{Index: position, T: column.Type}, checkOperatorClass(method, key.Class, column.Type)
 	}
 	e, err := b.immutable(table, "index expression", func(within scope) (expr.Expr, error) { return within.key(written.Expr) })
 	if err != nil {
-		return key, err
+		return key, nil, err
 	}
 	if key.Expr, err = b.rowText(table, written.SQL); err != nil {
-		return key, err
+		return key, nil, err
 	}
-	return key, checkOperatorClass(method, key.Class, e.Type())
+	return key, e, checkOperatorClass(method, key.Class, e.Type())
 }
 
 // immutable binds an expression over a table's row, which alone must decide its value.

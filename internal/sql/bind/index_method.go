@@ -3,12 +3,13 @@ package bind
 import (
 	"slices"
 
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 )
 
-// indexMethod is what one of PostgreSQL's access methods allows, so that a definition which it would refuse is refused here.
+// indexMethod is what an access method allows, so that a definition which PostgreSQL would refuse is refused here.
 type indexMethod struct {
 	// ordered allows directions and UNIQUE.
 	ordered, severalKeys, includes bool
@@ -31,7 +32,13 @@ var scalarClasses = map[string]func(types.Type) bool{
 	"uuid_ops": isKind(types.UUID), "bytea_ops": isKind(types.Bytea), "jsonb_ops": isKind(types.JSONB), "array_ops": isKind(types.Array),
 }
 
+// anyType leaves it to a structure to say whether it fits.
+func anyType(types.Type) bool { return true }
+
 var indexMethods = map[string]indexMethod{
+	catalog.InvertedMethod: {severalKeys: true, takes: anyType},
+	catalog.NGramMethod:    {severalKeys: true, takes: anyType},
+
 	"btree": {ordered: true, severalKeys: true, includes: true, takes: types.Type.IsComparable, classes: scalarClasses},
 	"hash":  {takes: types.Type.IsComparable, classes: scalarClasses},
 	"brin": {severalKeys: true, takes: func(t types.Type) bool {
@@ -56,6 +63,8 @@ func checkIndexMethod(name string, s *parse.CreateIndex) error {
 		return sqlerr.New(sqlerr.UndefinedObject, `access method "%s" does not exist`, name).At(s.Method.Position())
 	case s.Unique && !method.ordered:
 		return lacks("unique indexes")
+	case s.Where != nil && (name == catalog.InvertedMethod || name == catalog.NGramMethod):
+		return lacks("partial indexes")
 	case s.Include != nil && !method.includes:
 		return lacks("included columns")
 	case len(s.Keys) > 1 && !method.severalKeys:

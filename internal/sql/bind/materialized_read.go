@@ -78,7 +78,7 @@ func (b *binder) obstacleTo(table *catalog.Table) string {
 	case view.Built.Unsteady:
 		return "It depends on more than tables, such as the time or chance."
 	case view.Built.Texts != origin.Texts:
-		return "A view that it reads has been replaced since it was refreshed."
+		return "A view that it reads has been replaced since it was refreshed, or a parser that it searches by."
 	case slices.ContainsFunc(tables, b.env.History.HasWritten):
 		return "The transaction has written to its tables."
 	case b.env.isFresh(table) || b.isInGrace(table, tables):

@@ -35,6 +35,7 @@ func (b *binder) noteQuery(text *catalog.Text) error {
 	if err == nil {
 		again := &binder{env: b.env, build: b.build, noting: text, views: viewState{references: b.views.references, keyed: slices.Clip(b.views.keyed)}}
 		_, err = again.statementScope().typedQuery(query, nil)
+		text.Searches = again.searches
 	}
 	if err != nil {
 		return unplaced(err)
@@ -120,7 +121,7 @@ func (b *binder) rowText(table *catalog.Table, sql string) (catalog.Text, error)
 	if err != nil {
 		return text, unplaced(err)
 	}
-	s.noting = &text
+	s.noting, text.Searches = &text, s.searches
 	for _, use := range s.uses {
 		position := slices.Index(s.names.sources[0].stored, use.Index)
 		at := parse.Pos(s.positions[use])

@@ -69,12 +69,12 @@ func isIdle(name string) bool {
 }
 
 // unsupportedProperties are prefixes of the properties of features that Troupe lacks.
-var unsupportedProperties = strings.Fields(`sequence_mapping. dynamic_partition.storage_policy bloom_filter_ binlog.
+var unsupportedProperties = strings.Fields(`sequence_mapping. dynamic_partition.storage_policy binlog.
 	storage_policy storage_vault_ data_sort. variant_ tde_algorithm`)
 
 // unusedFeatures are the values with which Doris's SHOW CREATE TABLE says that such a feature is off.
 var unusedFeatures = map[string]string{
-	"dynamic_partition.storage_policy": "", "binlog.enable": "false", "bloom_filter_columns": "",
+	"dynamic_partition.storage_policy": "", "binlog.enable": "false",
 	"variant_enable_flatten_nested": "false", "storage_policy": "",
 }
 
@@ -83,7 +83,7 @@ func findFixedProperty(name string) int {
 }
 
 func isTableProperty(name string) bool {
-	return findFixedProperty(name) >= 0 || catalog.IsTuning(name) || catalog.IsRotating(name)
+	return findFixedProperty(name) >= 0 || catalog.IsTuning(name) || catalog.IsRotating(name) || isFilterProperty(name)
 }
 
 // placedProperty is a property and its place in a statement.
@@ -147,7 +147,11 @@ func (b *binder) applyProperties(create *catalog.CreateTable, written []parse.Pr
 			}
 		}
 	}
-	return notices, b.defineRotation(&create.Table, properties)
+	ofFilters, err := defineFilters(&create.Table, properties)
+	if err != nil {
+		return nil, err
+	}
+	return append(notices, ofFilters...), b.defineRotation(&create.Table, properties)
 }
 
 // propertiesOf returns those that create an equal table.
@@ -158,7 +162,7 @@ func propertiesOf(table *catalog.Table) []catalog.Property {
 			properties = append(properties, catalog.Property{Name: fixed.name, Value: value})
 		}
 	}
-	return slices.Concat(properties, table.Tunings(), rotationProperties(table.Rotation))
+	return slices.Concat(properties, filterProperties(table), table.Tunings(), rotationProperties(table.Rotation))
 }
 
 func setCompression(create *catalog.CreateTable, p catalog.Property) *sqlerr.Error {

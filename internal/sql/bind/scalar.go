@@ -73,6 +73,8 @@ func (s scope) dispatch(node parse.Expr) (expr.Expr, error) {
 		return negatedIf(n.Not)(s.binary(isDistinct, n.Left, n.Right))
 	case *parse.Like:
 		return negatedIf(n.Not)(s.like(n))
+	case *parse.Match:
+		return negatedIf(n.Not)(s.match(n))
 	case *parse.In:
 		return negatedIf(n.Not)(s.in(n))
 	case *parse.Between:

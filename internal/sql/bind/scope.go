@@ -3,6 +3,7 @@ package bind
 import (
 	"encoding/binary"
 
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/plan"
@@ -77,6 +78,8 @@ type origin struct {
 	name   string
 	set    *setCall
 	base   Base
+	// parsers are those of the table's column that it repeats, or is a path in.
+	parsers *catalog.Parsers
 }
 
 type originKind uint8
@@ -246,7 +249,7 @@ func (s scope) compute(input logical.Node, exprs []expr.Expr) (logical.Node, []l
 		}
 		position := added.Intern(e)
 		if position == len(addedIDs) {
-			addedIDs = append(addedIDs, s.newColumn(e.Type(), origin{}))
+			addedIDs = append(addedIDs, s.newColumn(e.Type(), origin{parsers: s.parsersOf(e)}))
 		}
 		ids[i] = addedIDs[position]
 	}
@@ -272,7 +275,7 @@ func (b *binder) plan(dst *plan.Node, node logical.Node, columns []logical.ID) e
 	}
 	options := optimize.Options{Statistics: b.env.Statistics, Literal: !b.env.Settings.Optimizes(), Stopped: b.env.Stopped}
 	options.Hints, options.Rollups, options.Views = b.hints.Hints, b.rollupChoices(), b.views.offered
-	options.Unpruned = !b.env.Settings.Prunes()
+	options.Unpruned, options.Unindexed = !b.env.Settings.Prunes(), !b.env.Settings.UsesIndexes()
 	draft, err := optimize.Rewrite(logical.Relation{Node: node, Columns: columns}, &b.columns, options)
 	if err != nil {
 		return err

@@ -32,7 +32,9 @@ func (b *binder) bindShowCreateTable(s *parse.ShowCreateTable) (*Query, error) {
 	speller := b.env.Speller()
 	sql := createTableSQL(speller, table)
 	for _, index := range table.Indexes {
-		sql += "\n" + createIndexSQL(speller, table, &index) + ";"
+		if !index.IsDoris() {
+			sql += "\n" + createIndexSQL(speller, table, &index) + ";"
+		}
 	}
 	for _, view := range b.env.Catalog.SynchronousViews(table) {
 		sql += "\n" + b.synchronousViewSQL(view)
@@ -56,6 +58,11 @@ func createTableSQL(speller spell.Speller, table *catalog.Table) string {
 	}
 	for _, check := range table.Checks {
 		columns = append(columns, "CONSTRAINT "+parse.QuoteName(check.Name)+" CHECK ("+speller.Expr(table, check.Expr)+")")
+	}
+	for _, index := range table.Indexes {
+		if index.IsDoris() {
+			columns = append(columns, tableIndexSQL(speller, table, &index))
+		}
 	}
 	clauses := []string{"CREATE TABLE " + parse.QuoteName(table.Name) + " " + indentedList(columns)}
 	if len(table.Key) > 0 && table.PrimaryKey == "" {
@@ -84,11 +91,14 @@ func distributionSQL(table *catalog.Table) (clauses []string) {
 }
 
 func propertiesSQL(properties []catalog.Property) string {
-	var items []string
+	return indentedList(propertyItems(properties))
+}
+
+func propertyItems(properties []catalog.Property) (items []string) {
 	for _, property := range properties {
 		items = append(items, fmt.Sprintf(`"%s" = "%s"`, property.Name, strings.ReplaceAll(property.Value, `"`, `""`)))
 	}
-	return indentedList(items)
+	return items
 }
 
 func indentedList(items []string) string { return "(\n  " + strings.Join(items, ",\n  ") + "\n)" }

@@ -35,8 +35,9 @@ type cte struct {
 	// depth is its own and that of the deepest query that it reads.
 	depth   int
 	started bool
-	// work is set once its recursive term is under way.
+	// work is set once its recursive term is under way, and seed has the outputs of the other.
 	work       *logical.WorkTable
+	seed       []expr.Expr
 	readItself bool
 }
 
@@ -143,7 +144,8 @@ func (s scope) readCTE(name parse.Name) (*result, error) {
 		s.uses, s.deepestRead = append(s.uses, c.free...), max(s.deepestRead, c.depth)
 		scan := &logical.CTEScan{CTE: c.bound, Columns: s.newColumns(expr.Types(valuesOf(c.items)))}
 		for i, id := range c.bound.Columns {
-			s.origins[scan.Columns[i]].base = s.origins[id].base
+			from := &s.origins[scan.Columns[i]]
+			from.base, from.parsers = s.origins[id].base, s.origins[id].parsers
 		}
 		return s.resultOf(scan, scan.Columns, c.items), nil
 	}

@@ -40,7 +40,7 @@ func (c *cte) recursive(around scope) (*result, error) {
 	if err := c.name(work); err != nil {
 		return nil, err
 	}
-	c.work = &logical.WorkTable{Name: c.Name.Text}
+	c.work, c.seed = &logical.WorkTable{Name: c.Name.Text}, valuesOf(seed.items)
 	step, err := s.query(op.Operands[last])
 	if err != nil {
 		return nil, err
@@ -60,6 +60,7 @@ func (c *cte) recursive(around scope) (*result, error) {
 		return nil, err
 	}
 	node := &logical.Recursive{Table: c.work, Seed: seed.relation(), Step: step.relation(), Distinct: !op.All, Columns: s.newColumns(workTypes)}
+	s.shareParsers(node.Columns, node.Seed, node.Step)
 	return s.resultOf(node, node.Columns, work), nil
 }
 
@@ -127,5 +128,8 @@ func (s scope) readWorkTable(c *cte, barrier string) (*result, error) {
 	}
 	c.readItself, s.level.readsWorkTable = true, true
 	scan := &logical.WorkScan{Table: c.work, Columns: s.newColumns(expr.Types(valuesOf(c.items)))}
+	for i, value := range c.seed {
+		s.origins[scan.Columns[i]].parsers = s.parsersOf(value)
+	}
 	return s.resultOf(scan, scan.Columns, c.items), nil
 }

@@ -63,6 +63,12 @@ func (s *scheduler) scanning(node *plan.Scan, out *outlet, tally *tally) *Pipeli
 			p.cutoff = &cutoff{f.latest, named.Column}
 		}
 	}
+	if node.Unindexed {
+		p.conditions = slices.Clone(p.conditions)
+		for i := range p.conditions {
+			p.conditions[i].Unindexed = true
+		}
+	}
 	return p
 }
 

@@ -15,6 +15,7 @@ func arraySearchFunctions() []function {
 		defineOperator("@>", boolean, seekElements(1, false), anyArray, anyArray).neverFailing(),
 		defineOperator("<@", boolean, seekElements(0, false), anyArray, anyArray).neverFailing(),
 		defineOperator("&&", boolean, seekElements(1, true), anyArray, anyArray).neverFailing(),
+		define(arrayContainsName, boolean, arrayContains, array, element).takingNulls().neverFailing(),
 		define("array_position", integer, arrayPosition, array, element).takingNulls(),
 		define("array_position", integer, arrayPosition, array, element, integer).takingNulls(),
 		define("array_positions", arrayOf|integer, arrayPositions, array, element).takingNulls(),
@@ -113,6 +114,25 @@ func (f *finder) needOneDim(doing string) error {
 		return sqlerr.Unsupported("%s multidimensional arrays", doing)
 	}
 	return nil
+}
+
+const arrayContainsName = "array_contains"
+
+// arrayContains finds a NULL too, as in Doris.
+func arrayContains(s *step) error {
+	f := kept[finder](s)
+	return s.eachValue(func(row int32) (types.Value, error) {
+		if s.args[0].isNull(row) {
+			return types.Null, nil
+		}
+		f.start(s, row)
+		for i := range f.array.Len() {
+			if f.matches(i) {
+				return types.BoolValue(true), nil
+			}
+		}
+		return types.BoolValue(false), nil
+	})
 }
 
 func arrayPosition(s *step) error {

@@ -30,7 +30,7 @@ func measuringFunctions() []function {
 		defineChecked("pg_total_relation_size", bigint, stored, regclass).measuring(ofRelation),
 		defineChecked("pg_relation_size", bigint, stored, regclass).measuring(ofRelation),
 		defineChecked("pg_relation_size", bigint, ofFork, regclass, types.Text).measuring(ofRelation),
-		// An index builds nothing.
+		// An index is stored in its table's segments.
 		define("pg_indexes_size", bigint, constantBody(types.IntValue(0)), regclass).neverFailing(),
 		defineChecked("pg_database_size", bigint, ofDatabase, types.Text).measuring(everything),
 		defineChecked("pg_database_size", bigint, ofDatabase, types.OID).measuring(everything),

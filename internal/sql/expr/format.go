@@ -79,6 +79,8 @@ func (f *formatter) call(e *Call) {
 		f.list(name+"(", e.args[:e.contenders()], ", ", ")")
 	case e.fn == nullIf:
 		f.list(name+"(", e.args[:2], ", ", ")")
+	case isMatch(e):
+		f.list("(", e.args[:2], " "+name+" ", ")")
 	case e.fn == inSet:
 		f.list("(", e.args, "", " IN (")
 		for i, value := range e.set {

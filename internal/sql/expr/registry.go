@@ -123,6 +123,7 @@ func topics() []topic {
 		{"Mathematics", mathFunctions()},
 		{"Text and bytes", textFunctions()},
 		{"Patterns", slices.Concat(likeOperators(), regexFunctions())},
+		{"Text search", matchFunctions()},
 		{"Dates and times", timeFunctions()},
 		{"Arrays, JSON and series", nestedFunctions()},
 		{"NULLs, casts, the connection and chance", otherFunctions()},

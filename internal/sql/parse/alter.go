@@ -4,7 +4,7 @@ import "strings"
 
 // unsupportedAlterations follow ALTER TABLE t. Longer phrases come first.
 var unsupportedAlterations = []string{
-	"add index", "add", "attach", "cluster",
+	"add", "attach", "cluster",
 	"detach", "disable", "drop", "enable", "force", "inherit", "modify", "no",
 	"not of", "of", "replica", "reset", "set logged", "set unlogged", "set tablespace", "set",
 }
@@ -77,6 +77,11 @@ func (p *parser) alteration() Alteration {
 		return p.tableConstraint()
 	case p.accept("drop constraint"):
 		return &DropConstraint{Pos: at, IfExists: p.accept("if exists"), Name: p.ident(), Cascade: p.cascades()}
+	case p.at("add index"):
+		p.next()
+		return p.tableIndex()
+	case p.accept("drop index"):
+		return &DropIndex{Pos: at, IfExists: p.accept("if exists"), Name: p.ident()}
 	case p.accept("replace"):
 		return p.replacement(at)
 	case p.accept("validate constraint"):

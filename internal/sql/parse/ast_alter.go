@@ -103,6 +103,8 @@ type DropIdentity struct {
 func (*PrimaryKey) alteration()         {}
 func (*Check) alteration()              {}
 func (*NotNull) alteration()            {}
+func (*CreateIndex) alteration()        {}
+func (*DropIndex) alteration()          {}
 func (*SetProperties) alteration()      {}
 func (*DropConstraint) alteration()     {}
 func (*ValidateConstraint) alteration() {}

@@ -37,6 +37,7 @@ type CreateTable struct {
 	// PrimaryKeys are all that the columns and the constraints declare, though a table may have only one.
 	PrimaryKeys []*PrimaryKey
 	Checks      []*Check
+	Indexes     []*CreateIndex
 	// NotNulls are those that have a name, or stand apart from their columns.
 	NotNulls []*NotNull
 	// Key, Partitioning and Distribution are nil if left out.
@@ -67,7 +68,7 @@ type CreateView struct {
 	QuerySQL string
 }
 
-// CreateIndex adds an index. Its Name and Method are optional.
+// CreateIndex adds an index. Its Name and Method are optional. Within another statement it has no Table.
 type CreateIndex struct {
 	Pos
 	Name                Ident
@@ -77,9 +78,24 @@ type CreateIndex struct {
 	Keys                []IndexKey
 	Include             []Ident
 	Properties          []Property
+	Comment             string
 	// Where is nil if left out.
 	Where    Expr
 	WhereSQL string
+}
+
+// DropIndex is DROP INDEX ... ON or, with no Table, that action of ALTER TABLE.
+type DropIndex struct {
+	Pos
+	Name     Ident
+	Table    Name
+	IfExists bool
+}
+
+// ShowIndexes lists a table's.
+type ShowIndexes struct {
+	Pos
+	Table Name
 }
 
 // IndexKey is a column or an expression. Its operator Class is optional.
@@ -208,6 +224,8 @@ func (*DropRelations) statement()    {}
 func (*DiscardTemporary) statement() {}
 func (*CreateView) statement()       {}
 func (*CreateIndex) statement()      {}
+func (*DropIndex) statement()        {}
+func (*ShowIndexes) statement()      {}
 func (*ShowCreateTable) statement()  {}
 func (*Describe) statement()         {}
 func (*ShowTables) statement()       {}

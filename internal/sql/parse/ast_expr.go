@@ -114,6 +114,14 @@ type Like struct {
 	Not, IgnoreCase          bool
 }
 
+// Match is Operand [NOT] Op Query, where Op is MATCH_ANY or one of its kin, in capitals.
+type Match struct {
+	Pos
+	Operand, Query Expr
+	Op             string
+	Not            bool
+}
+
 // In is Operand [NOT] IN (List).
 type In struct {
 	Pos
@@ -276,6 +284,7 @@ func (*Is) expr()           {}
 func (*IsJSON) expr()       {}
 func (*IsDistinct) expr()   {}
 func (*Like) expr()         {}
+func (*Match) expr()        {}
 func (*In) expr()           {}
 func (*Between) expr()      {}
 func (*Case) expr()         {}

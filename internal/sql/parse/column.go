@@ -7,8 +7,9 @@ func (p *parser) tableElement(create *CreateTable) {
 		return
 	}
 	// INDEX by_msg(msg), unlike a column: index varchar(10).
-	if p.at("index if not") || p.at("index") && p.peek(2).is("(") && p.peek(3).isLabel() {
-		p.refusePhrases("index")
+	if p.at("index if not") || p.at("index") && p.peek(2).is("(") && (p.peek(3).isLabel() || p.peek(3).is("(")) {
+		create.Indexes = append(create.Indexes, p.tableIndex())
+		return
 	}
 	if p.atConstraint(0) {
 		create.add(p.tableConstraint())

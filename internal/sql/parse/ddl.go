@@ -52,6 +52,9 @@ func (p *parser) drop(at Pos) Statement {
 		}
 		drop.IfExists = p.accept("if exists")
 		drop.Names = list(p, p.tableName)
+		if drop.Kind == "index" && p.accept("on") {
+			return p.dropIndexOn(drop)
+		}
 		p.refuseAfter("DROP "+strings.ToUpper(drop.Kind)+" ... ", "on")
 		drop.Cascade, drop.Force = p.dropOptions()
 		return drop

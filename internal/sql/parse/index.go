@@ -22,13 +22,61 @@ func (p *parser) createIndex(at Pos) *CreateIndex {
 	if p.accept("with") {
 		create.Properties = parenthesizedList(p, p.storageParameter)
 	}
-	p.refuseAfter("CREATE INDEX ... ", "nulls not distinct", "tablespace", "using", "properties", "comment")
+	p.refuseAfter("CREATE INDEX ... ", "nulls not distinct", "tablespace")
+	p.indexClauses(create)
 	if p.accept("where") {
 		start := p.pos()
 		create.Where = p.expr()
 		create.WhereSQL = p.textFrom(start)
 	}
 	return create
+}
+
+// indexClauses reads what Doris has after the keys.
+func (p *parser) indexClauses(create *CreateIndex) {
+	if create.Method.Text == "" && p.accept("using") {
+		create.Method = p.ident()
+	}
+	if p.accept("properties") {
+		create.Properties = append(create.Properties, parenthesizedList(p, p.property)...)
+	}
+	if p.accept("comment") {
+		create.Comment = p.dorisString()
+	}
+}
+
+// tableIndex reads INDEX within CREATE TABLE or ALTER TABLE. It has no Table.
+func (p *parser) tableIndex() *CreateIndex {
+	create := &CreateIndex{Pos: p.pos()}
+	p.expect("index")
+	create.IfNotExists, create.Name, create.Keys = p.accept("if not exists"), p.ident(), parenthesizedList(p, p.indexKey)
+	if p.indexClauses(create); create.Method.Text == "" {
+		create.Method = Ident{Pos: create.Pos, Text: "inverted"}
+	}
+	return create
+}
+
+// dropIndexOn reads the end of Doris's form of a DROP INDEX.
+func (p *parser) dropIndexOn(drop *DropRelations) *DropIndex {
+	name := drop.Names[0]
+	if len(drop.Names) > 1 || len(name.Parts) > 1 {
+		failSyntax(name.Pos, "DROP INDEX ... ON takes one name, without a schema")
+	}
+	return &DropIndex{Pos: drop.Pos, Name: Ident{name.Pos, name.Last()}, IfExists: drop.IfExists, Table: p.tableName()}
+}
+
+// showIndexes returns nil if the statement is another SHOW.
+func (p *parser) showIndexes(at Pos) *ShowIndexes {
+	if !p.at("index", "indexes", "key", "keys") || !p.peek(1).is("from") && !p.peek(1).is("in") {
+		return nil
+	}
+	p.next()
+	p.next()
+	show := &ShowIndexes{Pos: at, Table: p.tableName()}
+	if len(show.Table.Parts) == 1 && p.accept("from", "in") {
+		show.Table.Parts = append(p.schemaName().Parts, show.Table.Last())
+	}
+	return show
 }
 
 func (p *parser) indexKey() (key IndexKey) {

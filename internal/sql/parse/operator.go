@@ -1,6 +1,9 @@
 package parse
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // level is how tightly an operator binds. The order is PostgreSQL's.
 type level uint8
@@ -12,7 +15,7 @@ const (
 	notLevel
 	isLevel
 	comparisonLevel
-	patternLevel // BETWEEN, IN and LIKE
+	patternLevel // BETWEEN, IN, LIKE and MATCH
 	otherLevel   // every operator that has no level of its own
 	sumLevel
 	productLevel
@@ -110,7 +113,7 @@ func (p *parser) wordLevel() level {
 		return patternLevel
 	case "not":
 		p.refusePhrases("not regexp", "not rlike")
-		if p.at("not between", "not in", "not like", "not ilike", "not similar to") {
+		if p.at("not between", "not in", "not like", "not ilike", "not similar to") || p.atMatch(1) {
 			return patternLevel
 		}
 	case "similar":
@@ -127,13 +130,35 @@ func (p *parser) wordLevel() level {
 		if p.at("operator (") {
 			return otherLevel
 		}
-	case "div", "xor", "regexp", "rlike", "match", "match_any", "match_all", "match_phrase", "match_phrase_prefix", "match_phrase_edge", "match_regexp":
-		// These operators of Doris's are aliases unless an operand follows.
-		if next := p.peek(1); next.kind == stringToken || next.kind == paramToken || next.isNumber() || next.isName() || next.is("(") {
+	case "div", "xor", "regexp", "rlike", "match_phrase_edge":
+		if p.atOperand(1) {
 			p.refusePhrases(p.token.text)
+		}
+	default:
+		if p.atMatch(0) {
+			return patternLevel
 		}
 	}
 	return notAnOperator
+}
+
+// operandKeywords are those that begin an expression and are no names.
+var operandKeywords = strings.Fields(`null true false case cast array left right user current_user current_role session_user current_schema current_catalog`)
+
+// atOperand reports whether one begins n tokens on. Without it, the name of an operator of Doris's is an alias.
+func (p *parser) atOperand(n int) bool {
+	next := p.peek(n)
+	return next.kind == stringToken || next.kind == paramToken || next.isNumber() || next.isName() || next.is("(") || slices.ContainsFunc(operandKeywords, next.is)
+}
+
+var matchOperators = map[string]string{
+	"match": "MATCH_ANY", "match_any": "MATCH_ANY", "match_all": "MATCH_ALL",
+	"match_phrase": "MATCH_PHRASE", "match_phrase_prefix": "MATCH_PHRASE_PREFIX", "match_regexp": "MATCH_REGEXP",
+}
+
+func (p *parser) atMatch(n int) bool {
+	word := p.peek(n)
+	return word.kind == wordToken && matchOperators[word.text] != "" && p.atOperand(n+1)
 }
 
 func (p *parser) infix(left Expr, found level) Expr {
@@ -224,6 +249,9 @@ func (p *parser) is(operand Expr) Expr {
 func (p *parser) pattern(operand Expr) Expr {
 	at := p.pos()
 	not := p.accept("not")
+	if p.atMatch(0) {
+		return &Match{Pos: at, Operand: operand, Not: not, Op: matchOperators[p.next().text], Query: p.rightOperand(patternLevel)}
+	}
 	switch word := p.next().text; word {
 	case "in":
 		items, subquery := p.listOrSubquery()

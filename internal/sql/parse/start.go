@@ -18,6 +18,8 @@ func Start(node Node) Pos {
 		left = n.Left
 	case *Like:
 		left = n.Operand
+	case *Match:
+		left = n.Operand
 	case *In:
 		left = n.Operand
 	case *Between:

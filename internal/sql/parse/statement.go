@@ -236,6 +236,9 @@ func (p *parser) show(at Pos) Statement {
 	if show := p.showPartitions(at); show != nil {
 		return show
 	}
+	if show := p.showIndexes(at); show != nil {
+		return show
+	}
 	first := p.token
 	var show Statement
 	switch {

@@ -19,7 +19,7 @@ const (
 )
 
 var (
-	accessMethods = []builtIn{{heapMethod, "heap"}, {403, "btree"}, {405, "hash"}, {783, "gist"}, {2742, "gin"}, {3580, "brin"}, {4000, "spgist"}}
+	accessMethods = []builtIn{{heapMethod, "heap"}, {403, "btree"}, {405, "hash"}, {783, "gist"}, {2742, "gin"}, {3580, "brin"}, {4000, "spgist"}, {9001, catalog.InvertedMethod}, {9002, catalog.NGramMethod}}
 	collations    = []builtIn{{defaultCollation, "default"}, {950, "C"}, {951, "POSIX"}, {962, "ucs_basic"}, {811, "pg_c_utf8"}}
 	languages     = []builtIn{{12, "internal"}}
 	tablespaces   = []builtIn{{defaultTablespace, "pg_default"}}

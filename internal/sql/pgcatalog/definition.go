@@ -7,6 +7,7 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/pgtype"
 	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/spell"
 	"github.com/troupe-db/troupe/internal/sql/unparse"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/types/zone"
@@ -104,7 +105,7 @@ func (r *Reader) indexDefinition(c *class, pretty bool) string {
 	if included := keys[len(c.index.Keys):]; len(included) > 0 {
 		sql += " INCLUDE (" + strings.Join(included, ", ") + ")"
 	}
-	if !c.index.Where.IsZero() {
+	if sql += spell.With(c.index.Properties); !c.index.Where.IsZero() {
 		sql += " WHERE " + r.expression(c.table, c.index.Where, pretty)
 	}
 	return sql

@@ -41,7 +41,7 @@ func (r *Reader) sizeOf(c *class) stats.Size {
 // errUnmeasured also keeps a call from being folded while its statement is bound.
 var errUnmeasured = sqlerr.Unsupported("a size in this place").WithHint("Ask for it in a SELECT.")
 
-// RelationSize implements expr.Catalogs. An index builds nothing, and so only a table has one.
+// RelationSize implements expr.Catalogs. An index is stored in its table's segments, and so only a table has one.
 func (r *Reader) RelationSize(oid uint32) (value, error) {
 	c := r.class(catalog.ID(oid))
 	if c == nil || !c.isStored() {

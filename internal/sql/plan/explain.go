@@ -192,8 +192,10 @@ func (e *explainer) describeScan(d *description, n *Scan) {
 		d.names = append(d.names, name)
 	}
 	for _, c := range n.Conditions {
-		column := n.Table.Column(c.Column)
-		conditions = append(conditions, formatCondition(c, column.Name, column.Type))
+		if c.Search == nil {
+			column := n.Table.Column(c.Column)
+			conditions = append(conditions, formatCondition(c, column.Name, column.Type))
+		}
 	}
 	for _, f := range n.Filters {
 		filters = append(filters, e.filterName(f.Filter)+" on "+n.Table.Column(f.Column).Name)
@@ -208,6 +210,7 @@ func (e *explainer) describeScan(d *description, n *Scan) {
 	describePruning(d, n)
 	d.list("Columns", columns, ", ")
 	d.list("Conditions", conditions, " AND ")
+	describeSearches(d, n)
 	d.list("Run-time Filters", filters, ", ")
 }
 

@@ -32,6 +32,8 @@ type Scan struct {
 	Pruned *catalog.Table
 	// Unpruned has it read every tablet, whatever the conditions.
 	Unpruned bool
+	// Unindexed has it look no condition up in an index.
+	Unindexed bool
 	// ShowDeleted also yields the rows of a Unique table that carry the delete sign.
 	ShowDeleted bool
 	// Filters are known only once the query runs. The scan may yield rows that fail them.

@@ -34,6 +34,7 @@ type Settings struct {
 	location                           *time.Location
 	partialUpdate, showHidden          bool
 	optimizes, prunes, rewritesToViews bool
+	usesIndexes                        bool
 	statementTimeout                   time.Duration
 	lockTimeout                        time.Duration
 	tempFileBytes                      int64
@@ -45,7 +46,7 @@ type Settings struct {
 
 // New applies the parameters of a startup message, `options` among them, over the user's settings and the defaults.
 func New(roles *catalog.Catalog, user, database string, startup []Setting) (*Settings, error) {
-	s := &Settings{user: user, database: database, firstDatabase: database, optimizes: true, prunes: true, rewritesToViews: true, tempFileBytes: defaultTempFileBytes, values: make([]string, len(variables))}
+	s := &Settings{user: user, database: database, firstDatabase: database, optimizes: true, prunes: true, rewritesToViews: true, usesIndexes: true, tempFileBytes: defaultTempFileBytes, values: make([]string, len(variables))}
 	for i, v := range variables {
 		s.values[i] = v.initial
 	}
@@ -108,6 +109,9 @@ func (s *Settings) Optimizes() bool { return s.optimizes }
 
 // Prunes returns enable_partition_pruning.
 func (s *Settings) Prunes() bool { return s.prunes }
+
+// UsesIndexes returns enable_inverted_index_query.
+func (s *Settings) UsesIndexes() bool { return s.usesIndexes }
 
 // RewritesToViews returns enable_materialized_view_rewrite.
 func (s *Settings) RewritesToViews() bool { return s.rewritesToViews }

@@ -48,6 +48,7 @@ var variables = []variable{
 	{name: "default_transaction_read_only", initial: "off", set: setDefault(assignment.onOrOff), reported: true, description: "Whether new transactions are read-only."},
 	{name: "default_with_oids", initial: "off", set: onlyInitialBool, description: "Whether the rows of new tables have OIDs."},
 	{name: "enable_agg_state", initial: "on", set: onlyInitialBool, description: "Whether columns may be of type AGG_STATE."},
+	{name: "enable_inverted_index_query", initial: "on", set: setFlag(func(s *Settings) *bool { return &s.usesIndexes }), description: "Whether scans look their conditions up in indexes."},
 	{name: "enable_materialized_view_rewrite", initial: "on", set: setFlag(func(s *Settings) *bool { return &s.rewritesToViews }), description: "Whether queries read rollups and materialized views in place of their tables."},
 	{name: "enable_optimizer", initial: "on", set: setFlag(func(s *Settings) *bool { return &s.optimizes }), description: "Whether queries are rewritten, and their joins reordered, to run faster."},
 	{name: "enable_partition_pruning", initial: "on", set: setFlag(func(s *Settings) *bool { return &s.prunes }), description: "Whether scans skip the partitions and buckets that cannot have a row for them."},

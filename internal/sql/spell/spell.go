@@ -158,3 +158,15 @@ func appendApart(sql []byte, text string) []byte {
 	}
 	return append(sql, text...)
 }
+
+// With returns an index's properties as PostgreSQL's clause, after a space, or "" if there are none.
+func With(properties []catalog.Property) string {
+	if len(properties) == 0 {
+		return ""
+	}
+	items := make([]string, len(properties))
+	for i, p := range properties {
+		items[i] = p.Name + "=" + parse.QuoteString(p.Value)
+	}
+	return " WITH (" + strings.Join(items, ", ") + ")"
+}

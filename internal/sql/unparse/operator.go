@@ -53,7 +53,7 @@ func levelOf(e parse.Expr) level {
 		return notLevel
 	case *parse.Is, *parse.IsJSON, *parse.IsDistinct:
 		return isLevel
-	case *parse.Like, *parse.In, *parse.Between:
+	case *parse.Like, *parse.Match, *parse.In, *parse.Between:
 		return patternLevel
 	case *parse.Binary:
 		return operatorLevel(e.Op)
@@ -137,6 +137,9 @@ func (w *writer) operation(e parse.Expr, own level) {
 		w.operand(e.Right, own+1)
 	case *parse.Like:
 		w.like(e)
+	case *parse.Match:
+		w.infix(e.Operand, own, negation(e.Not), e.Op, " ")
+		w.operand(e.Query, primaryLevel)
 	case *parse.In:
 		w.infix(e.Operand, own, negation(e.Not), "IN (")
 		w.exprs(e.List)

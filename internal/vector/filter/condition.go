@@ -40,6 +40,8 @@ type Condition struct {
 	Search *Search `json:"-"`
 	// Hint lets a scan yield rows that fail, wherever testing them does not pay.
 	Hint bool `json:"-"`
+	// Unindexed keeps a scan from looking the condition up in an inverted index.
+	Unindexed bool `json:"-"`
 }
 
 // Strict returns a condition that is no Hint, and so gives equal values the same verdict wherever they are stored.

@@ -158,10 +158,10 @@ func (l *lowering) lower(node logical.Node, needed set) lowered {
 func (l *lowering) scan(n *logical.Scan, needed set, conditions []filter.Condition) lowered {
 	kept := positionsIn(n.Columns, needed)
 	for i, c := range conditions {
-		conditions[i].Column = n.Positions[slices.Index(n.Columns, c.Column)]
+		conditions[i] = c.Moved(func(column ID) int { return n.Positions[slices.Index(n.Columns, column)] })
 	}
 	scan := &plan.Scan{Table: n.Table, Pruned: n.Pruned, Alias: n.Alias, Columns: at(n.Positions, kept), Conditions: conditions, ShowDeleted: n.ShowDeleted}
-	scan.Unpruned, l.scanned[scan] = l.Unpruned, at(n.Columns, kept)
+	scan.Unpruned, scan.Unindexed, l.scanned[scan] = l.Unpruned, l.Unindexed, at(n.Columns, kept)
 	return lowered{scan, l.scanned[scan]}
 }
 
@@ -172,8 +172,10 @@ func (l *lowering) filter(n *logical.Filter, needed set) lowered {
 	if scan, ok := n.Input.(*logical.Scan); ok && !l.Literal {
 		var conditions []filter.Condition
 		conditions, conjuncts = asConditions(conjuncts, l.columns.Type)
+		spans := partitionSpans(scan, conjuncts)
+		conditions, conjuncts = l.addSearches(scan, conditions, conjuncts)
 		in = l.scan(scan, needed.union(columnsOf(conjuncts...)), conditions)
-		in.node.(*plan.Scan).Spans = partitionSpans(scan, conjuncts)
+		in.node.(*plan.Scan).Spans = spans
 	} else {
 		in = l.lower(n.Input, needed.union(reads(n)))
 	}

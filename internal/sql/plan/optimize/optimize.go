@@ -41,6 +41,8 @@ type Options struct {
 	Hints   Hints
 	// Unpruned has scans read every partition and bucket.
 	Unpruned bool
+	// Unindexed has them use no index.
+	Unindexed bool
 	// Stopped, unless nil, reports that nobody waits for the plan any more.
 	Stopped func() bool
 }

@@ -33,6 +33,9 @@ func (o *optimizer) testShare(e expr.Expr) float64 {
 		}
 		return 1 - failing
 	}
+	if _, query := expr.AsMatch(e); query != nil {
+		return matchShare(query)
+	}
 	pair, ok := expr.AsComparison(e)
 	switch {
 	case !ok:
