@@ -21,10 +21,18 @@ const (
 
 var bloomSalts = [8]uint32{0x47b6137b, 0x44974d91, 0x8824ad5b, 0xa2b7289d, 0x705495c7, 0x2df1424b, 0x9efc4947, 0x5c6bfb31}
 
-// appendBloom appends the filter of some hashes.
+// BloomBytes returns the size of the least filter that has more than so many bits.
+func BloomBytes(bits int) int { return (bits/8/bloomBlockBytes + 1) * bloomBlockBytes }
+
+// appendBloom appends the filter of some keys' hashes.
 func appendBloom(dst []byte, hashes []uint64) []byte {
+	return AppendBloom(dst, hashes, BloomBytes(len(hashes)*bloomBitsPerKey))
+}
+
+// AppendBloom appends a filter of some hashes, whose size is one that BloomBytes gives.
+func AppendBloom(dst []byte, hashes []uint64, sizeBytes int) []byte {
 	start := len(dst)
-	dst = append(dst, make([]byte, (len(hashes)*bloomBitsPerKey/8/bloomBlockBytes+1)*bloomBlockBytes)...)
+	dst = append(dst, make([]byte, sizeBytes)...)
 	for _, hash := range hashes {
 		block := Bloom(dst[start:]).block(hash)
 		set := func(pair int) {

@@ -144,7 +144,7 @@ func (b *Builder) Step() (done bool, err error) {
 		if err := appendSelected(b.writer, batch, b.selected); err != nil {
 			return false, err
 		}
-		values += workOf(batch)
+		values += workOf(batch) + b.writer.TakeWork()
 	}
 	return false, nil
 }

@@ -97,7 +97,9 @@ func (r *rewrite) step() (done bool, err error) {
 		default:
 			return false, r.finishFile()
 		}
-		work += batchWork
+		if work += batchWork; r.out != nil {
+			work += r.out.writer.TakeWork()
+		}
 	}
 	return false, err
 }

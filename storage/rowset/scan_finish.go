@@ -53,14 +53,17 @@ func splitSpec(spec segment.Spec, merging bool) (segment.Spec, *finish) {
 			read(spec.Table.Position(spec.Table.Sequence))
 		}
 	}
+	isSum := func(column int) bool { return spec.Table.Columns[column].Aggregation == catalog.Sum }
+	isMerged := func(column int) bool { return merging && !slices.Contains(spec.Table.Key, column) }
 	for _, c := range spec.Conditions {
-		switch {
-		case spec.Table.Columns[c.Column].Aggregation == catalog.Sum:
-			c.Column = read(c.Column)
-			f.sumTests = append(f.sumTests, c)
-		case merging && !slices.Contains(spec.Table.Key, c.Column):
-			c.Column = read(c.Column)
-			f.valueTests = append(f.valueTests, c)
+		columns := c.Columns()
+		switch testsSum, testsMerged := slices.ContainsFunc(columns, isSum), slices.ContainsFunc(columns, isMerged); {
+		case c.Test == filter.Searched && c.Hint && (testsSum || testsMerged):
+			// No index can answer it, and testing it is for the query.
+		case testsSum:
+			f.sumTests = append(f.sumTests, c.Moved(read))
+		case testsMerged:
+			f.valueTests = append(f.valueTests, c.Moved(read))
 		case merging:
 			stored.Conditions = append(stored.Conditions, c.Strict())
 		default:
@@ -86,8 +89,9 @@ type finishedSource struct {
 	// The selections take turns as input and output.
 	selections [2][]int32
 	// cutOff, unless nil, holds for the merged rows that a cutoff has made unsound.
-	cutOff *filter.Predicate
-	spared []int32
+	cutOff   *filter.Predicate
+	spared   []int32
+	searcher filter.Searcher
 }
 
 func (s *finishedSource) Next() (*vector.Batch, error) {
@@ -118,7 +122,13 @@ func (s *finishedSource) Next() (*vector.Batch, error) {
 
 func (s *finishedSource) test(conditions []filter.Condition) {
 	for i := range conditions {
-		s.work.Sel = conditions[i].Select(s.work.Columns[conditions[i].Column], s.work.Sel, s.selections[0])
+		if c := &conditions[i]; c.Test == filter.Searched {
+			// A Sel must not be nil, even if it is empty.
+			rows := append(slices.Grow(s.selections[0][:0], 1), selected(&s.work)...)
+			s.work.Sel = s.searcher.Keep(c.Search, func(position int) *vector.Vector { return s.work.Columns[position] }, rows)
+		} else {
+			s.work.Sel = c.Select(s.work.Columns[c.Column], s.work.Sel, s.selections[0])
+		}
 		s.selections = [2][]int32{s.selections[1], s.work.Sel}
 	}
 }

@@ -3,6 +3,7 @@ package rowset
 import (
 	"github.com/troupe-db/troupe/internal/placement"
 	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/internal/vector/filter"
 	"github.com/troupe-db/troupe/storage/segment"
 )
 
@@ -14,6 +15,7 @@ type spanSource struct {
 	left         []int32
 	first        int
 	sel, scratch []int32
+	searcher     filter.Searcher
 }
 
 func newSpanSource(p *piece, spec segment.Spec) *spanSource {
@@ -39,8 +41,15 @@ func (s *spanSource) Next() (*vector.Batch, error) {
 		s.sel = append(s.sel, s.left[0]-int32(s.first))
 	}
 	for i := range s.spec.Conditions {
-		c := &s.spec.Conditions[i]
-		s.sel, s.scratch = c.Select(column(c.Column), s.sel, s.scratch), s.sel
+		if c := &s.spec.Conditions[i]; c.Test != filter.Searched {
+			s.sel, s.scratch = c.Select(column(c.Column), s.sel, s.scratch), s.sel
+		}
+	}
+	// Searches cost the most, and so come last.
+	for i := range s.spec.Conditions {
+		if c := &s.spec.Conditions[i]; c.Test == filter.Searched && !c.Hint {
+			s.sel = s.searcher.Keep(c.Search, column, s.sel)
+		}
 	}
 	for _, predicate := range s.spec.Deletes {
 		s.sel = predicate.Spare(column, s.sel)

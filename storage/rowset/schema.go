@@ -37,7 +37,7 @@ func (h *History) CheckReader(v *View, table *catalog.Table, columns []int, cond
 	}
 	columns = slices.Clone(columns)
 	for i := range conditions {
-		columns = append(columns, conditions[i].Column)
+		columns = append(columns, conditions[i].Columns()...)
 	}
 	for _, position := range columns {
 		if position >= len(table.Columns) {

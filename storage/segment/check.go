@@ -5,6 +5,7 @@ import (
 	"github.com/troupe-db/troupe/internal/vector/filter"
 	"github.com/troupe-db/troupe/storage/encoding"
 	"github.com/troupe-db/troupe/storage/index"
+	"github.com/troupe-db/troupe/storage/index/secondary"
 )
 
 // decodingCost is about how many rows a matcher tests in the time of one that must be decoded first.
@@ -21,6 +22,8 @@ const (
 type check struct {
 	condition *filter.Condition
 	cursor    *cursor
+	// lookup is nil unless a structure serves the condition.
+	lookup *secondary.Lookup
 
 	// verdict is that of the zone map of the page `judged`.
 	judged  *index.Page

@@ -40,29 +40,33 @@ func (c *columnWriter) start(t types.Type) {
 	c.pending.Type = t
 }
 
-// append adds the rows that follow w.rows. A page ends where a scan's batch
-// does if it is then nearly full; failing that, within twice its size.
+// append adds the rows that follow w.rows.
 func (c *columnWriter) append(w *Writer, v *vector.Vector, rows int) {
 	for from := 0; from < rows; {
-		to := min(rows, from+halfBatchRows-(w.rows+from)%halfBatchRows)
-		to, size := fit(v, from, to, 2*w.pageBytes-c.pendingBytes)
+		to, size, isFull := w.cutPage(v, from, rows, c.pendingBytes)
 		c.pending.AppendRange(v, from, to)
-		c.pendingBytes, from = c.pendingBytes+size, to
-
-		limit := 2 * w.pageBytes
-		switch (w.rows + to) % vector.BatchRows {
-		case 0:
-			limit = w.pageBytes - w.pageBytes/8
-		case halfBatchRows:
-			limit = w.pageBytes + w.pageBytes/2
-		}
-		if c.pendingBytes >= limit {
+		if c.pendingBytes, from = c.pendingBytes+size, to; isFull {
 			if c.statistics == nil {
 				c.statistics = new(columnStatistics)
 			}
 			c.storePage(w)
 		}
 	}
+}
+
+// cutPage returns the next rows [from, to) for a page that has pendingBytes, with their plain size. A page
+// ends where a scan's batch does if it is then nearly full; failing that, within twice its size.
+func (w *Writer) cutPage(v *vector.Vector, from, rows, pendingBytes int) (to, sizeBytes int, isFull bool) {
+	to = min(rows, from+halfBatchRows-(w.rows+from)%halfBatchRows)
+	to, sizeBytes = fit(v, from, to, 2*w.pageBytes-pendingBytes)
+	limit := 2 * w.pageBytes
+	switch (w.rows + to) % vector.BatchRows {
+	case 0:
+		limit = w.pageBytes - w.pageBytes/8
+	case halfBatchRows:
+		limit = w.pageBytes + w.pageBytes/2
+	}
+	return to, sizeBytes, pendingBytes+sizeBytes >= limit
 }
 
 // fit returns where the rows [from, to) have filled roomBytes, or else `to`, and their plain size up to there.

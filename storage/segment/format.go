@@ -56,6 +56,7 @@ const (
 	shortKeyIndex partKind = 2
 	keyIndex      partKind = 3
 	statistics    partKind = 4
+	structures    partKind = 5
 )
 
 // part is an entry of the directory or of the footer.

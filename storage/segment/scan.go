@@ -12,6 +12,7 @@ import (
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/internal/vector/filter"
 	"github.com/troupe-db/troupe/storage/index"
+	"github.com/troupe-db/troupe/storage/index/secondary"
 )
 
 // stepsPerCall is how many batches may come to nothing before Next returns an empty one.
@@ -113,7 +114,7 @@ func (s *Source) SizeBytes() (size int64) {
 	for _, c := range s.scanner.cursors {
 		size += c.sizeBytes()
 	}
-	return size + int64(unsafe.Sizeof(*s.scanner))
+	return size + s.scanner.lookupBytes() + int64(unsafe.Sizeof(*s.scanner))
 }
 
 // Close implements vector.Source.
@@ -140,6 +141,7 @@ type scanner struct {
 	dead    deadRows
 	// deletions are those that the segment's zone maps do not settle.
 	deletions []deletion
+	sieves
 
 	batch vector.Batch
 	mask  [vector.BatchRows / 64]uint64
@@ -174,6 +176,9 @@ func (s *scanner) open(r *request) error {
 		return err
 	}
 	if err := s.narrowByKey(segment); err != nil {
+		return err
+	}
+	if err := s.openSieves(); err != nil {
 		return err
 	}
 	for _, c := range s.cursors {
@@ -230,6 +235,9 @@ func (s *scanner) cursorOn(segment opened, column int) (*cursor, error) {
 func (s *scanner) openChecks(segment opened) error {
 	for i := range s.spec.Conditions {
 		condition := &s.spec.Conditions[i]
+		if condition.Test == filter.Searched {
+			continue
+		}
 		cursor, err := s.cursorOn(segment, condition.Column)
 		if err != nil {
 			return err
@@ -263,12 +271,20 @@ func (s *scanner) narrowByKey(segment opened) error {
 }
 
 func (s *scanner) next() (*vector.Batch, error) {
-	for range stepsPerCall {
+	s.work = 0
+	for step := 0; step < stepsPerCall && s.work < secondary.StepWork; step++ {
 		if s.skipPages(); s.row >= s.end {
 			s.row = s.limit
 			return nil, nil
 		}
-		from, n := s.row, s.batchEnd()-s.row
+		if s.lookups != nil {
+			if isReady, err := s.skipSifted(); err != nil {
+				return nil, err
+			} else if !isReady {
+				continue
+			}
+		}
+		from, n := s.row, s.siftedEnd(s.batchEnd())-s.row
 		s.row += n
 		mask := kernel.FillMask(s.mask[:], n)
 		s.dead.remove(mask, from, s.end)
@@ -307,10 +323,15 @@ func (s *scanner) batchEnd() int {
 
 // filter applies the checks to a batch's mask, and returns how many rows are left.
 func (s *scanner) filter(mask []uint64, from, n int) (count int, err error) {
+	if s.lookups != nil {
+		if err := s.sift(&s.root, mask, from, n, false); err != nil {
+			return 0, err
+		}
+	}
 	count = kernel.CountMask(mask)
 	for i := 0; i < len(s.checks) && count > 0; i++ {
 		c := s.checks[i]
-		if c.verdict == filter.EveryRow {
+		if c.verdict == filter.EveryRow || c.settles(mask, from) {
 			continue
 		}
 		if count, err = c.apply(s.reader, mask, from, n, count, s.sel[:]); err != nil {
@@ -325,7 +346,11 @@ func (s *scanner) filter(mask []uint64, from, n int) (count int, err error) {
 			return 0, err
 		}
 	}
-	return count, nil
+	if s.hasTests && count > 0 {
+		err = s.sift(&s.root, mask, from, n, true)
+		count = kernel.CountMask(mask)
+	}
+	return count, err
 }
 
 func (s *scanner) yield(mask []uint64, from, n, count int) (*vector.Batch, error) {
@@ -377,5 +402,6 @@ func (s *scanner) release() {
 		c.release()
 	}
 	s.request, s.segment, s.dead.bitmap, s.deletions = nil, opened{}, nil, nil
+	s.sieves = sieves{}
 	s.cursors, s.checks, s.batch.Columns = s.cursors[:0], s.checks[:0], s.batch.Columns[:0]
 }

@@ -49,6 +49,10 @@ type Writer struct {
 	shortKeys      []byte
 	minKey, maxKey []byte
 
+	structures []structureWriter
+	// structureWork counts the plain bytes that each structure has taken since TakeWork.
+	structureWork int
+
 	// size counts the bytes of output, written or not.
 	size int
 	err  error
@@ -77,13 +81,7 @@ func NewWriter(file io.Writer, table *catalog.Table) *Writer {
 
 // NewGroupWriter starts a segment with a first group of columns, which has the key's.
 func NewGroupWriter(file io.Writer, table *catalog.Table, columns []int) *Writer {
-	w := &Writer{
-		file:      file,
-		table:     table,
-		codec:     encoding.CodecOf(table.Compression),
-		pageBytes: cmp.Or(table.PageBytes, defaultPageBytes),
-		firstRows: -1,
-	}
+	w := newEmptyWriter(file, table)
 	for _, column := range table.Key {
 		w.key = append(w.key, slices.Index(columns, column))
 	}
@@ -94,10 +92,21 @@ func NewGroupWriter(file io.Writer, table *catalog.Table, columns []int) *Writer
 	return w
 }
 
+func newEmptyWriter(file io.Writer, table *catalog.Table) *Writer {
+	return &Writer{
+		file:      file,
+		table:     table,
+		codec:     encoding.CodecOf(table.Compression),
+		pageBytes: cmp.Or(table.PageBytes, defaultPageBytes),
+		firstRows: -1,
+	}
+}
+
 func (w *Writer) startGroup(columns []int) {
 	w.group, w.columns, w.rows = columns, slices.Grow(w.columns[:0], len(columns))[:len(columns)], 0
 	for i, column := range columns {
 		w.columns[i].start(w.table.Columns[column].StoredType())
+		w.startStructures(i, &w.table.Columns[column], nil)
 	}
 }
 
@@ -117,7 +126,7 @@ func (w *Writer) Written() int64 { return int64(w.size) }
 
 // SizeBytes returns about the memory that w holds between calls.
 func (w *Writer) SizeBytes() int64 {
-	size := w.parts.SizeBytes() + int64(cap(w.shortKeys))
+	size := w.parts.SizeBytes() + int64(cap(w.shortKeys)) + w.structuresBytes()
 	for i := range w.columns {
 		size += w.columns[i].pending.SizeBytes() + int64(cap(w.columns[i].ordinal))
 		if s := w.columns[i].statistics; s != nil {
@@ -153,6 +162,7 @@ func (w *Writer) Append(b *vector.Batch) error {
 	for i := range w.columns {
 		w.columns[i].append(w, b.Columns[i], b.Len)
 	}
+	w.appendStructures(b)
 	w.rows += b.Len
 	return w.endCall()
 }
@@ -219,6 +229,7 @@ func (w *Writer) endGroup() {
 	for i := range w.columns {
 		w.columns[i].finish(w)
 	}
+	w.finishStructures()
 	if w.shortKeys != nil {
 		w.parts = append(w.parts, part{0, shortKeyIndex, w.store(w.shortKeys, true)})
 	}

@@ -1,0 +1,235 @@
+package secondary
+
+import (
+	"regexp"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/search"
+	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector/filter"
+)
+
+// pageWork is what an index saves however few rows are left: the reading of a page.
+const pageWork Work = 20_000
+
+// termSearch answers a leaf from an inverted index.
+type termSearch struct {
+	subject subject
+	// A row passes if it has a term of some span that fits any pattern or, if needsAll, one of each span.
+	spans    []span
+	pattern  *regexp.Regexp
+	needsAll bool
+	// phrase, unless nil, has a term for each span, and says how they must lie.
+	phrase *search.Query
+	// isNull makes it the rows that are NULL.
+	isNull bool
+	// doubts are the markers of the rows that may pass without such terms.
+	doubts  []tag
+	not     bool
+	rowWork Work
+
+	reader dictionaryReader
+	// A union has come to this group of this span.
+	span, group int
+	other       rowSet
+	word        []byte
+	aligner     aligner
+}
+
+func newTermSearch(structure *catalog.Structure, stored types.Type, subject subject, leaf *filter.Leaf) method {
+	s := &termSearch{subject: subject, not: leaf.Not, rowWork: RowWork(leaf, subject.t)}
+	c := &leaf.Condition
+	switch isPlain := leaf.Query == nil && !leaf.Elements; {
+	case leaf.Infix != "" || leaf.Query == nil && c.Test == filter.Member:
+		return nil
+	case isPlain && c.Test == filter.IsNull:
+		s.isNull = true
+		return s
+	case isPlain && c.Test == filter.Between && !c.Low.Set && !c.High.Set:
+		s.spans = []span{{low: subject.marker(presentTag)}}
+		return s
+	case leaf.Elements != subject.isArray:
+		return nil
+	case leaf.Query != nil:
+		if a := structure.Analyzer; !subject.t.IsText() || a == (search.Analyzer{}) || a != leaf.Query.Analyzer && a.Signature() != leaf.Query.Analyzer.Signature() {
+			return nil
+		}
+		s.planQuery(leaf.Query, structure.MaxTermBytes)
+	case cutsWords(structure, stored) || Work(len(c.Values))*seekWork > pageWork+runRows*s.rowWork:
+		return nil
+	default:
+		s.planCondition(c, structure.MaxTermBytes)
+	}
+	if subject.isDocument {
+		s.doubts = append(s.doubts, containerTag)
+	}
+	return s
+}
+
+func (s *termSearch) planCondition(c *filter.Condition, maxTermBytes int) {
+	if c.Test == filter.IsNull {
+		s.spans = []span{{low: s.subject.marker(nullElementTag)}}
+		return
+	}
+	values, isList := listed(c, s.subject.t)
+	mayBeOverlong := !isList
+	for _, v := range values {
+		s.spans, mayBeOverlong = append(s.spans, span{low: s.subject.term(v)}), mayBeOverlong || len(v.Text) > maxTermBytes
+	}
+	if !isList {
+		// With a byte more, a term comes just before the next.
+		within := s.everyValue()
+		if c.Low.Set {
+			if within.low = s.subject.term(c.Low.Value); !c.Low.Inclusive {
+				within.low = append(within.low, 0)
+			}
+		}
+		if c.High.Set {
+			if within.high = s.subject.term(c.High.Value); c.High.Inclusive {
+				within.high = append(within.high, 0)
+			}
+		}
+		s.spans = []span{within}
+	}
+	if mayBeOverlong {
+		s.doubts = append(s.doubts, overlongTag)
+	}
+}
+
+func (s *termSearch) everyValue() span {
+	return span{s.subject.marker(valueTag), s.subject.marker(valueTag + 1)}
+}
+
+func (s *termSearch) planQuery(q *search.Query, maxTermBytes int) {
+	mayBeOverlong := q.Pattern != nil
+	if s.pattern = q.Pattern; q.Pattern != nil {
+		s.spans = []span{s.everyValue()}
+	}
+	for i, word := range q.Terms {
+		term := span{low: s.subject.term(types.TextValue(word))}
+		if q.IsPrefix(i) {
+			// A text's part of a key ends in a terminator, in whose place no longer one has FF.
+			last := len(term.low) - 1
+			term.low, term.high, term.low[last] = term.low[:last], term.low, 0xFF
+		}
+		s.spans, mayBeOverlong = append(s.spans, term), mayBeOverlong || q.IsPrefix(i) || len(word) > maxTermBytes
+	}
+	if s.needsAll = q.Kind != search.Any && len(q.Terms) > 1; s.needsAll && q.IsPhrase() {
+		s.phrase = q
+	}
+	if mayBeOverlong {
+		s.doubts = append(s.doubts, overlongTag)
+	}
+}
+
+func (s *termSearch) start(l *Lookup, rows int, work *Work) (done bool, err error) {
+	if err := s.reader.open(l.file, l.run, work); err != nil {
+		return false, err
+	}
+	cost, err := s.estimate()
+	if err != nil || cost > pageWork+Work(rows)*s.rowWork {
+		l.maybe.fill(l.run.rows())
+		return true, err
+	}
+	if s.span, s.group, s.other = 0, noGroup, emptySet(s.other, l.run.rows()); s.needsAll {
+		l.sure.fill(l.run.rows())
+	}
+	return false, nil
+}
+
+// estimate returns the Work of the run in hand.
+func (s *termSearch) estimate() (Work, error) {
+	cost, each := Work(len(s.spans))*seekWork, termWork
+	if s.pattern != nil {
+		each += patternWork
+	}
+	// Only the last span may be a range.
+	if last := len(s.spans) - 1; last >= 0 && s.spans[last].high != nil {
+		terms, err := s.reader.estimate(s.spans[last])
+		return cost + Work(terms)*each, err
+	}
+	return cost, nil
+}
+
+// resume gathers in l.sure the rows that have the terms: one span of an intersection, or one group of a union.
+func (s *termSearch) resume(l *Lookup, work *Work) (done bool, err error) {
+	switch s.reader.work = work; {
+	case s.span == len(s.spans):
+		return true, s.conclude(l)
+	case s.needsAll:
+		clear(s.other)
+		err = s.reader.addSpan(s.other, s.spans[s.span])
+		if l.sure.intersect(s.other); l.sure.next(0) < 0 {
+			s.span = len(s.spans) - 1
+		}
+	default:
+		s.group, err = s.reader.visitGroup(s.spans[s.span], s.group, func(term []byte, e *entry) error {
+			if s.pattern != nil {
+				*work += patternWork
+				if s.word = appendWord(s.word[:0], term[len(s.subject.path)+1:]); !s.pattern.Match(s.word) {
+					return nil
+				}
+			}
+			return s.reader.addRows(l.sure, e)
+		})
+	}
+	if *work += seekWork; s.group == noGroup {
+		s.span++
+	}
+	return false, err
+}
+
+// conclude turns the rows that have the terms into the answer.
+func (s *termSearch) conclude(l *Lookup) error {
+	if s.phrase != nil && s.reader.hasPositions && l.sure.next(0) >= 0 {
+		if err := s.aligner.keep(l.sure, s.phrase, s.spans, &s.reader, s.other); err != nil {
+			return err
+		}
+	}
+	if copy(l.maybe, l.sure); s.phrase != nil && !s.reader.hasPositions {
+		clear(l.sure)
+	}
+	for _, doubt := range s.doubts {
+		if err := s.addDoubted(l.maybe, s.subject.marker(doubt)); err != nil {
+			return err
+		}
+	}
+	if s.not || s.isNull {
+		if err := s.negate(l); err != nil {
+			return err
+		}
+	}
+	clear(s.other)
+	err := s.addDoubted(s.other, []byte{byte(unreadTag)})
+	l.maybe.unite(s.other)
+	l.sure.subtract(s.other)
+	return err
+}
+
+func (s *termSearch) addDoubted(to rowSet, marker []byte) error {
+	if !s.reader.isPartial {
+		return nil
+	}
+	return s.reader.addSpan(to, span{low: marker})
+}
+
+// negate answers what depends on which rows are NULL.
+func (s *termSearch) negate(l *Lookup) error {
+	present := s.other
+	clear(present)
+	err := s.reader.addSpan(present, span{low: s.subject.marker(presentTag)})
+	if !s.not {
+		l.sure.fill(l.run.rows())
+		l.sure.subtract(present)
+		copy(l.maybe, l.sure)
+		return err
+	}
+	for i, word := range present {
+		l.sure[i], l.maybe[i] = word&^l.maybe[i], word&^l.sure[i]
+	}
+	return err
+}
+
+func (s *termSearch) sizeBytes() int64 {
+	return sizeOf(s.spans) + sizeOf(s.other) + sizeOf(s.reader.spread) + sizeOf(s.reader.rows) + s.aligner.sizeBytes()
+}

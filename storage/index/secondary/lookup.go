@@ -1,0 +1,144 @@
+package secondary
+
+import (
+	"sort"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector/filter"
+	"github.com/troupe-db/troupe/storage/index"
+)
+
+// Work estimates time in nanoseconds. It keeps a scan's steps short, and decides whether an index pays.
+type Work int
+
+const (
+	// StepWork is the Work after which a Lookup pauses.
+	StepWork Work = 50_000
+
+	blockWork      Work = 2000
+	seekWork       Work = 200
+	termWork       Work = 15
+	patternWork    Work = 150
+	occurrenceWork Work = 3
+)
+
+// RowWork returns what it takes to test one row of type t without an index.
+func RowWork(leaf *filter.Leaf, t types.Type) Work {
+	switch {
+	case leaf.Query != nil && leaf.Query.Pattern != nil:
+		return 10 * patternWork
+	case leaf.Query != nil:
+		return 300
+	case leaf.Elements || leaf.Infix != "":
+		return 40
+	case t.Class() == types.Textual:
+		return 10
+	default:
+		return 1
+	}
+}
+
+// Lookup answers one test from one structure, a run at a time. It only moves forward.
+type Lookup struct {
+	method method
+	file   File
+	runs   root
+	// run is the one in hand. Once isReady, only its rows in maybe can pass, and those in sure do.
+	run         run
+	isReady     bool
+	maybe, sure rowSet
+}
+
+// method works out the answer for a run.
+type method interface {
+	// start turns to l's run, of which the scan wants so many rows. l's sets are empty.
+	start(l *Lookup, rows int, work *Work) (done bool, err error)
+	// resume goes on for a while, if start was not done.
+	resume(l *Lookup, work *Work) (done bool, err error)
+	sizeBytes() int64
+}
+
+// NewLookup returns nil unless a structure, of a column of the stored type, tells something of a leaf on the tested
+// column. That is the same one, or a path in it.
+func NewLookup(s *catalog.Structure, stored types.Type, tested *catalog.Column, leaf *filter.Leaf) *Lookup {
+	subject, isCovered := subjectOf(s, stored, tested)
+	if !isCovered {
+		return nil
+	}
+	var m method
+	switch s.Kind {
+	case catalog.Inverted:
+		m = newTermSearch(s, stored, subject, leaf)
+	case catalog.Bloom:
+		m = newBloomSearch(subject, leaf)
+	case catalog.NGram:
+		m = newGramSearch(s, subject, leaf)
+	}
+	if m == nil {
+		return nil
+	}
+	return &Lookup{method: m}
+}
+
+// Open reads the structure's root in a segment of so many rows.
+func (l *Lookup) Open(file File, at index.Extent, rows int) (err error) {
+	l.file = file
+	l.runs, err = load(file, at, func(data []byte) (root, error) { return parseRoot(data, rows) })
+	return err
+}
+
+// Seek works towards the answer for a row of a scan that stops before `end`, until work reaches StepWork. It reports whether it has that.
+func (l *Lookup) Seek(row, end int, work *Work) (isReady bool, err error) {
+	if row >= l.run.to {
+		if *work >= StepWork {
+			return false, nil
+		}
+		l.run = l.runs[sort.Search(len(l.runs), func(i int) bool { return l.runs[i].to > row })]
+		l.maybe, l.sure = emptySet(l.maybe, l.run.rows()), emptySet(l.sure, l.run.rows())
+		l.isReady, err = l.method.start(l, min(end, l.run.to)-row, work)
+	}
+	for !l.isReady && err == nil && *work < StepWork {
+		l.isReady, err = l.method.resume(l, work)
+	}
+	return l.isReady, err
+}
+
+// Knows reports whether l has the answer for a row, and so for all up to End. The methods below need that.
+func (l *Lookup) Knows(row int) bool { return l.isReady && row < l.run.to }
+
+// End returns the row after the run in hand.
+func (l *Lookup) End() int { return l.run.to }
+
+// Next returns the first row from the given one on that may pass, or else End.
+func (l *Lookup) Next(row int) int {
+	if next := l.maybe.next(row - l.run.from); next >= 0 {
+		return l.run.from + next
+	}
+	return l.run.to
+}
+
+// RemoveFailing takes the rows that cannot pass out of the mask of a batch that starts at row `from`.
+func (l *Lookup) RemoveFailing(mask []uint64, from int) {
+	for i := range mask {
+		mask[i] &= l.maybe.word(from - l.run.from + 64*i)
+	}
+}
+
+// RemovePassing takes out those that are sure to.
+func (l *Lookup) RemovePassing(mask []uint64, from int) {
+	for i := range mask {
+		mask[i] &^= l.sure.word(from - l.run.from + 64*i)
+	}
+}
+
+// SizeBytes returns the memory that l holds, besides blocks.
+func (l *Lookup) SizeBytes() int64 { return sizeOf(l.maybe) + sizeOf(l.sure) + l.method.sizeBytes() }
+
+// listed returns the values that a condition lets through, if it lists them.
+func listed(c *filter.Condition, t types.Type) (values []types.Value, isList bool) {
+	if c.Test == filter.Between && c.Low.Inclusive && c.High.Inclusive && c.Low.Set && c.High.Set && types.Compare(t, c.Low.Value, c.High.Value) == 0 {
+		return []types.Value{c.Low.Value}, true
+	}
+	return c.Values, c.Test == filter.In
+}
