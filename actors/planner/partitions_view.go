@@ -25,6 +25,9 @@ func (s *statement) inspected(scan *plan.SystemScan) (tablets []tablet.Address) 
 		tables = catalog.WithIndexes(tables...)
 	}
 	for _, table := range tables {
+		if scan.View == plan.SysVariantPaths && !slices.ContainsFunc(table.Columns, func(c catalog.Column) bool { return c.Variant }) {
+			continue
+		}
 		for _, p := range slices.Concat(table.Partitions, table.Temporary) {
 			for bucket := range p.Buckets {
 				tablets = append(tablets, tablet.Address{Tablet: p.Tablet(bucket), Table: table})

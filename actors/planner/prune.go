@@ -22,7 +22,7 @@ func (s *statement) isOutdated(scan *plan.Scan) bool {
 	}
 	if scan.Table.IsNarrowed() && scan.Table.Base == 0 {
 		return !now.HasAll(scan.Table)
-	} else if scan.Table != was {
+	} else if scan.Table.WithoutPaths() != was {
 		return true
 	}
 	current := *scan

@@ -35,6 +35,7 @@ type query struct {
 	asked     int
 	awaited   map[int]bool
 	summaries [][]rowset.RowsetSummary
+	paths     [][]rowset.StoredPath
 
 	// lanes counts those that are not done. Of them, parked wait for credit.
 	lanes    int
@@ -117,7 +118,7 @@ func (s *statement) startStage() {
 			return
 		}
 		for _, id := range s.withoutUnwritten(input.Tablets(q.pipeline.Conditions())) {
-			q.tablets = append(q.tablets, tablet.Address{Tablet: id, Table: input.Table})
+			q.tablets = append(q.tablets, tablet.Address{Tablet: id, Table: input.Table.WithoutPaths()})
 		}
 	case *plan.SystemScan:
 		if input.View == plan.SysCompactions {
@@ -125,7 +126,7 @@ func (s *statement) startStage() {
 			return
 		}
 		q.tablets = s.inspected(input)
-		q.summaries = s.knownSummaries(q.tablets)
+		q.summaries, q.paths = s.knownSummaries(q.tablets), make([][]rowset.StoredPath, len(q.tablets))
 	}
 	if len(q.tablets) > 0 {
 		q.pipelineID = exec.PipelineID(s.self.Unique())
@@ -189,10 +190,11 @@ func (s *statement) sendFragment(slot int) {
 	switch scan := q.pipeline.Input().(type) {
 	case *plan.Scan:
 		s.self.Send(s.env.Tablets, tablet.Fragment{
-			Read: read, Own: s.own(read.Tablet), Columns: scan.Columns, Conditions: q.pipeline.Conditions(), ShowDeleted: scan.ShowDeleted,
+			Read: read, Own: s.own(read.Tablet), Paths: scan.Table.Paths(),
+			Columns: scan.Columns, Conditions: q.pipeline.Conditions(), ShowDeleted: scan.ShowDeleted,
 		})
 	case *plan.SystemScan:
-		s.self.Send(s.env.Tablets, tablet.Inspect{Read: read, Outline: scan.View == plan.SysTablets})
+		s.self.Send(s.env.Tablets, tablet.Inspect{Read: read, Outline: scan.View == plan.SysTablets, Paths: scan.View == plan.SysVariantPaths})
 	}
 }
 
@@ -213,7 +215,7 @@ func (s *statement) served(m tablet.Served) {
 	}
 	delete(q.awaited, m.Slot)
 	if q.summaries != nil {
-		q.summaries[m.Slot] = m.Rowsets
+		q.summaries[m.Slot], q.paths[m.Slot] = m.Rowsets, m.Paths
 	}
 	s.scatter()
 }

@@ -34,11 +34,12 @@ type systemView struct {
 	env       *Env
 	tablets   []tablet.Address
 	summaries [][]rowset.RowsetSummary
+	paths     [][]rowset.StoredPath
 }
 
 func (s *statement) systemView(scan *plan.SystemScan) vector.Scan {
 	// With no rows to its name it runs on one lane, and so lists tablets and versions in order.
-	return vector.Sized{Scan: systemView{scan, s.catalog, s.env, s.query.tablets, s.query.summaries}}
+	return vector.Sized{Scan: systemView{scan, s.catalog, s.env, s.query.tablets, s.query.summaries, s.query.paths}}
 }
 
 func (v systemView) Parts() int { return (len(v.tablets) + tabletsPerPart - 1) / tabletsPerPart }
@@ -59,6 +60,11 @@ func (v systemView) appendRows(rows *vector.Batch, at int) {
 	case plan.SysTablets:
 		appendTabletRow(rows, v.catalog, address, types.TextValue(v.env.Node), number(rowsets[len(rowsets)-1].End),
 			number(compactor.Point(rowsets)), number(v.env.Compaction.Score(address.Table, rowsets)))
+	case plan.SysVariantPaths:
+		for _, p := range v.paths[at] {
+			appendTabletRow(rows, v.catalog, address, types.TextValue(p.Column), textArray(p.Keys),
+				types.TextValue(p.Kind.Type().String()), number(p.Values), number(p.Bytes))
+		}
 	case plan.SysRowsets:
 		for _, r := range rowsets {
 			appendTabletRow(rows, v.catalog, address, number(r.Start), number(r.End),
@@ -116,6 +122,15 @@ func appendTabletRow(rows *vector.Batch, c *catalog.Catalog, address tablet.Addr
 		types.TextValue(index),
 		number(address.Tablet),
 	}, rest...)...)
+}
+
+func textArray(texts []string) types.Value {
+	var array types.ArrayBuilder
+	for _, text := range texts {
+		array.AddText([]byte(text))
+	}
+	held, _ := array.AppendTo(nil) // A path is far below an array's limits.
+	return types.TextValue(string(held))
 }
 
 func textOrNull(text string) types.Value {

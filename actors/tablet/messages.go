@@ -47,6 +47,8 @@ type Own struct {
 type Fragment struct {
 	Read
 	Own
+	// Paths are the path columns that follow the table's own, for Columns and Conditions.
+	Paths      []catalog.Column
 	Columns    []int
 	Conditions []filter.Condition
 	// ShowDeleted keeps the rows that carry the delete sign.
@@ -58,14 +60,17 @@ type Inspect struct {
 	Read
 	// Outline asks for the rowsets as the compactor sees them.
 	Outline bool
+	// Paths asks instead for those that its files store apart.
+	Paths bool
 }
 
 // Served answers a Fragment or an Inspect.
 type Served struct {
 	Pipeline exec.PipelineID
 	Slot     int
-	// Rowsets answer an Inspect.
+	// Rowsets or Paths answer an Inspect.
 	Rowsets []rowset.RowsetSummary
+	Paths   []rowset.StoredPath
 	Err     error
 }
 

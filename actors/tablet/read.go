@@ -32,17 +32,20 @@ func (t *tablet) view(snapshot meta.CommitNumber, message host.Message) *rowset.
 func (t *tablet) feed(m Fragment) {
 	history := t.history // The tablet may be recalling its state by the time that an overlay is made.
 	t.read(m, m.Snapshot, m.Own, func(view *rowset.View) {
-		if err := history.CheckReader(view, m.Table, m.Columns, m.Conditions); err != nil {
+		table := m.Table.WithPaths(m.Paths...)
+		if err := history.CheckReader(view, table, m.Columns, m.Conditions); err != nil {
 			t.refuse(m, err)
 			return
 		}
-		t.env.Pipelines.Feed(m.Pipeline, m.Slot, view.Scan(m.Table, m.Columns, m.Conditions, m.ShowDeleted))
+		t.env.Pipelines.Feed(m.Pipeline, m.Slot, view.Scan(table, m.Columns, m.Conditions, m.ShowDeleted))
 		t.self.Send(m.ReplyTo, Served{Pipeline: m.Pipeline, Slot: m.Slot})
 	})
 }
 
 func (t *tablet) inspect(m Inspect) {
-	if view := t.view(m.Snapshot, m); view != nil {
+	if view := t.view(m.Snapshot, m); view != nil && m.Paths {
+		t.listPaths(m, view.PathLister(m.Table))
+	} else if view != nil {
 		describe := view.Summarize
 		if m.Outline {
 			describe = view.Outline
@@ -52,6 +55,16 @@ func (t *tablet) inspect(m Inspect) {
 			return answer{m.ReplyTo, Served{Pipeline: m.Pipeline, Slot: m.Slot, Rowsets: describe()}}
 		})
 	}
+}
+
+func (t *tablet) listPaths(m Inspect, lister *rowset.PathLister) {
+	t.readers++
+	t.self.Compute(func() host.Message {
+		if done, err := lister.Step(); done || err != nil {
+			return answer{m.ReplyTo, Served{Pipeline: m.Pipeline, Slot: m.Slot, Paths: lister.Paths, Err: err}}
+		}
+		return nil
+	})
 }
 
 func (t *tablet) measure(m Measure) {

@@ -161,6 +161,7 @@ type SetColumnType struct {
 	Table     ID
 	Column    ColumnID
 	Type      types.Type
+	Variant   bool
 	Rewritten bool
 }
 
@@ -176,7 +177,7 @@ func (edit SetColumnType) apply(e *editor) error {
 		if !edit.Rewritten && !Widens(column.Type, edit.Type) {
 			return table.alteredMeanwhile()
 		}
-		if column.Type = edit.Type; edit.Rewritten {
+		if column.Type, column.Variant = edit.Type, edit.Variant; edit.Rewritten {
 			column.Missing = nil
 		}
 		if counter := column.Counter; counter != nil {

@@ -224,7 +224,8 @@ func (r Rollup) shaped(base *Table) Rollup {
 			column.ID, next = next, next+1
 		}
 		// The base tests its constraints, and may lose them.
-		r.Columns = append(r.Columns, Column{ID: column.ID, Name: column.Name, Type: column.Type, Aggregation: column.Aggregation})
+		r.Columns = append(r.Columns, Column{ID: column.ID, Name: column.Name, Type: column.Type, Aggregation: column.Aggregation,
+			Variant: at >= 0 && column.Type == base.Columns[at].Type && base.Columns[at].Variant})
 	}
 	if r.Model == Unique {
 		r.Columns = append(r.Columns, HiddenColumns()...)

@@ -103,8 +103,10 @@ type Column struct {
 	// Variant has segments store the frequent paths of a jsonb column as columns of their own.
 	Variant bool `json:",omitzero"`
 	// Path is set only in a scan's copy of a table. Such a column reads, from the JSON column whose ID
-	// it has, what these keys lead to: as -> gives it if its Type is jsonb, and as ->> does if that is text.
+	// it has, what these keys lead to: as -> gives it if its Type is jsonb, as ->> does if that is text, and as ? tests the last if boolean.
 	Path []string `json:"-"`
+	// Cast, unless zero, has a path column hold the cast's results, with NULL where it fails; or if its Type is jsonb, only the values for which it fails.
+	Cast types.JSONCast `json:"-"`
 }
 
 // Hidden reports whether the column is the engine's own.
@@ -140,6 +142,8 @@ type Table struct {
 	Version uint32
 	// Columns are in declared order, with the hidden ones last.
 	Columns []Column
+	// withoutPaths is set in a table from WithPaths.
+	withoutPaths *Table
 	// Dropped are what it takes to read the columns that are gone. Their ids are never used again.
 	Dropped []Column `json:",omitzero"`
 

@@ -27,7 +27,7 @@ func (v *View) Scan(table *catalog.Table, columns []int, conditions []filter.Con
 		}
 	}
 	spec := segment.Spec{Table: table, Columns: columns, Conditions: conditions}
-	return vector.Sized{Scan: v.scan(spec, table.Model == catalog.Unique && !showDeleted), MaxRows: rows}
+	return vector.Sized{Scan: v.checkedScan(spec, table.Model == catalog.Unique && !showDeleted), MaxRows: rows}
 }
 
 func (v *View) scan(spec segment.Spec, hideSigns bool) vector.Scan {

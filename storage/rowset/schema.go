@@ -8,6 +8,7 @@ import (
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/internal/vector/filter"
 	"github.com/troupe-db/troupe/storage/segment"
+	"github.com/troupe-db/troupe/storage/variant"
 )
 
 // Readers and writers come with any version of a table, committed or not, and columns are matched by id.
@@ -42,6 +43,9 @@ func (h *History) CheckReader(v *View, table *catalog.Table, columns []int, cond
 	for _, position := range columns {
 		if position >= len(table.Columns) {
 			continue
+		}
+		if table.Columns[position].Path != nil {
+			position = table.Position(table.Columns[position].ID)
 		}
 		if was, at := &table.Columns[position], h.table.Find(table.Columns[position].ID, position); at < 0 || h.table.Columns[at].Type != was.Type {
 			return columnsChanged(table)
@@ -97,6 +101,9 @@ func (s *span) column(table *catalog.Table, position, from, to int) *vector.Vect
 		return s.rows.Columns[position].Slice(from, to)
 	}
 	wanted := &table.Columns[position]
+	if wanted.Path != nil {
+		return variant.Extract(wanted, s.column(table, table.Position(wanted.ID), from, to))
+	}
 	at := s.table.Find(wanted.ID, position)
 	if at < 0 || !wanted.IsVersionOf(&s.table.Columns[at]) {
 		return segment.MissingValues(wanted, to-from)

@@ -30,6 +30,8 @@ type columnWriter struct {
 	statistics *columnStatistics
 	// Packed pages seldom compress, so each time that the codec fails it rests for longer.
 	restPages, restLeft int
+	// variant, unless nil, takes the documents first, and ends the pages of what it leaves.
+	variant *variantWriter
 }
 
 func (c *columnWriter) start(t types.Type) {
@@ -42,6 +44,10 @@ func (c *columnWriter) start(t types.Type) {
 
 // append adds the rows that follow w.rows.
 func (c *columnWriter) append(w *Writer, v *vector.Vector, rows int) {
+	if c.variant != nil {
+		c.variant.append(w, c, v, rows)
+		return
+	}
 	for from := 0; from < rows; {
 		to, size, isFull := w.cutPage(v, from, rows, c.pendingBytes)
 		c.pending.AppendRange(v, from, to)
@@ -111,7 +117,10 @@ func (c *columnWriter) storePage(w *Writer) {
 }
 
 func (c *columnWriter) finish(w *Writer) {
-	if c.pendingBytes > 0 {
+	if c.variant != nil {
+		c.variant.finish(w, c)
+		c.variant = nil
+	} else if c.pendingBytes > 0 {
 		c.storePage(w)
 	}
 	pendingVectors[c.pending.Type.Class()].Put(c.pending)

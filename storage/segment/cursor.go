@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/storage/encoding"
 	"github.com/troupe-db/troupe/storage/index"
@@ -19,6 +20,8 @@ type cursor struct {
 	missing *catalog.Constant
 	// own is nil until an uncached reader needs it.
 	own *cursorBuffers
+	// paths is set for a path column, and for documents that have been split.
+	paths *pathReader
 
 	vector vector.Vector
 	// decodedFrom is the first row of the batch that vector holds, or -1.
@@ -36,7 +39,14 @@ type cursorBuffers struct {
 	page    encoding.Page
 }
 
-func (c *cursor) open(s opened, column *catalog.Column) (err error) {
+func (c *cursor) open(s opened, column *catalog.Column) error {
+	if column.Path != nil || column.Type.Kind == types.JSONB {
+		return c.openJSON(s, column)
+	}
+	return c.openStored(s, column)
+}
+
+func (c *cursor) openStored(s opened, column *catalog.Column) (err error) {
 	if c.missing = column.Missing; !s.uncached {
 		c.ordinal, err = s.ordinal(column)
 		return err
@@ -70,6 +80,11 @@ func (c *cursor) load(r Reader) (err error) {
 		c.page = encoding.Nulls
 		return nil
 	}
+	if c.paths != nil {
+		if isComputed, err := c.loadComputed(); isComputed {
+			return err
+		}
+	}
 	if c.ordinal.IsMissing {
 		c.page, err = encoding.Constant(c.vector.Type, c.missing.Value(), c.ref.To)
 		return err
@@ -100,6 +115,9 @@ func (c *cursor) decode(r Reader, from, n int, sel []int32) error {
 	if err := c.load(r); err != nil {
 		return err
 	}
+	if c.isAssembling() {
+		return c.assemble(from, n, sel)
+	}
 	c.page.Decode(&c.vector, from-c.ref.From, n, sel)
 	c.decodedFrom = from
 	return nil
@@ -110,7 +128,10 @@ func (c *cursor) pick(r Reader, from int, sel []int32) error {
 	if err := c.load(r); err != nil {
 		return err
 	}
-	c.picked.Type = c.vector.Type
+	if c.picked.Type = c.vector.Type; c.isAssembling() {
+		c.picked.Reset()
+		return c.paths.read(&c.picked, from, sel, false)
+	}
 	c.page.Pick(&c.picked, from-c.ref.From, sel)
 	return nil
 }
@@ -125,6 +146,9 @@ func (c *cursor) sizeBytes() int64 {
 	}
 	// The vector's text is the page's.
 	size := pageBytes + c.picked.SizeBytes() + c.vector.SizeBytes() - int64(cap(c.vector.Bytes))
+	if c.paths != nil {
+		size += c.paths.sizeBytes()
+	}
 	if c.ordinal != nil {
 		size += int64(len(c.ordinal.Pages)) * int64(unsafe.Sizeof(index.Page{}))
 	}

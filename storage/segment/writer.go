@@ -107,6 +107,9 @@ func (w *Writer) startGroup(columns []int) {
 	for i, column := range columns {
 		w.columns[i].start(w.table.Columns[column].StoredType())
 		w.startStructures(i, &w.table.Columns[column], nil)
+		if w.table.Columns[column].Variant {
+			w.columns[i].variant = newVariantWriter(w, &w.table.Columns[column])
+		}
 	}
 }
 
@@ -131,6 +134,9 @@ func (w *Writer) SizeBytes() int64 {
 		size += w.columns[i].pending.SizeBytes() + int64(cap(w.columns[i].ordinal))
 		if s := w.columns[i].statistics; s != nil {
 			size += s.SizeBytes()
+		}
+		if v := w.columns[i].variant; v != nil {
+			size += v.sizeBytes()
 		}
 	}
 	if w.keyIndex != nil {

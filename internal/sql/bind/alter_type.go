@@ -28,14 +28,14 @@ func (a *alteration) setType(s *parse.SetType) error {
 			return err
 		}
 		isPlain := source.SoleColumn() == old.ID
-		if isPlain && column.Type == old.Type {
+		if column.Variant = s.Type.Name == variantName; isPlain && column.Type == old.Type && column.Variant == old.Variant {
 			return nil
 		}
 		column.Default = retypedDefault(old, column.Type)
 		if err := a.checkRetyped(s, position, &column); err != nil {
 			return err
 		}
-		edit := catalog.SetColumnType{Table: a.table.ID, Column: old.ID, Type: column.Type, Rewritten: !isPlain || !catalog.Widens(old.Type, column.Type)}
+		edit := catalog.SetColumnType{Table: a.table.ID, Column: old.ID, Type: column.Type, Variant: column.Variant, Rewritten: !isPlain || !catalog.Widens(old.Type, column.Type)}
 		if edit.Rewritten {
 			how, err := a.methodFor(position, isPlain && keepsApart(old.Type, column.Type))
 			if err != nil {

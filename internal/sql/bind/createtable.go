@@ -148,6 +148,7 @@ func (b *binder) defineColumn(def parse.ColumnDef) (catalog.Column, error) {
 		NotNull:     def.NotNull,
 		Aggregation: catalog.Aggregation(strings.ToUpper(def.Aggregation.Text)),
 		Comment:     def.Comment,
+		Variant:     def.Type.Name == variantName,
 	}
 	err := checkNameLength(column.Name, def.Name)
 	if err != nil {

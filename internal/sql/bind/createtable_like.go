@@ -77,7 +77,7 @@ func (d *tableDraft) addLike(like parse.LikeClause) error {
 }
 
 func likeColumn(source catalog.Column, like parse.LikeClause) catalog.Column {
-	column := catalog.Column{Name: source.Name, Type: source.Type, NotNull: source.NotNull}
+	column := catalog.Column{Name: source.Name, Type: source.Type, NotNull: source.NotNull, Variant: source.Variant}
 	if like.Comments {
 		column.Comment = source.Comment
 	}

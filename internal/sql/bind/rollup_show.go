@@ -67,7 +67,7 @@ func (b *binder) bindDescribeIndexes(s *parse.Describe) (*Query, error) {
 			if r != nil {
 				name, source, where = r.Name, speller.Expr(table, r.Sources[i]), speller.Expr(table, r.Where)
 			}
-			l.add(name, keysTypes[index.Model], column.Name, column.Type.String(), strconv.FormatBool(slices.Contains(index.Key, i)),
+			l.add(name, keysTypes[index.Model], column.Name, column.TypeSQL(), strconv.FormatBool(slices.Contains(index.Key, i)),
 				columnExtra(index, column), source, where)
 		}
 	}

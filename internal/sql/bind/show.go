@@ -56,7 +56,7 @@ func (b *binder) bindShowDatabases() *Query {
 
 func (b *binder) bindShowTables(s *parse.ShowTables) (*Query, error) {
 	if slices.Equal(s.From.Parts, []string{catalog.SystemSchema}) {
-		return sortedListing("Tables_in_sys", []string{string(plan.SysPartitions), string(plan.SysTablets), string(plan.SysRowsets), string(plan.SysCompactions), string(plan.SysFunctions), string(sysIndexes), string(sysLoads), string(sysBuilds), string(sysRecycleBin)}), nil
+		return sortedListing("Tables_in_sys", []string{string(plan.SysPartitions), string(plan.SysTablets), string(plan.SysRowsets), string(plan.SysCompactions), string(plan.SysVariantPaths), string(plan.SysFunctions), string(sysIndexes), string(sysLoads), string(sysBuilds), string(sysRecycleBin)}), nil
 	}
 	if slices.Equal(s.From.Parts, []string{catalog.TemporarySchema}) {
 		return sortedListing("Tables_in_pg_temp", b.namesIn(b.temporarySchema())), nil
@@ -112,7 +112,7 @@ func (b *binder) bindDescribeTable(s *parse.Describe) (*Query, error) {
 		if !column.Default.IsZero() {
 			defaultSQL = types.TextValue(b.env.Speller().Expr(table, column.Default))
 		}
-		l.rows.AppendValues(types.TextValue(column.Name), types.TextValue(column.Type.String()), types.TextValue(nullable),
+		l.rows.AppendValues(types.TextValue(column.Name), types.TextValue(column.TypeSQL()), types.TextValue(nullable),
 			types.TextValue(key), defaultSQL, types.TextValue(columnExtra(table, column)))
 	}
 	return l.query("SHOW"), nil

@@ -104,7 +104,7 @@ func propertyItems(properties []catalog.Property) (items []string) {
 func indentedList(items []string) string { return "(\n  " + strings.Join(items, ",\n  ") + "\n)" }
 
 func columnSQL(speller spell.Speller, column catalog.Column) string {
-	words := []string{parse.QuoteName(column.Name), column.Type.String()}
+	words := []string{parse.QuoteName(column.Name), column.TypeSQL()}
 	if column.Aggregation != "" {
 		words = append(words, string(column.Aggregation))
 	}

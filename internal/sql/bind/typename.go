@@ -20,6 +20,9 @@ const (
 	doubleBits          = 53
 )
 
+// variantName declares a jsonb column whose frequent paths are stored apart. Anywhere else it is jsonb.
+const variantName = "variant"
+
 var kindsByName = map[string]types.Kind{
 	"bool": types.Bool, "boolean": types.Bool,
 	"tinyint":  types.TinyInt,
@@ -36,7 +39,7 @@ var kindsByName = map[string]types.Kind{
 	"date":    types.Date, "datev1": types.Date, "datev2": types.Date,
 	"timestamp": types.Timestamp, "datetime": types.Timestamp, "datetimev1": types.Timestamp, "datetimev2": types.Timestamp,
 	"timestamptz": types.TimestampTZ, "time": types.Time, "interval": types.Interval,
-	"bpchar": types.Char, "uuid": types.UUID, "bytea": types.Bytea, "json": types.JSON, "jsonb": types.JSONB,
+	"bpchar": types.Char, "uuid": types.UUID, "bytea": types.Bytea, "json": types.JSON, "jsonb": types.JSONB, variantName: types.JSONB,
 	"information_schema.sql_identifier": types.Name, "information_schema.character_data": types.Varchar,
 }
 
@@ -47,13 +50,16 @@ var unsupportedTypes = []string{
 	"macaddr8", "map", "money", "nummultirange", "numrange", "path", "pg_lsn", "pg_snapshot", "point", "polygon",
 	"quantile_state", "record", "refcursor", "regcollation", "regconfig", "regdictionary", "serial", "serial2", "serial4",
 	"serial8", "smallserial", "struct", "tid", "timetz", "tsmultirange", "tsquery", "tsrange", "tstzmultirange", "tstzrange",
-	"tsvector", "txid_snapshot", "varbinary", "varbit", "variant", "xid8", "xml",
+	"tsvector", "txid_snapshot", "varbinary", "varbit", "xid8", "xml",
 }
 
 var sqlTypeNames = map[string]string{"varbit": "bit varying", "timetz": "time with time zone"}
 
 // resolveType finds a type by any of PostgreSQL's and Doris's spellings.
 func resolveType(name parse.TypeName) (types.Type, error) {
+	if name.Array && name.Name == variantName {
+		return types.Type{}, sqlerr.Unsupported("an array of VARIANT").WithHint("A VARIANT holds JSON arrays.").At(name.Position())
+	}
 	t, err := resolveElementType(name)
 	if name.Array && t.Kind != types.Array {
 		t = types.ArrayOf(t)

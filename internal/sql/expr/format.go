@@ -64,7 +64,7 @@ func (f *formatter) list(open string, args []Expr, separator, end string) {
 func (f *formatter) call(e *Call) {
 	name := cmp.Or(spellings[e.fn.name], e.fn.name)
 	switch {
-	case e.fn == relabel:
+	case e.fn == relabel || name == storedCastName:
 		f.expr(e.args[0])
 	case name == castName:
 		f.list("", e.args, "", "::"+e.t.String())

@@ -3,7 +3,6 @@ package expr
 import (
 	"bytes"
 
-	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/types/jsonb"
 )
@@ -171,26 +170,6 @@ func jsonbToJSON(s *step) error {
 }
 
 func jsonbToScalar(s *step) error {
-	to := s.call.t
-	return s.eachValue(func(row int32) (types.Value, error) {
-		v := s.args[0].jsonbAt(row)
-		switch kind := v.Kind(); {
-		case kind == jsonb.Null:
-			return types.Null, nil
-		case to.Kind == types.Bool && (kind == jsonb.True || kind == jsonb.False):
-			return types.BoolValue(kind == jsonb.True), nil
-		case kind == jsonb.Number && to.IsInteger():
-			n, err := types.ParseText(types.DecimalOf(types.MaxDigits, 0), v.Scalar())
-			if err != nil || !rangeOf(to).holds(n.Int) {
-				return n, to.RangeError()
-			}
-			return n, nil
-		case kind == jsonb.Number && to.IsNumber():
-			return types.ParseText(to, v.Scalar())
-		case kind == jsonb.Number:
-			return types.Null, sqlerr.New(sqlerr.InvalidParameterValue, "cannot cast jsonb numeric to type %s", to.Name())
-		default:
-			return types.Null, sqlerr.New(sqlerr.InvalidParameterValue, "cannot cast jsonb %s to type %s", kind, to.Name())
-		}
-	})
+	cast := types.JSONCast{To: s.call.t}
+	return s.eachValue(func(row int32) (types.Value, error) { return cast.Apply(s.args[0].jsonbAt(row)) })
 }

@@ -48,7 +48,8 @@ func (p *parser) typeName() TypeName {
 }
 
 func (p *parser) elementType() TypeName {
-	p.refuseAfter("type ", "array", "setof", "map", "struct", "variant")
+	p.refuseAfter("type ", "array", "setof", "map", "struct")
+	p.refuseAs("VARIANT<…>, with declared paths or properties,", "variant <")
 	t := TypeName{Pos: p.pos(), Name: p.baseTypeName()}
 	if t.Name == "agg_state" && p.accept("<") {
 		t.State = &StateName{Func: p.label().Text, Args: parenthesizedList(p, p.stateArgument)}

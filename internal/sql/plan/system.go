@@ -9,11 +9,12 @@ import (
 
 // The views of the schema sys. All but SysFunctions list the tables of the current database.
 const (
-	SysPartitions  SystemView = "partitions"
-	SysTablets     SystemView = "tablets"
-	SysRowsets     SystemView = "rowsets"
-	SysCompactions SystemView = "compactions"
-	SysFunctions   SystemView = "functions"
+	SysPartitions   SystemView = "partitions"
+	SysTablets      SystemView = "tablets"
+	SysRowsets      SystemView = "rowsets"
+	SysCompactions  SystemView = "compactions"
+	SysFunctions    SystemView = "functions"
+	SysVariantPaths SystemView = "variant_paths"
 )
 
 // Columns returns the view's columns, or nil if there is no such view.
@@ -66,6 +67,13 @@ var systemColumns = map[SystemView][]catalog.Column{
 		systemColumn("segments", types.BigInt),
 		systemColumn("bytes", types.BigInt),
 		systemColumn("delete_predicate", types.Text),
+	),
+	SysVariantPaths: tabletColumns(
+		systemColumn("column_name", types.Text),
+		catalog.Column{Name: "path", Type: types.ArrayOf(types.Of(types.Text))},
+		systemColumn("type", types.Text),
+		systemColumn("value_count", types.BigInt),
+		systemColumn("bytes", types.BigInt),
 	),
 	SysCompactions: tabletColumns(
 		systemColumn("kind", types.Text),

@@ -2,6 +2,7 @@ package jsonb
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
 	"slices"
 )
@@ -114,18 +115,23 @@ func (b *Builder) layOut(dst []byte, i int32) []byte {
 			b.ends = append(b.ends, uint32(len(dst)-tag-1))
 		}
 	}
-	count, width := len(b.ends)-base, 4
+	dst, b.ends = EndContainer(dst, tag, b.ends[base:]), b.ends[:base]
+	return dst
+}
+
+// EndContainer finishes the array or object whose Kind is dst[tag], and whose parts follow. Their ends count from the first.
+func EndContainer(dst []byte, tag int, ends []uint32) []byte {
+	count, width := len(ends), 4
 	if largest := max(len(dst)-tag-1, count); largest <= math.MaxUint8 {
 		width = 1
 	} else if largest <= math.MaxUint16 {
 		width = 2
 	}
 	dst[tag] |= byte(width << 4)
-	for _, n := range append(b.ends[base:], uint32(count)) {
-		dst = append(dst, byte(n), byte(n>>8), byte(n>>16), byte(n>>24))[:len(dst)+width]
+	for _, end := range ends {
+		dst = binary.LittleEndian.AppendUint32(dst, end)[:len(dst)+width]
 	}
-	b.ends = b.ends[:base]
-	return dst
+	return binary.LittleEndian.AppendUint32(dst, uint32(count))[:len(dst)+width]
 }
 
 func (b *Builder) layOutFields(dst []byte, object int32) []byte {
@@ -135,7 +141,7 @@ func (b *Builder) layOutFields(dst []byte, object int32) []byte {
 	}
 	keys := b.order[base:]
 	slices.SortFunc(keys, func(x, y int32) int {
-		if order := compareKeys(b.bytesOf(x), b.bytesOf(y)); order != 0 {
+		if order := CompareKeys(b.bytesOf(x), b.bytesOf(y)); order != 0 {
 			return order
 		}
 		return int(x - y)

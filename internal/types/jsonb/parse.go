@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -74,7 +75,7 @@ func tokenize(text []byte, visit func(*tokenizer, token) error) error {
 			t.text, err = d.ReadValue()
 		}
 		if err != nil {
-			return syntaxError(err)
+			return syntaxError(text, err)
 		}
 		if d.StackDepth() > MaxDepth {
 			return tooDeep()
@@ -86,8 +87,8 @@ func tokenize(text []byte, visit func(*tokenizer, token) error) error {
 		if d.StackDepth() > 0 {
 			continue
 		}
-		if len(bytes.TrimLeft(text[t.end:], " \t\r\n")) > 0 {
-			return invalidSyntax().WithDetail("Expected the end of the input after byte %d.", t.end)
+		if more := bytes.TrimLeft(text[t.end:], " \t\r\n"); len(more) > 0 {
+			return faultAfter(text[:len(text)-len(more)], "expected the end of the input")
 		}
 		return nil
 	}
@@ -97,11 +98,17 @@ func invalidSyntax() *sqlerr.Error {
 	return sqlerr.New(sqlerr.InvalidTextRepresentation, "invalid input syntax for type json")
 }
 
-func syntaxError(err error) error {
+func syntaxError(text []byte, err error) error {
 	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok && !errors.Is(err, io.ErrUnexpectedEOF) {
-		return invalidSyntax().WithDetail("At byte %d: %v.", e.ByteOffset+1, e.Err)
+		return faultAfter(text[:e.ByteOffset], e.Err.Error())
 	}
-	return invalidSyntax().WithDetail("The input string ended unexpectedly.")
+	return faultAfter(text, "the input ended unexpectedly")
+}
+
+// faultAfter names the line and the character that follow the sound start of a text.
+func faultAfter(sound []byte, reason string) error {
+	line, position := bytes.Count(sound, []byte("\n"))+1, utf8.RuneCount(sound[bytes.LastIndexByte(sound, '\n')+1:])+1
+	return invalidSyntax().WithDetail("At line %d, position %d of the JSON text: %s.", line, position, reason)
 }
 
 // Unquote returns the characters of a string token. They are in it or in scratch.

@@ -138,7 +138,8 @@ func (v Value) Element(i int) (Value, bool) {
 	return c.part(i), true
 }
 
-func compareKeys(a, b []byte) int {
+// CompareKeys gives the order of an object's keys.
+func CompareKeys(a, b []byte) int {
 	if len(a) != len(b) {
 		return cmp.Compare(len(a), len(b))
 	}
@@ -151,7 +152,7 @@ func (v Value) Field(key []byte) (Value, bool) {
 		return nil, false
 	}
 	c := v.container()
-	i, found := sort.Find(c.parts/2, func(i int) int { return compareKeys(key, c.part(2*i)) })
+	i, found := sort.Find(c.parts/2, func(i int) int { return CompareKeys(key, c.part(2*i)) })
 	if !found {
 		return nil, false
 	}

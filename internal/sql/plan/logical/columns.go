@@ -8,6 +8,8 @@
 package logical
 
 import (
+	"slices"
+
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/types"
 )
@@ -32,6 +34,9 @@ func (c *Columns) Len() int { return len(c.types) }
 
 // Type returns a column's type.
 func (c *Columns) Type(id ID) types.Type { return c.types[id] }
+
+// Has reports whether any column is of a type.
+func (c *Columns) Has(t types.Type) bool { return slices.Contains(c.types, t) }
 
 // Read returns a new expression that reads a column.
 func (c *Columns) Read(id ID) *expr.Column { return &expr.Column{Index: id, T: c.types[id]} }

@@ -128,14 +128,14 @@ func (o *optimizer) estimate(node logical.Node) float64 {
 func (o *optimizer) estimateScan(n *logical.Scan) float64 {
 	var table *stats.Table
 	if o.Statistics != nil {
-		table = o.Statistics(n.Table)
+		table = o.Statistics(n.Table.WithoutPaths())
 	}
 	if table == nil {
 		return unknownTableRows
 	}
 	rows := clamped(table.Rows)
 	for i, column := range n.Columns {
-		if position := n.Positions[i]; position < len(n.Table.Columns) {
+		if position := n.Positions[i]; position < len(n.Table.WithoutPaths().Columns) {
 			o.origins[column] = func() origin {
 				known := origin{table.Column(position), rows}
 				known.Distinct = max(min(cmp.Or(known.Distinct, unknownDistinct), rows), 1)

@@ -174,6 +174,7 @@ func (l *lowering) filter(n *logical.Filter, needed set) lowered {
 		conditions, conjuncts = asConditions(conjuncts, l.columns.Type)
 		spans := partitionSpans(scan, conjuncts)
 		conditions, conjuncts = l.addSearches(scan, conditions, conjuncts)
+		conditions, conjuncts = l.castConditions(scan, conditions, conjuncts)
 		in = l.scan(scan, needed.union(columnsOf(conjuncts...)), conditions)
 		in.node.(*plan.Scan).Spans = spans
 	} else {

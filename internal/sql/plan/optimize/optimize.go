@@ -10,6 +10,7 @@
 //	prune        nor is what nobody reads
 //	takeOffers   rollups are read in place of tables, by cost
 //	orderJoins   by cost
+//	readPaths    scans yield the paths that are followed through their jsonb columns
 //
 // Lowering then numbers the columns, picks each join's build side, and places run-time filters.
 //
@@ -135,7 +136,7 @@ func (d Draft) Plan() (_ plan.Node, err error) {
 		r.Node = o.everywhere(r.Node, o.takeOffers)
 	}
 	r.Node = o.rewrite(r.Node, o.orderJoins)
-	return o.lower(r), nil
+	return o.lower(o.readPaths(r)), nil
 }
 
 func (o *optimizer) hasJoins(node logical.Node) bool { return o.facts(node).joins }

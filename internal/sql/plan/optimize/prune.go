@@ -65,7 +65,7 @@ func (p pruner) node(node logical.Node, needed set) logical.Node {
 	kept := positionsIn(defines(node), needed)
 	switch n := node.(type) {
 	case *logical.Scan:
-		return &logical.Scan{Table: n.Table, Alias: n.Alias, Positions: at(n.Positions, kept), Columns: at(n.Columns, kept), ShowDeleted: n.ShowDeleted}
+		return &logical.Scan{Table: n.Table, Pruned: n.Pruned, Alias: n.Alias, Positions: at(n.Positions, kept), Columns: at(n.Columns, kept), ShowDeleted: n.ShowDeleted}
 	case *logical.VirtualScan:
 		return &logical.VirtualScan{Table: n.Table, Positions: at(n.Positions, kept), Columns: at(n.Columns, kept)}
 	case *logical.Values:
