@@ -40,13 +40,8 @@ func (d *duckDB) start(ctx context.Context) error {
 		return err
 	}
 	process := exec.CommandContext(ctx, self, duckDBChild, d.source)
-	process.Stderr = os.Stderr
-	in, inErr := process.StdinPipe()
-	out, outErr := process.StdoutPipe()
-	if err := errors.Join(inErr, outErr); err != nil {
-		return err
-	}
-	if err := process.Start(); err != nil {
+	in, out, err := startPiped(process)
+	if err != nil {
 		return err
 	}
 	d.process, d.stdin, d.requests, d.replies = process, in, gob.NewEncoder(in), gob.NewDecoder(out)

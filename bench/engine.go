@@ -37,8 +37,9 @@ type engine interface {
 
 // engines makes an engine that keeps all its data in dir.
 var engines = map[string]func(ctx context.Context, c config, dir string) (engine, error){
-	"troupe": newTroupe,
-	"duckdb": newDuckDB,
+	"troupe":     newTroupe,
+	"duckdb":     newDuckDB,
+	"clickhouse": newClickHouse,
 }
 
 // contender is an engine in one run.

@@ -37,6 +37,7 @@ var workloads = map[string]func(context.Context, config) (*report, error){
 	"lifecycle": runLifecycle,
 	"wide":      runWide,
 	"load":      runLoad,
+	"logs":      runLogs,
 	"trickle":   runTrickle,
 	"tpch":      runTPCH,
 	"upsert":    runUpsert,

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -18,7 +19,9 @@ type table struct {
 // query is a statement with its right answer.
 type query struct {
 	name, sql string
-	want      result
+	// dialects has the statement for the engines that sql does not suit.
+	dialects map[string]string
+	want     result
 	// sortedBy, unless nil, has the only columns whose order the statement fixes.
 	sortedBy []int
 }
@@ -27,7 +30,7 @@ func (q query) check(got result) error { return got.untied(q.want, q.sortedBy).d
 
 // timeOn returns a time only for the right answer.
 func (q query) timeOn(ctx context.Context, c contender) (milliseconds float64, err error) {
-	got, took, err := c.query(ctx, q.sql)
+	got, took, err := c.query(ctx, cmp.Or(q.dialects[c.name], q.sql))
 	if err == nil {
 		err = q.check(got)
 	}

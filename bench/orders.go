@@ -114,14 +114,21 @@ func (b *orderBook) query() query {
 }
 
 func writeCSV[Row interface{ appendCSV([]byte) []byte }](path string, rows iter.Seq[Row]) error {
+	return writeFile(path, func(w *bufio.Writer) {
+		for row := range rows {
+			w.Write(row.appendCSV(w.AvailableBuffer()))
+		}
+	})
+}
+
+// writeFile reports any error of the writes.
+func writeFile(path string, write func(*bufio.Writer)) error {
 	file, err := os.Create(path)
 	if err != nil {
 		return err
 	}
 	w := bufio.NewWriterSize(file, 1<<20)
-	for row := range rows {
-		w.Write(row.appendCSV(w.AvailableBuffer())) // Flush reports its error.
-	}
+	write(w)
 	// Synced now, so that no engine's commit waits for it.
 	return errors.Join(w.Flush(), file.Sync(), file.Close())
 }

@@ -3,11 +3,23 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"strconv"
 	"strings"
 )
+
+// startPiped starts a process that is spoken to through its standard input and output.
+func startPiped(process *exec.Cmd) (io.WriteCloser, io.Reader, error) {
+	process.Stderr = os.Stderr
+	in, inErr := process.StdinPipe()
+	out, outErr := process.StdoutPipe()
+	if err := errors.Join(inErr, outErr); err != nil {
+		return nil, nil, err
+	}
+	return in, out, process.Start()
+}
 
 // finish notes a process's peak memory, asks it to end, and waits.
 func finish(process *exec.Cmd, ask func() error) (peakBytes int64, err error) {

@@ -8,7 +8,7 @@ import (
 )
 
 // themes are the sorts of DDL that a run is about.
-type themes struct{ partitions, bin, columns, rewrites, rollups, labels, homes, swaps bool }
+type themes struct{ partitions, bin, columns, rewrites, rollups, labels, homes, swaps, structures bool }
 
 var mixes = []themes{
 	{partitions: true}, {partitions: true, bin: true}, {bin: true, columns: true},
@@ -16,6 +16,7 @@ var mixes = []themes{
 	{rollups: true}, {rollups: true}, {rollups: true, partitions: true}, {rollups: true, labels: true, rewrites: true},
 	{partitions: true, bin: true, columns: true, rewrites: true, rollups: true},
 	{homes: true}, {homes: true, partitions: true, rewrites: true}, {swaps: true}, {swaps: true, partitions: true, columns: true},
+	{structures: true}, {structures: true, labels: true}, {structures: true, partitions: true, bin: true}, {structures: true, columns: true, rewrites: true, rollups: true},
 }
 
 func when[T any](wanted bool, list ...T) []T {
@@ -37,7 +38,7 @@ func (a *author) evolve(p *plan, about themes) {
 	}
 	operations := slices.Concat(writeOperations, []operation{{weight: 5, always: true, write: (*author).read}},
 		when(about.partitions, partitionOperations...), when(about.bin, operation{weight: 3, always: true, write: (*author).undo}), when(about.columns, columnOperations...),
-		when(about.rewrites, rewriteOperations...), when(about.rollups, rollupOperations...),
+		when(about.rewrites, rewriteOperations...), when(about.rollups, rollupOperations...), when(about.structures, structureOperations...),
 		when(!about.partitions, operation{weight: 1, write: (*author).overwriteWritten}),
 		when(about.homes, operation{weight: 3, always: true, write: (*author).undoHome}))
 	a.inBlocks = a.newMenu(slices.Concat(operations, when(about.partitions, operation{weight: 1, write: (*author).borrowPartition}),
@@ -45,6 +46,7 @@ func (a *author) evolve(p *plan, about themes) {
 	p.statements = a.compose(slices.Concat(operations, when(about.labels, labelOperations...),
 		when(!about.labels, operation{weight: 6, write: (*author).transaction}),
 		when(about.swaps, operation{weight: 4, always: true, write: (*author).swap}),
+		when(about.structures, operation{weight: 1, write: (*author).buildIndexes}, operation{weight: 2, write: (*author).tune}),
 		[]operation{{weight: 3, write: (*author).compact}, {weight: 3, write: (*author).streamLoad}}))
 }
 

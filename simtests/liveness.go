@@ -45,7 +45,8 @@ func (s *simulation) checkAtRest(operator *client) {
 	if len(s.held) > 1 {
 		s.fail("leak", "snapshots of the commits %v are held", s.held)
 	}
-	// That query has woken every tablet, and each then tells the compactor what it holds. After damage it is right to have given up.
+	s.checkStructures(operator)
+	// Those queries have woken every tablet, and each then tells the compactor what it holds. After damage it is right to have given up.
 	if s.world.Sleep(s.settlingTime()); s.leases != leases && !s.damaged {
 		s.fail("compaction", "the compactor had overlooked a tablet")
 	}

@@ -82,12 +82,18 @@ type watcher struct {
 	lapsed  map[tablet.LeaseID]bool
 	// held are the snapshots that were held when a tablet first recalled its state, since this was last nil.
 	held meta.Held
+	// files are by name, and reindexes are the leases that only add structures.
+	files     map[string]listedFile
+	reindexes map[tablet.LeaseID]bool
 	// requests are the claims that tablets have or are asked for, oldest first.
 	requests []*request
 }
 
 func newWatcher() watcher {
-	return watcher{reached: map[rarePath]int{}, renewed: map[tablet.LeaseID]time.Time{}, lapsed: map[tablet.LeaseID]bool{}}
+	return watcher{
+		reached: map[rarePath]int{}, renewed: map[tablet.LeaseID]time.Time{}, lapsed: map[tablet.LeaseID]bool{},
+		files: map[string]listedFile{}, reindexes: map[tablet.LeaseID]bool{},
+	}
 }
 
 func (w *watcher) reach(p rarePath) { w.reached[p]++ }
@@ -133,12 +139,16 @@ func (s *simulation) watch(e *world.Event) {
 		}
 	case tablet.Proposal:
 		s.watchProposal(m)
+		s.noteFiles(m.Address, m.Changes)
 	case tablet.Offer:
 		s.watchOffer(m)
+		s.watchCopies(m)
+		s.noteFiles(m.Address, m.Changes)
 	case tablet.Outcome:
 		s.reachIf(swapDropped, m.Err != nil && m.Held == nil)
 	case tablet.AskLease:
 		s.leases++
+		s.reindexes[tablet.LeaseID(m.Order.Writer)] = m.Order.Reindex
 	case tablet.Leased:
 		if _, known := s.renewed[m.Lease]; m.Err == nil && !known {
 			s.renewed[m.Lease] = e.Sent

@@ -9,6 +9,7 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/storage/rowset"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 	surveyDelayTicks = 30
 )
 
-// census asks the tablets that have no reason to report: all after a start, and later those that are recovered or whose table is tuned.
+// census asks the tablets that have no reason to report: all after a start, and later those that are recovered or whose table is tuned or indexed.
 type census struct {
 	// seen is the catalog at the last look.
 	seen     *catalog.Catalog
@@ -62,10 +63,10 @@ func (c *compactor) watchCatalog() {
 	c.self.Background(func() host.Message { return counted{writtenOf(changedTables(before, now), before, written())} })
 }
 
-// changedTables returns the tables that compact by themselves and were not so before, which may be nil.
+// changedTables returns the tables that compact by themselves or have structures, and were not so before, which may be nil.
 func changedTables(before, now *catalog.Catalog) (tables []*catalog.Table) {
 	for _, table := range now.AllTables() {
-		if !table.DisableAutoCompaction && (before == nil || before.TableByID(table.ID) != table) {
+		if (!table.DisableAutoCompaction || rowset.HasStructures(table)) && (before == nil || before.TableByID(table.ID) != table) {
 			tables = append(tables, table)
 		}
 	}
@@ -79,7 +80,8 @@ func wasCompactedAlike(before *catalog.Catalog, table *catalog.Table, partition 
 		return false
 	}
 	was := before.Holder(table, partition.FirstTablet)
-	return was != nil && was.PartitionOf(partition.FirstTablet) != nil && was.Compaction == table.Compaction && was.DisableAutoCompaction == table.DisableAutoCompaction
+	return was != nil && was.PartitionOf(partition.FirstTablet) != nil && !was.IsHidden() &&
+		was.Compaction == table.Compaction && was.DisableAutoCompaction == table.DisableAutoCompaction && was.Indexed == table.Indexed
 }
 
 // writtenOf returns the written tablets of some tables, but for the partitions that were compacted alike before.

@@ -94,7 +94,7 @@ func (c *compactor) holder(lease tablet.LeaseID) *merge {
 func (c *compactor) askLease(m *merge, p *plan) {
 	m.phase, m.attempts, m.plan = leasing, 0, p
 	m.order = rowset.CompactionOrder{
-		Table: m.Table, Start: p.start, End: p.end, Level: p.level, Thorough: p.thorough,
+		Table: m.Table, Start: p.start, End: p.end, Level: p.level, Thorough: p.thorough, Reindex: p.kind == Index,
 		Writer: c.env.Rowsets.NewWriter(), Account: c.env.Memory.NewAccount(),
 	}
 	m.job = Job{Table: m.Table.ID, Tablet: m.Tablet, Kind: p.kind, State: Running, Start: p.start, Started: c.self.Now()}

@@ -10,16 +10,16 @@ import (
 	"github.com/troupe-db/troupe/storage/rowset"
 )
 
-// Compact is ADMIN COMPACT. It may be sent again. The answer is a Compacted.
+// Compact is ADMIN COMPACT, or a wait for the structures of indexes. It may be sent again. The answer is a Compacted.
 type Compact struct {
 	ID    uint64
 	Table *catalog.Table
-	// Kind is "CUMULATIVE", "BASE" or "FULL".
+	// Kind is "CUMULATIVE", "BASE", "FULL" or "INDEX", in any letter case.
 	Kind    string
 	ReplyTo *actor.PID
 }
 
-// Withdraw cancels a Compact. It has no answer.
+// Withdraw cancels a Compact, though indexes go on being built. It has no answer.
 type Withdraw struct{ ID uint64 }
 
 // Compacted says that every tablet is done, or why one is not. Those that were done stay so.
@@ -47,6 +47,7 @@ const (
 	Base       = "base"
 	Full       = "full"
 	Cleanup    = "cleanup"
+	Index      = "index"
 )
 
 // The states of a Job.

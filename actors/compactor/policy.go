@@ -26,7 +26,7 @@ type plan struct {
 	level      uint8
 	// thorough leaves no dead row behind, where another merge may link a file that has some.
 	thorough bool
-	// partial says that an ADMIN COMPACT needs another merge after this one.
+	// partial says that a request needs another merge after this one.
 	partial bool
 	score   int
 	// halfScore bounds a merge of about half the inputs, and is 0 if there can be no fewer.
@@ -69,8 +69,12 @@ type situation struct {
 
 // choose returns the merge to run now or, failing that, the first to come due. It is nil if none ever will.
 func (l Limits) choose(s situation, now time.Time) *plan {
+	var index *plan
+	if s.held == 0 && !s.table.IsHidden() {
+		index = reindexing(s.table, s.rowsets)
+	}
 	if s.table.DisableAutoCompaction {
-		return nil
+		return index
 	}
 	below, above := s.rowsets.split(s.held)
 	var cumulative, base *plan
@@ -86,7 +90,17 @@ func (l Limits) choose(s situation, now time.Time) *plan {
 	// A rule comes before those whose work it would do over.
 	return soonest(now,
 		l.predicates(s.rowsets, quiet), l.superseded(s.table, s.rowsets, quiet),
-		l.quietCleanup(s.rowsets, quiet), l.busyCleanup(s.rowsets), base, cumulative)
+		l.quietCleanup(s.rowsets, quiet), l.busyCleanup(s.rowsets), base, index, cumulative)
+}
+
+// reindexing returns the plan for the oldest rowset that may lack one of a table's structures, or nil.
+func reindexing(table *catalog.Table, rowsets stretch) *plan {
+	for _, r := range rowsets {
+		if r.MayLack(table) {
+			return &plan{kind: Index, start: r.Start, end: r.End, score: score(r), partial: true}
+		}
+	}
+	return nil
 }
 
 func soonest(now time.Time, plans ...*plan) (first *plan) {

@@ -12,7 +12,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
-// request is an ADMIN COMPACT under way.
+// request is a Compact under way.
 type request struct {
 	Compact
 	// waiting are the written tablets that have no merge yet. They are known once it is counted.
@@ -40,6 +40,7 @@ func (c *compactor) accept(m Compact) {
 	if c.request(m.ID) != nil {
 		return
 	}
+	m.Kind = strings.ToLower(m.Kind)
 	r, written := &request{Compact: m}, c.env.Written
 	c.requests = append(c.requests, r)
 	c.self.Compute(func() host.Message { return requestCounted{r, writtenOf([]*catalog.Table{m.Table}, nil, written())} })
@@ -71,7 +72,13 @@ func (c *compactor) planOrdered(m *merge, r tablet.Report) {
 		return
 	}
 	m.Table = table
-	if p := c.env.Limits.within(m.request.mostScore).ordered(strings.ToLower(m.request.Kind), table, r.Rowsets); p != nil {
+	var p *plan
+	if m.request.Kind == Index {
+		p = reindexing(table, r.Rowsets)
+	} else {
+		p = c.env.Limits.within(m.request.mostScore).ordered(m.request.Kind, table, r.Rowsets)
+	}
+	if p != nil {
 		c.askLease(m, p)
 	} else {
 		c.finish(m, errCancelled)
@@ -113,7 +120,8 @@ func (c *compactor) withdraw(id uint64) {
 	}
 	c.requests = slices.DeleteFunc(c.requests, func(other *request) bool { return other == r })
 	for _, m := range slices.Clone(c.merges) {
-		if m.request == r {
+		// The backlog would only begin an index's work again.
+		if m.request == r && (r.Kind != Index || m.phase < leasing) {
 			c.stop(m, errCancelled)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/storage/meta"
 )
@@ -17,6 +18,10 @@ type committer struct {
 	afterCommit func(publisher.Outcome)
 	// since is a commit number from before it was sent.
 	since meta.CommitNumber
+	// unedited is the catalog at that commit.
+	unedited *catalog.Catalog
+	// endWait, unless nil, takes the error that ends a wait after the commit.
+	endWait func(error)
 	// beforePassage is below the ids of the claims that it has waited with, or 0.
 	beforePassage tablet.ClaimID
 	// yields counts how often it has given up claims to end a deadlock.
@@ -95,7 +100,7 @@ func (s *statement) startCommit(commit *publisher.Commit, then func(publisher.Ou
 	// The statement's own snapshot may be a long transaction's, and older than all that the publisher remembers.
 	current := s.env.Snapshots.Acquire()
 	defer current.Release()
-	commit.ReplyTo, s.afterCommit, s.since = s.self.PID(), then, current.Commit
+	commit.ReplyTo, s.afterCommit, s.since, s.unedited = s.self.PID(), then, current.Commit, current.Catalog
 	s.sendCommit(commit)
 }
 
@@ -151,11 +156,14 @@ func (s *statement) committed(m publisher.Outcome) {
 	if m.Edited != nil && s.alone() {
 		s.result.Notices = append(s.result.Notices, m.Edited.Notices...)
 	}
-	if m.Delay == 0 {
+	switch tables := s.newlyIndexed(m.Edited); {
+	case len(tables) > 0:
+		s.awaitStructures(tables)
+	case m.Delay > 0:
+		s.pause(m.Delay, s.acknowledge)
+	default:
 		s.acknowledge()
-		return
 	}
-	s.pause(m.Delay, s.acknowledge)
 }
 
 func (s *statement) acknowledge() {

@@ -1,26 +1,74 @@
 package planner
 
 import (
+	"fmt"
+
 	"github.com/troupe-db/troupe/actors/compactor"
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sql/bind"
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/storage/rowset"
 )
 
 func (s *statement) compact(b *bind.Compact) {
 	if s.txn.status == InBlock || len(s.txn.steps) > 0 {
-		s.abort(sqlerr.New(sqlerr.ActiveTransaction, "ADMIN COMPACT cannot run inside a transaction block"))
+		s.abort(sqlerr.New(sqlerr.ActiveTransaction, "%s cannot run inside a transaction block", b.Tag))
 		return
 	}
 	// The snapshot would keep every file that the merges replace.
 	s.releaseSnapshot()
+	s.askCompactor(b.Table, b.Kind, func(err error) { s.end(Ended{Err: err}) })
+}
+
+func (s *statement) askCompactor(table *catalog.Table, kind string, then func(error)) {
 	id := s.self.Unique()
 	send := func() {
-		s.self.Send(s.env.Compactor, compactor.Compact{ID: id, Table: b.Table, Kind: b.Kind, ReplyTo: s.self.PID()})
+		s.self.Send(s.env.Compactor, compactor.Compact{ID: id, Table: table, Kind: kind, ReplyTo: s.self.PID()})
 	}
 	s.ask(id, send, func(answer host.Message) {
 		s.request = nil
-		s.end(Ended{Err: answer.(compactor.Compacted).Err})
+		then(answer.(compactor.Compacted).Err)
 	})
 	s.request.withdraw = func() { s.self.Send(s.env.Compactor, compactor.Withdraw{ID: id}) }
+}
+
+// newlyIndexed returns the tables that have gained a structure by the statement's commit.
+func (s *statement) newlyIndexed(edited *catalog.Edited) (tables []*catalog.Table) {
+	if edited == nil {
+		return nil
+	}
+	for _, added := range edited.Diff.Added.Tables {
+		table, was := edited.Catalog.TableByID(added.ID), s.unedited.TableByID(added.ID)
+		if table != nil && rowset.HasStructures(table) && (was == nil || was.Indexed < table.Indexed) {
+			tables = append(tables, table)
+		}
+	}
+	return tables
+}
+
+// awaitStructures answers the client once the tables' files have all their structures. The statement has
+// committed, so whatever ends the wait early is only a warning, as it is when PostgreSQL waits for a standby.
+func (s *statement) awaitStructures(tables []*catalog.Table) {
+	s.endWait = func(err error) {
+		s.endWait = nil
+		s.dropRequest()
+		switch {
+		case err != nil:
+			s.result.Notices = append(s.result.Notices, sqlerr.Notice{
+				State: sqlerr.Warning, Warning: true, Message: fmt.Sprintf("stopped waiting for the indexes of table %q: %v", tables[0].Name, err),
+				Detail: "The statement has committed, and queries give the same answers meanwhile. SHOW BUILD INDEX has the progress, and BUILD INDEX waits again.",
+			})
+			s.acknowledge()
+		case len(tables) > 1:
+			s.awaitStructures(tables[1:])
+		default:
+			s.acknowledge()
+		}
+	}
+	if s.interruption != nil {
+		s.endWait(s.interruption)
+	} else {
+		s.askCompactor(tables[0], compactor.Index, s.endWait)
+	}
 }

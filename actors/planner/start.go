@@ -214,7 +214,7 @@ func (s *statement) run(bound bind.Statement) {
 		s.result = Result{Command: bind.RefreshTag}
 		s.refresh(b, b.View)
 	case *bind.Compact:
-		s.result = Result{Command: "ADMIN COMPACT"}
+		s.result = Result{Command: b.Tag}
 		s.compact(b)
 	case *bind.Define:
 		s.result = Result{Command: b.Tag, Notices: b.Notices}

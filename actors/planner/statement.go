@@ -173,6 +173,8 @@ func (s *statement) tellBegun(m Begun) {
 // Unless it is bound to its snapshot, it runs again in place of reporting a serialization failure.
 func (s *statement) abort(err error) {
 	switch {
+	case s.endWait != nil && !s.ended:
+		s.endWait(err)
 	case s.ended || s.done:
 	case s.commit != nil:
 		s.interruption = err

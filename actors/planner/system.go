@@ -67,8 +67,10 @@ func (v systemView) appendRows(rows *vector.Batch, at int) {
 		}
 	case plan.SysRowsets:
 		for _, r := range rowsets {
+			indexed := types.BoolValue(!r.MayLack(address.Table))
+			indexed.Null = !rowset.HasStructures(address.Table)
 			appendTabletRow(rows, v.catalog, address, number(r.Start), number(r.End),
-				number(r.Rows), number(r.DeletedRows), number(r.Files), number(r.Bytes), textOrNull(r.Predicate))
+				number(r.Rows), number(r.DeletedRows), number(r.Files), number(r.Bytes), textOrNull(r.Predicate), indexed)
 		}
 	}
 }

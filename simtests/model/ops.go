@@ -22,7 +22,7 @@ type picker interface {
 // Reads reports whether an op changes nothing.
 func Reads(op Op) bool {
 	switch op := op.(type) {
-	case Read, ReadKeys, Total, ReadPosition, ReadPartition, ReadAdded, Through, Groups:
+	case Read, ReadKeys, Total, ReadPosition, ReadPartition, ReadAdded, Through, Groups, Find:
 		return true
 	case InTemporary:
 		return Reads(op.Op)

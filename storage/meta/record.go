@@ -31,6 +31,8 @@ type Segment struct {
 	MinKey, MaxKey []byte
 	// Inline holds the rows of a small write, which have no file.
 	Inline []byte
+	// Indexed is that of a definition of the table whose every structure the file has.
+	Indexed uint32
 }
 
 // IsSmall reports whether the segments are those of a small write, which has one and no file.

@@ -33,6 +33,7 @@ const (
 	segmentMinKey
 	segmentMaxKey
 	segmentInline
+	segmentIndexed
 )
 
 // revisions is the ids from first to last.
@@ -76,7 +77,8 @@ func appendSegment(dst []byte, s *Segment) []byte {
 	dst = appendNumber(dst, segmentBytes, s.Bytes)
 	dst = appendBytes(dst, segmentMinKey, s.MinKey)
 	dst = appendBytes(dst, segmentMaxKey, s.MaxKey)
-	return appendBytes(dst, segmentInline, s.Inline)
+	dst = appendBytes(dst, segmentInline, s.Inline)
+	return appendNumber(dst, segmentIndexed, s.Indexed)
 }
 
 // decodeSegment returns a segment that points into value.
@@ -99,6 +101,8 @@ func decodeSegment(value []byte) (Segment, error) {
 			s.MaxKey = f.bytes
 		case segmentInline:
 			s.Inline = f.bytes
+		case segmentIndexed:
+			s.Indexed = uint32(f.number)
 		}
 	}
 	return s, f.err

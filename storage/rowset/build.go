@@ -102,8 +102,9 @@ func workOf(batch *vector.Batch) int {
 	return work
 }
 
-func describe(id blob.ID, info segment.Info) meta.Segment {
-	return meta.Segment{ID: id, Rows: info.Rows, Bytes: info.Bytes, MinKey: info.MinKey, MaxKey: info.MaxKey}
+// describe is for a file that was written under a table.
+func describe(id blob.ID, info segment.Info, table *catalog.Table) meta.Segment {
+	return meta.Segment{ID: id, Rows: info.Rows, Bytes: info.Bytes, MinKey: info.MinKey, MaxKey: info.MaxKey, Indexed: table.Indexed}
 }
 
 // Builder writes one segment file, a step at a time.
@@ -151,7 +152,7 @@ func (b *Builder) Step() (done bool, err error) {
 
 func (b *Builder) finish() error {
 	info, err := b.writer.Finish()
-	b.built = describe(b.built.ID, info)
+	b.built = describe(b.built.ID, info, b.table)
 	b.rows.Close()
 	b.rows, b.selected, b.writer = nil, nil, nil
 	return err

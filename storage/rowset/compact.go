@@ -2,6 +2,7 @@ package rowset
 
 import (
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/troupe-db/troupe/internal/catalog"
@@ -14,6 +15,8 @@ type mergeOptions struct {
 	writer uint64
 	// thorough rewrites every file that has a marked row.
 	thorough bool
+	// reindex keeps every file and every row in its place, and only adds structures.
+	reindex bool
 	// dropSigns drops the rows with the delete sign that were deleted at or before signsThrough.
 	dropSigns    bool
 	signsThrough int64
@@ -61,10 +64,11 @@ type Merge struct {
 	// inspected counts the pieces that have been looked at, and inputs are those of them that have live rows.
 	inspected int
 	inputs    []candidate
-	// stretches are left to do, and rewrite is at work on the one before them.
+	// stretches are left to do, and rewrite or else copy is at work on the one before them.
 	stretches []stretch
 	rewrite   *rewrite
-	// totalRows are the live rows of all that is rewritten, and doneRows those of the stretches that are.
+	copy      *fileCopy
+	// totalRows are the live rows of all that is rewritten or copied, and doneRows those of the stretches that are.
 	totalRows, doneRows int64
 
 	nextSeq  uint32
@@ -83,7 +87,7 @@ type Merge struct {
 func (s *Store) newMerge(table *catalog.Table, pieces []piece, options mergeOptions, account *memory.Account) *Merge {
 	return &Merge{
 		store: s, table: table, pieces: pieces, options: options, limits: s.MergeLimits, account: account,
-		rowMap: rowMap{trails: map[blob.ID]*trail{}},
+		rowMap: rowMap{trails: map[blob.ID]*trail{}, copies: map[blob.ID]blob.ID{}},
 	}
 }
 
@@ -106,12 +110,15 @@ func (m *Merge) Step() (done bool, err error) {
 }
 
 func (m *Merge) isDone() bool {
-	return m.inspected == len(m.pieces) && m.rewrite == nil && len(m.stretches) == 0
+	return m.inspected == len(m.pieces) && m.rewrite == nil && m.copy == nil && len(m.stretches) == 0
 }
 
 func (m *Merge) plan() error {
 	for end := min(m.inspected+inspectionsPerStep, len(m.pieces)); m.inspected < end; m.inspected++ {
 		c, err := m.inspect(m.inspected)
+		if err == nil {
+			err = m.inspectStructures(&c)
+		}
 		if err != nil {
 			return err
 		}
@@ -122,9 +129,14 @@ func (m *Merge) plan() error {
 	if m.inspected < len(m.pieces) {
 		return nil
 	}
-	m.stretches, m.inputs = divide(m.table, m.inputs, m.limits), nil
+	if m.options.reindex {
+		m.stretches = slices.Collect(slices.Chunk(stretch(m.inputs), 1))
+	} else {
+		m.stretches = divide(m.table, m.inputs, m.limits)
+	}
+	m.inputs = nil
 	for _, s := range m.stretches {
-		if rows, _ := s.measure(); !s.isLinked() {
+		if rows, _ := s.measure(); !s.isLinked() || s[0].mustCopy {
 			m.totalRows += rows
 		}
 	}
@@ -132,14 +144,20 @@ func (m *Merge) plan() error {
 }
 
 func (m *Merge) advance() error {
-	for ; m.rewrite == nil && len(m.stretches) > 0; m.stretches = m.stretches[1:] {
-		if s := m.stretches[0]; s.isLinked() {
-			m.outputs = append(m.outputs, s[0].file)
-			m.finished.Rows += int64(s[0].file.Rows)
-			m.finished.LinkedBytes += s[0].file.Bytes
-		} else {
+	for ; m.rewrite == nil && m.copy == nil && len(m.stretches) > 0; m.stretches = m.stretches[1:] {
+		switch s := m.stretches[0]; {
+		case !s.isLinked():
 			m.rewrite = newRewrite(m, s)
+		case s[0].mustCopy:
+			if err := m.startCopy(s[0]); err != nil {
+				return err
+			}
+		default:
+			m.link(s[0].file)
 		}
+	}
+	if m.copy != nil {
+		return m.stepCopy()
 	}
 	if m.rewrite == nil {
 		return nil
@@ -150,6 +168,14 @@ func (m *Merge) advance() error {
 		m.doneRows, m.rewrite = m.doneRows+m.rewrite.liveRows, nil
 	}
 	return err
+}
+
+// link takes a file that was found to lack no structure.
+func (m *Merge) link(file meta.Segment) {
+	file.Indexed = max(file.Indexed, m.table.Indexed)
+	m.outputs = append(m.outputs, file)
+	m.finished.Rows += int64(file.Rows)
+	m.finished.LinkedBytes += file.Bytes
 }
 
 func (m *Merge) newID() blob.ID {
@@ -172,6 +198,9 @@ func (m *Merge) charge() error {
 	size := m.rowMap.sizeBytes()
 	if m.rewrite != nil {
 		size += m.rewrite.sizeBytes()
+	}
+	if m.copy != nil {
+		size += m.copy.extension.SizeBytes()
 	}
 	if size <= m.heldBytes {
 		m.account.Release(m.heldBytes - size)
@@ -221,11 +250,14 @@ func (m *Merge) Close() {
 	if m.rewrite != nil {
 		m.rewrite.close()
 	}
+	if m.copy != nil {
+		m.copy.discard()
+	}
 	if m.unsynced != nil {
 		m.unsynced.Discard()
 	}
 	m.account.Release(m.heldBytes)
-	m.rewrite, m.unsynced, m.stretches, m.heldBytes, m.err = nil, nil, nil, 0, errMergeClosed
+	m.rewrite, m.copy, m.unsynced, m.stretches, m.heldBytes, m.err = nil, nil, nil, nil, 0, errMergeClosed
 }
 
 var errMergeClosed = errors.New("the merge is closed")

@@ -14,8 +14,10 @@ type candidate struct {
 	piece
 	age      int
 	liveRows int64
-	// mustRewrite says that it has, or may have, rows or columns to drop.
+	// mustRewrite says that it has, or may have, rows, columns or structures to drop.
 	mustRewrite bool
+	// mustCopy says that it lacks a structure.
+	mustCopy bool
 	// hidden are the hidden columns in which it has a value.
 	hidden []int
 }
@@ -23,6 +25,9 @@ type candidate struct {
 // inspect reads no page of a file, and nothing of one that is all marked.
 func (m *Merge) inspect(age int) (c candidate, err error) {
 	c = candidate{piece: m.pieces[age], age: age, liveRows: int64(m.pieces[age].file.Rows)}
+	if m.options.reindex {
+		return c, nil
+	}
 	if dead := c.dead.rows(); dead != nil {
 		c.dead = deleteBitmap{folded: dead}
 		c.liveRows -= int64(dead.GetCardinality())
@@ -65,7 +70,7 @@ func (m *Merge) inspect(age int) (c candidate, err error) {
 // stretch is inputs, oldest first, whose keys lie between those of the stretches before and after.
 type stretch []candidate
 
-// isLinked reports whether the stretch is one file that can stay as it is.
+// isLinked reports whether the stretch is one file whose rows can stay as they are.
 func (s stretch) isLinked() bool { return len(s) == 1 && !s[0].mustRewrite }
 
 // maxSmallLinks bounds how many files of far less than full size are kept apart, however large the tablet grows.

@@ -207,7 +207,7 @@ func (r *rewrite) finishFile() error {
 	if r.tape != nil {
 		r.tape.erase()
 	}
-	r.merge.addOutput(describe(r.out.id, info), r.out.file)
+	r.merge.addOutput(describe(r.out.id, info, r.merge.table), r.out.file)
 	r.takenRows, r.out = r.takenRows+int64(r.out.takenRows), nil
 	return nil
 }

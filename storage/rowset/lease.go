@@ -42,8 +42,10 @@ type CompactionOrder struct {
 	Level uint8
 	// Thorough rewrites every file that has a dead row.
 	Thorough bool
-	Writer   uint64
-	Account  *memory.Account
+	// Reindex only gives the files of one rowset the structures that they lack.
+	Reindex bool
+	Writer  uint64
+	Account *memory.Account
 }
 
 // Compact prepares a merge. It does no I/O.
@@ -55,8 +57,11 @@ func (h *History) Compact(order CompactionOrder, now time.Time) (*Compaction, er
 	if slices.ContainsFunc(inputs, func(e *entry) bool { return e.SchemaVersion > h.table.Version }) {
 		return nil, ErrNotMergeable // The table has been dropped, and the order is from before its last change.
 	}
+	if order.Reindex && (len(inputs) > 1 || inputs[0].predicate != nil) {
+		return nil, ErrNotMergeable
+	}
 	c := &Compaction{Start: inputs[0].Start, End: inputs[len(inputs)-1].End, inputs: inputs, level: order.Level}
-	if order.Start <= birthVersion {
+	if order.Start <= birthVersion && !order.Reindex {
 		c.Start = 0
 	}
 	for _, e := range inputs {
@@ -71,7 +76,7 @@ func (h *History) Compact(order CompactionOrder, now time.Time) (*Compaction, er
 	for _, p := range c.pieces {
 		c.Rows, c.Bytes = c.Rows+int64(p.file.Rows), c.Bytes+p.file.Bytes
 	}
-	options := mergeOptions{writer: order.Writer, thorough: order.Thorough, signsThrough: math.MaxInt64}
+	options := mergeOptions{writer: order.Writer, thorough: order.Thorough, reindex: order.Reindex, signsThrough: math.MaxInt64}
 	options.dropSigns = c.Start == 0 && h.table.Model == catalog.Unique
 	if h.table.Sequence != 0 {
 		options.signsThrough = types.TimestampOf(time.Unix(now.Unix()-order.Table.DeleteSignSeconds, int64(now.Nanosecond())).UTC())
@@ -80,6 +85,7 @@ func (h *History) Compact(order CompactionOrder, now time.Time) (*Compaction, er
 	}
 	table := *h.toRewrite(inputs[len(inputs)-1])
 	table.Compaction = order.Table.Compaction
+	table.Indexes, table.Filters, table.Indexed = order.Table.Indexes, order.Table.Filters, order.Table.Indexed
 	c.Merge = h.store.newMerge(&table, c.pieces, options, order.Account)
 	return c, nil
 }
@@ -101,11 +107,17 @@ func (h *History) SwapCompaction(c *Compaction, now time.Time) *Swap {
 	swap := h.newSwap()
 	r := swap.replace(c.inputs, segments, now)
 	r.change.Add.Start, r.change.Add.Level = c.Start, c.level
+	if was, add := c.inputs[0], &r.change.Add; c.Merge.options.reindex {
+		add.SchemaVersion, add.Level, add.Created = was.SchemaVersion, was.Level, was.Created
+	}
 	if h.table.MergesOnRead() {
 		return swap
 	}
 	r.convert, r.bytes = rowMap.convert, rowMap.sizeBytes()
 	for _, p := range c.pieces {
+		if _, isCopied := rowMap.copies[p.file.ID]; isCopied {
+			p.dead = deleteBitmap{} // The copy has the dead rows too.
+		}
 		if present := h.segments[p.file.ID].dead; r.moved[p.file.ID] {
 			r.marked = append(r.marked, func() Losers { return markedSince(p, present) })
 		}

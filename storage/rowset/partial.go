@@ -193,7 +193,7 @@ func (r *rebuiltFile) append(rows *vector.Batch) error {
 
 func (r *rebuiltFile) finish() (meta.Segment, error) {
 	info, err := r.writer.Finish()
-	return describe(r.id, info), err
+	return describe(r.id, info, r.search.table), err
 }
 
 // keep adds the file, if there is one, to the search's rebuilt ones. The next row starts another.

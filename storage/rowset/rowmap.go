@@ -17,6 +17,8 @@ const mapBlockRows = 1024
 type rowMap struct {
 	trails  map[blob.ID]*trail
 	outputs []mappedFile
+	// copies has the successor of each file whose rows all kept their numbers.
+	copies map[blob.ID]blob.ID
 }
 
 // mappedFile holds the places above after, up to the next file's.
@@ -84,6 +86,9 @@ func (t *trail) places(block int, out *[mapBlockRows]int64) {
 
 // convert adds the new ids of some rows of a segment to into. A row that the merge dropped has none.
 func (m rowMap) convert(segment blob.ID, rows *roaring.Bitmap, into Losers) {
+	if successor, isCopied := m.copies[segment]; isCopied && !rows.IsEmpty() {
+		into.include(Losers{successor: rows})
+	}
 	t := m.trails[segment]
 	if t == nil {
 		return

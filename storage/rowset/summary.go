@@ -22,6 +22,8 @@ type RowsetSummary struct {
 	Created   time.Time
 	// Overlaps says that its keys may occur in an earlier rowset.
 	Overlaps bool
+	// Indexed is the least among its files.
+	Indexed uint32
 }
 
 // Unwritten is the summary of a tablet that no write has reached.
@@ -79,7 +81,10 @@ func summarizeFiles(e *entry, files []piece, exact bool) RowsetSummary {
 	if e.predicate != nil {
 		s.Predicate = e.predicate.Text
 	}
-	for _, p := range files {
+	for i, p := range files {
+		if i == 0 || p.file.Indexed < s.Indexed {
+			s.Indexed = p.file.Indexed
+		}
 		s.Rows += int64(p.file.Rows)
 		s.Bytes += p.file.Bytes
 		if exact {

@@ -168,6 +168,8 @@ var statements = []struct{ sql, needs string }{
 	{"COMMENT ON DATABASE spare IS 'a'", "ROLE keeper"},
 	{"ALTER TABLE open OWNER TO ann", "ROLE keeper"},
 	{"ADMIN COMPACT TABLE t", "MAINTAIN ON t"},
+	{"BUILD INDEX t_v ON t", "MAINTAIN ON t"},
+	{"SHOW BUILD INDEX FROM s", "USAGE ON SCHEMA s"},
 	{"DROP TABLE open", "ROLE keeper"},
 	{"DROP VIEW vv", "ROLE keeper"},
 	{"DROP INDEX t_v", "ROLE keeper"},

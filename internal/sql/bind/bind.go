@@ -155,7 +155,7 @@ func (b *binder) describe(s parse.Statement) ([]Column, error) {
 		_, err := b.describe(s.Statement)
 		return newListing(explainColumn).columns, err
 	case *parse.Select, *parse.Show, *parse.ShowCreateTable, *parse.ShowCreateMaterializedView, *parse.ShowTables, *parse.ShowStorage, *parse.ShowDynamicPartitions,
-		*parse.ShowDatabases, *parse.ShowIndexes, *parse.Describe, *parse.ShowBin, *parse.ShowBuilds, *parse.ShowRoutineLoad:
+		*parse.ShowDatabases, *parse.ShowIndexes, *parse.Describe, *parse.ShowBin, *parse.ShowBuilds, *parse.ShowBuildIndex, *parse.ShowRoutineLoad:
 		bound, err := b.bind(s)
 		if err != nil {
 			return nil, err
@@ -270,6 +270,10 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		return b.bindDropRelations(s)
 	case *parse.Recover:
 		return b.bindRecover(s)
+	case *parse.BuildIndex:
+		return b.bindBuildIndex(s)
+	case *parse.ShowBuildIndex:
+		return b.bindShowBuildIndex(s)
 	case *parse.ShowBuilds:
 		return b.bindShowBuilds(s)
 	case *parse.CancelBuild:

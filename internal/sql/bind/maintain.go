@@ -92,5 +92,5 @@ func (b *binder) bindCompact(s *parse.Compact) (*Compact, error) {
 	if named != nil {
 		table = table.WithPartitions(named)
 	}
-	return &Compact{Table: table, Kind: s.Kind}, nil
+	return &Compact{Tag: "ADMIN COMPACT", Table: table, Kind: s.Kind}, nil
 }

@@ -131,10 +131,11 @@ type Fill struct {
 	Notices []sqlerr.Notice
 }
 
-// Compact merges a table's rowsets now.
+// Compact merges a table's rowsets now, or gives them the structures that they lack.
 type Compact struct {
+	Tag   string
 	Table *catalog.Table
-	// Kind is "CUMULATIVE", "BASE" or "FULL".
+	// Kind is "CUMULATIVE", "BASE", "FULL" or "INDEX".
 	Kind string
 }
 

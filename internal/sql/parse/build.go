@@ -31,6 +31,10 @@ func (p *parser) buildStatement(at Pos) Statement {
 		}
 		show.Clauses = p.reportClauses()
 		return show
+	case p.accept("build index"):
+		return p.buildIndex(at)
+	case p.accept("show build index"):
+		return p.showBuildIndex(at)
 	case p.accept("cancel alter table"):
 		cancel := &CancelBuild{Pos: at, Rewrites: p.isOfColumns()}
 		p.expect("from")

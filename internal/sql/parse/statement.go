@@ -7,7 +7,7 @@ import (
 
 // unsupportedCommands begin the other statements of PostgreSQL and of Doris. Longer phrases come first.
 var unsupportedCommands = []string{
-	"admin", "backup", "build index", "call", "cancel", "checkpoint",
+	"admin", "backup", "call", "cancel", "checkpoint",
 	"clean", "cluster", "do",
 	"export", "help", "import foreign schema", "install plugin", "kill", "listen", "load",
 	"notify", "pause", "refresh", "reindex",

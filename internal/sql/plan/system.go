@@ -67,6 +67,7 @@ var systemColumns = map[SystemView][]catalog.Column{
 		systemColumn("segments", types.BigInt),
 		systemColumn("bytes", types.BigInt),
 		systemColumn("delete_predicate", types.Text),
+		systemColumn("indexed", types.Bool),
 	),
 	SysVariantPaths: tabletColumns(
 		systemColumn("column_name", types.Text),

@@ -1,0 +1,73 @@
+package rowset
+
+import (
+	"slices"
+
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/storage/blob"
+	"github.com/troupe-db/troupe/storage/meta"
+	"github.com/troupe-db/troupe/storage/segment"
+)
+
+// HasStructures reports whether a table's files store anything for an index or a filter.
+func HasStructures(table *catalog.Table) bool {
+	return len(table.Filters) > 0 || slices.ContainsFunc(table.Indexes, func(index catalog.Index) bool { return len(index.Structures) > 0 })
+}
+
+// MayLack reports whether the rowset has a file from before one of a table's structures.
+func (s RowsetSummary) MayLack(table *catalog.Table) bool {
+	return s.Files > 0 && s.Indexed < table.Indexed && HasStructures(table)
+}
+
+// inspectStructures notes whether a file that could be linked has other structures than the table's.
+func (m *Merge) inspectStructures(c *candidate) (err error) {
+	if m.table.Indexed == 0 || c.liveRows == 0 || c.mustRewrite {
+		return nil
+	}
+	reader := m.store.reader(c.file)
+	if !m.options.reindex {
+		if c.mustRewrite, err = reader.HasSurplus(m.table); c.mustRewrite || err != nil {
+			return err
+		}
+	}
+	if c.file.Indexed < m.table.Indexed {
+		c.mustCopy, err = reader.Lacks(m.table)
+	}
+	return err
+}
+
+// fileCopy writes a file again with the structures that it lacks. Every row keeps its number, dead or not.
+type fileCopy struct {
+	of        candidate
+	id        blob.ID
+	file      *blob.Writer
+	extension *segment.Extension
+}
+
+func (m *Merge) startCopy(of candidate) error {
+	id := m.newID()
+	file, err := m.store.create(id)
+	if err == nil {
+		m.copy = &fileCopy{of, id, file, m.store.reader(of.file).Uncached().Extend(file, m.table)}
+	}
+	return err
+}
+
+func (m *Merge) stepCopy() error {
+	c := m.copy
+	if done, err := c.extension.Step(); !done || err != nil {
+		return err
+	}
+	m.addOutput(meta.Segment{
+		ID: c.id, Rows: c.of.file.Rows, Bytes: c.extension.Written(), MinKey: c.of.file.MinKey, MaxKey: c.of.file.MaxKey, Indexed: m.table.Indexed,
+	}, c.file)
+	c.extension.Close()
+	m.rowMap.copies[c.of.file.ID] = c.id
+	m.doneRows, m.copy = m.doneRows+c.of.liveRows, nil
+	return nil
+}
+
+func (c *fileCopy) discard() {
+	c.extension.Close()
+	c.file.Discard()
+}
