@@ -23,6 +23,7 @@ type statement struct {
 	parsed      []parse.Statement
 	params      []types.Type
 	isDescribed bool
+	repetition  supervision.Repetition
 }
 
 // readBytes is how much of a COPY's input is read at a time.
@@ -90,7 +91,7 @@ func (s *statement) start(ctx context.Context, args []driver.NamedValue) (*super
 			return nil, err
 		}
 	}
-	execution, err := session.Execute(s.parsed[last], params)
+	execution, err := session.Repeat(&s.repetition, s.parsed[last], params)
 	if err != nil || !execution.CopyIn {
 		return execution, err
 	}

@@ -119,10 +119,12 @@ func (s *Session) Cancel() {
 
 // repeatCancel follows the start of a statement, so that a Cancel between two statements of a request is not lost.
 func (s *Session) repeatCancel() {
-	if s.backend.attended.Load() && s.backend.canceled.Load() {
+	if s.isCanceled() {
 		s.send(planner.Cancel{})
 	}
 }
+
+func (s *Session) isCanceled() bool { return s.backend.attended.Load() && s.backend.canceled.Load() }
 
 // Terminate rolls back, and fails all further statements with cause. Any goroutine may call it. The session must still be closed.
 func (s *Session) Terminate(cause error) {

@@ -133,7 +133,7 @@ func (s *Session) declare(command *parse.Declare, arguments []expr.Const) (err e
 	}
 	p := &Portal{
 		Cursor:    activity.Cursor{Name: command.Name.Text, SQL: command.SQL, Holdable: command.Hold, Binary: command.Binary},
-		statement: command.Query, arguments: arguments, lasting: !inBlock,
+		statement: command.Query, arguments: arguments, repetition: new(Repetition), lasting: !inBlock,
 	}
 	if err := s.open(p); err != nil {
 		return err

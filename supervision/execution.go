@@ -70,14 +70,33 @@ func (e *Execution) end(last *planner.Ended) {
 	if last.Err != nil && e.cause != nil {
 		last.Err = e.cause
 	}
+	if last.Batch != nil {
+		if e.begun, e.Columns = true, last.Columns; last.Batch.Len > 0 {
+			e.arrive(last.Batch)
+		}
+		last.Batch = nil
+	}
 	e.spool.remove()
 	e.last, e.tally = last, last.Tally
 	e.showProgress()
 }
 
 func (e *Execution) arrive(batch *vector.Batch) {
+	e.rows = append(e.rows, batch)
+	e.countWaiting(batch)
+}
+
+// becomeCursor counts the rows of a lookup, which have all arrived.
+func (e *Execution) becomeCursor() {
+	e.isCursor = true
+	for _, batch := range e.rows {
+		e.countWaiting(batch)
+	}
+}
+
+func (e *Execution) countWaiting(batch *vector.Batch) {
 	// The planner counts a huge batch itself.
-	if e.rows = append(e.rows, batch); e.isCursor && planner.HugeBytes(batch) == 0 {
+	if e.isCursor && planner.HugeBytes(batch) == 0 {
 		if more := batchesAhead*batch.SizeBytes() - e.waitingBytes; more > 0 {
 			e.session.held.rows.Charge(more)
 			e.waitingBytes += more

@@ -20,9 +20,10 @@ type Portal struct {
 	// Formats is the protocol's to set and to read.
 	Formats []int16
 
-	session   *Session
-	statement parse.Statement
-	arguments []expr.Const
+	session    *Session
+	statement  parse.Statement
+	arguments  []expr.Const
+	repetition *Repetition
 	// serial orders the session's portals. lasting is set for a holdable one once its transaction has committed.
 	serial  uint64
 	lasting bool
@@ -40,6 +41,7 @@ func (s *Session) Bind(name string, prepared *Prepared, arguments []expr.Const) 
 		return nil, err
 	}
 	p := &Portal{Cursor: activity.Cursor{Name: name, SQL: prepared.SQL}, Columns: prepared.Described, statement: prepared.Statement, arguments: arguments}
+	p.repetition = &prepared.repetition
 	err := s.open(p)
 	if err != nil {
 		return nil, err
@@ -70,10 +72,13 @@ func (s *Session) open(p *Portal) error {
 
 func (p *Portal) start() (err error) {
 	p.ran = true
-	if p.source, err = p.session.Execute(p.statement, p.arguments); err != nil {
+	if p.source, err = p.session.Repeat(p.repetition, p.statement, p.arguments); err != nil {
 		return err
 	}
-	if p.source.isCursor = p.Name != ""; p.Columns == nil {
+	if p.Name != "" {
+		p.source.becomeCursor()
+	}
+	if p.Columns == nil {
 		return nil
 	}
 	if err = checkResult(p.Columns, p.source.Columns); err != nil {

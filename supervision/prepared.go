@@ -18,7 +18,8 @@ type Prepared struct {
 	// Described is nil if it returns no rows.
 	Described []bind.Column
 	// isShelved is set if Statement must be parsed again.
-	isShelved bool
+	isShelved  bool
+	repetition Repetition
 }
 
 // StartsWhenBound reports whether it is a query, which as in PostgreSQL takes its snapshot then. Anything else waits until its portal runs.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/troupe-db/troupe/internal/sql/bind"
 	"github.com/troupe-db/troupe/internal/sql/exec"
+	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
@@ -25,12 +26,14 @@ func (s *statement) analyze(b *bind.Analyze) {
 }
 
 // report ends an analysis, once its query has ended or its write has committed.
-func (s *statement) report() {
+func (s *statement) report() { s.reportOn(s.analysis.profiler.Profile) }
+
+func (s *statement) reportOn(profile func() plan.Profile) {
 	a := s.analysis
 	elapsed := s.self.Now().Sub(a.began)
 	var rows *vector.Batch
 	s.offload(func() error {
-		rows = a.Report(a.profiler.Profile(), elapsed)
+		rows = a.Report(profile(), elapsed)
 		return nil
 	}, func() {
 		s.result = Result{Command: "EXPLAIN", Rows: int64(rows.Len), Notices: s.result.Notices}

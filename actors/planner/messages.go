@@ -80,6 +80,8 @@ type Execute struct {
 	Request
 	Statement parse.Statement
 	Params    []expr.Const
+	// Repeated, unless 0, is the same for each run of a statement whose parameters keep their types.
+	Repeated uint64
 }
 
 // Begun says what flows between the statement and its client.
@@ -150,6 +152,9 @@ type Ended struct {
 	Ref
 	Standing
 	Result
+	// Batch, unless nil, is all the rows of a lookup, in place of a Begun with these Columns and of Rows.
+	Batch   *vector.Batch
+	Columns []bind.Column
 	// Tally is that of a load, even one that has failed.
 	Tally change.Tally
 	// Description answers a Describe.

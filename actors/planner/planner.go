@@ -61,7 +61,8 @@ type planner struct {
 	open *transaction
 	era  uint64
 	// loads are those that have not had their last word, by writer.
-	loads map[uint64]*load
+	loads   map[uint64]*load
+	lookups keptLookups
 }
 
 // Produce returns the producer of a client's planner. Stopping that actor abandons its statements.
@@ -112,6 +113,8 @@ func (p *planner) Receive(message host.Message) {
 		p.answered(m.ID, m)
 	case tablet.Measured:
 		p.answered(m.ID, m)
+	case tablet.Got:
+		p.answered(m.ID, message)
 	case tablet.Found:
 		p.answered(m.ID, m)
 	case compactor.Compacted:

@@ -69,7 +69,10 @@ func (s *statement) refresh(b *bind.Refresh, view *catalog.Table) {
 	var reload *bind.Reload
 	s.claim(tablet.Rewriting, []keyShare{{Address: gateOf(view)}}, nil, func() {
 		s.releaseSnapshot()
-		s.bind(true, func(env bind.Env) (err error) {
+		if !s.takeSnapshot(true) {
+			return
+		}
+		s.bind(func(env bind.Env) (err error) {
 			reload, err = b.Prepare(env)
 			return err
 		}, func() {

@@ -54,7 +54,7 @@ func askEach[A tabletAnswer](s *statement, count int, build func(i int, id uint6
 	send := func(i int) {
 		request := build(i, id)
 		awaited[request.tablet] = i
-		s.self.Send(s.env.Tablets, request.message)
+		s.self.Pass(s.env.Tablets, request.message)
 	}
 	askMore := func() {
 		for ; asked < count && len(awaited) < maxAskedTablets; asked++ {

@@ -29,8 +29,8 @@ func (p *planner) begin(m Request, parsed parse.Statement) *statement {
 	return s
 }
 
-// bind takes the statement's snapshot, and gives work all that the statement's meaning depends on.
-func (s *statement) bind(reads bool, work func(bind.Env) error, next func()) {
+// takeSnapshot returns false if it has ended the statement.
+func (s *statement) takeSnapshot(reads bool) bool {
 	s.startTimeout(s.self.Now().Sub(s.began))
 	if s.snapshot = s.txn.nextSnapshot(reads, s.settings); s.txn.snapshot != nil {
 		s.marked = s.txn.snapshot.Retain()
@@ -38,10 +38,14 @@ func (s *statement) bind(reads bool, work func(bind.Env) error, next func()) {
 	var err error
 	if s.catalog, err = s.txn.catalogAt(s.snapshot); err != nil {
 		s.end(Ended{Err: err})
-		return
 	}
+	return err == nil
+}
+
+// bind gives work all that the statement's meaning depends on.
+func (s *statement) bind(work func(bind.Env) error, next func()) {
 	env := bind.Env{Catalog: s.catalog, Settings: s.settings, Connection: s.connection, Activity: s.activity, Now: s.txn.began, StatementBegan: s.began, Host: &s.sleeper}
-	env.StoredBytes = s.env.Meta.StoredBytes
+	env.StoredBytes, env.Scans = s.env.Meta.StoredBytes, !s.mayLookUp()
 	env.History, s.bound = s.newHistory(), s.snapshot.Retain()
 	env.Sequences, s.savedMoves = s.sequences, s.sequences.Moves()
 	if env.Sizes, env.Since = &s.sizes, s.changedSinceSnapshot(); s.alone() {
@@ -72,8 +76,10 @@ func (p *planner) describe(m Describe) {
 		return
 	}
 	var description bind.Description
-	s.began = p.self.Now()
-	s.bind(false, func(env bind.Env) (err error) {
+	if s.began = p.self.Now(); !s.takeSnapshot(false) {
+		return
+	}
+	s.bind(func(env bind.Env) (err error) {
 		env.Statistics, env.Postpone = nil, nil
 		description, err = bind.Describe(m.Statement, env, m.Declared)
 		return err
@@ -93,11 +99,33 @@ func (p *planner) execute(m Execute, earlier attempt) {
 	if s.attempt = earlier; s.reruns < maxReruns {
 		s.rerun = func(next attempt) { p.execute(m, next) }
 	}
+	if s.arguments = m.Params; !s.takeSnapshot(takesSnapshot(m.Statement)) {
+		return
+	}
+	if kept, isWanted := s.recallLookup(m.Repeated); kept != nil {
+		s.start(kept)
+	} else {
+		s.bindAndStart(m, isWanted)
+	}
+}
+
+func (s *statement) bindAndStart(m Execute, forReuse bool) {
 	var bound bind.Statement
-	s.bind(takesSnapshot(m.Statement), func(env bind.Env) (err error) {
-		bound, err = bind.Bind(m.Statement, env, m.Params)
+	var reusable *bind.Lookup
+	s.bind(func(env bind.Env) (err error) {
+		if forReuse {
+			reusable = bind.BindForReuse(m.Statement, env, m.Params)
+		}
+		if bound = reusable; reusable == nil {
+			bound, err = bind.Bind(m.Statement, env, m.Params)
+		}
 		return err
-	}, func() { s.start(bound) })
+	}, func() {
+		if forReuse {
+			s.keepLookup(m.Repeated, reusable)
+		}
+		s.start(bound)
+	})
 }
 
 // takesSnapshot reports whether a statement settles a transaction's isolation level, and under REPEATABLE READ its snapshot.
@@ -177,6 +205,8 @@ func (s *statement) run(bound bind.Statement) {
 		s.result = Result{Command: b.Tag, Counted: b.Tag == "SELECT"}
 		s.tellBegun(Begun{Columns: append([]bind.Column{}, b.Columns...)})
 		s.stream(b.Plan)
+	case *bind.Lookup:
+		s.get(b)
 	case *bind.CopyTo:
 		s.result = Result{Command: "COPY", Counted: true}
 		s.tellBegun(Begun{Columns: append([]bind.Column{}, b.Query.Columns...), CopyOut: &b.Options, File: b.File})

@@ -11,6 +11,7 @@ import (
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sql/activity"
+	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/stats"
@@ -45,6 +46,7 @@ type statement struct {
 	// rerun, unless nil, starts the statement again. It is dropped once this run has had an effect.
 	rerun func(attempt)
 
+	arguments []expr.Const
 	// sizes are those that it shows.
 	sizes stats.Sizes
 
@@ -91,6 +93,8 @@ type attempt struct {
 	began time.Time
 	// reruns counts them, and conflicts those that ended because rows or tables had changed.
 	reruns, conflicts int
+	// scans is set once a lookup has given up.
+	scans bool
 }
 
 // jobEvent is the end of one of a statement's jobs.

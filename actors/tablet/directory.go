@@ -66,7 +66,7 @@ func (d *directory) forward(m addressed) {
 		d.scheduleSweep()
 	}
 	c.forwarded++
-	d.self.Send(c.pid, m)
+	d.self.Pass(c.pid, m)
 }
 
 func (d *directory) scheduleSweep() {

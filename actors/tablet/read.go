@@ -18,7 +18,7 @@ type answer struct {
 // view returns nil if the read must wait for the outstanding change, which its
 // snapshot may hold, or if it comes so late that its statement has let the snapshot go.
 func (t *tablet) view(snapshot meta.CommitNumber, message host.Message) *rowset.View {
-	if t.change != nil && t.change.proposed && snapshot > t.change.after {
+	if t.mayInclude(snapshot) {
 		t.deferred = append(t.deferred, message)
 		return nil
 	}
@@ -27,6 +27,11 @@ func (t *tablet) view(snapshot meta.CommitNumber, message host.Message) *rowset.
 		t.refuse(message, err)
 	}
 	return view
+}
+
+// mayInclude reports whether a snapshot may hold the outstanding change.
+func (t *tablet) mayInclude(snapshot meta.CommitNumber) bool {
+	return t.change != nil && t.change.proposed && snapshot > t.change.after
 }
 
 func (t *tablet) feed(m Fragment) {

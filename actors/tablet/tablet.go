@@ -101,12 +101,12 @@ func produce(env *Env, address Address) host.Producer {
 
 func (t *tablet) Receive(message host.Message) {
 	switch m := message.(type) {
-	case Fragment, Inspect, Measure, Lookup, Try, Verify, Claim, Flushed, Commit, Publish, Outcome, Survey, AskLease:
+	case Get, Fragment, Inspect, Measure, Lookup, Try, Verify, Claim, Flushed, Commit, Publish, Outcome, Survey, AskLease:
 		// Rows may come back from the recycle bin as another table, which has a higher version.
 		if table := m.(addressed).address().Table; table.Root() != t.Table.Root() && table.Version > t.Table.Version {
 			t.Table = table
 		}
-		t.handle(m)
+		t.handle(message)
 	case Release:
 		t.release(m)
 	case Renew:
@@ -187,6 +187,8 @@ func (t *tablet) handle(message host.Message) {
 		return
 	}
 	switch m := message.(type) {
+	case Get:
+		t.get(m)
 	case Fragment:
 		t.feed(m)
 	case Inspect:
@@ -219,7 +221,7 @@ func (t *tablet) handle(message host.Message) {
 // guessAgain recalls the state for a request that has another version of the table, and so may need columns that the history has not read.
 func (t *tablet) guessAgain(message host.Message) {
 	switch message.(type) {
-	case Fragment, Measure, Lookup, Try, Flushed, Commit, Publish, AskLease:
+	case Get, Fragment, Measure, Lookup, Try, Flushed, Commit, Publish, AskLease:
 		table, known := message.(addressed).address().Table, t.history.Table()
 		if !t.history.IsEmpty() && (table.Version != known.Version || !table.HasLayoutOf(known)) {
 			t.Table = table
@@ -246,6 +248,8 @@ func (t *tablet) awaitState(message host.Message) {
 
 func (t *tablet) refuse(message host.Message, err error) {
 	switch m := message.(type) {
+	case Get:
+		t.self.Send(m.ReplyTo, Got{Tablet: t.Tablet, ID: m.ID, Err: err})
 	case Fragment:
 		t.self.Send(m.ReplyTo, Served{Pipeline: m.Pipeline, Slot: m.Slot, Err: err})
 	case Inspect:

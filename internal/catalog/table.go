@@ -184,8 +184,9 @@ type Table struct {
 	Filters []Structure `json:",omitzero"`
 	// Indexed counts the statements that have added a Structure. A segment that was written under a lower count may lack one.
 	Indexed uint32 `json:",omitzero"`
-	// RowStore has segments keep each row's values together too.
-	RowStore bool `json:",omitzero"`
+	// RowStore has segments keep each row's values together too, in pages of about RowPageBytes unless that is 0.
+	RowStore     bool `json:",omitzero"`
+	RowPageBytes int  `json:",omitzero"`
 
 	// Rollups ascend by plane. LastPlane is the greatest that the table has given out.
 	Rollups     []Rollup `json:",omitzero"`

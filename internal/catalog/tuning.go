@@ -83,6 +83,8 @@ func number[N int | int64](name string, low, high, unit int64, field func(*Table
 const (
 	timeSeriesPrefix  = "time_series_compaction_"
 	retentionProperty = "delete_sign_retention_seconds"
+	// RowStoreProperty sets Table.RowStore.
+	RowStoreProperty = "store_row_column"
 )
 
 // The lower bounds are Doris's.
@@ -95,6 +97,8 @@ var tunings = []tuning{
 	number(timeSeriesPrefix+"empty_rowsets_threshold", 2, math.MaxInt32, 1, func(t *Table) *int { return &t.Compaction.EmptyRowsets }),
 	number(timeSeriesPrefix+"level_threshold", 1, 2, 1, func(t *Table) *int { return &t.Compaction.Levels }),
 	number("vertical_compaction_num_columns_per_group", 1, maxColumnsPerGroup, 1, func(t *Table) *int { return &t.Compaction.ColumnsPerGroup }),
+	choice(RowStoreProperty, "true", "false", func(t *Table) *bool { return &t.RowStore }),
+	number("row_store_page_size", 4<<10, 10*megabyte, 1, func(t *Table) *int { return &t.RowPageBytes }),
 	number(retentionProperty, 0, maxSeconds, 1, func(t *Table) *int64 { return &t.DeleteSignSeconds }),
 }
 
@@ -112,6 +116,8 @@ func (t *Table) Tune(p Property) *sqlerr.Error {
 		return err
 	case t.Model == Unique && (t.Compaction.TimeSeries || strings.HasPrefix(p.Name, timeSeriesPrefix)):
 		return p.Invalid("Time-series compaction does not apply to a table with a unique key, whose rows replace each other.")
+	case t.Model == Aggregate && t.RowStore && p.Name == RowStoreProperty:
+		return p.Invalid("The rows of an Aggregate table are combined as they are read.")
 	case t.Sequence == 0 && p.Name == retentionProperty:
 		return p.Invalid("The property applies only to a table with a sequence column.")
 	}

@@ -78,7 +78,7 @@ func (m *Machine) IO(job func()) {
 }
 
 // Mailbox implements Host.
-func (m *Machine) Mailbox(string) actor.Mailbox { return actor.Unbounded()() }
+func (m *Machine) Mailbox(string) actor.Mailbox { return newMailbox() }
 
 // Queue implements Host.
 func (m *Machine) Queue() Queue { return newQueue() }

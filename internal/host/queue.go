@@ -13,7 +13,7 @@ type Queue interface {
 type queue struct {
 	mu       sync.Mutex
 	arrived  sync.Cond
-	messages []Message
+	messages fifo
 }
 
 func newQueue() *queue {
@@ -24,7 +24,7 @@ func newQueue() *queue {
 
 func (q *queue) Put(message Message) {
 	q.mu.Lock()
-	q.messages = append(q.messages, message)
+	q.messages.push(message)
 	q.mu.Unlock()
 	q.arrived.Signal()
 }
@@ -32,10 +32,8 @@ func (q *queue) Put(message Message) {
 func (q *queue) Take() Message {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for len(q.messages) == 0 {
+	for q.messages.len() == 0 {
 		q.arrived.Wait()
 	}
-	message := q.messages[0]
-	q.messages[0], q.messages = nil, q.messages[1:]
-	return message
+	return q.messages.pop()
 }

@@ -15,6 +15,8 @@ type Self struct {
 	*Tree
 	ctx   actor.Context
 	ended atomic.Bool
+	// relay is set while Receive has a message that came by one.
+	relay *relay
 
 	// busy counts the unfinished jobs, and the incarnation itself until it ends.
 	busy     atomic.Int64
@@ -36,6 +38,9 @@ type ownMessage struct {
 
 // Contents returns what an actor will receive for a message in its mailbox.
 func Contents(posted Message) Message {
+	if b, isBaton := posted.(*baton); isBaton {
+		return b.message
+	}
 	own, isOwn := posted.(ownMessage)
 	if !isOwn {
 		return posted

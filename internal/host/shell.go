@@ -35,6 +35,10 @@ func (s *shell) Receive(ctx actor.Context) {
 			s.tree.Send(child, message)
 		}
 		s.deliver(message)
+	case *baton:
+		s.self.relay = message.relay
+		defer func() { s.self.relay = nil }()
+		s.deliver(message.message)
 	case ownMessage:
 		if message.self == s.self {
 			s.deliver(message.message)

@@ -69,12 +69,18 @@ func (x *KeyIndex) Trim(b *keys.Block, wanted []int32) []int32 {
 
 // Locate returns the page in which the first of some trimmed keys belongs, and how many of them belong there.
 func (x *KeyIndex) Locate(b *keys.Block, wanted []int32) (page *KeyPageRef, count int) {
-	first := b.At(int(wanted[0]))
-	next := 1 + sort.Search(len(x.pages)-1, func(i int) bool { return bytes.Compare(x.floors.At(i+1), first) > 0 })
+	next := x.pageAfter(b.At(int(wanted[0])))
 	if next == len(x.pages) {
 		return &x.pages[next-1], len(wanted)
 	}
 	return &x.pages[next-1], 1 + countBelow(b, wanted[1:], x.floors.At(next))
+}
+
+// PageFor returns the only page that can have a key.
+func (x *KeyIndex) PageFor(key []byte) *KeyPageRef { return &x.pages[x.pageAfter(key)-1] }
+
+func (x *KeyIndex) pageAfter(key []byte) int {
+	return 1 + sort.Search(len(x.pages)-1, func(i int) bool { return bytes.Compare(x.floors.At(i+1), key) > 0 })
 }
 
 // countBelow gallops, since the answer is mostly small.

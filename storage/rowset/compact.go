@@ -13,7 +13,7 @@ import (
 
 type mergeOptions struct {
 	writer uint64
-	// thorough rewrites every file that has a marked row.
+	// thorough rewrites every file that has a marked row, or that differs from the table in having a row store.
 	thorough bool
 	// reindex keeps every file and every row in its place, and only adds structures.
 	reindex bool

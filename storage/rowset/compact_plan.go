@@ -7,6 +7,7 @@ import (
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/vector/filter"
+	"github.com/troupe-db/troupe/storage/segment"
 )
 
 // candidate is an input of a merge, with what its marks and zone maps tell of it.
@@ -50,6 +51,13 @@ func (m *Merge) inspect(age int) (c candidate, err error) {
 				return c, err
 			}
 		}
+	}
+	if m.options.thorough && c.liveRows > 0 && !c.mustRewrite {
+		hasRowStore, err := reader.HasRowStore()
+		if err != nil {
+			return c, err
+		}
+		c.mustRewrite = hasRowStore != segment.StoresRows(m.table)
 	}
 	for position := len(m.table.Visible()); position < len(m.table.Columns) && c.liveRows > 0; position++ {
 		column := &m.table.Columns[position]

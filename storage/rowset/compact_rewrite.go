@@ -46,6 +46,8 @@ type output struct {
 	id     blob.ID
 	file   *blob.Writer
 	writer *segment.Writer
+	// spool, unless nil, has the parts of the rows that are yet to be joined into a row store.
+	spool *ScratchFile
 	// rows are made of takenRows of the inputs.
 	rows, takenRows int
 	// groups counts those that have been started. The last is not finished while replaying.
@@ -94,6 +96,8 @@ func (r *rewrite) step() (done bool, err error) {
 			return true, nil
 		case out.groups < len(r.groups):
 			err = r.nextGroup()
+		case out.spool != nil:
+			batchWork, err = valuesPerStep, out.joinRows()
 		default:
 			return false, r.finishFile()
 		}
@@ -178,7 +182,22 @@ func (r *rewrite) startFile() error {
 	}
 	r.out = &output{id: id, file: file, writer: segment.NewGroupWriter(file, m.table, r.first)}
 	m.rowMap.outputs = append(m.rowMap.outputs, mappedFile{id, m.finished.Rows})
+	if len(r.groups) > 0 && segment.StoresRows(m.table) {
+		if r.out.spool, err = m.store.createScratch(m.newID()); err != nil {
+			return err
+		}
+		r.out.writer.SpoolRows(r.out.spool)
+	}
 	return nil
+}
+
+func (o *output) joinRows() error {
+	done, err := o.writer.JoinRows()
+	if done {
+		o.spool.Remove()
+		o.spool = nil
+	}
+	return err
 }
 
 func (r *rewrite) nextGroup() error {
@@ -248,6 +267,8 @@ func (r *rewrite) close() {
 		r.values.Close()
 	}
 	if r.out != nil {
-		r.out.file.Discard()
+		if r.out.file.Discard(); r.out.spool != nil {
+			r.out.spool.Remove()
+		}
 	}
 }

@@ -40,6 +40,8 @@ type History struct {
 	// liveFiles are the live rowsets that are not small writes, newest first.
 	liveFiles []*entry
 	segments  map[blob.ID]*segmentState
+	// present, unless nil, is what livePieces returns.
+	present []piece
 	// oldestRetired is the first commit that retired one of the rowsets, or 0.
 	oldestRetired meta.CommitNumber
 	// conversions are those of the latest swaps, oldest first.
@@ -118,6 +120,7 @@ func (h *History) apply(change meta.Change, commit meta.CommitNumber) error {
 	if change.Base != h.revision || change.Add.ID != h.revision+1 {
 		panic(fmt.Sprintf("rowset: a change from revision %d applied at %d", change.Base, h.revision))
 	}
+	h.present = nil
 	if err := h.add(meta.StoredRowset{Rowset: change.Add, Added: commit}); err != nil {
 		return err
 	}

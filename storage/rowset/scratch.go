@@ -21,13 +21,19 @@ func (s *Store) NewScratch() *Scratch { return &Scratch{store: s} }
 
 // Create makes an empty file.
 func (s *Scratch) Create() (*ScratchFile, error) {
-	id := s.nextID()
-	file, err := s.store.create(id)
+	file, err := s.store.createScratch(s.nextID())
+	if err == nil {
+		file.writer.GiveWay()
+	}
+	return file, err
+}
+
+func (s *Store) createScratch(id blob.ID) (*ScratchFile, error) {
+	file, err := s.create(id)
 	if err != nil {
 		return nil, err
 	}
-	file.GiveWay()
-	return &ScratchFile{file, s.store.files, id}, nil
+	return &ScratchFile{file, s.files, id}, nil
 }
 
 func (s *Scratch) nextID() blob.ID {

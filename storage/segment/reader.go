@@ -18,10 +18,11 @@ const tailBytes = 1024
 
 // Reader reads one segment. It is safe for concurrent use, and there is nothing to close.
 type Reader struct {
-	store     *Store
-	id        blob.ID
-	sizeBytes int
-	uncached  bool
+	store      *Store
+	id         blob.ID
+	sizeBytes  int
+	uncached   bool
+	onlyCached bool
 }
 
 // Uncached returns a reader that adds no page or index to the cache, for work that reads each once.
@@ -37,6 +38,9 @@ func (r Reader) damaged(offset int, reason string) error {
 }
 
 func (r Reader) read(at index.Extent, buffer []byte) ([]byte, error) {
+	if r.onlyCached {
+		return nil, ErrNotCached
+	}
 	if at.Offset < 0 || at.Offset+at.Size > r.sizeBytes {
 		return nil, r.damaged(max(at.Offset, 0), "a block lies outside the file")
 	}

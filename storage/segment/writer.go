@@ -46,6 +46,7 @@ type Writer struct {
 	parts           directory
 
 	keyIndex       *index.KeyIndexBuilder // nil unless the table merges on write
+	rowWriter      *rowWriter             // nil unless a row store is being written
 	shortKeys      []byte
 	minKey, maxKey []byte
 
@@ -87,6 +88,9 @@ func NewGroupWriter(file io.Writer, table *catalog.Table, columns []int) *Writer
 	}
 	if table.MergeOnWrite {
 		w.keyIndex = index.NewKeyIndexBuilder(w.pageBytes, w.store)
+	}
+	if StoresRows(table) {
+		w.rowWriter = new(rowWriter)
 	}
 	w.startGroup(columns)
 	return w
@@ -142,6 +146,9 @@ func (w *Writer) SizeBytes() int64 {
 	if w.keyIndex != nil {
 		size += w.keyIndex.SizeBytes()
 	}
+	if w.rowWriter != nil {
+		size += w.rowWriter.sizeBytes()
+	}
 	return size
 }
 
@@ -164,6 +171,9 @@ func (w *Writer) Append(b *vector.Batch) error {
 	}
 	if w.keyIndex != nil {
 		w.appendKeys(b)
+	}
+	if w.rowWriter != nil {
+		w.rowWriter.append(w, b)
 	}
 	for i := range w.columns {
 		w.columns[i].append(w, b.Columns[i], b.Len)
@@ -236,6 +246,9 @@ func (w *Writer) endGroup() {
 		w.columns[i].finish(w)
 	}
 	w.finishStructures()
+	if w.rowWriter != nil {
+		w.rowWriter.endGroup(w)
+	}
 	if w.shortKeys != nil {
 		w.parts = append(w.parts, part{0, shortKeyIndex, w.store(w.shortKeys, true)})
 	}

@@ -243,6 +243,7 @@ func (a *alteration) setProperties(written []parse.Property) error {
 		if err := trial.Tune(p.Property); err != nil {
 			return err.At(p.Position())
 		}
+		notices = append(notices, idleTuningNotices(&trial, p.Name)...)
 		edit.Set = append(edit.Set, p.Property)
 	}
 	a.Notices = append(a.Notices, notices...)

@@ -47,6 +47,8 @@ type Env struct {
 	Postpone func(step func() error) (taken bool)
 	// Stopped, unless nil, reports that the statement has ended, so that planning it can.
 	Stopped func() bool
+	// Scans keeps a query from becoming a Lookup.
+	Scans bool
 	// Notify, unless nil, takes what the client is told of the statement's hints.
 	Notify func(sqlerr.Notice)
 }
@@ -196,7 +198,7 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 	}
 	switch s := s.(type) {
 	case *parse.Select:
-		return b.bindQuery(s)
+		return b.bindSelect(s)
 	case *parse.Insert:
 		if s.Overwrite {
 			return b.bindOverwrite(s)

@@ -51,7 +51,13 @@ func (e explanation) list(bound Statement, profile plan.Profile) listing {
 	l := newListing(explainColumn)
 	var root plan.Node
 	first, rest := "  ->  ", "      "
+	options := plan.ExplainOptions{Profile: profile, Estimates: e.costs, Timing: e.timing}
 	switch bound := bound.(type) {
+	case *Lookup:
+		for _, line := range bound.Plan.Explain(options) {
+			l.add(line)
+		}
+		return l
 	case *Query:
 		root, first, rest = bound.Plan, "", ""
 	case *Insert:
@@ -70,7 +76,7 @@ func (e explanation) list(bound Statement, profile plan.Profile) listing {
 		l.add("  Writes: " + bound.writes())
 		root = bound.Plan
 	}
-	for _, line := range plan.Explain(root, plan.ExplainOptions{Profile: profile, Estimates: e.costs, Timing: e.timing}) {
+	for _, line := range plan.Explain(root, options) {
 		l.add(first + line)
 		first = rest
 	}

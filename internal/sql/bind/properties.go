@@ -52,7 +52,7 @@ var fixedProperties = []fixedProperty{
 // idleProperties tune parts of Doris that Troupe does without. None changes what a query returns.
 var idleProperties = strings.Fields(`replication_num replication_allocation min_load_replica_num storage_format storage_medium
 	storage_cooldown_time inverted_index_storage_format is_being_synced in_memory enable_single_replica_compaction
-	light_schema_change skip_write_index_on_load store_row_column row_store_columns row_store_page_size storage_dict_page_size
+	light_schema_change skip_write_index_on_load storage_dict_page_size
 	group_commit_interval_ms group_commit_data_bytes group_commit_mode enable_mow_light_delete estimate_partition_size
 	colocate_with file_cache_ttl_seconds auto_analyze_policy enable_duplicate_without_keys_by_default enable_unique_key_skip_bitmap_column
 	default.replication_num default.replication_allocation
@@ -70,12 +70,12 @@ func isIdle(name string) bool {
 
 // unsupportedProperties are prefixes of the properties of features that Troupe lacks.
 var unsupportedProperties = strings.Fields(`sequence_mapping. dynamic_partition.storage_policy binlog.
-	storage_policy storage_vault_ data_sort. variant_ tde_algorithm`)
+	row_store_columns storage_policy storage_vault_ data_sort. variant_ tde_algorithm`)
 
 // unusedFeatures are the values with which Doris's SHOW CREATE TABLE says that such a feature is off.
 var unusedFeatures = map[string]string{
 	"dynamic_partition.storage_policy": "", "binlog.enable": "false",
-	"variant_enable_flatten_nested": "false", "storage_policy": "",
+	"variant_enable_flatten_nested": "false", "storage_policy": "", "row_store_columns": "",
 }
 
 func findFixedProperty(name string) int {
@@ -127,6 +127,14 @@ func idleNotice(name string) sqlerr.Notice {
 	return sqlerr.Noticef(sqlerr.Success, `property "%s" has no effect in Troupe`, name)
 }
 
+// idleTuningNotices tells of a property that has been set, but does nothing for a table of this kind.
+func idleTuningNotices(table *catalog.Table, name string) []sqlerr.Notice {
+	if name != catalog.RowStoreProperty || !table.RowStore || table.MergeOnWrite {
+		return nil
+	}
+	return []sqlerr.Notice{sqlerr.Noticef(sqlerr.Success, `property "%s" has no effect on a table that does not merge on write`, name)}
+}
+
 // applyProperties sets the fixed properties first, since they decide which of the others apply.
 func (b *binder) applyProperties(create *catalog.CreateTable, written []parse.Property) ([]sqlerr.Notice, error) {
 	properties, notices, err := effectiveProperties(written, isTableProperty)
@@ -145,6 +153,7 @@ func (b *binder) applyProperties(create *catalog.CreateTable, written []parse.Pr
 			if err := create.Table.Tune(p.Property); err != nil {
 				return nil, err.At(p.Position())
 			}
+			notices = append(notices, idleTuningNotices(&create.Table, p.Name)...)
 		}
 	}
 	ofFilters, err := defineFilters(&create.Table, properties)

@@ -59,11 +59,19 @@ func (b *binder) resultOf(node logical.Node, ids []logical.ID, names []selectIte
 }
 
 func (b *binder) bindQuery(n *parse.Select) (*Query, error) {
-	b.naming = naming{query: n}
-	r, err := b.statementScope().typedQuery(n, nil)
+	r, err := b.outermostQuery(n)
 	if err != nil {
 		return nil, err
 	}
+	return b.asQuery(r)
+}
+
+func (b *binder) outermostQuery(n *parse.Select) (*result, error) {
+	b.naming = naming{query: n}
+	return b.statementScope().typedQuery(n, nil)
+}
+
+func (b *binder) asQuery(r *result) (*Query, error) {
 	query := &Query{Columns: b.columnsOf(r.items), Tag: "SELECT"}
 	return query, cmp.Or(b.planQuery(&query.Plan, r.relation()), b.planLocks(r))
 }

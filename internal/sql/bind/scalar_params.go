@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/troupe-db/troupe/internal/sql/expr"
+	"github.com/troupe-db/troupe/internal/sql/plan/logical"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 )
@@ -15,6 +16,8 @@ type parameters struct {
 	values     []expr.Const
 	// placeholders has nil for a parameter that is neither declared nor used.
 	placeholders []*expr.Param
+	// columns stand for them in a plan that is to be reused.
+	columns []logical.ID
 }
 
 func inferring(declared []types.Type) parameters {
@@ -67,6 +70,9 @@ func (p *parameters) evaluate(e expr.Expr) (types.Value, error) {
 }
 
 func (b *binder) param(number int) (expr.Expr, error) {
+	if number <= len(b.params.columns) {
+		return b.columns.Read(b.params.columns[number-1]), nil
+	}
 	e, err := b.params.get(number)
 	if given, ok := e.(*expr.Const); ok {
 		return b.build.Resolved(*given)

@@ -172,7 +172,7 @@ type Proof struct {
 
 // Analyze runs a statement, and returns what its plan did in place of its rows.
 type Analyze struct {
-	// Statement is a *Query, an *Insert, an *Overwrite or a *Modify.
+	// Statement is a *Query, a *Lookup, an *Insert, an *Overwrite or a *Modify.
 	Statement Statement
 	Columns   []Column
 	// Report returns the rows, given the profile of all that ran and how long the statement took.

@@ -165,17 +165,13 @@ func (e *explainer) describeOwn(d *description, node Node) {
 
 func (e *explainer) describeRun(d *description, node Node) {
 	actual, ran := e.Profile[node]
-	switch {
-	case !ran:
+	if !ran {
 		d.title += " (never executed)"
 		return
-	case e.Timing:
-		d.title += fmt.Sprintf(" (actual time=%.3f ms rows=%d)", actual.Time.Seconds()*1000, actual.Rows)
-	default:
-		d.title += fmt.Sprintf(" (actual rows=%d)", actual.Rows)
 	}
+	d.title += actual.Summary(e.Timing)
 	if _, isScan := node.(*Scan); isScan {
-		d.details = append(d.details, fmt.Sprintf("pages read=%d skipped=%d", actual.Pages.Read, actual.Pages.Skipped))
+		d.details = append(d.details, actual.PageCounts())
 	}
 	if actual.SpilledBytes > 0 {
 		d.details = append(d.details, fmt.Sprintf("spilled bytes=%d", actual.SpilledBytes))
@@ -207,7 +203,7 @@ func (e *explainer) describeScan(d *description, n *Scan) {
 	if d.title = fmt.Sprintf("Scan on %s using index %s", strings.TrimSpace(n.Table.Name+" "+n.Alias), index); n.ShowDeleted {
 		d.title += ", with deleted rows"
 	}
-	describePruning(d, n)
+	d.details = append(d.details, DescribeTablets(n.Table, n.Tablets(n.Conditions))...)
 	d.list("Columns", columns, ", ")
 	d.list("Conditions", conditions, " AND ")
 	describeSearches(d, n)

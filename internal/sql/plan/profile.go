@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/troupe-db/troupe/internal/vector"
@@ -16,4 +17,17 @@ type Actual struct {
 	Time         time.Duration
 	Pages        vector.Pages
 	SpilledBytes int64
+}
+
+// Summary returns what EXPLAIN ANALYZE adds to the node's title.
+func (a Actual) Summary(withTime bool) string {
+	if withTime {
+		return fmt.Sprintf(" (actual time=%.3f ms rows=%d)", a.Time.Seconds()*1000, a.Rows)
+	}
+	return fmt.Sprintf(" (actual rows=%d)", a.Rows)
+}
+
+// PageCounts returns the line that it adds to a node which reads a table.
+func (a Actual) PageCounts() string {
+	return fmt.Sprintf("pages read=%d skipped=%d", a.Pages.Read, a.Pages.Skipped)
 }

@@ -34,23 +34,22 @@ func Scans(root Node) (scans []*Scan) {
 // maxNamedPartitions is how many EXPLAIN lists.
 const maxNamedPartitions = 5
 
-// describePruning tells how much of a partitioned table a scan reads.
-func describePruning(d *description, n *Scan) {
-	if n.Table.Partitioning == nil && len(n.Table.Partitions) == 1 {
-		return
+// DescribeTablets returns the lines that tell how much of a partitioned table is read.
+func DescribeTablets(table *catalog.Table, tablets []catalog.TabletID) []string {
+	if table.Partitioning == nil && len(table.Partitions) == 1 {
+		return nil
 	}
-	tablets := n.Tablets(n.Conditions)
 	var names []string
 	var last *catalog.Partition
 	for _, id := range tablets {
 		if last == nil || !last.Holds(id) {
-			last = n.Table.PartitionOf(id)
+			last = table.PartitionOf(id)
 			names = append(names, last.Name)
 		}
 	}
-	line := fmt.Sprintf("Partitions: %d of %d", len(names), len(n.Table.Partitions))
+	line := fmt.Sprintf("Partitions: %d of %d", len(names), len(table.Partitions))
 	if len(names) > 0 && len(names) <= maxNamedPartitions {
 		line += " (" + strings.Join(names, ", ") + ")"
 	}
-	d.details = append(d.details, line, fmt.Sprintf("Tablets: %d of %d", len(tablets), n.Table.TabletCount()))
+	return []string{line, fmt.Sprintf("Tablets: %d of %d", len(tablets), table.TabletCount())}
 }

@@ -34,7 +34,7 @@ type Settings struct {
 	location                           *time.Location
 	partialUpdate, showHidden          bool
 	optimizes, prunes, rewritesToViews bool
-	usesIndexes                        bool
+	usesIndexes, looksUp               bool
 	statementTimeout                   time.Duration
 	lockTimeout                        time.Duration
 	tempFileBytes                      int64
@@ -46,7 +46,7 @@ type Settings struct {
 
 // New applies the parameters of a startup message, `options` among them, over the user's settings and the defaults.
 func New(roles *catalog.Catalog, user, database string, startup []Setting) (*Settings, error) {
-	s := &Settings{user: user, database: database, firstDatabase: database, optimizes: true, prunes: true, rewritesToViews: true, usesIndexes: true, tempFileBytes: defaultTempFileBytes, values: make([]string, len(variables))}
+	s := &Settings{user: user, database: database, firstDatabase: database, optimizes: true, prunes: true, rewritesToViews: true, usesIndexes: true, looksUp: true, tempFileBytes: defaultTempFileBytes, values: make([]string, len(variables))}
 	for i, v := range variables {
 		s.values[i] = v.initial
 	}
@@ -106,6 +106,20 @@ func (s *Settings) ShowHidden() bool { return s.showHidden }
 
 // Optimizes returns enable_optimizer.
 func (s *Settings) Optimizes() bool { return s.optimizes }
+
+// LooksUp returns enable_short_circuit_query.
+func (s *Settings) LooksUp() bool { return s.looksUp }
+
+// ReusesPlans reports whether plan_cache_mode lets a plan be kept.
+func (s *Settings) ReusesPlans() bool {
+	mode, _ := s.Show("plan_cache_mode")
+	return mode.Value == "auto"
+}
+
+// BindsAs reports whether a statement that reads no variable means the same under both.
+func (s *Settings) BindsAs(other *Settings) bool {
+	return s == other || s.Role() == other.Role() && s.user == other.user && s.database == other.database && slices.Equal(s.values, other.values)
+}
 
 // Prunes returns enable_partition_pruning.
 func (s *Settings) Prunes() bool { return s.prunes }
