@@ -191,6 +191,9 @@ func (l *loader) startFiles() {
 		l.unstarted = l.unstarted[1:]
 		l.writing++
 		builder := f.builder
+		indexing := builder.IndexingBytes(f.heldBytes)
+		f.heldBytes, l.flushingBytes = f.heldBytes+indexing, l.flushingBytes+indexing
+		l.account.Charge(indexing)
 		l.self.Compute(func() host.Message {
 			if done, err := builder.Step(); done || err != nil {
 				return written{f, err}

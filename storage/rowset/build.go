@@ -126,6 +126,11 @@ func (s *Store) NewBuilder(table *catalog.Table, id blob.ID, runs []*vector.Batc
 	return &Builder{store: s, table: table, built: meta.Segment{ID: id}, rows: rows, selected: vector.NewBatch(rule.types)}
 }
 
+// IndexingBytes returns about the most memory that b needs for indexes, given that of its runs.
+func (b *Builder) IndexingBytes(runBytes int64) int64 {
+	return segment.IndexingBytes(b.table, runBytes)
+}
+
 // Step writes some rows. Once it is done, the file needs only its Sync.
 func (b *Builder) Step() (done bool, err error) {
 	if b.file == nil {

@@ -40,12 +40,16 @@ func (r Reader) HasSurplus(table *catalog.Table) (bool, error) {
 		if p.kind != structures {
 			continue
 		}
+		wanted := table.Structures(p.column)
+		if len(wanted) == 0 {
+			return true, nil // Without reading the list, which may be the damage that an index was dropped for.
+		}
 		list, err := load(r, p.at, parseStructures)
 		if err != nil {
 			return false, err
 		}
 		for _, stored := range list {
-			if !slices.ContainsFunc(table.Structures(p.column), func(s catalog.Structure) bool { return secondary.Name(&s) == stored.name }) {
+			if !slices.ContainsFunc(wanted, func(s catalog.Structure) bool { return secondary.Name(&s) == stored.name }) {
 				return true, nil
 			}
 		}

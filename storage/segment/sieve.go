@@ -1,7 +1,9 @@
 package segment
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/kernel"
@@ -32,6 +34,9 @@ type sieves struct {
 
 type batchMask [vector.BatchRows / 64]uint64
 
+// maxLookups bounds the memory of a scan, as each holds a few sets of rows. Further leaves test their rows.
+const maxLookups = 256
+
 // openSieves follows openChecks.
 func (s *scanner) openSieves() error {
 	for _, c := range s.checks {
@@ -44,20 +49,38 @@ func (s *scanner) openSieves() error {
 	}
 	for i := range s.spec.Conditions {
 		if c := &s.spec.Conditions[i]; c.Test == filter.Searched {
-			opened, err := s.openSieve(c.Search, c.Hint)
+			opened, err := s.openSieve(c, c.Search)
 			if err != nil {
 				return err
+			} else if s.hasTests = s.hasTests || !c.Hint; opened.all != nil {
+				s.root.all = append(s.root.all, opened.all...)
+			} else {
+				s.root.all = append(s.root.all, opened)
 			}
-			s.root.all, s.hasTests = append(s.root.all, opened), s.hasTests || !c.Hint
 		}
 	}
+	slices.SortStableFunc(s.root.all, func(a, b sieve) int { return cmp.Compare(a.breadth(), b.breadth()) })
 	return nil
 }
 
-func (s *scanner) openSieve(search *filter.Search, isHint bool) (opened sieve, err error) {
+// breadth orders the parts of an AND. Single terms come first, and may leave so few rows that a range is not worth looking up.
+func (v *sieve) breadth() (ranges int) {
+	if v.lookup != nil && v.lookup.IsBroad() {
+		return 1
+	}
+	for _, parts := range [][]sieve{v.all, v.any} {
+		for i := range parts {
+			ranges += parts[i].breadth()
+		}
+	}
+	return ranges
+}
+
+// openSieve opens the Search of a condition, or a part of it.
+func (s *scanner) openSieve(c *filter.Condition, search *filter.Search) (opened sieve, err error) {
 	if leaf := search.Leaf; leaf != nil {
 		opened.search = search
-		if opened.lookup, err = s.lookUp(&leaf.Condition, leaf); err == nil && !isHint {
+		if opened.lookup, err = s.lookUp(c, leaf); err == nil && !c.Hint {
 			opened.cursor, err = s.cursorOn(s.segment, leaf.Column)
 		}
 		return opened, err
@@ -68,16 +91,22 @@ func (s *scanner) openSieve(search *filter.Search, isHint bool) (opened sieve, e
 	}
 	*parts = make([]sieve, len(searches))
 	for i := 0; i < len(searches) && err == nil; i++ {
-		(*parts)[i], err = s.openSieve(&searches[i], isHint)
+		(*parts)[i], err = s.openSieve(c, &searches[i])
 	}
 	return opened, err
 }
 
-// lookUp opens the best structure for a condition, or for its leaf if it has one. It returns nil if none serves.
+// lookUp opens the best structure for a condition, or unless nil for a leaf of it. It returns nil if none serves.
 // Only those that the table still wants count, so dropping a damaged index makes the rows readable again.
 func (s *scanner) lookUp(c *filter.Condition, leaf *filter.Leaf) (*secondary.Lookup, error) {
-	table := s.spec.Table
-	tested := &table.Columns[c.Column]
+	if c.Unindexed || len(s.lookups) == maxLookups {
+		return nil, nil
+	}
+	table, column := s.spec.Table, c.Column
+	if leaf != nil {
+		column = leaf.Column
+	}
+	tested := &table.Columns[column]
 	wanted := table.Structures(tested.ID)
 	if len(wanted) == 0 {
 		return nil, nil
@@ -124,7 +153,7 @@ const unknownRow = -1
 // skipSifted moves past the batches that structures rule out. It reports whether the one at s.row is ready to be sifted.
 func (s *scanner) skipSifted() (isReady bool, err error) {
 	limit := s.row - s.row%vector.BatchRows + vector.BatchRows
-	next, err := s.nextCandidate(&s.root, limit)
+	next, err := s.nextCandidate(&s.root, limit, 1)
 	if next >= limit {
 		s.row = next
 	}
@@ -132,9 +161,10 @@ func (s *scanner) skipSifted() (isReady bool, err error) {
 }
 
 // nextCandidate returns a row before which none passes. An AND asks no further once a part has ruled out all before limit.
-func (s *scanner) nextCandidate(v *sieve, limit int) (next int, err error) {
+// share is about that of the rows which other tests have left.
+func (s *scanner) nextCandidate(v *sieve, limit int, share float64) (next int, err error) {
 	if v.lookup != nil {
-		if isReady, err := v.lookup.Seek(s.row, s.end, &s.work); !isReady || err != nil {
+		if isReady, err := v.lookup.Seek(s.row, s.end, share, &s.work); !isReady || err != nil {
 			return unknownRow, err
 		}
 		return v.lookup.Next(s.row), nil
@@ -143,14 +173,16 @@ func (s *scanner) nextCandidate(v *sieve, limit int) (next int, err error) {
 		next = math.MaxInt
 		for i := 0; i < len(v.any) && next != unknownRow; i++ {
 			var row int
-			row, err = s.nextCandidate(&v.any[i], limit)
+			row, err = s.nextCandidate(&v.any[i], limit, share)
 			next = min(next, row)
 		}
 		return next, err
 	}
 	for i := range v.all {
-		if next, err = s.nextCandidate(&v.all[i], limit); next == unknownRow || next >= limit {
+		if next, err = s.nextCandidate(&v.all[i], limit, share); next == unknownRow || next >= limit {
 			return next, err
+		} else if lookup := v.all[i].lookup; lookup != nil && i+1 < len(v.all) {
+			share = min(share, lookup.Share())
 		}
 	}
 	return s.row, nil

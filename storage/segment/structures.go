@@ -10,13 +10,36 @@ import (
 	"github.com/troupe-db/troupe/storage/index/secondary"
 )
 
-// The inverted indexes of a group of columns share structureBytes for their runs, within these bounds for each.
+// The inverted indexes of a table share structureBytes for their runs, within these bounds for each.
 // The upper one holds a whole run of log lines, and the lower one keeps runs from being a few rows.
 const (
 	structureBytes = 32 << 20
 	mostRunBytes   = 8 << 20
 	leastRunBytes  = 256 << 10
 )
+
+// invertedShare returns how many inverted indexes a table stores, and the memory at which each ends a run.
+func invertedShare(table *catalog.Table) (count, runBytes int) {
+	for i := range table.Indexes {
+		for _, s := range table.Indexes[i].Structures {
+			if s.Kind == catalog.Inverted {
+				count++
+			}
+		}
+	}
+	return count, min(max(structureBytes/max(count, 1), leastRunBytes), mostRunBytes)
+}
+
+// IndexingBytes returns about the most memory that a Writer needs for a table's inverted indexes, given that of its rows.
+func IndexingBytes(table *catalog.Table, rowBytes int64) int64 {
+	// A term takes a few times its text, and as much again while its run is stored.
+	const growth = 8
+	count, runBytes := invertedShare(table)
+	if count == 0 {
+		return 0
+	}
+	return min(int64((count+2)*runBytes), growth*rowBytes)
+}
 
 // structureList names the structures that a segment has of one column.
 //
@@ -91,7 +114,7 @@ func (w *Writer) startStructures(place int, column *catalog.Column, stored struc
 	wanted := w.table.Structures(column.ID)
 	for i := range wanted {
 		if name := secondary.Name(&wanted[i]); s.list.index(name) < 0 {
-			runBytes := min(max(structureBytes/max(len(w.table.Indexes), 1), leastRunBytes), mostRunBytes)
+			_, runBytes := invertedShare(w.table)
 			s.list = append(s.list, storedStructure{name: name})
 			s.builders = append(s.builders, secondary.NewBuilder(&wanted[i], column.StoredType(), w.store, runBytes))
 		}

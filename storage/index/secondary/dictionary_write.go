@@ -87,7 +87,7 @@ func (w *dictionaryWriter) write(t *tokens, hasPositions bool, store Store) []by
 		w.terms = encoding.AppendSized(encoding.AppendCount(w.terms, shared), term[shared:])
 		if w.addRows(list, t.rows()); hasPositions {
 			size := len(w.positions)
-			if !t.isMarker[id] {
+			if !t.isMarker(id) {
 				w.addPositions(list)
 			}
 			w.terms = encoding.AppendCount(w.terms, len(w.positions)-size)

@@ -4,11 +4,9 @@ import (
 	"math"
 	"math/bits"
 	"slices"
-	"strings"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/kernel"
-	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/internal/vector/filter"
 	"github.com/troupe-db/troupe/internal/vector/keys"
@@ -67,13 +65,15 @@ func (b *filterBuilder) text(path, text []byte) {
 		b.terms.intern(appendText(path, text))
 		return
 	}
-	eachGram(text, b.structure.GramSize, func(hash uint64) {
-		at, bit := b.grams.place(hash)
+	b.hashes = appendGrams(b.hashes[:0], text, b.structure.GramSize)
+	grams := b.grams
+	for _, hash := range b.hashes {
+		at, bit := grams.place(hash)
 		*at |= bit
-	})
+	}
 }
 
-func (b *filterBuilder) number(term []byte) { b.terms.intern(term) }
+func (b *filterBuilder) number(term []byte) { b.terms.internNumber(term) }
 
 func (b *filterBuilder) mark(_ []byte, tag tag) { b.hasUnread = b.hasUnread || tag == unreadTag }
 
@@ -129,21 +129,22 @@ func (g gramFilter) place(hash uint64) (at *byte, bit byte) {
 	return &g[n/8], 1 << (n % 8)
 }
 
-// eachGram visits the hash of every stretch of so many bytes. That is a polynomial of them, so each follows from the last.
-func eachGram(text []byte, size int, visit func(hash uint64)) {
+// appendGrams appends the hash of every stretch of so many bytes. That is a polynomial of them, so each follows from the last.
+func appendGrams(hashes []uint64, text []byte, size int) []uint64 {
 	const base = 0x9e3779b97f4a7c15
-	var sum uint64
-	leaving := uint64(1)
-	for i, c := range text {
-		if sum = sum*base + uint64(c); i < size {
-			leaving *= base
-		} else {
-			sum -= leaving * uint64(text[i-size])
-		}
-		if i+1 >= size {
-			visit(vector.HashInt(int64(sum)))
-		}
+	if len(text) < size {
+		return hashes
 	}
+	sum, leaving := uint64(0), uint64(1)
+	for _, c := range text[:size] {
+		sum, leaving = sum*base+uint64(c), leaving*base
+	}
+	hashes = append(hashes, vector.HashInt(int64(sum)))
+	for i, c := range text[size:] {
+		sum = sum*base + (uint64(c) - leaving*uint64(text[i]))
+		hashes = append(hashes, vector.HashInt(int64(sum)))
+	}
+	return hashes
 }
 
 // filterBlock is the filters of a run.
@@ -182,10 +183,7 @@ type filterSearch struct {
 
 func newBloomSearch(subject subject, leaf *filter.Leaf) method {
 	values, isList := listed(&leaf.Condition, subject.t)
-	if !isList || len(values) > maxBloomValues || leaf.Not || leaf.Query != nil || leaf.Infix != "" || leaf.Elements != subject.isArray {
-		return nil
-	}
-	if mayBeContainer := func(v types.Value) bool { return strings.IndexAny(v.Text, "[{") == 0 }; subject.isDocument && slices.ContainsFunc(values, mayBeContainer) {
+	if !isList || len(values) > maxBloomValues || leaf.Not || leaf.Query != nil || leaf.Infix != "" {
 		return nil
 	}
 	s := &filterSearch{isBloom: true}
@@ -195,13 +193,11 @@ func newBloomSearch(subject subject, leaf *filter.Leaf) method {
 	return s
 }
 
-func newGramSearch(structure *catalog.Structure, subject subject, leaf *filter.Leaf) method {
-	if len(leaf.Infix) < structure.GramSize || leaf.Not || subject.isDocument || subject.isArray {
+func newGramSearch(structure *catalog.Structure, leaf *filter.Leaf) method {
+	if len(leaf.Infix) < structure.GramSize || leaf.Not {
 		return nil
 	}
-	s := new(filterSearch)
-	eachGram([]byte(leaf.Infix), structure.GramSize, func(hash uint64) { s.hashes = append(s.hashes, hash) })
-	return s
+	return &filterSearch{hashes: appendGrams(nil, []byte(leaf.Infix), structure.GramSize)}
 }
 
 func (s *filterSearch) start(*Lookup, int, *Work) (done bool, err error) { return false, nil }
@@ -230,5 +226,7 @@ func (s *filterSearch) rulesOut(filter []byte) bool {
 		return *at&bit == 0
 	})
 }
+
+func (s *filterSearch) isBroad() bool { return false }
 
 func (s *filterSearch) sizeBytes() int64 { return sizeOf(s.hashes) }

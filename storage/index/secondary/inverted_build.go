@@ -16,6 +16,8 @@ type invertedBuilder struct {
 	runs      runWriter
 	words     search.Terms
 	tokens    tokens
+	// rowMarkers has the number, plus one, of each marker that has no path.
+	rowMarkers [unreadTag + 1]uint32
 
 	// known has, for each entry of dict, a row of the run that holds it, plus one.
 	dict  *vector.Vector
@@ -24,8 +26,9 @@ type invertedBuilder struct {
 
 // tokens are the terms of a run, row by row. A term's place among those of its row is its position.
 type tokens struct {
-	table    termTable
-	isMarker []bool
+	table termTable
+	// markers is a mask of the terms that are those, as far as the last.
+	markers []uint64
 	// Row i has the terms whose numbers are ids[starts[i]:starts[i+1]].
 	ids, starts []uint32
 	// isPartial says that some row has more to it than its terms tell.
@@ -34,14 +37,11 @@ type tokens struct {
 
 func (t *tokens) reset() {
 	t.table.reset()
-	t.isMarker, t.ids, t.starts, t.isPartial = t.isMarker[:0], t.ids[:0], append(t.starts[:0], 0), false
+	t.markers, t.ids, t.starts, t.isPartial = t.markers[:0], t.ids[:0], append(t.starts[:0], 0), false
 }
 
-func (t *tokens) add(term []byte, isMarker bool) {
-	id := t.table.intern(term)
-	if t.ids = append(t.ids, id); int(id) == len(t.isMarker) {
-		t.isMarker = append(t.isMarker, isMarker)
-	}
+func (t *tokens) isMarker(id int32) bool {
+	return int(id/64) < len(t.markers) && t.markers[id/64]>>(id%64)&1 != 0
 }
 
 func (t *tokens) rows() int { return len(t.starts) - 1 }
@@ -94,18 +94,38 @@ func (b *invertedBuilder) text(path, text []byte) {
 }
 
 func (b *invertedBuilder) word(path, word []byte) {
-	if len(word) > b.structure.MaxTermBytes {
+	switch t := &b.tokens; {
+	case len(word) > b.structure.MaxTermBytes:
 		b.mark(path, overlongTag)
-	} else {
-		b.tokens.add(appendText(path, word), false)
+	case len(path) > 0 || len(word) > maxShortBytes:
+		t.ids = append(t.ids, t.table.intern(appendText(path, word)))
+	default:
+		id, isNew := t.table.internShort(word)
+		if t.ids = append(t.ids, id); isNew {
+			t.table.terms.Append(appendText(path, word))
+		}
 	}
 }
 
-func (b *invertedBuilder) number(term []byte) { b.tokens.add(term, false) }
+func (b *invertedBuilder) number(term []byte) {
+	b.tokens.ids = append(b.tokens.ids, b.tokens.table.internNumber(term))
+}
 
 func (b *invertedBuilder) mark(path []byte, tag tag) {
-	b.tokens.add(append(path, byte(tag)), true)
-	b.tokens.isPartial = b.tokens.isPartial || tag >= overlongTag
+	t := &b.tokens
+	if len(path) == 0 && b.rowMarkers[tag] > 0 {
+		t.ids = append(t.ids, b.rowMarkers[tag]-1)
+		return
+	}
+	id := t.table.intern(append(path, byte(tag)))
+	t.ids, t.isPartial = append(t.ids, id), t.isPartial || tag >= overlongTag
+	for int(id/64) >= len(t.markers) {
+		t.markers = append(t.markers, 0)
+	}
+	t.markers[id/64] |= 1 << (id % 64)
+	if len(path) == 0 {
+		b.rowMarkers[tag] = id + 1
+	}
 }
 
 func (b *invertedBuilder) EndPage() {}
@@ -115,6 +135,7 @@ func (b *invertedBuilder) endRun() {
 	b.runs.add(w.write(&b.tokens, b.cutsWords && b.structure.Positions, b.runs.store))
 	dictionaryWriters.Put(w)
 	b.tokens.reset()
+	clear(b.rowMarkers[:])
 	b.dict = nil
 }
 
@@ -127,5 +148,5 @@ func (b *invertedBuilder) Finish() index.Extent {
 
 func (b *invertedBuilder) SizeBytes() int64 {
 	t := &b.tokens
-	return t.table.sizeBytes() + sizeOf(t.isMarker) + sizeOf(t.ids) + sizeOf(t.starts) + sizeOf(b.known) + sizeOf(b.runs.root)
+	return t.table.sizeBytes() + sizeOf(t.markers) + sizeOf(t.ids) + sizeOf(t.starts) + sizeOf(b.known) + sizeOf(b.runs.root)
 }

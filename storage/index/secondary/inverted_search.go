@@ -2,6 +2,7 @@ package secondary
 
 import (
 	"regexp"
+	"slices"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/search"
@@ -199,6 +200,9 @@ func (s *termSearch) conclude(l *Lookup) error {
 			return err
 		}
 	}
+	if !s.reader.isPartial {
+		return nil
+	}
 	clear(s.other)
 	err := s.addDoubted(s.other, []byte{byte(unreadTag)})
 	l.maybe.unite(s.other)
@@ -228,6 +232,10 @@ func (s *termSearch) negate(l *Lookup) error {
 		l.sure[i], l.maybe[i] = word&^l.maybe[i], word&^l.sure[i]
 	}
 	return err
+}
+
+func (s *termSearch) isBroad() bool {
+	return slices.ContainsFunc(s.spans, func(s span) bool { return s.high != nil })
 }
 
 func (s *termSearch) sizeBytes() int64 {

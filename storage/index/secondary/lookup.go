@@ -4,6 +4,7 @@ import (
 	"sort"
 
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/kernel"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector/filter"
 	"github.com/troupe-db/troupe/storage/index"
@@ -34,6 +35,8 @@ func RowWork(leaf *filter.Leaf, t types.Type) Work {
 		return 40
 	case t.Class() == types.Textual:
 		return 10
+	case len(leaf.Values) > 1:
+		return 4
 	default:
 		return 1
 	}
@@ -48,6 +51,8 @@ type Lookup struct {
 	run         run
 	isReady     bool
 	maybe, sure rowSet
+	// share is that of the run's rows which are in maybe, or 0 until it is asked for.
+	share float64
 }
 
 // method works out the answer for a run.
@@ -56,6 +61,7 @@ type method interface {
 	start(l *Lookup, rows int, work *Work) (done bool, err error)
 	// resume goes on for a while, if start was not done.
 	resume(l *Lookup, work *Work) (done bool, err error)
+	isBroad() bool
 	sizeBytes() int64
 }
 
@@ -73,7 +79,7 @@ func NewLookup(s *catalog.Structure, stored types.Type, tested *catalog.Column, 
 	case catalog.Bloom:
 		m = newBloomSearch(subject, leaf)
 	case catalog.NGram:
-		m = newGramSearch(s, subject, leaf)
+		m = newGramSearch(s, leaf)
 	}
 	if m == nil {
 		return nil
@@ -88,15 +94,19 @@ func (l *Lookup) Open(file File, at index.Extent, rows int) (err error) {
 	return err
 }
 
-// Seek works towards the answer for a row of a scan that stops before `end`, until work reaches StepWork. It reports whether it has that.
-func (l *Lookup) Seek(row, end int, work *Work) (isReady bool, err error) {
+// IsBroad reports whether l goes through ranges of terms, whose cost grows with the rows.
+func (l *Lookup) IsBroad() bool { return l.method.isBroad() }
+
+// Seek works towards the answer for a row, until work reaches StepWork, and reports whether it has that. The scan
+// wants a share of the rows from there to `end`. If testing those costs less than the index, the answer leaves all open.
+func (l *Lookup) Seek(row, end int, share float64, work *Work) (isReady bool, err error) {
 	if row >= l.run.to {
 		if *work >= StepWork {
 			return false, nil
 		}
 		l.run = l.runs[sort.Search(len(l.runs), func(i int) bool { return l.runs[i].to > row })]
-		l.maybe, l.sure = emptySet(l.maybe, l.run.rows()), emptySet(l.sure, l.run.rows())
-		l.isReady, err = l.method.start(l, min(end, l.run.to)-row, work)
+		l.maybe, l.sure, l.share = emptySet(l.maybe, l.run.rows()), emptySet(l.sure, l.run.rows()), 0
+		l.isReady, err = l.method.start(l, int(share*float64(min(end, l.run.to)-row)), work)
 	}
 	for !l.isReady && err == nil && *work < StepWork {
 		l.isReady, err = l.method.resume(l, work)
@@ -116,6 +126,14 @@ func (l *Lookup) Next(row int) int {
 		return l.run.from + next
 	}
 	return l.run.to
+}
+
+// Share returns that of the run's rows which may pass.
+func (l *Lookup) Share() float64 {
+	if l.share == 0 {
+		l.share = float64(kernel.CountMask(l.maybe)) / float64(l.run.rows())
+	}
+	return l.share
 }
 
 // RemoveFailing takes the rows that cannot pass out of the mask of a batch that starts at row `from`.
