@@ -3,12 +3,15 @@
 package search
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/clipperhouse/uax29/v2/words"
+	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/width"
 )
 
 // Parser names the rules that cut a text.
@@ -24,7 +27,7 @@ const (
 )
 
 // rules changes whenever some text would get other terms: with the code below, or with uax29's tables.
-const rules = 1
+const rules = 2
 
 // Analyzer is a parser with its options. Equal analyzers compare equal with ==.
 type Analyzer struct {
@@ -41,7 +44,7 @@ type Analyzer struct {
 func (a Analyzer) Signature() string {
 	signature := string(a.Parser)
 	if a.Parser != Whole {
-		signature += fmt.Sprintf(" %d %s %t", rules, unicode.Version, a.KeepCase)
+		signature += fmt.Sprintf(" %d %s %s %t", rules, unicode.Version, norm.Version, a.KeepCase)
 	}
 	if a.Replace != "" {
 		signature += fmt.Sprintf(" %q %q", a.Replace, a.With)
@@ -51,9 +54,10 @@ func (a Analyzer) Signature() string {
 
 // Terms holds the terms of one text, in order. A term's place among them is its position.
 type Terms struct {
-	bytes    []byte
-	ends     []uint32
-	replaced []byte
+	bytes []byte
+	ends  []uint32
+
+	replaced, composed []byte
 }
 
 // Len returns the number of terms.
@@ -112,6 +116,28 @@ func (a Analyzer) Split(text []byte, t *Terms) {
 
 // splitAny defines the terms of English and Unicode.
 func (a Analyzer) splitAny(text []byte, t *Terms) {
+	for text = t.normalized(text); len(text) > 0; {
+		script, size := firstRun(text)
+		if run := text[:size]; script != (Script{}) {
+			t.add(run, true)
+		} else if isWord(run) {
+			a.splitWords(run, t)
+		}
+		text = text[size:]
+	}
+}
+
+// normalized makes one spelling of composed and decomposed letters, and of full-width and half-width ones.
+func (t *Terms) normalized(text []byte) []byte {
+	// All the letters that have another width begin with this byte.
+	if bytes.IndexByte(text, 0xEF) >= 0 {
+		text = width.Fold.Bytes(text)
+	}
+	t.composed = norm.NFC.Append(t.composed[:0], text...)
+	return t.composed
+}
+
+func (a Analyzer) splitWords(text []byte, t *Terms) {
 	if a.Parser == Unicode {
 		for pieces := words.FromBytes(text); pieces.Next(); {
 			if isWord(pieces.Value()) {

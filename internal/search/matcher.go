@@ -1,14 +1,16 @@
 package search
 
 import (
+	"bytes"
 	"slices"
 	"sort"
 )
 
 // Matcher has the buffers with which one goroutine tests texts. The zero Matcher is ready.
 type Matcher struct {
-	terms     Terms
-	positions [][]uint32
+	terms Terms
+	// positions has those of each term of a phrase. They lie in own, unless the term repeats an earlier one.
+	positions, own [][]uint32
 	// next has a place in the list of each term of a query.
 	next []int
 }
@@ -21,14 +23,21 @@ func (m *Matcher) Matches(q *Query, text []byte) bool {
 	}
 	m.next = append(m.next[:0], make([]int, len(q.Terms))...)
 	missing := len(q.Terms)
+	isLast := func(found int) bool {
+		missing, m.next[found] = missing-1, 1
+		return missing == 0 || q.Kind == Any
+	}
 	for position := range m.terms.Len() {
 		term := m.terms.At(position)
 		if q.Kind == Regexp && q.Pattern.Match(term) {
 			return true
 		}
 		at := sort.Search(len(q.Terms), func(i int) bool { return q.Terms[i] >= string(term) })
-		if at < len(q.Terms) && m.next[at] == 0 && q.Terms[at] == string(term) {
-			if m.next[at], missing = 1, missing-1; missing == 0 || q.Kind == Any {
+		if at < len(q.Terms) && m.next[at] == 0 && q.Terms[at] == string(term) && isLast(at) {
+			return true
+		}
+		for _, at := range q.parts {
+			if m.next[at] == 0 && bytes.Contains(term, []byte(q.Terms[at])) && isLast(at) {
 				return true
 			}
 		}
@@ -38,19 +47,24 @@ func (m *Matcher) Matches(q *Query, text []byte) bool {
 
 // locate returns where each term of a phrase occurs in the text in hand.
 func (m *Matcher) locate(q *Query) [][]uint32 {
-	m.positions = slices.Grow(m.positions[:0], len(q.Terms))[:len(q.Terms)]
+	m.positions, m.own = m.positions[:0], slices.Grow(m.own[:0], len(q.Terms))[:len(q.Terms)]
 	for i, wanted := range q.Terms {
-		found, isPrefix := m.positions[i][:0], q.IsPrefix(i)
+		if q.repeats[i] == 0 && !q.IsPrefix(i) {
+			m.positions = append(m.positions, m.positions[slices.Index(q.Terms, wanted)])
+			continue
+		}
+		_, isPart := q.Part(i)
+		found, isPrefix := m.own[i][:0], q.IsPrefix(i) && !isPart
 		for position := range m.terms.Len() {
 			term := m.terms.At(position)
 			if isPrefix {
 				term = term[:min(len(term), len(wanted))]
 			}
-			if string(term) == wanted {
+			if string(term) == wanted || isPart && bytes.Contains(term, []byte(wanted)) {
 				found = append(found, uint32(position))
 			}
 		}
-		if m.positions[i] = found; len(found) == 0 {
+		if m.own[i], m.positions = found, append(m.positions, found); len(found) == 0 {
 			return nil
 		}
 	}

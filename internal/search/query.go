@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
@@ -22,7 +23,7 @@ const (
 	Regexp Kind = "MATCH_REGEXP"
 )
 
-// These limits bound the work for each text, which for a phrase grows with its terms.
+// These limits bound the work for each text, which grows with the terms of a phrase, and with those of a Script.
 const (
 	maxTerms        = 10_000
 	maxPhraseTerms  = 256
@@ -43,6 +44,8 @@ type Query struct {
 	Pattern *regexp.Regexp
 	// repeats has, for a phrase's terms, how often each occurs in it; or 0 if it has come before.
 	repeats []int
+	// parts are the indexes of the terms that have a Script.
+	parts []int
 }
 
 var slopSuffix = regexp.MustCompile(`\s~(\d+)(\+?)\s*$`)
@@ -72,11 +75,19 @@ func Parse(analyzer Analyzer, kind Kind, text string) (*Query, error) {
 	if q.Terms = terms.Strings(); !q.IsPhrase() {
 		slices.Sort(q.Terms)
 		q.Terms = slices.Compact(q.Terms)
-		return q, nil
+	} else {
+		q.repeats = make([]int, len(q.Terms))
+		for _, term := range q.Terms {
+			q.repeats[slices.Index(q.Terms, term)]++
+		}
 	}
-	q.repeats = make([]int, len(q.Terms))
-	for _, term := range q.Terms {
-		q.repeats[slices.Index(q.Terms, term)]++
+	for i := range q.Terms {
+		if _, isPart := q.Part(i); isPart {
+			q.parts = append(q.parts, i)
+		}
+	}
+	if len(q.parts) > maxPhraseTerms {
+		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "%s takes at most %d words in Hangul or katakana, and got %d", kind, maxPhraseTerms, len(q.parts))
 	}
 	return q, nil
 }
@@ -96,3 +107,11 @@ func (q *Query) IsPhrase() bool { return q.Kind == Phrase || q.Kind == PhrasePre
 
 // IsPrefix reports whether the term at an index need only begin a word.
 func (q *Query) IsPrefix(term int) bool { return q.Kind == PhrasePrefix && term == len(q.Terms)-1 }
+
+// Part reports whether the term at an index need only occur within a word, which is then one of the script.
+// That takes precedence over IsPrefix.
+func (q *Query) Part(term int) (_ Script, isPart bool) {
+	first, _ := utf8.DecodeRuneInString(q.Terms[term])
+	script := scriptOf(first)
+	return script, script != Script{} && q.Analyzer.Parser != Whole
+}

@@ -22,7 +22,8 @@ func TestTerms(t *testing.T) {
 	f(Analyzer{Parser: Whole}, line, line)
 	f(Analyzer{Parser: Unicode, KeepCase: true, Replace: "._", With: ' '}, "db_1.Example", "db", "1", "Example")
 	f(Analyzer{Parser: Unicode}, "디스크 오류: 磁盘 ディスクが ΟΔΟΣ οδος", "디스크", "오류", "磁", "盘", "ディスク", "が", "οδοσ", "οδοσ")
-	f(Analyzer{Parser: English}, "Cafe\u0301—ÉTÉ", "cafe\u0301", "été")
+	f(Analyzer{Parser: English}, "Cafe\u0301—ÉTÉ x\u0301", "café", "été", "x\u0301")
+	f(Analyzer{Parser: Unicode}, "API를 3.5초_뒤:disk ﾃﾞｨｽｸ・ＥＲＲ \u1112\u1161\u11ab", "api", "를", "3.5", "초", "뒤", "disk", "ディスク", "err", "한")
 	f(Analyzer{Parser: Unicode}, "?! …")
 }
 
@@ -41,6 +42,23 @@ func TestASCIIIsSplitAsAnyText(t *testing.T) {
 		a.Split(text, &got)
 		if a.splitAny(text, &want); !slices.Equal(got.Strings(), want.Strings()) {
 			t.Fatalf("%v makes %q of %q, want %q", a, got.Strings(), text, want.Strings())
+		}
+	}
+}
+
+func TestAnyPartOfAnEastAsianTextIsFound(t *testing.T) {
+	var m Matcher
+	for _, text := range []string{"서버에서 디스크오류가 발생했습니다", "東京のサーバーでディスクエラーが発生しました", "服务器磁盘已满，请清理"} {
+		characters := []rune(text)
+		for from := range characters {
+			for to := from + 1; to <= len(characters); to++ {
+				for _, kind := range []Kind{Any, All, Phrase, PhrasePrefix} {
+					q, err := Parse(Analyzer{Parser: Unicode}, kind, string(characters[from:to]))
+					if err != nil || m.Matches(q, []byte(text)) != (len(q.Terms) > 0) {
+						t.Fatalf("%q %s %q: %v", text, kind, string(characters[from:to]), err)
+					}
+				}
+			}
 		}
 	}
 }

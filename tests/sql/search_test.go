@@ -18,6 +18,8 @@ var searchTests = []string{
 	"1 = ANY (ns)", "1.5 = ANY (ns)", "1 < ANY (ns)", "1 <> ANY (ns)", "1 = ALL (ns)", "NULL::int = ANY (ns)", "array_contains(ns, 2)", "array_contains(ns, NULL)",
 	"ns @> '{1,2}'", "ns @> '{}'", "ns @> '{1,NULL}'", "'{2}' <@ ns", "ns <@ '{1}'", "ns && '{2,0,2}'", "'{1,NULL}' && ns", "ns && '{}'",
 	"tags @> '{x}'", "'y' = ANY (tags)", "doc->>'k' = 'a'", "doc->>'k' MATCH 'b'", "doc->>'k' IS NULL",
+	`doc @> '{"k": "a"}'`, `'{"o": {"b": true}}' <@ doc`, `doc->'o' @> '{"b": "true", "n": 1}'`, `doc->'k' @> '"a"'`, `doc['k'] = '"a"'`, `doc = '{"k": "a"}'`, `doc @> '{"k": null}'`,
+	"msg MATCH '오류'", "msg MATCH_ALL '스크 류 a'", "msg MATCH_PHRASE '디스크 오류'", "msg MATCH_PHRASE '오류 디스크 ~1'", "msg MATCH_PHRASE_PREFIX 'a 스'", "msg MATCH 'エラー'",
 }
 
 func randomSearch(r *rand.Rand, depth int) string {
@@ -35,12 +37,12 @@ func randomSearch(r *rand.Rand, depth int) string {
 
 // An aggregate's FILTER is evaluated row by row, and so shows what a condition means where WHERE makes a search of it.
 func TestSearchesKeepTheRowsOfTheirConditions(t *testing.T) {
-	conn, random := newRunner(t, configurations[0]).conn, rand.New(rand.NewPCG(1, 2))
+	conn, random := newRunner(t, configurations[1]).conn, rand.New(rand.NewPCG(1, 2))
 	pick := func(values ...string) string { return append(values, "NULL")[random.IntN(len(values)+1)] }
 	var rows []string
 	for id := range 60 {
-		rows = append(rows, fmt.Sprintf("(%d, %s, %s, %s, %s, %s, %s, %s, %s)", id, pick("'a.b'", "'b a'", "'c'"), pick("'a.b'", "'b'"), pick("0", "1", "2"), pick("true", "false"),
-			pick("'abcd'", "'xbc'", "''"), pick("'{}'", "'{1}'", "'{1,2}'", "'{NULL,2}'"), pick("'{x,y}'", "'{NULL}'"), pick(`'{"k": "a"}'`, `'{"k": "a b"}'`, `'{"k": null}'`)))
+		rows = append(rows, fmt.Sprintf("(%d, %s, %s, %s, %s, %s, %s, %s, %s)", id, pick("'a.b'", "'b a'", "'c'", "'a디스크에 오류가'", "'디스크오류 ディスクエラー'"), pick("'a.b'", "'b'"), pick("0", "1", "2"), pick("true", "false"),
+			pick("'abcd'", "'xbc'", "''"), pick("'{}'", "'{1}'", "'{1,2}'", "'{NULL,2}'"), pick("'{x,y}'", "'{NULL}'"), pick(`'{"k": "a"}'`, `'{"k": "a b"}'`, `'{"k": null}'`, `'{"k": ["a"], "o": {"b": true}}'`, `'{"o": {"b": "true", "n": 1.0}}'`)))
 	}
 	harness.Query(t, conn, `CREATE TABLE t (id int, msg text, plain text, n int, flag bool, url text, ns int[], tags varchar(3)[], doc jsonb,
 		INDEX a (msg) PROPERTIES ('parser' = 'english'), INDEX b (n, flag, ns, tags, doc), INDEX c (url) USING NGRAM_BF PROPERTIES ('gram_size' = '2'))

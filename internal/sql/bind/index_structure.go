@@ -60,6 +60,9 @@ func (d *structureDraft) add(key catalog.IndexKey, value expr.Expr) error {
 	case d.index.IsDoris():
 		return sqlerr.New(sqlerr.FeatureNotSupported, `access method "%s" does not support this expression`, d.index.Method).
 			WithDetail("An inverted index takes columns and paths in a jsonb column, and an n-gram filter only columns.")
+	case isColumn && path != nil:
+		d.notice("the index builds nothing for %s, as an n-gram filter takes only a column", spell.Speller{}.Expr(d.table, key.Expr))
+		return nil
 	default:
 		d.notice("the index builds nothing for %s, which is neither a column nor a path in one", spell.Speller{}.Expr(d.table, key.Expr))
 		return nil

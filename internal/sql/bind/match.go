@@ -39,6 +39,20 @@ func (b *binder) noteParsers(table *catalog.Table, ids []logical.ID) {
 	}
 }
 
+// parsedAsStored returns a changed row whose values have the parsers of the columns that they go to.
+func (m *modification) parsedAsStored(row []logical.ID) []logical.ID {
+	row = slices.Clone(row)
+	copies := &logical.Compute{Input: m.node}
+	for position, id := range row {
+		if parsers := m.Table.ParsersOf(m.Table.Columns[position].ID); !parsers.Equal(m.origins[id].parsers) {
+			row[position] = m.newColumn(m.columns.Type(id), origin{parsers: parsers})
+			copies.Exprs, copies.Columns = append(copies.Exprs, m.columns.Read(id)), append(copies.Columns, row[position])
+			m.node = copies
+		}
+	}
+	return row
+}
+
 // shareParsers gives each column the parsers that all the inputs have there.
 func (b *binder) shareParsers(ids []logical.ID, inputs ...logical.Relation) {
 	for i, id := range ids {

@@ -68,7 +68,7 @@ func (b *binder) bindMerge(n *parse.Merge) (*Modify, error) {
 	}
 	if n.Returning != nil {
 		// * lists the source's columns first.
-		returned, names := m.targetSource(m.Table, row, n.Table.Alias.Ident), m.others.names
+		returned, names := m.targetSource(m.Table, m.parsedAsStored(row), n.Table.Alias.Ident), m.others.names
 		s := m.seeing(&namespace{fieldList{fields: slices.Concat(names.fields, returned.fields)}, append(slices.Clip(names.sources), returned)})
 		m.mergeAction = m.actionName()
 		if m.Returning, err = s.returning(n.Returning); err != nil {

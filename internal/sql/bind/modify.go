@@ -104,7 +104,7 @@ func (b *binder) bindUpdate(n *parse.Update) (*Modify, error) {
 	if m.MustBeNew || table.Model == catalog.Duplicate {
 		m.markRows()
 	}
-	return m.finish(n.Returning, m.targetSource(table, row, n.Table.Alias.Ident))
+	return m.finish(n.Returning, m.targetSource(table, m.parsedAsStored(row), n.Table.Alias.Ident))
 }
 
 // checkKeyChange refuses where the old row could only be removed by a delete sign.

@@ -46,6 +46,10 @@ func matchFunctions() []function {
 
 // Match builds a search of a text, or of JSON as ->> gives it.
 func (b Builder) Match(kind fulltext.Kind, analyzer fulltext.Analyzer, text, query Expr) (_ Expr, err error) {
+	// Doris has its users cast a path before they search it.
+	if cast, ok := text.(*Call); ok && cast.fn.name == castName && cast.t == textType && cast.args[0].Type().Kind == types.JSONB {
+		text = cast.args[0]
+	}
 	if k := text.Type().Kind; k == types.JSON || k == types.JSONB {
 		if text, err = b.unquoted(text); err != nil {
 			return nil, err

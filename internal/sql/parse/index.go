@@ -86,6 +86,9 @@ func (p *parser) indexKey() (key IndexKey) {
 		key.Expr = p.expr()
 		key.SQL = p.textFrom(start)
 		p.expect(")")
+	case p.peek(1).is("["):
+		key.Expr = p.expr()
+		key.SQL = p.textFrom(start)
 	case p.peek(1).is("(") || p.peek(1).is("."):
 		key.Expr = p.primary()
 		key.SQL = p.textFrom(start)

@@ -11,7 +11,16 @@ import (
 )
 
 // span is the terms from low up to high, or low alone if high is nil.
-type span struct{ low, high []byte }
+type span struct {
+	low, high []byte
+	// infix, unless nil, leaves only the terms that have it after their path, of so many bytes.
+	infix     []byte
+	pathBytes int
+}
+
+func (s span) admits(term []byte) bool {
+	return s.infix == nil || bytes.Contains(term[s.pathBytes:], s.infix)
+}
 
 func (s span) reaches(term []byte) bool {
 	if s.high == nil {
@@ -108,6 +117,8 @@ func (r *dictionaryReader) visitGroup(s span, group int, visit visitor) (next in
 		*r.work += termWork
 		if term := r.block.terms.At(i); !s.reaches(term) {
 			return noGroup, nil
+		} else if !s.admits(term) {
+			continue
 		} else if err := visit(term, &r.block.entries[i]); err != nil {
 			return noGroup, err
 		}

@@ -98,7 +98,7 @@ func (s *termSearch) planCondition(c *filter.Condition, maxTermBytes int) {
 }
 
 func (s *termSearch) everyValue() span {
-	return span{s.subject.marker(valueTag), s.subject.marker(valueTag + 1)}
+	return span{low: s.subject.marker(valueTag), high: s.subject.marker(valueTag + 1)}
 }
 
 func (s *termSearch) planQuery(q *search.Query, maxTermBytes int) {
@@ -108,12 +108,15 @@ func (s *termSearch) planQuery(q *search.Query, maxTermBytes int) {
 	}
 	for i, word := range q.Terms {
 		term := span{low: s.subject.term(types.TextValue(word))}
-		if q.IsPrefix(i) {
+		if script, isPart := q.Part(i); isPart {
+			from := func(r rune) []byte { return s.subject.term(types.TextValue(string(r))) }
+			term = span{low: from(script.First), high: from(script.End), infix: []byte(word), pathBytes: len(s.subject.path)}
+		} else if q.IsPrefix(i) {
 			// A text's part of a key ends in a terminator, in whose place no longer one has FF.
 			last := len(term.low) - 1
 			term.low, term.high, term.low[last] = term.low[:last], term.low, 0xFF
 		}
-		s.spans, mayBeOverlong = append(s.spans, term), mayBeOverlong || q.IsPrefix(i) || len(word) > maxTermBytes
+		s.spans, mayBeOverlong = append(s.spans, term), mayBeOverlong || term.high != nil || len(word) > maxTermBytes
 	}
 	if s.needsAll = q.Kind != search.Any && len(q.Terms) > 1; s.needsAll && q.IsPhrase() {
 		s.phrase = q
@@ -144,10 +147,13 @@ func (s *termSearch) estimate() (Work, error) {
 	if s.pattern != nil {
 		each += patternWork
 	}
-	// Only the last span may be a range.
-	if last := len(s.spans) - 1; last >= 0 && s.spans[last].high != nil {
-		terms, err := s.reader.estimate(s.spans[last])
-		return cost + Work(terms)*each, err
+	for _, within := range s.spans {
+		if within.high != nil {
+			terms, err := s.reader.estimate(within)
+			if cost += Work(terms) * each; err != nil {
+				return 0, err
+			}
+		}
 	}
 	return cost, nil
 }

@@ -31,7 +31,7 @@ func (a *aligner) keep(rows rowSet, q *search.Query, spans []span, r *dictionary
 		if err != nil {
 			return err
 		}
-		if a.lists[i] = a.own[i]; q.IsPrefix(i) {
+		if a.lists[i] = a.own[i]; s.high != nil {
 			slices.Sort(a.lists[i])
 		}
 	}
