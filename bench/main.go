@@ -1,9 +1,10 @@
 // Command bench measures the shipped Troupe binary beside its peers. Run it from its own folder, on Linux:
 //
-//	go run . tpch|upsert|load|trickle|compact|lifecycle|wide [flags]
+//	go run . tpch|upsert|logs|load|trickle|compact|lifecycle|wide [flags]
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -43,6 +44,11 @@ var workloads = map[string]func(context.Context, config) (*report, error){
 	"upsert":    runUpsert,
 }
 
+// defaultEngines are for the workloads that have other peers than DuckDB alone.
+var defaultEngines = map[string]string{
+	"logs": "troupe,duckdb,clickhouse",
+}
+
 func main() {
 	if err := run(os.Args[1:]); err != nil && !errors.Is(err, flag.ErrHelp) {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -57,7 +63,7 @@ func run(args []string) error {
 	if len(args) == 0 || workloads[args[0]] == nil {
 		return fmt.Errorf("usage: go run . WORKLOAD [-h | flags], where WORKLOAD is one of %v", slices.Sorted(maps.Keys(workloads)))
 	}
-	c, err := parseFlags(args[1:])
+	c, err := parseFlags(args[1:], cmp.Or(defaultEngines[args[0]], "troupe,duckdb"))
 	if err != nil {
 		return err
 	}
@@ -83,13 +89,13 @@ func run(args []string) error {
 	return r.print(os.Stdout)
 }
 
-func parseFlags(args []string) (config, error) {
+func parseFlags(args []string, engineNames string) (config, error) {
 	var c config
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
 	flags.Float64Var(&c.scale, "sf", 1, "scale factor, which multiplies a workload's rows, or trickle's time")
 	flags.IntVar(&c.runs, "runs", 5, "timed runs of each query or merge")
 	flags.IntVar(&c.threads, "threads", runtime.GOMAXPROCS(0), "threads of each engine")
-	names := flags.String("engines", "troupe,duckdb", "engines to run; ratios set the first against each other")
+	names := flags.String("engines", engineNames, "engines to run; ratios set the first against each other")
 	flags.BoolVar(&c.keep, "keep", false, "tpch: keep the loaded data in .work for the next run, and time only warm queries")
 	flags.Func("queries", "tpch: the numbers of the queries to run, such as 3,9 (default all)", func(list string) error {
 		for text := range strings.SplitSeq(list, ",") {

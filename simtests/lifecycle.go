@@ -8,7 +8,7 @@ import (
 )
 
 // themes are the sorts of DDL that a run is about.
-type themes struct{ partitions, bin, columns, rewrites, rollups, labels, homes, swaps, structures bool }
+type themes struct{ partitions, bin, columns, rewrites, rollups, labels, homes, swaps, structures, documents bool }
 
 var mixes = []themes{
 	{partitions: true}, {partitions: true, bin: true}, {bin: true, columns: true},
@@ -17,6 +17,7 @@ var mixes = []themes{
 	{partitions: true, bin: true, columns: true, rewrites: true, rollups: true},
 	{homes: true}, {homes: true, partitions: true, rewrites: true}, {swaps: true}, {swaps: true, partitions: true, columns: true},
 	{structures: true}, {structures: true, labels: true}, {structures: true, partitions: true, bin: true}, {structures: true, columns: true, rewrites: true, rollups: true},
+	{structures: true, columns: true}, {documents: true}, {documents: true, structures: true}, {documents: true, columns: true, rewrites: true},
 }
 
 func when[T any](wanted bool, list ...T) []T {
@@ -39,6 +40,7 @@ func (a *author) evolve(p *plan, about themes) {
 	operations := slices.Concat(writeOperations, []operation{{weight: 5, always: true, write: (*author).read}},
 		when(about.partitions, partitionOperations...), when(about.bin, operation{weight: 3, always: true, write: (*author).undo}), when(about.columns, columnOperations...),
 		when(about.rewrites, rewriteOperations...), when(about.rollups, rollupOperations...), when(about.structures, structureOperations...),
+		when(about.documents, documentOperations...), when(about.structures && about.columns, operation{weight: 3, always: true, write: (*author).indexAdded}),
 		when(!about.partitions, operation{weight: 1, write: (*author).overwriteWritten}),
 		when(about.homes, operation{weight: 3, always: true, write: (*author).undoHome}))
 	a.inBlocks = a.newMenu(slices.Concat(operations, when(about.partitions, operation{weight: 1, write: (*author).borrowPartition}),
@@ -56,6 +58,7 @@ func (a *author) evolvingTables(about themes) []*table {
 		count = 1
 	}
 	tables := randomTables(a.dice, count, 1, func(t *table) {
+		t.hasDocuments = about.documents
 		if t.addsColumns, t.hasWideValues = about.columns, about.rewrites && a.oneIn(2); about.partitions {
 			t.divide(a.dice, true)
 			t.renamesLast = t.Count > 2 && a.oneIn(2)

@@ -36,18 +36,28 @@ var storedIndexes = []string{
 	`(note) USING NGRAM_BF PROPERTIES ("gram_size" = "2", "bf_size" = "64")`,
 }
 
+// documentIndexes are for the tables that have documents.
+var documentIndexes = []string{`(doc) USING INVERTED`, `((doc->'o'->>'p'))`}
+
 // storedIndex returns the name and the definition of one that the table can have.
 func (a *author) storedIndex() (name, definition string) {
-	i := a.IntN(len(storedIndexes))
+	choices := slices.Concat(storedIndexes, when(a.hasDocuments, documentIndexes...))
+	i := a.IntN(len(choices))
 	if a.mergesReads {
 		i = 0
 	}
-	return fmt.Sprintf("%s_stored%d", a.bareName(), i), storedIndexes[i]
+	return fmt.Sprintf("%s_stored%d", a.bareName(), i), choices[i]
 }
 
 func (a *author) createIndex() *statement {
 	name, definition := a.storedIndex()
 	return &statement{sql: fmt.Sprintf("CREATE INDEX IF NOT EXISTS %s ON %s %s", name, a.name, definition), op: model.Alter{}}
+}
+
+// indexAdded makes an index on a column that older files lack. It goes when the column does.
+func (a *author) indexAdded() *statement {
+	name := a.addedName()
+	return &statement{sql: fmt.Sprintf("CREATE INDEX ON %s (%s)", a.name, name), op: model.IndexColumn{}, column: name}
 }
 
 func (a *author) removeIndex() *statement {

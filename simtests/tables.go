@@ -57,6 +57,8 @@ type table struct {
 	// indexes are those that it may have.
 	indexes                    []int64
 	addsColumns, hasWideValues bool
+	// hasDocuments gives it documentColumns.
+	hasDocuments bool
 }
 
 func (t *table) schema() model.Schema {
@@ -100,6 +102,9 @@ func (t *table) definition(d dice) string {
 	case aggregate:
 		columns = "k INT, a BIGINT SUM, b INT REPLACE_IF_NOT_NULL, s BIGINT MAX, note TEXT REPLACE"
 	}
+	if t.hasDocuments {
+		columns += t.documentColumns()
+	}
 	keyClause := t.keyClause
 	if t.Keeps > 0 {
 		columns, keyClause = strings.Replace(columns, ",", ", d DATETIME NOT NULL,", 1), strings.Replace(keyClause, "(k)", "(k, d)", 1)
@@ -118,6 +123,9 @@ func (t *table) definition(d dice) string {
 	}
 	if t.Keying == model.Replaces && t.mergesReads {
 		properties = append(properties, `"enable_unique_key_merge_on_write" = "false"`)
+	}
+	if !t.mergesReads && t.Keying != model.KeepsBoth && d.oneIn(4) {
+		properties = append(properties, `"store_row_column" = "true"`)
 	}
 	if t.Sequenced {
 		properties = append(properties, `"function_column.sequence_col" = "s"`)

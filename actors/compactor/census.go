@@ -48,7 +48,7 @@ func (c *compactor) watchCatalog() {
 	}
 	c.census.seen, c.census.counting = now, true
 	for _, m := range slices.Clone(c.merges) {
-		if c.current(m.Address) == nil {
+		if table := c.current(m.Address); table == nil || m.buildsInVain(table) {
 			c.stop(m, errCancelled)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/storage/rowset"
@@ -78,6 +79,11 @@ type (
 func (m *merge) lease() tablet.LeaseID { return tablet.LeaseID(m.order.Writer) }
 
 func (m *merge) isLong() bool { return m.request != nil || !m.plan.isCumulative() }
+
+// buildsInVain reports whether the merge only adds structures, and its table has since given up one of them.
+func (m *merge) buildsInVain(table *catalog.Table) bool {
+	return m.order.Reindex && rowset.HasLostStructure(m.order.Table, table)
+}
 
 // wasTooWide reports whether a merge of fewer rowsets might not have failed.
 func (m *merge) wasTooWide(err error) bool {

@@ -87,10 +87,11 @@ func (l Limits) choose(s situation, now time.Time) *plan {
 		return cumulative
 	}
 	quiet := s.lastWrite.Add(l.QuietAfter)
-	// A rule comes before those whose work it would do over.
+	// A rule comes before those whose work it would do over. A new index makes every tablet of its
+	// table wait for a long merge's place, and they must keep up with their writes meanwhile.
 	return soonest(now,
 		l.predicates(s.rowsets, quiet), l.superseded(s.table, s.rowsets, quiet),
-		l.quietCleanup(s.rowsets, quiet), l.busyCleanup(s.rowsets), base, index, cumulative)
+		l.quietCleanup(s.rowsets, quiet), l.busyCleanup(s.rowsets), base, cumulative, index)
 }
 
 // reindexing returns the plan for the oldest rowset that may lack one of a table's structures, or nil.

@@ -35,7 +35,7 @@ func series(change func(*catalog.Compaction)) *catalog.Table {
 
 // rowsetsOf reads rowsets of one version each, from [2-2] on, all made at the epoch. Each is "delete",
 // or its megabytes with any of these after commas: runs=N, level=N, dead=PERCENT, rows=N, overlaps,
-// small=WRITES, and base for one that starts at version 0. "N*" repeats a rowset.
+// small=WRITES, indexed=N, and base for one that starts at version 0. "N*" repeats a rowset.
 func rowsetsOf(text string) stretch {
 	s := stretch{{End: 1}}
 	for word := range strings.FieldsSeq(text) {
@@ -63,6 +63,7 @@ func rowsetOf(version meta.Version, word string) summary {
 	parts := strings.Split(word, ",")
 	r.Bytes = int64(number(parts[0]) * megabyte)
 	r.Rows, r.Runs = r.Bytes/rowBytes, int(min(r.Bytes, 1))
+	r.Files = r.Runs
 	for _, part := range parts[1:] {
 		switch name, value, _ := strings.Cut(part, "="); name {
 		case "runs":
@@ -73,10 +74,12 @@ func rowsetOf(version meta.Version, word string) summary {
 			r.DeletedRows = r.Rows * int64(number(value)) / 100
 		case "rows":
 			r.Rows = int64(number(value))
+		case "indexed":
+			r.Indexed = uint32(number(value))
 		case "overlaps":
 			r.Overlaps = true
 		case "small":
-			r.Small, r.End = true, r.Start+meta.Version(number(value))-1
+			r.Files, r.Small, r.End = 0, true, r.Start+meta.Version(number(value))-1
 		case "base":
 			r.Start, r.Level = 0, promoted
 		default:
@@ -114,6 +117,20 @@ func expectChoice(t *testing.T, table *catalog.Table, rowsets, want string) {
 	if got := spell(DefaultLimits().choose(situation{table: table, rowsets: rowsetsOf(rowsets), lastWrite: epoch}, epoch)); got != want {
 		t.Errorf("%s: got %s, want %s", rowsets, got, want)
 	}
+}
+
+func TestIndexBuilds(t *testing.T) {
+	table := &catalog.Table{Model: catalog.Duplicate, Indexed: 2, Filters: []catalog.Structure{{Kind: catalog.Bloom}}}
+	f := func(rowsets, want string) { t.Helper(); expectChoice(t, table, rowsets, want) }
+	f("2*1,indexed=2", "nothing")
+	f("1,indexed=2 1,indexed=1 1", "index [3-3]")
+	f("0 0.001,small=3", "nothing")
+	f("5*1", "cumulative [2-6]")
+
+	table.DisableAutoCompaction = true
+	f("5*1", "index [2-2]")
+	table.Filters = nil
+	f("5*1", "nothing")
 }
 
 func TestSizeBased(t *testing.T) {

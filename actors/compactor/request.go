@@ -90,7 +90,11 @@ func (c *compactor) settle(m *merge, err error) {
 	r := m.request
 	again := func() { r.waiting = slices.Insert(r.waiting, 0, m.Address) }
 	switch {
-	case !slices.Contains(c.requests, r), errors.Is(err, errCancelled):
+	case !slices.Contains(c.requests, r):
+	case errors.Is(err, errCancelled):
+		if m.order.Reindex { // The table may have other indexes than the one that was dropped.
+			again()
+		}
 	case err == nil:
 		if r.conflicts, r.mostScore = 0, 0; m.plan.partial {
 			again()

@@ -66,9 +66,10 @@ type (
 		Name    string
 		Default int64
 	}
-	// DropColumn and RenameColumn are about the call's Column.
+	// DropColumn, RenameColumn and IndexColumn are about the call's Column.
 	DropColumn   struct{}
 	RenameColumn struct{ To string }
+	IndexColumn  struct{}
 	// ReadAdded returns the rows that meet a condition, each followed by its value for the call's Column.
 	ReadAdded struct{ Where Where }
 )
@@ -98,6 +99,13 @@ func (op RenameColumn) apply(t *table) Result {
 		return ColumnExists
 	}
 	t.added[i].name = op.To
+	return done
+}
+
+func (IndexColumn) apply(t *table) Result {
+	if t.placeOfNamed() < 0 {
+		return NoColumn
+	}
 	return done
 }
 

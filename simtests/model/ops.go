@@ -35,7 +35,7 @@ func Defines(op Op) bool {
 	switch op.(type) {
 	case Create, Drop, Alter, Truncate, AddPrimaryKey, Stranding, Recover, PassHours, CreateHome, DropHome, Swap,
 		AddPartition, ClearPartition, Overwrite, OverwriteWritten, AddTemporary, DropTemporary, Replace, RenamePartition,
-		AddColumn, DropColumn, RenameColumn, Retype, SetNotNull, AddIndex, DropIndex, RenameIndex:
+		AddColumn, DropColumn, RenameColumn, IndexColumn, Retype, SetNotNull, AddIndex, DropIndex, RenameIndex:
 		return true
 	}
 	return false

@@ -1,6 +1,7 @@
 package rowset
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/catalog"
@@ -12,6 +13,19 @@ import (
 // HasStructures reports whether a table's files store anything for an index or a filter.
 func HasStructures(table *catalog.Table) bool {
 	return len(table.Filters) > 0 || slices.ContainsFunc(table.Indexes, func(index catalog.Index) bool { return len(index.Structures) > 0 })
+}
+
+// HasLostStructure reports whether a later definition of a table is without one of the structures that it had.
+func HasLostStructure(was, now *catalog.Table) bool {
+	for i := range was.Columns {
+		kept := now.Structures(was.Columns[i].ID)
+		for _, s := range was.Structures(was.Columns[i].ID) {
+			if !slices.ContainsFunc(kept, func(other catalog.Structure) bool { return reflect.DeepEqual(s, other) }) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // MayLack reports whether the rowset has a file from before one of a table's structures.
