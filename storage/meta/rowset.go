@@ -34,6 +34,7 @@ const (
 	segmentMaxKey
 	segmentInline
 	segmentIndexed
+	segmentChecksum
 )
 
 // revisions is the ids from first to last.
@@ -78,7 +79,8 @@ func appendSegment(dst []byte, s *Segment) []byte {
 	dst = appendBytes(dst, segmentMinKey, s.MinKey)
 	dst = appendBytes(dst, segmentMaxKey, s.MaxKey)
 	dst = appendBytes(dst, segmentInline, s.Inline)
-	return appendNumber(dst, segmentIndexed, s.Indexed)
+	dst = appendNumber(dst, segmentIndexed, s.Indexed)
+	return appendNumber(dst, segmentChecksum, s.Checksum)
 }
 
 // decodeSegment returns a segment that points into value.
@@ -103,6 +105,8 @@ func decodeSegment(value []byte) (Segment, error) {
 			s.Inline = f.bytes
 		case segmentIndexed:
 			s.Indexed = uint32(f.number)
+		case segmentChecksum:
+			s.Checksum = uint32(f.number)
 		}
 	}
 	return s, f.err

@@ -104,7 +104,7 @@ func workOf(batch *vector.Batch) int {
 
 // describe is for a file that was written under a table.
 func describe(id blob.ID, info segment.Info, table *catalog.Table) meta.Segment {
-	return meta.Segment{ID: id, Rows: info.Rows, Bytes: info.Bytes, MinKey: info.MinKey, MaxKey: info.MaxKey, Indexed: table.Indexed}
+	return meta.Segment{ID: id, Rows: info.Rows, Bytes: info.Bytes, MinKey: info.MinKey, MaxKey: info.MaxKey, Indexed: table.Indexed, Checksum: info.Checksum}
 }
 
 // Builder writes one segment file, a step at a time.

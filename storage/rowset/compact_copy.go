@@ -6,7 +6,6 @@ import (
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/storage/blob"
-	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/segment"
 )
 
@@ -72,9 +71,13 @@ func (m *Merge) stepCopy() error {
 	if done, err := c.extension.Step(); !done || err != nil {
 		return err
 	}
-	m.addOutput(meta.Segment{
-		ID: c.id, Rows: c.of.file.Rows, Bytes: c.extension.Written(), MinKey: c.of.file.MinKey, MaxKey: c.of.file.MaxKey, Indexed: m.table.Indexed,
-	}, c.file)
+	checksum, err := c.extension.Verify(c.of.file.Checksum)
+	if err != nil {
+		return err
+	}
+	copied := c.of.file
+	copied.ID, copied.Bytes, copied.Indexed, copied.Checksum = c.id, c.extension.Written(), m.table.Indexed, checksum
+	m.addOutput(copied, c.file)
 	c.extension.Close()
 	m.rowMap.copies[c.of.file.ID] = c.id
 	m.doneRows, m.copy = m.doneRows+c.of.liveRows, nil

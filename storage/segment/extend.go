@@ -1,6 +1,7 @@
 package segment
 
 import (
+	"hash/crc32"
 	"io"
 	"slices"
 
@@ -79,6 +80,9 @@ type Extension struct {
 	segment opened
 	copyEnd int
 	buffer  []byte
+	// readBytes of the original have been read, and have the checksum.
+	readBytes int
+	checksum  uint32
 	// source, unless nil, reads the column before nextColumn.
 	source     *Source
 	nextColumn int
@@ -94,7 +98,7 @@ func (e *Extension) Step() (done bool, err error) {
 	switch w := e.writer; {
 	case e.segment.footer == nil:
 		return false, e.open()
-	case w.size < e.copyEnd:
+	case e.readBytes < e.reader.sizeBytes:
 		return false, e.copy()
 	case e.source != nil:
 		return false, e.build()
@@ -119,13 +123,14 @@ func (e *Extension) open() (err error) {
 }
 
 func (e *Extension) copy() (err error) {
-	w := e.writer
-	if e.buffer, err = e.reader.read(index.Extent{Offset: w.size, Size: min(copyBytes, e.copyEnd-w.size)}, e.buffer); err != nil {
+	if e.buffer, err = e.reader.read(index.Extent{Offset: e.readBytes, Size: min(copyBytes, e.reader.sizeBytes-e.readBytes)}, e.buffer); err != nil {
 		return err
 	}
-	w.size += len(e.buffer)
-	_, err = w.file.Write(e.buffer)
-	return err
+	e.readBytes, e.checksum = e.readBytes+len(e.buffer), crc32.Update(e.checksum, castagnoli, e.buffer)
+	w := e.writer
+	kept := e.buffer[:min(len(e.buffer), e.copyEnd-w.size)]
+	w.size += len(kept)
+	return w.write(kept)
 }
 
 // startColumn goes on to the next column that lacks a structure.
@@ -162,6 +167,15 @@ func (e *Extension) build() error {
 		w.rows += batch.Len
 	}
 	return w.endCall()
+}
+
+// Verify returns the checksum of a finished copy, given the Info.Checksum of the original. No block was
+// opened as it was copied, so without this a byte that was misread once would replace the sound one for good.
+func (e *Extension) Verify(original uint32) (checksum uint32, err error) {
+	if e.checksum != original {
+		return 0, e.reader.damaged(0, "the file as a whole fails its checksum")
+	}
+	return e.writer.checksum, nil
 }
 
 // Written returns the size of the copy so far.

@@ -3,6 +3,7 @@ package segment
 import (
 	"bytes"
 	"cmp"
+	"hash/crc32"
 	"io"
 	"math"
 	"slices"
@@ -27,6 +28,8 @@ type Info struct {
 	Rows           uint32
 	Bytes          int64
 	MinKey, MaxKey []byte
+	// Checksum is that of all its bytes.
+	Checksum uint32
 }
 
 // Writer streams rows into a segment, in one group of columns or in several, one after
@@ -56,7 +59,9 @@ type Writer struct {
 
 	// size counts the bytes of output, written or not.
 	size int
-	err  error
+	// checksum is that of the bytes written.
+	checksum uint32
+	err      error
 	// scratch is borrowed for the length of a call.
 	*scratch
 }
@@ -234,7 +239,7 @@ func (w *Writer) Finish() (Info, error) {
 		return Info{}, err
 	}
 	w.err = sqlerr.New(sqlerr.InternalError, "the segment is finished")
-	return Info{Rows: uint32(w.rows), Bytes: int64(w.size), MinKey: w.minKey, MaxKey: w.maxKey}, nil
+	return Info{Rows: uint32(w.rows), Bytes: int64(w.size), MinKey: w.minKey, MaxKey: w.maxKey, Checksum: w.checksum}, nil
 }
 
 // endGroup stores the group's last pages and its indexes.
@@ -284,9 +289,15 @@ func (w *Writer) store(data []byte, mayCompress bool) index.Extent {
 
 func (w *Writer) flush() {
 	if w.err == nil && len(w.output) > 0 {
-		_, w.err = w.file.Write(w.output)
+		w.err = w.write(w.output)
 	}
 	w.output = w.output[:0]
+}
+
+func (w *Writer) write(data []byte) error {
+	w.checksum = crc32.Update(w.checksum, castagnoli, data)
+	_, err := w.file.Write(data)
+	return err
 }
 
 func (w *Writer) endCall() error {

@@ -49,3 +49,28 @@ func TestDamagedSegmentIsNamedAndCostsOnlyItsTable(t *testing.T) {
 		})
 	}
 }
+
+// The damage is in a column that the build only copies.
+func TestAnIndexBuildLeavesADamagedFileToBeRestored(t *testing.T) {
+	dir := t.TempDir()
+	conn := harness.Connect(t, harness.Start(t, dir).PG)
+	harness.Query(t, conn, "CREATE TABLE t (k INT, v TEXT) DUPLICATE KEY(k) DISTRIBUTED BY HASH(k) BUCKETS 1")
+	harness.Check(t, copyNoise(t, conn, "t", 10_000))
+	victim := segmentFiles(t, dir)[0]
+	flip := func() {
+		data, err := os.ReadFile(victim)
+		harness.Check(t, err)
+		data[len(data)/2] ^= 1
+		harness.Check(t, os.WriteFile(victim, data, 0o600))
+	}
+
+	flip()
+	harness.Query(t, conn, "CREATE INDEX ON t (k)")
+	if err := conn.Exec(t.Context(), "BUILD INDEX ON t").Close(); harness.State(err) != "XX001" || !strings.Contains(err.Error(), filepath.Base(victim)) {
+		t.Fatalf("got %v, want XX001 that names %s", err, victim)
+	}
+	flip()
+	harness.Query(t, conn, "BUILD INDEX ON t")
+	harness.Expect(t, conn, "SELECT bool_and(indexed) FROM sys.rowsets", "t")
+	harness.Expect(t, conn, "SELECT sum(k), count(DISTINCT v) FROM t", "49995000 10000")
+}
