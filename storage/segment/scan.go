@@ -331,7 +331,7 @@ func (s *scanner) filter(mask []uint64, from, n int) (count int, err error) {
 	count = kernel.CountMask(mask)
 	for i := 0; i < len(s.checks) && count > 0; i++ {
 		c := s.checks[i]
-		if c.verdict == filter.EveryRow || c.settles(mask, from) {
+		if c.verdict == filter.EveryRow || settles(c.lookup, mask, from) {
 			continue
 		}
 		if count, err = c.apply(s.reader, mask, from, n, count, s.sel[:]); err != nil {

@@ -211,7 +211,7 @@ func (s *scanner) sift(v *sieve, mask []uint64, from, n int, tests bool) error {
 	if v.lookup != nil && v.lookup.Knows(from) {
 		v.lookup.RemoveFailing(mask, from)
 	}
-	if !tests || v.cursor == nil {
+	if !tests || v.cursor == nil || settles(v.lookup, mask, from) {
 		return nil
 	}
 	return s.testLeaf(v, mask, from, n)
@@ -246,17 +246,14 @@ func unsettled(lookup *secondary.Lookup, mask []uint64, from int, buffer *batchM
 	return open
 }
 
-// settles reports whether the check's lookup is sure of all the rows of a mask.
-func (c *check) settles(mask []uint64, from int) bool {
-	return c.lookup != nil && kernel.CountMask(unsettled(c.lookup, mask, from, new(batchMask))) == 0
+// settles reports whether a lookup, which may be nil, is sure of all the rows of a mask that it has sifted.
+func settles(lookup *secondary.Lookup, mask []uint64, from int) bool {
+	return lookup != nil && lookup.Knows(from) && (lookup.IsExact() || kernel.CountMask(unsettled(lookup, mask, from, new(batchMask))) == 0)
 }
 
 func (s *scanner) testLeaf(v *sieve, mask []uint64, from, n int) error {
 	open := unsettled(v.lookup, mask, from, new(batchMask))
 	count := kernel.CountMask(open)
-	if count == 0 {
-		return nil
-	}
 	// The column's other users need other rows decoded.
 	v.cursor.decodedFrom = -1
 	err := v.cursor.decode(s.reader, from, n, sparseSelection(open, n, count, s.sel[:]))

@@ -255,7 +255,7 @@ func TestACopyGainsWhatItLacks(t *testing.T) {
 	f(original, indexed(tableOf(rows, 0), eventMessage, byValue), true, true)
 }
 
-// An analyzer's signature changes with the tables of Unicode, and the golden file's index of words is then passed over.
+// This also fails when an analyzer's signature changes, which leaves every stored index of words unused until it is built again.
 func TestGoldenStructures(t *testing.T) {
 	table, rows := events(300, 1<<10)
 	fresh, _ := encode(t, table, rows, 100)

@@ -14,6 +14,8 @@ import (
 type runtimeFilter struct {
 	keys   *filter.KeySet
 	latest *atomic.Pointer[filter.Condition]
+	// descending is the order of that sort.
+	descending bool
 }
 
 // publish lets scans use a filter until the tasks that are added next have ended.
@@ -31,7 +33,7 @@ func (s *scheduler) publishCutoff(node *plan.Sort) (tightened func(filter.Condit
 		return nil
 	}
 	latest, key := new(atomic.Pointer[filter.Condition]), node.Keys[0]
-	s.publish(node.Cutoff, runtimeFilter{latest: latest})
+	s.publish(node.Cutoff, runtimeFilter{latest: latest, descending: key.Descending})
 	t := node.Types()[key.Column]
 	// Each lane has a cutoff of its own, and the tightest holds for all.
 	isTighter := func(a, b *filter.Condition) bool {
@@ -60,7 +62,7 @@ func (s *scheduler) scanning(node *plan.Scan, out *outlet, tally *tally) *Pipeli
 		if f := s.filters[named.Filter]; f.keys != nil {
 			p.conditions = append(p.conditions, f.keys.Conditions(named.Column)...)
 		} else if f.latest != nil {
-			p.cutoff = &cutoff{f.latest, named.Column}
+			p.cutoff = &cutoff{f.latest, named.Column, f.descending}
 		}
 	}
 	if node.Unindexed {
@@ -74,8 +76,9 @@ func (s *scheduler) scanning(node *plan.Scan, out *outlet, tally *tally) *Pipeli
 
 // cutoff brings what a sort has learnt to the sources of one scan.
 type cutoff struct {
-	latest *atomic.Pointer[filter.Condition]
-	column int
+	latest     *atomic.Pointer[filter.Condition]
+	column     int
+	descending bool
 }
 
 // narrow tells a source of the latest condition, unless that is the one it knows, and returns it.

@@ -42,8 +42,10 @@ type Pipeline struct {
 	scans   []vector.Scan
 	// partEnds[i] counts the parts of the scans up to and including i.
 	partEnds []int
-	claimed  atomic.Int64
-	lanes    []*lane
+	// backwards has the parts taken last to first.
+	backwards bool
+	claimed   atomic.Int64
+	lanes     []*lane
 }
 
 // Input returns the *plan.Scan or *plan.SystemScan whose rows the caller must feed.
@@ -67,7 +69,7 @@ func (p *Pipeline) Feed(slot int, s vector.Scan) {
 }
 
 // start ends the feeding. Parts are taken in the order of their slots, so on one lane rows keep
-// their order. There is one if there is one part, or if the scans are vector.Sized and small.
+// their order, unless a top-N is to sort them. There is one if there is one part, or if the scans are vector.Sized and small.
 func (p *Pipeline) start() (lanes int) {
 	p.feeding.Lock()
 	defer p.feeding.Unlock()
@@ -86,7 +88,8 @@ func (p *Pipeline) start() (lanes int) {
 	if p.pinned != nil {
 		parts, rows = parts+1, rows+smallRows
 	}
-	lanes = 1
+	// Rows tend to be stored oldest first. So a search for the newest finds them at once, and its cutoff rules out the rest.
+	p.backwards, lanes = p.cutoff != nil && p.cutoff.descending && rows > smallRows, 1
 	if rows > smallRows/(1+p.out.effort) {
 		lanes = max(min(len(p.spaces), parts), 1)
 	}
@@ -100,6 +103,10 @@ func (p *Pipeline) claim() vector.Source {
 	i, _ := slices.BinarySearch(p.partEnds, part+1)
 	if i == len(p.scans) {
 		return nil
+	}
+	if p.backwards {
+		part = p.partEnds[len(p.scans)-1] - 1 - part
+		i, _ = slices.BinarySearch(p.partEnds, part+1)
 	}
 	if i > 0 {
 		part -= p.partEnds[i-1]

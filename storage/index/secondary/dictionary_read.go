@@ -2,12 +2,9 @@ package secondary
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 
 	"github.com/blevesearch/vellum"
-
-	"github.com/troupe-db/troupe/internal/kernel"
 )
 
 // span is the terms from low up to high, or low alone if high is nil.
@@ -45,7 +42,7 @@ type dictionaryReader struct {
 	iterator vellum.FSTIterator
 	sought   []byte
 	spread   rowSet
-	rows     []int32
+	ranked   []rankedRow
 }
 
 func (r *dictionaryReader) open(file File, run run, work *Work) (err error) {
@@ -171,58 +168,4 @@ func (r *dictionaryReader) addRows(to rowSet, e *entry) error {
 		to.unite(r.spread)
 	}
 	return nil
-}
-
-// listRows returns a term's rows, which are valid until the next call. scratch is overwritten.
-func (r *dictionaryReader) listRows(e *entry, scratch rowSet) (_ []int32, err error) {
-	if r.rows = r.rows[:0]; e.rows <= maxInlineRows {
-		for _, row := range r.block.rows[e.at:][:e.rows] {
-			r.rows = append(r.rows, int32(row))
-		}
-		return r.rows, nil
-	}
-	clear(scratch)
-	err = r.addRows(scratch, e)
-	r.rows = kernel.AppendMask(r.rows, scratch, 0)
-	return r.rows, err
-}
-
-// appendOccurrences appends those of a term that lie in some rows. It reads no positions if there are none.
-func (r *dictionaryReader) appendOccurrences(dst []occurrence, e *entry, within, scratch rowSet) ([]occurrence, error) {
-	rows, err := r.listRows(e, scratch)
-	for len(rows) > 0 && !within.has(int(rows[len(rows)-1])) {
-		rows = rows[:len(rows)-1]
-	}
-	if err != nil || len(rows) == 0 {
-		return dst, err
-	}
-	at := r.groups[r.group].positions
-	if r.positions == nil {
-		if r.positions, err = load(r.file, at, func(data []byte) (positionBlock, error) { return data, nil }); err != nil {
-			return dst, err
-		}
-	}
-	var steps []byte
-	if int(e.positionsTo) <= len(r.positions) {
-		steps = r.positions[e.positionsFrom:e.positionsTo]
-	}
-	*r.work += blockWork + occurrenceWork*Work(len(steps))
-	for _, row := range rows {
-		o, isWanted := occurrenceAt(int(row), 0), within.has(int(row))
-		for step := uint64(1); step&1 != 0; {
-			size := 1
-			if len(steps) > 0 && steps[0] < 0x80 {
-				step = uint64(steps[0])
-			} else if step, size = binary.Uvarint(steps); size <= 0 {
-				return dst, r.file.Damaged(at, "the positions of a term end before its rows")
-			}
-			if o, steps = o+occurrence(step>>1), steps[size:]; isWanted {
-				dst = append(dst, o)
-			}
-		}
-		if o.row() != int(row) {
-			return dst, r.file.Damaged(at, "a position is out of range")
-		}
-	}
-	return dst, nil
 }

@@ -245,5 +245,5 @@ func (s *termSearch) isBroad() bool {
 }
 
 func (s *termSearch) sizeBytes() int64 {
-	return sizeOf(s.spans) + sizeOf(s.other) + sizeOf(s.reader.spread) + sizeOf(s.reader.rows) + s.aligner.sizeBytes()
+	return sizeOf(s.spans) + sizeOf(s.other) + sizeOf(s.reader.spread) + sizeOf(s.reader.ranked) + s.aligner.sizeBytes()
 }

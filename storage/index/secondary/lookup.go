@@ -51,8 +51,9 @@ type Lookup struct {
 	run         run
 	isReady     bool
 	maybe, sure rowSet
-	// share is that of the run's rows which are in maybe, or 0 until it is asked for.
-	share float64
+	// The sizes of those, once isCounted.
+	maybeRows, sureRows int
+	isCounted           bool
 }
 
 // method works out the answer for a run.
@@ -105,7 +106,7 @@ func (l *Lookup) Seek(row, end int, share float64, work *Work) (isReady bool, er
 			return false, nil
 		}
 		l.run = l.runs[sort.Search(len(l.runs), func(i int) bool { return l.runs[i].to > row })]
-		l.maybe, l.sure, l.share = emptySet(l.maybe, l.run.rows()), emptySet(l.sure, l.run.rows()), 0
+		l.maybe, l.sure, l.isCounted = emptySet(l.maybe, l.run.rows()), emptySet(l.sure, l.run.rows()), false
 		l.isReady, err = l.method.start(l, int(share*float64(min(end, l.run.to)-row)), work)
 	}
 	for !l.isReady && err == nil && *work < StepWork {
@@ -128,18 +129,32 @@ func (l *Lookup) Next(row int) int {
 	return l.run.to
 }
 
+func (l *Lookup) count() {
+	if !l.isCounted {
+		l.maybeRows, l.sureRows, l.isCounted = kernel.CountMask(l.maybe), kernel.CountMask(l.sure), true
+	}
+}
+
 // Share returns that of the run's rows which may pass.
 func (l *Lookup) Share() float64 {
-	if l.share == 0 {
-		l.share = float64(kernel.CountMask(l.maybe)) / float64(l.run.rows())
-	}
-	return l.share
+	l.count()
+	return float64(l.maybeRows) / float64(l.run.rows())
+}
+
+// IsExact reports whether every row of the run that may pass is sure to.
+func (l *Lookup) IsExact() bool {
+	l.count()
+	return l.maybeRows == l.sureRows
 }
 
 // RemoveFailing takes the rows that cannot pass out of the mask of a batch that starts at row `from`.
 func (l *Lookup) RemoveFailing(mask []uint64, from int) {
+	if from -= l.run.from; from%64 == 0 {
+		rowSet(mask).intersect(l.maybe[from/64:])
+		return
+	}
 	for i := range mask {
-		mask[i] &= l.maybe.word(from - l.run.from + 64*i)
+		mask[i] &= l.maybe.word(from + 64*i)
 	}
 }
 

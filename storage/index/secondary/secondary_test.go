@@ -255,6 +255,25 @@ func TestAnIndexThatCostsMoreThanItSavesIsSkipped(t *testing.T) {
 	f("a pattern on a few rows", words, match(t, search.Regexp, "77$"), 0.001, runRows)
 }
 
+// Positions past 63 take two bytes, and most rows that have the first word are passed over.
+func TestPhrasesInLongTexts(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	v := texts(3000, func(int) (text string) {
+		for range 1 + r.IntN(4) {
+			text += strings.Repeat("x ", r.IntN(oneOf(r, 3, 3, 200))) + oneOf(r, "a ", "a ", "a a ", "a a ", "a b ", "b ")
+		}
+		return text + strings.Repeat("c ", r.IntN(50)/49)
+	})
+	s := build(english, v, plenty)
+	for _, phrase := range []string{"a b", "a c", "x a c", "a a a", "c a ~2"} {
+		leaf := match(t, search.Phrase, phrase)
+		maybe, open := s.mustAnswer(t, leaf, 1)
+		if want := passing(leaf, v); !slices.Equal(maybe, want) || len(open) > 0 || len(want) == 0 {
+			t.Errorf("%q is in %d rows, of which %d are open; want %d", phrase, len(maybe), len(open), len(want))
+		}
+	}
+}
+
 func TestAHugeValueIsAlwaysTested(t *testing.T) {
 	v := texts(3, func(row int) string { return strings.Repeat("disk ", 1+row%2*maxValueBytes/5) })
 	if maybe, open := build(english, v, plenty).mustAnswer(t, match(t, search.Any, "full"), 1); !slices.Equal(maybe, []int32{1}) || len(open) != 1 {
