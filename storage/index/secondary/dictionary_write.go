@@ -22,6 +22,9 @@ const (
 	aloneOccurrences = listBlockBytes / 2
 )
 
+// maxFloorBytes keeps a group from ending between terms that share so much, as an FST takes a node for each byte.
+const maxFloorBytes = 1 << 10
+
 // occurrence is a row above a position in it, so occurrences sort by both.
 type occurrence uint64
 
@@ -79,7 +82,7 @@ func (w *dictionaryWriter) write(t *tokens, hasPositions bool, store Store) []by
 		term, list := t.table.terms.At(int(id)), w.occurrences[start:w.ends[id]]
 		shared := sharedBytes(previous, term)
 		isFull := len(w.terms) >= termBlockBytes || max(len(w.postings), len(w.positions)) >= listBlockBytes
-		if isFull || len(list) >= aloneOccurrences && len(w.terms) > 0 {
+		if (isFull || len(list) >= aloneOccurrences && len(w.terms) > 0) && shared < maxFloorBytes {
 			must(w.fst.Insert(term[:shared+1], uint64(w.groupCount)))
 			w.endGroup(store)
 			shared = 0

@@ -284,6 +284,16 @@ func TestAHugeValueIsAlwaysTested(t *testing.T) {
 	}
 }
 
+func TestTermsThatDifferOnlyAtTheirEnd(t *testing.T) {
+	v := texts(2000, func(row int) string { return fmt.Sprint(row%2, strings.Repeat("x", 2*maxFloorBytes), row) })
+	s := build(catalog.Structure{Kind: catalog.Inverted, MaxTermBytes: plenty}, v, plenty)
+	for _, row := range []int32{0, 1, 998, 999, 1999} {
+		if maybe, _ := s.mustAnswer(t, equal(v.Value(int(row))), 1); !slices.Equal(maybe, []int32{row}) {
+			t.Errorf("the value of row %d is in %v", row, maybe)
+		}
+	}
+}
+
 func TestBloomFiltersKeepToTheirShareOfFalsePositives(t *testing.T) {
 	const pages, tries = 30, 1000
 	v := texts(pages*pageRows, func(row int) string { return fmt.Sprint(row) })
