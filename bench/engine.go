@@ -40,6 +40,7 @@ var engines = map[string]func(ctx context.Context, c config, dir string) (engine
 	"troupe":     newTroupe,
 	"duckdb":     newDuckDB,
 	"clickhouse": newClickHouse,
+	"postgresql": newPostgres,
 }
 
 // contender is an engine in one run.

@@ -1,6 +1,6 @@
 // Command bench measures the shipped Troupe binary beside its peers. Run it from its own folder, on Linux:
 //
-//	go run . tpch|upsert|logs|load|trickle|compact|lifecycle|wide [flags]
+//	go run . tpch|upsert|point|logs|load|trickle|compact|lifecycle|wide [flags]
 package main
 
 import (
@@ -39,6 +39,7 @@ var workloads = map[string]func(context.Context, config) (*report, error){
 	"wide":      runWide,
 	"load":      runLoad,
 	"logs":      runLogs,
+	"point":     runPoint,
 	"trickle":   runTrickle,
 	"tpch":      runTPCH,
 	"upsert":    runUpsert,
@@ -46,7 +47,8 @@ var workloads = map[string]func(context.Context, config) (*report, error){
 
 // defaultEngines are for the workloads that have other peers than DuckDB alone.
 var defaultEngines = map[string]string{
-	"logs": "troupe,duckdb,clickhouse",
+	"point": "troupe,postgresql",
+	"logs":  "troupe,duckdb,clickhouse",
 }
 
 func main() {
@@ -69,6 +71,9 @@ func run(args []string) error {
 	}
 	if args[0] != "tpch" && (c.keep || c.queries != nil) {
 		return errors.New("-keep and -queries are for tpch only")
+	}
+	if args[0] != "point" && slices.Contains(c.engines, "postgresql") {
+		return errors.New("postgresql is for point only")
 	}
 	if c.workDir, err = filepath.Abs(".work"); err != nil {
 		return err

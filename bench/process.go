@@ -1,13 +1,16 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // startPiped starts a process that is spoken to through its standard input and output.
@@ -45,6 +48,29 @@ func writtenBytes(pid int) (int64, error) {
 		return 0, err
 	}
 	return strconv.ParseInt(field, 10, 64)
+}
+
+// cpuTime returns what a process and its running children have used.
+func cpuTime(pid int) (total time.Duration, _ error) {
+	const tick = 10 * time.Millisecond
+	paths, _ := filepath.Glob("/proc/[0-9]*/stat")
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			continue // It has ended.
+		}
+		// These start at the third field of proc_pid_stat(5), after a name that may hold anything.
+		fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
+		if id := strconv.Itoa(pid); filepath.Base(filepath.Dir(path)) != id && fields[1] != id {
+			continue
+		}
+		var user, system time.Duration
+		if _, err := fmt.Sscan(fields[11]+" "+fields[12], &user, &system); err != nil {
+			return 0, err
+		}
+		total += (user + system) * tick
+	}
+	return total, nil
 }
 
 func procField(path, name string) (string, error) {

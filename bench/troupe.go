@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"syscall"
 	"time"
-
-	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // troupe is the shipped binary, reached over TCP.
@@ -20,7 +18,7 @@ type troupe struct {
 	threads     int
 
 	process *exec.Cmd
-	conn    *pgconn.PgConn
+	wire
 	// web is the address of HTTP.
 	web, description string
 }
@@ -58,46 +56,17 @@ func (t *troupe) start(ctx context.Context) error {
 		return fmt.Errorf("the server printed %q in place of its ready line", line)
 	}
 	t.description = fmt.Sprintf("%d threads, %s kernels, memory limit %d MB", threads, kernels, memoryBytes/1e6)
-	t.conn, err = pgconn.Connect(ctx, "postgres://troupe@"+pg+"/troupe?sslmode=disable")
-	return err
+	return t.open(ctx, pg, "troupe")
 }
 
 func (t *troupe) stop() (int64, error) {
-	process, conn := t.process, t.conn
-	t.process, t.conn = nil, nil
-	if conn != nil {
-		_ = conn.Close(context.Background())
-	}
+	process := t.process
+	t.process = nil
+	t.close()
 	if process == nil {
 		return 0, nil
 	}
 	return finish(process, func() error { return process.Process.Signal(syscall.SIGTERM) })
-}
-
-func (t *troupe) query(ctx context.Context, sql string) (result, time.Duration, error) {
-	began := time.Now()
-	reply := t.conn.ExecParams(ctx, sql, nil, nil, nil, nil).Read()
-	took := time.Since(began)
-	var r result
-	for _, values := range reply.Rows {
-		row := make([]cell, len(values))
-		for i, value := range values {
-			row[i] = cell{Text: string(value), Null: value == nil}
-		}
-		r = append(r, row)
-	}
-	return r, took, reply.Err
-}
-
-func (t *troupe) load(ctx context.Context, table, path string) (int64, time.Duration, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return 0, 0, err
-	}
-	defer file.Close()
-	began := time.Now()
-	tag, err := t.conn.CopyFrom(ctx, file, "COPY "+table+" FROM STDIN (FORMAT csv)")
-	return tag.RowsAffected(), time.Since(began), err
 }
 
 func (t *troupe) createKeyed(ctx context.Context, table, columns, key string) error {
