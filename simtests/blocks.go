@@ -86,7 +86,7 @@ func (a *author) contend() []*statement {
 	for _, t := range a.tables {
 		t.keys = min(t.keys, 6)
 	}
-	a.inBlocks = a.newMenu(slices.Concat(writeOperations, stepOperations, []operation{{weight: 4, always: true, write: (*author).read}}))
+	a.inBlocks = a.newMenu(slices.Concat(writeOperations, stepOperations, []operation{{weight: 4, always: true, write: (*author).read}, {weight: 3, write: (*author).lookUp}}))
 	return a.compose(slices.Concat(writeOperations, []operation{{weight: 16, always: true, write: (*author).transaction}, {weight: 2, write: (*author).compact}}))
 }
 

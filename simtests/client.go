@@ -21,6 +21,8 @@ type client struct {
 	// running is set while it has a process, and connecting while that waits for a session.
 	running, connecting bool
 	session             *supervision.Session
+	// prepared are the session's, by their text.
+	prepared map[string]*supervision.Repetition
 	// txn is nil outside a block.
 	txn *transaction
 	// current is the statement under way.
@@ -61,7 +63,7 @@ func (c *client) work() {
 
 func (c *client) disconnect() {
 	if session := c.session; session != nil {
-		c.session = nil
+		c.session, c.prepared = nil, nil
 		session.Close()
 	}
 }
@@ -189,6 +191,9 @@ func (c *client) execute(s *statement) (*supervision.Execution, error) {
 	parsed, err := c.session.Parse(s.sql)
 	if err != nil {
 		return nil, err
+	}
+	if s.arguments != nil {
+		return c.repeat(s, parsed[0])
 	}
 	return c.session.Execute(parsed[0], nil)
 }

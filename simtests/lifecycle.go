@@ -37,7 +37,7 @@ func (a *author) evolve(p *plan, about themes) {
 	for _, a.table = range when(about.columns, a.tables...) {
 		p.opening = append(p.opening, a.on(a.addingColumn(model.AddedNames[0])))
 	}
-	operations := slices.Concat(writeOperations, []operation{{weight: 5, always: true, write: (*author).read}},
+	operations := slices.Concat(writeOperations, []operation{{weight: 5, always: true, write: (*author).read}, {weight: 3, write: (*author).lookUp}},
 		when(about.partitions, partitionOperations...), when(about.bin, operation{weight: 3, always: true, write: (*author).undo}), when(about.columns, columnOperations...),
 		when(about.rewrites, rewriteOperations...), when(about.rollups, rollupOperations...), when(about.structures, structureOperations...),
 		when(about.documents, documentOperations...), when(about.structures && about.columns, operation{weight: 3, always: true, write: (*author).indexAdded}),

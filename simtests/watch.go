@@ -56,6 +56,8 @@ var (
 	savepointUsed      = path("writes undone by ROLLBACK TO")
 	blockDropped       = path("connection dropped in a block")
 	ownWritesRead      = path("own writes read at a tablet")
+	rowsLookedUp       = path("rows looked up by key")
+	ownWritesLookedUp  = path("own writes looked up by key")
 	deadlockYielded    = path("deadlock ended with no error")
 	unmeasured         = path("plan made without a tablet's statistics")
 	labelTaken         = path("load refused for its label")
@@ -133,6 +135,10 @@ func (s *simulation) watch(e *world.Event) {
 		s.reachIf(patchesRebuilt, slices.ContainsFunc(m.Writes, func(w tablet.Write) bool { return w.Flexible && len(w.Segments) > 1 }))
 	case tablet.Fragment:
 		s.reachIf(ownWritesRead, len(m.Writes) > 0)
+	case tablet.Get:
+		s.reachIf(ownWritesLookedUp, len(m.Writes) > 0)
+	case tablet.Got:
+		s.reachIf(rowsLookedUp, m.Rows > 0)
 	case tablet.State:
 		if s.held == nil {
 			s.held = m.Held

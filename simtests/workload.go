@@ -18,6 +18,8 @@ type statement struct {
 	number, client int
 	table          *table
 	sql            string
+	// arguments, unless nil, make it a prepared statement.
+	arguments []int64
 	// load, unless nil, is what is run, and sql only describes it.
 	load *parse.Load
 	// batch is set in place of all else for a consumer's turn.
@@ -70,6 +72,9 @@ func (s *statement) String() string {
 	if s.block != nil {
 		text = s.block.String()
 	}
+	if s.arguments != nil {
+		text += fmt.Sprint(" with ", s.arguments)
+	}
 	if s.input != "" {
 		text += " < " + strings.ReplaceAll(s.input, "\n", " ")
 	}
@@ -113,6 +118,7 @@ var (
 	}
 	otherOperations = []operation{
 		{weight: 6, always: true, write: (*author).read},
+		{weight: 4, write: (*author).lookUp},
 		{weight: 3, write: (*author).reread},
 		{weight: 2, write: (*author).join},
 		{weight: 1, write: (*author).total},

@@ -62,7 +62,7 @@ type spyInvoker struct {
 
 func (i *spyInvoker) InvokeUserMessage(message host.Message) {
 	if see := i.spy.see.Load(); see != nil {
-		(*see)(message)
+		(*see)(host.Unrelayed(message))
 	}
 	i.MessageInvoker.InvokeUserMessage(message)
 }

@@ -20,6 +20,14 @@ type baton struct {
 	relay   *relay
 }
 
+// Unrelayed returns a message in a mailbox as it was given to Relay or Pass.
+func Unrelayed(posted Message) Message {
+	if b, isBaton := posted.(*baton); isBaton {
+		return b.message
+	}
+	return posted
+}
+
 func (r *relay) carries(message Message) bool {
 	_, isBaton := message.(*baton)
 	return isBaton && r.turns < maxTurns

@@ -38,12 +38,9 @@ type ownMessage struct {
 
 // Contents returns what an actor will receive for a message in its mailbox.
 func Contents(posted Message) Message {
-	if b, isBaton := posted.(*baton); isBaton {
-		return b.message
-	}
 	own, isOwn := posted.(ownMessage)
 	if !isOwn {
-		return posted
+		return Unrelayed(posted)
 	}
 	if fired, isTimer := own.message.(timerFired); isTimer {
 		return fired.message

@@ -109,7 +109,7 @@ func (g *guardedInvoker) InvokeSystemMessage(message Message) {
 
 // EscalateFailure adds the stack, which is gone by the time the supervisor hears.
 func (g *guardedInvoker) EscalateFailure(reason, message Message) {
-	g.shell.lost = message
+	g.shell.lost = Unrelayed(message)
 	if _, hasStack := reason.(jobPanic); !hasStack {
 		reason = fmt.Sprintf("%v\n%s", reason, debug.Stack())
 	}
