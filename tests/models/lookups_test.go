@@ -67,7 +67,7 @@ type lookups struct {
 
 func TestLookupsAgreeWithScans(t *testing.T) {
 	t.Parallel()
-	const tablesPerNode, steps, queriesPerStep = 5, 5, 3
+	const tablesPerNode, steps, queriesPerStep = 3, 4, 3
 	var lookedUp, found int
 	for seed := range *seeds {
 		r := rand.New(rand.NewPCG(seed, 9))

@@ -60,7 +60,7 @@ func BindForReuse(s parse.Statement, env Env, arguments []expr.Const) *Lookup {
 	// With no present time, a text such as 'today' fails where it would go stale.
 	env.Now, env.Postpone = time.Time{}, nil
 	b := &binder{env: env, build: env.builder()}
-	b.locks.outermost = n
+	b.locks.outermost, b.build.Parameters = n, len(arguments)
 	for _, argument := range arguments {
 		if t := argument.T; t.IsReference() || t.Element().IsReference() {
 			return nil
@@ -68,7 +68,8 @@ func BindForReuse(s parse.Statement, env Env, arguments []expr.Const) *Lookup {
 		b.params.columns = append(b.params.columns, b.statementScope().newColumn(argument.T, origin{}))
 	}
 	r, err := b.outermostQuery(n)
-	if err != nil || *b.build.Unsteady {
+	// A search is checked only as it is bound, and only if it is a constant then.
+	if err != nil || *b.build.Unsteady || b.searches {
 		return nil
 	}
 	if bound := b.asLookup(r); bound != nil && b.authorize(bound) == nil {

@@ -16,20 +16,29 @@ func (b Builder) In(x Expr, items []Expr) (Expr, error) {
 	common = withoutModifiers(common)
 	var tests []Expr
 	var constants []*Const
+	inCommon := func(e Expr) (Expr, error) {
+		if e.Type().Kind == types.Unknown || !isExact(common) {
+			return b.Cast(e, common, Implicit)
+		}
+		return e, nil
+	}
+	isOfRow := func(column int) bool { return column >= b.Parameters }
 	for _, item := range items {
-		var err error
-		if len(items) > 1 && misfit < 0 && common.IsComparable() && FirstColumn(item) == nil {
-			if item.Type().Kind == types.Unknown || !isExact(common) {
-				if item, err = b.Cast(item, common, Implicit); err != nil {
-					return nil, err
-				}
+		subject := x
+		if len(items) > 1 && misfit < 0 && common.IsComparable() && !ReadsAny(item, isOfRow) {
+			var err error
+			if item, err = inCommon(item); err != nil {
+				return nil, err
 			}
 			if c, ok := OrderKey(item).(*Const); ok && !c.Value.Null {
 				constants = append(constants, c)
 				continue
 			}
+			if subject, err = inCommon(x); err != nil {
+				return nil, err
+			}
 		}
-		test, err := b.Operator("=", x, item)
+		test, err := b.Operator("=", subject, item)
 		if err != nil {
 			return nil, err
 		}
@@ -38,11 +47,9 @@ func (b Builder) In(x Expr, items []Expr) (Expr, error) {
 	if len(constants) == 0 {
 		return Or(tests), nil
 	}
-	if x.Type().Kind == types.Unknown || !isExact(common) {
-		var err error
-		if x, err = b.Cast(x, common, Implicit); err != nil {
-			return nil, err
-		}
+	x, err := inCommon(x)
+	if err != nil {
+		return nil, err
 	}
 	x = OrderKey(x)
 	test := Call{fn: inSet, t: boolType, set: setOf(x.Type(), constants)}.with([]Expr{x})

@@ -80,6 +80,8 @@ type Builder struct {
 	Session Session
 	// Unsteady, unless nil, is set once an expression depends on the time, chance, the connection or the catalog, even if it has been folded.
 	Unsteady *bool
+	// Parameters is how many of the first columns stand for a statement's parameters, and so are typed as constants are.
+	Parameters int
 	// TypeNamed, which may be nil, reads SQL that declares a type.
 	TypeNamed func(name string) (types.Type, error)
 }
