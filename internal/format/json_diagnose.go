@@ -62,8 +62,8 @@ func (p *jsonParser) rejectMisencoded(start, end int) {
 	})
 }
 
-// rejectMalformed is given the offsets of a line or a message, of one of its values, and of a fault in that.
-func (p *jsonParser) rejectMalformed(start, value, fault int) {
+// rejectMalformed is given the offsets of a line or a message, of its first value, of one of its values, and of a fault in that.
+func (p *jsonParser) rejectMalformed(from, start, value, fault int) {
 	piece := bytes.TrimRight(p.data[start:], "\r\n")
 	p.reject(func() Reject {
 		err := p.syntaxError(value, fault)
@@ -71,7 +71,8 @@ func (p *jsonParser) rejectMalformed(start, value, fault int) {
 			err = sqlerr.New(sqlerr.BadCopyFormat, "invalid JSON: the line ends within a value").
 				WithHint("If values span lines, set read_json_by_line to false.")
 		}
-		return p.describe(err, p.line, ": "+p.shownAround(start, fault, start+len(piece)), piece)
+		place := positionAfter(indentAfter(0, p.data[from:fault])) + ": " + p.shownAround(start, fault, start+len(piece))
+		return p.describe(err, p.line, place, piece)
 	})
 }
 
@@ -89,8 +90,14 @@ func (p *jsonParser) unreadable(value, fault int) error {
 	if from += bytes.LastIndexByte(p.data[from:fault], '\n') + 1; from < len(p.data) {
 		place = ": " + p.shownAround(from, fault, min(fault+1, len(p.data)))
 	}
-	return p.options.locate(err, p.table, p.lineAt(fault), place)
+	indent := p.block.json.indent
+	if p.before > 0 {
+		indent = indentAfter(indent, p.block.head)
+	}
+	return p.options.locate(err, p.table, p.lineAt(fault), positionAfter(indentAfter(indent, p.data[:fault]))+place)
 }
+
+func positionAfter(indent int) string { return fmt.Sprintf(", position %d", indent+1) }
 
 // shownAround shows a part of data[from:to] that has the fault.
 func (p *jsonParser) shownAround(from, fault, to int) string {

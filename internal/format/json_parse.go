@@ -169,7 +169,7 @@ func (p *jsonParser) readPiece(from, to int) {
 	for i := start; i < to; {
 		end := p.skip(i, 0)
 		if end < 0 {
-			p.rejectMalformed(start, i, ^end)
+			p.rejectMalformed(from, start, i, ^end)
 			return
 		}
 		i = p.gap(end)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"unicode/utf8"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types/jsonb"
@@ -16,15 +17,18 @@ type jsonPlace struct {
 	// inArray is for the start of head, the start of Data and its end. Each is just after an element
 	// of an outermost array, or else between two outermost values.
 	inArray [3]bool
+	// indent counts the characters of the block's first line that come before it.
+	indent int
 }
 
 // jsonSplitter cuts JSON at newlines or at closing brackets, as the start of the stream suggests.
 type jsonSplitter struct {
 	options Options
 	framing jsonFraming
-	// carry is what follows the last cut. It starts at line, and perhaps within an array.
+	// carry is what follows the last cut. It starts after indent characters of line, and perhaps within an array.
 	carry   []byte
 	line    int64
+	indent  int
 	inArray bool
 	// The state at the end of the stream so far, kept only for brackets. stripping says that the outermost value is an array of rows.
 	depth                      int
@@ -95,7 +99,16 @@ func (s *jsonSplitter) Split(chunk []byte) (Block, error) {
 		b.Data = append(s.carry, b.Data...)
 	}
 	s.carry, s.line, s.inArray = bytes.Clone(chunk[last.end:]), s.line+countLines(b.head)+countLines(b.Data), last.inArray
+	s.indent = indentAfter(indentAfter(s.indent, b.head), b.Data)
 	return b, nil
+}
+
+// indentAfter returns how many characters the last line has, once text is added to one that has so many.
+func indentAfter(indent int, text []byte) int {
+	if bytes.IndexByte(text, '\n') >= 0 {
+		indent, text = 0, text[bytes.LastIndexByte(text, '\n')+1:]
+	}
+	return indent + utf8.RuneCount(bytes.TrimPrefix(text, []byte(byteOrderMark)))
 }
 
 // Finish leaves a value that is cut short for the Parser to report.
@@ -106,13 +119,13 @@ func (s *jsonSplitter) Finish() (Block, error) {
 		s.framing = byBrackets // The only line is a document, however long.
 	}
 	if len(s.carry) == 0 && s.inArray {
-		return Block{}, s.locate(jsonCutShort(), s.line)
+		return Block{}, s.options.locate(jsonCutShort(), "", s.line, positionAfter(s.indent))
 	}
 	return s.block(s.carry, false), nil
 }
 
 func (s *jsonSplitter) block(data []byte, endsInArray bool) Block {
-	return Block{Data: data, FirstLine: s.line, json: jsonPlace{s.framing == byBrackets, [3]bool{s.inArray, s.inArray, endsInArray}}}
+	return Block{Data: data, FirstLine: s.line, json: jsonPlace{s.framing == byBrackets, [3]bool{s.inArray, s.inArray, endsInArray}, s.indent}}
 }
 
 func (s *jsonSplitter) locate(err *sqlerr.Error, line int64) error {

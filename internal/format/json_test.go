@@ -125,14 +125,16 @@ func TestJSONRows(t *testing.T) {
 	f("", `{"b":"\u0000"}`, `unsupported Unicode escape sequence @ COPY t, line 1, column b: "\u0000"`)
 	f("", "{\"b\":\"\xe9\"}", "invalid byte sequence for encoding \"UTF8\": 0xe9 0x22 0x7d @ COPY t, line 1, column b: \"\uFFFD\"")
 	f("", `{"A1":1}`, `no key of the JSON object matches a column: expected any of a, b @ COPY t, line 1: "{"A1":1}"`)
-	f("", "{\n\"a\":1,\n\"z\":[1,]}", `invalid JSON: invalid character ',' at start of value @ COPY t, line 3: ""z":[1,]"`)
-	f("", `[{"a":1} {"a":2}]`, `invalid JSON: expected "," or "]" after an array's element @ COPY t, line 1: "{"`)
+	f("", "{\n\"a\":1,\n\"z\":[1,]}", `invalid JSON: invalid character ',' at start of value @ COPY t, line 3, position 8: ""z":[1,]"`)
+	f("", `[{"a":1} {"a":2}]`, `invalid JSON: expected "," or "]" after an array's element @ COPY t, line 1, position 10: "{"`)
+	f("", "{\"a\":1}\n  {\"b\":\"é\",}\n", `invalid JSON: invalid character ',' at start of value @ COPY t, line 2, position 12: "{"b":"é",}"`)
+	f("", "\uFEFF["+strings.Repeat(`{"b":"é"},`, framingBytes/5)+"x]", `invalid JSON: invalid character 'x' at start of value @ COPY t, line 1, position 32762: "x"`)
 
 	const cutShort = "invalid JSON: the input ends within a value @ COPY t, line "
-	f("tolerant", `[{"a":1},{"a":2}`, cutShort+"1")
-	f("tolerant read_json_by_line=true", `[{"a":1},{"a`, cutShort+`1: "{"a"`)
-	f("tolerant json_root=$.p", `{"p":[`+strings.Repeat(`{"a":1},`, framingBytes/4)+strings.Repeat(" ", shownBytes), cutShort+`1: "...`+strings.Repeat(" ", 75)+`"`)
-	f("tolerant", "{\n\"a\":1\n}\n{\n\"a\":", cutShort+`5: ""a":"`)
+	f("tolerant", `[{"a":1},{"a":2}`, cutShort+"1, position 17")
+	f("tolerant read_json_by_line=true", `[{"a":1},{"a`, cutShort+`1, position 13: "{"a"`)
+	f("tolerant json_root=$.p", `{"p":[`+strings.Repeat(`{"a":1},`, framingBytes/4)+strings.Repeat(" ", shownBytes), cutShort+`1, position 32875: "...`+strings.Repeat(" ", 75)+`"`)
+	f("tolerant", "{\n\"a\":1\n}\n{\n\"a\":", cutShort+`5, position 5: ""a":"`)
 	f("tolerant", "{\"a\":\n{\"a\":2}\n{\"a\":\"x\"}\n{\"a\":4} x\n5\n{\"b\":\"\n{\"a\":7}\n", `2:2|-; 7:7|-; `+
 		`bad 1: invalid JSON: the line ends within a value; bad 3: invalid input syntax for type integer: "x"; `+
 		`bad 4: invalid JSON: invalid character 'x' at start of value; bad 5: JSON row is not an object; bad 6: invalid JSON: the line ends within a value`)

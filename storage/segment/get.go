@@ -77,7 +77,9 @@ func (r Reader) Get(table *catalog.Table, columns []int, row uint32, values []ty
 // value reads one row of a column.
 func (s opened) value(table *catalog.Table, position, row int) (_ types.Value, readsPage bool, _ error) {
 	column := &table.Columns[position]
-	if column.Variant { // Its parts must be put together.
+	if isSplit, err := s.isSplit(column); err != nil {
+		return types.Null, false, err
+	} else if isSplit {
 		taken, err := s.Take(table, []int{position}, []uint32{uint32(row)})
 		if err != nil {
 			return types.Null, false, err

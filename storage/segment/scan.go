@@ -388,7 +388,7 @@ func (s *scanner) pages() (pages vector.Pages) {
 		if reached := min(s.row, s.limit); c.ordinal != nil && !c.ordinal.IsMissing && s.from < reached {
 			pages.Skipped += int64(c.ordinal.Find(reached-1) - c.ordinal.Find(s.from) + 1 - c.pagesRead)
 		}
-		pages.Read += int64(c.pagesRead)
+		pages.Read += int64(c.pagesRead + c.paths.furtherPages())
 	}
 	return pages
 }

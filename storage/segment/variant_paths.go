@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/types/jsonb"
 	"github.com/troupe-db/troupe/internal/vector/filter"
 	"github.com/troupe-db/troupe/storage/encoding"
@@ -57,6 +58,14 @@ func (s opened) paths(column catalog.ColumnID) (*storedPath, error) {
 		return noPath, err
 	}
 	return load(s.Reader, at, parsePaths)
+}
+
+// isSplit reports whether a column has documents that must be put together.
+func (s opened) isSplit(column *catalog.Column) (isSplit bool, err error) {
+	if column.Type.Kind == types.JSONB {
+		_, isSplit, err = s.find(column.ID, variantPaths)
+	}
+	return isSplit, err
 }
 
 func parsePaths(data []byte) (*storedPath, error) {

@@ -32,6 +32,8 @@ type pathReader struct {
 	rest  cursor
 	root  *variant.Branch
 	lanes []*lane
+	// computed counts the cursor's pages that were made from those of rest and lanes.
+	computed int
 	// text is the buffer of the cursor's vector, whose bytes are otherwise a page's.
 	text []byte
 }
@@ -71,16 +73,20 @@ func (c *cursor) openJSON(s opened, column *catalog.Column) error {
 }
 
 // loadComputed turns to a page that has values, and reports whether it is other than a stored one.
-// An assembled page seems to hold only NULLs, so that nothing tries to match its encoding.
 func (c *cursor) loadComputed() (isComputed bool, err error) {
 	p := c.paths
 	if p.view != nil {
 		p.method = p.view.methods[p.view.Find(c.ref.From)]
 	}
-	switch p.method {
-	case variant.Assembled:
-		c.page = encoding.Nulls
-	case variant.Converted:
+	switch {
+	case p.view == nil:
+		// No condition on whole documents tests more than NULL, for which their rest stands in.
+		p.rest.jump(c.ref.From)
+		err = p.rest.load(p.segment.Reader)
+		c.page, p.computed = p.rest.page, p.computed+1
+	case p.method == variant.Assembled:
+		c.page, p.computed = encoding.Nulls, p.computed+1 // No matcher takes that, so its rows are decoded.
+	case p.method == variant.Converted:
 		c.page, err = p.convert(c.ref)
 	default:
 		return false, nil
@@ -211,6 +217,18 @@ func (c *cursor) gather(r Reader, from int, rows []int32) (*vector.Vector, error
 		return &c.vector, c.decode(r, from+first, len(rows), nil)
 	}
 	return &c.picked, c.pick(r, from, rows)
+}
+
+// furtherPages is how many more pages were read than the cursor has counted. p may be nil.
+func (p *pathReader) furtherPages() int {
+	if p == nil {
+		return 0
+	}
+	pages := p.rest.pagesRead - p.computed
+	for _, l := range p.lanes {
+		pages += l.pagesRead
+	}
+	return pages
 }
 
 func (p *pathReader) sizeBytes() int64 {

@@ -89,6 +89,7 @@ func (p *pathReader) addPage(v *pathView, page index.Page, method variant.Method
 // convert returns a page of the path column. Once cached, a filter on it costs what one on a stored column does.
 func (p *pathReader) convert(ref *index.Page) (*encoding.Page, error) {
 	return derive(p.segment.Reader, ref.Extent, &p.reading, func() (*encoding.Page, error) {
+		p.computed++
 		values := vector.New(p.column.Type)
 		for from := ref.From; from < ref.To; from += vector.BatchRows {
 			if err := p.read(values, from, everyRow[:min(vector.BatchRows, ref.To-from)], false); err != nil {

@@ -35,8 +35,8 @@ func (a *alteration) setType(s *parse.SetType) error {
 		if err := a.checkRetyped(s, position, &column); err != nil {
 			return err
 		}
-		edit := catalog.SetColumnType{Table: a.table.ID, Column: old.ID, Type: column.Type, Variant: column.Variant, Rewritten: !isPlain || !catalog.Widens(old.Type, column.Type)}
-		if edit.Rewritten {
+		edit := catalog.SetColumnType{Table: a.table.ID, Column: old.ID, Type: column.Type, Variant: column.Variant}
+		if edit.Rewritten = !isPlain || !catalog.Widens(old.Type, column.Type) || column.Variant != old.Variant; edit.Rewritten {
 			how, err := a.methodFor(position, isPlain && keepsApart(old.Type, column.Type))
 			if err != nil {
 				return err

@@ -165,7 +165,13 @@ func (s scope) source(parts []string) (*source, error) {
 			}
 		}
 	}
-	return nil, sqlerr.New(sqlerr.UndefinedTable, `missing FROM-clause entry for table "%s"`, name)
+	missing := sqlerr.New(sqlerr.UndefinedTable, `missing FROM-clause entry for table "%s"`, name)
+	for _, part := range parts {
+		if f, _ := s.findField(part); f != nil && s.columns.Type(f.id).Kind == types.JSONB {
+			return nil, missing.WithHint("Dots do not lead into JSON. Write %[1]s['key'] or %[1]s->>'key'.", parse.QuoteName(part))
+		}
+	}
+	return nil, missing
 }
 
 // findField returns the nearest one of a name, or nil.

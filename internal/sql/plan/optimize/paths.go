@@ -171,6 +171,9 @@ func (p pathfinder) node(node logical.Node, wanted []wantedPath) logical.Node {
 		return p.cteScan(n, wanted)
 	case *logical.SetOp:
 		return p.union(n, wanted)
+	case *logical.Filter:
+		restated := copyOf(n)
+		restated.Condition, node = p.restated(n.Condition, inputs(n)), restated
 	case *logical.Compute:
 		for i, w := range wanted {
 			if at := slices.Index(n.Columns, w.Column); at >= 0 {
@@ -184,6 +187,28 @@ func (p pathfinder) node(node logical.Node, wanted []wantedPath) logical.Node {
 	return mapInputs(node, func(input logical.Node) logical.Node {
 		return p.node(input, slices.DeleteFunc(slices.Clone(wanted), func(w wantedPath) bool { return !p.outputs(input).has(w.Column) }))
 	})
+}
+
+// restated turns tests of whole documents into tests of paths, where a filter makes no difference between false and NULL.
+// Any deeper, an AND would go on to evaluate what such a test guards.
+func (p pathfinder) restated(condition expr.Expr, below []logical.Node) expr.Expr {
+	conjuncts, hasChanged := slices.Clone(conjunctsOf(condition)), false
+	for i, conjunct := range conjuncts {
+		branches := slices.Clone(expr.Disjuncts(conjunct))
+		p.spend(len(branches))
+		for j, branch := range branches {
+			if test := expr.RestateJSONTest(branch); test != branch && p.sourceAmong(below, expr.FirstColumn(test).Index) != computedJSON {
+				branches[j], conjuncts[i], hasChanged = test, nil, true
+			}
+		}
+		if conjuncts[i] == nil {
+			conjuncts[i] = expr.Or(branches)
+		}
+	}
+	if !hasChanged {
+		return condition
+	}
+	return expr.And(conjuncts)
 }
 
 // expr reads each longest path in e from a column of its own.
