@@ -125,10 +125,13 @@ func (c *cursor) decode(r Reader, from, n int, sel []int32) error {
 
 // pick fills picked with the rows of sel, which count from `from`.
 func (c *cursor) pick(r Reader, from int, sel []int32) error {
-	if err := c.load(r); err != nil {
-		return err
+	isDirect := c.skipsConversion(len(sel))
+	if !isDirect {
+		if err := c.load(r); err != nil {
+			return err
+		}
 	}
-	if c.picked.Type = c.vector.Type; c.isAssembling() {
+	if c.picked.Type = c.vector.Type; isDirect || c.isAssembling() {
 		c.picked.Reset()
 		return c.paths.read(&c.picked, from, sel, false)
 	}

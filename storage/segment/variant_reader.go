@@ -100,6 +100,15 @@ func (c *cursor) isAssembling() bool {
 	return c.paths != nil && c.ref.Zone.HasValue && c.paths.method == variant.Assembled
 }
 
+// fewRows of a batch are quicker to compute each time than their whole page is once.
+const fewRows = 8
+
+// skipsConversion reports whether so many rows are to be assembled without loading the cursor's page.
+func (c *cursor) skipsConversion(rows int) bool {
+	p := c.paths
+	return p != nil && p.view != nil && c.page == nil && rows <= fewRows && p.view.methods[p.view.Find(c.ref.From)] == variant.Converted
+}
+
 // assemble is decode for such a cursor.
 func (c *cursor) assemble(from, n int, sel []int32) error {
 	if sel == nil {
@@ -159,11 +168,13 @@ func (p *pathReader) read(out *vector.Vector, from int, rows []int32, spaced boo
 		if err != nil {
 			return err
 		}
-		for i, row := range rows[:count] {
-			if spaced {
+		if spaced {
+			for i, row := range rows[:count] {
 				variant.PadNulls(out, int(row))
+				p.reading.Append(out, p.root, rest, i)
 			}
-			p.reading.Append(out, p.root, rest, i)
+		} else {
+			p.reading.AppendRun(out, p.root, rest, count)
 		}
 		rows = rows[count:]
 	}
@@ -194,7 +205,7 @@ func (p *pathReader) fetch(from int, rows []int32) (rest *vector.Vector, err err
 		}
 	}
 	p.root.Relink()
-	if len(p.lanes) > 0 && p.lanes[0].branch == p.root && p.lanes[0].strays == variant.NoStrays && !p.reading.TestsPresence() {
+	if len(p.lanes) > 0 && p.lanes[0].branch == p.root && !p.reading.NeedsRest(p.lanes[0].strays) {
 		return nil, nil
 	}
 	return p.rest.gather(p.segment.Reader, from, rows)

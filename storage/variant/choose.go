@@ -108,7 +108,7 @@ func (s *Shredder) addColumn(n *node, kind Kind) {
 	if n.number < 0 {
 		n.number, s.paths = s.paths, s.paths+1
 	}
-	n.column = &column{node: n, kind: kind, from: s.row, values: vector.Vector{Type: kind.Type()}}
+	n.column = &column{node: n, kind: kind, from: s.row, to: s.row, values: vector.Vector{Type: kind.Type()}}
 	s.columns = append(s.columns, n.column)
 }
 

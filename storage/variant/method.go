@@ -35,7 +35,7 @@ func (r *Reading) Form() int {
 
 // Plan returns how to read the rows of a page, and what is known of them unread.
 func (r *Reading) Plan(kind Kind, strays Strays, stored filter.Zone) (Method, filter.Zone) {
-	needsRest := strays > NullStrays || strays == NullStrays && r.role == asJSON || r.role == asPresence
+	needsRest := r.NeedsRest(strays)
 	switch {
 	case r.role == asPresence && !stored.HasNull:
 		return Converted, filter.Zone{Min: types.BoolValue(true), Max: types.BoolValue(true), HasValue: true}

@@ -52,6 +52,9 @@ type Reading struct {
 
 	value, text []byte
 	ends        []uint32
+	// results has those of a run once each, and picks says which is each row's.
+	results vector.Vector
+	picks   []int32
 }
 
 // NewReading starts on a column.
@@ -76,6 +79,11 @@ func NewReading(column *catalog.Column) Reading {
 // TestsPresence reports whether the Branch to read is that of the path's parent, with no child but the path.
 func (r *Reading) TestsPresence() bool { return r.role == asPresence }
 
+// NeedsRest reports whether the rows of a page that has such strays can be read only with the rest of their documents.
+func (r *Reading) NeedsRest(strays Strays) bool {
+	return strays > NullStrays || strays == NullStrays && r.role == asJSON || r.role == asPresence
+}
+
 // Extract computes a path column from whole documents.
 func Extract(column *catalog.Column, documents *vector.Vector) *vector.Vector {
 	r, out := NewReading(column), vector.New(column.Type)
@@ -86,7 +94,7 @@ func Extract(column *catalog.Column, documents *vector.Vector) *vector.Vector {
 	return out
 }
 
-// Append adds one row's value to out. rest may be nil if the path has no strays, unless r tests presence.
+// Append adds one row's value to out. rest may be nil unless r NeedsRest.
 func (r *Reading) Append(out *vector.Vector, path *Branch, rest *vector.Vector, row int) {
 	if path.has(row) {
 		r.value = path.Kind.appendValue(r.value[:0], path.Values, row)

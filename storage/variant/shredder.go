@@ -40,8 +40,8 @@ type Shredder struct {
 type column struct {
 	node *node
 	kind Kind
-	// values starts at the row `from`, and ends with the last that had a value.
-	from       int
+	// values has the rows [from, to), of which the last has a value.
+	from, to   int
 	values     vector.Vector
 	strays     Strays
 	strayBytes int
@@ -114,8 +114,10 @@ func (s *Shredder) take(c *column, v jsonb.Value) bool {
 		}
 		return false
 	}
-	PadNulls(&c.values, s.row-c.from)
-	switch c.taken++; kind {
+	if s.row > c.to {
+		PadNulls(&c.values, s.row-c.from)
+	}
+	switch c.to, c.taken = s.row+1, c.taken+1; kind {
 	case String:
 		c.values.AppendText(v.Scalar())
 	case Array:
@@ -168,7 +170,7 @@ func (s *Shredder) endPage(c *column, to int) {
 	}
 	s.store(Page{Path: c.node.number, From: c.from, To: to, Kind: kind, Strays: c.strays, Values: &s.page})
 	c.values.Reset()
-	c.from, c.strays, c.strayBytes = to, NoStrays, 0
+	c.from, c.to, c.strays, c.strayBytes = to, to, NoStrays, 0
 }
 
 // SizeBytes returns about the memory that s holds.
