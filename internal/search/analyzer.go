@@ -5,6 +5,7 @@ package search
 import (
 	"bytes"
 	"fmt"
+	"iter"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -86,7 +87,7 @@ func (t *Terms) add(word []byte, keepCase bool) {
 	if keepCase {
 		t.bytes = append(t.bytes, word...)
 	} else {
-		for _, r := range string(word) {
+		for _, r := range runes(word) {
 			// By way of the upper case, both forms of sigma meet.
 			t.bytes = utf8.AppendRune(t.bytes, unicode.ToLower(unicode.ToUpper(r)))
 		}
@@ -147,7 +148,7 @@ func (a Analyzer) splitWords(text []byte, t *Terms) {
 		return
 	}
 	start := -1
-	for i, r := range string(text) {
+	for i, r := range runes(text) {
 		switch inWord := isAlphanumeric(r) || start >= 0 && unicode.IsMark(r); {
 		case inWord && start < 0:
 			start = i
@@ -161,10 +162,23 @@ func (a Analyzer) splitWords(text []byte, t *Terms) {
 	}
 }
 
+// runes ranges as over a string, without the copy that making one would take.
+func runes(text []byte) iter.Seq2[int, rune] {
+	return func(yield func(int, rune) bool) {
+		for at := 0; at < len(text); {
+			r, size := utf8.DecodeRune(text[at:])
+			if !yield(at, r) {
+				return
+			}
+			at += size
+		}
+	}
+}
+
 func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }
 
 func isWord(piece []byte) bool {
-	for _, r := range string(piece) {
+	for _, r := range runes(piece) {
 		if isAlphanumeric(r) {
 			return true
 		}

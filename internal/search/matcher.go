@@ -86,8 +86,12 @@ func (m *Matcher) Aligns(q *Query, positions [][]uint32) bool {
 
 // alignsInOrder goes from each start to the nearest following position of each term, which gives the shortest span.
 func (m *Matcher) alignsInOrder(positions [][]uint32, span int64) bool {
+	var last uint32
 	for _, start := range positions[0] {
-		last := start
+		if int64(last)-int64(start) > span {
+			continue // No later start ends earlier.
+		}
+		last = start
 		for i := 1; i < len(positions); i++ {
 			list, at := positions[i], m.next[i]
 			for at < len(list) && list[at] <= last {

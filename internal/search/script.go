@@ -26,7 +26,7 @@ func (s Script) has(r rune) bool { return r >= s.First && r < s.End }
 
 // firstRun returns the script that a text starts in, and for how many bytes it keeps to that.
 func firstRun(text []byte) (script Script, size int) {
-	for i, r := range string(text) {
+	for i, r := range runes(text) {
 		if i == 0 {
 			script = scriptOf(r)
 		} else if scriptOf(r) != script {

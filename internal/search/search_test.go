@@ -63,6 +63,17 @@ func TestAnyPartOfAnEastAsianTextIsFound(t *testing.T) {
 	}
 }
 
+func TestMatchingAllocatesNothing(t *testing.T) {
+	var m Matcher
+	text := []byte(strings.Repeat("서버에서 échoué 服务器 connection ", 20))
+	for _, kind := range []Kind{All, Phrase} {
+		q, _ := Parse(Analyzer{Parser: Unicode}, kind, "서버 échoué absent")
+		if n := testing.AllocsPerRun(5, func() { m.Matches(q, text) }); n > 0 {
+			t.Errorf("%s allocates %v times", kind, n)
+		}
+	}
+}
+
 // hasPhrase tries every way to give the phrase's terms different positions.
 func hasPhrase(q *Query, words []string, chosen []int) bool {
 	i := len(chosen)
@@ -105,5 +116,23 @@ func TestMatchesAgreeWithTheirDefinitions(t *testing.T) {
 		if got := m.Matches(q, []byte(strings.Join(words, ", "))); got != want {
 			t.Fatalf("%q %s %q is %t", words, kind, text, got)
 		}
+	}
+}
+
+func BenchmarkSplit(b *testing.B) {
+	for name, text := range map[string]string{
+		"ASCII":   "GET /api/v1/orders failed after 350 ms: connection reset by peer",
+		"Latin":   "GET /api/v1/orders a échoué après 350 ms : connexion réinitialisée",
+		"Korean":  "서버에서 주문 API를 호출하다가 350 ms 뒤에 오류가 발생했습니다",
+		"Chinese": "服务器调用订单接口失败，连接在 350 ms 后被对方重置",
+	} {
+		b.Run(name, func(b *testing.B) {
+			var terms Terms
+			b.ReportAllocs()
+			b.SetBytes(int64(len(text)))
+			for held := []byte(text); b.Loop(); {
+				Analyzer{Parser: Unicode}.Split(held, &terms)
+			}
+		})
 	}
 }

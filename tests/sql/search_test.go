@@ -14,6 +14,8 @@ var searchTests = []string{
 	"msg MATCH 'a'", "msg MATCH_ALL 'a b'", "msg MATCH_PHRASE 'b a'", "msg MATCH '?'", "plain MATCH 'b'", "plain IS NULL", "msg IS NOT NULL",
 	"n = 1", "n <> 1", "n < 1.5", "n <> 1.5", "n BETWEEN 1 AND 2", "n IN (0, 2)", "n NOT IN (0, 2)", "n IN (1, NULL)", "n NOT IN (1, NULL)", "n IS NULL", "n + id > 20",
 	"flag", "flag IS TRUE", "flag IS FALSE", "(n = 1) IS TRUE", "(n = 1) IS NULL", "NULL",
+	"(msg MATCH 'a') IS TRUE", "(msg MATCH 'a') IS FALSE", "(msg NOT MATCH 'a') IS TRUE", "(msg MATCH 'a') = true", "(msg MATCH 'a') = false", "(msg MATCH 'a') IS NULL",
+	"n IS DISTINCT FROM 1", "n IS DISTINCT FROM 1.5", "n IS DISTINCT FROM NULL", "flag IS DISTINCT FROM false", "ns IS DISTINCT FROM '{1}'", "doc->>'k' IS DISTINCT FROM 'a'",
 	"url LIKE '%bc%'", "url LIKE 'ab%'", "url LIKE '%ab_d%'", "url = 'abcd'",
 	"1 = ANY (ns)", "1.5 = ANY (ns)", "1 < ANY (ns)", "1 <> ANY (ns)", "1 = ALL (ns)", "NULL::int = ANY (ns)", "array_contains(ns, 2)", "array_contains(ns, NULL)",
 	"ns @> '{1,2}'", "ns @> '{}'", "ns @> '{1,NULL}'", "'{2}' <@ ns", "ns <@ '{1}'", "ns && '{2,0,2}'", "'{1,NULL}' && ns", "ns && '{}'",

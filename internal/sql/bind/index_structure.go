@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/search"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/spell"
@@ -68,7 +69,9 @@ func (d *structureDraft) add(key catalog.IndexKey, value expr.Expr) error {
 		return nil
 	}
 	stored := &d.table.Columns[column.Index]
-	s.Column, s.Path = stored.ID, path
+	if s.Column, s.Path = stored.ID, path; s.Analyzer == (search.Analyzer{Parser: search.Whole}) && !s.Fits(stored.Type) {
+		s.Analyzer = search.Analyzer{} // Where there is no text to cut, "none" is no parser.
+	}
 	switch err := checkFit(d.table, s); {
 	case err != nil && d.index.IsDoris():
 		return err

@@ -20,6 +20,8 @@ func AsSearch(e Expr, truth bool) (filter.Search, bool) {
 	if call, ok := e.(*Call); ok {
 		if s, ok := call.asElementSearch(truth); ok {
 			return s, true
+		} else if s, ok := call.asVerdictSearch(truth); ok {
+			return s, true
 		}
 	}
 	wanted := e
@@ -35,6 +37,37 @@ func AsSearch(e Expr, truth bool) (filter.Search, bool) {
 	// An exclusion is false where its test holds.
 	c, ok := AsExclusion(e)
 	return filter.Search{Leaf: &filter.Leaf{Condition: c}}, ok && !truth
+}
+
+// asVerdictSearch takes a MATCH that is compared with a truth value, and IS [NOT] DISTINCT FROM a constant.
+func (e *Call) asVerdictSearch(truth bool) (filter.Search, bool) {
+	if len(e.args) == 0 {
+		return filter.Search{}, false
+	}
+	operand, isCall := e.args[0].(*Call)
+	switch isOfMatch := isCall && isMatch(operand); {
+	case isOfMatch && (e.fn == tests[IsTrue] || e.fn == tests[IsFalse]):
+		return asTwoValuedSearch(e.args[0], e.fn == tests[IsTrue], truth)
+	case e.fn == same && columnUnder(e.args[0]) != nil && isConst(e.args[1]) && !isNullConst(e.args[1]):
+		if equality, err := (Builder{}).Operator("=", e.args...); err == nil && !isZoned(e.args[0].Type(), e.args[1].Type()) {
+			return asTwoValuedSearch(equality, true, truth)
+		}
+	case isOfMatch && comparisons[e.fn.name] == equal:
+		if verdict, ok := e.args[1].(*Const); ok && !verdict.Value.Null {
+			return AsSearch(e.args[0], IsTrueConst(verdict) == truth)
+		}
+	}
+	return filter.Search{}, false
+}
+
+// asTwoValuedSearch returns a search for the rows where a MATCH or an equality has a verdict or, unless truth, for all others.
+func asTwoValuedSearch(test Expr, verdict, truth bool) (filter.Search, bool) {
+	s, ok := AsSearch(test, verdict == truth)
+	if !ok || truth {
+		return s, ok
+	}
+	// Such a test is one leaf, and NULL just where its column is.
+	return filter.Search{Any: []filter.Search{s, {Leaf: &filter.Leaf{Condition: filter.Condition{Column: s.Leaf.Column, Test: filter.IsNull}}}}}, true
 }
 
 // elementSearch makes tests of the elements of one column.
