@@ -14,7 +14,7 @@ func (t Type) IsSketch() bool { return t.Kind >= Bitmap && t.Kind <= AggState }
 func NewUnion(kind Kind) sketch.Union {
 	switch kind {
 	case Bitmap:
-		return &sketch.Set{}
+		return &sketch.Merger{}
 	case HLL:
 		return &sketch.Counter{}
 	default:

@@ -80,3 +80,13 @@ func TestADumpKeepsEachKindOfMaterializedView(t *testing.T) {
 	harness.Expect(t, conn, "SELECT /*+ USE_MV(kept) */ sum FROM kept", "15")
 	harness.Expect(t, conn, "SELECT sum FROM refreshed", "5")
 }
+
+func TestADumpKeepsSketches(t *testing.T) {
+	t.Parallel()
+	source, target := harness.Start(t, t.TempDir()).PG, harness.Start(t, t.TempDir()).PG
+	harness.Query(t, harness.Connect(t, source), `CREATE TABLE t (k INT, b BITMAP BITMAP_UNION, h HLL HLL_UNION, s AGG_STATE<avg(int)> GENERIC) AGGREGATE KEY (k);
+		INSERT INTO t SELECT i % 2, to_bitmap(i), hll_hash(i), avg_state(i) FROM generate_series(1, 999) i`)
+	dump, _ := dumpOf(t, source)
+	postgresProgram(t, "psql", target, "-X", "-v", "ON_ERROR_STOP=1", "-f", dump)
+	harness.Expect(t, harness.Connect(t, target), "SELECT bitmap_union_count(b), hll_union_agg(h), avg_merge(s)::int FROM t", "999 999 500")
+}

@@ -127,6 +127,7 @@ func (b Builder) Aggregate(call Aggregate) (Aggregate, error) {
 	if err != nil {
 		return call, err
 	}
+	call.countMembers()
 	call.Result = aggregateResult(call, found.result)
 	err = cmp.Or(call.checkComparable(), b.settleCombinator(&call))
 	return call, err

@@ -38,6 +38,19 @@ func sketchAggregates() []function {
 	return l
 }
 
+// countMembers reads count(DISTINCT sketch) as Doris does. Sketches have no equality, so it could mean nothing else.
+func (a *Aggregate) countMembers() {
+	if a.Func != Count || !a.Distinct || len(a.Args) != 1 {
+		return
+	}
+	switch a.Args[0].Type().Kind {
+	case types.Bitmap:
+		a.Func, a.Distinct = BitmapUnionCount, false
+	case types.HLL:
+		a.Func, a.Distinct = HLLUnionAgg, false
+	}
+}
+
 // GrowsWithRows reports whether the call's state is a bitmap or an HLL, or may hold one.
 func (a Aggregate) GrowsWithRows() bool {
 	return a.Func == ApproxCountDistinct || a.Func == BitmapAgg || a.Func == BitmapUnionInt ||

@@ -258,51 +258,60 @@ func memberOfRank(rank func(sketch.Bitmap) int64) func(*step) error {
 	}
 }
 
-// probedBitmap is the last long one that bitmap_contains was asked about. If that is asked about again, it gets a set.
-type probedBitmap struct {
-	held      []byte
-	set       *sketch.Set
+// searchedBytes is the length up to which a bitmap is read from its start for each row.
+const searchedBytes = 64
+
+// finders serve the bitmaps that many rows share: a constant, or the entries of a dictionary, as a join yields them.
+type finders struct {
+	// source never changes. byRow is by its rows.
+	source    *vector.Vector
+	byRow     map[int64]*sketch.Finder
 	paidBytes int
 }
 
-// searchedBytes is the length up to which a bitmap is read for each row.
-const searchedBytes = 64
-
-// pay keeps so many bytes from batch to batch.
-func (p *probedBitmap) pay(s *step, size int) error {
-	if p.paidBytes == 0 {
+// of returns nil for a bitmap that is short or that one row has to itself.
+func (f *finders) of(s *step, row int32) (*sketch.Finder, error) {
+	arg := s.args[0]
+	source, at, bitmap := arg.Vector, int64(0), arg.textAt(row)
+	switch {
+	case len(bitmap) <= searchedBytes || arg.Dict == nil && !arg.isConst():
+		return nil, nil
+	case arg.Dict != nil:
+		source, at = arg.Dict, arg.intAt(row)
+	}
+	if f.source == nil {
 		s.keepers = append(s.keepers, s)
 	}
-	s.keptBytes, p.paidBytes = s.keptBytes+size-p.paidBytes, size
-	return s.pay(0, 0)
+	if f.source != source {
+		s.keptBytes -= f.paidBytes
+		*f = finders{source: source, byRow: map[int64]*sketch.Finder{}}
+	}
+	finder := f.byRow[at]
+	if finder == nil {
+		size := sketch.FinderBytes(bitmap)
+		s.keptBytes, f.paidBytes = s.keptBytes+size, f.paidBytes+size
+		if err := s.pay(0, 0); err != nil {
+			return nil, err
+		}
+		finder = sketch.NewFinder(bitmap)
+		f.byRow[at] = finder
+	}
+	return finder, nil
 }
 
 func bitmapContains(s *step) error {
-	probed := kept[probedBitmap](s)
-	// last is where this batch has the probed bitmap.
-	var last *byte
+	shared := kept[finders](s)
 	return s.eachValue(func(row int32) (types.Value, error) {
-		bitmap := sketch.Bitmap(s.args[0].textAt(row))
 		member, err := s.args[1].memberAt(row)
-		if err != nil || len(bitmap) <= searchedBytes {
-			_, found := bitmap.Rank(member)
-			return types.BoolValue(found), err
+		if err != nil {
+			return types.Null, err
 		}
-		isRepeat := last == &bitmap[0] || bytes.Equal(probed.held, bitmap)
-		if last = &bitmap[0]; !isRepeat {
-			probed.held, probed.set = append(probed.held[:0], bitmap...), nil
-			_, found := bitmap.Rank(member)
-			return types.BoolValue(found), probed.pay(s, cap(probed.held))
+		finder, err := shared.of(s, row)
+		if finder != nil {
+			return types.BoolValue(finder.Has(member)), nil
 		}
-		if probed.set == nil {
-			if err := probed.pay(s, cap(probed.held)+sketch.SetBytesPerByte*len(bitmap)); err != nil {
-				return types.Null, err
-			}
-			probed.set = &sketch.Set{}
-			probed.set.Add(bitmap)
-			err = probed.pay(s, cap(probed.held)+probed.set.SizeBytes())
-		}
-		return types.BoolValue(probed.set.Has(member)), err
+		_, found := sketch.Bitmap(s.args[0].textAt(row)).Rank(member)
+		return types.BoolValue(found), err
 	})
 }
 

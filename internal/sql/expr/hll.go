@@ -5,7 +5,6 @@ import (
 
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/types/sketch"
-	"github.com/troupe-db/troupe/internal/vector/keys"
 )
 
 func hllFunctions() []function {
@@ -23,8 +22,14 @@ func hllFunctions() []function {
 }
 
 var distinctHashForm = &function{name: "distinct_hash", total: true, body: func(s *step) error {
+	arg, out := s.args[0], s.outInts()
+	if arg.Type.IsInteger() && !arg.IsWide() {
+		for _, row := range s.live() {
+			out[row] = int64(sketch.HashInt(arg.intAt(row)))
+		}
+		return nil
+	}
 	s.countRows()
-	out := s.outInts()
 	for _, row := range s.live() {
 		out[row] = int64(s.distinctHash(row))
 	}
@@ -39,12 +44,12 @@ func DistinctHash(e Expr) Expr { return newCall(distinctHashForm, types.Of(types
 func (s *step) distinctHash(row int32) uint64 {
 	arg := s.args[0]
 	switch t := arg.Type; {
-	case t.IsInteger():
-		s.text = arg.int128At(row).Append(s.text[:0])
+	case t.IsInteger() && !arg.IsWide():
+		return sketch.HashInt(arg.intAt(row))
 	case t.Kind == types.Char:
-		return keys.Hash(bytes.TrimRight(arg.textAt(row), " "))
+		return sketch.HashText(bytes.TrimRight(arg.textAt(row), " "))
 	case t.IsText() || t.Kind == types.Bytea:
-		return keys.Hash(arg.textAt(row))
+		return sketch.HashText(arg.textAt(row))
 	case !t.IsPlain() || t.IsReference():
 		s.text = appendOrderKey(s.text[:0], t, arg.borrow(row))
 	case t.Class() == types.Floating && arg.floatAt(row) == 0:
@@ -56,5 +61,5 @@ func (s *step) distinctHash(row int32) uint64 {
 	default:
 		s.text = types.AppendText(s.text[:0], t, arg.borrow(row))
 	}
-	return keys.Hash(s.text)
+	return sketch.HashText(s.text)
 }

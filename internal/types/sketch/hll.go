@@ -64,11 +64,19 @@ func countRegisters(registers []uint8) int64 {
 	return int64(min(max(Estimate(registers), listedHashes+1), 1<<62))
 }
 
-// Estimate counts the hashes behind any power of two of registers, by Ertl's method, which has no bias at any size.
+// Estimate counts the hashes behind 4 or more registers, a power of two, by Ertl's method, which has no bias at any size.
 func Estimate(registers []uint8) float64 {
-	var counts [256]int32
-	for _, rank := range registers {
-		counts[rank]++
+	// Most ranks are equal, and one tally would make each register wait for the one before it.
+	var tallies [4][256]int32
+	for rest := registers; len(rest) >= 4; rest = rest[4:] {
+		tallies[0][rest[0]]++
+		tallies[1][rest[1]]++
+		tallies[2][rest[2]]++
+		tallies[3][rest[3]]++
+	}
+	var counts [65]int32
+	for rank := range counts {
+		counts[rank] = tallies[0][rank] + tallies[1][rank] + tallies[2][rank] + tallies[3][rank]
 	}
 	if int(counts[0]) == len(registers) {
 		return 0

@@ -6,10 +6,7 @@ import (
 	"slices"
 )
 
-// SetBytesPerByte is the most memory that a Set takes for each byte of the one Bitmap that it has.
-const SetBytesPerByte = 18
-
-// Set is the Union of Bitmaps. Its words are in no order, so that sparse members cost no more than dense ones.
+// Set is a Union of Bitmaps for queries. Its words are in no order, so that adding one costs the same wherever it lies.
 type Set struct {
 	indexes numbering
 	bits    []uint64
@@ -25,12 +22,6 @@ func (s *Set) bitsAt(index int64) *uint64 {
 
 // Insert adds one member.
 func (s *Set) Insert(m Member) { *s.bitsAt(m.index) |= 1 << m.bit }
-
-// Has reports whether m is a member.
-func (s *Set) Has(m Member) bool {
-	at := s.indexes.position(uint64(m.index))
-	return at >= 0 && s.bits[at]>>m.bit&1 != 0
-}
 
 // Add adds the members of a Bitmap.
 func (s *Set) Add(held []byte) { s.Apply(Or, held) }

@@ -65,14 +65,6 @@ func (n *numbering) slotOf(key uint64) *uint32 {
 	}
 }
 
-// position returns -1 for a key that has not come.
-func (n *numbering) position(key uint64) int {
-	if len(n.slots) == 0 {
-		return slices.Index(n.keys, key)
-	}
-	return int(*n.slotOf(key)) - 1
-}
-
 func (n *numbering) copyFrom(other *numbering) {
 	n.keys, n.slots = append(n.keys[:0], other.keys...), append(n.slots[:0], other.slots...)
 }
