@@ -66,6 +66,8 @@ var (
 	shopCalls = words("max(size)|sum(size)|count(size)")
 	// combinedCalls are those that agree with how the Aggregate table combines rows.
 	combinedCalls = factCalls[:6]
+	// sketchedCalls serve coarser groups only in a synchronous view, which keeps them as bitmaps, HLLs and states.
+	sketchedCalls = words("count(DISTINCT big)|count(DISTINCT n) FILTER (WHERE price > 1)|ndv(note)|var_pop(n)|bit_xor(n)")
 
 	partitionings = []string{
 		"",
@@ -212,7 +214,7 @@ func (s *Summaries) summarize(d dice, name string) {
 	case s.model == aggregateFacts:
 		m.calls = d.some(combinedCalls, 1, 5)
 	default:
-		if m.calls = d.some(factCalls, 1, 8); d.oneIn(4) {
+		if m.calls = append(d.some(factCalls, 1, 8), d.some(sketchedCalls, 0, 2)...); d.oneIn(4) {
 			m.where = d.conditions(factColumns, 1, 2)
 		}
 	}

@@ -77,7 +77,7 @@ func eval(e expr.Expr, r row) types.Value {
 	if column, ok := e.(*expr.Column); ok {
 		return r[column.Index]
 	}
-	return e.(*expr.Const).Value
+	return exectest.Must(expr.Evaluate(expr.MapArgs(e, func(arg expr.Expr) expr.Expr { return &expr.Const{Value: eval(arg, r), T: arg.Type()} })))
 }
 
 // rowsFor applies a call's FILTER, ORDER BY and DISTINCT.
