@@ -131,6 +131,14 @@ func (s *scanner) lookUp(c *filter.Condition, leaf *filter.Leaf) (*secondary.Loo
 	if best == nil {
 		return nil, nil
 	}
+	if tested.Path != nil {
+		const extractionWork = 100
+		if paths, err := s.segment.paths(tested.ID); err != nil {
+			return nil, err
+		} else if !paths.find(tested.Path).hasPages() {
+			best.ReadWork = extractionWork
+		}
+	}
 	s.lookups = append(s.lookups, best)
 	return best, best.Open(structureFile(s.reader), stored[bestAt].root, s.segment.rows)
 }

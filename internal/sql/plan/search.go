@@ -15,8 +15,10 @@ import (
 // Serves reports whether a structure on a column can narrow a test of it.
 func Serves(s catalog.Structure, column *catalog.Column, leaf *filter.Leaf) bool {
 	switch {
-	case column.Type.Kind == types.JSONB, column.Path != nil && !column.Type.IsText(), s.Path != nil && !slices.Equal(s.Path, column.Path):
+	case column.Type.Kind == types.JSONB, s.Path != nil && !slices.Equal(s.Path, column.Path):
 		return false
+	case column.Path != nil && !column.Type.IsText():
+		return column.Type.IsInteger()
 	case leaf.Query != nil:
 		return s.Analyzer == leaf.Query.Analyzer
 	case leaf.Infix != "":

@@ -3,6 +3,7 @@ package secondary
 import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/search"
+	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/storage/index"
 )
@@ -108,7 +109,11 @@ func (b *invertedBuilder) word(path, word []byte) {
 }
 
 func (b *invertedBuilder) number(term []byte) {
-	b.tokens.ids = append(b.tokens.ids, b.tokens.table.internNumber(term))
+	if t := &b.tokens; b.walker.t.Kind == types.JSONB {
+		t.ids = append(t.ids, t.table.intern(term)) // The short names are those of words.
+	} else {
+		t.ids = append(t.ids, t.table.internNumber(term))
+	}
 }
 
 func (b *invertedBuilder) mark(path []byte, tag tag) {

@@ -1,6 +1,7 @@
 package secondary
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 
@@ -37,17 +38,23 @@ type termSearch struct {
 	aligner     aligner
 }
 
-func newTermSearch(structure *catalog.Structure, stored types.Type, subject subject, leaf *filter.Leaf) method {
+func newTermSearch(structure *catalog.Structure, stored types.Type, subject subject, tested *catalog.Column, leaf *filter.Leaf) method {
 	s := &termSearch{subject: subject, not: leaf.Not, rowWork: RowWork(leaf, subject.t)}
 	c := &leaf.Condition
 	switch isPlain := leaf.Query == nil && !leaf.Elements; {
-	case leaf.Infix != "" || leaf.Query == nil && c.Test == filter.Member:
+	case leaf.Infix != "" || leaf.Query == nil && c.Test == filter.Member || Work(len(c.Values))*seekWork > pageWork+runRows*s.rowWork:
 		return nil
+	case subject.tag == integerTag:
+		if leaf.Not || c.Test == filter.IsNull || !tested.IsCast() && !isNotNull(c) {
+			return nil
+		}
+		s.planCast(c, !tested.IsCast())
+		return s
 	case isPlain && c.Test == filter.IsNull:
 		s.isNull = true
 		return s
-	case isPlain && c.Test == filter.Between && !c.Low.Set && !c.High.Set:
-		s.spans = []span{{low: subject.marker(presentTag)}}
+	case isPlain && isNotNull(c):
+		s.spans = []span{subject.present()}
 		return s
 	case leaf.Elements != subject.isArray:
 		return nil
@@ -56,7 +63,7 @@ func newTermSearch(structure *catalog.Structure, stored types.Type, subject subj
 			return nil
 		}
 		s.planQuery(leaf.Query, structure.MaxTermBytes)
-	case cutsWords(structure, stored) || Work(len(c.Values))*seekWork > pageWork+runRows*s.rowWork:
+	case cutsWords(structure, stored):
 		return nil
 	default:
 		s.planCondition(c, structure.MaxTermBytes)
@@ -65,6 +72,10 @@ func newTermSearch(structure *catalog.Structure, stored types.Type, subject subj
 		s.doubts = append(s.doubts, containerTag)
 	}
 	return s
+}
+
+func isNotNull(c *filter.Condition) bool {
+	return c.Test == filter.Between && !c.Low.Set && !c.High.Set
 }
 
 func (s *termSearch) planCondition(c *filter.Condition, maxTermBytes int) {
@@ -78,33 +89,36 @@ func (s *termSearch) planCondition(c *filter.Condition, maxTermBytes int) {
 		s.spans, mayBeOverlong = append(s.spans, span{low: s.subject.term(v)}), mayBeOverlong || len(v.Text) > maxTermBytes
 	}
 	if !isList {
-		// With a byte more, a term comes just before the next.
-		within := s.everyValue()
-		if c.Low.Set {
-			if within.low = s.subject.term(c.Low.Value); !c.Low.Inclusive {
-				within.low = append(within.low, 0)
-			}
-		}
-		if c.High.Set {
-			if within.high = s.subject.term(c.High.Value); c.High.Inclusive {
-				within.high = append(within.high, 0)
-			}
-		}
-		s.spans = []span{within}
+		s.spans = []span{s.subject.between(c.Low, c.High)}
 	}
 	if mayBeOverlong {
 		s.doubts = append(s.doubts, overlongTag)
 	}
 }
 
-func (s *termSearch) everyValue() span {
-	return span{low: s.subject.marker(valueTag), high: s.subject.marker(valueTag + 1)}
+// planCast takes a condition on the cast of a path to an integer, or else on the values for which that fails.
+// Only a JSON integer has a term to tell by, and the cast fails for one that its type cannot hold.
+func (s *termSearch) planCast(c *filter.Condition, seeksFailures bool) {
+	bound := func(n types.Int128) filter.Bound {
+		return filter.Bound{Set: true, Inclusive: true, Value: types.Value{Int: n}}
+	}
+	least, most := s.subject.t.IntRange()
+	every, fitting := s.subject.every(), s.subject.between(bound(least), bound(most))
+	if s.planCondition(c, 0); seeksFailures {
+		s.spans = []span{{low: every.low, high: fitting.low}, {low: fitting.high, high: every.high}}
+	} else if len(s.spans) == 1 && s.spans[0].high != nil {
+		within := &s.spans[0]
+		within.low, within.high = slices.MaxFunc([][]byte{within.low, fitting.low}, bytes.Compare), slices.MinFunc([][]byte{within.high, fitting.high}, bytes.Compare)
+	} else {
+		s.spans = slices.DeleteFunc(s.spans, func(one span) bool { return bytes.Compare(one.low, fitting.low) < 0 || !fitting.reaches(one.low) })
+	}
+	s.doubts = []tag{presentTag}
 }
 
 func (s *termSearch) planQuery(q *search.Query, maxTermBytes int) {
 	mayBeOverlong := q.Pattern != nil
 	if s.pattern = q.Pattern; q.Pattern != nil {
-		s.spans = []span{s.everyValue()}
+		s.spans = []span{s.subject.every()}
 	}
 	for i, word := range q.Terms {
 		term := span{low: s.subject.term(types.TextValue(word))}
@@ -131,7 +145,7 @@ func (s *termSearch) start(l *Lookup, rows int, work *Work) (done bool, err erro
 		return false, err
 	}
 	cost, err := s.estimate()
-	if err != nil || cost > pageWork+Work(rows)*s.rowWork {
+	if err != nil || cost > pageWork+Work(rows)*(s.rowWork+l.ReadWork) {
 		l.maybe.fill(l.run.rows())
 		return true, err
 	}
@@ -197,7 +211,9 @@ func (s *termSearch) conclude(l *Lookup) error {
 		clear(l.sure)
 	}
 	for _, doubt := range s.doubts {
-		if err := s.addDoubted(l.maybe, s.subject.marker(doubt)); err != nil {
+		if doubt >= overlongTag && !s.reader.isPartial {
+			continue
+		} else if err := s.reader.addSpan(l.maybe, span{low: s.subject.marker(doubt)}); err != nil {
 			return err
 		}
 	}
@@ -210,24 +226,17 @@ func (s *termSearch) conclude(l *Lookup) error {
 		return nil
 	}
 	clear(s.other)
-	err := s.addDoubted(s.other, []byte{byte(unreadTag)})
+	err := s.reader.addSpan(s.other, span{low: []byte{byte(unreadTag)}})
 	l.maybe.unite(s.other)
 	l.sure.subtract(s.other)
 	return err
-}
-
-func (s *termSearch) addDoubted(to rowSet, marker []byte) error {
-	if !s.reader.isPartial {
-		return nil
-	}
-	return s.reader.addSpan(to, span{low: marker})
 }
 
 // negate answers what depends on which rows are NULL.
 func (s *termSearch) negate(l *Lookup) error {
 	present := s.other
 	clear(present)
-	err := s.reader.addSpan(present, span{low: s.subject.marker(presentTag)})
+	err := s.reader.addSpan(present, s.subject.present())
 	if !s.not {
 		l.sure.fill(l.run.rows())
 		l.sure.subtract(present)

@@ -44,6 +44,9 @@ func RowWork(leaf *filter.Leaf, t types.Type) Work {
 
 // Lookup answers one test from one structure, a run at a time. It only moves forward.
 type Lookup struct {
+	// ReadWork is what it takes to come by a row's value without the structure, if that is more than decoding it.
+	ReadWork Work
+
 	method method
 	file   File
 	runs   root
@@ -76,7 +79,7 @@ func NewLookup(s *catalog.Structure, stored types.Type, tested *catalog.Column, 
 	var m method
 	switch s.Kind {
 	case catalog.Inverted:
-		m = newTermSearch(s, stored, subject, leaf)
+		m = newTermSearch(s, stored, subject, tested, leaf)
 	case catalog.Bloom:
 		m = newBloomSearch(subject, leaf)
 	case catalog.NGram:

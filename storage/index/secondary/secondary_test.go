@@ -13,6 +13,7 @@ import (
 	"github.com/troupe-db/troupe/internal/kernel"
 	"github.com/troupe-db/troupe/internal/search"
 	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/types/jsonb"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/internal/vector/filter"
 	"github.com/troupe-db/troupe/internal/vector/filter/filtertest"
@@ -140,12 +141,12 @@ func coded(r *rand.Rand, v *vector.Vector) *vector.Vector {
 }
 
 func randomColumn(r *rand.Rand, rows int) *vector.Vector {
-	switch t := oneOf(r, filtertest.Types...); r.IntN(7) {
+	switch t := oneOf(r, filtertest.Types...); r.IntN(8) {
 	case 0, 1:
 		return filtertest.Column(r, t, rows)
 	case 2:
 		return filtertest.Arrays(r, filtertest.Column(r, t, 300), rows)
-	case 3:
+	case 3, 5:
 		return filtertest.Documents(r, rows)
 	case 4:
 		return coded(r, filtertest.Prose(r, rows))
@@ -186,13 +187,20 @@ func TestLookupsAgreeWithTestingRows(t *testing.T) {
 				if tested.Type, tested.Path = textType, s.structure.Path; tested.Path == nil || r.IntN(8) == 0 {
 					tested.Path = oneOf(r, filtertest.Paths...)
 				}
+				if r.IntN(3) == 0 {
+					tested.Cast = types.JSONCast{To: types.Of(oneOf(r, types.SmallInt, types.BigInt, types.LargeInt)), ViaText: r.IntN(2) == 0}
+					tested.Type = oneOf(r, tested.Cast.To, tested.Cast.To, v.Type)
+				}
 				values = variant.Extract(tested, v)
 			}
 			analyzer := s.structure.Analyzer
 			if analyzer.Parser == "" || r.IntN(8) == 0 {
 				analyzer = oneOf(r, filtertest.Analyzers...)
 			}
-			leaf := filtertest.Leaf(r, values, analyzer)
+			leaf := new(filter.Leaf)
+			if tested.Type.Kind != types.JSONB {
+				leaf = filtertest.Leaf(r, values, analyzer)
+			}
 			// So large a share makes every lookup pay.
 			maybe, open, err := s.answer(tested, leaf, plenty)
 			if err == errNotServed {
@@ -272,6 +280,27 @@ func TestPhrasesInLongTexts(t *testing.T) {
 			t.Errorf("%q is in %d rows, of which %d are open; want %d", phrase, len(maybe), len(open), len(want))
 		}
 	}
+}
+
+func TestIntegersOfAPathAreFoundByTheirCast(t *testing.T) {
+	v := vector.New(types.Of(types.JSONB))
+	for _, value := range []string{"5", "40", "-7", "40000", `"6"`, "6.5", "null", "[6]"} {
+		document, err := jsonb.Parse(nil, []byte(`{"n":`+value+"}"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		v.AppendText(document)
+	}
+	s, cast := build(english, v, plenty), types.JSONCast{To: types.Of(types.SmallInt)}
+	f := func(held types.Type, c filter.Condition, wantSure ...int32) {
+		maybe, open, err := s.answer(&catalog.Column{Type: held, Path: []string{"n"}, Cast: cast}, &filter.Leaf{Condition: c}, 1)
+		if err != nil || !slices.Equal(without(maybe, open), wantSure) || !slices.Equal(open, []int32{4, 5, 7}) {
+			t.Errorf("%+v: rows %v may pass, and %v are open: %v", c, maybe, open, err)
+		}
+	}
+	f(cast.To, filter.Condition{Low: filter.Bound{Set: true, Value: types.IntValue(0)}}, 0, 1)
+	f(cast.To, filter.Condition{Test: filter.In, Values: []types.Value{types.IntValue(-7), types.IntValue(40000)}}, 2)
+	f(v.Type, filter.Condition{}, 3)
 }
 
 func TestAHugeValueIsAlwaysTested(t *testing.T) {

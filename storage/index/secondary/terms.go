@@ -2,6 +2,7 @@ package secondary
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/search"
@@ -14,23 +15,26 @@ import (
 
 // Terms sort as their values do, whatever the column's width, and none is a prefix of another.
 //
-//	term   | for each key of a JSON path: FF | key(s) | tag(1) | the value or word as a part of a key, for valueTag |
+//	term   | for each key of a JSON path: FF | key(s) | tag(1) | the value or word as a part of a key, for valueTag and integerTag |
 
-// tag numbers are stored, so they never change. A term with any but valueTag is a marker.
+// tag numbers are stored, so they never change. A term with any but the first two is a marker.
 type tag byte
 
 const (
 	valueTag tag = 0
-	// presentTag marks a value that is not NULL.
-	presentTag tag = 1
+	// integerTag is for a JSON integer, which has such a term besides those of its text.
+	integerTag tag = 1
+	// presentTag marks a value that is not NULL, unless presentIntegerTag does, as it is such an integer.
+	presentTag        tag = 2
+	presentIntegerTag tag = 3
 	// nullElementTag marks an array that has a NULL.
-	nullElementTag tag = 2
+	nullElementTag tag = 4
 	// overlongTag stands in for a text or a word that is longer than the index keeps.
-	overlongTag tag = 3
+	overlongTag tag = 5
 	// containerTag marks a path that leads to an object or an array, whose text has no terms.
-	containerTag tag = 4
+	containerTag tag = 6
 	// unreadTag is the only term of a row that passes maxValueBytes.
-	unreadTag tag = 5
+	unreadTag tag = 7
 
 	keyTag = 0xFF
 )
@@ -41,7 +45,7 @@ const (
 	maxPathBytes  = 256
 )
 
-var textType = types.Of(types.Text)
+var textType, bigIntType = types.Of(types.Text), types.Of(types.BigInt)
 
 func appendKey[T string | []byte](path []byte, key T) []byte {
 	return encoding.AppendSized(append(path, keyTag), key)
@@ -54,8 +58,12 @@ func appendPath(dst []byte, path []string) []byte {
 	return dst
 }
 
+func appendTerm(path []byte, tag tag, t types.Type, v types.Value) []byte {
+	return keys.AppendValue(append(path, byte(tag)), t, v)
+}
+
 func appendValue(path []byte, t types.Type, v types.Value) []byte {
-	return keys.AppendValue(append(path, byte(valueTag)), t, v)
+	return appendTerm(path, valueTag, t, v)
 }
 
 func appendText(path, text []byte) []byte { return appendValue(path, textType, types.Borrowed(text)) }
@@ -163,38 +171,15 @@ func (w *walker) walkMember(to sink, path []byte, value jsonb.Value) {
 		return
 	case kind.IsScalar():
 		w.printed = value.AppendUnquoted(w.printed[:0])
-		to.text(path, w.printed)
+		if to.text(path, w.printed); kind == jsonb.Number && !slices.Contains(w.printed, '.') {
+			if n, err := strconv.ParseInt(string(w.printed), 10, 64); err == nil {
+				to.number(appendTerm(path, integerTag, bigIntType, types.IntValue(n)))
+				to.mark(path, presentIntegerTag)
+				return
+			}
+		}
 	default:
 		to.mark(path, containerTag)
 	}
 	to.mark(path, presentTag)
 }
-
-// subject is what a structure's terms say of a column that a scan tests.
-type subject struct {
-	// path starts its terms, and has no room to spare.
-	path []byte
-	// t is the type of the values in those.
-	t                   types.Type
-	isArray, isDocument bool
-}
-
-// subjectOf returns false if a structure of a column of the stored type has no terms for the tested one.
-func subjectOf(s *catalog.Structure, stored types.Type, tested *catalog.Column) (subject, bool) {
-	switch {
-	case stored.Kind == types.Array:
-		return subject{t: stored.Element(), isArray: true}, tested.Path == nil
-	case stored.Kind != types.JSONB:
-		return subject{t: stored}, tested.Path == nil
-	case len(tested.Path) == 0 || !tested.Type.IsText():
-		return subject{}, false
-	case len(s.Path) > 0:
-		return subject{t: textType, isDocument: true}, slices.Equal(s.Path, tested.Path)
-	}
-	path := slices.Clip(appendPath(nil, tested.Path))
-	return subject{path: path, t: textType, isDocument: true}, len(path) <= maxPathBytes
-}
-
-func (s *subject) term(v types.Value) []byte { return appendValue(s.path, s.t, v) }
-
-func (s *subject) marker(tag tag) []byte { return append(s.path, byte(tag)) }

@@ -85,6 +85,8 @@ func document(r *rand.Rand, depth int) string {
 	switch kind := r.IntN(10); {
 	case kind == 0:
 		return oneOf(r, "null", "true", "[]", `["disk full"]`, "1.50", "7")
+	case kind == 2 && depth > 0:
+		return fmt.Sprintf(oneOf(r, "%d", "%d", "%d", `"%d"`, "%d.0", "%de4"), int64(r.Uint64())>>oneOf(r, 0, 40, 48, 60))
 	case kind > 1 && depth == 0 || kind > 6 && depth < 3:
 		members := make([]string, r.IntN(4))
 		for i := range members {
