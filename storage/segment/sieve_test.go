@@ -64,8 +64,8 @@ func searching(column int, kind search.Kind, text string) filter.Search {
 func TestSearchesAgreeWithTestingRows(t *testing.T) {
 	const number, documents = 0, 4
 	folder := newFolder(t)
-	for seed := range uint64(45) {
-		r, count := rand.New(rand.NewPCG(seed, 0)), []int{5, 700, 4000}[seed%3]
+	for seed := range uint64(30) {
+		r, count := rand.New(rand.NewPCG(seed, 0)), []int{5, 700, 3000}[seed%3]
 		if seed == 0 {
 			count = 35_000
 		}

@@ -19,13 +19,6 @@ func (s span) admits(term []byte) bool {
 	return s.infix == nil || bytes.Contains(term[s.pathBytes:], s.infix)
 }
 
-func (s span) reaches(term []byte) bool {
-	if s.high == nil {
-		return bytes.Equal(term, s.low)
-	}
-	return bytes.Compare(term, s.high) < 0
-}
-
 // dictionaryReader reads one run of an inverted index at a time, and loads only the blocks that it is asked about.
 type dictionaryReader struct {
 	file File
@@ -72,32 +65,29 @@ func (r *dictionaryReader) locate(term []byte) (int, error) {
 	return 0, r.file.Damaged(r.run.at, "the dictionary of an index leads to no group")
 }
 
-// estimate returns about how many terms a range has, leaving out those of the groups at its ends.
-func (r *dictionaryReader) estimate(s span) (int, error) {
+// inside returns the groups of a range, leaving out those at its ends.
+func (r *dictionaryReader) inside(s span) ([]group, error) {
 	if len(r.groups) == 0 {
-		return 0, nil
+		return nil, nil
 	}
 	first, err := r.locate(s.low)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	last, err := r.locate(s.high)
-	return max(last-first-1, 0) * r.terms / len(r.groups), err
+	return r.groups[first+1 : max(last, first+1)], err
 }
-
-// visitor is told of a term of the group in hand.
-type visitor func(term []byte, e *entry) error
 
 // noGroup is where a walk over a span starts and ends.
 const noGroup = -1
 
-// visitGroup visits the terms that one group has of a span. It returns the next group that may have some.
-func (r *dictionaryReader) visitGroup(s span, group int, visit visitor) (next int, err error) {
+// turnTo loads one group of a span, whose terms [from, to) are within its ends. It returns the next group that may have some.
+func (r *dictionaryReader) turnTo(s span, group int) (from, to, next int, err error) {
 	if len(r.groups) == 0 {
-		return noGroup, nil
+		return 0, 0, noGroup, nil
 	} else if group == noGroup {
 		if group, err = r.locate(s.low); err != nil {
-			return noGroup, err
+			return 0, 0, noGroup, err
 		}
 	}
 	if r.block == nil || r.group != group {
@@ -105,25 +95,39 @@ func (r *dictionaryReader) visitGroup(s span, group int, visit visitor) (next in
 			return parseTermBlock(data, r.run.rows(), r.hasPositions)
 		})
 		if err != nil {
-			return noGroup, err
+			return 0, 0, noGroup, err
 		}
 		r.group, r.block, r.postings, r.positions = group, block, nil, nil
 		*r.work += blockWork
 	}
-	for i := r.block.search(s.low); i < len(r.block.entries); i++ {
-		*r.work += termWork
-		if term := r.block.terms.At(i); !s.reaches(term) {
-			return noGroup, nil
-		} else if !s.admits(term) {
-			continue
-		} else if err := visit(term, &r.block.entries[i]); err != nil {
-			return noGroup, err
+	switch from = r.block.search(s.low); {
+	case s.high != nil:
+		if to = max(r.block.search(s.high), from); to == len(r.block.entries) && group+1 < len(r.groups) {
+			return from, to, group + 1, nil
+		}
+		return from, to, noGroup, nil
+	case from < len(r.block.entries) && bytes.Equal(r.block.terms.At(from), s.low):
+		return from, from + 1, noGroup, nil
+	default:
+		return from, from, noGroup, nil
+	}
+}
+
+// visitor is told of a term of the group in hand.
+type visitor func(term []byte, e *entry) error
+
+// visitGroup visits the terms that one group has of a span, and returns the next as turnTo does.
+func (r *dictionaryReader) visitGroup(s span, group int, visit visitor) (next int, err error) {
+	from, to, next, err := r.turnTo(s, group)
+	*r.work += termWork * Work(to-from)
+	for i := from; i < to; i++ {
+		if term := r.block.terms.At(i); s.admits(term) {
+			if err := visit(term, &r.block.entries[i]); err != nil {
+				return noGroup, err
+			}
 		}
 	}
-	if s.high == nil || group+1 == len(r.groups) {
-		return noGroup, nil
-	}
-	return group + 1, nil
+	return next, err
 }
 
 func (r *dictionaryReader) visit(s span, visit visitor) error {
@@ -134,9 +138,38 @@ func (r *dictionaryReader) visit(s span, visit visitor) error {
 	return err
 }
 
+// addGroup adds the rows of the terms that one group has of a span, and returns the next as turnTo does.
+func (r *dictionaryReader) addGroup(rows rowSet, s span, group int) (next int, err error) {
+	if s.infix != nil {
+		return r.visitGroup(s, group, func(_ []byte, e *entry) error { return r.addRows(rows, e) })
+	}
+	from, to, next, err := r.turnTo(s, group)
+	if from == to {
+		return next, err
+	}
+	// The rows that the block lists for neighbouring terms are one stretch.
+	start, count := uint32(0), uint32(0)
+	for i := to - 1; i >= from; i-- {
+		if e := &r.block.entries[i]; e.rows <= maxInlineRows {
+			start, count = e.at, count+e.rows
+		} else if err := r.addRows(rows, e); err != nil {
+			return noGroup, err
+		}
+	}
+	for _, row := range r.block.rows[start:][:count] {
+		rows.add(int(row))
+	}
+	*r.work += Work(count) + Work(to-from)
+	return next, nil
+}
+
 // addSpan adds the rows that have some term of a span.
-func (r *dictionaryReader) addSpan(to rowSet, s span) error {
-	return r.visit(s, func(_ []byte, e *entry) error { return r.addRows(to, e) })
+func (r *dictionaryReader) addSpan(rows rowSet, s span) error {
+	group, err := r.addGroup(rows, s, noGroup)
+	for group != noGroup {
+		group, err = r.addGroup(rows, s, group)
+	}
+	return err
 }
 
 func (r *dictionaryReader) addRows(to rowSet, e *entry) error {
@@ -144,7 +177,7 @@ func (r *dictionaryReader) addRows(to rowSet, e *entry) error {
 	const mostListedRows = 4096
 	if *r.work += Work(min(e.rows, mostListedRows)); e.rows <= maxInlineRows {
 		for _, row := range r.block.rows[e.at:][:e.rows] {
-			to[row/64] |= 1 << (row % 64)
+			to.add(int(row))
 		}
 		return nil
 	}

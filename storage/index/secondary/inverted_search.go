@@ -110,7 +110,9 @@ func (s *termSearch) planCast(c *filter.Condition, seeksFailures bool) {
 		within := &s.spans[0]
 		within.low, within.high = slices.MaxFunc([][]byte{within.low, fitting.low}, bytes.Compare), slices.MinFunc([][]byte{within.high, fitting.high}, bytes.Compare)
 	} else {
-		s.spans = slices.DeleteFunc(s.spans, func(one span) bool { return bytes.Compare(one.low, fitting.low) < 0 || !fitting.reaches(one.low) })
+		s.spans = slices.DeleteFunc(s.spans, func(one span) bool {
+			return bytes.Compare(one.low, fitting.low) < 0 || bytes.Compare(one.low, fitting.high) >= 0
+		})
 	}
 	s.doubts = []tag{presentTag}
 }
@@ -157,15 +159,23 @@ func (s *termSearch) start(l *Lookup, rows int, work *Work) (done bool, err erro
 
 // estimate returns the Work of the run in hand.
 func (s *termSearch) estimate() (Work, error) {
-	cost, each := Work(len(s.spans))*seekWork, termWork
-	if s.pattern != nil {
-		each += patternWork
-	}
+	cost := Work(len(s.spans)) * seekWork
 	for _, within := range s.spans {
-		if within.high != nil {
-			terms, err := s.reader.estimate(within)
-			if cost += Work(terms) * each; err != nil {
-				return 0, err
+		if within.high == nil {
+			continue
+		}
+		groups, err := s.reader.inside(within)
+		if err != nil {
+			return 0, err
+		}
+		for _, g := range groups {
+			switch terms := Work(s.reader.terms / len(s.reader.groups)); {
+			case s.pattern != nil:
+				cost += blockWork + terms*(termWork+patternWork)
+			case within.infix != nil:
+				cost += blockWork + terms*termWork
+			default:
+				cost += blockWork + Work(g.terms.Size+g.postings.Size) // A row takes a byte or two.
 			}
 		}
 	}
@@ -183,13 +193,13 @@ func (s *termSearch) resume(l *Lookup, work *Work) (done bool, err error) {
 		if l.sure.intersect(s.other); l.sure.next(0) < 0 {
 			s.span = len(s.spans) - 1
 		}
+	case s.pattern == nil:
+		s.group, err = s.reader.addGroup(l.sure, s.spans[s.span], s.group)
 	default:
 		s.group, err = s.reader.visitGroup(s.spans[s.span], s.group, func(term []byte, e *entry) error {
-			if s.pattern != nil {
-				*work += patternWork
-				if s.word = appendWord(s.word[:0], term[len(s.subject.path)+1:]); !s.pattern.Match(s.word) {
-					return nil
-				}
+			*work += patternWork
+			if s.word = appendWord(s.word[:0], term[len(s.subject.path)+1:]); !s.pattern.Match(s.word) {
+				return nil
 			}
 			return s.reader.addRows(l.sure, e)
 		})
