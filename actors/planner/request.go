@@ -49,6 +49,10 @@ func askEach[A tabletAnswer](s *statement, count int, build func(i int, id uint6
 		then()
 		return
 	}
+	if count == 1 {
+		askOne(s, build, take, then)
+		return
+	}
 	id, asked := s.self.Unique(), 0
 	awaited := make(map[catalog.TabletID]int, min(count, maxAskedTablets))
 	send := func(i int) {
@@ -77,6 +81,19 @@ func askEach[A tabletAnswer](s *statement, count int, build func(i int, id uint6
 			s.abort(err)
 		} else if askMore(); len(awaited) == 0 {
 			s.dropRequest()
+			then()
+		}
+	})
+}
+
+// askOne spares the shortest statements the bookkeeping of askEach.
+func askOne[A tabletAnswer](s *statement, build func(i int, id uint64) tabletRequest, take func(i int, answer A) error, then func()) {
+	id := s.self.Unique()
+	s.ask(id, func() { s.self.Pass(s.env.Tablets, build(0, id).message) }, func(message host.Message) {
+		err := take(0, message.(A))
+		if s.dropRequest(); err != nil {
+			s.abort(err)
+		} else {
 			then()
 		}
 	})

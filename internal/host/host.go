@@ -37,8 +37,9 @@ const ioThreads = 32
 
 // Machine is the real Host.
 type Machine struct {
-	threads int
-	cpu, io *pool
+	threads  int
+	cpu, io  *pool
+	couriers couriers
 }
 
 // NewMachine returns a host whose CPU pool has that many threads.
@@ -78,7 +79,7 @@ func (m *Machine) IO(job func()) {
 }
 
 // Mailbox implements Host.
-func (m *Machine) Mailbox(string) actor.Mailbox { return newMailbox() }
+func (m *Machine) Mailbox(string) actor.Mailbox { return newMailbox(&m.couriers) }
 
 // Queue implements Host.
 func (m *Machine) Queue() Queue { return newQueue() }
@@ -88,4 +89,5 @@ func (m *Machine) Close() {
 	// The last CPU job of an actor may hand its clean-up to the I/O pool.
 	m.cpu.close()
 	m.io.close()
+	m.couriers.close()
 }

@@ -7,9 +7,10 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 )
 
-// mailbox is the machine's. As in Proto.Actor's own, system messages go first, and a goroutine starts when there is
-// work. But if a baton finds it idle, the goroutine of that relay does the work, and no other need be woken.
+// mailbox is the machine's. As in Proto.Actor's own, system messages go first, and it has a goroutine only while there is
+// work. That is a courier, unless a baton finds it idle: then the relay does the work, and nothing need be woken.
 type mailbox struct {
+	couriers   *couriers
 	invoker    actor.MessageInvoker
 	throughput int
 
@@ -19,13 +20,13 @@ type mailbox struct {
 	taken, suspended bool
 }
 
-func newMailbox() *mailbox { return &mailbox{taken: true} }
+func newMailbox(c *couriers) *mailbox { return &mailbox{couriers: c, taken: true} }
 
 func (m *mailbox) RegisterHandlers(invoker actor.MessageInvoker, dispatcher actor.Dispatcher) {
 	m.invoker, m.throughput = invoker, dispatcher.Throughput()
 }
 
-func (m *mailbox) Start() { go m.run(nil) }
+func (m *mailbox) Start() { m.couriers.dispatch(m) }
 
 func (m *mailbox) UserMessageCount() int {
 	m.mu.Lock()
@@ -40,13 +41,13 @@ func (m *mailbox) PostUserMessage(message Message) {
 	if b, isBaton := message.(*baton); isBaton {
 		b.relay.due = append(b.relay.due, m)
 	} else {
-		go m.run(nil)
+		m.couriers.dispatch(m)
 	}
 }
 
 func (m *mailbox) PostSystemMessage(message Message) {
 	if m.post(&m.system, message) {
-		go m.run(nil)
+		m.couriers.dispatch(m)
 	}
 }
 
@@ -86,7 +87,7 @@ func (m *mailbox) next(r *relay) (message Message, isSystem bool) {
 	case !isSystem && (m.suspended || m.user.len() == 0):
 		m.taken = false
 	case r != nil && (isSystem || !r.carries(m.user.first())):
-		go m.run(nil)
+		m.couriers.dispatch(m)
 	case isSystem:
 		message = m.system.pop()
 	default:

@@ -28,7 +28,12 @@ type cacheEntry struct {
 	bytes   int64
 	visited atomic.Bool
 	newer   *cacheEntry
+	// shortcut, unless nil, leads here. The shard's lock guards the field.
+	shortcut *shortcut
 }
+
+// shortcut leads to an entry with no hash or lock, and is cleared when that is evicted.
+type shortcut struct{ atomic.Pointer[cacheEntry] }
 
 // cache holds parsed blocks, and evicts by SIEVE: a hand walks from the oldest
 // entry to the newest, sparing each that was used since it last came by. A hit
@@ -72,6 +77,35 @@ func (c *cache) get(key cacheKey) sized {
 	shard.Lock()
 	e := shard.entries[key]
 	shard.Unlock()
+	return e.use()
+}
+
+// getBy is get by a shortcut that serves this key alone. An entry keeps only its newest.
+func (c *cache) getBy(by *shortcut, key cacheKey) sized {
+	if e := by.Load(); e != nil {
+		return e.use()
+	}
+	shard := c.shard(key)
+	shard.Lock()
+	defer shard.Unlock()
+	e := shard.entries[key]
+	if e != nil {
+		e.lead(by)
+	}
+	return e.use()
+}
+
+// lead replaces the entry's shortcut, with none if by is nil.
+func (e *cacheEntry) lead(by *shortcut) {
+	if e.shortcut != nil {
+		e.shortcut.Store(nil)
+	}
+	if e.shortcut = by; by != nil {
+		by.Store(e)
+	}
+}
+
+func (e *cacheEntry) use() sized {
 	if e == nil {
 		return nil
 	}
@@ -131,6 +165,7 @@ func (c *cache) evict() {
 	shard := c.shard(e.key)
 	shard.Lock()
 	delete(shard.entries, e.key)
+	e.lead(nil)
 	shard.Unlock()
 	c.usedBytes -= e.bytes
 	c.budget.Release(e.bytes)
