@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	pointRound = time.Second
+	pointRound = 500 * time.Millisecond
 	listedKeys = 10
 )
 
@@ -188,24 +188,18 @@ func (c *pointClient) repeat(op operation, until time.Time) (milliseconds []floa
 	return milliseconds, nil
 }
 
-func (c *pointClient) lookUp(ctx context.Context, keys int) error {
+func (c *pointClient) lookUp(ctx context.Context, keys int) (err error) {
 	c.ids, c.params, c.got, c.want = c.ids[:0], c.params[:0], c.got[:0], c.want[:0]
 	for range keys {
 		id := c.random.IntN(len(c.lastBatch))
 		c.ids, c.params = append(c.ids, id), append(c.params, strconv.AppendInt(nil, int64(id), 10))
 	}
-	rows := c.conn.ExecPrepared(ctx, preparedName, c.params, nil, nil)
-	for rows.NextRow() {
-		for _, value := range rows.Values() {
-			c.got = append(append(c.got, value...), ',')
-		}
-		c.got[len(c.got)-1] = '\n'
-	}
+	c.got, err = appendLines(c.got, c.conn.ExecPrepared(ctx, preparedName, c.params, nil, nil))
 	slices.Sort(c.ids)
 	for _, id := range slices.Compact(c.ids) {
 		c.want = orderAt(id, c.lastBatch[id]).appendCSV(c.want)
 	}
-	if _, err := rows.Close(); err != nil || bytes.Equal(c.got, c.want) {
+	if err != nil || bytes.Equal(c.got, c.want) {
 		return err
 	}
 	return fmt.Errorf("got %q, want %q", c.got, c.want)

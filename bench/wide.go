@@ -20,11 +20,11 @@ const (
 	wakingTime = 5 * time.Second
 )
 
-// runWide measures a table of a million tablets and a segment of thousands of columns. No peer has either.
+// runWide measures a table of a million tablets, a segment of thousands of columns, and a row store. No peer has those.
 func runWide(ctx context.Context, c config) (*report, error) {
 	r := &report{title: "Many tablets and many columns; every answer checked"}
 	c.engines = []string{"troupe"}
-	for i, measure := range []func(context.Context, config, *report, contender) error{measureTablets, measureColumns} {
+	for i, measure := range []func(context.Context, config, *report, contender) error{measureTablets, measureColumns, measureRowStore} {
 		all, err := startAllIn(ctx, c, filepath.Join(c.scratchDir, strconv.Itoa(i)))
 		if r.contenders = all; err == nil {
 			err = measure(ctx, c, r, all[0])

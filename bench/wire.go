@@ -57,3 +57,15 @@ func (w *wire) load(ctx context.Context, table, path string) (int64, time.Durati
 	tag, err := w.conn.CopyFrom(ctx, file, "COPY "+table+" FROM STDIN (FORMAT csv)")
 	return tag.RowsAffected(), time.Since(began), err
 }
+
+// appendLines adds a result as CSV that needs no quotes.
+func appendLines(lines []byte, rows *pgconn.ResultReader) ([]byte, error) {
+	for rows.NextRow() {
+		for _, value := range rows.Values() {
+			lines = append(append(lines, value...), ',')
+		}
+		lines[len(lines)-1] = '\n'
+	}
+	_, err := rows.Close()
+	return lines, err
+}

@@ -41,7 +41,7 @@ func TestAPreparedLookupIsOneMessageToEachTabletAndOneBack(t *testing.T) {
 	c.run(upsertTable)
 	must(t, c.copy("t", pairs(0, 10_000, 2)))
 	c.run("INSERT INTO t VALUES (1, 7)")
-	list := c.prepareLookup("SELECT k, v + $3 FROM t WHERE k IN ($1, $2) ORDER BY k DESC")
+	list := c.prepareLookup("SELECT k, v + $3 FROM t WHERE k IN ($1, $2) ORDER BY k DESC LIMIT $4")
 	var mu sync.Mutex
 	var seen []string
 	ofQueries := []string{"planner.Execute", "planner.jobEvent", "tablet.Get", "tablet.Got", "tablet.answer", "tablet.Fragment"}
@@ -53,7 +53,7 @@ func TestAPreparedLookupIsOneMessageToEachTabletAndOneBack(t *testing.T) {
 			seen = append(seen, name)
 		}
 	})
-	rows, err := list(0, 1, 10)
+	rows, err := list(0, 1, 10, 2)
 	must(t, err)
 	mu.Lock()
 	defer mu.Unlock()

@@ -106,6 +106,7 @@ func TestKeptPlansFollowEveryChange(t *testing.T) {
 	expect(quotient, "2 0", "22012")
 	expect(quotient, "9 0", "")
 	expect(quotient, "2 2", "1")
+	expect("SELECT v FROM t WHERE k = $1 AND v MATCH_REGEXP $2", "9 (", "2201B")
 	theirs("INSERT INTO t VALUES (4, repeat('x', 2000000))")
 	expect(one, "4", strings.Repeat("x", 2_000_000))
 
