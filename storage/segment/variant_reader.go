@@ -204,7 +204,7 @@ func (p *pathReader) fetch(from int, rows []int32) (rest *vector.Vector, err err
 			}
 		}
 	}
-	p.root.Relink()
+	p.root.Relink(len(rows))
 	if len(p.lanes) > 0 && p.lanes[0].branch == p.root && !p.reading.NeedsRest(p.lanes[0].strays) {
 		return nil, nil
 	}

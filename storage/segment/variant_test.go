@@ -174,7 +174,7 @@ func TestAPathIsReadWithoutTheOthers(t *testing.T) {
 func TestManyKeysDoNoHarm(t *testing.T) {
 	const count, keysPerRow = 12 * vector.BatchRows, 42
 	table, rows := variants(t, count, func(row int) string {
-		text := fmt.Appendf(nil, `{"id": %d`, row)
+		text := fmt.Appendf(nil, `{"id": %d, "in": {"odd": %s}`, row, []string{"1", "null"}[row%2])
 		for i := range keysPerRow {
 			text = fmt.Appendf(text, `,"%x":1`, row*keysPerRow+i)
 		}
@@ -202,6 +202,29 @@ func TestManyKeysDoNoHarm(t *testing.T) {
 	table.Columns[0].Variant = false
 	if plain, _ := encode(t, table, rows, count); file.Len() > len(plain)*11/10 || mostBytes > 32<<20 {
 		t.Errorf("%d bytes in the file, against %d as jsonb, and %d in memory", file.Len(), len(plain), mostBytes)
+	}
+}
+
+func TestPathsThatTurnOutRareLoseTheirColumns(t *testing.T) {
+	const count = 8 * vector.BatchRows
+	table, rows := variants(t, count, func(row int) string {
+		if row < vector.BatchRows {
+			return `{"thins": 1, "ends": 2}`
+		} else if row%100 == 0 {
+			return `{"thins": 3}`
+		}
+		return "{}"
+	})
+	reader := written(t, table, rows)
+	must(t, differ(scanAll(t, reader, Spec{Table: table, Columns: []int{0}}), rows))
+	uses, err := reader.Paths(table.Columns[0].ID)
+	if len(uses) != 2 || uses[1].Values != vector.BatchRows+82 {
+		t.Errorf("want thins to keep its column for four chunks: %v, %v", uses, err)
+	}
+	before := reader.store.Stats().PagesRead
+	ends := Spec{Table: table.WithPaths(pathColumn(table, types.Text, "ends")), Conditions: []filter.Condition{{Column: 1, Test: filter.Between}}}
+	if got := scanAll(t, reader, ends); got.Len != vector.BatchRows || reader.store.Stats().PagesRead != before+1 {
+		t.Errorf("found %d rows in %d pages", got.Len, reader.store.Stats().PagesRead-before)
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 
 const (
 	// A path is frequent if it has one kind of value in minCount of the sampledRows of a chunk.
-	sampledRows, minCount = 128, 4
+	sampledRows, minCount = 128, 6
 	// maxCounted bounds the paths that a census remembers. A frequent one is likely to come before it is full.
 	maxCounted = 16 << 10
 

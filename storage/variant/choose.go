@@ -15,6 +15,9 @@ const (
 	MaxPaths = 2048
 	// idleShare: a column with a value in under one in so many rows gives its place to a frequent path that has none.
 	idleShare = 64
+	// maxThinChunks is how long an idle column lasts if it has any values. Each of its NULLs costs a writer, and a
+	// reader of whole documents, a few nanoseconds. One with no values is cheap, and lets scans skip its rows.
+	maxThinChunks = 4
 )
 
 // node is a path that has had a column, or leads to one that has.
@@ -27,14 +30,14 @@ type node struct {
 	column *column
 }
 
-func (n *node) place(key []byte) (int, bool) {
-	return slices.BinarySearchFunc(n.children, key, func(child *node, key []byte) int { return jsonb.CompareKeys(child.key, key) })
+func place(nodes []*node, key []byte) (int, bool) {
+	return slices.BinarySearchFunc(nodes, key, func(child *node, key []byte) int { return jsonb.CompareKeys(child.key, key) })
 }
 
 // find returns nil if the path is unknown.
 func (n *node) find(keys [][]byte) *node {
 	for _, key := range keys {
-		at, found := n.place(key)
+		at, found := place(n.children, key)
 		if !found {
 			return nil
 		}
@@ -45,7 +48,7 @@ func (n *node) find(keys [][]byte) *node {
 
 func (n *node) add(keys [][]byte) *node {
 	for _, key := range keys {
-		at, found := n.place(key)
+		at, found := place(n.children, key)
 		if !found {
 			n.children = slices.Insert(n.children, at, &node{key: bytes.Clone(key), number: -1})
 		}
@@ -71,6 +74,12 @@ func (s *Shredder) StartChunk(documents *vector.Vector) {
 	defer c.release()
 	var buffer [MaxDepth][]byte
 	hasRoom, hasChanged := true, false
+	for at, c := range slices.Backward(s.columns) {
+		if c.thinChunks >= maxThinChunks {
+			s.removeColumn(at)
+			hasChanged = true
+		}
+	}
 	for _, found := range c.take(documents) {
 		keys, kind := c.appendKeys(buffer[:0], found), found.commonest()
 		switch n := s.root.find(keys); {
@@ -88,6 +97,7 @@ func (s *Shredder) StartChunk(documents *vector.Vector) {
 	}
 	if s.chunkFrom = s.row; hasChanged {
 		s.root.relink()
+		s.pageBytes = min(s.tablePageBytes, maxPageBytes, sharedPageBytes/max(len(s.columns), 1))
 	}
 }
 
@@ -97,11 +107,15 @@ func (s *Shredder) makeRoom() bool {
 	}
 	at := slices.IndexFunc(s.columns, func(c *column) bool { return c.isIdle })
 	if at >= 0 {
-		s.endPage(s.columns[at], s.row)
-		s.columns[at].node.column = nil
-		s.columns = slices.Delete(s.columns, at, at+1)
+		s.removeColumn(at)
 	}
 	return at >= 0
+}
+
+func (s *Shredder) removeColumn(at int) {
+	s.endPage(s.columns[at], s.row)
+	s.columns[at].node.column = nil
+	s.columns = slices.Delete(s.columns, at, at+1)
 }
 
 func (s *Shredder) addColumn(n *node, kind Kind) {

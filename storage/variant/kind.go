@@ -133,7 +133,7 @@ func PadNulls(v *vector.Vector, rows int) {
 	}
 }
 
-func padded[T bool | uint8 | uint32 | int64 | float64](s []T, length int, filler T) []T {
+func padded[T bool | uint8 | uint32 | uint64 | int64 | float64](s []T, length int, filler T) []T {
 	had := len(s)
 	s = slices.Grow(s, length-had)[:length]
 	for i := had; i < length; i++ {

@@ -7,29 +7,6 @@ import (
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
-// Branch is a path, and what the columns at and beneath it hold in some rows.
-type Branch struct {
-	Key []byte
-	// Values is nil if the path's own column has none there.
-	Kind   Kind
-	Values *vector.Vector
-	// Children are in the order of an object's keys. live are those that have Values, or lead to some.
-	Children, live []*Branch
-}
-
-// Relink must follow a change of Values at or beneath b. It reports whether there are any.
-func (b *Branch) Relink() bool {
-	b.live = b.live[:0]
-	for _, child := range b.Children {
-		if child.Relink() {
-			b.live = append(b.live, child)
-		}
-	}
-	return b.Values != nil || len(b.live) > 0
-}
-
-func (b *Branch) has(row int) bool { return b.Values != nil && !b.Values.IsNull(row) }
-
 // role is what a column gives of the value that its path leads to.
 type role uint8
 
@@ -109,7 +86,7 @@ func (r *Reading) Append(out *vector.Vector, path *Branch, rest *vector.Vector, 
 	case r.role == asPresence:
 		out.Append(types.BoolValue(path.live[0].has(row) || v.Has(r.sought)))
 	default:
-		r.value = r.appendWhole(r.value[:0], v, path.live, row)
+		r.value = r.appendWhole(r.value[:0], v, path, row)
 		r.put(out, r.value)
 	}
 }
@@ -150,23 +127,23 @@ func (r *Reading) put(out *vector.Vector, v jsonb.Value) {
 	}
 }
 
-// appendWhole appends an object of the rest, with the members that the columns of some branches took from it.
-func (r *Reading) appendWhole(dst []byte, object jsonb.Value, branches []*Branch, row int) []byte {
-	tag, base := len(dst), len(r.ends)
+// appendWhole appends an object of the rest, with the members that the columns beneath its path took from it.
+func (r *Reading) appendWhole(dst []byte, object jsonb.Value, path *Branch, row int) []byte {
+	tag, base, branches := len(dst), len(r.ends), path.liveIn(row)
 	dst = append(dst, byte(jsonb.Object))
 	for key, member := range object.Members() {
-		var beneath []*Branch
+		var same *Branch
 		for ; len(branches) > 0; branches = branches[1:] {
 			if order := jsonb.CompareKeys(branches[0].Key, key); order > 0 {
 				break
 			} else if order == 0 {
-				beneath = branches[0].live
+				same = branches[0]
 			} else {
 				dst = r.appendTaken(dst, tag, branches[0], row)
 			}
 		}
-		if dst = r.endPart(append(dst, key...), tag); len(beneath) > 0 && member.Kind() == jsonb.Object {
-			dst = r.endPart(r.appendWhole(dst, member, beneath, row), tag)
+		if dst = r.endPart(append(dst, key...), tag); same != nil && len(same.live) > 0 && member.Kind() == jsonb.Object {
+			dst = r.endPart(r.appendWhole(dst, member, same, row), tag)
 		} else {
 			dst = r.endPart(append(dst, member...), tag)
 		}

@@ -8,8 +8,11 @@ import (
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
-// maxPageBytes overrides a table's larger pages, since a writer holds one for each of MaxColumns.
-const maxPageBytes = 64 << 10
+// These override a table's larger pages, since a writer, and a merge for each of its inputs, holds a page of every column.
+const (
+	maxPageBytes    = 64 << 10
+	sharedPageBytes = 4 << 20
+)
 
 // Page is the rows [From, To) of a path's column.
 type Page struct {
@@ -24,8 +27,8 @@ type Page struct {
 
 // Shredder splits a segment's documents, a chunk at a time. It allocates only as its buffers grow, and for a new path.
 type Shredder struct {
-	pageBytes int
-	store     func(Page)
+	tablePageBytes, pageBytes int
+	store                     func(Page)
 
 	root    node
 	paths   int
@@ -48,11 +51,13 @@ type column struct {
 	// taken counts its values in this chunk. isIdle says that the one before had few.
 	taken  int
 	isIdle bool
+	// thinChunks counts those that had few but some, since the last that had more.
+	thinChunks int
 }
 
 // NewShredder returns one that hands each page to store, for the length of that call.
 func NewShredder(pageBytes int, store func(Page)) *Shredder {
-	return &Shredder{pageBytes: min(pageBytes, maxPageBytes), store: store}
+	return &Shredder{tablePageBytes: pageBytes, store: store}
 }
 
 // Split takes the values that columns hold from the chunk's next document, and appends what is left to rest.
@@ -75,14 +80,13 @@ func (s *Shredder) split(dst []byte, nodes []*node, object jsonb.Value) []byte {
 	dst = append(dst, byte(jsonb.Object))
 	for key, member := range object.Members() {
 		var beneath []*node
-		order := 1
-		for len(nodes) > 0 {
-			if order = jsonb.CompareKeys(nodes[0].key, key); order >= 0 {
-				break
-			}
-			nodes = nodes[1:]
+		isKnown := len(nodes) > 0 && string(nodes[0].key) == string(key)
+		if !isKnown {
+			var at int
+			at, isKnown = place(nodes, key)
+			nodes = nodes[at:]
 		}
-		if order == 0 {
+		if isKnown {
 			n := nodes[0]
 			if nodes, beneath = nodes[1:], n.live; n.column != nil && s.take(n.column, member) {
 				continue
@@ -148,7 +152,12 @@ func (s *Shredder) EndChunk() {
 		if (s.row-c.from)*rowBytes+len(c.values.Bytes) >= limit {
 			s.endPage(c, s.row)
 		}
-		c.isIdle, c.taken = c.taken*idleShare < s.row-s.chunkFrom, 0
+		if c.isIdle = c.taken*idleShare < s.row-s.chunkFrom; !c.isIdle {
+			c.thinChunks = 0
+		} else if c.taken > 0 {
+			c.thinChunks++
+		}
+		c.taken = 0
 	}
 }
 
