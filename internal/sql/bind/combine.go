@@ -109,7 +109,7 @@ func (s scope) setOp(op *parse.SetOperation, operands []*result, common []select
 		}
 		node.Inputs = append(node.Inputs, operand.relation())
 	}
-	s.shareParsers(node.Columns, node.Inputs...)
+	s.shareTraits(node.Columns, node.Inputs...)
 	return s.resultOf(node, node.Columns, common), nil
 }
 

@@ -31,7 +31,7 @@ func (b *binder) bindCreateTableAs(s *parse.CreateTable, at place) (Statement, e
 	}
 	written := *s
 	for i, column := range columns {
-		columns[i].Variant = b.isVariant(r.items[i])
+		columns[i].Variant = b.isVariant(r.items[i].value) || isCastToVariant(r.items[i].node)
 		written.Columns = append(written.Columns, impliedDefinition(column, s.Name.Pos))
 	}
 	edit, notices, err := b.defineTable(&written, columns, at)
@@ -44,16 +44,6 @@ func (b *binder) bindCreateTableAs(s *parse.CreateTable, at place) (Statement, e
 	}
 	fill := &Fill{Create: edit, Notices: notices}
 	return fill, b.planQuery(&fill.Plan, r.relation())
-}
-
-// isVariant reports whether an item is cast to VARIANT, or repeats a table's column that is one.
-func (b *binder) isVariant(item selectItem) bool {
-	if cast, ok := item.node.(*parse.Cast); ok {
-		return cast.Type.Name == variantName
-	}
-	base := b.baseOf(item)
-	table := b.env.Catalog.TableByID(base.Relation)
-	return table != nil && table.Columns[base.Number-1].Variant
 }
 
 // impliedDefinition stands for a column that the statement does not spell out, so that errors about it have a position.

@@ -135,7 +135,9 @@ func movedStructures(structures []catalog.Structure, source *catalog.Table, firs
 func movedText(text catalog.Text, source *catalog.Table, first int) catalog.Text {
 	text.Mentions = slices.Clone(text.Mentions)
 	for i, mention := range text.Mentions {
-		text.Mentions[i].Column = catalog.DeclaredID(first + source.Position(mention.Column))
+		if mention.Kind == catalog.ColumnMention {
+			text.Mentions[i].Column = catalog.DeclaredID(first + source.Position(mention.Column))
+		}
 	}
 	return text
 }

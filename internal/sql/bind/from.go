@@ -140,7 +140,7 @@ func (s scope) scan(table *catalog.Table) *logical.Scan {
 func (s scope) tableColumns(table *catalog.Table) []logical.ID {
 	ids := make([]logical.ID, len(table.Columns))
 	for i := range ids {
-		ids[i] = s.newColumn(table.Columns[i].Type, origin{})
+		ids[i] = s.newColumn(table.Columns[i].Type, origin{traits: traits{isVariant: table.Columns[i].Variant}})
 	}
 	s.noteParsers(table, ids)
 	return ids
@@ -180,7 +180,7 @@ func (s scope) derived(r *result, name string, alias parse.Alias) (*fromItem, er
 		// GROUP BY must be able to tell two outputs of one value apart.
 		if seen[id] {
 			copies.Exprs = append(copies.Exprs, s.columns.Read(id))
-			id = s.newColumn(s.columns.Type(id), origin{parsers: s.origins[id].parsers})
+			id = s.newColumn(s.columns.Type(id), origin{traits: s.origins[id].traits})
 			copies.Columns, node = append(copies.Columns, id), copies
 		}
 		s.origins[id].base = base
@@ -193,7 +193,7 @@ func (s scope) derived(r *result, name string, alias parse.Alias) (*fromItem, er
 func (s scope) item(node logical.Node, source *source, alias parse.Alias) (*fromItem, error) {
 	item, err := s.aliasedItem(node, source, alias)
 	for _, f := range slices.Backward(source.fields) {
-		s.origins[f.id] = origin{level: s.level, source: source, name: f.name, base: s.origins[f.id].base, parsers: s.origins[f.id].parsers}
+		s.origins[f.id] = origin{level: s.level, source: source, name: f.name, base: s.origins[f.id].base, traits: s.origins[f.id].traits}
 	}
 	s.noteBase(source)
 	return item, err

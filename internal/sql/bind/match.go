@@ -39,13 +39,14 @@ func (b *binder) noteParsers(table *catalog.Table, ids []logical.ID) {
 	}
 }
 
-// parsedAsStored returns a changed row whose values have the parsers of the columns that they go to.
+// parsedAsStored returns a changed row whose values have the traits of the columns that they go to.
 func (m *modification) parsedAsStored(row []logical.ID) []logical.ID {
 	row = slices.Clone(row)
 	copies := &logical.Compute{Input: m.node}
 	for position, id := range row {
-		if parsers := m.Table.ParsersOf(m.Table.Columns[position].ID); !parsers.Equal(m.origins[id].parsers) {
-			row[position] = m.newColumn(m.columns.Type(id), origin{parsers: parsers})
+		column, has := &m.Table.Columns[position], m.origins[id].traits
+		if stored := (traits{m.Table.ParsersOf(column.ID), column.Variant}); !stored.parsers.Equal(has.parsers) || stored.isVariant != has.isVariant {
+			row[position] = m.newColumn(m.columns.Type(id), origin{traits: stored})
 			copies.Exprs, copies.Columns = append(copies.Exprs, m.columns.Read(id)), append(copies.Columns, row[position])
 			m.node = copies
 		}
@@ -53,9 +54,10 @@ func (m *modification) parsedAsStored(row []logical.ID) []logical.ID {
 	return row
 }
 
-// shareParsers gives each column the parsers that all the inputs have there.
-func (b *binder) shareParsers(ids []logical.ID, inputs ...logical.Relation) {
+// shareTraits gives each column the traits that all the inputs have there.
+func (b *binder) shareTraits(ids []logical.ID, inputs ...logical.Relation) {
 	for i, id := range ids {
+		b.origins[id].isVariant = !slices.ContainsFunc(inputs, func(r logical.Relation) bool { return !b.origins[r.Columns[i]].isVariant })
 		first := b.origins[inputs[0].Columns[i]].parsers
 		if first != nil && !slices.ContainsFunc(inputs, func(r logical.Relation) bool { return !first.Equal(b.origins[r.Columns[i]].parsers) }) {
 			b.origins[id].parsers = first

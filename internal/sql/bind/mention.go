@@ -115,13 +115,15 @@ func (b *binder) rowText(table *catalog.Table, sql string) (catalog.Text, error)
 	text := catalog.Text{SQL: sql}
 	s := (&binder{env: b.env, build: b.build}).rowScope(table)
 	node, err := parse.ParseExpr(sql)
-	if err == nil {
+	if s.noting = &text; err == nil {
 		_, err = s.scalar(node)
 	}
 	if err != nil {
 		return text, unplaced(err)
 	}
-	s.noting, text.Searches = &text, s.searches
+	// A column's mention takes in its qualifiers.
+	text.Mentions = slices.DeleteFunc(text.Mentions, func(m catalog.Mention) bool { return m.Kind != catalog.StringMention })
+	text.Searches = s.searches
 	for _, use := range s.uses {
 		position := slices.Index(s.names.sources[0].stored, use.Index)
 		at := parse.Pos(s.positions[use])

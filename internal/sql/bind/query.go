@@ -130,7 +130,7 @@ func (s scope) castResult(r *result, to []types.Type) error {
 			return pointAt(item.node, err)
 		}
 		// The column is of the query within, so that no check takes it for one of this level.
-		id := s.inner().newColumn(to[i], origin{parsers: s.parsersOf(item.value)})
+		id := s.inner().newColumn(to[i], origin{traits: s.traitsOf(item.value)})
 		casts.Exprs, casts.Columns = append(casts.Exprs, value), append(casts.Columns, id)
 		r.node, item.value = casts, s.columns.Read(id)
 	}

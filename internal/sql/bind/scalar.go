@@ -344,6 +344,8 @@ func (s scope) cast(n *parse.Cast) (expr.Expr, error) {
 	var operand expr.Expr
 	if array, ok := n.Operand.(*parse.Array); ok && to.Kind == types.Array {
 		operand, err = s.array(array, to)
+	} else if subscripted, ok := n.Operand.(*parse.Subscripted); ok {
+		operand, err = s.castSubscript(subscripted, n.Type, to)
 	} else {
 		operand, err = s.scalar(n.Operand)
 	}

@@ -28,6 +28,10 @@ func (s scope) subscripted(n *parse.Subscripted) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	return s.subscriptsOf(operand, n)
+}
+
+func (s scope) subscriptsOf(operand expr.Expr, n *parse.Subscripted) (_ expr.Expr, err error) {
 	subscripts := make([]expr.Subscript, len(n.Subscripts))
 	var bounds []parse.Expr
 	for i, written := range n.Subscripts {

@@ -78,9 +78,17 @@ type origin struct {
 	name   string
 	set    *setCall
 	base   Base
-	// parsers are those of the table's column that it repeats, or is a path in.
-	parsers *catalog.Parsers
+	traits
 }
+
+// traits are those of the table's column that a value repeats, or is a path in.
+type traits struct {
+	parsers   *catalog.Parsers
+	isVariant bool
+}
+
+// traitsOf takes nil too.
+func (b *binder) traitsOf(e expr.Expr) traits { return traits{b.parsersOf(e), b.isVariant(e)} }
 
 type originKind uint8
 
@@ -249,7 +257,7 @@ func (s scope) compute(input logical.Node, exprs []expr.Expr) (logical.Node, []l
 		}
 		position := added.Intern(e)
 		if position == len(addedIDs) {
-			addedIDs = append(addedIDs, s.newColumn(e.Type(), origin{parsers: s.parsersOf(e)}))
+			addedIDs = append(addedIDs, s.newColumn(e.Type(), origin{traits: s.traitsOf(e)}))
 		}
 		ids[i] = addedIDs[position]
 	}

@@ -30,7 +30,7 @@ func (s scope) newSubquery(subquery *logical.Subquery, info *subqueryInfo) logic
 		s.subqueries = map[logical.ID]*subqueryInfo{}
 	}
 	id := s.columns.NewSubquery(subquery)
-	s.origins, s.subqueries[id] = append(s.origins, origin{level: s.level, kind: fromSubquery, parsers: s.parsersOf(subquery.Value)}), info
+	s.origins, s.subqueries[id] = append(s.origins, origin{level: s.level, kind: fromSubquery, traits: s.traitsOf(subquery.Value)}), info
 	return id
 }
 

@@ -20,9 +20,6 @@ const (
 	doubleBits          = 53
 )
 
-// variantName declares a jsonb column whose frequent paths are stored apart. Anywhere else it is jsonb.
-const variantName = "variant"
-
 var kindsByName = map[string]types.Kind{
 	"bool": types.Bool, "boolean": types.Bool,
 	"tinyint":  types.TinyInt,

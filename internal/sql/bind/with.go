@@ -145,7 +145,7 @@ func (s scope) readCTE(name parse.Name) (*result, error) {
 		scan := &logical.CTEScan{CTE: c.bound, Columns: s.newColumns(expr.Types(valuesOf(c.items)))}
 		for i, id := range c.bound.Columns {
 			from := &s.origins[scan.Columns[i]]
-			from.base, from.parsers = s.origins[id].base, s.origins[id].parsers
+			from.base, from.traits = s.origins[id].base, s.origins[id].traits
 		}
 		return s.resultOf(scan, scan.Columns, c.items), nil
 	}

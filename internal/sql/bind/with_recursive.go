@@ -60,7 +60,7 @@ func (c *cte) recursive(around scope) (*result, error) {
 		return nil, err
 	}
 	node := &logical.Recursive{Table: c.work, Seed: seed.relation(), Step: step.relation(), Distinct: !op.All, Columns: s.newColumns(workTypes)}
-	s.shareParsers(node.Columns, node.Seed, node.Step)
+	s.shareTraits(node.Columns, node.Seed, node.Step)
 	return s.resultOf(node, node.Columns, work), nil
 }
 
@@ -129,7 +129,7 @@ func (s scope) readWorkTable(c *cte, barrier string) (*result, error) {
 	c.readItself, s.level.readsWorkTable = true, true
 	scan := &logical.WorkScan{Table: c.work, Columns: s.newColumns(expr.Types(valuesOf(c.items)))}
 	for i, value := range c.seed {
-		s.origins[scan.Columns[i]].parsers = s.parsersOf(value)
+		s.origins[scan.Columns[i]].traits = s.traitsOf(value)
 	}
 	return s.resultOf(scan, scan.Columns, c.items), nil
 }

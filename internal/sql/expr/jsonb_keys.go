@@ -44,6 +44,14 @@ func AsJSONPath(e Expr) (JSONPath, bool) {
 	return path, ok
 }
 
+// JSONRoot returns the value that e is a part of by -> and #>, whatever their keys, or else e.
+func JSONRoot(e Expr) Expr {
+	if call, ok := e.(*Call); ok && (call.fn.name == "->" || call.fn.name == "#>") {
+		return JSONRoot(call.args[0])
+	}
+	return e
+}
+
 // jsonbOperation returns e if it is a call on a jsonb value and a constant, and that constant.
 func jsonbOperation(e Expr) (*Call, *Const) {
 	if call, ok := e.(*Call); ok && len(call.args) == 2 && call.args[0].Type().Kind == types.JSONB {

@@ -51,7 +51,7 @@ func (b Builder) Match(kind fulltext.Kind, analyzer fulltext.Analyzer, text, que
 		text = cast.args[0]
 	}
 	if k := text.Type().Kind; k == types.JSON || k == types.JSONB {
-		if text, err = b.unquoted(text); err != nil {
+		if text, err = b.Unquoted(text); err != nil {
 			return nil, err
 		}
 	}
@@ -72,8 +72,8 @@ func (b Builder) Match(kind fulltext.Kind, analyzer fulltext.Analyzer, text, que
 	return newCall(&matchForms[kind][oneIf(isConstant)], boolType, c.args[0], c.args[1], &Const{Value: types.TextValue(string(held)), T: textType}), err
 }
 
-// unquoted keeps a path one call, so that a scan can read it.
-func (b Builder) unquoted(document Expr) (Expr, error) {
+// Unquoted returns JSON as ->> gives it. It keeps a path one call, so that a scan can read it.
+func (b Builder) Unquoted(document Expr) (Expr, error) {
 	if call, ok := document.(*Call); ok && (call.fn.name == "->" || call.fn.name == "#>") {
 		return b.Operator(call.fn.name+">", call.args...)
 	}

@@ -211,6 +211,8 @@ type Subscripted struct {
 	Pos
 	Operand    Expr
 	Subscripts []Subscript
+	// End is the place after the last bracket.
+	End Pos
 }
 
 // Subscript is [Low] or, if it IsSlice, [Low:High], where either may be nil.

@@ -65,7 +65,7 @@ func (p *parser) indirection(e Expr) Expr {
 			for p.accept("[") {
 				subscripted.Subscripts = append(subscripted.Subscripts, p.subscript())
 			}
-			e = subscripted
+			subscripted.End, e = Pos(p.previousEnd+1), subscripted
 		case p.accept(". *"):
 			return &Star{Pos: Pos(e.Position()), Of: e}
 		case p.accept("."):

@@ -106,3 +106,6 @@ func (p *parser) integer() int {
 	p.take(integerToken)
 	return int(n)
 }
+
+// IsString reports whether the type is written as Doris's STRING, a cast to which unquotes a subscript of JSON.
+func (t TypeName) IsString() bool { return t.Name == "string" && !t.Array }

@@ -30,7 +30,11 @@ func (w *writer) primary(e parse.Expr) {
 		w.put(".", Name(e.Name))
 	case *parse.Cast:
 		w.castOperand(e.Operand)
-		w.typeName(e.Type)
+		if _, isSubscripted := e.Operand.(*parse.Subscripted); isSubscripted && e.Type.IsString() {
+			w.put(e.Type.Name) // As text, it would mean something else.
+		} else {
+			w.typeName(e.Type)
+		}
 	case *parse.Interval:
 		w.interval(e)
 	case *parse.Case:

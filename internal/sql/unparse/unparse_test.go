@@ -26,7 +26,7 @@ func forget(v reflect.Value) {
 	case reflect.Struct:
 		for i := range v.NumField() {
 			switch v.Type().Name() + "." + v.Type().Field(i).Name {
-			case v.Type().Name() + ".Pos", "Nested.Text", "CTE.Depth":
+			case v.Type().Name() + ".Pos", "Subscripted.End", "Nested.Text", "CTE.Depth":
 				v.Field(i).SetZero()
 			default:
 				forget(v.Field(i))
