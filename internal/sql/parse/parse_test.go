@@ -106,7 +106,7 @@ var expressionTrees = [][2]string{
 	{`a::char[3][]`, `Cast{Operand:a Type:_bpchar[1]}`},
 	{`INTERVAL n DAY`, `Interval{Value:n First:day Last:day}`},
 	{`INTERVAL '1 2' DAY TO HOUR`, `Interval{Value:'1 2' First:day Last:hour}`},
-	{`a[1][:2]`, `Subscripted{Operand:a Subscripts:[Subscript{Low:1} Subscript{High:2 IsSlice}]}`},
+	{`a[1][:2]`, `Subscripted{Operand:a Subscripts:[Subscript{Low:1} Subscript{High:2 IsSlice}] End:9}`},
 	{`f(1, b => 2)`, `Call{Name:f Args:[1 2] Names:[ b]}`},
 	{`count(*)`, `Call{Name:count Star}`},
 	{`pg_catalog.count(DISTINCT a)`, `Call{Name:count Args:[a] Distinct}`},
