@@ -112,8 +112,21 @@ func New(r logical.Relation, columns *logical.Columns, params []logical.ID) *Pla
 	if len(rest) > 0 {
 		p.filter = expr.And(rest)
 	}
-	d.number(p)
+	if d.number(p); p.assemblesInVain() {
+		return nil
+	}
 	return p
+}
+
+// assemblesInVain reports whether a VARIANT would be put together from all its paths, where a scan may read only a few.
+func (p *Plan) assemblesInVain() bool {
+	for i, position := range p.Columns {
+		isWhole := func(e expr.Expr) bool { column, isColumn := e.(*expr.Column); return isColumn && column.Index == i }
+		if p.Table.Columns[position].Variant && !p.Table.RowStore && !slices.ContainsFunc(p.outputs, isWhole) {
+			return true
+		}
+	}
+	return false
 }
 
 func placesInKey(table *catalog.Table, positions []int) (places []int) {
