@@ -171,6 +171,9 @@ func (d *randomDirector) proceed(s *simulation) {
 	s.wait(wait)
 }
 
+// longestWaylay is also the age past which a message is spared, or those that a timer sends would pile up behind each other without end.
+const longestWaylay = 30 * ms
+
 // waylay picks on a few types of message for the whole run, and reports whether it has stalled this one or made it panic.
 // Faults at random moments would seldom hit a type that is rare.
 func (d *randomDirector) waylay(s *simulation, e *world.Event) bool {
@@ -190,8 +193,8 @@ func (d *randomDirector) waylay(s *simulation, e *world.Event) bool {
 		s.must("panic 0 %v", e)
 	case messageType == reflect.TypeFor[publisher.Outcome]() && e.CanPanic() && s.isCopying() && slices.Contains(s.faults, "panic") && d.oneIn(4):
 		s.must("panic 0 %v", e)
-	case luck >= 36 && slices.Contains(s.faults, "stall") && d.oneIn(3):
-		d.hold(s, func(other *world.Event) bool { return other == e }, oneOf(d.dice, 2*ms, 10*ms, 30*ms))
+	case luck >= 36 && slices.Contains(s.faults, "stall") && s.world.Now().Sub(e.Sent) < longestWaylay && d.oneIn(3):
+		d.hold(s, func(other *world.Event) bool { return other == e }, oneOf(d.dice, 2*ms, 10*ms, longestWaylay))
 	default:
 		return false
 	}

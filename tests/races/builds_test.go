@@ -106,6 +106,52 @@ func TestIndexesEqualTheirTableWhileTheyAreBuilt(t *testing.T) {
 	})
 }
 
+// Writers change their own keys while inverted indexes are built, dropped and merged away. At each snapshot a search must give what a scan does.
+func TestSearchesEqualScansWhileIndexesAreBuilt(t *testing.T) {
+	const writers, rows, groups = 2, 3000, 50
+	inEach(t, []model{mergeOnWrite}, "k INT, g INT, n INT, w INT, twin INT", func(a *arena, m model) {
+		a.fill(rows, "g", "n", "w", "twin")
+		compare := func(c client) error {
+			if _, err := c.run("BEGIN ISOLATION LEVEL REPEATABLE READ"); err != nil {
+				return err
+			}
+			defer c.run("ROLLBACK")
+			return sameRows(c, "SELECT k, n FROM t WHERE g = 1 OR w > 3", "SELECT k, n FROM t WHERE g + 0 = 1 OR twin + 0 > 3")
+		}
+		a.meanwhile(compare)
+		var built atomic.Bool
+		var written [writers]*keyWriter
+		a.race(writers+1, func(racer int, c client) error {
+			if racer == writers {
+				defer built.Store(true)
+				round := []string{"DROP INDEX IF EXISTS by_g, by_w", "ADMIN COMPACT TABLE t", "CREATE INDEX by_g ON t (g)", "CREATE INDEX by_w ON t (w)"}
+				return times(buildRounds*len(round), func(i int) error {
+					_, err := c.run("%s", round[i%len(round)])
+					return cmp.Or(err, compare(c))
+				})
+			}
+			w := &keyWriter{client: c, model: m, random: rand.New(rand.NewPCG(2, uint64(racer))), values: map[int]int{}, upserts: true}
+			for k := racer; k < rows; k += writers {
+				w.values[k] = 0
+			}
+			written[racer] = w
+			for turn := 1; !built.Load(); turn++ {
+				if err := w.write(racer+writers*w.random.IntN(rows/writers), turn%groups, turn); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		var want []string
+		for k := range rows {
+			if n := written[k%writers].values[k]; n > 0 {
+				want = append(want, fmt.Sprint(k, n))
+			}
+		}
+		harness.Expect(a.T, a.conn, "SELECT k, n FROM t WHERE w > 0 ORDER BY k", want...)
+	})
+}
+
 func sameRows(c client, query, other string) error {
 	var answers [2][]string
 	for i, sql := range []string{query, other} {
