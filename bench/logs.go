@@ -11,7 +11,7 @@ import (
 
 const (
 	logsTable = "CREATE TABLE logs (ts TIMESTAMP, service TEXT, level TEXT, message TEXT, attrs VARIANT%s) DUPLICATE KEY(ts)"
-	logsIndex = `, INDEX by_message(message) USING INVERTED PROPERTIES("parser" = "english", "lower_case" = "false")`
+	logsIndex = `INDEX by_message(message) USING INVERTED PROPERTIES("parser" = "english", "lower_case" = "false")`
 )
 
 // logsDialect is how an engine is best asked. In all of them a word is a run of letters and digits, whose case counts.
@@ -38,7 +38,7 @@ func scanFor(phrase string) (condition string) {
 // logsDialects tell the peers the frequent paths and their types, without which both load several times slower. Troupe finds them itself.
 var logsDialects = map[string]logsDialect{
 	"troupe": {
-		ddl:  fmt.Sprintf(logsTable, logsIndex),
+		ddl:  fmt.Sprintf(logsTable, ", "+logsIndex),
 		word: formatting("message MATCH_ANY '%s'"), phrase: formatting("message MATCH_PHRASE '%s'"),
 		container: "attrs->'k8s'->>'container'", status: "(attrs->'http'->>'status')::int",
 	},
@@ -209,5 +209,16 @@ func measureOwnRatios(ctx context.Context, c config, r *report, indexed contende
 		}
 		r.addRatio(pair[0].label, pair[1].label, median(times[0][1:]), median(times[1][1:]))
 	}
-	return nil
+	return measureIndexBuild(ctx, r, plain, queries)
+}
+
+// measureIndexBuild adds the index to a table that has its rows, which must then give the same answers.
+func measureIndexBuild(ctx context.Context, r *report, plain contender, queries []query) error {
+	progress("building the index")
+	_, took, err := plain.query(ctx, "ALTER TABLE logs ADD "+logsIndex)
+	for i := 0; i < len(queries) && err == nil; i++ {
+		_, err = queries[i].timeOn(ctx, plain)
+	}
+	r.add("building the index afterwards (s)", []float64{took.Seconds()})
+	return err
 }

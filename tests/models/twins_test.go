@@ -21,7 +21,7 @@ var (
 const (
 	twinKeys          = 3000
 	twinSteps         = 12
-	conditionsPerStep = 16
+	conditionsPerStep = 12
 )
 
 // twinColumns follow the key, k and tag. The plain twin has a jsonb where the other has a VARIANT.
@@ -165,7 +165,7 @@ func (w *twins) load(rows int) {
 
 func (w *twins) change() {
 	first := w.IntN(twinKeys)
-	switch choice := w.IntN(12); {
+	switch choice := w.IntN(13); {
 	case choice < 2:
 		w.both(fmt.Sprintf("DELETE FROM $t WHERE k >= %d AND k < %d", first, first+w.IntN(200)))
 	case choice == 2 && w.combines == "":
@@ -180,6 +180,9 @@ func (w *twins) change() {
 		w.do(`ALTER TABLE indexed SET ("bloom_filter_columns" = "k, tag")`)
 	case choice == 6:
 		w.do(`ALTER TABLE indexed SET ("bloom_filter_columns" = "%s")`, w.even([]string{"tag, n", "body, title, n, price, stamp"}))
+	case choice == 8 && w.name == "merge_on_write":
+		w.both(fmt.Sprintf(`SET enable_unique_key_partial_update = on;
+			INSERT INTO $t (k, tag, title, shredded) SELECT k, tag, NULL, doc->'o' FROM $t WHERE k %% 4 = %d; RESET enable_unique_key_partial_update`, w.IntN(4)))
 	case choice == 7:
 		w.restart()
 		w.done = append(w.done, "-- restart")
@@ -198,6 +201,12 @@ func (w *twins) compare(condition string) int {
 	}
 	if got := w.query("SELECT count(*) FROM indexed WHERE " + condition); got[0] != strconv.Itoa(len(want)) {
 		w.fail("WHERE %s\ncounted %s rows, want %d", condition, got[0], len(want))
+	}
+	if w.IntN(4) == 0 {
+		last := "SELECT k, serial, body, n, labels, shredded, shredded->>'a' FROM $t WHERE " + condition + " ORDER BY k DESC, serial LIMIT 5"
+		if got, want := w.query(strings.Replace(last, "$t", "indexed", 1)), w.query(strings.Replace(last, "$t", "plain", 1)); !slices.Equal(got, want) {
+			w.fail("%s\ngot %q\nwant %q", last, got, want)
+		}
 	}
 	return len(want)
 }

@@ -19,7 +19,7 @@ var overlong = strings.Repeat("long", 80)
 var plainWords = append(strings.Fields(`the disk full error Disk FULL of reset peer by connection connect conn timeout time out 404 500 x
 	retry retrying alpha beta gamma delta café CAFÉ straße ΣΟΦΟΣ σοφος w1 w2 w3 w4 w5 w6 w7 w8 w9`), overlong, overlong+"er", overlong[:256], overlong[:257])
 
-var anyWords = append(plainWords[:len(plainWords):len(plainWords)], strings.Fields(`it's 3.14 a.b user_id 10.0.0.1 디스크 오류 디스크가 ディスク エラー 磁盘 磁盘已满 已 🙂 !!! - % _ \`)...)
+var anyWords = append(plainWords[:len(plainWords):len(plainWords)], strings.Fields(`it's 3.14 a.b user_id 10.0.0.1 디스크 오류 디스크가 디스크오류 ディスク エラー ディスクエラー ｴﾗｰ ＤＩＳＫ 磁盘 磁盘已满 已 🙂 !!! - % _ \`)...)
 
 var (
 	numbers = strings.Fields(`0 1 2 3 -1 7 10 100 255 256 -256 1000 65536 2147483647 -2147483648 2147483648 9223372036854775807 -9223372036854775807`)
@@ -98,11 +98,13 @@ func (d *twinDice) row(key int) string {
 }
 
 func (d *twinDice) condition(depth int) string {
-	switch choice := d.IntN(8); {
+	switch choice := d.IntN(9); {
 	case depth == 0 || choice < 3:
 		return d.leaf()
 	case choice == 3:
 		return "NOT (" + d.condition(depth-1) + ")"
+	case choice == 4:
+		return "((" + d.condition(depth-1) + ") IS " + d.even([]string{"TRUE", "NOT TRUE", "FALSE", "NOT FALSE", "NULL"}) + ")"
 	default:
 		return "(" + d.condition(depth-1) + d.even([]string{" AND ", " OR "}) + d.condition(depth-1) + ")"
 	}
@@ -111,8 +113,9 @@ func (d *twinDice) condition(depth int) string {
 func (d *twinDice) leaf() string {
 	phrase := func() string { return d.text(anyWords, 1, d.even) }
 	oneOf := func(choices []string) func() string { return func() string { return d.even(choices) } }
-	path := "(" + d.even([]string{"doc", "shredded"}) + d.even(paths) + ")"
-	switch d.IntN(14) {
+	document := d.even([]string{"doc", "shredded"})
+	path := "(" + document + d.even(paths) + ")"
+	switch d.IntN(16) {
 	case 0, 1:
 		return d.match("body", anyWords)
 	case 2:
@@ -135,7 +138,9 @@ func (d *twinDice) leaf() string {
 		return d.comparison(path, func() string { return strings.Trim(d.even(scalars), `"`) })
 	case 11:
 		return d.like(d.even([]string{"body", "title", "tag", path}))
-	case 12:
+	case 12, 13:
+		return d.containment(document)
+	case 14:
 		return d.membership("labels", plainWords)
 	default:
 		return d.membership("amounts", numbers)
@@ -189,6 +194,17 @@ func (d *twinDice) like(column string) string {
 	}
 	pattern := d.even([]string{"%", "%", "%", ""}) + string(letters) + d.even([]string{"%", "%", "%", ""})
 	return column + d.even([]string{" LIKE ", " LIKE ", " LIKE ", " NOT LIKE ", " ILIKE "}) + literal(pattern)
+}
+
+// containment tests a document as JSON, and not by its text.
+func (d *twinDice) containment(column string) string {
+	value := d.even(scalars)
+	return d.even([]string{
+		column + " @> " + literal(`{"a": `+value+`}`), column + " @> " + literal(`{"o": {"b": `+value+`}}`), column + " @> " + literal(d.document()),
+		column + "['a'] = " + literal(value), column + "->'o'->'b' <> " + literal(value),
+		column + " ? " + d.even([]string{"'a'", "'b'", "'o.b'", "'rare'"}), column + " IS NULL",
+		fmt.Sprintf("CASE WHEN jsonb_typeof(%s['a']) = 'number' THEN %[1]s['a']::numeric > 1 END", column),
+	})
 }
 
 func (d *twinDice) membership(column string, elements []string) string {
