@@ -3,10 +3,12 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 const (
@@ -99,18 +101,15 @@ func runLogs(ctx context.Context, c config) (*report, error) {
 		return nil, err
 	}
 	r := &report{contenders: all, title: fmt.Sprintf("%d log lines, loaded from JSON; medians of %d runs; every answer compared with that of %s", lines, c.runs, all[0].name)}
-	seconds, err := each(all, func(c contender) (float64, error) {
-		took, err := loadLogs(ctx, c, logsDialects[c.name].ddl, path, lines)
-		if err == nil {
-			err = c.settle(ctx) // Its merges would slow the next engine.
+	loads := make([]logsLoad, len(all))
+	for i, c := range all {
+		if loads[i], err = loadLogs(ctx, c, logsDialects[c.name].ddl, path, lines); err != nil {
+			return nil, fmt.Errorf("%s: %w", c.name, err)
 		}
-		return took, err
-	})
-	if err != nil {
-		return nil, err
 	}
-	r.add("load (s)", seconds)
-	addEach(r, "load (lines/s)", seconds, func(took float64) float64 { return float64(lines) / took })
+	addEach(r, "load (s)", loads, func(l logsLoad) float64 { return l.seconds })
+	addEach(r, "load (lines/s)", loads, func(l logsLoad) float64 { return float64(lines) / l.seconds })
+	addEach(r, "load (processor s)", loads, func(l logsLoad) float64 { return l.processorSeconds })
 	queries, err := logsQueries(ctx, all, request)
 	if err != nil {
 		return nil, err
@@ -120,7 +119,7 @@ func runLogs(ctx context.Context, c config) (*report, error) {
 	}
 	own := new(report)
 	if all[0].name == "troupe" {
-		if err := measureOwnRatios(ctx, c, own, all[0], queries, path, request, seconds[0]); err != nil {
+		if err := measureOwnRatios(ctx, c, own, all[0], queries, path, request, loads[0]); err != nil {
 			return nil, err
 		}
 	}
@@ -132,19 +131,27 @@ func runLogs(ctx context.Context, c config) (*report, error) {
 	return r, err
 }
 
-func loadLogs(ctx context.Context, c contender, ddl, path string, lines int) (seconds float64, err error) {
+// logsLoad is what a load took. Other work on the machine hardly changes its processor time.
+type logsLoad struct{ seconds, processorSeconds float64 }
+
+// loadLogs is for an engine that has just started. It then lets that settle, since its merges would slow the next.
+func loadLogs(ctx context.Context, c contender, ddl, path string, lines int) (load logsLoad, err error) {
 	progress("loading logs into %s", c.name)
 	if err := readThrough(path); err != nil {
-		return 0, err
+		return load, err
 	}
 	if _, _, err := c.query(ctx, ddl); err != nil {
-		return 0, err
+		return load, err
 	}
 	rows, took, err := c.stream(ctx, "logs", path, "json")
 	if err == nil && rows != int64(lines) {
 		err = fmt.Errorf("loaded %d lines, want %d", rows, lines)
 	}
-	return took.Seconds(), err
+	if err != nil {
+		return load, err
+	}
+	used, err := cpuTime(c.pid())
+	return logsLoad{took.Seconds(), used.Seconds()}, errors.Join(err, c.settle(ctx))
 }
 
 // logsQueries takes the first engine's answers as the ones that all must give.
@@ -169,8 +176,11 @@ func named(queries []query, name string) query {
 	return queries[slices.IndexFunc(queries, func(q query) bool { return q.name == name })]
 }
 
+// leastPairTime gives short queries many more turns, since one time slice that is lost would else decide their ratio.
+const leastPairTime = 3 * time.Second
+
 // measureOwnRatios sets Troupe against itself: a path against a column of the same values, and the index against another server that has none.
-func measureOwnRatios(ctx context.Context, c config, r *report, indexed contender, queries []query, path, request string, loadSeconds float64) error {
+func measureOwnRatios(ctx context.Context, c config, r *report, indexed contender, queries []query, path, request string, load logsLoad) error {
 	c.engines = []string{indexed.name}
 	others, err := startAllIn(ctx, c, filepath.Join(c.scratchDir, "unindexed"))
 	defer stopAll(others)
@@ -178,14 +188,12 @@ func measureOwnRatios(ctx context.Context, c config, r *report, indexed contende
 		return err
 	}
 	plain := others[0]
-	plainSeconds, err := loadLogs(ctx, plain, fmt.Sprintf(logsTable, ""), path, c.scaled(logLines))
+	plainLoad, err := loadLogs(ctx, plain, fmt.Sprintf(logsTable, ""), path, c.scaled(logLines))
 	if err != nil {
 		return err
 	}
-	r.addRatio("load with the index", "load without it", loadSeconds*1e3, plainSeconds*1e3)
-	if err := plain.settle(ctx); err != nil {
-		return err
-	}
+	r.addRatio("load with the index", "load without it", load.seconds*1e3, plainLoad.seconds*1e3)
+	r.addRatio("processor time with the index", "without it", load.processorSeconds*1e3, plainLoad.processorSeconds*1e3)
 	rare, byPath := named(queries, rareTerm), named(queries, textPath)
 	byLike, byColumn := rare, byPath
 	byLike.sql, byColumn.sql = readLines+"message LIKE '%"+request+"%' ORDER BY ts", countLines+"service = 'payments'"
@@ -200,7 +208,7 @@ func measureOwnRatios(ctx context.Context, c config, r *report, indexed contende
 		{{"filter on a JSON path", indexed, byPath}, {"on a column", indexed, byColumn}},
 	} {
 		var times [2][]float64
-		for i := range 2 * (1 + c.runs) {
+		for i, began := 0, time.Now(); i < 2*(1+c.runs) || time.Since(began) < leastPairTime; i++ {
 			took, err := pair[i%2].timeOn(ctx, pair[i%2].on)
 			if err != nil {
 				return fmt.Errorf("%s: %w", pair[i%2].label, err)
