@@ -3,12 +3,10 @@ package main
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 )
 
 const (
@@ -103,7 +101,10 @@ func runLogs(ctx context.Context, c config) (*report, error) {
 	r := &report{contenders: all, title: fmt.Sprintf("%d log lines, loaded from JSON; medians of %d runs; every answer compared with that of %s", lines, c.runs, all[0].name)}
 	loads := make([]logsLoad, len(all))
 	for i, c := range all {
-		if loads[i], err = loadLogs(ctx, c, logsDialects[c.name].ddl, path, lines); err != nil {
+		if loads[i], err = loadLogs(ctx, c, logsDialects[c.name].ddl, path, lines); err == nil {
+			err = c.settle(ctx) // Its merges would slow the next engine.
+		}
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", c.name, err)
 		}
 	}
@@ -119,7 +120,7 @@ func runLogs(ctx context.Context, c config) (*report, error) {
 	}
 	own := new(report)
 	if all[0].name == "troupe" {
-		if err := measureOwnRatios(ctx, c, own, all[0], queries, path, request, loads[0]); err != nil {
+		if err := measureOwnRatios(ctx, c, own, all[0], queries, path, request); err != nil {
 			return nil, err
 		}
 	}
@@ -134,7 +135,7 @@ func runLogs(ctx context.Context, c config) (*report, error) {
 // logsLoad is what a load took. Other work on the machine hardly changes its processor time.
 type logsLoad struct{ seconds, processorSeconds float64 }
 
-// loadLogs is for an engine that has just started. It then lets that settle, since its merges would slow the next.
+// loadLogs is for an engine that has just started.
 func loadLogs(ctx context.Context, c contender, ddl, path string, lines int) (load logsLoad, err error) {
 	progress("loading logs into %s", c.name)
 	if err := readThrough(path); err != nil {
@@ -151,7 +152,7 @@ func loadLogs(ctx context.Context, c contender, ddl, path string, lines int) (lo
 		return load, err
 	}
 	used, err := cpuTime(c.pid())
-	return logsLoad{took.Seconds(), used.Seconds()}, errors.Join(err, c.settle(ctx))
+	return logsLoad{took.Seconds(), used.Seconds()}, err
 }
 
 // logsQueries takes the first engine's answers as the ones that all must give.
@@ -174,59 +175,4 @@ func logsQueries(ctx context.Context, all []contender, request string) (queries 
 
 func named(queries []query, name string) query {
 	return queries[slices.IndexFunc(queries, func(q query) bool { return q.name == name })]
-}
-
-// leastPairTime gives short queries many more turns, since one time slice that is lost would else decide their ratio.
-const leastPairTime = 3 * time.Second
-
-// measureOwnRatios sets Troupe against itself: a path against a column of the same values, and the index against another server that has none.
-func measureOwnRatios(ctx context.Context, c config, r *report, indexed contender, queries []query, path, request string, load logsLoad) error {
-	c.engines = []string{indexed.name}
-	others, err := startAllIn(ctx, c, filepath.Join(c.scratchDir, "unindexed"))
-	defer stopAll(others)
-	if err != nil {
-		return err
-	}
-	plain := others[0]
-	plainLoad, err := loadLogs(ctx, plain, fmt.Sprintf(logsTable, ""), path, c.scaled(logLines))
-	if err != nil {
-		return err
-	}
-	r.addRatio("load with the index", "load without it", load.seconds*1e3, plainLoad.seconds*1e3)
-	r.addRatio("processor time with the index", "without it", load.processorSeconds*1e3, plainLoad.processorSeconds*1e3)
-	rare, byPath := named(queries, rareTerm), named(queries, textPath)
-	byLike, byColumn := rare, byPath
-	byLike.sql, byColumn.sql = readLines+"message LIKE '%"+request+"%' ORDER BY ts", countLines+"service = 'payments'"
-	type side struct {
-		label string
-		on    contender
-		query
-	}
-	for _, pair := range [][2]side{
-		{{"rare term by MATCH, with no index", plain, rare}, {"with the index", indexed, rare}},
-		{{"rare term by LIKE, with no index", plain, byLike}, {"by MATCH, with the index", indexed, rare}},
-		{{"filter on a JSON path", indexed, byPath}, {"on a column", indexed, byColumn}},
-	} {
-		var times [2][]float64
-		for i, began := 0, time.Now(); i < 2*(1+c.runs) || time.Since(began) < leastPairTime; i++ {
-			took, err := pair[i%2].timeOn(ctx, pair[i%2].on)
-			if err != nil {
-				return fmt.Errorf("%s: %w", pair[i%2].label, err)
-			}
-			times[i%2] = append(times[i%2], took)
-		}
-		r.addRatio(pair[0].label, pair[1].label, median(times[0][1:]), median(times[1][1:]))
-	}
-	return measureIndexBuild(ctx, r, plain, queries)
-}
-
-// measureIndexBuild adds the index to a table that has its rows, which must then give the same answers.
-func measureIndexBuild(ctx context.Context, r *report, plain contender, queries []query) error {
-	progress("building the index")
-	_, took, err := plain.query(ctx, "ALTER TABLE logs ADD "+logsIndex)
-	for i := 0; i < len(queries) && err == nil; i++ {
-		_, err = queries[i].timeOn(ctx, plain)
-	}
-	r.add("building the index afterwards (s)", []float64{took.Seconds()})
-	return err
 }
