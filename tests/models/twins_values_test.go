@@ -73,6 +73,9 @@ func (d *twinDice) document() string {
 			members = append(members, fmt.Sprintf(member, d.skewed(scalars)))
 		}
 	}
+	if d.IntN(4) > 0 { // Any cast of it to bigint succeeds.
+		members = append(members, `"i": `+d.skewed([]string{"1", "2", "-1", "null", `"2"`, `" 2"`, `"+02"`, "256", "9223372036854775807"}))
+	}
 	return "{" + strings.Join(members, ", ") + "}"
 }
 
@@ -115,7 +118,7 @@ func (d *twinDice) leaf() string {
 	oneOf := func(choices []string) func() string { return func() string { return d.even(choices) } }
 	document := d.even([]string{"doc", "shredded"})
 	path := "(" + document + d.even(paths) + ")"
-	switch d.IntN(16) {
+	switch d.IntN(17) {
 	case 0, 1:
 		return d.match("body", anyWords)
 	case 2:
@@ -140,6 +143,8 @@ func (d *twinDice) leaf() string {
 		return d.like(d.even([]string{"body", "title", "tag", path}))
 	case 12, 13:
 		return d.containment(document)
+	case 15:
+		return d.comparison("("+document+"->>'i')::bigint", oneOf(numbers))
 	case 14:
 		return d.membership("labels", plainWords)
 	default:
