@@ -10,6 +10,7 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/types/sketch"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/internal/vector/keys"
 )
@@ -271,7 +272,9 @@ func appendSums(out, in *vector.Vector, g groups) {
 // appendUnions unites the sketches of each group. One that is alone is copied as it is.
 func appendUnions(out, in *vector.Vector, g groups) {
 	union := types.NewUnion(in.Type.Kind)
-	var held []byte
+	if in.Type.Kind == types.Bitmap {
+		union = &sketch.Borrower{}
+	}
 	for group := range g.each {
 		if len(group) == 1 {
 			out.AppendRows(in, group)
@@ -289,8 +292,10 @@ func appendUnions(out, in *vector.Vector, g groups) {
 			out.AppendNull()
 			continue
 		}
-		held = union.AppendTo(held[:0])
-		out.AppendText(held)
+		// The value is made in place, since it may be long.
+		out.AppendText(nil)
+		out.Bytes = union.AppendTo(out.Bytes)
+		out.Offsets[len(out.Offsets)-1] = uint32(len(out.Bytes))
 	}
 }
 

@@ -149,8 +149,13 @@ func (l *streaming) computeColumns() error {
 		if column.Value == nil {
 			continue
 		}
-		value, err := l.mapping.value(column.Value)
-		if position := l.position(column.Name.Text); err == nil && position >= 0 {
+		var target types.Type
+		position := l.position(column.Name.Text)
+		if position >= 0 {
+			target = l.columns[position].Type
+		}
+		value, err := l.mapping.valueFor(target, column.Value)
+		if err == nil && position >= 0 {
 			value, err = l.give(position, value)
 		}
 		if err != nil {

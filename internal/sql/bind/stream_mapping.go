@@ -96,6 +96,27 @@ func (m *mapping) value(node parse.Expr) (expr.Expr, error) {
 	return m.bindLoose(func(s scope) (expr.Expr, error) { return s.scalar(node) })
 }
 
+// valueFor is value for a column of some type. That of a state says how to read the loose arguments of its f_state.
+func (m *mapping) valueFor(t types.Type, node parse.Expr) (expr.Expr, error) {
+	call, isCall := node.(*parse.Call)
+	if !isCall || t.Kind != types.AggState || !expr.AggregateFunc(call.Name).MakesState(t) || call.Names != nil || checkPlainCall(call) != nil {
+		return m.value(node)
+	}
+	args, wanted := make([]expr.Expr, len(call.Args)), t.Signature.Types()
+	for i, arg := range call.Args {
+		var err error
+		if text := m.looseText(arg); text != nil && i < len(wanted) {
+			args[i], err = m.read(text, wanted[i])
+		} else {
+			args[i], err = m.value(arg)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return m.build.Function(call.Name, args...)
+}
+
 // condition returns nil for nil.
 func (m *mapping) condition(node parse.Expr, construct string) (expr.Expr, error) {
 	if node == nil {
@@ -149,8 +170,11 @@ func (m *mapping) readLoose(e expr.Expr) (_ expr.Expr, failure error) {
 	return e, failure
 }
 
-// read converts text to a type. As in a field, empty text is NULL unless the type is textual.
+// read converts text to a type. As in a field, empty text is NULL unless the type is textual, and an array may be JSON.
 func (m *mapping) read(text expr.Expr, to types.Type) (expr.Expr, error) {
+	if to.Kind == types.Array {
+		text = m.build.ArrayInput(text, to)
+	}
 	if !to.IsText() {
 		if m.isLenient {
 			text = expr.Case([]expr.Expr{m.build.IsInput(text, to)}, []expr.Expr{text}, expr.Null(text.Type()))

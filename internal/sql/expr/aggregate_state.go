@@ -31,6 +31,12 @@ func (f AggregateFunc) Combined() (base, combinator AggregateFunc) {
 	return f, ""
 }
 
+// MakesState reports whether f is the f_state of the function whose states have a type.
+func (f AggregateFunc) MakesState(t types.Type) bool {
+	base, found := strings.CutSuffix(string(f), string(stateSuffix))
+	return found && AggregateFunc(base).stateFunc() == t.Signature.Func
+}
+
 func stateFunctions() []function {
 	var l aggregateList
 	seen := map[AggregateFunc]bool{}

@@ -35,7 +35,7 @@ func arraySearchFunctions() []function {
 func buildOnComparable(b Builder, fn *function, args []Expr) (Expr, error) {
 	result := args[0].Type()
 	if !result.IsComparable() {
-		return nil, sqlerr.New(sqlerr.UndefinedFunction, "could not identify an equality operator for type json")
+		return nil, checkEquality(result.Element())
 	}
 	if !isPolymorphic(fn.result) {
 		result = declaredType(fn.result)

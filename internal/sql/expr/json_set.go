@@ -152,6 +152,26 @@ func appendInput[N jsonNode[N]](dst []byte, node N, t types.Type) []byte {
 	return node.AppendUnquoted(dst)
 }
 
+// arrayInputForm's arguments are the text and a NULL of the type of the elements.
+var arrayInputForm = &function{name: "array_input", seesNulls: true, body: func(s *step) error {
+	return s.eachText(func(dst []byte, row int32) (_ []byte, err error) {
+		if s.args[0].isNull(row) {
+			s.setNull(row)
+			return dst, nil
+		}
+		text := s.args[0].textAt(row)
+		if s.text, err = jsonb.Parse(s.text[:0], text); err != nil || jsonb.Value(s.text).Kind() != jsonb.Array {
+			return append(dst, text...), nil
+		}
+		return appendArrayInput(dst, jsonb.Value(s.text), s.args[1].Type), nil
+	})
+}}
+
+// ArrayInput respells text that is a JSON array as the input of an array type, and leaves any other for a cast to judge.
+func (b Builder) ArrayInput(text Expr, array types.Type) Expr {
+	return b.call(arrayInputForm, textType, b.convert(text, textType), Null(array.Element()))
+}
+
 func appendArrayInput[N jsonNode[N]](dst []byte, array N, element types.Type) []byte {
 	dst = append(dst, '{')
 	isNested, first := false, true

@@ -93,6 +93,15 @@ func (r *reader) next() {
 	r.bits = 0
 }
 
+// A dense word is whole, and comes right after the one before it: nextIndex is the varint of 1.
+const nextIndex, denseBytes = 2, 10
+
+func startsDense(rest []byte) bool {
+	return len(rest) >= denseBytes && rest[0] == nextIndex && rest[1] == wholeWord
+}
+
+func denseBits(rest []byte) uint64 { return binary.LittleEndian.Uint64(rest[2:]) }
+
 // Writer appends a Bitmap.
 type Writer struct {
 	dst []byte
@@ -164,8 +173,15 @@ func (b Bitmap) Members(yield func(Member) bool) {
 }
 
 // Count returns the number of members.
-func (b Bitmap) Count() int64 {
-	count, _ := b.Rank(Member{index: lastIndex + 1})
+func (b Bitmap) Count() (count int64) {
+	for r := b.read(); r.bits != 0; r.next() {
+		count += int64(bits.OnesCount64(r.bits))
+		rest := r.rest
+		for ; startsDense(rest); rest = rest[denseBytes:] {
+			count += int64(bits.OnesCount64(denseBits(rest)))
+		}
+		r.rest = rest
+	}
 	return count
 }
 
@@ -228,6 +244,16 @@ func (o Operation) apply(a, b uint64) uint64 {
 	}
 }
 
+// uniteDense goes on from the word that was just written, where both readers are, for as long as both are dense.
+func (w *Writer) uniteDense(x, y *reader) {
+	dst, a, b := w.dst, x.rest, y.rest
+	for ; startsDense(a) && startsDense(b); a, b = a[denseBytes:], b[denseBytes:] {
+		dst = binary.LittleEndian.AppendUint64(append(dst, nextIndex, wholeWord), denseBits(a)|denseBits(b))
+	}
+	w.written += int64((len(x.rest) - len(a)) / denseBytes)
+	w.dst, x.rest, y.rest, x.index, y.index = dst, a, b, w.written, w.written
+}
+
 // Append appends the Bitmap that the operation makes of two others.
 func (o Operation) Append(dst []byte, a, b Bitmap) []byte {
 	w, x, y := NewWriter(dst), a.read(), b.read()
@@ -240,7 +266,9 @@ func (o Operation) Append(dst []byte, a, b Bitmap) []byte {
 			w.put(word{y.index, o.apply(0, y.bits)})
 			y.next()
 		default:
-			w.put(word{x.index, o.apply(x.bits, y.bits)})
+			if w.put(word{x.index, o.apply(x.bits, y.bits)}); o == Or {
+				w.uniteDense(&x, &y)
+			}
 			x.next()
 			y.next()
 		}

@@ -90,8 +90,10 @@ func TestBitmapsAgreeWithMaps(t *testing.T) {
 func TestUnionsOfBitmapsAreCanonical(t *testing.T) {
 	r := rand.New(rand.NewPCG(2, 2))
 	unions := []Union{&Set{}, &Merger{}}
+	var borrower Borrower
 	for round, shape := range []struct{ parts, most int }{{0, 0}, {3, 5}, {800, 200}, {1, 9000}, {40, 4000}, {5, 50}} {
 		all := map[Member]bool{}
+		var halves [2]Merger
 		for range shape.parts {
 			part := randomMembers(r, r.IntN(shape.most))
 			maps.Copy(all, part)
@@ -99,14 +101,40 @@ func TestUnionsOfBitmapsAreCanonical(t *testing.T) {
 			for _, union := range unions {
 				union.Add(held)
 			}
+			borrower.Add(bytes.Clone(held))
+			halves[r.IntN(2)].Add(held)
 			clear(held)
 		}
 		want := bitmapOf(sorted(all))
-		for _, union := range unions {
+		if halves[0].Merge(&halves[1]); halves[0].Count() != int64(len(all)) {
+			t.Errorf("round %d: counted %d, want %d", round, halves[0].Count(), len(all))
+		}
+		for _, union := range append(unions, &borrower, &halves[0]) {
 			if !bytes.Equal(union.AppendTo(nil), want) || !bytes.Equal(union.AppendTo([]byte{7})[1:], want) {
 				t.Errorf("round %d: a %T differs", round, union)
 			}
 			union.Reset()
+		}
+	}
+}
+
+func TestDenseStretchesAreUnitedAndCounted(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 3))
+	for round := range 50 {
+		var parts [2]Set
+		var all Set
+		for index := range int64(60) {
+			for part := range parts {
+				for range []int{0, 3, 40, 40, 40}[r.IntN(5)] {
+					m := Signed(64*(index-30) + r.Int64N(64))
+					parts[part].Insert(m)
+					all.Insert(m)
+				}
+			}
+		}
+		got := Bitmap(Or.Append(nil, parts[0].AppendTo(nil), parts[1].AppendTo(nil)))
+		if want := all.AppendTo(nil); !bytes.Equal(got, want) || got.Count() != all.Count() {
+			t.Fatalf("round %d: got %x of %d members, want %x of %d", round, got, got.Count(), want, all.Count())
 		}
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// Set is a Union of Bitmaps for queries. Its words are in no order, so that adding one costs the same wherever it lies.
+// Set is a Union of Bitmaps. Its words are in no order, so that adding one costs the same wherever it lies.
 type Set struct {
 	indexes numbering
 	bits    []uint64

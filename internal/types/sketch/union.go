@@ -11,7 +11,7 @@ import (
 
 // Union gathers stored values of one type, at a cost that goes by the value added and not by those before it.
 type Union interface {
-	// Add keeps nothing of held.
+	// Add keeps nothing of held, except in a Borrower.
 	Add(held []byte)
 	// AppendTo appends the stored form of the union. It changes nothing, so threads may share it.
 	AppendTo(dst []byte) []byte
