@@ -63,9 +63,13 @@ func TestJSONAllocatesByColumn(t *testing.T) {
 }
 
 func BenchmarkJSONParse(b *testing.B) {
-	for _, s := range []jsonSample{lineitemJSON(), logJSON()} {
+	documents := jsonSample{name: "documents", columns: columnsOf(types.Of(types.JSONB)), data: logJSON().data}
+	for _, s := range []jsonSample{lineitemJSON(), logJSON(), documents} {
 		b.Run(s.name, func(b *testing.B) {
 			parser := NewParser("t", s.columns, jsonOptions(b, "tolerant"))
+			if s.name == documents.name {
+				parser = NewParser("t", s.columns, jsonOptions(b, "tolerant", `jsonpaths=["$"]`))
+			}
 			b.SetBytes(int64(len(s.data)))
 			b.ReportAllocs()
 			for b.Loop() {

@@ -29,7 +29,7 @@ func (c *jsonConverter) convert(t types.Type, value []byte) (_ types.Value, err 
 	case t.Kind == types.JSON:
 		return types.Borrowed(value), nil
 	case t.Kind == types.JSONB:
-		c.held, err = jsonb.Parse(c.held[:0], value)
+		c.held, err = jsonb.ParseValid(c.held[:0], value)
 		return types.Borrowed(c.held), err
 	case t.Kind == types.Array && value[0] == '[':
 		return c.convertArray(t.Element(), value)

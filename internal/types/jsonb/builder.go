@@ -19,6 +19,8 @@ type Builder struct {
 	// order and ends are stacks, with a stretch for each container that is being laid out.
 	order []int32
 	ends  []uint32
+	// scratch has a string or a number of some text, once its escapes or its exponent are gone.
+	scratch []byte
 }
 
 // part is a key, a whole value, or a container that has just its tag and whose members follow.

@@ -51,6 +51,13 @@ func TestStoredForm(t *testing.T) {
 	}
 }
 
+func TestStringsEndAtTheirOwnQuote(t *testing.T) {
+	const text, want = `{"\\" :"\"","\\\":"	:["\\\\",":",""],"n":[-0,1E+2,true,false,null]} `, `{"\\": "\"", "n": [0, 100, true, false, null], "\\\":": ["\\\\", ":", ""]}`
+	if got := string(parse(t, text).AppendText(nil)); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestTextAndOutlineAgreeWithValue(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	var outline Outline

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -51,7 +52,7 @@ func (d digits) leadingZeros() (n int) {
 // plainNumber returns a number token without an exponent or a negative zero. It is the token or in scratch.
 func plainNumber(text []byte, scratch *[]byte) ([]byte, error) {
 	exponent := 0
-	if at := bytes.IndexAny(text, "eE"); at >= 0 {
+	if at := slices.IndexFunc(text, func(c byte) bool { return c|0x20 == 'e' }); at >= 0 {
 		clamped, _ := strconv.ParseInt(string(text[at+1:]), 10, 32)
 		text, exponent = text[:at], int(clamped)
 	} else if len(text) <= maxScale && !bytes.HasPrefix(text, []byte("-0")) {

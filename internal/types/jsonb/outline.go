@@ -22,7 +22,7 @@ type Node struct {
 // Read returns the whole of a text. The nodes of the one before become invalid.
 func (o *Outline) Read(text []byte) (Node, error) {
 	o.text, o.parts, o.open = text, o.parts[:0], o.open[:0]
-	return Node{outline: o}, tokenize(text, func(_ *tokenizer, t token) (err error) {
+	return Node{outline: o}, tokenize(text, func(t token) (err error) {
 		count := int32(len(o.parts))
 		switch kind := kindOf(t.text); {
 		case t.closes():

@@ -2,134 +2,12 @@ package jsonb
 
 import (
 	"bytes"
-	"errors"
-	"io"
 	"sync"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
-
-// tokenizer reads JSON text whose encoding is already checked.
-type tokenizer struct {
-	decoder  jsontext.Decoder
-	input    bytes.Buffer
-	unquoted []byte
-}
-
-// Lone surrogates count as invalid UTF-8. They are valid json, and fail only when unquoted.
-var tokenizerOptions = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
-
-var tokenizers = sync.Pool{New: func() any { return new(tokenizer) }}
-
-// token is a bracket, a key or a scalar.
-type token struct {
-	// text is as written, and ends at end.
-	text  []byte
-	end   int
-	isKey bool
-}
-
-func (t token) closes() bool { return t.text[0] == ']' || t.text[0] == '}' }
-
-// kindOf returns the kind of the value that text starts with.
-func kindOf(text []byte) Kind {
-	switch text[0] {
-	case 'n':
-		return Null
-	case '"':
-		return String
-	case 'f':
-		return False
-	case 't':
-		return True
-	case '[':
-		return Array
-	case '{':
-		return Object
-	default:
-		return Number
-	}
-}
-
-// tokenize visits the tokens of text, which must be one value.
-func tokenize(text []byte, visit func(*tokenizer, token) error) error {
-	z := tokenizers.Get().(*tokenizer)
-	defer tokenizers.Put(z)
-	z.input = *bytes.NewBuffer(text)
-	d := &z.decoder
-	d.Reset(&z.input, tokenizerOptions...)
-	for {
-		var t token
-		var err error
-		switch d.PeekKind() {
-		case '[', '{', ']', '}':
-			if _, err = d.ReadToken(); err == nil {
-				t.text = text[d.InputOffset()-1 : d.InputOffset()]
-			}
-		default:
-			within, before := d.StackIndex(d.StackDepth())
-			t.isKey = within == '{' && before%2 == 0
-			t.text, err = d.ReadValue()
-		}
-		if err != nil {
-			return syntaxError(text, err)
-		}
-		if d.StackDepth() > MaxDepth {
-			return tooDeep()
-		}
-		t.end = int(d.InputOffset())
-		if err := visit(z, t); err != nil {
-			return err
-		}
-		if d.StackDepth() > 0 {
-			continue
-		}
-		if more := bytes.TrimLeft(text[t.end:], " \t\r\n"); len(more) > 0 {
-			return faultAfter(text[:len(text)-len(more)], "expected the end of the input")
-		}
-		return nil
-	}
-}
-
-func invalidSyntax() *sqlerr.Error {
-	return sqlerr.New(sqlerr.InvalidTextRepresentation, "invalid input syntax for type json")
-}
-
-func syntaxError(text []byte, err error) error {
-	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok && !errors.Is(err, io.ErrUnexpectedEOF) {
-		return faultAfter(text[:e.ByteOffset], e.Err.Error())
-	}
-	return faultAfter(text, "the input ended unexpectedly")
-}
-
-// faultAfter names the line and the character that follow the sound start of a text.
-func faultAfter(sound []byte, reason string) error {
-	line, position := bytes.Count(sound, []byte("\n"))+1, utf8.RuneCount(sound[bytes.LastIndexByte(sound, '\n')+1:])+1
-	return invalidSyntax().WithDetail("At line %d, position %d of the JSON text: %s.", line, position, reason)
-}
-
-// Unquote returns the characters of a string token. They are in it or in scratch.
-func Unquote(quoted []byte, scratch *[]byte) (text []byte, err error) {
-	if bytes.IndexByte(quoted, '\\') < 0 {
-		return quoted[1 : len(quoted)-1], nil
-	}
-	if *scratch, err = jsontext.AppendUnquote((*scratch)[:0], quoted); err != nil {
-		return nil, invalidSyntax().WithDetail("Unicode surrogates must come in pairs.")
-	}
-	if bytes.IndexByte(*scratch, 0) >= 0 {
-		return nil, sqlerr.New(sqlerr.UntranslatableCharacter, "unsupported Unicode escape sequence").
-			WithDetail(`\u0000 cannot be converted to text.`)
-	}
-	return *scratch, nil
-}
-
-// Validate checks that UTF-8 text is JSON.
-func Validate(text []byte) error {
-	return tokenize(text, func(*tokenizer, token) error { return nil })
-}
 
 var builders = sync.Pool{New: func() any { return new(Builder) }}
 
@@ -141,32 +19,81 @@ func Parse(dst, text []byte) ([]byte, error) {
 	return b.Finish(dst)
 }
 
+// ParseValid is Parse for text whose syntax has been checked.
+func ParseValid(dst, text []byte) ([]byte, error) {
+	b := builders.Get().(*Builder)
+	defer builders.Put(b)
+	b.validText(text)
+	return b.Finish(dst)
+}
+
 // Text adds the value that UTF-8 text spells.
 func (b *Builder) Text(text []byte) {
+	// Checking it whole and then reading it is quicker than taking it token by token.
+	if !jsontext.Value(text).IsValid(tokenizerOptions...) {
+		b.Fail(Validate(text))
+	}
+	b.validText(text)
+}
+
+func (b *Builder) validText(text []byte) {
 	expansion := 0
-	b.Fail(tokenize(text, func(z *tokenizer, t token) (err error) {
-		var body []byte
-		kind := kindOf(t.text)
-		switch {
-		case t.closes():
+	for i := 0; i < len(text) && b.err == nil; {
+		start, c := i, text[i]
+		switch i++; c {
+		case ' ', '\t', '\r', '\n', ',', ':':
+		case '{':
+			b.Begin(Object)
+		case '[':
+			b.Begin(Array)
+		case '}', ']':
 			b.End()
-			return nil
-		case !kind.IsScalar():
-			b.Begin(kind)
-			return b.err
-		case kind == String:
-			body, err = Unquote(t.text, &z.unquoted)
-		case kind == Number:
-			body, err = plainNumber(t.text, &z.unquoted)
-			if expansion += len(body) - len(t.text); expansion > len(text)+maxExpansion {
+		case 'n', 't':
+			b.Scalar(kindOf(text[start:]), nil)
+			i = start + len("true")
+		case 'f':
+			b.Scalar(False, nil)
+			i = start + len("false")
+		case '"':
+			i = b.validString(text, start)
+		default:
+			for i < len(text) && inNumber(text[i]) {
+				i++
+			}
+			body, err := plainNumber(text[start:i], &b.scratch)
+			if expansion += len(body) - (i - start); expansion > len(text)+maxExpansion {
 				err = sqlerr.New(sqlerr.ProgramLimitExceeded, "exponents in a jsonb value spell more than %d MiB of zeros", maxExpansion>>20)
 			}
+			b.Fail(err)
+			b.Scalar(Number, body)
 		}
-		if b.Fail(err); t.isKey {
-			b.Key(body)
-		} else {
-			b.Scalar(kind, body)
+	}
+}
+
+func inNumber(c byte) bool { return c-'0' <= 9 || c == '.' || c|0x20 == 'e' || c == '+' || c == '-' }
+
+// validString adds the key or the string that starts at an offset, and returns its end.
+func (b *Builder) validString(text []byte, start int) (end int) {
+	for end = start + 1; ; {
+		end += bytes.IndexByte(text[end:], '"') + 1
+		backslashes := 0
+		for text[end-2-backslashes] == '\\' {
+			backslashes++
 		}
-		return b.err
-	}))
+		if backslashes%2 == 0 {
+			break
+		}
+	}
+	body, err := Unquote(text[start:end], &b.scratch)
+	b.Fail(err)
+	next := end
+	for next < len(text) && text[next] <= ' ' {
+		next++
+	}
+	if next < len(text) && text[next] == ':' {
+		b.Key(body)
+	} else {
+		b.Scalar(String, body)
+	}
+	return end
 }
