@@ -113,6 +113,8 @@ func (p *jsonParser) syntaxError(value, fault int) *sqlerr.Error {
 	switch {
 	case fault == len(p.data):
 		return jsonCutShort()
+	case value == fault && p.options.Origin == ByCopy && bytes.HasPrefix(p.data[fault:], []byte(endMarker)):
+		return sqlerr.New(sqlerr.BadCopyFormat, "end-of-copy marker is not alone on the last line")
 	case value == betweenElements:
 		return sqlerr.New(sqlerr.BadCopyFormat, `invalid JSON: expected "," or "]" after an array's element`)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -81,6 +82,9 @@ func (s *jsonSplitter) Split(chunk []byte) (Block, error) {
 	split := min(len(chunk), headBytes)
 	head := s.lastCut(chunk, 0, split, jsonCut{inArray: s.inArray})
 	last := s.lastCut(chunk, split, len(chunk), head)
+	if s.framing == byLine && s.endsInMarker(chunk[:last.end]) {
+		last.end = 0 // Only Finish knows that nothing follows it.
+	}
 	switch {
 	case s.depth > jsonb.MaxDepth+1:
 		return Block{}, s.locate(jsonTooDeep(), s.line+countLines(s.carry)+countLines(chunk[:last.end]))
@@ -103,6 +107,13 @@ func (s *jsonSplitter) Split(chunk []byte) (Block, error) {
 	return b, nil
 }
 
+// endsInMarker reports whether the carry and some lines after it may end in the marker that psql sends after a script's rows.
+func (s *jsonSplitter) endsInMarker(lines []byte) bool {
+	const room = len(endMarker + "\r\n")
+	tail := slices.Concat(s.carry[max(len(s.carry)-room, 0):], lines[max(len(lines)-room, 0):])
+	return s.options.Origin == ByCopy && bytes.HasSuffix(trimLineEnds(tail), []byte(endMarker))
+}
+
 // indentAfter returns how many characters the last line has, once text is added to one that has so many.
 func indentAfter(indent int, text []byte) int {
 	if bytes.IndexByte(text, '\n') >= 0 {
@@ -113,9 +124,12 @@ func indentAfter(indent int, text []byte) int {
 
 // Finish leaves a value that is cut short for the Parser to report.
 func (s *jsonSplitter) Finish() (Block, error) {
+	if s.options.Origin == ByCopy && s.block(s.carry, false).endsWithMarker() {
+		s.carry = bytes.TrimSuffix(trimLineEnds(s.carry), []byte(endMarker))
+	}
 	if s.framing == unknownFraming {
 		s.framing = s.options.JSON.framingOf(s.carry)
-	} else if s.line == 1 && s.options.JSON.framing != byLine {
+	} else if s.line == 1 && countLines(s.carry) == 0 && s.options.JSON.framing != byLine {
 		s.framing = byBrackets // The only line is a document, however long.
 	}
 	if len(s.carry) == 0 && s.inArray {

@@ -96,6 +96,22 @@ func TestJSONShapes(t *testing.T) {
 	}
 }
 
+func TestJSONEndsAtCopysMarker(t *testing.T) {
+	long := `{"a":1,"z":"` + strings.Repeat("x", framingBytes/2) + `"}`
+	for _, rows := range []string{"{\"a\":1}\n{\"a\":1}\n{\"a\":1}", long + "\n" + long + "\n" + long, "[" + long + ",\n" + long + "," + long + "]"} {
+		for _, chunkBytes := range []int{1, 2, 3, 1 << 20} {
+			for _, end := range []string{"\n\\.\n", "\r\n\\.\r\n", "\n\\."} {
+				if got := loadJSON(jsonOptions(t), columnsOf(integer), rows+end, chunkBytes); got != "1; 1; 1" {
+					t.Errorf("%.20q ending in %q, in chunks of %d: %s", rows, end, chunkBytes, got)
+				}
+			}
+			if got := loadJSON(jsonOptions(t), columnsOf(integer), rows+"\n\\.\n{\"a\":2}\n", chunkBytes); !strings.HasPrefix(got, "end-of-copy marker is not") {
+				t.Errorf("%.20q with a row after the marker, in chunks of %d: %s", rows, chunkBytes, got)
+			}
+		}
+	}
+}
+
 func TestJSONRows(t *testing.T) {
 	f := func(options, data, want string) {
 		t.Helper()
