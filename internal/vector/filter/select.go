@@ -68,6 +68,8 @@ func (c *Condition) selectValues(v *vector.Vector, sel, out []int32) []int32 {
 		return c.keepText(v, candidates(v, sel, out))
 	case class == types.Floating && c.Test == Between:
 		return c.keepFloatRange(v.Floats, candidates(v, sel, out))
+	case v.Type.Kind == types.Numeric && c.Test == Between && !v.IsWide():
+		return c.keepNumericRange(v, candidates(v, sel, out))
 	case class == types.Floating || v.IsWide() || v.Type.Kind == types.Numeric:
 		return keep(candidates(v, sel, out), func(row int32) bool {
 			return !v.IsNull(int(row)) && c.holds(v.Type, v.Value(int(row)))
@@ -186,6 +188,41 @@ func containsInt(set []types.Value, n int64) bool {
 		at += size / 2 & -further
 	}
 	return set[at].Int.Int64() == n
+}
+
+// keepNumericRange compares digits as integers, with the range restated once for each scale that it meets.
+func (c *Condition) keepNumericRange(v *vector.Vector, rows []int32) []int32 {
+	var ranges [types.MaxDigits + 1]struct {
+		low, high int64
+		isKnown   bool
+	}
+	return keep(rows, func(row int32) bool {
+		scale := v.Scales[row]
+		if int(scale) >= len(ranges) {
+			return !v.IsNull(int(row)) && c.holds(v.Type, v.Value(int(row)))
+		}
+		r := &ranges[scale]
+		if !r.isKnown {
+			scaled := Condition{Test: Between, Low: c.Low.atScale(scale, +1), High: c.High.atScale(scale, -1)}
+			r.low, r.high, r.isKnown = scaled.IntRange()
+		}
+		return r.low <= v.Ints[row] && v.Ints[row] <= r.high
+	})
+}
+
+// atScale returns a bound that admits the same numbers of a scale, of those whose digits fit 64 bits. inward is the sign of a step into the range.
+func (b Bound) atScale(scale uint8, inward int) Bound {
+	n := &b.Value.Int
+	for s := b.Value.Scale; s < scale && n.IsInt64(); s++ {
+		*n, _ = n.Mul(types.Int128Of(10))
+	}
+	for s := b.Value.Scale; s > scale; s-- {
+		var dropped types.Int128
+		if *n, dropped = n.QuoRem(types.Int128Of(10)); dropped.Sign() != 0 {
+			b.Inclusive = dropped.Sign() != inward
+		}
+	}
+	return b
 }
 
 func (c *Condition) keepFloatRange(floats []float64, rows []int32) []int32 {
