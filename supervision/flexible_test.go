@@ -20,6 +20,7 @@ func TestFlexibleUpdatesKeepWhatEachRowLacks(t *testing.T) {
 		counted   = "(k INT PRIMARY KEY, id SERIAL, a INT); INSERT INTO t VALUES (1, 100, 10)"
 		sequenced = `(k INT, a INT, b INT, s INT) UNIQUE KEY (k) PROPERTIES ("function_column.sequence_col" = "s", "enable_unique_key_skip_bitmap_column" = "true"); INSERT INTO t VALUES (1, 10, 20, 5)`
 		typed     = `(k INT, a INT) UNIQUE KEY (k) PROPERTIES ("function_column.sequence_type" = "date")`
+		documents = `(k INT PRIMARY KEY, a INT, v VARIANT); INSERT INTO t SELECT n, n, '{"x":{"y":1}}' FROM generate_series(1, 8) n; ADMIN COMPACT TABLE t; DELETE FROM t WHERE k > 3`
 		sign      = `"__DORIS_DELETE_SIGN__":1`
 	)
 	tests := []struct{ table, options, body, outcome, rows string }{
@@ -40,6 +41,8 @@ func TestFlexibleUpdatesKeepWhatEachRowLacks(t *testing.T) {
 		{sequenced, "", `{"k":1,"a":1} {"k":2,"a":1} {"k":2,"b":2,"s":1} {"k":2,"a":3,"s":null}`, "4 0 0", "1 1 20 5|2 1 2 1"},
 		{sequenced, "", `{"k":1,"s":9,` + sign + `} {"k":1,"a":1,"s":8} {"k":1,"b":2}`, "3 0 0", "1 NULL 2 9"},
 		{typed, " | hidden_columns: __DORIS_SEQUENCE_COL__", `{"k":1,"a":1,"__DORIS_SEQUENCE_COL__":"2030-01-02"} {"k":1,"a":2,"__DORIS_SEQUENCE_COL__":"2030-01-01"}`, "2 0 0", "1 1"},
+		{documents, "", `{"k":1,"a":0} {"k":2,"v":{"x":"s"}} {"k":2,"a":0} {"k":3,"v":null} {"k":4,"v":[1.50]}`, "5 0 0", `1 0 {"x": {"y": 1}}|2 0 {"x": "s"}|3 3 NULL|4 NULL [1.50]`},
+		{documents, "", `{"k":1,"v":{"x":"\u0000"}}`, "unsupported Unicode escape sequence; line 1, column v", `1 1 {"x": {"y": 1}}|2 2 {"x": {"y": 1}}|3 3 {"x": {"y": 1}}`},
 
 		{plain, " | format: csv", "", "needs the format json", "1 10 old"},
 		{plain, " | columns: k, a", "", "with columns", "1 10 old"},
