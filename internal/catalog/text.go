@@ -32,9 +32,9 @@ const (
 	QualifierMention MentionKind = "qualifier"
 	// StarMention is t.* or *, for the Columns of a table whose primary key the query groups by.
 	StarMention MentionKind = "star"
-	// StringMention is the empty place after a VARIANT's subscript that a cast reads as text. Spelled
-	// as a cast to STRING, it means the same once the column is a jsonb, as it is in a dump.
-	StringMention MentionKind = "string"
+	// CastMention is the empty place after a VARIANT's subscript that is read as the type Name. Spelled
+	// as a cast, it means the same once the column is a jsonb, as it is in a dump.
+	CastMention MentionKind = "cast"
 )
 
 // Mention is the bytes from Start to End of some SQL.

@@ -122,7 +122,7 @@ func (b *binder) rowText(table *catalog.Table, sql string) (catalog.Text, error)
 		return text, unplaced(err)
 	}
 	// A column's mention takes in its qualifiers.
-	text.Mentions = slices.DeleteFunc(text.Mentions, func(m catalog.Mention) bool { return m.Kind != catalog.StringMention })
+	text.Mentions = slices.DeleteFunc(text.Mentions, func(m catalog.Mention) bool { return m.Kind != catalog.CastMention })
 	text.Searches = s.searches
 	for _, use := range s.uses {
 		position := slices.Index(s.names.sources[0].stored, use.Index)

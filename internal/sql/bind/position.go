@@ -26,7 +26,10 @@ func pointAtStart(node parse.Node, err error) error {
 
 // blame points an error of converting operands at the quoted literal that it names, or else at the first.
 func blame(err error, operands ...parse.Expr) error {
-	if err == nil || sqlerr.Is(err, sqlerr.UndefinedFunction) || sqlerr.Is(err, sqlerr.AmbiguousFunction) {
+	if err == nil {
+		return nil
+	}
+	if err = hintCast(err, operands); sqlerr.Is(err, sqlerr.UndefinedFunction) || sqlerr.Is(err, sqlerr.AmbiguousFunction) {
 		return err
 	}
 	var first parse.Node

@@ -158,7 +158,7 @@ func (b *binder) textIfUnknown(e expr.Expr) (expr.Expr, error) {
 }
 
 func (s scope) operator(name string, operands ...parse.Expr) (expr.Expr, error) {
-	args, err := s.scalars(operands...)
+	args, err := s.operatorArgs(name, operands...)
 	if err != nil {
 		return nil, err
 	}
@@ -226,32 +226,31 @@ func (s scope) in(n *parse.In) (expr.Expr, error) {
 	if isRow(n.Operand) {
 		return s.rowIn(n)
 	}
-	operand, err := s.scalar(n.Operand)
+	nodes := append([]parse.Expr{n.Operand}, n.List...)
+	args, err := s.operatorArgs("=", nodes...)
 	if err != nil {
 		return nil, err
 	}
-	items, err := s.scalars(n.List...)
-	if err != nil {
-		return nil, err
-	}
-	e, err := s.build.In(operand, items)
-	return e, blame(err, append([]parse.Expr{n.Operand}, n.List...)...)
+	e, err := s.build.In(args[0], args[1:])
+	return e, blame(err, nodes...)
 }
 
 func (s scope) between(n *parse.Between) (expr.Expr, error) {
 	nodes := [...]parse.Expr{n.Operand, n.Low, n.High}
-	rows := isRow(n.Operand) && isRow(n.Low) && isRow(n.High)
 	var args [len(nodes)][]expr.Expr
-	for i, node := range nodes {
-		var err error
-		if rows {
-			args[i], err = s.fields(node)
-		} else {
-			args[i], err = s.scalars(node)
+	if isRow(n.Operand) && isRow(n.Low) && isRow(n.High) {
+		for i, node := range nodes {
+			var err error
+			if args[i], err = s.fields(node); err != nil {
+				return nil, err
+			}
 		}
+	} else {
+		values, err := s.operatorArgs("<=", nodes[:]...)
 		if err != nil {
 			return nil, err
 		}
+		args = [...][]expr.Expr{values[:1], values[1:2], values[2:]}
 	}
 	within := func(low, high []expr.Expr) (expr.Expr, error) {
 		above, err := s.compareRows(">=", args[0], low)

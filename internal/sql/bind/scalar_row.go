@@ -67,7 +67,12 @@ func (s scope) binary(operator string, left, right parse.Expr) (expr.Expr, error
 		}
 		return s.comparedSubquery(logical.Scalar, operator, false, x, nested)
 	default:
-		return s.pair(func(x, y expr.Expr) (expr.Expr, error) { return s.compare(operator, x, y) }, left, right)
+		args, err := s.operatorArgs(operator, left, right)
+		if err != nil {
+			return nil, err
+		}
+		e, err := s.compare(operator, args[0], args[1])
+		return e, blame(err, left, right)
 	}
 }
 

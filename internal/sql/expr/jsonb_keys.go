@@ -158,3 +158,11 @@ func storedCastBody(viaText bool) func(*step) error {
 		return relabelBody(s)
 	}
 }
+
+// NullTested returns the operand of an IS NULL, or else nil.
+func NullTested(e Expr) Expr {
+	if call, ok := e.(*Call); ok && call.fn == tests[IsNull] {
+		return call.args[0]
+	}
+	return nil
+}

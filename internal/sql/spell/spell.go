@@ -107,8 +107,8 @@ func (s Speller) mention(table *catalog.Table, m catalog.Mention) string {
 			columns[i] = parse.QuoteName(m.Name) + "." + parse.QuoteName(name)
 		}
 		return strings.Join(columns, ", ")
-	case catalog.StringMention:
-		return "::string"
+	case catalog.CastMention:
+		return "::" + m.Name
 	case catalog.SequenceMention:
 		return parse.QuoteString(s.Relation(m.Object)) + "::regclass"
 	}

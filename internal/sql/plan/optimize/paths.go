@@ -174,6 +174,14 @@ func (p pathfinder) node(node logical.Node, wanted []wantedPath) logical.Node {
 	case *logical.Filter:
 		restated := copyOf(n)
 		restated.Condition, node = p.restated(n.Condition, inputs(n)), restated
+	case *logical.Aggregate:
+		counting := copyOf(n)
+		counting.Calls, node = slices.Clone(n.Calls), counting
+		for i, call := range n.Calls {
+			if call.Func == expr.Count && !call.Distinct && len(call.Args) == 1 {
+				counting.Calls[i].Args = []expr.Expr{p.nullAlike(call.Args[0], inputs(n), &wanted)}
+			}
+		}
 	case *logical.Compute:
 		for i, w := range wanted {
 			if at := slices.Index(n.Columns, w.Column); at >= 0 {
@@ -211,6 +219,14 @@ func (p pathfinder) restated(condition expr.Expr, below []logical.Node) expr.Exp
 	return expr.And(conjuncts)
 }
 
+// nullAlike returns e or, for a VARIANT, a path that is NULL in the same rows and needs no document put together.
+func (p pathfinder) nullAlike(e expr.Expr, below []logical.Node, wanted *[]wantedPath) expr.Expr {
+	if column, ok := e.(*expr.Column); ok && column.T.Kind == types.JSONB && p.sourceAmong(below, column.Index) == scannedVariant {
+		return p.read(p.want(wanted, wantedPath{JSONPath: expr.JSONPath{Column: column.Index, Keys: []string{""}, Type: types.Of(types.Bool)}}))
+	}
+	return e
+}
+
 // expr reads each longest path in e from a column of its own.
 func (p pathfinder) expr(e expr.Expr, below []logical.Node, wanted *[]wantedPath) expr.Expr {
 	p.spend(1)
@@ -221,6 +237,9 @@ func (p pathfinder) expr(e expr.Expr, below []logical.Node, wanted *[]wantedPath
 	}
 	if path, ok := expr.AsJSONPath(e); ok && len(path.Keys) > 0 && p.sourceAmong(below, path.Column) != computedJSON {
 		return p.read(p.want(wanted, wantedPath{JSONPath: path}))
+	}
+	if column, ok := expr.NullTested(e).(*expr.Column); ok {
+		return expr.Is(p.nullAlike(column, below, wanted), expr.IsNull)
 	}
 	if first := expr.FirstColumn(e); first != nil && first.T.Kind == types.JSONB && p.sourceAmong(below, first.Index) != computedJSON {
 		if spelled := expr.SpellOutJSONPaths(e); spelled != e {
