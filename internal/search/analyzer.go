@@ -81,6 +81,11 @@ func (t *Terms) Strings() []string {
 	return terms
 }
 
+func (t *Terms) reset() *Terms {
+	t.bytes, t.ends = t.bytes[:0], t.ends[:0]
+	return t
+}
+
 func (t *Terms) end() { t.ends = append(t.ends, uint32(len(t.bytes))) }
 
 func (t *Terms) add(word []byte, keepCase bool) {
@@ -88,8 +93,7 @@ func (t *Terms) add(word []byte, keepCase bool) {
 		t.bytes = append(t.bytes, word...)
 	} else {
 		for _, r := range runes(word) {
-			// By way of the upper case, both forms of sigma meet.
-			t.bytes = utf8.AppendRune(t.bytes, unicode.ToLower(unicode.ToUpper(r)))
+			t.bytes = utf8.AppendRune(t.bytes, lowered(r))
 		}
 	}
 	t.end()
@@ -97,8 +101,7 @@ func (t *Terms) add(word []byte, keepCase bool) {
 
 // Split puts the terms of a text in t, in place of what it held.
 func (a Analyzer) Split(text []byte, t *Terms) {
-	t.bytes, t.ends = t.bytes[:0], t.ends[:0]
-	if a.Replace != "" {
+	if t.reset(); a.Replace != "" {
 		t.replaced = append(t.replaced[:0], text...)
 		for i, c := range t.replaced {
 			if strings.IndexByte(a.Replace, c) >= 0 {
@@ -109,9 +112,8 @@ func (a Analyzer) Split(text []byte, t *Terms) {
 	}
 	if a.Parser == Whole {
 		t.add(text, true)
-	} else if !a.splitASCII(text, t) {
-		t.bytes, t.ends = t.bytes[:0], t.ends[:0]
-		a.splitAny(text, t)
+	} else if !a.splitASCII(text, t) && !a.splitSimple(text, t.reset()) {
+		a.splitAny(text, t.reset())
 	}
 }
 

@@ -5,25 +5,12 @@ import (
 	"unicode/utf8"
 )
 
-// class is what UAX #29 makes of an ASCII character.
-type class uint8
-
-const (
-	letter class = 1 << iota
-	digit
-	// joinsLetters and joinsDigits lie within a word if they stand between two of those.
-	joinsLetters
-	joinsDigits
-	underscore
-	notASCII
-)
-
 var classes, lowerCase, sameCase = func() (classes [256]class, lower, same [256]byte) {
 	for i := range classes {
 		c := byte(i)
 		switch lower[c], same[c] = c, c; {
 		case c >= utf8.RuneSelf:
-			classes[c] = notASCII
+			classes[c] = intricate
 		case c >= 'A' && c <= 'Z':
 			classes[c], lower[c] = letter, c+'a'-'A'
 		case c >= 'a' && c <= 'z':
@@ -46,7 +33,8 @@ func (a Analyzer) splitASCII(text []byte, t *Terms) bool {
 	if a.KeepCase {
 		fold = &sameCase
 	}
-	out := slices.Grow(t.bytes, len(text))[:len(text)]
+	t.bytes = slices.Grow(t.bytes, len(text))
+	out := t.bytes[:len(text)]
 	// The word in hand is out[start:size], and has characters of the classes `seen`.
 	var start, size int
 	var seen class
@@ -55,7 +43,7 @@ func (a Analyzer) splitASCII(text []byte, t *Terms) bool {
 		case is&body != 0 || seen != 0 && is != 0 && a.Parser == Unicode && joins(text, i):
 			out[size] = fold[c]
 			size, seen = size+1, seen|is
-		case is == notASCII:
+		case is == intricate:
 			return false
 		case seen&(letter|digit) != 0:
 			t.ends = append(t.ends, uint32(size))
@@ -72,9 +60,5 @@ func (a Analyzer) splitASCII(text []byte, t *Terms) bool {
 
 // joins reports whether the punctuation at i, which follows a word, lies within it.
 func joins(text []byte, i int) bool {
-	if i+1 == len(text) {
-		return false
-	}
-	is, around := classes[text[i]], classes[text[i-1]]&classes[text[i+1]]
-	return is&joinsLetters != 0 && around == letter || is&joinsDigits != 0 && around == digit
+	return i+1 < len(text) && classes[text[i]].joins(classes[text[i-1]], classes[text[i+1]])
 }

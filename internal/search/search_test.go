@@ -46,6 +46,34 @@ func TestASCIIIsSplitAsAnyText(t *testing.T) {
 	}
 }
 
+func TestSimpleTextIsSplitAsAny(t *testing.T) {
+	r, simple := rand.New(rand.NewPCG(1, 1)), 0
+	telling := []rune("aZ09_.:,;' \"\nÉİßΣж٣’·‿，Ａ１\u3000東が가힣カｶー・ㅠא²😀\u0301\u200d")
+	var got, want Terms
+	// Each character of the planes that have tables stands among the telling ones.
+	for tried := range rune(len(characterTables) << 8) {
+		for range 2 {
+			characters := make([]rune, 2+r.IntN(6))
+			for i := range characters {
+				if characters[i] = tried; r.IntN(3) > 0 {
+					characters[i] = telling[r.IntN(1+r.IntN(len(telling)))]
+				}
+			}
+			a, text := Analyzer{Parser: []Parser{English, Unicode, Unicode}[r.IntN(3)], KeepCase: r.IntN(2) == 0}, []byte(string(characters))
+			if !a.splitSimple(text, got.reset()) {
+				continue
+			}
+			simple++
+			if a.splitAny(text, want.reset()); !slices.Equal(got.Strings(), want.Strings()) {
+				t.Fatalf("%v makes %+q of %+q, want %+q", a, got.Strings(), text, want.Strings())
+			}
+		}
+	}
+	if simple < 200_000 {
+		t.Errorf("only %d texts were simple", simple)
+	}
+}
+
 func TestAnyPartOfAnEastAsianTextIsFound(t *testing.T) {
 	var m Matcher
 	for _, text := range []string{"서버에서 디스크오류가 발생했습니다", "東京のサーバーでディスクエラーが発生しました", "服务器磁盘已满，请清理"} {
@@ -65,10 +93,11 @@ func TestAnyPartOfAnEastAsianTextIsFound(t *testing.T) {
 
 func TestMatchingAllocatesNothing(t *testing.T) {
 	var m Matcher
-	text := []byte(strings.Repeat("서버에서 échoué 服务器 connection ", 20))
+	simple := []byte(strings.Repeat("서버에서 échoué 服务器 connection ", 20))
+	intricate := append([]byte("שלום "), simple...)
 	for _, kind := range []Kind{All, Phrase} {
 		q, _ := Parse(Analyzer{Parser: Unicode}, kind, "서버 échoué absent")
-		if n := testing.AllocsPerRun(5, func() { m.Matches(q, text) }); n > 0 {
+		if n := testing.AllocsPerRun(5, func() { m.Matches(q, simple); m.Matches(q, intricate) }); n > 0 {
 			t.Errorf("%s allocates %v times", kind, n)
 		}
 	}
