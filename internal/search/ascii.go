@@ -24,14 +24,18 @@ var classes, lowerCase, sameCase = func() (classes [256]class, lower, same [256]
 	return classes, lower, same
 }()
 
+func (a Analyzer) asciiFold() *[256]byte {
+	if a.KeepCase {
+		return &sameCase
+	}
+	return &lowerCase
+}
+
 // splitASCII is splitAny in one pass without decoding. It gives up on a text that is not ASCII.
 func (a Analyzer) splitASCII(text []byte, t *Terms) bool {
-	body, fold := letter|digit, &lowerCase
+	body, fold := letter|digit, a.asciiFold()
 	if a.Parser == Unicode {
 		body |= underscore
-	}
-	if a.KeepCase {
-		fold = &sameCase
 	}
 	t.bytes = slices.Grow(t.bytes, len(text))
 	out := t.bytes[:len(text)]

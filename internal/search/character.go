@@ -102,7 +102,7 @@ func lowered(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }
 // splitSimple is splitAny in one pass. It gives up on a text with an intricate character.
 func (a Analyzer) splitSimple(text []byte, t *Terms) bool {
 	// The word in hand is out[start:], and has characters of the classes `seen`. It ends in one of the class `last`.
-	out, start := t.bytes, 0
+	out, start, fold := t.bytes, 0, a.asciiFold()
 	var seen, last class
 	for len(text) > 0 {
 		r, size := utf8.DecodeRune(text)
@@ -136,6 +136,15 @@ func (a Analyzer) splitSimple(text []byte, t *Terms) bool {
 			out = utf8.AppendRune(out, c.normal)
 		} else if is != 0 {
 			out = utf8.AppendRune(out, c.lower)
+		}
+		// The rest of a word mostly needs no decoding.
+		if is == inHangul {
+			size = hangulBytes(text)
+			out, text = append(out, text[:size]...), text[size:]
+		} else if is&(letter|digit) != 0 {
+			for ; len(text) > 0 && classes[text[0]]&(letter|digit) != 0; text = text[1:] {
+				out, last = append(out, fold[text[0]]), classes[text[0]]
+			}
 		}
 	}
 	if t.bytes = out; seen&^underscore != 0 {

@@ -35,3 +35,14 @@ func firstRun(text []byte) (script Script, size int) {
 	}
 	return script, len(text)
 }
+
+// hangulBytes returns the size of the Hangul that a text starts with.
+func hangulBytes(text []byte) (size int) {
+	for ; size+3 <= len(text); size += 3 {
+		a, b, c := rune(text[size])^0xE0, rune(text[size+1])^0x80, rune(text[size+2])^0x80
+		if b|c >= 0x40 || !hangul.has(a<<12|b<<6|c) {
+			break
+		}
+	}
+	return size
+}

@@ -256,7 +256,7 @@ func unsettled(lookup *secondary.Lookup, mask []uint64, from int, buffer *batchM
 
 // settles reports whether a lookup, which may be nil, is sure of all the rows of a mask that it has sifted.
 func settles(lookup *secondary.Lookup, mask []uint64, from int) bool {
-	return lookup != nil && lookup.Knows(from) && (lookup.IsExact() || kernel.CountMask(unsettled(lookup, mask, from, new(batchMask))) == 0)
+	return lookup != nil && lookup.Knows(from) && (lookup.IsExact() || lookup.IsSureOfAny() && kernel.CountMask(unsettled(lookup, mask, from, new(batchMask))) == 0)
 }
 
 func (s *scanner) testLeaf(v *sieve, mask []uint64, from, n int) error {

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"encoding/csv"
 	"slices"
 	"strconv"
 	"strings"
@@ -76,9 +77,17 @@ func listedFilters(table *catalog.Table, p catalog.Property) (filters []catalog.
 	if strings.TrimSpace(p.Value) == "" {
 		return nil, nil, nil
 	}
-	for name := range strings.SplitSeq(p.Value, ",") {
-		name = strings.TrimSpace(name)
+	reader := csv.NewReader(strings.NewReader(p.Value))
+	reader.TrimLeadingSpace, reader.FieldsPerRecord = true, -1
+	lines, err := reader.ReadAll()
+	if err != nil {
+		return nil, nil, p.Invalid("A name that has a comma or a quote must stand in double quotes.")
+	}
+	for _, name := range slices.Concat(lines...) {
 		position := catalog.FindColumn(table.Visible(), name)
+		if name = strings.TrimSpace(name); position < 0 {
+			position = catalog.FindColumn(table.Visible(), name)
+		}
 		if position < 0 {
 			return nil, nil, p.Invalid(`The table has no column "%s".`, name)
 		}
@@ -100,7 +109,11 @@ func filterProperties(table *catalog.Table) []catalog.Property {
 	}
 	var names []string
 	for _, s := range table.Filters {
-		names = append(names, table.Columns[table.Position(s.Column)].Name)
+		name := table.Columns[table.Position(s.Column)].Name
+		if strings.ContainsAny(name, ",\"\n") || name != strings.TrimSpace(name) {
+			name = `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+		}
+		names = append(names, name)
 	}
 	return []catalog.Property{
 		{Name: filterColumnsProperty, Value: strings.Join(names, ", ")},

@@ -52,15 +52,15 @@ func (d *structureDraft) add(key catalog.IndexKey, value expr.Expr) error {
 	if strings.HasSuffix(key.Class, "_trgm_ops") {
 		s, _ = catalog.NGramBy(nil)
 	}
-	whole, path := expr.Beneath(value)
+	whole, path := d.indexed(value)
 	column, isColumn := whole.(*expr.Column)
 	switch {
 	case d.index.Method == "brin":
 		return nil
-	case isColumn && (key.Column != 0 || path != nil && s.Kind == catalog.Inverted):
+	case isColumn && (key.Column != 0 || column.T.IsText() || path != nil && s.Kind == catalog.Inverted):
 	case d.index.IsDoris():
 		return sqlerr.New(sqlerr.FeatureNotSupported, `access method "%s" does not support this expression`, d.index.Method).
-			WithDetail("An inverted index takes columns and paths in a jsonb column, and an n-gram filter only columns.")
+			WithDetail("An inverted index takes columns, paths in a jsonb or VARIANT column, and their casts to integers. An n-gram filter takes only columns.")
 	case isColumn && path != nil:
 		d.notice("the index builds nothing for %s, as an n-gram filter takes only a column", spell.Speller{}.Expr(d.table, key.Expr))
 		return nil
@@ -87,6 +87,20 @@ func (d *structureDraft) add(key catalog.IndexKey, value expr.Expr) error {
 		d.index.Structures = append(d.index.Structures, s)
 	}
 	return nil
+}
+
+// indexed returns what an index must hold to serve tests of a value. That of a path has its integers too.
+func (d *structureDraft) indexed(value expr.Expr) (whole expr.Expr, path []string) {
+	within, cast, isCast := expr.AsJSONCast(value)
+	if !isCast || len(within.Keys) == 0 || !cast.To.IsInteger() {
+		return expr.Beneath(value)
+	}
+	// It is no error, as a dump restores a VARIANT as jsonb.
+	column := &d.table.Columns[within.Column]
+	if !column.Variant {
+		d.notice(`the index serves the path's text, and its cast only once column "%s" is a VARIANT`, column.Name)
+	}
+	return &expr.Column{Index: within.Column, T: column.Type}, within.Keys
 }
 
 func (d *structureDraft) finish() []sqlerr.Notice {

@@ -3,7 +3,6 @@ package plan
 import (
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/search"
@@ -22,7 +21,7 @@ func Serves(s catalog.Structure, column *catalog.Column, leaf *filter.Leaf) bool
 	case leaf.Query != nil:
 		return s.Analyzer == leaf.Query.Analyzer
 	case leaf.Infix != "":
-		return s.Kind == catalog.NGram && utf8.RuneCountInString(leaf.Infix) >= s.GramSize
+		return s.Kind == catalog.NGram && len(leaf.Infix) >= s.GramSize
 	case s.Kind == catalog.Bloom:
 		return !leaf.Not && (leaf.Test == filter.In || leaf.Test == filter.Between && leaf.Low.Set && leaf.Low == leaf.High)
 	default:

@@ -17,6 +17,8 @@ type invertedBuilder struct {
 	runs      runWriter
 	words     search.Terms
 	tokens    tokens
+	// termLimit is the size of the run's terms past which the row in hand gets no more.
+	termLimit int
 	// rowMarkers has the number, plus one, of each marker that has no path.
 	rowMarkers [unreadTag + 1]uint32
 
@@ -59,7 +61,7 @@ func (b *invertedBuilder) Add(v *vector.Vector, from, to int) {
 	t := &b.tokens
 	for row := from; row < to; row++ {
 		if v.Dict == nil || v.Dict.Len() > runRows || v.IsNull(row) {
-			b.walker.walk(b, v, row)
+			b.addRow(v, row)
 		} else {
 			b.addCoded(v, row)
 		}
@@ -79,9 +81,18 @@ func (b *invertedBuilder) addCoded(v *vector.Vector, row int) {
 		b.tokens.ids = append(b.tokens.ids, b.tokens.of(int(*known-1))...)
 	} else {
 		*known = int32(b.tokens.rows() + 1)
-		b.walker.walk(b, v, row)
+		b.addRow(v, row)
 	}
 }
+
+func (b *invertedBuilder) addRow(v *vector.Vector, row int) {
+	b.termLimit = len(b.tokens.table.terms.Bytes) + maxRowTermBytes
+	if b.walker.walk(b, v, row); b.isRowFull() {
+		b.mark(nil, unreadTag)
+	}
+}
+
+func (b *invertedBuilder) isRowFull() bool { return len(b.tokens.table.terms.Bytes) > b.termLimit }
 
 func (b *invertedBuilder) text(path, text []byte) {
 	if !b.cutsWords {
@@ -99,7 +110,9 @@ func (b *invertedBuilder) word(path, word []byte) {
 	case len(word) > b.structure.MaxTermBytes:
 		b.mark(path, overlongTag)
 	case len(path) > 0 || len(word) > maxShortBytes:
-		t.ids = append(t.ids, t.table.intern(appendText(path, word)))
+		if !b.isRowFull() {
+			t.ids = append(t.ids, t.table.intern(appendText(path, word)))
+		}
 	default:
 		id, isNew := t.table.internShort(word)
 		if t.ids = append(t.ids, id); isNew {
@@ -109,10 +122,10 @@ func (b *invertedBuilder) word(path, word []byte) {
 }
 
 func (b *invertedBuilder) number(term []byte) {
-	if t := &b.tokens; b.walker.t.Kind == types.JSONB {
-		t.ids = append(t.ids, t.table.intern(term)) // The short names are those of words.
-	} else {
+	if t := &b.tokens; b.walker.t.Kind != types.JSONB {
 		t.ids = append(t.ids, t.table.internNumber(term))
+	} else if !b.isRowFull() {
+		t.ids = append(t.ids, t.table.intern(term)) // The short names are those of words.
 	}
 }
 
@@ -120,6 +133,8 @@ func (b *invertedBuilder) mark(path []byte, tag tag) {
 	t := &b.tokens
 	if len(path) == 0 && b.rowMarkers[tag] > 0 {
 		t.ids = append(t.ids, b.rowMarkers[tag]-1)
+		return
+	} else if len(path) > 0 && b.isRowFull() {
 		return
 	}
 	id := t.table.intern(append(path, byte(tag)))

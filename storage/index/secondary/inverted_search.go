@@ -14,6 +14,15 @@ import (
 // pageWork is what an index saves however few rows are left: the reading of a page.
 const pageWork Work = 20_000
 
+// scanWork returns the most that an index may take to spare some rows their test.
+func scanWork(rows int, rowWork Work) Work {
+	if rowWork == packedWork {
+		// That leaves the ends of a range, which no estimate counts, and hardly a group between them.
+		return blockWork + Work(rows)/16
+	}
+	return pageWork + Work(rows)*rowWork
+}
+
 // termSearch answers a leaf from an inverted index.
 type termSearch struct {
 	subject subject
@@ -147,7 +156,7 @@ func (s *termSearch) start(l *Lookup, rows int, work *Work) (done bool, err erro
 		return false, err
 	}
 	cost, err := s.estimate()
-	if err != nil || cost > pageWork+Work(rows)*(s.rowWork+l.ReadWork) {
+	if err != nil || cost > scanWork(rows, s.rowWork+l.ReadWork) {
 		l.maybe.fill(l.run.rows())
 		return true, err
 	}

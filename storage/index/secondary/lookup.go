@@ -22,6 +22,8 @@ const (
 	termWork       Work = 15
 	patternWork    Work = 150
 	occurrenceWork Work = 3
+	// packedWork is for a number that is compared where it lies, many at a time. It stands for a fraction of a nanosecond.
+	packedWork Work = 1
 )
 
 // RowWork returns what it takes to test one row of type t without an index.
@@ -38,7 +40,7 @@ func RowWork(leaf *filter.Leaf, t types.Type) Work {
 	case len(leaf.Values) > 1:
 		return 4
 	default:
-		return 1
+		return packedWork
 	}
 }
 
@@ -148,6 +150,12 @@ func (l *Lookup) Share() float64 {
 func (l *Lookup) IsExact() bool {
 	l.count()
 	return l.maybeRows == l.sureRows
+}
+
+// IsSureOfAny reports whether some row of the run is sure to pass.
+func (l *Lookup) IsSureOfAny() bool {
+	l.count()
+	return l.sureRows > 0
 }
 
 // RemoveFailing takes the rows that cannot pass out of the mask of a batch that starts at row `from`.

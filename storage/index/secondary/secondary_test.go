@@ -258,6 +258,7 @@ func TestAnIndexThatCostsMoreThanItSavesIsSkipped(t *testing.T) {
 		}
 	}
 	f("a narrow range", numbers, below(100), 1, 0)
+	f("a range of a tenth", numbers, below(runRows/10), 1, runRows)
 	f("a wide range", numbers, below(runRows/2), 1, runRows)
 	f("a pattern", words, match(t, search.Regexp, "77$"), 1, 0)
 	f("a pattern on a few rows", words, match(t, search.Regexp, "77$"), 0.001, runRows)
@@ -311,6 +312,35 @@ func TestAHugeValueIsAlwaysTested(t *testing.T) {
 	if maybe, _ := build(catalog.Structure{Kind: catalog.Bloom, FalsePositives: 0.01}, v, plenty).mustAnswer(t, equal(v.Value(1)), 1); len(maybe) != 3 {
 		t.Errorf("rows %v may pass", maybe)
 	}
+}
+
+func TestADocumentOfTooManyTermsIsAlwaysTested(t *testing.T) {
+	key, v := strings.Repeat("k", maxPathBytes-4), vector.New(types.Of(types.JSONB))
+	var many strings.Builder
+	for i := range 100_000 {
+		fmt.Fprintf(&many, "w%x ", i)
+	}
+	for _, text := range []string{"w0 last", many.String() + "last", "w0"} {
+		document, err := jsonb.Parse(nil, fmt.Appendf(nil, "{%q: %q}", key, text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		v.AppendText(document)
+	}
+	b := NewBuilder(&english, v.Type, nil, plenty)
+	if b.Add(v, 0, v.Len()); b.SizeBytes() > 3*maxRowTermBytes {
+		t.Errorf("the builder holds %d bytes", b.SizeBytes())
+	}
+	s := build(english, v, plenty)
+	f := func(leaf *filter.Leaf, wantSure ...int32) {
+		maybe, open, err := s.answer(&catalog.Column{Type: textType, Path: []string{key}}, leaf, 1)
+		if err != nil || !slices.Equal(without(maybe, open), wantSure) || !slices.Equal(open, []int32{1}) {
+			t.Errorf("%+v: rows %v may pass, and %v are open: %v", leaf, maybe, open, err)
+		}
+	}
+	f(match(t, search.Phrase, "w0 last"), 0)
+	f(&filter.Leaf{Query: match(t, search.Any, "last").Query, Not: true}, 2)
+	f(&filter.Leaf{Condition: filter.Condition{Test: filter.IsNull}})
 }
 
 func TestTermsThatDifferOnlyAtTheirEnd(t *testing.T) {

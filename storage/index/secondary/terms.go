@@ -33,16 +33,18 @@ const (
 	overlongTag tag = 5
 	// containerTag marks a path that leads to an object or an array, whose text has no terms.
 	containerTag tag = 6
-	// unreadTag is the only term of a row that passes maxValueBytes.
+	// unreadTag marks a row that passes maxValueBytes or maxRowTermBytes. Any other terms of it say nothing.
 	unreadTag tag = 7
 
 	keyTag = 0xFF
 )
 
-// These limits belong to the stored format. They keep the terms of one row within a few tens of times its size.
+// These limits bound the terms of one row. Only maxPathBytes is known to a reader, and so belongs to the stored format.
 const (
 	maxValueBytes = 1 << 20
 	maxPathBytes  = 256
+	// maxRowTermBytes is for a document, each of whose words repeats its path.
+	maxRowTermBytes = 4 * maxValueBytes
 )
 
 var textType, bigIntType = types.Of(types.Text), types.Of(types.BigInt)
