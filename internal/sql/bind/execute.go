@@ -106,5 +106,7 @@ func (b *binder) argument(written parse.Expr, number int, t types.Type) (types.V
 	if e, err = b.build.Cast(e, t, expr.Assignment); err != nil {
 		return types.Null, err
 	}
+	// A lookup that gave up would be bound again, and so would draw another value.
+	b.env.Scans = b.env.Scans || expr.IsVolatile(e)
 	return b.params.evaluate(e)
 }
