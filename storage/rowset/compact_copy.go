@@ -34,7 +34,7 @@ func (s RowsetSummary) MayLack(table *catalog.Table) bool {
 
 // inspectStructures notes whether a file that could be linked has other structures than the table's.
 func (m *Merge) inspectStructures(c *candidate) (err error) {
-	if m.table.Indexed == 0 || c.liveRows == 0 || c.mustRewrite {
+	if c.liveRows == 0 || c.mustRewrite {
 		return nil
 	}
 	reader := m.store.reader(c.file)
