@@ -91,6 +91,7 @@ func (s *statement) start(ctx context.Context, args []driver.NamedValue) (*super
 			return nil, err
 		}
 	}
+	s.repetition.TextBytes = len(s.sql)
 	execution, err := session.Repeat(&s.repetition, s.parsed[last], params)
 	if err != nil || !execution.CopyIn {
 		return execution, err

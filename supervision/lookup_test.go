@@ -3,7 +3,9 @@ package supervision
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/troupe-db/troupe/actors/tablet"
@@ -60,6 +62,38 @@ func TestAPreparedLookupIsOneMessageToEachTabletAndOneBack(t *testing.T) {
 	// The directory hands the Get on.
 	if want := []string{"planner.Execute", "tablet.Get", "tablet.Get", "tablet.Got"}; rows != "1 17|0 12" || !slices.Equal(seen, want) {
 		t.Errorf("got %q by %v", rows, seen)
+	}
+}
+
+func TestKeptPlansCountTheirConstantsAndText(t *testing.T) {
+	n := startNode(t, t.TempDir(), DefaultLimits())
+	c := n.client()
+	c.run(upsertTable)
+	c.run("CREATE VIEW padded AS SELECT k, '" + strings.Repeat("x", 100_000) + "' AS pad FROM t")
+	var bindings atomic.Int64
+	n.watch(func(message host.Message) {
+		if fmt.Sprintf("%T", host.Contents(message)) == "planner.jobEvent" {
+			bindings.Add(1)
+		}
+	})
+	one := c.prepareLookup("SELECT v FROM t WHERE k = $1")
+	for _, others := range []struct {
+		sql   string
+		sheds bool
+	}{
+		{"SELECT v FROM t WHERE k = $1", false},
+		{"SELECT pad FROM padded WHERE k = $1", true},
+		{"SELECT v AS named FROM t WHERE k = $1 -- " + strings.Repeat("x", 100_000), true},
+	} {
+		for i := range 12 {
+			c.prepareLookup(others.sql + strings.Repeat(" ", i+1))
+		}
+		bindings.Store(0)
+		_, err := one(1)
+		must(t, err)
+		if shed := bindings.Load() > 0; shed != others.sheds {
+			t.Errorf("after %.50s, bound again: %v", others.sql, shed)
+		}
 	}
 }
 

@@ -84,7 +84,7 @@ func (s *Session) keep(p *Prepared) error {
 	if s.held.statements[p.Name] != nil {
 		return sqlerr.New(sqlerr.DuplicatePreparedStatement, `prepared statement "%s" already exists`, p.Name)
 	}
-	p.Time = s.node.host.Now()
+	p.Time, p.repetition.TextBytes = s.node.host.Now(), len(p.SQL)
 	return s.held.addStatement(p)
 }
 

@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	// maxKeptSize bounds the sum of the sizes of a connection's kept plans, to about a megabyte.
-	maxKeptSize = 8 << 10
+	// maxKeptBytes bounds a connection's kept plans, unless there is only one.
+	maxKeptBytes = 1 << 20
 	// keptOverhead is what each counts for besides.
-	keptOverhead = 16
+	keptOverhead = 2 << 10
 )
 
 // keptLookups has what came of binding a connection's repeated statements for reuse, on one catalog.
@@ -24,7 +24,7 @@ const (
 type keptLookups struct {
 	catalog     *catalog.Catalog
 	byStatement map[uint64]keptLookup
-	size        int
+	bytes       int
 }
 
 // keptLookup has no lookup if the statement must be bound each time.
@@ -50,15 +50,15 @@ func (s *statement) recallLookup(repeated uint64) (_ *bind.Lookup, isWanted bool
 }
 
 // keepLookup starts afresh when there is no room, which also sheds the statements that have been closed.
-func (s *statement) keepLookup(repeated uint64, b *bind.Lookup) {
+func (s *statement) keepLookup(m Execute, b *bind.Lookup) {
 	k, size := &s.lookups, keptOverhead
 	if b != nil {
-		size += b.Plan.Size()
+		size += b.Plan.SizeBytes() + m.TextBytes
 	}
-	if k.catalog != s.catalog || k.size+size > maxKeptSize {
+	if k.catalog != s.catalog || k.bytes+size > maxKeptBytes {
 		*k = keptLookups{catalog: s.catalog, byStatement: map[uint64]keptLookup{}}
 	}
-	k.byStatement[repeated], k.size = keptLookup{s.settings, b}, k.size+size
+	k.byStatement[m.Repeated], k.bytes = keptLookup{s.settings, b}, k.bytes+size
 }
 
 // get sends each tablet one message with its keys. The client hears nothing before the end.

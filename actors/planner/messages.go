@@ -82,6 +82,8 @@ type Execute struct {
 	Params    []expr.Const
 	// Repeated, unless 0, is the same for each run of a statement whose parameters keep their types.
 	Repeated uint64
+	// TextBytes is the length of its SQL, which a kept plan points into even after the statement is closed.
+	TextBytes int
 }
 
 // Begun says what flows between the statement and its client.

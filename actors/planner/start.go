@@ -122,7 +122,7 @@ func (s *statement) bindAndStart(m Execute, forReuse bool) {
 		return err
 	}, func() {
 		if forReuse {
-			s.keepLookup(m.Repeated, reusable)
+			s.keepLookup(m, reusable)
 		}
 		s.start(bound)
 	})

@@ -1,5 +1,7 @@
 package expr
 
+import "github.com/troupe-db/troupe/internal/types"
+
 // briefBytes is the most text that a brief program may hold.
 const briefBytes = 256 << 10
 
@@ -12,6 +14,31 @@ func IsBrief(e Expr) bool {
 		isBrief = isBrief && !(isCall && (call.volatile || call.fn.unsteady || call.isConstant()))
 	})
 	return isBrief
+}
+
+// About what a node of an expression takes, compiled, and a value besides its text.
+const nodeBytes, valueBytes = 128, 48
+
+// SizeBytes returns about the memory that e and its program take.
+func SizeBytes(e Expr) (size int) {
+	Walk(e, func(part Expr) {
+		size += nodeBytes
+		switch part := part.(type) {
+		case *Const:
+			size += len(part.Value.Text)
+		case *Call:
+			size += ValuesBytes(part.set)
+		}
+	})
+	return size
+}
+
+// ValuesBytes returns about the memory that constants take.
+func ValuesBytes(values []types.Value) (size int) {
+	for i := range values {
+		size += valueBytes + len(values[i].Text)
+	}
+	return size
 }
 
 // CompileBrief is Compile for a program that, as folding does, fails where it would be slow or make much text.

@@ -19,6 +19,9 @@ const maxKeyBytes = 4 << 10
 // pattern stands for the keys that have, in each column, one of the values of its term. A nil term allows any.
 type pattern []*term
 
+// termBytes is about what a term takes in each pattern that has it.
+const termBytes = 32
+
 // term has its values, or else an equality with an expression of the parameters.
 type term struct {
 	values   []types.Value

@@ -54,11 +54,19 @@ type Plan struct {
 // Types implements plan.Node.
 func (p *Plan) Types() []types.Type { return expr.Types(p.outputs[:p.width]) }
 
-// Size returns a measure of the plan's memory: the count of its expressions' nodes and of its terms.
-func (p *Plan) Size() int {
-	size := len(p.patterns) * len(p.Table.Key)
-	for _, e := range append(slices.Clip(p.outputs), p.filter) {
-		size += expr.Size(e)
+// SizeBytes returns about the plan's memory.
+func (p *Plan) SizeBytes() (size int) {
+	for _, e := range append(slices.Clip(p.outputs), p.filter, p.offset, p.count) {
+		size += expr.SizeBytes(e)
+	}
+	counted := map[*term]bool{}
+	for _, t := range slices.Concat(p.patterns...) {
+		if size += termBytes; counted[t] {
+			continue
+		}
+		if counted[t], size = true, size+expr.ValuesBytes(t.values); t.equality != nil {
+			size += expr.SizeBytes(t.equality.Other)
+		}
 	}
 	return size
 }
