@@ -50,15 +50,20 @@ func (c *conn) describeRows(columns []bind.Column, formats formatCodes) {
 		c.out.send(&pgproto3.NoData{})
 		return
 	}
-	fields := make([]pgproto3.FieldDescription, len(columns))
+	// Drivers ask for this with each run, so it is written in place, as rows are.
+	start := c.out.begin('T')
+	out := binary.BigEndian.AppendUint16(c.out.buffer, uint16(len(columns)))
 	for i, column := range columns {
-		fields[i] = pgproto3.FieldDescription{
-			Name: []byte(column.Name), TableOID: uint32(column.Relation), TableAttributeNumber: uint16(column.Number),
-			DataTypeOID: pgtype.OID(column.Type), DataTypeSize: pgtype.Length(column.Type),
-			TypeModifier: column.Modifier(), Format: formats.at(i),
-		}
+		out = append(append(out, column.Name...), 0)
+		out = binary.BigEndian.AppendUint32(out, uint32(column.Relation))
+		out = binary.BigEndian.AppendUint16(out, uint16(column.Number))
+		out = binary.BigEndian.AppendUint32(out, pgtype.OID(column.Type))
+		out = binary.BigEndian.AppendUint16(out, uint16(pgtype.Length(column.Type)))
+		out = binary.BigEndian.AppendUint32(out, uint32(column.Modifier()))
+		out = binary.BigEndian.AppendUint16(out, uint16(formats.at(i)))
 	}
-	c.out.send(&pgproto3.RowDescription{Fields: fields})
+	c.out.buffer = out
+	c.out.end(start)
 }
 
 func (c *conn) sendRows(e *supervision.Execution, formats formatCodes) error {
