@@ -74,7 +74,7 @@ func (d *duckDB) load(ctx context.Context, table, path string) (int64, time.Dura
 }
 
 func (d *duckDB) stream(ctx context.Context, table, path, format string) (int64, time.Duration, error) {
-	options := map[string]string{"csv": "FORMAT csv, HEADER false, AUTO_DETECT false", "json": "FORMAT json"}[format]
+	options := map[string]string{"csv": "FORMAT csv, HEADER false, AUTO_DETECT false, ALLOW_QUOTED_NULLS false", "json": "FORMAT json"}[format]
 	rows, copying, err := d.write(ctx, fmt.Sprintf("COPY %s FROM %s (%s)", table, quote(path), options))
 	if err != nil {
 		return 0, 0, err

@@ -71,7 +71,6 @@ func appendRequestID(line []byte, request int) []byte {
 type logWriter struct {
 	*rand.Rand
 	words, services *rand.Zipf
-	vocabulary      []string
 	// templates has each as often as its weight.
 	templates []*logTemplate
 	// lastRequest is that of the last line which named one.
@@ -81,9 +80,6 @@ type logWriter struct {
 func newLogWriter() *logWriter {
 	w := &logWriter{Rand: rand.New(rand.NewPCG(1, 0))}
 	w.words, w.services = rand.NewZipf(w.Rand, 1.05, 1, vocabularyWords-1), rand.NewZipf(w.Rand, 1.2, 2, uint64(len(logServices)-1))
-	for rank := range vocabularyWords {
-		w.vocabulary = append(w.vocabulary, logWord(rank))
-	}
 	for i := range logTemplates {
 		for range logTemplates[i].weight {
 			w.templates = append(w.templates, &logTemplates[i])
@@ -113,7 +109,7 @@ func (w *logWriter) appendLine(line []byte, at time.Time) []byte {
 		line = fmt.Appendf(line, `,"retryable":%t`, w.IntN(2) == 0)
 	}
 	if w.IntN(100) == 0 { // Some keys are rare.
-		line = fmt.Appendf(line, `,"flags":{"%s":true}`, w.vocabulary[w.IntN(200)])
+		line = fmt.Appendf(line, `,"flags":{"%s":true}`, vocabulary()[w.IntN(200)])
 	}
 	return append(line, "}}\n"...)
 }
@@ -126,7 +122,7 @@ func (w *logWriter) appendMessage(line []byte, template string) []byte {
 		}
 		switch template = after[1:]; after[0] {
 		case 'w':
-			line = append(line, w.vocabulary[w.words.Uint64()]...)
+			line = append(line, vocabulary()[w.words.Uint64()]...)
 		case 'n':
 			line = strconv.AppendInt(line, int64(w.number()), 10)
 		case 'a':

@@ -1,6 +1,6 @@
 // Command bench measures the shipped Troupe binary beside its peers. Run it from its own folder, on Linux:
 //
-//	go run . tpch|upsert|point|logs|load|trickle|compact|lifecycle|wide [flags]
+//	go run . tpch|clicks|star|upsert|sustain|point|logs|load|trickle|compact|lifecycle|wide [flags]
 package main
 
 import (
@@ -28,12 +28,15 @@ type config struct {
 	scale               float64
 	runs, threads       int
 
-	// queries, unless nil, are the only ones of tpch to run. With keep, its engines' data lasts and is loaded once.
+	// queries, unless nil, are the only ones of a suite to run. With keep, its engines' data lasts and is loaded once.
 	queries []int
 	keep    bool
 }
 
 var workloads = map[string]func(context.Context, config) (*report, error){
+	"clicks":    runClicks,
+	"star":      runStar,
+	"sustain":   runSustain,
 	"compact":   runCompact,
 	"lifecycle": runLifecycle,
 	"wide":      runWide,
@@ -45,10 +48,14 @@ var workloads = map[string]func(context.Context, config) (*report, error){
 	"upsert":    runUpsert,
 }
 
+var suites = []string{"tpch", "clicks", "star"}
+
 // defaultEngines are for the workloads that have other peers than DuckDB alone.
 var defaultEngines = map[string]string{
-	"point": "troupe,postgresql",
-	"logs":  "troupe,duckdb,clickhouse",
+	"point":   "troupe,postgresql",
+	"logs":    "troupe,duckdb,clickhouse",
+	"upsert":  "troupe,duckdb,clickhouse",
+	"sustain": "troupe",
 }
 
 func main() {
@@ -69,8 +76,8 @@ func run(args []string) error {
 	if err != nil {
 		return err
 	}
-	if args[0] != "tpch" && (c.keep || c.queries != nil) {
-		return errors.New("-keep and -queries are for tpch only")
+	if !slices.Contains(suites, args[0]) && (c.keep || c.queries != nil) {
+		return fmt.Errorf("-keep and -queries are for %v only", suites)
 	}
 	if args[0] != "point" && slices.Contains(c.engines, "postgresql") {
 		return errors.New("postgresql is for point only")
@@ -97,16 +104,16 @@ func run(args []string) error {
 func parseFlags(args []string, engineNames string) (config, error) {
 	var c config
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
-	flags.Float64Var(&c.scale, "sf", 1, "scale factor, which multiplies a workload's rows, or trickle's time")
+	flags.Float64Var(&c.scale, "sf", 1, "scale factor, which multiplies a workload's rows, or the time of trickle and sustain")
 	flags.IntVar(&c.runs, "runs", 5, "timed runs of each query or merge")
 	flags.IntVar(&c.threads, "threads", runtime.GOMAXPROCS(0), "threads of each engine")
 	names := flags.String("engines", engineNames, "engines to run; ratios set the first against each other")
-	flags.BoolVar(&c.keep, "keep", false, "tpch: keep the loaded data in .work for the next run, and time only warm queries")
-	flags.Func("queries", "tpch: the numbers of the queries to run, such as 3,9 (default all)", func(list string) error {
+	flags.BoolVar(&c.keep, "keep", false, "of a suite: keep the loaded data in .work for the next run, and time only warm queries")
+	flags.Func("queries", "of a suite: the numbers of the queries to run, such as 3,9 (default all)", func(list string) error {
 		for text := range strings.SplitSeq(list, ",") {
 			number, err := strconv.Atoi(text)
-			if err != nil || number < 1 || number > tpchQueries {
-				return fmt.Errorf("%q is not a number from 1 to %d", text, tpchQueries)
+			if err != nil {
+				return fmt.Errorf("%q is not a number", text)
 			}
 			c.queries = append(c.queries, number)
 		}

@@ -21,64 +21,14 @@ func runTPCH(ctx context.Context, c config) (*report, error) {
 	if err != nil {
 		return nil, fmt.Errorf("preparing TPC-H: %w", err)
 	}
-	r := &report{title: fmt.Sprintf("TPC-H at scale factor %g; medians of %d runs; every answer checked", c.scale, c.runs)}
-	if c.keep {
-		return r, measureKept(ctx, c, r, tables, queries)
-	}
-	all, err := startAll(ctx, c)
-	defer stopAll(all)
-	if r.contenders = all; err != nil {
-		return nil, err
-	}
-	if err := measureLoad(ctx, r, all, tables); err != nil {
-		return nil, err
-	}
-	if err := measureWarm(ctx, r, all, queries, c.runs); err != nil {
-		return nil, err
-	}
-	if err := measureFootprint(r, all); err != nil {
-		return nil, err
-	}
-	return r, measureCold(ctx, r, all, queries)
-}
-
-func tpchDir(c config) string { return filepath.Join(c.workDir, fmt.Sprintf("tpch-sf%g", c.scale)) }
-
-// measureKept loads only the engines that no earlier run has. A file made last, beside an engine's folder, says that one did.
-func measureKept(ctx context.Context, c config, r *report, tables []table, queries []query) (err error) {
-	dir := filepath.Join(tpchDir(c), "kept")
-	mark := func(name string) string { return filepath.Join(dir, name+".loaded") }
-	var empty []string
-	for _, name := range c.engines {
-		if _, err := os.Stat(mark(name)); err != nil {
-			if err := os.RemoveAll(filepath.Join(dir, name)); err != nil {
-				return err
-			}
-			empty = append(empty, name)
-		}
-	}
-	r.contenders, err = startAllIn(ctx, c, dir)
-	defer stopAll(r.contenders)
-	if err != nil {
-		return err
-	}
-	for _, one := range r.contenders {
-		if slices.Contains(empty, one.name) {
-			if err := measureLoad(ctx, new(report), []contender{one}, tables); err != nil {
-				return err
-			}
-			if err := os.WriteFile(mark(one.name), nil, 0o644); err != nil {
-				return err
-			}
-		}
-	}
-	return measureWarm(ctx, r, r.contenders, queries, c.runs)
+	s := suite{title: fmt.Sprintf("TPC-H at scale factor %g", c.scale), dir: suiteDir(c, "tpch"), tables: tables, queries: queries}
+	return s.run(ctx, c)
 }
 
 // prepareTPCH gets the data, schema, queries and answers from a DuckDB that is not measured.
-// It keeps its database and the exported files, and leaves the statements in files for whoever profiles one.
+// It keeps its database and the exported files.
 func prepareTPCH(ctx context.Context, c config, format string) ([]table, []query, error) {
-	dir := tpchDir(c)
+	dir := suiteDir(c, "tpch")
 	source, err := newDuckDB(ctx, c, dir)
 	if err != nil {
 		return nil, nil, err
@@ -91,29 +41,22 @@ func prepareTPCH(ctx context.Context, c config, format string) ([]table, []query
 		return nil, nil, err
 	}
 	var tables []table
-	var schema string
 	for _, name := range tpchTables {
 		t, err := exportTable(ctx, source, name, dir, format)
 		if err != nil {
 			return nil, nil, err
 		}
-		tables, schema = append(tables, t), schema+t.ddl+"\n"
+		tables = append(tables, t)
 	}
 	var queries []query
 	for number := 1; number <= tpchQueries; number++ {
-		if c.queries != nil && !slices.Contains(c.queries, number) {
-			continue
-		}
 		q, err := tpchQuery(ctx, source, number, c.scale)
-		if err == nil {
-			err = os.WriteFile(filepath.Join(dir, fmt.Sprintf("q%02d.sql", number)), []byte(q.sql), 0o644)
-		}
 		if err != nil {
 			return nil, nil, fmt.Errorf("query %d: %w", number, err)
 		}
 		queries = append(queries, q)
 	}
-	return tables, queries, os.WriteFile(filepath.Join(dir, "schema.sql"), []byte(schema), 0o644)
+	return tables, queries, nil
 }
 
 // generateTPCH fills the source unless a table made last says that an earlier run did.
