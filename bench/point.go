@@ -33,6 +33,8 @@ var (
 	upsertOne = operation{"upserts", `INSERT INTO orders VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (id) DO UPDATE SET
 		customer = excluded.customer, region = excluded.region, status = excluded.status, quantity = excluded.quantity,
 		amount = excluded.amount, ordered = excluded.ordered, updated = excluded.updated`, (*pointClient).upsert}
+	// lookUpFirst fills Troupe's cache, which unlike PostgreSQL's takes no pages from a load.
+	lookUpFirst   = operation{"first lookups after the load", lookUpOne.sql, lookUpOne.run}
 	lookUpChanged = operation{"lookups after upserts", lookUpOne.sql, lookUpOne.run}
 )
 
@@ -73,7 +75,7 @@ func runPoint(ctx context.Context, c config) (*report, error) {
 	if _, err := each(all, func(c contender) (float64, error) { return 0, c.settle(ctx) }); err != nil {
 		return nil, err
 	}
-	for _, op := range []operation{lookUpOne, lookUpList, upsertOne, lookUpChanged} {
+	for _, op := range []operation{lookUpFirst, lookUpOne, lookUpList, upsertOne, lookUpChanged} {
 		for _, connections := range []int{1, 16} {
 			if err := measureOperation(ctx, r, servers, op, connections, c.runs); err != nil {
 				return nil, err
