@@ -57,6 +57,28 @@ func (s *statement) confirm(table *catalog.Table) []publisher.Step {
 	return s.stepsFor(wholeTable(table), rowset.Write{})
 }
 
+// reconfirm fails a statement that would read what its transaction has made of a table, such as a copy or a rollup,
+// if others may have written to the table since. Only a restart loses the claim that keeps them out.
+func (s *statement) reconfirm(then func()) {
+	t, restarts := s.txn, s.self.Restarts()
+	if t.confirmedAfter == restarts || t.repeatable || len(t.edits) == 0 {
+		then()
+		return
+	}
+	confirming := slices.DeleteFunc(slices.Clone(t.steps), func(step publisher.Step) bool {
+		return step.Edit != nil || step.Grant == 0 || len(step.Segments)+len(step.Deletes) > 0 || step.Predicate != nil
+	})
+	askEach(s, len(confirming), func(i int, id uint64) tabletRequest {
+		step := confirming[i]
+		return tabletRequest{step.Tablet, tablet.Verify{
+			Address: step.Address, ID: id, Snapshot: s.snapshot.Commit, Under: tablet.Held{Txn: t.id, Grant: step.Grant}, ReplyTo: s.self.PID(),
+		}}
+	}, checked, func() {
+		t.confirmedAfter = restarts
+		then()
+	})
+}
+
 // stepsFor gives each of some tablets the same write.
 func (s *statement) stepsFor(tablets []keyShare, write rowset.Write) []publisher.Step {
 	write.Writer = s.txn.newWriter()

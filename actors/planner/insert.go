@@ -193,7 +193,8 @@ func (s *statement) lookUp(shares []keyShare, then func([]rowset.Found)) {
 	askEach(s, len(shares), func(i int, id uint64) tabletRequest {
 		share := shares[i]
 		return tabletRequest{share.Tablet, tablet.Lookup{
-			Address: share.Address, ID: id, Keys: share.keys, Snapshot: snapshot, Own: s.own(share.Tablet), ReplyTo: s.self.PID(),
+			Address: share.Address, ID: id, Keys: share.keys, Snapshot: snapshot, Own: s.own(share.Tablet),
+			Under: tablet.Held{Txn: s.txn.id, Grant: s.txn.holdings.grant(share.Tablet)}, ReplyTo: s.self.PID(),
 		}}
 	}, func(i int, m tablet.Found) error {
 		answers[i] = m.Found

@@ -144,7 +144,13 @@ func (s *statement) start(bound bind.Statement) {
 		s.abort(err)
 	} else if s.adoptsLater(targetOf(bound)) {
 		s.startOver()
-	} else if insert, isInsert := bound.(*bind.Insert); isInsert && isListed(insert.Plan) && !s.sizes.AreWanted() {
+	} else {
+		s.reconfirm(func() { s.sealAndRun(bound) })
+	}
+}
+
+func (s *statement) sealAndRun(bound bind.Statement) {
+	if insert, isInsert := bound.(*bind.Insert); isInsert && isListed(insert.Plan) && !s.sizes.AreWanted() {
 		s.run(bound)
 	} else {
 		s.sealAll(func() { s.measureSizes(func() { s.run(bound) }) })

@@ -42,6 +42,8 @@ type transaction struct {
 	isBlind  bool
 	batches  []*batch
 	holdings holdings
+	// confirmedAfter is how many restarts its claims of whole tables are known to have outlasted.
+	confirmedAfter uint64
 	// label, unless nil, is what its commit acts on.
 	label *meta.Label
 	act   publisher.LabelAct

@@ -102,6 +102,8 @@ func (t *tablet) grantOf(txn meta.TxnID) Grant {
 	return 0
 }
 
+func (t *tablet) hasLost(held Held) bool { return held.Grant != 0 && held.Grant != t.grantOf(held.Txn) }
+
 // blockers yields the transactions that a claim waits for.
 func (t *tablet) blockers(c *claim) iter.Seq[meta.TxnID] {
 	return func(yield func(meta.TxnID) bool) {

@@ -101,7 +101,15 @@ type Lookup struct {
 	// If there are writes in Own, the rows are those of Snapshot with the writes on top.
 	Snapshot meta.CommitNumber
 	Own
+	Under   Held
 	ReplyTo *actor.PID
+}
+
+// Held is a claim that a request relies on. The request is refused if a restart has lost it.
+type Held struct {
+	Txn meta.TxnID
+	// Grant is 0 for none.
+	Grant Grant
 }
 
 // Found answers a Lookup.
@@ -130,6 +138,7 @@ type Verify struct {
 	Keys []string
 	// Unwritten counts any write as a change, even new rows of a Duplicate table.
 	Unwritten bool
+	Under     Held
 	ReplyTo   *actor.PID
 }
 

@@ -99,6 +99,8 @@ func (t *tablet) lookUp(m Lookup) {
 		})
 	}
 	switch {
+	case t.hasLost(m.Under):
+		t.refuse(m, ErrClaimLost)
 	// The newest rows may have lost a column that the sender still has.
 	case len(m.Writes) > 0 || m.Table.Version < t.history.Table().Version:
 		t.read(m, m.Snapshot, m.Own, func(view *rowset.View) { run(view.NewLookup(m.Table, m.Keys)) })
@@ -119,6 +121,10 @@ var errChanged = sqlerr.New(sqlerr.SerializationFailure, "could not serialize ac
 func (t *tablet) verify(m Verify) {
 	view := t.view(m.Snapshot, m)
 	if view == nil {
+		return
+	}
+	if t.hasLost(m.Under) {
+		t.refuse(m, ErrClaimLost)
 		return
 	}
 	if m.Unwritten && t.history.WrittenSince(m.Snapshot) {

@@ -27,7 +27,10 @@ func (s *shell) Receive(ctx actor.Context) {
 			s.tree.Send(s.tree.root, Restarted{})
 		}
 		s.deliver(Started{Again: again})
-	case *actor.Restarting, *actor.Stopping:
+	case *actor.Restarting:
+		s.tree.restarts.Add(1)
+		s.end()
+	case *actor.Stopping:
 		s.end()
 	case *actor.Stopped:
 	case Restarted:

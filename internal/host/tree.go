@@ -41,6 +41,7 @@ type Tree struct {
 	strategy actor.SupervisorStrategy
 	root     *actor.PID
 	counter  atomic.Uint64
+	restarts atomic.Uint64
 }
 
 // NewTree prepares a tree whose every parent supervises by strategy.
@@ -78,6 +79,9 @@ func (t *Tree) Stop(pid *actor.PID) {
 
 // Unique returns a number that the tree has not returned before, and never 0.
 func (t *Tree) Unique() uint64 { return t.counter.Add(1) }
+
+// Restarts counts those of its actors. Unlike the message Restarted, it has risen before the new incarnation does anything.
+func (t *Tree) Restarts() uint64 { return t.restarts.Load() }
 
 // props is the one factory of Props, since a child does not inherit its parent's mailbox.
 func (t *Tree) props(name string, produce Producer) *actor.Props {
