@@ -11,6 +11,8 @@ type couriers struct {
 	mu     sync.Mutex
 	idle   []chan *mailbox
 	closed bool
+	// errands are the jobs that relays have taken.
+	errands sync.WaitGroup
 }
 
 // dispatch has one of them run a mailbox that the caller has taken.

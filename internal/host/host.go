@@ -87,6 +87,7 @@ func (m *Machine) Queue() Queue { return newQueue() }
 // Close implements Host.
 func (m *Machine) Close() {
 	// The last CPU job of an actor may hand its clean-up to the I/O pool.
+	m.couriers.errands.Wait()
 	m.cpu.close()
 	m.io.close()
 	m.couriers.close()

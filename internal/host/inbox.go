@@ -37,7 +37,7 @@ func (in *Inbox) Watch(pid *actor.PID) {
 func (in *Inbox) Close() { in.tree.system.ProcessRegistry.Remove(in.pid) }
 
 // SendUserMessage implements actor.Process.
-func (in *Inbox) SendUserMessage(_ *actor.PID, message Message) { in.queue.Put(message) }
+func (in *Inbox) SendUserMessage(_ *actor.PID, message Message) { in.queue.Put(Unrelayed(message)) }
 
 // SendSystemMessage implements actor.Process.
 func (in *Inbox) SendSystemMessage(pid *actor.PID, message Message) { in.SendUserMessage(pid, message) }

@@ -70,7 +70,7 @@ func (m *mailbox) run(r *relay) {
 		if b, isBaton := message.(*baton); isBaton && r == nil {
 			message = b.message
 		} else if isBaton {
-			b.relay, r.turns = r, r.turns+1
+			b.relay, r.turns, r.couriers = r, r.turns+1, m.couriers
 		}
 		if m.deliver(message, isSystem); count%m.throughput == 0 {
 			runtime.Gosched()

@@ -38,7 +38,7 @@ type ownMessage struct {
 
 // Contents returns what an actor will receive for a message in its mailbox.
 func Contents(posted Message) Message {
-	own, isOwn := posted.(ownMessage)
+	own, isOwn := Unrelayed(posted).(ownMessage)
 	if !isOwn {
 		return Unrelayed(posted)
 	}

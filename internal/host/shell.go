@@ -42,16 +42,17 @@ func (s *shell) Receive(ctx actor.Context) {
 		s.self.relay = message.relay
 		defer func() { s.self.relay = nil }()
 		s.deliver(message.message)
-	case ownMessage:
-		if message.self == s.self {
-			s.deliver(message.message)
-		}
 	default:
 		s.deliver(message)
 	}
 }
 
 func (s *shell) deliver(message Message) {
+	if own, isOwn := message.(ownMessage); isOwn {
+		if message = own.message; own.self != s.self {
+			return
+		}
+	}
 	if s.self.ended.Load() {
 		return
 	}
