@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -24,18 +25,24 @@ const (
 type operation struct {
 	name, sql string
 	run       func(*pointClient, context.Context) error
+	// besideScan has another connection scan the table all the while.
+	besideScan bool
 }
 
 var (
-	lookUpOne  = operation{"lookups", "SELECT * FROM orders WHERE id = $1", func(c *pointClient, ctx context.Context) error { return c.lookUp(ctx, 1) }}
-	lookUpList = operation{"lists of 10 keys", "SELECT * FROM orders WHERE id IN ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ORDER BY id",
-		func(c *pointClient, ctx context.Context) error { return c.lookUp(ctx, listedKeys) }}
-	upsertOne = operation{"upserts", `INSERT INTO orders VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (id) DO UPDATE SET
+	lookUpOne  = operation{name: "lookups", sql: "SELECT * FROM orders WHERE id = $1", run: func(c *pointClient, ctx context.Context) error { return c.lookUp(ctx, 1) }}
+	lookUpList = operation{name: "lists of 10 keys", sql: "SELECT * FROM orders WHERE id IN ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ORDER BY id",
+		run: func(c *pointClient, ctx context.Context) error { return c.lookUp(ctx, listedKeys) }}
+	upsertOne = operation{name: "upserts", sql: `INSERT INTO orders VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (id) DO UPDATE SET
 		customer = excluded.customer, region = excluded.region, status = excluded.status, quantity = excluded.quantity,
-		amount = excluded.amount, ordered = excluded.ordered, updated = excluded.updated`, (*pointClient).upsert}
+		amount = excluded.amount, ordered = excluded.ordered, updated = excluded.updated`, run: (*pointClient).upsert}
+	// upsertIfChanged depends on the stored row, and so must read it.
+	upsertIfChanged = operation{name: "upserts with a condition", run: (*pointClient).upsert, sql: upsertOne.sql + `
+		WHERE orders.customer <> excluded.customer OR orders.amount <> excluded.amount OR orders.updated <> excluded.updated`}
+	lookUpBesideScan = operation{name: "lookups beside a running scan", sql: lookUpOne.sql, run: lookUpOne.run, besideScan: true}
 	// lookUpFirst fills Troupe's cache, which unlike PostgreSQL's takes no pages from a load.
-	lookUpFirst   = operation{"first lookups after the load", lookUpOne.sql, lookUpOne.run}
-	lookUpChanged = operation{"lookups after upserts", lookUpOne.sql, lookUpOne.run}
+	lookUpFirst   = operation{name: "first lookups after the load", sql: lookUpOne.sql, run: lookUpOne.run}
+	lookUpChanged = operation{name: "lookups after upserts", sql: lookUpOne.sql, run: lookUpOne.run}
 )
 
 // pointServer is an engine with what its table should hold.
@@ -75,7 +82,7 @@ func runPoint(ctx context.Context, c config) (*report, error) {
 	if _, err := each(all, func(c contender) (float64, error) { return 0, c.settle(ctx) }); err != nil {
 		return nil, err
 	}
-	for _, op := range []operation{lookUpFirst, lookUpOne, lookUpList, upsertOne, lookUpChanged} {
+	for _, op := range []operation{lookUpFirst, lookUpOne, lookUpList, lookUpBesideScan, upsertOne, upsertIfChanged, lookUpChanged} {
 		for _, connections := range []int{1, 16} {
 			if err := measureOperation(ctx, r, servers, op, connections, c.runs); err != nil {
 				return nil, err
@@ -127,11 +134,13 @@ func measureOperation(ctx context.Context, r *report, servers []pointServer, op 
 	}
 	add(label+" (a second)", func(f roundFigures) float64 { return f.rate })
 	add("p99 (ms)", func(f roundFigures) float64 { return f.p99Milliseconds })
-	add("server CPU for each (µs)", func(f roundFigures) float64 { return f.cpuMicroseconds })
+	if !op.besideScan {
+		add("server CPU for each (µs)", func(f roundFigures) float64 { return f.cpuMicroseconds })
+	}
 	return nil
 }
 
-func (s pointServer) round(ctx context.Context, op operation, connections int, seed uint64) (f roundFigures, _ error) {
+func (s pointServer) round(ctx context.Context, op operation, connections int, seed uint64) (f roundFigures, failure error) {
 	clients := make([]pointClient, connections)
 	for i := range clients {
 		conn, err := s.connect(ctx)
@@ -143,6 +152,13 @@ func (s pointServer) round(ctx context.Context, op operation, connections int, s
 			return f, err
 		}
 		clients[i] = pointClient{conn: conn, lastBatch: s.lastBatch, number: i, of: connections, random: rand.New(rand.NewPCG(seed, uint64(i)))}
+	}
+	if op.besideScan {
+		stop, err := s.keepScanning(ctx)
+		if err != nil {
+			return f, err
+		}
+		defer func() { failure = errors.Join(failure, stop()) }()
 	}
 	cpuBefore, err := cpuTime(s.pid())
 	if err != nil {
@@ -162,6 +178,31 @@ func (s pointServer) round(ctx context.Context, op operation, connections int, s
 	times := slices.Sorted(slices.Values(slices.Concat(milliseconds...)))
 	count := float64(len(times))
 	return roundFigures{count / took.Seconds(), times[len(times)*99/100], float64((cpuAfter - cpuBefore).Microseconds()) / count}, nil
+}
+
+// keepScanning repeats a GROUP BY over the whole table until stop is called. It returns once the first has ended.
+func (s pointServer) keepScanning(ctx context.Context) (stop func() error, _ error) {
+	conn, err := s.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	scan := func() error { return conn.Exec(ctx, ordersSQL).Close() }
+	if err := scan(); err != nil {
+		return nil, errors.Join(err, conn.Close(ctx))
+	}
+	var stopped atomic.Bool
+	ended := make(chan error)
+	go func() {
+		var err error
+		for err == nil && !stopped.Load() {
+			err = scan()
+		}
+		ended <- errors.Join(err, conn.Close(ctx))
+	}()
+	return func() error {
+		stopped.Store(true)
+		return <-ended
+	}, nil
 }
 
 const preparedName = "point"
