@@ -194,6 +194,8 @@ func (c *client) execute(s *statement) (*supervision.Execution, error) {
 	}
 	if s.arguments != nil {
 		return c.repeat(s, parsed[0])
+	} else if s.isPreparedWrite(parsed[0]) {
+		return c.repeatWrite(parsed[0])
 	}
 	return c.session.Execute(parsed[0], nil)
 }

@@ -45,3 +45,24 @@ func (c *client) repeat(s *statement, parsed parse.Statement) (*supervision.Exec
 	}
 	return c.session.Repeat(c.prepared[s.sql], parsed, arguments)
 }
+
+// isPreparedWrite holds for every other INSERT and UPDATE.
+func (s *statement) isPreparedWrite(parsed parse.Statement) bool {
+	switch parsed.(type) {
+	case *parse.Insert, *parse.Update:
+		return s.number%2 == 0
+	default:
+		return false
+	}
+}
+
+// repeatWrite runs a write as a second run would, which is the first to get a plan for reuse. A statement with no effect stands in for the first.
+func (c *client) repeatWrite(parsed parse.Statement) (*supervision.Execution, error) {
+	repetition := new(supervision.Repetition)
+	e, err := c.session.Repeat(repetition, &parse.Deallocate{}, nil)
+	if err != nil {
+		return nil, err
+	}
+	e.Close()
+	return c.session.Repeat(repetition, parsed, nil)
+}

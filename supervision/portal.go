@@ -112,7 +112,7 @@ func (p *Portal) Run(limit int64) (*Execution, error) {
 		return nil, p.spent()
 	case p.Columns == nil:
 		p.ran = true
-		return s.Execute(p.statement, p.arguments)
+		return s.Repeat(p.repetition, p.statement, p.arguments)
 	case !p.ran:
 		if err := p.start(); err != nil {
 			return nil, err

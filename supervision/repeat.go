@@ -14,20 +14,34 @@ type Repetition struct {
 	id uint64
 }
 
-// Repeat is Execute for a statement that may run many times. If that looks rows up by their keys, its plan is kept.
+// Repeat is Execute for a statement that may run many times. If that reads or writes a few rows by their keys, its plan is kept.
 func (s *Session) Repeat(r *Repetition, statement parse.Statement, params []expr.Const) (*Execution, error) {
 	if r.id == 0 {
 		r.id = s.node.tree.Unique()
-	} else if _, isQuery := statement.(*parse.Select); isQuery && s.admit(statement) == nil && !s.isCanceled() {
+	} else if mayBeKept(statement) && s.admit(statement) == nil && !s.isCanceled() {
 		return s.relay(r, statement, params)
 	}
 	return s.Execute(statement, params)
 }
 
-// relay is start for a query. A lookup of rows that are in memory has ended by the time that it would wait.
-func (s *Session) relay(r *Repetition, query parse.Statement, params []expr.Const) (*Execution, error) {
-	e := s.begin(false)
-	s.node.tree.Relay(s.planner, planner.Execute{Request: s.request(e), Statement: query, Params: params, Repeated: r.id, TextBytes: r.TextBytes})
+func mayBeKept(statement parse.Statement) bool {
+	switch statement.(type) {
+	case *parse.Select, *parse.Insert, *parse.Update:
+		return true
+	default:
+		return false
+	}
+}
+
+// relay is start for such a statement. If its rows are in memory and its actors idle, it has ended by the time that it would wait.
+func (s *Session) relay(r *Repetition, statement parse.Statement, params []expr.Const) (*Execution, error) {
+	e := s.begin(s.mayCommit(statement))
+	execute := planner.Execute{Request: s.request(e), Statement: statement, Params: params, Repeated: r.id, TextBytes: r.TextBytes}
+	if e.mayCommit {
+		s.node.tree.RelayCommit(s.planner, execute)
+	} else {
+		s.node.tree.Relay(s.planner, execute)
+	}
 	s.repeatCancel()
 	if s.await(func() bool { return e.begun || e.hasEnded() }); !e.begun && e.last.Err != nil {
 		s.Fail()

@@ -53,6 +53,10 @@ func (s *statement) makeWay(insert *bind.Insert, shares []keyShare, then func())
 
 // addToBatch finishes an insert once the loader has found nothing wrong with its rows.
 func (s *statement) addToBatch(insert *bind.Insert, shares []keyShare, rows *vector.Batch) {
+	if s.alone() {
+		s.loadRows(loader.Order{Table: insert.Table, Load: generated(insert.Load)}, rows, s.finish)
+		return
+	}
 	t := s.txn
 	b := t.batchOf(insert.Table)
 	if b == nil {
@@ -68,10 +72,6 @@ func (s *statement) addToBatch(insert *bind.Insert, shares []keyShare, rows *vec
 		return
 	}
 	s.self.Send(b.pid, loader.Rows{Batch: rows})
-	if s.alone() {
-		s.finish(nil)
-		return
-	}
 	s.rerun = nil
 	for _, share := range shares {
 		for _, key := range share.keys {

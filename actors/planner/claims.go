@@ -143,7 +143,7 @@ func (s *statement) claim(wanted tablet.ClaimKind, shares []keyShare, yield, the
 		}
 		at = s.txn.holdings.note(left[0].Address, id)
 		at.freezes = at.freezes || kind == tablet.Freezing
-		s.self.Send(s.env.Tablets, tablet.Claim{
+		s.self.Pass(s.env.Tablets, tablet.Claim{
 			Address: left[0].Address, Txn: s.txn.txnID(), ID: id, Kind: kind, Keys: left[0].keys, NoWait: s.noWait, Yields: yield != nil, ReplyTo: s.self.PID(),
 		})
 	}

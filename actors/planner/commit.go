@@ -85,7 +85,7 @@ func (s *statement) commitTransaction(then func(publisher.Outcome)) {
 			return
 		}
 		moves := s.sequences.Unsaved()
-		commit := &publisher.Commit{Txn: t.txnID(), Steps: t.steps, Moves: moves, Label: t.label, Act: t.act, Advance: t.advance}
+		commit := &publisher.Commit{Txn: t.txnID(), Steps: t.steps, Moves: moves, Label: t.label, Act: t.act, Advance: t.advance, NeedsColumns: s.replaces}
 		if s.alone() && s.rerun != nil && s.builder == nil {
 			commit.BoundIn = s.catalog
 		}
@@ -106,7 +106,7 @@ func (s *statement) startCommit(commit *publisher.Commit, then func(publisher.Ou
 
 func (s *statement) sendCommit(commit *publisher.Commit) {
 	s.commit = commit
-	s.self.Send(s.env.Publisher, *commit)
+	s.self.Pass(s.env.Publisher, *commit)
 }
 
 // askOutcome does not simply repeat the Commit: a refusal may be on its way,

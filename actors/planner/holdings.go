@@ -47,7 +47,7 @@ func (h *holdings) grant(id catalog.TabletID) tablet.Grant {
 func (t *transaction) releaseClaims(after tablet.ClaimID) {
 	t.holdings.all = slices.DeleteFunc(t.holdings.all, func(at *holding) bool {
 		if at.last > after {
-			t.self.Send(t.env.Tablets, tablet.Release{Address: at.Address, Txn: t.id, After: after})
+			t.self.Pass(t.env.Tablets, tablet.Release{Address: at.Address, Txn: t.id, After: after})
 			at.last = after
 		}
 		if at.first > after {

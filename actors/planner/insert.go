@@ -16,7 +16,10 @@ import (
 )
 
 func (s *statement) insert(b *bind.Insert) {
-	s.willReturn(b.Returning)
+	if s.willReturn(b.Returning); s.mayReplace(b) {
+		plain := *b
+		b, plain.OnConflict, s.replaces = &plain, nil, true
+	}
 	start := func() {
 		if isPlain(b) {
 			s.insertPlain(b)
@@ -40,10 +43,32 @@ func (s *statement) insert(b *bind.Insert) {
 	}
 }
 
+// mayReplace reports whether an ON CONFLICT comes to the same as a Unique table's own upsert, which claims and reads nothing.
+// In a longer transaction it must hold its keys, and a key that comes twice is an error.
+func (s *statement) mayReplace(b *bind.Insert) bool {
+	values, isValues := b.Plan.(*plan.Values)
+	if b.OnConflict == nil || !b.OnConflict.Replaces || b.Returning != nil || len(b.Generate) > 0 || len(b.Table.Rollups) > 0 ||
+		!isValues || !isListed(values) || !s.alone() || s.reruns > 0 || s.rerun == nil {
+		return false
+	} else if values.Rows.Len == 1 {
+		return true
+	}
+	keys := rowset.EncodeKeys(values.Rows, b.Table.Key)
+	slices.Sort(keys)
+	return len(slices.Compact(keys)) == values.Rows.Len
+}
+
 // isPlain reports whether an insert's rows go to the loader as they are.
 func isPlain(b *bind.Insert) bool { return b.OnConflict == nil && b.Returning == nil }
 
 func (s *statement) insertPlain(b *bind.Insert) {
+	if rows := s.fewRows(b.Plan); rows != nil {
+		s.result.Rows = int64(rows.Len)
+		s.generate(b, rows, func(rows *vector.Batch) {
+			s.loadRows(loader.Order{Table: b.Table, Load: generated(b.Load)}, rows, s.finish)
+		})
+		return
+	}
 	s.startLoader(loader.Order{Table: b.Table, Load: b.Load}, func(m loader.Loaded) {
 		s.result.Rows = m.Tally.Loaded
 		s.finish(m.Steps)
@@ -94,11 +119,7 @@ func (s *statement) insertListed(b *bind.Insert, rows *vector.Batch) {
 			s.addToBatch(b, shares, rows)
 			return
 		}
-		var effect change.Effect
-		s.offload(func() (err error) {
-			effect, err = resolve(b.Table, change.NewInserter(b, s.account), rows, shares, answers)
-			return err
-		}, func() {
+		s.resolveListed(b, rows, shares, answers, func(effect change.Effect) {
 			if !s.count(effect) {
 				return
 			} else if effect.Rows == nil {
@@ -118,6 +139,22 @@ func (s *statement) insertListed(b *bind.Insert, rows *vector.Batch) {
 			s.admit(b.Table, func() { add(nil) })
 		}
 	})
+}
+
+// resolveListed works out in Receive what a few rows do. Whatever is too much for that, or fails, is left to the pool.
+func (s *statement) resolveListed(b *bind.Insert, rows *vector.Batch, shares []keyShare, answers []rowset.Found, then func(change.Effect)) {
+	areFew := loader.AreFew(rows) && !slices.ContainsFunc(answers, func(found rowset.Found) bool { return !loader.AreFew(found.Rows) })
+	if areFew && b.IsBrief() {
+		if effect, err := resolve(b.Table, change.NewBriefInserter(b, s.account), rows, shares, answers); err == nil {
+			then(effect)
+			return
+		}
+	}
+	var effect change.Effect
+	s.offload(func() (err error) {
+		effect, err = resolve(b.Table, change.NewInserter(b, s.account), rows, shares, answers)
+		return err
+	}, func() { then(effect) })
 }
 
 // checkNew fails the statement if one of its claimed keys is there already, or comes twice.
@@ -204,6 +241,9 @@ func (s *statement) lookUp(shares []keyShare, then func([]rowset.Found)) {
 
 // align returns a row for each of the keys that were shared out: the stored one, or else NULLs.
 func align(table *catalog.Table, keys int, shares []keyShare, answers []rowset.Found) (stored *vector.Batch, found []bool) {
+	if keys == 1 && answers[0].At[0] == 0 && answers[0].Rows.Len == 1 {
+		return answers[0].Rows, []bool{true}
+	}
 	nulls := vector.NewBatch(table.StoredTypes())
 	nulls.AppendValues(slices.Repeat([]types.Value{types.Null}, len(table.Columns))...)
 	picks, found := make([]vector.Pick, keys), make([]bool, keys)

@@ -6,6 +6,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/troupe-db/troupe/actors/loader"
+	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/internal/sql/change"
 	"github.com/troupe-db/troupe/internal/vector"
 )
@@ -24,12 +25,18 @@ type load struct {
 	routes  growingTable
 }
 
-func (t *transaction) startLoad(order loader.Order) *load {
+// complete fills in what an order has from its transaction.
+func (t *transaction) complete(order loader.Order) loader.Order {
 	order.Txn, order.Writer, order.Follows = t.txnID(), t.newWriter(), t.hasWritten(order.Table)
 	if order.Precommitted == nil {
 		order.Through = order.Table.NewestPlane()
 	}
 	order.Sequences = t.sequences
+	return order
+}
+
+func (t *transaction) startLoad(order loader.Order) *load {
+	order = t.complete(order)
 	l := &load{writer: order.Writer, pid: t.self.Spawn("loader", loader.Produce(t.env.Loads, order))}
 	l.routes.table, t.loads[l.writer] = order.Table, l
 	return l
@@ -72,6 +79,19 @@ func (s *statement) startLoader(order loader.Order, then func(loader.Loaded)) {
 	if order.Copy != nil {
 		s.loader.credited = func() { s.self.Send(s.client, InputCredit{s.Ref, s.loader.tally}) }
 	}
+}
+
+// loadRows loads one batch that has its generated values. A few rows need no loader.
+func (s *statement) loadRows(order loader.Order, rows *vector.Batch, then func([]publisher.Step)) {
+	if loader.AreFew(rows) {
+		if steps, ok := loader.Direct(s.env.Loads, s.txn.complete(order), rows, s.self.Random()>>1); ok {
+			then(steps)
+			return
+		}
+	}
+	s.startLoader(order, func(m loader.Loaded) { then(m.Steps) })
+	s.self.Send(s.loader.pid, loader.Rows{Batch: rows})
+	s.self.Send(s.loader.pid, loader.End{})
 }
 
 func (s *statement) toLoader() sink {

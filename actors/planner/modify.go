@@ -19,6 +19,10 @@ const narrowConflicts = 4
 // that it changes, so that it never works on stale ones. If other rows have come to match by then, it runs again.
 func (s *statement) modify(b *bind.Modify) {
 	s.willReturn(b.Returning)
+	if b.ByKey != nil {
+		s.updateByKey(b)
+		return
+	}
 	if b.Find == nil || s.conflicts > narrowConflicts || s.conflicts > 0 && s.alone() {
 		s.modifyTable(b)
 		return
@@ -33,6 +37,31 @@ func (s *statement) modify(b *bind.Modify) {
 			s.claimRows(b.Table, tablet.Exclusive, shareKeys(b.Table, found), func() { s.modifyClaimed(b, found) })
 		}
 	})
+}
+
+// updateByKey takes the same steps by lookups, with no pipeline or job.
+func (s *statement) updateByKey(b *bind.Modify) {
+	s.getRows(b.ByKey.Find, func(found *vector.Batch, _ int) {
+		if found.Len == 0 {
+			s.finish(nil)
+			return
+		}
+		s.claimRows(b.Table, tablet.Exclusive, shareKeys(b.Table, found), func() {
+			s.getRows(b.ByKey.Rows, func(rows *vector.Batch, _ int) { s.updateRows(b, found, rows) })
+		})
+	})
+}
+
+func (s *statement) updateRows(b *bind.Modify, claimed, rows *vector.Batch) {
+	switch effect, err := change.NewModifier(b, claimed).Apply(rows); {
+	case err != nil:
+		s.abort(err)
+	case !s.count(effect):
+	case effect.Rows == nil:
+		s.finish(nil)
+	default:
+		s.loadRows(loader.Order{Table: b.Table, Load: bind.Load{Checks: b.Checks}}, effect.Rows, s.finish)
+	}
 }
 
 func (s *statement) modifyTable(b *bind.Modify) {

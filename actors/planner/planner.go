@@ -61,8 +61,8 @@ type planner struct {
 	open *transaction
 	era  uint64
 	// loads are those that have not had their last word, by writer.
-	loads   map[uint64]*load
-	lookups keptLookups
+	loads map[uint64]*load
+	kept  keptPlans
 }
 
 // Produce returns the producer of a client's planner. Stopping that actor abandons its statements.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/troupe-db/troupe/actors/loader"
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
@@ -71,8 +72,20 @@ func (s *statement) feed(root plan.Node, to sink) {
 	s.startQuery(root, to)
 }
 
+// fewRows returns those of a plan that is a few constant ones, or else nil.
+func (s *statement) fewRows(root plan.Node) *vector.Batch {
+	if values, isValues := root.(*plan.Values); isValues && s.analysis == nil && loader.AreFew(values.Rows) {
+		return values.Rows
+	}
+	return nil
+}
+
 // collect takes all the rows of a plan that has few.
 func (s *statement) collect(root plan.Node, then func(*vector.Batch)) {
+	if rows := s.fewRows(root); rows != nil {
+		then(rows)
+		return
+	}
 	rows := vector.NewBatch(root.Types())
 	s.feed(root, sink{func(batch *vector.Batch) {
 		if err := s.account.Reserve(batch.SizeBytes()); err != nil {

@@ -102,7 +102,8 @@ func (p *planner) execute(m Execute, earlier attempt) {
 	if s.arguments = m.Params; !s.takeSnapshot(takesSnapshot(m.Statement)) {
 		return
 	}
-	if kept, isWanted := s.recallLookup(m.Repeated); kept != nil {
+	if kept, isWanted := s.recall(m.Repeated); kept != nil {
+		s.bound = s.snapshot.Retain()
 		s.start(kept)
 	} else {
 		s.bindAndStart(m, isWanted)
@@ -111,18 +112,21 @@ func (p *planner) execute(m Execute, earlier attempt) {
 
 func (s *statement) bindAndStart(m Execute, forReuse bool) {
 	var bound bind.Statement
-	var reusable *bind.Lookup
+	var reusable bind.Reusable
 	s.bind(func(env bind.Env) (err error) {
 		if forReuse {
 			reusable = bind.BindForReuse(m.Statement, env, m.Params)
 		}
-		if bound = reusable; reusable == nil {
+		if reusable != nil {
+			bound = reusable.With(m.Params)
+		}
+		if bound == nil {
 			bound, err = bind.Bind(m.Statement, env, m.Params)
 		}
 		return err
 	}, func() {
 		if forReuse {
-			s.keepLookup(m, reusable)
+			s.keep(m, reusable)
 		}
 		s.start(bound)
 	})

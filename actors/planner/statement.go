@@ -72,6 +72,8 @@ type statement struct {
 	restarts int
 	// claimed says that it writes rows which it has claimed, and concludes that it is a COMMIT or a ROLLBACK.
 	claimed, concludes bool
+	// replaces says that it carries out an ON CONFLICT without reading the stored rows.
+	replaces bool
 	// midway is set once it claims rows while its plan runs.
 	midway bool
 	// waits is set while another transaction holds up its claim.
@@ -93,7 +95,7 @@ type attempt struct {
 	began time.Time
 	// reruns counts them, and conflicts those that ended because rows or tables had changed.
 	reruns, conflicts int
-	// scans is set once a lookup has given up.
+	// scans is set once a lookup or a kept plan has given up.
 	scans bool
 }
 

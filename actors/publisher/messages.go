@@ -44,6 +44,8 @@ type Commit struct {
 	ReplyTo *actor.PID
 	// BoundIn, unless nil, asks for a refusal if a table that it writes or alters has lost the name that it has there.
 	BoundIn *catalog.Catalog
+	// NeedsColumns asks for a refusal if a table that it writes has been altered, as the rows would reset a new column.
+	NeedsColumns bool
 }
 
 // Outcome answers a Commit. With an error nothing committed, unless its state is 40003.

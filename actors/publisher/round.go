@@ -98,6 +98,8 @@ func (t *txn) check(c *catalog.Catalog, keeps func(*catalog.Table, Step) bool) (
 		return err
 	} else if t.BoundIn != nil && t.hasLostName(c) {
 		return sqlerr.New(sqlerr.SerializationFailure, "the table lost its name while the statement ran")
+	} else if t.NeedsColumns && slices.ContainsFunc(t.Steps, func(step Step) bool { return isRedefined(c, step.Table) }) {
+		return sqlerr.New(sqlerr.SerializationFailure, "the table was altered while the statement ran")
 	} else if t.edited != nil {
 		c = t.edited.Catalog
 	}
@@ -108,6 +110,11 @@ func (t *txn) check(c *catalog.Catalog, keeps func(*catalog.Table, Step) bool) (
 		}
 	}
 	return nil
+}
+
+func isRedefined(c *catalog.Catalog, table *catalog.Table) bool {
+	now := c.TableByID(table.ID)
+	return now == nil || now.Version != table.Version
 }
 
 func (t *txn) hasLostName(c *catalog.Catalog) bool {
@@ -149,7 +156,7 @@ func (r *round) void(s *share) {
 func (p *publisher) ask(s *share) {
 	p.round.void(s)
 	s.Table = p.definitionAfter(s)
-	p.self.Send(p.env.Tablets, tablet.Publish{Address: s.Address, Round: p.round.id, Attempt: s.attempt, After: p.last, Writes: s.writes})
+	p.self.Pass(p.env.Tablets, tablet.Publish{Address: s.Address, Round: p.round.id, Attempt: s.attempt, After: p.last, Writes: s.writes})
 }
 
 // openShare returns a tablet's part in the round that is collecting answers, or nil.

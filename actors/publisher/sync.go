@@ -63,7 +63,7 @@ func (p *publisher) startSync() {
 	}
 	p.sync = b
 	writer := p.writer
-	p.self.IO(func() host.Message { return synced{writer.Append(b.commits)} })
+	p.self.PassIO(func() host.Message { return synced{writer.Append(b.commits)} })
 }
 
 // commits deals the tablets' changes out to their transactions.
@@ -133,7 +133,7 @@ func (p *publisher) announce(b *syncBatch) {
 
 	p.tellTablets(b, nil)
 	for _, t := range txns {
-		p.self.Send(t.ReplyTo, Outcome{Txn: t.Txn, Edited: t.edited, Delay: b.round.delay(t), Opened: p.advanceBuild(t)})
+		p.self.Pass(t.ReplyTo, Outcome{Txn: t.Txn, Edited: t.edited, Delay: b.round.delay(t), Opened: p.advanceBuild(t)})
 	}
 }
 
@@ -174,7 +174,7 @@ func (p *publisher) tellTablets(b *syncBatch, err error) {
 	}
 	held := p.env.Snapshots.held()
 	tell := func(address tablet.Address, id tablet.ChangeID, changes []meta.Change) {
-		p.self.Send(p.env.Tablets, tablet.Outcome{
+		p.self.Pass(p.env.Tablets, tablet.Outcome{
 			Address: address, Change: id, Commits: numbers[address.Tablet], Base: changes[0].Base, Held: held, Err: err,
 		})
 	}

@@ -146,7 +146,7 @@ func (t *tablet) grantIfFree(c *claim) {
 		t.claims[like].absorb(c.Claim)
 		t.claims = slices.DeleteFunc(t.claims, func(other *claim) bool { return other == c })
 	}
-	t.self.Send(c.ReplyTo, Claimed{Tablet: t.Tablet, ID: c.ID, Grant: c.grant})
+	t.self.Pass(c.ReplyTo, Claimed{Tablet: t.Tablet, ID: c.ID, Grant: c.grant})
 }
 
 func (t *tablet) roundTouches(wanted *claim) bool {

@@ -49,17 +49,39 @@ func (t *tablet) publish(m Publish) {
 		}
 		return nil
 	}
-	if !c.round.InMemory() {
+	switch {
+	case c.round.InMemory():
+		for {
+			if result, done := step().(workedOut); done {
+				t.workedOut(result)
+				return
+			}
+		}
+	case areBrief(m.Writes):
+		t.begin(c.round)
+		t.self.PassJob(func() (result host.Message) {
+			for i := 0; i < len(m.Writes) && result == nil; i++ {
+				result = step()
+			}
+			return result
+		})
+	default:
 		t.begin(c.round)
 		t.self.Compute(step)
-		return
 	}
-	for {
-		if result, done := step().(workedOut); done {
-			t.workedOut(result)
-			return
+}
+
+// areBrief reports whether writes have only a few whole rows between them, whose keys one step of a job can look up.
+func areBrief(writes []Write) bool {
+	const fewRows = 64
+	var rows uint32
+	for _, w := range writes {
+		if !meta.IsSmall(w.Segments) || w.Given != nil || w.Flexible || len(w.Deletes) > 0 {
+			return false
 		}
+		rows += max(w.Segments[0].Rows, 1)
 	}
+	return rows <= fewRows
 }
 
 func (t *tablet) addToRound(round *rowset.Round, write Write) error {
@@ -100,7 +122,7 @@ func (t *tablet) workedOut(m workedOut) {
 		c.proposed, proposal.Changes = true, c.round.Changes()
 		proposal.FileDelay, proposal.TailDelay = t.fileDelay(c.publish.Table), t.env.tailDelay()
 	}
-	t.self.Send(t.env.Publisher, proposal)
+	t.self.Pass(t.env.Publisher, proposal)
 }
 
 // fileDelay returns how long a write of files should be held back. The table is the writer's, whose properties are current.

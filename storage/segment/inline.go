@@ -5,6 +5,7 @@ import (
 	"hash/crc32"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -52,12 +53,12 @@ func DecodeInline(table *catalog.Table, data []byte) (*vector.Batch, error) {
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "a small write to table %q has format version %d, and this server reads version %d",
 			table.Name, version, inlineVersion).WithHint(newerFormatHint)
 	}
-	b := vector.NewBatch(table.StoredTypes())
-	b.Len = f.Count(math.MaxInt32)
+	b, parsed := newInlineBatch(table, f.Count(math.MaxInt32)), inlinePages.Get().(*encoding.Page)
+	defer inlinePages.Put(parsed)
 	for next := 0; f.More(); {
 		id, page := catalog.ColumnID(f.Count(math.MaxUint32)), f.Sized()
 		if column := findColumn(table, id, next); column >= 0 && f.Require(b.Len > 0, "a page has no rows") {
-			if err := decodeWhole(b.Columns[column], page, b.Len); err != nil {
+			if err := decodeWhole(b.Columns[column], parsed, page, b.Len); err != nil {
 				return nil, damaged(err.Error())
 			}
 			next = column + 1
@@ -76,6 +77,26 @@ func DecodeInline(table *catalog.Table, data []byte) (*vector.Batch, error) {
 		}
 	}
 	return b, nil
+}
+
+var inlinePages = sync.Pool{New: func() any { return new(encoding.Page) }}
+
+// newInlineBatch returns a batch whose columns are yet to be filled. Those of a few rows share allocations, which would be most of their cost.
+func newInlineBatch(table *catalog.Table, rows int) *vector.Batch {
+	const fewRows = 16
+	b := &vector.Batch{Columns: make([]*vector.Vector, len(table.Columns)), Len: rows}
+	vectors := make([]vector.Vector, len(table.Columns))
+	var ints []int64
+	if rows <= fewRows {
+		ints = make([]int64, rows*len(vectors))
+	}
+	for i := range vectors {
+		v := &vectors[i]
+		if b.Columns[i], v.Type = v, table.Columns[i].StoredType(); ints != nil && v.Type.Class() == types.Integral {
+			v.Ints = ints[i*rows : i*rows : (i+1)*rows]
+		}
+	}
+	return b
 }
 
 // InlineColumns returns the columns that a small write stores. It leaves any damage for DecodeInline to report.
@@ -101,8 +122,9 @@ func findColumn(table *catalog.Table, id catalog.ColumnID, next int) int {
 	return -1
 }
 
-func decodeWhole(v *vector.Vector, data []byte, rows int) error {
-	page, err := encoding.Parse(data, v.Type, rows)
+// decodeWhole parses data in the buffers of parsed, and leaves v no share in either.
+func decodeWhole(v *vector.Vector, parsed *encoding.Page, data []byte, rows int) error {
+	page, err := parsed.Reparse(data, v.Type, rows)
 	if err != nil {
 		return err
 	}

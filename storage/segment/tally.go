@@ -43,7 +43,7 @@ func (s *columnStatistics) append(dst []byte, encoder *encoding.Encoder, registe
 func parseStatistics(data []byte, rows int) (*columnStatistics, error) {
 	f := encoding.ReadFields(data)
 	s, registers := &columnStatistics{nulls: f.Count(rows)}, vector.New(registerType)
-	if err := decodeWhole(registers, f.Bytes(f.Left()), len(s.sketch)); err != nil {
+	if err := decodeWhole(registers, new(encoding.Page), f.Bytes(f.Left()), len(s.sketch)); err != nil {
 		return nil, err
 	}
 	for i, rank := range registers.Ints {

@@ -73,6 +73,8 @@ type binder struct {
 	env    Env
 	build  expr.Builder
 	params parameters
+	// reuse is set if the statement is bound for any arguments.
+	reuse *reuseState
 
 	columns logical.Columns
 	// origins has one for each of columns.

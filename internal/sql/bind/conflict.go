@@ -9,6 +9,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/plan/logical"
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types"
 )
 
 const excludedName = "excluded"
@@ -95,8 +96,28 @@ func (in *insertion) finishUpdate(bound *OnConflict, foreseen []int) error {
 	}
 	lowers, err := in.lowers(u.updated)
 	first := u.scan.Columns[0]
-	*bound = OnConflict{Row: allPositional(u.updated.row, first), Where: positional(u.where, first), Lowers: positional(lowers, first)}
+	*bound = OnConflict{Row: in.params.allPositional(u.updated.row, first), Where: in.params.positional(u.where, first), Lowers: in.params.positional(lowers, first)}
+	bound.Replaces = bound.Where == nil && in.table.Sequence == 0 && takesProposed(in.table, bound.Row)
 	return err
+}
+
+// takesProposed reports whether an updated row is the proposed one. Without a sequence, a live row's hidden columns are all NULL.
+func takesProposed(table *catalog.Table, row []expr.Expr) bool {
+	for position, e := range row {
+		read, isColumn := e.(*expr.Column)
+		column := &table.Columns[position]
+		isAlike := column.Hidden() || slices.Contains(table.Key, position) && slices.Contains(exactKinds, column.Type.Kind)
+		if !isColumn || read.Index != len(table.Columns)+position && (read.Index != position || !isAlike) {
+			return false
+		}
+	}
+	return true
+}
+
+// exactKinds are those whose equal values cannot be told apart, as 0 and -0 can.
+var exactKinds = []types.Kind{
+	types.Bool, types.TinyInt, types.SmallInt, types.Int, types.BigInt, types.LargeInt, types.Decimal,
+	types.Text, types.Varchar, types.UUID, types.Bytea, types.Date, types.Timestamp, types.TimestampTZ,
 }
 
 func checkConflictTarget(table *catalog.Table, n *parse.OnConflict) error {

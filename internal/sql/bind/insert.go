@@ -71,6 +71,9 @@ func (b *binder) bindInsert(n *parse.Insert) (*Insert, error) {
 	if err != nil {
 		return nil, err
 	}
+	if b.reuse != nil {
+		return bound, in.checkReusable()
+	}
 	return bound, in.planRows(&bound.Plan)
 }
 
@@ -112,7 +115,7 @@ func (in *insertion) returning(n *parse.Insert, bound *Insert) (*Returning, erro
 			return nil, err
 		}
 	}
-	returning.Exprs = allPositional(returning.Exprs, first)
+	returning.Exprs = in.params.allPositional(returning.Exprs, first)
 	return returning, nil
 }
 
@@ -167,7 +170,11 @@ func (in *insertion) fromValues(s scope, n *parse.Insert, rows [][]parse.Expr) (
 				return nil, nil, err
 			}
 		}
-		if err := values.add(cells); err != nil {
+		if in.reuse != nil {
+			if err := in.reuse.takeRow(cells, len(rows) > 1 && len(in.generate) > 0); err != nil {
+				return nil, nil, err
+			}
+		} else if err := values.add(cells); err != nil {
 			return nil, nil, err
 		}
 	}

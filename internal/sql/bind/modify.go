@@ -241,6 +241,10 @@ func claimable(rows logical.Node) logical.Node {
 func (m *modification) planFind(key []expr.Expr) error {
 	m.Key = key
 	keys, ids := m.compute(m.matches, key)
+	if m.reuse != nil {
+		m.ByKey = &ByKey{Find: m.lookupOf(keys, ids)}
+		return nil
+	}
 	return m.plan(&m.Find, claimable(keys), ids)
 }
 
@@ -261,5 +265,11 @@ func (m *modification) planRows() (_ *Modify, err error) {
 		m.Returning.Exprs = expr.MapAll(m.Returning.Exprs, output)
 	}
 	node, ids := m.compute(m.node, outputs.Exprs)
+	if m.reuse != nil {
+		if m.ByKey != nil {
+			m.ByKey.Rows = m.lookupOf(node, ids)
+		}
+		return &m.Modify, nil
+	}
 	return &m.Modify, m.plan(&m.Plan, node, ids)
 }

@@ -40,7 +40,3 @@ func positional(e expr.Expr, first logical.ID) expr.Expr {
 		return e
 	})
 }
-
-func allPositional(exprs []expr.Expr, first logical.ID) []expr.Expr {
-	return expr.MapAll(exprs, func(e expr.Expr) expr.Expr { return positional(e, first) })
-}

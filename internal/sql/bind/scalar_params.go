@@ -69,6 +69,27 @@ func (p *parameters) evaluate(e expr.Expr) (types.Value, error) {
 	return expr.Evaluate(e)
 }
 
+// positional is the function of that name, but gives a column that stands for $n the position -n.
+func (p *parameters) positional(e expr.Expr, first logical.ID) expr.Expr {
+	if e == nil || p.columns == nil {
+		return positional(e, first)
+	}
+	return expr.Rewrite(e, func(part expr.Expr) expr.Expr {
+		switch column, isColumn := part.(*expr.Column); {
+		case !isColumn:
+			return part
+		case column.Index < len(p.columns): // They are the statement's first.
+			return &expr.Column{Index: -column.Index - 1, T: column.T}
+		default:
+			return &expr.Column{Index: column.Index - first, T: column.T}
+		}
+	})
+}
+
+func (p *parameters) allPositional(exprs []expr.Expr, first logical.ID) []expr.Expr {
+	return expr.MapAll(exprs, func(e expr.Expr) expr.Expr { return p.positional(e, first) })
+}
+
 func (b *binder) param(number int) (expr.Expr, error) {
 	if number <= len(b.params.columns) {
 		return b.columns.Read(b.params.columns[number-1]), nil

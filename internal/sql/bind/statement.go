@@ -62,6 +62,8 @@ type OnConflict struct {
 	Where expr.Expr
 	// Lowers, unless nil, holds for a row whose sequence would fall.
 	Lowers expr.Expr
+	// Replaces says that the outcome is always the proposed row, whatever is stored.
+	Replaces bool
 }
 
 // Returning is the result of a statement that changes rows.
@@ -103,6 +105,8 @@ type Modify struct {
 	Find plan.Node
 	// Plan yields a row for each that changes. The expressions below read its columns.
 	Plan plan.Node
+	// ByKey, unless nil, stands in for Find and Plan.
+	ByKey *ByKey
 	// Key is the changed row's key, if there is a Find.
 	Key []expr.Expr
 	// Row, unless nil, is a row to load, and RowID says where the row to mark is stored.

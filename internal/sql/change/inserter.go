@@ -35,10 +35,27 @@ type Inserter struct {
 
 // NewInserter returns an Inserter that charges the keys it remembers to account.
 func NewInserter(i *bind.Insert, account *memory.Account) *Inserter {
-	n := &Inserter{table: i.Table, account: account, returning: newReturning(i.Returning)}
+	return newInserter(i, account, expr.Compile, expr.CompileFilter)
+}
+
+// NewBriefInserter returns one that fails where it would be slow or make much text. The statement must be brief.
+func NewBriefInserter(i *bind.Insert, account *memory.Account) *Inserter {
+	return newInserter(i, account, expr.CompileBrief, expr.CompileBriefFilter)
+}
+
+func newInserter(i *bind.Insert, account *memory.Account, compile func([]expr.Expr) *expr.Program, compileFilter func(expr.Expr) *expr.Filter) *Inserter {
+	n := &Inserter{table: i.Table, account: account}
+	if r := i.Returning; r != nil && r.Exprs != nil {
+		n.returning = projection{r.Exprs, compile(r.Exprs)}
+	}
 	if c := i.OnConflict; c != nil {
 		n.written, n.validator = map[string]struct{}{}, NewValidator(i.Table, i.Load)
-		n.where, n.lowers, n.update = optionalFilter(c.Where), optionalFilter(c.Lowers), newProjection(c.Row)
+		if n.lowers = optionalFilter(c.Lowers); c.Where != nil {
+			n.where = compileFilter(c.Where)
+		}
+		if c.Row != nil {
+			n.update = projection{c.Row, compile(c.Row)}
+		}
 	}
 	return n
 }
