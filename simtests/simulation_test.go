@@ -6,13 +6,14 @@ import (
 	"maps"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	_ "github.com/troupe-db/troupe/internal/testheap"
 )
 
 var (
@@ -32,13 +33,6 @@ var (
 
 // seedsToReachAll is how many seeds must between them reach every rare path.
 const seedsToReachAll = 5000
-
-func TestMain(m *testing.M) {
-	// A run has little that lives, so collecting at the usual pace would take most of its time.
-	debug.SetGCPercent(800)
-	debug.SetMemoryLimit(1536 << 20) // A few runs do hold hundreds of megabytes, and would get nine times that.
-	os.Exit(m.Run())
-}
 
 func TestSimulation(t *testing.T) {
 	switch {

@@ -14,6 +14,7 @@ import (
 	"github.com/troupe-db/troupe/internal/format/formattest"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	_ "github.com/troupe-db/troupe/internal/testheap"
 )
 
 // spy is a host that sees each message before its actor does, and may hold it up or panic.

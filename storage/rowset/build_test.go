@@ -7,6 +7,7 @@ import (
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	_ "github.com/troupe-db/troupe/internal/testheap"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/storage/blob"

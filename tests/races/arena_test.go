@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -37,6 +38,8 @@ type arena struct {
 	conn *pgconn.PgConn
 	// background has what runs again and again during a race.
 	background []func(client) error
+	// compactions counts those that the present race has seen done.
+	compactions atomic.Int32
 }
 
 // inEach runs a test for each model with small writes, and for the first or all with files.
@@ -104,24 +107,38 @@ func (a *arena) together(racers int, run func(racer int, c client) error) {
 	}
 }
 
+const leastCompactions = 2
+
 // race is together, beside compactions both asked and unasked. It fails unless it saw some done before the last racer was.
 func (a *arena) race(racers int, run func(racer int, c client) error) {
 	a.Helper()
-	done, over := map[string]bool{}, make(chan struct{})
+	over := make(chan struct{})
+	a.compactions.Store(0)
 	var bystanders sync.WaitGroup
 	defer func() {
 		close(over)
 		bystanders.Wait()
-		if a.Logf("%d compactions", len(done)); len(done) < 2 {
+		if a.Logf("%d compactions", a.compactions.Load()); a.compactions.Load() < leastCompactions {
 			a.Error("too few compactions ran during the race")
 		}
 		harness.ExpectNoFailedCompaction(a.T, a.conn)
 	}()
-	for _, action := range append(a.background, compactor(done)) {
+	for _, action := range append(a.background, a.compactor()) {
 		c := a.connect()
 		bystanders.Go(func() { a.repeat(c, action, over) })
 	}
 	a.together(racers, run)
+}
+
+// rounds runs at least so many, and more while the race has seen too few compactions, as a short one on a busy machine may.
+func (a *arena) rounds(least int, run func(round int) error) error {
+	const most = 100
+	for round := 0; round < least || round < most && a.compactions.Load() < leastCompactions; round++ {
+		if err := run(round); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (a *arena) repeat(c client, action func(client) error, over <-chan struct{}) {
@@ -139,8 +156,8 @@ func (a *arena) repeat(c client, action func(client) error, over <-chan struct{}
 }
 
 // compactor notes the compactions that are done, and asks for one of each kind in turn.
-func compactor(done map[string]bool) func(client) error {
-	turn := 0
+func (a *arena) compactor() func(client) error {
+	done, turn := map[string]bool{}, 0
 	return func(c client) error {
 		answer, err := c.run("SELECT tablet_id, end_version FROM sys.compactions WHERE state = 'done' AND input_rowsets > 1")
 		if err != nil {
@@ -149,6 +166,7 @@ func compactor(done map[string]bool) func(client) error {
 		for _, job := range harness.Lines(answer.Rows) {
 			done[job] = true
 		}
+		a.compactions.Store(int32(len(done)))
 		turn++
 		_, err = c.run("ADMIN COMPACT TABLE t WHERE TYPE = '%s'", []string{"FULL", "CUMULATIVE", "BASE"}[turn%3])
 		return err

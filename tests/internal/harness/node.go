@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	_ "github.com/troupe-db/troupe/internal/testheap"
 	"github.com/troupe-db/troupe/supervision"
 	"github.com/troupe-db/troupe/wire/pg"
 )
@@ -23,11 +24,15 @@ func EagerLimits() supervision.Limits {
 	return limits
 }
 
+// system serves every node of a process, since making one takes as long as a short test does.
+var system = sync.OnceValue(supervision.NewSystem)
+
 // StartNode serves a node inside the test's process, where its limits can be chosen.
 // It stops when stop is called or the test ends.
 func StartNode(t testing.TB, config supervision.Config) (addr string, stop func()) {
 	t.Helper()
 	config.Logger = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+	config.System = system()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	Check(t, err)
 	node, err := supervision.Start(config)

@@ -61,6 +61,7 @@ func Launch(t testing.TB, dataDir string, flags ...string) *Process {
 	p := &Process{t: t, lines: make(chan string, 1024), exited: make(chan struct{})}
 	p.cmd = exec.Command(binary, append([]string{"--data", dataDir, "--pg", "127.0.0.1:0", "--http", "127.0.0.1:0"}, flags...)...)
 	p.cmd.Stderr = &p.stderr
+	p.cmd.Env = append(os.Environ(), "GOGC=100") // Tests of its memory need the default.
 	stdout, err := p.cmd.StdoutPipe()
 	Check(t, err)
 	Check(t, p.cmd.Start())
