@@ -61,6 +61,8 @@ func TestCheck(t *testing.T) {
 		"it sees what others commit":        {append(block(false, read(1, 2), read(5, 6, row(1, 1))), load(3, 4, one, row(1, 1))), ""},
 		"unless it is repeatable":           {append(block(true, read(1, 2), read(5, 6, row(1, 1))), load(3, 4, one, row(1, 1))), "explains read"},
 		"no write comes before its commit":  {append(block(false, bump(), read(11, 12, row(1, 2))), first(), load(9, 10, one, row(1, 5))), "another write has come between"},
+		"NOT NULL is proved on the newest":  {append(block(true, read(3, 4, row(1, 1)), ddl(7, SetNotNull{true})), first(), &Call{Op: Change{Where: Everything, Deletes: true}, Begin: 5, End: 6, Result: one}), ""},
+		"which must have no NULL":           {append(block(true, read(3, 4, row(1, 1)), ddl(7, SetNotNull{true})), first()), "error 23502"},
 		"a conflict needs another's write":  {block(true, read(1, 2), conflict()), "explains update"},
 		"and may then come":                 {append(block(true, read(1, 2), conflict()), load(3, 4, one, row(1, 1))), ""},
 	} {

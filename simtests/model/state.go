@@ -101,10 +101,10 @@ func (s state) follow(m moment) (next []state) {
 }
 
 // mayHeedNewest reports whether a call may go by the newest rows and names, whatever its snapshot.
-// A key must be unique among those, and they may refuse DDL.
+// A key must be unique among those, NOT NULL is proved on them as in PostgreSQL, and they may refuse DDL.
 func (c *Call) mayHeedNewest() bool {
 	switch c.Op.(type) {
-	case Load, AddPrimaryKey:
+	case Load, AddPrimaryKey, SetNotNull:
 		return true
 	}
 	return Defines(c.Op) && c.Result.Failed()
@@ -243,6 +243,11 @@ func (d draft) redo(call *Call, t *table, commits bool) (*table, Result) {
 	}
 	if t.born != d.born && needsTable(op) {
 		return t, NoTable
+	}
+	if o, ok := op.(SetNotNull); ok && !commits && t.exists {
+		t = t.clone()
+		t.notNull = o.NotNull
+		return t, done
 	}
 	if commits || !t.notNull || Defines(op) {
 		return d.run(call, op, t)
