@@ -36,3 +36,13 @@ func sumAVX2(values *int64, groups int, lanes *[8]int64)
 //
 //go:noescape
 func boundsAVX2(values *int64, groups int, lanes *[8]int64)
+
+// fillRunsAVX2 stores each value up to its end less first, 16 at a time. It may write 15 past the last end.
+//
+//go:noescape
+func fillRunsAVX2(dst *int64, values *int64, ends *int64, runs int, first int64)
+
+// findProbesAVX2 returns the first of 32*groups places at which the needle's bytes at the probes match, or else their count.
+//
+//go:noescape
+func findProbesAVX2(text *byte, groups int, needle *byte, probes *[4]int) int

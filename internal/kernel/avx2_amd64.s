@@ -694,3 +694,78 @@ loop:
 	VMOVDQU   Y1, 32(CX)
 	VZEROUPPER
 	RET
+
+// func fillRunsAVX2(dst *int64, values *int64, ends *int64, runs int, first int64)
+// Requires: AVX, AVX2
+TEXT ·fillRunsAVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ values+8(FP), CX
+	MOVQ ends+16(FP), DX
+	MOVQ first+32(FP), BX
+	MOVQ $0x0000000000000000, SI
+	MOVQ runs+24(FP), DI
+
+loop:
+	VPBROADCASTQ (CX), Y0
+	MOVQ         (DX), R8
+	SUBQ         BX, R8
+
+store:
+	VMOVDQU Y0, (AX)(SI*8)
+	VMOVDQU Y0, 32(AX)(SI*8)
+	VMOVDQU Y0, 64(AX)(SI*8)
+	VMOVDQU Y0, 96(AX)(SI*8)
+	ADDQ    $0x10, SI
+	CMPQ    SI, R8
+	JLT     store
+	MOVQ    R8, SI
+	ADDQ    $0x00000008, CX
+	ADDQ    $0x00000008, DX
+	DECQ    DI
+	JNZ     loop
+	VZEROUPPER
+	RET
+
+// func findProbesAVX2(text *byte, groups int, needle *byte, probes *[4]int) int
+// Requires: AVX, AVX2, MMX+
+TEXT ·findProbesAVX2(SB), NOSPLIT, $0-40
+	MOVQ         text+0(FP), AX
+	MOVQ         needle+16(FP), CX
+	MOVQ         probes+24(FP), DX
+	MOVQ         (DX), BX
+	VPBROADCASTB (CX)(BX*1), Y0
+	MOVQ         8(DX), SI
+	VPBROADCASTB (CX)(SI*1), Y1
+	MOVQ         16(DX), DI
+	VPBROADCASTB (CX)(DI*1), Y2
+	MOVQ         24(DX), DX
+	VPBROADCASTB (CX)(DX*1), Y3
+	MOVQ         groups+8(FP), R8
+
+loop:
+	PREFETCHT0 2048(AX)
+	VPCMPEQB   (AX)(BX*1), Y0, Y4
+	VPCMPEQB   (AX)(SI*1), Y1, Y5
+	VPAND      Y5, Y4, Y4
+	VPCMPEQB   (AX)(DI*1), Y2, Y5
+	VPAND      Y5, Y4, Y4
+	VPCMPEQB   (AX)(DX*1), Y3, Y5
+	VPAND      Y5, Y4, Y4
+	VPMOVMSKB  Y4, CX
+	TESTQ      CX, CX
+	JNZ        found
+	ADDQ       $0x00000020, AX
+	DECQ       R8
+	JNZ        loop
+	JMP        done
+
+found:
+	BSFQ CX, CX
+	ADDQ CX, AX
+
+done:
+	MOVQ text+0(FP), CX
+	SUBQ CX, AX
+	MOVQ AX, ret+32(FP)
+	VZEROUPPER
+	RET

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"bytes"
 	"math"
 
 	"golang.org/x/sys/cpu"
@@ -23,7 +24,7 @@ type spread struct {
 }
 
 var (
-	spreads64 [wordWidth + 1]spread
+	spreads64 [64 + 1]spread
 	spreads32 [laneWidth + 1]spread
 	// setBits lists the positions of the ones in each byte.
 	setBits [256][8]uint8
@@ -72,7 +73,7 @@ func safeGroups(packed []byte, count, width int) int {
 
 func unpackFast(dst []int64, packed []byte, width int, base int64) int {
 	groups := safeGroups(packed, len(dst), width)
-	if !useAVX2 || width > wordWidth || groups == 0 {
+	if !useAVX2 || width > wordWidth && width < 64 || groups == 0 {
 		return 0
 	}
 	s := &spreads64[width]
@@ -139,4 +140,38 @@ func boundsFast(values []int64, low, high int64) (int64, int64, int) {
 	var lanes [8]int64
 	boundsAVX2(&values[0], groups, &lanes)
 	return min(low, lanes[0], lanes[1], lanes[2], lanes[3]), max(high, lanes[4], lanes[5], lanes[6], lanes[7]), groups * 16
+}
+
+// fillRunsFast returns the number of runs that it did.
+func fillRunsFast(dst, values, ends []int64, first int) int {
+	runs := len(ends)
+	for runs > 0 && int(ends[runs-1])-first+16 > len(dst) {
+		runs--
+	}
+	if !useAVX2 || runs == 0 {
+		return 0
+	}
+	fillRunsAVX2(&dst[0], &values[:runs][0], &ends[0], runs, int64(first))
+	return runs
+}
+
+// indexFast returns a place before which the needle does not start, and whether it starts there.
+func indexFast(text, needle []byte) (at int, found bool) {
+	last := len(needle) - 1
+	if !useAVX2 || last < 1 {
+		return 0, false
+	}
+	probes := [4]int{0, last / 3, last - last/3, last}
+	// It gives up once comparing has cost more than searching, so that the time stays linear.
+	for compared := 0; len(text)-last-at >= 32 && compared <= at+1024; compared += len(needle) {
+		groups := (len(text) - last - at) / 32
+		skipped := findProbesAVX2(&text[at], groups, &needle[0], &probes)
+		if at += skipped; skipped == 32*groups {
+			break
+		} else if bytes.HasPrefix(text[at:], needle) {
+			return at, true
+		}
+		at++
+	}
+	return at, false
 }

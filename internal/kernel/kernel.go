@@ -1,4 +1,4 @@
-// Package kernel holds the innermost loops over 64-bit integers.
+// Package kernel holds the innermost loops over 64-bit integers and text.
 //
 // Each has a plain Go version, which defines it. Where the processor has AVX2,
 // assembly does as many whole groups of values as lie safely within the

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"bytes"
 	"math"
 	"math/big"
 	"math/rand/v2"
@@ -199,4 +200,44 @@ func BenchmarkKernels(b *testing.B) {
 			})
 		}
 	}
+}
+
+func TestIndexAndIsASCII(t *testing.T) {
+	onEachPath(t, func(t *testing.T, r *rand.Rand) {
+		for _, n := range slices.Repeat(lengths, 40) {
+			text, needle, letters := fenced[byte](t, n), make([]byte, r.IntN(1<<r.IntN(7)+1)), 1+r.IntN(6)
+			for _, some := range [][]byte{text, needle} {
+				for i := range some {
+					some[i] = byte('a' + r.IntN(letters))
+				}
+			}
+			if len(needle) <= n && r.IntN(2) == 0 {
+				copy(text[n-len(needle)-r.IntN(min(n-len(needle), 40)+1):], needle)
+			}
+			isASCII := n == 0 || r.IntN(2) == 0
+			if !isASCII {
+				text[r.IntN(n)] = 0x80
+			}
+			if got, want := Index(text, needle), bytes.Index(text, needle); got != want || IsASCII(text) != isASCII {
+				t.Fatalf("Index(%q, %q) = %d, want %d; IsASCII = %t", text, needle, got, want, IsASCII(text))
+			}
+		}
+	})
+}
+
+func TestFillRuns(t *testing.T) {
+	onEachPath(t, func(t *testing.T, r *rand.Rand) {
+		for _, n := range slices.Repeat(lengths, 20) {
+			values, first, longest := randomValues(t, r, r.IntN(100)), r.IntN(1000), 1<<r.IntN(8)
+			var ends, want []int64
+			for _, value := range values {
+				want = append(want, slices.Repeat([]int64{value}, 1+r.IntN(longest))...)
+				ends = append(ends, int64(first+len(want)))
+			}
+			dst := fenced[int64](t, n)
+			if got := dst[:FillRuns(dst, values, ends, first)]; !slices.Equal(got, want[:min(n, len(want))]) {
+				t.Fatalf("FillRuns of %v to %v from %d = %v", values, ends, first, got)
+			}
+		}
+	})
 }

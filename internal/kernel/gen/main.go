@@ -16,6 +16,8 @@ func main() {
 	unpack()
 	sum()
 	bounds()
+	fillRuns()
+	findProbes()
 	build.Generate()
 }
 
@@ -268,5 +270,67 @@ func bounds() {
 	}
 	build.VMOVDQU(low[0], lanes)
 	build.VMOVDQU(high[0], lanes.Offset(32))
+	finish()
+}
+
+func fillRuns() {
+	function("fillRunsAVX2", "func(dst, values, ends *int64, runs int, first int64)",
+		"stores each value up to its end less first, 16 at a time. It may write 15 past the last end.")
+	dst, values, ends, first := pointer("dst"), pointer("values"), pointer("ends"), param("first")
+	at := constant(0)
+	repeat(param("runs"), func() {
+		y, end := build.YMM(), build.GP64()
+		build.VPBROADCASTQ(values, y)
+		build.MOVQ(ends, end)
+		build.SUBQ(first, end)
+		build.Label("store")
+		for i := range 4 {
+			build.VMOVDQU(y, dst.Idx(at, 8).Offset(32*i))
+		}
+		build.ADDQ(operand.U8(16), at)
+		build.CMPQ(at, end)
+		build.JLT(operand.LabelRef("store"))
+		build.MOVQ(end, at)
+		advance(values, 8)
+		advance(ends, 8)
+	})
+	finish()
+}
+
+func findProbes() {
+	function("findProbesAVX2", "func(text *byte, groups int, needle *byte, probes *[4]int) int",
+		"returns the first of 32*groups places at which the needle's bytes at the probes match, or else their count.")
+	text, needle, probes := pointer("text"), pointer("needle"), pointer("probes")
+	var wanted [4]reg.VecVirtual
+	var places [4]operand.Mem
+	for i := range wanted {
+		probe := build.GP64()
+		build.MOVQ(probes.Offset(8*i), probe)
+		wanted[i], places[i] = build.YMM(), text.Idx(probe, 1)
+		build.VPBROADCASTB(needle.Idx(probe, 1), wanted[i])
+	}
+	hits := build.GP64()
+	repeat(param("groups"), func() {
+		// The processor's own prefetching stops at the end of each page of memory.
+		build.PREFETCHT0(text.Offset(2048))
+		all := build.YMM()
+		build.VPCMPEQB(places[0], wanted[0], all)
+		for i := 1; i < len(wanted); i++ {
+			same := build.YMM()
+			build.VPCMPEQB(places[i], wanted[i], same)
+			build.VPAND(same, all, all)
+		}
+		build.VPMOVMSKB(all, hits.As32())
+		build.TESTQ(hits, hits)
+		build.JNZ(operand.LabelRef("found"))
+		advance(text, 32)
+	})
+	build.JMP(operand.LabelRef("done"))
+	build.Label("found")
+	build.BSFQ(hits, hits)
+	build.ADDQ(hits, text.Base)
+	build.Label("done")
+	build.SUBQ(param("text"), text.Base)
+	build.Store(text.Base, build.ReturnIndex(0))
 	finish()
 }
