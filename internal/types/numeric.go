@@ -3,6 +3,7 @@ package types
 import (
 	"cmp"
 	"math"
+	"math/bits"
 	"strconv"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -65,8 +66,11 @@ func DivNumeric(a, b Value) (Value, error) {
 	if b.Int == (Int128{}) {
 		return Value{}, divisionByZero()
 	}
-	x, y := a.Int.magnitude(), b.Int.magnitude()
 	natural, scale := int(a.Scale)-int(b.Scale), min(quotientScale(a, b), MaxDigits)
+	if q, ok := divideWords(a.Int.Abs(), b.Int.Abs(), scale-natural); ok {
+		return Value{Int: q.negIf(a.Int.High^b.Int.High < 0), Scale: uint8(scale)}, nil
+	}
+	x, y := a.Int.magnitude(), b.Int.magnitude()
 	if x != (uint256{}) {
 		// This keeps the quotient to 39 digits and the dividend to 77.
 		scale = min(scale, natural+MaxDigits+y.digits()-x.digits())
@@ -80,6 +84,27 @@ func DivNumeric(a, b Value) (Value, error) {
 		q = q.add(uint256{1})
 	}
 	return fitNumeric(q, scale, a.Int.High^b.Int.High < 0)
+}
+
+// divideWords returns x * 10^shift / y, rounded, if x and y are single words and the product has at most 37 digits.
+func divideWords(x, y Int128, shift int) (q Int128, ok bool) {
+	const wordDigits = 19
+	if x.High != 0 || y.High != 0 || shift < 0 || shift > 2*wordDigits {
+		return q, false
+	}
+	lost, part := bits.Mul64(x.Low, powersOfTen[max(shift-wordDigits, 0)][0])
+	high, low := bits.Mul64(part, powersOfTen[min(shift, wordDigits)][0])
+	if lost != 0 || high >= 1<<58 {
+		return q, false
+	}
+	if y.Low == 1 {
+		return Int128{Low: low, High: int64(high)}, true
+	}
+	low, rest := bits.Div64(high%y.Low, low, y.Low)
+	if q = (Int128{Low: low, High: int64(high / y.Low)}); rest >= y.Low-rest {
+		q, _ = q.Add(Int128Of(1))
+	}
+	return q, true
 }
 
 // ModNumeric returns the remainder of a / b, which has a's sign.
@@ -108,6 +133,12 @@ func quotientScale(a, b Value) int {
 
 // leadingGroup returns v's first digit in base 10,000, and the power that it counts.
 func leadingGroup(v Value) (weight int, digit uint64) {
+	if n := v.Int.Abs(); n.High == 0 && v.Scale == 0 {
+		for digit = n.Low; digit >= 10_000; digit /= 10_000 {
+			weight++
+		}
+		return weight, digit
+	}
 	x := v.Int.magnitude()
 	if x == (uint256{}) {
 		return 0, 0
