@@ -67,6 +67,9 @@ type Regex struct {
 	// byteWork is about the most that a byte of text costs.
 	byteWork int
 	compiled *regexp.Regexp
+	// runner is tried before compiled, from the search at which it is worth making. searches counts those before.
+	runner   *runner
+	searches int
 	// walker is there if Go's own matcher cannot answer every question.
 	walker                   *walker
 	hasWordEdge, looksBehind bool
@@ -137,7 +140,22 @@ func (r *Regex) Matches(text []byte) bool {
 		return r.Find(text, 0) != nil
 	}
 	// To Go's matcher a word's edge is anywhere, so that only its refusal is certain.
-	return r.compiled.Match(text) && (!r.hasWordEdge || r.walker.find(text, 0, r.Stopped) != nil)
+	match, isKnown := r.run(text)
+	return (match != nil || !isKnown && r.compiled.Match(text)) && (!r.hasWordEdge || r.walker.find(text, 0, r.Stopped) != nil)
+}
+
+// run is runner.find. A pattern that serves only a few searches, or is large, gets no runner.
+func (r *Regex) run(text []byte) (match []int, ok bool) {
+	const fewSearches, mostStates = 16, 1024
+	if r.searches++; r.searches == fewSearches && r.byteWork > 0 && r.byteWork <= mostStates {
+		// The pattern has been compiled before.
+		parsed, _ := syntax.Parse(r.compiled.String(), syntax.Perl)
+		r.runner, _ = newRunner(parsed)
+	}
+	if r.runner == nil {
+		return nil, false
+	}
+	return r.runner.find(text)
 }
 
 // Find returns the first match that starts at an offset or after it, or nil. It lists where the match, and
@@ -152,7 +170,10 @@ func (r *Regex) Find(text []byte, from int) []int {
 	case r.isSlow(text[from:]):
 		match = r.compiled.FindReaderSubmatchIndex(&stoppable{text[from:], r.Stopped})
 	default:
-		match = r.compiled.FindSubmatchIndex(text[from:])
+		var isKnown bool
+		if match, isKnown = r.run(text[from:]); !isKnown {
+			match = r.compiled.FindSubmatchIndex(text[from:])
+		}
 	}
 	for i, offset := range match {
 		if offset >= 0 {
