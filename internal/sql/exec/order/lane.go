@@ -46,10 +46,10 @@ func (l *lane) add(b *vector.Batch) (pause bool, err error) {
 	} else {
 		l.gathered.AppendRows(b, l.cutoff.admit(s, b))
 	}
-	// Short runs tighten a cutoff sooner.
+	// Short runs tighten a cutoff sooner. The first are the shortest, since a filter may pass few rows in all.
 	limit := runRows
 	if s.top > 0 && s.top < runRows/2 {
-		limit = max(2*int(s.top), vector.BatchRows/2)
+		limit = min(max(2*int(s.top), vector.BatchRows/2), int(s.top)*(1+min(l.pagesMade, vector.BatchRows)))
 	}
 	if size := usedBytes(l.gathered); l.gathered.Len >= limit || size >= s.runBytes {
 		l.unpausedRows += l.gathered.Len
