@@ -2,6 +2,7 @@ package encoding
 
 import (
 	"github.com/troupe-db/troupe/internal/kernel"
+	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector/filter"
 )
 
@@ -15,6 +16,9 @@ type Matcher struct {
 	// codes lists the entries that meet the condition, and meets has 1 for each of them.
 	codes []int32
 	meets []int64
+	// excludes has Match keep the other rows that are not NULL. passing is its scratch.
+	excludes bool
+	passing  []uint64
 }
 
 type method uint8
@@ -30,7 +34,7 @@ const (
 
 // Prepare turns to a page, and reports whether Match can test c on it.
 func (m *Matcher) Prepare(p *Page, c *filter.Condition) bool {
-	m.page, m.method = p, byDecoding
+	m.page, m.method, m.excludes = p, byDecoding, false
 	switch {
 	case p.form == allNull:
 	case c.Test == filter.IsNull && p.nulls.scheme == 0:
@@ -40,7 +44,9 @@ func (m *Matcher) Prepare(p *Page, c *filter.Condition) bool {
 	case c.Test == filter.Between && !c.Low.Set && !c.High.Set:
 		m.method = valueRows
 	case p.form == codedText:
-		m.prepareCodes(c)
+		m.prepareCodes(c.Select(p.dict, nil, m.codes))
+	case p.form == plainText && c.Test == filter.Between && c.Low == emptyText && c.High == emptyText:
+		m.method, m.low, m.high = byRange, 0, 0
 	case p.form == integers && p.high.scheme == 0 && p.scales.scheme == 0:
 		var isRange bool
 		if m.low, m.high, isRange = c.IntRange(); isRange {
@@ -50,8 +56,27 @@ func (m *Matcher) Prepare(p *Page, c *filter.Condition) bool {
 	return m.method != byDecoding
 }
 
-func (m *Matcher) prepareCodes(c *filter.Condition) {
-	if m.codes = c.Select(m.page.dict, nil, m.codes); len(m.codes) == 0 {
+// emptyText is a bound that the lengths of plain text can answer.
+var emptyText = filter.Bound{Set: true, Inclusive: true, Value: types.TextValue("")}
+
+// PrepareLeaf is Prepare for a leaf of a search.
+func (m *Matcher) PrepareLeaf(p *Page, l *filter.Leaf) bool {
+	switch m.page, m.method = p, byDecoding; {
+	case l.IsCondition():
+		m.Prepare(p, &l.Condition)
+	case l.Infix != "" && p.form == codedText:
+		m.codes = resized(m.codes, p.dict.Len())
+		for code := range m.codes {
+			m.codes[code] = int32(code)
+		}
+		m.prepareCodes(filter.KeepContaining(p.dict, m.codes, []byte(l.Infix)))
+	}
+	m.excludes = l.Not
+	return m.method != byDecoding
+}
+
+func (m *Matcher) prepareCodes(codes []int32) {
+	if m.codes = codes; len(m.codes) == 0 {
 		m.method = noRow
 		return
 	}
@@ -69,20 +94,31 @@ func (m *Matcher) Release() { m.page = nil }
 
 // Match removes from mask each of the n rows from `from` on that fails the condition.
 func (m *Matcher) Match(mask []uint64, from, n int) {
+	if m.excludes {
+		m.passing = append(m.passing[:0], mask...)
+		m.matchValues(m.passing, from, n)
+		for i, word := range m.passing {
+			mask[i] &^= word
+		}
+	} else if m.matchValues(mask, from, n); m.method == noRow || m.method == nullRows {
+		return
+	}
+	if m.page.nulls.scheme != 0 {
+		m.page.nulls.match(mask, from, n, 0, 0)
+	}
+}
+
+// matchValues may leave the rows that are NULL.
+func (m *Matcher) matchValues(mask []uint64, from, n int) {
 	switch m.method {
 	case noRow:
 		kernel.ClearMask(mask, 0, n)
-		return
 	case nullRows:
 		m.page.nulls.match(mask, from, n, 1, 1)
-		return
 	case byRange:
 		m.page.values.match(mask, from, n, m.low, m.high)
 	case byCode:
 		m.matchCodes(mask, from, n)
-	}
-	if m.page.nulls.scheme != 0 {
-		m.page.nulls.match(mask, from, n, 0, 0)
 	}
 }
 

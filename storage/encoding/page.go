@@ -22,6 +22,7 @@ package encoding
 import (
 	"unsafe"
 
+	"github.com/troupe-db/troupe/internal/kernel"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 )
@@ -202,7 +203,7 @@ func (p *Page) Decode(v *vector.Vector, from, n int, rows []int32) {
 
 func decodeAllNull(v *vector.Vector, n int) {
 	v.Nulls = resized(v.Nulls, n)
-	fill(v.Nulls, true)
+	kernel.Fill(v.Nulls, true)
 	switch v.Type.Class() {
 	case types.Floating:
 		v.Floats = zeros(v.Floats, n)

@@ -190,22 +190,7 @@ func (s *stream) decodeRuns(dst []int64, from int) {
 		n := min(len(ends), s.ends.count-run)
 		s.inner.decodeFrames(values[:n], run)
 		s.ends.decodeFrames(ends[:n], run)
-		for i, end := range ends[:n] {
-			part := dst[filled:min(int(end)-from, len(dst))]
-			fill(part, values[i])
-			filled += len(part)
-		}
-	}
-}
-
-func fill[T any](dst []T, value T) {
-	// Past a few cache lines, copying what is filled beats storing one by one.
-	head := dst[:min(len(dst), 32)]
-	for i := range head {
-		head[i] = value
-	}
-	for done := len(head); done < len(dst); done *= 2 {
-		copy(dst[done:], dst[:done])
+		filled += kernel.FillRuns(dst[filled:], values[:n], ends[:n], from+filled)
 	}
 }
 

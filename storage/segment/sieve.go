@@ -9,6 +9,8 @@ import (
 	"github.com/troupe-db/troupe/internal/kernel"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/internal/vector/filter"
+	"github.com/troupe-db/troupe/storage/encoding"
+	"github.com/troupe-db/troupe/storage/index"
 	"github.com/troupe-db/troupe/storage/index/secondary"
 )
 
@@ -19,6 +21,10 @@ type sieve struct {
 	search *filter.Search
 	lookup *secondary.Lookup
 	cursor *cursor
+	// prepared is the page that matcher has turned to. Unless canMatch, its rows must be decoded.
+	prepared *index.Page
+	canMatch bool
+	matcher  encoding.Matcher
 }
 
 // sieves are what a scan asks of structures and of a filter.Searcher.
@@ -222,7 +228,39 @@ func (s *scanner) sift(v *sieve, mask []uint64, from, n int, tests bool) error {
 	if !tests || v.cursor == nil || settles(v.lookup, mask, from) {
 		return nil
 	}
+	if v.lookup == nil {
+		if isTested, err := s.matchLeaf(v, mask, from, n); isTested || err != nil {
+			return err
+		}
+	}
 	return s.testLeaf(v, mask, from, n)
+}
+
+// matchLeaf tests a leaf by its page's zone map or encoded values, and reports whether it could.
+func (s *scanner) matchLeaf(v *sieve, mask []uint64, from, n int) (isTested bool, err error) {
+	c, leaf := v.cursor, v.search.Leaf
+	if leaf.IsCondition() {
+		switch verdict := leaf.Judge(c.vector.Type, &c.ref.Zone); {
+		case verdict == filter.SomeRows:
+		case (verdict == filter.EveryRow) == leaf.Not:
+			clear(mask)
+			return true, nil
+		case !c.ref.Zone.HasNull:
+			return true, nil
+		}
+	} else if leaf.Infix == "" {
+		return false, nil
+	}
+	if err := c.load(s.reader); err != nil {
+		return false, err
+	}
+	if v.prepared != c.ref {
+		v.prepared, v.canMatch = c.ref, v.matcher.PrepareLeaf(c.page, leaf)
+	}
+	if v.canMatch {
+		v.matcher.Match(mask, from-c.ref.From, n)
+	}
+	return v.canMatch, nil
 }
 
 func (s *scanner) siftAny(parts []sieve, mask []uint64, from, n int, tests bool) error {

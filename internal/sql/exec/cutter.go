@@ -54,8 +54,9 @@ func textBytes(v *vector.Vector, rows []int32) int {
 	var bound int
 	switch {
 	case v.Dict != nil && v.Dict.Len() < len(rows):
-		for entry := range v.Dict.Len() {
-			bound = max(bound, len(rows)*len(v.Dict.Text(entry)))
+		offsets := v.Dict.Offsets
+		for entry := 1; entry < len(offsets); entry++ {
+			bound = max(bound, len(rows)*int(offsets[entry]-offsets[entry-1]))
 		}
 	case v.Dict != nil:
 		bound = len(rows) * len(v.Dict.Bytes)
@@ -69,8 +70,15 @@ func textBytes(v *vector.Vector, rows []int32) int {
 		return bound
 	}
 	size := 0
+	if v.Dict != nil {
+		offsets, codes := v.Dict.Offsets, v.Ints
+		for _, row := range rows {
+			size += int(offsets[codes[row]+1] - offsets[codes[row]])
+		}
+		return size
+	}
 	for _, row := range rows {
-		size += len(v.Text(int(row)))
+		size += int(v.Offsets[row+1] - v.Offsets[row])
 	}
 	return size
 }

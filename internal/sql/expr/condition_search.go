@@ -179,3 +179,22 @@ func Infixes(e Expr) (leaves []filter.Leaf) {
 	}
 	return leaves
 }
+
+// AsLeaf returns a test of one column that holds for exactly the rows for which e is true,
+// if e is an exclusion or a [NOT] LIKE that only asks for one text anywhere.
+func AsLeaf(e Expr) (filter.Leaf, bool) {
+	if c, ok := AsExclusion(e); ok {
+		return filter.Leaf{Condition: c, Not: true}, true
+	}
+	negated := Negated(e)
+	if negated != nil {
+		e = negated
+	}
+	infixes := Infixes(e)
+	if len(infixes) != 1 {
+		return filter.Leaf{}, false
+	}
+	leaf := infixes[0]
+	leaf.Not = negated != nil
+	return leaf, e.(*Call).args[1].(*Const).Value.Text == "%"+leaf.Infix+"%"
+}

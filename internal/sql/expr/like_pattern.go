@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"unicode/utf8"
 
+	"github.com/troupe-db/troupe/internal/kernel"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/vector"
 )
@@ -81,55 +82,31 @@ func (p *pattern) matches(text []byte) bool {
 	return ok && p.hasSuffix(text, p.run(last))
 }
 
-const (
-	// sampleBytes is how much of a vector's text tells which of a pattern's bytes is rarest in it.
-	sampleBytes = 1024
-	// probeBytes is how much of a run is compared before the whole pattern is tried.
-	probeBytes = 16
-)
-
-// scan matches every row of plain text by one search of its buffer, for the rarest
-// byte of the runs that may be anywhere. It declines if there is no such run.
+// scan matches every row of plain text by one search of its buffer, for the longest
+// of the runs that may be anywhere. It declines if there is no such run.
 func (p *pattern) scan(v *vector.Vector, out []int64) bool {
-	if p.hasAnyChar {
-		return false
-	}
-	offsets := v.Offsets[:len(out)+1]
-	text, at := v.Bytes[:offsets[len(out)]], int(offsets[0])
-	var counts [256]int
-	for _, c := range text[at:min(at+sampleBytes, len(text))] {
-		counts[c]++
-	}
-	var probe []byte
-	rarest := 0
+	var longest []byte
 	for i := 1; i < len(p.ends)-1; i++ {
-		run := p.run(i)
-		for place, c := range run[:min(len(run), probeBytes)] {
-			if probe == nil || counts[c] < counts[probe[rarest]] {
-				probe, rarest = run[:min(len(run), probeBytes)], place
-			}
+		if run := p.run(i); len(run) > len(longest) {
+			longest = run
 		}
 	}
-	if probe == nil {
+	if p.hasAnyChar || longest == nil {
 		return false
 	}
 	clear(out)
-	for row := 0; at+rarest < len(text); {
-		skipped := bytes.IndexByte(text[at+rarest:], probe[rarest])
-		if at += skipped; skipped < 0 {
-			break
+	offsets := v.Offsets[:len(out)+1]
+	text := v.Bytes[:offsets[len(out)]]
+	for row := 0; ; row++ {
+		skipped := kernel.Index(text[offsets[row]:], longest)
+		if skipped < 0 {
+			return true
 		}
-		if text[at] != probe[0] || !bytes.HasPrefix(text[at:], probe) {
-			at++
-			continue
-		}
-		for int(offsets[row+1]) <= at {
+		for hit := offsets[row] + uint32(skipped); offsets[row+1] <= hit; {
 			row++
 		}
-		at = int(offsets[row+1])
-		out[row] = int64(oneIf(p.matches(text[offsets[row]:at])))
+		out[row] = int64(oneIf(p.matches(text[offsets[row]:offsets[row+1]])))
 	}
-	return true
 }
 
 func (p *pattern) cutPrefix(text, run []byte) ([]byte, bool) {

@@ -6,6 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/troupe-db/troupe/internal/kernel"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 )
@@ -19,7 +20,7 @@ func characterFunctions() []function {
 	const text, integer = types.Text, types.Int
 	lower := define("lower", text, mapText(appendLower), text).neverFailing()
 	upper := define("upper", text, mapText(appendUpper), text).neverFailing()
-	length := define("length", integer, measure(utf8.RuneCount), text).neverFailing()
+	length := define("length", integer, countCharacters, text).neverFailing()
 	strpos := define("strpos", integer, position(0, 1), text, text).neverFailing()
 	startsWith := define("starts_with", types.Bool, hasPrefix, text, text).neverFailing()
 	all := []function{
@@ -114,6 +115,19 @@ func measure(length func([]byte) int) func(*step) error {
 		}
 		return nil
 	}
+}
+
+// countCharacters needs only the offsets of text that is all ASCII, which one pass over its buffer tells.
+func countCharacters(s *step) error {
+	arg := s.args[0]
+	if arg.Dict != nil || arg.isConst() || len(s.rows) <= s.length/4 || !kernel.IsASCII(arg.Bytes[arg.Offsets[0]:arg.Offsets[s.length]]) {
+		return measure(utf8.RuneCount)(s)
+	}
+	out, offsets := s.outInts(), arg.Offsets
+	for _, row := range s.live() {
+		out[row] = int64(offsets[row+1] - offsets[row])
+	}
+	return nil
 }
 
 func byteCount(text []byte) int { return len(text) }

@@ -37,7 +37,9 @@ func describeSearches(d *description, n *Scan) {
 			leaves = append(leaves, &filter.Leaf{Condition: c})
 			continue
 		}
-		c.Search.EachLeaf(func(leaf *filter.Leaf) { leaves = append(leaves, leaf) })
+		if !c.Unindexed {
+			c.Search.EachLeaf(func(leaf *filter.Leaf) { leaves = append(leaves, leaf) })
+		}
 		label := "Search"
 		if c.Hint {
 			label = "Narrowed By"

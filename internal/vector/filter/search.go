@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/troupe-db/troupe/internal/kernel"
 	"github.com/troupe-db/troupe/internal/search"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
@@ -30,6 +31,9 @@ type Leaf struct {
 	// Not holds for the rows that fail the test and are not NULL.
 	Not bool
 }
+
+// IsCondition reports whether the leaf's Condition is its test.
+func (l *Leaf) IsCondition() bool { return l.Query == nil && l.Infix == "" && !l.Elements }
 
 // AsCondition returns the form in which s travels to a scan.
 func (s Search) AsCondition() Condition {
@@ -132,13 +136,45 @@ func (r *Searcher) keepPassing(l *Leaf, v *vector.Vector, rows []int32) []int32 
 	case l.Query != nil:
 		passes = func(text []byte) bool { return r.matcher.Matches(l.Query, text) }
 	case l.Infix != "":
-		passes = func(text []byte) bool { return bytes.Contains(text, []byte(l.Infix)) }
+		return KeepContaining(v, rows, []byte(l.Infix))
 	case l.Elements:
 		passes = func(array []byte) bool { return l.holdsElement(v.Type.Element(), types.ReadArray(array)) }
 	default:
 		return l.Select(v, rows, rows)
 	}
 	return keep(rows, func(row int32) bool { return !v.IsNull(int(row)) && passes(v.Text(int(row))) })
+}
+
+// KeepContaining returns, in their buffer, those of some ascending rows in whose text an infix occurs.
+func KeepContaining(v *vector.Vector, rows []int32, infix []byte) []int32 {
+	if v.HasNulls() {
+		rows = keep(rows, func(row int32) bool { return !v.Nulls[row] })
+	}
+	// Searching a row by itself costs about as much as this many together.
+	const sparseness = 4
+	if len(rows) == 0 || v.Dict != nil || sparseness*len(rows) < int(rows[len(rows)-1]-rows[0]) {
+		return keep(rows, func(row int32) bool { return bytes.Contains(v.Text(int(row)), infix) })
+	}
+	offsets, kept := v.Offsets, rows[:0]
+	text := v.Bytes[:offsets[rows[len(rows)-1]+1]]
+	for len(rows) > 0 {
+		start := int(offsets[rows[0]])
+		skipped := kernel.Index(text[start:], infix)
+		if skipped < 0 {
+			break
+		}
+		// The last row ends after the hit. A hit that is not within one row rules out the row where it starts.
+		hit := start + skipped
+		for int(offsets[rows[0]+1]) <= hit {
+			rows = rows[1:]
+		}
+		if row := rows[0]; int(offsets[row]) <= hit {
+			if rows = rows[1:]; hit+len(infix) <= int(offsets[row+1]) {
+				kept = append(kept, row)
+			}
+		}
+	}
+	return kept
 }
 
 func (c *Condition) holdsElement(t types.Type, array types.ArrayView) bool {

@@ -86,7 +86,9 @@ func (l *lane) add(feed int, b *vector.Batch) (pause bool, err error) {
 
 // find returns the group of each of rows, and whether the keys stay within the direct map.
 func (l *lane) find(rows []int32) (groups []int32, dense bool, err error) {
-	if l.shelf != nil || l.table.len() > manyGroups {
+	// The direct map looks up each entry of a dictionary once, wherever its rows are.
+	isCoded := len(l.keys) == 1 && l.keys[0].Dict != nil && l.keys[0].Dict.Len() < vector.BatchRows && !l.policy.bypasses()
+	if !isCoded && (l.shelf != nil || l.table.len() > manyGroups) {
 		if heads := l.stretches.split(l.keys, rows); heads != nil {
 			if groups, err = l.lookUp(heads); err != nil {
 				return nil, false, err

@@ -175,6 +175,7 @@ func (l *lowering) filter(n *logical.Filter, needed set) lowered {
 		spans := partitionSpans(scan, conjuncts)
 		conditions, conjuncts = l.addSearches(scan, conditions, conjuncts)
 		conditions, conjuncts = l.castConditions(scan, conditions, conjuncts)
+		conditions, conjuncts = l.addLeaves(scan, conditions, conjuncts)
 		in = l.scan(scan, needed.union(columnsOf(conjuncts...)), conditions)
 		in.node.(*plan.Scan).Spans = spans
 	} else {

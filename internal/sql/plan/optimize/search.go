@@ -43,6 +43,38 @@ func (l *lowering) addSearches(scan *logical.Scan, conditions []filter.Condition
 	return conditions, rest
 }
 
+// addLeaves leaves to a scan the exclusions and infixes that no index answers.
+// It tests them on its pages, and then reads other columns only for the rows that pass.
+func (l *lowering) addLeaves(scan *logical.Scan, conditions []filter.Condition, conjuncts []expr.Expr) (_ []filter.Condition, rest []expr.Expr) {
+	study := searchStudy{lowering: l, scan: scan}
+	var exclusions, infixes []filter.Search
+	for _, e := range conjuncts {
+		switch leaf, ok := expr.AsLeaf(e); {
+		case !ok || len(exclusions)+len(infixes) == maxPageTests || !study.isStored(&leaf):
+			rest = append(rest, e)
+		case leaf.Infix == "":
+			exclusions = append(exclusions, filter.Search{Leaf: &leaf})
+		default:
+			infixes = append(infixes, filter.Search{Leaf: &leaf})
+		}
+	}
+	if leaves := append(exclusions, infixes...); leaves != nil {
+		c := joined(leaves, true).AsCondition()
+		c.Unindexed = true
+		conditions = append(conditions, c)
+	}
+	return conditions, rest
+}
+
+// maxPageTests bounds the memory and the work that they add to each step of a scan.
+const maxPageTests = 16
+
+// isStored reports whether pages hold the very values that a leaf tests.
+func (s *searchStudy) isStored(leaf *filter.Leaf) bool {
+	table, position := s.scan.Table, s.position(leaf)
+	return position < len(table.Columns) && table.Columns[position].Path == nil && table.CanIndex(position)
+}
+
 // joined returns some searches under AND, or else under OR.
 func joined(parts []filter.Search, all bool) filter.Search {
 	switch {
