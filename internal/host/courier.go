@@ -13,6 +13,8 @@ type couriers struct {
 	closed bool
 	// errands are the jobs that relays have taken.
 	errands sync.WaitGroup
+	// courtesy is what relays ask of the CPU pool.
+	courtesy courtesy
 }
 
 // dispatch has one of them run a mailbox that the caller has taken.

@@ -44,9 +44,9 @@ type Machine struct {
 
 // NewMachine returns a host whose CPU pool has that many threads.
 func NewMachine(threads int) *Machine {
-	cpu := newPool(threads)
-	cpu.relieves = true
-	return &Machine{threads: threads, cpu: cpu, io: newPool(ioThreads)}
+	m := &Machine{threads: threads, cpu: newPool(threads), io: newPool(ioThreads)}
+	m.cpu.relieves, m.cpu.courtesy = true, &m.couriers.courtesy
+	return m
 }
 
 // Now implements Host.

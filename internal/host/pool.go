@@ -21,6 +21,8 @@ const (
 	stallTime = 50 * time.Millisecond
 	// reliefFactor bounds how many times its limit of goroutines a stalled pool starts.
 	reliefFactor = 8
+	// briefStep is too short to hold anyone up, and may itself be a part of a brief request.
+	briefStep = 100 * time.Microsecond
 )
 
 type task struct {
@@ -34,6 +36,8 @@ type pool struct {
 	limit int
 	// relieves says that another goroutine starts if all have stalled. One that stalled ends with its step.
 	relieves bool
+	// courtesy may be nil.
+	courtesy *courtesy
 	workers  sync.WaitGroup
 
 	mu     sync.Mutex
@@ -108,7 +112,11 @@ func (p *pool) work() {
 		if !t.step() {
 			t.step = nil
 		}
-		t = p.next(t, time.Since(began))
+		took := time.Since(began)
+		if p.courtesy != nil && took >= briefStep {
+			p.courtesy.giveWay()
+		}
+		t = p.next(t, took)
 	}
 }
 

@@ -64,6 +64,9 @@ func (t *Tree) relay(to *actor.PID, message Message, takes errands) {
 		for i := 0; i < len(r.due); i++ {
 			r.due[i].run(r)
 		}
+		if r.couriers != nil && takes != allErrands {
+			r.couriers.courtesy.ask()
+		}
 		errand := r.errand
 		if r.due, r.errand = r.due[:0], nil; errand == nil {
 			return
