@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -117,5 +118,43 @@ func TestARelayLeavesActorsThatNeverRest(t *testing.T) {
 	tree.Relay(tree.Root(), 0)
 	if <-done; relayed > maxTurns {
 		t.Errorf("the relay delivered %d messages to one actor", relayed)
+	}
+}
+
+func TestOnlyACommitsRelayRunsJobsAndThenOneSync(t *testing.T) {
+	type stacks struct {
+		taken []string
+		done  chan []string
+	}
+	tree := startChain[stacks](t, func(self *Self, message Message) {
+		m, isOurs := message.(stacks)
+		job := func() Message { return stacks{append(m.taken, string(debug.Stack())), m.done} }
+		switch {
+		case !isOurs:
+		case len(m.taken) == 0:
+			self.PassJob(job)
+		case len(m.taken) < 3:
+			self.PassIO(job)
+		default:
+			m.done <- m.taken
+		}
+	})
+	done, ranBoth := make(chan []string, 1), false
+	isCallers := func(stack string) bool { return strings.Contains(stack, "testing.tRunner") }
+	// The actors may be busy with their start, or with the end of the last try.
+	for try := 0; try < 100_000 && (try < 100 || !ranBoth); try++ {
+		if tree.Relay(tree.Root(), stacks{done: done}); slices.ContainsFunc(<-done, isCallers) {
+			t.Fatal("a query's relay ran a job")
+		}
+		runtime.Gosched()
+		tree.RelayCommit(tree.Root(), stacks{done: done})
+		taken := <-done
+		if ranBoth = ranBoth || isCallers(taken[0]) && isCallers(taken[1]); isCallers(taken[2]) {
+			t.Fatal("the caller waited for a second sync")
+		}
+		runtime.Gosched()
+	}
+	if !ranBoth {
+		t.Error("the jobs never ran on the caller's goroutine")
 	}
 }
