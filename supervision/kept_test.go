@@ -167,3 +167,30 @@ func TestAnUpsertThatReadsNothingKeepsAColumnAddedMeanwhile(t *testing.T) {
 	must(t, <-ended)
 	c.expect("SELECT * FROM t", "1 3 5")
 }
+
+func TestConcurrentKeptWritesLoseNoUpdate(t *testing.T) {
+	const clients, each, keys = 8, 120, 3
+	n := startNode(t, t.TempDir(), DefaultLimits())
+	c := n.client()
+	c.run(upsertTable)
+	must(t, c.copy("t", pairs(0, 10_000, 0)))
+	var running sync.WaitGroup
+	for range clients {
+		c := n.client()
+		writes := []func(...int64) string{
+			c.prepareWrite("UPDATE t SET v = v + 1 WHERE k = $1"),
+			c.prepareWrite("INSERT INTO t VALUES ($1, 1) ON CONFLICT (k) DO UPDATE SET v = t.v + excluded.v"),
+			c.prepareWrite(fmt.Sprintf("INSERT INTO t VALUES ($1 + %d, 1000) ON CONFLICT (k) DO UPDATE SET v = excluded.v", keys)),
+			c.prepareWrite(fmt.Sprintf("INSERT INTO t VALUES ($1 + %d, 1000)", keys)),
+		}
+		running.Go(func() {
+			for i := range each {
+				if got := writes[i%len(writes)](int64(i%keys), 0, 0); !strings.HasSuffix(got, " 1 ") {
+					t.Error(got)
+				}
+			}
+		})
+	}
+	running.Wait()
+	c.expect("SELECT count(*), sum(v) FROM t", fmt.Sprint(10_000, " ", clients*each/2+keys*1000))
+}

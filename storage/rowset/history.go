@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/segment"
@@ -85,7 +86,7 @@ func (s *Store) Restore(id catalog.TabletID, table *catalog.Table, stored meta.T
 		if meta.IsSmall(rowset.Segments) && rowset.Retired != tailRetired {
 			h.sealed, tailRetired = true, rowset.Retired
 		}
-		if err := h.add(rowset); err != nil {
+		if err := h.add(rowset, nil); err != nil {
 			return nil, err
 		}
 	}
@@ -116,12 +117,13 @@ func (h *History) Backlog() (runs int) {
 	return runs
 }
 
-func (h *History) apply(change meta.Change, commit meta.CommitNumber) error {
+// apply takes the rows of a small write in the history's table, or nil if they are yet to be decoded.
+func (h *History) apply(change meta.Change, commit meta.CommitNumber, rows *vector.Batch) error {
 	if change.Base != h.revision || change.Add.ID != h.revision+1 {
 		panic(fmt.Sprintf("rowset: a change from revision %d applied at %d", change.Base, h.revision))
 	}
 	h.present = nil
-	if err := h.add(meta.StoredRowset{Rowset: change.Add, Added: commit}); err != nil {
+	if err := h.add(meta.StoredRowset{Rowset: change.Add, Added: commit}, rows); err != nil {
 		return err
 	}
 	h.revision++
@@ -142,13 +144,13 @@ func (h *History) apply(change meta.Change, commit meta.CommitNumber) error {
 	return nil
 }
 
-func (h *History) add(rowset meta.StoredRowset) (err error) {
+func (h *History) add(rowset meta.StoredRowset, rows *vector.Batch) (err error) {
 	e := &entry{StoredRowset: rowset}
 	if e.predicate, err = decodePredicate(h.table, rowset.Predicate); err != nil {
 		return err
 	}
 	if meta.IsSmall(rowset.Segments) {
-		if err := h.addToTail(e); err != nil {
+		if err := h.addToTail(e, rows); err != nil {
 			return err
 		}
 	} else {
@@ -170,7 +172,7 @@ func (h *History) add(rowset meta.StoredRowset) (err error) {
 	return nil
 }
 
-func (h *History) addToTail(e *entry) error {
+func (h *History) addToTail(e *entry, rows *vector.Batch) (err error) {
 	table, fits := h.storedIn(e.Segments[0].Inline), false
 	if !h.sealed {
 		open := h.tails[len(h.tails)-1]
@@ -181,9 +183,10 @@ func (h *History) addToTail(e *entry) error {
 			table = open.table
 		}
 	}
-	rows, err := segment.DecodeInline(table, e.Segments[0].Inline)
-	if err != nil {
-		return err
+	if rows == nil || table != h.table {
+		if rows, err = segment.DecodeInline(table, e.Segments[0].Inline); err != nil {
+			return err
+		}
 	}
 	if !fits {
 		next := newTail(table)

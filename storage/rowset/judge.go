@@ -98,13 +98,22 @@ func (s *Search) duplicate(own subject, key int32) error {
 	return DuplicateKey(s.table, values)
 }
 
+func (s *Search) decodeSmall() (own subject, err error) {
+	own = subject{segment: s.write.Segments[0], keys: new(keys.Block)}
+	if own.rows, err = segment.DecodeInline(s.table, own.segment.Inline); err == nil {
+		encodeColumns(own.keys, own.rows, s.table.Key)
+	}
+	return own, err
+}
+
 // resolveSmall settles a small write in one step. A partial update's rows are completed in place.
 func (s *Search) resolveSmall() (done bool, err error) {
-	own := subject{segment: s.write.Segments[0], keys: new(keys.Block)}
-	if own.rows, err = segment.DecodeInline(s.table, own.segment.Inline); err != nil {
-		return false, err
+	own := s.few
+	if own.rows == nil {
+		if own, err = s.decodeSmall(); err != nil {
+			return false, err
+		}
 	}
-	encodeColumns(own.keys, own.rows, s.table.Key)
 	older := s.rowsAfter(0)
 	hits, missed, err := older.find(own.keys, allRows(own.rows.Len))
 	if err != nil {

@@ -7,6 +7,8 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/internal/vector/keys"
 	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/segment"
@@ -27,6 +29,9 @@ type Round struct {
 	doomed Losers
 	// smallAt has the first row in small of each of its segments.
 	smallAt map[blob.ID]int32
+	// unexposed are writes of a few rows that are not yet in small, and hashes has their keys'. Most rounds have no key twice.
+	unexposed []*Search
+	hashes    map[uint64]bool
 	// deletes says that some write marks rows by id. added has the segments so far, if a later write needs them.
 	deletes bool
 	added   map[blob.ID]bool
@@ -79,6 +84,15 @@ func (r *Round) Step() (done bool, refused meta.TxnID, err error) {
 		if slices.ContainsFunc(s.strays, func(id blob.ID) bool { return !r.added[id] }) {
 			return false, s.write.Txn, errRowsMoved
 		}
+		if err := r.decodeIfFew(s); err != nil {
+			return false, s.write.Txn, err
+		}
+		if !r.isApart(s) {
+			for _, earlier := range r.unexposed {
+				r.exposeRows(earlier.few.segment, earlier.few.rows)
+			}
+			r.unexposed, r.hashes = nil, nil
+		}
 		s.earlier, s.doomed = r.files, r.doomed
 		if r.small != nil {
 			s.earlier = append(slices.Clip(r.files), piece{span: r.small.span(0, int32(r.small.rows.Len), outdone)})
@@ -89,6 +103,28 @@ func (r *Round) Step() (done bool, refused meta.TxnID, err error) {
 		err = r.conclude(s)
 	}
 	return len(r.changes) == len(r.searches), s.write.Txn, err
+}
+
+// decodeIfFew decodes a write of a few whole rows, once for its search, for those of later writes, and for the tail.
+func (r *Round) decodeIfFew(s *Search) (err error) {
+	const fewRows = 16
+	if w := &s.write; r.table.MergeOnWrite && s.table == r.table && meta.IsSmall(w.Segments) && w.Segments[0].Rows <= fewRows && w.Given == nil && !w.Flexible {
+		s.few, err = s.decodeSmall()
+	}
+	return err
+}
+
+// isApart reports whether a write is sure to have none of the keys of those that are unexposed.
+func (r *Round) isApart(s *Search) bool {
+	if s.few.rows == nil {
+		return false
+	}
+	for i := range s.few.keys.Len() {
+		if r.hashes[keys.Hash(s.few.keys.At(i))] {
+			return false
+		}
+	}
+	return true
 }
 
 func (r *Round) conclude(s *Search) (err error) {
@@ -108,7 +144,7 @@ func (r *Round) conclude(s *Search) (err error) {
 	}
 	if n+1 < len(r.searches) && r.table.MergeOnWrite {
 		r.doomed.include(losers)
-		if err := r.expose(change.Add.Segments); err != nil {
+		if err := r.expose(s, change.Add.Segments); err != nil {
 			return err
 		}
 		r.markSmall(losers)
@@ -123,7 +159,16 @@ func (r *Round) conclude(s *Search) (err error) {
 }
 
 // expose lets the later writes of the round find a write's rows.
-func (r *Round) expose(segments []meta.Segment) error {
+func (r *Round) expose(s *Search, segments []meta.Segment) error {
+	if s.few.rows != nil {
+		if r.unexposed = append(r.unexposed, s); r.hashes == nil {
+			r.hashes = map[uint64]bool{}
+		}
+		for i := range s.few.keys.Len() {
+			r.hashes[keys.Hash(s.few.keys.At(i))] = true
+		}
+		return nil
+	}
 	if !meta.IsSmall(segments) {
 		for _, file := range segments {
 			r.files = append(r.files, piece{file: file})
@@ -131,15 +176,18 @@ func (r *Round) expose(segments []meta.Segment) error {
 		return nil
 	}
 	rows, err := segment.DecodeInline(r.table, segments[0].Inline)
-	if err != nil {
-		return err
+	if err == nil {
+		r.exposeRows(segments[0], rows)
 	}
+	return err
+}
+
+func (r *Round) exposeRows(seg meta.Segment, rows *vector.Batch) {
 	if r.small == nil {
 		r.small, r.smallAt = newTail(r.table), map[blob.ID]int32{}
 	}
-	r.smallAt[segments[0].ID] = int32(r.small.rows.Len)
-	r.small.add(segments[0], rows)
-	return nil
+	r.smallAt[seg.ID] = int32(r.small.rows.Len)
+	r.small.add(seg, rows)
 }
 
 // outdone is the version from which a row of small is dead.
@@ -184,7 +232,7 @@ func (r *Round) Install(commits []meta.CommitNumber, held meta.Held) error {
 	h := r.history
 	h.table = r.table
 	for i, change := range r.changes {
-		if err := h.apply(change, commits[i]); err != nil {
+		if err := h.apply(change, commits[i], r.searches[i].few.rows); err != nil {
 			return err
 		}
 		if r.searches[i].write.marksRows() {

@@ -87,9 +87,14 @@ func (r *Router) locate(batch *vector.Batch) (_ *catalog.Partition, err error) {
 	return &r.routes.Partitions[r.located[0]], nil
 }
 
+// loneRowBytes bounds a batch of one row that is a run as it stands. A larger one may be mostly spare room, which a copy sheds.
+const loneRowBytes = 1 << 10
+
 func (r *Router) appendRun(runs []Run, tablet catalog.TabletID, batch *vector.Batch, rows []int32) ([]Run, error) {
 	if len(rows) == 0 {
 		return runs, nil
+	} else if batch.Len == 1 && batch.SizeBytes() <= loneRowBytes {
+		return append(runs, Run{tablet, batch}), nil
 	}
 	groups := r.rule.group(&r.rowKeys, rows, &r.sorter)
 	if err := r.rule.firstConflict(batch, groups); err != nil {

@@ -76,6 +76,9 @@ type Search struct {
 	earlier []piece
 	doomed  Losers
 
+	// few, if it has rows, is the whole write, which its round has decoded.
+	few subject
+
 	begun bool
 	tasks []task
 	// unsynced are the rebuilt files that this search has written.

@@ -132,7 +132,7 @@ func (s *Swap) Changes() []meta.Change {
 func (s *Swap) Install(commits []meta.CommitNumber) error {
 	h := s.history
 	for i, r := range s.parts {
-		if err := h.apply(r.change, commits[i]); err != nil {
+		if err := h.apply(r.change, commits[i], nil); err != nil {
 			return err
 		}
 		for _, seg := range r.change.Add.Segments {
