@@ -8,6 +8,7 @@ import (
 
 	"github.com/troupe-db/troupe/actors/planner"
 	"github.com/troupe-db/troupe/actors/publisher"
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/simtests/model"
 	"github.com/troupe-db/troupe/simtests/world"
@@ -21,7 +22,9 @@ type doubt struct {
 	// sent says that the publisher has had a Commit from it.
 	planner     string
 	asked, sent bool
-	answered    int64
+	// isApart says that its last Commit only made partitions for it, after which it may find nothing to write.
+	isApart  bool
+	answered int64
 	// givenUp is the moment from which its client expects no result, or 0.
 	givenUp int64
 }
@@ -154,15 +157,24 @@ func (s *simulation) follow(e *world.Event) {
 				d.planner = e.Actor()
 			}
 		case publisher.Commit:
-			d.sent = d.sent || e.Sender() == d.planner
+			if e.Sender() == d.planner {
+				d.sent, d.isApart = true, onlyEnsuresPartitions(m)
+			}
 		case publisher.Ask:
 			d.asked = d.asked || e.Sender() == d.planner
 		case publisher.Outcome:
-			if d.givenUp == 0 && e.Actor() == d.planner && m.Err == nil {
+			if d.givenUp == 0 && e.Actor() == d.planner && m.Err == nil && !d.isApart {
 				d.answered = e.Moment
 			}
 		}
 	}
+}
+
+func onlyEnsuresPartitions(commit publisher.Commit) (ensures bool) {
+	if len(commit.Steps) == 1 {
+		_, ensures = commit.Steps[0].Edit.(catalog.EnsurePartitions)
+	}
+	return ensures
 }
 
 func isProcessOf(client, name string) bool {
