@@ -43,9 +43,11 @@ func (m *Matcher) Prepare(p *Page, c *filter.Condition) bool {
 		m.method = nullRows
 	case c.Test == filter.Between && !c.Low.Set && !c.High.Set:
 		m.method = valueRows
+	case p.form == codedText && isEmptyText(c):
+		m.prepareCodes(appendEmpty(m.codes[:0], p.dict.Offsets))
 	case p.form == codedText:
 		m.prepareCodes(c.Select(p.dict, nil, m.codes))
-	case p.form == plainText && c.Test == filter.Between && c.Low == emptyText && c.High == emptyText:
+	case p.form == plainText && isEmptyText(c):
 		m.method, m.low, m.high = byRange, 0, 0
 	case p.form == integers && p.high.scheme == 0 && p.scales.scheme == 0:
 		var isRange bool
@@ -56,8 +58,19 @@ func (m *Matcher) Prepare(p *Page, c *filter.Condition) bool {
 	return m.method != byDecoding
 }
 
-// emptyText is a bound that the lengths of plain text can answer.
-var emptyText = filter.Bound{Set: true, Inclusive: true, Value: types.TextValue("")}
+// isEmptyText reports whether c asks for the empty text, which lengths alone can tell.
+func isEmptyText(c *filter.Condition) bool {
+	return c.Test == filter.Between && c.Low == c.High && c.Low == filter.Bound{Set: true, Inclusive: true, Value: types.TextValue("")}
+}
+
+func appendEmpty(codes []int32, offsets []uint32) []int32 {
+	for code, end := range offsets[1:] {
+		if end == offsets[code] {
+			codes = append(codes, int32(code))
+		}
+	}
+	return codes
+}
 
 // PrepareLeaf is Prepare for a leaf of a search.
 func (m *Matcher) PrepareLeaf(p *Page, l *filter.Leaf) bool {

@@ -215,11 +215,17 @@ func (s *stream) gather(dst []int64, from int, rows []int32) {
 // match removes from mask each of the n values from position `from` on that lies outside [low, high].
 func (s *stream) match(mask []uint64, from, n int, low, high int64) {
 	switch {
+	case low > high:
+		kernel.ClearMask(mask, 0, n)
 	case s.scheme == dictionary:
 		first, _ := slices.BinarySearch(s.entries, low)
 		end := sort.Search(len(s.entries), func(i int) bool { return s.entries[i] > high })
 		s.inner.match(mask, from, n, int64(first), int64(end-1))
-	case s.scheme == runLength || s.scheme == plain || from%64 != 0:
+	case s.scheme == runLength:
+		for done := 0; done < n; done += matchedRunRows {
+			s.matchRuns(mask[done/64:], from+done, min(n-done, matchedRunRows), low, high)
+		}
+	case s.scheme == plain || from%64 != 0:
 		s.matchDecoding(mask, from, n, low, high)
 	default:
 		for done := 0; done < n; {
@@ -232,6 +238,42 @@ func (s *stream) match(mask []uint64, from, n int, low, high int64) {
 			}
 			done += count
 		}
+	}
+}
+
+const matchedRunRows = 4096
+
+// matchRuns tests each run once. It marks the rows at which the verdict changes, and then carries each change on through the words.
+func (s *stream) matchRuns(mask []uint64, from, n int, low, high int64) {
+	var changes [matchedRunRows/64 + 1]uint64
+	var values, ends [64]int64
+	var failed uint64
+	// Whole groups of eight unpack fastest. The runs that end before `from` all leave their marks on the first row.
+	for run, start := s.runAt(from)&^7, 0; start < n; run += len(ends) {
+		count := min(len(ends), s.ends.count-run)
+		s.inner.decodeFrames(values[:count], run)
+		s.ends.decodeFrames(ends[:count], run)
+		for i, end := range ends[:count] {
+			var fails uint64
+			if uint64(values[i]-low) > uint64(high-low) {
+				fails = 1
+			}
+			changes[start/64] ^= (fails ^ failed) << (start & 63)
+			if failed, start = fails, max(int(end)-from, 0); start >= n {
+				break
+			}
+		}
+	}
+	changes[n/64] ^= failed << (n & 63)
+	var carried uint64
+	for i, word := range changes[:kernel.MaskWords(n)] {
+		word ^= word << 1
+		word ^= word << 2
+		word ^= word << 4
+		word ^= word << 8
+		word ^= word << 16
+		word ^= word<<32 ^ carried
+		mask[i], carried = mask[i]&^word, -(word >> 63)
 	}
 }
 

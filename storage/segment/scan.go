@@ -69,7 +69,7 @@ func (s *Source) Next() (batch *vector.Batch, err error) {
 	}
 	if s.scanner == nil {
 		s.scanner = scanners.Get().(*scanner)
-		s.err = s.scanner.open(&s.request)
+		s.err, s.cutoff = s.scanner.open(&s.request, s.cutoff), nil
 	}
 	if s.err == nil && s.cutoff != nil {
 		s.err, s.cutoff = s.scanner.narrow(s.cutoff), nil
@@ -157,7 +157,7 @@ func extend[T any](list *[]*T) *T {
 	return (*list)[n]
 }
 
-func (s *scanner) open(r *request) error {
+func (s *scanner) open(r *request, cutoff *filter.Condition) error {
 	s.request, s.row, s.end, s.limit = r, 0, 0, 0
 	s.dead.bitmap, s.dead.end = r.dead, 0
 	segment, err := r.reader.open()
@@ -180,6 +180,14 @@ func (s *scanner) open(r *request) error {
 	}
 	if err := s.openSieves(); err != nil {
 		return err
+	}
+	// Once a top-N has its rows, most parts end here, before their other columns are opened.
+	if cutoff != nil {
+		if err := s.narrow(cutoff); err != nil {
+			return err
+		} else if s.skipPages(); s.row >= s.end {
+			return nil
+		}
 	}
 	for _, c := range s.cursors {
 		if err := s.openCursor(segment, c); err != nil {
