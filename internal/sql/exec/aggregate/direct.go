@@ -66,13 +66,7 @@ func (d *directMap) find(t *table, columns []*vector.Vector, rows []int32, s *sc
 	if lookUp(d.groups, d.cells, d.places) {
 		return d.groups, nil
 	}
-	d.missing, d.missingPlaces = d.missing[:0], d.missingPlaces[:0]
-	for i, place := range d.places {
-		if d.cells[place] == unknownGroup {
-			d.cells[place] = pendingGroup
-			d.missing, d.missingPlaces = append(d.missing, rows[i]), append(d.missingPlaces, place)
-		}
-	}
+	d.listMissing(rows)
 	var found []int32
 	if d.mayRepeat && d.isLasting() {
 		found = t.add(columns, d.missing, s)
@@ -84,6 +78,23 @@ func (d *directMap) find(t *table, columns []*vector.Vector, rows []int32, s *sc
 	}
 	lookUp(d.groups, d.cells, d.places)
 	return d.groups, nil
+}
+
+// listMissing lists the first row of each place that has no group, with no branch to mispredict.
+//
+//go:noinline
+func (d *directMap) listMissing(rows []int32) {
+	cells, missing, count := d.cells, operator.Resized(d.missing, len(rows)), int32(0)
+	for i, place := range d.places {
+		isNew := asInt(cells[place] == unknownGroup)
+		cells[place] += isNew * (pendingGroup - unknownGroup)
+		missing[count] = int32(i)
+		count += isNew
+	}
+	d.missing, d.missingPlaces = missing[:count], operator.Resized(d.missingPlaces, int(count))
+	for i, at := range d.missing {
+		d.missing[i], d.missingPlaces[i] = rows[at], d.places[at]
+	}
 }
 
 // isLasting reports whether the layout is one that seldom changes, and has one cell for each key.

@@ -27,7 +27,7 @@ const (
 	leastSlots  = 16
 )
 
-// index numbers keys in the order that it meets them. It is an open-addressed
+// index numbers keys as it meets them, and while they are few in just that order. It is an open-addressed
 // hash table with linear probing, over keys that are kept as columns.
 type index struct {
 	keys  *vector.Batch
@@ -45,7 +45,11 @@ func (x *index) find(columns []*vector.Vector, rows []int32, hashes []uint64, s 
 	x.makeRoom(len(rows))
 	x.probed = true
 	s.groups = operator.Resized(s.groups, len(rows))
-	s.fresh = x.probe(rows, hashes, s.groups, operator.Resized(s.fresh, len(rows)))
+	if s.fresh = operator.Resized(s.fresh, len(rows)); x.len() < manyGroups {
+		s.fresh = x.probe(rows, hashes, s.groups, s.fresh)
+	} else {
+		s.fresh = x.probeInRounds(rows, hashes, s)
+	}
 	x.store(columns, s.fresh)
 	for c, v := range columns {
 		if stored := x.keys.Columns[c]; len(x.slots) > cachedSlots && len(stored.Bytes) > 0 {
@@ -94,14 +98,6 @@ func (x *index) shift() uint { return uint(bits.LeadingZeros64(uint64(len(x.slot
 // It returns, in fresh, the rows that got new ones.
 func (x *index) probe(rows []int32, hashes []uint64, groups, fresh []int32) []int32 {
 	slots, shift := x.slots, x.shift()
-	if len(slots) > cachedSlots {
-		// With no branch between them, these misses overlap.
-		var touched uint64
-		for _, hash := range hashes {
-			touched += slots[tagOf(hash)>>shift]
-		}
-		x.touched = touched
-	}
 	groups = groups[:len(hashes)]
 	added := 0
 	for i, hash := range hashes {
@@ -118,6 +114,56 @@ func (x *index) probe(rows []int32, hashes []uint64, groups, fresh []int32) []in
 		groups[i] = int32(slots[at]) - 1
 	}
 	return fresh[:added]
+}
+
+// probeInRounds is probe for many keys, among which no branch could foretell a new one or a collision.
+// Each round tries one slot for every row that has no group yet.
+func (x *index) probeInRounds(rows []int32, hashes []uint64, s *scratch) (fresh []int32) {
+	slots, shift := x.slots, x.shift()
+	s.seeking = operator.Resized(s.seeking, len(hashes))
+	seeking := s.seeking[:len(hashes)]
+	for i, hash := range hashes {
+		seeking[i] = tagOf(hash) | uint64(i)
+	}
+	if len(slots) > cachedSlots {
+		x.touched = touchSlots(slots, seeking, shift)
+	}
+	count := uint64(x.len())
+	for distance := uint64(0); len(seeking) > 0; distance++ {
+		seeking, count = trySlots(slots, seeking, s.groups, shift, distance, count)
+	}
+	// A new group's key is that of its first row.
+	known, fresh := int32(x.len()), operator.Resized(s.fresh, int(count)-x.len()+1)
+	for i := len(rows) - 1; i >= 0 && len(fresh) > 1; i-- {
+		fresh[min(uint32(s.groups[i]-known), uint32(len(fresh)-1))] = rows[i]
+	}
+	return fresh[:len(fresh)-1]
+}
+
+// touchSlots loads each tag's first slot. With no branch between them, the misses overlap.
+//
+//go:noinline
+func touchSlots(slots, tags []uint64, shift uint) (touched uint64) {
+	for _, tag := range tags {
+		touched += slots[tag>>(shift&63)]
+	}
+	return touched
+}
+
+// trySlots takes tags, each above its position in groups, and returns those that met another. count is that of the groups.
+//
+//go:noinline
+func trySlots(slots, seeking []uint64, groups []int32, shift uint, distance, count uint64) ([]uint64, uint64) {
+	left := 0
+	for _, seeker := range seeking {
+		at := &slots[(seeker>>(shift&63)+distance)&uint64(len(slots)-1)]
+		isEmpty := uint64(asInt(*at == 0))
+		count += isEmpty
+		slot := *at | (seeker&^groupMask|count)&-isEmpty
+		*at, groups[uint32(seeker)], seeking[left] = slot, int32(slot)-1, seeker
+		left += int(asInt(slot^seeker > groupMask))
+	}
+	return seeking[:left], count
 }
 
 // findExactly is find for one row, and trusts no tag.
@@ -196,6 +242,7 @@ func (x *index) makeRoom(more int) {
 		return
 	}
 	old, slots := x.slots, make([]uint64, size)
+	clear(slots) // A probe's read of a page that was never written would cost a second fault.
 	x.slots = slots
 	shift := x.shift()
 	for _, slot := range old {

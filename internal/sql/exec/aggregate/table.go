@@ -110,8 +110,9 @@ type scratch struct {
 	// fresh lists the rows that started a group, and doubtful the positions whose tag misled.
 	fresh, doubtful []int32
 	rows            []int32
+	seeking         []uint64
 }
 
 func (s *scratch) sizeBytes() int64 {
-	return s.Hasher.SizeBytes() + int64(4*(cap(s.groups)+cap(s.fresh)+cap(s.doubtful)+cap(s.rows)))
+	return s.Hasher.SizeBytes() + int64(4*(cap(s.groups)+cap(s.fresh)+cap(s.doubtful)+cap(s.rows))+8*cap(s.seeking))
 }

@@ -44,6 +44,11 @@ func (h *Hasher) Hash(columns []*vector.Vector, rows []int32) []uint64 {
 			for i, row := range rows {
 				hashes[i] = Mix(hashes[i] + uint64(ints[row]))
 			}
+		case v.Dict == nil && v.Type.Class() == types.Textual && !v.HasNulls():
+			offsets, text := v.Offsets, v.Bytes
+			for i, row := range rows {
+				hashes[i] = Mix(hashes[i] + keys.Hash(text[offsets[row]:offsets[row+1]]))
+			}
 		default:
 			for i, row := range rows {
 				hashes[i] = Mix(hashes[i] + wordOf(v, int(row)))

@@ -173,7 +173,8 @@ func extended[T any](s []T, length int) []T {
 		return s[:length]
 	}
 	longer := make([]T, length, max(length, 2*len(s)))
-	copy(longer, s)
+	// Fresh memory that is read before it is written takes two page faults, and the second stops every core.
+	clear(longer[copy(longer, s):])
 	return longer
 }
 
