@@ -61,9 +61,9 @@ var regexDefaults = func() map[string]*Const {
 
 // eachSearch fills an output that is not text.
 func (s *step) eachSearch(compute func(f *search, row int32) int) error {
-	out := s.outInts()
+	out, search := s.outInts(), s.searches()
 	for _, row := range s.live() {
-		f, err := s.search(row)
+		f, err := search(row)
 		if err != nil {
 			return err
 		}
@@ -73,8 +73,9 @@ func (s *step) eachSearch(compute func(f *search, row int32) int) error {
 }
 
 func (s *step) eachSearchText(appendRow func(dst []byte, f *search, row int32) ([]byte, error)) error {
+	search := s.searches()
 	return s.eachText(func(dst []byte, row int32) ([]byte, error) {
-		f, err := s.search(row)
+		f, err := search(row)
 		if err != nil {
 			return nil, err
 		}

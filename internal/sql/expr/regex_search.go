@@ -2,6 +2,7 @@ package expr
 
 import (
 	"bytes"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/troupe-db/troupe/internal/sql/expr/regex"
@@ -26,6 +27,8 @@ type search struct {
 	text []byte
 	// from is where the next match may start, and cut where the next piece of a split does.
 	from, cut int
+	// firstChar is what skipTo was last given.
+	firstChar int64
 	// match is as Regex.Find gives it.
 	match []int
 	array types.ArrayBuilder
@@ -78,6 +81,7 @@ func (f *search) startOnce(name string, text, pattern, flags []byte) error {
 
 // skipTo lets no match start before a character, counted from 1.
 func (f *search) skipTo(start int64) {
+	f.firstChar = start
 	if f.from = charOffset(f.text, start-1); f.from == len(f.text) && start-1 > int64(utf8.RuneCount(f.text)) {
 		f.from++
 	}
@@ -141,6 +145,23 @@ func (f *search) nextPiece() (piece []byte, ok bool) {
 	}
 	piece, f.cut = f.text[f.cut:], len(f.text)+1
 	return piece, true
+}
+
+// searches returns what begins on each row of a batch. Where only the text varies, it reads the other arguments once.
+func (s *step) searches() func(row int32) (*search, error) {
+	if slices.ContainsFunc(s.args[1:], func(arg *operand) bool { return !arg.isConst() }) {
+		return s.search
+	}
+	var f *search
+	return func(row int32) (_ *search, err error) {
+		if f == nil {
+			f, err = s.search(row)
+			return f, err
+		}
+		f.text, f.cut = s.args[0].textAt(row), 0
+		f.skipTo(f.firstChar)
+		return f, f.machine.spend(f.Work(f.text))
+	}
 }
 
 // search begins on a row, once its integers are in range. Their names are in the function's signature.
