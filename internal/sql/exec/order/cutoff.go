@@ -22,6 +22,9 @@ type cutoff struct {
 	// leading holds for the first key column of every row before key that is not NULL there.
 	leading    filter.Condition
 	hasLeading bool
+	// ahead is leading without its ties, and second holds for the second key column of those that are before key.
+	ahead, second filter.Condition
+	hasSecond     bool
 
 	marks                  []mark
 	markedRows, marksBytes int64
@@ -34,9 +37,9 @@ type cutoff struct {
 
 // mark stands for a row of a run, and for the rows between it and the run's previous mark.
 type mark struct {
-	key     []byte
-	leading types.Value
-	rows    int
+	key             []byte
+	leading, second types.Value
+	rows            int
 }
 
 func (c *cutoff) sizeBytes() int64 {
@@ -47,7 +50,7 @@ func (c *cutoff) sizeBytes() int64 {
 }
 
 func (m mark) sizeBytes() int64 {
-	return int64(unsafe.Sizeof(m)) + int64(len(m.key)+len(m.leading.Text))
+	return int64(unsafe.Sizeof(m)) + int64(len(m.key)+len(m.leading.Text)+len(m.second.Text))
 }
 
 // tighten takes a new run into account, which is the given rows of b, and reports whether the cutoff has moved.
@@ -55,9 +58,12 @@ func (c *cutoff) tighten(s *Sort, b *vector.Batch, block *keys.Block, order []in
 	stride := int(min(max(s.top/marksPerTop, 1), runRows))
 	for rows := range slices.Chunk(order, stride) {
 		last := int(rows[len(rows)-1])
-		m := mark{key: append([]byte{}, block.At(last)...), leading: types.Null, rows: len(rows)}
+		m := mark{key: append([]byte{}, block.At(last)...), leading: types.Null, second: types.Null, rows: len(rows)}
 		if len(s.keyColumns) > 0 {
 			m.leading = b.Columns[s.keyColumns[0]].Value(last)
+		}
+		if len(s.keyColumns) > 1 {
+			m.second = b.Columns[s.keyColumns[1]].Value(last)
 		}
 		c.marks = append(c.marks, m)
 		c.marksBytes += m.sizeBytes()
@@ -85,13 +91,27 @@ func (c *cutoff) moveTo(s *Sort, m mark) {
 	if c.key, c.hasLeading = m.key, !m.leading.Null; !c.hasLeading {
 		return
 	}
-	bound := filter.Bound{Set: true, Inclusive: len(s.keyColumns) > 1, Value: m.leading}
-	if c.leading = (filter.Condition{High: bound}); s.orders[0].Descending {
-		c.leading = filter.Condition{Low: bound}
+	c.leading, c.ahead = s.before(0, m.leading, len(s.keyColumns) > 1), s.before(0, m.leading, false)
+	if c.hasSecond = !m.second.Null; c.hasSecond {
+		c.second = s.before(1, m.second, true)
 	}
 	if s.tightened != nil {
 		s.tightened(c.leading)
 	}
+}
+
+// before returns the condition for the values of a key that sort before one, or perhaps with it.
+func (s *Sort) before(key int, value types.Value, orWith bool) filter.Condition {
+	bound := filter.Bound{Set: true, Inclusive: orWith, Value: value}
+	if s.orders[key].Descending {
+		return filter.Condition{Low: bound}
+	}
+	return filter.Condition{High: bound}
+}
+
+// canTest reports whether a key column has no NULL that a condition would wrongly rule out.
+func (s *Sort) canTest(key int, b *vector.Batch) bool {
+	return s.orders[key].NullsLast || !b.Columns[s.keyColumns[key]].HasNulls()
 }
 
 // dropBeaten frees the pages that start after the cutoff.
@@ -119,14 +139,19 @@ func (l *lane) dropBeaten() {
 }
 
 // admit lists the rows of b that sort before the cutoff. Most fall to a test
-// of one column, before any key is encoded.
+// of one or two columns, before any key is encoded.
 func (c *cutoff) admit(s *Sort, b *vector.Batch) []int32 {
 	rows := operator.Rows(b)
-	if c.hasLeading {
-		if v := b.Columns[s.keyColumns[0]]; s.orders[0].NullsLast || !v.HasNulls() {
-			c.selected = c.leading.Select(v, b.Sel, c.selected)
-			rows = c.selected
+	if c.hasLeading && s.canTest(0, b) {
+		v := b.Columns[s.keyColumns[0]]
+		c.selected = c.leading.Select(v, b.Sel, c.selected)
+		if c.hasSecond && s.canTest(1, b) {
+			// If all that are left tie, as small counts do, the next key decides.
+			if c.admitted = c.ahead.Select(v, c.selected, c.admitted); len(c.admitted) == 0 {
+				c.selected = c.second.Select(b.Columns[s.keyColumns[1]], c.selected, c.selected)
+			}
 		}
+		rows = c.selected
 	}
 	if c.candidates == nil {
 		c.candidates = &vector.Batch{}
