@@ -123,6 +123,49 @@ func TestAKeptWriteNeedsNoBindingAndNoLoader(t *testing.T) {
 	}
 }
 
+func TestAKeptWriteChecksRowsAsOthersDo(t *testing.T) {
+	c := startNode(t, t.TempDir(), DefaultLimits()).client()
+	// Constants in the list would be rounded to real. Columns are not.
+	c.run("CREATE TABLE t (k INT PRIMARY KEY, n INT, r REAL CHECK (r IN (k, n)))")
+	c.run("INSERT INTO t VALUES (1, 1, 1)")
+	for _, sql := range []string{"INSERT INTO t VALUES ($1 + 1, $2, $3)", "UPDATE t SET n = $2, r = $3 WHERE k = $1"} {
+		write := c.prepareWrite(sql)
+		for range 3 {
+			if got := write(1, 1<<24+1, 1<<24); !strings.HasPrefix(got, "23514") {
+				t.Errorf("%s: %s", sql, got)
+			}
+		}
+	}
+}
+
+// A planner that is busy hears no cancel, and holds up the actors that its relay has yet to run.
+func TestAPlannerLeavesSlowWorkOnAFewRowsToOthers(t *testing.T) {
+	n := startNode(t, t.TempDir(), DefaultLimits())
+	c := n.client()
+	c.run("CREATE TABLE checked (k INT PRIMARY KEY, n INT CHECK (md5(repeat('x', n)) <> ''))")
+	c.run("CREATE TABLE rolled (k INT, n INT)")
+	c.run("CREATE MATERIALIZED VIEW hashes AS SELECT k, md5(repeat('x', n)) AS hash FROM rolled")
+	for sql, wanted := range map[string]string{
+		"INSERT INTO checked VALUES ($1, $2)":                        "loader.Rows",
+		"INSERT INTO checked VALUES ($1, $2) ON CONFLICT DO NOTHING": "planner.jobEvent",
+		"UPDATE checked SET n = $2 WHERE k = 0":                      "loader.Rows",
+		"INSERT INTO rolled VALUES ($1, $2)":                         "loader.Rows",
+	} {
+		c.run("TRUNCATE checked")
+		c.run("INSERT INTO checked VALUES (0, 0)")
+		write := c.prepareWrite(sql)
+		write(1, 1, 0)
+		write(2, 1, 0)
+		var seen sync.Map
+		n.watch(func(message host.Message) { seen.Store(fmt.Sprintf("%T", host.Contents(message)), true) })
+		if got := write(3, 1<<20, 0); !strings.HasSuffix(got, " 1 ") {
+			t.Fatalf("%s: %s", sql, got)
+		} else if _, has := seen.Load(wanted); !has {
+			t.Errorf("%s: no %s was sent", sql, wanted)
+		}
+	}
+}
+
 func TestAKeptWriteReadsThePresentTime(t *testing.T) {
 	c := startNode(t, t.TempDir(), DefaultLimits()).client()
 	c.run("CREATE TABLE t (k INT PRIMARY KEY, word TEXT, at TIMESTAMPTZ)")

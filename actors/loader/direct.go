@@ -2,6 +2,7 @@ package loader
 
 import (
 	"github.com/troupe-db/troupe/actors/publisher"
+	"github.com/troupe-db/troupe/internal/sql/change"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
@@ -14,23 +15,19 @@ func AreFew(rows *vector.Batch) bool {
 }
 
 // Direct does, with no actor, a whole load of rows that AreFew and need no generated value. turn picks the bucket, where any will do.
-// It gives up on rows that need a file or a new partition, and on any error, which a loader will then report.
+// It gives up on rollups, on slow or volatile checks, on rows that need a file or a new partition, and on any error, which a loader will then report.
 func Direct(env *Env, order Order, rows *vector.Batch, turn uint64) (_ []publisher.Step, ok bool) {
-	modes, err := order.mirrorModes()
-	if err != nil || rows.Len > env.SegmentRows {
+	if len(order.Table.Rollups) > 0 || !order.Checks.AreBrief() || rows.Len > env.SegmentRows {
 		return nil, false
 	}
-	p := piece{batch: rows, routes: order.Table}
-	if (&preparer{Order: order, modes: modes}).prepare(&p, turn); p.err != nil {
+	p, w := piece{batch: rows, routes: order.Table}, preparer{Order: order, validator: change.NewBriefValidator(order.Table, order.Load)}
+	if w.prepare(&p, turn); p.err != nil {
 		return nil, false
 	}
-	l := loader{Order: order, env: env, modes: modes}
+	l := loader{Order: order, env: env}
 	for _, run := range p.runs {
-		p.mirrored = append(p.mirrored, mirroredRun{run.Tablet, run.Rows})
-	}
-	for _, run := range p.mirrored {
-		b := l.bucket(run.tablet)
-		b.runs, l.bufferedBytes = append(b.runs, run.rows), l.bufferedBytes+run.rows.SizeBytes()
+		b := l.bucket(run.Tablet)
+		b.runs, l.bufferedBytes = append(b.runs, run.Rows), l.bufferedBytes+run.Rows.SizeBytes()
 	}
 	if l.bufferedBytes > env.SmallWriteBytes {
 		return nil, false

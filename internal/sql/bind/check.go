@@ -22,9 +22,13 @@ type Checks struct {
 	Mirrors []Mirror
 }
 
+// AreBrief reports whether an actor may test a few rows against the constraints, and may do so twice.
+func (c Checks) AreBrief() bool { return areBrief(c.Broken) }
+
 // textBinder returns one for an expression that the catalog keeps or is to keep, which has no parameters.
 func (b *binder) textBinder(text *catalog.Text) *binder {
 	inner := &binder{env: b.env, build: b.build, stored: text}
+	inner.build.Parameters = 0 // Its first columns are the table's.
 	if text != nil && text.Zone != "" {
 		inner.build.Written = &types.Clock{Zone: zone.Named(text.Zone), Now: b.env.Now, Names: b.build.Clock.Names}
 	}

@@ -49,7 +49,7 @@ func newInserter(i *bind.Insert, account *memory.Account, compile func([]expr.Ex
 		n.returning = projection{r.Exprs, compile(r.Exprs)}
 	}
 	if c := i.OnConflict; c != nil {
-		n.written, n.validator = map[string]struct{}{}, NewValidator(i.Table, i.Load)
+		n.written, n.validator = map[string]struct{}{}, newValidator(i.Table, i.Load, compileFilter)
 		if n.lowers = optionalFilter(c.Lowers); c.Where != nil {
 			n.where = compileFilter(c.Where)
 		}

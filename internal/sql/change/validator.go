@@ -22,12 +22,21 @@ type Validator struct {
 
 // NewValidator takes a load that was bound for the table.
 func NewValidator(table *catalog.Table, load bind.Load) *Validator {
+	return newValidator(table, load, expr.CompileFilter)
+}
+
+// NewBriefValidator returns one that fails where it would be slow or make much text. The checks must be brief.
+func NewBriefValidator(table *catalog.Table, load bind.Load) *Validator {
+	return newValidator(table, load, expr.CompileBriefFilter)
+}
+
+func newValidator(table *catalog.Table, load bind.Load, compileFilter func(expr.Expr) *expr.Filter) *Validator {
 	if len(load.Checks.Broken) != len(table.Checks) {
 		panic("change: a load lacks its table's CHECK constraints")
 	}
 	v := &Validator{table: table, load: load}
 	for _, broken := range load.Checks.Broken {
-		v.broken = append(v.broken, expr.CompileFilter(broken))
+		v.broken = append(v.broken, compileFilter(broken))
 	}
 	return v
 }
