@@ -26,6 +26,8 @@ type policy struct {
 	lookups int
 	// bypassing counts the tables still to be filled with a group for each row, or each stretch of rows.
 	bypassing int
+	// staysSmall is set once a large table has filled without halving its rows, which does not pay for its cache misses.
+	staysSmall bool
 }
 
 func (p *policy) bypasses() bool { return p.bypassing > 0 }
@@ -51,7 +53,9 @@ func (p *policy) isFull(count int, sizeBytes int64, dense bool) bool {
 // review plans the next table after one of so many groups.
 func (p *policy) review(count int, s *sample) {
 	switch different := sampleRate * len(s.hashes); {
-	case s.recurs() && different < mostGroups && 2*different > p.groups:
+	case !p.bypasses() && p.groups > runGroups && count > runGroups && 2*count > p.lookups:
+		p.groups, p.staysSmall = 0, true
+	case !p.staysSmall && s.recurs() && different < mostGroups && 2*different > p.groups:
 		p.groups, p.bypassing = min(2*different, mostGroups), 0
 		*s = sample{}
 	case p.bypasses():
