@@ -82,6 +82,34 @@ func TestAggregatesAgreeWithOracle(t *testing.T) {
 	})
 }
 
+// Few groups are folded by the cells of their keys. Dictionaries change, and may repeat an entry.
+func TestFewGroupsKeepTheirOrder(t *testing.T) {
+	exectest.EachSeed(t, 12, func(t *testing.T, r *rand.Rand) {
+		in := generated(3, []types.Type{text, bigint, bigint}, func(row, column int) types.Value {
+			switch {
+			case column == 0:
+				return types.Null
+			case column == 1:
+				return types.IntValue(r.Int64N(3))
+			default:
+				return types.IntValue(int64(row))
+			}
+		})
+		for _, b := range in.batches {
+			key := &vector.Vector{Type: text, Dict: vector.New(text)}
+			for range 1 + r.IntN(5) {
+				key.Dict.Append(exectest.Must(types.ParseText(text, fmt.Append(nil, r.IntN(8)))))
+			}
+			for range b.Len {
+				key.Ints = append(key.Ints, r.Int64N(int64(key.Dict.Len())))
+			}
+			b.Columns[0] = key
+		}
+		n := in.node(1+r.IntN(2), exectest.Call(expr.Sum, false, in.column(2)), exectest.Call(expr.ArrayAgg, false, in.column(2)))
+		check(t, r, in, n, setup{lanes: 1})
+	})
+}
+
 func TestStatisticsSurviveMerges(t *testing.T) {
 	exectest.EachSeed(t, 30, func(t *testing.T, r *rand.Rand) {
 		floats := exectest.Domain{Type: double, Size: 300, Nulls: true, Extremes: r.IntN(4) == 0}

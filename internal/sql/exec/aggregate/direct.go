@@ -67,17 +67,25 @@ func (d *directMap) find(t *table, columns []*vector.Vector, rows []int32, s *sc
 		return d.groups, nil
 	}
 	d.listMissing(rows)
+	if err := d.findMissing(t, columns, s); err != nil {
+		return nil, err
+	}
+	lookUp(d.groups, d.cells, d.places)
+	return d.groups, nil
+}
+
+// findMissing gives the cells at missingPlaces the groups of the missing rows.
+func (d *directMap) findMissing(t *table, columns []*vector.Vector, s *scratch) (err error) {
 	var found []int32
 	if d.mayRepeat && d.isLasting() {
 		found = t.add(columns, d.missing, s)
 	} else if found, err = t.find(columns, d.missing, s); err != nil {
-		return nil, err
+		return err
 	}
 	for i, place := range d.missingPlaces {
 		d.cells[place] = found[i]
 	}
-	lookUp(d.groups, d.cells, d.places)
-	return d.groups, nil
+	return nil
 }
 
 // listMissing lists the first row of each place that has no group, with no branch to mispredict.
@@ -102,6 +110,9 @@ func (d *directMap) isLasting() bool {
 	return len(d.cells) > freeCells && !slices.ContainsFunc(d.axes, func(a axis) bool { return a.dict != nil })
 }
 
+// lookUp is a function of its own so that its loop stays in registers.
+//
+//go:noinline
 func lookUp(groups, cells, places []int32) (allKnown bool) {
 	groups = groups[:len(places)]
 	var signs int32
@@ -133,6 +144,25 @@ func (d *directMap) locate(columns []*vector.Vector, rows []int32) bool {
 	}
 	d.axes, d.resting = d.axes[:0], directRest
 	return false
+}
+
+// followDictionaries reports whether the map has at most so many cells, and is laid out for the
+// dictionaries of columns. If they are all that it takes to lay out such a map, it does that.
+func (d *directMap) followDictionaries(columns []*vector.Vector, mostCells int) bool {
+	if slices.EqualFunc(d.axes, columns, func(a axis, v *vector.Vector) bool { return a.dict == v.Dict }) {
+		return len(d.cells) <= mostCells
+	}
+	cells := 1
+	for _, v := range columns {
+		if v.Dict == nil {
+			return false
+		}
+		if cells *= v.Dict.Len() + 1; cells > mostCells {
+			return false
+		}
+	}
+	d.settled = false
+	return d.layOut(columns, nil)
 }
 
 // place is locate under the present layout.

@@ -1,17 +1,11 @@
 package aggregate
 
 import (
-	"github.com/troupe-db/troupe/internal/sql/exec/aggregate/state"
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
 const (
-	// Up to fewGroups, it pays to list each group's rows and to fold them in
-	// registers: an add to memory would often wait for the one before it.
-	fewGroups = 24
-	// foldRows is the shortest list, on average, that is worth a call for each state.
-	foldRows = 16
 	// From manyGroups on, a lookup is dear enough to look for stretches of equal keys first.
 	manyGroups = 4096
 
@@ -33,8 +27,7 @@ type lane struct {
 	stretches stretches
 	meter     operator.Meter
 	keys      []*vector.Vector
-	// lists has the rows of a batch by group.
-	lists []int32
+	lists     rowLists
 }
 
 func newLane(g *grouping) *lane {
@@ -62,10 +55,7 @@ func (l *lane) add(feed int, b *vector.Batch) (pause bool, err error) {
 	for i, column := range l.grouping.keyColumns {
 		l.keys[i] = b.Columns[column]
 	}
-	groups, dense, err := l.find(rows)
-	if err == nil && feed != noFeed {
-		err = l.update(t.tallies[feed], groups, rows, b)
-	}
+	dense, err := l.update(feed, rows, b)
 	if err == nil {
 		err = t.account()
 	}
@@ -81,7 +71,7 @@ func (l *lane) add(feed int, b *vector.Batch) (pause bool, err error) {
 	if pause = pause || l.unpausedRows >= pauseRows; pause {
 		l.unpausedRows = 0
 	}
-	return pause, l.meter.Set(l.scratch.sizeBytes() + l.direct.sizeBytes() + l.stretches.sizeBytes() + int64(4*cap(l.lists)))
+	return pause, l.meter.Set(l.scratch.sizeBytes() + l.direct.sizeBytes() + l.stretches.sizeBytes() + int64(4*cap(l.lists.rows)))
 }
 
 // find returns the group of each of rows, and whether the keys stay within the direct map.
@@ -113,36 +103,24 @@ func (l *lane) lookUp(rows []int32) ([]int32, error) {
 	return l.table.find(l.keys, rows, &l.scratch)
 }
 
-func (l *lane) update(tally *state.Tally, groups, rows []int32, b *vector.Batch) error {
-	count := l.table.len()
-	if count > min(fewGroups, len(rows)/foldRows) || !tally.HasStates() {
-		return tally.Scatter(groups, rows, b.Columns)
+// update adds rows to their groups, and reports whether the keys stay within the direct map.
+func (l *lane) update(feed int, rows []int32, b *vector.Batch) (dense bool, err error) {
+	if feed == noFeed {
+		_, dense, err = l.find(rows)
+		return dense, err
 	}
-	// The lists are not a power of two apart, or their ends would contend for one set of the cache.
-	const stride = vector.BatchRows + 16
-	l.lists = operator.Resized(l.lists, count*stride)
-	var ends [256]int32
-	for group := range count {
-		ends[group] = int32(group * stride)
+	tally := l.table.tallies[feed]
+	if done, err := l.foldByCell(tally, rows, b); done || err != nil {
+		return false, err
 	}
-	listByGroup(l.lists, &ends, groups, rows)
-	for group := range count {
-		if list := l.lists[group*stride : ends[group]]; len(list) > 0 {
-			if err := tally.Fold(int32(group), list, b.Columns); err != nil {
-				return err
-			}
-		}
+	groups, dense, err := l.find(rows)
+	if err != nil {
+		return false, err
 	}
-	return nil
-}
-
-func listByGroup(lists []int32, ends *[256]int32, groups, rows []int32) {
-	rows = rows[:len(groups)]
-	for i, group := range groups {
-		end := ends[uint8(group)]
-		lists[end] = rows[i]
-		ends[uint8(group)] = end + 1
+	if areFew(l.table.len(), rows) && tally.HasStates() {
+		return dense, l.foldByGroup(tally, groups, rows, b)
 	}
+	return dense, tally.Scatter(groups, rows, b.Columns)
 }
 
 // makeRoom starts another table if this one is full, and does some of the shelf's work if it has any.
