@@ -12,6 +12,9 @@ import (
 // comparisonWork is how many values are copied and encoded in the time that it takes to merge one key.
 const comparisonWork = 4
 
+// valuesPerMergeStep is short, since a merge takes any thread that is idle for a moment, and a statement then waits out its step.
+const valuesPerMergeStep = valuesPerStep / 4
+
 // rewrite merges a stretch into new files, one at a time. For each it merges the first group of
 // columns by key, then replays the tape of that merge over each other group.
 type rewrite struct {
@@ -82,7 +85,7 @@ func newRewrite(m *Merge, s stretch) *rewrite {
 
 // step stops early when it has finished a file.
 func (r *rewrite) step() (done bool, err error) {
-	for work := 0; work < valuesPerStep && err == nil; {
+	for work := 0; work < valuesPerMergeStep && err == nil; {
 		var batchWork int
 		switch out := r.out; {
 		case out != nil && out.replaying:
@@ -97,7 +100,7 @@ func (r *rewrite) step() (done bool, err error) {
 		case out.groups < len(r.groups):
 			err = r.nextGroup()
 		case out.spool != nil:
-			batchWork, err = valuesPerStep, out.joinRows()
+			batchWork, err = valuesPerMergeStep, out.joinRows()
 		default:
 			return false, r.finishFile()
 		}
