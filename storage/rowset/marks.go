@@ -7,6 +7,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/troupe-db/troupe/internal/kernel"
 	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
 )
@@ -17,6 +18,9 @@ const (
 	foldVersions = 32
 	foldRows     = 1024
 )
+
+// Once one row in maskShare is dead, a bit for each row takes at most twice the room of a bitmap.
+const maskShare = 32
 
 // deleteBitmap is the dead rows of one file, by version. A copy is unaffected by later changes.
 type deleteBitmap struct {
@@ -56,6 +60,29 @@ func (d deleteBitmap) rows() *roaring.Bitmap {
 	default:
 		return roaring.FastOr(bitmaps...)
 	}
+}
+
+// mask returns the dead among a file's rows, or nil unless that is quicker than to unite them as a bitmap.
+func (d deleteBitmap) mask(fileRows uint32) []uint64 {
+	if d.folded == nil || len(d.recent) == 0 {
+		return nil
+	}
+	folded := d.folded.GetCardinality()
+	if folded < uint64(fileRows)/maskShare || d.roughCount() > 2*folded {
+		return nil
+	}
+	mask := make([]uint64, kernel.MaskWords(int(fileRows)))
+	d.folded.WriteDenseTo(mask)
+	var buffer [256]uint32
+	for _, marks := range d.recent {
+		rows := marks.Rows.ManyIterator()
+		for n := rows.NextMany(buffer[:]); n > 0; n = rows.NextMany(buffer[:]) {
+			for _, row := range buffer[:n] {
+				mask[row/64] |= 1 << (row % 64)
+			}
+		}
+	}
+	return mask
 }
 
 func (d deleteBitmap) contains(row uint32) bool {

@@ -54,11 +54,17 @@ type directScan struct {
 	// ends[i] counts the parts of the pieces up to and including i.
 	ends []int
 	// dead keeps each file's united marks for its other parts.
-	dead []atomic.Pointer[roaring.Bitmap]
+	dead []atomic.Pointer[unitedMarks]
+}
+
+// unitedMarks has a file's dead rows in one of two forms, or in neither if there are none.
+type unitedMarks struct {
+	bitmap *roaring.Bitmap
+	mask   []uint64
 }
 
 func newDirectScan(v *View, spec segment.Spec) *directScan {
-	s := &directScan{view: v, spec: spec, columns: spec.Columns, dead: make([]atomic.Pointer[roaring.Bitmap], len(v.pieces))}
+	s := &directScan{view: v, spec: spec, columns: spec.Columns, dead: make([]atomic.Pointer[unitedMarks], len(v.pieces))}
 	if isRowID := func(column int) bool { return column >= len(spec.Table.Columns) }; slices.ContainsFunc(s.columns, isRowID) {
 		s.spec.Columns, s.spec.Positional = slices.DeleteFunc(slices.Clone(s.columns), isRowID), true
 	}
@@ -89,11 +95,15 @@ func (s *directScan) Open(part int) vector.Source {
 	}
 	dead := s.dead[i].Load()
 	if dead == nil {
-		dead = p.dead.rows()
+		if dead = (&unitedMarks{mask: p.dead.mask(p.file.Rows)}); dead.mask == nil {
+			dead.bitmap = p.dead.rows()
+		}
 		s.dead[i].Store(dead)
 	}
 	from := uint32(part) * partRows
-	return s.withRowIDs(p, s.view.store.reader(p.file).Scan(p.narrow(s.spec), from, min(from+partRows, p.file.Rows), dead))
+	source := s.view.store.reader(p.file).Scan(p.narrow(s.spec), from, min(from+partRows, p.file.Rows), dead.bitmap)
+	source.Without(dead.mask)
+	return s.withRowIDs(p, source)
 }
 
 func (s *directScan) withRowIDs(p *piece, stored numberedSource) vector.Source {

@@ -12,8 +12,7 @@ type deadRows struct {
 	// end is the row at which words cease to hold.
 	end     int
 	isEmpty bool
-	// words has one to spare, for a batch that starts within a word.
-	words [windowRows/64 + 1]uint64
+	words   [windowRows / 64]uint64
 }
 
 // remove takes the dead out of the mask of a batch that starts at row `from`, in a scan that ends at `to`.
@@ -24,12 +23,18 @@ func (d *deadRows) remove(mask []uint64, from, to int) {
 	if from >= d.end {
 		d.spread(from, min(to, from-from%windowRows+windowRows))
 	}
-	if d.isEmpty {
-		return
+	if !d.isEmpty {
+		removeDead(mask, d.words[:], from%windowRows)
 	}
-	words, shift := d.words[from%windowRows/64:], uint(from%64)
+}
+
+// removeDead takes out of a batch's mask the rows of a longer one, in which the batch starts at row `from`.
+func removeDead(mask, dead []uint64, from int) {
+	words, shift := dead[from/64:], uint(from%64)
 	for i := range mask {
-		mask[i] &^= words[i]>>shift | words[i+1]<<(64-shift)
+		if mask[i] &^= words[i] >> shift; shift > 0 && i+1 < len(words) {
+			mask[i] &^= words[i+1] << (64 - shift)
+		}
 	}
 }
 

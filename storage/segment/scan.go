@@ -38,7 +38,7 @@ type Spec struct {
 // condition. dead may be nil, and is only read. I/O starts with the first Next.
 // With no columns to yield, a batch has no Sel and its Len is a count.
 func (r Reader) Scan(spec Spec, from, to uint32, dead *roaring.Bitmap) *Source {
-	return &Source{request: request{r, spec, int(from), int(to), dead}}
+	return &Source{request: request{r, spec, int(from), int(to), dead, nil}}
 }
 
 type request struct {
@@ -46,6 +46,7 @@ type request struct {
 	spec     Spec
 	from, to int
 	dead     *roaring.Bitmap
+	deadMask []uint64
 }
 
 // Source is a scan of one segment. It borrows a scanner from its first Next until it ends, fails or is closed.
@@ -82,6 +83,9 @@ func (s *Source) Next() (batch *vector.Batch, err error) {
 	}
 	return batch, s.err
 }
+
+// Without leaves out further rows: those in a mask of all the segment's. That may be nil, and is only read.
+func (s *Source) Without(mask []uint64) { s.deadMask = mask }
 
 // Narrow implements filter.Narrower.
 func (s *Source) Narrow(cutoff filter.Condition) { s.cutoff = &cutoff }
@@ -295,7 +299,9 @@ func (s *scanner) next() (*vector.Batch, error) {
 		from, n := s.row, s.siftedEnd(s.batchEnd())-s.row
 		s.row += n
 		mask := kernel.FillMask(s.mask[:], n)
-		s.dead.remove(mask, from, s.end)
+		if s.dead.remove(mask, from, s.end); s.deadMask != nil {
+			removeDead(mask, s.deadMask, from)
+		}
 		count, err := s.filter(mask, from, n)
 		if err != nil {
 			return nil, err
