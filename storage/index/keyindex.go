@@ -136,7 +136,7 @@ func (b *KeyIndexBuilder) Add(block *keys.Block) error {
 		if b.count%restartKeys == 0 {
 			shared = 0
 		}
-		b.page = encoding.AppendSized(encoding.AppendCount(b.page, shared), key[shared:])
+		b.page = appendEntry(b.page, shared, key[shared:])
 		b.hashes = append(b.hashes, keys.Hash(key))
 		b.count, last = b.count+1, key
 	}

@@ -3,6 +3,7 @@ package index
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"math"
 
 	"github.com/troupe-db/troupe/internal/vector/keys"
@@ -28,32 +29,64 @@ type KeyPage struct {
 
 // ParseKeyPage reads a page of that many keys, and keeps data.
 func ParseKeyPage(data []byte, count int) (*KeyPage, error) {
-	f, p := encoding.ReadFields(data), &KeyPage{data: data, common: math.MaxInt}
+	p := &KeyPage{data: data, common: math.MaxInt}
 	restarts := min((count+restartKeys-1)/restartKeys, len(data))
 	p.restarts, p.prefixes = make([]uint32, 0, restarts), make([]uint64, restarts)
-	var first []byte
-	previousBytes := 0
-	for i := 0; i < count && f.Require(f.More(), "a key page ends too soon"); i++ {
-		isRestart := i%restartKeys == 0
-		if isRestart {
-			p.restarts, previousBytes = append(p.restarts, uint32(len(data)-f.Left())), 0
+	at := 0
+	for left := count; left > 0; left -= restartKeys {
+		p.restarts = append(p.restarts, uint32(at))
+		next, common, err := checkStretch(data, at, min(left, restartKeys))
+		if err != nil {
+			return nil, err
 		}
-		shared, rest := f.Count(previousBytes), f.Sized()
-		if previousBytes = shared + len(rest); i == 0 {
-			first = rest
-		}
-		if isRestart {
-			shared = sharedBytes(first, rest)
-		}
-		p.common = min(p.common, shared)
+		at, p.common = next, min(p.common, common, sharedBytes(p.restartKey(0), p.restartKey(len(p.restarts)-1)))
 	}
-	if err := f.Finish(); err != nil {
-		return nil, err
+	if at < len(data) {
+		return nil, errors.New("bytes follow the last key of a page")
 	}
 	for i := range p.restarts {
 		p.prefixes[i] = keys.Prefix(p.restartKey(i)[p.common:])
 	}
 	return p, nil
+}
+
+func appendEntry(page []byte, shared int, rest []byte) []byte {
+	// Neighbours mostly differ in a byte or two, which is not worth a call to copy.
+	switch size := len(rest); {
+	case shared < 0x80 && size == 1:
+		return append(page, byte(shared), 1, rest[0])
+	case shared < 0x80 && size == 2:
+		return append(page, byte(shared), 2, rest[0], rest[1])
+	default:
+		return encoding.AppendSized(encoding.AppendCount(page, shared), rest)
+	}
+}
+
+// checkStretch passes over a whole key at an offset in data, and those that follow it, so many in all.
+// It returns the offset after them, and the least that any of the others shares.
+func checkStretch(data []byte, at, count int) (next, common int, err error) {
+	common = math.MaxInt
+	previousBytes := 0
+	for i := range count {
+		if at+2 > len(data) {
+			return 0, 0, errors.New("a key page ends too soon")
+		}
+		shared, size := int(data[at]), int(data[at+1])
+		if shared|size < 0x80 && shared <= previousBytes && at+2+size <= len(data) {
+			at += 2 + size
+		} else {
+			f := encoding.ReadFields(data[at:])
+			shared, size = f.Count(previousBytes), len(f.Sized())
+			at = len(data) - len(f.Bytes(f.Left()))
+			if err := f.Finish(); err != nil {
+				return 0, 0, err
+			}
+		}
+		if previousBytes = shared + size; i > 0 {
+			common = min(common, shared)
+		}
+	}
+	return at, common, nil
 }
 
 // entry reads the key at an offset in data.
@@ -150,7 +183,13 @@ func (c *KeyCursor) Seek(target []byte) (position int, found bool) {
 			c.isPastEnd = true
 			return 0, false
 		}
-		shared, rest, c.next = p.entry(c.next)
+		// This is entry, which is too large to be inlined.
+		at := c.next + 2
+		if size := int(p.data[at-1]); size|int(p.data[at-2]) < 0x80 {
+			shared, rest, c.next = int(p.data[at-2]), p.data[at:at+size], at+size
+		} else {
+			shared, rest, c.next = p.longEntry(c.next)
+		}
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/internal/vector/keys"
@@ -15,7 +17,7 @@ import (
 type finder struct {
 	store *Store
 	table *catalog.Table
-	// pieces are newest first, where a live row is likeliest.
+	// pieces are in the order of the search: newest first, until learn knows better.
 	pieces []piece
 	// doomed are rows that count as dead, though their marks are not committed.
 	doomed []Losers
@@ -77,12 +79,53 @@ func (f *finder) findIn(index int32, block *keys.Block, wanted []int32, hits []h
 	if !mayHold(p, block.At(int(wanted[0])), block.At(int(wanted[len(wanted)-1]))) {
 		return hits, nil
 	}
-	err := f.store.reader(p.file).Probe(block, wanted, func(key int32, row uint32) {
-		if h := (hit{key, index, row}); !p.dead.contains(row) && !f.isDoomed(h) {
-			hits = append(hits, h)
-		}
+	before := len(hits)
+	err := f.store.reader(p.file).Probe(block, wanted, func(key int32, row uint32) { hits = append(hits, hit{key, index, row}) })
+	found := withoutMarked(hits[before:], p.dead.folded)
+	for _, marks := range p.dead.recent {
+		found = withoutMarked(found, marks.Rows)
+	}
+	for _, losers := range f.doomed {
+		found = withoutMarked(found, losers[p.file.ID])
+	}
+	return hits[:before+len(found)], err
+}
+
+// withoutMarked drops from hits, whose rows ascend, those in a bitmap that may be nil.
+func withoutMarked(hits []hit, marked *roaring.Bitmap) []hit {
+	// From so many hits on, it is quicker to walk the bitmap than to search it for each.
+	const walkingHits = 32
+	switch {
+	case marked == nil:
+		return hits
+	case len(hits) < walkingHits:
+		return slices.DeleteFunc(hits, func(h hit) bool { return marked.Contains(h.row) })
+	}
+	rows := marked.Iterator()
+	return slices.DeleteFunc(hits, func(h hit) bool {
+		rows.AdvanceIfNeeded(h.row)
+		return rows.HasNext() && rows.PeekNext() == h.row
 	})
-	return hits, err
+}
+
+// learn puts first the pieces that had the most hits, since a key that is found is looked for no further,
+// and a load's next keys are likely to be where its last were. The hits then no longer name their pieces.
+func (f *finder) learn(hits []hit) {
+	type ranked struct {
+		piece
+		hits int
+	}
+	ranking := make([]ranked, len(f.pieces))
+	for i, p := range f.pieces {
+		ranking[i].piece = p
+	}
+	for _, h := range hits {
+		ranking[h.piece].hits++
+	}
+	slices.SortStableFunc(ranking, func(a, b ranked) int { return cmp.Compare(b.hits, a.hits) })
+	for i, r := range ranking {
+		f.pieces[i] = r.piece
+	}
 }
 
 // mayHold reports whether a piece may have a key from low to high.

@@ -242,6 +242,7 @@ func (s *Search) eachPage(file meta.Segment, older *finder, missesMatter bool, v
 		if err == nil {
 			err = visit(own, hits, missed)
 		}
+		older.learn(hits)
 		own.first += uint32(own.keys.Len())
 		return own.first == file.Rows, err
 	}

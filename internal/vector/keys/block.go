@@ -164,6 +164,9 @@ func Prefix(key []byte) uint64 {
 	if len(key) >= 8 {
 		return binary.BigEndian.Uint64(key)
 	}
+	if n := len(key); n >= 4 {
+		return uint64(binary.BigEndian.Uint32(key))<<32 | uint64(binary.BigEndian.Uint32(key[n-4:]))<<(uint(64-8*n)&63)
+	}
 	var prefix uint64
 	for i, c := range key {
 		prefix |= uint64(c) << (uint(56-8*i) & 63)
