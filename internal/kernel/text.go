@@ -1,17 +1,14 @@
 package kernel
 
-import (
-	"bytes"
-	"encoding/binary"
-)
+import "encoding/binary"
 
-// Index is bytes.Index for long text in which any one byte of the needle may be common.
+// Index is Find for long text in which any one byte of the needle may be common.
 func Index(text, needle []byte) int {
 	at, found := indexFast(text, needle)
 	if found {
 		return at
 	}
-	if further := bytes.Index(text[at:], needle); further >= 0 {
+	if further := Find(text[at:], needle); further >= 0 {
 		return at + further
 	}
 	return -1

@@ -1,9 +1,9 @@
 package expr
 
 import (
-	"bytes"
 	"unicode/utf8"
 
+	"github.com/troupe-db/troupe/internal/kernel"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 )
@@ -67,7 +67,7 @@ func (p *splitter) next() types.Value {
 		_, size := utf8.DecodeRune(p.rest)
 		piece, p.rest, more = p.rest[:size], p.rest[size:], size < len(p.rest)
 	} else if p.delimiter.Text != "" {
-		piece, p.rest, more = bytes.Cut(p.rest, p.delimiter.Bytes())
+		piece, p.rest, more = kernel.Cut(p.rest, p.delimiter.Bytes())
 	}
 	if p.done = !more; !p.nullText.Null && string(piece) == p.nullText.Text {
 		return types.Null

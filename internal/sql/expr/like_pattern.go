@@ -97,16 +97,21 @@ func (p *pattern) scan(v *vector.Vector, out []int64) bool {
 	clear(out)
 	offsets := v.Offsets[:len(out)+1]
 	text := v.Bytes[:offsets[len(out)]]
-	for row := 0; ; row++ {
+	for row := 0; row < len(out); row++ {
+		// A search may compare the whole run, which only a row as long pays for.
+		if int(offsets[row+1]-offsets[row]) < len(longest) {
+			continue
+		}
 		skipped := kernel.Index(text[offsets[row]:], longest)
 		if skipped < 0 {
-			return true
+			break
 		}
 		for hit := offsets[row] + uint32(skipped); offsets[row+1] <= hit; {
 			row++
 		}
 		out[row] = int64(oneIf(p.matches(text[offsets[row]:offsets[row+1]])))
 	}
+	return true
 }
 
 func (p *pattern) cutPrefix(text, run []byte) ([]byte, bool) {
@@ -131,7 +136,7 @@ const triesPerCheck = 256
 // cutThrough returns what follows the first match of run.
 func (p *pattern) cutThrough(text, run []byte) ([]byte, bool) {
 	if !p.isWild(run) {
-		_, rest, ok := bytes.Cut(text, run)
+		_, rest, ok := kernel.Cut(text, run)
 		return rest, ok
 	}
 	for tries := 1; ; tries++ {

@@ -200,7 +200,7 @@ func position(searched, sought int) func(*step) error {
 					continue
 				}
 			}
-			before, _, found := bytes.Cut(text[arg.offsetOf(text, start-1):], s.args[sought].textAt(row))
+			before, _, found := kernel.Cut(text[arg.offsetOf(text, start-1):], s.args[sought].textAt(row))
 			if out[row] = 0; found {
 				out[row] = start + arg.unitsIn(before)
 			}
@@ -270,11 +270,11 @@ func splitPart(s *step) error {
 		case len(separator) == 0:
 			return dst, nil
 		case n < 0:
-			n += int64(bytes.Count(text, separator)) + 2
+			n += int64(kernel.Count(text, separator)) + 2
 		}
 		for found := true; found && n > 0; n-- {
 			var field []byte
-			if field, text, found = bytes.Cut(text, separator); n == 1 {
+			if field, text, found = kernel.Cut(text, separator); n == 1 {
 				return append(dst, field...), nil
 			}
 		}

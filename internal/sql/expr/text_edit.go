@@ -5,6 +5,7 @@ import (
 	"math"
 	"unicode/utf8"
 
+	"github.com/troupe-db/troupe/internal/kernel"
 	"github.com/troupe-db/troupe/internal/types"
 )
 
@@ -79,12 +80,12 @@ func replace(s *step) error {
 			return append(dst, text...), nil
 		}
 		if len(with) > len(old) {
-			if dst, err = s.reserve(dst, int64(len(text)+bytes.Count(text, old)*(len(with)-len(old)))); err != nil {
+			if dst, err = s.reserve(dst, int64(len(text)+kernel.Count(text, old)*(len(with)-len(old)))); err != nil {
 				return nil, err
 			}
 		}
 		for {
-			before, after, found := bytes.Cut(text, old)
+			before, after, found := kernel.Cut(text, old)
 			if dst = append(dst, before...); !found {
 				return dst, nil
 			}

@@ -1,7 +1,6 @@
 package filter
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/kernel"
@@ -153,12 +152,17 @@ func KeepContaining(v *vector.Vector, rows []int32, infix []byte) []int32 {
 	// Searching a row by itself costs about as much as this many together.
 	const sparseness = 4
 	if len(rows) == 0 || v.Dict != nil || sparseness*len(rows) < int(rows[len(rows)-1]-rows[0]) {
-		return keep(rows, func(row int32) bool { return bytes.Contains(v.Text(int(row)), infix) })
+		return keep(rows, func(row int32) bool { return kernel.Find(v.Text(int(row)), infix) >= 0 })
 	}
 	offsets, kept := v.Offsets, rows[:0]
 	text := v.Bytes[:offsets[rows[len(rows)-1]+1]]
 	for len(rows) > 0 {
 		start := int(offsets[rows[0]])
+		// A search may compare the whole infix, which only a row as long pays for.
+		if int(offsets[rows[0]+1])-start < len(infix) {
+			rows = rows[1:]
+			continue
+		}
 		skipped := kernel.Index(text[start:], infix)
 		if skipped < 0 {
 			break
