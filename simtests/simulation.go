@@ -201,7 +201,7 @@ func (s *simulation) goDown() {
 		d.givenUp = s.world.Tick()
 	}
 	for _, c := range s.clients {
-		c.session, c.txn, c.running, c.connecting = nil, nil, false, false
+		c.session, c.prepared, c.txn, c.running, c.connecting = nil, nil, nil, false, false
 	}
 	if s.phase == rested {
 		s.phase = rebooted

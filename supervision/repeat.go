@@ -6,7 +6,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/parse"
 )
 
-// Repetition stands for the runs of one statement, with parameters of the same types.
+// Repetition stands for the runs of one statement on one node, with parameters of the same types.
 type Repetition struct {
 	// TextBytes is the length of the SQL that it was parsed from.
 	TextBytes int
