@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -38,9 +37,12 @@ type arena struct {
 	conn *pgconn.PgConn
 	// background has what runs again and again during a race.
 	background []func(client) error
-	// compactions counts those that the present race has seen done.
-	compactions atomic.Int32
+	// wasBrief is set if a race has ended before it met compactions.
+	wasBrief bool
 }
+
+// mostRuns bounds how often a test starts again because it passed, but its race was brief.
+const mostRuns = 10
 
 // inEach runs a test for each model with small writes, and for the first or all with files.
 func inEach(t *testing.T, models []model, columns string, test func(a *arena, m model)) {
@@ -53,13 +55,19 @@ func inEach(t *testing.T, models []model, columns string, test func(a *arena, m 
 		for _, path := range paths {
 			t.Run(m.name+"/"+path, func(t *testing.T) {
 				t.Parallel()
-				a := &arena{T: t, config: supervision.Config{DataDir: t.TempDir(), MemoryBytes: 256 << 20, Threads: 4, Limits: harness.EagerLimits()}}
-				if path == "files" {
-					a.config.Limits.SmallWriteBytes = 0
+				for range mostRuns {
+					a := &arena{T: t, config: supervision.Config{DataDir: t.TempDir(), MemoryBytes: 256 << 20, Threads: 4, Limits: harness.EagerLimits()}}
+					if path == "files" {
+						a.config.Limits.SmallWriteBytes = 0
+					}
+					a.start()
+					harness.Query(t, a.conn, "CREATE TABLE t ("+columns+m.clause)
+					if test(a, m); !a.wasBrief || t.Failed() {
+						return
+					}
+					a.stop()
 				}
-				a.start()
-				harness.Query(t, a.conn, "CREATE TABLE t ("+columns+m.clause)
-				test(a, m)
+				t.Error("too few compactions ran during the race, each time")
 			})
 		}
 	}
@@ -107,38 +115,23 @@ func (a *arena) together(racers int, run func(racer int, c client) error) {
 	}
 }
 
-const leastCompactions = 2
-
-// race is together, beside compactions both asked and unasked. It fails unless it saw some done before the last racer was.
+// race is together, beside compactions both asked and unasked. It is brief unless it saw some done before the last racer was.
 func (a *arena) race(racers int, run func(racer int, c client) error) {
 	a.Helper()
-	over := make(chan struct{})
-	a.compactions.Store(0)
+	done, over := map[string]bool{}, make(chan struct{})
 	var bystanders sync.WaitGroup
 	defer func() {
 		close(over)
 		bystanders.Wait()
-		if a.Logf("%d compactions", a.compactions.Load()); a.compactions.Load() < leastCompactions {
-			a.Error("too few compactions ran during the race")
-		}
+		a.Logf("%d compactions", len(done))
+		a.wasBrief = a.wasBrief || len(done) < 2
 		harness.ExpectNoFailedCompaction(a.T, a.conn)
 	}()
-	for _, action := range append(a.background, a.compactor()) {
+	for _, action := range append(a.background, compactor(done)) {
 		c := a.connect()
 		bystanders.Go(func() { a.repeat(c, action, over) })
 	}
 	a.together(racers, run)
-}
-
-// rounds runs at least so many, and more while the race has seen too few compactions, as a short one on a busy machine may.
-func (a *arena) rounds(least int, run func(round int) error) error {
-	const most = 100
-	for round := 0; round < least || round < most && a.compactions.Load() < leastCompactions; round++ {
-		if err := run(round); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (a *arena) repeat(c client, action func(client) error, over <-chan struct{}) {
@@ -156,8 +149,8 @@ func (a *arena) repeat(c client, action func(client) error, over <-chan struct{}
 }
 
 // compactor notes the compactions that are done, and asks for one of each kind in turn.
-func (a *arena) compactor() func(client) error {
-	done, turn := map[string]bool{}, 0
+func compactor(done map[string]bool) func(client) error {
+	turn := 0
 	return func(c client) error {
 		answer, err := c.run("SELECT tablet_id, end_version FROM sys.compactions WHERE state = 'done' AND input_rowsets > 1")
 		if err != nil {
@@ -166,7 +159,6 @@ func (a *arena) compactor() func(client) error {
 		for _, job := range harness.Lines(answer.Rows) {
 			done[job] = true
 		}
-		a.compactions.Store(int32(len(done)))
 		turn++
 		_, err = c.run("ADMIN COMPACT TABLE t WHERE TYPE = '%s'", []string{"FULL", "CUMULATIVE", "BASE"}[turn%3])
 		return err

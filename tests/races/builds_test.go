@@ -54,7 +54,7 @@ func TestIndexesEqualTheirTableWhileTheyAreBuilt(t *testing.T) {
 		a.race(writers+1, func(racer int, c client) error {
 			if racer == writers {
 				defer built.Store(true)
-				return a.rounds(buildRounds, func(round int) error {
+				return times(buildRounds, func(round int) error {
 					for i, sql := range []string{
 						"DROP MATERIALIZED VIEW IF EXISTS v", "ALTER TABLE t ADD ROLLUP " + rollup, "CREATE MATERIALIZED VIEW v AS " + view,
 						"ALTER TABLE t ALTER w TYPE " + []string{"NUMERIC(20, 0)", "BIGINT"}[round%2], "ALTER TABLE t DROP ROLLUP r",
@@ -125,7 +125,7 @@ func TestSearchesEqualScansWhileIndexesAreBuilt(t *testing.T) {
 			if racer == writers {
 				defer built.Store(true)
 				round := []string{"DROP INDEX IF EXISTS by_g, by_w", "ADMIN COMPACT TABLE t", "CREATE INDEX by_g ON t (g)", "CREATE INDEX by_w ON t (w)"}
-				return a.rounds(buildRounds*len(round), func(i int) error {
+				return times(buildRounds*len(round), func(i int) error {
 					_, err := c.run("%s", round[i%len(round)])
 					return cmp.Or(err, compare(c))
 				})
