@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -39,8 +38,7 @@ type clickHouse struct {
 	dir     string
 	threads int
 
-	process *exec.Cmd
-	stdin   io.WriteCloser
+	piped
 	replies *json.Decoder
 	version string
 }
@@ -59,16 +57,14 @@ func newClickHouse(ctx context.Context, c config, dir string) (engine, error) {
 
 func (h *clickHouse) about() string { return h.version }
 
-func (h *clickHouse) pid() int { return h.process.Process.Pid }
-
 func (h *clickHouse) start(ctx context.Context) error {
 	args := []string{filepath.Join(clickHouseDir, "serve.js"), h.dir, fmt.Sprint("--max_threads=", h.threads), fmt.Sprint("--max_insert_threads=", h.threads)}
 	process := exec.CommandContext(ctx, "node", append(args, clickHouseSettings...)...)
-	in, out, err := startPiped(process)
+	out, err := h.launch(process)
 	if err != nil {
 		return err
 	}
-	h.process, h.stdin, h.replies = process, in, json.NewDecoder(out)
+	h.replies = json.NewDecoder(out)
 	for _, sql := range []string{"CREATE DATABASE IF NOT EXISTS bench ENGINE = Atomic", "USE bench"} {
 		if _, _, err := h.query(ctx, sql); err != nil {
 			return err
@@ -76,14 +72,6 @@ func (h *clickHouse) start(ctx context.Context) error {
 	}
 	h.version, err = queryText(ctx, h, "SELECT format('{} threads, {}', getSetting('max_threads'), version())")
 	return err
-}
-
-func (h *clickHouse) stop() (int64, error) {
-	process := h.process
-	if h.process = nil; process == nil {
-		return 0, nil
-	}
-	return finish(process, h.stdin.Close)
 }
 
 func (h *clickHouse) query(_ context.Context, sql string) (result, time.Duration, error) {

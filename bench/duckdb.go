@@ -5,7 +5,6 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,8 +17,7 @@ import (
 type duckDB struct {
 	source string
 
-	process  *exec.Cmd
-	stdin    io.Closer
+	piped
 	requests *gob.Encoder
 	replies  *gob.Decoder
 	version  string
@@ -32,29 +30,19 @@ func newDuckDB(_ context.Context, c config, dir string) (engine, error) {
 
 func (d *duckDB) about() string { return d.version }
 
-func (d *duckDB) pid() int { return d.process.Process.Pid }
-
 func (d *duckDB) start(ctx context.Context) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
 	process := exec.CommandContext(ctx, self, duckDBChild, d.source)
-	in, out, err := startPiped(process)
+	out, err := d.launch(process)
 	if err != nil {
 		return err
 	}
-	d.process, d.stdin, d.requests, d.replies = process, in, gob.NewEncoder(in), gob.NewDecoder(out)
+	d.requests, d.replies = gob.NewEncoder(d.stdin), gob.NewDecoder(out)
 	d.version, err = queryText(ctx, d, "SELECT format('{} threads, {}', current_setting('threads'), version())")
 	return err
-}
-
-func (d *duckDB) stop() (int64, error) {
-	process := d.process
-	if d.process = nil; process == nil {
-		return 0, nil
-	}
-	return finish(process, d.stdin.Close)
 }
 
 func (d *duckDB) query(_ context.Context, sql string) (result, time.Duration, error) {

@@ -13,15 +13,34 @@ import (
 	"time"
 )
 
-// startPiped starts a process that is spoken to through its standard input and output.
-func startPiped(process *exec.Cmd) (io.WriteCloser, io.Reader, error) {
+// piped is an engine's process that is spoken to through its standard input and output, and ends with its input.
+type piped struct {
+	process *exec.Cmd
+	stdin   io.WriteCloser
+}
+
+func (p *piped) launch(process *exec.Cmd) (stdout io.Reader, _ error) {
 	process.Stderr = os.Stderr
 	in, inErr := process.StdinPipe()
 	out, outErr := process.StdoutPipe()
 	if err := errors.Join(inErr, outErr); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return in, out, process.Start()
+	if err := process.Start(); err != nil {
+		return nil, err
+	}
+	p.process, p.stdin = process, in
+	return out, nil
+}
+
+func (p *piped) pid() int { return p.process.Process.Pid }
+
+func (p *piped) stop() (int64, error) {
+	process := p.process
+	if p.process = nil; process == nil {
+		return 0, nil
+	}
+	return finish(process, p.stdin.Close)
 }
 
 // finish notes a process's peak memory, asks it to end, and waits.
