@@ -44,7 +44,7 @@ func TestAnswersAreThoseOfPostgres(t *testing.T) {
 	})
 }
 
-// listedDifference names the entry of docs/sql.md that accounts for a difference, if one does.
+// listedDifference names the entry of docs/differences.md that accounts for a difference, if one does.
 func listedDifference(t *testing.T, postgres *pgconn.PgConn, q generate.Query, got, want answer) string {
 	gotState, wantState := harness.State(got.err), harness.State(want.err)
 	if q.Risky && strings.HasPrefix(wantState, "22") && (got.err == nil || strings.HasPrefix(gotState, "22")) {

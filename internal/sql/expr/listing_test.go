@@ -14,7 +14,7 @@ var rewrite = flag.Bool("rewrite", false, "write the manual's list of functions 
 const (
 	manualPath    = "../../../docs/functions.md"
 	manualPreface = "# Functions and operators\n\n" +
-		"Each means what it does in PostgreSQL or, if only Doris has it, in Doris; [sql.md](sql.md) has the differences.\n" +
+		"Each means what it does in PostgreSQL or, if only Doris has it, in Doris. The manual lists the differences from [PostgreSQL](differences.md) and from [Doris](from-doris.md#functions).\n" +
 		"T stands for each of the types that follow it. `go test ./internal/sql/expr -run Manual -rewrite` writes this page from the registry.\n"
 )
 
