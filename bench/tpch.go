@@ -93,6 +93,9 @@ func tpchQuery(ctx context.Context, source engine, number int, scale float64) (q
 	if q.sql, err = queryText(ctx, source, fmt.Sprintf("SELECT query FROM tpch_queries() WHERE query_nr = %d", number)); err != nil {
 		return q, err
 	}
+	if number == 11 && scale > 1 { // TPC-H divides this fraction by the scale factor. DuckDB's text is for 1, and finds no row at 10.
+		q.sql = strings.Replace(q.sql, "0.0001000000", fmt.Sprintf("%.10f", 0.0001/scale), 1)
+	}
 	if q.want, _, err = source.query(ctx, q.sql); err != nil {
 		return q, err
 	}
