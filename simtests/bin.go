@@ -48,14 +48,16 @@ type instant struct {
 	time   time.Time
 }
 
-// allowForExpiry tells the model of a RECOVER that has found nothing how old is too old. Until the janitor comes, it may succeed.
-func (s *simulation) allowForExpiry(call *model.Call, result model.Result) {
+// explainMissingEntry tells the model what it does not follow of a RECOVER that has failed: how old is too old, since
+// an entry lasts until the janitor comes, and that loads may not have made the table a partition to put in the bin.
+func (s *simulation) explainMissingEntry(st *statement, call *model.Call, result model.Result) {
 	op, isRecovery := call.Op.(model.Recover)
-	if !isRecovery || result != model.NoTable && result != model.NoPartition {
+	if !isRecovery {
 		return
 	}
+	op.PassesEmpty = st.table.partitionPerKey && (result == model.NoTable || result == model.TableExists)
 	for _, begin := range s.beginnings {
-		if s.world.Now().Sub(begin.time) > s.limits.Bin {
+		if (result == model.NoTable || result == model.NoPartition) && s.world.Now().Sub(begin.time) > s.limits.Bin {
 			op.ExpiredBefore = begin.moment + 1
 		}
 	}

@@ -57,7 +57,7 @@ func (c *client) endCall(name string, st *statement, call *model.Call, a answer)
 			c.observe("%v", a.err)
 		}
 		c.watchLabel(call.Op, result)
-		c.allowForExpiry(call, result)
+		c.explainMissingEntry(st, call, result)
 		c.watchDefinition(st, result)
 		c.reachIf(conflictFound, result == model.NotSerializable && call.In != nil)
 		c.reachIf(batchRefused, result == model.NotSerializable && call.In == nil)

@@ -53,6 +53,8 @@ type Recover struct {
 	What int64
 	// ExpiredBefore is a moment, such that what was in the bin by then is gone.
 	ExpiredBefore int64
+	// PassesEmpty says that a TRUNCATE of no rows has left no entry, as the table had no partition yet.
+	PassesEmpty bool
 
 	picked []Row
 }
@@ -60,7 +62,8 @@ type Recover struct {
 // pick lets a row stand for the entry.
 func (op Recover) pick(t *table) []Row {
 	for _, b := range slices.Backward(slices.Concat(t.namesakes, t.parts)) {
-		if (b.what == op.What || b.what == allRows && op.What == WholeTable) && b.since >= op.ExpiredBefore {
+		undoesTruncate := b.what == allRows && op.What == WholeTable && !(op.PassesEmpty && len(b.was.rows) == 0)
+		if (b.what == op.What || undoesTruncate) && b.since >= op.ExpiredBefore {
 			return []Row{{K: b.what, Note: b.since}}
 		}
 	}

@@ -33,6 +33,9 @@ type Call struct {
 	Committed int64
 	// Result is empty if the outcome is unknown: the statement took effect before End, or never.
 	Result Result
+
+	// overtaken says that it did not fail, and that b became narrow or NOT NULL while it ran.
+	overtaken bool
 }
 
 // looksFirst reports whether a call that commits by itself finds its rows, its table or its column at an earlier moment than that.
@@ -97,6 +100,7 @@ func moments(calls []*Call) (history []porcupine.Operation) {
 // Check looks for an order of the calls, each between its beginning and its end, in which plain tables give every result that was seen.
 // The tables start out empty. If there is no such order, it says where the best one fails.
 func Check(schemas []Schema, calls []*Call) error {
+	noteOvertaken(calls)
 	history, start := moments(calls), state{}
 	for place, schema := range schemas {
 		t := newTable(schema)

@@ -30,6 +30,10 @@ func TestCheck(t *testing.T) {
 	ddl := func(begin int64, op Op) *Call {
 		return &Call{Name: "ddl", Op: op, Begin: begin, End: begin + 1, Result: done}
 	}
+	wide := Row{K: 1, B: Wide}
+	loadBoth := func(begin int64, rows ...Row) *Call {
+		return &Call{Name: "load", Op: Load{Rows: rows}, Begin: begin, Committed: 8, End: 9, Result: Success(2, nil)}
+	}
 	conflict := func() *Call {
 		return &Call{Name: "update", Op: Change{Where: Everything}, Begin: 9, End: 10, Result: NotSerializable}
 	}
@@ -54,6 +58,10 @@ func TestCheck(t *testing.T) {
 		"unless it was forced":             {[]*Call{first(), ddl(3, Drop{Force: true}), ddl(5, Recover{What: WholeTable})}, "explains ddl"},
 		"no row is in a dropped partition": {[]*Call{ddl(1, ClearPartition{Drops: true}), load(3, 4, one, row(1, 1))}, "only the model has:  error 23514"},
 		"no NULL is under NOT NULL":        {[]*Call{first(), ddl(3, SetNotNull{true})}, "only the model has:  error 23502"},
+
+		"a replaced row may miss a narrowing": {[]*Call{ddl(2, Retype{Narrow: true}), loadBoth(1, wide, row(1, 1))}, ""},
+		"but not one that came before":        {[]*Call{ddl(2, Retype{Narrow: true}), loadBoth(4, wide, row(1, 1))}, "only the model has:  error 22003"},
+		"and a stored row never does":         {[]*Call{ddl(2, Retype{Narrow: true}), loadBoth(1, row(1, 1), wide)}, "error 22003"},
 
 		"a transaction reads its own write": {block(false, first(), read(3, 4, row(1, 1))), ""},
 		"and must":                          {block(false, first(), read(3, 4)), "explains read"},

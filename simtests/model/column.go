@@ -145,6 +145,19 @@ func (op SetNotNull) apply(t *table) Result {
 	return t.validate()
 }
 
+// noteOvertaken finds the writes that may have been bound under the looser rule. The new one then tests only the
+// rows that they store, and not one that a later row of the same write replaces.
+func noteOvertaken(calls []*Call) {
+	for _, ddl := range calls {
+		if ddl.Op != (Retype{Narrow: true}) && ddl.Op != (SetNotNull{NotNull: true}) {
+			continue
+		}
+		for _, call := range calls {
+			call.overtaken = call.overtaken || !call.Result.Failed() && call.Begin < ddl.End && ddl.Begin < call.End
+		}
+	}
+}
+
 func (t *table) validate() Result {
 	for _, r := range t.matching(Everything) {
 		if refusal := t.refusal(r); refusal != "" {

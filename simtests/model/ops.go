@@ -81,6 +81,9 @@ func (t *table) run(op Op, statement running) (*table, Result) {
 	}
 	changed.rows = slices.Clone(t.rows)
 	result := op.apply(&changed)
+	if refusal := changed.running.refusal; statement.overtaken && (refusal == OutOfRange || refusal == NullRefused) && !changed.validate().Failed() {
+		changed.running.refusal = ""
+	}
 	if result = cmp.Or(changed.running.refusal, result); result.Failed() {
 		return t, result
 	}

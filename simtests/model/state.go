@@ -139,7 +139,7 @@ func (d draft) run(call *Call, op Op, t *table) (*table, Result) {
 	if call.Column != d.column.name && t.exists {
 		return t, NoColumn
 	}
-	return t.run(op, running{begin: call.Begin, column: d.column})
+	return t.run(op, running{begin: call.Begin, column: d.column, overtaken: call.overtaken})
 }
 
 func (d draft) complete(op Op) Op {

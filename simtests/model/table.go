@@ -88,7 +88,8 @@ type running struct {
 	// column is the added one that it names, as it found that.
 	column column
 	// refusal is the error for the first of its rows that the table could not take.
-	refusal Result
+	refusal   Result
+	overtaken bool
 }
 
 // table is a table at one moment. Only a fresh clone is ever changed.
