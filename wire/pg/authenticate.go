@@ -12,6 +12,7 @@ import (
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/wire/internal/lobby"
+	"github.com/troupe-db/troupe/wire/internal/peer"
 )
 
 const (
@@ -34,7 +35,7 @@ func (c *conn) encrypt() error {
 	if err := c.out.flush(); err != nil {
 		return err
 	}
-	c.encrypted = tls.Server(c.socket, c.server.tls)
+	c.encrypted = tls.Server(peer.Talk(c.socket), c.server.tls)
 	c.in.source, c.out.sink = c.encrypted, c.encrypted
 	if err := c.encrypted.Handshake(); err != nil {
 		return connectionLost(err)

@@ -14,6 +14,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/supervision"
+	"github.com/troupe-db/troupe/wire/internal/peer"
 )
 
 // conn is one client. Only its own goroutine uses it, apart from cancel and interrupt.
@@ -44,9 +45,8 @@ type conn struct {
 }
 
 func newConn(server *Server, socket net.Conn) *conn {
-	return &conn{
-		server: server, socket: socket, in: reader{source: socket}, out: writer{sink: socket},
-	}
+	talk := peer.Talk(socket)
+	return &conn{server: server, socket: socket, in: reader{source: talk}, out: writer{sink: talk}}
 }
 
 // cancel fails the running statement. Any goroutine may call it.

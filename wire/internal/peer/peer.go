@@ -1,4 +1,4 @@
-// Package peer tells whether the other end of a socket has gone, without reading from it.
+// Package peer has what net.Conn lacks for talking to a client: it tells whether that has gone, and makes short exchanges cheap.
 package peer
 
 import (
