@@ -16,6 +16,7 @@ import (
 	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/rowset"
+	"github.com/troupe-db/troupe/storage/segment"
 )
 
 // Env is what the janitor needs of its node.
@@ -24,6 +25,7 @@ type Env struct {
 	Snapshots *publisher.Snapshots
 	Meta      *meta.Store
 	Files     *blob.Store
+	Segments  *segment.Store
 	Rowsets   *rowset.Store
 	// Every is how often it looks for work. Releasing a snapshot or ending a writer sends no message.
 	Every time.Duration
@@ -123,15 +125,16 @@ func (j *janitor) reclaim() {
 func (j *janitor) reclaimed(m publisher.Reclaimed) {
 	j.reclaiming = false
 	j.failed("forget retired rowsets", m.Err)
-	if files := j.env.Files; len(m.Unlisted) > 0 {
-		j.self.IO(func() host.Message { return removed{remove(files, m.Unlisted)} })
+	if env := j.env; len(m.Unlisted) > 0 {
+		j.self.IO(func() host.Message { return removed{env.remove(m.Unlisted)} })
 	}
 }
 
 // remove tries every file, and returns the first failure.
-func remove(files *blob.Store, ids []blob.ID) (first error) {
+func (env *Env) remove(ids []blob.ID) (first error) {
 	for _, id := range ids {
-		if err := files.Remove(id); first == nil {
+		env.Segments.Forget(id)
+		if err := env.Files.Remove(id); first == nil {
 			first = err
 		}
 	}

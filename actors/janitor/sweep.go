@@ -83,7 +83,7 @@ func (j *janitor) passed(m publisher.Passed) {
 		if err != nil {
 			return swept{err}
 		}
-		return swept{remove(env.Files, slices.DeleteFunc(suspects, func(id blob.ID) bool {
+		return swept{env.remove(slices.DeleteFunc(suspects, func(id blob.ID) bool {
 			_, isStored := stored[id]
 			return isStored
 		}))}

@@ -44,8 +44,10 @@ type cache struct {
 	shards     [cacheShards]cacheShard
 
 	// queue guards the rest, and is taken before a shard's lock.
-	queue     sync.Mutex
-	usedBytes int64
+	queue sync.Mutex
+	// goneBytes are those of usedBytes whose files have been removed.
+	usedBytes, goneBytes int64
+	files                map[blob.ID]fileShare
 	// The entries form a list from head.newer to newest. The hand is the entry before the next to be judged.
 	head         cacheEntry
 	newest, hand *cacheEntry
@@ -58,7 +60,7 @@ type cacheShard struct {
 }
 
 func newCache(budget *memory.Budget, limitBytes int64) *cache {
-	c := &cache{budget: budget, limitBytes: limitBytes}
+	c := &cache{budget: budget, limitBytes: limitBytes, files: map[blob.ID]fileShare{}}
 	c.newest, c.hand = &c.head, &c.head
 	for i := range c.shards {
 		c.shards[i].entries = map[cacheKey]*cacheEntry{}
@@ -130,7 +132,7 @@ func (c *cache) add(key cacheKey, value sized) {
 		}
 		c.evict()
 	}
-	c.usedBytes += e.bytes
+	c.count(e, 1)
 	c.newest.newer, c.newest = e, e
 	shard := c.shard(key)
 	shard.Lock()
@@ -158,16 +160,25 @@ func (c *cache) evict() {
 		}
 		c.hand = c.hand.newer
 	}
-	e := c.hand.newer
-	if c.hand.newer = e.newer; e == c.newest {
-		c.newest, c.hand = c.hand, &c.head
+	if c.removeAfter(c.hand); c.hand == c.newest {
+		c.hand = &c.head
+	}
+}
+
+func (c *cache) removeAfter(before *cacheEntry) {
+	e := before.newer
+	if before.newer = e.newer; e == c.newest {
+		c.newest = before
+	}
+	if e == c.hand {
+		c.hand = before
 	}
 	shard := c.shard(e.key)
 	shard.Lock()
 	delete(shard.entries, e.key)
 	e.lead(nil)
 	shard.Unlock()
-	c.usedBytes -= e.bytes
+	c.count(e, -1)
 	c.budget.Release(e.bytes)
 }
 

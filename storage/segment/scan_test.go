@@ -16,6 +16,7 @@ import (
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/internal/vector/filter"
 	"github.com/troupe-db/troupe/internal/vector/filter/filtertest"
+	"github.com/troupe-db/troupe/storage/blob"
 )
 
 func TestScansAgreeWithAPlainFilter(t *testing.T) {
@@ -256,6 +257,28 @@ func TestCacheIsBoundedAndGivesWay(t *testing.T) {
 	before := store.Stats().BytesRead
 	if scanAll(t, reader, one); store.Stats().BytesRead != before {
 		t.Error("a column that fits was read again")
+	}
+}
+
+func TestCacheLetsGoOfRemovedFiles(t *testing.T) {
+	budget, random := memory.NewBudget(plenty), rand.New(rand.NewPCG(1, 1))
+	c, first := newCache(budget, 200*entryBytes), uint64(0)
+	for range 20_000 {
+		key := cacheKey{blob.ID{Writer: first + random.Uint64N(20)}, random.IntN(30)}
+		if c.add(key, directory{}); random.IntN(40) > 0 {
+			continue
+		}
+		c.forget(blob.ID{Writer: first})
+		first++
+		var all, gone int64
+		for e := c.head.newer; e != nil; e = e.newer {
+			if all += e.bytes; e.key.file.Writer < first {
+				gone += e.bytes
+			}
+		}
+		if gone > all/goneShare || all != c.sizeBytes() || all != budget.Used() || key.file.Writer >= first && c.get(key) == nil {
+			t.Fatalf("%d of %d bytes are of removed files, %d are counted and %d charged; or the newest entry is lost", gone, all, c.sizeBytes(), budget.Used())
+		}
 	}
 }
 

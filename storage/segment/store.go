@@ -27,6 +27,9 @@ func (s *Store) Reader(id blob.ID, sizeBytes int64) Reader {
 	return Reader{store: s, id: id, sizeBytes: int(sizeBytes)}
 }
 
+// Forget frees the cache of a file that is being removed.
+func (s *Store) Forget(id blob.ID) { s.cache.forget(id) }
+
 // Stats counts what a store has done. A scan adds its pages when it ends or is closed.
 type Stats struct {
 	// PagesRead counts the pages that scans used, from the cache or not.
