@@ -163,7 +163,7 @@ func (m *model) change(r *rand.Rand, id catalog.TabletID) Change {
 		c.Add.Predicate = bytes.Repeat([]byte{byte(r.Uint32())}, 1+r.IntN(200))
 	}
 	for range r.IntN(3) {
-		s := Segment{ID: blob.ID{Writer: r.Uint64(), Seq: r.Uint32N(2)}, Rows: r.Uint32(), Bytes: r.Int64(), Indexed: r.Uint32N(3), Checksum: r.Uint32()}
+		s := Segment{ID: blob.ID{Writer: r.Uint64(), Seq: r.Uint32N(2)}, Rows: r.Uint32(), Bytes: r.Int64(), Indexed: r.Uint32N(3), Checksum: r.Uint64()}
 		shared := segmentsOf(m.tablets[id-catalog.TabletID(r.IntN(2))])
 		switch kind := r.IntN(4); {
 		case kind == 0 && len(shared) > 0:

@@ -33,8 +33,8 @@ type Segment struct {
 	Inline []byte
 	// Indexed is that of a definition of the table whose every structure the file has.
 	Indexed uint32
-	// Checksum is the CRC-32C of the whole file, for whoever copies it without opening its blocks.
-	Checksum uint32
+	// Checksum is the XXH3-64 of the whole file, for whoever copies it without opening its blocks.
+	Checksum uint64
 }
 
 // IsSmall reports whether the segments are those of a small write, which has one and no file.

@@ -106,7 +106,7 @@ func decodeSegment(value []byte) (Segment, error) {
 		case segmentIndexed:
 			s.Indexed = uint32(f.number)
 		case segmentChecksum:
-			s.Checksum = uint32(f.number)
+			s.Checksum = f.number
 		}
 	}
 	return s, f.err

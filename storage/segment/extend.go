@@ -1,9 +1,10 @@
 package segment
 
 import (
-	"hash/crc32"
 	"io"
 	"slices"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/storage/encoding"
@@ -82,7 +83,7 @@ type Extension struct {
 	buffer  []byte
 	// readBytes of the original have been read, and have the checksum.
 	readBytes int
-	checksum  uint32
+	checksum  xxh3.Hasher
 	// source, unless nil, reads the column before nextColumn.
 	source     *Source
 	nextColumn int
@@ -126,7 +127,8 @@ func (e *Extension) copy() (err error) {
 	if e.buffer, err = e.reader.read(index.Extent{Offset: e.readBytes, Size: min(copyBytes, e.reader.sizeBytes-e.readBytes)}, e.buffer); err != nil {
 		return err
 	}
-	e.readBytes, e.checksum = e.readBytes+len(e.buffer), crc32.Update(e.checksum, castagnoli, e.buffer)
+	e.readBytes += len(e.buffer)
+	e.checksum.Write(e.buffer)
 	w := e.writer
 	kept := e.buffer[:min(len(e.buffer), e.copyEnd-w.size)]
 	w.size += len(kept)
@@ -171,11 +173,11 @@ func (e *Extension) build() error {
 
 // Verify returns the checksum of a finished copy, given the Info.Checksum of the original. No block was
 // opened as it was copied, so without this a byte that was misread once would replace the sound one for good.
-func (e *Extension) Verify(original uint32) (checksum uint32, err error) {
-	if e.checksum != original {
+func (e *Extension) Verify(original uint64) (checksum uint64, err error) {
+	if e.checksum.Sum64() != original {
 		return 0, e.reader.damaged(0, "the file as a whole fails its checksum")
 	}
-	return e.writer.checksum, nil
+	return e.writer.checksum.Sum64(), nil
 }
 
 // Written returns the size of the copy so far.

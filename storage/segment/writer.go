@@ -3,11 +3,12 @@ package segment
 import (
 	"bytes"
 	"cmp"
-	"hash/crc32"
 	"io"
 	"math"
 	"slices"
 	"sync"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -28,8 +29,8 @@ type Info struct {
 	Rows           uint32
 	Bytes          int64
 	MinKey, MaxKey []byte
-	// Checksum is that of all its bytes.
-	Checksum uint32
+	// Checksum is the XXH3-64 of all its bytes. A CRC would be blind to what the blocks hold, as each ends in its own.
+	Checksum uint64
 }
 
 // Writer streams rows into a segment, in one group of columns or in several, one after
@@ -60,7 +61,7 @@ type Writer struct {
 	// size counts the bytes of output, written or not.
 	size int
 	// checksum is that of the bytes written.
-	checksum uint32
+	checksum xxh3.Hasher
 	err      error
 	// scratch is borrowed for the length of a call.
 	*scratch
@@ -239,7 +240,7 @@ func (w *Writer) Finish() (Info, error) {
 		return Info{}, err
 	}
 	w.err = sqlerr.New(sqlerr.InternalError, "the segment is finished")
-	return Info{Rows: uint32(w.rows), Bytes: int64(w.size), MinKey: w.minKey, MaxKey: w.maxKey, Checksum: w.checksum}, nil
+	return Info{Rows: uint32(w.rows), Bytes: int64(w.size), MinKey: w.minKey, MaxKey: w.maxKey, Checksum: w.checksum.Sum64()}, nil
 }
 
 // endGroup stores the group's last pages and its indexes.
@@ -295,7 +296,7 @@ func (w *Writer) flush() {
 }
 
 func (w *Writer) write(data []byte) error {
-	w.checksum = crc32.Update(w.checksum, castagnoli, data)
+	w.checksum.Write(data)
 	_, err := w.file.Write(data)
 	return err
 }
