@@ -17,6 +17,9 @@ import (
 type Config struct {
 	// DataDir is created if it is missing. Only one instance may use it at a time.
 	DataDir string
+	// RestoreFrom, unless empty, is the URL of a backup, such as "file:///var/backups/troupe".
+	// Start first fills DataDir from it, and refuses one that holds data.
+	RestoreFrom string
 	// PGAddr and HTTPAddr are such as "127.0.0.1:5433", and must be loopback unless the superuser has a password.
 	// Port 0 picks a free one. An empty address is not served.
 	PGAddr, HTTPAddr string

@@ -58,6 +58,11 @@ func Start(config Config) (*Instance, error) {
 
 func (in *Instance) start() (err error) {
 	config := in.config
+	if config.RestoreFrom != "" {
+		if err := supervision.Restore(config.RestoreFrom, config.DataDir, config.Logger); err != nil {
+			return err
+		}
+	}
 	// The folder comes first, so that a second server on it hears of that and not of the ports.
 	in.node, err = supervision.Start(supervision.Config{
 		DataDir: config.DataDir, MemoryBytes: config.MemoryBytes, Threads: config.Threads,

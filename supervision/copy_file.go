@@ -111,17 +111,27 @@ func (n *Node) copyTarget(path string) (target string, mode fs.FileMode, err err
 	default:
 		err = failure
 	}
-	if err != nil || n.dataDir == nil {
-		return target, mode, err
+	if err == nil && n.isInDataFolder(filepath.Dir(target)) {
+		err = sqlerr.New(sqlerr.InsufficientPrivilege, `could not write file "%s": it is in the data folder`, path)
 	}
-	for inner := target; filepath.Dir(inner) != inner; inner = filepath.Dir(inner) {
-		if dir, err := os.Stat(filepath.Dir(inner)); err != nil {
-			return "", 0, err
-		} else if os.SameFile(dir, n.dataDir) {
-			return "", 0, sqlerr.New(sqlerr.InsufficientPrivilege, `could not write file "%s": it is in the data folder`, path)
+	return target, mode, err
+}
+
+// isInDataFolder follows links. The absolute path of the folder need not exist yet.
+func (n *Node) isInDataFolder(dir string) bool {
+	for n.dataDir != nil {
+		if target, err := filepath.EvalSymlinks(dir); err == nil {
+			dir = target
 		}
+		if info, err := os.Stat(dir); err == nil && os.SameFile(info, n.dataDir) {
+			return true
+		}
+		if dir == filepath.Dir(dir) {
+			break
+		}
+		dir = filepath.Dir(dir)
 	}
-	return target, mode, nil
+	return false
 }
 
 // checkWritable refuses a protected file, which a rename would replace all the same.

@@ -32,6 +32,7 @@ import (
 	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sql/exec"
 	"github.com/troupe-db/troupe/internal/sql/sequence"
+	"github.com/troupe-db/troupe/storage/backup"
 	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/rowset"
@@ -50,6 +51,8 @@ type Config struct {
 	// Host, if set, takes the place of the machine and of Threads. Storage takes that of DataDir.
 	Host    host.Host
 	Storage *Storage
+	// OpenPlace, if set, takes the place of the folders that BACKUP names.
+	OpenPlace backup.Opener
 }
 
 // Storage is all that a node keeps.
@@ -121,7 +124,8 @@ type Node struct {
 	snapshots *publisher.Snapshots
 	budget    *memory.Budget
 	// dataDir is nil if the storage is in none.
-	dataDir fs.FileInfo
+	dataDir   fs.FileInfo
+	openPlace backup.Opener
 	// storage is closed last to first.
 	storage []io.Closer
 
@@ -135,6 +139,9 @@ func Start(config Config) (*Node, error) {
 	n := &Node{host: config.Host, limits: config.Limits, budget: memory.NewBudget(config.MemoryBytes)}
 	if n.host == nil {
 		n.host = host.NewMachine(config.Threads)
+	}
+	if n.openPlace = config.OpenPlace; n.openPlace == nil {
+		n.openPlace = n.openFolderPlace
 	}
 	if config.Logger == nil {
 		config.Logger = slog.New(slog.DiscardHandler)
@@ -151,6 +158,7 @@ func (n *Node) start(config Config) error {
 		return err
 	}
 	n.meta = store
+	store.Identify(n.host.Random)
 	if n.snapshots, err = publisher.Recover(store, files); err != nil {
 		return err
 	}
@@ -179,6 +187,9 @@ func (n *Node) openStorage(config Config) (*blob.Store, *meta.Store, error) {
 			return nil, nil, err
 		}
 		n.storage = append(n.storage, lock)
+		if err := checkRestored(config.DataDir); err != nil {
+			return nil, nil, err
+		}
 		if n.dataDir, err = os.Stat(config.DataDir); err != nil {
 			return nil, nil, err
 		}
@@ -228,6 +239,7 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 		planners: &planner.Env{
 			Node: "local", Publisher: publisherPID, Tablets: tabletsPID, Snapshots: n.snapshots, Pipelines: pipelines, Memory: n.budget,
 			Compactor: compactorPID, Labels: store, Meta: store, Failures: failures, Written: store.Written, Compaction: limits.Compaction, SpillBytes: limits.SpillBytes, Sequences: sequence.NewStore(store.Counters()),
+			Backups: &backup.Env{Meta: store, Files: files, Open: n.openPlace, Abandon: rowsets.Abandon},
 			Loads: &loader.Env{
 				Tablets: tabletsPID, Rowsets: rowsets, Memory: n.budget,
 				SmallWriteBytes: int64(limits.SmallWriteBytes), SegmentRows: limits.SegmentRows,

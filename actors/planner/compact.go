@@ -12,13 +12,21 @@ import (
 )
 
 func (s *statement) compact(b *bind.Compact) {
-	if s.txn.status == InBlock || len(s.txn.steps) > 0 {
-		s.abort(sqlerr.New(sqlerr.ActiveTransaction, "%s cannot run inside a transaction block", b.Tag))
+	if !s.standsOutside(b.Tag) {
 		return
 	}
 	// The snapshot would keep every file that the merges replace.
 	s.releaseSnapshot()
 	s.askCompactor(b.Table, b.Kind, func(err error) { s.end(Ended{Err: err}) })
+}
+
+// standsOutside fails a command that is in a block, or follows a write that has not committed.
+func (s *statement) standsOutside(command string) bool {
+	isInside := s.txn.status == InBlock || len(s.txn.steps) > 0
+	if isInside {
+		s.abort(sqlerr.New(sqlerr.ActiveTransaction, "%s cannot run inside a transaction block", command))
+	}
+	return !isInside
 }
 
 func (s *statement) askCompactor(table *catalog.Table, kind string, then func(error)) {

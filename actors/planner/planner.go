@@ -20,6 +20,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/exec"
 	"github.com/troupe-db/troupe/internal/sql/sequence"
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/storage/backup"
 	"github.com/troupe-db/troupe/storage/meta"
 )
 
@@ -38,6 +39,7 @@ type Env struct {
 	Labels     Labels
 	Meta       *meta.Store
 	Failures   Failures
+	Backups    *backup.Env
 	// Written is that of meta.Store.
 	Written   func() []catalog.TabletID
 	Sequences *sequence.Store

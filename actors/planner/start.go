@@ -256,6 +256,9 @@ func (s *statement) run(bound bind.Statement) {
 	case *bind.Compact:
 		s.result = Result{Command: b.Tag}
 		s.compact(b)
+	case *bind.Backup:
+		s.result = Result{Command: "BACKUP"}
+		s.backUp(b)
 	case *bind.Define:
 		s.result = Result{Command: b.Tag, Notices: b.Notices}
 		s.define(b)

@@ -15,6 +15,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/stats"
+	"github.com/troupe-db/troupe/storage/backup"
 	"github.com/troupe-db/troupe/storage/rowset"
 )
 
@@ -57,6 +58,7 @@ type statement struct {
 	saver
 	returning *returning
 	builder   *builder
+	backup    *backup.Run
 	// unfinished are writes of its own that it reads, to bring the table's indexes in line with them, or to test them.
 	unfinished map[catalog.TabletID]rowset.Write
 	// analysis is set for EXPLAIN ANALYZE.
@@ -265,10 +267,14 @@ func (s *statement) retireIfQuiet() {
 			return nil
 		})
 	}
+	s.dropBackup()
 	s.release()
 }
 
 func (s *statement) release() {
+	if s.backup != nil {
+		s.backup.Close()
+	}
 	s.account.Close()
 	s.releaseSnapshot()
 	if s.query != nil {

@@ -3,7 +3,6 @@ package blob
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -25,8 +24,8 @@ func Lock(dir string) (io.Closer, error) {
 	if err != nil {
 		return nil, disk.Fault(err, "open file", path)
 	}
-	// An flock belongs to the open file, so it also keeps out this very process.
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+	lock, err := disk.Lock(file, syscall.LOCK_EX|syscall.LOCK_NB)
+	if err != nil {
 		defer file.Close()
 		if err != syscall.EWOULDBLOCK {
 			return nil, disk.Fault(err, "lock file", path)
@@ -38,12 +37,5 @@ func Lock(dir string) (io.Closer, error) {
 	}
 	// The pid only serves the message above, and a full disk must not stop a start.
 	_, _ = file.WriteString(strconv.Itoa(os.Getpid()) + "\n")
-	return heldLock{file}, nil
-}
-
-type heldLock struct{ *os.File }
-
-// Close unlocks first, since a child that the program is just starting shares the open file, and would keep the lock.
-func (l heldLock) Close() error {
-	return errors.Join(syscall.Flock(int(l.Fd()), syscall.LOCK_UN), l.File.Close())
+	return lock, nil
 }

@@ -29,20 +29,30 @@ func (s *Store) Path(id ID) string { return s.fs.Path(id.String()) }
 // ReadAt fills p with a file's bytes from offset on.
 func (s *Store) ReadAt(id ID, p []byte, offset int64) error {
 	h, err := s.handles.acquire(id)
-	if errors.Is(err, fs.ErrNotExist) {
-		return sqlerr.New(sqlerr.DataCorrupted, "file %q is missing", s.Path(id))
-	} else if err != nil {
-		return disk.Fault(err, "open file", s.Path(id))
+	if err != nil {
+		return OpenFault(err, s.Path(id))
 	}
 	defer s.handles.release(h)
-	switch n, err := h.file.ReadAt(p, offset); {
-	case n == len(p):
-		return nil
-	case errors.Is(err, io.EOF):
-		return sqlerr.Damaged(s.Path(id), offset+int64(n), "the file ends too soon")
-	default:
-		return disk.Fault(err, "read file", s.Path(id))
+	if n, err := h.file.ReadAt(p, offset); n < len(p) {
+		return ReadFault(err, s.Path(id), offset+int64(n))
 	}
+	return nil
+}
+
+// OpenFault words the failure to open a file that should be there.
+func OpenFault(err error, path string) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return sqlerr.New(sqlerr.DataCorrupted, "file %q is missing", path)
+	}
+	return disk.Fault(err, "open file", path)
+}
+
+// ReadFault words the failure to read a byte that should be there.
+func ReadFault(err error, path string, offset int64) error {
+	if errors.Is(err, io.EOF) {
+		return sqlerr.Damaged(path, offset, "the file ends too soon")
+	}
+	return disk.Fault(err, "read file", path)
 }
 
 // Remove deletes a file if it exists. A crash may bring it back, for recovery to remove again.

@@ -160,7 +160,7 @@ func TestLock(t *testing.T) {
 	_, err := Lock(dir)
 	wantError(t, err, sqlerr.ObjectInUse, fmt.Sprintf("(pid %d)", os.Getpid()))
 	// A child has such a copy between its fork and its exec.
-	defer syscall.Close(must(syscall.Dup(int(held.(heldLock).Fd()))))
+	defer syscall.Close(must(syscall.Dup(int(held.(interface{ Fd() uintptr }).Fd()))))
 	held.Close()
 	must(Lock(dir)).Close()
 	_, err = Lock(filepath.Join(dir, "lock"))

@@ -16,9 +16,11 @@ const courtesyBytes = 32 << 20
 
 // Writer writes one new file. One goroutine at a time may use it.
 type Writer struct {
-	store *Store
-	id    ID
-	file  WriteFile // nil once closed
+	fs   FS
+	name string
+	file WriteFile // nil once closed
+	// remove also closes what a store has open of it for reading.
+	remove func() error
 	// leaveBytes is the free space at which it stops.
 	leaveBytes int64
 	// failure stays: a sync that follows a failed write or sync proves nothing.
@@ -27,26 +29,35 @@ type Writer struct {
 
 // Create starts a file. The caller ends it with Sync or Discard.
 func (s *Store) Create(id ID) (*Writer, error) {
-	if err := s.checkRoom(id, 0, reserveBytes); err != nil {
+	w, err := Create(s.fs, id.String())
+	if err == nil {
+		w.remove = func() error { return s.Remove(id) }
+	}
+	return w, err
+}
+
+// Create starts a file that belongs to no Store.
+func Create(in FS, name string) (w *Writer, err error) {
+	w = &Writer{fs: in, name: name, remove: func() error { return in.Remove(name) }, leaveBytes: reserveBytes}
+	if err := w.checkRoom(0); err != nil {
 		return nil, err
 	}
-	file, err := s.fs.Create(id.String())
-	if err != nil {
-		return nil, disk.Fault(err, "create file", s.Path(id))
+	if w.file, err = in.Create(name); err != nil {
+		return nil, disk.Fault(err, "create file", in.Path(name))
 	}
-	return &Writer{store: s, id: id, file: file, leaveBytes: reserveBytes}, nil
+	return w, nil
 }
 
 // GiveWay makes the file the first to be refused as the disk fills.
 func (w *Writer) GiveWay() { w.leaveBytes = reserveBytes + courtesyBytes }
 
-func (s *Store) checkRoom(id ID, sizeBytes int, leaveBytes int64) error {
-	free, err := s.fs.FreeBytes()
+func (w *Writer) checkRoom(sizeBytes int) error {
+	free, err := w.fs.FreeBytes()
 	if err != nil {
-		return disk.Fault(err, "find room for file", s.Path(id))
+		return disk.Fault(err, "find room for file", w.fs.Path(w.name))
 	}
-	if free-int64(sizeBytes) < leaveBytes {
-		return disk.Full(s.Path(id), free, leaveBytes)
+	if free-int64(sizeBytes) < w.leaveBytes {
+		return disk.Full(w.fs.Path(w.name), free, w.leaveBytes)
 	}
 	return nil
 }
@@ -54,7 +65,7 @@ func (s *Store) checkRoom(id ID, sizeBytes int, leaveBytes int64) error {
 // Write appends p, with neither a buffer nor a sync.
 func (w *Writer) Write(p []byte) (n int, err error) {
 	err = w.step("write to file", func() (err error) {
-		if err = w.store.checkRoom(w.id, len(p), w.leaveBytes); err == nil {
+		if err = w.checkRoom(len(p)); err == nil {
 			n, err = w.file.Write(p)
 		}
 		return err
@@ -70,7 +81,7 @@ func (w *Writer) Sync() error {
 		if err != nil {
 			return err
 		}
-		return w.store.fs.SyncDir()
+		return w.fs.SyncDir()
 	})
 }
 
@@ -83,7 +94,7 @@ func (w *Writer) step(action string, do func() error) error {
 		err = do()
 	}
 	if err != nil {
-		w.failure = disk.Fault(err, action, w.store.Path(w.id))
+		w.failure = disk.Fault(err, action, w.fs.Path(w.name))
 	}
 	return w.failure
 }
@@ -95,5 +106,5 @@ func (w *Writer) Discard() {
 		_ = w.file.Close()
 		w.file = nil
 	}
-	_ = w.store.Remove(w.id)
+	_ = w.remove()
 }

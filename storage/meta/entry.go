@@ -75,8 +75,18 @@ func marksOfKey(key []byte) Marks {
 	return Marks{Segment: blob.ID{Writer: be.Uint64(rest), Seq: be.Uint32(rest[8:])}, Version: Version(be.Uint64(rest[12:]))}
 }
 
+// revisionOf returns the revision that added an entry of a tablet. Both kinds of key end in it.
+func revisionOf(key []byte) Revision { return Revision(be.Uint64(key[len(key)-8:])) }
+
 // hash is an entry's share of a digest, which is the wrapping sum of such hashes.
 func (e Entry) hash() uint64 { return xxh3.HashSeed(e.Value, xxh3.Hash(e.Key)) }
+
+func digestOf(entries []Entry) (digest uint64) {
+	for _, e := range entries {
+		digest += e.hash()
+	}
+	return digest
+}
 
 func (e Entry) sizeBytes() int64 { return int64(len(e.Key) + len(e.Value)) }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 
 	"github.com/troupe-db/troupe/internal/catalog"
-	"github.com/troupe-db/troupe/storage/blob"
 )
 
 // Label says that a load of a name has committed or precommitted. It never changes once built.
@@ -123,16 +122,16 @@ func labelOfEntry(e Entry) (*Label, error) {
 	return l, f.err
 }
 
-func (l *Label) files() (ids []blob.ID) {
+func (l *Label) files() (files []Segment) {
 	if l.Precommit == nil {
 		return nil
 	}
 	for _, write := range l.Precommit.Writes {
 		for _, segment := range write.Segments {
 			if segment.Inline == nil {
-				ids = append(ids, segment.ID)
+				files = append(files, segment)
 			}
 		}
 	}
-	return ids
+	return files
 }

@@ -70,8 +70,8 @@ func (s *state) addLabel(e Entry) error {
 	} else {
 		heap.Push(&s.labels.finished, stored)
 	}
-	for _, id := range l.files() {
-		s.files[id]++
+	for _, file := range l.files() {
+		s.files[file.ID]++
 	}
 	return nil
 }
@@ -85,7 +85,9 @@ func (s *state) removeLabel(txn TxnID) {
 	} else {
 		heap.Remove(&s.labels.finished, int(l.place))
 	}
-	s.forget(loss{files: l.files()}, nil)
+	for _, file := range l.files() {
+		s.unlist(file.ID)
+	}
 }
 
 // addLabels removes before it adds, so a commit may replace a label.

@@ -37,7 +37,7 @@ func (s *Store) Tablet(id catalog.TabletID) (Tablet, error) {
 	return tablet, nil
 }
 
-// Files returns every file that a stored rowset or a precommit lists.
+// Files returns every file that a stored rowset, a precommit or an open image lists.
 func (s *Store) Files() (map[blob.ID]struct{}, error) {
 	s.reading.RLock()
 	defer s.reading.RUnlock()
@@ -108,11 +108,7 @@ func (s *Store) entries(id catalog.TabletID) ([]Entry, error) {
 	// Taken after the scan, the operations cover whatever a checkpoint had half written during it.
 	state, operations := s.lookUp(id)
 	entries := overlayOf(operations).over(stored)
-	var digest uint64
-	for _, e := range entries {
-		digest += e.hash()
-	}
-	if digest != state.digest {
+	if digestOf(entries) != state.digest {
 		return nil, s.damagedTablet(id, errDigest)
 	}
 	return entries, nil

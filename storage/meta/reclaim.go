@@ -34,11 +34,14 @@ func (s *Store) noteGarbage() {
 // Reclaim durably forgets the rowsets retired and the tablets dropped at or before the horizon, with the marks of
 // segments that no other rowset of their tablet lists. In the tablets that it visits, it folds each segment's
 // marks that every snapshot sees into one entry. Retired small writes, which hold their rows, go as soon as no snapshot sees them.
-// It returns the files that nothing lists any more. Appends wait only while its record is written.
+// It returns the files that nothing lists any more. Appends wait only while its record is written. It does nothing while an image reads tablets.
 func (w *Writer) Reclaim(held Held) ([]blob.ID, error) {
 	s := w.store
 	s.reclaiming.Lock()
 	defer s.reclaiming.Unlock()
+	if s.imaging.Load() > 0 {
+		return nil, nil
+	}
 	r, err := s.planReclaim(held)
 	if err != nil {
 		return nil, err

@@ -3,8 +3,6 @@ package meta
 import (
 	"bytes"
 	"slices"
-
-	"github.com/troupe-db/troupe/storage/blob"
 )
 
 // The fields of a rowset's value. Its id is in the key.
@@ -147,7 +145,7 @@ func decodeRowset(e Entry) (r StoredRowset, retired []revisions, err error) {
 }
 
 // eachFile visits the files that a rowset's value lists, and allocates nothing.
-func eachFile(value []byte, visit func(id blob.ID, sizeBytes int64)) error {
+func eachFile(value []byte, visit func(Segment)) error {
 	f := fields{rest: value}
 	for f.next() {
 		if f.tag != rowsetSegment {
@@ -155,7 +153,7 @@ func eachFile(value []byte, visit func(id blob.ID, sizeBytes int64)) error {
 		}
 		var s Segment
 		if s, f.err = decodeSegment(f.bytes); f.err == nil && s.Inline == nil {
-			visit(s.ID, s.Bytes)
+			visit(s)
 		}
 	}
 	return f.err

@@ -13,7 +13,7 @@ import (
 // state is the little that is kept in memory of all entries, so that an append never reads the KV.
 type state struct {
 	tablets map[catalog.TabletID]tabletState
-	// files counts the rowsets and the precommits that list each file.
+	// files counts the rowsets, the precommits and the images that list each file.
 	files map[blob.ID]int
 	// values are those of the catalog's objects and of the jobs' positions.
 	values   map[valueName][]byte
@@ -79,9 +79,9 @@ func (s *state) add(e Entry) (err error) {
 		} else {
 			tablet.revision = max(tablet.revision, Revision(numberOf(e.Key)))
 			tablet.changed = max(tablet.changed, lastChangeOf(e.Value))
-			err = eachFile(e.Value, func(id blob.ID, sizeBytes int64) {
-				s.files[id]++
-				tablet.storedBytes += sizeBytes
+			err = eachFile(e.Value, func(file Segment) {
+				s.files[file.ID]++
+				tablet.storedBytes += file.Bytes
 			})
 		}
 		s.tablets[ownerOf(e.Key)] = tablet
@@ -102,7 +102,7 @@ func (l *loss) add(e Entry) {
 	l.digest += e.hash()
 	l.sizeBytes += e.sizeBytes()
 	if kindOf(e.Key) == kindRowset {
-		mustDecode(eachFile(e.Value, func(id blob.ID, sizeBytes int64) { l.files, l.fileBytes = append(l.files, id), l.fileBytes+sizeBytes }))
+		mustDecode(eachFile(e.Value, func(file Segment) { l.files, l.fileBytes = append(l.files, file.ID), l.fileBytes+file.Bytes }))
 	}
 }
 
@@ -115,12 +115,19 @@ func (s *state) forget(l loss, unlisted []blob.ID) []blob.ID {
 	}
 	s.liveBytes -= l.sizeBytes
 	for _, id := range l.files {
-		if s.files[id]--; s.files[id] == 0 {
-			delete(s.files, id)
+		if s.unlist(id) {
 			unlisted = append(unlisted, id)
 		}
 	}
 	return unlisted
+}
+
+func (s *state) unlist(id blob.ID) (wasLast bool) {
+	if s.files[id]--; s.files[id] > 0 {
+		return false
+	}
+	delete(s.files, id)
+	return true
 }
 
 // apply follows an operation. What a removal means for tablets and garbage is left to Reclaim, which knows the values.

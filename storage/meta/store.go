@@ -24,6 +24,8 @@ type Store struct {
 	reclaiming sync.Mutex
 	// looked is the commit through which Reclaim has visited the tablets that had a swap.
 	looked CommitNumber
+	// imaging counts the images that are still reading tablets, and keeps Reclaim from them. It rises under reclaiming.
+	imaging atomic.Int32
 
 	writing sync.Mutex
 	batch   batch
@@ -39,7 +41,7 @@ type Store struct {
 	reading sync.RWMutex
 	closed  bool // changes under every lock above
 
-	// mu is never held during I/O. Summary and state change only under writing too.
+	// mu is never held during I/O. Summary and state, but for its files, change only under writing too.
 	mu        sync.Mutex
 	summary   summary
 	state     state
@@ -66,6 +68,24 @@ func Open(log Log, kv KV, logBytes int64) (*Store, error) {
 // Epoch counts the times that the store was opened. On a full disk the count becomes
 // durable only with this epoch's first record, so an epoch that logged nothing may recur.
 func (s *Store) Epoch() uint64 { return s.epoch }
+
+// Identify gives a new store a random number for its identity, which is durable with the next record.
+func (s *Store) Identify(random func() uint64) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.summary.last == 0 {
+		s.summary.identity = random()
+	}
+}
+
+// Identity is the same in a store and in all its copies.
+func (s *Store) Identity() uint64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.summary.identity
+}
 
 // Close waits for calls under way, and applies the log if the disk has room.
 func (s *Store) Close() error {

@@ -26,6 +26,8 @@ type summary struct {
 	nextID catalog.ID
 	// digest sums the hashes of all other entries.
 	digest uint64
+	// identity tells a database, with its copies, from all others.
+	identity uint64
 }
 
 const (
@@ -35,6 +37,7 @@ const (
 	summaryLast
 	summaryNextID
 	summaryDigest
+	summaryIdentity
 )
 
 // append ends the fields with a checksum, as the digest cannot cover itself.
@@ -46,6 +49,7 @@ func (s summary) append(dst []byte) []byte {
 	dst = appendNumber(dst, summaryLast, s.last)
 	dst = appendNumber(dst, summaryNextID, s.nextID)
 	dst = protowire.AppendFixed64(protowire.AppendTag(dst, summaryDigest, protowire.Fixed64Type), s.digest)
+	dst = appendNumber(dst, summaryIdentity, s.identity)
 	return le.AppendUint32(dst, checksum(dst[start:]))
 }
 
@@ -72,6 +76,8 @@ func decodeSummary(value []byte, path string) (summary, error) {
 			s.nextID = catalog.ID(f.number)
 		case summaryDigest:
 			s.digest = f.number
+		case summaryIdentity:
+			s.identity = f.number
 		}
 	}
 	return s, damaged(path, f.err)

@@ -58,7 +58,9 @@ func TestEachStatementNeedsItsPrivileges(t *testing.T) {
 	} {
 		harness.Query(t, s.admin, sql)
 	}
+	temp := t.TempDir()
 	for _, statement := range statements {
+		statement.sql = strings.ReplaceAll(statement.sql, "$TEMP", temp)
 		harness.Query(t, s.admin, objects+"; GRANT CONNECT, TEMP ON DATABASE troupe TO ann")
 		ann, needs := s.as("user=ann search_path=s"), strings.Split(statement.needs, ", ")
 		if statement.needs == nothing {

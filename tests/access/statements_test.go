@@ -169,6 +169,7 @@ var statements = []struct{ sql, needs string }{
 	{"ALTER TABLE open OWNER TO ann", "ROLE keeper"},
 	{"ADMIN COMPACT TABLE t", "MAINTAIN ON t"},
 	{"BUILD INDEX t_v ON t", "MAINTAIN ON t"},
+	{"BACKUP TO 'file://$TEMP'", "SUPERUSER"},
 	{"SHOW BUILD INDEX FROM s", "USAGE ON SCHEMA s"},
 	{"DROP TABLE open", "ROLE keeper"},
 	{"DROP VIEW vv", "ROLE keeper"},

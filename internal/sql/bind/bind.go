@@ -152,6 +152,8 @@ func (b *binder) describe(s parse.Statement) ([]Column, error) {
 		return nil, err
 	case *parse.Execute:
 		return b.describeExecute(s)
+	case *parse.Backup:
+		return BackupColumns(), nil
 	case *parse.Declare:
 		_, err := b.describe(s.Query)
 		return nil, err
@@ -266,6 +268,8 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		return b.bindMaintain(s)
 	case *parse.Compact:
 		return b.bindCompact(s)
+	case *parse.Backup:
+		return b.bindBackup(s)
 	case *parse.DropDatabase:
 		return b.bindDropDatabase(s)
 	case *parse.DropSchema:

@@ -7,7 +7,7 @@ import (
 
 // unsupportedCommands begin the other statements of PostgreSQL and of Doris. Longer phrases come first.
 var unsupportedCommands = []string{
-	"admin", "backup", "call", "cancel", "checkpoint",
+	"admin", "call", "cancel", "checkpoint",
 	"clean", "cluster", "do",
 	"export", "help", "import foreign schema", "install plugin", "kill", "listen", "load",
 	"notify", "pause", "refresh", "reindex",
@@ -98,6 +98,8 @@ func (p *parser) statement() Statement {
 		return describe
 	case p.accept("admin compact"):
 		return p.compact(at)
+	case p.accept("backup"):
+		return p.backup(at)
 	case p.accept("alter"):
 		return p.alter(at)
 	case p.accept("comment on"):

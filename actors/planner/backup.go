@@ -1,0 +1,71 @@
+package planner
+
+import (
+	"time"
+
+	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/internal/sql/bind"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/storage/backup"
+)
+
+// placePoll is how often a backup tries for a place that another has. That one may be in another process.
+const placePoll = 50 * time.Millisecond
+
+func (s *statement) backUp(b *bind.Backup) {
+	if !s.standsOutside("BACKUP") {
+		return
+	}
+	if err := s.account.Reserve(backup.MemoryBytes); err != nil {
+		s.abort(err)
+		return
+	}
+	// A backup holds the files that it needs. The snapshot would also keep all that are written and merged away meanwhile.
+	s.releaseSnapshot()
+	s.backup = s.env.Backups.Start(b.URL, s.self.Now)
+	s.stepBackup()
+}
+
+// stepBackup comes back to the actor after each step, where a cancel ends the statement.
+func (s *statement) stepBackup() {
+	run := s.backup
+	s.jobs++
+	s.self.IO(func() host.Message {
+		switch done, err := run.Step(); {
+		case err == backup.ErrBusy:
+			return jobEvent{s, offloaded{next: func() { s.pause(placePoll, s.stepBackup) }}}
+		case done:
+			return jobEvent{s, offloaded{s.reportBackup, err}}
+		default:
+			return jobEvent{s, offloaded{next: s.stepBackup}}
+		}
+	})
+}
+
+func (s *statement) reportBackup() {
+	report, columns, row := s.backup.Report, bind.BackupColumns(), &vector.Batch{Len: 1}
+	for i, figure := range []int64{int64(report.Commit), report.FilesCopied, report.BytesCopied, report.FilesReused, report.BytesReused, report.MetadataBytes} {
+		row.Columns = append(row.Columns, vector.New(columns[i].Type))
+		row.Columns[i].Append(types.IntValue(figure))
+	}
+	if report.Untidy != nil {
+		s.warn(sqlerr.Warning, "the backup is whole, but files that it does not need are left: "+report.Untidy.Error())
+	}
+	s.backup, s.result.Rows = nil, 1
+	s.tellBegun(Begun{Columns: columns})
+	s.self.Send(s.client, Rows{s.Ref, row})
+	s.end(Ended{})
+}
+
+// dropBackup clears away one that was cut short, once no job has it.
+func (s *statement) dropBackup() {
+	if run := s.backup; run != nil {
+		s.backup = nil
+		s.self.IO(func() host.Message {
+			run.Close()
+			return nil
+		})
+	}
+}
