@@ -51,6 +51,8 @@ func (c *client) work() {
 			c.transact(next)
 		case next.batch != nil:
 			c.consume(next)
+		case next.sql == backsUp:
+			c.backUp(next)
 		case next.passes > 0:
 			c.passTime(next.passes)
 		default:

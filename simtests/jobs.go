@@ -58,8 +58,8 @@ func (a *author) pauseJob() *statement {
 	return &statement{sql: "PAUSE ROUTINE LOAD FOR " + a.name, op: model.SetPaused{Paused: true}, then: []*statement{resume}}
 }
 
-// readPosition looks at a table's job as its consumer does, and has the model explain what it saw.
-func (c *client) readPosition(t *table) (*catalog.Job, model.Position) {
+// positionOf looks at a table's job as its consumer does.
+func (c *client) positionOf(t *table) (*catalog.Job, model.Position) {
 	jobs := c.node.Catalog().Jobs()
 	job := jobs[slices.IndexFunc(jobs, func(j *catalog.Job) bool { return j.Name == t.name })]
 	stored := c.node.Position(job.ID)
@@ -67,6 +67,12 @@ func (c *client) readPosition(t *table) (*catalog.Job, model.Position) {
 	for partition, offset := range stored.Offsets {
 		at.Next[partition] = offset
 	}
+	return job, at
+}
+
+// readPosition has the model explain what positionOf sees.
+func (c *client) readPosition(t *table) (*catalog.Job, model.Position) {
+	job, at := c.positionOf(t)
 	name := fmt.Sprintf("%s finds the job of %s at %v", c.name, t.name, at)
 	c.observe("%s", name)
 	c.calls = append(c.calls, &model.Call{Name: name, Table: t.place, Op: model.ReadPosition{}, Begin: c.world.Tick(), End: c.world.Tick(), Result: at.Result()})

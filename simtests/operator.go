@@ -26,7 +26,11 @@ func (s *simulation) operate() {
 	}
 	if s.phase == rebooted {
 		operator.readTables()
-		s.phase = finished
+	} else if s.phase == restored {
+		operator.readRestored()
+	}
+	if s.phase >= rebooted {
+		s.moveToRestored()
 		return
 	}
 	for _, c := range s.clients {
@@ -45,6 +49,7 @@ func (s *simulation) operate() {
 	operator.enterHome()
 	s.checkAtRest(operator)
 	s.checkStillWorks(operator)
+	operator.checkLastBackup()
 	operator.readTables()
 	s.phase = rested
 }
@@ -59,7 +64,7 @@ func (c *client) readTables() {
 			c.readPosition(t)
 		}
 	}
-	c.perform(&statement{sql: "SELECT nextval('troupe.public.tickets')", drawsTickets: true})
+	c.perform(&statement{sql: nextTicket, drawsTickets: true})
 	for _, s := range c.statements {
 		if s.makes != nil {
 			c.perform(readCopy(s.makes))

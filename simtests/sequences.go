@@ -2,7 +2,10 @@ package simtests
 
 import "strconv"
 
-const createSequence = "CREATE SEQUENCE tickets"
+const (
+	createSequence = "CREATE SEQUENCE tickets"
+	nextTicket     = "SELECT nextval('troupe.public.tickets')"
+)
 
 func (a *author) drawTickets() *statement {
 	return &statement{sql: "SELECT nextval('tickets') FROM generate_series(1, " + oneOf(a.dice, "1", "1", "3") + ")", drawsTickets: true}

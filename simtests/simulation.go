@@ -51,6 +51,7 @@ type simulation struct {
 	tickets    tickets
 	fresh      map[*materialized]freshness
 	beginnings []instant
+	backups    backups
 	// hoursPassed adds up the moves of the clock.
 	hoursPassed int64
 	// happened has the faults so far, which excuse errors.
@@ -73,6 +74,8 @@ const (
 	// rested waits for a last loss of power, after which rebooted reads the tables again.
 	rested
 	rebooted
+	// restored is a node on a disk that was filled from a backup.
+	restored
 	finished
 )
 
@@ -160,6 +163,7 @@ func (s *simulation) start() {
 	faultsBefore := s.diskFaults
 	node, err := supervision.Start(supervision.Config{
 		MemoryBytes: memoryBytes, Limits: s.limits, Host: s.world, System: s.system, Storage: s.disk.Storage(), Logger: slog.New(logWatcher{s}),
+		OpenPlace: s.openPlace,
 	})
 	switch {
 	case s.disk.Dead():
@@ -173,6 +177,7 @@ func (s *simulation) start() {
 		budget, _ := node.Memory()
 		s.node, s.hog = node, budget.NewAccount()
 		s.settleDoubts(s.world.Tick())
+		s.tryRestore()
 		s.world.Go("operator", s.onStart)
 	}
 }

@@ -2,6 +2,7 @@ package simtests
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -25,6 +26,8 @@ const (
 	planStream uint64 = iota
 	chanceStream
 	orderStream
+	// backupStream is clear of the orders, which take the streams from theirs on.
+	backupStream = math.MaxUint64
 )
 
 func (t trial) stream(purpose uint64) dice { return dice{rand.New(rand.NewPCG(t.seed, purpose))} }
@@ -122,6 +125,7 @@ func (t trial) plan() *plan {
 		p.opening, p.statements = a.fillTables(), a.compose(slices.Concat(writeOperations, otherOperations, loneOperations))
 	}
 	p.tables, p.labelled, p.closing = a.tables, a.labelled, a.closing()
+	p.addBackups(t.stream(backupStream))
 	for i, s := range slices.Concat(p.statements, p.closing) {
 		s.number = i + 1
 	}

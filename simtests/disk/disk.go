@@ -1,5 +1,5 @@
-// Package disk stands in for a node's files, commit log and key-value store. It
-// keeps them in memory, knows which bytes are durable, and fails when told to.
+// Package disk stands in for a node's files, commit log and key-value store, and for
+// the place of its backups. It keeps them in memory, knows which bytes are durable, and fails when told to.
 package disk
 
 import (
@@ -55,6 +55,7 @@ type Disk struct {
 	files files
 	log   commitLog
 	kv    store
+	place place
 
 	Fullness Fullness
 	failing  []Op
@@ -70,11 +71,14 @@ type Disk struct {
 // New returns an empty disk. Chance decides what is left of writes that were cut short.
 func New(chance *rand.Rand) *Disk {
 	d := &Disk{chance: chance, Note: func(string) {}, ScratchRead: func(string) {}}
-	d.files = files{disk: d, names: map[string]*inode{}, durable: map[string]*inode{}}
+	d.files, d.place.files = newFiles(d, "segments"), newFiles(d, "backup")
 	d.log.disk = d
 	d.kv.disk = d
 	return d
 }
+
+// Blank returns another disk, which is empty and has no faults.
+func (d *Disk) Blank() *Disk { return New(d.chance) }
 
 // Storage returns the disk as a node opens it.
 func (d *Disk) Storage() *supervision.Storage {
@@ -130,11 +134,13 @@ func (d *Disk) coin() bool { return d.chance.IntN(2) == 0 }
 func (d *Disk) Recover() {
 	d.dead, d.callsToDeath = false, 0
 	d.files.writing, d.files.reading, d.kv.failure = 0, nil, nil
+	d.place.writing, d.place.reading, d.place.isTaken = 0, nil, false
 }
 
 // LosePower keeps what is synced, and by chance some of the rest.
 func (d *Disk) LosePower() {
 	d.files.losePower()
+	d.place.losePower()
 	d.log.losePower()
 }
 

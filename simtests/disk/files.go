@@ -13,7 +13,8 @@ import (
 
 // files implements blob.FS.
 type files struct {
-	disk *Disk
+	disk   *Disk
+	folder string
 	// names is the folder as it is, and durable as it was at its last sync.
 	names, durable map[string]*inode
 	// writing counts the files that are open for that.
@@ -21,6 +22,10 @@ type files struct {
 	reading []*handle
 	// flips each undo the flip of a bit.
 	flips []func()
+}
+
+func newFiles(d *Disk, folder string) files {
+	return files{disk: d, folder: folder, names: map[string]*inode{}, durable: map[string]*inode{}}
 }
 
 type inode struct {
@@ -71,8 +76,10 @@ func (f *files) List() ([]string, error) {
 	if _, fault := f.disk.call(List); fault != nil {
 		return nil, fault
 	}
-	return f.disk.Files(), nil
+	return f.list(), nil
 }
+
+func (f *files) list() []string { return slices.Sorted(maps.Keys(f.names)) }
 
 func (f *files) SyncDir() error {
 	return f.disk.try(SyncDir, func() { f.durable = maps.Clone(f.names) })
@@ -86,7 +93,7 @@ func (f *files) FreeBytes() (int64, error) {
 	return math.MaxInt64, nil
 }
 
-func (f *files) Path(name string) string { return "segments/" + name }
+func (f *files) Path(name string) string { return f.folder + "/" + name }
 
 func (h *handle) Write(p []byte) (int, error) {
 	if h.closed {
@@ -120,7 +127,7 @@ func (h *handle) ReadAt(p []byte, offset int64) (int, error) {
 	if _, fault := h.files.disk.call(Read); fault != nil {
 		return 0, fault
 	}
-	if h.syncedBytes == 0 {
+	if h.syncedBytes == 0 && h.files == &h.files.disk.files {
 		h.files.disk.ScratchRead(h.name)
 	}
 	return bytes.NewReader(h.data).ReadAt(p, offset)
@@ -155,10 +162,10 @@ func (f *files) losePower() {
 }
 
 // Files returns the names of the files, in order.
-func (d *Disk) Files() []string { return slices.Sorted(maps.Keys(d.files.names)) }
+func (d *Disk) Files() []string { return d.files.list() }
 
 // OpenForWriting counts the files that were created and not closed.
-func (d *Disk) OpenForWriting() int { return d.files.writing }
+func (d *Disk) OpenForWriting() int { return d.files.writing + d.place.writing }
 
 // OpenAndRemoved counts the files that are open for reading and have lost their name.
 func (d *Disk) OpenAndRemoved() (count int) {

@@ -22,7 +22,7 @@ type Call struct {
 	Op    Op
 	// Column, unless empty, is an added one that the statement writes, tests or reads.
 	Column string
-	// Beside, unless nil, is what the same statement read of another table.
+	// Beside, unless nil, is what the same statement read of another table, and may have more beside it.
 	Beside *Call
 	// In is nil for a statement that commits by itself. Follows are its transaction's earlier calls that have not been rolled back.
 	In      *Transaction
@@ -165,7 +165,7 @@ func explain(start state, history []porcupine.Operation, order []int) error {
 		last = last.pick(stuck)
 	}
 	_, want := last.run(stuck, false)
-	if want == stuck.Result && stuck.Beside != nil {
+	for want == stuck.Result && stuck.Beside != nil {
 		stuck = stuck.Beside
 		_, want = last.run(stuck, false)
 	}

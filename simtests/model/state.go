@@ -84,8 +84,8 @@ func (s state) follow(m moment) (next []state) {
 	if m.Result == "" {
 		return []state{after, {s.tables, after.drafts, s.open}}
 	}
-	if m.Beside != nil {
-		if _, other := s.run(m.Beside, false); other != m.Beside.Result {
+	for beside := m.Beside; beside != nil; beside = beside.Beside {
+		if _, other := s.run(beside, false); other != beside.Result {
 			return nil
 		}
 	}
