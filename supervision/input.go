@@ -3,6 +3,7 @@ package supervision
 import (
 	"github.com/troupe-db/troupe/actors/planner"
 	"github.com/troupe-db/troupe/internal/format"
+	"github.com/troupe-db/troupe/internal/format/files"
 	"github.com/troupe-db/troupe/internal/sql/change"
 )
 
@@ -27,7 +28,9 @@ type input struct {
 	unanswered int
 	inputEnded bool
 	// spool is set if the input is Parquet.
-	spool   *spool
+	spool *spool
+	// asRead is set if the input is read as a function reads a file.
+	asRead  *files.Options
 	tally   Tally
 	listing listing
 }

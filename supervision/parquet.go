@@ -48,10 +48,17 @@ func (e *Execution) loadParquet(in io.ReaderAt, sizeBytes int64) {
 		e.abandon(err)
 		return
 	}
+	fields := e.in.Fields
+	if e.asRead != nil {
+		if fields, err = fieldsAsRead(e.asRead, file.Columns(), fields); err != nil {
+			e.abandon(err)
+			return
+		}
+	}
 	account := e.session.node.budget.NewAccount()
 	defer account.Close()
 	file.ChargeTo(account)
-	for block, err := range format.ParquetBlocks(file, e.in.Fields, e.PieceBytes()) {
+	for block, err := range format.ParquetBlocks(file, fields, e.PieceBytes()) {
 		if err != nil {
 			e.abandon(err)
 		} else if e.WriteBlock(block) != nil {

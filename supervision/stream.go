@@ -10,6 +10,7 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/format/compress"
+	"github.com/troupe-db/troupe/internal/format/files"
 	"github.com/troupe-db/troupe/internal/sql/activity"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -20,6 +21,9 @@ type Stream struct {
 	// Load gets its table's name from Pump.
 	Load  *parse.Load
 	Codec compress.Codec
+	// Reader, unless empty, reads the body as it would a file, under ReaderOptions and in place of the load's format.
+	Reader        files.Function
+	ReaderOptions []parse.FileOption
 	// ShownLabel is the load's in sys.loads, whether or not it commits under one.
 	ShownLabel string
 }
@@ -67,12 +71,20 @@ func (s *Session) Pump(stream Stream, table *catalog.Table, body io.Reader) (rep
 	if err := s.takeHeader(stream.Load, table, buffered); err != nil {
 		return report, err
 	}
+	asRead, err := s.readerOf(stream)
+	if err != nil {
+		return report, err
+	}
 	e, err := s.Execute(stream.Load, nil)
 	if report.Starting = lap(); err != nil {
 		return report, err
 	}
 	e.List(activity.StreamLoad, stream.ShownLabel)
-	err = feed(e, buffered)
+	if e.asRead = asRead; asRead != nil && e.spool == nil {
+		err = e.feedAsRead(buffered)
+	} else {
+		err = feed(e, buffered)
+	}
 	if report.Receiving = lap(); err == nil {
 		_, err = e.Finish()
 	}

@@ -43,6 +43,9 @@ func (s *Session) Status() planner.Status {
 	return s.standing.Status
 }
 
+// InBlock reports whether a BEGIN awaits its end.
+func (s *Session) InBlock() bool { return s.Status() != planner.Idle }
+
 // Era grows whenever a transaction ends, so that a holder of portals can tell.
 func (s *Session) Era() uint64 { return s.eras + s.standing.Era }
 

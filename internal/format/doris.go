@@ -59,7 +59,7 @@ func (o *Options) setFormat(value string) error {
 		o.Kind, o.Header = Parquet, NoHeader
 	default:
 		return sqlerr.Unsupported("the format %s", shown([]byte(value))).
-			WithHint("Use csv, csv_with_names, csv_with_names_and_types, json or parquet.")
+			WithHint("Use csv, csv_with_names, csv_with_names_and_types, json or parquet. Stream Load also has read_csv, read_json and read_parquet.")
 	}
 	return nil
 }

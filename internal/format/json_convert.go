@@ -20,6 +20,15 @@ type jsonConverter struct {
 	outline jsonb.Outline
 }
 
+// ParseJSONValue reads a JSON value as a load would for a column of the type. The result may share its bytes.
+func ParseJSONValue(clock types.Clock, t types.Type, value []byte) (types.Value, error) {
+	c := jsonConverter{options: &Options{Kind: JSON, Clock: clock}}
+	if _, err := c.outline.Read(value); err != nil || value[0] == 'n' {
+		return types.Null, err
+	}
+	return c.convert(t, value)
+}
+
 func (c *jsonConverter) sizeBytes() int {
 	return cap(c.unquoted) + cap(c.held) + cap(c.gathered) + int(c.array.SizeBytes())
 }

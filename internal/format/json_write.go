@@ -43,17 +43,18 @@ func (w *jsonWriter) appendRow(dst []byte, batch *vector.Batch, row int) []byte 
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = w.appendValue(append(dst, w.keys[i]...), v, row)
+		dst = AppendJSONAt(w.clock, append(dst, w.keys[i]...), v, row)
 	}
 	return append(dst, '}', '\n')
 }
 
-func (w *jsonWriter) appendValue(dst []byte, v *vector.Vector, row int) []byte {
+// AppendJSONAt appends any value as to_json does, but on one line.
+func AppendJSONAt(clock types.Clock, dst []byte, v *vector.Vector, row int) []byte {
 	if v.IsNull(row) || v.Type.Class() != types.Textual {
-		return w.clock.AppendJSON(dst, v.Type, v.Value(row))
+		return clock.AppendJSON(dst, v.Type, v.Value(row))
 	}
 	start := len(dst)
-	if dst = w.clock.AppendJSON(dst, v.Type, types.Borrowed(v.Text(row))); v.Type.IsText() {
+	if dst = clock.AppendJSON(dst, v.Type, types.Borrowed(v.Text(row))); v.Type.IsText() {
 		return dst
 	}
 	// A json value keeps its layout, in which a line end is only space.

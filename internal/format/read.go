@@ -20,6 +20,8 @@ type Block struct {
 	// decoded is set, in place of Data, in the Parquet format.
 	decoded *decoded
 	json    jsonPlace
+	// Parser, unless nil, reads the block in place of the one for its load's format. Other threads use it too.
+	Parser Parser
 }
 
 // Records returns a block of a stream's messages. Each has any number of whole rows, and counts as

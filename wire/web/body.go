@@ -51,7 +51,7 @@ func (b *body) Read(p []byte) (n int, err error) {
 	case !errors.Is(err, os.ErrDeadlineExceeded):
 		b.end = sqlerr.New(sqlerr.ConnectionFailure, "the body was cut short after %d bytes: %v", b.readBytes, err)
 	case b.deadline.IsZero():
-		b.end = sqlerr.New(sqlerr.QueryCanceled, "the client sent nothing for %v", b.stall).WithHint("The header timeout allows more.")
+		b.end = sqlerr.New(sqlerr.QueryCanceled, "the client sent nothing for %v", b.stall).WithHint("In a load, the header timeout allows more.")
 	default:
 		b.end = errTimeout
 	}
@@ -70,15 +70,27 @@ func (b *body) setDeadline(now time.Time) error {
 	return b.interruption
 }
 
+// allowWrite gives the client time to take the next part of a reply.
+func (b *body) allowWrite() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.interruption == nil {
+		b.socket.SetWriteDeadline(time.Now().Add(b.stall))
+	} else {
+		b.socket.SetWriteDeadline(time.Now().Add(farewellTimeout))
+	}
+}
+
 func (b *body) isWhole() bool { return b.end == io.EOF }
 
-// interrupt fails the read that is waiting, and all later ones. It does not wait.
+// interrupt fails the read that is waiting, and all later ones, and leaves a write only a moment. It does not wait.
 func (b *body) interrupt(cause error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.interruption == nil && !b.released {
 		b.interruption = cause
 		b.socket.SetReadDeadline(time.Now())
+		b.socket.SetWriteDeadline(time.Now().Add(farewellTimeout))
 	}
 }
 

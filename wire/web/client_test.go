@@ -162,7 +162,7 @@ func answerOf(response *http.Response, err error) answer {
 	defer response.Body.Close()
 	text := must(io.ReadAll(response.Body))
 	a := answer{code: response.StatusCode, header: response.Header, text: string(text)}
-	if response.Header.Get("Content-Type") == "application/json" {
+	if response.Header.Get("Content-Type") == "application/json" && !bytes.HasPrefix(text, []byte(`{"columns"`)) {
 		must(0, json.Unmarshal(text, &a))
 	}
 	return a
@@ -170,6 +170,10 @@ func answerOf(response *http.Response, err error) answer {
 
 // call takes headers as curl does. Two are its own: "as" has a user and a password, or is empty for none; and "Host".
 func (s *server) call(method, path string, body io.Reader, headers ...string) answer {
+	return answerOf(s.do(method, path, body, headers...))
+}
+
+func (s *server) do(method, path string, body io.Reader, headers ...string) (*http.Response, error) {
 	request := must(http.NewRequestWithContext(s.t.Context(), method, "http://"+s.addr+path, body))
 	request.SetBasicAuth("troupe", "")
 	for _, header := range headers {
@@ -185,7 +189,7 @@ func (s *server) call(method, path string, body io.Reader, headers ...string) an
 			request.SetBasicAuth(user, password)
 		}
 	}
-	return answerOf(s.client.Do(request))
+	return s.client.Do(request)
 }
 
 const loadPath = "/api/troupe/t/_stream_load"
@@ -237,11 +241,13 @@ type upload struct {
 	in *bufio.Reader
 }
 
-func (s *server) begin(headers ...string) upload {
+func (s *server) begin(headers ...string) upload { return s.beginTo("PUT "+loadPath, headers...) }
+
+func (s *server) beginTo(route string, headers ...string) upload {
 	socket := must(net.Dial("tcp", s.addr)).(*net.TCPConn)
 	s.t.Cleanup(func() { socket.Close() })
 	socket.SetDeadline(time.Now().Add(time.Minute))
-	fmt.Fprintf(socket, "PUT %s HTTP/1.1\r\nHost: %s\r\nAuthorization: Basic dHJvdXBlOg==\r\n%s\r\n\r\n", loadPath, s.addr, strings.Join(headers, "\r\n"))
+	fmt.Fprintf(socket, "%s HTTP/1.1\r\nHost: %s\r\nAuthorization: Basic dHJvdXBlOg==\r\n%s\r\n\r\n", route, s.addr, strings.Join(headers, "\r\n"))
 	return upload{socket, bufio.NewReader(socket)}
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/format/compress"
+	"github.com/troupe-db/troupe/internal/format/files"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -58,7 +59,7 @@ func readOrder(r *http.Request) (*order, error) {
 	for _, name := range slices.Sorted(maps.Keys(r.Header)) {
 		first = cmp.Or(first, o.take(strings.ToLower(name), r.Header[name]))
 	}
-	first = cmp.Or(first, o.checkGroup(r))
+	first = cmp.Or(first, o.checkGroup(r), o.checkReader(r))
 	o.nameLoad()
 	if first == nil && r.ContentLength == 0 && r.Header.Get("Content-Length") == "" {
 		return o, invalid("a load needs a body, with a Content-Length or in chunks")
@@ -104,6 +105,14 @@ func (o *order) set(name, value string) (known bool, err error) {
 	switch name {
 	case "label":
 		o.Load.Label = value
+	case "format":
+		if function := strings.ToLower(value); parse.ReadsFiles(function) {
+			o.Reader = files.Function(function)
+			return true, nil
+		}
+		return o.Load.Set(name, value)
+	case "read_options":
+		o.ReaderOptions, err = parse.ParseFileOptions(value)
 	case "comment":
 		o.comment = value
 	case "two_phase_commit":
@@ -171,6 +180,22 @@ func (o *order) checkGroup(r *http.Request) error {
 	o.group = o.group && r.ContentLength != 0 && !l.Precommit && l.Update == parse.Upsert && l.Partitions == nil
 	if o.group && l.Label != "" && r.ContentLength > 0 {
 		return invalid("label and group_commit can't be set at the same time")
+	}
+	return nil
+}
+
+// checkReader keeps the options of Doris's formats apart from those of read_csv and its kin.
+func (o *order) checkReader(r *http.Request) error {
+	if o.Reader == "" && o.ReaderOptions != nil {
+		return invalid("read_options requires the format read_csv, read_json or read_parquet")
+	} else if o.Reader == "" {
+		return nil
+	}
+	for _, header := range slices.Sorted(maps.Keys(r.Header)) {
+		name := strings.ToLower(header)
+		if known, _ := new(format.Options).Set(name, ""); known && name != "format" && r.Header.Get(header) != "" {
+			return sqlerr.Unsupported("the header %s with the format %s", name, o.Reader).WithHint("Give the options of %s in the header read_options.", o.Reader)
+		}
 	}
 	return nil
 }

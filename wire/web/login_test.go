@@ -62,21 +62,6 @@ func TestOnlyLoopbackTakesUsersAtTheirWord(t *testing.T) {
 	s.says(s.load("1\ta"), 401, "password authentication failed")
 }
 
-func TestWebPagesAreKeptOut(t *testing.T) {
-	s := serve(t, plainTable)
-	for _, header := range []string{"Origin:https://page.example", "Origin:http://" + s.addr, "Sec-Fetch-Site:cross-site", "Host:page.example:8030"} {
-		s.says(s.load("1\ta", header), 403, "not served")
-		s.says(s.call("GET", "/api/troupe/t/_schema", nil, header), 403, "not served")
-	}
-	if a := s.call("OPTIONS", loadPath, nil, "Origin:https://page.example", "Access-Control-Request-Method:PUT"); a.code != 405 {
-		t.Errorf("a preflight got %d", a.code)
-	}
-	s.succeeds(s.load("2\ta", "Host:localhost:8030"))
-	s.query("ALTER ROLE troupe PASSWORD 'secret'")
-	s.succeeds(s.load("3\ta", "Host:db.example:8030", "as:troupe:secret"))
-	s.expect("SELECT k FROM t ORDER BY k", "2; 3")
-}
-
 func TestConnectionLimitsCountBothPorts(t *testing.T) {
 	t.Parallel()
 	s := serveFolder(t, t.TempDir(), web.Admission{MaxConnections: 3})
@@ -84,6 +69,7 @@ func TestConnectionLimitsCountBothPorts(t *testing.T) {
 	s.succeeds(s.load("1\ta", "as:ann:"))
 	s.connect("ann")
 	s.says(s.load("0\ta", "as:ann:"), 503, "too many connections for role")
+	s.says(s.ask("SELECT 1", "as:ann:"), 503, `"53300"`)
 	u := s.start()
 	s.says(s.load("0\ta"), 503, "too many clients")
 

@@ -2,28 +2,38 @@ package web
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
+	"io"
+	"maps"
 	"net"
 	"net/http"
+	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/supervision"
 )
 
 // request is one that has a route.
 type request struct {
 	*http.Request
-	server *Server
-	socket net.Conn
-	body   body
+	response http.ResponseWriter
+	server   *Server
+	socket   net.Conn
+	body     body
 	// user is set once the client has authenticated.
 	user string
+	// streams is set once the start of the reply has been sent.
+	streams bool
 }
 
-func newRequest(s *Server, r *http.Request) *request {
+func newRequest(s *Server, w http.ResponseWriter, r *http.Request) *request {
 	socket := r.Context().Value(socketKey{}).(net.Conn)
-	return &request{Request: r, server: s, socket: socket, body: body{source: r.Body, socket: socket, stall: s.admission.StallTimeout}}
+	return &request{Request: r, response: w, server: s, socket: socket, body: body{source: r.Body, socket: socket, stall: s.admission.StallTimeout}}
 }
 
 type reply struct {
@@ -36,15 +46,27 @@ func textReply(status int, text string) reply {
 	return reply{status, "text/plain; charset=utf-8", []byte(text)}
 }
 
+const jsonType = "application/json"
+
+// jsonReply is indented, as Doris's are.
 func jsonReply[T any](status int, value T) reply {
+	return reply{status, jsonType, encodeJSON(value, "    ")}
+}
+
+func lineReply[T any](status int, value T) reply {
+	return reply{status, jsonType, encodeJSON(value, "")}
+}
+
+// encodeJSON ends in a newline.
+func encodeJSON[T any](value T, indent string) []byte {
 	var content bytes.Buffer
 	encoder := json.NewEncoder(&content)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "    ")
+	encoder.SetIndent("", indent)
 	if err := encoder.Encode(value); err != nil {
 		panic(err)
 	}
-	return reply{status, "application/json", content.Bytes()}
+	return content.Bytes()
 }
 
 // envelope is what Doris's front end wraps its answers in.
@@ -95,12 +117,70 @@ func explain(err error) string {
 	return text
 }
 
-func (q *request) send(w http.ResponseWriter, r reply) {
-	header := w.Header()
-	header.Set("Content-Type", r.contentType)
-	header.Set("Content-Length", strconv.Itoa(len(r.content)))
+// parameters returns those of the URL, if it has no others than these, and each at most once.
+func (q *request) parameters(known ...string) (url.Values, error) {
+	given, err := url.ParseQuery(q.URL.RawQuery)
+	if err != nil {
+		return nil, invalid("the URL's parameters cannot be read: %v", err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if !slices.Contains(known, name) {
+			return nil, invalid("the URL's parameter %.100q is unknown", name)
+		} else if len(given[name]) > 1 {
+			return nil, invalid("the URL's parameter %q is given twice", name)
+		} else if err := types.CheckEncoding([]byte(given.Get(name))); err != nil {
+			return nil, err
+		}
+	}
+	return given, nil
+}
+
+// readBody returns the whole of one, which counts against the node's memory until release.
+func (q *request) readBody(limitBytes int64, hint string) (data []byte, release func(), err error) {
+	defer context.AfterFunc(q.server.life, func() { q.body.interrupt(supervision.ErrShutdown) })()
+	if q.ContentLength <= limitBytes {
+		if data, release, err = q.server.node.Hold(io.LimitReader(&q.body, limitBytes+1)); int64(len(data)) <= limitBytes {
+			return data, release, err
+		}
+		release()
+	}
+	return nil, nil, tooLarge{sqlerr.New(sqlerr.ProgramLimitExceeded, "the body exceeds the limit of %d MiB", limitBytes>>20).WithHint("%s", hint)}
+}
+
+func (q *request) setHeaders(contentType string) http.Header {
+	header := q.response.Header()
+	header.Set("Content-Type", contentType)
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Cache-Control", "no-store")
+	return header
+}
+
+// stream sends a part of a reply of status 200, and waits until the client has room for it.
+func (q *request) stream(contentType string, part []byte) error {
+	if !q.streams {
+		// By the end, an interrupt may have spoilt the connection, and it would be too late to say so.
+		q.setHeaders(contentType).Set("Connection", "close")
+		q.streams = true
+	}
+	q.body.allowWrite()
+	_, err := q.response.Write(part)
+	if err == nil {
+		err = http.NewResponseController(q.response).Flush()
+	}
+	if err != nil {
+		return sqlerr.New(sqlerr.ConnectionFailure, "connection to client lost: %w", err)
+	}
+	return nil
+}
+
+// send sends a reply, or the rest of one that streams.
+func (q *request) send(r reply) {
+	if q.streams {
+		q.stream(r.contentType, r.content)
+		return
+	}
+	w, header := q.response, q.setHeaders(r.contentType)
+	header.Set("Content-Length", strconv.Itoa(len(r.content)))
 	if r.status == http.StatusUnauthorized {
 		header.Set("WWW-Authenticate", `Basic realm="Troupe", charset="UTF-8"`)
 	}

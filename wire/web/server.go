@@ -1,4 +1,4 @@
-// Package web serves HTTP: Doris's Stream Load, and the other routes that its clients call. It only
+// Package web serves HTTP: queries, Doris's Stream Load, and the other routes that its clients call. It only
 // translates between requests and a session's calls. It is a part of the engine and may change.
 package web
 
@@ -37,7 +37,7 @@ type Admission struct {
 	// MaxConnections counts the requests that have a session, with the node's SQL clients.
 	// As many other sockets, and minLobby at least, may be open.
 	MaxConnections int
-	// StallTimeout is how long a load that names no timeout may send nothing.
+	// StallTimeout is how long a load that names no timeout may send nothing, and the client of a query read nothing.
 	StallTimeout time.Duration
 }
 
@@ -76,7 +76,7 @@ func (a Admission) Serve(l net.Listener, node *supervision.Node, log *slog.Logge
 	}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.http = &http.Server{
-		Handler: s.routes(), ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn), MaxHeaderBytes: maxHeaderBytes,
+		Handler: s.guard(s.routes()), ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn), MaxHeaderBytes: maxHeaderBytes,
 		ReadTimeout: requestTimeout, WriteTimeout: requestTimeout, IdleTimeout: idleTimeout, ConnState: s.track,
 		ConnContext: func(ctx context.Context, c net.Conn) context.Context {
 			return context.WithValue(ctx, socketKey{}, socketOf(c))
@@ -98,6 +98,8 @@ func (s *Server) routes() http.Handler {
 		"GET /api/health":                        (*request).health,
 		"GET /api/bootstrap":                     (*request).health,
 		"GET /api/_load_error_log":               (*request).errorLog,
+		"POST /api/query":                        (*request).query,
+		"POST /api/infer":                        (*request).infer,
 		"GET /api/backends":                      authenticated((*request).backends),
 		"GET /api/{db}/{table}/_schema":          authenticated((*request).schema),
 		"GET /api/{db}/get_load_state":           authenticated((*request).loadState),
@@ -106,8 +108,8 @@ func (s *Server) routes() http.Handler {
 		"PUT /api/{db}/{table}/_stream_load_2pc": authenticated((*request).settle),
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			q := newRequest(s, r)
-			q.send(w, answer(q))
+			q := newRequest(s, w, r)
+			q.send(answer(q))
 		})
 	}
 	return mux

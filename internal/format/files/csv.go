@@ -7,7 +7,6 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/format/sniff"
-	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/vector"
 )
@@ -38,8 +37,8 @@ func (t *Table) describeCSV() (err error) {
 	for i, form := range forms {
 		t.Columns[i].Type = form.Type
 	}
-	t.start = func(f *file, columns []int, _ *memory.Account) (vector.Stream, error) {
-		return t.streamText(f, columns, func(b format.Block) converter { return &csvRows{t, f, forms, columns, f.layout.Rows(b)} })
+	t.convert = func(f *file, columns []int, b format.Block) converter {
+		return &csvRows{t, f, forms, columns, f.layout.Rows(b)}
 	}
 	return nil
 }
@@ -52,16 +51,15 @@ func (t *Table) layOut(f *file) error {
 	}
 	defer in.Close()
 	for head := []byte(nil); f.layout == nil; {
-		if len(head) >= maxHeadBytes {
-			return f.locate(sqlerr.New(sqlerr.ProgramLimitExceeded, "too few rows end within the first %d MiB", maxHeadBytes>>20).
-				WithHint("The usual causes are a quote that is never closed, and a file that is not CSV."))
+		if len(head) >= maxHeadBytes || in.drained {
+			return f.tooFewRows("a quote that is never closed, and a file that is not CSV")
 		}
 		more, err := in.read(max(3*len(head), leastBytes))
 		if err != nil {
 			return err
 		}
 		head = append(head, more...)
-		if f.layout, err = t.csv.Layout(f.path, head, in.drained, &t.style); err != nil {
+		if f.layout, err = t.csv.Layout(f.path, head, in.drained && !f.isCut(), &t.style); err != nil {
 			return err
 		}
 	}
@@ -128,18 +126,26 @@ func (t *Table) inferCSV() ([]*sniff.Form, error) {
 	err := t.sampleEach(func(f *file) error {
 		byCommas = byCommas && f.layout.Delimiter[0] == ','
 		s := &csvSampler{file: f, guesses: guesses}
-		if sawEnd, err := t.sample(f, s); !sawEnd || s.total == nil || s.totals > 1 || f.layout.Width == 1 || t.csv.SkipsTotals != nil {
+		if sawEnd, err := t.sample(f, s); !sawEnd {
 			return err
 		}
-		err := sqlerr.New(sqlerr.BadCopyFormat, "the last row may be one of totals, which a sum would count twice").
-			WithHint("Add skip_totals => true to leave it out, or skip_totals => false to keep it.")
-		err.Where = s.total.Place("")
-		return err
+		return t.checkTotals(s)
 	})
 	if err != nil {
 		return nil, err
 	}
 	return sniff.Settle(namesOf(t.Columns), guesses, byCommas)
+}
+
+// checkTotals takes a sample that ends with its file.
+func (t *Table) checkTotals(s *csvSampler) error {
+	if s.total == nil || s.totals > 1 || s.layout.Width == 1 || t.csv.SkipsTotals != nil {
+		return nil
+	}
+	err := sqlerr.New(sqlerr.BadCopyFormat, "the last row may be one of totals, which a sum would count twice").
+		WithHint("Add skip_totals => true to leave it out, or skip_totals => false to keep it.")
+	err.Where = s.total.Place("")
+	return err
 }
 
 type csvSampler struct {
@@ -187,6 +193,8 @@ type csvRows struct {
 	columns []int
 	row     *format.FieldReader
 }
+
+func (r *csvRows) line() int64 { return r.row.Line() }
 
 func (r *csvRows) appendRow(out []*vector.Vector) (found bool, err error) {
 	if found, err = r.layout.Next(r.row); !found {

@@ -6,7 +6,6 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/format/sniff"
-	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/types/jsonb"
@@ -81,10 +80,8 @@ func (t *Table) describeJSON() error {
 	for i, form := range forms {
 		t.Columns[i].Type = form.Type
 	}
-	t.start = func(f *file, columns []int, _ *memory.Account) (vector.Stream, error) {
-		return t.streamText(f, columns, func(b format.Block) converter {
-			return &jsonRows{objects: objectsOf(f, b), table: t, keys: s.keys, forms: forms, columns: columns, values: make([][]byte, len(forms))}
-		})
+	t.convert = func(f *file, columns []int, b format.Block) converter {
+		return &jsonRows{objects: objectsOf(f, b), table: t, keys: s.keys, forms: forms, columns: columns, values: make([][]byte, len(forms))}
 	}
 	return nil
 }
@@ -95,7 +92,7 @@ type objects struct {
 	block format.Block
 	texts *vector.Vector
 	err   error
-	// lines is nil until an error needs one.
+	// lines is nil until an error needs one, unless the options are Tolerant.
 	lines []int64
 	key   []byte
 }
@@ -104,13 +101,16 @@ var wholeObject = []catalog.Column{{Name: "row", Type: types.Of(types.JSON)}}
 
 func objectsOf(f *file, b format.Block) objects {
 	rows, err := format.NewParser("", wholeObject, f.options).Parse(b)
+	if err == nil && rows.Count > 0 {
+		err = rows.First[0].Err
+	}
 	if err != nil {
 		if strings.Contains(sqlerr.From(err).Hint, "jsonpaths") {
 			err = sqlerr.From(err).WithHint("Each row must be an object. The option json_root selects rows that lie within one.")
 		}
 		return objects{texts: vector.New(wholeObject[0].Type), err: f.locate(err)}
 	}
-	return objects{file: f, block: b, texts: rows.Columns[0]}
+	return objects{file: f, block: b, texts: rows.Columns[0], lines: rows.Lines}
 }
 
 func (o *objects) sighting(row int, value []byte) sniff.Sighting {
@@ -224,6 +224,8 @@ type jsonRows struct {
 	values  [][]byte
 	scratch sniff.Scratch
 }
+
+func (r *jsonRows) line() int64 { return r.lines[r.row-1] }
 
 func (r *jsonRows) appendRow(out []*vector.Vector) (found bool, err error) {
 	if r.row == r.texts.Len() {

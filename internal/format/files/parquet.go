@@ -21,7 +21,6 @@ func (t *Table) describeParquet() error {
 			return err
 		}
 	}
-	t.start = t.streamParquet
 	return nil
 }
 

@@ -55,9 +55,11 @@ func (t *Table) sample(f *file, to sampler) (sawEnd bool, _ error) {
 	}
 	for seenBytes := int64(0); rows < most && (t.sampleRows != 0 || seenBytes < shareBytes || rows == 0 || in.drained); seenBytes += leastBytes {
 		b, err := in.nextBlock(leastBytes)
-		if err == io.EOF {
+		if err == io.EOF && f.isCut() && rows == 0 {
+			return false, f.tooFewRows("a quote that is never closed, and one object that holds all the rows")
+		} else if err == io.EOF {
 			t.Rows += rows
-			return true, nil
+			return !f.isCut(), nil
 		} else if err != nil {
 			return false, err
 		}

@@ -32,11 +32,15 @@ type Table struct {
 	stored int
 	// start begins to read some of the stored columns of a file, all of which it has.
 	start func(f *file, columns []int, account *memory.Account) (vector.Stream, error)
+	// convert reads such columns from a block of a text file.
+	convert func(f *file, columns []int, b format.Block) converter
 }
 
 type file struct {
 	path string
 	info fs.FileInfo
+	// head is set, in place of info, for a file of a client's.
+	head *head
 	// fields has each column's position in the file, or -1. It is nil if rows name their fields.
 	fields []int
 	// options and layout are for text.
@@ -53,20 +57,24 @@ func Open(patterns []string, o *Options) (_ *Table, err error) {
 	if t.files, err = o.list(patterns); err != nil {
 		return nil, err
 	}
-	switch o.style.Clock = o.Clock; o.Function {
-	case ReadCSV:
-		err = t.describeCSV()
-	case ReadJSON:
-		err = t.describeJSON()
-	case ReadParquet:
-		err = t.describeParquet()
-	}
-	if err != nil {
+	if err := t.describe(); err != nil {
 		return nil, err
 	}
-	t.stored = len(t.Columns)
 	t.Columns, err = o.WithFilename(t.Columns)
 	return t, err
+}
+
+func (t *Table) describe() (err error) {
+	switch t.style.Clock = t.Clock; t.Function {
+	case ReadCSV:
+		t.start, err = t.streamText, t.describeCSV()
+	case ReadJSON:
+		t.start, err = t.streamText, t.describeJSON()
+	case ReadParquet:
+		t.start, err = t.streamParquet, t.describeParquet()
+	}
+	t.stored = len(t.Columns)
+	return err
 }
 
 // WithFilename adds the column of the file's name, if that was asked for.

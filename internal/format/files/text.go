@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/format/compress"
 	"github.com/troupe-db/troupe/internal/format/sniff"
+	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
@@ -28,6 +30,7 @@ const (
 // text is a file of CSV or JSON that is being read from its start.
 type text struct {
 	*file
+	// handle is nil for a head.
 	handle *os.File
 	// stored are the file's bytes, and plain what they hold.
 	stored   *io.SectionReader
@@ -40,6 +43,11 @@ type text struct {
 
 func (t *Table) openText(f *file) (_ *text, err error) {
 	in := &text{file: f}
+	if f.head != nil {
+		in.stored = io.NewSectionReader(bytes.NewReader(f.head.data), 0, int64(len(f.head.data)))
+		in.plain = io.NopCloser(in.stored)
+		return in, nil
+	}
 	if in.codec, _ = compress.OfPath(f.path); t.codec != nil {
 		in.codec = *t.codec
 	}
@@ -55,8 +63,20 @@ func (t *Table) openText(f *file) (_ *text, err error) {
 }
 
 func (in *text) Close() {
-	in.plain.Close()
-	in.handle.Close()
+	if in.plain.Close(); in.handle != nil {
+		in.handle.Close()
+	}
+}
+
+// isCut reports whether the file goes on past what can be read of it.
+func (f *file) isCut() bool { return f.head != nil && f.head.isCut }
+
+func (f *file) tooFewRows(causes string) error {
+	sizeBytes := maxHeadBytes
+	if f.head != nil {
+		sizeBytes = SampleBytes
+	}
+	return f.locate(sqlerr.New(sqlerr.ProgramLimitExceeded, "too few rows end within the first %d MiB", sizeBytes>>20).WithHint("The usual causes are %s.", causes))
 }
 
 // read returns fewer bytes than asked for only at the end.
@@ -86,7 +106,7 @@ func (in *text) nextBlock(sizeBytes int) (b format.Block, err error) {
 		in.splitter = format.NewSplitter(in.options)
 	}
 	switch {
-	case in.ended:
+	case in.ended, in.drained && in.isCut():
 		return b, io.EOF
 	case in.drained:
 		in.ended = true
@@ -130,6 +150,8 @@ func badValue(err error, at sniff.Sighting, column string, isDeclared bool) erro
 type converter interface {
 	// appendRow may have added to some of the columns when it fails.
 	appendRow(columns []*vector.Vector) (found bool, err error)
+	// line is that of the last row. JSON has it only if the options are Tolerant.
+	line() int64
 }
 
 // textStream cuts a file into blocks.
@@ -139,12 +161,12 @@ type textStream struct {
 	convert func(format.Block) converter
 }
 
-func (t *Table) streamText(f *file, columns []int, convert func(format.Block) converter) (vector.Stream, error) {
+func (t *Table) streamText(f *file, columns []int, _ *memory.Account) (vector.Stream, error) {
 	in, err := t.openText(f)
 	if err != nil {
 		return nil, err
 	}
-	s := &textStream{text: in, convert: convert}
+	s := &textStream{text: in, convert: func(b format.Block) converter { return t.convert(f, columns, b) }}
 	for _, column := range columns {
 		s.types = append(s.types, t.Columns[column].Type)
 	}

@@ -158,8 +158,11 @@ func (b *binder) describe(s parse.Statement) ([]Column, error) {
 		_, err := b.describe(s.Query)
 		return nil, err
 	case *parse.Explain:
-		_, err := b.describe(s.Statement)
-		return newListing(explainColumn).columns, err
+		e, err := explainOptions(s.Options)
+		if err == nil {
+			_, err = b.describe(s.Statement)
+		}
+		return e.newListing().columns, err
 	case *parse.Select, *parse.Show, *parse.ShowCreateTable, *parse.ShowCreateMaterializedView, *parse.ShowTables, *parse.ShowStorage, *parse.ShowDynamicPartitions,
 		*parse.ShowDatabases, *parse.ShowIndexes, *parse.Describe, *parse.ShowBin, *parse.ShowBuilds, *parse.ShowBuildIndex, *parse.ShowRoutineLoad:
 		bound, err := b.bind(s)

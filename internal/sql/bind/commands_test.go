@@ -73,7 +73,7 @@ func (c *console) run(sql string) ([]string, error) {
 		}
 		return []string{fmt.Sprintf("fields %v make %v", fields, row), optionsLine(bound.Options)}, nil
 	case *CopyTo:
-		return append(plan.Explain(bound.Query.Plan, plan.ExplainOptions{}), namesAndTypes(bound.Query.Columns), optionsLine(bound.Options)), nil
+		return append(plan.Explain(bound.Query.Plan, plan.ExplainOptions{}).Lines(false), namesAndTypes(bound.Query.Columns), optionsLine(bound.Options)), nil
 	default:
 		return listingLines(bound.(*Query)), nil
 	}

@@ -1,13 +1,13 @@
 package bind
 
 import (
-	"fmt"
 	"strings"
 	"time"
 
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
@@ -15,7 +15,7 @@ const explainColumn = "QUERY PLAN"
 
 // explanation is what EXPLAIN is asked to show.
 type explanation struct {
-	analyze, costs, timing, summary bool
+	analyze, costs, timing, summary, asJSON bool
 }
 
 func (b *binder) bindExplain(s *parse.Explain) (Statement, error) {
@@ -32,55 +32,67 @@ func (b *binder) bindExplain(s *parse.Explain) (Statement, error) {
 		query := &Query{}
 		b.locks.all = nil // Nothing runs.
 		return query, b.whenInformed(func() error {
-			*query = *e.list(bound, nil).query("EXPLAIN")
+			*query = *e.list(bound, nil, 0).query("EXPLAIN")
 			return nil
 		})
 	}
 	report := func(profile plan.Profile, elapsed time.Duration) *vector.Batch {
-		l := e.list(bound, profile)
-		if e.summary {
-			l.add(fmt.Sprintf("Execution Time: %.3f ms", elapsed.Seconds()*1000))
-		}
-		return l.rows
+		return e.list(bound, profile, elapsed).rows
 	}
-	return &Analyze{Statement: bound, Columns: newListing(explainColumn).columns, Report: report}, nil
+	return &Analyze{Statement: bound, Columns: e.newListing().columns, Report: report}, nil
+}
+
+func (e explanation) newListing() listing {
+	l := newListing(explainColumn)
+	if e.asJSON {
+		l.columns[0].Type, l.rows.Columns[0] = types.Of(types.JSON), vector.New(types.Of(types.JSON))
+	}
+	return l
 }
 
 // list describes a statement. The profile is nil unless it has run.
-func (e explanation) list(bound Statement, profile plan.Profile) listing {
-	l := newListing(explainColumn)
-	var root plan.Node
-	first, rest := "  ->  ", "      "
-	options := plan.ExplainOptions{Profile: profile, Estimates: e.costs, Timing: e.timing}
-	switch bound := bound.(type) {
-	case *Lookup:
-		for _, line := range bound.Plan.Explain(options) {
-			l.add(line)
+func (e explanation) list(bound Statement, profile plan.Profile, elapsed time.Duration) listing {
+	l, top := e.newListing(), topStep(bound, plan.ExplainOptions{Profile: profile, Estimates: e.costs})
+	if e.asJSON {
+		text := top.AppendJSON([]byte("[\n  {\n    \"Plan\": "), 2, e.timing)
+		if e.summary {
+			text = append(text, ",\n    \"Execution Time\": "+plan.Milliseconds(elapsed)...)
 		}
+		l.add(string(text) + "\n  }\n]")
 		return l
-	case *Query:
-		root, first, rest = bound.Plan, "", ""
-	case *Insert:
-		l.add("Insert on " + bound.Table.Name)
-		if bound.OnConflict != nil && bound.OnConflict.Row == nil {
-			l.add("  Conflict Resolution: NOTHING")
-		} else if bound.OnConflict != nil {
-			l.add("  Conflict Resolution: UPDATE")
-		}
-		root = bound.Plan
-	case *Overwrite:
-		l.add("Overwrite on " + bound.Table.Name)
-		root = bound.Plan
-	case *Modify:
-		l.add(bound.Tag[:1] + strings.ToLower(bound.Tag[1:]) + " on " + bound.Table.Name)
-		l.add("  Writes: " + bound.writes())
-		root = bound.Plan
 	}
-	for _, line := range plan.Explain(root, options) {
-		l.add(first + line)
-		first = rest
+	for _, line := range top.Lines(e.timing) {
+		l.add(line)
+	}
+	if e.summary {
+		l.add("Execution Time: " + plan.Milliseconds(elapsed) + " ms")
 	}
 	return l
+}
+
+func topStep(bound Statement, options plan.ExplainOptions) *plan.Step {
+	var write plan.Step
+	var root plan.Node
+	switch bound := bound.(type) {
+	case *Lookup:
+		return bound.Plan.Explain(options)
+	case *Query:
+		return plan.Explain(bound.Plan, options)
+	case *Insert:
+		write.Title, root = "Insert on "+bound.Table.Name, bound.Plan
+		if bound.OnConflict != nil && bound.OnConflict.Row == nil {
+			write.Details = []string{"Conflict Resolution: NOTHING"}
+		} else if bound.OnConflict != nil {
+			write.Details = []string{"Conflict Resolution: UPDATE"}
+		}
+	case *Overwrite:
+		write.Title, root = "Overwrite on "+bound.Table.Name, bound.Plan
+	case *Modify:
+		write.Title, root = bound.Tag[:1]+strings.ToLower(bound.Tag[1:])+" on "+bound.Table.Name, bound.Plan
+		write.Details = []string{"Writes: " + bound.writes()}
+	}
+	write.Inputs = []*plan.Step{plan.Explain(root, options)}
+	return &write
 }
 
 func (m *Modify) writes() string {
@@ -118,17 +130,19 @@ func explainOptions(options []parse.Option) (explanation, error) {
 	case given["summary"] && !analyze:
 		return explanation{}, sqlerr.Unsupported("EXPLAIN SUMMARY without ANALYZE")
 	}
-	return explanation{analyze: analyze, costs: or("costs", true), timing: or("timing", analyze), summary: or("summary", analyze)}, nil
+	return explanation{analyze: analyze, costs: or("costs", true), timing: or("timing", analyze), summary: or("summary", analyze), asJSON: given["format"]}, nil
 }
 
-// explainOption returns an option's value. It accepts those that add nothing, such as BUFFERS OFF.
+// explainOption returns an option's value, which for FORMAT is whether it is JSON. It accepts those that add nothing, such as BUFFERS OFF.
 func explainOption(option parse.Option) (bool, error) {
 	switch name := option.Name.Text; name {
 	case "format":
-		if option.Value != "text" {
+		if !option.HasValue {
+			return false, sqlerr.New(sqlerr.SyntaxError, "format requires a parameter")
+		} else if option.Value != "text" && option.Value != "json" {
 			return false, sqlerr.Unsupported("EXPLAIN (FORMAT %s)", strings.ToUpper(option.Value))
 		}
-		return true, nil
+		return option.Value == "json", nil
 	case "analyze", "analyse", "costs", "timing", "summary":
 		return boolOption(option)
 	case "verbose", "settings", "generic_plan", "buffers", "serialize", "wal", "memory":

@@ -62,7 +62,7 @@ func NewMapper(load *bind.CopyFrom, finish func(*vector.Batch) (*vector.Batch, e
 
 // Map returns the block's rows that are good and selected.
 func (m *Mapper) Map(block format.Block) (*vector.Batch, Tally, error) {
-	fields, err := m.parser.Parse(block)
+	fields, err := cmp.Or(block.Parser, m.parser).Parse(block)
 	if err != nil || fields.Len == 0 {
 		return &vector.Batch{}, Tally{Rejects: fields.Rejects}, err
 	}

@@ -11,22 +11,16 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/unparse"
 )
 
-// Explain describes, in lines of text, a plan that has no parameters.
-func (p *Plan) Explain(options plan.ExplainOptions) []string {
-	lines := []string{fmt.Sprintf("Point Lookup on %s using index %s", strings.TrimSpace(p.Table.Name+" "+p.alias), p.Table.Name)}
-	list := func(label string, items ...string) {
-		if len(items) > 0 {
-			lines = append(lines, "  "+label+": "+strings.Join(items, ", "))
-		}
-	}
+// Explain describes a plan that has no parameters.
+func (p *Plan) Explain(options plan.ExplainOptions) *plan.Step {
+	step := &plan.Step{Title: fmt.Sprintf("Point Lookup on %s using index %s", strings.TrimSpace(p.Table.Name+" "+p.alias), p.Table.Name)}
+	list := func(label string, items ...string) { step.List(label, items, ", ") }
 	shares, _ := p.Shares(nil)
 	tablets, keys := make([]catalog.TabletID, len(shares)), 0
 	for i, share := range shares {
 		tablets[i], keys = share.Tablet, keys+len(share.Keys)
 	}
-	for _, line := range plan.DescribeTablets(p.Table, tablets) {
-		lines = append(lines, "  "+line)
-	}
+	step.Details = plan.DescribeTablets(p.Table, tablets)
 	list("Keys", fmt.Sprint(keys))
 	var names, outputs, order []string
 	for _, position := range p.Columns {
@@ -51,8 +45,7 @@ func (p *Plan) Explain(options plan.ExplainOptions) []string {
 		list("Limit", expr.Format(p.count, nil))
 	}
 	if actual, ran := options.Profile[p]; ran {
-		lines[0] += actual.Summary(options.Timing)
-		lines = append(lines, "  "+actual.PageCounts())
+		step.Actual, step.Details = &actual, append(step.Details, actual.PageCounts())
 	}
-	return lines
+	return step
 }

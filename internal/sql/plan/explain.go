@@ -13,22 +13,19 @@ import (
 // above. A longer one is called by its position, or nesting could double it at each level.
 const maxNameBytes = 80
 
-// maxIndents keeps the text of a very deep plan from growing with the square of its depth.
-const maxIndents = 100
-
 // ExplainOptions say what Explain adds to a plan's shape.
 type ExplainOptions struct {
 	// Profile, unless nil, is what the plan did.
 	Profile Profile
-	// Estimates adds the rows that joins were expected to yield, and Timing the times of the Profile.
-	Estimates, Timing bool
+	// Estimates adds the rows that joins were expected to yield.
+	Estimates bool
 }
 
-// Explain describes a plan in lines of text, with each node above its inputs.
-func Explain(root Node, options ExplainOptions) []string {
+// Explain describes a plan.
+func Explain(root Node, options ExplainOptions) *Step {
 	e := explainer{ExplainOptions: options, shared: map[*Shared]*description{}, filters: map[*RuntimeFilter]int{}}
 	e.qualifies = scans(root, map[*Shared]bool{}) > 1
-	return e.describe(root).appendLines(nil, 0)
+	return &e.describe(root).Step
 }
 
 func scans(node Node, seen map[*Shared]bool) (count int) {
@@ -55,35 +52,12 @@ type explainer struct {
 	filters   map[*RuntimeFilter]int
 }
 
-// description is the text of a node.
+// description is a Step while the nodes above it are described.
 type description struct {
-	title   string
-	details []string
-	inputs  []*description
+	Step
+	inputs []*description
 	// names are what the nodes above call its columns.
 	names []string
-}
-
-func (d *description) appendLines(lines []string, depth int) []string {
-	arrow := ""
-	if depth > 0 {
-		arrow = strings.Repeat(" ", 6*min(depth, maxIndents)-4) + "->  "
-	}
-	lines = append(lines, arrow+d.title)
-	for _, detail := range d.details {
-		lines = append(lines, strings.Repeat(" ", len(arrow)+2)+detail)
-	}
-	for _, input := range d.inputs {
-		lines = input.appendLines(lines, depth+1)
-	}
-	return lines
-}
-
-// list adds a detail, unless it has no items.
-func (d *description) list(label string, items []string, separator string) {
-	if len(items) > 0 {
-		d.details = append(d.details, label+": "+strings.Join(items, separator))
-	}
 }
 
 func (e *explainer) describe(node Node) *description {
@@ -99,6 +73,9 @@ func (e *explainer) describe(node Node) *description {
 		}
 		e.describeOwn(d, node)
 	}
+	for _, input := range d.inputs {
+		d.Inputs = append(d.Inputs, &input.Step)
+	}
 	if e.Profile != nil {
 		e.describeRun(d, node)
 	}
@@ -111,22 +88,22 @@ func (e *explainer) describeOwn(d *description, node Node) {
 	case *Scan:
 		e.describeScan(d, n)
 	case *SystemScan:
-		d.title = "Scan on sys." + string(n.View)
+		d.Title = "Scan on sys." + string(n.View)
 		for _, column := range n.View.Columns() {
 			d.names = append(d.names, column.Name)
 		}
 	case *VirtualScan:
-		d.title = "Scan on " + n.Name
+		d.Title = "Scan on " + n.Name
 		for _, column := range n.Columns {
 			d.names = append(d.names, column.Name)
 		}
 	case *Values:
-		d.title, d.names = fmt.Sprintf("Values (rows=%d)", n.Rows.Len), positionalNames("", len(n.Rows.Columns))
+		d.Title, d.names = fmt.Sprintf("Values (rows=%d)", n.Rows.Len), positionalNames("", len(n.Rows.Columns))
 	case *Filter:
-		d.title = "Filter: " + expr.Format(n.Condition, d.names)
+		d.Title, d.Expression = "Filter", expr.Format(n.Condition, d.names)
 	case *Project:
-		d.title, d.names = "Project", formatAll(n.Exprs, d.names)
-		d.list("Output", d.names, ", ")
+		d.Title, d.names = "Project", formatAll(n.Exprs, d.names)
+		d.List("Output", d.names, ", ")
 		shorten(d.names)
 	case *Aggregate:
 		describeAggregate(d, n)
@@ -137,44 +114,43 @@ func (e *explainer) describeOwn(d *description, node Node) {
 	case *Join:
 		e.describeJoin(d, n)
 	case *Sort:
-		if d.title = "Sort"; n.Top > 0 {
-			d.title = fmt.Sprintf("Sort (top %d)", n.Top)
+		if d.Title = "Sort"; n.Top > 0 {
+			d.Title = fmt.Sprintf("Sort (top %d)", n.Top)
 		}
-		d.list("Sort Key", formatSortKeys(n.Keys, d.names), ", ")
+		d.List("Sort Key", formatSortKeys(n.Keys, d.names), ", ")
 		if n.Cutoff != nil {
-			d.list("Makes Filters", []string{e.filterName(n.Cutoff)}, "")
+			d.List("Makes Filters", []string{e.filterName(n.Cutoff)}, "")
 		}
 	case *Limit:
-		if d.title = "Limit all"; n.Count >= 0 {
-			d.title = fmt.Sprintf("Limit %d", n.Count)
+		if d.Title = "Limit all"; n.Count >= 0 {
+			d.Title = fmt.Sprintf("Limit %d", n.Count)
 		}
 		if n.Offset > 0 {
-			d.title += fmt.Sprintf(" offset %d", n.Offset)
+			d.Title += fmt.Sprintf(" offset %d", n.Offset)
 		}
 	case *Union:
-		d.title = "Append"
+		d.Title = "Append"
 	case *Recursive:
-		d.title, d.names = "Recursive Union All "+n.Table.Name, positionalNames(n.Table.Name+".", len(n.Table.Columns))
+		d.Title, d.names = "Recursive Union All "+n.Table.Name, positionalNames(n.Table.Name+".", len(n.Table.Columns))
 		if n.Distinct {
-			d.title = "Recursive Union " + n.Table.Name
+			d.Title = "Recursive Union " + n.Table.Name
 		}
 	case *WorkScan:
-		d.title, d.names = "Work Table Scan on "+n.Table.Name, positionalNames(n.Table.Name+".", len(n.Table.Columns))
+		d.Title, d.names = "Work Table Scan on "+n.Table.Name, positionalNames(n.Table.Name+".", len(n.Table.Columns))
 	}
 }
 
 func (e *explainer) describeRun(d *description, node Node) {
 	actual, ran := e.Profile[node]
-	if !ran {
-		d.title += " (never executed)"
+	if d.Skipped = !ran; d.Skipped {
 		return
 	}
-	d.title += actual.Summary(e.Timing)
+	d.Actual = &actual
 	if _, isScan := node.(*Scan); isScan {
-		d.details = append(d.details, actual.PageCounts())
+		d.Details = append(d.Details, actual.PageCounts())
 	}
 	if actual.SpilledBytes > 0 {
-		d.details = append(d.details, fmt.Sprintf("spilled bytes=%d", actual.SpilledBytes))
+		d.Details = append(d.Details, fmt.Sprintf("spilled bytes=%d", actual.SpilledBytes))
 	}
 }
 
@@ -200,14 +176,14 @@ func (e *explainer) describeScan(d *description, n *Scan) {
 	if n.Table.Rollup != nil {
 		index = n.Table.Rollup.Name
 	}
-	if d.title = fmt.Sprintf("Scan on %s using index %s", strings.TrimSpace(n.Table.Name+" "+n.Alias), index); n.ShowDeleted {
-		d.title += ", with deleted rows"
+	if d.Title = fmt.Sprintf("Scan on %s using index %s", strings.TrimSpace(n.Table.Name+" "+n.Alias), index); n.ShowDeleted {
+		d.Title += ", with deleted rows"
 	}
-	d.details = append(d.details, DescribeTablets(n.Table, n.Tablets(n.Conditions))...)
-	d.list("Columns", columns, ", ")
-	d.list("Conditions", conditions, " AND ")
+	d.Details = append(d.Details, DescribeTablets(n.Table, n.Tablets(n.Conditions))...)
+	d.List("Columns", columns, ", ")
+	d.List("Conditions", conditions, " AND ")
 	describeSearches(d, n)
-	d.list("Run-time Filters", filters, ", ")
+	d.List("Run-time Filters", filters, ", ")
 }
 
 func (e *explainer) filterName(f *RuntimeFilter) string {
@@ -222,10 +198,10 @@ func (e *explainer) describeShared(d *description, n *SharedScan) {
 	shared := e.shared[n.Shared]
 	if shared == nil {
 		d.inputs = []*description{e.describe(n.Shared.Input)}
-		shared = &description{title: cmp.Or(n.Shared.Name, fmt.Sprintf("shared%d", len(e.shared)+1)), names: d.inputs[0].names}
+		shared = &description{Step: Step{Title: cmp.Or(n.Shared.Name, fmt.Sprintf("shared%d", len(e.shared)+1))}, names: d.inputs[0].names}
 		e.shared[n.Shared] = shared
 	}
-	d.title, d.names = "CTE Scan on "+shared.title, namesAt(shared.names, n.Columns)
+	d.Title, d.names = "CTE Scan on "+shared.Title, namesAt(shared.names, n.Columns)
 }
 
 var joinNames = [...]string{
@@ -235,11 +211,11 @@ var joinNames = [...]string{
 
 func (e *explainer) describeJoin(d *description, n *Join) {
 	probe, build := d.inputs[0].names, d.inputs[1].names
-	if d.title = "Hash " + joinNames[n.Kind] + "Join"; len(n.Keys) == 0 {
-		d.title = "Nested Loop " + joinNames[n.Kind] + "Join"
+	if d.Title = "Hash " + joinNames[n.Kind] + "Join"; len(n.Keys) == 0 {
+		d.Title = "Nested Loop " + joinNames[n.Kind] + "Join"
 	}
-	if e.Estimates && n.Rows > 0 {
-		d.title += fmt.Sprintf(" (estimated rows=%.0f)", n.Rows)
+	if e.Estimates {
+		d.Estimate = n.Rows
 	}
 	var keys, filters []string
 	for _, key := range n.Keys {
@@ -252,11 +228,11 @@ func (e *explainer) describeJoin(d *description, n *Join) {
 	for _, f := range n.Filters {
 		filters = append(filters, e.filterName(f)+" of "+expr.Format(n.Keys[f.Key].Build, build))
 	}
-	d.list("Hash Keys", keys, " AND ")
+	d.List("Hash Keys", keys, " AND ")
 	if n.Residual != nil {
-		d.list("Join Filter", []string{expr.Format(n.Residual, slices.Concat(probe, build))}, "")
+		d.List("Join Filter", []string{expr.Format(n.Residual, slices.Concat(probe, build))}, "")
 	}
-	d.list("Makes Filters", filters, ", ")
+	d.List("Makes Filters", filters, ", ")
 	if d.names = append(namesAt(probe, n.ProbeColumns), namesAt(build, n.BuildColumns)...); n.Kind == Mark {
 		d.names = append(d.names, "matched")
 	}
@@ -268,9 +244,9 @@ func describeAggregate(d *description, n *Aggregate) {
 	for _, call := range n.Aggregates {
 		calls = append(calls, formatAggregate(call, d.names))
 	}
-	d.title, d.names = "Aggregate", slices.Concat(keys, calls)
-	d.list("Group Key", keys, ", ")
-	d.list("Aggregates", calls, ", ")
+	d.Title, d.names = "Aggregate", slices.Concat(keys, calls)
+	d.List("Group Key", keys, ", ")
+	d.List("Aggregates", calls, ", ")
 	shorten(d.names)
 }
 
@@ -283,10 +259,10 @@ func describeWindow(d *description, n *Window) {
 			calls = append(calls, formatCall(string(call.Func), call.Args, d.names))
 		}
 	}
-	d.list("Partition Key", namesAt(d.names, n.Partition), ", ")
-	d.list("Sort Key", formatSortKeys(n.Order, d.names), ", ")
-	d.list("Calls", calls, ", ")
-	d.title, d.names = "Window", slices.Concat(d.names, calls)
+	d.List("Partition Key", namesAt(d.names, n.Partition), ", ")
+	d.List("Sort Key", formatSortKeys(n.Order, d.names), ", ")
+	d.List("Calls", calls, ", ")
+	d.Title, d.names = "Window", slices.Concat(d.names, calls)
 	shorten(d.names)
 }
 
@@ -302,5 +278,5 @@ func describeExpand(d *description, n *Expand) {
 	if n.Ordinality {
 		names = append(names, "ordinality")
 	}
-	d.title, d.names = "Expand: "+strings.Join(calls, ", "), names
+	d.Title, d.Expression, d.names = "Expand", strings.Join(calls, ", "), names
 }

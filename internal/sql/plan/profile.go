@@ -19,15 +19,7 @@ type Actual struct {
 	SpilledBytes int64
 }
 
-// Summary returns what EXPLAIN ANALYZE adds to the node's title.
-func (a Actual) Summary(withTime bool) string {
-	if withTime {
-		return fmt.Sprintf(" (actual time=%.3f ms rows=%d)", a.Time.Seconds()*1000, a.Rows)
-	}
-	return fmt.Sprintf(" (actual rows=%d)", a.Rows)
-}
-
-// PageCounts returns the line that it adds to a node which reads a table.
+// PageCounts returns the line that EXPLAIN ANALYZE adds to a node which reads a table.
 func (a Actual) PageCounts() string {
 	return fmt.Sprintf("pages read=%d skipped=%d", a.Pages.Read, a.Pages.Skipped)
 }

@@ -44,7 +44,7 @@ func describeSearches(d *description, n *Scan) {
 		if c.Hint {
 			label = "Narrowed By"
 		}
-		d.details = append(d.details, label+": "+formatSearch(n.Table, c.Search, false))
+		d.Details = append(d.Details, label+": "+formatSearch(n.Table, c.Search, false))
 	}
 	if n.Unindexed {
 		return
@@ -66,7 +66,7 @@ func describeSearches(d *description, n *Scan) {
 			names = append(names, "Bloom filter on "+n.Table.Columns[n.Table.Position(s.Column)].Name)
 		}
 	}
-	d.list("Indexes", names, ", ")
+	d.List("Indexes", names, ", ")
 }
 
 func formatSearch(table *catalog.Table, s *filter.Search, isNested bool) string {
