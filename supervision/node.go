@@ -182,6 +182,9 @@ func NewSystem() *actor.ActorSystem {
 func (n *Node) openStorage(config Config) (*blob.Store, *meta.Store, error) {
 	storage := config.Storage
 	if storage == nil {
+		if err := admitFolder(config.DataDir); err != nil {
+			return nil, nil, err
+		}
 		lock, err := blob.Lock(config.DataDir)
 		if err != nil {
 			return nil, nil, err

@@ -204,7 +204,7 @@ func (s *statement) sendFragment(slot int) {
 	case *plan.Scan:
 		s.self.Send(s.env.Tablets, tablet.Fragment{
 			Read: read, Own: s.own(read.Tablet), Paths: scan.Table.Paths(),
-			Columns: scan.Columns, Conditions: q.pipeline.Conditions(), ShowDeleted: scan.ShowDeleted,
+			Columns: scan.Columns, Conditions: q.pipeline.Conditions(), ShowDeleted: scan.ShowDeleted, Skipped: s.skipped,
 		})
 	case *plan.SystemScan:
 		s.self.Send(s.env.Tablets, tablet.Inspect{Read: read, Outline: scan.View == plan.SysTablets, Paths: scan.View == plan.SysVariantPaths})

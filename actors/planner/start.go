@@ -210,6 +210,7 @@ func (s *statement) checkWritable(command string, table *catalog.Table) error {
 
 func (s *statement) run(bound bind.Statement) {
 	s.noteTarget(bound)
+	s.heedSkippedFiles(bound)
 	switch b := bound.(type) {
 	case *bind.Query:
 		s.result = Result{Command: b.Tag, Counted: b.Tag == "SELECT"}
@@ -253,6 +254,8 @@ func (s *statement) run(bound bind.Statement) {
 	case *bind.Refresh:
 		s.result = Result{Command: bind.RefreshTag}
 		s.refresh(b, b.View)
+	case *bind.CheckTable:
+		s.checkTable(b)
 	case *bind.Compact:
 		s.result = Result{Command: b.Tag}
 		s.compact(b)

@@ -48,6 +48,8 @@ type statement struct {
 	rerun func(attempt)
 
 	arguments []expr.Const
+	// skipped are the names of the files that its scans leave out.
+	skipped []string
 	// sizes are those that it shows.
 	sizes stats.Sizes
 

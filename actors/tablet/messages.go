@@ -53,6 +53,8 @@ type Fragment struct {
 	Conditions []filter.Condition
 	// ShowDeleted keeps the rows that carry the delete sign.
 	ShowDeleted bool
+	// Skipped are the names of files to leave out.
+	Skipped []string
 }
 
 // Inspect asks a tablet to describe itself.

@@ -45,6 +45,15 @@ func (h *History) view(path []*entry, version meta.Version) *View {
 	return &View{store: h.store, tablet: h.id, rowsets: path, pieces: h.pieces(path, version)}
 }
 
+// Without returns a view, only for scans, that lacks the files of some names.
+func (v *View) Without(names []string) *View {
+	if len(names) == 0 {
+		return v
+	}
+	isNamed := func(p piece) bool { return p.span == nil && slices.Contains(names, p.file.ID.String()) }
+	return &View{store: v.store, tablet: v.tablet, pieces: slices.DeleteFunc(slices.Clone(v.pieces), isNamed)}
+}
+
 // pieces returns the rows of consecutive rowsets, with the marks up to a version.
 func (h *History) pieces(path []*entry, version meta.Version) []piece {
 	var predicates []*deletion

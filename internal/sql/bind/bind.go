@@ -154,6 +154,8 @@ func (b *binder) describe(s parse.Statement) ([]Column, error) {
 		return b.describeExecute(s)
 	case *parse.Backup:
 		return BackupColumns(), nil
+	case *parse.CheckTable:
+		return problemColumns(s), nil
 	case *parse.Declare:
 		_, err := b.describe(s.Query)
 		return nil, err
@@ -269,6 +271,8 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		return b.bindTruncate(s)
 	case *parse.Maintain:
 		return b.bindMaintain(s)
+	case *parse.CheckTable:
+		return b.bindCheckTable(s)
 	case *parse.Compact:
 		return b.bindCompact(s)
 	case *parse.Backup:

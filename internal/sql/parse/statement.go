@@ -96,6 +96,8 @@ func (p *parser) statement() Statement {
 		describe := &Describe{Pos: at, Table: p.tableName(), All: p.accept("all")}
 		p.refuseAfter("DESCRIBE ... ", "partition")
 		return describe
+	case p.accept("admin check table"):
+		return p.checkTable(at)
 	case p.accept("admin compact"):
 		return p.compact(at)
 	case p.accept("backup"):

@@ -30,7 +30,7 @@ type Settings struct {
 	// lasting is set inside a transaction. It is what a commit leaves.
 	lasting *Settings
 
-	searchPath                         []string
+	searchPath, skippedFiles           []string
 	location                           *time.Location
 	partialUpdate, showHidden          bool
 	optimizes, prunes, rewritesToViews bool

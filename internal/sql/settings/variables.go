@@ -84,6 +84,7 @@ var variables = []variable{
 	{name: "server_version_num", initial: "180000", description: "server_version as a number."},
 	{name: "session_authorization", set: changeIdentity, identifies: true, reported: true, description: "The session's user."},
 	{name: "show_hidden_columns", initial: "off", set: setFlag(func(s *Settings) *bool { return &s.showHidden }), description: "Whether queries list hidden columns and rows with the delete sign."},
+	{name: "skip_files", set: setSkippedFiles, shape: wordList, guarded: true, description: "Files that are damaged for good, whose rows scans leave out."},
 	{name: "standard_conforming_strings", initial: "on", set: onlyInitialBool, reported: true, description: "Whether a backslash in '...' is an ordinary character."},
 	{name: "statement_timeout", initial: "0", set: setStatementTimeout, description: "How long a statement may run; 0 is no limit."},
 	{name: "synchronize_seqscans", initial: "off", set: onlyInitialBool, description: "Whether a scan may start where another one is."},
