@@ -33,7 +33,9 @@ func fingerprint(t *testing.T, dir string) string {
 func expectRefusedUntouched(t *testing.T, dir string, state sqlerr.State, text string) {
 	t.Helper()
 	// A write within the clock's tick would not show.
-	must(t, filepath.Walk(dir, func(path string, _ fs.FileInfo, _ error) error { return os.Chtimes(path, time.Time{}, time.Unix(1e9, 0)) }))
+	must(t, filepath.Walk(dir, func(path string, _ fs.FileInfo, _ error) error {
+		return os.Chtimes(path, time.Time{}, time.Unix(1e9, 0))
+	}))
 	before := fingerprint(t, dir)
 	_, err := Start(Config{DataDir: dir, MemoryBytes: 64 << 20, Threads: 1, Limits: DefaultLimits()})
 	if expectState(t, err, state); !strings.Contains(err.Error(), text) {

@@ -46,7 +46,9 @@ func readAPI(files ...*ast.File) *api {
 	return a
 }
 
-func (a *api) add(format string, args ...any) { a.lines = append(a.lines, fmt.Sprintf(format, args...)) }
+func (a *api) add(format string, args ...any) {
+	a.lines = append(a.lines, fmt.Sprintf(format, args...))
+}
 
 func (a *api) addDeclaration(declaration ast.Decl) {
 	switch d := declaration.(type) {

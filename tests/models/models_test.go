@@ -58,6 +58,7 @@ func (s *session) step(r *rand.Rand, t *table) {
 
 func (s *session) compare(t *table) {
 	s.run(t, t.wholeQuery())
+	harness.Query(s.t, s.conn, "ADMIN CHECK TABLE "+t.name)
 	if t.sequenced {
 		s.runWith("show_hidden_columns", t, t.hiddenQuery())
 	}
