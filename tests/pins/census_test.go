@@ -28,7 +28,7 @@ import (
 )
 
 // neverStored excuses names that the sources have and no data folder can.
-var neverStored = []string{}
+var neverStored = []string{"types.Record", "types.Unknown", "types.Void", "variant.Kinds"}
 
 // census has the constants and the fields that the sources store, and whether a pin uses each.
 type census struct {
@@ -158,8 +158,11 @@ func (c *census) countFields(v reflect.Value) {
 			c.countFields(element)
 		}
 	case reflect.Struct:
-		if column, isColumn := v.Interface().(catalog.Column); isColumn {
-			c.use("types.Kind", int(column.Type.Kind))
+		switch s := v.Interface().(type) {
+		case catalog.Column:
+			c.use("types.Kind", int(s.Type.Kind))
+		case meta.Segment:
+			c.countInline(s.Inline)
 		}
 		for field, value := range v.Fields() {
 			if name := v.Type().String() + "." + field.Name; field.IsExported() && field.Tag.Get("json") != "-" {
@@ -204,20 +207,34 @@ func (c *census) countPages(data []byte, rows int, block func(index.Extent) *enc
 	ordinal, err := index.ParseOrdinal(data, types.Of(types.Kind(data[0])), rows)
 	harness.Check(c.t, err)
 	for _, ref := range ordinal.Pages {
-		if !ref.Zone.HasValue {
-			continue
+		if ref.Zone.HasValue {
+			c.countPage(block(ref.Extent))
 		}
-		page := block(ref.Extent)
-		header := int(page.Byte())
-		c.use("encoding.form", header&0x0f)
-		for _, flag := range []int{0x10, 0x20, 0x40, 0x80} {
-			if header&flag != 0 {
-				c.use("encoding.has*", flag)
-			}
+	}
+}
+
+func (c *census) countInline(data []byte) {
+	if data == nil {
+		return
+	}
+	f := encoding.ReadFields(data[1 : len(data)-4])
+	for f.Count(math.MaxInt32); f.More(); {
+		f.Count(math.MaxInt32)
+		c.countPage(new(encoding.ReadFields(f.Sized())))
+	}
+}
+
+func (c *census) countPage(page *encoding.Fields) {
+	const allNull, codedText = 0, 5
+	header := int(page.Byte())
+	c.use("encoding.form", header&0x0f)
+	for _, flag := range []int{0x10, 0x20, 0x40, 0x80} {
+		if header&flag != 0 {
+			c.use("encoding.has*", flag)
 		}
-		if startsWithStream := header != 5; startsWithStream {
-			c.use("encoding.scheme", int(page.Byte()))
-		}
+	}
+	if header != allNull && header != codedText {
+		c.use("encoding.scheme", int(page.Byte()))
 	}
 }
 

@@ -51,8 +51,8 @@ DELETE FROM pages WHERE k + 0 BETWEEN 101 AND 300;
 DELETE FROM pages WHERE k + 0 IN (1, 8999);
 
 -- Each codec. The pages of one are small enough for its key index to have two Bloom filters.
-\exec SELECT format('CREATE TABLE codec_%s (k INT, v TEXT) DUPLICATE KEY (k) DISTRIBUTED BY HASH (k) BUCKETS 1 PROPERTIES ("compression" = "%1$s");
-  INSERT INTO codec_%1$s SELECT g, repeat(''text '', 4) || g FROM generate_series(1, 80) g', codec) FROM unnest('{lz4,zstd,snappy,zlib,no_compression}'::text[]) codec;
+\exec SELECT format('CREATE TABLE codec_%s (k INT, v TEXT) DUPLICATE KEY (k) DISTRIBUTED BY HASH (k) BUCKETS 1 PROPERTIES ("compression" = "%1$s")
+  ; INSERT INTO codec_%1$s SELECT g, repeat(''text '', 4) || g FROM generate_series(1, 80) g', codec) FROM unnest('{lz4,zstd,snappy,zlib,no_compression}'::text[]) codec;
 CREATE TABLE long_keys (k TEXT PRIMARY KEY) DISTRIBUTED BY HASH (k) BUCKETS 1 PROPERTIES ("storage_page_size" = "4096");
 INSERT INTO long_keys SELECT g || repeat('x', 1000) FROM generate_series(100, 299) g;
 
@@ -96,8 +96,8 @@ INSERT INTO overflowed VALUES (1, 170141183460469231731687303715884105727), (1, 
 CREATE TABLE sketches (k INT, people BITMAP BITMAP_UNION, agents HLL HLL_UNION) AGGREGATE KEY (k) DISTRIBUTED BY HASH (k) BUCKETS 1 PROPERTIES ("compression" = "zstd");
 INSERT INTO sketches SELECT 1, to_bitmap(g), hll_hash(g) FROM generate_series(1, 8300) g;
 INSERT INTO sketches VALUES (2, to_bitmap(-5), hll_hash('curl')), (2, to_bitmap(9000000000), hll_hash(2.50)), (2, to_bitmap(3), hll_hash(interval '1 day'));
-\exec SELECT 'CREATE TABLE states (k INT, ' || string_agg(format('%s AGG_STATE<%s(%s)> GENERIC', name, f, type), ', ' ORDER BY name) || ') AGGREGATE KEY (k) DISTRIBUTED BY HASH (k) BUCKETS 1;
-  INSERT INTO states SELECT g / 3, ' || string_agg(format('%s_state(%s)', f, arguments), ', ' ORDER BY name) || ' FROM generate_series(2, 5) g'
+\exec SELECT 'CREATE TABLE states (k INT, ' || string_agg(format('%s AGG_STATE<%s(%s)> GENERIC', name, f, type), ', ' ORDER BY name) || ') AGGREGATE KEY (k) DISTRIBUTED BY HASH (k) BUCKETS 1
+  ; INSERT INTO states SELECT g / 3, ' || string_agg(format('%s_state(%s)', f, arguments), ', ' ORDER BY name) || ' FROM generate_series(2, 5) g'
 FROM (SELECT 's_' || f, f, 'int', 'g' FROM unnest('{count,sum,avg,var_pop,var_samp,min,max,any_value,bit_and,bit_or,bit_xor,approx_count_distinct,array_agg}'::text[]) f
   UNION ALL SELECT 's_' || f, f, 'float8', 'g::float8' FROM unnest('{stddev_pop,stddev_samp}'::text[]) f
   UNION ALL SELECT 's_' || f, f, 'bool', 'g > 3' FROM unnest('{bool_and,bool_or}'::text[]) f
@@ -141,6 +141,8 @@ CREATE TABLE counted (id BIGINT NOT NULL AUTO_INCREMENT(100), v INT) UNIQUE KEY 
 INSERT INTO counted (v) VALUES (1);
 CREATE VIEW s.grouped AS SELECT rules.*, count(*) FROM rules GROUP BY public.rules.id;
 CREATE VIEW everything (a, b) AS TABLE retyped;
+CREATE VIEW unstorable AS SELECT 'retyped'::regclass AS a, 'int'::regtype AS b, 'public'::regnamespace AS c, 'ann'::regrole AS d, NULL::regproc AS e,
+  NULL::regprocedure AS f, NULL::regoper AS g, NULL::regoperator AS h;
 COMMENT ON COLUMN rules.value IS 'a column';
 COMMENT ON CONSTRAINT positive ON rules IS 'a check';
 COMMENT ON CONSTRAINT rules_key ON rules IS 'a key';
@@ -196,6 +198,11 @@ INSERT INTO by_value VALUES ('Oslo', 1), (NULL, 2);
 CREATE TABLE daily (day DATE NOT NULL, v INT) DUPLICATE KEY (day) PARTITION BY RANGE (day) () DISTRIBUTED BY HASH (day) BUCKETS 1
 PROPERTIES ("dynamic_partition.time_unit" = "DAY", "dynamic_partition.start" = "-2", "dynamic_partition.end" = "1", "dynamic_partition.prefix" = "p");
 INSERT INTO daily VALUES ('2031-04-09', 1);
+-- This one can neither make a partition nor drop one.
+CREATE TABLE stuck (at TIMESTAMP NOT NULL) DUPLICATE KEY (at) PARTITION BY RANGE (at)
+(PARTITION old VALUES LESS THAN ('2031-01-01'), PARTITION noon VALUES [('2031-04-10 12:00'), ('2031-04-10 13:00'))) DISTRIBUTED BY HASH (at) BUCKETS 1;
+\stream stuck label=late two_phase_commit=true | VALUES ('2030-01-01');
+ALTER TABLE stuck SET ("dynamic_partition.time_unit" = "DAY", "dynamic_partition.start" = "-1", "dynamic_partition.end" = "1", "dynamic_partition.prefix" = "p");
 
 -- Rollups, and views of each kind.
 CREATE TABLE sales (day DATE NOT NULL, shop INT, units INT) DUPLICATE KEY (day) AUTO PARTITION BY RANGE (date_trunc(day, 'month')) ()

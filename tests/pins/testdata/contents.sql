@@ -6,7 +6,7 @@ SELECT n.nspname, c.relname, c.relkind, pg_get_userbyid(c.relowner), c.relacl FR
 SELECT table_name, count(*), string_agg(column_name, ',' ORDER BY ordinal_position) FROM information_schema.columns WHERE table_name IN ('events', 'rules', 'users', 'retyped', 'building') GROUP BY 1;
 SELECT attname, format_type(atttypid, atttypmod), attnotnull FROM pg_attribute WHERE attrelid IN ('kinds'::regclass, 'building'::regclass) AND attnum > 0;
 SELECT conname, contype, convalidated FROM pg_constraint WHERE conrelid = 'rules'::regclass;
-SELECT description FROM pg_description WHERE objoid >= 16384 UNION ALL SELECT description FROM pg_shdescription WHERE objoid >= 16384;
+SELECT * FROM (SELECT description FROM pg_description UNION ALL SELECT description FROM pg_shdescription) d WHERE description ~ '^(an?|its) \w+$';
 SELECT table_name, index_name, is_unique, method FROM sys.indexes;
 SELECT DISTINCT table_name, index_name FROM sys.tablets WHERE table_name <> index_name;
 SELECT table_name, partition_name, is_temporary, bounds, buckets FROM sys.partitions WHERE bounds <> '';
@@ -67,6 +67,7 @@ SELECT k FROM docs WHERE v['i']::int = 77;
 -- Views and rollups.
 TABLE s.grouped;
 TABLE everything;
+TABLE unstorable;
 TABLE long_text;
 TABLE big_docs;
 TABLE shops;
