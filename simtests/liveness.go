@@ -63,10 +63,20 @@ func (s *simulation) checkStillWorks(operator *client) {
 		if !s.damaged && !strings.Contains(definition, "disable_auto_compaction") {
 			s.checkCompacted(operator, t, strings.Contains(definition, "time_series"))
 		}
+		s.checkStored(operator, t)
 		operator.ask("ADMIN COMPACT TABLE " + t.name)
 	}
 	if left := operator.ask("SELECT tablet_id FROM sys.rowsets WHERE table_name LIKE 't_' GROUP BY 1 HAVING count(*) > 1 OR sum(deleted_rows) > 0"); len(left) > 0 {
 		s.fail("compaction", "ADMIN COMPACT has not merged the tablets %v", left)
+	}
+}
+
+// checkStored allows for a flipped bit, which spoils a checksum and nothing else.
+func (s *simulation) checkStored(operator *client, t *table) {
+	for _, problem := range operator.ask("ADMIN CHECK TABLE " + t.name + " AS ROWS") {
+		if !s.damaged || !strings.Contains(problem, "checksum") && !strings.Contains(problem, "metadata") {
+			s.fail("check", "%s: %s", t.name, problem)
+		}
 	}
 }
 

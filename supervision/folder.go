@@ -11,9 +11,9 @@ import (
 	"github.com/troupe-db/troupe/storage/meta"
 )
 
-// ownNames are what a folder may have though it has no log: what a first start that was cut short
+// ownNames are what a folder may have though it has no log: what a first start or a restore that was cut short
 // leaves, what is left of a damaged store, and what a new volume or a home folder comes with.
-var ownNames = []string{"lock", "segments", "segments/*.seg", "meta", "meta/log", "meta/log.new", "meta/badger", "meta/ballast", "lost+found"}
+var ownNames = []string{"lock", unfinishedRestore, "segments", "segments/*.seg", "meta", "meta/log", "meta/log.new", "meta/badger", "meta/ballast", "lost+found"}
 
 // admitFolder refuses a data folder of a newer format, or of another's files. It comes before the lock, and changes nothing.
 func admitFolder(dir string) error {

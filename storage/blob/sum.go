@@ -2,11 +2,12 @@ package blob
 
 import (
 	"errors"
-	"hash/crc32"
 	"io"
 	"os"
 	"syscall"
 	"unsafe"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/troupe-db/troupe/storage/internal/disk"
 )
@@ -20,13 +21,13 @@ const (
 
 // Summer measures a file as the disk has it. It holds nothing open between steps.
 type Summer struct {
-	// Bytes have been read so far, and Sum is their CRC-32C.
+	// Bytes have been read so far.
 	Bytes int64
-	Sum   uint32
 
 	store  *Store
 	id     ID
 	buffer []byte
+	hash   xxh3.Hasher
 }
 
 // NewSummer starts on a file that should be of that size. It does no I/O.
@@ -48,9 +49,13 @@ func (s *Summer) Step() (done bool, err error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return false, disk.Fault(err, "read file", s.store.Path(s.id))
 	}
-	s.Bytes, s.Sum = s.Bytes+int64(n), crc32.Update(s.Sum, crc32.MakeTable(crc32.Castagnoli), s.buffer[:n])
+	s.Bytes += int64(n)
+	_, _ = s.hash.Write(s.buffer[:n])
 	return n < len(s.buffer), nil
 }
+
+// Sum returns the XXH3-64 of the bytes so far.
+func (s *Summer) Sum() uint64 { return s.hash.Sum64() }
 
 func readDirect(file ReadFile, p []byte, offset int64) (int, error) {
 	if onDisk, isOnDisk := file.(*os.File); isOnDisk {

@@ -58,7 +58,7 @@ func (c *Checker) sumFile(file *checked) task {
 			return false, nil
 		case summer.Bytes < file.Bytes:
 			c.report(wrongSize, file, "it has %d of its %d bytes", summer.Bytes, file.Bytes)
-		case summer.Sum != file.Checksum:
+		case summer.Sum() != file.Checksum:
 			c.next(c.locateDamage(file))
 		default:
 			c.store.files.Reopen(file.ID) // It may have been put back in the place of a damaged one.

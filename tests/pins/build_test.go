@@ -39,6 +39,9 @@ func TestTheScriptsMakeAPin(t *testing.T) {
 	// The folder is taken from under a running node, as a crash would leave it.
 	pack(t, b.config.DataDir, filepath.Join(pin, "data.zip"))
 	contents := b.recordTables() + b.record(readScript(t, "contents.sql"))
+	place := t.TempDir()
+	b.query("BACKUP TO 'file://" + place + "'")
+	pack(t, place, filepath.Join(pin, "backup.zip"))
 	b.stop()
 
 	n := open(t, pin)
@@ -80,8 +83,8 @@ type builder struct {
 
 func startBuilder(t *testing.T) *builder {
 	limits := supervision.DefaultLimits()
-	// A few hundred rows then make a file, and a few thousand make several.
-	limits.SmallWriteBytes, limits.SegmentRows, limits.Janitor = 1<<10, 40_000, 100*time.Millisecond
+	// A few hundred rows then make a file, which a merge may link.
+	limits.SmallWriteBytes, limits.Merge.LinkRows, limits.Janitor = 1<<10, 300, 100*time.Millisecond
 	broker, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(2, "events"))
 	harness.Check(t, err)
 	t.Cleanup(broker.Close)

@@ -2,6 +2,7 @@ package pins
 
 import (
 	"archive/zip"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"testing"
@@ -40,10 +41,20 @@ func open(t *testing.T, pin string) *node {
 	return startNode(t, supervision.Config{DataDir: unpack(t, filepath.Join(pin, "data.zip")), Limits: supervision.DefaultLimits()}, openedAt)
 }
 
-func forEachPin(t *testing.T, test func(t *testing.T, pin string)) {
+// restore starts a node on what a pin's backup gives.
+func restore(t *testing.T, pin string) *node {
+	dir := t.TempDir()
+	harness.Check(t, supervision.Restore("file://"+unpack(t, filepath.Join(pin, "backup.zip")), dir, slog.New(slog.DiscardHandler)))
+	return startNode(t, supervision.Config{DataDir: dir, Limits: supervision.DefaultLimits()}, openedAt)
+}
+
+// forEachPin gives a test a node of each data folder and of each backup, with one of the pin's files of answers.
+func forEachPin(t *testing.T, answers string, test func(n *node, recorded string)) {
 	t.Parallel()
 	for _, pin := range listPins(t) {
-		t.Run(filepath.Base(pin), func(t *testing.T) { test(t, pin) })
+		recorded := read(t, filepath.Join(pin, answers))
+		t.Run(filepath.Base(pin)+"/data", func(t *testing.T) { test(open(t, pin), recorded) })
+		t.Run(filepath.Base(pin)+"/backup", func(t *testing.T) { test(restore(t, pin), recorded) })
 	}
 }
 
@@ -58,17 +69,15 @@ func (n *node) survives(recorded string) {
 }
 
 func TestPinsKeepTheirContents(t *testing.T) {
-	forEachPin(t, func(t *testing.T, pin string) {
-		n, contents := open(t, pin), read(t, filepath.Join(pin, "contents.txt"))
+	forEachPin(t, "contents.txt", func(n *node, contents string) {
 		n.expect("at first", contents)
 		n.survives(contents)
 	})
 }
 
 func TestPinsCanBeUsed(t *testing.T) {
-	forEachPin(t, func(t *testing.T, pin string) {
-		n := open(t, pin)
-		n.expect("at first", read(t, filepath.Join(pin, "uses.txt")))
+	forEachPin(t, "uses.txt", func(n *node, uses string) {
+		n.expect("at first", uses)
 		n.survives(n.recordTables())
 	})
 }

@@ -59,7 +59,7 @@ INSERT INTO long_keys SELECT g || repeat('x', 1000) FROM generate_series(100, 29
 -- A directory of two blocks.
 \exec SELECT 'CREATE TABLE wide AS SELECT ' || string_agg(format('g + %s AS c%1$s', c), ', ' ORDER BY c) || ' FROM generate_series(1, 3) g' FROM generate_series(1, 130) c;
 
--- Merge on write: marks on a file and on a small write, a file that compaction has linked, and a tail.
+-- Merge on write: marks on a file and on a small write, and a tail.
 CREATE TABLE orders (id INT, status TEXT DEFAULT 'new', amount DECIMAL(10,2)) UNIQUE KEY (id) COMMENT 'a table'
 DISTRIBUTED BY HASH (id) BUCKETS 2 PROPERTIES ("disable_auto_compaction" = "true", "vertical_compaction_num_columns_per_group" = "2");
 INSERT INTO orders SELECT g, 'open', g / 4.0 FROM generate_series(1, 300) g;
@@ -266,13 +266,16 @@ CREATE TABLE building (k INT, v INT CHECK (v > 0)) DUPLICATE KEY (k) DISTRIBUTED
 CREATE TABLE rolling (k INT, v INT) DUPLICATE KEY (k) DISTRIBUTED BY HASH (k) BUCKETS 1;
 \restart;
 
--- The rest is only in the log. It leaves retired rowsets and a dropped tablet that are yet to be forgotten.
+-- The rest is only in the log. It leaves retired rowsets, which share files with a live one, and a dropped tablet that are yet to be forgotten.
 \reclaim DROP TABLE forgotten FORCE;
 INSERT INTO building VALUES (1, 1);
 INSERT INTO building VALUES (2, 2);
 ADMIN COMPACT TABLE building;
 INSERT INTO orders VALUES (5, 'logged', 5);
-CREATE TABLE logged AS SELECT g AS k FROM generate_series(1, 300) g;
+CREATE TABLE linked AS SELECT g AS k FROM generate_series(1, 300) g;
+INSERT INTO linked SELECT generate_series(301, 600);
+ADMIN COMPACT TABLE linked;
+\until SELECT linked_bytes > 0 FROM sys.compactions WHERE table_name = 'linked';
 CREATE TABLE doomed AS SELECT 1 AS k;
 DROP TABLE doomed FORCE;
 SELECT nextval('tickets');
