@@ -44,7 +44,7 @@ func (n *testNode) segmentPaths() []string {
 	return paths
 }
 
-func flipBit(t *testing.T, path string, at int) {
+func flipBitAt(t *testing.T, path string, at int) {
 	file, err := os.OpenFile(path, os.O_RDWR, 0)
 	must(t, err)
 	defer file.Close()
@@ -74,13 +74,16 @@ func TestCheckFindsAFlipInEveryPartOfAFileThatIsCached(t *testing.T) {
 	path := n.segmentPaths()[0]
 	info, err := os.Stat(path)
 	must(t, err)
-	details := map[string]bool{}
+	details, harmless := map[string]bool{}, []int(nil)
 	// No block is shorter than its trailer of 9 bytes, and no field of the file's than 4.
 	for at := 0; at < int(info.Size()); at += 4 {
-		flipBit(t, path, at)
+		flipBitAt(t, path, at)
 		c.expectProblems("checksum " + filepath.Base(path))
-		details[strings.SplitN(c.problems()[0], ", ", 2)[1]] = true
-		flipBit(t, path, at)
+		_, detail, _ := strings.Cut(c.problems()[0], ", ")
+		if details[detail] = true; strings.HasPrefix(detail, "but") {
+			harmless = append(harmless, at)
+		}
+		flipBitAt(t, path, at)
 	}
 	for _, detail := range []string{
 		"but every column can still be read", "and no column can be read",
@@ -91,6 +94,17 @@ func TestCheckFindsAFlipInEveryPartOfAFileThatIsCached(t *testing.T) {
 		}
 	}
 	c.expectProblems()
+
+	// What has spared the columns is mended by writing the rows again.
+	rows := c.run("TABLE t")
+	n.stop()
+	for _, at := range harmless {
+		flipBitAt(t, path, at)
+	}
+	c = startNode(t, n.dir, DefaultLimits()).client()
+	c.run("INSERT OVERWRITE TABLE t SELECT * FROM t")
+	c.expectProblems()
+	c.expect("TABLE t", rows)
 }
 
 func TestCheckReportsEveryFileAndLeavesTheCacheAlone(t *testing.T) {
@@ -121,7 +135,7 @@ func TestCheckReportsEveryFileAndLeavesTheCacheAlone(t *testing.T) {
 func TestCheckReadsALargeFileToItsEnd(t *testing.T) {
 	n, c := startWithFiles(t, "CREATE TABLE t AS SELECT md5(g::text) AS v FROM generate_series(1, 80000) g")
 	c.expectProblems()
-	flipBit(t, n.segmentPaths()[0], 2<<20+5)
+	flipBitAt(t, n.segmentPaths()[0], 2<<20+5)
 	c.expectProblems("checksum")
 }
 

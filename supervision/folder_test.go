@@ -15,8 +15,8 @@ import (
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
-// fingerprint has the name, mode, time and digest of everything in a folder, and of the folder.
-func fingerprint(t *testing.T, dir string) string {
+// deepListing has the name, mode, time and digest of everything in a folder, and of the folder.
+func deepListing(t *testing.T, dir string) string {
 	var lines []string
 	must(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
 		must(t, err)
@@ -36,12 +36,12 @@ func expectRefusedUntouched(t *testing.T, dir string, state sqlerr.State, text s
 	must(t, filepath.Walk(dir, func(path string, _ fs.FileInfo, _ error) error {
 		return os.Chtimes(path, time.Time{}, time.Unix(1e9, 0))
 	}))
-	before := fingerprint(t, dir)
+	before := deepListing(t, dir)
 	_, err := Start(Config{DataDir: dir, MemoryBytes: 64 << 20, Threads: 1, Limits: DefaultLimits()})
 	if expectState(t, err, state); !strings.Contains(err.Error(), text) {
 		t.Errorf("got %v, want %q in it", err, text)
 	}
-	if after := fingerprint(t, dir); after != before {
+	if after := deepListing(t, dir); after != before {
 		t.Errorf("the folder was\n%s\nand is\n%s", before, after)
 	}
 }

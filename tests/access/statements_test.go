@@ -169,7 +169,7 @@ var statements = []struct{ sql, needs string }{
 	{"ALTER TABLE open OWNER TO ann", "ROLE keeper"},
 	{"ADMIN CHECK TABLE t", "ROLE keeper"},
 	{"ADMIN CHECK TABLE parted PARTITION p AS ROWS", "ROLE keeper"},
-	{"SET skip_files = ''", "SUPERUSER"},
+	{"SET skip_files = '0000000000000001-00000001.seg'", "SUPERUSER"},
 	{"ADMIN COMPACT TABLE t", "MAINTAIN ON t"},
 	{"BUILD INDEX t_v ON t", "MAINTAIN ON t"},
 	{"BACKUP TO 'file://$TEMP'", "SUPERUSER"},
