@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -37,6 +38,9 @@ type Config struct {
 	Threads int
 	// Logger hears of faults, and of the notices of statements that the program runs. Nil is slog's default.
 	Logger *slog.Logger
+	// SlowQuery has Logger warned of each statement that takes so long, at most 24 days. Zero logs none.
+	// It is the default of the setting log_min_duration_statement.
+	SlowQuery time.Duration
 	// System takes the instance's actors. It may hold other actors and other instances,
 	// and Troupe never shuts it down. Nil gives the instance a system of its own.
 	System *actor.ActorSystem
@@ -47,6 +51,8 @@ const (
 	defaultMemoryPercent = 60
 	minMemoryBytes       = 16 << 20
 	maxThreads           = 4096
+	// maxSlowQuery is about the most milliseconds that a setting holds.
+	maxSlowQuery = 24 * 24 * time.Hour
 )
 
 // resolved checks the configuration and fills in its defaults.
@@ -70,6 +76,8 @@ func (c Config) resolved() (Config, error) {
 		return c, fmt.Errorf("a memory limit of %d bytes is too small: the least is %d MiB", c.MemoryBytes, minMemoryBytes>>20)
 	case c.Threads < 1 || c.Threads > maxThreads:
 		return c, fmt.Errorf("%d threads cannot be used: give 1 to %d", c.Threads, maxThreads)
+	case c.SlowQuery < 0 || c.SlowQuery > maxSlowQuery:
+		return c, fmt.Errorf("statements cannot be logged as slow from %v: give up to 24 days, or 0 for none", c.SlowQuery)
 	}
 	return c, nil
 }

@@ -59,7 +59,9 @@ func (s *statement) describe() error {
 
 // start runs every statement but the last to its end, and returns the execution of the last, if there is one.
 func (s *statement) start(ctx context.Context, args []driver.NamedValue) (*supervision.Execution, error) {
-	if err := s.parse(); err != nil {
+	if s.parsed != nil {
+		s.conn.session.Note(s.sql)
+	} else if err := s.parse(); err != nil {
 		return nil, err
 	}
 	var input io.Reader

@@ -66,7 +66,7 @@ func (in *Instance) start() (err error) {
 	// The folder comes first, so that a second server on it hears of that and not of the ports.
 	in.node, err = supervision.Start(supervision.Config{
 		DataDir: config.DataDir, MemoryBytes: config.MemoryBytes, Threads: config.Threads,
-		Logger: config.Logger, System: config.System, Limits: supervision.DefaultLimits(),
+		Logger: config.Logger, System: config.System, Limits: supervision.DefaultLimits(), SlowQuery: config.SlowQuery,
 	})
 	if err != nil {
 		return err

@@ -2,7 +2,6 @@ package supervision
 
 import (
 	"net/netip"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,6 +25,8 @@ type backend struct {
 
 	mu    sync.Mutex
 	shown activity.Backend
+	// running are the statements that sys.queries lists as such.
+	running []*query
 	// seen is what shown and the alarms were last worked out from. Only the session's goroutine uses it.
 	seen              situation
 	idle, transaction alarm
@@ -107,6 +108,7 @@ func (s *Session) Rest() {
 		p.rest()
 	}
 	s.held.shelveUnnamed()
+	s.noted = noted{}
 	s.backend.attended.Store(false)
 	s.observe()
 }
@@ -152,17 +154,6 @@ func (s *Session) Terminated() error {
 	s.backend.mu.Lock()
 	defer s.backend.mu.Unlock()
 	return s.backend.cause
-}
-
-// Note records the text that the session is at.
-func (s *Session) Note(sql string) {
-	if len(sql) > activity.MaxQueryBytes {
-		sql = strings.Clone(sql[:activity.MaxQueryBytes])
-	}
-	now, b := s.node.host.Now(), &s.backend
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.shown.Query, b.shown.QueryStart = sql, now
 }
 
 func (s *Session) state() activity.State {

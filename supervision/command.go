@@ -9,10 +9,12 @@ import (
 
 // Execute starts a statement. It returns once that is ready to yield or take rows, or has ended.
 func (s *Session) Execute(statement parse.Statement, params []expr.Const) (e *Execution, err error) {
+	s.turnTo(statement)
 	if err = s.admit(statement); err == nil {
 		e, err = s.dispatch(statement, params)
 	}
 	if err != nil {
+		s.listRefusal(statement, err)
 		s.Fail()
 		return nil, err
 	}

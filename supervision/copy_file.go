@@ -51,8 +51,11 @@ func (e *Execution) copyFromFile(path string) error {
 	if codec, _ := compress.OfPath(path); codec == compress.None && e.spool != nil {
 		e.spool, e.listing.row.Bytes = nil, info.Size()
 		e.loadParquet(file, info.Size())
-	} else if err := e.writeAll(codec, file); err != nil {
-		return fileError(err, "read", path)
+	} else {
+		e.listing.source = &sizedReader{Reader: file, sizeBytes: info.Size()}
+		if err := e.writeAll(codec, e.listing.source); err != nil {
+			return fileError(err, "read", path)
+		}
 	}
 	_, err = e.Finish()
 	return err

@@ -43,6 +43,8 @@ type Execution struct {
 	file string
 	// cause is why the statement was abandoned, if that was for an error.
 	cause error
+	// isLeft is set if it was abandoned only because its client had all the rows that it wanted.
+	isLeft bool
 
 	// rows have arrived and have not been taken.
 	rows       []*vector.Batch
@@ -79,10 +81,12 @@ func (e *Execution) end(last *planner.Ended) {
 	e.spool.remove()
 	e.last, e.tally = last, last.Tally
 	e.showProgress()
+	e.unlist()
 }
 
 func (e *Execution) arrive(batch *vector.Batch) {
 	e.rows = append(e.rows, batch)
+	e.outlook.query.rows.Add(int64(batch.Len))
 	e.countWaiting(batch)
 }
 
@@ -197,7 +201,8 @@ func (e *Execution) Finish() (Result, error) {
 // abandon ends the statement, unless it has ended. Its error is then the cause, if one is given.
 func (e *Execution) abandon(cause error) {
 	if !e.hasEnded() {
-		e.cause = cause
+		// In the midst of a request, only a fault makes a connection drop rows.
+		e.cause, e.isLeft = cause, e.Columns != nil && (e.suspended || !e.session.backend.attended.Load())
 		e.session.send(planner.Abandon{Ref: e.ref})
 		e.session.await(e.hasEnded)
 	}

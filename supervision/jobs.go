@@ -41,8 +41,8 @@ func (n *Node) job(id catalog.ID) (doing activity.Job) {
 
 func (o *outlook) Job(id catalog.ID) activity.Job { return o.session.node.job(id) }
 
-// jobLoads returns the jobs' rows of sys.loads.
-func (n *Node) jobLoads() (rows []activity.Load) {
+// JobLoads returns the jobs' rows of sys.loads.
+func (n *Node) JobLoads() (rows []activity.Load) {
 	for _, job := range n.Catalog().Jobs() {
 		doing := n.job(job.ID)
 		state, reason := doing.State(job)

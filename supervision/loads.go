@@ -2,12 +2,15 @@ package supervision
 
 import (
 	"cmp"
+	"io"
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/troupe-db/troupe/actors/planner"
+	"github.com/troupe-db/troupe/internal/meter"
 	"github.com/troupe-db/troupe/internal/sql/activity"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/storage/meta"
@@ -20,9 +23,22 @@ const recentLoads = 1000
 type loads struct {
 	mu      sync.Mutex
 	running map[uint64]activity.Load
-	// recent is a ring, whose oldest is at ended%recentLoads once it is full.
-	recent []activity.Load
-	ended  int
+	recent  ring[activity.Load]
+	counts  LoadCounts
+}
+
+// LoadCounts are those of COPY FROM and Stream Load.
+type LoadCounts struct {
+	Running, Succeeded, Failed int64
+	// Bytes and FilteredRows are of the loads that have ended.
+	Bytes, FilteredRows int64
+}
+
+func (l *loads) count() LoadCounts {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.counts.Running = int64(len(l.running))
+	return l.counts
 }
 
 func (l *loads) show(load activity.Load) {
@@ -35,22 +51,24 @@ func (l *loads) show(load activity.Load) {
 		l.running[load.ID] = load
 		return
 	}
-	if delete(l.running, load.ID); len(l.recent) < recentLoads {
-		l.recent = append(l.recent, load)
+	delete(l.running, load.ID)
+	l.recent.add(&load, recentLoads)
+	l.counts.Bytes, l.counts.FilteredRows = l.counts.Bytes+load.Bytes, l.counts.FilteredRows+load.Filtered
+	if load.State == activity.LoadFinished || load.State == activity.LoadPrecommitted {
+		l.counts.Succeeded++
 	} else {
-		l.recent[l.ended%recentLoads] = load
+		l.counts.Failed++
 	}
-	l.ended++
 }
 
 // Loads returns the recent and the running loads, oldest first, and then the jobs. It checks no privilege.
 func (n *Node) Loads() []activity.Load {
 	n.loads.mu.Lock()
-	all := slices.AppendSeq(slices.Clone(n.loads.recent), maps.Values(n.loads.running))
+	all := slices.AppendSeq(n.loads.recent.appendTo(nil), maps.Values(n.loads.running))
 	n.loads.mu.Unlock()
 	all = n.followPrecommits(all)
 	slices.SortStableFunc(all, func(a, b activity.Load) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID)) })
-	return append(all, n.jobLoads()...)
+	return append(all, n.JobLoads()...)
 }
 
 // followPrecommits reads from their labels what has become of the loads that were precommitted.
@@ -80,6 +98,39 @@ type listing struct {
 	precommits bool
 	// cause, unless nil, is why the load is abandoned.
 	cause error
+	// source is set if the size of the input is known, and parquetRows once such a file is open.
+	source      *sizedReader
+	parquetRows int64
+}
+
+// sizedReader knows how much of its input is read, which a decompressor may do on another goroutine.
+type sizedReader struct {
+	io.Reader
+	sizeBytes int64
+	readBytes atomic.Int64
+}
+
+func (r *sizedReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	r.readBytes.Add(int64(n))
+	return n, err
+}
+
+// inputDone returns how much of a load's input is behind it. Parquet that must first be spooled counts that as half.
+func (e *Execution) inputDone() meter.Fraction {
+	l, rows := &e.listing, e.tally.Loaded+e.tally.Count+e.tally.Unselected
+	switch {
+	case l.parquetRows > 0 && e.spool != nil:
+		return meter.Fraction{Done: l.parquetRows + rows, Of: 2 * l.parquetRows}
+	case l.parquetRows > 0:
+		return meter.Fraction{Done: rows, Of: l.parquetRows}
+	case l.source == nil:
+		return meter.Fraction{}
+	case e.spool != nil:
+		return meter.Fraction{Done: l.source.readBytes.Load(), Of: 2 * l.source.sizeBytes}
+	default:
+		return meter.Fraction{Done: l.source.readBytes.Load(), Of: l.source.sizeBytes}
+	}
 }
 
 // List gives a load another kind and label in sys.loads.
@@ -104,6 +155,9 @@ func (e *Execution) showProgress() {
 		return
 	}
 	row.Loaded, row.Filtered, row.Unselected = e.tally.Loaded, e.tally.Count, e.tally.Unselected
+	row.Progress = e.inputDone()
+	e.outlook.query.rows.Store(row.Loaded)
+	e.outlook.query.progress.Show(row.Progress.Done, row.Progress.Of)
 	if e.hasEnded() {
 		row.State, row.Ended = activity.LoadFinished, node.host.Now()
 		if e.last.Err != nil {
@@ -114,7 +168,7 @@ func (e *Execution) showProgress() {
 			if err.State == sqlerr.CompletionUnknown {
 				row.State = activity.LoadInDoubt
 			}
-		} else if e.listing.precommits {
+		} else if row.Progress = meter.Whole; e.listing.precommits {
 			row.State = activity.LoadPrecommitted
 		}
 	}

@@ -65,7 +65,7 @@ func (n *Node) logIn(user, database string, startup []settings.Setting) (*settin
 		return nil, sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied for database "%s"`, database).
 			WithDetail("User does not have CONNECT privilege.")
 	}
-	return settings.New(c, user, database, startup)
+	return n.defaults.New(c, user, database, startup)
 }
 
 // SeedPassword gives the superuser a password if it has none, and reports whether it now has this one.
@@ -95,7 +95,7 @@ func (n *Node) administer(statement parse.Statement) error {
 
 // openAs starts a session for the server's own work.
 func (n *Node) openAs(role catalog.Role, database string, startup []settings.Setting) (*Session, error) {
-	initial, err := settings.ForWork(role, database, startup)
+	initial, err := n.defaults.ForWork(role, database, startup)
 	if err != nil {
 		return nil, err
 	}

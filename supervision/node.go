@@ -6,6 +6,7 @@
 package supervision
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -32,6 +33,7 @@ import (
 	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sql/exec"
 	"github.com/troupe-db/troupe/internal/sql/sequence"
+	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/storage/backup"
 	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
@@ -46,6 +48,10 @@ type Config struct {
 	Threads     int
 	Logger      *slog.Logger
 	Limits      Limits
+	// SlowQuery, if positive, is the default of log_min_duration_statement.
+	SlowQuery time.Duration
+	// SampleEvery is how often sys.samples gains a row. Zero is 5 s on the machine, and never on another Host.
+	SampleEvery time.Duration
 	// System, if set, takes the node's actors beside those that it has. Otherwise they get one of their own.
 	System *actor.ActorSystem
 	// Host, if set, takes the place of the machine and of Threads. Storage takes that of DataDir.
@@ -112,11 +118,16 @@ type Node struct {
 	connections connections
 	loads       loads
 	builds      builds
+	queries     queries
+	samples     samples
 	seats       seats
 	runner      atomic.Pointer[JobRunner]
 
 	host      host.Host
 	limits    Limits
+	defaults  settings.Defaults
+	envs      envs
+	freeBytes func() (int64, error)
 	meta      *meta.Store
 	segments  *segment.Store
 	rowsets   *rowset.Store
@@ -138,7 +149,10 @@ type Node struct {
 func Start(config Config) (*Node, error) {
 	n := &Node{host: config.Host, limits: config.Limits, budget: memory.NewBudget(config.MemoryBytes)}
 	if n.host == nil {
-		n.host = host.NewMachine(config.Threads)
+		n.host, config.SampleEvery = host.NewMachine(config.Threads), cmp.Or(config.SampleEvery, defaultSampleEvery)
+	}
+	if config.SlowQuery > 0 {
+		n.defaults = settings.Defaults{settings.LogStatementsFrom(config.SlowQuery)}
 	}
 	if n.openPlace = config.OpenPlace; n.openPlace == nil {
 		n.openPlace = n.openFolderPlace
@@ -148,6 +162,9 @@ func Start(config Config) (*Node, error) {
 	}
 	if err := n.start(config); err != nil {
 		return nil, errors.Join(err, n.closeStorage())
+	}
+	if config.SampleEvery > 0 {
+		n.sample(config.SampleEvery)
 	}
 	return n, nil
 }
@@ -171,7 +188,8 @@ func (n *Node) start(config Config) error {
 		name += system.ProcessRegistry.NextId()
 	}
 	n.tree = host.NewTree(n.host, system, name, &restartAlways{n.host, config.Logger}, config.Logger)
-	return n.tree.Start(produceRoot(n.wire(config.Limits, files, store)))
+	n.envs = n.wire(config.Limits, files, store)
+	return n.tree.Start(produceRoot(n.envs))
 }
 
 // NewSystem returns an actor system that logs nothing. Its log would hold only panics, which the strategy reports.
@@ -201,7 +219,7 @@ func (n *Node) openStorage(config Config) (*blob.Store, *meta.Store, error) {
 		}
 	}
 	files := blob.NewStore(storage.Files)
-	n.storage = append(n.storage, files)
+	n.storage, n.freeBytes = append(n.storage, files), storage.Files.FreeBytes
 	store, err := meta.Open(storage.Log, storage.KV, config.Limits.LogBytes)
 	if err != nil {
 		return nil, nil, err
@@ -281,6 +299,7 @@ func (n *Node) Stop() error {
 		return nil
 	}
 	n.stopped = true
+	n.samples.stop()
 	inbox := n.tree.NewInbox()
 	defer inbox.Close()
 	inbox.Watch(n.tree.Root())

@@ -17,6 +17,7 @@ const maxWarnings = 100
 type outlook struct {
 	session *Session
 	changes settings.Changes
+	query   query
 
 	mu       sync.Mutex
 	warnings []sqlerr.Notice

@@ -58,6 +58,7 @@ func (e *Execution) loadParquet(in io.ReaderAt, sizeBytes int64) {
 	account := e.session.node.budget.NewAccount()
 	defer account.Close()
 	file.ChargeTo(account)
+	e.listing.parquetRows = file.Rows()
 	for block, err := range format.ParquetBlocks(file, fields, e.PieceBytes()) {
 		if err != nil {
 			e.abandon(err)

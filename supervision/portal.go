@@ -38,6 +38,7 @@ type Portal struct {
 func (s *Session) Bind(name string, prepared *Prepared, arguments []expr.Const) (*Portal, error) {
 	s.Note(prepared.SQL)
 	if err := s.admit(prepared.Statement); err != nil {
+		s.listRefusal(prepared.Statement, err)
 		return nil, err
 	}
 	p := &Portal{Cursor: activity.Cursor{Name: name, SQL: prepared.SQL}, Columns: prepared.Described, statement: prepared.Statement, arguments: arguments}
@@ -65,7 +66,7 @@ func (s *Session) open(p *Portal) error {
 		return sqlerr.New(sqlerr.DuplicateCursor, `cursor "%s" already exists`, p.Name)
 	}
 	s.portalsOpened++
-	p.session, p.serial, p.Time = s, s.portalsOpened, s.node.host.Now()
+	p.session, p.serial, p.Time = s, s.portalsOpened, s.noted.at
 	p.era, p.savepoints = s.Era(), s.standing.Savepoints
 	return s.held.addPortal(p)
 }
@@ -107,6 +108,7 @@ func (p *Portal) Run(limit int64) (*Execution, error) {
 	s.Note(p.SQL)
 	switch err := s.admit(p.statement); {
 	case err != nil:
+		s.listRefusal(p.statement, err)
 		return nil, err
 	case p.Columns == nil && p.ran:
 		return nil, p.spent()
@@ -118,7 +120,7 @@ func (p *Portal) Run(limit int64) (*Execution, error) {
 			return nil, err
 		}
 	}
-	if limit <= 0 {
+	if s.noted.spend(); limit <= 0 {
 		limit = math.MaxInt64
 	}
 	return p.read(0, limit, "")

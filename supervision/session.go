@@ -43,6 +43,7 @@ type Session struct {
 
 	pid           int32
 	backend       backend
+	noted         noted
 	held          held
 	portalsOpened uint64
 }
@@ -85,9 +86,12 @@ func (s *Session) Parse(sql string) ([]parse.Statement, error) {
 	if !s.backend.attended.Load() {
 		s.held.releaseRequest()
 	}
-	statements, err := parse.ParseWithin(sql, s.Reserve)
+	statements, spans, err := parse.ParseWithin(sql, s.Reserve)
 	if err != nil {
+		s.listRefusal(nil, err)
 		s.Fail()
+	} else if spans != nil {
+		s.noted.script, s.noted.spans = sql, spans
 	}
 	return statements, err
 }
@@ -100,12 +104,14 @@ func (s *Session) Describe(statement parse.Statement, declared []types.Type) (bi
 	e := s.begin(false)
 	s.send(planner.Describe{Request: s.request(e), Statement: statement, Declared: declared})
 	s.await(e.hasEnded)
+	s.listRefusal(statement, e.last.Err)
 	return e.last.Description, e.last.Err
 }
 
 // start gives the planner a statement. It returns once that is ready to yield or take rows, or has ended.
 func (s *Session) start(statement parse.Statement, params []expr.Const) (*Execution, error) {
 	e := s.begin(s.mayCommit(statement))
+	s.list(e, statement)
 	switch c := statement.(type) {
 	case *parse.Transaction:
 		e.concludes = c.Verb == parse.Commit || c.Verb == parse.Rollback

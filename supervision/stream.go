@@ -26,6 +26,8 @@ type Stream struct {
 	ReaderOptions []parse.FileOption
 	// ShownLabel is the load's in sys.loads, whether or not it commits under one.
 	ShownLabel string
+	// SizeBytes is the length of the body, and not positive if that is unknown.
+	SizeBytes int64
 }
 
 // Report tells of a Stream, as far as it came.
@@ -51,7 +53,8 @@ func (s *Session) Pump(stream Stream, table *catalog.Table, body io.Reader) (rep
 		last = s.node.host.Now()
 		return last.Sub(began)
 	}
-	plain, err := stream.Codec.Reader(body)
+	source := &sizedReader{Reader: body, sizeBytes: stream.SizeBytes}
+	plain, err := stream.Codec.Reader(source)
 	if err != nil {
 		return report, err
 	}
@@ -79,6 +82,7 @@ func (s *Session) Pump(stream Stream, table *catalog.Table, body io.Reader) (rep
 	if report.Starting = lap(); err != nil {
 		return report, err
 	}
+	e.listing.source = source
 	e.List(activity.StreamLoad, stream.ShownLabel)
 	if e.asRead = asRead; asRead != nil && e.spool == nil {
 		err = e.feedAsRead(buffered)

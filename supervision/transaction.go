@@ -16,6 +16,7 @@ func (s *Session) Sync() error {
 		s.eras++
 		s.expirePortals()
 	case planner.Gathering:
+		s.noted = noted{sql: "COMMIT", clipped: "COMMIT"}
 		e, err := s.Execute(&parse.Transaction{Verb: parse.Commit}, nil)
 		if err == nil {
 			e.Close()

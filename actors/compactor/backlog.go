@@ -20,6 +20,8 @@ type backlog struct {
 	tablets map[catalog.TabletID]*candidate
 	// A candidate with a plan is in one queue: by score if it is due, and else by time.
 	short, long, later queue
+	// scores counts the candidates that have each score above 0.
+	scores map[int]int
 }
 
 // candidate is what the compactor remembers of a tablet.
@@ -28,6 +30,7 @@ type candidate struct {
 	rowsets   stretch
 	revision  meta.Revision
 	lastWrite time.Time
+	score     int
 
 	plan  *plan
 	queue *queue
@@ -51,6 +54,7 @@ func newBacklog() backlog {
 	byScore := func(a, b *plan) int { return cmp.Compare(a.score, b.score) }
 	return backlog{
 		tablets: map[catalog.TabletID]*candidate{},
+		scores:  map[int]int{},
 		short:   queue{order: byScore},
 		long:    queue{order: byScore},
 		later:   queue{order: func(a, b *plan) int { return b.due.Compare(a.due) }},
@@ -97,6 +101,7 @@ func (c *compactor) note(r tablet.Report) {
 		t.lastWrite = c.self.Now()
 	}
 	t.rowsets, t.revision = r.Rowsets, r.Revision
+	c.rescore(t, c.env.Limits.Score(t.Table, t.rowsets))
 	c.reconsider(t)
 }
 
@@ -106,7 +111,7 @@ func (c *compactor) reconsider(t *candidate) {
 	table, running, now := c.current(t.Address), c.mergesOf(t.Tablet), c.self.Now()
 	if table == nil {
 		c.census.lost = append(c.census.lost, t.Address)
-		delete(c.backlog.tablets, t.Tablet)
+		c.forget(t)
 		return
 	}
 	t.Table = table
@@ -127,7 +132,7 @@ func (c *compactor) reconsider(t *candidate) {
 	}
 	switch {
 	case p == nil && len(running) == 0:
-		delete(c.backlog.tablets, t.Tablet)
+		c.forget(t)
 	case p == nil:
 	case p.due.After(now):
 		t.enqueue(&c.backlog.later, p)
@@ -136,6 +141,11 @@ func (c *compactor) reconsider(t *candidate) {
 	default:
 		t.enqueue(&c.backlog.long, p)
 	}
+}
+
+func (c *compactor) forget(t *candidate) {
+	c.rescore(t, 0)
+	delete(c.backlog.tablets, t.Tablet)
 }
 
 func (c *compactor) reconsiderTablet(id catalog.TabletID) {

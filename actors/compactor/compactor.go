@@ -28,6 +28,7 @@ type Env struct {
 	// Written returns the tablets that have a rowset, in ascending order.
 	Written func() []catalog.TabletID
 	Limits  Limits
+	Meters  Meters
 }
 
 // mostLongMerges bounds the merges that are not cumulative, on a node with more threads than this.
@@ -60,6 +61,7 @@ func Produce(env *Env) host.Producer {
 func (c *compactor) Receive(message host.Message) {
 	switch m := message.(type) {
 	case host.Started:
+		c.env.Meters.Score.Store(0)
 		c.self.After(c.env.Limits.Every, tick{})
 	case tick:
 		c.self.After(c.env.Limits.Every, tick{})

@@ -37,6 +37,7 @@ func (c *compactor) record(m *merge, err error) {
 	default:
 		e.State, e.Err = Failed, err
 	}
+	c.env.Meters.count(e.Job)
 	c.history = append(c.history, e)
 	alike := 0
 	for i, other := range slices.Backward(c.history) {

@@ -60,6 +60,7 @@ func (s *statement) got(p *lookup.Plan, answers []rowset.Got, then func(*vector.
 		}
 		rows, pages = rows+got.Rows, pages+got.Pages
 	}
+	s.progress().Read(int64(rows))
 	if result, ok := p.Result(values, rows, s.arguments); ok {
 		then(result, pages)
 	} else {

@@ -103,7 +103,7 @@ func (s *statement) collect(root plan.Node, then func(*vector.Batch)) {
 
 func (s *statement) startQuery(root plan.Node, to sink) {
 	threads, disk := s.self.Threads(), s.env.newSpillDisk()
-	options := exec.Options{Lanes: threads, Account: s.account, Disk: spill.Limited(disk, s.settings.TempFileBytes()), SpillBytes: s.env.SpillBytes}
+	options := exec.Options{Lanes: threads, Account: s.account, Disk: spill.Limited(disk, s.settings.TempFileBytes()), SpillBytes: s.env.SpillBytes, Progress: s.progress()}
 	if s.analysis != nil {
 		options.Profiler = s.analysis.profiler
 	}

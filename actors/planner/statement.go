@@ -10,6 +10,7 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/memory"
+	"github.com/troupe-db/troupe/internal/meter"
 	"github.com/troupe-db/troupe/internal/sql/activity"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/settings"
@@ -117,6 +118,14 @@ type offloaded struct {
 
 // alone reports whether the statement is a transaction of its own.
 func (s *statement) alone() bool { return s.txn.status == Idle }
+
+// progress returns where the statement says how far it is. A refresh, which has no client, has nil.
+func (s *statement) progress() *meter.Progress {
+	if s.activity == nil {
+		return nil
+	}
+	return s.activity.Progress()
+}
 
 // own returns the transaction's writes to a tablet that the statement reads.
 func (s *statement) own(id catalog.TabletID) tablet.Own {

@@ -27,6 +27,7 @@ type Env struct {
 	Refresher *actor.PID
 	// MaxLabels is how many labels of committed loads are kept, however young.
 	MaxLabels int
+	Meters    Meters
 }
 
 const (

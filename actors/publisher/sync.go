@@ -63,7 +63,12 @@ func (p *publisher) startSync() {
 	}
 	p.sync = b
 	writer := p.writer
-	p.self.PassIO(func() host.Message { return synced{writer.Append(b.commits)} })
+	p.self.PassIO(func() host.Message {
+		began := p.self.Now()
+		err := writer.Append(b.commits)
+		p.env.Meters.Syncs.Observe(max(p.self.Now().Sub(began), 0))
+		return synced{err}
+	})
 }
 
 // commits deals the tablets' changes out to their transactions.
@@ -117,6 +122,7 @@ func (p *publisher) announce(b *syncBatch) {
 		}
 		p.remember(meta.Outcome{Txn: t.Txn, Number: b.commits[len(b.swaps)+i].Number})
 	}
+	p.env.Meters.Commits.Add(int64(len(txns)))
 	p.movePositions(txns)
 	if p.last = b.commits[len(b.commits)-1].Number; b.abandons {
 		p.env.Rowsets.Abandon()

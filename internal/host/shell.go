@@ -3,6 +3,7 @@ package host
 import (
 	"fmt"
 	"runtime/debug"
+	"sync/atomic"
 
 	"github.com/asynkron/protoactor-go/actor"
 )
@@ -15,6 +16,11 @@ type shell struct {
 	actor   Actor
 	// lost is the message that the incarnation panicked on.
 	lost Message
+
+	// These are for the census.
+	name     string
+	mailbox  actor.Mailbox
+	restarts atomic.Uint64
 }
 
 func (s *shell) Receive(ctx actor.Context) {
@@ -22,6 +28,7 @@ func (s *shell) Receive(ctx actor.Context) {
 	case *actor.Started:
 		again := s.self != nil
 		s.self, s.lost = newSelf(s.tree, ctx), nil
+		s.tree.census.enter(s)
 		s.actor = s.produce(s.self)
 		if again {
 			s.tree.Send(s.tree.root, Restarted{})
@@ -29,10 +36,12 @@ func (s *shell) Receive(ctx actor.Context) {
 		s.deliver(Started{Again: again})
 	case *actor.Restarting:
 		s.tree.restarts.Add(1)
+		s.restarts.Add(1)
 		s.end()
 	case *actor.Stopping:
 		s.end()
 	case *actor.Stopped:
+		s.tree.census.leave(s)
 	case Restarted:
 		for _, child := range ctx.Children() {
 			s.tree.Send(child, message)

@@ -42,6 +42,7 @@ type Tree struct {
 	root     *actor.PID
 	counter  atomic.Uint64
 	restarts atomic.Uint64
+	census   census
 }
 
 // NewTree prepares a tree whose every parent supervises by strategy.
@@ -85,8 +86,11 @@ func (t *Tree) Restarts() uint64 { return t.restarts.Load() }
 
 // props is the one factory of Props, since a child does not inherit its parent's mailbox.
 func (t *Tree) props(name string, produce Producer) *actor.Props {
-	s := &shell{tree: t, produce: produce}
+	s := &shell{tree: t, produce: produce, name: name}
 	return actor.PropsFromProducer(func() actor.Actor { return s },
 		actor.WithSupervisor(t.strategy),
-		actor.WithMailbox(func() actor.Mailbox { return guardedMailbox{t.Mailbox(name), s} }))
+		actor.WithMailbox(func() actor.Mailbox {
+			s.mailbox = t.Mailbox(name)
+			return guardedMailbox{s.mailbox, s}
+		}))
 }

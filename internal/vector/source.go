@@ -26,7 +26,11 @@ type Source interface {
 }
 
 // Pages counts the stored pages of the columns that a scan needs.
-type Pages struct{ Read, Skipped int64 }
+type Pages struct {
+	Read, Skipped int64
+	// Rows counts the stored rows that no index has ruled out, whether or not they meet the conditions.
+	Rows int64
+}
 
 // Paged is a Source that reads pages.
 type Paged interface {

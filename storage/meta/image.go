@@ -60,8 +60,8 @@ func (s *Store) Image() *Image {
 	at, garbage := s.summary, s.state.garbage
 	values, counters, labels, tablets := maps.Clone(s.state.values), maps.Clone(s.state.counters), maps.Clone(s.state.labels.byTxn), maps.Clone(s.state.tablets)
 	m.held = make([]blob.ID, 0, len(s.state.files))
-	for id := range s.state.files {
-		s.state.files[id]++
+	for id, file := range s.state.files {
+		s.state.list(id, file.sizeBytes)
 		m.held = append(m.held, id)
 	}
 	s.mu.Unlock()

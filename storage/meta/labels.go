@@ -71,7 +71,7 @@ func (s *state) addLabel(e Entry) error {
 		heap.Push(&s.labels.finished, stored)
 	}
 	for _, file := range l.files() {
-		s.files[file.ID]++
+		s.list(file.ID, file.Bytes)
 	}
 	return nil
 }

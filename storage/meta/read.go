@@ -87,6 +87,13 @@ func (s *Store) StoredBytes(partitions []catalog.Partition) (sizeBytes int64) {
 	return sizeBytes
 }
 
+// Totals counts the tablets of Written, and the room that all entries and the files of all rowsets take.
+func (s *Store) Totals() (tablets, sizeBytes int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return int64(len(s.state.tablets)), s.state.liveBytes + s.state.fileBytes
+}
+
 // entries returns a tablet's entries in key order, checked against its digest.
 func (s *Store) entries(id catalog.TabletID) ([]Entry, error) {
 	s.reading.RLock()

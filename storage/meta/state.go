@@ -13,8 +13,9 @@ import (
 // state is the little that is kept in memory of all entries, so that an append never reads the KV.
 type state struct {
 	tablets map[catalog.TabletID]tabletState
-	// files counts the rowsets, the precommits and the images that list each file.
-	files map[blob.ID]int
+	files   map[blob.ID]listedFile
+	// fileBytes is the sum of their sizes.
+	fileBytes int64
 	// values are those of the catalog's objects and of the jobs' positions.
 	values   map[valueName][]byte
 	counters map[catalog.ID]catalog.Progress
@@ -23,6 +24,12 @@ type state struct {
 	garbage []garbage
 	// liveBytes is the size of the tablets' entries and of values.
 	liveBytes int64
+}
+
+type listedFile struct {
+	// listings counts the rowsets, the precommits and the images that list it.
+	listings  int
+	sizeBytes int64
 }
 
 type valueName struct {
@@ -46,7 +53,7 @@ type tabletState struct {
 
 func newState() state {
 	return state{
-		tablets: map[catalog.TabletID]tabletState{}, files: map[blob.ID]int{}, labels: newLabels(),
+		tablets: map[catalog.TabletID]tabletState{}, files: map[blob.ID]listedFile{}, labels: newLabels(),
 		values: map[valueName][]byte{}, counters: map[catalog.ID]catalog.Progress{},
 	}
 }
@@ -80,7 +87,7 @@ func (s *state) add(e Entry) (err error) {
 			tablet.revision = max(tablet.revision, Revision(numberOf(e.Key)))
 			tablet.changed = max(tablet.changed, lastChangeOf(e.Value))
 			err = eachFile(e.Value, func(file Segment) {
-				s.files[file.ID]++
+				s.list(file.ID, file.Bytes)
 				tablet.storedBytes += file.Bytes
 			})
 		}
@@ -122,10 +129,19 @@ func (s *state) forget(l loss, unlisted []blob.ID) []blob.ID {
 	return unlisted
 }
 
+func (s *state) list(id blob.ID, sizeBytes int64) {
+	was := s.files[id]
+	s.files[id] = listedFile{was.listings + 1, sizeBytes}
+	s.fileBytes += sizeBytes - was.sizeBytes
+}
+
 func (s *state) unlist(id blob.ID) (wasLast bool) {
-	if s.files[id]--; s.files[id] > 0 {
+	file := s.files[id]
+	if file.listings--; file.listings > 0 {
+		s.files[id] = file
 		return false
 	}
+	s.fileBytes -= file.sizeBytes
 	delete(s.files, id)
 	return true
 }

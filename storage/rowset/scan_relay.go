@@ -20,7 +20,7 @@ func narrowSource(source vector.Source, cutoff filter.Condition) {
 	}
 }
 
-func (s *spanSource) Pages() vector.Pages { return vector.Pages{} }
+func (s *spanSource) Pages() vector.Pages { return vector.Pages{Rows: int64(s.visited)} }
 
 // Narrow does nothing, as a span has no pages to skip.
 func (s *spanSource) Narrow(filter.Condition) {}
@@ -43,7 +43,7 @@ func (s *lazySource) Narrow(cutoff filter.Condition) {
 func (m *merger) Pages() (all vector.Pages) {
 	for _, c := range m.cursors {
 		pages := pagesOf(c.source)
-		all.Read, all.Skipped = all.Read+pages.Read, all.Skipped+pages.Skipped
+		all.Read, all.Skipped, all.Rows = all.Read+pages.Read, all.Skipped+pages.Skipped, all.Rows+pages.Rows
 	}
 	return all
 }

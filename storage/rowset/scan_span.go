@@ -16,6 +16,8 @@ type spanSource struct {
 	first        int
 	sel, scratch []int32
 	searcher     filter.Searcher
+	// visited counts the rows that have been read.
+	visited int
 }
 
 func newSpanSource(p *piece, spec segment.Spec) *spanSource {
@@ -40,6 +42,7 @@ func (s *spanSource) Next() (*vector.Batch, error) {
 	for s.sel = s.sel[:0]; len(s.left) > 0 && int(s.left[0]) < to; s.left = s.left[1:] {
 		s.sel = append(s.sel, s.left[0]-int32(s.first))
 	}
+	s.visited += len(s.sel)
 	for i := range s.spec.Conditions {
 		if c := &s.spec.Conditions[i]; c.Test != filter.Searched {
 			s.sel, s.scratch = c.Select(column(c.Column), s.sel, s.scratch), s.sel

@@ -55,8 +55,9 @@ type cache struct {
 
 type cacheShard struct {
 	sync.Mutex
-	entries map[cacheKey]*cacheEntry
-	_       [48]byte // A cache line each.
+	entries      map[cacheKey]*cacheEntry
+	hits, misses int64
+	_            [32]byte // A cache line each.
 }
 
 func newCache(budget *memory.Budget, limitBytes int64) *cache {
@@ -78,8 +79,21 @@ func (c *cache) get(key cacheKey) sized {
 	shard := c.shard(key)
 	shard.Lock()
 	e := shard.entries[key]
+	if e != nil {
+		shard.hits++
+	} else {
+		shard.misses++
+	}
 	shard.Unlock()
 	return e.use()
+}
+
+// has is a get that counts as neither hit nor miss.
+func (c *cache) has(key cacheKey) bool {
+	shard := c.shard(key)
+	shard.Lock()
+	defer shard.Unlock()
+	return shard.entries[key].use() != nil
 }
 
 // getBy is get by a shortcut that serves this key alone. An entry keeps only its newest.
@@ -123,7 +137,7 @@ func (c *cache) add(key cacheKey, value sized) {
 	c.queue.Lock()
 	defer c.queue.Unlock()
 	reachable := min(c.limitBytes, c.usedBytes+c.budget.Limit()-c.budget.Used())
-	if e.bytes > reachable || c.get(key) != nil {
+	if e.bytes > reachable || c.has(key) {
 		return
 	}
 	for c.usedBytes+e.bytes > c.limitBytes || !c.budget.TakeSpare(e.bytes) {

@@ -139,6 +139,8 @@ type scanner struct {
 	segment opened
 	// The rows [row, end) are left. Indexes have ruled out those from end to limit.
 	row, end, limit int
+	// visited counts the rows of the batches so far.
+	visited int
 	// cursors has those of the yielded columns first. checks are in the order that they are applied.
 	cursors []*cursor
 	checks  []*check
@@ -162,7 +164,7 @@ func extend[T any](list *[]*T) *T {
 }
 
 func (s *scanner) open(r *request, cutoff *filter.Condition) error {
-	s.request, s.row, s.end, s.limit = r, 0, 0, 0
+	s.request, s.row, s.end, s.limit, s.visited = r, 0, 0, 0, 0
 	s.dead.bitmap, s.dead.end = r.dead, 0
 	segment, err := r.reader.open()
 	if err != nil {
@@ -297,7 +299,7 @@ func (s *scanner) next() (*vector.Batch, error) {
 			}
 		}
 		from, n := s.row, s.siftedEnd(s.batchEnd())-s.row
-		s.row += n
+		s.row, s.visited = s.row+n, s.visited+n
 		mask := kernel.FillMask(s.mask[:], n)
 		if s.dead.remove(mask, from, s.end); s.deadMask != nil {
 			removeDead(mask, s.deadMask, from)
@@ -398,6 +400,7 @@ func (s *scanner) closeUp(from int) (*vector.Batch, error) {
 
 // pages counts, in each open column, the pages that the scan has come by.
 func (s *scanner) pages() (pages vector.Pages) {
+	pages.Rows = int64(s.visited)
 	for _, c := range s.cursors {
 		if reached := min(s.row, s.limit); c.ordinal != nil && !c.ordinal.IsMissing && s.from < reached {
 			pages.Skipped += int64(c.ordinal.Find(reached-1) - c.ordinal.Find(s.from) + 1 - c.pagesRead)

@@ -51,3 +51,14 @@ func (s *Store) Stats() Stats {
 		CacheBytes:   s.cache.sizeBytes(),
 	}
 }
+
+// CacheUse counts how often the cache had a block, and lacked one. Hits by a lookup's shortcut, which takes no lock, are left out.
+func (s *Store) CacheUse() (hits, misses int64) {
+	for i := range s.cache.shards {
+		shard := &s.cache.shards[i]
+		shard.Lock()
+		hits, misses = hits+shard.hits, misses+shard.misses
+		shard.Unlock()
+	}
+	return hits, misses
+}

@@ -112,6 +112,7 @@ func (l *loader) commit(records []record, maxFilterRatio float64) (tally supervi
 	load := l.spec.Load
 	load.Table, load.MaxFilterRatio = routine.TableOf(c, l.job), maxFilterRatio
 	load.Advance = &catalog.Advance{Job: l.job.ID, Generation: l.job.Generation, Serial: l.serial, Offsets: next.offsets, Stream: string(stream)}
+	l.session.Note("ROUTINE LOAD " + l.job.Name)
 	e, err := l.session.Execute(&load, nil)
 	if err != nil {
 		return tally, l.refusal(load.Table.String(), err)

@@ -37,7 +37,7 @@ func (q *request) streamLoad() reply {
 	var report supervision.Report
 	var connecting time.Duration
 	o, err := readOrder(q.Request)
-	if o.timeout != 0 {
+	if o.SizeBytes = q.ContentLength; o.timeout != 0 {
 		q.body.deadline = began.Add(o.timeout)
 	}
 	if err == nil {

@@ -95,6 +95,9 @@ func (s *Server) routes() http.Handler {
 	for pattern, answer := range map[string]func(*request) reply{
 		"GET /{$}":                               (*request).index,
 		"GET /healthz":                           (*request).healthz,
+		"GET /metrics":                           metricsOf(s.node),
+		"GET /debug/pprof/{$}":                   forSuperusers((*request).profiles),
+		"GET /debug/pprof/{name}":                forSuperusers((*request).profile),
 		"GET /api/health":                        (*request).health,
 		"GET /api/bootstrap":                     (*request).health,
 		"GET /api/_load_error_log":               (*request).errorLog,

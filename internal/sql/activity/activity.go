@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/meter"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/types"
@@ -17,6 +18,12 @@ type Connection interface {
 	PID() int32
 	// Backends lists the node's connections, by PID.
 	Backends() []Backend
+	// Queries lists the running and recent statements, by id. Progress is where this one says how far it is.
+	Queries() []Query
+	Progress() *meter.Progress
+	// Actors lists the node's by path, and Samples its readings of the last hour and of now.
+	Actors() []meter.Actor
+	Samples() []Sample
 	// Loads lists the running and recent loads.
 	Loads() []Load
 	// Builds lists the running and recent builds, oldest first, and ShowBuild says how one of this connection's is doing.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/meter"
 )
 
 // The kinds of load, and the states of one that is not a job.
@@ -30,6 +31,7 @@ type Load struct {
 	// Ended is zero while it runs.
 	Started, Ended                      time.Time
 	Bytes, Loaded, Filtered, Unselected int64
+	Progress                            meter.Fraction
 	// Lag is how many records a job has yet to read, if that is known.
 	Lag   *int64
 	Error string

@@ -18,6 +18,9 @@ func WithoutPassword(sql string) string {
 }
 
 // Shown returns a statement's text as pg_stat_activity has it.
-func Shown(sql string) string {
-	return WithoutPassword(strings.ToValidUTF8(sql[:min(len(sql), MaxQueryBytes)], ""))
+func Shown(sql string) string { return ShownUpTo(sql, MaxQueryBytes) }
+
+// ShownUpTo is Shown with another limit.
+func ShownUpTo(sql string, mostBytes int) string {
+	return WithoutPassword(strings.ToValidUTF8(sql[:min(len(sql), mostBytes)], ""))
 }

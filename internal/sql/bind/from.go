@@ -111,20 +111,9 @@ func (s scope) systemItem(named relation, n *parse.TableRef, about *catalog.Tabl
 		id := s.newColumn(column.Type, origin{})
 		scan.Columns, source.fields = append(scan.Columns, id), append(source.fields, field{name: column.Name, id: id})
 	}
-	if source.fields = source.fields[:s.knownColumns(named, n.Name)]; named.system == sysIndexes {
-		return s.item(&logical.Values{Rows: s.indexRows(), Columns: scan.Columns}, source, n.Alias)
-	}
-	if named.system == sysBuilds {
-		return s.item(&logical.Values{Rows: s.buildRows(), Columns: scan.Columns}, source, n.Alias)
-	}
-	if named.system == sysMaterializedViews {
-		return s.item(&logical.Values{Rows: s.materializedViewRows(), Columns: scan.Columns}, source, n.Alias)
-	}
-	if named.system == sysLoads {
-		return s.item(&logical.Values{Rows: s.loadRows(), Columns: scan.Columns}, source, n.Alias)
-	}
-	if named.system == sysRecycleBin {
-		return s.item(&logical.Values{Rows: s.binRows(), Columns: scan.Columns}, source, n.Alias)
+	source.fields = source.fields[:s.knownColumns(named, n.Name)]
+	if view, isListed := listedViews[named.system]; isListed {
+		return s.item(&logical.Values{Rows: view.rows(s.binder), Columns: scan.Columns}, source, n.Alias)
 	}
 	if named.sequence != nil {
 		return s.item(&logical.Values{Rows: s.sequenceRow(named.sequence), Columns: scan.Columns}, source, n.Alias)

@@ -137,7 +137,7 @@ func (env Env) newRefresher(view *catalog.Table, owner catalog.ID, runs bool) (*
 // OwnerSettings returns those under which a view is refreshed.
 func OwnerSettings(c *catalog.Catalog, view *catalog.Table, owner catalog.ID) (*settings.Settings, error) {
 	database := c.DatabaseByID(c.SchemaByID(view.Schema).Database)
-	current, err := settings.ForWork(*c.RoleByID(owner), database.Name, nil)
+	current, err := settings.Defaults{}.ForWork(*c.RoleByID(owner), database.Name, nil)
 	if err != nil {
 		return nil, err
 	}

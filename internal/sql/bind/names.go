@@ -36,16 +36,8 @@ func (r relation) columns() []catalog.Column {
 		return catalog.SequenceColumns
 	case r.virtual != nil:
 		return r.virtual.Columns
-	case r.system == sysIndexes:
-		return sysIndexesColumns
-	case r.system == sysRecycleBin:
-		return sysRecycleBinColumns
-	case r.system == sysBuilds:
-		return sysBuildsColumns
-	case r.system == sysMaterializedViews:
-		return sysMaterializedViewsColumns
-	case r.system == sysLoads:
-		return sysLoadsColumns
+	case listedViews[r.system].columns != nil:
+		return listedViews[r.system].columns
 	default:
 		return r.system.Columns()
 	}

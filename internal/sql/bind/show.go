@@ -56,7 +56,7 @@ func (b *binder) bindShowDatabases() *Query {
 
 func (b *binder) bindShowTables(s *parse.ShowTables) (*Query, error) {
 	if slices.Equal(s.From.Parts, []string{catalog.SystemSchema}) {
-		return sortedListing("Tables_in_sys", []string{string(plan.SysPartitions), string(plan.SysTablets), string(plan.SysRowsets), string(plan.SysCompactions), string(plan.SysVariantPaths), string(plan.SysFunctions), string(sysIndexes), string(sysLoads), string(sysBuilds), string(sysRecycleBin)}), nil
+		return sortedListing("Tables_in_sys", systemViewNames()), nil
 	}
 	if slices.Equal(s.From.Parts, []string{catalog.TemporarySchema}) {
 		return sortedListing("Tables_in_pg_temp", b.namesIn(b.temporarySchema())), nil

@@ -57,7 +57,7 @@ func (s *scheduler) produceToKeep(node plan.Node, out *outlet) {
 }
 
 func (s *scheduler) scanning(node *plan.Scan, out *outlet, tally *tally) *Pipeline {
-	p := &Pipeline{input: node, conditions: slices.Clip(node.Conditions), out: out, tally: tally, spaces: s.spaces, callWork: scanCallWork}
+	p := &Pipeline{input: node, conditions: slices.Clip(node.Conditions), out: out, tally: tally, progress: s.options.Progress, spaces: s.spaces, callWork: scanCallWork}
 	for _, named := range node.Filters {
 		if f := s.filters[named.Filter]; f.keys != nil {
 			p.conditions = append(p.conditions, f.keys.Conditions(named.Column)...)

@@ -27,7 +27,8 @@ func TestADescendingTopStartsWithTheLastPart(t *testing.T) {
 		for slot, scan := range []notingScan{{0, 2, &opened}, {2, 0, &opened}, {2, 3, &opened}} {
 			p.Feed(slot, scan)
 		}
-		for p.start(); p.claim() != nil; {
+		p.start()
+		for source, _ := p.claim(); source != nil; source, _ = p.claim() {
 		}
 		want := []int{0, 1, 2, 3, 4}
 		if descending {

@@ -18,6 +18,8 @@ type lane struct {
 	index    int
 	space    *expr.Workspace
 	source   vector.Source
+	// Of the source's rows, progress has been told that so many are read, and that so many are not yet passed.
+	reportedRows, rowsAhead int64
 	// narrowedTo is the cutoff that the source has been told of.
 	narrowedTo *filter.Condition
 	// busy is a stack of the operators that have more to yield, with the nearest to the sink on top.
@@ -131,9 +133,10 @@ func (l *lane) pull() (work int, done bool, err error) {
 	}
 	began := p.tally.begin()
 	if l.source == nil {
-		if l.source, l.narrowedTo = p.claim(), nil; l.source == nil {
+		if l.source, l.rowsAhead = p.claim(); l.source == nil {
 			return 0, true, nil
 		}
+		l.narrowedTo, l.reportedRows = nil, 0
 	}
 	if p.cutoff != nil {
 		l.narrowedTo = p.cutoff.narrow(l.source, l.narrowedTo)
@@ -166,6 +169,7 @@ func (l *lane) offer(b *vector.Batch, to *outlet) {
 func (l *lane) closeSource() {
 	if l.source != nil {
 		l.pipeline.tally.addPages(l.source)
+		l.report(true)
 		l.source.Close()
 		l.source = nil
 	}

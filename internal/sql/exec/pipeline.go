@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/troupe-db/troupe/internal/meter"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/vector"
@@ -29,6 +30,8 @@ type Pipeline struct {
 	cutoff     *cutoff
 	out        *outlet
 	tally      *tally
+	// progress is nil unless it scans a table.
+	progress *meter.Progress
 	// spaces has one for each lane that there may be.
 	spaces   []*expr.Workspace
 	callWork int
@@ -85,7 +88,7 @@ func (p *Pipeline) start() (lanes int) {
 			rows += added * smallRows
 		}
 	}
-	if p.pinned != nil {
+	if p.progress.Begin(int64(rows)); p.pinned != nil {
 		parts, rows = parts+1, rows+smallRows
 	}
 	// Rows tend to be stored oldest first. So a search for the newest finds them at once, and its cutoff rules out the rest.
@@ -97,12 +100,12 @@ func (p *Pipeline) start() (lanes int) {
 	return lanes
 }
 
-// claim opens a part that no lane has taken, or returns nil.
-func (p *Pipeline) claim() vector.Source {
+// claim opens a part that no lane has taken, or returns nil. If that is a table's, it says about how many rows it has.
+func (p *Pipeline) claim() (_ vector.Source, rows int64) {
 	part := int(p.claimed.Add(1) - 1)
 	i, _ := slices.BinarySearch(p.partEnds, part+1)
 	if i == len(p.scans) {
-		return nil
+		return nil, 0
 	}
 	if p.backwards {
 		part = p.partEnds[len(p.scans)-1] - 1 - part
@@ -111,7 +114,10 @@ func (p *Pipeline) claim() vector.Source {
 	if i > 0 {
 		part -= p.partEnds[i-1]
 	}
-	return p.scans[i].Open(part)
+	if p.progress != nil {
+		rows = partRows(p.scans[i], part)
+	}
+	return p.scans[i].Open(part), rows
 }
 
 func (p *Pipeline) step(index, budget int) (spent int, done bool, err error) {
@@ -126,6 +132,8 @@ func (p *Pipeline) step(index, budget int) (spent int, done bool, err error) {
 		l.closeSource()
 		l.space.Free()
 		p.lanes[index] = nil
+	} else {
+		l.report(false)
 	}
 	return spent, done, err
 }

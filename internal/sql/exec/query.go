@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/troupe-db/troupe/internal/memory"
+	"github.com/troupe-db/troupe/internal/meter"
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
 	"github.com/troupe-db/troupe/internal/sql/exec/spill"
 	"github.com/troupe-db/troupe/internal/sql/expr"
@@ -36,8 +37,9 @@ type Options struct {
 	Disk    spill.Disk
 	// SpillBytes is that of operator.Env.
 	SpillBytes int64
-	// Profiler may be nil.
+	// Profiler and Progress may be nil.
 	Profiler *Profiler
+	Progress *meter.Progress
 }
 
 // Query is one run of a plan.
@@ -68,7 +70,9 @@ func New(root plan.Node, options Options) *Query {
 	for range options.Lanes {
 		q.spaces = append(q.spaces, expr.NewWorkspace(options.Account, &q.stopped))
 	}
-	q.env = q.newEnv()
+	if q.env = q.newEnv(); options.Progress != nil {
+		options.Progress.Plan(tableScans(root))
+	}
 	q.then(func() { q.produce(root, &outlet{sink: q.results}) })
 	q.advance()
 	return q

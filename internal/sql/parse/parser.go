@@ -14,7 +14,13 @@ const (
 )
 
 // Parse reads the statements of a text, which may hold none.
-func Parse(sql string) ([]Statement, error) { return ParseWithin(sql, nil) }
+func Parse(sql string) ([]Statement, error) {
+	statements, _, err := ParseWithin(sql, nil)
+	return statements, err
+}
+
+// Span is where a statement stands in a text, as the bounds of a slice.
+type Span struct{ From, To int }
 
 const (
 	// tokenBytes is about the most that a token takes as a part of a tree and of its plan.
@@ -24,18 +30,21 @@ const (
 )
 
 // ParseWithin is Parse that reserves memory as the tree of a long text grows, and fails if it gets none.
-func ParseWithin(sql string, reserve func(bytes int64) error) ([]Statement, error) {
-	statements, err := run(sql, func(p *parser) []Statement {
+// If there are several statements, it also says where each stands.
+func ParseWithin(sql string, reserve func(bytes int64) error) ([]Statement, []Span, error) {
+	var spans []Span
+	statements, err := run(sql, func(p *parser) (statements []Statement) {
 		p.reserve = reserve
-		return p.statements()
+		statements, spans = p.statements()
+		return statements
 	})
 	if err == nil {
-		return statements, nil
+		return statements, spans, nil
 	}
 	if _, isCut := BeforePassword(sql); isCut {
 		err = discreet(*sqlerr.From(err))
 	}
-	return nil, err
+	return nil, nil, err
 }
 
 // ParseExpr reads a text that holds one expression.

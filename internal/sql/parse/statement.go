@@ -32,19 +32,27 @@ var dorisListings = strings.Fields(`backends backup broker catalogs charset coll
 	frontends functions grants load plugins privileges processlist property repositories resources restore roles schemas
 	stages status trash triggers variables views warnings`)
 
-func (p *parser) statements() []Statement {
-	var statements []Statement
+func (p *parser) statements() (statements []Statement, spans []Span) {
+	var last Span
 	for p.token.kind != endToken {
 		if p.accept(";") {
 			continue
 		}
+		if last.To > 0 {
+			spans = append(spans, last)
+		}
+		last.From = p.token.start
 		statements = append(statements, p.withInto(p.statement()))
+		last.To = p.previousEnd
 		if !p.atStatementEnd() {
 			p.unexpected()
 		}
 		p.placeHints()
 	}
-	return statements
+	if spans != nil {
+		spans = append(spans, last)
+	}
+	return statements, spans
 }
 
 func (p *parser) statement() Statement {

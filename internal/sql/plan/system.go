@@ -20,6 +20,14 @@ const (
 // Columns returns the view's columns, or nil if there is no such view.
 func (v SystemView) Columns() []catalog.Column { return systemColumns[v] }
 
+// SystemViewNames has those of the views that have Columns, in no order.
+func SystemViewNames() (names []string) {
+	for view := range systemColumns {
+		names = append(names, string(view))
+	}
+	return names
+}
+
 // Functions returns the rows of SysFunctions, which are those of the registry.
 func Functions() *Values {
 	rows := vector.NewBatch((&SystemScan{View: SysFunctions}).Types())

@@ -42,7 +42,7 @@ func (s *Settings) All() []Described {
 
 func (v *variable) unit() string {
 	switch {
-	case strings.HasSuffix(v.name, "_timeout"):
+	case strings.HasSuffix(v.name, "_timeout"), v.name == slowStatement:
 		return "ms"
 	case v.name == "temp_file_limit":
 		return "kB"

@@ -39,11 +39,15 @@ func (a assignment) duration() (time.Duration, error) {
 		smaller := timeUnits[min(i+1, len(timeUnits)-1)].length
 		millis = math.RoundToEven(millis*float64(timeUnits[i].length/smaller)) * float64(smaller) / float64(time.Millisecond)
 	}
+	least := 0.0
+	if a.variable.initial == never {
+		least = -1
+	}
 	switch millis = math.RoundToEven(millis); {
 	case millis > math.MaxInt32 || millis < math.MinInt32:
 		return 0, a.invalid().WithHint("Value exceeds integer range.")
-	case millis < 0:
-		return 0, sqlerr.New(sqlerr.InvalidParameterValue, `%.0f ms is outside the valid range for parameter "%s" (0 ms .. %d ms)`, millis, a.variable.name, math.MaxInt32)
+	case millis < least:
+		return 0, sqlerr.New(sqlerr.InvalidParameterValue, `%.0f ms is outside the valid range for parameter "%s" (%.0f ms .. %d ms)`, millis, a.variable.name, least, math.MaxInt32)
 	}
 	return time.Duration(millis) * time.Millisecond, nil
 }

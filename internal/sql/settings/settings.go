@@ -38,19 +38,28 @@ type Settings struct {
 	statementTimeout                   time.Duration
 	lockTimeout                        time.Duration
 	tempFileBytes                      int64
+	slowAfter                          time.Duration
 
 	customs, initialCustoms                     customs
 	timeouts                                    Timeouts
 	hidesNotices, hidesWarnings, restrictsViews bool
 }
 
-// New applies the parameters of a startup message, `options` among them, over the user's settings and the defaults.
+// Defaults are a server's own, which replace the variables' initial values.
+type Defaults []Setting
+
+// New is that of a server with no Defaults.
 func New(roles *catalog.Catalog, user, database string, startup []Setting) (*Settings, error) {
+	return Defaults(nil).New(roles, user, database, startup)
+}
+
+// New applies the parameters of a startup message, `options` among them, over the user's settings and the defaults.
+func (d Defaults) New(roles *catalog.Catalog, user, database string, startup []Setting) (*Settings, error) {
 	s := &Settings{user: user, database: database, firstDatabase: database, optimizes: true, prunes: true, rewritesToViews: true, usesIndexes: true, looksUp: true, tempFileBytes: defaultTempFileBytes, values: make([]string, len(variables))}
 	for i, v := range variables {
 		s.values[i] = v.initial
 	}
-	s.location = time.UTC
+	s.location, s.slowAfter = time.UTC, -1
 	if err := s.logIn(roles, user); err != nil {
 		return nil, err
 	}
@@ -59,6 +68,11 @@ func New(roles *catalog.Catalog, user, database string, startup []Setting) (*Set
 	given, err := expandStartup(startup)
 	if err != nil {
 		return nil, err
+	}
+	for _, setting := range d {
+		if err := s.startWith(setting, s.assignAny); err != nil {
+			return nil, err
+		}
 	}
 	for _, setting := range roles.RoleByID(s.Role()).Settings {
 		if err := s.startWith(Setting(setting), s.assignAny); err != nil {

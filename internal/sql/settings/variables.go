@@ -69,6 +69,7 @@ var variables = []variable{
 	{name: "lc_numeric", initial: "C", set: onlyThese("C", "POSIX", "C.UTF-8"), description: "The locale of numbers."},
 	{name: "lc_time", initial: "C", set: onlyThese("C", "POSIX", "C.UTF-8"), description: "The locale of dates and times."},
 	{name: "lock_timeout", initial: "0", set: setLockTimeout, description: "How long a statement may wait for another; 0 is no limit."},
+	{name: slowStatement, initial: never, set: setSlowStatement, guarded: true, description: "Statements that take so long are logged; -1 logs none."},
 	{name: "max_identifier_length", initial: strconv.Itoa(MaxNameBytes), description: "The most bytes in a name."},
 	{name: "max_index_keys", initial: "32", description: "The most columns of a key that clients should expect."},
 	{name: "partial_update_new_key_behavior", initial: "APPEND", set: onlyInitial, description: "What a partial update does with a key that the table lacks."},

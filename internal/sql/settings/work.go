@@ -6,9 +6,9 @@ import (
 )
 
 // ForWork returns settings for what the server does in a role's name. The role's own, such as a read-only default, must not stand in its way.
-func ForWork(role catalog.Role, database string, startup []Setting) (*Settings, error) {
+func (d Defaults) ForWork(role catalog.Role, database string, startup []Setting) (*Settings, error) {
 	role.Settings = nil
-	return New(catalog.New(catalog.Objects{Roles: []*catalog.Role{&role}}), role.Name, database, startup)
+	return d.New(catalog.New(catalog.Objects{Roles: []*catalog.Role{&role}}), role.Name, database, startup)
 }
 
 // InZone returns the settings with the time zone whose Location has a name.
