@@ -4,14 +4,10 @@ package server_test
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io/fs"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -118,24 +114,4 @@ func writeBySmallInserts(t *testing.T, conn *pgconn.PgConn, round int) {
 		}
 		harness.Query(t, conn, "INSERT INTO t VALUES "+strings.Join(tuples, ", "))
 	}
-}
-
-type folderSize struct{ wholeBytes, segmentBytes int64 }
-
-// measureFolder counts as du does: a file's holes take no space.
-func measureFolder(t *testing.T, dir string) (size folderSize) {
-	harness.Check(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
-		var stat syscall.Stat_t
-		if err == nil {
-			err = syscall.Stat(path, &stat)
-		}
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
-		if size.wholeBytes += stat.Blocks * 512; filepath.Ext(path) == ".seg" {
-			size.segmentBytes += stat.Blocks * 512
-		}
-		return err
-	}))
-	return size
 }
