@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
 	"time"
 )
@@ -53,13 +54,26 @@ func Start(t testing.TB, dataDir string, flags ...string) *Process {
 // Launch starts the server on free loopback ports, and kills it when the test ends.
 func Launch(t testing.TB, dataDir string, flags ...string) *Process {
 	t.Helper()
+	return launch(t, exec.Command(binary, append([]string{"--data", dataDir}, flags...)...))
+}
+
+// LaunchBinary is Launch for another build of the server, in an empty folder of its own.
+func LaunchBinary(t testing.TB, path string, flags ...string) *Process {
+	t.Helper()
+	cmd := exec.Command(path, flags...)
+	cmd.Dir = t.TempDir()
+	return launch(t, cmd)
+}
+
+func launch(t testing.TB, cmd *exec.Cmd) *Process {
+	t.Helper()
 	// This package imports the engine, but not these parts of the server. Listing them tells go test's cache.
 	for _, dir := range []string{"../..", "../../cmd/server", "../../wire/web", "../../wire/kafka"} {
 		_, err := os.ReadDir(dir)
 		Check(t, err)
 	}
-	p := &Process{t: t, lines: make(chan string, 1024), exited: make(chan struct{})}
-	p.cmd = exec.Command(binary, append([]string{"--data", dataDir, "--pg", "127.0.0.1:0", "--http", "127.0.0.1:0"}, flags...)...)
+	p := &Process{t: t, cmd: cmd, lines: make(chan string, 1024), exited: make(chan struct{})}
+	p.cmd.Args = slices.Insert(p.cmd.Args, 1, "--pg", "127.0.0.1:0", "--http", "127.0.0.1:0")
 	p.cmd.Stderr = &p.stderr
 	p.cmd.Env = append(os.Environ(), "GOGC=100") // Tests of its memory need the default.
 	stdout, err := p.cmd.StdoutPipe()
