@@ -1,6 +1,6 @@
 // Command bench measures the shipped Troupe binary beside its peers. Run it from its own folder, on Linux:
 //
-//	go run . tpch|clicks|star|upsert|sustain|point|logs|load|trickle|compact|lifecycle|wide [flags]
+//	go run . tpch|clicks|star|upsert|sustain|point|logs|load|trickle|compact|lifecycle|wide|idle [flags]
 package main
 
 import (
@@ -40,6 +40,7 @@ var workloads = map[string]func(context.Context, config) (*report, error){
 	"compact":   runCompact,
 	"lifecycle": runLifecycle,
 	"wide":      runWide,
+	"idle":      runIdle,
 	"load":      runLoad,
 	"logs":      runLogs,
 	"point":     runPoint,
@@ -104,7 +105,7 @@ func run(args []string) error {
 func parseFlags(args []string, engineNames string) (config, error) {
 	var c config
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
-	flags.Float64Var(&c.scale, "sf", 1, "scale factor, which multiplies a workload's rows, or the time of trickle and sustain")
+	flags.Float64Var(&c.scale, "sf", 1, "scale factor, which multiplies a workload's rows, or the time of trickle, sustain and idle")
 	flags.IntVar(&c.runs, "runs", 5, "timed runs of each query or merge")
 	flags.IntVar(&c.threads, "threads", runtime.GOMAXPROCS(0), "threads of each engine")
 	names := flags.String("engines", engineNames, "engines to run; ratios set the first against each other")

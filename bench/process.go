@@ -51,8 +51,10 @@ func finish(process *exec.Cmd, ask func() error) (peakBytes int64, err error) {
 }
 
 // peakMemory returns the most bytes that a process has had resident.
-func peakMemory(pid int) (int64, error) {
-	field, err := procField(fmt.Sprintf("/proc/%d/status", pid), "VmHWM")
+func peakMemory(pid int) (int64, error) { return statusBytes(pid, "VmHWM") }
+
+func statusBytes(pid int, name string) (int64, error) {
+	field, err := procField(fmt.Sprintf("/proc/%d/status", pid), name)
 	if err != nil {
 		return 0, err
 	}

@@ -18,6 +18,8 @@ type troupe struct {
 	threads     int
 
 	process *exec.Cmd
+	// output is what it prints after its ready line.
+	output *bufio.Reader
 	wire
 	// web is the address of HTTP.
 	web, description string
@@ -38,9 +40,11 @@ func (t *troupe) about() string { return t.description }
 
 func (t *troupe) pid() int { return t.process.Process.Pid }
 
-func (t *troupe) start(ctx context.Context) error {
+func (t *troupe) start(ctx context.Context) error { return t.startWith(ctx) }
+
+func (t *troupe) startWith(ctx context.Context, flags ...string) error {
 	process := exec.CommandContext(ctx, t.binary, "--data", t.dir, "--pg", "127.0.0.1:0", "--http", "127.0.0.1:0", "--threads", strconv.Itoa(t.threads))
-	process.Stderr = os.Stderr
+	process.Args, process.Stderr = append(process.Args, flags...), os.Stderr
 	out, err := process.StdoutPipe()
 	if err != nil {
 		return err
@@ -48,8 +52,8 @@ func (t *troupe) start(ctx context.Context) error {
 	if err := process.Start(); err != nil {
 		return err
 	}
-	t.process = process
-	line, _ := bufio.NewReader(out).ReadString('\n')
+	t.process, t.output = process, bufio.NewReader(out)
+	line, _ := t.output.ReadString('\n')
 	var pg, kernels string
 	var threads, memoryBytes int64
 	if _, err := fmt.Sscanf(line, "troupe ready: pg=%s http=%s threads=%d memory=%d kernels=%s", &pg, &t.web, &threads, &memoryBytes, &kernels); err != nil {
