@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"net"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -17,8 +16,10 @@ import (
 const (
 	demoDuration   = 2 * time.Minute
 	reportInterval = 2 * time.Second
-	upsertInterval = 100 * time.Millisecond
-	rowsPerUpsert  = 200
+	// reminderInterval keeps the directions on the screen as the reports scroll by.
+	reminderInterval = 7 * time.Second
+	upsertInterval   = 100 * time.Millisecond
+	rowsPerUpsert    = 200
 	// demoOrders is few enough that most upserts soon replace a row.
 	demoOrders = 20_000
 
@@ -31,20 +32,15 @@ const (
 var demoStatuses = []string{"placed", "paid", "paid", "shipped", "shipped", "delivered", "delivered", "delivered"}
 
 // runDemo upserts orders for a while, and prints a report over them as they change.
-func runDemo(ctx context.Context, db *troupe.Instance, duration time.Duration, out io.Writer) error {
-	host, port, err := net.SplitHostPort(db.PGAddr().String())
-	if err != nil {
-		return err
-	}
+func runDemo(ctx context.Context, db *troupe.Instance, ways directions, out io.Writer) error {
 	if _, err := db.Exec(ctx, demoTable); err != nil {
 		return err
 	}
-	psql := fmt.Sprintf("psql -h %s -p %s -U troupe troupe", host, port)
-	fmt.Fprintf(out, "\nStreaming upserts into demo_orders. Query it from another terminal:\n\n  %s\n  %s;\n", psql, demoQuery)
+	fmt.Fprintf(out, "\nStreaming upserts into demo_orders. Try this in the console, or in psql:\n\n  %s;\n", demoQuery)
 
 	ticker := time.NewTicker(upsertInterval)
 	defer ticker.Stop()
-	for tick := range int(duration / upsertInterval) {
+	for tick := range int(demoDuration / upsertInterval) {
 		if _, err := db.Exec(ctx, randomUpsert(time.Now())); err != nil {
 			return err
 		}
@@ -53,13 +49,16 @@ func runDemo(ctx context.Context, db *troupe.Instance, duration time.Duration, o
 				return err
 			}
 		}
+		if (tick+1)%int(reminderInterval/upsertInterval) == 0 {
+			fmt.Fprint(out, "\n", ways)
+		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-ticker.C:
 		}
 	}
-	fmt.Fprintf(out, "\nThe demo has stopped streaming. Troupe keeps serving until Ctrl-C:\n\n  %s\n", psql)
+	fmt.Fprintf(out, "\nThe demo has stopped streaming. Troupe keeps serving until Ctrl-C.\n\n%s", ways)
 	return nil
 }
 

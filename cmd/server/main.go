@@ -1,18 +1,15 @@
-// Command server runs Troupe.
+// Command server runs Troupe. Built for use, it is named troupe:
+//
+//	go build -o troupe ./cmd/server
 package main
 
 import (
 	"context"
-	"errors"
-	"flag"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
-	"os/signal"
 	"runtime"
 	"runtime/debug"
-	"syscall"
 
 	"github.com/troupe-db/troupe"
 )
@@ -28,29 +25,53 @@ const (
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-
-	options, err := parseOptions(os.Args[1:])
+	variables := newEnvironment(os.Environ())
+	options, err := parseOptions(os.Args[1:], variables)
 	switch {
-	case errors.Is(err, flag.ErrHelp):
-		fmt.Print(usage)
 	case err != nil:
-		fmt.Fprintf(os.Stderr, "troupe: %v\n\n%s", err, usage)
+		fmt.Fprintf(os.Stderr, "troupe: %v\nRun with --help for the flags and their variables.\n", err)
 		os.Exit(exitUsage)
-	default:
-		if err := serve(ctx, options, os.Stdout); err != nil {
+	case options.help:
+		fmt.Print(help())
+		return
+	case options.version:
+		build, _ := debug.ReadBuildInfo() // Every build of a module has it.
+		fmt.Println(version(build))
+		return
+	}
+
+	log := newLogger(options)
+	for _, name := range variables.strays() {
+		log.Warn("a variable is not one of the server's, and has no effect; see --help", "name", name)
+	}
+	if err := serve(untilSignal(log), options, log); err != nil {
+		if options.logJSON {
+			log.Error("the server has failed", "error", err)
+		} else {
 			fmt.Fprintf(os.Stderr, "troupe: %v\n", err)
-			os.Exit(exitFailure)
 		}
+		os.Exit(exitFailure)
 	}
 }
 
-// serve runs an instance until ctx ends. A signal during recovery takes effect once that is done.
-func serve(ctx context.Context, options options, out io.Writer) error {
-	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
-	options.config.Logger = log
-	instance, err := troupe.Start(options.config)
+func newLogger(options options) *slog.Logger {
+	level := &slog.HandlerOptions{Level: options.logLevel}
+	if options.logJSON {
+		return slog.New(slog.NewJSONHandler(os.Stderr, level))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, level))
+}
+
+// serve runs an instance until ctx ends. If that is during recovery or a restore, it finishes those first.
+func serve(ctx context.Context, options options, log *slog.Logger) (err error) {
+	config := options.config
+	config.Logger = log
+	if options.passwordFile != "" {
+		if config.Password, err = readPassword(options.passwordFile); err != nil {
+			return fmt.Errorf("cannot take the password from %q: %w", options.passwordFile, err)
+		}
+	}
+	instance, err := troupe.Start(config)
 	if err != nil {
 		return err
 	}
@@ -58,9 +79,11 @@ func serve(ctx context.Context, options options, out io.Writer) error {
 	debug.SetMemoryLimit(memory + max(memory/10, minHeadroomBytes))
 	runtime.GOMAXPROCS(instance.Threads() + spareThreads)
 
-	fmt.Fprintln(out, "troupe ready:", instance)
+	// One write, since a script may close its pipe once it has the first line.
+	ways := directions{instance.PGAddr(), instance.HTTPAddr(), config.TLSCertFile != ""}
+	fmt.Printf("troupe ready: %v\n\n%v", instance, ways)
 	if options.demo {
-		if err := runDemo(ctx, instance, demoDuration, out); err != nil && ctx.Err() == nil {
+		if err := runDemo(ctx, instance, ways, os.Stdout); err != nil && ctx.Err() == nil {
 			log.Error("the demo stopped; the server keeps serving", "error", err)
 		}
 	}

@@ -5,122 +5,170 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"net"
-	"os"
-	"regexp"
-	"strconv"
+	"log/slog"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/troupe-db/troupe"
 )
 
-const usage = `Usage: server [flags]
-
-  --data DIR      where data is stored; created if missing (default troupe-data)
-  --pg ADDR       address for PostgreSQL clients (default 127.0.0.1:5433)
-  --http ADDR     address for HTTP (default 127.0.0.1:8030)
-  --memory SIZE   memory limit, such as 512MiB, 1GB or 2G (default: from the machine or cgroup)
-  --threads N     threads for queries and loads (default: from the machine or cgroup)
-  --demo          stream sample upserts and print live results
-
-  --tls-cert FILE, --tls-key FILE   a certificate and its key, in PEM, for both ports
-  --max-connections N               the most SQL clients and HTTP loads at once (default 1000)
-  --reset-password                  let TROUPE_PASSWORD replace a stored password
-
-TROUPE_PASSWORD gives the superuser troupe a password, if it has none yet.
-Without one, only loopback addresses are served.
-`
-
-// The limits lie far beyond any machine, and only catch slips of the finger.
 const (
-	maxThreads     = 4096
-	maxConnections = 1_000_000
-	maxMemoryBytes = 1 << 50
+	variablePrefix = "TROUPE_"
+	// passwordVariable has no flag, since any user of a machine can read a command line.
+	passwordVariable = variablePrefix + "PASSWORD"
 )
 
 type options struct {
-	config troupe.Config
-	demo   bool
+	config        troupe.Config
+	passwordFile  string
+	logLevel      slog.Level
+	logJSON, demo bool
+	// help and version are printed in place of serving.
+	help, version bool
 }
 
-func parseOptions(args []string) (options, error) {
-	o := options{config: troupe.Config{DataDir: "troupe-data", PGAddr: "127.0.0.1:5433", HTTPAddr: "127.0.0.1:8030"}}
-	o.config.Password = os.Getenv("TROUPE_PASSWORD")
-	flags := flag.NewFlagSet("server", flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	flags.Func("data", "", into(&o.config.DataDir, parsePath("folder")))
-	flags.Func("pg", "", into(&o.config.PGAddr, parseAddress))
-	flags.Func("http", "", into(&o.config.HTTPAddr, parseAddress))
-	flags.Func("memory", "", into(&o.config.MemoryBytes, parseSize))
-	flags.Func("threads", "", into(&o.config.Threads, parseCount(maxThreads)))
-	flags.Func("max-connections", "", into(&o.config.MaxConnections, parseCount(maxConnections)))
-	flags.Func("tls-cert", "", into(&o.config.TLSCertFile, parsePath("file")))
-	flags.Func("tls-key", "", into(&o.config.TLSKeyFile, parsePath("file")))
-	flags.BoolVar(&o.config.ResetPassword, "reset-password", false, "")
-	flags.BoolVar(&o.demo, "demo", false, "")
-	if err := flags.Parse(args); err != nil {
+// option is a flag, its variable and its entry in the help.
+type option struct {
+	// operand names the value. A switch has none.
+	name, operand string
+	// fallback, if any, is parsed when neither the flag nor the variable is given.
+	fallback string
+	set      func(text string) error
+	help     string
+}
+
+type section struct {
+	title   string
+	options []option
+}
+
+// table lists every option, bound to its place in o.
+func (o *options) table() []section {
+	c := &o.config
+	return []section{
+		{"Data", []option{
+			{"data", "DIR", "troupe-data", into(&c.DataDir, parsePath("folder")), "Where the data is kept. Created if missing."},
+			{"restore", "URL", "", into(&c.RestoreFrom, parsePath("URL")), "Fill an empty data folder from a backup, such as file:///mnt/backup, and then serve."},
+			{"demo", "", "", into(&o.demo, parseSwitch), "Stream sample upserts for two minutes, and print a live report."},
+		}},
+		{"Clients", []option{
+			{"pg", "ADDR", "127.0.0.1:5433", into(&c.PGAddr, parseAddress), "Where psql and PostgreSQL's drivers connect."},
+			{"http", "ADDR", "127.0.0.1:8030", into(&c.HTTPAddr, parseAddress), "Where the console, the HTTP API and the metrics are served."},
+			{"password-file", "FILE", "", into(&o.passwordFile, parsePath("file")), "Read the superuser's first password from a file."},
+			{"reset-password", "", "", into(&c.ResetPassword, parseSwitch), "Let the given password replace the stored one."},
+			{"tls-cert", "FILE", "", into(&c.TLSCertFile, parsePath("file")), "A certificate in PEM. Turns on TLS for both ports."},
+			{"tls-key", "FILE", "", into(&c.TLSKeyFile, parsePath("file")), "The certificate's key, in PEM."},
+		}},
+		{"Limits", []option{
+			{"memory", "SIZE", "", into(&c.MemoryBytes, parseSize), "For queries, loads and caches together, such as 512MiB or 2G. Default: 60% of the machine's or the container's."},
+			{"threads", "N", "", into(&c.Threads, parseCount(maxThreads)), "For queries and loads. Default: one for each CPU."},
+			{"max-connections", "N", "1000", into(&c.MaxConnections, parseCount(maxConnections)), "The most SQL clients and HTTP requests at once."},
+		}},
+		{"Logs, on standard error", []option{
+			{"log-level", "LEVEL", "info", into(&o.logLevel, parseLevel), "debug, info, warn or error."},
+			{"log-format", "FORMAT", "text", into(&o.logJSON, parseIsJSON), "text or json."},
+			{"slow-query", "DURATION", "off", into(&c.SlowQuery, parseDuration), "Log each statement that takes this long, such as 500ms."},
+		}},
+	}
+}
+
+func (o *options) all() (all []option) {
+	for _, s := range o.table() {
+		all = append(all, s.options...)
+	}
+	return all
+}
+
+func (o option) variable() string {
+	return variablePrefix + strings.ToUpper(strings.ReplaceAll(o.name, "-", "_"))
+}
+
+// environment holds the variables that begin with variablePrefix. One that is empty counts as unset.
+type environment map[string]string
+
+func newEnvironment(assignments []string) environment {
+	e := environment{}
+	for _, assignment := range assignments {
+		if name, value, _ := strings.Cut(assignment, "="); strings.HasPrefix(name, variablePrefix) && value != "" {
+			e[name] = value
+		}
+	}
+	return e
+}
+
+// parseOptions takes each option from its flag, else from its variable, else from its fallback.
+func parseOptions(args []string, variables environment) (o options, _ error) {
+	given, err := o.parseFlags(args)
+	if err != nil || o.help || o.version {
 		return o, err
 	}
-	if flags.NArg() > 0 {
-		return o, fmt.Errorf("unexpected argument %q", flags.Arg(0))
+	for _, option := range o.all() {
+		source, texts := "--"+option.name, given[option.name]
+		switch text, isSet := variables[option.variable()]; {
+		case texts != nil:
+		case isSet:
+			source, texts = option.variable(), []string{text}
+		case option.fallback != "":
+			texts = []string{option.fallback}
+		}
+		for _, text := range texts {
+			if err := option.set(text); err != nil {
+				return o, fmt.Errorf("%s is %q: %w", source, text, err)
+			}
+		}
+	}
+	if o.config.Password = variables[passwordVariable]; o.config.Password != "" && o.passwordFile != "" {
+		return o, errors.New(passwordVariable + " and a password file are both given: keep one")
 	}
 	return o, nil
 }
 
-func into[T any](target *T, parse func(string) (T, error)) func(string) error {
-	return func(text string) (err error) {
-		*target, err = parse(text)
-		return err
-	}
-}
-
-func parsePath(kind string) func(string) (string, error) {
-	return func(text string) (string, error) {
-		// "--data --demo" has lost its folder, and must not create one of that name.
-		if text == "" || strings.HasPrefix(text, "-") {
-			return "", errors.New("want a " + kind)
+// parseFlags returns the values that each flag was given, in order.
+func (o *options) parseFlags(args []string) (map[string][]string, error) {
+	given := map[string][]string{}
+	flags := flag.NewFlagSet("troupe", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.BoolVar(&o.version, "version", false, "")
+	for _, option := range o.all() {
+		define := flags.Func
+		if option.operand == "" {
+			define = flags.BoolFunc
 		}
-		return text, nil
+		define(option.name, "", func(text string) error {
+			given[option.name] = append(given[option.name], text)
+			return nil
+		})
 	}
+	switch err := flags.Parse(args); {
+	case errors.Is(err, flag.ErrHelp):
+		o.help = true
+	case err != nil:
+		// The package spells a flag with one dash.
+		return nil, errors.New(strings.Replace(err.Error(), ": -", ": --", 1))
+	case flags.NArg() > 0:
+		return nil, fmt.Errorf("unexpected argument %q", flags.Arg(0))
+	}
+	return given, nil
 }
 
-func parseAddress(text string) (string, error) {
-	_, port, err := net.SplitHostPort(text)
-	if err == nil {
-		_, err = strconv.ParseUint(port, 10, 16)
-	}
-	if err != nil {
-		return "", errors.New("want HOST:PORT, such as 127.0.0.1:5433")
-	}
-	return text, nil
+// strays lists the variables that mean nothing to the server. They earn a warning and no
+// refusal, since the programs around it have the same claim to a name such as TROUPE_URL.
+func (e environment) strays() []string {
+	known := new(options).all()
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(e)), func(name string) bool {
+		return name == passwordVariable || e.describesService(name) ||
+			slices.ContainsFunc(known, func(o option) bool { return o.variable() == name })
+	})
 }
 
-func parseCount(most int) func(string) (int, error) {
-	return func(text string) (int, error) {
-		n, err := strconv.Atoi(text)
-		if err != nil || n < 1 || n > most {
-			return 0, fmt.Errorf("want a whole number from 1 to %d", most)
-		}
-		return n, nil
-	}
-}
-
-var sizePattern = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?([a-z]*)$`)
-
-// sizeUnits follows GNU's tools: KB counts in thousands, and K and KiB in 1,024s.
-var sizeUnits = map[string]float64{
-	"": 1, "b": 1,
-	"kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12,
-	"k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40,
-	"kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40,
-}
-
-func parseSize(text string) (int64, error) {
-	if parts := sizePattern.FindStringSubmatch(strings.ToLower(text)); parts != nil {
-		number, err := strconv.ParseFloat(parts[1], 64)
-		if size := number * sizeUnits[parts[2]]; err == nil && size >= 1 && size <= maxMemoryBytes {
-			return int64(size), nil
+// describesService reports whether Kubernetes has set the variable. For a service S, it sets S_SERVICE_HOST among others.
+func (e environment) describesService(name string) bool {
+	for other := range e {
+		service, ok := strings.CutSuffix(other, "_SERVICE_HOST")
+		if ok && (strings.HasPrefix(name, service+"_SERVICE_") || strings.HasPrefix(name, service+"_PORT")) {
+			return true
 		}
 	}
-	return 0, errors.New("want a size such as 512MiB, 1GB or 2G")
+	return false
 }

@@ -93,6 +93,7 @@ func TestDemo(t *testing.T) {
 		p := harness.Start(t, dir, "--demo")
 		_, port, err := net.SplitHostPort(p.PG)
 		harness.Check(t, err)
+		p.Await(`Console +http://` + p.HTTP + `/$`)
 		p.Await(`psql -h 127\.0\.0\.1 -p ` + port + ` -U troupe troupe$`)
 		p.Await(`^ *delivered +\d+ +\d+\.\d\d$`)
 		harness.Expect(t, harness.Connect(t, p.PG),
