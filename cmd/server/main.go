@@ -78,6 +78,7 @@ func serve(ctx context.Context, options options, log *slog.Logger) (err error) {
 	memory := instance.MemoryBytes()
 	debug.SetMemoryLimit(memory + max(memory/10, minHeadroomBytes))
 	runtime.GOMAXPROCS(instance.Threads() + spareThreads)
+	go returnIdleMemory(ctx)
 
 	// One write, since a script may close its pipe once it has the first line.
 	ways := directions{instance.PGAddr(), instance.HTTPAddr(), config.TLSCertFile != ""}
