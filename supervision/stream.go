@@ -74,7 +74,9 @@ func (s *Session) Pump(stream Stream, table *catalog.Table, body io.Reader) (rep
 	if err := s.takeHeader(stream.Load, table, buffered); err != nil {
 		return report, err
 	}
-	asRead, err := s.readerOf(stream)
+	account := s.node.budget.NewAccount()
+	defer account.Close()
+	read, err := s.startReading(stream, table, buffered, account)
 	if err != nil {
 		return report, err
 	}
@@ -84,8 +86,8 @@ func (s *Session) Pump(stream Stream, table *catalog.Table, body io.Reader) (rep
 	}
 	e.listing.source = source
 	e.List(activity.StreamLoad, stream.ShownLabel)
-	if e.asRead = asRead; asRead != nil && e.spool == nil {
-		err = e.feedAsRead(buffered)
+	if e.asRead = read.options; read.text != nil {
+		err = e.feedText(read.text)
 	} else {
 		err = feed(e, buffered)
 	}
@@ -113,9 +115,13 @@ func feed(e *Execution, in *bufio.Reader) error {
 	}
 }
 
+func namesFields(load *parse.Load) bool {
+	return slices.ContainsFunc(load.Columns, func(c parse.LoadColumn) bool { return c.Value == nil })
+}
+
 // takeHeader has the first line name the fields, unless the load does. Each must be a column, or be read by an option.
 func (s *Session) takeHeader(load *parse.Load, table *catalog.Table, in *bufio.Reader) error {
-	if load.Format.Header == format.NoHeader || slices.ContainsFunc(load.Columns, func(c parse.LoadColumn) bool { return c.Value == nil }) {
+	if load.Format.Header == format.NoHeader || namesFields(load) {
 		return nil
 	}
 	// The first read asks for the whole body, which a retry need not send.

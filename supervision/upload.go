@@ -58,21 +58,40 @@ func (s *Session) fileOptions(function files.Function, given []parse.FileOption)
 	return o, nil
 }
 
-// readerOf returns nil for a load in one of Doris's formats.
-func (s *Session) readerOf(stream Stream) (*files.Options, error) {
-	if stream.Reader == "" {
-		return nil, nil
-	} else if stream.Reader == files.ReadParquet {
-		stream.Load.Format.Kind = format.Parquet
-	}
-	return s.fileOptions(stream.Reader, stream.ReaderOptions)
+// reading is how a load's body is read in place of Doris's formats. It is zero for those.
+type reading struct {
+	options *files.Options
+	// text is nil for Parquet.
+	text *files.Upload
 }
 
-// feedAsRead gives a load the rows that read_csv or read_json would find in a body.
-func (e *Execution) feedAsRead(body io.Reader) error {
-	account := e.session.node.budget.NewAccount()
-	defer account.Close()
-	for block, err := range e.asRead.UploadBlocks(body, e.in.Fields, e.PieceBytes(), account) {
+// startReading has the columns of a text name the load's fields, if they are all the table's and the load names none.
+func (s *Session) startReading(stream Stream, table *catalog.Table, body io.Reader, account *memory.Account) (r reading, err error) {
+	load := stream.Load
+	if stream.Reader == "" {
+		return r, nil
+	} else if r.options, err = s.fileOptions(stream.Reader, stream.ReaderOptions); err != nil {
+		return r, err
+	} else if stream.Reader == files.ReadParquet {
+		load.Format.Kind = format.Parquet
+		return r, nil
+	} else if err := s.checkFree(load.Label); err != nil {
+		return r, err
+	}
+	if r.text, err = r.options.OpenUpload(body, account); err != nil || namesFields(load) {
+		return r, err
+	}
+	var fields []parse.LoadColumn
+	for _, column := range r.text.Named(table.Visible()) {
+		fields = append(fields, parse.LoadColumn{Name: parse.Ident{Text: column.Name}})
+	}
+	load.Columns = append(fields, load.Columns...)
+	return r, nil
+}
+
+// feedText gives a load the rows that read_csv or read_json would find.
+func (e *Execution) feedText(text *files.Upload) error {
+	for block, err := range text.Blocks(e.in.Fields, e.PieceBytes()) {
 		if err != nil {
 			return err
 		}

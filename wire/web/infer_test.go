@@ -190,7 +190,14 @@ func TestLoadAsReadIntoOtherColumns(t *testing.T) {
 	s.fails(s.load(file, asCSV, "column_separator:;"), "column_separator with the format read_csv")
 	s.fails(s.load(file, "read_options:header => true"), "read_options requires")
 	s.fails(s.load(file, asCSV, "read_options:filename => true"), `"filename"`)
+	s.fails(s.load("zip,day\n1,x\n", asCSV, "columns:zip,day,price"), "the file has 2 columns, but the load takes 3")
 	s.expect("SELECT count(*) FROM t", "5")
+
+	s.query(`DROP TABLE t; CREATE TABLE t (id BIGSERIAL, "Größe" INT, note TEXT DEFAULT 'none', trip_id INT)`)
+	s.succeeds(s.load("Trip ID,Größe\n1,2\n", asCSV))
+	s.succeeds(s.load(`{"größe":4,"Trip ID":3}`, "format:read_json"))
+	s.succeeds(s.load(s.parquetOf(`SELECT 5 AS "Trip ID", 6 AS "Größe"`), "format:read_parquet"))
+	s.expect(`SELECT trip_id, "Größe", note FROM t WHERE id > 0 ORDER BY id`, "1 2 none; 3 4 none; 5 6 none")
 }
 
 func TestInferRefusals(t *testing.T) {
@@ -200,7 +207,8 @@ func TestInferRefusals(t *testing.T) {
 		{"a.csv", "", "", "is empty"},
 		{"a.json", "[]", "", "is empty"},
 		{"a.csv", "day,n\n01/02/2031,1\n", "", "dateformat => "},
-		{"a.csv", "\xff\xfea\x00,\x00b\x00\n\x001\x00,\x002\x00\n\x00", "", "Save the file as UTF-8"},
+		{"a.csv", "\xff\xfea\x00,\x00b\x00\n\x001\x00,\x002\x00\n\x00", "", "Save the file as UTF-8. If it is compressed, its extension"},
+		{"a.json", `{"a":"\u0000"}`, "", `cannot be converted to text.","context"`},
 		{"a.csv", "a,b\n1,2\n3,4\n5\n", "", `"context":"file \"a.csv\", line 4"`},
 		{"a.csv", "a,b\n1,\"" + strings.Repeat("x\n", sampleBytes/2), "", "too few rows end within the first 4 MiB"},
 		{"a.json", `[{"a":1},`, "", "line 1"},

@@ -69,7 +69,7 @@ func (s Sample) Preview(optionsFor func(Function) (*Options, error), account *me
 		return nil, err
 	}
 	p.Columns = t.Columns
-	return p, p.readText(t, account)
+	return p, forClient(p.readText(t, account))
 }
 
 func (s Sample) isCut() bool { return int64(len(s.Data)) < s.SizeBytes }

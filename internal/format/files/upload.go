@@ -60,28 +60,46 @@ func openHead(name string, h head, o Options) (*Table, error) {
 	if err := o.validate(); err != nil {
 		return nil, err
 	}
-	err := t.describe()
-	if err != nil && strings.Contains(sqlerr.From(err).Hint, "AS t(") {
-		err = sqlerr.From(err).WithHint("") // A client cannot define the columns.
-	}
-	return t, err
+	return t, forClient(t.describe())
 }
 
-// FieldsOf says which of a load's fields each of a file's columns fills: those of their names if the file has them all, or else each in turn.
-func (o *Options) FieldsOf(columns, fields []catalog.Column) ([]int, error) {
-	if len(columns) != len(fields) {
-		return nil, sqlerr.New(sqlerr.BadCopyFormat, "the file has %d columns, but the load takes %d", len(columns), len(fields)).
-			WithDetail("The file's are %.1000s.", strings.Join(namesOf(columns), ", ")).
-			WithHint("Name a field for each of them, in order, in the header columns.")
+// forClient takes out of an error's hint the options that are only for a file of the server's.
+func forClient(err error) error {
+	if err == nil {
+		return nil
 	}
-	names := sniff.Names(namesOf(columns), !o.keepsNames)
-	positions := positionsIn(sniff.Names(namesOf(fields), !o.keepsNames), names)
+	switch e := sqlerr.From(err); {
+	case strings.Contains(e.Hint, "AS t(") || strings.Contains(e.Hint, "sample_size"):
+		return e.WithHint("")
+	case strings.Contains(e.Hint, "option compression"):
+		return e.WithHint("Save the file as UTF-8. If it is compressed, its extension or the header compress_type must say so.")
+	default:
+		return err
+	}
+}
+
+// positionsByName says where each of a file's columns is among a load's fields, or -1.
+func (o *Options) positionsByName(columns, fields []catalog.Column) []int {
+	return positionsIn(sniff.Names(namesOf(fields), !o.keepsNames), sniff.Names(namesOf(columns), !o.keepsNames))
+}
+
+func otherWidth(columns, fields []catalog.Column) error {
+	return sqlerr.New(sqlerr.BadCopyFormat, "the file has %d columns, but the load takes %d", len(columns), len(fields)).
+		WithDetail("The file's are %.1000s.", strings.Join(namesOf(columns), ", ")).
+		WithHint("Name a field for each of them, in order, in the header columns.")
+}
+
+// FieldsOf says which of a load's fields each of a file's columns fills: that of its name if all have one, or else each in turn.
+func (o *Options) FieldsOf(columns, fields []catalog.Column) ([]int, error) {
+	positions := o.positionsByName(columns, fields)
 	if !slices.Contains(positions, -1) {
 		return positions, nil
+	} else if len(columns) != len(fields) {
+		return nil, otherWidth(columns, fields)
 	}
 	for column, field := range positions {
 		if field >= 0 && field != column {
-			return nil, sqlerr.New(sqlerr.BadCopyFormat, `"%s" is column %d of the file but field %d of the load, and their other names differ`, names[column], column+1, field+1).
+			return nil, sqlerr.New(sqlerr.BadCopyFormat, `"%s" is column %d of the file but field %d of the load, and their other names differ`, columns[column].Name, column+1, field+1).
 				WithHint("Name a field for each of the file's columns, in order, in the header columns.")
 		}
 		positions[column] = column
@@ -89,16 +107,41 @@ func (o *Options) FieldsOf(columns, fields []catalog.Column) ([]int, error) {
 	return positions, nil
 }
 
-// UploadBlocks cuts a client's CSV or JSON into blocks of about sizeBytes, which read themselves into a load's fields. An error ends the sequence.
-func (o *Options) UploadBlocks(plain io.Reader, fields []catalog.Column, sizeBytes int, account *memory.Account) iter.Seq2[format.Block, error] {
-	return func(yield func(format.Block, error) bool) {
-		h, err := readHead(plain, account)
-		var u *upload
-		if err == nil {
-			u, err = o.openUpload(h, fields)
+// Upload is a client's CSV or JSON, of which the sample has been read.
+type Upload struct {
+	options Options
+	head    head
+	rest    io.Reader
+	// inferred is the table that the sample makes by itself.
+	inferred *Table
+}
+
+// OpenUpload keeps the sample in memory, at the account's cost.
+func (o *Options) OpenUpload(plain io.Reader, account *memory.Account) (_ *Upload, err error) {
+	u := &Upload{options: *o, rest: plain}
+	if u.head, err = readHead(plain, account); err == nil {
+		u.inferred, err = openHead(uploadName, u.head, *o)
+	}
+	return u, err
+}
+
+// Named returns those of a table's columns that the file's are called after, or nil unless they all are.
+func (u *Upload) Named(columns []catalog.Column) (named []catalog.Column) {
+	for _, position := range u.options.positionsByName(u.inferred.Columns, columns) {
+		if position < 0 {
+			return nil
 		}
+		named = append(named, columns[position])
+	}
+	return named
+}
+
+// Blocks cuts the whole file into those of about sizeBytes, which read themselves into a load's fields. An error ends the sequence.
+func (u *Upload) Blocks(fields []catalog.Column, sizeBytes int) iter.Seq2[format.Block, error] {
+	return func(yield func(format.Block, error) bool) {
+		p, err := u.parserFor(fields)
 		if err == nil {
-			err = u.cut(io.MultiReader(bytes.NewReader(h.data), plain), sizeBytes, yield)
+			err = p.cut(io.MultiReader(bytes.NewReader(u.head.data), u.rest), sizeBytes, yield)
 		}
 		if err != nil {
 			yield(format.Block{}, err)
@@ -106,8 +149,8 @@ func (o *Options) UploadBlocks(plain io.Reader, fields []catalog.Column, sizeByt
 	}
 }
 
-// upload is a format.Parser that any number of threads may share.
-type upload struct {
+// uploadParser is a format.Parser that any number of threads may share.
+type uploadParser struct {
 	*Table
 	file *file
 	// columns has the file's column for each field.
@@ -115,20 +158,19 @@ type upload struct {
 	types   []types.Type
 }
 
-// openUpload declares only the types that were not inferred. An inferred one refuses a later 007 or 1,234, which a declared one would take.
-func (o Options) openUpload(h head, fields []catalog.Column) (*upload, error) {
-	t, err := openHead(uploadName, h, o)
-	if err != nil {
-		return nil, err
+// parserFor declares only the types that were not inferred. An inferred one refuses a later 007 or 1,234, which a declared one would take.
+func (u *Upload) parserFor(fields []catalog.Column) (*uploadParser, error) {
+	t, o := u.inferred, u.options
+	if len(t.Columns) != len(fields) {
+		return nil, otherWidth(t.Columns, fields)
 	}
 	positions, err := o.FieldsOf(t.Columns, fields)
 	if err != nil {
 		return nil, err
 	}
-	u := &upload{columns: make([]int, len(fields)), types: typesOf(fields)}
-	wanted := make([]types.Type, len(fields))
+	columns, wanted := make([]int, len(fields)), make([]types.Type, len(fields))
 	for column, field := range positions {
-		u.columns[field], wanted[column] = column, fields[field].Type
+		columns[field], wanted[column] = column, fields[field].Type
 	}
 	// What one column is declared as can change what another is taken for.
 	for _, declaresAll := range []bool{o.allText, true} {
@@ -141,13 +183,12 @@ func (o Options) openUpload(h head, fields []catalog.Column) (*upload, error) {
 				o.typed[column].Type = want
 			}
 		}
-		if t, err = openHead(uploadName, h, o); err != nil {
+		if t, err = openHead(uploadName, u.head, o); err != nil {
 			return nil, err
 		}
 	}
-	u.Table, u.file = t, t.files[0]
-	u.file.options.Tolerant = o.Function == ReadJSON // So its rows come with their lines.
-	return u, nil
+	t.files[0].options.Tolerant = o.Function == ReadJSON // So its rows come with their lines.
+	return &uploadParser{t, t.files[0], columns, typesOf(fields)}, nil
 }
 
 func typesOf(columns []catalog.Column) []types.Type {
@@ -158,11 +199,11 @@ func typesOf(columns []catalog.Column) []types.Type {
 	return all
 }
 
-func (u *upload) cut(plain io.Reader, sizeBytes int, yield func(format.Block, error) bool) error {
-	if u.Function == ReadJSON || u.csv.PadsRows {
-		sizeBytes = min(sizeBytes, 2*blockValues/len(u.columns))
+func (p *uploadParser) cut(plain io.Reader, sizeBytes int, yield func(format.Block, error) bool) error {
+	if p.Function == ReadJSON || p.csv.PadsRows {
+		sizeBytes = min(sizeBytes, 2*blockValues/len(p.columns))
 	}
-	splitter, last := format.NewSplitter(u.file.options), format.Block{}
+	splitter, last := format.NewSplitter(p.file.options), format.Block{}
 	for drained, ended := false, false; !ended; {
 		var b format.Block
 		var err error
@@ -177,34 +218,34 @@ func (u *upload) cut(plain io.Reader, sizeBytes int, yield func(format.Block, er
 			b, err = splitter.Split(chunk[:n])
 		}
 		if err != nil {
-			return u.file.locate(err)
+			return p.file.locate(err)
 		}
 		if len(bytes.TrimSpace(b.Data)) > 0 {
 			last = b
 		}
-		if b.Parser = u; b.SizeBytes() > 0 && !yield(b, nil) {
+		if b.Parser = p; b.SizeBytes() > 0 && !yield(b, nil) {
 			return nil
 		}
 	}
-	return u.checkLastRows(last)
+	return p.checkLastRows(last)
 }
 
 // checkLastRows looks for the row of totals that the sample could not have had.
-func (u *upload) checkLastRows(last format.Block) error {
-	if u.Function != ReadCSV || !u.file.head.isCut {
+func (p *uploadParser) checkLastRows(last format.Block) error {
+	if p.Function != ReadCSV || !p.file.head.isCut {
 		return nil
 	}
-	s := &csvSampler{file: &file{path: u.file.path, layout: u.file.layout}}
+	s := &csvSampler{file: &file{path: p.file.path, layout: p.file.layout}}
 	if _, err := s.add(last, math.MaxInt, false); err != nil {
 		return nil // Its parser reports that.
 	}
-	return u.checkTotals(s)
+	return p.checkTotals(s)
 }
 
 // Parse fails at the first row that it cannot read, as read_csv does.
-func (u *upload) Parse(b format.Block) (format.Rows, error) {
-	rows := format.Rows{Batch: vector.NewBatch(u.types)}
-	for in := u.convert(u.file, u.columns, b); ; rows.Len++ {
+func (p *uploadParser) Parse(b format.Block) (format.Rows, error) {
+	rows := format.Rows{Batch: vector.NewBatch(p.types)}
+	for in := p.convert(p.file, p.columns, b); ; rows.Len++ {
 		if found, err := in.appendRow(rows.Columns); err != nil {
 			return format.Rows{}, unforeseen(err)
 		} else if !found {
@@ -217,8 +258,8 @@ func (u *upload) Parse(b format.Block) (format.Rows, error) {
 // unforeseen replaces a hint at a larger sample, which a client's file cannot have.
 func unforeseen(err error) error {
 	switch e := sqlerr.From(err); {
-	case !strings.Contains(e.Hint, "sample_size"):
-		return err
+	case !strings.Contains(e.Hint, "sample_size") || e.State == sqlerr.UntranslatableCharacter:
+		return forClient(err)
 	case e.State == sqlerr.BadCopyFormat:
 		return e.WithHint("The keys are those of the first %d MiB. Add the column to the table, and load the file with the format json.", SampleBytes>>20)
 	default:
