@@ -148,7 +148,7 @@ func (a *arena) repeat(c client, action func(client) error, over <-chan struct{}
 	}
 }
 
-// compactor notes the compactions that are done, and asks for one of each kind in turn.
+// compactor notes the compactions that are done, checks the table, and asks for a compaction of each kind in turn.
 func compactor(done map[string]bool) func(client) error {
 	turn := 0
 	return func(c client) error {
@@ -158,6 +158,9 @@ func compactor(done map[string]bool) func(client) error {
 		}
 		for _, job := range harness.Lines(answer.Rows) {
 			done[job] = true
+		}
+		if _, err := c.run("ADMIN CHECK TABLE t"); err != nil {
+			return err
 		}
 		turn++
 		_, err = c.run("ADMIN COMPACT TABLE t WHERE TYPE = '%s'", []string{"FULL", "CUMULATIVE", "BASE"}[turn%3])
