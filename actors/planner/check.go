@@ -73,6 +73,7 @@ func (c *check) listTablets() error {
 }
 
 func (c *check) nextTablet() {
+	c.progress().Show(c.tablets, c.tablets+int64(len(c.left)))
 	if len(c.left) == 0 {
 		c.answer()
 		return
