@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -39,6 +40,26 @@ func TestAScanShowsItsProgress(t *testing.T) {
 		t.Errorf("progress went %v", seen)
 	}
 	watcher.expect(fmt.Sprintf(doing, "state || ' ' || progress || ' ' || rows || ' ' || scanned_rows"), "done 1 480000 800000")
+}
+
+func TestBackupsAndChecksShowTheirProgress(t *testing.T) {
+	n := startNode(t, t.TempDir(), DefaultLimits())
+	c := n.client()
+	c.run("CREATE TABLE t (k INT, v INT) DUPLICATE KEY(k) DISTRIBUTED BY HASH(k) BUCKETS 4")
+	must(t, c.copy("t", pairs(0, 100_000, 1)))
+	for _, sql := range []string{"ADMIN CHECK TABLE t", "BACKUP TO 'file://" + t.TempDir() + "'"} {
+		var wasMidway atomic.Bool
+		n.watch(func(host.Message) {
+			for _, q := range c.appendRunning(nil, time.Now()) {
+				if progress, _ := q.Progress.Value(); progress > 0.4 && progress < 0.6 {
+					wasMidway.Store(true)
+				}
+			}
+		})
+		if c.run(sql); !wasMidway.Load() {
+			t.Errorf("%s was never half done", sql)
+		}
+	}
 }
 
 func TestRowsThatAnIndexRulesOutAreNotRead(t *testing.T) {
@@ -83,17 +104,39 @@ func TestFloodsPushOutOnlyTheirOwnKind(t *testing.T) {
 	c.expect("SELECT count(*) FROM sys.queries WHERE state = 'done' AND duration_ms < 10 AND application_name = ''", fmt.Sprint(queriesPerClass))
 }
 
-func TestListingAStatementAllocatesNothing(t *testing.T) {
-	c := startNode(t, t.TempDir(), DefaultLimits()).client()
-	statement, e := new(parse.Select), &Execution{session: c.Session}
-	ended, _ := c.done(Result{Command: "SELECT", Rows: 1, Counted: true}, nil)
-	list := func() {
-		c.Note("SELECT v FROM t WHERE k = $1")
+// listingAlone returns all that a lookup does for the sake of those who watch.
+func listingAlone(s *Session) func() {
+	statement, e := new(parse.Select), &Execution{session: s, begun: true}
+	ended, _ := s.done(Result{Command: "SELECT", Rows: 1, Counted: true}, nil)
+	return func() {
+		s.Note("SELECT v FROM t WHERE k = $1")
 		e.last = nil
-		c.list(e, statement)
+		s.list(e, statement)
+		e.outlook.Progress().Read(1)
 		e.last = ended.last
 		e.unlist()
 	}
+}
+
+func BenchmarkListingAStatement(b *testing.B) {
+	node, err := Start(Config{DataDir: b.TempDir(), MemoryBytes: 64 << 20, Threads: 1, Limits: DefaultLimits()})
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer node.Stop()
+	s, err := node.Connect("troupe", "troupe", nil)
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer s.Close()
+	for list := listingAlone(s); b.Loop(); {
+		list()
+	}
+}
+
+func TestListingAStatementAllocatesNothing(t *testing.T) {
+	c := startNode(t, t.TempDir(), DefaultLimits()).client()
+	list := listingAlone(c.Session)
 	for range queriesPerClass {
 		list()
 	}

@@ -31,6 +31,7 @@ func (s *statement) backUp(b *bind.Backup) {
 // stepBackup comes back to the actor after each step, where a cancel ends the statement.
 func (s *statement) stepBackup() {
 	run := s.backup
+	s.progress().Show(run.Progress())
 	s.jobs++
 	s.self.IO(func() host.Message {
 		switch done, err := run.Step(); {

@@ -55,6 +55,8 @@ type Run struct {
 	image    *meta.Image
 	imageSum xxh3.Hasher
 	manifest manifest
+	// segmentBytes is the size of all the segments, once the image is copied.
+	segmentBytes int64
 	// todo are the segments that the manifest lacks, of which in reads the first.
 	todo   []meta.File
 	in     *checkedReader
@@ -141,6 +143,9 @@ func (r *Run) copyImage() error {
 	}
 	r.manifest.Metadata.Bytes, r.manifest.Metadata.Checksum = r.MetadataBytes, r.imageSum.Sum64()
 	r.todo, r.next = r.image.Files(), r.takeSegment
+	for _, segment := range r.todo {
+		r.segmentBytes += segment.Bytes
+	}
 	return r.out.Sync()
 }
 
@@ -183,6 +188,9 @@ func (r *Run) copySegment() error {
 	r.list(r.in.file)
 	return r.out.Sync()
 }
+
+// Progress returns how many bytes of segments are in the place, and of how many, which is 0 until it is known.
+func (r *Run) Progress() (done, of int64) { return r.BytesCopied + r.BytesReused, r.segmentBytes }
 
 func (r *Run) list(f file) {
 	r.manifest.Segments, r.todo, r.next = append(r.manifest.Segments, f), r.todo[1:], r.takeSegment
