@@ -110,11 +110,11 @@ func (p *KeyPage) restartKey(restart int) []byte {
 	return key
 }
 
-// AppendKeys adds to out the keys from position `from` on.
-func (p *KeyPage) AppendKeys(out *keys.Block, from int) {
+// AppendKeys adds to out at most so many keys, from position `from` on.
+func (p *KeyPage) AppendKeys(out *keys.Block, from, most int) {
 	var buffer [64]byte
 	key := buffer[:0]
-	for i, at := from-from%restartKeys, int(p.restarts[from/restartKeys]); at < len(p.data); i++ {
+	for i, at := from-from%restartKeys, int(p.restarts[from/restartKeys]); at < len(p.data) && i-from < most; i++ {
 		shared, rest, next := p.entry(at)
 		if key, at = append(key[:shared], rest...), next; i >= from {
 			out.Append(key)

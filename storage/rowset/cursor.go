@@ -52,7 +52,8 @@ func (c *cursor) refill(key []int) (ended bool, err error) {
 	return false, nil
 }
 
-func (c *cursor) isUnread() bool { return c.batch == nil }
+// isUnread reports whether the key of a cursor in the heap is only a floor.
+func (c *cursor) isUnread() bool { return len(c.rows) == 0 }
 
 func (c *cursor) skip(rows int) {
 	if c.rows = c.rows[rows:]; len(c.rows) > 0 && c.keys.Len() > 0 {

@@ -5,6 +5,7 @@ import (
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/internal/vector/keys"
+	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/segment"
 )
@@ -45,16 +46,13 @@ func keysOf(hits []hit) []int32 {
 // judge decides between the subject's rows and the older ones of their keys,
 // and marks the loser of each pair. It returns the hits whose older row lost.
 func (s *Search) judge(own subject, older *finder, hits []hit) (beaten []hit, err error) {
-	sequence := s.table.Position(s.table.Sequence)
-	// A partial update that omits the sequence inherits it, and so wins the tie.
-	bySequence := sequence >= 0 && (s.write.Given == nil || s.write.Given[sequence])
-	if len(hits) == 0 || !bySequence && !s.write.MustBeNew && !s.write.Oldest {
+	var columns []int
+	if len(hits) > 0 {
+		columns = s.decisiveColumns()
+	}
+	if columns == nil {
 		older.mark(hits, s.next.losers)
 		return hits, nil
-	}
-	columns := []int{s.table.Position(catalog.DeleteSignID)}
-	if bySequence {
-		columns = append(columns, sequence)
 	}
 	sortByKey(hits)
 	theirs, err := older.fetch(hits, columns)
@@ -68,19 +66,53 @@ func (s *Search) judge(own subject, older *finder, hits []hit) (beaten []hit, er
 	var outranked []uint32
 	for i, h := range hits {
 		switch {
-		case s.write.MustBeNew && theirs.Columns[0].IsNull(i) && ours.Columns[0].IsNull(i):
+		case s.collides(ours, i, theirs, i):
 			return nil, s.duplicate(own, h.key)
-		case s.write.Oldest && !(bySequence && outranks(ours.Columns[1], int32(i), theirs.Columns[1], int32(i))),
-			bySequence && outranks(theirs.Columns[1], int32(i), ours.Columns[1], int32(i)):
+		case s.loses(ours, i, theirs, i):
 			outranked = append(outranked, own.first+uint32(h.key))
 		default:
 			beaten = append(beaten, h)
 		}
 	}
 	older.mark(beaten, s.next.losers)
-	s.next.losers.add(own.segment.ID, outranked...)
-	s.next.outranked.add(own.segment.ID, outranked...)
+	s.outrank(own.segment.ID, outranked)
 	return beaten, nil
+}
+
+// decisiveColumns returns the delete sign, and the sequence if that counts, or nil if a newer row always wins.
+func (s *Search) decisiveColumns() []int {
+	// A partial update that omits the sequence inherits it, and so wins the tie.
+	switch sequence := s.table.Position(s.table.Sequence); {
+	case sequence >= 0 && (s.write.Given == nil || s.write.Given[sequence]):
+		return []int{s.table.Position(catalog.DeleteSignID), sequence}
+	case s.write.MustBeNew || s.write.Oldest:
+		return []int{s.table.Position(catalog.DeleteSignID)}
+	default:
+		return nil
+	}
+}
+
+// collides reports whether a row of the write and an earlier one of its key are a duplicate. The batches have the decisive columns.
+func (s *Search) collides(ours *vector.Batch, i int, theirs *vector.Batch, j int) bool {
+	return s.write.MustBeNew && ours.Columns[0].IsNull(i) && theirs.Columns[0].IsNull(j)
+}
+
+// loses reports whether the earlier of two such rows stays.
+func (s *Search) loses(ours *vector.Batch, i int, theirs *vector.Batch, j int) bool {
+	switch {
+	case len(ours.Columns) == 1:
+		return s.write.Oldest
+	case s.write.Oldest:
+		return !outranks(ours.Columns[1], int32(i), theirs.Columns[1], int32(j))
+	default:
+		return outranks(theirs.Columns[1], int32(j), ours.Columns[1], int32(i))
+	}
+}
+
+// outrank marks rows of one of the write's own segments.
+func (s *Search) outrank(id blob.ID, rows []uint32) {
+	s.next.losers.add(id, rows...)
+	s.next.outranked.add(id, rows...)
 }
 
 // gives reports whether a partial update has the column at a position.

@@ -124,9 +124,8 @@ func (world *world) newSearch(w Write, p Pending, complete bool) *Search {
 	w.Table = cmp.Or(w.Table, world.table)
 	s := &Search{world: world, write: w, table: covering(w.Table, world.table), next: p}
 	if world.table.MergeOnWrite && !meta.IsSmall(w.Segments) && !w.Flexible && !w.Unrivalled && complete && !p.ownResolved {
-		s.next.ownResolved = true
-		for i := range w.Segments {
-			s.tasks = append(s.tasks, s.resolveOwn(i))
+		if s.next.ownResolved = true; len(w.Segments) > 1 {
+			s.tasks = append(s.tasks, s.resolveOwn())
 		}
 	}
 	return s
@@ -170,7 +169,9 @@ func (s *Search) begin() {
 		maps.Copy(s.next.searched, searched)
 		for _, file := range s.write.Segments {
 			revision, before := searched[file.ID]
-			s.tasks = append(s.tasks, s.resolveFile(file, s.rowsAfter(revision), !before))
+			if older := s.rowsAfter(revision); !before || len(older.pieces) > 0 {
+				s.tasks = append(s.tasks, s.resolveFile(file, older, !before))
+			}
 			s.next.searched[file.ID] = s.revision
 		}
 	}
@@ -193,23 +194,6 @@ func (s *Search) among(files []meta.Segment, doomed Losers) *finder {
 		f.pieces = append(f.pieces, piece{file: file})
 	}
 	return f
-}
-
-// resolveOwn settles the load's ith file against its earlier ones.
-func (s *Search) resolveOwn(i int) task {
-	file := s.write.Segments[i]
-	var walk task
-	return func() (bool, error) {
-		if walk == nil {
-			older := s.among(s.write.Segments[:i], s.next.outranked)
-			walk = s.eachPage(file, older, false, func(own subject, hits []hit, _ []int32) error {
-				beaten, err := s.judge(own, older, hits)
-				older.mark(beaten, s.next.outranked)
-				return err
-			})
-		}
-		return walk()
-	}
 }
 
 // resolveFile settles one of the load's files against older rows. If first, those are all that there are.

@@ -1,13 +1,18 @@
 package segment
 
 import (
+	"math"
+
 	"github.com/troupe-db/troupe/internal/vector/keys"
 	"github.com/troupe-db/troupe/storage/index"
 )
 
 // Keys replaces out by the keys of the rows from `from` to the end of that row's
 // page of the key index. Past the last row there are none. The table must merge on write.
-func (r Reader) Keys(from uint32, out *keys.Block) error {
+func (r Reader) Keys(from uint32, out *keys.Block) error { return r.SomeKeys(from, math.MaxInt, out) }
+
+// SomeKeys is Keys, but gives at most so many.
+func (r Reader) SomeKeys(from uint32, most int, out *keys.Block) error {
 	out.Reset()
 	s, err := r.open()
 	if err != nil || int(from) >= s.rows {
@@ -20,7 +25,7 @@ func (r Reader) Keys(from uint32, out *keys.Block) error {
 	ref := keyPages.PageOf(int(from))
 	page, err := r.keyPage(ref)
 	if err == nil {
-		page.AppendKeys(out, int(from)-ref.From)
+		page.AppendKeys(out, int(from)-ref.From, most)
 	}
 	return err
 }
