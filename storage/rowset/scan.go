@@ -53,9 +53,32 @@ type directScan struct {
 	columns []int
 	// ends[i] counts the parts of the pieces up to and including i.
 	ends []int
-	// dead keeps each file's united marks for its other parts.
-	dead []atomic.Pointer[unitedMarks]
+	dead []sharedMarks
 }
+
+// sharedMarks keeps a file's united marks until all its parts have them. They are not
+// charged to the query, so it must hold only those of the files that its threads are at.
+type sharedMarks struct {
+	united atomic.Pointer[unitedMarks]
+	opened atomic.Uint32
+}
+
+// take is for one part of the file.
+func (m *sharedMarks) take(p *piece) *unitedMarks {
+	dead := m.united.Load()
+	if dead == nil {
+		if dead = (&unitedMarks{mask: p.dead.mask(p.file.Rows)}); dead.mask == nil {
+			dead.bitmap = p.dead.rows()
+		}
+		m.united.Store(dead)
+	}
+	if int(m.opened.Add(1))%p.parts() == 0 {
+		m.united.Store(nil)
+	}
+	return dead
+}
+
+func (p *piece) parts() int { return max((int(p.file.Rows)+partRows-1)/partRows, 1) }
 
 // unitedMarks has a file's dead rows in one of two forms, or in neither if there are none.
 type unitedMarks struct {
@@ -64,14 +87,14 @@ type unitedMarks struct {
 }
 
 func newDirectScan(v *View, spec segment.Spec) *directScan {
-	s := &directScan{view: v, spec: spec, columns: spec.Columns, dead: make([]atomic.Pointer[unitedMarks], len(v.pieces))}
+	s := &directScan{view: v, spec: spec, columns: spec.Columns, dead: make([]sharedMarks, len(v.pieces))}
 	if isRowID := func(column int) bool { return column >= len(spec.Table.Columns) }; slices.ContainsFunc(s.columns, isRowID) {
 		s.spec.Columns, s.spec.Positional = slices.DeleteFunc(slices.Clone(s.columns), isRowID), true
 	}
 	s.spec.ClosesUp = !s.spec.Positional
 	parts := 0
 	for _, p := range v.pieces {
-		parts += max((int(p.file.Rows)+partRows-1)/partRows, 1)
+		parts += p.parts()
 		s.ends = append(s.ends, parts)
 	}
 	return s
@@ -93,14 +116,7 @@ func (s *directScan) Open(part int) vector.Source {
 	if i > 0 {
 		part -= s.ends[i-1]
 	}
-	dead := s.dead[i].Load()
-	if dead == nil {
-		if dead = (&unitedMarks{mask: p.dead.mask(p.file.Rows)}); dead.mask == nil {
-			dead.bitmap = p.dead.rows()
-		}
-		s.dead[i].Store(dead)
-	}
-	from := uint32(part) * partRows
+	dead, from := s.dead[i].take(p), uint32(part)*partRows
 	source := s.view.store.reader(p.file).Scan(p.narrow(s.spec), from, min(from+partRows, p.file.Rows), dead.bitmap)
 	source.Without(dead.mask)
 	return s.withRowIDs(p, source)

@@ -2,11 +2,16 @@ package rowset
 
 import (
 	"cmp"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/storage/blob"
+	"github.com/troupe-db/troupe/storage/meta"
+	"github.com/troupe-db/troupe/storage/segment"
 )
 
 const scannedTablet = 7
@@ -90,5 +95,53 @@ func TestMergingScanInKeyRanges(t *testing.T) {
 	got := f.drain(scan)
 	if scan.Parts() < 3 || len(got) != keys-len(thirds) || slices.ContainsFunc(got, func(row plainRow) bool { return row[0].Int.Low%3 == 0 }) {
 		t.Errorf("%d parts have %d rows, want %d that are not deleted", scan.Parts(), len(got), keys-len(thirds))
+	}
+}
+
+func TestAScanMasksManyMarksAndLetsThemGo(t *testing.T) {
+	const rows = 2*partRows + 77
+	f, r := filesOfALoad(t, 1, rows, false), rand.New(rand.NewPCG(1, 2))
+	folded, recent := roaring.New(), roaring.New()
+	// Between them these make every kind of container, and reach the last row.
+	for range rows / 8 {
+		folded.AddInt(r.IntN(partRows / 2))
+		recent.AddInt(r.IntN(rows) &^ 31)
+	}
+	folded.AddRange(partRows-5, partRows+1000)
+	folded.AddInt(rows - 1)
+	folded.RunOptimize()
+	dead := deleteBitmap{folded, []meta.Marks{{Rows: recent}}}
+	if f.pieces[0].dead = dead; dead.mask(rows) == nil {
+		t.Fatal("the marks are too few for a mask")
+	}
+	scan := newDirectScan(f.view(), segment.Spec{Table: pairsTable(), Columns: []int{0}})
+	got := f.drain(scan)
+	if len(got) != rows-int(dead.rows().GetCardinality()) || slices.ContainsFunc(got, func(row plainRow) bool { return dead.contains(uint32(row[0].Int.Low - 1)) }) {
+		t.Errorf("%d rows are not the live ones", len(got))
+	}
+	if scan.dead[0].united.Load() != nil {
+		t.Error("the scan keeps the marks of a file that it has read")
+	}
+}
+
+func TestMarksAreWalkedAsTheyAreSearched(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for range 80 {
+		marked, span := roaring.New(), oneOf(r, 100, 70_000, 300_000)
+		for range r.IntN(oneOf(r, 2, 50, 10_000)) {
+			from := uint64(r.IntN(span))
+			marked.AddRange(from, from+uint64(oneOf(r, 1, 1, 1, 30)))
+		}
+		if r.IntN(2) == 0 {
+			marked.RunOptimize()
+		}
+		var hits []hit
+		for row, stride := r.IntN(span), oneOf(r, 2, 50, 5000); len(hits) < 200; row += 1 + r.IntN(stride) {
+			hits = append(hits, hit{row: uint32(row)})
+		}
+		want := slices.DeleteFunc(slices.Clone(hits), func(h hit) bool { return marked.Contains(h.row) })
+		if got := withoutMarked(hits, marked); !slices.Equal(got, want) {
+			t.Fatalf("%v are left, want %v", got, want)
+		}
 	}
 }
