@@ -1,9 +1,10 @@
 package search
 
 import (
-	"bytes"
 	"slices"
 	"sort"
+
+	"github.com/troupe-db/troupe/internal/kernel"
 )
 
 // Matcher has the buffers with which one goroutine tests texts. The zero Matcher is ready.
@@ -37,7 +38,7 @@ func (m *Matcher) Matches(q *Query, text []byte) bool {
 			return true
 		}
 		for _, at := range q.parts {
-			if m.next[at] == 0 && bytes.Contains(term, []byte(q.Terms[at])) && isLast(at) {
+			if m.next[at] == 0 && kernel.Find(term, []byte(q.Terms[at])) >= 0 && isLast(at) {
 				return true
 			}
 		}
@@ -60,7 +61,7 @@ func (m *Matcher) locate(q *Query) [][]uint32 {
 			if isPrefix {
 				term = term[:min(len(term), len(wanted))]
 			}
-			if string(term) == wanted || isPart && bytes.Contains(term, []byte(wanted)) {
+			if string(term) == wanted || isPart && kernel.Find(term, []byte(wanted)) >= 0 {
 				found = append(found, uint32(position))
 			}
 		}

@@ -5,6 +5,8 @@ import (
 	"errors"
 
 	"github.com/blevesearch/vellum"
+
+	"github.com/troupe-db/troupe/internal/kernel"
 )
 
 // span is the terms from low up to high, or low alone if high is nil.
@@ -16,7 +18,7 @@ type span struct {
 }
 
 func (s span) admits(term []byte) bool {
-	return s.infix == nil || bytes.Contains(term[s.pathBytes:], s.infix)
+	return s.infix == nil || kernel.Find(term[s.pathBytes:], s.infix) >= 0
 }
 
 // dictionaryReader reads one run of an inverted index at a time, and loads only the blocks that it is asked about.

@@ -81,6 +81,9 @@ func invalid(reason string) error {
 
 const tooComplex = "regular expression is too complex"
 
+// shortLiteral is the most bytes of plain text that cost next to nothing to search for.
+const shortLiteral = 256
+
 // Compile prepares a pattern.
 func Compile(pattern string, o Options) (*Regex, error) {
 	t := translator{Options: o, rest: pattern}
@@ -93,7 +96,7 @@ func Compile(pattern string, o Options) (*Regex, error) {
 		return nil, invalid(tooComplex)
 	}
 	r.compiled.Longest()
-	if _, isLiteral := r.compiled.LiteralPrefix(); !isLiteral {
+	if _, isLiteral := r.compiled.LiteralPrefix(); !isLiteral || len(t.out) > shortLiteral {
 		// The pattern has just been compiled, so it parses.
 		parsed, _ := syntax.Parse(string(t.out), syntax.Perl)
 		r.byteWork = 4 + statesOf(parsed)
@@ -107,6 +110,12 @@ func Compile(pattern string, o Options) (*Regex, error) {
 // statesOf returns about how many states of a pattern can be alive at once.
 func statesOf(re *syntax.Regexp) int {
 	states := 1
+	// A text can be under way once for each time that its first character recurs in it.
+	for i := 1; re.Op == syntax.OpLiteral && i < len(re.Rune); i++ {
+		if re.Rune[i] == re.Rune[0] {
+			states++
+		}
+	}
 	for _, sub := range re.Sub {
 		states += statesOf(sub)
 	}
@@ -146,8 +155,8 @@ func (r *Regex) Matches(text []byte) bool {
 
 // run is runner.find. A pattern that serves only a few searches, or is large, gets no runner.
 func (r *Regex) run(text []byte) (match []int, ok bool) {
-	const fewSearches, mostStates = 16, 1024
-	if r.searches++; r.searches == fewSearches && r.byteWork > 0 && r.byteWork <= mostStates {
+	const fewSearches = 16
+	if r.searches++; r.searches == fewSearches && r.byteWork > 0 {
 		// The pattern has been compiled before.
 		parsed, _ := syntax.Parse(r.compiled.String(), syntax.Perl)
 		r.runner, _ = newRunner(parsed)

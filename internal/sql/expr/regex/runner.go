@@ -14,6 +14,9 @@ const (
 	maxRunnerBytes = 1 << 14
 	// After giving up it declines so many searches, since they are likely to go the same way.
 	runnerRest = 32
+	// Its memory is not charged to a query, so these keep it small: 24 bytes for a choice, and up to 312 for an instruction.
+	maxChoices      = 1024
+	maxInstructions = 512
 )
 
 // runner finds what Go's matcher would, by trying a program's paths one after another. It is several times quicker,
@@ -47,10 +50,11 @@ type choice struct {
 
 const restores = -1
 
+// newRunner returns nil for a pattern that is too large.
 func newRunner(parsed *syntax.Regexp) (*runner, error) {
 	groups := parsed.MaxCap()
 	program, err := syntax.Compile(parsed.Simplify())
-	if err != nil {
+	if err != nil || len(program.Inst) > maxInstructions {
 		return nil, err
 	}
 	prefix, _ := program.Prefix()
@@ -178,12 +182,12 @@ func (r *runner) follow(text []byte, at uint32, place int) {
 				place = r.code[at].skip(text, place)
 				r.steps -= (place - first) / 4
 			}
-			r.choices = append(r.choices, choice{inst.Arg, first, place})
+			r.note(choice{inst.Arg, first, place})
 			if inst.repeats {
 				return
 			}
 		case syntax.InstCapture:
-			r.choices = append(r.choices, choice{inst.Arg, restores, r.offsets[inst.Arg]})
+			r.note(choice{inst.Arg, restores, r.offsets[inst.Arg]})
 			r.offsets[inst.Arg] = place
 		case syntax.InstEmptyWidth:
 			if !inst.MatchEmptyWidth(byteAt(text, place-1), byteAt(text, place)) {
@@ -198,6 +202,13 @@ func (r *runner) follow(text []byte, at uint32, place int) {
 				return
 			}
 		}
+	}
+}
+
+// note keeps a choice for later, and gives the search up if there are too many.
+func (r *runner) note(c choice) {
+	if r.choices = append(r.choices, c); len(r.choices) == maxChoices {
+		r.steps = -1
 	}
 }
 

@@ -1,10 +1,13 @@
 package regex
 
 import (
+	"bytes"
 	"math/rand/v2"
 	"regexp"
 	"regexp/syntax"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
 )
 
@@ -50,5 +53,36 @@ func TestRunnerFindsWhatGoDoes(t *testing.T) {
 	}
 	if gaveUp == 0 || answered < gaveUp {
 		t.Errorf("it answered %d searches and gave up %d", answered, gaveUp)
+	}
+}
+
+func TestRunnerHoldsLittleMemory(t *testing.T) {
+	for pattern, hasRunner := range map[string]bool{"^((a)|(b))*$": true, "^" + strings.Repeat("abcdefghijklmnopqrstuvwxyz", 100) + "|ab$": false} {
+		r, err := Compile(pattern, Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for size := range 50 {
+			if text := bytes.Repeat([]byte("ab"), 1+size*size*3); !r.Matches(text) {
+				t.Fatalf("%.20s misses %d bytes", pattern, len(text))
+			}
+		}
+		if (r.runner != nil) != hasRunner || hasRunner && cap(r.runner.choices) > 2*maxChoices {
+			t.Errorf("%.20s: runner = %t, or it keeps too many choices", pattern, r.runner != nil)
+		}
+	}
+}
+
+// Go's matcher takes quadratic time for these, and only a slow search goes the way that can be stopped.
+func TestTextThatOverlapsItselfIsSlow(t *testing.T) {
+	long := strings.Repeat("ab", 20_000)
+	for _, pattern := range []string{long, long + ".", "(?i)" + long} {
+		r, err := Compile(pattern, Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if r.Stopped = new(atomic.Bool); !r.isSlow([]byte(long + long)) {
+			t.Errorf("…%s has work %d for a byte", pattern[len(pattern)-4:], r.byteWork)
+		}
 	}
 }
