@@ -7,6 +7,7 @@ import (
 	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/bind"
+	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
@@ -22,8 +23,9 @@ type batch struct {
 }
 
 // takes reports whether an insert may join the batch. It has shares if it claims them, and must then see the rows of its keys.
+// A batch tests rows by its first statement's constraints, which if volatile go by that statement's clock.
 func (b *batch) takes(insert *bind.Insert, shares []keyShare) bool {
-	return b.table == insert.Table && b.width == loadedWidth(insert) &&
+	return b.table == insert.Table && b.width == loadedWidth(insert) && !slices.ContainsFunc(insert.Checks.Broken, expr.IsVolatile) &&
 		b.mode.MustBeNew == insert.MustBeNew && slices.Equal(b.mode.Given, insert.Given) &&
 		(b.keys != nil) == (shares != nil) && !slices.ContainsFunc(shares, func(share keyShare) bool {
 		return slices.ContainsFunc(share.keys, func(key string) bool { return b.keys[key] })

@@ -34,6 +34,10 @@ type committer struct {
 
 // finish makes the statement's steps its transaction's, and answers the client. If the statement is alone, it commits first.
 func (s *statement) finish(steps []publisher.Step) {
+	if s.sleeper.isAsleep() { // A constraint has slept in a loader's job.
+		s.pause(0, func() { s.finish(steps) })
+		return
+	}
 	join := func(steps []publisher.Step) {
 		switch err := s.txn.add(steps, s.claimed); {
 		case err != nil:
