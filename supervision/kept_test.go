@@ -166,6 +166,22 @@ func TestAPlannerLeavesSlowWorkOnAFewRowsToOthers(t *testing.T) {
 	}
 }
 
+func TestARepeatedStatementKeepsItsNotices(t *testing.T) {
+	c := startNode(t, t.TempDir(), DefaultLimits()).client()
+	c.run(upsertTable)
+	for _, sql := range []string{"SELECT /*+ ORDERED */ v FROM t WHERE k = 1", "INSERT /*+ ORDERED */ INTO t VALUES (1, 1)", "UPDATE /*+ ORDERED */ t SET v = 2 WHERE k = 1"} {
+		p, err := c.Prepare(sql, sql, nil)
+		must(t, err)
+		for run := range 4 {
+			e, err := c.Repeat(&p.repetition, p.Statement, nil)
+			must(t, err)
+			if _, err := drain(e); err != nil || len(e.last.Notices) != 1 {
+				t.Errorf("%s: run %d has the notices %v (%v)", sql, run, e.last.Notices, err)
+			}
+		}
+	}
+}
+
 func TestAKeptWriteReadsThePresentTime(t *testing.T) {
 	c := startNode(t, t.TempDir(), DefaultLimits()).client()
 	c.run("CREATE TABLE t (k INT PRIMARY KEY, word TEXT, at TIMESTAMPTZ)")

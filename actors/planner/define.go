@@ -54,7 +54,11 @@ func claimAll(tables []*catalog.Table, claim func(*catalog.Table, func()), then 
 
 // confirm returns empty writes, by which each of a table's tablets attests at commit that a claim has kept all others out.
 func (s *statement) confirm(table *catalog.Table) []publisher.Step {
-	return s.stepsFor(wholeTable(table), rowset.Write{})
+	steps := s.stepsFor(wholeTable(table), rowset.Write{})
+	for i := range steps {
+		steps[i].Confirms = true
+	}
+	return steps
 }
 
 // reconfirm fails a statement that would read what its transaction has made of a table, such as a copy or a rollup,
@@ -65,9 +69,7 @@ func (s *statement) reconfirm(then func()) {
 		then()
 		return
 	}
-	confirming := slices.DeleteFunc(slices.Clone(t.steps), func(step publisher.Step) bool {
-		return step.Edit != nil || step.Grant == 0 || len(step.Segments)+len(step.Deletes) > 0 || step.Predicate != nil
-	})
+	confirming := slices.DeleteFunc(slices.Clone(t.steps), func(step publisher.Step) bool { return !step.Confirms || step.Grant == 0 })
 	askEach(s, len(confirming), func(i int, id uint64) tabletRequest {
 		step := confirming[i]
 		return tabletRequest{step.Tablet, tablet.Verify{

@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/troupe-db/troupe/actors/tablet"
@@ -49,54 +48,59 @@ func askEach[A tabletAnswer](s *statement, count int, build func(i int, id uint6
 		then()
 		return
 	}
-	if count == 1 {
-		askOne(s, build, take, then)
-		return
-	}
-	id, asked := s.self.Unique(), 0
-	awaited := make(map[catalog.TabletID]int, min(count, maxAskedTablets))
-	send := func(i int) {
-		request := build(i, id)
-		awaited[request.tablet] = i
-		s.self.Pass(s.env.Tablets, request.message)
-	}
-	askMore := func() {
-		for ; asked < count && len(awaited) < maxAskedTablets; asked++ {
-			send(asked)
-		}
-	}
-	s.ask(id, func() {
-		for _, i := range slices.Sorted(maps.Values(awaited)) {
-			send(i)
-		}
-		askMore()
-	}, func(message host.Message) {
-		answer := message.(A)
-		i, waits := awaited[answer.From()]
-		if !waits {
-			return
-		}
-		delete(awaited, answer.From())
-		if err := take(i, answer); err != nil {
-			s.abort(err)
-		} else if askMore(); len(awaited) == 0 {
-			s.dropRequest()
-			then()
-		}
-	})
+	p := &poll[A]{s: s, count: count, build: build, take: take, then: then}
+	p.request, p.awaited = request{id: s.self.Unique(), send: p.sendAll, answer: p.hear}, p.room[:0]
+	s.request = &p.request
+	p.askMore()
 }
 
-// askOne spares the shortest statements the bookkeeping of askEach.
-func askOne[A tabletAnswer](s *statement, build func(i int, id uint64) tabletRequest, take func(i int, answer A) error, then func()) {
-	id := s.self.Unique()
-	s.ask(id, func() { s.self.Pass(s.env.Tablets, build(0, id).message) }, func(message host.Message) {
-		err := take(0, message.(A))
-		if s.dropRequest(); err != nil {
-			s.abort(err)
-		} else {
-			then()
-		}
-	})
+// poll is the request of an askEach.
+type poll[A tabletAnswer] struct {
+	request
+	s            *statement
+	count, asked int
+	build        func(i int, id uint64) tabletRequest
+	take         func(i int, answer A) error
+	then         func()
+	// awaited is in the order asked. It starts in room, as the shortest statements ask one tablet.
+	awaited []awaitedAnswer
+	room    [1]awaitedAnswer
+}
+
+type awaitedAnswer struct {
+	i    int
+	from catalog.TabletID
+}
+
+func (p *poll[A]) askMore() {
+	for ; p.asked < p.count && len(p.awaited) < maxAskedTablets; p.asked++ {
+		request := p.build(p.asked, p.id)
+		p.awaited = append(p.awaited, awaitedAnswer{p.asked, request.tablet})
+		p.s.self.Pass(p.s.env.Tablets, request.message)
+	}
+}
+
+func (p *poll[A]) sendAll() {
+	for _, a := range p.awaited {
+		p.s.self.Pass(p.s.env.Tablets, p.build(a.i, p.id).message)
+	}
+}
+
+func (p *poll[A]) hear(message host.Message) {
+	answer := message.(A)
+	from := answer.From()
+	at := slices.IndexFunc(p.awaited, func(a awaitedAnswer) bool { return a.from == from })
+	if at < 0 {
+		return
+	}
+	err := p.take(p.awaited[at].i, answer)
+	if p.awaited = slices.Delete(p.awaited, at, at+1); err != nil {
+		p.s.dropRequest()
+		p.s.abort(err)
+	} else if p.askMore(); len(p.awaited) == 0 {
+		p.s.dropRequest()
+		p.then()
+	}
 }
 
 func checked(_ int, m tablet.Checked) error { return m.Err }

@@ -20,6 +20,8 @@ type Step struct {
 	tablet.Write
 	// Through, in a write to a table's base, is the newest plane that the transaction keeps equal to it.
 	Through catalog.Plane
+	// Confirms marks an empty write, which is there only to be refused if its claim has been lost.
+	Confirms bool
 }
 
 func (s *Step) changesRows() bool {

@@ -1,13 +1,10 @@
 package tablet
 
 import (
-	"slices"
-
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sqlerr"
-	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/rowset"
 )
@@ -94,7 +91,7 @@ func (t *tablet) tally(m Measure, tallier *rowset.Tallier) {
 
 // lookUp need not wait for a round, which leaves claimed keys' rows as they are.
 func (t *tablet) lookUp(m Lookup) {
-	run := func(lookup *rowset.Lookup) {
+	run := func(lookup rowset.Lookup) {
 		t.readers++
 		t.self.Compute(func() host.Message {
 			found, err := lookup.Run()
@@ -110,41 +107,13 @@ func (t *tablet) lookUp(m Lookup) {
 	case t.filesMayBeGone():
 		t.deferred = append(t.deferred, m)
 	default:
-		if found, isAtHand := t.findInMemory(m); isAtHand {
+		lookup := t.history.NewLookup(m.Table, m.Keys)
+		if found, isAtHand := lookup.RunInMemory(briefValues); isAtHand {
 			t.self.Pass(m.ReplyTo, Found{Tablet: m.Tablet, ID: m.ID, Found: found})
 		} else {
-			run(t.history.NewLookup(m.Table, m.Keys))
+			run(lookup)
 		}
 	}
-}
-
-// findInMemory gives up unless the rows are few, short and cached.
-func (t *tablet) findInMemory(m Lookup) (_ rowset.Found, ok bool) {
-	const briefBytes = 64 << 10
-	width := len(m.Table.Columns)
-	if len(m.Keys)*width > briefValues {
-		return rowset.Found{}, false
-	}
-	wanted := rowset.Wanted{Keys: make([][]byte, len(m.Keys)), Columns: make([]int, width), MaxBytes: briefBytes}
-	for i := range wanted.Columns {
-		wanted.Columns[i] = i
-	}
-	for i, key := range m.Keys {
-		wanted.Keys[i] = []byte(key)
-	}
-	getter, at := t.history.NewGetter(m.Table, wanted), make([]int32, len(m.Keys))
-	for i := range at {
-		if at[i] = int32(getter.Rows); !getter.StepInMemory() || getter.IsTooLarge {
-			return rowset.Found{}, false
-		} else if getter.Rows == int(at[i]) {
-			at[i] = -1
-		}
-	}
-	rows := vector.NewBatch(m.Table.StoredTypes())
-	for row := range slices.Chunk(getter.Values, width) {
-		rows.AppendValues(row...)
-	}
-	return rowset.Found{Rows: rows, At: at}, true
 }
 
 func (t *tablet) try(m Try) {

@@ -51,10 +51,15 @@ func (h *History) IsPresent(commit meta.CommitNumber, table *catalog.Table) bool
 
 // NewGetter prepares to read the present rows. Unlike a view, it costs nothing while the tablet stays as it is.
 func (h *History) NewGetter(table *catalog.Table, wanted Wanted) *Getter {
+	return h.store.newGetter(table, h.presentPieces(), wanted)
+}
+
+// presentPieces is livePieces for those who only read the list.
+func (h *History) presentPieces() []piece {
 	if h.present == nil {
 		h.present = h.livePieces()
 	}
-	return h.store.newGetter(table, h.present, wanted)
+	return h.present
 }
 
 func (s *Store) newGetter(table *catalog.Table, pieces []piece, wanted Wanted) *Getter {

@@ -2,6 +2,7 @@ package rowset
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/vector"
@@ -23,13 +24,13 @@ type Found struct {
 }
 
 // NewLookup prepares to look up encoded keys, which may come in any order and repeat.
-func (h *History) NewLookup(table *catalog.Table, encoded []string) *Lookup {
-	return &Lookup{finder{store: h.store, table: table, pieces: h.livePieces()}, encoded}
+func (h *History) NewLookup(table *catalog.Table, encoded []string) Lookup {
+	return Lookup{finder{store: h.store, table: table, pieces: h.presentPieces()}, encoded}
 }
 
 // NewLookup is History.NewLookup for the rows of a view.
-func (v *View) NewLookup(table *catalog.Table, encoded []string) *Lookup {
-	return &Lookup{finder{store: v.store, table: table, pieces: newestFirst(v.pieces)}, encoded}
+func (v *View) NewLookup(table *catalog.Table, encoded []string) Lookup {
+	return Lookup{finder{store: v.store, table: table, pieces: newestFirst(v.pieces)}, encoded}
 }
 
 // search returns the hits in key order, how many distinct keys there are, and the place among those of each given one.
@@ -73,4 +74,30 @@ func (l *Lookup) Run() (Found, error) {
 		rank[i] = rowPlusOne[rank[i]] - 1
 	}
 	return Found{rows, rank}, nil
+}
+
+// RunInMemory is Run for an actor. It gives up unless the rows are short, cached, and have at most so many values.
+func (l *Lookup) RunInMemory(mostValues int) (_ Found, ok bool) {
+	const briefBytes = 64 << 10
+	width := len(l.table.Columns)
+	if len(l.keys)*width > mostValues {
+		return Found{}, false
+	}
+	wanted := Wanted{Keys: make([][]byte, len(l.keys)), Columns: everyColumn(l.table), MaxBytes: briefBytes}
+	for i, key := range l.keys {
+		wanted.Keys[i] = []byte(key)
+	}
+	getter, at := l.store.newGetter(l.table, l.pieces, wanted), make([]int32, len(l.keys))
+	for i := range at {
+		if at[i] = int32(getter.Rows); !getter.StepInMemory() || getter.IsTooLarge {
+			return Found{}, false
+		} else if getter.Rows == int(at[i]) {
+			at[i] = -1
+		}
+	}
+	rows := vector.NewBatch(l.table.StoredTypes())
+	for row := range slices.Chunk(getter.Values, width) {
+		rows.AppendValues(row...)
+	}
+	return Found{rows, at}, true
 }
