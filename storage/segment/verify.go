@@ -4,6 +4,7 @@ import (
 	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/vector/keys"
 	"github.com/troupe-db/troupe/storage/index"
+	"math"
 )
 
 // Apart returns a store of the same files that neither sees nor disturbs this one's cache.
@@ -47,7 +48,7 @@ func (w *KeyWalker) Next() ([]byte, error) {
 			return nil, err
 		}
 		w.page.Reset()
-		page.AppendKeys(&w.page, 0)
+		page.AppendKeys(&w.page, 0, math.MaxInt)
 		w.first = w.row
 	}
 	w.row++
