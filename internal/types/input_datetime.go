@@ -32,8 +32,8 @@ type datetime struct {
 	// timeOnly is set for a Time, where a bare number is the time of day.
 	timeOnly bool
 
-	has   parts
-	fault fault
+	has parts
+	fault
 
 	year, month, day, dayOfYear  int
 	hour, minute, second, micros int
@@ -47,9 +47,9 @@ type datetime struct {
 }
 
 // require records the first fault.
-func (d *datetime) require(ok bool, otherwise fault) {
-	if !ok && d.fault == noFault {
-		d.fault = otherwise
+func (f *fault) require(ok bool, otherwise fault) {
+	if !ok && *f == noFault {
+		*f = otherwise
 	}
 }
 

@@ -19,8 +19,8 @@ const (
 type spanReader struct {
 	years, months, days, micros int64
 	// seen has a bit for each Unit, which may be stated only once.
-	seen  uint32
-	fault fault
+	seen uint32
+	fault
 }
 
 const (
@@ -60,12 +60,6 @@ func ParseInterval(text []byte, first, last Unit) (Span, error) {
 		sum = sum.Truncate(last)
 	}
 	return sum, nil
-}
-
-func (r *spanReader) require(ok bool, otherwise fault) {
-	if !ok && r.fault == noFault {
-		r.fault = otherwise
-	}
 }
 
 func (r *spanReader) claim(units uint32) {

@@ -94,6 +94,16 @@ func over(node, input logical.Node) logical.Node {
 	return mapInputs(node, func(logical.Node) logical.Node { return input })
 }
 
+func mapCalls[C interface {
+	Map(func(expr.Expr) expr.Expr) C
+}](calls []C, replace func(expr.Expr) expr.Expr) []C {
+	calls = slices.Clone(calls)
+	for i, call := range calls {
+		calls[i] = call.Map(replace)
+	}
+	return calls
+}
+
 // mapExprs returns node with each of its own expressions passed through replace.
 func mapExprs(node logical.Node, replace func(expr.Expr) expr.Expr) logical.Node {
 	optional := func(e expr.Expr) expr.Expr {
@@ -115,17 +125,11 @@ func mapExprs(node logical.Node, replace func(expr.Expr) expr.Expr) logical.Node
 		return n
 	case *logical.Aggregate:
 		n = copyOf(n)
-		n.Calls = slices.Clone(n.Calls)
-		for i, call := range n.Calls {
-			n.Calls[i] = call.Map(replace)
-		}
+		n.Calls = mapCalls(n.Calls, replace)
 		return n
 	case *logical.Window:
 		n = copyOf(n)
-		n.Calls = slices.Clone(n.Calls)
-		for i, call := range n.Calls {
-			n.Calls[i] = call.Map(replace)
-		}
+		n.Calls = mapCalls(n.Calls, replace)
 		return n
 	case *logical.Expand:
 		n = copyOf(n)
