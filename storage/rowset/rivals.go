@@ -10,8 +10,8 @@ import (
 const (
 	// keysInHand is what the search holds of each file: about as much memory as the file's entry in its rowset.
 	keysInHand = 64
-	// keysPerStep counts the keys that are passed, and again those that are read.
-	keysPerStep = 8192
+	// rivalsStepKeys counts the keys that are passed, and again those that are read.
+	rivalsStepKeys = 8192
 )
 
 // rivals finds the rows of a load that share a key. It merges the files' keys, since
@@ -43,7 +43,7 @@ func (s *Search) resolveOwn() task {
 // next returns the rows of the next shared keys, each key's oldest first, but for those that have lost already.
 func (r *rivals) next(lost Losers) (hits []hit, err error) {
 	key, isAmidKey := int32(0), false
-	for work := 0; len(r.heap) > 0 && (work < keysPerStep || isAmidKey); work++ {
+	for work := 0; len(r.heap) > 0 && (work < rivalsStepKeys || isAmidKey); work++ {
 		top, second := r.heap[0], r.heap.runnerUp()
 		if top.isUnread() {
 			if err := r.refill(top, second); err != nil {

@@ -1,10 +1,11 @@
 package segment
 
 import (
+	"math"
+
 	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/vector/keys"
 	"github.com/troupe-db/troupe/storage/index"
-	"math"
 )
 
 // Apart returns a store of the same files that neither sees nor disturbs this one's cache.
