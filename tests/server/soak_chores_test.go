@@ -18,7 +18,7 @@ import (
 // chores are paced to take about half a core together.
 func (s *soak) chores() []chore {
 	all := []chore{
-		{"reports", 2 * time.Second, s.report},
+		{"reports", 3 * time.Second, s.report},
 		{"changes of orders", 15 * time.Second, s.alterOrders},
 		{"copies of orders", 10 * time.Second, s.copyOrders},
 		{"days of events", time.Second, s.rotateEvents},

@@ -21,10 +21,10 @@ const (
 	// Of a soak's periods, the first are its warm-up. The next few are compared with as many at the end.
 	soakPeriods, warmPeriods, comparedPeriods = 10, 2, 3
 	// sampleEvery is out of step with every chore.
-	sampleEvery = 370 * time.Millisecond
+	sampleEvery = 1130 * time.Millisecond
 )
 
-// gauge is something that must not grow. Its median may rise by a share and by slack, which are its noise.
+// gauge is something that must not grow. Its mean may rise by a share and by slack, which are its noise.
 type gauge struct {
 	name         string
 	share, slack float64
@@ -36,7 +36,7 @@ var gauges = [...]gauge{
 
 type sample [len(gauges)]float64
 
-// watch samples the server until ctx ends, and prints the medians of each period.
+// watch samples the server until ctx ends, and prints the means of each period.
 func (s *soak) watch(ctx context.Context, t *testing.T, dataDir, backupDir string) (periods [soakPeriods][]sample) {
 	heading := fmt.Sprintf("%8s%12s%12s", "until", "commits/s", "cores")
 	for _, g := range gauges {
@@ -59,7 +59,7 @@ func (s *soak) watch(ctx context.Context, t *testing.T, dataDir, backupDir strin
 		line := fmt.Sprintf("%8v%12.1f%12.2f", until, float64(commits()-commitsBefore)/length.Seconds(),
 			(s.metrics(t)("process_cpu_seconds_total")-cpuBefore)/length.Seconds())
 		for g := range gauges {
-			line += fmt.Sprintf("%12.1f", medianOf(periods[i:i+1], g))
+			line += fmt.Sprintf("%12.1f", meanOf(periods[i:i+1], g))
 		}
 		t.Log(line)
 	}
@@ -67,6 +67,9 @@ func (s *soak) watch(ctx context.Context, t *testing.T, dataDir, backupDir strin
 }
 
 func (s *soak) sample(t *testing.T, dataDir, backupDir string) sample {
+	// Near its limit the heap is always full, of garbage or of a leak. Only a collection tells which.
+	_, err := s.fetch(t.Context(), http.MethodGet, "/debug/pprof/heap?gc=1", nil)
+	harness.Check(t, err)
 	metric, resident := s.metrics(t), 0.0
 	if runtime.GOOS == "linux" { // On macOS, the collector needs cgo for it.
 		resident = metric("process_resident_memory_bytes")
@@ -92,19 +95,18 @@ func (s *soak) metrics(t *testing.T) func(name string) float64 {
 	}
 }
 
-func medianOf(periods [][]sample, gauge int) float64 {
-	var values []float64
-	for _, s := range slices.Concat(periods...) {
-		values = append(values, s[gauge])
+func meanOf(periods [][]sample, gauge int) (mean float64) {
+	samples := slices.Concat(periods...)
+	for _, s := range samples {
+		mean += s[gauge] / float64(len(samples))
 	}
-	slices.Sort(values)
-	return values[len(values)/2]
+	return mean
 }
 
 // growths describes each gauge that is not flat.
 func growths(periods [soakPeriods][]sample) (found []string) {
 	for i, g := range gauges {
-		early, late := medianOf(periods[warmPeriods:][:comparedPeriods], i), medianOf(periods[soakPeriods-comparedPeriods:], i)
+		early, late := meanOf(periods[warmPeriods:][:comparedPeriods], i), meanOf(periods[soakPeriods-comparedPeriods:], i)
 		if most := early*(1+g.share) + g.slack; late > most {
 			found = append(found, fmt.Sprintf("%s grew from %.1f to %.1f, and may reach %.1f", g.name, early, late, most))
 		}
