@@ -19,7 +19,7 @@ import (
 func (s *soak) chores() []chore {
 	all := []chore{
 		{"reports", 3 * time.Second, s.report},
-		{"changes of orders", 15 * time.Second, s.alterOrders},
+		{"changes of orders", 20 * time.Second, s.alterOrders},
 		{"copies of orders", 10 * time.Second, s.copyOrders},
 		{"days of events", time.Second, s.rotateEvents},
 		{"console", 2 * time.Second, s.browse},

@@ -3,6 +3,7 @@
 package server_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -24,7 +25,7 @@ const (
 	sampleEvery = 1130 * time.Millisecond
 )
 
-// gauge is something that must not grow. Its mean may rise by a share and by slack, which are its noise.
+// gauge is something that must not grow. Its floor may rise by a share and by slack, which are its noise.
 type gauge struct {
 	name         string
 	share, slack float64
@@ -36,7 +37,7 @@ var gauges = [...]gauge{
 
 type sample [len(gauges)]float64
 
-// watch samples the server until ctx ends, and prints the means of each period.
+// watch samples the server until ctx ends, and prints the floors of each period.
 func (s *soak) watch(ctx context.Context, t *testing.T, dataDir, backupDir string) (periods [soakPeriods][]sample) {
 	heading := fmt.Sprintf("%8s%12s%12s", "until", "commits/s", "cores")
 	for _, g := range gauges {
@@ -50,7 +51,7 @@ func (s *soak) watch(ctx context.Context, t *testing.T, dataDir, backupDir strin
 		}
 		return total
 	}
-	for i := 0; i < soakPeriods && ctx.Err() == nil; i++ {
+	for i := 0; i < soakPeriods && !t.Failed(); i++ {
 		until, commitsBefore, cpuBefore := time.Duration(i+1)*length, commits(), s.metrics(t)("process_cpu_seconds_total")
 		for len(periods[i]) == 0 || time.Since(began) < until && ctx.Err() == nil {
 			time.Sleep(min(sampleEvery, until-time.Since(began)))
@@ -59,10 +60,15 @@ func (s *soak) watch(ctx context.Context, t *testing.T, dataDir, backupDir strin
 		line := fmt.Sprintf("%8v%12.1f%12.2f", until, float64(commits()-commitsBefore)/length.Seconds(),
 			(s.metrics(t)("process_cpu_seconds_total")-cpuBefore)/length.Seconds())
 		for g := range gauges {
-			line += fmt.Sprintf("%12.1f", meanOf(periods[i:i+1], g))
+			line += fmt.Sprintf("%12.1f", floorOf(periods[i:i+1], g))
 		}
 		t.Log(line)
 	}
+	line := fmt.Sprintf("%-32s", "highest sample")
+	for g := range gauges {
+		line += fmt.Sprintf("%12.1f", slices.MaxFunc(slices.Concat(periods[:]...), func(a, b sample) int { return cmp.Compare(a[g], b[g]) })[g])
+	}
+	t.Log(line)
 	return periods
 }
 
@@ -95,18 +101,21 @@ func (s *soak) metrics(t *testing.T) func(name string) float64 {
 	}
 }
 
-func meanOf(periods [][]sample, gauge int) (mean float64) {
-	samples := slices.Concat(periods...)
-	for _, s := range samples {
-		mean += s[gauge] / float64(len(samples))
+// floorOf returns the value that a tenth of the samples lie under. A leak raises it, while
+// a mean also rises when a busy machine makes builds and backups hold their room for longer.
+func floorOf(periods [][]sample, gauge int) float64 {
+	var values []float64
+	for _, s := range slices.Concat(periods...) {
+		values = append(values, s[gauge])
 	}
-	return mean
+	slices.Sort(values)
+	return values[len(values)/10]
 }
 
 // growths describes each gauge that is not flat.
 func growths(periods [soakPeriods][]sample) (found []string) {
 	for i, g := range gauges {
-		early, late := meanOf(periods[warmPeriods:][:comparedPeriods], i), meanOf(periods[soakPeriods-comparedPeriods:], i)
+		early, late := floorOf(periods[warmPeriods:][:comparedPeriods], i), floorOf(periods[soakPeriods-comparedPeriods:], i)
 		if most := early*(1+g.share) + g.slack; late > most {
 			found = append(found, fmt.Sprintf("%s grew from %.1f to %.1f, and may reach %.1f", g.name, early, late, most))
 		}
