@@ -47,9 +47,9 @@ type restore struct {
 	disk  *disk.Disk
 }
 
-// addBackups gives a quarter of the plans some, unless their partitions follow the clock, which a restored node would catch up with.
+// addBackups gives a fifth of the plans some, unless their partitions follow the clock, which a restored node would catch up with.
 func (p *plan) addBackups(d dice) {
-	if !d.oneIn(4) || p.tables[0].Keeps > 0 {
+	if !d.oneIn(5) || p.tables[0].Keeps > 0 {
 		return
 	}
 	for range d.between(2, 6) {
@@ -149,6 +149,14 @@ func (c *client) readRestored() {
 		c.fail("backup", "the restored node takes no connection: %v", err)
 		return
 	}
+	// Each ticket is a commit. Rows that the backup has of later commits than its own would not show before those.
+	for range 4 {
+		if a := c.send(&statement{sql: nextTicket}); a.err != nil {
+			c.fail("backup", "the restored node takes no write: %v", a.err)
+		} else if ticket, _ := strconv.Atoi(a.rows[0]); ticket <= r.ticket {
+			c.fail("result", "the restored sequence gives %d, though it had come to %d", ticket, r.ticket)
+		}
+	}
 	for _, t := range c.tables {
 		st := readAll(t)
 		if a := c.send(st); a.err == nil {
@@ -162,9 +170,4 @@ func (c *client) readRestored() {
 		}
 	}
 	c.calls = append(c.calls, read)
-	if a := c.send(&statement{sql: nextTicket}); a.err != nil {
-		c.fail("backup", "the restored node takes no write: %v", a.err)
-	} else if ticket, _ := strconv.Atoi(a.rows[0]); ticket <= r.ticket {
-		c.fail("result", "the restored sequence gives %d, though it had come to %d", ticket, r.ticket)
-	}
 }
