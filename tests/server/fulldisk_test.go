@@ -150,3 +150,25 @@ func TestFullDiskStopsCompactionUntilThereIsRoom(t *testing.T) {
 	harness.Expect(t, conn, totals, fmt.Sprint(loads*rows, rows))
 	expectOnlyListedFiles(t, conn, dir)
 }
+
+func TestFullDiskEndsABackupAndLeavesTheEarlierOne(t *testing.T) {
+	small := mountSmallDisk(t)
+	url, conn := "file://"+small+"/backup", harness.Connect(t, harness.Start(t, t.TempDir()).PG)
+	harness.Query(t, conn, "CREATE TABLE t (k INT, v TEXT); CREATE TABLE later (k INT, v TEXT)")
+	harness.Check(t, copyNoise(t, conn, "t", 10_000))
+	harness.Query(t, conn, "BACKUP TO '"+url+"'")
+	files := countFiles(t, small, "backup/*")
+
+	// That leaves a few MiB above the reserve, and so the backup fails halfway.
+	harness.Check(t, os.WriteFile(filepath.Join(small, "filler"), make([]byte, 154<<20), 0o600))
+	harness.Check(t, copyNoise(t, conn, "later", 200_000))
+	expectDiskFull(t, conn.Exec(t.Context(), "BACKUP TO '"+url+"'").Close())
+	if left := countFiles(t, small, "backup/*"); left != files {
+		t.Errorf("the backup had %d files, and has %d", files, left)
+	}
+	restored := harness.Connect(t, harness.Start(t, t.TempDir(), "--restore", url).PG)
+	harness.Expect(t, restored, "SELECT (SELECT count(v) FROM t), (SELECT count(v) FROM later)", "10000 0")
+
+	harness.Check(t, os.Remove(filepath.Join(small, "filler")))
+	harness.Query(t, conn, "BACKUP TO '"+url+"'")
+}

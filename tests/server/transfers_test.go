@@ -88,38 +88,52 @@ func audit(ctx context.Context, t *testing.T, conn *pgconn.PgConn) error {
 	return nil
 }
 
-func TestTransfersKeepTheirTotalThroughKills(t *testing.T) {
-	t.Parallel()
-	dir := t.TempDir()
-	server := harness.Start(t, dir)
+func openBank(t *testing.T, server *harness.Process) (all []*teller) {
 	harness.Query(t, harness.Connect(t, server.PG), fmt.Sprintf(`
 		CREATE TABLE checking (id INT PRIMARY KEY, balance INT) DISTRIBUTED BY HASH(id) BUCKETS 3;
 		CREATE TABLE savings (id INT, balance INT) UNIQUE KEY(id) DISTRIBUTED BY HASH(id) BUCKETS 2;
 		CREATE TABLE ledger (teller INT, serial INT, amount INT);
 		INSERT INTO checking SELECT g, %d FROM generate_series(0, %d) g;
 		INSERT INTO savings SELECT * FROM checking`, openingBalance, accounts-1))
-	var all []*teller
 	for id := range tellers {
 		all = append(all, &teller{id: id, random: rand.New(rand.NewPCG(1, uint64(id)))})
 	}
+	return all
+}
+
+// ledgerOf returns how many transfers a teller has made, if none is missing among them.
+func ledgerOf(t *testing.T, conn *pgconn.PgConn, w *teller) (stored int) {
+	var last int
+	fmt.Sscan(harness.Query(t, conn, fmt.Sprint("SELECT count(*), coalesce(max(serial), 0) FROM ledger WHERE teller = ", w.id))[0], &stored, &last)
+	if stored != last {
+		t.Fatalf("teller %d has %d transfers up to serial %d", w.id, stored, last)
+	}
+	return stored
+}
+
+func TestTransfersKeepTheirTotalThroughKills(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	server := harness.Start(t, dir)
+	all := openBank(t, server)
 	for range transferKills {
-		transferUntilKilled(t, server, all)
+		transferUntilKilled(t, server, all, func() bool { return true })
 		server = harness.Start(t, dir)
 		conn := harness.Connect(t, server.PG)
 		harness.Check(t, audit(t.Context(), t, conn))
 		for _, w := range all {
-			var stored, last int
-			fmt.Sscan(harness.Query(t, conn, fmt.Sprint("SELECT count(*), coalesce(max(serial), 0) FROM ledger WHERE teller = ", w.id))[0], &stored, &last)
+			stored := ledgerOf(t, conn, w)
 			// The kill may have come between one commit and its answer.
-			if stored != last || stored < w.acknowledged || stored > w.acknowledged+1 {
-				t.Fatalf("teller %d has %d transfers up to serial %d, after %d were acknowledged", w.id, stored, last, w.acknowledged)
+			if stored < w.acknowledged || stored > w.acknowledged+1 {
+				t.Fatalf("teller %d has %d transfers, after %d were acknowledged", w.id, stored, w.acknowledged)
 			}
 			w.acknowledged = stored
 		}
 	}
 }
 
-func transferUntilKilled(t *testing.T, server *harness.Process, all []*teller) {
+// transferUntilKilled also repeats the chores, and kills at a moment that is ripe.
+func transferUntilKilled(t *testing.T, server *harness.Process, all []*teller, isRipe func() bool, chores ...func(*pgconn.PgConn) error) {
 	var commits, rollbacks, audits atomic.Int64
 	var killed atomic.Bool
 	var running sync.WaitGroup
@@ -150,7 +164,10 @@ func transferUntilKilled(t *testing.T, server *harness.Process, all []*teller) {
 		defer audits.Add(1)
 		return audit(t.Context(), t, conn)
 	})
-	for deadline := time.Now().Add(time.Minute); min(commits.Load(), rollbacks.Load(), audits.Load()) < transfersPerKill && !t.Failed(); time.Sleep(time.Millisecond) {
+	for _, chore := range chores {
+		repeat(chore)
+	}
+	for deadline := time.Now().Add(time.Minute); (min(commits.Load(), rollbacks.Load(), audits.Load()) < transfersPerKill || !isRipe()) && !t.Failed(); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Errorf("stuck after %d commits and %d rollbacks", commits.Load(), rollbacks.Load())
 		}
