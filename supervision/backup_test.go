@@ -310,6 +310,7 @@ func TestABackupUnderWay(t *testing.T) {
 	c.run("INSERT INTO t VALUES (5, 50)")
 	c.run("DROP TABLE t FORCE")
 	eventually(t, "the later file goes", func() bool { return n.files() == 4 && len(n.WrittenTablets()) == 0 })
+	c.expect("SELECT progress FROM sys.queries WHERE state = 'running' AND query LIKE 'BACKUP%'", "0.5")
 	passes <- struct{}{}
 	passes <- struct{}{}
 	must(t, <-outcome)
