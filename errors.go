@@ -3,6 +3,7 @@ package troupe
 import (
 	"context"
 	"errors"
+	"fmt"
 	"unicode/utf8"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -39,6 +40,14 @@ func canceled(ctx context.Context) error {
 		return errClosed
 	}
 	return sqlerr.New(sqlerr.QueryCanceled, "canceling statement: %w", ctx.Err())
+}
+
+// withHint is for a failed start, whose message is all that gets printed.
+func withHint(err error) error {
+	if hint := sqlerr.From(err).Hint; hint != "" {
+		return fmt.Errorf("%w. %s", err, hint)
+	}
+	return err
 }
 
 // exported turns the engine's error about sql into an *Error.

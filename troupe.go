@@ -51,7 +51,7 @@ func Start(config Config) (*Instance, error) {
 	in.life, in.end = context.WithCancelCause(context.Background())
 	in.close = sync.OnceValue(in.stop)
 	if err := in.start(); err != nil {
-		return nil, errors.Join(err, in.Close())
+		return nil, errors.Join(withHint(err), in.Close())
 	}
 	return in, nil
 }

@@ -103,7 +103,7 @@ func TestAKilledRestoreNeverServesAndCanBeRunAgain(t *testing.T) {
 		p.Stop(os.Kill)
 	}
 	code, stderr := harness.Launch(t, dir).Wait()
-	expectExit(t, 1, "did not finish", code, stderr)
+	expectExit(t, 1, "did not finish. Run the restore again", code, stderr)
 
 	p := harness.Start(t, dir, "--restore", url)
 	harness.Expect(t, harness.Connect(t, p.PG), "SELECT sum(k), count(DISTINCT v) FROM t", "4999950000 100000")
