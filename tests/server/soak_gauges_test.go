@@ -31,8 +31,9 @@ type gauge struct {
 	share, slack float64
 }
 
+// The I/O pool keeps a goroutine for each job that it has ever run at once, up to 32.
 var gauges = [...]gauge{
-	{"heap MB", 0.10, 0}, {"RSS MB", 0.10, 0}, {"goroutines", 0, 4}, {"open files", 0.10, 4}, {"data MB", 0.15, 0}, {"backup MB", 0.15, 0},
+	{"heap MB", 0.10, 0}, {"RSS MB", 0.10, 0}, {"goroutines", 0, 10}, {"open files", 0.10, 4}, {"data MB", 0.15, 0}, {"backup MB", 0.15, 0},
 }
 
 type sample [len(gauges)]float64
