@@ -31,6 +31,7 @@ func TestKafkaJobStartsAtTheEndAndFollowsItsCommands(t *testing.T) {
 	c.awaitShown("Progress", `{"0":"1","1":"2"}`)
 	c.awaitShown("Statistic", `"tombstones":1`)
 	c.await("SELECT kind, label, table_name, state, loaded_rows, lag, error FROM sys.loads", "routine j t running 3 0 NULL")
+	c.await("SELECT user_name, application_name, state, sum(rows) FROM sys.queries WHERE query = 'ROUTINE LOAD j' GROUP BY 1, 2, 3", "troupe routine load j done 3")
 
 	c.run("PAUSE ROUTINE LOAD FOR j")
 	b.produce(0, "4\tskipped", "5\tkept")

@@ -18,6 +18,8 @@ type shownError struct {
 	Table      string       `json:"table,omitzero"`
 	Column     string       `json:"column,omitzero"`
 	Constraint string       `json:"constraint,omitzero"`
+	// Committed has the tags of a script's statements that the error does not undo.
+	Committed []string `json:"committed,omitempty"`
 }
 
 // show takes the text that the error's position refers to.

@@ -15,11 +15,14 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 )
 
-// scrape returns the value of each series, which is named as in the text.
+// scrape returns the value of each series, which is named as in the text. Prometheus's own parser and linter must take that.
 func (s *server) scrape() map[string]float64 {
 	s.t.Helper()
 	a := s.call("GET", "/metrics", nil)
 	s.says(a, http.StatusOK, "# TYPE")
+	for _, problem := range must(promlint.New(strings.NewReader(a.text)).Lint()) {
+		s.t.Error(problem)
+	}
 	values := map[string]float64{}
 	for line := range strings.Lines(a.text) {
 		if at := strings.LastIndexByte(line, ' '); line[0] != '#' {
@@ -29,7 +32,7 @@ func (s *server) scrape() map[string]float64 {
 	return values
 }
 
-func TestMetricsFollowTheConventionsAndAreDocumented(t *testing.T) {
+func TestMetricsNameNobodyAndAreDocumented(t *testing.T) {
 	s := serve(t, "CREATE USER unheard_of; CREATE TABLE unheard_of (k INT); INSERT INTO unheard_of VALUES (1)")
 	a := s.call("GET", "/metrics", nil, "as:")
 	if kind := a.header.Get("Content-Type"); !strings.HasPrefix(kind, "text/plain; version=0.0.4") || strings.Contains(a.text, "unheard_of") {
@@ -37,9 +40,6 @@ func TestMetricsFollowTheConventionsAndAreDocumented(t *testing.T) {
 	}
 	s.says(a, http.StatusOK, "\ngo_goroutines ")
 	s.says(a, http.StatusOK, "\nprocess_cpu_seconds_total ")
-	for _, problem := range must(promlint.New(strings.NewReader(a.text)).Lint()) {
-		t.Error(problem)
-	}
 	page := string(must(os.ReadFile("../../docs/monitoring.md")))
 	for _, match := range regexp.MustCompile(`# TYPE troupe_(\w+)`).FindAllStringSubmatch(a.text, -1) {
 		if !strings.Contains(page, "`"+match[1]+"`") {
@@ -103,7 +103,9 @@ func TestProfiles(t *testing.T) {
 	s.says(get(""), http.StatusOK, "/debug/pprof/heap\n")
 	s.says(get("goroutine?debug=1"), http.StatusOK, "web.(*request).profile")
 	s.says(get("nothing"), http.StatusNotFound, "no such profile")
-	s.says(get("heap?seconds=5"), http.StatusBadRequest, `no parameter "seconds"`)
+	s.says(get("heap?seconds=5"), http.StatusBadRequest, `parameter "seconds" is unknown`)
+	s.says(get("heap?debug=1&debug=2"), http.StatusBadRequest, "given twice")
+	s.says(get("heap?debug=1;gc=1"), http.StatusBadRequest, "cannot be read")
 	for _, path := range []string{"profile?seconds=0", "profile?seconds=601", "profile?seconds=x", "trace?seconds=11"} {
 		s.says(get(path), http.StatusBadRequest, "seconds must be")
 	}
@@ -130,6 +132,9 @@ func TestLoadsShowTheirProgress(t *testing.T) {
 	fmt.Fprint(u, body[:len(body)/2])
 	s.await("SELECT progress BETWEEN 0.3 AND 0.5 FROM sys.loads WHERE state = 'running'", "t")
 	s.expect("SELECT state, progress BETWEEN 0.3 AND 0.5, rows > 0 FROM sys.queries WHERE query = 'PUT "+loadPath+"'", "running t t")
+	if now := s.scrape(); now["troupe_loads_running"] != 1 || now["troupe_queries_running"] != 1 {
+		t.Errorf("%v loads and %v statements are running", now["troupe_loads_running"], now["troupe_queries_running"])
+	}
 	fmt.Fprint(u, body[len(body)/2:])
 	s.succeeds(u.answer())
 	s.expect("SELECT state, progress FROM sys.loads", "finished 1")

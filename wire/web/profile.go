@@ -57,7 +57,7 @@ func (q *request) profile() reply {
 	}
 	options, err := q.wholeNumbers(map[string]bounds{"debug": {0, 2}, "gc": {0, 1}})
 	if err != nil {
-		return textReply(http.StatusBadRequest, err.Error()+"\n")
+		return textReply(http.StatusBadRequest, explain(err)+"\n")
 	}
 	if options["gc"] > 0 {
 		runtime.GC()
@@ -76,7 +76,7 @@ func (q *request) profile() reply {
 func (q *request) record(r recorder) reply {
 	options, err := q.wholeNumbers(map[string]bounds{"seconds": {1, r.mostSeconds}})
 	if err != nil {
-		return textReply(http.StatusBadRequest, err.Error()+"\n")
+		return textReply(http.StatusBadRequest, explain(err)+"\n")
 	}
 	seconds, isGiven := options["seconds"]
 	if !isGiven {
@@ -109,15 +109,16 @@ type bounds struct{ least, most int }
 
 // wholeNumbers returns the URL's parameters, each of which must be a known one.
 func (q *request) wholeNumbers(known map[string]bounds) (map[string]int, error) {
-	given, numbers := q.URL.Query(), map[string]int{}
+	given, err := q.parameters(slices.Collect(maps.Keys(known))...)
+	if err != nil {
+		return nil, err
+	}
+	numbers := map[string]int{}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		within, isKnown := known[name]
-		if !isKnown {
-			return nil, fmt.Errorf("this profile has no parameter %.40q", name)
-		}
+		within := known[name]
 		n, err := strconv.Atoi(given.Get(name))
 		if err != nil || n < within.least || n > within.most {
-			return nil, fmt.Errorf("%s must be a whole number from %d to %d", name, within.least, within.most)
+			return nil, invalid("%s must be a whole number from %d to %d", name, within.least, within.most)
 		}
 		numbers[name] = n
 	}

@@ -28,6 +28,8 @@ type script struct {
 	// unsent is the end of the reply so far.
 	unsent []byte
 	ending ending
+	// committed counts the statements up to the last COMMIT that has succeeded.
+	committed int
 }
 
 // ending is what follows the rows.
@@ -81,12 +83,15 @@ func (s *script) conclude(err error) reply {
 		s.ending.Command = &tags[len(tags)-1]
 	} else {
 		s.ending.Error = show(err, s.sql)
+		s.ending.Error.Committed = tags[:s.committed]
 		whole := s.ending.Error.reply()
 		if whole.status == http.StatusInternalServerError {
 			s.request.server.log.Error("a statement failed", "state", s.ending.Error.Code, "error", s.ending.Error.Message)
 		}
 		if !s.request.streams {
 			return whole
+		} else if s.format == "csv" {
+			s.request.breakOff() // The format has no other way to tell of an error.
 		}
 	}
 	return reply{http.StatusOK, s.layout.contentType(), s.layout.appendEnding(s.unsent, s.ending)}
@@ -173,7 +178,9 @@ func (s *script) execute(statement parse.Statement, arguments []expr.Const, isLa
 	if result.Counted {
 		result.Command += fmt.Sprint(" ", result.Rows)
 	}
-	s.ending.Commands = append(s.ending.Commands, result.Command)
+	if s.ending.Commands = append(s.ending.Commands, result.Command); result.Command == string(parse.Commit) {
+		s.committed = len(s.ending.Commands)
+	}
 	for _, n := range result.Notices {
 		shown := notice{"NOTICE", n.State, n.Message, n.Detail}
 		if n.Warning {

@@ -2,7 +2,6 @@ package web
 
 import (
 	"bytes"
-	"net/http"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -106,13 +105,7 @@ func (l *csvLayout) appendRow(dst []byte, clock types.Clock, batch *vector.Batch
 	return append(dst, "\r\n"...)
 }
 
-// appendEnding breaks the connection for an error, which the format has no other way to tell of.
-func (*csvLayout) appendEnding(dst []byte, e ending) []byte {
-	if e.Error != nil {
-		panic(http.ErrAbortHandler)
-	}
-	return dst
-}
+func (*csvLayout) appendEnding(dst []byte, _ ending) []byte { return dst }
 
 // appendTextCell also quotes the separators of other regions, at which a spreadsheet may start a cell.
 func appendTextCell(dst, text []byte) []byte {

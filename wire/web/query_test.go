@@ -3,11 +3,14 @@ package web_test
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -167,9 +170,34 @@ func TestErrorAfterRows(t *testing.T) {
 		t.Errorf("a CSV file that lacks rows ended with %v", err)
 	}
 
+	inOldHTTP := func(sql string) ([]byte, error) {
+		socket, body := must(net.Dial("tcp", s.addr)), queryOf(sql, `"format":"csv"`)
+		defer socket.Close()
+		fmt.Fprintf(socket, "POST /api/query HTTP/1.0\r\nAuthorization: Basic dHJvdXBlOg==\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
+		return io.ReadAll(socket)
+	}
+	if _, err := inOldHTTP(failsLate); !errors.Is(err, syscall.ECONNRESET) {
+		t.Errorf("in HTTP/1.0, a CSV file that lacks rows ended with %v", err)
+	}
+	if file, err := inOldHTTP("SELECT generate_series(1, 200000)"); err != nil || !strings.HasSuffix(string(file), "\n200000\r\n") {
+		t.Errorf("in HTTP/1.0, a whole CSV file ended after %d bytes with %v", len(file), err)
+	}
+
 	// The commit follows the last row.
 	s.log.fails.Store(true)
 	endsIn(s.ask("INSERT INTO t VALUES (1, 'a'); SELECT generate_series(1, 20000)"), "40003")
+}
+
+func TestErrorTellsWhatWasCommitted(t *testing.T) {
+	s := serve(t, keyedTable)
+	const committed = `"committed":["INSERT 0 1","COMMIT"]}`
+	s.says(s.ask("INSERT INTO t VALUES (1, 'a'); COMMIT; INSERT INTO t VALUES (2, 'b'); SELECT 1 / 0"), 400, committed)
+	s.says(s.ask("INSERT INTO t VALUES (3, 'c'); COMMIT; "+failsLate), 200, committed)
+	s.says(s.ask("INSERT INTO t VALUES (4, 'd'); COMMIT AND NO CHAIN; BEGIN; DELETE FROM t"), 400, committed)
+	if a := s.ask("INSERT INTO t VALUES (5, 'e'); SELECT 1 / 0"); strings.Contains(a.text, "committed") {
+		t.Error(a.text)
+	}
+	s.expect("SELECT string_agg(v, '' ORDER BY v) FROM t", "acd")
 }
 
 func TestQueryAsCSV(t *testing.T) {

@@ -161,6 +161,7 @@ func (q *request) stream(contentType string, part []byte) error {
 		// By the end, an interrupt may have spoilt the connection, and it would be too late to say so.
 		q.setHeaders(contentType).Set("Connection", "close")
 		q.streams = true
+		q.resetOnClose(true)
 	}
 	q.body.allowWrite()
 	_, err := q.response.Write(part)
@@ -173,10 +174,27 @@ func (q *request) stream(contentType string, part []byte) error {
 	return nil
 }
 
+// resetOnClose is for HTTP/1.0, which proxies still speak. It has no chunks, so an orderly close says that the reply is whole.
+func (q *request) resetOnClose(resets bool) {
+	switch socket, isTCP := q.socket.(*net.TCPConn); {
+	case !isTCP || q.ProtoAtLeast(1, 1):
+	case resets:
+		socket.SetLinger(0)
+	default:
+		socket.SetLinger(-1)
+	}
+}
+
+// breakOff ends a reply that streams so that no client takes it for whole. It does not return.
+func (q *request) breakOff() {
+	q.socket.Close() // Otherwise TLS would close in good order.
+	panic(http.ErrAbortHandler)
+}
+
 // send sends a reply, or the rest of one that streams.
 func (q *request) send(r reply) {
 	if q.streams {
-		q.stream(r.contentType, r.content)
+		q.resetOnClose(q.stream(r.contentType, r.content) != nil)
 		return
 	}
 	w, header := q.response, q.setHeaders(r.contentType)
