@@ -184,6 +184,40 @@ func TestCopiesOfADatabaseShareAPlaceThoughTheirFilesHaveTheSameNames(t *testing
 	expectRestored(t, place, "1 10|2 20|3 32")
 }
 
+func TestACopyThatIsBehindLeavesABackupAlone(t *testing.T) {
+	_, c, place := startBackedUp(t)
+	trial := startRestored(t, place)
+	c.run("INSERT INTO t VALUES (3, 30)")
+	c.expectBackup(place, 1, 2)
+	before := glob(t, place, "*")
+	_, err := trial.client().try(backupTo(place))
+	expectError(t, err, sqlerr.ObjectNotInState, "has come only to commit")
+	if after := glob(t, place, "*"); !slices.Equal(after, before) {
+		t.Errorf("the place had %v, and has %v", before, after)
+	}
+	expectRestored(t, place, "1 10|2 20|3 30")
+}
+
+func TestVerifyReplacesWhatHasRotted(t *testing.T) {
+	_, c, place := startBackedUp(t)
+	// Its file takes several steps to read.
+	c.run("CREATE TABLE large DISTRIBUTED BY RANDOM BUCKETS 1 AS SELECT random() AS r FROM generate_series(1, 200000)")
+	c.expectBackup(place, 1, 2)
+	verify := func(copied, reused string) {
+		t.Helper()
+		if row := strings.Fields(c.run(backupTo(place) + " VERIFY")); row[1] != copied || row[3] != reused {
+			t.Fatalf("got %v, want %s files copied and %s reused", row, copied, reused)
+		}
+	}
+	verify("0", "3")
+	segments := glob(t, place, "troupe-*.seg")
+	flipBit(t, segments[2])
+	expectError(t, restore(place, t.TempDir()), sqlerr.DataCorrupted, segments[2])
+	must(t, os.Remove(segments[0]))
+	verify("2", "1")
+	expectRestored(t, place, "1 10|2 20")
+}
+
 func TestAnotherDatabaseLeavesABackupAlone(t *testing.T) {
 	_, _, place := startBackedUp(t)
 	before := fingerprint(t, place)

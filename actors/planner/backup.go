@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/troupe-db/troupe/internal/host"
@@ -25,6 +26,7 @@ func (s *statement) backUp(b *bind.Backup) {
 	// A backup holds the files that it needs. The snapshot would also keep all that are written and merged away meanwhile.
 	s.releaseSnapshot()
 	s.backup = s.env.Backups.Start(b.URL, s.self.Now)
+	s.backup.Verifies = b.Verify
 	s.stepBackup()
 }
 
@@ -50,6 +52,9 @@ func (s *statement) reportBackup() {
 	for i, figure := range []int64{int64(report.Commit), report.FilesCopied, report.BytesCopied, report.FilesReused, report.BytesReused, report.MetadataBytes} {
 		row.Columns = append(row.Columns, vector.New(columns[i].Type))
 		row.Columns[i].Append(types.IntValue(figure))
+	}
+	if report.FilesReplaced > 0 {
+		s.warn(sqlerr.Warning, fmt.Sprintf("the earlier backup had missing or damaged files, which were copied again: files=%d", report.FilesReplaced))
 	}
 	if report.Untidy != nil {
 		s.warn(sqlerr.Warning, "the backup is whole, but files that it does not need are left: "+report.Untidy.Error())

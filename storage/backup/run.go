@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -21,7 +22,7 @@ type Env struct {
 }
 
 // MemoryBytes is about what a Run takes, beside its lists of files and one tablet's metadata.
-const MemoryBytes = 2 * chunkBytes
+const MemoryBytes = 2*chunkBytes + blob.SumStepBytes
 
 // Report is what a backup has done so far. Its files are segments.
 type Report struct {
@@ -29,6 +30,8 @@ type Report struct {
 	FilesCopied, BytesCopied int64
 	FilesReused, BytesReused int64
 	MetadataBytes            int64
+	// FilesReplaced are those of the copied that an earlier backup lists, but that were missing or damaged.
+	FilesReplaced int64
 	// Untidy is why earlier backups' files could not all be removed, if they could not. It does this one no harm.
 	Untidy error
 }
@@ -36,6 +39,8 @@ type Report struct {
 // Run is one backup. It works in steps, which wait for disks. One goroutine at a time may use it.
 type Run struct {
 	Report
+	// Verifies, if set before the first step, has it reuse a file by its checksum and not only by its size.
+	Verifies bool
 
 	env *Env
 	url string
@@ -96,9 +101,7 @@ func (r *Run) enter() error {
 	}
 	for _, earlier := range found.backups {
 		if earlier.Database != r.env.Meta.Identity() {
-			return sqlerr.New(sqlerr.ObjectNotInState, "%q holds the backup of another data folder", place.Path("")).
-				WithDetail("That backup was taken at %s.", earlier.Time.Format(time.RFC3339)).
-				WithHint("Choose another folder, or remove the files troupe-* from this one if that backup is not needed.")
+			return r.refuse(earlier, "the backup of another data folder")
 		}
 	}
 	for _, earlier := range slices.Backward(found.backups) {
@@ -108,6 +111,13 @@ func (r *Run) enter() error {
 	}
 	r.generation, r.kept, r.next = found.newest+1, found.backups, r.takeImage
 	return tidy(place, r.kept...)
+}
+
+// refuse keeps a backup whose rows this one would lack.
+func (r *Run) refuse(earlier *manifest, what string) error {
+	return sqlerr.New(sqlerr.ObjectNotInState, "%q holds %s", r.place.Path(""), what).
+		WithDetail("That backup was taken at %s.", earlier.Time.Format(time.RFC3339)).
+		WithHint("Choose another folder, or remove the files troupe-* from this one if that backup is not needed.")
 }
 
 // create gives way, as the place may be on the data folder's disk.
@@ -122,6 +132,12 @@ func (r *Run) create(ending string) (name string, err error) {
 func (r *Run) takeImage() (err error) {
 	r.image, r.next = r.env.Meta.Image(), r.copyImage
 	r.Commit = r.image.Commit
+	for _, earlier := range r.kept {
+		// A restored or copied data folder has its original's identity.
+		if earlier.Commit > r.Commit {
+			return r.refuse(earlier, fmt.Sprintf("a backup of commit %d, and this data folder has come only to commit %d", earlier.Commit, r.Commit))
+		}
+	}
 	r.manifest = manifest{Format: meta.Format, Database: r.env.Meta.Identity(), Commit: r.Commit, Time: r.now().UTC()}
 	r.manifest.Metadata.Name, err = r.create(metadataEnding)
 	return err
@@ -149,22 +165,50 @@ func (r *Run) copyImage() error {
 	return r.out.Sync()
 }
 
-// takeSegment reuses a segment, or starts its copy. One that has gone from the place is copied under a new name.
-func (r *Run) takeSegment() (err error) {
+// takeSegment reuses a segment, or starts its check or its copy.
+func (r *Run) takeSegment() error {
 	if len(r.todo) == 0 {
 		return r.conclude()
 	}
 	segment := r.todo[0]
 	f := file{r.reusable[segment], segment.Bytes, segment.Checksum}
-	if f.Name != "" {
-		if err := checkPresent(r.place, f); err == nil {
-			r.FilesReused, r.BytesReused = r.FilesReused+1, r.BytesReused+f.Bytes
-			r.list(f)
-			return nil
-		} else if !sqlerr.Is(err, sqlerr.DataCorrupted) {
-			return err
-		}
+	if f.Name == "" {
+		return r.beginCopy(f)
 	}
+	if r.Verifies {
+		summer := blob.NewSummer(r.place, f.Name, f.Bytes)
+		r.next = func() error { return r.verify(f, summer) }
+		return r.next()
+	}
+	err := checkPresent(r.place, f)
+	if err != nil && !sqlerr.Is(err, sqlerr.DataCorrupted) {
+		return err
+	}
+	return r.reuseIf(err == nil, f)
+}
+
+// verify takes a file that cannot be read for a damaged one, as that is how a bad sector shows.
+func (r *Run) verify(f file, summer *blob.Summer) error {
+	done, err := summer.Step()
+	if err == nil && !done {
+		return nil
+	}
+	return r.reuseIf(err == nil && summer.Bytes == f.Bytes && summer.Sum() == f.Checksum, f)
+}
+
+// reuseIf lists an earlier backup's file, or else copies it under a new name.
+func (r *Run) reuseIf(isSound bool, f file) error {
+	if !isSound {
+		r.FilesReplaced++
+		return r.beginCopy(f)
+	}
+	r.FilesReused, r.BytesReused = r.FilesReused+1, r.BytesReused+f.Bytes
+	r.list(f)
+	return nil
+}
+
+func (r *Run) beginCopy(f file) (err error) {
+	segment := r.todo[0]
 	if f.Name, err = r.create("-" + segment.ID.String()); err != nil {
 		return err
 	}

@@ -24,30 +24,35 @@ type Summer struct {
 	// Bytes have been read so far.
 	Bytes int64
 
-	store  *Store
-	id     ID
+	fs     FS
+	name   string
 	buffer []byte
 	hash   xxh3.Hasher
 }
 
 // NewSummer starts on a file that should be of that size. It does no I/O.
 func (s *Store) NewSummer(id ID, sizeBytes int64) *Summer {
+	return NewSummer(s.fs, id.String(), sizeBytes)
+}
+
+// NewSummer starts on a file that belongs to no Store.
+func NewSummer(in FS, name string, sizeBytes int64) *Summer {
 	size := min(sizeBytes/sectorBytes*sectorBytes+sectorBytes, SumStepBytes)
 	buffer := make([]byte, size+sectorBytes)
-	return &Summer{store: s, id: id, buffer: buffer[-uintptr(unsafe.Pointer(&buffer[0]))%sectorBytes:][:size]}
+	return &Summer{fs: in, name: name, buffer: buffer[-uintptr(unsafe.Pointer(&buffer[0]))%sectorBytes:][:size]}
 }
 
 // Step waits for the disk. A file that is missing gives fs.ErrNotExist.
 func (s *Summer) Step() (done bool, err error) {
 	// A handle that the store keeps would go on reading a file that has been removed or replaced.
-	file, err := s.store.fs.Open(s.id.String())
+	file, err := s.fs.Open(s.name)
 	if err != nil {
-		return false, disk.Fault(err, "open file", s.store.Path(s.id))
+		return false, disk.Fault(err, "open file", s.fs.Path(s.name))
 	}
 	defer file.Close()
 	n, err := readDirect(file, s.buffer, s.Bytes)
 	if err != nil && !errors.Is(err, io.EOF) {
-		return false, disk.Fault(err, "read file", s.store.Path(s.id))
+		return false, disk.Fault(err, "read file", s.fs.Path(s.name))
 	}
 	s.Bytes += int64(n)
 	_, _ = s.hash.Write(s.buffer[:n])

@@ -6,7 +6,11 @@ import (
 )
 
 // Backup copies all databases to the place at a URL, and returns one row of BackupColumns.
-type Backup struct{ URL string }
+type Backup struct {
+	URL string
+	// Verify has it read the files that it would reuse.
+	Verify bool
+}
 
 func (*Backup) statement() {}
 
@@ -19,5 +23,5 @@ func BackupColumns() (columns []Column) {
 }
 
 func (b *binder) bindBackup(s *parse.Backup) (*Backup, error) {
-	return &Backup{s.URL}, b.requireSuperuser("run BACKUP")
+	return &Backup{s.URL, s.Verify}, b.requireSuperuser("run BACKUP")
 }

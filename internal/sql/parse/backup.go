@@ -3,7 +3,8 @@ package parse
 // Backup is BACKUP TO, which copies all databases to the place at a URL.
 type Backup struct {
 	Pos
-	URL string
+	URL    string
+	Verify bool
 }
 
 func (*Backup) statement() {}
@@ -11,5 +12,5 @@ func (*Backup) statement() {}
 func (p *parser) backup(at Pos) *Backup {
 	p.refuseAfter("BACKUP ", "snapshot", "global snapshot", "database", "table")
 	p.expect("to")
-	return &Backup{Pos: at, URL: p.stringLiteral().Text}
+	return &Backup{Pos: at, URL: p.stringLiteral().Text, Verify: p.accept("verify")}
 }
