@@ -224,6 +224,21 @@ func TestWaysOutOfALostFile(t *testing.T) {
 		c.expectProblems()
 		c.expect(all, "1 1|2 2|3 2|11 1")
 	})
+	t.Run("skipping", func(t *testing.T) {
+		c, path, _ := lose(t)
+		const byKey = "SELECT k FROM t WHERE k = 2"
+		c.run("SET skip_files = '" + path + "'")
+		c.expect(byKey, "")
+		c.run("EXPLAIN ANALYZE " + all)
+		c.run("CREATE TABLE saved AS TABLE t")
+		c.expect("SELECT count(*) FROM saved", "2")
+		// It would answer other connections' queries without the file's rows.
+		_, err := c.try("CREATE MATERIALIZED VIEW m AS SELECT sum(v) FROM t WITH DATA")
+		expectState(t, err, sqlerr.DataCorrupted)
+		c.run("RESET skip_files")
+		_, err = c.try(byKey)
+		expectState(t, err, sqlerr.DataCorrupted)
+	})
 	t.Run("rollup", func(t *testing.T) {
 		const add = "ALTER TABLE t ADD ROLLUP r (v, k)"
 		c, _, _ := lose(t, add)

@@ -11,7 +11,10 @@ import (
 )
 
 // mayLookUp reports whether the statement could still run again, should a lookup give up.
-func (s *statement) mayLookUp() bool { return !s.scans && s.rerun != nil }
+// Only a scan goes by skip_files.
+func (s *statement) mayLookUp() bool {
+	return !s.scans && s.rerun != nil && s.settings.SkippedFiles() == nil
+}
 
 // get runs a lookup. The client hears nothing before the end.
 func (s *statement) get(b *bind.Lookup) {
