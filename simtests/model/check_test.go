@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -34,6 +35,17 @@ func TestCheck(t *testing.T) {
 	loadBoth := func(begin int64, rows ...Row) *Call {
 		return &Call{Name: "load", Op: Load{Rows: rows}, Begin: begin, Committed: 8, End: 9, Result: Success(2, nil)}
 	}
+	duplicate := func() *Call {
+		return &Call{Name: "read", Op: Read{Everything}, Begin: 9, End: 10, Result: DuplicateKey}
+	}
+	// restarted has a block fail before its commit, on a table with a primary key.
+	restarted := func(calls []*Call) []*Call {
+		calls[0].In.MayLoseLocks = true
+		for _, call := range calls {
+			call.Table = 1
+		}
+		return calls[:len(calls)-1]
+	}
 	conflict := func() *Call {
 		return &Call{Name: "update", Op: Change{Where: Everything}, Begin: 9, End: 10, Result: NotSerializable}
 	}
@@ -63,18 +75,20 @@ func TestCheck(t *testing.T) {
 		"but not one that came before":        {[]*Call{ddl(2, Retype{Narrow: true}), loadBoth(4, wide, row(1, 1))}, "only the model has:  error 22003"},
 		"and a stored row never does":         {[]*Call{ddl(2, Retype{Narrow: true}), loadBoth(1, row(1, 1), wide)}, "error 22003"},
 
-		"a transaction reads its own write": {block(false, first(), read(3, 4, row(1, 1))), ""},
-		"and must":                          {block(false, first(), read(3, 4)), "explains read"},
-		"but others do not":                 {append(block(false, first(), read(5, 6, row(1, 1))), read(3, 4, row(1, 1))), "explains read"},
-		"it sees what others commit":        {append(block(false, read(1, 2), read(5, 6, row(1, 1))), load(3, 4, one, row(1, 1))), ""},
-		"unless it is repeatable":           {append(block(true, read(1, 2), read(5, 6, row(1, 1))), load(3, 4, one, row(1, 1))), "explains read"},
-		"no write comes before its commit":  {append(block(false, bump(), read(11, 12, row(1, 2))), first(), load(9, 10, one, row(1, 5))), "another write has come between"},
-		"NOT NULL is proved on the newest":  {append(block(true, read(3, 4, row(1, 1)), ddl(7, SetNotNull{true})), first(), &Call{Op: Change{Where: Everything, Deletes: true}, Begin: 5, End: 6, Result: one}), ""},
-		"which must have no NULL":           {append(block(true, read(3, 4, row(1, 1)), ddl(7, SetNotNull{true})), first()), "error 23502"},
-		"a conflict needs another's write":  {block(true, read(1, 2), conflict()), "explains update"},
-		"and may then come":                 {append(block(true, read(1, 2), conflict()), load(3, 4, one, row(1, 1))), ""},
+		"a transaction reads its own write":  {block(false, first(), read(3, 4, row(1, 1))), ""},
+		"and must":                           {block(false, first(), read(3, 4)), "explains read"},
+		"but others do not":                  {append(block(false, first(), read(5, 6, row(1, 1))), read(3, 4, row(1, 1))), "explains read"},
+		"it sees what others commit":         {append(block(false, read(1, 2), read(5, 6, row(1, 1))), load(3, 4, one, row(1, 1))), ""},
+		"unless it is repeatable":            {append(block(true, read(1, 2), read(5, 6, row(1, 1))), load(3, 4, one, row(1, 1))), "explains read"},
+		"no write comes before its commit":   {append(block(false, bump(), read(11, 12, row(1, 2))), first(), load(9, 10, one, row(1, 5))), "another write has come between"},
+		"NOT NULL is proved on the newest":   {append(block(true, read(3, 4, row(1, 1)), ddl(7, SetNotNull{true})), first(), &Call{Op: Change{Where: Everything, Deletes: true}, Begin: 5, End: 6, Result: one}), ""},
+		"which must have no NULL":            {append(block(true, read(3, 4, row(1, 1)), ddl(7, SetNotNull{true})), first()), "error 23502"},
+		"a taken key may fail any statement": {restarted(slices.Insert(block(false, first(), duplicate()), 1, load(3, 4, one, row(1, 5)))), ""},
+		"if it is taken":                     {restarted(block(false, first(), duplicate())), "only the engine has: error 23505"},
+		"a conflict needs another's write":   {block(true, read(1, 2), conflict()), "explains update"},
+		"and may then come":                  {append(block(true, read(1, 2), conflict()), load(3, 4, one, row(1, 1))), ""},
 	} {
-		if err := Check([]Schema{{Keying: Replaces}}, c.calls); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+		if err := Check([]Schema{{Keying: Replaces}, {Keying: Refuses}}, c.calls); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
 		}
 	}

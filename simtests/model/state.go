@@ -74,7 +74,7 @@ func (s state) follow(m moment) (next []state) {
 		delete(s.open, m.In)
 		maps.DeleteFunc(s.drafts, func(call *Call, _ draft) bool { return call.In == m.In })
 		return []state{s}
-	case m.In != nil && s.open[m.In].excuses(m.Call):
+	case m.In != nil && (s.open[m.In].excuses(m.Call) || s.findsKeyTaken(m.Call)):
 		return []state{s}
 	}
 	if _, hasPicked := s.drafts[m.Call]; m.looksFirst() && !hasPicked {
@@ -98,6 +98,16 @@ func (s state) follow(m moment) (next []state) {
 		}
 	}
 	return next
+}
+
+// findsKeyTaken reports whether a call has failed as its commit would, for an earlier insert's key that another
+// took once a restart had lost the claim. Inserts are batched, so that shows at whichever statement ends the batch.
+func (s state) findsKeyTaken(call *Call) bool {
+	if !call.In.MayLoseLocks || call.Result != DuplicateKey || call.Op == (Commit{}) {
+		return false
+	}
+	_, result := s.commit(call)
+	return result == DuplicateKey
 }
 
 // mayHeedNewest reports whether a call may go by the newest rows and names, whatever its snapshot.
