@@ -258,4 +258,9 @@ func TestWaysOutOfALostFile(t *testing.T) {
 		c.run("ADMIN CHECK TABLE m")
 		c.expect("TABLE m", "6")
 	})
+	t.Run("skipping a view's file", func(t *testing.T) {
+		c, path, _ := lose(t, "CREATE MATERIALIZED VIEW m AS SELECT sum(v) FROM t WITH DATA")
+		c.run("SET skip_files = '" + path + "'")
+		c.expect("SELECT sum(v) FROM t", "6")
+	})
 }

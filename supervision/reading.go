@@ -24,6 +24,8 @@ type Reading struct {
 	RunningQueries, Actors, WrittenTablets int64
 	CompactionsDone, CompactionsFailed     int64
 	CacheHits, CacheMisses, ReadBytes      int64
+	// LogFailing is 1 or 0.
+	LogFailing int64
 }
 
 // Read takes a Reading. It sends no message, and its time does not grow with the tables or the tablets.
@@ -48,6 +50,9 @@ func (n *Node) Read() *Reading {
 	r.MemoryBytes, r.MemoryLimitBytes, r.CacheBytes, r.ReadBytes = n.budget.Used(), n.budget.Limit(), pages.CacheBytes, pages.BytesRead
 	r.CacheHits, r.CacheMisses = n.segments.CacheUse()
 	r.WrittenTablets, r.DiskBytes = n.meta.Totals()
+	if n.meta.IsFailing() {
+		r.LogFailing = 1
+	}
 	var err error
 	if r.DiskFreeBytes, err = n.freeBytes(); err != nil {
 		r.DiskFreeBytes = -1

@@ -47,6 +47,7 @@ type Store struct {
 	state     state
 	unapplied map[catalog.TabletID][]operation
 
+	isFailing      atomic.Bool
 	unappliedBytes atomic.Int64
 	reclaimable    atomic.Uint64
 	writer         atomic.Pointer[Writer]
@@ -68,6 +69,9 @@ func Open(log Log, kv KV, logBytes int64) (*Store, error) {
 // Epoch counts the times that the store was opened. On a full disk the count becomes
 // durable only with this epoch's first record, so an epoch that logged nothing may recur.
 func (s *Store) Epoch() uint64 { return s.epoch }
+
+// IsFailing reports whether the last record could not be logged, as on a disk that is full or broken.
+func (s *Store) IsFailing() bool { return s.isFailing.Load() }
 
 // Identify gives a new store a random number for its identity, which is durable with the next record.
 func (s *Store) Identify(random func() uint64) {

@@ -116,7 +116,11 @@ func TestFailedWrite(t *testing.T) {
 	l := s.log.(*fileLog)
 	check(l.active.Close())
 	l.active.File = must(os.Open(l.active.Name()))
+	wasFailing := s.IsFailing()
 	wantError(t, w.Append(insert(2, []byte("x"))), sqlerr.CompletionUnknown, dir)
+	if wasFailing || !s.IsFailing() {
+		t.Errorf("IsFailing was %v before the write, and is %v after it", wasFailing, s.IsFailing())
+	}
 	w, _ = takeover(s)
 	wantError(t, w.Append(insert(2, []byte("x"))), sqlerr.CompletionUnknown, dir)
 	wantError(t, w.Append(dropSomeTablet(2)), sqlerr.IOError, dir)

@@ -120,10 +120,11 @@ func (w *Writer) Append(commits []Commit) error {
 }
 
 // logBatch makes the batch durable and then visible. If install is given, it runs at that same instant.
-func (s *Store) logBatch(urgent bool, install func()) error {
+func (s *Store) logBatch(urgent bool, install func()) (err error) {
 	if s.batch.err != nil {
 		return s.batch.err
 	}
+	defer func() { s.isFailing.Store(err != nil) }()
 	if s.unappliedBytes.Load() >= 4*s.logBytes {
 		if err := s.Checkpoint(); err != nil && !urgent {
 			return err
@@ -142,7 +143,7 @@ func (s *Store) logBatch(urgent bool, install func()) error {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	_, err := decodeRecord(record, func(op operation) {
+	_, err = decodeRecord(record, func(op operation) {
 		s.keep(op)
 		s.state.apply(op)
 	})

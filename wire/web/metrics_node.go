@@ -29,6 +29,7 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	m.counter("rows_written_total", "Rows that successful statements have inserted, updated or deleted.", r.RowsWritten, nil)
 	m.counter("commits_total", "Transactions that have changed something and committed.", r.Commits, nil)
 	m.histogram("commit_sync_duration_seconds", "Time to write and sync a record of the log, which commits may share.", &r.Syncs, nil)
+	m.gauge("commit_log_failing", "1 if the last write to the log failed or was refused, as on a full or broken disk.", r.LogFailing, nil)
 
 	const loads = "COPY FROM statements and Stream Loads that have ended."
 	m.counter("loads_total", loads, r.Loads.Succeeded, prometheus.Labels{"outcome": "done"})

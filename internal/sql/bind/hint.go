@@ -46,7 +46,8 @@ func hintsOf(s parse.Statement) []parse.Hint {
 }
 
 func (b *binder) takeHints(s parse.Statement) error {
-	b.hints.Off = !b.env.Settings.RewritesToViews() || !b.env.Settings.Optimizes()
+	// A rollup without one of its files would lack rows that the table has.
+	b.hints.Off = !b.env.Settings.RewritesToViews() || !b.env.Settings.Optimizes() || b.env.Settings.SkippedFiles() != nil
 	if b.params.describing {
 		return nil
 	}

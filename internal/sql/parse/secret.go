@@ -1,10 +1,14 @@
 package parse
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
+
+// urlPassword matches what follows the scheme of a URL that has one.
+var urlPassword = regexp.MustCompile(`^://[^\s'/:@]{0,128}:[^\s'@]{1,256}@`)
 
 // BeforePassword returns the start of a text, and whether the rest must be kept from errors, logs and other users.
 // It goes by words alone, since a mistyped statement holds its password too.
@@ -26,7 +30,8 @@ func BeforePassword(sql string) (harmless string, isCut bool) {
 			isAnyOf(previous, "identified") && isAnyOf(word, "by"),
 			words == 1 && isAnyOf(previous, "set") && isAnyOf(word, "password"),
 			(isJob || isAnyOf(previous, "property")) && isAnyOf(word, "sasl", "ssl", "password"),
-			isAnyOf(word, "password") && l.atSecret():
+			isAnyOf(word, "password") && l.atSecret(),
+			l.hasPrefix("://") && urlPassword.MatchString(sql[l.offset:]):
 			return harmless, true
 		}
 		isJob = isJob || isAnyOf(previous, "routine") && isAnyOf(word, "load")
