@@ -18,7 +18,7 @@ export function storageScreen(app) {
   /** What the lanes were drawn for. */
   let drawn = ''
 
-  const picker = h('select', { onchange: () => location.assign(picker.value) })
+  const picker = h('select', { onchange: pick })
   const order = menu(Object.keys(orders).map((name) => [name, name]), { 'aria-label': 'Order of tablets', onchange: () => turn(0) })
   const compactButton = button('Compact now', compact, { title: 'Merge each tablet into one rowset, without its marked rows' })
   const controls = h('div', { class: 'controls' }, inlineField('Table', picker), compactButton)
@@ -33,6 +33,12 @@ export function storageScreen(app) {
       h('header', {}, h('div', {}, h('h2', {}, 'Tablets'), h('p', { class: 'muted' }, 'Each block is a rowset, as wide as its rows and named by its versions. New ones arrive on the right.')), order),
       lanes.element, legend(), pages.element),
     panel('Latest compactions', merges))
+
+  function pick() {
+    history.replaceState(null, '', picker.value)
+    table = tableAt(picker.value.split('/')[1])
+    app.refresh()
+  }
 
   /** @param {number} wanted */
   function turn(wanted) {
