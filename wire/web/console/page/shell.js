@@ -112,7 +112,7 @@ export function showShell(connection) {
     patch(nav, [...screens.keys()].map((name) => h('a', { href: `#${name.toLowerCase()}`, 'aria-current': name === title && 'page' }, name)))
     for (const other of screens.values()) other.element.hidden = other !== screen
     hideTip()
-    screen.open?.(argument ?? '')
+    current.open?.(argument ?? '')
     poller.now()
   }
 

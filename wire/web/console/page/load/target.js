@@ -30,7 +30,7 @@ export async function targetChooser(connection, file, inference) {
     'A new table': schemas.length > 0 ? newTable(freeName(file, relations), schemas, inference) : refusal('Your role may not create a table in this database.'),
     'An existing table': tables.length > 0 ? existingTable(connection, tables, inference) : refusal('There is no table here that your role may insert into.'),
   }
-  /** @type {keyof choosers} */
+  /** @type {keyof typeof choosers} */
   let picked = schemas.length > 0 || tables.length === 0 ? 'A new table' : 'An existing table'
   const body = h('div', {}, choosers[picked].element)
   const kinds = switcher('Load into', ['A new table', 'An existing table'], picked, (kind) => {

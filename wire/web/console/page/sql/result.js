@@ -128,7 +128,7 @@ export class Result {
 
 const cutShort = () => new Unreachable('The result was cut short. The server has stopped, or gave up after waiting ten minutes for it to be read.')
 
-/** Yields the whole lines of each piece of a body. @param {Response} response */
+/** Yields the whole lines of each piece of a body. @param {Response} response @returns {AsyncGenerator<string[], void, void>} */
 async function* linesOf(response) {
   if (!response.body) return
   const reader = response.body.getReader()
