@@ -11,10 +11,6 @@ import (
 	"github.com/troupe-db/troupe/supervision"
 )
 
-func (q *request) index() reply {
-	return textReply(http.StatusOK, "This is Troupe. Load rows with PUT /api/{database}/{table}/_stream_load.\n")
-}
-
 func (q *request) healthz() reply { return textReply(http.StatusOK, "ok\n") }
 
 func (q *request) health() reply {

@@ -92,8 +92,9 @@ func (a Admission) Serve(l net.Listener, node *supervision.Node, log *slog.Logge
 
 func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
+	routeConsole(mux)
 	for pattern, answer := range map[string]func(*request) reply{
-		"GET /{$}":                               (*request).index,
+		"GET /console/login":                     (*request).consoleLogin,
 		"GET /healthz":                           (*request).healthz,
 		"GET /metrics":                           metricsOf(s.node),
 		"GET /debug/pprof/{$}":                   forSuperusers((*request).profiles),
