@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { inTab, origin, sql, until } from './browser.js'
 
 const upsert = (from, to) => `INSERT INTO positions SELECT n, random() FROM generate_series(${from}, ${to}) n`
-const firstLane = '.lane:first-child .rowset:not(.gone, .hollow)'
+const firstLane = '.lane:first-child .rowset:not(.gone)'
 
 inTab('versions arrive, rows are marked and rowsets merge', async (tab, page) => {
   await page.goto(`${origin}/#storage/schema=public&table=positions`)
@@ -34,7 +34,7 @@ inTab('versions arrive, rows are marked and rowsets merge', async (tab, page) =>
   await tab.shoot('storage-many-rowsets')
 
   await sql('CREATE DATABASE wide')
-  await sql('CREATE TABLE t (k int PRIMARY KEY) DISTRIBUTED BY HASH(k) BUCKETS 3000; INSERT INTO t VALUES (1)', { database: 'wide' })
+  await sql('CREATE TABLE t (k int) UNIQUE KEY(k) DISTRIBUTED BY HASH(k) BUCKETS 3000; INSERT INTO t VALUES (1)', { database: 'wide' })
   await page.getByLabel('Database').focus()
   await page.getByLabel('Database').selectOption('wide')
   await tab.says('.pager span', 'Tablets 1–12 of 3,000')
@@ -56,13 +56,13 @@ inTab('activity is listed, and another’s statement is cancelled', async (tab, 
   await tab.says('[aria-label="Running now"] .statement', 'SELECT pg_sleep(3600), count(*) FROM orders')
   await tab.says('[aria-label="Loads"] tbody', /hashesStream Loadtroupefinished20,000/)
   await tab.says('[aria-label="Compactions"] tbody', /^positions\d+full0–5done/)
-  await tab.has('[aria-label="Recent statements"] tbody tr', 20)
+  await tab.has('[aria-label="Recent statements"] tbody tr', 15)
   await tab.shoot('activity')
   await tab.click('Cancel')
   await slow
   await tab.says('[aria-label="Running now"] .empty', 'No statement is running.')
   await tab.click('Failed')
-  await tab.says('[aria-label="Recent statements"] .reason', /^[^|]*exists/)
+  await tab.says('[aria-label="Recent statements"] .reason', /division by zero/)
 
   await tab.go('Metrics')
   await tab.says('.figure', /^Memory[\d.]+ [KM]iB.* of 1 GiB\|Disk/)

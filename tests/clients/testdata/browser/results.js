@@ -65,7 +65,7 @@ inTab('a download has the whole result, and runs nothing again', async (tab) => 
   assert.equal((await tab.download()).split('\r\n').length, 110_002)
   assert.equal(await sql('SELECT count(*) FROM fresh WHERE k = 2'), '1')
 
-  await tab.run('SELECT 1 / (50000 - n) FROM generate_series(1, 50000) AS n')
+  await tab.run("SELECT 1 / (20000 - n), repeat('x', 1000) FROM generate_series(1, 20000) AS n", /^More rows are waiting/)
   await tab.click('Download CSV')
   await tab.says('.problem', /division by zero/)
   assert.equal(await tab.button('Download CSV').getAttribute('aria-disabled'), 'true')

@@ -27,7 +27,7 @@ inTab('a role has only its privileges, and its own history', async (tab, page) =
   await tab.says('.problem', /permission denied/)
   await tab.go('Activity')
   await tab.says('[aria-label="Recent statements"] td:nth-child(2)', /^reader(\|reader)*$/)
-  await tab.says('[aria-label="Loads"] .empty', /No load/)
+  await tab.says('[aria-label="Loads"] .empty', /No recent load/)
   await tab.go('Actors')
   await tab.says('.figure', /only a superuser sees tablets/)
   await tab.go('Load')

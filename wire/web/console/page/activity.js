@@ -47,7 +47,7 @@ const loadFields = [
   ['Table', (l) => tableLink(l.schema_name, l.table_name)],
   ['Kind', (l) => `${loadKinds.get(l.kind) ?? l.kind}${l.kind === 'routine' ? ` job ${l.label}` : ''}`],
   ['User', (l) => l.user_name],
-  ['State', (l) => [stateOf(l.state.toLowerCase(), l.progress, l.error), l.lag !== null && h('small', {}, ` ${counted(l.lag, 'record')} behind`)].flat(), 'wide'],
+  ['State', (l) => [stateOf(l.state.toLowerCase(), l.progress, l.error), l.lag !== null && h('small', {}, ` ${counted(l.lag, 'record')} behind`)].flat()],
   ['Rows', (l) => count(l.loaded_rows ?? 0), 'number'],
   ['Input', (l) => bytes(l.bytes ?? 0), 'number'],
   ['Started', (l) => moment(l.started_ms), 'number'],
@@ -58,7 +58,7 @@ const loadFields = [
 const buildFields = [
   ['Table', (b) => `${b.database_name}.${b.schema_name}.${b.table_name}`],
   ['Kind', (b) => `${b.kind} ${b.index_name}`],
-  ['State', (b) => stateOf('running', b.tablets > 0 ? b.converted_tablets / b.tablets : null, null), 'wide'],
+  ['State', (b) => stateOf('running', b.tablets > 0 ? b.converted_tablets / b.tablets : null, null)],
   ['Rows', (b) => count(b.converted_rows), 'number'],
 ]
 
@@ -89,20 +89,20 @@ export function activityScreen(app) {
   }
 
   async function drawRecent() {
-    const queries = await readQueries(`${recentOrders[order]} LIMIT 20`)
-    return queries.length > 0 ? listing(queryFields, queries, (q) => q.id) : empty('None of late.')
+    const queries = await readQueries(`${recentOrders[order]} LIMIT 15`)
+    return queries.length > 0 ? listing(queryFields, queries, (q) => q.id) : empty('None recently.')
   }
 
   async function drawLoads() {
     /** @type {Load[]} */
     const rows = await app.connection.rows(`
       SELECT *, ${startedMs} FROM sys.loads ORDER BY kind <> 'routine' AND state <> 'running', started DESC, id LIMIT 10`)
-    return rows.length > 0 ? listing(loadFields, rows, (l) => `${l.kind} ${l.id}`) : empty('No load of late in this database.')
+    return rows.length > 0 ? listing(loadFields, rows, (l) => `${l.kind} ${l.id}`) : empty('No recent load in this database.')
   }
 
   async function drawCompactions() {
     const rows = await readCompactions(app.connection)
-    return rows.length > 0 ? compactionListing(rows, true) : empty('No compaction of late in this database.')
+    return rows.length > 0 ? compactionListing(rows, true) : empty('No recent compaction in this database.')
   }
 
   async function drawBuilds() {

@@ -5,7 +5,7 @@ import { h, patch } from './lib/dom.js'
 import { Poller } from './lib/poller.js'
 import { tabStore } from './lib/store.js'
 import { hideTip } from './lib/tooltip.js'
-import { button, setOptions } from './lib/widgets.js'
+import { button, inlineField, setOptions } from './lib/widgets.js'
 import { acceptDrops } from './load/drop.js'
 import { loadScreen } from './load/screen.js'
 import { metricsScreen } from './metrics.js'
@@ -122,8 +122,8 @@ export function showShell(connection) {
       h('span', { class: 'brand' }, h('img', { src: 'console/icon.svg', alt: '' }), h('span', {}, 'Troupe')),
       nav,
       h('div', { class: 'account' },
-        h('label', { class: 'inline' }, h('span', {}, 'Database'), databases),
-        h('span', { class: 'user', title: 'Signed in as' }, connection.user),
+        inlineField('Database', databases),
+        h('span', { class: 'inline' }, h('span', {}, 'User'), h('b', { class: 'user' }, connection.user)),
         button('Sign out', signOut, { class: 'quiet' }))),
     banner, main)
   connection.onHealth = showHealth

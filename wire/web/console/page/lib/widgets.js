@@ -59,7 +59,8 @@ export function progress(label, share) {
 
 /** Shows how far a piece of work has come, or how it ended. @param {string} state @param {number | null} share @param {string | null} error */
 export function stateOf(state, share, error) {
-  if (state === 'running') return progress('Progress', share)
+  // The share counts what has been read, after which there may be a sort or a commit.
+  if (state === 'running') return progress('Progress', share && Math.min(share, 0.99))
   return [h('span', { class: 'status', 'data-state': state }, state), error && h('p', { class: 'reason' }, clipped(error, 300))]
 }
 

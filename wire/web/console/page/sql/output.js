@@ -15,10 +15,11 @@ const connectionCommands = /^(SET|RESET|USE|PREPARE|DECLARE)\b/
 /**
  * Shows one run: its state, its notices, and its rows or its plan.
  * @param {Result} result
+ * @param {boolean} isWrite
  * @param {{view: ViewName}} preference It outlasts the run.
  * @param {(error: unknown) => HTMLElement} describeError
  */
-export function output(result, preference, describeError) {
+export function output(result, isWrite, preference, describeError) {
   const began = performance.now()
   const status = h('span', { class: 'status', role: 'status' })
   const clock = h('span', { class: 'muted' })
@@ -69,7 +70,7 @@ export function output(result, preference, describeError) {
 
   function measure() {
     if (result.state === 'running') return result.count > 0 ? `${count(result.count)} rows so far` : duration(performance.now() - began)
-    return result.state === 'done' && !hasPaused ? duration(result.ending.elapsed_ms ?? 0) : ''
+    return result.state === 'done' && !hasPaused && result.ending.command !== 'EXPLAIN' ? duration(result.ending.elapsed_ms ?? 0) : ''
   }
 
   function update() {
@@ -92,17 +93,19 @@ export function output(result, preference, describeError) {
   const ticker = setInterval(() => result.state === 'running' && update(), tickMs)
   result.ended.then(() => {
     clearInterval(ticker)
-    show(messages, result.state === 'failed' && describeError(result.error), remarks(result))
+    show(messages, result.state === 'failed' && describeError(result.error), remarks(result),
+      isWrite && result.isBrokenOff && remark('Note', 'What this run writes is undone, unless it had just committed. Look before you run it again.'))
   })
   update()
   return { element: h('div', { class: 'view' }, h('header', {}, h('div', { class: 'controls' }, status, clock), tools), messages, body), update }
 }
 
+/** @param {string} kind @param {string} text */
+const remark = (kind, text) => h('p', { class: `remark ${kind.toLowerCase()}` }, h('b', {}, kind), text)
+
 /** @param {Result} result */
 function remarks({ ending, columns }) {
   const { notices = [], command, commands = command ? [command] : [] } = ending
-  /** @param {string} kind @param {string} text */
-  const remark = (kind, text) => h('p', { class: `remark ${kind.toLowerCase()}` }, h('b', {}, kind), text)
   return [
     (commands.length > 1 || columns.length === 0) && commands.length > 0 && remark('Ran', commands.join(' · ')),
     ...notices.slice(0, mostNotices).map(({ severity, message, detail, hint }) => remark(severity, [message, detail, hint].filter(Boolean).join(' '))),

@@ -28,12 +28,12 @@ export function planTree(plan) {
   const wasRun = steps.some((step) => step['Actual Loops'] !== undefined)
 
   /** @param {Step} step */
-  function figures({ 'Actual Rows': rows, 'Self Time': own, 'Actual Total Time': whole, 'Actual Loops': loops }) {
+  function figures({ 'Actual Rows': rows, 'Self Time': own, 'Actual Total Time': whole, 'Actual Loops': loops, Plans: inputs }) {
     if (loops === 0) return [h('span', { class: 'measure time' }, h('small', {}, 'never ran'))]
     return [
       rows !== undefined && h('span', { class: 'measure' }, h('b', {}, count(rows)), h('small', {}, rows === 1 ? 'row' : 'rows')),
       own !== undefined && h('span', { class: `measure time${own === longest && own > 0 ? ' slowest' : ''}` },
-        h('b', {}, duration(own)), whole !== undefined && h('small', {}, `${duration(whole)} with inputs`),
+        h('b', {}, duration(own)), h('small', {}, whole !== undefined && inputs.length > 0 ? `${duration(whole)} with inputs` : 'with no input'),
         h('span', { class: 'bar', style: `--share: ${total && own / total}` })),
     ]
   }

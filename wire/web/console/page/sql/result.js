@@ -50,6 +50,11 @@ export class Result {
     return this.state === 'running' || this.state === 'paused'
   }
 
+  /** Whether it has ended with no word from the server on how. */
+  get isBrokenOff() {
+    return this.state === 'cancelled' || this.error instanceof Unreachable
+  }
+
   /** Whether rows will grow no more, though the result may. */
   get isFull() {
     return this.rows.length >= mostKeptRows || this.#keptChars >= mostKeptChars

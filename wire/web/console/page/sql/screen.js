@@ -73,7 +73,7 @@ export function sqlScreen(app) {
     writes = isWrite
     // A transaction commits only once its last row is read.
     if (writes) mine.want(Infinity)
-    const shown = output(mine, preference, (error) => {
+    const shown = output(mine, isWrite, preference, (error) => {
       const { position } = complaintOf(error)
       return problem(error, position ? pointAt(text, start + script.origin(indexOfPosition(script.sql, position))) : null)
     })

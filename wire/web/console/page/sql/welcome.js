@@ -26,6 +26,6 @@ export function welcome(relation, run) {
     h('div', { class: 'steps' },
       relation && button(text(`Look at ${relation.name}`, 'Its first hundred rows'), () => run(previewOf(relation), 'Table'), { 'data-key': relation.spelling }),
       h('a', { class: 'button', href: '#load' }, text('Load a file', 'CSV, JSON or Parquet')),
-      button(text('Draw a chart', 'A year of made-up numbers'), () => run(chartExample, 'Chart')),
-      button(text('See a plan', 'Where a query’s time goes'), () => run(planExample, 'Table'))))
+      button(text('Draw a chart', 'Of made-up numbers'), () => run(chartExample, 'Chart')),
+      button(text('See a plan', 'Where the time goes'), () => run(planExample, 'Table'))))
 }

@@ -24,7 +24,7 @@ export function compactionListing(compactions, namesTables) {
     ['Tablet', (c) => String(c.tablet_id)],
     ['Kind', (c) => c.kind],
     ['Versions', (c) => `${c.start_version}–${c.end_version}`],
-    ['State', (c) => stateOf(c.state, c.progress, c.error), 'wide'],
+    ['State', (c) => stateOf(c.state, c.progress, c.error)],
     ['Rowsets', (c) => count(c.input_rowsets), 'number'],
     ['Rows in → out', (c) => `${count(c.input_rows)} → ${c.state === 'done' ? count(c.output_rows) : '…'}`, 'number'],
     ['Input', (c) => bytes(c.input_bytes), 'number'],

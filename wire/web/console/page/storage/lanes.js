@@ -59,15 +59,18 @@ export class Lanes {
 
   /** @param {Block[]} blocks @param {Compaction[]} compactions @param {string} table */
   draw(blocks, compactions, table) {
-    const tablets = Map.groupBy(blocks, (block) => block.tablet_id)
+    // The empty rowset that a tablet is born with is drawn only while it is alone.
+    const shown = blocks.filter((block, i) => block.end_version > 1 || blocks[i + 1]?.tablet_id !== block.tablet_id)
+    const tablets = Map.groupBy(shown, (block) => block.tablet_id)
     const mostRows = Math.max(1, ...[...tablets.values()].map((own) => sum(own, 'row_count')))
     this.#fullRows = Math.min(Math.max(this.#fullRows, mostRows), 2 * mostRows)
-    const focused = this.element.querySelector('.lane:focus-within .rowset')
+    const focused = this.element.querySelector('.lane:focus-within')
     const running = compactions.filter(({ state }) => state === 'running')
     patch(this.element, [...tablets].map(([id, own]) => this.#lane(id, own, running.filter((merge) => merge.tablet_id === id), table)))
     this.#before = tablets
     // A merge may have taken the block that had the focus.
-    if (focused instanceof HTMLElement && !this.element.querySelector('.rowset:focus:not(.gone)')) focused.focus()
+    const heir = focused?.querySelector('.rowset:focus:not(.gone)') ? null : focused?.querySelector('.rowset:not(.gone)')
+    if (heir instanceof HTMLElement) heir.focus()
     const watched = isTipShown() && this.element.querySelector('.rowset:hover, .rowset:focus-visible')
     if (watched) tellOf(watched)
   }
@@ -115,7 +118,7 @@ function moveFocus(event) {
   const at = blocks.findIndex((block) => block === event.target)
   const next = {
     ArrowLeft: blocks[at - 1], ArrowRight: blocks[at + 1], Home: blocks[0], End: blocks.at(-1),
-    ArrowUp: lane.previousElementSibling?.querySelector('.rowset'), ArrowDown: lane.nextElementSibling?.querySelector('.rowset'),
+    ArrowUp: lane.previousElementSibling?.querySelector('[tabindex="0"]'), ArrowDown: lane.nextElementSibling?.querySelector('[tabindex="0"]'),
   }[event.key]
   if (!(next instanceof HTMLElement)) return
   event.preventDefault()

@@ -87,19 +87,19 @@ export function storageScreen(app) {
     if (blocks.length === 0 && shownPage > 0) turn(0)
     const { all_tablets: tablets = 0, all_rowsets: rowsets = 0, all_rows: rows = 0, all_deleted: marked = 0, all_bytes: size = 0 } = blocks.at(0) ?? {}
     patch(figures,
-      figure('Tablets', count(tablets), 'parts of the table'), figure('Rowsets', count(rowsets), 'fewer read faster'),
-      figure('Stored rows', count(rows), `in ${bytes(size)}`), figure('Marked rows', count(marked), `${percent(marked / (rows || 1))}, dropped by merges`))
+      figure('Tablets', count(tablets), 'parts of the table'), figure('Rowsets', count(rowsets), 'the fewer, the faster a read'),
+      figure('Stored rows', count(rows), `in ${bytes(size)}`), figure('Marked rows', count(marked), `${percent(marked / (rows || 1))} of those stored`))
     lanes.draw(blocks, compactions, shown.name)
     const end = Math.min(tablets, (shownPage + 1) * tabletsInPage)
     pages.set(shownPage, end === tablets, `Tablets ${count(shownPage * tabletsInPage + 1)}–${count(end)} of ${count(tablets)}`)
     order.hidden = tablets <= tabletsInPage
-    patch(merges, compactions.length > 0 ? compactionListing(compactions, false) : empty('None of late. They start by themselves as rowsets pile up.'))
+    patch(merges, compactions.length > 0 ? compactionListing(compactions, false) : empty('None recently. They start by themselves as rowsets pile up.'))
     return []
   }
 
   return {
     element: h('div', { class: 'page' },
-      heading('Storage', 'A table is cut into tablets. Each write adds a rowset and marks the rows that it replaces, and compaction merges rowsets.', controls),
+      heading('Storage', 'A table is cut into tablets. Each write adds a rowset, and marks the rows that it replaces. Compaction merges rowsets, and drops marked rows.', controls),
       trouble, content),
     everyMs: 1000,
     open(argument) {
