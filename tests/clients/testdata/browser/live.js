@@ -66,7 +66,7 @@ inTab('activity is listed, and another’s statement is cancelled', async (tab, 
 
   await tab.go('Metrics')
   await tab.says('.figure', /^Memory[\d.]+ [KM]iB.* of 1 GiB\|Disk/)
-  await tab.has('polyline', 9)
+  await until(() => page.locator('.graphs polyline').count(), 9)
   await tab.shoot('metrics')
 
   await tab.go('Actors')

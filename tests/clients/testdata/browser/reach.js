@@ -60,10 +60,10 @@ inTab('each screen fits a narrow window, and names its controls', async (tab, pa
   await tab.button('Load').waitFor()
   await check('load')
   await tab.go('Storage')
-  await page.getByRole('combobox', { name: 'Table' }).selectOption('positions')
+  await page.getByRole('combobox', { name: 'Table', exact: true }).selectOption('positions')
   await tab.has('.lane', 3)
   await check('storage')
-  for (const [screen, sign] of [['Activity', '[aria-label="Recent statements"] tbody'], ['Metrics', 'polyline'], ['Actors', '.actors']]) {
+  for (const [screen, sign] of [['Activity', '[aria-label="Recent statements"] tbody'], ['Metrics', '.graphs .levels'], ['Actors', '.actors']]) {
     await tab.go(screen)
     await tab.visible(sign).first().waitFor()
     await check(screen.toLowerCase())

@@ -77,7 +77,8 @@ export function storageScreen(app) {
   async function draw() {
     const { connection } = app
     const tables = (await listRelations(connection, 'SELECT')).filter((relation) => !relation.is_view)
-    content.hidden = controls.hidden = tables.length === 0
+    controls.hidden = tables.length === 0
+    content.hidden ||= tables.length === 0
     if (tables.length === 0) return h('div', { class: 'card' }, empty('There is no table here that you may read. ', h('a', { href: '#load' }, 'Load a file'), ' to make one.'))
     settleOn(tables)
     const [shown, shownPage] = [table, page]
@@ -89,6 +90,7 @@ export function storageScreen(app) {
     patch(figures,
       figure('Tablets', count(tablets), 'parts of the table'), figure('Rowsets', count(rowsets), 'the fewer, the faster a read'),
       figure('Stored rows', count(rows), `in ${bytes(size)}`), figure('Marked rows', count(marked), `${percent(marked / (rows || 1))} of those stored`))
+    content.hidden = false
     lanes.draw(blocks, compactions, shown.name)
     const end = Math.min(tablets, (shownPage + 1) * tabletsInPage)
     pages.set(shownPage, end === tablets, `Tablets ${count(shownPage * tabletsInPage + 1)}–${count(end)} of ${count(tablets)}`)
