@@ -26,7 +26,7 @@ inTab('results are charted', async (tab, page) => {
   await tab.has('polyline', 2)
 
   await tab.run("SELECT * FROM (VALUES (date '2026-01-01', -3::float8), ('infinity', 1), (NULL, 2), ('2026-01-02', 'NaN'), ('2026-01-01', 1)) AS t(day, n)")
-  await tab.says('.charter > p', 'Rows whose day is NULL or off the scale are left out. Rows with the same day are added up.')
+  await tab.says('.charter > p', 'Rows whose day is NULL or off the scale are left out. Values of n that are off the scale are left out. Rows with the same day are added up.')
   await tab.run("SELECT 'no numbers'")
   await tab.says('.results .empty', /needs a column of numbers/)
 })
@@ -38,7 +38,7 @@ inTab('a huge result is read only as far as it is paged', async (tab, page) => {
   await tab.has('.grid tbody tr', 100)
   await tab.shoot('huge')
   for (let turn = 1; turn <= 25; turn++) {
-    await tab.button('Next rows').dispatchEvent('click')
+    await page.locator('[aria-label="Next rows"]').dispatchEvent('click')
     await tab.says('.pager span', `Rows ${(100 * turn + 1).toLocaleString('en')}–${(100 * turn + 100).toLocaleString('en')}`)
   }
   // Only the buffers between the two are filled.

@@ -28,10 +28,10 @@ const rate = (name) => (samples, at) => {
 const graphs = [
   ['Memory', 'bytes', { 'In use, with the cache': gauge('memory_bytes'), Cache: gauge('cache_bytes') }],
   ['Disk', 'bytes', { 'Stored data': gauge('disk_bytes') }],
-  ['Statements a second', 'count', { Statements: rate('queries'), Commits: rate('commits') }],
-  ['Rows a second', 'count', { Read: rate('rows_read'), Written: rate('rows_written') }],
-  ['Compaction’s output a second', 'bytes', { Written: rate('compaction_bytes') }],
-  ['Compaction’s backlog', 'count', { 'Highest score. Over 200, writers are slowed': gauge('compaction_score') }],
+  ['Statements per second', 'count', { Statements: rate('queries'), Commits: rate('commits') }],
+  ['Rows per second', 'count', { Read: rate('rows_read'), Written: rate('rows_written') }],
+  ['Compacted per second', 'bytes', { 'Written by merges': rate('compaction_bytes') }],
+  ['Compaction backlog', 'count', { 'Highest score (over 200 slows writes)': gauge('compaction_score') }],
 ]
 
 /** @param {import('./shell.js').App} app @returns {import('./shell.js').Screen} */
@@ -51,8 +51,8 @@ export function metricsScreen(app) {
     patch(figures,
       figure('Memory', bytes(now.memory_bytes), `${percent(now.memory_bytes / now.memory_limit_bytes)} of ${bytes(now.memory_limit_bytes)}`),
       figure('Disk', bytes(now.disk_bytes), now.disk_free_bytes === null ? '' : `${bytes(now.disk_free_bytes)} free`),
-      figure('Statements a second', compact(rate('queries')(samples, last) ?? 0), `${count(now.queries)} since the start`),
-      figure('Connections', count(now.connections), 'this page’s included'))
+      figure('Statements per second', compact(rate('queries')(samples, last) ?? 0), `${count(now.queries)} since the start`),
+      figure('Connections', count(now.connections), 'this page has one'))
     // A chart's axis is in UTC, so local times are handed to it as such.
     const xs = samples.map(({ ms }) => ms - 60_000 * new Date(now.ms).getTimezoneOffset())
     const labels = samples.map(({ ms }) => moment(ms))

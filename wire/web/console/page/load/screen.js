@@ -1,4 +1,5 @@
 import { quoted, shownName } from '../lib/catalog.js'
+import { complaintOf } from '../lib/connection.js'
 import { h, patch, show } from '../lib/dom.js'
 import { bytes, counted, duration } from '../lib/format.js'
 import { ask, button, empty, field, heading, problem, progress } from '../lib/widgets.js'
@@ -47,7 +48,7 @@ export function loadScreen(app) {
   /** @param {File[]} files */
   function take(files) {
     if (isLoading) ask('A load is under way', h('p', {}, 'Wait for it or cancel it, and then drop the file again.'), ['Close'])
-    else if (files.length > 1) start(problem(new Error('Drop one file at a time.')))
+    else if (files.length > 1) start(problem('Drop one file at a time.'))
     else if (files.length === 1) check(files[0], '')
   }
 
@@ -56,7 +57,9 @@ export function loadScreen(app) {
     const mine = draft = { file, options, connection: app.connection }
     step(h('div', { class: 'card stack' }, titled(file.name, bytes(file.size)), empty('Reading the file…')))
     const card = await infer(mine.connection, file, options).then((inference) => review(mine, inference)).catch((error) =>
-      h('div', { class: 'card stack' }, titled(file.name, bytes(file.size)), problem(error), optionsForm(file, options), h('div', {}, another())))
+      h('div', { class: 'card stack' }, titled(file.name, bytes(file.size)),
+        problem(error, remedies(error, (option) => check(file, options ? `${options}, ${option}` : option))),
+        optionsForm(file, options), h('div', {}, another())))
     if (draft === mine) step(card)
   }
 
@@ -64,7 +67,7 @@ export function loadScreen(app) {
 
   /** @param {File} file @param {string} options */
   function optionsForm(file, options) {
-    const text = h('input', { value: options, placeholder: "delim => ';', header => false", spellcheck: 'false', autocapitalize: 'off' })
+    const text = h('input', { value: options, placeholder: "such as delim => ';', header => false", spellcheck: 'false', autocapitalize: 'off' })
     const form = h('form', { class: 'controls options' }, field('Options for reading the file', text), h('button', {}, 'Read again'))
     form.addEventListener('submit', (event) => {
       event.preventDefault()
@@ -85,7 +88,7 @@ export function loadScreen(app) {
     form.addEventListener('submit', async (event) => {
       event.preventDefault()
       const target = chooser.read()
-      const complaint = target ? await load(connection, file, target) : problem(new Error('The file has no table to go to.'))
+      const complaint = typeof target === 'string' ? problem(target) : await load(connection, file, target)
       if (!complaint) return
       show(outcome, complaint)
       step(card)
@@ -139,4 +142,10 @@ export function loadScreen(app) {
       await app.connection.read('SELECT 1').catch(() => {})
     },
   }
+}
+
+/** Offers each option that an error's hint names. @param {unknown} error @param {(option: string) => void} use */
+function remedies(error, use) {
+  const options = complaintOf(error).hint?.match(/\b[a-z_]+ => (?:'(?:[^'…]|'')*'|true|false|\d+)/g)
+  return options && h('p', { class: 'controls' }, options.map((option) => button(['Use ', h('code', {}, option)], () => use(option))))
 }

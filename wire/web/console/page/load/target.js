@@ -15,7 +15,7 @@ import { empty, field, fillLive, listing, menu, switcher } from '../lib/widgets.
  * @property {Record<string, string>} headers
  */
 
-/** @typedef {{element: HTMLElement, read: () => Target | undefined}} Chooser */
+/** Reading a chooser gives the target, or why there is none. @typedef {{element: HTMLElement, read: () => Target | string}} Chooser */
 
 const commonTypes = [
   'text', 'bigint', 'integer', 'smallint', 'numeric', 'numeric(18,2)', 'double precision', 'boolean', 'date', 'time', 'timestamp', 'timestamptz',
@@ -38,13 +38,13 @@ export async function targetChooser(connection, file, inference) {
     show(body, choosers[kind].element)
   })
   return {
-    element: h('div', { class: 'stack' }, h('div', { class: 'inline' }, h('span', {}, 'Load into'), kinds), body),
+    element: h('div', { class: 'stack' }, h('div', { class: 'controls' }, h('span', { class: 'muted' }, 'Load into'), kinds), body),
     read: () => choosers[picked].read(),
   }
 }
 
 /** @param {string} reason @returns {Chooser} */
-const refusal = (reason) => ({ element: empty(reason), read: () => undefined })
+const refusal = (reason) => ({ element: empty(reason), read: () => 'The file has no table to go to.' })
 
 /** Makes of a file's name one that needs no quotes, and that no table has. @param {File} file @param {{name: string}[]} taken */
 function freeName(file, taken) {
@@ -85,6 +85,8 @@ function newTable(suggestion, schemas, inference) {
       ], columns, (column) => column.at),
       h('p', { class: 'muted' }, 'A key is optional. With one, a later row replaces an earlier row of the same key. Without one, every row is kept.')),
     read() {
+      const usurper = columns.find(({ name, at }) => inference.columns.some((other, i) => i !== at && plain(other.name) === plain(name.value)))
+      if (usurper) return `The file has another column called ${usurper.name.value}. Pick a different name, or rename the column after the load.`
       const key = columns.filter((column) => column.key.checked).map((column) => quoted(column.name.value))
       const parts = columns.map((column) => `${quoted(column.name.value)} ${column.type.value}`)
       if (key.length > 0) parts.push(`PRIMARY KEY (${key.join(', ')})`)
@@ -110,9 +112,9 @@ function existingTable(connection, tables, inference) {
     const table = tables[Number(value)]
     const stored = await listColumns(connection, table)
     if (picker.value !== value) return [...pairs.childNodes]
-    const { receivers, headers, rule } = match(inference.columns, stored)
+    const { receivers, rule } = match(inference.columns, stored)
     if (!receivers) return empty(rule)
-    target = { schema: table.schema, name: table.name, headers: { ...inference.headers, ...headers } }
+    target = { schema: table.schema, name: table.name, headers: inference.headers }
     return [
       listing([
         ['In the file', (at) => inference.columns[at].name],
@@ -123,22 +125,26 @@ function existingTable(connection, tables, inference) {
     ]
   }
 
-  return { element: h('div', { class: 'stack' }, h('div', { class: 'controls' }, field('Table', picker)), pairs), read: () => target }
+  return { element: h('div', { class: 'stack' }, h('div', { class: 'controls' }, field('Table', picker)), pairs), read: () => target ?? 'Pick a table that the file fits.' }
 }
+
+/** Stream Load compares names in this form. @param {string} name */
+const plain = (name) => name.trim().toLowerCase().replace(/\s+/g, '_')
 
 /**
  * Tells which column Stream Load will fill from each of a file's.
- * @param {Column[]} given @param {Column[]} stored @returns {{receivers?: Column[], headers?: Record<string, string>, rule: string}}
+ * @param {Column[]} given @param {Column[]} stored @returns {{receivers?: Column[], rule: string}}
  */
 function match(given, stored) {
-  const byName = new Map(stored.map((column) => [column.name, column]))
-  const receivers = given.flatMap(({ name }) => byName.get(name) ?? [])
-  if (receivers.length === stored.length && given.length === stored.length) return { receivers, rule: 'The columns are matched by name.' }
-  if (receivers.length === given.length) {
-    const columns = given.map(({ name }) => `\`${name.replaceAll('`', '``')}\``).join(',')
-    return { receivers, headers: { columns }, rule: 'The columns are matched by name, and the table’s others take their defaults.' }
+  const places = new Map(stored.map(({ name }, i) => /** @type {const} */ ([plain(name), i])).reverse())
+  const found = given.map(({ name }) => places.get(plain(name)) ?? -1)
+  if (!found.includes(-1)) {
+    const others = given.length < stored.length ? ', and the table’s others take their defaults' : ''
+    return { receivers: found.map((i) => stored[i]), rule: `The columns are matched by name${others}.` }
   }
-  if (given.length === stored.length) return { receivers: stored, rule: 'The names differ, so the columns are matched in order: check them.' }
-  const strangers = given.filter(({ name }) => !byName.has(name)).map(({ name }) => name)
+  if (given.length === stored.length && found.every((place, i) => place < 0 || place === i)) {
+    return { receivers: stored, rule: 'The names differ, so the columns are matched in order: check them.' }
+  }
+  const strangers = given.filter((_, i) => found[i] < 0).map(({ name }) => name)
   return { rule: `The file does not fit this table, which has no column ${clipped(strangers.join(', '), 200)}.` }
 }

@@ -8,7 +8,7 @@ import { asBytes, complaintOf } from '../lib/connection.js'
 
 /**
  * Outcome is how a load ended. Its remark says what became of the table.
- * @typedef {{state: 'loaded', rows: number} | {state: 'failed' | 'cancelled' | 'unknown', error?: Error, remark: string}} Outcome
+ * @typedef {{state: 'loaded', rows: number} | {state: 'failed' | 'cancelled' | 'unknown', error?: string, remark: string}} Outcome
  */
 
 const askAgainMs = 150
@@ -30,7 +30,9 @@ export async function upload(connection, file, target, signal, onProgress) {
   const isKnown = reply && !reply.Message.startsWith('outcome unknown')
   const fate = isKnown ? { state: 'failed', loaded_rows: 0 } : await fateOf(connection, label)
   if (fate.state === 'finished') return { state: 'loaded', rows: fate.loaded_rows }
-  const error = signal.aborted ? undefined : new Error(reply?.Message ?? 'The upload broke off. The server may have stopped, or the file may have changed.')
+  // The server does not know the file's name.
+  const message = reply?.Message.replace('(file "body", ', '(') ?? 'The upload broke off. The server may have stopped, or the file may have changed.'
+  const error = signal.aborted ? undefined : message
   if (fate.state !== 'failed') return { state: 'unknown', error, remark: `The file is in ${target.name} whole or not at all. Look there before you load it again.` }
   return { state: error ? 'failed' : 'cancelled', error, remark: await cleanUp(connection, target) }
 }

@@ -9,7 +9,7 @@ import { ask, button, empty } from '../lib/widgets.js'
 // These bound what a page lays out, however wide the rows and long the values.
 const mostRowsInPage = 100
 const mostCellsInPage = 5000
-const longestCell = 120
+const longestCell = 100
 const longestLoneCell = 4000
 const longestOpenedCell = 100_000
 

@@ -1,5 +1,5 @@
-import { isNumberType, isTimeType } from '../lib/format.js'
 import { mostSeries } from '../chart/chart.js'
+import { isNumberType, isTimeType } from '../lib/format.js'
 
 /** @import { Column } from '../lib/connection.js' */
 /** @import { Plot } from '../chart/chart.js' */
@@ -10,6 +10,8 @@ import { mostSeries } from '../chart/chart.js'
 const mostBars = 200
 // Beside a column that is this many times as large, another would be a flat line.
 const widestRatio = 25
+// The sums and the span of larger ones would be infinite.
+const largestNumber = 1e300
 
 /** @param {Column[]} columns @param {(type: string) => boolean} test */
 export const positionsOf = (columns, test) => columns.flatMap(({ type }, i) => (test(type) ? [i] : []))
@@ -35,7 +37,7 @@ export function defaultChoice(columns, rows) {
 
 /** @param {string | null} text */
 function numberOf(text) {
-  return text !== null && Number.isFinite(Number(text)) ? Number(text) : null
+  return text !== null && Math.abs(Number(text)) < largestNumber ? Number(text) : null
 }
 
 /** Reads a date or a time as the server writes it. One without a zone counts as UTC, in which it is shown again. @param {string | null} text */
@@ -68,6 +70,7 @@ export function plotOf(columns, rows, { kind, x, ys, split }) {
       const one = series.get(key) ?? { name: split < 0 ? columns[y].name : ys.length > 1 ? `${group}: ${columns[y].name}` : group, values: new Map() }
       series.set(key, one)
       const value = numberOf(row[y])
+      if (value === null && row[y] !== null) notes.add(`Values of ${columns[y].name} that are off the scale are left out.`)
       if (value === null) continue
       if (one.values.has(label)) notes.add(`Rows with the same ${name} are added up.`)
       one.values.set(label, (one.values.get(label) ?? 0) + value)
