@@ -85,7 +85,9 @@ function newTable(suggestion, schemas, inference) {
       ], columns, (column) => column.at),
       h('p', { class: 'muted' }, 'A key is optional. With one, a later row replaces an earlier row of the same key. Without one, every row is kept.')),
     read() {
-      const usurper = columns.find(({ name, at }) => inference.columns.some((other, i) => i !== at && plain(other.name) === plain(name.value)))
+      // Stream Load would fill such a column from its namesake.
+      const inFile = inference.columns.map(({ name }) => plain(name))
+      const usurper = columns.find(({ name, at }) => plain(name.value) !== inFile[at] && inFile.includes(plain(name.value)))
       if (usurper) return `The file has another column called ${usurper.name.value}. Pick a different name, or rename the column after the load.`
       const key = columns.filter((column) => column.key.checked).map((column) => quoted(column.name.value))
       const parts = columns.map((column) => `${quoted(column.name.value)} ${column.type.value}`)
