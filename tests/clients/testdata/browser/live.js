@@ -7,10 +7,10 @@ const firstLane = '.lane:first-child .rowset:not(.gone)'
 
 inTab('versions arrive, rows are marked and rowsets merge', async (tab, page) => {
   await page.goto(`${origin}/#storage/schema=public&table=positions`)
-  await tab.says(firstLane, '2')
+  await tab.says(firstLane, 'v2')
   for (const [from, to] of [[1, 1500], [3001, 5000], [1000, 1400]]) await sql(upsert(from, to))
   // Nothing but the screen's own polling shows these.
-  await tab.says(firstLane, '2|3|4|5')
+  await tab.says(firstLane, 'v2|v3|v4|v5')
   await tab.says('.figure strong', '3|12|7,901|2,901')
   await tab.visible(firstLane).first().hover()
   await tab.says('.tip', /^Version 2: one write[\d,]+ rows, [\d,]+ marked \(\d+%\)/)
@@ -21,7 +21,7 @@ inTab('versions arrive, rows are marked and rowsets merge', async (tab, page) =>
   await page.keyboard.press('ArrowLeft')
   await tab.says('.tip strong', 'Version 4: one write')
   await tab.button('Compact now').dispatchEvent('click')
-  await tab.says(firstLane, '0–5')
+  await tab.says(firstLane, 'v0–5')
   await tab.says('.figure strong', '3|3|5,000|0')
   await tab.says('.listing .status', 'done|done|done')
   assert.match(await tab.focused(), /^Versions 0–5: merged/)
@@ -42,7 +42,7 @@ inTab('versions arrive, rows are marked and rowsets merge', async (tab, page) =>
   await tab.says('.pager span', 'Tablets 13–24 of 3,000')
   await sql('INSERT INTO t VALUES (1)', { database: 'wide' })
   await page.getByLabel('Order of tablets').selectOption('Most marked rows first')
-  await tab.says(firstLane, '2|3')
+  await tab.says(firstLane, 'v2|v3')
   await tab.shoot('storage-many-tablets')
 }, {
   setUp: `CREATE TABLE positions (ship int, speed float8) UNIQUE KEY(ship) DISTRIBUTED BY HASH(ship) BUCKETS 3 PROPERTIES ("disable_auto_compaction" = "true");
@@ -81,6 +81,7 @@ inTab('activity is listed, and another’s statement is cancelled', async (tab, 
   await page.context().setOffline(true)
   await tab.refresh()
   await tab.says('.banner', /cannot be reached/)
+  await page.evaluate(() => scrollTo(0, 0))
   await tab.shoot('unreachable')
   await page.context().setOffline(false)
   await tab.refresh()

@@ -17,6 +17,7 @@ inTab('results are charted', async (tab, page) => {
   await tab.run('SELECT status, count(*) AS orders, sum(amount) AS revenue\nFROM orders GROUP BY status ORDER BY orders DESC, status')
   await tab.says('.ticks text', 'delivered|shipped|paid|placed')
   await tab.says('.legend .key', 'orders')
+  await until(async () => (await tab.texts('.tip')).join().includes('2026'), false)
   const heights = await page.locator('.series rect').evaluateAll((bars) => bars.map((bar) => bar.height.baseVal.value))
   assert.deepEqual(heights.map((height) => Math.round(30 * height / heights[0])), [30, 20, 10, 10])
   await tab.shoot('chart-bar')

@@ -8,7 +8,7 @@ import { button, figure, fillLive, heading } from './lib/widgets.js'
  *   all_actors: number, all_mail: number, all_restarts: number, is_superuser: boolean}} Actor
  */
 
-const firstPeers = 8
+const firstPeers = 5
 const mostPeers = 200
 
 const duties = new Map(Object.entries({
@@ -47,7 +47,7 @@ export function actorsScreen(app) {
     /** @param {string | null} parent @returns {HTMLElement[]} */
     function branches(parent) {
       return [...Map.groupBy(children.get(parent) ?? [], (actor) => actor.kind)].flatMap(([kind, peers]) => {
-        const items = peers.map((actor) => h('li', { 'data-key': actor.path }, row(actor), children.has(actor.path) && h('ul', {}, branches(actor.path))))
+        const items = peers.map((actor, i) => h('li', { 'data-key': actor.path }, row(actor, i === 0), children.has(actor.path) && h('ul', {}, branches(actor.path))))
         const others = peers[0].peers - peers.length
         if (peers[0].peers <= firstPeers) return items
         return [...items, h('li', { 'data-key': `more ${kind}` }, h('div', { class: 'node muted' },
@@ -59,24 +59,24 @@ export function actorsScreen(app) {
     const [{ all_actors: total, all_mail: mail, all_restarts: restarts, is_superuser: isSuperuser }] = actors
     return [
       h('div', { class: 'figures' }, figure('Actors', count(total), isSuperuser ? 'alive now' : 'only a superuser sees tablets'),
-        figure('Messages waiting', count(mail), 'in all mailboxes'), figure('Restarts', count(restarts), 'of these actors, after a panic')),
+        figure('Messages waiting', count(mail), 'in all mailboxes'), figure('Restarts', count(restarts), 'each after a panic')),
       h('section', { class: 'card actors', 'aria-label': 'Actor tree' }, h('ul', { class: 'tree' }, branches(null))),
     ]
   }
 
   return {
     element: h('div', { class: 'page narrow' },
-      heading('Actors', 'Troupe’s work is done by actors, which take one message at a time. A mailbox that stays full marks the one that holds the others up.'), body),
+      heading('Actors', 'Actors do the server’s work, one message at a time. One whose mailbox stays full is holding others up.'), body),
     everyMs: 1000,
     refresh: () => fillLive(body, draw),
   }
 }
 
-/** @param {Actor} actor */
-function row({ path, kind, mailbox, restarts }) {
-  const name = path.slice(path.lastIndexOf('/') + 1)
+/** @param {Actor} actor @param {boolean} isFirstOfKind */
+function row({ path, kind, mailbox, restarts }, isFirstOfKind) {
+  const number = /\/[a-z]+(\d+)[^/]*$/.exec(path)?.[1]
   return h('div', { class: 'node' },
-    h('div', { class: 'about', title: path }, h('strong', {}, name.includes(kind) ? name : `${kind} ${name}`), h('span', { class: 'muted' }, duties.get(kind))),
+    h('div', { class: 'about', title: path }, h('strong', {}, number ? `${kind} ${number}` : kind), isFirstOfKind && h('span', { class: 'muted' }, duties.get(kind))),
     h('span', { class: mailbox > 0 ? 'measure busy' : 'measure' }, h('b', {}, count(mailbox)), h('small', {}, 'waiting')),
     h('span', { class: restarts > 0 ? 'measure hurt' : 'measure' }, h('b', {}, count(restarts)), h('small', {}, restarts === 1 ? 'restart' : 'restarts')))
 }

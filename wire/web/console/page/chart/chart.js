@@ -67,6 +67,8 @@ export class Chart {
 
   #paint() {
     const { clientWidth: width, clientHeight: height } = this.#canvas
+    // A chart that is taken away gets no word that the pointer has left.
+    if (width === 0 && this.#point >= 0) this.#read(-1)
     if (!this.#plot || width === 0) return
     if (this.#plot.series.every(({ values }) => values.every((value) => value === null))) {
       this.#places = []

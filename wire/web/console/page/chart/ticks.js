@@ -12,6 +12,8 @@ const timeSteps = [
   ...[1, 2, 5, 15, 30].map((n) => n * second), ...[1, 2, 5, 10, 15, 30].map((n) => n * minute),
   ...[1, 3, 6, 12].map((n) => n * hour), ...[1, 2, 7, 14].map((n) => n * day),
 ]
+// Smaller numbers may be years, which have no comma.
+const latestYear = 2200
 const monthNames = ['Jan', 'Feb', 'Mar', 'Apr', 'May', 'Jun', 'Jul', 'Aug', 'Sep', 'Oct', 'Nov', 'Dec']
 
 /** Gives the least of 1, 2, 5, 10, 20… or their tenths that is no less. @param {number} least */
@@ -31,7 +33,7 @@ export function numberTicks(low, high, about) {
   const size = Math.max(Math.abs(low), Math.abs(high))
   const step = roundStep(Math.max((high - low) / about, size * 1e-12, 1e-300))
   const notation = size >= 1e15 || size < 1e-5 ? 'scientific' : size >= 1e4 && step >= size / 100 ? 'compact' : 'standard'
-  const { format } = new Intl.NumberFormat('en', { notation, maximumSignificantDigits: 13, useGrouping: size >= 1e4 })
+  const { format } = new Intl.NumberFormat('en', { notation, maximumSignificantDigits: 13, useGrouping: size > latestYear })
   return multiples(low, high, step).map((at) => ({ at, label: at === 0 ? '0' : format(at) }))
 }
 

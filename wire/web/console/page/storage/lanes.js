@@ -90,7 +90,7 @@ export class Lanes {
         class: `rowset ${kindOf(block)}${isMerging ? ' merging' : ''}${isGone ? ' gone' : ''}`, 'data-key': key,
         role: 'img', 'aria-label': describe(block, isMerging).join('\n'), 'aria-hidden': isGone && 'true', tabindex: block === blocks[0] ? 0 : -1,
         style: `--weight: ${isGone ? 0 : 1000 * block.row_count / this.#fullRows}; --marked: ${block.deleted_rows / (block.row_count || 1)}`,
-      }, h('span', {}, block.rowsets > 1 ? `×${block.rowsets}` : versions(block)))
+      }, h('span', {}, block.rowsets > 1 ? `×${block.rowsets}` : `v${versions(block)}`), h('i'))
     })
     const place = [partition !== table && partition, index !== table && index].filter(Boolean).join(' · ')
     const rowsets = sum(blocks.filter((block) => block.end_version > 1), 'rowsets')

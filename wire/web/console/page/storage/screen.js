@@ -30,7 +30,7 @@ export function storageScreen(app) {
   const merges = h('div')
   const content = h('div', { class: 'stack', hidden: true }, outcome, figures,
     h('section', { class: 'card panel', 'aria-label': 'Tablets' },
-      h('header', {}, h('div', {}, h('h2', {}, 'Tablets'), h('p', { class: 'muted' }, 'Each block is a rowset, as wide as its rows and named by its versions. New ones arrive on the right.')), order),
+      h('header', {}, h('div', {}, h('h2', {}, 'Tablets'), h('p', { class: 'muted' }, 'Each block is a rowset, as wide as its rows. Each write is a new version, and arrives on the right.')), order),
       lanes.element, legend(), pages.element),
     panel('Latest compactions', merges))
 
@@ -88,7 +88,7 @@ export function storageScreen(app) {
     if (blocks.length === 0 && shownPage > 0) turn(0)
     const { all_tablets: tablets = 0, all_rowsets: rowsets = 0, all_rows: rows = 0, all_deleted: marked = 0, all_bytes: size = 0 } = blocks.at(0) ?? {}
     patch(figures,
-      figure('Tablets', count(tablets), 'parts of the table'), figure('Rowsets', count(rowsets), 'the fewer, the faster a read'),
+      figure('Tablets', count(tablets), 'parts of the table'), figure('Rowsets', count(rowsets), 'until they are merged'),
       figure('Stored rows', count(rows), `in ${bytes(size)}`), figure('Marked rows', count(marked), `${percent(marked / (rows || 1))} of those stored`))
     content.hidden = false
     lanes.draw(blocks, compactions, shown.name)
@@ -101,7 +101,7 @@ export function storageScreen(app) {
 
   return {
     element: h('div', { class: 'page' },
-      heading('Storage', 'A table is cut into tablets. Each write adds a rowset, and marks the rows that it replaces. Compaction merges rowsets, and drops marked rows.', controls),
+      heading('Storage', 'A table is cut into tablets. Writes add rowsets to them and mark old rows, and compaction clears up.', controls),
       trouble, content),
     everyMs: 1000,
     open(argument) {
