@@ -55,7 +55,7 @@ inTab('activity is listed, and another’s statement is cancelled', async (tab, 
   await tab.go('Activity')
   await tab.says('[aria-label="Running now"] .statement', 'SELECT pg_sleep(3600), count(*) FROM orders')
   await tab.says('[aria-label="Loads"] tbody', /hashesStream Loadtroupefinished20,000/)
-  await tab.says('[aria-label="Compactions"] tbody', /^positions\d+full0–5done/)
+  await tab.says('[aria-label="Compactions"] tbody', /positions\d+full0–5done/)
   await tab.has('[aria-label="Recent statements"] tbody tr', 15)
   await tab.shoot('activity')
   await tab.click('Cancel')

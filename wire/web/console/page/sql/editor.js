@@ -4,6 +4,8 @@ import { keywords, tokenize } from './tokens.js'
 // Past these, colouring at each key would be felt, and the text is shown plain.
 const mostColouredChars = 30_000
 const mostColouredLines = 1000
+// The only way of editing that Ctrl-Z can undo takes time by the square of the lines.
+const mostUndoableLines = 60
 
 /** Editor is a text area, so that keys, undo and screen readers work as anywhere. Its letters are clear, over a coloured copy. */
 export class Editor {
@@ -16,9 +18,16 @@ export class Editor {
   /** @param {string} text @param {(text: string) => void} onEdit */
   constructor(text, onEdit) {
     this.#input.value = text
+    // Inserting a text gives an event for each of its lines.
+    let isDue = false
     this.#input.addEventListener('input', () => {
-      this.mark(-1)
-      onEdit(this.text)
+      if (isDue) return
+      isDue = true
+      queueMicrotask(() => {
+        isDue = false
+        this.mark(-1)
+        onEdit(this.text)
+      })
     })
     this.mark(-1)
   }
@@ -50,8 +59,9 @@ export class Editor {
   /** @param {string} text */
   insert(text) {
     this.focus()
-    // No other way of editing can be undone by Ctrl-Z.
-    document.execCommand('insertText', false, text)
+    if (text.split('\n').length <= mostUndoableLines) return void document.execCommand('insertText', false, text)
+    this.#input.setRangeText(text, this.caret, this.#input.selectionEnd, 'end')
+    this.#input.dispatchEvent(new Event('input'))
   }
 
   /** @param {string} text */
