@@ -16,6 +16,9 @@ const columnsOf = (table) => sql(`SELECT attname, format_type(atttypid, NULL) FR
 const exists = (table) => sql(`SELECT to_regclass('${table}') IS NOT NULL`)
 
 inTab('files of each format are loaded', async (tab, page) => {
+  // The browser takes a moment to begin handing its file dialogs over.
+  const parquet = join(scratch, 'hashes.parquet')
+  page.once('filechooser', (chooser) => chooser.setFiles(parquet))
   await drop(page, 'Trips 2026.csv', '\ufeffTrip ID;Day;Città;Fare\r\n1;31.01.2026;Köln;1.234,50\r\n2;01.02.2026;"a;b";7,25\r\n2;02.02.2026;;8,00\r\n')
   assert.equal(await page.getByLabel('Table name').inputValue(), 'trips_2026')
   await page.getByLabel('Type of trip_id').selectOption('integer')
@@ -47,12 +50,10 @@ inTab('files of each format are loaded', async (tab, page) => {
   assert.equal(await sql('SELECT * FROM orders_2 ORDER BY 1'), '1 {a} {"x": 1}; 2 {} NULL')
 
   // It is larger than the part that is sent to be inferred.
-  const parquet = join(scratch, 'hashes.parquet')
   await sql(`COPY (SELECT n, repeat(md5(n::text), 8) AS hash FROM generate_series(1, 20000) n) TO '${parquet}' (FORMAT parquet, COMPRESSION none)`)
   await tab.click('Load another file')
   await tab.shoot('load-start')
-  const [chooser] = await Promise.all([page.waitForEvent('filechooser'), page.keyboard.press('Enter')])
-  await chooser.setFiles(parquet)
+  await page.keyboard.press('Enter')
   await tab.says('.card > header .muted', /^PARQUET · 5[.\d]* MiB · 2 columns$/)
   await tab.click('Load')
   await tab.says('.loaded h2', 'Loaded 20,000 rows into hashes')
