@@ -194,7 +194,15 @@ func (n *Node) start(config Config) error {
 
 // NewSystem returns an actor system that logs nothing. Its log would hold only panics, which the strategy reports.
 func NewSystem() *actor.ActorSystem {
-	return actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
+	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
+	// Its registry has 1,024 buckets of 32 maps each. A map keeps its room once used, so brief
+	// actors would leave 10 MB behind for every collection to walk. One bucket is enough.
+	registry := system.ProcessRegistry.LocalPIDs
+	for _, bucket := range registry.LocalPIDs[1:] {
+		bucket.IterCb(registry.LocalPIDs[0].Set)
+	}
+	registry.LocalPIDs = slices.Clone(registry.LocalPIDs[:1])
+	return system
 }
 
 func (n *Node) openStorage(config Config) (*blob.Store, *meta.Store, error) {
