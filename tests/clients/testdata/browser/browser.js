@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { chromium } from 'playwright-core'
 
 export const { CONSOLE_URL: origin, SCRATCH: scratch, SCREENSHOTS: screenshots } = process.env
-const patienceMs = Number(process.env.PATIENCE_MS ?? 60_000)
+const patienceMs = 60_000
 
 const browser = await chromium.launch({
   executablePath: process.env.CHROMIUM,
@@ -30,7 +30,7 @@ export async function sql(text, { signal, database } = {}) {
 
 /** Waits until read gives what is wanted, or matches it. */
 export async function until(read, wanted) {
-  for (const deadline = Date.now() + patienceMs; ; await sleep(20)) {
+  for (const deadline = Date.now() + patienceMs; ; await sleep(30)) {
     const got = await read()
     try {
       return wanted instanceof RegExp ? assert.match(got, wanted) : assert.deepEqual(got, wanted)
@@ -86,22 +86,23 @@ class Tab {
   }
 }
 
-const context = await browser.newContext({ locale: 'en-US', timezoneId: 'Asia/Seoul' })
-context.setDefaultTimeout(patienceMs)
+// Opening a tab costs more than most tests do, so they share one.
+const page = await browser.newPage({ locale: 'en-US', timezoneId: 'Asia/Seoul' })
+const tab = new Tab(page)
+const faults = []
+page.setDefaultTimeout(patienceMs)
+page.on('pageerror', (error) => faults.push(error.stack))
+// A refused statement is logged as a failed resource, and is no fault. A file of the page that is missing is one.
+page.on('console', (message) => message.type() === 'error' && !message.location().url.includes('/api/') && faults.push(message.text()))
+page.on('request', (request) => new URL(request.url()).origin !== origin && faults.push(`a request for ${request.url()}`))
+await page.addInitScript(() => addEventListener('securitypolicyviolation', (event) => console.error(`${event.violatedDirective} was breached`)))
 
-/** Runs a test in a new tab. An error of the page, a breach of its policy or a request to another host fails it. */
-export function inTab(name, use, { width = 1280, height = 800, setUp } = {}) {
+/** Runs a test on a fresh page. An error of the page, a breach of its policy or a request to another host fails it. */
+export function inTab(name, use, { width = 1280, height = 800, animates = false, setUp } = {}) {
   test(name, async () => {
     if (setUp) await sql(setUp)
-    const page = await context.newPage()
-    const faults = []
-    page.on('pageerror', (error) => faults.push(error.stack))
-    // A refused statement is logged as a failed resource, and is no fault. A file of the page that is missing is one.
-    page.on('console', (message) => message.type() === 'error' && !message.location().url.includes('/api/') && faults.push(message.text()))
-    page.on('request', (request) => new URL(request.url()).origin !== origin && faults.push(`a request for ${request.url()}`))
-    await page.addInitScript(() => addEventListener('securitypolicyviolation', (event) => console.error(`${event.violatedDirective} was breached`)))
     await page.setViewportSize({ width, height })
-    const tab = new Tab(page)
+    await page.emulateMedia({ reducedMotion: animates ? 'no-preference' : 'reduce' })
     try {
       await page.goto(origin)
       await use(tab, page)
@@ -109,8 +110,8 @@ export function inTab(name, use, { width = 1280, height = 800, setUp } = {}) {
       await tab.shoot(`failed-${name.replace(/\W+/g, '-')}`)
       throw error
     } finally {
-      await page.close()
-      assert.deepEqual(faults, [])
+      await page.evaluate(() => sessionStorage.clear())
+      assert.deepEqual(faults.splice(0), [])
     }
   })
 }

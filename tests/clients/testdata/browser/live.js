@@ -45,6 +45,7 @@ inTab('versions arrive, rows are marked and rowsets merge', async (tab, page) =>
   await tab.says(firstLane, 'v2|v3')
   await tab.shoot('storage-many-tablets')
 }, {
+  animates: true,
   setUp: `CREATE TABLE positions (ship int, speed float8) UNIQUE KEY(ship) DISTRIBUTED BY HASH(ship) BUCKETS 3 PROPERTIES ("disable_auto_compaction" = "true");
     ${upsert(1, 4000)}`,
 })
@@ -91,7 +92,7 @@ inTab('activity is listed, and another’s statement is cancelled', async (tab, 
   await page.evaluate(() => Object.defineProperty(document, 'hidden', { value: true }))
   await tab.refresh()
   const polls = []
-  page.on('request', (request) => polls.push(request.url()))
+  page.once('request', (request) => polls.push(request.url()))
   await sleep(1200)
   assert.deepEqual(polls, [])
 })

@@ -16,8 +16,8 @@ const columnsOf = (table) => sql(`SELECT attname, format_type(atttypid, NULL) FR
 const exists = (table) => sql(`SELECT to_regclass('${table}') IS NOT NULL`)
 
 inTab('files of each format are loaded', async (tab, page) => {
-  // The browser takes a moment to begin handing its file dialogs over.
   const parquet = join(scratch, 'hashes.parquet')
+  // The browser takes a moment to begin handing its file dialogs over.
   page.once('filechooser', (chooser) => chooser.setFiles(parquet))
   await drop(page, 'Trips 2026.csv', '\ufeffTrip ID;Day;Città;Fare\r\n1;31.01.2026;Köln;1.234,50\r\n2;01.02.2026;"a;b";7,25\r\n2;02.02.2026;;8,00\r\n')
   assert.equal(await page.getByLabel('Table name').inputValue(), 'trips_2026')

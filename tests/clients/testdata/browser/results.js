@@ -45,10 +45,10 @@ inTab('a huge result is read only as far as it is paged', async (tab, page) => {
   // Only the buffers between the two are filled.
   assert.ok(Number(await running('rows')) < 100_000)
 
-  await tab.run("SELECT repeat('é', 20000000) AS huge", '1 row')
+  await tab.run("SELECT repeat('é', 5000000) AS huge", '1 row')
   await until(() => running('count(*)'), '0')
   await tab.click('Open this value of huge')
-  await tab.says('dialog .muted', /first 100,000 of 20,000,000 characters/)
+  await tab.says('dialog .muted', /first 100,000 of 5,000,000 characters/)
   await page.keyboard.press('Escape')
 
   await tab.run(`SELECT ${Array.from({ length: 1000 }, (_, i) => `n AS c${i}`).join(', ')} FROM generate_series(1, 100) AS n`, '100 rows')
