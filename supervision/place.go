@@ -2,7 +2,6 @@ package supervision
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/parse"
@@ -33,20 +32,33 @@ func findSchema(c *catalog.Catalog, database, name string) *catalog.Schema {
 	return cmp.Or(c.Schema(d.ID, name), c.Schema(d.ID, parse.Fold(name)))
 }
 
+func findTable(c *catalog.Catalog, schema *catalog.Schema, name string) *catalog.Table {
+	return cmp.Or(c.Table(schema.ID, name), c.Table(schema.ID, parse.Fold(name)))
+}
+
+// maxQualifierBytes is well past the longest name of a schema, and bounds the search for its end.
+const maxQualifierBytes = 256
+
 // Table finds one on which the role has any of some privileges. Its name may begin with a schema and a dot.
 func (s *Session) Table(place Place, name string, anyOf catalog.Privileges) (*catalog.Table, error) {
 	c, role := s.node.Catalog(), s.settings.Role()
 	schema, bare := findSchema(c, place.Database, place.Schema), name
-	if qualifier, rest, dotted := strings.Cut(name, "."); dotted {
-		if named := findSchema(c, place.Database, qualifier); named != nil {
-			schema, bare = named, rest
+	// A schema's name may have dots too. The first reading that names a table wins.
+	for i := range min(len(name), maxQualifierBytes) {
+		if name[i] != '.' {
+			continue
+		}
+		if named := findSchema(c, place.Database, name[:i]); named != nil {
+			if schema, bare = named, name[i+1:]; findTable(c, schema, bare) != nil {
+				break
+			}
 		}
 	}
 	if schema != nil {
 		if err := c.Require(role, schema.ID, catalog.Usage); err != nil {
 			return nil, err
 		}
-		if table := cmp.Or(c.Table(schema.ID, bare), c.Table(schema.ID, parse.Fold(bare))); table != nil {
+		if table := findTable(c, schema, bare); table != nil {
 			return table, c.Require(role, table.ID, anyOf)
 		}
 	}

@@ -97,7 +97,10 @@ inTab('a load that fails or is cancelled leaves nothing', async (tab, page) => {
   assert.equal(await exists('days'), 'f')
 
   await page.unroute('**/_stream_load')
+  await page.getByRole('combobox', { name: 'Schema' }).selectOption('v1.é')
+  await page.getByLabel('Table name').fill('Days.2/%')
   await tab.click('Load')
-  await tab.says('.loaded h2', 'Loaded 2 rows into days')
-  assert.equal(await sql('SELECT * FROM days ORDER BY 1'), '2026-02-01 1; 2026-04-03 large')
-})
+  await tab.says('.loaded h2', 'Loaded 2 rows into v1.é.Days.2/%')
+  assert.equal(await sql('SELECT * FROM "v1.é"."Days.2/%" ORDER BY 1'), '2026-02-01 1; 2026-04-03 large')
+  await sql('DROP TABLE "v1.é"."Days.2/%" FORCE')
+}, { setUp: 'CREATE SCHEMA v1; CREATE SCHEMA "v1.é"' })
