@@ -60,6 +60,11 @@ inTab('errors are shown in place, and statements are cancelled', async (tab) => 
   await tab.run("SELECT '😀;'; explain /* /* ; */ */ analyze SELECT $$;$$, nope FROM orders")
   await tab.says('.fault', 'nope')
 
+  await tab.run('CREATE TABLE kept (k int); COMMIT; INSERT INTO kept VALUES (1); SELECT 1/0', 'Failed')
+  await tab.says('.remark.committed', /^CommittedCREATE TABLE · COMMIT\. /)
+  assert.equal(await sql('SELECT count(*) FROM kept'), '0')
+  await sql('DROP TABLE kept FORCE')
+
   const sleepers = () => sql("SELECT count(*) FROM sys.queries WHERE state = 'running' AND query LIKE 'SELECT pg_sleep%'")
   await tab.run('SELECT pg_sleep(3600)', 'Running…')
   await until(sleepers, '1')
@@ -72,7 +77,7 @@ inTab('plans are drawn as trees', async (tab) => {
   const query = 'SELECT c."Home City", sum(o.amount)\nFROM orders o JOIN customers c ON c.id = o.customer_id\nWHERE o.status <> \'placed\' GROUP BY 1 ORDER BY 2 DESC'
   await tab.editor.fill(`SELECT 1;\n${query}`)
   await tab.click('Explain')
-  await tab.says('.plan li li .node', /Hash Join.*Scan on customers.*200rows[\d.]+ ms/)
+  await tab.says('.plan li li .node', /Hash Join.*Scan on customers.*200rows[\d.]+ m?s/)
   await tab.has('.slowest', 1)
   await tab.shoot('plan')
   await tab.run(`EXPLAIN ${query}`)

@@ -1,5 +1,5 @@
 /** @typedef {{name: string, type: string}} Column */
-/** @typedef {{message: string, code?: string, detail?: string, hint?: string, context?: string, position?: number}} Complaint */
+/** @typedef {{message: string, code?: string, detail?: string, hint?: string, context?: string, position?: number, committed?: string[]}} Complaint */
 /** @typedef {'well' | 'unreachable' | 'refused'} Health */
 /** @typedef {string | number | boolean | null} Value */
 

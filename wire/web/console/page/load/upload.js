@@ -24,11 +24,11 @@ export async function upload(connection, file, target, signal, onProgress) {
   // Either tries the password: the browser would answer a 401 to the upload with a dialog of its own.
   await (target.creation ? connection.execute(target.creation) : connection.read('SELECT 1'))
   const label = `console_${crypto.getRandomValues(new BigUint64Array(1))[0].toString(36)}`
-  const reply = await send(connection, file, target, label, signal, onProgress)
+  const { reply, isSent } = await send(connection, file, target, label, signal, onProgress)
   if (reply?.Status === 'Success') return { state: 'loaded', rows: reply.NumberLoadedRows }
 
   const isKnown = reply && !reply.Message.startsWith('outcome unknown')
-  const fate = isKnown ? { state: 'failed', loaded_rows: 0 } : await fateOf(connection, label)
+  const fate = isKnown ? { state: 'failed', loaded_rows: 0 } : await fateOf(connection, label, isSent)
   if (fate.state === 'finished') return { state: 'loaded', rows: fate.loaded_rows }
   // The server does not know the file's name.
   const message = reply?.Message.replace('(file "body", ', '(') ?? 'The upload broke off. The server may have stopped, or the file may have changed.'
@@ -38,34 +38,37 @@ export async function upload(connection, file, target, signal, onProgress) {
 }
 
 /**
- * It gives nothing if no reply of Stream Load's came. Unlike fetch, this way tells how much has been sent.
+ * It gives no reply if none of Stream Load's came. Unlike fetch, this way tells how much has been sent.
  * @param {Connection} connection @param {File} file @param {Target} target @param {string} label
  * @param {AbortSignal} signal @param {(sentBytes: number) => void} onProgress
- * @returns {Promise<Reply | undefined>}
+ * @returns {Promise<{reply?: Reply, isSent: boolean}>}
  */
 async function send(connection, file, { schema, name, headers }, label, signal, onProgress) {
-  if (signal.aborted) return undefined
+  let isSent = false
+  if (signal.aborted) return { isSent }
   const request = new XMLHttpRequest()
   request.open('PUT', `api/${encodeURIComponent(connection.database)}/${encodeURIComponent(`${schema}.${name}`)}/_stream_load`)
   request.responseType = 'json'
   for (const [header, value] of Object.entries({ ...headers, label, Authorization: connection.authorization })) request.setRequestHeader(header, asBytes(value))
   request.upload.onprogress = (event) => onProgress(event.loaded)
+  request.upload.onload = () => (isSent = true)
   signal.onabort = () => request.abort()
   await new Promise((resolve) => {
     request.onloadend = resolve
     request.send(file)
   })
-  return request.response?.Status ? request.response : undefined
+  return { reply: request.response?.Status ? request.response : undefined, isSent }
 }
 
-/** A load that was broken off may have committed all the same. @param {Connection} connection @param {string} label */
-async function fateOf(connection, label) {
+/** A load that was broken off may have committed all the same. @param {Connection} connection @param {string} label @param {boolean} isSent */
+async function fateOf(connection, label, isSent) {
   for (let asks = 0; asks < mostAsks; asks++) {
     await new Promise((resolve) => setTimeout(resolve, askAgainMs))
     /** @type {{state: string, loaded_rows: number}[] | undefined} */
     const loads = await connection.rows('SELECT state, loaded_rows FROM sys.loads WHERE label = $1', [label]).catch(() => undefined)
     if (!loads) break
-    const [load = { state: 'failed', loaded_rows: 0 }] = loads
+    // A server that has the whole file and lists no load may be about to begin it, or have restarted since.
+    const [load = { state: isSent ? 'unknown' : 'failed', loaded_rows: 0 }] = loads
     if (load.state !== 'running') return load
   }
   return { state: 'unknown', loaded_rows: 0 }

@@ -1,3 +1,4 @@
+import { complaintOf } from '../lib/connection.js'
 import { h, patch, show } from '../lib/dom.js'
 import { count, counted, duration } from '../lib/format.js'
 import { button, setIdle, switcher } from '../lib/widgets.js'
@@ -93,8 +94,10 @@ export function output(result, isWrite, preference, describeError) {
   const ticker = setInterval(() => result.state === 'running' && update(), tickMs)
   result.ended.then(() => {
     clearInterval(ticker)
+    const { committed } = complaintOf(result.error)
     show(messages, result.state === 'failed' && describeError(result.error), remarks(result),
-      isWrite && result.isBrokenOff && remark('Note', 'What this run writes is undone, unless it had just committed. Look before you run it again.'))
+      committed && remark('Committed', `${committed.join(' · ')}. These came before the error and stand: do not run them again.`),
+      isWrite && result.isBrokenOff && remark('Note', 'What this run had committed stands, and the rest is undone. Look before you run it again.'))
   })
   update()
   return { element: h('div', { class: 'view' }, h('header', {}, h('div', { class: 'controls' }, status, clock), tools), messages, body), update }
