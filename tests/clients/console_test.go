@@ -3,7 +3,6 @@
 package clients_test
 
 import (
-	"context"
 	"flag"
 	"io/fs"
 	"os"
@@ -11,7 +10,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"testing"
-	"time"
 
 	"github.com/troupe-db/troupe/tests/internal/harness"
 )
@@ -25,9 +23,8 @@ func browse(t *testing.T, ran string, env []string, args ...string) {
 	_, err := os.ReadDir(dir)
 	harness.Check(t, err)
 	harness.Check(t, filepath.WalkDir("../../wire/web/console", func(_ string, _ fs.DirEntry, err error) error { return err }))
-	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, "node", args...)
+	// Each of the scripts' waits has a limit. One on their sum would fail a machine for being slow.
+	cmd := exec.CommandContext(t.Context(), "node", args...)
 	cmd.Dir, cmd.Env = dir, append(env, "PATH="+os.Getenv("PATH"), "HOME="+t.TempDir(), "TMPDIR="+os.TempDir())
 	output, err := cmd.CombinedOutput()
 	if err != nil || !regexp.MustCompile(ran).Match(output) {

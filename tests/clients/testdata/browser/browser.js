@@ -30,12 +30,14 @@ export async function sql(text, { signal, database } = {}) {
 
 /** Waits until read gives what is wanted, or matches it. */
 export async function until(read, wanted) {
-  for (const deadline = Date.now() + patienceMs; ; await sleep(30)) {
+  const began = Date.now()
+  // Looking ever less often leaves a busy machine to the work that is awaited.
+  for (; ; await sleep(30 + (Date.now() - began) / 8)) {
     const got = await read()
     try {
       return wanted instanceof RegExp ? assert.match(got, wanted) : assert.deepEqual(got, wanted)
     } catch (error) {
-      if (Date.now() > deadline) throw error
+      if (Date.now() - began > patienceMs) throw error
     }
   }
 }

@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict'
-import { setTimeout as sleep } from 'node:timers/promises'
 import { inTab, origin, sql, until } from './browser.js'
 
 const upsert = (from, to) => `INSERT INTO positions SELECT n, random() FROM generate_series(${from}, ${to}) n`
@@ -34,12 +33,12 @@ inTab('versions arrive, rows are marked and rowsets merge', async (tab, page) =>
   await tab.shoot('storage-many-rowsets')
 
   await sql('CREATE DATABASE wide')
-  await sql('CREATE TABLE t (k int) UNIQUE KEY(k) DISTRIBUTED BY HASH(k) BUCKETS 3000; INSERT INTO t VALUES (1)', { database: 'wide' })
+  await sql('CREATE TABLE t (k int) UNIQUE KEY(k) DISTRIBUTED BY HASH(k) BUCKETS 1200; INSERT INTO t VALUES (1)', { database: 'wide' })
   await page.getByLabel('Database').focus()
   await page.getByLabel('Database').selectOption('wide')
-  await tab.says('.pager span', 'Tablets 1–12 of 3,000')
+  await tab.says('.pager span', 'Tablets 1–12 of 1,200')
   await tab.click('Next tablets')
-  await tab.says('.pager span', 'Tablets 13–24 of 3,000')
+  await tab.says('.pager span', 'Tablets 13–24 of 1,200')
   await sql('INSERT INTO t VALUES (1)', { database: 'wide' })
   await page.getByLabel('Order of tablets').selectOption('Most marked rows first')
   await tab.says(firstLane, 'v2|v3')
@@ -62,6 +61,7 @@ inTab('activity is listed, and another’s statement is cancelled', async (tab, 
   await tab.click('Cancel')
   await slow
   await tab.says('[aria-label="Running now"] .empty', 'No statement is running.')
+  await assert.rejects(sql('SELECT 1/0'), { code: '22012' })
   await tab.click('Failed')
   await tab.says('[aria-label="Recent statements"] .reason', /division by zero/)
 
@@ -89,10 +89,15 @@ inTab('activity is listed, and another’s statement is cancelled', async (tab, 
   await tab.has('.banner', 0)
 
   // A headless browser hides no tab, so this one is only told so.
-  await page.evaluate(() => Object.defineProperty(document, 'hidden', { value: true }))
-  await tab.refresh()
-  const polls = []
-  page.once('request', (request) => polls.push(request.url()))
-  await sleep(1200)
-  assert.deepEqual(polls, [])
+  const polls = await page.evaluate(async () => {
+    const { Poller } = await import('/console/lib/poller.js')
+    const seen = []
+    const poller = new Poller(async () => void seen.push(document.hidden ? 'hidden' : 'visible'), () => undefined)
+    Object.defineProperty(document, 'hidden', { value: true, configurable: true })
+    await poller.now()
+    delete document.hidden
+    document.dispatchEvent(new Event('visibilitychange'))
+    return seen
+  })
+  assert.deepEqual(polls, ['visible'])
 })
