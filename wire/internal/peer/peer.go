@@ -8,15 +8,21 @@ import (
 
 // HasClosed reports whether the client is gone. It never waits, since Go's sockets are non-blocking.
 func HasClosed(socket net.Conn) bool {
-	system, ok := socket.(syscall.Conn)
+	raw, ok := rawOf(socket)
 	if !ok {
 		return false
 	}
-	raw, err := system.SyscallConn()
-	if err != nil {
-		return false
-	}
 	closed := false
-	err = raw.Control(func(fd uintptr) { closed = hasHungUp(fd) })
+	err := raw.Control(func(fd uintptr) { closed = hasHungUp(fd) })
 	return err == nil && closed
+}
+
+// rawOf reaches a socket's descriptor, if it has one.
+func rawOf(socket net.Conn) (_ syscall.RawConn, ok bool) {
+	system, ok := socket.(syscall.Conn)
+	if !ok {
+		return nil, false
+	}
+	raw, err := system.SyscallConn()
+	return raw, err == nil
 }

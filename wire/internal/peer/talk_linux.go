@@ -16,12 +16,8 @@ const briefBytes = 16 << 10
 // Talk returns the socket with short reads and writes that go past the runtime's wrapper of system calls. In a server that
 // was idle, that wakes the thread which looks for blocked calls, at a seventh of a lookup's time. Go's sockets never block.
 func Talk(socket net.Conn) net.Conn {
-	system, ok := socket.(syscall.Conn)
+	raw, ok := rawOf(socket)
 	if !ok {
-		return socket
-	}
-	raw, err := system.SyscallConn()
-	if err != nil {
 		return socket
 	}
 	t := &talk{Conn: socket, raw: raw, in: transfer{call: unix.SYS_READ}, out: transfer{call: unix.SYS_WRITE}}
