@@ -109,6 +109,15 @@ type Column struct {
 	Cast types.JSONCast `json:"-"`
 }
 
+// TypesOf returns the type of each column.
+func TypesOf(columns []Column) []types.Type {
+	all := make([]types.Type, len(columns))
+	for i := range columns {
+		all[i] = columns[i].Type
+	}
+	return all
+}
+
 // Hidden reports whether the column is the engine's own.
 func (c *Column) Hidden() bool { return c.ID != 0 && c.ID < firstDeclaredID }
 

@@ -174,7 +174,7 @@ func (u *Upload) parserFor(fields []catalog.Column) (*uploadParser, error) {
 	}
 	// What one column is declared as can change what another is taken for.
 	for _, declaresAll := range []bool{o.allText, true} {
-		if slices.Equal(typesOf(t.Columns), wanted) {
+		if slices.Equal(catalog.TypesOf(t.Columns), wanted) {
 			break
 		}
 		o.typed = make([]catalog.Column, len(wanted))
@@ -188,15 +188,7 @@ func (u *Upload) parserFor(fields []catalog.Column) (*uploadParser, error) {
 		}
 	}
 	t.files[0].options.Tolerant = o.Function == ReadJSON // So its rows come with their lines.
-	return &uploadParser{t, t.files[0], columns, typesOf(fields)}, nil
-}
-
-func typesOf(columns []catalog.Column) []types.Type {
-	all := make([]types.Type, len(columns))
-	for i, column := range columns {
-		all[i] = column.Type
-	}
-	return all
+	return &uploadParser{t, t.files[0], columns, catalog.TypesOf(fields)}, nil
 }
 
 func (p *uploadParser) cut(plain io.Reader, sizeBytes int, yield func(format.Block, error) bool) error {

@@ -201,7 +201,7 @@ func (a *alteration) holdsOfMissing(check catalog.Check) bool {
 	if err != nil || len(columns) == 0 || expr.IsVolatile(broken) || slices.ContainsFunc(columns, func(id catalog.ColumnID) bool { return a.stored.Position(id) >= 0 }) {
 		return false
 	}
-	row := vector.NewBatch(columnTypes(a.table.Columns))
+	row := vector.NewBatch(catalog.TypesOf(a.table.Columns))
 	for i, values := range row.Columns {
 		values.Append(a.table.Columns[i].Missing.Value())
 	}

@@ -26,7 +26,7 @@ var sysRecycleBinColumns = []catalog.Column{
 
 // binRows lists the role's entries in every database, oldest first. A schema or a database has no bytes but those that its tables list.
 func (b *binder) binRows() *vector.Batch {
-	rows := vector.NewBatch(columnTypes(sysRecycleBinColumns))
+	rows := vector.NewBatch(catalog.TypesOf(sysRecycleBinColumns))
 	if b.params.describing {
 		return rows
 	}

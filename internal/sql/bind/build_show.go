@@ -38,7 +38,7 @@ var sysBuildsColumns = []catalog.Column{
 
 // buildRows has a row for each index that is or was built for a table which the role owns, in any database.
 func (b *binder) buildRows() *vector.Batch {
-	c, rows := b.env.Catalog, vector.NewBatch(columnTypes(sysBuildsColumns))
+	c, rows := b.env.Catalog, vector.NewBatch(catalog.TypesOf(sysBuildsColumns))
 	if b.env.Activity == nil {
 		return rows
 	}

@@ -4,7 +4,6 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sqlerr"
-	"github.com/troupe-db/troupe/internal/types"
 )
 
 // resolveColumns finds the columns that a statement lists, or the declared ones if names is nil.
@@ -56,12 +55,4 @@ func marked(positions []int, count int) []bool {
 		marks[position] = true
 	}
 	return marks
-}
-
-func columnTypes(columns []catalog.Column) []types.Type {
-	all := make([]types.Type, len(columns))
-	for i := range columns {
-		all[i] = columns[i].Type
-	}
-	return all
 }

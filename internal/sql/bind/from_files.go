@@ -51,7 +51,7 @@ func (s scope) fileItem(n *parse.Functions, call *parse.Call) (*fromItem, error)
 		if err != nil {
 			return nil, err
 		}
-		columns, ids = table.Columns, s.newColumns(columnTypes(table.Columns))
+		columns, ids = table.Columns, s.newColumns(catalog.TypesOf(table.Columns))
 		node = &logical.VirtualScan{Table: fileTable{table, fileTitle(call.Name, paths)}, Positions: firstPositions(len(ids)), Columns: ids}
 	case options.Defined == nil:
 		return nil, sqlerr.New(sqlerr.IndeterminateDatatype, "the columns of %s cannot be inferred before its parameters have values", call.Name).
@@ -60,8 +60,8 @@ func (s scope) fileItem(n *parse.Functions, call *parse.Call) (*fromItem, error)
 		if columns, err = options.WithFilename(options.Defined); err != nil {
 			return nil, err
 		}
-		ids = s.newColumns(columnTypes(columns))
-		node = &logical.Values{Rows: vector.NewBatch(columnTypes(columns)), Columns: ids}
+		ids = s.newColumns(catalog.TypesOf(columns))
+		node = &logical.Values{Rows: vector.NewBatch(catalog.TypesOf(columns)), Columns: ids}
 	}
 	source := &source{name: call.Name}
 	for i, column := range columns {

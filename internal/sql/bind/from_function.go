@@ -120,7 +120,7 @@ func (s scope) tableCall(written parse.TableCall) (call expr.SetCall, value expr
 	} else if columns == nil {
 		call, err = s.setFunction(n, nil, nil)
 	} else {
-		call, err = s.setFunction(n, spell.Names(columns), columnTypes(columns))
+		call, err = s.setFunction(n, spell.Names(columns), catalog.TypesOf(columns))
 	}
 	return call, nil, err
 }

@@ -108,7 +108,7 @@ var sysIndexesColumns = []catalog.Column{
 }
 
 func (b *binder) indexRows() *vector.Batch {
-	c, rows := b.env.Catalog, vector.NewBatch(columnTypes(sysIndexesColumns))
+	c, rows := b.env.Catalog, vector.NewBatch(catalog.TypesOf(sysIndexesColumns))
 	speller := b.env.Speller()
 	for _, table := range c.VisibleTables(b.env.Settings.Database(), b.env.Connection) {
 		for _, index := range table.Indexes {

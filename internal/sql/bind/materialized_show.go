@@ -97,7 +97,7 @@ var sysMaterializedViewsColumns = []catalog.Column{
 }
 
 func (b *binder) materializedViewRows() *vector.Batch {
-	c, rows := b.env.Catalog, vector.NewBatch(columnTypes(sysMaterializedViewsColumns))
+	c, rows := b.env.Catalog, vector.NewBatch(catalog.TypesOf(sysMaterializedViewsColumns))
 	instant := func(t time.Time) types.Value {
 		if t.IsZero() {
 			return types.Null

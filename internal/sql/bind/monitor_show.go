@@ -35,7 +35,7 @@ var sysQueriesColumns = []catalog.Column{
 
 // queryRows lists the statements of the roles that the current one acts for.
 func (b *binder) queryRows() *vector.Batch {
-	rows := vector.NewBatch(columnTypes(sysQueriesColumns))
+	rows := vector.NewBatch(catalog.TypesOf(sysQueriesColumns))
 	if !b.watchesNode() {
 		return rows
 	}
@@ -74,7 +74,7 @@ var sysActorsColumns = []catalog.Column{
 
 // actorRows shows tablets only to a superuser, since they tell which tables are in use.
 func (b *binder) actorRows() *vector.Batch {
-	rows := vector.NewBatch(columnTypes(sysActorsColumns))
+	rows := vector.NewBatch(catalog.TypesOf(sysActorsColumns))
 	if !b.watchesNode() {
 		return rows
 	}
@@ -106,7 +106,7 @@ var sysSamplesColumns = []catalog.Column{
 }
 
 func (b *binder) sampleRows() *vector.Batch {
-	rows := vector.NewBatch(columnTypes(sysSamplesColumns))
+	rows := vector.NewBatch(catalog.TypesOf(sysSamplesColumns))
 	if !b.watchesNode() {
 		return rows
 	}

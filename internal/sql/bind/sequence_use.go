@@ -77,7 +77,7 @@ func sequenceByOID(c *catalog.Catalog, oid uint32) (*catalog.Sequence, error) {
 
 // sequenceRow is what a query finds in a sequence.
 func (b *binder) sequenceRow(sequence *catalog.Sequence) *vector.Batch {
-	progress, row := b.env.Sequences.Progress(sequence), vector.NewBatch(columnTypes(catalog.SequenceColumns))
+	progress, row := b.env.Sequences.Progress(sequence), vector.NewBatch(catalog.TypesOf(catalog.SequenceColumns))
 	row.AppendValues(types.IntValue(progress.Last), types.IntValue(0), types.BoolValue(progress.Called))
 	return row
 }

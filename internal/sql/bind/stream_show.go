@@ -32,7 +32,7 @@ var sysLoadsColumns = []catalog.Column{
 
 // loadRows lists the loads into the database's tables by the roles that the current one acts for, since an error may quote a row.
 func (b *binder) loadRows() *vector.Batch {
-	c, rows := b.env.Catalog, vector.NewBatch(columnTypes(sysLoadsColumns))
+	c, rows := b.env.Catalog, vector.NewBatch(catalog.TypesOf(sysLoadsColumns))
 	if b.env.Activity == nil {
 		return rows
 	}

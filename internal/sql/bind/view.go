@@ -127,7 +127,7 @@ func (s scope) readView(view *catalog.View) (*result, error) {
 
 // outline stands in for a view where only its columns matter.
 func (s scope) outline(view *catalog.View) *result {
-	items, all := make([]selectItem, len(view.Columns)), columnTypes(view.Columns)
+	items, all := make([]selectItem, len(view.Columns)), catalog.TypesOf(view.Columns)
 	for i, column := range view.Columns {
 		items[i].name = column.Name
 	}

@@ -141,17 +141,10 @@ func (n *Scan) Types() []types.Type {
 }
 
 // Types implements Node.
-func (n *SystemScan) Types() []types.Type { return typesOf(n.View.Columns()) }
+func (n *SystemScan) Types() []types.Type { return catalog.TypesOf(n.View.Columns()) }
 
 // Types implements Node.
-func (n *VirtualScan) Types() []types.Type { return typesOf(n.Columns) }
-
-func typesOf(columns []catalog.Column) (out []types.Type) {
-	for _, column := range columns {
-		out = append(out, column.Type)
-	}
-	return out
-}
+func (n *VirtualScan) Types() []types.Type { return catalog.TypesOf(n.Columns) }
 
 // Types implements Node.
 func (n *Values) Types() []types.Type { return n.Rows.Types() }
