@@ -179,7 +179,7 @@ type Table struct {
 	Partitioning *Partitioning `json:",omitzero"`
 	// Partitions ascend by their keys. With Partitioning there may be none.
 	Partitions      []Partition
-	partitionLookup *partitionLookup
+	partitionLookup *partitionLookup `pack:"-"`
 	// whole is set in a table from Only, and finds the partitions of the one that it is from.
 	whole *partitionLookup
 	// Temporary are partitions that only a statement which names them reads or writes. They too ascend.
@@ -198,9 +198,9 @@ type Table struct {
 	RowPageBytes int  `json:",omitzero"`
 
 	// Rollups ascend by plane. LastPlane is the greatest that the table has given out.
-	Rollups     []Rollup `json:",omitzero"`
-	LastPlane   Plane    `json:",omitzero"`
-	indexTables indexTables
+	Rollups     []Rollup    `json:",omitzero"`
+	LastPlane   Plane       `json:",omitzero"`
+	indexTables indexTables `pack:"-"`
 	// Base and Rollup are set in a table that Index has derived, which no catalog stores.
 	Base   ID      `json:"-"`
 	Rollup *Rollup `json:"-"`
