@@ -31,6 +31,7 @@ type declarations struct {
 	rebuilds   map[reflect.Type]func(unsafe.Pointer)
 	remembered map[reflect.Type]bool
 	sentinels  []error
+	assumed    []func() string
 	isCompiled bool
 }
 
@@ -104,6 +105,12 @@ func Remember[T any]() { declare().remembered[reflect.TypeFor[*T]()] = true }
 func Sentinels(errs ...error) {
 	d := declare()
 	d.sentinels = append(d.sentinels, errs...)
+}
+
+// Assume makes a text a part of the fingerprint, such as the list in which a number that travels is a place.
+func Assume(describe func() string) {
+	d := declare()
+	d.assumed = append(d.assumed, describe)
 }
 
 // Fingerprint is a digest of the shapes of all that is declared. Nodes can talk only if theirs are equal.

@@ -385,6 +385,9 @@ func TestTheFingerprintTellsShapesApart(t *testing.T) {
 			t.Error("the order of declarations counts")
 		}
 	}
+	if of() == compile(&declarations{assumed: []func() string{func() string { return "more" }}}).fingerprint {
+		t.Error("an assumption does not count")
+	}
 	if len(seen) != len(versions) {
 		t.Errorf("%d versions have %d fingerprints", len(versions), len(seen))
 	}

@@ -64,6 +64,9 @@ func compile(d *declarations) *plan {
 		_, isRegistered := p.places[t]
 		shapes = append(shapes, fmt.Sprintln(nameOf(t), t.Kind(), isRegistered, c.codecs[t].shape))
 	}
+	for _, describe := range d.assumed {
+		shapes = append(shapes, describe())
+	}
 	slices.Sort(shapes)
 	p.fingerprint = xxh3.HashString(strings.Join(shapes, ""))
 	return p

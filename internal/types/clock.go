@@ -8,6 +8,6 @@ type Clock struct {
 	Zone *time.Location
 	// Now is when the statement began. Without it, text such as 'today' is refused.
 	Now time.Time
-	// Names is nil outside a statement.
-	Names Names
+	// Names is nil outside a statement, and on any node but its connection's.
+	Names Names `pack:"-"`
 }

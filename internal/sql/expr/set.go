@@ -17,7 +17,7 @@ type SetCall struct {
 	Names   []string
 	Clock   types.Clock
 	fn      *function
-	session Session
+	session Session `pack:"-"`
 }
 
 // Generator yields the rows of a SetCall, for one row of arguments at a time.

@@ -16,34 +16,31 @@ func extractFunctions() (all []function) {
 				return b.Function("date_part", args[0], b.convert(args[1], types.Of(types.Timestamp)))
 			}, types.Text, kind)
 		} else {
-			floating.build = buildExtract(floating)
+			floating.build, floating.totalTwin = buildExtract, new(neverFailing(floating))
 		}
-		exact.build = buildExtract(exact)
+		exact.build, exact.totalTwin = buildExtract, new(neverFailing(exact))
 		all = append(all, exact, floating)
 	}
 	return all
 }
 
 // buildExtract gives a constant field a fixed scale, which is quicker to group by, and knows if it can fail.
-func buildExtract(general function) func(Builder, *function, []Expr) (Expr, error) {
-	safe := neverFailing(general)
-	return func(b Builder, fn *function, args []Expr) (Expr, error) {
-		if err := fn.coerce(b, args, false); err != nil {
-			return nil, err
-		}
-		t, kind := types.Of(fn.result), fn.params[1]
-		if name, ok := args[0].(*Const); ok {
-			if f, err := timeFieldNamed([]byte(name.Value.Text), kind); err == nil {
-				if t.Kind == types.Double || !f.isUnbounded() {
-					fn = &safe
-				}
-				if t.Kind == types.Numeric && !f.isJulianWithTime() {
-					t = types.DecimalOf(f.digits(), int(f.scale()))
-				}
+func buildExtract(b Builder, fn *function, args []Expr) (Expr, error) {
+	if err := fn.coerce(b, args, false); err != nil {
+		return nil, err
+	}
+	t, kind := types.Of(fn.result), fn.params[1]
+	if name, ok := args[0].(*Const); ok {
+		if f, err := timeFieldNamed([]byte(name.Value.Text), kind); err == nil {
+			if t.Kind == types.Double || !f.isUnbounded() {
+				fn = fn.totalTwin
+			}
+			if t.Kind == types.Numeric && !f.isJulianWithTime() {
+				t = types.DecimalOf(f.digits(), int(f.scale()))
 			}
 		}
-		return b.call(fn, t, args...), nil
 	}
+	return b.call(fn, t, args...), nil
 }
 
 // timeField is a unit of the values of a kind.

@@ -13,7 +13,7 @@ func truncateFunctions() []function {
 	for _, kind := range timestampKinds {
 		truncate := define("date_trunc", kind, truncateTimestamps, types.Text, kind)
 		if kind == types.Timestamp {
-			truncate.specialize = truncateSafely(neverFailing(truncate))
+			truncate.specialize, truncate.totalTwin = truncateSafely, new(neverFailing(truncate))
 		}
 		all = append(all, truncate,
 			define("date_bin", kind, binTimestamps, types.Interval, kind, kind),
@@ -23,15 +23,13 @@ func truncateFunctions() []function {
 }
 
 // truncateSafely knows the units whose start is never before the first timestamp, which is on a Monday.
-func truncateSafely(safe function) func(*function, []Expr) Expr {
-	return func(_ *function, args []Expr) Expr {
-		if name, ok := args[0].(*Const); ok && name.T.Kind == types.Text && args[1].Type().Kind == types.Timestamp {
-			if unit := types.UnitNamed([]byte(name.Value.Text)); unit.IsLength() && unit <= types.Week {
-				return newCall(&safe, types.Of(types.Timestamp), args...)
-			}
+func truncateSafely(fn *function, args []Expr) Expr {
+	if name, ok := args[0].(*Const); ok && name.T.Kind == types.Text && args[1].Type().Kind == types.Timestamp {
+		if unit := types.UnitNamed([]byte(name.Value.Text)); unit.IsLength() && unit <= types.Week {
+			return newCall(fn.totalTwin, types.Of(types.Timestamp), args...)
 		}
-		return nil
 	}
+	return nil
 }
 
 func truncationUnit(name []byte, kind types.Kind) (types.Unit, error) {

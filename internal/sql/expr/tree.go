@@ -18,7 +18,7 @@ type Call struct {
 	set   []types.Value
 	clock types.Clock
 	// session is for bodies that ask the host for the time or for chance.
-	session Session
+	session Session `pack:"-"`
 	hash    uint64
 	size    int
 	// volatile is set if the call or one beneath it is.

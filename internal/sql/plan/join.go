@@ -53,7 +53,7 @@ type Join struct {
 	// Rows estimates how many the join yields.
 	Rows float64
 
-	types []types.Type
+	types []types.Type `pack:"-"`
 }
 
 // Types implements Node. It remembers its first answer, or a chain of joins would take quadratic time.
