@@ -84,7 +84,7 @@ const (
 	maxScannedWords = 16
 )
 
-func pack(text []byte) int64 {
+func packedText(text []byte) int64 {
 	word := int64(len(text))
 	for _, c := range text {
 		word = word<<8 | int64(c)
@@ -98,7 +98,7 @@ func (m *members) fill(t types.Type, set []types.Value) {
 		case t.Class() == types.Textual && len(value.Text) > maxPackedBytes:
 			m.texts = append(m.texts, []byte(value.Text))
 		case t.Class() == types.Textual:
-			m.words = append(m.words, pack([]byte(value.Text)))
+			m.words = append(m.words, packedText([]byte(value.Text)))
 		case t.Class() == types.Integral && value.Int.IsInt64():
 			m.words = append(m.words, value.Int.Int64())
 		}
@@ -121,7 +121,7 @@ func (m *members) hasWord(word int64) bool {
 
 func (m *members) hasText(text []byte) bool {
 	if len(text) <= maxPackedBytes {
-		return m.hasWord(pack(text))
+		return m.hasWord(packedText(text))
 	}
 	_, found := slices.BinarySearchFunc(m.texts, text, bytes.Compare)
 	return found
