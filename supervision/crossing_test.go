@@ -108,7 +108,7 @@ func (f messageFiller) fill(v reflect.Value, depth int) {
 func everyKindOfVector(rows int) *vector.Batch {
 	text := types.Of(types.Text)
 	b, dict := vector.NewBatch([]types.Type{types.Of(types.BigInt), types.Of(types.Numeric), types.Of(types.Double), text}), vector.New(text)
-	dict.AppendValue(types.TextValue("entry"))
+	dict.AppendText([]byte("entry"))
 	for i := range int64(rows) {
 		b.AppendValues(types.IntValue(i), types.Value{Int: types.Int128{High: i + 1}, Scale: 2}, types.Value{Float: 0.1, Null: i%2 == 0}, types.TextValue("some text"))
 		b.Sel = append(b.Sel, int32(i))

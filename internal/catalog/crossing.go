@@ -8,8 +8,11 @@ import (
 func init() {
 	pack.Remember[Table]()
 	pack.Rebuild(func(t *Table) {
-		t.deriveLookup()
-		t.deriveIndexes()
+		// One that is yet to be created has no ids to look up.
+		if t.ID != 0 {
+			t.deriveLookup()
+			t.deriveIndexes()
+		}
 	})
 	// Every table from Only has that of the whole, which may be far larger than it is.
 	pack.Remember[partitionLookup]()

@@ -50,8 +50,8 @@ func stateFunctions() []function {
 		l.add(base+MergeSuffix, anyElement, types.AggState)
 		ofRow := define(string(base+stateSuffix), types.AggState, rowState, anyAsIs).repeatingLast().takingNulls().neverFailing()
 		// Calls under different names of one function are equal.
-		usual := ofRow.named(base.stateFunc().String() + string(stateSuffix))
-		ofRow.build = func(b Builder, _ *function, args []Expr) (Expr, error) { return b.rowState(&usual, base, args) }
+		ofRow.twin = new(ofRow.named(base.stateFunc().String() + string(stateSuffix)))
+		ofRow.build = func(b Builder, fn *function, args []Expr) (Expr, error) { return b.rowState(fn.twin, base, args) }
 		l = append(l, ofRow)
 	}
 	return l

@@ -90,7 +90,7 @@ var portable = sync.OnceValue(func() functionList {
 	}
 	list := functionList{places: map[*function]int{}}
 	for _, fn := range all {
-		for ; fn != nil && !fn.volatile && !fn.unsteady; fn = fn.totalTwin {
+		for ; fn != nil && !fn.volatile && !fn.unsteady; fn = fn.twin {
 			list.places[fn], list.all = len(list.all), append(list.all, fn)
 		}
 	}

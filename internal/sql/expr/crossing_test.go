@@ -36,7 +36,7 @@ func TestEveryExpressionAndFormHasADecision(t *testing.T) {
 			t.Errorf("%s: crossing.go does not say whether %s can travel", path, name)
 		}
 	}
-	makesForm := regexp.MustCompile(`\bfunction\b|rowCountCheck\(`)
+	makesForm := regexp.MustCompile(`\bfunction\{|rowCountCheck\(|\bdefine\w*\(`)
 	for _, path := range must(filepath.Glob("*.go")) {
 		if strings.HasSuffix(path, "_test.go") {
 			continue

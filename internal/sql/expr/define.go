@@ -35,13 +35,13 @@ func (fn function) withParams(names []string, defaults ...Expr) function {
 
 // totalIf makes those calls total whose last argument is a constant that isSafe.
 func (fn function) totalIf(isSafe func(last types.Value) bool) function {
-	fn.totalTwin = new(fn.neverFailing())
+	fn.twin = new(fn.neverFailing())
 	fn.build = func(b Builder, fn *function, args []Expr) (Expr, error) {
 		if err := fn.coerce(b, args, false); err != nil {
 			return nil, err
 		}
 		if last, ok := args[len(args)-1].(*Const); ok && isSafe(last.Value) {
-			fn = fn.totalTwin
+			fn = fn.twin
 		}
 		return b.call(fn, declaredType(fn.result), args...), nil
 	}

@@ -43,8 +43,8 @@ type function struct {
 	unsteady bool
 	// total is for a body that raises no error, whatever its arguments.
 	total bool
-	// totalTwin, unless nil, is what build or specialize calls in the function's place where the arguments cannot make it fail.
-	totalTwin *function
+	// twin, unless nil, is what build or specialize may call in the function's place. One that is known only to them cannot travel.
+	twin *function
 }
 
 func (fn *function) isStrict() bool { return !fn.seesNulls && !fn.conditional }

@@ -16,9 +16,9 @@ func extractFunctions() (all []function) {
 				return b.Function("date_part", args[0], b.convert(args[1], types.Of(types.Timestamp)))
 			}, types.Text, kind)
 		} else {
-			floating.build, floating.totalTwin = buildExtract, new(neverFailing(floating))
+			floating.build, floating.twin = buildExtract, new(neverFailing(floating))
 		}
-		exact.build, exact.totalTwin = buildExtract, new(neverFailing(exact))
+		exact.build, exact.twin = buildExtract, new(neverFailing(exact))
 		all = append(all, exact, floating)
 	}
 	return all
@@ -33,7 +33,7 @@ func buildExtract(b Builder, fn *function, args []Expr) (Expr, error) {
 	if name, ok := args[0].(*Const); ok {
 		if f, err := timeFieldNamed([]byte(name.Value.Text), kind); err == nil {
 			if t.Kind == types.Double || !f.isUnbounded() {
-				fn = fn.totalTwin
+				fn = fn.twin
 			}
 			if t.Kind == types.Numeric && !f.isJulianWithTime() {
 				t = types.DecimalOf(f.digits(), int(f.scale()))

@@ -13,7 +13,7 @@ func truncateFunctions() []function {
 	for _, kind := range timestampKinds {
 		truncate := define("date_trunc", kind, truncateTimestamps, types.Text, kind)
 		if kind == types.Timestamp {
-			truncate.specialize, truncate.totalTwin = truncateSafely, new(neverFailing(truncate))
+			truncate.specialize, truncate.twin = truncateSafely, new(neverFailing(truncate))
 		}
 		all = append(all, truncate,
 			define("date_bin", kind, binTimestamps, types.Interval, kind, kind),
@@ -26,7 +26,7 @@ func truncateFunctions() []function {
 func truncateSafely(fn *function, args []Expr) Expr {
 	if name, ok := args[0].(*Const); ok && name.T.Kind == types.Text && args[1].Type().Kind == types.Timestamp {
 		if unit := types.UnitNamed([]byte(name.Value.Text)); unit.IsLength() && unit <= types.Week {
-			return newCall(fn.totalTwin, types.Of(types.Timestamp), args...)
+			return newCall(fn.twin, types.Of(types.Timestamp), args...)
 		}
 	}
 	return nil
