@@ -29,6 +29,7 @@ require (
 	github.com/twmb/murmur3 v1.1.8
 	github.com/xdg-go/scram v1.4.0
 	github.com/zeebo/xxh3 v1.1.0
+	go.etcd.io/raft/v3 v3.7.0
 	golang.org/x/sys v0.51.0
 	golang.org/x/text v0.42.0
 	google.golang.org/protobuf v1.36.12

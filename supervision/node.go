@@ -21,6 +21,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/troupe-db/troupe/actors/cluster"
 	"github.com/troupe-db/troupe/actors/compactor"
 	"github.com/troupe-db/troupe/actors/janitor"
 	"github.com/troupe-db/troupe/actors/loader"
@@ -37,6 +38,7 @@ import (
 	"github.com/troupe-db/troupe/storage/backup"
 	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
+	"github.com/troupe-db/troupe/storage/replica"
 	"github.com/troupe-db/troupe/storage/rowset"
 	"github.com/troupe-db/troupe/storage/segment"
 )
@@ -59,6 +61,8 @@ type Config struct {
 	Storage *Storage
 	// OpenPlace, if set, takes the place of the folders that BACKUP names.
 	OpenPlace backup.Opener
+	// Cluster is nil for a node that is alone.
+	Cluster *Cluster
 }
 
 // Storage is all that a node keeps.
@@ -66,6 +70,8 @@ type Storage struct {
 	Files blob.FS
 	Log   meta.Log
 	KV    meta.KV
+	// Identity is that of Files, where nodes share them.
+	Identity uint64
 }
 
 // Limits are the sizes at which the engine changes its ways. None but Bin changes a result.
@@ -129,6 +135,10 @@ type Node struct {
 	envs      envs
 	freeBytes func() (int64, error)
 	meta      *meta.Store
+	// replica and seat are nil on one node.
+	replica   *replica.Replica
+	seat      *cluster.Seat
+	identity  uint64
 	segments  *segment.Store
 	rowsets   *rowset.Store
 	tree      *host.Tree
@@ -175,8 +185,12 @@ func (n *Node) start(config Config) error {
 		return err
 	}
 	n.meta = store
-	store.Identify(n.host.Random)
-	if n.snapshots, err = publisher.Recover(store, files); err != nil {
+	if n.replica != nil {
+		n.snapshots, err = publisher.Resume(store)
+	} else {
+		n.snapshots, err = n.recover(store, files)
+	}
+	if err != nil {
 		return err
 	}
 	n.snapshots.Redefined = n.wakeRunner
@@ -188,8 +202,18 @@ func (n *Node) start(config Config) error {
 		name += system.ProcessRegistry.NextId()
 	}
 	n.tree = host.NewTree(n.host, system, name, &restartAlways{n.host, config.Logger}, config.Logger)
-	n.envs = n.wire(config.Limits, files, store)
+	if n.replica != nil {
+		n.seat = cluster.NewSeat(n.tree, n.replica)
+	}
+	if n.envs = n.wire(config.Limits, files, store); n.seat != nil {
+		n.wireCluster(config.Cluster, files)
+	}
 	return n.tree.Start(produceRoot(n.envs))
+}
+
+func (n *Node) recover(store *meta.Store, files *blob.Store) (*publisher.Snapshots, error) {
+	store.Identify(n.host.Random)
+	return publisher.Recover(store, files)
 }
 
 // NewSystem returns an actor system that logs nothing. Its log would hold only panics, which the strategy reports.
@@ -228,7 +252,7 @@ func (n *Node) openStorage(config Config) (*blob.Store, *meta.Store, error) {
 	}
 	files := blob.NewStore(storage.Files)
 	n.storage, n.freeBytes = append(n.storage, files), storage.Files.FreeBytes
-	store, err := meta.Open(storage.Log, storage.KV, config.Limits.LogBytes)
+	store, err := n.openMeta(config, storage, files)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -254,8 +278,9 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 	pipelines, failures := new(exec.Registry), new(refresher.Failures)
 	return envs{
 		failures:  failures,
-		publisher: &publisher.Env{Meta: store, Rowsets: rowsets, Snapshots: n.snapshots, Tablets: tabletsPID, Refresher: n.tree.Child(refresherName), MaxLabels: limits.Labels},
+		publisher: &publisher.Env{Seat: n.seat, Meta: store, Rowsets: rowsets, Snapshots: n.snapshots, Tablets: tabletsPID, Refresher: n.tree.Child(refresherName), MaxLabels: limits.Labels},
 		tablets: &tablet.Env{
+			Seat: n.seat, Meta: store, Current: n.current,
 			Publisher: publisherPID, Compactor: compactorPID, Rowsets: rowsets, Pipelines: pipelines,
 			Tails: n.budget.NewAccount(), AllTailsBytes: n.budget.Limit() / tailsShare,
 			TailBytes: int64(limits.TailBytes), TailWrites: limits.TailRowsets, IdleAfter: limits.IdleTablet,
@@ -266,7 +291,7 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 		},
 		janitor: &janitor.Env{Publisher: publisherPID, Snapshots: n.snapshots, Meta: store, Files: files, Segments: n.segments, Rowsets: rowsets, Every: limits.Janitor, Bin: limits.Bin},
 		planners: &planner.Env{
-			Node: "local", Publisher: publisherPID, Tablets: tabletsPID, Snapshots: n.snapshots, Pipelines: pipelines, Memory: n.budget,
+			Node: "local", Seat: n.seat, Publisher: publisherPID, Tablets: tabletsPID, Snapshots: n.snapshots, Pipelines: pipelines, Memory: n.budget,
 			Compactor: compactorPID, Labels: store, Meta: store, Failures: failures, Written: store.Written, Compaction: limits.Compaction, SpillBytes: limits.SpillBytes, Sequences: sequence.NewStore(store.Counters()),
 			Backups: &backup.Env{Meta: store, Files: files, Open: n.openPlace, Abandon: rowsets.Abandon},
 			Loads: &loader.Env{
@@ -284,9 +309,14 @@ func (n *Node) Memory() (budget *memory.Budget, cacheBytes int64) {
 
 // Catalog returns the definitions at the last commit.
 func (n *Node) Catalog() *catalog.Catalog {
+	c, _ := n.current()
+	return c
+}
+
+func (n *Node) current() (*catalog.Catalog, meta.CommitNumber) {
 	snapshot := n.snapshots.Acquire()
 	defer snapshot.Release()
-	return snapshot.Catalog
+	return snapshot.Catalog, snapshot.Commit
 }
 
 // WrittenTablets returns those that have stored rowsets. Dropped ones stay until the janitor has come.

@@ -35,6 +35,11 @@ func mayBeKept(statement parse.Statement) bool {
 
 // relay is start for such a statement. If its rows are in memory and its actors idle, it has ended by the time that it would wait.
 func (s *Session) relay(r *Repetition, statement parse.Statement, params []expr.Const) (*Execution, error) {
+	if err := s.freshen(statement); err != nil {
+		s.listRefusal(statement, err)
+		s.Fail()
+		return nil, err
+	}
 	e := s.begin(s.mayCommit(statement))
 	s.list(e, statement)
 	execute := planner.Execute{Request: s.request(e), Statement: statement, Params: params, Repeated: r.id, TextBytes: r.TextBytes}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/troupe-db/troupe/actors/cluster"
 	"github.com/troupe-db/troupe/actors/compactor"
 	"github.com/troupe-db/troupe/actors/janitor"
 	"github.com/troupe-db/troupe/actors/planner"
@@ -19,8 +20,8 @@ import (
 
 const (
 	rootName      = "troupe"
-	publisherName = "publisher"
-	tabletsName   = "tablets"
+	publisherName = publisher.Name
+	tabletsName   = tablet.DirectoryName
 	compactorName = "compactor"
 	janitorName   = "janitor"
 	refresherName = "refresher"
@@ -28,7 +29,8 @@ const (
 
 // root is the top of the tree:
 //
-//	root ─┬─ publisher
+//	root ─┬─ cluster, if there is one
+//	      ├─ publisher, or in a cluster its proxy ── the publisher, on the leader
 //	      ├─ tablets ──── a tablet for each that is in use
 //	      ├─ compactor
 //	      ├─ janitor
@@ -40,6 +42,8 @@ type root struct {
 }
 
 type envs struct {
+	// cluster is nil on one node.
+	cluster   *cluster.Env
 	publisher *publisher.Env
 	tablets   *tablet.Env
 	compactor *compactor.Env
@@ -63,6 +67,9 @@ func produceRoot(e envs) host.Producer {
 func (r *root) Receive(message host.Message) {
 	switch m := message.(type) {
 	case host.Started:
+		if r.cluster != nil {
+			r.self.SpawnNamed(cluster.Name, cluster.Produce(r.cluster))
+		}
 		r.self.SpawnNamed(publisherName, publisher.Produce(r.publisher))
 		r.self.SpawnNamed(tabletsName, tablet.Directory(r.tablets))
 		r.self.SpawnNamed(compactorName, compactor.Produce(r.compactor))
@@ -70,9 +77,17 @@ func (r *root) Receive(message host.Message) {
 		r.self.SpawnNamed(refresherName, refresher.Produce(&refresher.Env{Planners: r.planners, Failures: r.failures}))
 	case connect:
 		r.self.Spawn("planner", planner.Produce(r.planners, m.client, m.connection))
+	case cluster.Await:
+		r.self.Send(r.cluster.Seat.PID(), m)
+	case cluster.CutOff:
+		for _, child := range r.self.Children() {
+			r.self.Send(child, m)
+		}
 	case host.Ending:
 		if lost, wasConnect := m.Lost.(connect); wasConnect {
 			r.self.Send(lost.client, connectLost{})
+		} else if lost, wasAwait := m.Lost.(cluster.Await); wasAwait {
+			r.self.Send(r.self.PID(), lost)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/troupe-db/troupe/actors/cluster"
 	"github.com/troupe-db/troupe/actors/janitor"
 	"github.com/troupe-db/troupe/actors/planner"
 	"github.com/troupe-db/troupe/internal/catalog"
@@ -40,6 +41,9 @@ type Session struct {
 	jobsBefore *catalog.Catalog
 	// gone is set once the planner has stopped.
 	gone error
+	// caughtUp is the answer to the last catchUp, unless it awaitsAnswer.
+	caughtUp     cluster.Answer
+	awaitsAnswer bool
 
 	pid           int32
 	backend       backend
@@ -53,6 +57,9 @@ var ErrShutdown = sqlerr.New(sqlerr.AdminShutdown, "terminating connection due t
 
 // Connect starts a session for a user whom the caller vouches for.
 func (n *Node) Connect(user, database string, startup []settings.Setting) (*Session, error) {
+	if err := n.CatchUp(); err != nil {
+		return nil, err
+	}
 	initial, err := n.logIn(user, database, startup)
 	if err != nil {
 		return nil, err
@@ -101,6 +108,11 @@ func (s *Session) Describe(statement parse.Statement, declared []types.Type) (bi
 	if fetch, isFetch := statement.(*parse.Fetch); isFetch {
 		return bind.Description{Params: declared, Columns: s.columnsOf(fetch)}, s.admit(statement)
 	}
+	if err := s.freshen(statement); err != nil {
+		s.listRefusal(statement, err)
+		s.Fail()
+		return bind.Description{}, err
+	}
 	e := s.begin(false)
 	s.send(planner.Describe{Request: s.request(e), Statement: statement, Declared: declared})
 	s.await(e.hasEnded)
@@ -110,6 +122,9 @@ func (s *Session) Describe(statement parse.Statement, declared []types.Type) (bi
 
 // start gives the planner a statement. It returns once that is ready to yield or take rows, or has ended.
 func (s *Session) start(statement parse.Statement, params []expr.Const) (*Execution, error) {
+	if err := s.freshen(statement); err != nil {
+		return nil, err
+	}
 	e := s.begin(s.mayCommit(statement))
 	s.list(e, statement)
 	switch c := statement.(type) {
@@ -162,7 +177,15 @@ func (s *Session) begin(mayCommit bool) *Execution {
 // await hands the planner's messages to their executions until done holds.
 func (s *Session) await(done func() bool) {
 	for !done() {
-		switch m := s.inbox.Take().(type) {
+		message := s.inbox.Take()
+		if _, isLast := message.(*actor.Terminated); !isLast && s.hasLapsed() {
+			continue
+		}
+		switch m := message.(type) {
+		case cluster.Answer:
+			if m.ID == s.caughtUp.ID {
+				s.caughtUp, s.awaitsAnswer = m, false
+			}
 		case planner.Begun:
 			s.standing = m.Standing
 			s.running[m.Ref].begin(m)
@@ -171,6 +194,7 @@ func (s *Session) await(done func() bool) {
 		case planner.InputCredit:
 			s.running[m.Ref].credited(m)
 		case planner.Ended:
+			s.doubt(&m)
 			s.standing = m.Standing
 			s.running[m.Ref].end(&m)
 			delete(s.running, m.Ref)

@@ -24,7 +24,10 @@ func (s *statement) backUp(b *bind.Backup) {
 		return
 	}
 	// A backup holds the files that it needs. The snapshot would also keep all that are written and merged away meanwhile.
-	s.releaseSnapshot()
+	// But only a snapshot keeps them from another node's janitor.
+	if s.env.Seat == nil {
+		s.releaseSnapshot()
+	}
 	s.backup = s.env.Backups.Start(b.URL, s.self.Now)
 	s.backup.Verifies = b.Verify
 	s.stepBackup()

@@ -73,12 +73,11 @@ func (b *builder) renew() {
 
 // open starts to keep the writes to the hidden rollups, and converts the rows from before.
 func (b *builder) open() {
-	b.commitStep(nil, b.step(publisher.Open), func(m publisher.Outcome) {
-		if m.Opened == nil || !m.Opened.TryRetain() {
+	b.commitStep(nil, b.step(publisher.Open), func(publisher.Outcome) {
+		if b.snapshot = b.env.Snapshots.Opened(b.writer); b.snapshot == nil {
 			b.abort(errAltered)
 			return
 		}
-		b.snapshot = m.Opened
 		c := b.conversion(b.writtenTablets(b.snapshot.Catalog.TableByID(b.table.ID)))
 		c.oldest = true
 		b.convert(c, func(steps []publisher.Step) {

@@ -109,7 +109,7 @@ func (s *statement) startCommit(commit *publisher.Commit, then func(publisher.Ou
 }
 
 func (s *statement) sendCommit(commit *publisher.Commit) {
-	s.commit = commit
+	s.commit, commit.Sending = commit, s.self.Unique()
 	s.self.Pass(s.env.Publisher, *commit)
 }
 
@@ -117,7 +117,7 @@ func (s *statement) sendCommit(commit *publisher.Commit) {
 // and the repeat could then commit what the client was told had failed.
 func (s *statement) askOutcome() {
 	s.question++
-	s.self.Send(s.env.Publisher, publisher.Ask{Txn: s.commit.Txn, Since: s.since, Question: s.question, ReplyTo: s.self.PID()})
+	s.self.Send(s.env.Publisher, publisher.Ask{Txn: s.commit.Txn, Since: s.since, Sending: s.commit.Sending, Question: s.question, ReplyTo: s.self.PID()})
 }
 
 func (s *statement) lost(m publisher.Lost) {

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/troupe-db/troupe/actors/compactor"
 	"github.com/troupe-db/troupe/internal/catalog"
@@ -46,9 +47,9 @@ func (s *statement) newlyIndexed(edited *catalog.Edited) (tables []*catalog.Tabl
 	if edited == nil {
 		return nil
 	}
-	for _, added := range edited.Diff.Added.Tables {
-		table, was := edited.Catalog.TableByID(added.ID), s.unedited.TableByID(added.ID)
-		if table != nil && rowset.HasStructures(table) && (was == nil || was.Indexed < table.Indexed) {
+	for _, table := range edited.Diff.Added.Tables {
+		was := s.unedited.TableByID(table.ID)
+		if rowset.HasStructures(table) && (was == nil || was.Indexed < table.Indexed) && !slices.Contains(edited.Diff.Removed, table.ID) {
 			tables = append(tables, table)
 		}
 	}

@@ -62,10 +62,10 @@ func (s *statement) confirm(table *catalog.Table) []publisher.Step {
 }
 
 // reconfirm fails a statement that would read what its transaction has made of a table, such as a copy or a rollup,
-// if others may have written to the table since. Only a restart loses the claim that keeps them out.
+// if others may have written to the table since. Only a restart loses the claim that keeps them out, or in a cluster what this node has yet to hear of.
 func (s *statement) reconfirm(then func()) {
 	t, restarts := s.txn, s.self.Restarts()
-	if t.confirmedAfter == restarts || t.repeatable || len(t.edits) == 0 {
+	if t.confirmedAfter == restarts && s.env.Seat == nil || t.repeatable || len(t.edits) == 0 {
 		then()
 		return
 	}

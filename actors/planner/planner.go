@@ -10,6 +10,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/troupe-db/troupe/actors/cluster"
 	"github.com/troupe-db/troupe/actors/compactor"
 	"github.com/troupe-db/troupe/actors/loader"
 	"github.com/troupe-db/troupe/actors/publisher"
@@ -27,7 +28,9 @@ import (
 // Env is what a node's planners share.
 type Env struct {
 	// Node is this node's name in the system views.
-	Node       string
+	Node string
+	// Seat is nil on one node.
+	Seat       *cluster.Seat
 	Publisher  *actor.PID
 	Tablets    *actor.PID
 	Compactor  *actor.PID
@@ -130,7 +133,7 @@ func (p *planner) Receive(message host.Message) {
 	case loader.Loaded:
 		p.loaderEnded(m)
 	case publisher.Outcome:
-		if s := p.committing(m.Txn); s != nil {
+		if s := p.committing(m.Txn); s != nil && (m.Err == nil || m.Sending == s.commit.Sending) {
 			s.settled(m)
 		}
 	case publisher.Lost:
@@ -140,6 +143,10 @@ func (p *planner) Receive(message host.Message) {
 	case host.Restarted:
 		for _, s := range slices.Clone(p.statements) {
 			s.askAgain()
+		}
+	case cluster.CutOff:
+		for _, s := range slices.Clone(p.statements) {
+			s.cutOff(m.Err)
 		}
 	case host.Ending:
 		p.giveUp()

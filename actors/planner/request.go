@@ -132,3 +132,15 @@ func (s *statement) askAgain() {
 		}
 	}
 }
+
+// cutOff ends a wait for an answer that may never come, as the node cannot reach another.
+func (s *statement) cutOff(cause error) {
+	switch {
+	case s.ended:
+	case s.commit != nil:
+		s.commit = nil
+		s.end(Ended{Err: sqlerr.New(sqlerr.CompletionUnknown, "the outcome of the commit is unknown: %v", cause).WithHint("See on another node whether the change is there.")})
+	case s.request != nil || s.loader != nil || s.query != nil && len(s.query.awaited) > 0:
+		s.abort(cause)
+	}
+}

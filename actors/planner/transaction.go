@@ -31,6 +31,8 @@ type transaction struct {
 	writers []uint64
 	// hasRead is set from the first statement that depends on a snapshot, and with it repeatable.
 	hasRead, repeatable bool
+	// hasEnded is set once it holds no claims. Only a cursor reads after that.
+	hasEnded bool
 	// snapshot is every statement's if repeatable. Otherwise it is the first by whose row ids a step marks rows.
 	snapshot *publisher.Snapshot
 
@@ -243,7 +245,7 @@ func (t *transaction) own(id catalog.TabletID, steps int) tablet.Own {
 	}
 	n := sort.SearchInts(w.steps, steps)
 	own := tablet.Own{Writes: w.writes[:n:n], Claimed: w.claimed >= n}
-	if w.grantedAt < n {
+	if w.grantedAt < n && !t.hasEnded {
 		own.Grant = w.grant
 	}
 	return own
@@ -296,7 +298,7 @@ func (t *transaction) letGo(since savepoint) {
 
 // end lets go of everything. Its steps stay, for the cursors that outlive a commit. It may be called again.
 func (t *transaction) end() {
-	if t.id != 0 {
+	if t.hasEnded = true; t.id != 0 {
 		t.env.Loads.Rowsets.EndWriter(uint64(t.id))
 	}
 	t.letGo(t.start)

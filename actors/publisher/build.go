@@ -12,7 +12,7 @@ import (
 type Phase uint8
 
 const (
-	// Open has the publisher keep the writes to them, which it has discarded so far. Its Outcome has the snapshot to convert.
+	// Open has the publisher keep the writes to them, which it has discarded so far. Snapshots.Opened then has the snapshot to convert.
 	Open Phase = iota
 	// Fill brings that snapshot's rows, as older than all that have been kept since.
 	Fill
@@ -36,18 +36,9 @@ func (Stale) Error() string { return "the hidden indexes lack some writes" }
 
 // build is what the publisher knows of one that is open. It is lost in a restart, which fails the build.
 type build struct {
-	// opened is held until the next phase, or until the builder ends.
-	opened *Snapshot
 	filled bool
 	// stale goes by the base's tablet. The indexes' writes there are discarded.
 	stale map[catalog.TabletID]bool
-}
-
-func (b *build) release() {
-	if b.opened != nil {
-		b.opened.Release()
-		b.opened = nil
-	}
 }
 
 // checkBuild also takes out the steps for partitions that have gone.
@@ -98,35 +89,26 @@ func (p *publisher) keeps(t *txn, table *catalog.Table, step Step) bool {
 	return !b.stale[base]
 }
 
-// advanceBuild follows the commit of a build's step, and returns the snapshot that an Open has opened.
-func (p *publisher) advanceBuild(t *txn) *Snapshot {
+// advanceBuild follows the commit of a build's step.
+func (p *publisher) advanceBuild(t *txn) {
 	if t.Build == nil {
-		return nil
+		return
 	}
 	b := p.builds[t.Build.Builder]
 	switch {
 	case t.Build.Phase == Open:
-		b = &build{opened: p.env.Snapshots.Acquire(), stale: map[catalog.TabletID]bool{}}
-		p.builds[t.Build.Builder] = b
-		return b.opened
+		p.builds[t.Build.Builder] = &build{stale: map[catalog.TabletID]bool{}}
 	case b == nil: // Its builder has ended.
 	case t.Build.Phase == Fill:
 		b.filled = true
-		b.release()
 	case t.Build.Phase == Mend:
 		for _, step := range t.Steps {
 			delete(b.stale, step.Tablet)
 		}
 	}
-	return nil
 }
 
-// forgetBuilds drops those whose builders have ended, or all.
-func (p *publisher) forgetBuilds(all bool) {
-	for builder, b := range p.builds {
-		if all || !p.env.Rowsets.Writing(builder) {
-			b.release()
-			delete(p.builds, builder)
-		}
-	}
+// forgetBuilds drops those whose builders have ended.
+func (p *publisher) forgetBuilds() {
+	maps.DeleteFunc(p.builds, func(builder uint64, _ *build) bool { return !p.env.Rowsets.Writing(builder) })
 }

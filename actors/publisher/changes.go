@@ -36,27 +36,24 @@ func (old changes) following(c *catalog.Catalog, store *meta.Store) changes {
 	return next
 }
 
-// noteChanges follows a round that is durable, and reports whether the refresher should hear of it.
-func (p *publisher) noteChanges(r *round, before *catalog.Catalog) bool {
-	redefined := p.catalog != before
+// after returns the changes once a round has committed, and whether the refresher should hear of that.
+func (old changes) after(n news, before, c *catalog.Catalog, commit meta.CommitNumber, store *meta.Store) (next changes, outdates bool) {
+	next, redefined := old, c != before
 	if redefined {
-		p.changes = p.changes.following(p.catalog, p.env.Meta)
+		next = old.following(c, store)
 	}
 	isOwn := redefined
-	for i := 0; i < len(r.shares) && len(p.changes) > 0; i++ {
-		s := r.shares[i]
-		id := s.Table.Root()
-		last, isWatched := p.changes[id]
-		if !isWatched || last.commit == p.last || p.catalog.TableByID(id).PartitionOf(s.Tablet) == nil ||
-			!slices.ContainsFunc(s.changes, func(c meta.Change) bool { return c.ChangesRows() }) {
+	for _, table := range n.Tables {
+		last, isWatched := next[table.Watched]
+		if !isWatched || last.commit == commit {
 			continue
 		}
 		if !isOwn {
-			p.changes, isOwn = maps.Clone(p.changes), true
+			next, isOwn = maps.Clone(next), true
 		}
-		p.changes[id] = lastChange{last.layout, p.last}
+		next[table.Watched] = lastChange{last.layout, commit}
 	}
-	return isOwn && slices.ContainsFunc(p.catalog.AsyncViews(), func(t *catalog.Table) bool {
+	return next, isOwn && slices.ContainsFunc(c.AsyncViews(), func(t *catalog.Table) bool {
 		return t.View.Policy.Trigger == catalog.OnCommit || redefined && t.View.Policy.Trigger == catalog.OnSchedule
 	})
 }

@@ -44,22 +44,29 @@ type Commit struct {
 	// Build, unless nil, is what the commit does for a table's hidden indexes.
 	Build   *BuildStep
 	ReplyTo *actor.PID
+	// Sending tells this one's refusal from that of an earlier Commit of the transaction, which a deposed leader may yet deliver.
+	Sending uint64
 	// BoundIn, unless nil, asks for a refusal if a table that it writes or alters has lost the name that it has there.
-	BoundIn *catalog.Catalog
+	BoundIn Definitions
 	// NeedsColumns asks for a refusal if a table that it writes has been altered, as the rows would reset a new column.
 	NeedsColumns bool
+}
+
+// Definitions are a catalog's tables, or as many as a Commit needs.
+type Definitions interface {
+	TableByID(catalog.ID) *catalog.Table
 }
 
 // Outcome answers a Commit. With an error nothing committed, unless its state is 40003.
 type Outcome struct {
 	Txn meta.TxnID
-	// Edited is what it did to the catalog. An answer to an Ask may lack it.
+	// Sending comes with an Err.
+	Sending uint64
+	// Edited is what it did to the catalog. An answer to an Ask may lack it, and one from another node lacks its Catalog.
 	Edited *catalog.Edited
 	// Delay is how long its client should be kept waiting, so that compaction or flushes can catch up.
 	Delay time.Duration
-	// Opened is the snapshot of a build's Open, which the publisher holds for now. An answer to an Ask lacks it.
-	Opened *Snapshot
-	Err    error
+	Err   error
 }
 
 // Ask is sent when a Commit or its Outcome may have been lost. The answer is
@@ -67,7 +74,8 @@ type Outcome struct {
 type Ask struct {
 	Txn meta.TxnID
 	// Since is a commit number from before the Commit was first sent.
-	Since meta.CommitNumber
+	Since   meta.CommitNumber
+	Sending uint64
 	// Question tells this Ask's answer from an earlier one's.
 	Question int
 	ReplyTo  *actor.PID

@@ -10,11 +10,13 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/troupe-db/troupe/actors/cluster"
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/storage/meta"
+	"github.com/troupe-db/troupe/storage/replica"
 	"github.com/troupe-db/troupe/storage/rowset"
 )
 
@@ -25,6 +27,8 @@ type Env struct {
 	Snapshots *Snapshots
 	Tablets   *actor.PID
 	Refresher *actor.PID
+	// Seat is nil on one node.
+	Seat *cluster.Seat
 	// MaxLabels is how many labels of committed loads are kept, however young.
 	MaxLabels int
 	Meters    Meters
@@ -41,13 +45,15 @@ type publisher struct {
 	self *host.Self
 	env  *Env
 
-	// writer is nil until the predecessor's last write has ended. Until then requests wait in early.
+	// hasTakenOver is set once the predecessor's last write has ended. Until then requests wait in early.
+	hasTakenOver bool
+	early        []host.Message
+	// writer is for one node, and replication for a cluster.
 	writer *meta.Writer
-	early  []host.Message
+	replication
 
 	catalog   *catalog.Catalog
 	positions map[catalog.ID]catalog.Position
-	changes   changes
 	last      meta.CommitNumber
 	// recent has every transaction that committed from recentFrom on.
 	recent     []meta.Outcome
@@ -64,6 +70,8 @@ type publisher struct {
 
 	checkpoints checkpoints
 	waits       waitGraph
+	// tables is room for the news of a round.
+	tables []tableNews
 	// builds go by their builders.
 	builds map[uint64]*build
 	// labelsSwept is the second in which stale labels were last looked for.
@@ -78,22 +86,30 @@ type tookOver struct {
 	err    error
 }
 
-// Produce returns the publisher's producer.
+// Produce returns the producer of the publisher, or in a cluster of the actor that stands for it on this node.
 func Produce(env *Env) host.Producer {
+	if env.Seat != nil {
+		return func(self *host.Self) host.Actor { return &proxy{self: self, env: env} }
+	}
+	return produce(env, nil)
+}
+
+func produce(env *Env, roster *replica.Roster) host.Producer {
 	return func(self *host.Self) host.Actor {
-		return &publisher{self: self, env: env, waits: waitGraph{}, builds: map[uint64]*build{}}
+		return &publisher{self: self, env: env, replication: replication{roster: roster}, waits: waitGraph{}, builds: map[uint64]*build{}}
 	}
 }
 
 func (p *publisher) Receive(message host.Message) {
 	switch m := message.(type) {
 	case host.Started, takeOver:
-		// The fence is set here and not in the job, which may run after a successor's.
-		writer := p.env.Meta.Fence()
-		p.self.IO(func() host.Message {
-			head, err := writer.Head()
-			return tookOver{writer, head, err}
-		})
+		p.takeOver()
+	case cluster.Agreed:
+		p.agreed(m)
+	case prepared:
+		p.prepared(m)
+	case planned:
+		p.planned(m)
 	case tookOver:
 		p.tookOver(m)
 	case Commit, Ask, tablet.Proposal, tablet.Offer, tablet.Recall, tablet.AskSnapshots, Reclaim, Barrier, host.Restarted:
@@ -103,7 +119,7 @@ func (p *publisher) Receive(message host.Message) {
 	case synced:
 		p.settle(m.err)
 	case tablet.State:
-		m.Held = p.env.Snapshots.held()
+		m.Held = p.held()
 		p.self.Send(p.env.Tablets, m)
 		p.askAgain(m.Tablet)
 	case checkpointed:
@@ -114,12 +130,33 @@ func (p *publisher) Receive(message host.Message) {
 	case answer:
 		p.self.Send(m.to, m.message)
 	case host.Ending:
-		p.forgetBuilds(true)
 		return // A panic may have left a round half changed.
 	}
-	if p.writer != nil {
+	if p.hasTakenOver {
 		p.proceed()
 	}
+}
+
+func (p *publisher) takeOver() {
+	if p.roster != nil {
+		p.fence = p.self.Unique()
+		p.propose(nil, nil)
+		return
+	}
+	// The fence is set here and not in the job, which may run after a successor's.
+	writer := p.env.Meta.Fence()
+	p.self.IO(func() host.Message {
+		head, err := writer.Head()
+		return tookOver{writer, head, err}
+	})
+}
+
+// held returns the commits of the snapshots that are held on any node.
+func (p *publisher) held() meta.Held {
+	if p.roster != nil {
+		return p.env.Seat.Held()
+	}
+	return p.env.Snapshots.Held(p.env.Rowsets)
 }
 
 func (p *publisher) tookOver(m tookOver) {
@@ -128,12 +165,16 @@ func (p *publisher) tookOver(m tookOver) {
 		p.self.After(retryAfter, takeOver{})
 		return
 	}
-	p.writer, p.catalog, p.last = m.writer, catalog.New(m.head.Catalog), m.head.Last
-	p.positions, p.recent, p.recentFrom = m.head.Positions, m.head.Recent, m.head.RecentFrom
-	// A predecessor may have made commits that the cache never heard of.
-	p.env.Snapshots.Statistics.Retain(func(catalog.ID) bool { return false })
-	p.changes = changes{}.following(p.catalog, p.env.Meta)
-	p.env.Snapshots.advance(p.catalog, p.positions, p.changes, p.last)
+	p.writer, p.recent, p.recentFrom = m.writer, m.head.Recent, m.head.RecentFrom
+	p.env.Snapshots.reset(catalog.New(m.head.Catalog), m.head.Positions, m.head.Last, p.env.Meta)
+	p.begin()
+}
+
+// begin goes on from the current snapshot, which has all that any predecessor committed.
+func (p *publisher) begin() {
+	current := p.env.Snapshots.Acquire()
+	defer current.Release()
+	p.hasTakenOver, p.catalog, p.positions, p.last = true, current.Catalog, current.Positions, current.Commit
 	if len(p.catalog.AsyncViews()) > 0 {
 		p.self.Send(p.env.Refresher, Outdated{})
 	}
@@ -145,7 +186,7 @@ func (p *publisher) tookOver(m tookOver) {
 }
 
 func (p *publisher) handle(message host.Message) {
-	if p.writer == nil {
+	if !p.hasTakenOver {
 		p.early = append(p.early, message)
 		return
 	}
@@ -155,13 +196,19 @@ func (p *publisher) handle(message host.Message) {
 	case Ask:
 		p.answer(m)
 	case tablet.Proposal:
-		p.collect(m)
+		if p.isOwner(m.Tablet, m.Epoch) {
+			p.collect(m)
+		}
 	case tablet.Offer:
-		p.swaps = append(p.swaps, m)
+		if p.isOwner(m.Tablet, m.Epoch) {
+			p.swaps = append(p.swaps, m)
+		}
 	case tablet.Recall:
-		p.recall(m)
+		if p.isOwner(m.Tablet, m.Epoch) {
+			p.recall(m)
+		}
 	case tablet.AskSnapshots:
-		p.self.Send(p.env.Tablets, tablet.Snapshots{Address: m.Address, Held: p.env.Snapshots.held()})
+		p.self.Send(p.env.Tablets, tablet.Snapshots{Address: m.Address, Held: p.held()})
 	case Reclaim:
 		p.reclaim(m)
 	case Barrier:
@@ -174,13 +221,15 @@ func (p *publisher) handle(message host.Message) {
 
 // proceed starts whatever can start. What arrives during one sync shares the next round, with no timer.
 func (p *publisher) proceed() {
-	if p.forgetBuilds(false); p.sync == nil {
+	if p.forgetBuilds(); p.sync == nil {
 		p.dropAbandoned()
 	}
 	for p.round == nil && len(p.queue) > 0 {
 		p.startRound()
 	}
-	if p.sync == nil {
+	if p.sync == nil && len(p.chores) > 0 {
+		p.startChore()
+	} else if p.sync == nil {
 		p.startSync()
 	}
 }
@@ -192,7 +241,7 @@ func (p *publisher) answer(m Ask) {
 	case slices.ContainsFunc(p.recent, func(o meta.Outcome) bool { return o.Txn == m.Txn }):
 		p.self.Send(m.ReplyTo, Outcome{Txn: m.Txn})
 	case m.Since+1 < p.recentFrom:
-		p.self.Send(m.ReplyTo, Outcome{Txn: m.Txn, Err: sqlerr.New(sqlerr.CompletionUnknown, "the outcome of the commit is no longer known")})
+		p.self.Send(m.ReplyTo, Outcome{Txn: m.Txn, Sending: m.Sending, Err: sqlerr.New(sqlerr.CompletionUnknown, "the outcome of the commit is no longer known")})
 	default:
 		p.self.Send(m.ReplyTo, Lost{m.Txn, m.Question})
 	}

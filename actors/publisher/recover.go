@@ -43,7 +43,18 @@ func Recover(store *meta.Store, files *blob.Store) (*Snapshots, error) {
 		}
 	}
 	snapshots := new(Snapshots)
-	snapshots.advance(current, head.Positions, changes{}.following(current, store), head.Last)
+	snapshots.reset(current, head.Positions, head.Last, store)
+	return snapshots, nil
+}
+
+// Resume is Recover for a replica, whose files are the cluster's to look after.
+func Resume(store *meta.Store) (*Snapshots, error) {
+	current, err := store.Current()
+	if err != nil {
+		return nil, err
+	}
+	snapshots := new(Snapshots)
+	snapshots.Follow(current, nil, store)
 	return snapshots, nil
 }
 

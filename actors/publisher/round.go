@@ -156,7 +156,7 @@ func (r *round) void(s *share) {
 func (p *publisher) ask(s *share) {
 	p.round.void(s)
 	s.Table = p.definitionAfter(s)
-	p.self.Pass(p.env.Tablets, tablet.Publish{Address: s.Address, Round: p.round.id, Attempt: s.attempt, After: p.last, Writes: s.writes})
+	p.self.Pass(p.env.Tablets, tablet.Publish{Address: s.Address, Epoch: p.epoch(), Round: p.round.id, Attempt: s.attempt, After: p.last, Writes: s.writes})
 }
 
 // openShare returns a tablet's part in the round that is collecting answers, or nil.
@@ -264,4 +264,6 @@ func (p *publisher) dropAbandoned() {
 
 var errAbandoned = sqlerr.New(sqlerr.QueryCanceled, "the write was given up before it committed")
 
-func (p *publisher) fail(t *txn, err error) { p.self.Send(t.ReplyTo, Outcome{Txn: t.Txn, Err: err}) }
+func (p *publisher) fail(t *txn, err error) {
+	p.self.Send(t.ReplyTo, Outcome{Txn: t.Txn, Sending: t.Sending, Err: err})
+}

@@ -7,6 +7,7 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/stats"
 	"github.com/troupe-db/troupe/storage/meta"
+	"github.com/troupe-db/troupe/storage/rowset"
 )
 
 // Snapshot is the whole database at one commit. What it can see is kept until it is released.
@@ -16,7 +17,7 @@ type Snapshot struct {
 	Positions map[catalog.ID]catalog.Position
 	Commit    meta.CommitNumber
 	changes   changes
-	// holders counts the readers, and the publisher while this is the current one. It never rises from 0.
+	// holders counts the readers, and one more while this is the current one. It never rises from 0.
 	holders atomic.Int64
 }
 
@@ -51,8 +52,46 @@ type Snapshots struct {
 	Redefined func()
 
 	current atomic.Pointer[Snapshot]
-	// older may still be held, oldest first. Only the publisher touches it.
+	// older may still be held, oldest first. Only the actor that advances them touches it: the publisher, or the cluster's.
 	older []*Snapshot
+	// opened is replaced by that actor, and never changed.
+	opened atomic.Pointer[[]opening]
+}
+
+// opening is the snapshot of a build's Open, which is held until its Fill or its builder's end.
+type opening struct {
+	builder  uint64
+	snapshot *Snapshot
+}
+
+func (s *Snapshots) openings() []opening {
+	if all := s.opened.Load(); all != nil {
+		return *all
+	}
+	return nil
+}
+
+// Opened acquires the snapshot of a build's Open, or returns nil if that has been lost.
+func (s *Snapshots) Opened(builder uint64) *Snapshot {
+	for _, o := range s.openings() {
+		if o.builder == builder && o.snapshot.TryRetain() {
+			return o.snapshot
+		}
+	}
+	return nil
+}
+
+func (s *Snapshots) open(builder uint64) {
+	s.opened.Store(new(append(slices.Clip(s.openings()), opening{builder, s.Acquire()})))
+}
+
+func (s *Snapshots) close(isOver func(builder uint64) bool) {
+	for i, o := range slices.Backward(s.openings()) {
+		if isOver(o.builder) {
+			s.opened.Store(new(slices.Delete(slices.Clone(s.openings()), i, i+1)))
+			o.snapshot.Release()
+		}
+	}
 }
 
 // Acquire returns a snapshot that holds every commit acknowledged so far. Any thread may call it.
@@ -76,8 +115,9 @@ func (s *Snapshots) advance(c *catalog.Catalog, positions map[catalog.ID]catalog
 	}
 }
 
-// held returns the commits of the snapshots that are held. The first is the horizon.
-func (s *Snapshots) held() meta.Held {
+// Held returns the commits of the snapshots that are held. The first is the horizon. It is for the actor that advances them.
+func (s *Snapshots) Held(writers *rowset.Store) meta.Held {
+	s.close(func(builder uint64) bool { return !writers.Writing(builder) })
 	s.older = slices.DeleteFunc(s.older, func(old *Snapshot) bool { return old.holders.Load() == 0 })
 	held := make(meta.Held, 0, len(s.older)+1)
 	for _, old := range s.older {

@@ -19,6 +19,9 @@ type syncBatch struct {
 	commits []meta.Commit
 	// abandons says that it removes a precommit. Nothing may list its files then, as a partial update commits others.
 	abandons bool
+	news     news
+	// chore, unless nil, takes the place of all that.
+	chore *chore
 }
 
 type synced struct{ err error }
@@ -61,7 +64,13 @@ func (p *publisher) startSync() {
 	for i := range b.commits {
 		b.commits[i].Number = p.last + meta.CommitNumber(i+1)
 	}
-	p.sync = b
+	if p.sync = b; b.round != nil {
+		b.news = p.newsOf(b.round)
+	}
+	if p.roster != nil {
+		p.replicate(b)
+		return
+	}
 	writer := p.writer
 	p.self.PassIO(func() host.Message {
 		began := p.self.Now()
@@ -96,9 +105,12 @@ func (p *publisher) settle(err error) {
 	if b.round != nil {
 		p.round = nil
 	}
-	if err == nil {
+	switch {
+	case b.chore != nil:
+		p.endChore(b.chore, err)
+	case err == nil:
 		p.announce(b)
-	} else {
+	default:
 		p.abandon(b, err)
 	}
 	waiting := p.afterSync
@@ -111,7 +123,6 @@ func (p *publisher) settle(err error) {
 
 // announce makes durable commits visible, and only then acknowledges them.
 func (p *publisher) announce(b *syncBatch) {
-	before := p.catalog
 	var txns []*txn
 	if b.round != nil {
 		txns = b.round.txns
@@ -127,19 +138,15 @@ func (p *publisher) announce(b *syncBatch) {
 	if p.last = b.commits[len(b.commits)-1].Number; b.abandons {
 		p.env.Rowsets.Abandon()
 	}
-	if b.round != nil {
-		p.ageStatistics(b.round, before)
-	}
-	outdates := b.round != nil && p.noteChanges(b.round, before)
-	// A read at the new snapshot that overtakes its tablet's outcome waits there for it.
-	p.env.Snapshots.advance(p.catalog, p.positions, p.changes, p.last)
-	if outdates {
+	// A read at the new snapshot that overtakes its tablet's outcome waits there for it. In a cluster, each node has followed the log.
+	if p.roster == nil && p.env.Snapshots.follow(p.catalog, p.positions, p.last, b.news, p.env.Meta) {
 		p.self.Send(p.env.Refresher, Outdated{})
 	}
 
 	p.tellTablets(b, nil)
 	for _, t := range txns {
-		p.self.Pass(t.ReplyTo, Outcome{Txn: t.Txn, Edited: t.edited, Delay: b.round.delay(t), Opened: p.advanceBuild(t)})
+		p.advanceBuild(t)
+		p.self.Pass(t.ReplyTo, Outcome{Txn: t.Txn, Edited: t.edited, Delay: b.round.delay(t)})
 	}
 }
 
@@ -178,7 +185,7 @@ func (p *publisher) tellTablets(b *syncBatch, err error) {
 			}
 		}
 	}
-	held := p.env.Snapshots.held()
+	held := p.held()
 	tell := func(address tablet.Address, id tablet.ChangeID, changes []meta.Change) {
 		p.self.Pass(p.env.Tablets, tablet.Outcome{
 			Address: address, Change: id, Commits: numbers[address.Tablet], Base: changes[0].Base, Held: held, Err: err,

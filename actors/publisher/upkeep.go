@@ -28,7 +28,7 @@ type answer struct {
 }
 
 func (p *publisher) checkpointIfDue() {
-	if store := p.env.Meta; !p.checkpoints.busy && store.CheckpointDue() {
+	if store := p.env.Meta; p.roster == nil && !p.checkpoints.busy && store.CheckpointDue() {
 		p.checkpoints.busy = true
 		p.self.IO(func() host.Message { return checkpointed{store.Checkpoint()} })
 	}
@@ -48,7 +48,11 @@ func (p *publisher) checkpointed(err error) {
 }
 
 func (p *publisher) reclaim(m Reclaim) {
-	writer, held := p.writer, p.env.Snapshots.held()
+	if p.roster != nil {
+		p.planReclaim(m)
+		return
+	}
+	writer, held := p.writer, p.held()
 	p.self.IO(func() host.Message {
 		unlisted, err := writer.Reclaim(held)
 		return answer{m.ReplyTo, Reclaimed{unlisted, err}}
@@ -56,6 +60,10 @@ func (p *publisher) reclaim(m Reclaim) {
 }
 
 func (p *publisher) barrier(m Barrier) {
+	if p.roster != nil {
+		p.chores = append(p.chores, &chore{barrier: m})
+		return
+	}
 	if p.sync != nil {
 		p.afterSync = append(p.afterSync, m)
 		return

@@ -84,6 +84,21 @@ func (t *tablet) release(m Release) {
 	t.grantClaims()
 }
 
+// dropStrandedClaims drops those whose Release may have been lost between nodes, and those of nodes that are absent.
+func (t *tablet) dropStrandedClaims() {
+	if t.env.Seat == nil {
+		return
+	}
+	before := len(t.claims)
+	t.claims = slices.DeleteFunc(t.claims, func(c *claim) bool {
+		// One that waits is kept for a node that is absent, which may be back before it is told to ask again.
+		return !t.env.Rowsets.Writing(uint64(c.Txn)) || c.grant != 0 && !t.env.Seat.Reaches(c.ReplyTo)
+	})
+	if len(t.claims) < before {
+		t.grantClaims()
+	}
+}
+
 func (t *tablet) grantClaims() {
 	for _, c := range slices.Clone(t.claims) {
 		if c.grant == 0 {

@@ -13,7 +13,8 @@ import (
 
 // directory is the tablets' parent. It starts a tablet on its first message
 // and stops it when idle. As every message passes through it, it can tell that
-// none is on its way to a tablet that it stops.
+// none is on its way to a tablet that it stops. In a cluster it passes those
+// for other nodes' tablets to their directories.
 type directory struct {
 	self     *host.Self
 	env      *Env
@@ -22,7 +23,8 @@ type directory struct {
 }
 
 type child struct {
-	pid *actor.PID
+	pid   *actor.PID
+	epoch uint64
 	// forwarded counts the messages sent on, and swept is its value at the last sweep.
 	forwarded, swept uint64
 }
@@ -46,22 +48,38 @@ func Directory(env *Env) host.Producer {
 func (d *directory) Receive(message host.Message) {
 	switch m := message.(type) {
 	case addressed:
-		d.forward(m)
+		if d.env.Seat == nil {
+			d.forward(m, 0)
+		} else {
+			d.route(m)
+		}
+	case routed:
+		d.arrive(m)
+	case host.Restarted:
+		d.stopMoved()
 	case sweep:
 		d.sweep()
 	case idleCheck:
 		if c := d.running[m.tablet]; c != nil && c.pid == m.pid && c.forwarded == m.forwarded {
-			delete(d.running, m.tablet)
-			d.self.Stop(c.pid)
+			d.stop(m.tablet)
 		}
 	}
 }
 
-func (d *directory) forward(m addressed) {
+func (d *directory) stop(id catalog.TabletID) {
+	d.self.Stop(d.running[id].pid)
+	delete(d.running, id)
+}
+
+func (d *directory) forward(m addressed, epoch uint64) {
 	address := m.address()
 	c := d.running[address.Tablet]
+	if c != nil && c.epoch != epoch {
+		d.stop(address.Tablet)
+		c = nil
+	}
 	if c == nil {
-		c = &child{pid: d.self.Spawn(fmt.Sprint("tablet", address.Tablet), produce(d.env, address))}
+		c = &child{pid: d.self.Spawn(fmt.Sprint("tablet", address.Tablet), produce(d.env, address, epoch)), epoch: epoch}
 		d.running[address.Tablet] = c
 		d.scheduleSweep()
 	}

@@ -72,7 +72,9 @@ func (t *tablet) pollIfRetired() {
 // poll sets the next timer at once, as a restart may lose the question or its answer.
 func (t *tablet) poll() {
 	t.memory.polling = false
-	if t.pollIfRetired(); t.memory.polling {
+	if t.env.Seat != nil && t.history != nil {
+		t.trim(t.env.Seat.Held())
+	} else if t.pollIfRetired(); t.memory.polling {
 		t.self.Send(t.env.Publisher, AskSnapshots{t.Address})
 	}
 }

@@ -189,6 +189,8 @@ type ChangeID uint64
 // Its Table is the one that the round will leave.
 type Publish struct {
 	Address
+	// Epoch is its publisher's, in a cluster.
+	Epoch   uint64
 	Round   ChangeID
 	Attempt int
 	// After is below the commit number of every write in the round.
@@ -199,6 +201,8 @@ type Publish struct {
 // Proposal answers a Publish, with a change for each write or with a refusal.
 type Proposal struct {
 	Address
+	// Epoch, in a cluster, is that of the tablet's group when its actor started. So it is in an Offer and a Recall.
+	Epoch   uint64
 	Round   ChangeID
 	Attempt int
 	Changes []meta.Change
@@ -212,7 +216,8 @@ type Proposal struct {
 // Offer asks the publisher to commit a swap.
 type Offer struct {
 	Address
-	Swap ChangeID
+	Epoch uint64
+	Swap  ChangeID
 	// Writer made the swap's new files.
 	Writer  uint64
 	Changes []meta.Change
@@ -244,7 +249,7 @@ type Snapshots struct {
 // Recall asks the publisher for a tablet's state, and withdraws whatever the tablet has proposed or offered.
 type Recall struct {
 	Address
-	Token uint64
+	Epoch, Token uint64
 }
 
 // State answers a Recall. Any Publish that is still open follows it.

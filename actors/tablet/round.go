@@ -117,7 +117,7 @@ func (t *tablet) workedOut(m workedOut) {
 	if t.keep(c.round); c != t.change {
 		return
 	}
-	proposal := Proposal{Address: t.Address, Round: c.id, Attempt: c.publish.Attempt, Err: m.err, Refused: m.refused}
+	proposal := Proposal{Address: t.Address, Epoch: t.epoch, Round: c.id, Attempt: c.publish.Attempt, Err: m.err, Refused: m.refused}
 	if m.err == nil {
 		c.proposed, proposal.Changes = true, c.round.Changes()
 		proposal.FileDelay, proposal.TailDelay = t.fileDelay(c.publish.Table), t.env.tailDelay()

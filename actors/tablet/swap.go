@@ -41,7 +41,7 @@ func (t *tablet) carry(c *change) {
 func (t *tablet) offer(c *change) {
 	if c == t.change {
 		c.proposed = true
-		t.self.Send(t.env.Publisher, Offer{t.Address, c.id, c.writer, c.swap.Changes()})
+		t.self.Send(t.env.Publisher, Offer{t.Address, t.epoch, c.id, c.writer, c.swap.Changes()})
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/troupe-db/troupe/actors/cluster"
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sql/exec"
@@ -24,6 +26,10 @@ type Env struct {
 	Compactor *actor.PID
 	Rowsets   *rowset.Store
 	Pipelines *exec.Registry
+	// Seat is nil on one node. Only visitors use Meta, and Current, which returns what the newest snapshot has.
+	Seat    *cluster.Seat
+	Meta    *meta.Store
+	Current func() (*catalog.Catalog, meta.CommitNumber)
 
 	// Tails holds the memory of every tablet's tails. Past AllTailsBytes, they are flushed early.
 	Tails         *memory.Account
@@ -50,6 +56,10 @@ type tablet struct {
 	Address
 	self *host.Self
 	env  *Env
+	// epoch is that of its group in a cluster, or else 0.
+	epoch uint64
+	// visit is set if another node owns the tablet.
+	visit *visit
 
 	// history is nil until the state is recalled, which the first request brings about.
 	history *rowset.History
@@ -93,9 +103,13 @@ type restored struct {
 
 type recallExpired struct{ recall *recall }
 
-func produce(env *Env, address Address) host.Producer {
+func produce(env *Env, address Address, epoch uint64) host.Producer {
 	return func(self *host.Self) host.Actor {
-		return &tablet{Address: address, self: self, env: env, loads: map[uint64]*load{}, overlays: map[meta.TxnID]*rowset.Overlay{}}
+		t := &tablet{Address: address, self: self, env: env, epoch: epoch, loads: map[uint64]*load{}, overlays: map[meta.TxnID]*rowset.Overlay{}}
+		if epoch == visiting {
+			t.visit = new(visit)
+		}
+		return t
 	}
 }
 
@@ -127,6 +141,7 @@ func (t *tablet) Receive(message host.Message) {
 			t.self.Send(t.self.Parent(), m)
 		}
 	case host.Restarted:
+		t.dropStrandedClaims()
 		t.distrust()
 	case host.Ending:
 		t.end(m.Lost != nil)
@@ -136,7 +151,7 @@ func (t *tablet) Receive(message host.Message) {
 }
 
 func (t *tablet) end(panicked bool) {
-	if panicked || t.unreported || t.change != nil || t.recall != nil {
+	if t.visit == nil && (panicked || t.unreported || t.change != nil || t.recall != nil) {
 		t.self.Send(t.env.Compactor, Unreported{t.Address})
 	}
 	t.abandonDrafts()
@@ -148,6 +163,8 @@ func (t *tablet) ownEvent(event host.Message) {
 	switch m := event.(type) {
 	case restored:
 		t.restored(m)
+	case visited:
+		t.visited(m)
 	case recallExpired:
 		if m.recall == t.recall {
 			t.recall = nil
@@ -181,6 +198,9 @@ func (t *tablet) ownEvent(event host.Message) {
 func (t *tablet) handle(message host.Message) {
 	if t.guessed && t.history != nil {
 		t.guessAgain(message)
+	}
+	if t.visit != nil && t.history != nil && t.isBehind(message.(Fragment).Snapshot) {
+		t.startRecall()
 	}
 	if t.history == nil {
 		t.awaitState(message)
@@ -271,7 +291,7 @@ func (t *tablet) refuse(message host.Message, err error) {
 	case AskLease:
 		t.self.Send(t.env.Compactor, Leased{Tablet: t.Tablet, Lease: LeaseID(m.Order.Writer), Err: err})
 	case Publish:
-		t.self.Send(t.env.Publisher, Proposal{Address: t.Address, Round: m.Round, Attempt: m.Attempt, Err: err, Refused: m.Writes[0].Txn})
+		t.self.Send(t.env.Publisher, Proposal{Address: t.Address, Epoch: t.epoch, Round: m.Round, Attempt: m.Attempt, Err: err, Refused: m.Writes[0].Txn})
 	}
 }
 
@@ -280,7 +300,11 @@ func (t *tablet) startRecall() {
 	t.forgetState()
 	dropDeferred(t, func(Publish) bool { return true })
 	t.recall = &recall{token: t.self.Unique()}
-	t.self.Send(t.env.Publisher, Recall{t.Address, t.recall.token})
+	if t.visit != nil {
+		t.readStored()
+	} else {
+		t.self.Send(t.env.Publisher, Recall{t.Address, t.epoch, t.recall.token})
+	}
 }
 
 // forgetState drops all that was built on the history. Granted claims stay good, as no write can pass them meanwhile.
@@ -335,7 +359,9 @@ func (t *tablet) restored(m restored) {
 		t.history, t.recall = m.history, nil
 		t.trim(m.held)
 		// A predecessor may have died with a change unreported.
-		t.reportSoon()
+		if t.visit == nil {
+			t.reportSoon()
+		}
 	}
 	t.resume()
 }
@@ -357,7 +383,7 @@ func (t *tablet) resume() {
 
 // distrust follows a restart elsewhere, which may have lost an answer or an outcome.
 func (t *tablet) distrust() {
-	if t.change != nil || t.recall != nil {
+	if t.visit == nil && (t.change != nil || t.recall != nil) {
 		t.startRecall()
 	}
 }
@@ -366,6 +392,7 @@ func (t *tablet) idle() bool {
 	t.dropEndedLoads()
 	t.dropEndedOverlays()
 	t.dropLapsedLeases()
+	t.dropStrandedClaims()
 	return !t.waits.told && t.recall == nil && t.change == nil && t.flusher.flush == nil && (t.history == nil || !t.history.KeepsMoves()) &&
 		len(t.loads)+len(t.claims)+len(t.leases)+t.readers == 0
 }

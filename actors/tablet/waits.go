@@ -26,6 +26,7 @@ func (t *tablet) watchWaits() {
 
 func (t *tablet) reportWaits() {
 	t.waits.timed = false
+	t.dropStrandedClaims()
 	var lasting []Wait
 	for _, c := range t.claims {
 		if c.grant != 0 {

@@ -33,6 +33,13 @@ func (in *Inbox) Watch(pid *actor.PID) {
 	process.SendSystemMessage(pid, &actor.Watch{Watcher: in.pid})
 }
 
+// Unwatch takes a Watch back.
+func (in *Inbox) Unwatch(pid *actor.PID) {
+	if process, isAlive := in.tree.system.ProcessRegistry.Get(pid); isAlive {
+		process.SendSystemMessage(pid, &actor.Unwatch{Watcher: in.pid})
+	}
+}
+
 // Close gives up the inbox's address.
 func (in *Inbox) Close() { in.tree.system.ProcessRegistry.Remove(in.pid) }
 

@@ -28,7 +28,8 @@ type Ending struct {
 	Lost Message
 }
 
-// Restarted reaches every actor of a tree after any of them has restarted.
+// Restarted reaches every actor of a tree after any of them has restarted. In a cluster it also follows
+// a restart on another node, a message lost between nodes, and any change of leader or placement.
 // Whoever waits for an answer asks again, as the question may have been lost.
 type Restarted struct{}
 
@@ -43,6 +44,8 @@ type Tree struct {
 	counter  atomic.Uint64
 	restarts atomic.Uint64
 	census   census
+	// Abroad, unless nil, takes the messages to actors of other nodes. It is set before Start.
+	Abroad func(to *actor.PID, message Message)
 }
 
 // NewTree prepares a tree whose every parent supervises by strategy.
@@ -66,7 +69,9 @@ func (t *Tree) Child(name string) *actor.PID { return t.system.NewLocalPID(t.roo
 // Send sends a message. Any thread may call it. Messages to actors that have stopped are routine and hold
 // users' data, so they are dropped here: as dead letters they would reach the log of the system's owner.
 func (t *Tree) Send(to *actor.PID, message Message) {
-	if process, isAlive := t.system.ProcessRegistry.Get(to); isAlive {
+	if t.Abroad != nil && to != nil && to.Address != t.root.Address {
+		t.Abroad(to, Unrelayed(message))
+	} else if process, isAlive := t.system.ProcessRegistry.Get(to); isAlive {
 		process.SendUserMessage(to, message)
 	}
 }
@@ -80,6 +85,9 @@ func (t *Tree) Stop(pid *actor.PID) {
 
 // Unique returns a number that the tree has not returned before, and never 0.
 func (t *Tree) Unique() uint64 { return t.counter.Add(1) }
+
+// NumberFrom makes Unique go on above a number, so that no two nodes give the same.
+func (t *Tree) NumberFrom(floor uint64) { t.counter.Store(floor) }
 
 // Restarts counts those of its actors. Unlike the message Restarted, it has risen before the new incarnation does anything.
 func (t *Tree) Restarts() uint64 { return t.restarts.Load() }

@@ -116,9 +116,11 @@ const (
 	LockNotAvailable            State = "55P03"
 	QueryCanceled               State = "57014"
 	AdminShutdown               State = "57P01"
+	CannotConnectNow            State = "57P03"
 	IdleSessionTimeout          State = "57P05"
 	IOError                     State = "58030"
 	UndefinedFile               State = "58P01"
+	SnapshotTooOld              State = "72000"
 	InternalError               State = "XX000"
 	DataCorrupted               State = "XX001"
 )

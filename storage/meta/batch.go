@@ -51,7 +51,7 @@ func (b *batch) start(previous summary) {
 	clear(b.counters)
 	clear(b.unlabelled)
 	b.record, b.summary, b.err = b.record[:0], previous, nil
-	b.summary.index++
+	b.summary.index, b.summary.place = previous.index+1, ""
 }
 
 func (b *batch) fail(err error) { b.err = cmp.Or(b.err, err) }

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/storage/internal/disk"
 )
 
@@ -12,6 +14,7 @@ import (
 func (s *Store) CheckpointDue() bool { return s.unappliedBytes.Load() >= s.logBytes/2 }
 
 // Checkpoint applies the log to the KV and trims it, while appends and reads go on. A failure loses nothing.
+// A replica's is left to the keeper of its log.
 func (s *Store) Checkpoint() error {
 	s.checkpointing.Lock()
 	defer s.checkpointing.Unlock()
@@ -19,12 +22,61 @@ func (s *Store) Checkpoint() error {
 		return errClosed
 	}
 	s.mu.Lock()
-	taken, upTo, takenBytes := maps.Clone(s.unapplied), s.summary, s.unappliedBytes.Load()
+	c := s.cut()
 	s.mu.Unlock()
-	if takenBytes == 0 {
+	if c.takenBytes == 0 || s.isReplica {
 		return nil
 	}
+	return c.save()
+}
 
+// Cut is the store at one instant, for as long as no later one is saved.
+type Cut struct {
+	store      *Store
+	taken      map[catalog.TabletID][]operation
+	takenBytes int64
+	summary    summary
+	installs   int
+}
+
+// Cut returns nil while an image reads a replica's tablets. It never waits.
+func (s *Store) Cut() *Cut {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.imaging.Load() > 0 {
+		return nil
+	}
+	return s.cut()
+}
+
+func (s *Store) cut() *Cut {
+	return &Cut{s, maps.Clone(s.unapplied), s.unappliedBytes.Load(), s.summary, s.installs}
+}
+
+// check needs one of the store's locks.
+func (c *Cut) check() error {
+	switch {
+	case c.store.closed:
+		return errClosed
+	case c.installs != c.store.installs:
+		return sqlerr.New(sqlerr.SerializationFailure, "%w", errOverwritten)
+	}
+	return c.store.unusable
+}
+
+// Save is a replica's checkpoint. The log must be able to redo all that the cut has, and no other cut may be saved in between.
+func (c *Cut) Save(place []byte) error {
+	c.store.checkpointing.Lock()
+	defer c.store.checkpointing.Unlock()
+	if err := c.check(); err != nil {
+		return err
+	}
+	c.summary.place = string(place)
+	return c.save()
+}
+
+func (c *Cut) save() error {
+	s, taken := c.store, c.taken
 	var entries []Entry
 	for _, owner := range slices.Sorted(maps.Keys(taken)) {
 		o := overlayOf(taken[owner])
@@ -40,10 +92,12 @@ func (s *Store) Checkpoint() error {
 		entries = append(entries, o.entries...)
 	}
 	// The summary goes last: until it is stored, recovery replays all these records.
-	if err := s.kv.Write(append(entries, Entry{summaryKey(), upTo.append(nil)})); err != nil {
+	if err := s.kv.Write(append(entries, Entry{summaryKey(), c.summary.append(nil)})); err != nil {
 		return disk.Fault(err, "write to", s.kv.Path())
 	}
-	s.log.Trim(upTo.index)
+	if !s.isReplica {
+		s.log.Trim(c.summary.index)
+	}
 
 	s.reading.Lock()
 	defer s.reading.Unlock()
@@ -56,6 +110,6 @@ func (s *Store) Checkpoint() error {
 			delete(s.unapplied, owner)
 		}
 	}
-	s.unappliedBytes.Add(-takenBytes)
+	s.unappliedBytes.Add(-c.takenBytes)
 	return nil
 }

@@ -6,6 +6,8 @@
 // stay in memory, where reads lay them over the KV, until a checkpoint writes them to it. As no
 // operation depends on what it finds, replay repairs a checkpoint that was cut short anywhere.
 //
+// In a cluster the store is a replica (replica.go), and package replica keeps its log.
+//
 // Badger's iterators and its recovery pass over damage in silence. So every record carries
 // a digest of all entries, which Open checks, and every read of a tablet checks that tablet's share.
 package meta

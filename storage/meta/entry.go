@@ -2,7 +2,6 @@ package meta
 
 import (
 	"encoding/binary"
-	"encoding/json"
 
 	"github.com/zeebo/xxh3"
 
@@ -157,11 +156,8 @@ type object struct {
 	Discarded *catalog.Discarded `json:",omitzero"`
 }
 
-func decodeObject(value []byte, into *catalog.Objects, partitions map[catalog.ID][]catalog.Partition) error {
-	var o object
-	if err := json.Unmarshal(value, &o); err != nil {
-		return err
-	}
+// addTo takes any object but a partition.
+func (o object) addTo(into *catalog.Objects) error {
 	switch {
 	case o.Database != nil:
 		into.Databases = append(into.Databases, o.Database)
@@ -169,8 +165,6 @@ func decodeObject(value []byte, into *catalog.Objects, partitions map[catalog.ID
 		into.Schemas = append(into.Schemas, o.Schema)
 	case o.Table != nil:
 		into.Tables = append(into.Tables, o.Table)
-	case o.Partition != nil:
-		partitions[o.Partition.Table] = append(partitions[o.Partition.Table], o.Partition.Partition)
 	case o.Role != nil:
 		into.Roles = append(into.Roles, o.Role)
 	case o.Access != nil:

@@ -20,10 +20,12 @@ const imagePartBytes = 256 << 10
 //
 // The node's own entries are all in memory, and are taken at once. A tablet's are read later: appends
 // only add to those, under higher revisions, and Reclaim is kept away until the last has been read.
+// A replica cannot put off what the leader reclaims. It puts off its checkpoints, and reads the tablets of a cut.
 type Image struct {
 	Commit CommitNumber
 
 	store *Store
+	cut   *Cut
 	// The entries, labels and tablets are those still to come.
 	entries []Entry
 	labels  []*Label
@@ -58,6 +60,7 @@ func (s *Store) Image() *Image {
 
 	s.mu.Lock()
 	at, garbage := s.summary, s.state.garbage
+	m.cut = s.cut()
 	values, counters, labels, tablets := maps.Clone(s.state.values), maps.Clone(s.state.counters), maps.Clone(s.state.labels.byTxn), maps.Clone(s.state.tablets)
 	m.held = make([]blob.ID, 0, len(s.state.files))
 	for id, file := range s.state.files {
@@ -115,7 +118,11 @@ func (m *Image) Next() (part []byte, isLast bool, err error) {
 }
 
 func (m *Image) addTablet(t imagedTablet) error {
-	entries, err := m.store.entries(t.id)
+	read := m.store.entries
+	if m.store.isReplica {
+		read = m.cut.entries
+	}
+	entries, err := read(t.id)
 	if err != nil {
 		return err
 	}
@@ -123,7 +130,7 @@ func (m *Image) addTablet(t imagedTablet) error {
 	if digestOf(entries) != t.digest {
 		return m.store.damagedTablet(t.id, errDigest)
 	}
-	var r reclamation
+	var r Reclamation
 	if err := r.trim(t.id, entries, Held{m.Commit}); err != nil {
 		return m.store.damagedTablet(t.id, err)
 	}
@@ -160,6 +167,9 @@ func (m *Image) Close() (orphans bool) {
 	s := m.store
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if m.cut.installs != s.installs {
+		m.held = nil
+	}
 	for _, id := range m.held {
 		orphans = s.state.unlist(id) || orphans
 	}

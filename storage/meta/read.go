@@ -100,17 +100,15 @@ func (s *Store) entries(id catalog.TabletID) ([]Entry, error) {
 	defer s.reading.RUnlock()
 	if s.closed {
 		return nil, errClosed
+	} else if s.unusable != nil {
+		return nil, s.unusable
 	}
 	if state, _ := s.lookUp(id); state.revision == 0 {
 		return nil, nil
 	}
-	var stored []Entry
-	err := s.kv.Scan(ownerPrefix(id), func(e Entry) error {
-		stored = append(stored, Entry{bytes.Clone(e.Key), bytes.Clone(e.Value)})
-		return nil
-	})
+	stored, err := s.stored(id)
 	if err != nil {
-		return nil, disk.Fault(err, "read", s.kv.Path())
+		return nil, err
 	}
 	// Taken after the scan, the operations cover whatever a checkpoint had half written during it.
 	state, operations := s.lookUp(id)
@@ -119,6 +117,26 @@ func (s *Store) entries(id catalog.TabletID) ([]Entry, error) {
 		return nil, s.damagedTablet(id, errDigest)
 	}
 	return entries, nil
+}
+
+// entries is the store's, but leaves the check to its caller.
+func (c *Cut) entries(id catalog.TabletID) ([]Entry, error) {
+	c.store.reading.RLock()
+	defer c.store.reading.RUnlock()
+	if err := c.check(); err != nil {
+		return nil, err
+	}
+	stored, err := c.store.stored(id)
+	return overlayOf(c.taken[id]).over(stored), err
+}
+
+// stored returns what the KV has of a tablet.
+func (s *Store) stored(id catalog.TabletID) (entries []Entry, err error) {
+	err = s.kv.Scan(ownerPrefix(id), func(e Entry) error {
+		entries = append(entries, Entry{bytes.Clone(e.Key), bytes.Clone(e.Value)})
+		return nil
+	})
+	return entries, disk.Fault(err, "read", s.kv.Path())
 }
 
 func (s *Store) lookUp(id catalog.TabletID) (tabletState, []operation) {

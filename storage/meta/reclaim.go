@@ -46,7 +46,7 @@ func (w *Writer) Reclaim(held Held) ([]blob.ID, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.garbage == 0 && !slices.ContainsFunc(r.trimmed, func(l loss) bool { return l.sizeBytes > 0 }) {
+	if r.isEmpty() {
 		s.looked = held[len(held)-1]
 		return nil, nil
 	}
@@ -56,6 +56,15 @@ func (w *Writer) Reclaim(held Held) ([]blob.ID, error) {
 	if err := w.mayWrite(); err != nil {
 		return nil, err
 	}
+	s.startReclaim(r)
+	var unlisted []blob.ID
+	err = s.logBatch(true, func() {
+		unlisted, s.looked = s.state.reclaim(r.garbage, slices.Concat(r.trimmed, r.dropped)), held[len(held)-1]
+	})
+	return unlisted, err
+}
+
+func (s *Store) startReclaim(r *Reclamation) {
 	s.batch.start(s.summary)
 	s.batch.include(&r.batch)
 	for _, l := range r.dropped {
@@ -64,29 +73,34 @@ func (w *Writer) Reclaim(held Held) ([]blob.ID, error) {
 		}
 		s.batch.clearTablet(l.tablet, l.digest)
 	}
-	var unlisted []blob.ID
-	err = s.logBatch(true, func() {
-		s.state.garbage, s.looked = s.state.garbage[r.garbage:], held[len(held)-1]
-		for _, l := range slices.Concat(r.trimmed, r.dropped) {
-			unlisted = s.state.forget(l, unlisted)
-		}
-	})
-	return unlisted, err
 }
 
-// reclamation is a Reclaim worked out. It stays right through later appends, which only add to tablets.
-type reclamation struct {
+// reclaim follows a reclamation's record, and returns the files that nothing lists any more.
+func (s *state) reclaim(garbage int, losses []loss) (unlisted []blob.ID) {
+	s.garbage = s.garbage[garbage:]
+	for _, l := range losses {
+		unlisted = s.forget(l, unlisted)
+	}
+	return unlisted
+}
+
+// Reclamation is a Reclaim worked out. It stays right through later appends, which only add to tablets.
+type Reclamation struct {
 	batch batch
 	// garbage counts the oldest entries of garbage, which it settles.
 	garbage          int
 	trimmed, dropped []loss
 }
 
-func (s *Store) planReclaim(held Held) (*reclamation, error) {
+func (r *Reclamation) isEmpty() bool {
+	return r.garbage == 0 && !slices.ContainsFunc(r.trimmed, func(l loss) bool { return l.sizeBytes > 0 })
+}
+
+func (s *Store) planReclaim(held Held) (*Reclamation, error) {
 	s.mu.Lock()
 	pending := s.state.garbage // Appends write only past its end.
 	s.mu.Unlock()
-	r := &reclamation{}
+	r := &Reclamation{}
 	dropped := map[catalog.TabletID]bool{} // false for a tablet that stays
 	for _, g := range pending {
 		if g.commit > held[0] {
@@ -122,7 +136,7 @@ func (s *Store) planReclaim(held Held) (*reclamation, error) {
 }
 
 // trim removes the entries of a tablet that no snapshot can read, and folds its marks.
-func (r *reclamation) trim(id catalog.TabletID, entries []Entry, held Held) error {
+func (r *Reclamation) trim(id catalog.TabletID, entries []Entry, held Held) error {
 	horizon := held[0]
 	markEntries, rowsetEntries := splitKinds(entries)
 	rowsets, err := decodeRowsets(rowsetEntries)
@@ -166,7 +180,7 @@ func leading(markEntries []Entry, holds func(Marks) bool) []Entry {
 	return markEntries
 }
 
-func (r *reclamation) remove(l *loss, entries []Entry) {
+func (r *Reclamation) remove(l *loss, entries []Entry) {
 	for _, e := range entries {
 		r.batch.remove(e)
 		l.add(e)
@@ -174,7 +188,7 @@ func (r *reclamation) remove(l *loss, entries []Entry) {
 }
 
 // fold unites entries of one segment's marks under the key of the last.
-func (r *reclamation) fold(l *loss, entries []Entry) error {
+func (r *Reclamation) fold(l *loss, entries []Entry) error {
 	if len(entries) < 2 {
 		return nil
 	}

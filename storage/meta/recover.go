@@ -13,34 +13,30 @@ import (
 
 var errDigest = errors.New("its entries are not those that were committed")
 
-func (s *Store) recover() error {
+func (s *Store) readSummary() error {
 	err := s.kv.Scan(summaryKey(), func(e Entry) (err error) {
 		s.summary, err = decodeSummary(e.Value, s.kv.Path())
 		return err
 	})
-	if err != nil {
-		return disk.Fault(err, "read", s.kv.Path())
-	}
+	return disk.Fault(err, "read", s.kv.Path())
+}
+
+func (s *Store) recover() error {
 	if err := s.log.Replay(s.summary.index, s.replay); err != nil {
 		return disk.Fault(err, "read", s.log.Path())
 	}
-	if err := s.loadState(); err != nil {
-		return disk.Fault(err, "read", s.kv.Path())
+	if err := s.load(); err != nil {
+		return err
 	}
 	// After a failed sync a record may be readable and yet never reach the disk, so nothing is built on the log's copy.
 	if err := unlessDiskFull(s.Checkpoint()); err != nil {
 		return err
 	}
-	s.recent.from = s.summary.last + 1
 	s.summary.epoch++
 	s.epoch = s.summary.epoch
 	s.batch.start(s.summary)
 	// Not urgent: restarts on a full disk must not use up the room that a drop needs.
-	if err := unlessDiskFull(s.logBatch(false, nil)); err != nil {
-		return err
-	}
-	s.noteGarbage()
-	return nil
+	return unlessDiskFull(s.logBatch(false, nil))
 }
 
 func (s *Store) replay(index uint64, record []byte) error {
@@ -59,16 +55,29 @@ func (s *Store) replay(index uint64, record []byte) error {
 	return nil
 }
 
-// loadState reads every entry once, and checks them all against the digest.
-func (s *Store) loadState() error {
-	overlays := map[catalog.TabletID]overlay{}
-	for owner, operations := range s.unapplied {
-		overlays[owner] = overlayOf(operations)
-	}
+// load reads every entry once, and checks them all against the digest.
+func (s *Store) load() error {
 	var digest uint64
-	add := func(e Entry) error {
+	err := s.scanThrough(s.unapplied, func(e Entry) error {
 		digest += e.hash()
 		return damaged(s.kv.Path(), s.state.add(e))
+	})
+	if err != nil {
+		return disk.Fault(err, "read", s.kv.Path())
+	} else if digest != s.summary.digest {
+		return damaged(s.kv.Path(), errDigest)
+	}
+	slices.SortStableFunc(s.state.garbage, func(a, b garbage) int { return cmp.Compare(a.commit, b.commit) })
+	s.recent.from = s.summary.last + 1
+	s.noteGarbage()
+	return nil
+}
+
+// scanThrough visits all the entries but the summary, as the KV and some operations on top of it leave them.
+func (s *Store) scanThrough(unapplied map[catalog.TabletID][]operation, visit func(Entry) error) error {
+	overlays := map[catalog.TabletID]overlay{}
+	for owner, operations := range unapplied {
+		overlays[owner] = overlayOf(operations)
 	}
 	err := s.kv.Scan(nil, func(e Entry) error {
 		if !validKey(e.Key) {
@@ -77,21 +86,17 @@ func (s *Store) loadState() error {
 		if kindOf(e.Key) == kindSummary || overlays[ownerOf(e.Key)].hides(e) {
 			return nil
 		}
-		return add(e)
+		return visit(e)
 	})
 	if err != nil {
 		return err
 	}
 	for _, owner := range slices.Sorted(maps.Keys(overlays)) {
 		for _, e := range overlays[owner].over(nil) {
-			if err := add(e); err != nil {
+			if err := visit(e); err != nil {
 				return err
 			}
 		}
 	}
-	if digest != s.summary.digest {
-		return damaged(s.kv.Path(), errDigest)
-	}
-	slices.SortStableFunc(s.state.garbage, func(a, b garbage) int { return cmp.Compare(a.commit, b.commit) })
 	return nil
 }

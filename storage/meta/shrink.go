@@ -42,7 +42,7 @@ func (s *Store) Shrink() error {
 func (s *Store) shrinkLog() error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	if s.refusal != nil {
+	if s.refusal != nil || s.isReplica {
 		return s.refusal
 	}
 	more, err := s.log.Shrink()

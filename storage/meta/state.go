@@ -2,9 +2,6 @@ package meta
 
 import (
 	"bytes"
-	"cmp"
-	"maps"
-	"slices"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/storage/blob"
@@ -161,19 +158,6 @@ func (s *state) apply(op operation) {
 	case kindOf(op.Key) == kindCounter:
 		delete(s.counters, catalog.ID(numberOf(op.Key)))
 	}
-}
-
-func (s *state) catalog(nextID catalog.ID) (catalog.Objects, error) {
-	objects, partitions := catalog.Objects{NextID: nextID}, map[catalog.ID][]catalog.Partition{}
-	for _, name := range slices.SortedFunc(maps.Keys(s.values), func(a, b valueName) int { return cmp.Compare(a.id, b.id) }) {
-		if name.kind != kindObject {
-			continue
-		}
-		if err := decodeObject(s.values[name], &objects, partitions); err != nil {
-			return catalog.Objects{}, err
-		}
-	}
-	return objects, attach(objects.Tables, partitions)
 }
 
 // mustDecode guards bytes that this process has encoded or decoded before.

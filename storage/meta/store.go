@@ -19,17 +19,21 @@ type Store struct {
 	kv       KV
 	logBytes int64
 	epoch    uint64
+	// isReplica is set before the store is shared.
+	isReplica bool
 
 	// reclaiming lets Reclaim read beside appends: nothing else removes a tablet's entries.
 	reclaiming sync.Mutex
 	// looked is the commit through which Reclaim has visited the tablets that had a swap.
 	looked CommitNumber
-	// imaging counts the images that are still reading tablets, and keeps Reclaim from them. It rises under reclaiming.
+	// imaging counts the images that are still reading tablets, and keeps Reclaim, or a replica's checkpoints, from them. It rises under reclaiming.
 	imaging atomic.Int32
 
 	writing sync.Mutex
 	batch   batch
 	recent  outcomes
+	// definitions are a replica's.
+	definitions definitions
 	// refusal is set for good by a failed append, or by Close.
 	refusal error
 	// doubtful are the transactions of that failed append.
@@ -40,6 +44,9 @@ type Store struct {
 	// reading is shared while the KV is read, and keeps operations in memory for that long.
 	reading sync.RWMutex
 	closed  bool // changes under every lock above
+	// unusable is why an Install failed, and changes likewise. So does installs, which counts them, under mu too.
+	unusable error
+	installs int
 
 	// mu is never held during I/O. Summary and state, but for its files, change only under writing too.
 	mu        sync.Mutex
@@ -58,8 +65,22 @@ var errClosed = sqlerr.New(sqlerr.AdminShutdown, "the metadata store is closed")
 // Open recovers the store that a log and a KV hold, or creates it, and will close them. LogBytes, unless 0, is the
 // size at which the log is recycled. A checkpoint is due at half of it, and at four times it Append runs one itself.
 func Open(log Log, kv KV, logBytes int64) (*Store, error) {
-	s := &Store{log: log, kv: kv, logBytes: cmp.Or(logBytes, defaultLogBytes), state: newState(), unapplied: map[catalog.TabletID][]operation{}}
-	if err := s.recover(); err != nil {
+	s := newStore(log, kv, logBytes)
+	err := s.readSummary()
+	if err == nil && s.summary.place != "" {
+		err = errIsReplica(kv.Path())
+	} else if err == nil {
+		err = s.recover()
+	}
+	return s.opened(err)
+}
+
+func newStore(log Log, kv KV, logBytes int64) *Store {
+	return &Store{log: log, kv: kv, logBytes: cmp.Or(logBytes, defaultLogBytes), state: newState(), unapplied: map[catalog.TabletID][]operation{}}
+}
+
+func (s *Store) opened(err error) (*Store, error) {
+	if err != nil {
 		_, _ = s.log.Close(), s.kv.Close()
 		return nil, err
 	}

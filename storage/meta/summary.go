@@ -28,6 +28,8 @@ type summary struct {
 	digest uint64
 	// identity tells a database, with its copies, from all others.
 	identity uint64
+	// place is set only in the KV of a replica.
+	place string
 }
 
 const (
@@ -38,6 +40,7 @@ const (
 	summaryNextID
 	summaryDigest
 	summaryIdentity
+	summaryPlace
 )
 
 // append ends the fields with a checksum, as the digest cannot cover itself.
@@ -50,6 +53,7 @@ func (s summary) append(dst []byte) []byte {
 	dst = appendNumber(dst, summaryNextID, s.nextID)
 	dst = protowire.AppendFixed64(protowire.AppendTag(dst, summaryDigest, protowire.Fixed64Type), s.digest)
 	dst = appendNumber(dst, summaryIdentity, s.identity)
+	dst = appendBytes(dst, summaryPlace, []byte(s.place))
 	return le.AppendUint32(dst, checksum(dst[start:]))
 }
 
@@ -78,6 +82,8 @@ func decodeSummary(value []byte, path string) (summary, error) {
 			s.digest = f.number
 		case summaryIdentity:
 			s.identity = f.number
+		case summaryPlace:
+			s.place = string(f.bytes)
 		}
 	}
 	return s, damaged(path, f.err)

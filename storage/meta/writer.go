@@ -60,12 +60,12 @@ func (w *Writer) Head() (Head, error) {
 	if s.closed {
 		return Head{}, errClosed
 	}
-	objects, err := s.state.catalog(s.summary.nextID)
+	objects, err := new(definitions).assemble(s.state.values, s.summary.nextID)
 	positions, malformed := s.state.positions()
 	if err := cmp.Or(err, malformed); err != nil {
 		return Head{}, damaged(s.kv.Path(), err)
 	}
-	return Head{Last: s.summary.last, Catalog: objects, Positions: positions, Recent: slices.Clone(s.recent.list), RecentFrom: s.recent.from}, nil
+	return Head{Last: s.summary.last, Catalog: *objects, Positions: positions, Recent: slices.Clone(s.recent.list), RecentFrom: s.recent.from}, nil
 }
 
 func (w *Writer) mayWrite() error {

@@ -7,6 +7,8 @@
 package rowset
 
 import (
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/troupe-db/troupe/storage/blob"
@@ -17,14 +19,21 @@ import (
 const (
 	// writersPerEpochBits leaves room for 16 million starts, each with a million million writers.
 	writersPerEpochBits = 40
+	// In a cluster, a borrowed file's number has its node's epoch modulo Seats, which no other node's equals, above this many bits.
+	borrowedBits = 21
 	// firstBorrowedSeq is above the counter of any writer's own files.
 	firstBorrowedSeq = 1 << 31
 )
+
+// Seats is the most nodes that can name files apart.
+const Seats = firstBorrowedSeq >> borrowedBits
 
 // Store is a node's segment files, and knows who may still add one. It is safe for concurrent use.
 type Store struct {
 	// MergeLimits may be changed before the store is shared.
 	MergeLimits MergeLimits
+	// Others, unless nil, is Writing for the writers of other nodes. It is set likewise.
+	Others func(writer uint64) bool
 
 	files    *blob.Store
 	segments *segment.Store
@@ -35,12 +44,14 @@ type Store struct {
 	writers      map[uint64]bool
 	ended        bool
 	lastBorrowed uint32
+	// orphaned counts the times that a writer here may have left a file.
+	orphaned uint64
 }
 
 // NewStore returns the store of one start of a node. No earlier start had the same epoch.
 func NewStore(files *blob.Store, segments *segment.Store, epoch uint64) *Store {
 	return &Store{
-		MergeLimits: DefaultMergeLimits(), files: files, segments: segments, lastWriter: epoch << writersPerEpochBits,
+		MergeLimits: DefaultMergeLimits(), files: files, segments: segments, lastWriter: FirstOf(epoch),
 		writers: map[uint64]bool{},
 	}
 }
@@ -58,16 +69,61 @@ func (s *Store) NewWriter() uint64 {
 func (s *Store) EndWriter(writer uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.ended = s.ended || s.writers[writer]
+	if s.writers[writer] {
+		s.noteOrphan()
+	}
 	delete(s.writers, writer)
 }
 
-// Writing reports whether a writer has not yet ended.
+func (s *Store) noteOrphan() { s.ended, s.orphaned = true, s.orphaned+1 }
+
+// Writing reports whether a writer has not yet ended. Of another node's it may say so for a while after, but never once it has said no.
 func (s *Store) Writing(writer uint64) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	_, writing := s.writers[writer]
-	return writing
+	return writing || s.Others != nil && EpochOf(writer) != EpochOf(s.lastWriter) && s.Others(writer)
+}
+
+// EpochOf returns the start of a node that a writer belongs to.
+func EpochOf(writer uint64) uint64 { return writer >> writersPerEpochBits }
+
+// FirstOf returns a number below all the writers of an epoch, and above those of earlier ones.
+func FirstOf(epoch uint64) uint64 { return epoch << writersPerEpochBits }
+
+// Renew ends all writers. Unless the epoch is 0, later ones are of that.
+func (s *Store) Renew(epoch uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	clear(s.writers)
+	s.lastWriter = max(s.lastWriter, FirstOf(epoch))
+}
+
+// Writers is what other nodes hear of one's.
+type Writers struct {
+	// Of those up to Last, all but Open have ended. Open ascends.
+	Last uint64
+	Open []uint64
+	// Orphaned grows when a file may have come to have no writer.
+	Orphaned uint64
+}
+
+// Writers returns the present state of this node's.
+func (s *Store) Writers() Writers {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return Writers{s.lastWriter, slices.Sorted(maps.Keys(s.writers)), s.orphaned}
+}
+
+// Follows reports whether the state is no older than another of the same epoch.
+func (w Writers) Follows(other Writers) bool {
+	return w.Last > other.Last || w.Last == other.Last && len(w.Open) <= len(other.Open)
+}
+
+// Writing is the Store's, as of then.
+func (w Writers) Writing(writer uint64) bool {
+	_, isOpen := slices.BinarySearch(w.Open, writer)
+	return isOpen || writer > w.Last
 }
 
 // Abandon says that files which had no writer any more are no longer listed either.
@@ -93,7 +149,7 @@ func (s *Store) create(id blob.ID) (*blob.Writer, error) {
 	if _, writing := s.writers[id.Writer]; writing {
 		s.writers[id.Writer] = true
 	} else {
-		s.ended = true // A job has outlived its owner.
+		s.noteOrphan() // A job has outlived its owner, or that is on another node.
 	}
 	return file, err
 }
@@ -102,7 +158,9 @@ func (s *Store) create(id blob.ID) (*blob.Writer, error) {
 func (s *Store) borrowID(txn meta.TxnID) blob.ID {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.lastBorrowed++
+	if s.lastBorrowed++; s.Others != nil {
+		s.lastBorrowed = uint32(EpochOf(s.lastWriter)%Seats)<<borrowedBits | s.lastBorrowed%(1<<borrowedBits)
+	}
 	return blob.ID{Writer: uint64(txn), Seq: s.lastBorrowed | firstBorrowedSeq}
 }
 

@@ -36,7 +36,7 @@ type Settings struct {
 	optimizes, prunes, rewritesToViews bool
 	usesIndexes, looksUp               bool
 	statementTimeout                   time.Duration
-	lockTimeout                        time.Duration
+	lockTimeout, maxStaleness          time.Duration
 	tempFileBytes                      int64
 	slowAfter                          time.Duration
 

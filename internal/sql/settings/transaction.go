@@ -124,6 +124,15 @@ func setDefault(set func(assignment) (string, error)) func(assignment) (string, 
 	}
 }
 
+// MaxStaleness returns max_staleness.
+func (s *Settings) MaxStaleness() time.Duration { return s.maxStaleness }
+
+func setMaxStaleness(a assignment) (string, error) {
+	bound, err := a.duration()
+	a.settings.maxStaleness = bound
+	return showDuration(bound), err
+}
+
 func setLockTimeout(a assignment) (string, error) {
 	timeout, err := a.duration()
 	a.settings.lockTimeout = timeout

@@ -72,6 +72,7 @@ var variables = []variable{
 	{name: slowStatement, initial: never, set: setSlowStatement, guarded: true, description: "Statements that take so long are logged; -1 logs none."},
 	{name: "max_identifier_length", initial: strconv.Itoa(MaxNameBytes), description: "The most bytes in a name."},
 	{name: "max_index_keys", initial: "32", description: "The most columns of a key that clients should expect."},
+	{name: "max_staleness", initial: "0", set: setMaxStaleness, description: "In a cluster, how long ago the commits may be that a query misses."},
 	{name: "partial_update_new_key_behavior", initial: "APPEND", set: onlyInitial, description: "What a partial update does with a key that the table lacks."},
 	{name: "password_encryption", initial: "scram-sha-256", set: onlyInitial, description: "How passwords are stored."},
 	{name: "plan_cache_mode", initial: "auto", set: onlyThese("auto", "force_custom_plan"), description: "Whether a prepared lookup keeps its plan. Other statements are planned anew for each run."},

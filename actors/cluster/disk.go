@@ -1,0 +1,140 @@
+package cluster
+
+import (
+	"slices"
+
+	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/storage/replica"
+)
+
+// checkpointWhenQuiet is after how many ticks with no new entry the log is applied to the KV, however little it has.
+const checkpointWhenQuiet = 20
+
+// disk is the state of Raft's writes, and of checkpoints.
+type disk struct {
+	// hard is the newest that Raft has given. A change of its commit alone waits for the next write.
+	hard *raftpb.HardState
+	// due are the orders that the next write carries out. What arrives during one sync shares the next.
+	due []*raftpb.Message
+	// mustSync is set if any of them has more than responses, which only wait their turn.
+	mustSync, writing bool
+	// failure is why the last write failed. The node is silent until one succeeds, which it tries at each tick.
+	failure error
+	retries bool
+
+	// cutting is set from the taking of a checkpoint until it is saved or dumped.
+	cutting bool
+	// savedIndex is the last checkpoint's. None is taken before the tick restsUntil.
+	savedIndex uint64
+	restsUntil int
+	// appliedAt is the tick of the last entry.
+	appliedAt   int
+	saveFailure string
+}
+
+type (
+	written struct {
+		replica.Write
+		err error
+	}
+	saved struct{ err error }
+)
+
+// store takes an order to write.
+func (m *member) store(order *raftpb.Message) {
+	d := &m.disk
+	mustSync := len(order.GetEntries()) > 0 || order.GetSnapshot() != nil
+	if order.Term != nil {
+		mustSync = mustSync || order.GetTerm() != d.hard.GetTerm() || order.GetVote() != d.hard.GetVote()
+		d.hard = &raftpb.HardState{Term: order.Term, Vote: order.Vote, Commit: order.Commit}
+	}
+	if image := order.GetSnapshot(); image != nil {
+		m.awaitImage(image)
+	}
+	if d.mustSync = d.mustSync || mustSync; d.mustSync || d.writing {
+		d.due = append(d.due, order)
+	} else {
+		m.respond(order)
+	}
+}
+
+func (m *member) write() {
+	d := &m.disk
+	if d.writing || d.failure != nil && !d.retries {
+		return
+	}
+	w := replica.Write{Hard: d.hard, Appends: d.due}
+	if !d.cutting && m.ticks >= d.restsUntil && !slices.ContainsFunc(d.due, hasImage) {
+		if m.images.isWanted {
+			m.dump()
+		} else if m.isCheckpointDue() {
+			w.Checkpoint = m.env.Replica.Checkpoint()
+			d.cutting = w.Checkpoint != nil
+		}
+	}
+	if !d.mustSync && w.Checkpoint == nil {
+		return
+	}
+	d.due, d.mustSync, d.writing, d.retries = nil, false, true, false
+	job := m.env.Replica.Writing(w)
+	m.self.IO(func() host.Message { return written{w, job()} })
+}
+
+func hasImage(order *raftpb.Message) bool { return order.GetSnapshot() != nil }
+
+func (m *member) isCheckpointDue() bool {
+	d := &m.disk
+	return m.env.Replica.Meta.CheckpointDue() || m.state.Index > d.savedIndex && m.ticks >= d.appliedAt+checkpointWhenQuiet
+}
+
+func (m *member) written(w written) {
+	d := &m.disk
+	if d.writing = false; m.env.Replica.Broken() != nil {
+		m.halt(m.env.Replica.Broken())
+		return
+	}
+	if w.err != nil && d.failure == nil {
+		m.self.Log.Error("cannot write the cluster's log; this node is silent until it can", "error", w.err)
+	}
+	if d.failure = w.err; w.err != nil {
+		d.due, d.mustSync, d.cutting = append(w.Appends, d.due...), true, d.cutting && w.Checkpoint == nil
+		return
+	}
+	if c := w.Checkpoint; c != nil {
+		d.savedIndex = c.Index()
+		job := c.Saving()
+		m.self.IO(func() host.Message { return saved{job()} })
+	}
+	if slices.ContainsFunc(w.Appends, hasImage) {
+		m.seat.Meters.Images.Add(1)
+		m.refresh()
+	}
+	if !d.mustSync {
+		w.Appends, d.due = append(w.Appends, d.due...), nil
+	}
+	for _, order := range w.Appends {
+		if m.raft != nil {
+			m.respond(order)
+		}
+	}
+}
+
+func (m *member) saved(err error) {
+	d := &m.disk
+	if d.cutting = false; err == nil {
+		return
+	}
+	if err.Error() != d.saveFailure {
+		m.self.Log.Warn("cannot apply the commit log", "error", err)
+	}
+	d.saveFailure, d.savedIndex, d.restsUntil = err.Error(), 0, m.ticks+m.ticksIn(m.env.Timing.Election)
+}
+
+func (m *member) tickDisk() {
+	m.disk.retries = m.disk.failure != nil
+	if !m.disk.writing {
+		m.env.Replica.Forget(m.env.KeptBytes)
+	}
+}
