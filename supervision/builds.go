@@ -44,8 +44,9 @@ func (o *outlook) ShowBuild(build activity.Build) {
 	}
 }
 
-func (o *outlook) Builds() (all []activity.Build) {
-	b := &o.session.node.builds
+func (o *outlook) Builds() []activity.Build { return o.session.node.builds.list() }
+
+func (b *builds) list() (all []activity.Build) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, listed := range b.all {
@@ -54,12 +55,14 @@ func (o *outlook) Builds() (all []activity.Build) {
 	return all
 }
 
-func (o *outlook) CancelBuild(id uint64) {
-	b := &o.session.node.builds
+func (o *outlook) CancelBuild(id uint64) { o.session.node.cancelBuild(id) }
+
+func (n *Node) cancelBuild(id uint64) {
+	b := &n.builds
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if at, found := b.find(id); found && b.all[at].Ended.IsZero() {
-		if s := o.session.node.connections.find(b.all[at].pid); s != nil {
+		if s := n.connections.find(b.all[at].pid); s != nil {
 			s.send(planner.Cancel{Build: id})
 		}
 	}

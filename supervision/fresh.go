@@ -19,7 +19,7 @@ func (s *Session) freshen(statement parse.Statement) error {
 	case *parse.Transaction, *parse.Show:
 		// They read nothing, and a client must be able to roll back whatever the state of the cluster.
 		return nil
-	case *parse.Select:
+	case *parse.Select, *parse.ShowNodes:
 		if seat.IsFresh(s.settings.MaxStaleness()) && !s.hasLapsed() {
 			return nil
 		}

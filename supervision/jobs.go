@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/troupe-db/troupe/actors/clerk"
 	"github.com/troupe-db/troupe/actors/planner"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/activity"
@@ -14,10 +15,10 @@ import (
 
 // JobRunner runs the catalog's routine loads. Any goroutine may call it.
 type JobRunner interface {
-	// Wake says that the catalog has changed. It must not wait.
+	// Wake says that the catalog or the leader may have changed. It must not wait.
 	Wake()
-	// AwaitStart waits, for a few seconds at most, until a job knows where it starts or has met an obstacle.
-	AwaitStart(*catalog.Job)
+	// AfterStart calls then, within a few seconds, once a job knows where it starts or has met an obstacle. It must not wait.
+	AfterStart(job catalog.ID, then func())
 	// Report leaves out the Position.
 	Report(job catalog.ID) activity.Job
 }
@@ -41,8 +42,11 @@ func (n *Node) job(id catalog.ID) (doing activity.Job) {
 
 func (o *outlook) Job(id catalog.ID) activity.Job { return o.session.node.job(id) }
 
-// JobLoads returns the jobs' rows of sys.loads.
+// JobLoads returns the jobs' rows of sys.loads. Only the leader has any.
 func (n *Node) JobLoads() (rows []activity.Load) {
+	if !n.Leads() {
+		return nil
+	}
 	for _, job := range n.Catalog().Jobs() {
 		doing := n.job(job.ID)
 		state, reason := doing.State(job)
@@ -75,6 +79,10 @@ func (n *Node) ConnectJob(job *catalog.Job, startup []settings.Setting) (*Sessio
 
 // PauseJob pauses a job for a reason, unless it has changed.
 func (n *Node) PauseJob(job *catalog.Job, reason string) error {
+	// A former leader's reason may come of a position that is out of date.
+	if err := n.CatchUp(); err != nil || !n.Leads() {
+		return cmp.Or[error](err, sqlerr.New(sqlerr.SerializationFailure, "the routine load has moved to another node"))
+	}
 	failure := &catalog.SetJobState{ID: job.ID, Generation: job.Generation, State: catalog.JobPaused, Reason: reason, At: n.host.Now()}
 	return n.administer(&parse.ControlRoutineLoad{Verb: "PAUSE", Failure: failure})
 }
@@ -86,6 +94,21 @@ func (s *Session) noteJobs(statement parse.Statement) {
 	if _, creates := statement.(*parse.CreateRoutineLoad); s.jobsBefore == nil && (creates || control != nil && control.Verb == "RESUME") {
 		s.jobsBefore = s.node.Catalog()
 	}
+}
+
+// awaitJob returns how a job is doing, on whichever node, once it has tried to start.
+func (n *Node) awaitJob(id catalog.ID) activity.Job {
+	if n.Seat() == nil {
+		started := n.host.Queue()
+		office{n}.AfterStart(id, func() { started.Put(id) })
+		started.Take()
+		return n.job(id)
+	}
+	all, err := n.inquire(clerk.Question{Topics: clerk.Jobs, AwaitJob: id})
+	if err != nil {
+		return activity.Job{Obstacle: err.Error()}
+	}
+	return all.Jobs[id]
 }
 
 // awaitJobs follows a statement that has ended, and warns of the jobs that could not start.
@@ -100,8 +123,7 @@ func (s *Session) awaitJobs(e *Execution) {
 		if runner == nil || before.Holds(job) || job.State != catalog.JobRunning || !c.Controls(s.settings.Role(), job) {
 			continue
 		}
-		(*runner).AwaitStart(job)
-		if _, reason := s.node.job(job.ID).State(cmp.Or(s.node.Catalog().JobByID(job.ID), job)); reason != "" {
+		if _, reason := s.node.awaitJob(job.ID).State(cmp.Or(s.node.Catalog().JobByID(job.ID), job)); reason != "" {
 			warning := sqlerr.Noticef(sqlerr.Warning, `routine load "%s" is not running: %s`, job.Name, reason)
 			warning.Warning = true
 			e.last.Notices = append(e.last.Notices, warning)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/troupe-db/troupe/actors/clerk"
 	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/activity"
@@ -50,11 +51,15 @@ func (s *Session) checkFree(name string) error {
 // LabelState tells of a label of the session's database, if the role may load its table.
 // Those that are not stored are known only while sys.loads lists them.
 func (s *Session) LabelState(name string) (LabelState, error) {
+	if err := s.catchUp(); err != nil {
+		return Unknown, err
+	}
 	snapshot := s.node.snapshots.Acquire()
 	defer snapshot.Release()
 	c, role, stored := snapshot.Catalog, s.settings.Role(), s.node.meta.LabelNamed(s.database(), name)
 	if stored == nil {
-		return s.listedState(c, name), nil
+		loads, err := s.node.loadsNamed(name)
+		return s.listedState(c, loads), err
 	}
 	if c.TableByID(stored.Table) != nil {
 		if err := c.Require(role, stored.Table, catalog.Insert); err != nil {
@@ -71,13 +76,25 @@ func (s *Session) LabelState(name string) (LabelState, error) {
 	}
 }
 
+// loadsNamed returns all nodes' tries of a label.
+func (n *Node) loadsNamed(label string) ([]activity.Load, error) {
+	if n.Seat() == nil {
+		return office{n}.Records(clerk.Loads, label).Loads, nil
+	}
+	all, err := n.inquire(clerk.Question{Topics: clerk.Loads, Label: label})
+	if err != nil {
+		return nil, err
+	}
+	return all.Loads, nil
+}
+
 // listedState is that of the try which has come furthest.
-func (s *Session) listedState(c *catalog.Catalog, label string) LabelState {
+func (s *Session) listedState(c *catalog.Catalog, loads []activity.Load) LabelState {
 	progress := []string{activity.LoadFailed, activity.LoadInDoubt, activity.LoadRunning, activity.LoadPrecommitted, activity.LoadFinished}
 	states := []LabelState{Aborted, Unknown, Preparing, Precommitted, Visible}
 	furthest, database := -1, s.database()
-	for _, load := range s.node.Loads() {
-		if load.Label != label || load.Kind == activity.RoutineLoad {
+	for _, load := range loads {
+		if load.Kind == activity.RoutineLoad {
 			continue
 		}
 		if table := c.TableByID(load.Table); table != nil && c.SchemaByID(table.Schema).Database == database && c.Allows(s.settings.Role(), table.ID, catalog.Insert) {
@@ -100,6 +117,9 @@ func (s *Session) database() catalog.ID {
 
 // Settle commits or aborts the precommitted load that has the transaction's id, the label, or both. A table, unless nil, must be its own.
 func (s *Session) Settle(settle parse.Settle, table *catalog.Table) error {
+	if err := s.catchUp(); err != nil {
+		return err
+	}
 	missing, database := error(sqlerr.New(sqlerr.UndefinedObject, "transaction [%d] not found", settle.Txn)), s.database()
 	stored := s.node.meta.LabelOf(meta.TxnID(settle.Txn))
 	if settle.Txn == 0 {

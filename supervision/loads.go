@@ -61,14 +61,17 @@ func (l *loads) show(load activity.Load) {
 	}
 }
 
-// Loads returns the recent and the running loads, oldest first, and then the jobs. It checks no privilege.
+// Loads returns this node's recent and running loads, oldest first, and then its jobs. It checks no privilege.
 func (n *Node) Loads() []activity.Load {
 	n.loads.mu.Lock()
 	all := slices.AppendSeq(n.loads.recent.appendTo(nil), maps.Values(n.loads.running))
 	n.loads.mu.Unlock()
-	all = n.followPrecommits(all)
-	slices.SortStableFunc(all, func(a, b activity.Load) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID)) })
-	return append(all, n.JobLoads()...)
+	all = append(n.followPrecommits(all), n.JobLoads()...)
+	for i := range all {
+		all[i].Node = n.envs.planners.Node
+	}
+	activity.SortLoads(all)
+	return all
 }
 
 // followPrecommits reads from their labels what has become of the loads that were precommitted.

@@ -21,6 +21,7 @@ func (n *Node) HasPassword() bool { return n.Catalog().RoleByID(catalog.Superuse
 // at its word. That needs a local listener, and that neither the user nor the superuser has a password.
 // A user who cannot log in by password gets a challenge like any other, which none can meet.
 func (n *Node) Challenge(user string, local bool) *scram.StoredCredentials {
+	n.CatchUp() // If it fails, Connect says so.
 	c := n.Catalog()
 	role, superuser := c.Role(user), c.RoleByID(catalog.Superuser)
 	if local && superuser.Verifier == "" {

@@ -278,6 +278,7 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 	pipelines, failures := new(exec.Registry), new(refresher.Failures)
 	return envs{
 		failures:  failures,
+		office:    office{n},
 		publisher: &publisher.Env{Seat: n.seat, Meta: store, Rowsets: rowsets, Snapshots: n.snapshots, Tablets: tabletsPID, Refresher: n.tree.Child(refresherName), MaxLabels: limits.Labels},
 		tablets: &tablet.Env{
 			Seat: n.seat, Meta: store, Current: n.current,
@@ -287,12 +288,12 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 			PollEvery: limits.Janitor, LeaseTerm: limits.Compaction.LeaseTerm, SlowWritesAbove: limits.SlowWritesAbove,
 		},
 		compactor: &compactor.Env{
-			Tablets: tabletsPID, Rowsets: rowsets, Memory: n.budget, Catalog: n.Catalog, Written: store.Written, Limits: limits.Compaction,
+			Seat: n.seat, Tablets: tabletsPID, Rowsets: rowsets, Memory: n.budget, Catalog: n.Catalog, Written: store.Written, Limits: limits.Compaction,
 		},
-		janitor: &janitor.Env{Publisher: publisherPID, Snapshots: n.snapshots, Meta: store, Files: files, Segments: n.segments, Rowsets: rowsets, Every: limits.Janitor, Bin: limits.Bin},
+		janitor: &janitor.Env{Seat: n.seat, Publisher: publisherPID, Snapshots: n.snapshots, Meta: store, Files: files, Segments: n.segments, Rowsets: rowsets, Every: limits.Janitor, Bin: limits.Bin},
 		planners: &planner.Env{
 			Node: "local", Seat: n.seat, Publisher: publisherPID, Tablets: tabletsPID, Snapshots: n.snapshots, Pipelines: pipelines, Memory: n.budget,
-			Compactor: compactorPID, Labels: store, Meta: store, Failures: failures, Written: store.Written, Compaction: limits.Compaction, SpillBytes: limits.SpillBytes, Sequences: sequence.NewStore(store.Counters()),
+			Compactor: compactorPID, Labels: store, Meta: store, Written: store.Written, Compaction: limits.Compaction, SpillBytes: limits.SpillBytes, Sequences: sequence.NewStore(store.Counters()),
 			Backups: &backup.Env{Meta: store, Files: files, Open: n.openPlace, Abandon: rowsets.Abandon},
 			Loads: &loader.Env{
 				Tablets: tabletsPID, Rowsets: rowsets, Memory: n.budget,

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/activity"
 	"github.com/troupe-db/troupe/internal/sql/settings"
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -49,6 +50,10 @@ func (o *outlook) Backends() (backends []activity.Backend) {
 		backends = append(backends, row)
 	}
 	return backends
+}
+
+func (o *outlook) Failure(view *catalog.Table) string {
+	return o.session.node.envs.failures.Failure(view)
 }
 
 func (o *outlook) ShowWait(waits bool) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/troupe-db/troupe/actors/clerk"
 	"github.com/troupe-db/troupe/actors/cluster"
 	"github.com/troupe-db/troupe/actors/compactor"
 	"github.com/troupe-db/troupe/actors/janitor"
@@ -22,14 +23,14 @@ const (
 	rootName      = "troupe"
 	publisherName = publisher.Name
 	tabletsName   = tablet.DirectoryName
-	compactorName = "compactor"
+	compactorName = compactor.Name
 	janitorName   = "janitor"
 	refresherName = "refresher"
 )
 
 // root is the top of the tree:
 //
-//	root ─┬─ cluster, if there is one
+//	root ─┬─ cluster and clerk, if there is a cluster
 //	      ├─ publisher, or in a cluster its proxy ── the publisher, on the leader
 //	      ├─ tablets ──── a tablet for each that is in use
 //	      ├─ compactor
@@ -44,6 +45,7 @@ type root struct {
 type envs struct {
 	// cluster is nil on one node.
 	cluster   *cluster.Env
+	office    office
 	publisher *publisher.Env
 	tablets   *tablet.Env
 	compactor *compactor.Env
@@ -69,6 +71,7 @@ func (r *root) Receive(message host.Message) {
 	case host.Started:
 		if r.cluster != nil {
 			r.self.SpawnNamed(cluster.Name, cluster.Produce(r.cluster))
+			r.self.SpawnNamed(clerk.Name, clerk.Produce(r.office))
 		}
 		r.self.SpawnNamed(publisherName, publisher.Produce(r.publisher))
 		r.self.SpawnNamed(tabletsName, tablet.Directory(r.tablets))
@@ -77,6 +80,8 @@ func (r *root) Receive(message host.Message) {
 		r.self.SpawnNamed(refresherName, refresher.Produce(&refresher.Env{Planners: r.planners, Failures: r.failures}))
 	case connect:
 		r.self.Spawn("planner", planner.Produce(r.planners, m.client, m.connection))
+	case host.Restarted:
+		r.office.node.wakeRunner()
 	case cluster.Await:
 		r.self.Send(r.cluster.Seat.PID(), m)
 	case cluster.CutOff:

@@ -57,11 +57,12 @@ var ErrShutdown = sqlerr.New(sqlerr.AdminShutdown, "terminating connection due t
 
 // Connect starts a session for a user whom the caller vouches for.
 func (n *Node) Connect(user, database string, startup []settings.Setting) (*Session, error) {
-	if err := n.CatchUp(); err != nil {
-		return nil, err
-	}
+	behind := n.CatchUp()
 	initial, err := n.logIn(user, database, startup)
-	if err != nil {
+	// A node that is cut off takes only a client that has asked for reads as stale as it can give.
+	if behind != nil && (err != nil || !n.seat.IsFresh(initial.MaxStaleness())) {
+		return nil, behind
+	} else if err != nil {
 		return nil, err
 	}
 	return n.open(initial)

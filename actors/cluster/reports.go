@@ -78,7 +78,10 @@ func (m *member) gather() {
 			}
 			heard.writers[listed.Life], helds = writers, append(helds, held)
 		}
-		heard.nodes = append(heard.nodes, describe(view.Roster, listed, said, time.Duration(silence)*m.env.Timing.Tick))
+		state := describe(view.Roster, listed, said, time.Duration(silence)*m.env.Timing.Tick)
+		// With no majority, no roster comes to say who is absent.
+		state.Alive = state.Alive && state.Silence < m.env.Timing.Absence
+		heard.nodes = append(heard.nodes, state)
 	}
 	heard.held = unite(helds)
 	m.seat.gossip.Store(heard)

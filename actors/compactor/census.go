@@ -107,10 +107,12 @@ func (c *compactor) counted(m counted) {
 
 func (c *compactor) survey() {
 	for s := &c.census; len(s.waiting) > 0 && len(s.asked) < mostSurveys; s.waiting = s.waiting[1:] {
-		if address := s.waiting[0]; c.current(address) != nil {
+		switch address := s.waiting[0]; {
+		case !c.owns(address.Tablet):
+		case c.current(address) != nil:
 			s.asked = append(s.asked, &survey{Address: address})
 			c.self.Send(c.env.Tablets, tablet.Survey{Address: address})
-		} else {
+		default:
 			s.lost = append(s.lost, address)
 		}
 	}
@@ -147,6 +149,9 @@ func (c *compactor) surveyAgain() {
 }
 
 func (c *compactor) report(r tablet.Report) {
+	if !c.owns(r.Tablet) {
+		return
+	}
 	c.census.asked = slices.DeleteFunc(c.census.asked, func(s *survey) bool { return s.Tablet == r.Tablet })
 	if r.Err == nil {
 		c.note(r)

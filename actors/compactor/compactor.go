@@ -11,6 +11,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/troupe-db/troupe/actors/cluster"
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
@@ -18,8 +19,12 @@ import (
 	"github.com/troupe-db/troupe/storage/rowset"
 )
 
+// Name is that of the root's child.
+const Name = "compactor"
+
 // Env is what the compactor needs of its node.
 type Env struct {
+	Seat    *cluster.Seat
 	Tablets *actor.PID
 	Rowsets *rowset.Store
 	Memory  *memory.Budget
@@ -37,6 +42,8 @@ const mostLongMerges = 8
 type compactor struct {
 	self *host.Self
 	env  *Env
+	// view is the placement that it has followed, and nil on one node.
+	view *cluster.View
 
 	backlog backlog
 	census  census
@@ -59,6 +66,11 @@ func Produce(env *Env) host.Producer {
 }
 
 func (c *compactor) Receive(message host.Message) {
+	if _, ends := message.(host.Ending); ends {
+		c.abandon()
+		return
+	}
+	c.followPlacement()
 	switch m := message.(type) {
 	case host.Started:
 		c.env.Meters.Score.Store(0)
@@ -70,6 +82,8 @@ func (c *compactor) Receive(message host.Message) {
 		c.surveyDelayed()
 	case counted:
 		c.counted(m)
+	case arrived:
+		c.census.waiting = append(c.census.waiting, m.tablets...)
 	case tablet.Report:
 		c.report(m)
 	case tablet.Unreported:
@@ -77,11 +91,11 @@ func (c *compactor) Receive(message host.Message) {
 	case Compact:
 		c.accept(m)
 	case requestCounted:
-		m.request.waiting, m.request.counted = m.tablets, true
+		c.requestCounted(m)
 	case Withdraw:
 		c.withdraw(m.ID)
 	case List:
-		c.self.Send(m.ReplyTo, Listed{m.ID, c.list()})
+		c.self.Send(m.ReplyTo, Listed{m.ID, m.Post, c.list()})
 	case tablet.Leased:
 		c.leased(m)
 	case stepped:
@@ -94,9 +108,6 @@ func (c *compactor) Receive(message host.Message) {
 		c.leaseEnded(m)
 	case host.Restarted:
 		c.askAgain()
-	case host.Ending:
-		c.abandon()
-		return
 	}
 	c.serveRequests()
 	c.serveBacklog()

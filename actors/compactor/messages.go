@@ -5,14 +5,17 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/troupe-db/troupe/actors/cluster"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/rowset"
 )
 
-// Compact is ADMIN COMPACT, or a wait for the structures of indexes. It may be sent again. The answer is a Compacted.
+// Compact is ADMIN COMPACT, or a wait for the structures of indexes. It is about the tablets that the compactor's node
+// owns. It may be sent again, and under a later epoch is also about those that have come since. The answer is a Compacted.
 type Compact struct {
-	ID    uint64
+	ID uint64
+	cluster.Post
 	Table *catalog.Table
 	// Kind is "CUMULATIVE", "BASE", "FULL" or "INDEX", in any letter case.
 	Kind    string
@@ -24,19 +27,22 @@ type Withdraw struct{ ID uint64 }
 
 // Compacted says that every tablet is done, or why one is not. Those that were done stay so.
 type Compacted struct {
-	ID  uint64
+	ID uint64
+	cluster.Post
 	Err error
 }
 
 // List asks for a Listed.
 type List struct {
-	ID      uint64
+	ID uint64
+	cluster.Post
 	ReplyTo *actor.PID
 }
 
 // Listed has the running merges and the last that ended, oldest first.
 type Listed struct {
-	ID   uint64
+	ID uint64
+	cluster.Post
 	Jobs []Job
 }
 

@@ -18,6 +18,8 @@ type request struct {
 	// waiting are the written tablets that have no merge yet. They are known once it is counted.
 	waiting []tablet.Address
 	counted bool
+	// begun are those that have had one, and need no other.
+	begun map[catalog.TabletID]bool
 	// conflicts counts the merges that had to start over since the last that did not.
 	conflicts int
 	// mostScore is set after a lack of memory.
@@ -26,6 +28,7 @@ type request struct {
 
 type requestCounted struct {
 	request *request
+	epoch   uint64
 	tablets []tablet.Address
 }
 
@@ -37,21 +40,39 @@ func (c *compactor) request(id uint64) *request {
 }
 
 func (c *compactor) accept(m Compact) {
-	if c.request(m.ID) != nil {
+	r, written := c.request(m.ID), c.env.Written
+	if r == nil {
+		r = &request{begun: map[catalog.TabletID]bool{}}
+		c.requests = append(c.requests, r)
+	} else if r.Epoch >= m.Epoch {
 		return
 	}
 	m.Kind = strings.ToLower(m.Kind)
-	r, written := &request{Compact: m}, c.env.Written
-	c.requests = append(c.requests, r)
-	c.self.Compute(func() host.Message { return requestCounted{r, writtenOf([]*catalog.Table{m.Table}, nil, written())} })
+	r.Compact, r.counted = m, false
+	c.self.Compute(func() host.Message {
+		return requestCounted{r, m.Epoch, writtenOf([]*catalog.Table{m.Table}, nil, written())}
+	})
+}
+
+func (c *compactor) requestCounted(m requestCounted) {
+	if r := m.request; m.epoch == r.Epoch {
+		r.waiting, r.counted = slices.DeleteFunc(m.tablets, func(a tablet.Address) bool { return r.begun[a.Tablet] }), true
+	}
 }
 
 // serveRequests goes before the backlog, since someone is waiting.
 func (c *compactor) serveRequests() {
 	for _, r := range slices.Clone(c.requests) {
-		for ; len(r.waiting) > 0 && c.hasRoom(true); r.waiting = r.waiting[1:] {
-			c.merges = append(c.merges, &merge{Address: r.waiting[0], id: c.self.Unique(), request: r})
-			c.reconsiderTablet(r.waiting[0].Tablet)
+		for ; len(r.waiting) > 0; r.waiting = r.waiting[1:] {
+			next := r.waiting[0]
+			if !c.owns(next.Tablet) {
+				continue
+			}
+			if !c.hasRoom(true) {
+				break
+			}
+			r.begun[next.Tablet], c.merges = true, append(c.merges, &merge{Address: next, id: c.self.Unique(), request: r})
+			c.reconsiderTablet(next.Tablet)
 		}
 		if r.counted && len(r.waiting) == 0 && !slices.ContainsFunc(c.merges, func(m *merge) bool { return m.request == r }) {
 			c.answer(r, nil)
@@ -88,9 +109,14 @@ func (c *compactor) planOrdered(m *merge, r tablet.Report) {
 // settle tells a request of the end of one of its merges.
 func (c *compactor) settle(m *merge, err error) {
 	r := m.request
-	again := func() { r.waiting = slices.Insert(r.waiting, 0, m.Address) }
+	again := func() {
+		delete(r.begun, m.Tablet)
+		r.waiting = slices.Insert(r.waiting, 0, m.Address)
+	}
 	switch {
 	case !slices.Contains(c.requests, r):
+	case errors.Is(err, errMoved):
+		again()
 	case errors.Is(err, errCancelled):
 		if m.order.Reindex { // The table may have other indexes than the one that was dropped.
 			again()
@@ -114,7 +140,7 @@ func (c *compactor) settle(m *merge, err error) {
 
 func (c *compactor) answer(r *request, err error) {
 	c.withdraw(r.ID)
-	c.self.Send(r.ReplyTo, Compacted{r.ID, err})
+	c.self.Send(r.ReplyTo, Compacted{r.ID, r.Post, err})
 }
 
 func (c *compactor) withdraw(id uint64) {

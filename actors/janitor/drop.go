@@ -12,7 +12,7 @@ type Disconnected struct{}
 // dropUnwanted drops what has expired in the recycle bin, and the schemas of the connections that have ended. A connection
 // is a writer for as long as it lasts, so those of an earlier start need no other care. So is the builder of a hidden rollup.
 func (j *janitor) dropUnwanted() {
-	if j.dropping != 0 {
+	if j.dropping != 0 || !j.env.Seat.Leads() {
 		return
 	}
 	snapshot := j.env.Snapshots.Acquire()

@@ -1,7 +1,8 @@
 // Package janitor has the actor that gives back the room of what nothing can
 // read any more: retired rowsets, what has expired in the recycle bin, the temporary
 // tables of ended connections, abandoned files, and the slack of meta.
-// It also adds and drops the partitions that follow the clock.
+// It also adds and drops the partitions that follow the clock. Of a cluster's
+// janitors, only the leader's touches what the nodes share.
 //
 // It is a part of the engine and may change.
 package janitor
@@ -11,6 +12,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/troupe-db/troupe/actors/cluster"
 	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/storage/blob"
@@ -21,6 +23,7 @@ import (
 
 // Env is what the janitor needs of its node.
 type Env struct {
+	Seat      *cluster.Seat
 	Publisher *actor.PID
 	Snapshots *publisher.Snapshots
 	Meta      *meta.Store
@@ -87,10 +90,12 @@ func (j *janitor) Receive(message host.Message) {
 		j.endRotation()
 	case tick:
 		j.self.After(j.env.Every, tick{})
-		j.dropUnwanted()
-		j.rotate()
-		j.reclaim()
-		j.sweep()
+		if j.env.Seat.Leads() {
+			j.dropUnwanted()
+			j.rotate()
+			j.reclaim()
+			j.sweep()
+		}
 		j.shrink()
 	case publisher.Reclaimed:
 		j.reclaimed(m)
@@ -107,7 +112,7 @@ func (j *janitor) Receive(message host.Message) {
 			j.shrinker.quiet, j.shrinker.done = 0, false
 		}
 	case host.Restarted:
-		// A Reclaimed that was lost leaves its files to a sweep.
+		// A Reclaimed that was lost leaves its files to a sweep, and so does a former leader.
 		j.reclaiming, j.sweeper.due = false, true
 		j.askBarrier()
 		j.endDrop()

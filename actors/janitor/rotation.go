@@ -25,7 +25,7 @@ type rotator struct {
 // rotate gives each table a commit of its own. Whatever comes of that, the catalog shows what is left to do.
 func (j *janitor) rotate() {
 	r, now := &j.rotator, j.self.Now()
-	if r.txn != 0 {
+	if r.txn != 0 || !j.env.Seat.Leads() {
 		return
 	}
 	snapshot := j.env.Snapshots.Acquire()

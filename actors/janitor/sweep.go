@@ -62,8 +62,12 @@ func (j *janitor) listed(m listed) {
 }
 
 func (j *janitor) askBarrier() {
-	if id := j.sweeper.barrier; id != 0 {
-		j.self.Send(j.env.Publisher, publisher.Barrier{ID: id, ReplyTo: j.self.PID()})
+	switch s := &j.sweeper; {
+	case s.barrier == 0:
+	case j.env.Seat.Leads():
+		j.self.Send(j.env.Publisher, publisher.Barrier{ID: s.barrier, ReplyTo: j.self.PID()})
+	default:
+		*s = sweeper{due: true}
 	}
 }
 

@@ -170,14 +170,27 @@ func (b *builder) tryAdding(id catalog.ID, plane catalog.Plane) ([]catalog.Edit,
 const cancelPoll = 5 * time.Millisecond
 
 func (s *statement) cancelBuild(b *bind.CancelBuild) {
-	builds := s.activity.Builds()
-	switch at := slices.IndexFunc(builds, func(build activity.Build) bool { return build.ID == b.ID }); {
-	case at >= 0 && builds[at].State == activity.BuildFinished:
-		s.abort(sqlerr.New(sqlerr.ObjectNotInState, "the change of table %q has finished already", b.Table.Name))
-	case at >= 0 && builds[at].Ended.IsZero():
-		s.activity.CancelBuild(b.ID)
-		s.pause(cancelPoll, func() { s.cancelBuild(b) })
-	default:
-		s.end(Ended{})
-	}
+	s.listBuilds(0, func(builds []activity.Build) {
+		if id, err := b.Pick(builds); err != nil {
+			s.abort(err)
+		} else {
+			s.stopBuild(id, b.Table)
+		}
+	})
+}
+
+func (s *statement) stopBuild(id uint64, table *catalog.Table) {
+	s.listBuilds(id, func(builds []activity.Build) {
+		switch at := slices.IndexFunc(builds, func(build activity.Build) bool { return build.ID == id }); {
+		case at < 0:
+			s.abort(sqlerr.New(sqlerr.ObjectNotInState, "the change of table %q is no longer listed, and may have finished", table.Name).
+				WithHint("Its node may be absent: see sys.nodes."))
+		case builds[at].State == activity.BuildFinished:
+			s.abort(sqlerr.New(sqlerr.ObjectNotInState, "the change of table %q has finished already", table.Name))
+		case builds[at].Ended.IsZero():
+			s.pause(cancelPoll, func() { s.stopBuild(id, table) })
+		default:
+			s.end(Ended{})
+		}
+	})
 }

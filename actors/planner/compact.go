@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/troupe-db/troupe/actors/cluster"
 	"github.com/troupe-db/troupe/actors/compactor"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
@@ -18,7 +19,7 @@ func (s *statement) compact(b *bind.Compact) {
 	}
 	// The snapshot would keep every file that the merges replace.
 	s.releaseSnapshot()
-	s.askCompactor(b.Table, b.Kind, func(err error) { s.end(Ended{Err: err}) })
+	s.askCompactors(b.Table, b.Kind, func(err error) { s.end(Ended{Err: err}) })
 }
 
 // standsOutside fails a command that is in a block, or follows a write that has not committed.
@@ -30,16 +31,22 @@ func (s *statement) standsOutside(command string) bool {
 	return !isInside
 }
 
-func (s *statement) askCompactor(table *catalog.Table, kind string, then func(error)) {
-	id := s.self.Unique()
-	send := func() {
-		s.self.Send(s.env.Compactor, compactor.Compact{ID: id, Table: table, Kind: kind, ReplyTo: s.self.PID()})
+// askCompactors has each node see to the tablets that it owns.
+func (s *statement) askCompactors(table *catalog.Table, kind string, then func(error)) {
+	c := &canvass[compactor.Compacted]{s: s, name: compactor.Name, alone: s.env.Compactor}
+	c.build = func(id uint64, to cluster.Post) host.Message {
+		return compactor.Compact{ID: id, Post: to, Table: table, Kind: kind, ReplyTo: s.self.PID()}
 	}
-	s.ask(id, send, func(answer host.Message) {
-		s.request = nil
-		then(answer.(compactor.Compacted).Err)
-	})
-	s.request.withdraw = func() { s.self.Send(s.env.Compactor, compactor.Withdraw{ID: id}) }
+	c.settles = func(m compactor.Compacted) bool { return m.Err != nil }
+	c.then = func(answers []compactor.Compacted) { then(answers[len(answers)-1].Err) }
+	c.withdraw = func() {
+		for _, a := range c.asked {
+			if !a.answered {
+				s.self.Send(a.pid, compactor.Withdraw{ID: c.id})
+			}
+		}
+	}
+	c.start()
 }
 
 // newlyIndexed returns the tables that have gained a structure by the statement's commit.
@@ -78,6 +85,6 @@ func (s *statement) awaitStructures(tables []*catalog.Table) {
 	if s.interruption != nil {
 		s.endWait(s.interruption)
 	} else {
-		s.askCompactor(tables[0], compactor.Index, s.endWait)
+		s.askCompactors(tables[0], compactor.Index, s.endWait)
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/troupe-db/troupe/actors/clerk"
 	"github.com/troupe-db/troupe/actors/cluster"
 	"github.com/troupe-db/troupe/actors/compactor"
 	"github.com/troupe-db/troupe/actors/loader"
@@ -41,7 +42,6 @@ type Env struct {
 	Loads      *loader.Env
 	Labels     Labels
 	Meta       *meta.Store
-	Failures   Failures
 	Backups    *backup.Env
 	// Written is that of meta.Store.
 	Written   func() []catalog.TabletID
@@ -125,6 +125,10 @@ func (p *planner) Receive(message host.Message) {
 	case compactor.Compacted:
 		p.answered(m.ID, m)
 	case compactor.Listed:
+		p.answered(m.ID, m)
+	case cluster.Answer:
+		p.answered(m.ID, m)
+	case clerk.Told:
 		p.answered(m.ID, m)
 	case loader.Credit:
 		p.loaderCredited(m)

@@ -12,11 +12,6 @@ import (
 	"github.com/troupe-db/troupe/storage/rowset"
 )
 
-// Failures tells why the server could not refresh a view since its last refresh, or returns "". Any thread may use it.
-type Failures interface {
-	Failure(view *catalog.Table) string
-}
-
 // history is bind.History for one statement. It never changes.
 type history struct {
 	env      *Env
@@ -55,8 +50,6 @@ func (h *history) LastChangeIn(table *catalog.Table, partitions []catalog.Partit
 	}
 	return uint64(h.env.Meta.LastChange(partitions))
 }
-
-func (h *history) Failure(view *catalog.Table) string { return h.env.Failures.Failure(view) }
 
 // isCurrent reports whether a view has the rows of its tables as of a snapshot, which has a catalog for the transaction.
 func (s *statement) isCurrent(view *catalog.Table, c *catalog.Catalog, at *publisher.Snapshot) bool {

@@ -44,7 +44,7 @@ func (s *statement) takeSnapshot(reads bool) bool {
 
 // bind gives work all that the statement's meaning depends on.
 func (s *statement) bind(work func(bind.Env) error, next func()) {
-	env := bind.Env{Catalog: s.catalog, Settings: s.settings, Connection: s.connection, Activity: s.activity, Now: s.txn.began, StatementBegan: s.began, Host: &s.sleeper}
+	env := bind.Env{Catalog: s.catalog, Settings: s.settings, Connection: s.connection, Activity: s.outlook(), Now: s.txn.began, StatementBegan: s.began, Host: &s.sleeper}
 	env.StoredBytes, env.Scans = s.env.Meta.StoredBytes, !s.mayLookUp()
 	env.History, s.bound = s.newHistory(), s.snapshot.Retain()
 	env.Sequences, s.savedMoves = s.sequences, s.sequences.Moves()
@@ -125,6 +125,9 @@ func (s *statement) bindAndStart(m Execute, forReuse bool) {
 		}
 		return err
 	}, func() {
+		if s.inquires() {
+			return
+		}
 		if forReuse {
 			s.keep(m, reusable)
 		}
@@ -192,6 +195,8 @@ func (s *statement) checkReadOnly(bound bind.Statement) error {
 		command = b.Tag
 	case *bind.Refresh:
 		command = bind.RefreshTag
+	case *bind.Decommission:
+		command = bind.DecommissionTag
 	case *bind.Fill:
 		command = "CREATE TABLE AS"
 	case *bind.Define:
@@ -259,6 +264,9 @@ func (s *statement) run(bound bind.Statement) {
 	case *bind.Compact:
 		s.result = Result{Command: b.Tag}
 		s.compact(b)
+	case *bind.Decommission:
+		s.result = Result{Command: bind.DecommissionTag}
+		s.decommission(b)
 	case *bind.Backup:
 		s.result = Result{Command: "BACKUP"}
 		s.backUp(b)

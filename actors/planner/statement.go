@@ -102,6 +102,8 @@ type attempt struct {
 	reruns, conflicts int
 	// scans is set once a lookup or a kept plan has given up.
 	scans bool
+	// hearsay is nil on one node.
+	hearsay *hearsay
 }
 
 // jobEvent is the end of one of a statement's jobs.

@@ -2,7 +2,9 @@ package planner
 
 import (
 	"cmp"
+	"slices"
 
+	"github.com/troupe-db/troupe/actors/cluster"
 	"github.com/troupe-db/troupe/actors/compactor"
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
@@ -32,6 +34,7 @@ type systemView struct {
 	*plan.SystemScan
 	catalog   *catalog.Catalog
 	env       *Env
+	ownerOf   func(catalog.TabletID) string
 	tablets   []tablet.Address
 	summaries [][]rowset.RowsetSummary
 	paths     [][]rowset.StoredPath
@@ -39,7 +42,7 @@ type systemView struct {
 
 func (s *statement) systemView(scan *plan.SystemScan) vector.Scan {
 	// With no rows to its name it runs on one lane, and so lists tablets and versions in order.
-	return vector.Sized{Scan: systemView{scan, s.catalog, s.env, s.query.tablets, s.query.summaries, s.query.paths}}
+	return vector.Sized{Scan: systemView{scan, s.catalog, s.env, s.env.placement(), s.query.tablets, s.query.summaries, s.query.paths}}
 }
 
 func (v systemView) Parts() int { return (len(v.tablets) + tabletsPerPart - 1) / tabletsPerPart }
@@ -58,7 +61,7 @@ func (v systemView) appendRows(rows *vector.Batch, at int) {
 	case plan.SysPartitions:
 		v.appendPartitionRow(rows, at)
 	case plan.SysTablets:
-		appendTabletRow(rows, v.catalog, address, types.TextValue(v.env.Node), number(rowsets[len(rowsets)-1].End),
+		appendTabletRow(rows, v.catalog, address, textOrNull(v.ownerOf(address.Tablet)), number(rowsets[len(rowsets)-1].End),
 			number(compactor.Point(rowsets)), number(v.env.Compaction.Score(address.Table, rowsets)))
 	case plan.SysVariantPaths:
 		for _, p := range v.paths[at] {
@@ -75,25 +78,29 @@ func (v systemView) appendRows(rows *vector.Batch, at int) {
 	}
 }
 
-// listCompactions feeds the pipeline what the compactor remembers of the visible tables.
+// listCompactions feeds the pipeline what the compactors remember of the visible tables.
 func (s *statement) listCompactions(scan *plan.SystemScan) {
-	id := s.self.Unique()
-	send := func() { s.self.Send(s.env.Compactor, compactor.List{ID: id, ReplyTo: s.self.PID()}) }
-	s.ask(id, send, func(answer host.Message) {
-		s.request = nil
-		c, rows := s.catalog, vector.NewBatch(scan.Types())
-		visible := map[catalog.ID]*catalog.Table{}
+	c := &canvass[compactor.Listed]{s: s, name: compactor.Name, alone: s.env.Compactor}
+	c.build = func(id uint64, to cluster.Post) host.Message {
+		return compactor.List{ID: id, Post: to, ReplyTo: s.self.PID()}
+	}
+	c.then = func(answers []compactor.Listed) {
+		rows, visible := vector.NewBatch(scan.Types()), map[catalog.ID]*catalog.Table{}
 		for _, table := range catalog.WithIndexes(s.visibleTables()...) {
 			visible[table.ID] = table
 		}
-		for _, job := range answer.(compactor.Listed).Jobs {
-			if table := visible[job.Table]; table != nil {
-				appendTabletRow(rows, c, tablet.Address{Tablet: job.Tablet, Table: table}, jobValues(job)...)
+		for _, a := range c.asked {
+			listed := answers[slices.IndexFunc(answers, func(l compactor.Listed) bool { return l.Node == a.node })]
+			for _, job := range listed.Jobs {
+				if table := visible[job.Table]; table != nil {
+					appendTabletRow(rows, s.catalog, tablet.Address{Tablet: job.Tablet, Table: table}, append(jobValues(job), types.TextValue(a.address))...)
+				}
 			}
 		}
 		s.query.pipeline.Feed(0, vector.Sized{Scan: vector.Held{Batch: rows}})
 		s.startLanes()
-	})
+	}
+	c.start()
 }
 
 func jobValues(job compactor.Job) []types.Value {

@@ -18,7 +18,7 @@ type failure struct {
 	message string
 }
 
-// Failure implements planner.Failures.
+// Failure tells why a view could not be refreshed since its last refresh, or returns "".
 func (f *Failures) Failure(view *catalog.Table) string {
 	if all := f.byView.Load(); all != nil && (*all)[view.ID].serial == view.View.Built.Serial {
 		return (*all)[view.ID].message

@@ -1,5 +1,5 @@
 // Package refresher has the actor that refreshes asynchronous views, on their schedules and after commits to their tables.
-// What is due follows from the snapshot alone, so a restart loses nothing.
+// What is due follows from the snapshot alone, so a restart loses nothing. In a cluster only the leader's works.
 //
 // It is a part of the engine and may change.
 package refresher
@@ -83,7 +83,21 @@ func (r *refresher) Receive(message host.Message) {
 	default:
 		return
 	}
-	r.startWhatIsDue()
+	if r.env.Planners.Seat.Leads() {
+		r.startWhatIsDue()
+	} else {
+		r.standDown()
+	}
+}
+
+// standDown leaves the views to the leader's refresher, which finds due whatever has not committed.
+func (r *refresher) standDown() {
+	for _, run := range r.runs {
+		r.self.Stop(run.planner)
+	}
+	r.runs = nil
+	clear(r.rests)
+	r.env.Failures.byView.Store(nil)
 }
 
 func (r *refresher) startWhatIsDue() {

@@ -111,8 +111,8 @@ func TestEachKindOfStatementHasARow(t *testing.T) {
 	}
 	for _, kind := range kinds {
 		// A Load has no spelling. The tests of Stream Load try its privileges.
-		// A CancelBuild needs a build on another connection, which rollups_builds.slt has.
-		if !tried[kind] && kind != "Load" && kind != "CancelBuild" {
+		// A CancelBuild needs a build on another connection, which rollups_builds.slt has. A Decommission needs a cluster; nodes.slt has its refusal.
+		if !tried[kind] && kind != "Load" && kind != "CancelBuild" && kind != "Decommission" {
 			t.Errorf("no row in statements_test.go says which privileges a parse.%s needs", kind)
 		}
 	}

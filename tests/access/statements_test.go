@@ -173,6 +173,7 @@ var statements = []struct{ sql, needs string }{
 	{"ADMIN COMPACT TABLE t", "MAINTAIN ON t"},
 	{"BUILD INDEX t_v ON t", "MAINTAIN ON t"},
 	{"BACKUP TO 'file://$TEMP'", "SUPERUSER"},
+	{"SHOW FRONTENDS", nothing},
 	{"SHOW BUILD INDEX FROM s", "USAGE ON SCHEMA s"},
 	{"DROP TABLE open", "ROLE keeper"},
 	{"DROP VIEW vv", "ROLE keeper"},

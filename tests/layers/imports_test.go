@@ -30,7 +30,7 @@ var layers = [][]string{
 	{"actors/planner"},
 	{"actors/loader", "actors/janitor"},
 	{"actors/publisher"},
-	{"actors/compactor"},
+	{"actors/compactor", "actors/clerk"},
 	{"actors/tablet"},
 	{"actors/cluster"},
 	{"actors"}, // What the actors share.

@@ -80,8 +80,8 @@ func isOfRows(err error, tally supervision.Tally) bool {
 
 func isOfValues(err error) bool { return inClass(err, "22", "23", "54") }
 
-// mayPass reports whether the same load could succeed later: after a conflict, a lack of resources, or a fault.
-func mayPass(err error) bool { return inClass(err, "40", "53", "55", "57", "58", "XX") }
+// mayPass reports whether the same load could succeed later: after a conflict, a lack of resources, a fault, or a node's absence.
+func mayPass(err error) bool { return inClass(err, "08", "40", "53", "55", "57", "58", "72", "XX") }
 
 func inClass(err error, classes ...string) bool {
 	return slices.Contains(classes, string(sqlerr.From(err).State[:2]))

@@ -23,11 +23,13 @@ type runner struct {
 	report  *report
 	errors  errorWindow
 	stop    context.CancelFunc
-	// tried is closed by hasTried, once the first attempt is reading or has failed. Until then and awaitedUntil, a statement may be waiting.
+	// tried is closed by hasTried, once the first attempt is reading or has failed. Until then and patientUntil, a statement waits.
 	tried        chan struct{}
 	hasTried     func()
-	awaitedUntil time.Time
-	ended        chan struct{}
+	patientUntil time.Time
+	// wasAwaited says that the statement which started the job had not returned at the launch.
+	wasAwaited bool
+	ended      chan struct{}
 }
 
 // report is shared by a job's runners.
@@ -65,8 +67,9 @@ func haltf(format string, args ...any) halt { return halt(fmt.Sprintf(format, ar
 // errStale ends an attempt after which the next can start at once.
 var errStale = errors.New("the topic has changed")
 
-func (s *Service) launch(job *catalog.Job, previous *runner, awaitedUntil time.Time) *runner {
-	r := &runner{service: s, job: job, report: new(report), tried: make(chan struct{}), awaitedUntil: awaitedUntil, ended: make(chan struct{})}
+func (s *Service) launch(job *catalog.Job, previous *runner, isAwaited bool) *runner {
+	r := &runner{service: s, job: job, report: new(report), tried: make(chan struct{}), wasAwaited: isAwaited, ended: make(chan struct{})}
+	r.patientUntil = time.Now().Add(s.timing.Patience)
 	r.hasTried = sync.OnceFunc(func() { close(r.tried) })
 	var predecessorEnded chan struct{}
 	if previous != nil {
@@ -124,7 +127,7 @@ func (r *runner) isAwaited() bool {
 	case <-r.tried:
 		return false
 	default:
-		return time.Now().Before(r.awaitedUntil)
+		return r.wasAwaited && time.Now().Before(r.patientUntil)
 	}
 }
 

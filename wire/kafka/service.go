@@ -36,7 +36,7 @@ func DefaultTiming() Timing {
 	}
 }
 
-// Service keeps a runner going for each job that should run.
+// Service keeps a runner going for each job that should run, while its node leads.
 type Service struct {
 	node   *supervision.Node
 	logger *slog.Logger
@@ -50,6 +50,8 @@ type Service struct {
 	mu sync.Mutex
 	// runners has the newest of each job, which holds its report after it has stopped.
 	runners map[catalog.ID]*runner
+	// led says that the node did at the last look.
+	led bool
 }
 
 // Start resumes a node's jobs, and follows its catalog until Close.
@@ -57,12 +59,12 @@ func Start(node *supervision.Node, logger *slog.Logger, timing Timing) *Service 
 	s := &Service{node: node, logger: logger, timing: timing, changed: make(chan struct{}, 1), runners: map[catalog.ID]*runner{}}
 	s.life, s.end = context.WithCancel(context.Background())
 	node.RunJobsBy(s)
-	s.follow(time.Time{})
+	s.follow()
 	s.running.Go(func() {
 		for {
 			select {
 			case <-s.changed:
-				s.follow(time.Now().Add(timing.Patience))
+				s.follow()
 			case <-s.life.Done():
 				return
 			}
@@ -71,25 +73,28 @@ func Start(node *supervision.Node, logger *slog.Logger, timing Timing) *Service 
 	return s
 }
 
-// follow stops the runners of jobs that have changed, and starts their successors, for which statements may wait until a deadline.
-func (s *Service) follow(awaitedUntil time.Time) {
+// follow stops the runners of jobs that have changed, and starts their successors.
+func (s *Service) follow() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.life.Err() != nil {
 		return
 	}
+	// The statement that started a job which the node takes over may have returned long ago.
+	isAwaited := s.led
+	s.led = s.node.Leads()
 	c := s.node.Catalog()
 	for id, r := range s.runners {
-		if !c.Holds(r.job) {
+		if !s.led || !c.Holds(r.job) {
 			r.stop()
 		}
-		if c.JobByID(id) == nil {
+		if !s.led || c.JobByID(id) == nil {
 			delete(s.runners, id)
 		}
 	}
 	for _, job := range c.Jobs() {
-		if previous := s.runners[job.ID]; job.State == catalog.JobRunning && (previous == nil || !c.Holds(previous.job)) {
-			s.runners[job.ID] = s.launch(job, previous, awaitedUntil)
+		if previous := s.runners[job.ID]; s.led && job.State == catalog.JobRunning && (previous == nil || !c.Holds(previous.job)) {
+			s.runners[job.ID] = s.launch(job, previous, isAwaited)
 		}
 	}
 }
@@ -108,13 +113,20 @@ func (s *Service) Wake() {
 	}
 }
 
-// AwaitStart implements supervision.JobRunner.
-func (s *Service) AwaitStart(job *catalog.Job) {
-	s.follow(time.Now().Add(s.timing.Patience))
-	if r := s.runnerOf(job.ID); r != nil {
+// AfterStart implements supervision.JobRunner.
+func (s *Service) AfterStart(job catalog.ID, then func()) {
+	go func() {
+		defer then()
+		s.awaitStart(job)
+	}()
+}
+
+func (s *Service) awaitStart(job catalog.ID) {
+	s.follow()
+	if r := s.runnerOf(job); r != nil {
 		select {
 		case <-r.tried:
-		case <-time.After(time.Until(r.awaitedUntil)):
+		case <-time.After(time.Until(r.patientUntil)):
 			r.report.change(func(doing *activity.Job) {
 				doing.Obstacle = cmp.Or(doing.Obstacle, "the brokers have not answered yet")
 			})

@@ -14,7 +14,13 @@ import (
 func (q *request) healthz() reply { return textReply(http.StatusOK, "ok\n") }
 
 func (q *request) health() reply {
-	return success(map[string]int{"online_backend_num": 1, "total_backend_num": 1})
+	nodes, online := q.server.node.Nodes(), 0
+	for _, node := range nodes {
+		if node.Alive {
+			online++
+		}
+	}
+	return success(map[string]int{"online_backend_num": online, "total_backend_num": len(nodes)})
 }
 
 type backend struct {
@@ -23,7 +29,7 @@ type backend struct {
 	Alive bool   `json:"is_alive"`
 }
 
-// backends names the server as the client did, which works through a proxy or a mapped port too.
+// backends names the server as the client did, which works through a proxy or a mapped port too. It names no other node, as any takes a load.
 func (q *request) backends() reply {
 	port := (&url.URL{Host: q.Host}).Port()
 	self := backend{IP: strings.TrimSuffix(q.Host, ":"+port), Port: 80, Alive: true}

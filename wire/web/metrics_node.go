@@ -58,6 +58,7 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	m.gauge("tablets", "Tablets that have been written.", r.WrittenTablets, nil)
 	m.gauge("actors", "Live actors.", r.Actors, nil)
 	m.counter("actor_restarts_total", "Restarts of actors that have panicked.", r.Restarts, nil)
+	m.cluster(c.node.ReadCluster())
 }
 
 // metrics takes those of one scrape.

@@ -85,9 +85,9 @@ func (b *queryBody) readMember(name string, in *jsontext.Decoder) (err error) {
 		err = readString(name, in, &b.sql)
 	case "database":
 		err = readString(name, in, &b.database)
-	case "application_name":
-		b.startup = []settings.Setting{{Name: name}}
-		err = readString(name, in, &b.startup[0].Value)
+	case "application_name", "max_staleness":
+		b.startup = append(b.startup, settings.Setting{Name: name})
+		err = readString(name, in, &b.startup[len(b.startup)-1].Value)
 	case "values":
 		err = readString(name, in, &b.values, "json", "text")
 	case "format":
@@ -95,7 +95,7 @@ func (b *queryBody) readMember(name string, in *jsontext.Decoder) (err error) {
 	case "parameters":
 		err = b.readParameters(in)
 	default:
-		err = invalid("the member %.100q is unknown", name).WithHint("The members are sql, parameters, database, application_name, values and format.")
+		err = invalid("the member %.100q is unknown", name).WithHint("The members are sql, parameters, database, application_name, max_staleness, values and format.")
 	}
 	return err
 }

@@ -24,6 +24,8 @@ type Connection interface {
 	// Actors lists the node's by path, and Samples its readings of the last hour and of now.
 	Actors() []meter.Actor
 	Samples() []Sample
+	// Nodes lists the cluster's, or this one.
+	Nodes() []Node
 	// Loads lists the running and recent loads.
 	Loads() []Load
 	// Builds lists the running and recent builds, oldest first, and ShowBuild says how one of this connection's is doing.
@@ -43,6 +45,8 @@ type Connection interface {
 	Cursors() []Cursor
 	// Job says how a routine load is doing.
 	Job(id catalog.ID) Job
+	// Failure tells why the server could not refresh a view since its last refresh, or returns "".
+	Failure(view *catalog.Table) string
 	// Changes takes the statement's calls of set_config, and Warn what it has to tell its client.
 	Changes() *settings.Changes
 	Warn(message string)

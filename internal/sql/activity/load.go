@@ -1,6 +1,8 @@
 package activity
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/troupe-db/troupe/internal/catalog"
@@ -35,4 +37,18 @@ type Load struct {
 	// Lag is how many records a job has yet to read, if that is known.
 	Lag   *int64
 	Error string
+	Node  string
+}
+
+// SortLoads puts the oldest first, and jobs after all others.
+func SortLoads(loads []Load) {
+	class := func(l Load) int {
+		if l.Kind == RoutineLoad {
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(loads, func(a, b Load) int {
+		return cmp.Or(cmp.Compare(class(a), class(b)), a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID))
+	})
 }

@@ -166,7 +166,7 @@ func (b *binder) describe(s parse.Statement) ([]Column, error) {
 		}
 		return e.newListing().columns, err
 	case *parse.Select, *parse.Show, *parse.ShowCreateTable, *parse.ShowCreateMaterializedView, *parse.ShowTables, *parse.ShowStorage, *parse.ShowDynamicPartitions,
-		*parse.ShowDatabases, *parse.ShowIndexes, *parse.Describe, *parse.ShowBin, *parse.ShowBuilds, *parse.ShowBuildIndex, *parse.ShowRoutineLoad:
+		*parse.ShowDatabases, *parse.ShowIndexes, *parse.Describe, *parse.ShowBin, *parse.ShowBuilds, *parse.ShowBuildIndex, *parse.ShowRoutineLoad, *parse.ShowNodes:
 		bound, err := b.bind(s)
 		if err != nil {
 			return nil, err
@@ -289,6 +289,10 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		return b.bindBuildIndex(s)
 	case *parse.ShowBuildIndex:
 		return b.bindShowBuildIndex(s)
+	case *parse.ShowNodes:
+		return b.bindShowNodes(s)
+	case *parse.Decommission:
+		return b.bindDecommission(s)
 	case *parse.ShowBuilds:
 		return b.bindShowBuilds(s)
 	case *parse.CancelBuild:

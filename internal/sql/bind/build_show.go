@@ -96,26 +96,28 @@ func (b *binder) bindShowBuilds(s *parse.ShowBuilds) (*Query, error) {
 	return b.bindReport(report{sysBuilds, strings.Fields(buildHead + columns + buildTail), where}, *s.Clauses, nil)
 }
 
-// CancelBuild stops the Build of an id, and waits for its end.
+// CancelBuild stops the Build that Pick finds, and waits for its end.
 type CancelBuild struct {
-	ID    uint64
-	Table *catalog.Table
+	Table  *catalog.Table
+	parsed *parse.CancelBuild
 }
 
 func (*CancelBuild) statement() {}
 
 func (b *binder) bindCancelBuild(s *parse.CancelBuild) (*CancelBuild, error) {
 	table, err := b.resolveTable(s.Table)
-	if err != nil || b.params.describing {
-		return nil, err
-	}
-	builds := b.env.Activity.Builds()
+	return &CancelBuild{table, s}, err
+}
+
+// Pick returns the id of the one that it means.
+func (c *CancelBuild) Pick(builds []activity.Build) (uint64, error) {
+	s, table := c.parsed, c.Table
 	at := slices.IndexFunc(builds, func(build activity.Build) bool {
 		return build.Table == table.ID && build.Ended.IsZero() && s.Rewrites == (build.Rollups[0].Purpose == catalog.ForRewrite) &&
 			(s.Jobs == nil || slices.Contains(s.Jobs, build.ID))
 	})
 	if at >= 0 {
-		return &CancelBuild{builds[at].ID, table}, nil
+		return builds[at].ID, nil
 	}
 	work := "rollup or view of table %q is being built"
 	if s.Rewrites {
@@ -124,5 +126,5 @@ func (b *binder) bindCancelBuild(s *parse.CancelBuild) (*CancelBuild, error) {
 	if s.Jobs != nil {
 		work = "such " + work
 	}
-	return nil, sqlerr.New(sqlerr.ObjectNotInState, "no "+work, table.Name).At(s.Table.Position())
+	return 0, sqlerr.New(sqlerr.ObjectNotInState, "no "+work, table.Name).At(s.Table.Position())
 }

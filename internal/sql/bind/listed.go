@@ -21,6 +21,7 @@ func init() {
 	listedViews[sysIndexes] = listedView{sysIndexesColumns, (*binder).indexRows}
 	listedViews[sysLoads] = listedView{sysLoadsColumns, (*binder).loadRows}
 	listedViews[sysMaterializedViews] = listedView{sysMaterializedViewsColumns, (*binder).materializedViewRows}
+	listedViews[sysNodes] = listedView{sysNodesColumns, (*binder).nodeRows}
 	listedViews[sysQueries] = listedView{sysQueriesColumns, (*binder).queryRows}
 	listedViews[sysRecycleBin] = listedView{sysRecycleBinColumns, (*binder).binRows}
 	listedViews[sysSamples] = listedView{sysSamplesColumns, (*binder).sampleRows}

@@ -23,8 +23,6 @@ type History interface {
 	LastChange(*catalog.Table) uint64
 	LastChangeIn(*catalog.Table, []catalog.Partition) uint64
 	HasWritten(table catalog.ID) bool
-	// Failure returns why the server could not refresh a view since its last refresh, or "".
-	Failure(view *catalog.Table) string
 }
 
 // Refresh recomputes an asynchronous view.

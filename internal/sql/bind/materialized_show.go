@@ -113,8 +113,12 @@ func (b *binder) materializedViewRows() *vector.Batch {
 		if view.Policy.Trigger == catalog.OnSchedule && !view.Paused {
 			next = instant(view.NextRefresh())
 		}
+		var text string
+		if b.watchesNode() {
+			text = b.env.Activity.Failure(table)
+		}
 		// The message may quote a value of a table that only the owner can read.
-		if text := b.env.History.Failure(table); text != "" && b.env.actsFor(c.OwnerOf(table.ID)) {
+		if text != "" && b.env.actsFor(c.OwnerOf(table.ID)) {
 			failure = types.TextValue(text)
 		} else if text != "" {
 			failure = types.TextValue("<insufficient privilege>")

@@ -28,6 +28,7 @@ var sysLoadsColumns = []catalog.Column{
 	{Name: "lag", Type: types.Of(types.BigInt)},
 	{Name: "error", Type: types.Of(types.Text)},
 	{Name: "progress", Type: types.Of(types.Double)},
+	{Name: "node", Type: types.Of(types.Text)},
 }
 
 // loadRows lists the loads into the database's tables by the roles that the current one acts for, since an error may quote a row.
@@ -56,7 +57,8 @@ func (b *binder) loadRows() *vector.Batch {
 		rows.AppendValues(types.IntValue(int64(load.ID)), types.TextValue(load.Kind), optional(load.Label),
 			types.TextValue(c.SchemaByID(table.Schema).Name), types.TextValue(table.Name), user, types.TextValue(load.State),
 			types.IntValue(types.TimestampOf(load.Started.UTC())), types.FloatValue(seconds), types.IntValue(load.Bytes),
-			types.IntValue(load.Loaded), types.IntValue(load.Filtered), types.IntValue(load.Unselected), lag, optional(load.Error), fractionValue(load.Progress))
+			types.IntValue(load.Loaded), types.IntValue(load.Filtered), types.IntValue(load.Unselected), lag, optional(load.Error), fractionValue(load.Progress),
+			types.TextValue(load.Node))
 	}
 	return rows
 }

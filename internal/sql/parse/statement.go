@@ -28,8 +28,8 @@ var objectKinds = []string{
 }
 
 // dorisListings are the SHOW statements of Doris that would otherwise read as the name of a variable.
-var dorisListings = strings.Fields(`backends backup broker catalogs charset collation data delete engines events export
-	frontends functions grants load plugins privileges processlist property repositories resources restore roles schemas
+var dorisListings = strings.Fields(`backup broker catalogs charset collation data delete engines events export
+	functions grants load plugins privileges processlist property repositories resources restore roles schemas
 	stages status trash triggers variables views warnings`)
 
 func (p *parser) statements() (statements []Statement, spans []Span) {
@@ -71,6 +71,9 @@ func (p *parser) statement() Statement {
 	}
 	if bin := p.binStatement(at); bin != nil {
 		return bin
+	}
+	if node := p.nodeStatement(at); node != nil {
+		return node
 	}
 	switch {
 	case p.at("select", "insert", "update", "delete", "merge", "values", "table", "with", "("):

@@ -99,6 +99,7 @@ var systemColumns = map[SystemView][]catalog.Column{
 		systemColumn("started", types.Timestamp),
 		systemColumn("seconds", types.Double),
 		systemColumn("error", types.Text),
+		systemColumn("node", types.Text),
 	),
 }
 

@@ -63,7 +63,7 @@ inTab('each screen fits a narrow window, and names its controls', async (tab, pa
   await page.getByRole('combobox', { name: 'Table', exact: true }).selectOption('positions')
   await tab.has('.lane', 3)
   await check('storage')
-  for (const [screen, sign] of [['Activity', '[aria-label="Recent statements"] tbody'], ['Metrics', '.graphs .levels'], ['Actors', '.actors']]) {
+  for (const [screen, sign] of [['Activity', '[aria-label="Recent statements"] tbody'], ['Metrics', '.graphs .levels'], ['Actors', '.actors'], ['Nodes', '[aria-label="One node"]']]) {
     await tab.go(screen)
     await tab.visible(sign).first().waitFor()
     await check(screen.toLowerCase())

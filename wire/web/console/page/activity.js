@@ -8,7 +8,7 @@ import { compactionListing, readCompactions } from './storage/compactions.js'
 /** @import { Field } from './lib/widgets.js' */
 
 /**
- * @typedef {{id: number, user_name: string, database_name: string, application_name: string | null, state: string, query: string, started_ms: number,
+ * @typedef {{id: number, pid: number, user_name: string, database_name: string, application_name: string | null, state: string, query: string, started_ms: number,
  *   duration_ms: number, rows: number | null, scanned_rows: number | null, progress: number | null, error: string | null}} Query
  * @typedef {{id: number, kind: string, label: string | null, schema_name: string, table_name: string, user_name: string, state: string, started_ms: number,
  *   seconds: number | null, bytes: number | null, loaded_rows: number | null, lag: number | null, progress: number | null, error: string | null}} Load
@@ -74,10 +74,10 @@ export function activityScreen(app) {
   const readQueries = (choice) =>
     app.connection.rows(`SELECT *, ${startedMs} FROM sys.queries WHERE application_name IS DISTINCT FROM $1 AND ${choice}`, [liveApplication])
 
-  /** By now the connection may be on to another statement, so this one is named by its id. @param {number} id */
-  async function cancel(id) {
+  /** By now the connection may be on to another statement, and another node have the same id, so it takes both to name this one. @param {Query} query */
+  async function cancel({ id, pid }) {
     show(outcome)
-    await app.connection.read(`SELECT pg_cancel_backend(pid) FROM sys.queries WHERE id = $1 AND state = 'running'`, [id])
+    await app.connection.read(`SELECT pg_cancel_backend(pid) FROM sys.queries WHERE id = $1 AND pid = $2 AND state = 'running'`, [id, pid])
       .catch((error) => show(outcome, problem(error)))
     app.refresh()
   }
@@ -85,7 +85,7 @@ export function activityScreen(app) {
   async function drawRunning() {
     const queries = await readQueries(`state = 'running' ORDER BY id LIMIT 100`)
     if (queries.length === 0) return empty('No statement is running.')
-    return listing([...queryFields, ['Action', (q) => button('Cancel', () => cancel(q.id), { class: 'small' })]], queries, (q) => q.id)
+    return listing([...queryFields, ['Action', (q) => button('Cancel', () => cancel(q), { class: 'small' })]], queries, (q) => q.id)
   }
 
   async function drawRecent() {

@@ -9,6 +9,7 @@ import { button, inlineField, setOptions } from './lib/widgets.js'
 import { acceptDrops } from './load/drop.js'
 import { loadScreen } from './load/screen.js'
 import { metricsScreen } from './metrics.js'
+import { nodesScreen } from './nodes.js'
 import { signOut } from './signin.js'
 import { sqlScreen } from './sql/screen.js'
 import { storageScreen } from './storage/screen.js'
@@ -60,6 +61,7 @@ export function showShell(connection) {
   /** @type {Map<string, Screen>} */
   const screens = new Map(Object.entries({
     SQL: sql, Load: load, Storage: storageScreen(app), Activity: activityScreen(app), Metrics: metricsScreen(app), Actors: actorsScreen(app),
+    Nodes: nodesScreen(app),
   }))
   /** @type {Screen} */
   let current = sql

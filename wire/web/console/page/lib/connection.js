@@ -78,7 +78,7 @@ export class Connection {
     throw new Failure(reply.error ?? { message: `The server answered ${response.status} ${response.statusText}.` })
   }
 
-  /** @param {{sql: string, application_name: string, parameters?: Value[], values?: 'text'}} request @param {AbortSignal} [signal] */
+  /** @param {{sql: string, application_name: string, parameters?: Value[], values?: 'text', max_staleness?: string}} request @param {AbortSignal} [signal] */
   query(request, signal) {
     const body = JSON.stringify({ database: this.database, ...request })
     return this.post('api/query', new Blob([body], { type: 'application/json' }), signal)
@@ -89,18 +89,18 @@ export class Connection {
     await whole(await this.query({ sql, application_name: userApplication }))
   }
 
-  /** Reads a small result. @param {string} sql @param {Value[]} [parameters] */
-  async read(sql, parameters) {
-    return whole(await this.query({ sql, parameters, application_name: liveApplication }, AbortSignal.timeout(patienceMs)))
+  /** Reads a small result. @param {string} sql @param {Value[]} [parameters] @param {string} [staleness] */
+  async read(sql, parameters, staleness) {
+    return whole(await this.query({ sql, parameters, max_staleness: staleness, application_name: liveApplication }, AbortSignal.timeout(patienceMs)))
   }
 
   /**
    * Reads a small result as objects, whose type the caller vouches for.
    * @template Row
-   * @param {string} sql @param {Value[]} [parameters] @returns {Promise<Row[]>}
+   * @param {string} sql @param {Value[]} [parameters] @param {string} [staleness] @returns {Promise<Row[]>}
    */
-  async rows(sql, parameters) {
-    const { columns, rows } = await this.read(sql, parameters)
+  async rows(sql, parameters, staleness) {
+    const { columns, rows } = await this.read(sql, parameters, staleness)
     return rows.map((row) => /** @type {Row} */ (Object.fromEntries(columns.map(({ name }, i) => [name, row[i]]))))
   }
 }

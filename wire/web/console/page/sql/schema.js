@@ -9,7 +9,7 @@ import { needsQuotes } from './tokens.js'
 const mostListed = 300
 
 /** @type {Relation[]} */
-const systemViews = ['actors', 'builds', 'compactions', 'functions', 'indexes', 'loads', 'partitions', 'queries', 'recycle_bin', 'rowsets', 'samples', 'tablets']
+const systemViews = ['actors', 'builds', 'compactions', 'functions', 'indexes', 'loads', 'nodes', 'partitions', 'queries', 'recycle_bin', 'rowsets', 'samples', 'tablets']
   .map((name) => ({ schema: 'sys', name, spelling: `sys.${name}`, is_view: true }))
 
 /** @param {Relation} relation */
