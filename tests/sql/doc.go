@@ -28,4 +28,5 @@
 //
 // A line "onlyif NAME" or "skipif NAME" before a directive picks configurations:
 // default, segments (no small writes), tiny (tiny tails and segments, and early spills) or extended (protocol).
+// A run on three nodes is both default and cluster.
 package sql

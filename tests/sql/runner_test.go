@@ -37,13 +37,16 @@ var configurations = []configuration{
 	{name: "extended", threads: 2, extended: true},
 }
 
+// inCluster names the configuration of three nodes, which counts as default too.
+const inCluster = "cluster"
+
 // runner holds one script's node and connections.
 type runner struct {
 	t        *testing.T
-	config   supervision.Config
 	extended bool
 	addr     string
-	stop     func()
+	// restart stops the node and starts it again.
+	restart func() (addr string)
 	// client is the one in use.
 	*client
 	clients map[string]*client
@@ -58,20 +61,24 @@ type client struct {
 }
 
 func newRunner(t *testing.T, c configuration) *runner {
-	r := &runner{t: t, extended: c.extended, config: supervision.Config{
-		DataDir: t.TempDir(), MemoryBytes: 256 << 20, Threads: c.threads, Limits: supervision.DefaultLimits(),
-	}}
+	config := supervision.Config{DataDir: t.TempDir(), MemoryBytes: 256 << 20, Threads: c.threads, Limits: supervision.DefaultLimits()}
 	if c.limit != nil {
-		c.limit(&r.config.Limits)
+		c.limit(&config.Limits)
 	}
-	r.start()
-	return r
+	addr, stop := harness.StartNode(t, config)
+	r := &runner{t: t, extended: c.extended, restart: func() string {
+		stop()
+		addr, stop = harness.StartNode(t, config)
+		return addr
+	}}
+	return r.at(addr)
 }
 
-func (r *runner) start() {
-	r.addr, r.stop = harness.StartNode(r.t, r.config)
-	r.clients = map[string]*client{}
+// at forgets all connections, and opens the first.
+func (r *runner) at(addr string) *runner {
+	r.addr, r.clients = addr, map[string]*client{}
 	r.use("a")
+	return r
 }
 
 func (r *runner) use(name string) {
@@ -98,8 +105,7 @@ func (r *runner) run(rec record) error {
 	case r.outcome != nil:
 		return errors.New("the connection's last statement is still waiting")
 	case rec.kind == "restart":
-		r.stop()
-		r.start()
+		r.at(r.restart())
 	case rec.kind == "disconnect":
 		return r.conn.Conn().Close()
 	case rec.waits:

@@ -52,11 +52,12 @@ func parseScript(text string) ([]record, error) {
 func parseRecord(lines []string) (r record, err error) {
 	for len(lines) > 1 && (strings.HasPrefix(lines[0], "onlyif ") || strings.HasPrefix(lines[0], "skipif ")) {
 		condition, name, _ := strings.Cut(lines[0], " ")
-		if !slices.ContainsFunc(configurations, func(c configuration) bool { return c.name == name }) {
+		all := append(slices.Clip(configurations), configuration{name: inCluster})
+		if !slices.ContainsFunc(all, func(c configuration) bool { return c.name == name }) {
 			return r, fmt.Errorf("unknown configuration %q", name)
 		}
-		for _, c := range configurations {
-			if (c.name == name) == (condition == "skipif") {
+		for _, c := range all {
+			if (c.name == name || c.name == inCluster && name == "default") == (condition == "skipif") {
 				r.skip = append(r.skip, c.name)
 			}
 		}

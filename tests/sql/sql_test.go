@@ -11,31 +11,49 @@ import (
 )
 
 func TestScripts(t *testing.T) {
+	forEachScript(t, func(t *testing.T, s script) {
+		for _, c := range configurations {
+			t.Run(c.name, func(t *testing.T) {
+				t.Parallel()
+				s.run(t, newRunner(t, c), c.name)
+			})
+		}
+	})
+}
+
+type script struct {
+	// number is its place among all.
+	number  int
+	path    string
+	records []record
+}
+
+// forEachScript runs a parallel test for each of the named scripts, or for all.
+func forEachScript(t *testing.T, test func(*testing.T, script), names ...string) {
 	paths, err := filepath.Glob("testdata/*.slt")
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no scripts: %v", err)
 	}
-	for _, path := range paths {
-		t.Run(strings.TrimSuffix(filepath.Base(path), ".slt"), func(t *testing.T) {
+	for i, path := range paths {
+		name := strings.TrimSuffix(filepath.Base(path), ".slt")
+		if names != nil && !slices.Contains(names, name) {
+			continue
+		}
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			text, err := os.ReadFile(path)
 			harness.Check(t, err)
 			records, err := parseScript(string(text))
 			harness.Check(t, err)
-			for _, c := range configurations {
-				t.Run(c.name, func(t *testing.T) {
-					t.Parallel()
-					runScript(t, path, records, c)
-				})
-			}
+			test(t, script{i, path, records})
 		})
 	}
 }
 
-func runScript(t *testing.T, path string, records []record, c configuration) {
-	r := newRunner(t, c)
-	for _, rec := range records {
-		if slices.Contains(rec.skip, c.name) {
+func (s script) run(t *testing.T, r *runner, configuration string) {
+	path := s.path
+	for _, rec := range s.records {
+		if slices.Contains(rec.skip, configuration) {
 			continue
 		}
 		if rec.kind == "halt" {

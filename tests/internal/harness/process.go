@@ -2,13 +2,14 @@ package harness
 
 import (
 	"bufio"
-	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 )
@@ -38,17 +39,41 @@ type Process struct {
 	t      testing.TB
 	cmd    *exec.Cmd
 	lines  chan string
-	stderr bytes.Buffer
+	stderr transcript
 	exited chan struct{}
+}
+
+// transcript may be read while it is written.
+type transcript struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (s *transcript) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.text.Write(p)
+}
+
+func (s *transcript) String() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.text.String()
 }
 
 // Start launches the server and waits until it is ready.
 func Start(t testing.TB, dataDir string, flags ...string) *Process {
 	t.Helper()
 	p := Launch(t, dataDir, flags...)
+	p.AwaitReady()
+	return p
+}
+
+// AwaitReady reads the ready line.
+func (p *Process) AwaitReady() {
+	p.t.Helper()
 	ready := p.Await(`^troupe ready: pg=(\S+) http=(\S+) `)
 	p.PG, p.HTTP = ready[1], ready[2]
-	return p
 }
 
 // Launch starts the server on free loopback ports, and kills it when the test ends.
@@ -68,14 +93,14 @@ func LaunchBinary(t testing.TB, path string, flags ...string) *Process {
 func launch(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
 	// This package imports the engine, but not these parts of the server. Listing them tells go test's cache.
-	for _, dir := range []string{"../..", "../../cmd/server", "../../wire/web", "../../wire/kafka"} {
+	for _, dir := range []string{"../..", "../../cmd/server", "../../wire/web", "../../wire/kafka", "../../wire/mesh"} {
 		_, err := os.ReadDir(dir)
 		Check(t, err)
 	}
 	p := &Process{t: t, cmd: cmd, lines: make(chan string, 1024), exited: make(chan struct{})}
 	p.cmd.Args = slices.Insert(p.cmd.Args, 1, "--pg", "127.0.0.1:0", "--http", "127.0.0.1:0")
 	p.cmd.Stderr = &p.stderr
-	p.cmd.Env = append(os.Environ(), "GOGC=100") // Tests of its memory need the default.
+	p.cmd.Env = slices.Concat(os.Environ(), []string{"GOGC=100"}, cmd.Env) // Tests of its memory need the default.
 	stdout, err := p.cmd.StdoutPipe()
 	Check(t, err)
 	Check(t, p.cmd.Start())
@@ -89,7 +114,7 @@ func launch(t testing.TB, cmd *exec.Cmd) *Process {
 	}()
 	t.Cleanup(func() {
 		if _, stderr := p.Stop(os.Kill); t.Failed() && stderr != "" {
-			t.Logf("the server's standard error:\n%s", stderr)
+			t.Logf("the standard error of %s:\n%s", cmd.Args[1:], stderr)
 		}
 	})
 	return p
@@ -112,6 +137,17 @@ func (p *Process) Await(pattern string) []string {
 			p.t.Fatalf("the server did not print %s", pattern)
 		}
 	}
+}
+
+// AwaitLog waits until standard error has a text.
+func (p *Process) AwaitLog(text string) {
+	p.t.Helper()
+	Eventually(p.t, func() error {
+		if !strings.Contains(p.stderr.String(), text) {
+			return fmt.Errorf("the server did not log %q", text)
+		}
+		return nil
+	})
 }
 
 // PID returns the process's id.
