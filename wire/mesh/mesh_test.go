@@ -217,7 +217,7 @@ func TestSecrets(t *testing.T) {
 			t.Errorf("%q was taken", short)
 		}
 	}
-	if !must(NewKey(secret+"\r\n")).public.Equal(must(key()).public) {
+	if !must(NewKey(secret + "\r\n")).public.Equal(must(key()).public) {
 		t.Error("a newline changed the key")
 	}
 }

@@ -53,7 +53,9 @@ func refuseCall(context.Context, any, *grpc.UnaryServerInfo, grpc.UnaryHandler) 
 
 // admit lets remote read a stream whose terms are this node's. The refusal's message is those terms.
 func (m *Mesh) admit(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, read grpc.StreamHandler) (err error) {
-	said := func(key string) string { return strings.Join(metadata.ValueFromIncomingContext(stream.Context(), key), "") }
+	said := func(key string) string {
+		return strings.Join(metadata.ValueFromIncomingContext(stream.Context(), key), "")
+	}
 	if said(termsKey) != m.config.Terms {
 		return status.Error(codes.FailedPrecondition, "it has "+m.config.Terms)
 	}
