@@ -14,6 +14,9 @@
 //	pointer        0 if nil, 1 | value, or 2 + its place among the message's pointers
 //	interface      0 if nil, or 1 + its type's place among the registered | value
 //
+// Malformed bytes give an error or some value of the right types, in memory that is in proportion to them.
+// What a value means is not checked: the link must keep bytes whole.
+//
 // Each package declares what it sends in a file crossing.go, from init.
 package pack
 
