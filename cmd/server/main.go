@@ -77,6 +77,7 @@ func serve(ctx context.Context, options options, log *slog.Logger) (err error) {
 	}
 	memory := instance.MemoryBytes()
 	debug.SetMemoryLimit(memory + max(memory/10, minHeadroomBytes))
+	paceCollector(memory)
 	runtime.GOMAXPROCS(instance.Threads() + spareThreads)
 	go returnIdleMemory(ctx)
 
