@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"time"
 )
 
 // Many small statements on a small heap would have the collector run every few milliseconds. So while it
@@ -22,12 +23,13 @@ type pacer struct {
 	slackBytes                   uint64
 	percent                      int
 	collectSeconds, otherSeconds float64
+	at                           time.Time
 }
 
 // paceCollector leaves the pace to GOGC, if that is set.
 func paceCollector(memoryBytes int64) {
 	if os.Getenv("GOGC") == "" {
-		pacer{slackBytes: uint64(memoryBytes / slackShare), percent: leastGrowthPercent}.awaitCycle()
+		pacer{slackBytes: uint64(memoryBytes / slackShare), percent: leastGrowthPercent, at: time.Now()}.awaitCycle()
 	}
 }
 
@@ -36,7 +38,7 @@ func (p pacer) awaitCycle() {
 	runtime.AddCleanup(new(*pacer), func(p pacer) {
 		samples := []metrics.Sample{{Name: "/cpu/classes/gc/total:cpu-seconds"}, {Name: "/cpu/classes/user:cpu-seconds"}, {Name: "/gc/heap/live:bytes"}}
 		metrics.Read(samples)
-		next := p.after(samples[0].Value.Float64(), samples[1].Value.Float64(), samples[2].Value.Uint64())
+		next := p.after(time.Now(), samples[0].Value.Float64(), samples[1].Value.Float64(), samples[2].Value.Uint64())
 		if next.percent != p.percent {
 			debug.SetGCPercent(next.percent)
 		}
@@ -45,15 +47,16 @@ func (p pacer) awaitCycle() {
 }
 
 // after takes the process's totals of processor time.
-func (p pacer) after(collectSeconds, otherSeconds float64, liveBytes uint64) pacer {
+func (p pacer) after(now time.Time, collectSeconds, otherSeconds float64, liveBytes uint64) pacer {
 	collecting := collectSeconds - p.collectSeconds
-	switch all := collecting + otherSeconds - p.otherSeconds; {
+	// An idle server does little but collect, and should stay small.
+	switch all := max(collecting+otherSeconds-p.otherSeconds, now.Sub(p.at).Seconds()/2); {
 	case collecting > costlyShare*all:
 		p.percent *= 2
 	case collecting < cheapShare*all:
 		p.percent /= 2
 	}
 	p.percent = max(min(p.percent, mostGrowthPercent, int(100*p.slackBytes/max(liveBytes, 1))), leastGrowthPercent)
-	p.collectSeconds, p.otherSeconds = collectSeconds, otherSeconds
+	p.collectSeconds, p.otherSeconds, p.at = collectSeconds, otherSeconds, now
 	return p
 }
