@@ -27,6 +27,8 @@ type Host interface {
 	Mailbox(name string) actor.Mailbox
 	// Queue returns what a goroutine outside the tree waits on.
 	Queue() Queue
+	// Await is a queue's Take for a CPU job that needs another node's answer. Other jobs have its thread meanwhile.
+	Await(Queue) Message
 	// Close waits for all jobs. The actors must have stopped.
 	Close()
 }
@@ -83,6 +85,13 @@ func (m *Machine) Mailbox(string) actor.Mailbox { return newMailbox(&m.couriers)
 
 // Queue implements Host.
 func (m *Machine) Queue() Queue { return newQueue() }
+
+// Await implements Host.
+func (m *Machine) Await(q Queue) Message {
+	m.cpu.standAside()
+	defer m.cpu.comeBack()
+	return q.Take()
+}
 
 // Close implements Host.
 func (m *Machine) Close() {

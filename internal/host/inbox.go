@@ -27,6 +27,9 @@ func (in *Inbox) PID() *actor.PID { return in.pid }
 // Take waits for the next message.
 func (in *Inbox) Take() Message { return in.queue.Take() }
 
+// Await is Take for a CPU job.
+func (in *Inbox) Await() Message { return in.tree.Await(in.queue) }
+
 // Watch asks for an *actor.Terminated once the actor has stopped, or at once if it is gone.
 func (in *Inbox) Watch(pid *actor.PID) {
 	process, _ := in.tree.system.ProcessRegistry.Get(pid)

@@ -46,6 +46,8 @@ type pool struct {
 	// owed is the time that other work may take before background work has its next turn.
 	owed    time.Duration
 	started int
+	// surplus counts the goroutines to end because others have come back from a wait.
+	surplus int
 	// idle counts the workers that wait and that no submit has woken.
 	idle   int
 	closed bool
@@ -78,6 +80,25 @@ func (p *pool) findWorker() {
 		p.workers.Go(p.work)
 	default:
 		p.watch()
+	}
+}
+
+// standAside counts the caller's goroutine out until comeBack.
+func (p *pool) standAside() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.started--; p.surplus > 0 {
+		p.surplus--
+	} else if p.waiting() > 0 {
+		p.findWorker()
+	}
+}
+
+func (p *pool) comeBack() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.started++; p.started > p.limit {
+		p.surplus++
 	}
 }
 
@@ -132,7 +153,8 @@ func (p *pool) next(last task, took time.Duration) task {
 	if last.step != nil {
 		p.queues[last.priority] = append(p.queues[last.priority], last)
 	}
-	if p.started > p.limit && took >= stallTime {
+	if p.started > p.limit && (took >= stallTime || p.surplus > 0) {
+		p.surplus = max(p.surplus-1, 0)
 		if p.started--; last.step != nil {
 			p.findWorker()
 		}

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"sync"
 	"testing"
 	"time"
 )
@@ -32,4 +33,33 @@ func TestStepsThatStallDoNotHoldUpOthers(t *testing.T) {
 	p.submit(task{step: func() bool { close(ran); return false }})
 	<-ran
 	p.close()
+}
+
+func TestJobsThatAwaitLendTheirThread(t *testing.T) {
+	m := NewMachine(1)
+	m.cpu.relieves = false
+	var queues []Queue
+	var awake sync.WaitGroup
+	for range 100 {
+		q := m.Queue()
+		queues = append(queues, q)
+		awake.Add(1)
+		m.Compute(func() bool { m.Await(q); awake.Done(); return false })
+	}
+	m.Compute(func() bool {
+		for _, q := range queues {
+			q.Put(struct{}{})
+		}
+		return false
+	})
+	awake.Wait()
+	for isSettled := false; !isSettled; time.Sleep(time.Millisecond) {
+		m.cpu.mu.Lock()
+		isSettled = m.cpu.idle == m.cpu.started
+		m.cpu.mu.Unlock()
+	}
+	if m.cpu.started != 1 {
+		t.Errorf("the pool of one thread is left with %d", m.cpu.started)
+	}
+	m.Close()
 }

@@ -73,7 +73,7 @@ func (s *Self) SpawnNamed(name string, child Producer) {
 }
 
 // Job is work for the CPU pool. Each call does about a millisecond of it,
-// never waits, and returns nil until it returns the message that ends the job.
+// waits only by Await, and returns nil until it returns the message that ends the job.
 type Job func() Message
 
 // Compute runs a job, and drops it if the incarnation ends first.

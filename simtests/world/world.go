@@ -225,3 +225,6 @@ func (w *World) IO(job func()) { w.add("io", jobVerb, once(job)).isIO = true }
 func (w *World) Close() {
 	w.WaitUntil(func() bool { return !slices.ContainsFunc(w.events, func(e *Event) bool { return e.verb == jobVerb }) })
 }
+
+// Await implements host.Host.
+func (w *World) Await(q host.Queue) host.Message { return q.Take() }
