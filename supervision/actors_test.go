@@ -135,6 +135,31 @@ func TestALoadCatchesUpWithWhatCommittedMeanwhile(t *testing.T) {
 	c.expect("SELECT sum(row_count - deleted_rows) FROM sys.rowsets", "210000")
 }
 
+// In a cluster a Flushed may come by way of an earlier owner, after the Commit that has its file.
+func TestAFlushedThatTrailsItsCommitCostsNoRow(t *testing.T) {
+	n := startNode(t, t.TempDir(), DefaultLimits())
+	c := n.client()
+	c.run(upsertTable)
+	c.run("INSERT INTO t VALUES (0, 1)")
+	// Each message is seen at the directory, and then at the tablet.
+	var flushes, commits atomic.Int64
+	n.watch(func(message host.Message) {
+		switch m := message.(type) {
+		case tablet.Commit:
+			commits.Add(1)
+		case tablet.Flushed:
+			if flushes.Add(1) == 2 {
+				eventually(t, "the Commit is on its way", func() bool { return commits.Load() > 0 })
+				n.tree.Send(n.envs.planners.Tablets, m)
+				n.tree.Send(n.envs.planners.Tablets, m)
+				eventually(t, "a Flushed is behind it", func() bool { return flushes.Load() == 4 })
+			}
+		}
+	})
+	must(t, c.copy("t", pairs(0, 20_000, 2)))
+	c.expect("SELECT v, count(*) FROM t GROUP BY v", "2 20000")
+}
+
 func TestAFullTailBecomesOneRowsetForEachRun(t *testing.T) {
 	limits := DefaultLimits()
 	limits.TailRowsets = 4

@@ -48,6 +48,9 @@ func (t *tablet) sortedLoads() []uint64 {
 
 func (t *tablet) flushed(m Flushed) {
 	l := t.load(m.Writer)
+	if l.loader != nil {
+		return // It came by way of an earlier owner, and the Commit that overtook it has its file.
+	}
 	l.write, l.behind = rowset.Write{Txn: m.Txn, Writer: m.Writer, Mode: m.Mode, Segments: append(l.write.Segments, m.File)}, true
 	t.catchUp(l)
 }
