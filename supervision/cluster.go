@@ -7,6 +7,7 @@ import (
 
 	"github.com/troupe-db/troupe/actors/cluster"
 	"github.com/troupe-db/troupe/actors/publisher"
+	"github.com/troupe-db/troupe/actors/sequencer"
 	"github.com/troupe-db/troupe/internal/sql/activity"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/storage/blob"
@@ -60,6 +61,7 @@ func (n *Node) openMeta(config Config, storage *Storage, files *blob.Store) (_ *
 
 func (n *Node) wireCluster(c *Cluster, files *blob.Store) {
 	n.rowsets.Others, n.envs.planners.Node = n.seat.Writing, c.Address
+	n.envs.sequencer, n.envs.planners.Sequences = &sequencer.Env{Seat: n.seat, Meta: n.meta}, sequencer.Keeper{Tree: n.tree}
 	n.envs.cluster = &cluster.Env{
 		Seat: n.seat, Replica: n.replica, Rowsets: n.rowsets, Network: c.Network, Timing: cmp.Or(c.Timing, cluster.DefaultTiming()),
 		Address: c.Address, Join: c.Join, Store: n.identity, KeptBytes: cmp.Or(c.KeptBytes, defaultKeptBytes),

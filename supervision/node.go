@@ -296,7 +296,7 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 			Compactor: compactorPID, Labels: store, Meta: store, Written: store.Written, Compaction: limits.Compaction, SpillBytes: limits.SpillBytes, Sequences: sequence.NewStore(store.Counters()),
 			Backups: &backup.Env{Meta: store, Files: files, Open: n.openPlace, Abandon: rowsets.Abandon},
 			Loads: &loader.Env{
-				Tablets: tabletsPID, Rowsets: rowsets, Memory: n.budget,
+				Seat: n.seat, Tablets: tabletsPID, Rowsets: rowsets, Memory: n.budget,
 				SmallWriteBytes: int64(limits.SmallWriteBytes), SegmentRows: limits.SegmentRows,
 			},
 		},

@@ -11,9 +11,11 @@ import (
 	"github.com/troupe-db/troupe/actors/cluster"
 	"github.com/troupe-db/troupe/actors/compactor"
 	"github.com/troupe-db/troupe/actors/janitor"
+	"github.com/troupe-db/troupe/actors/loader"
 	"github.com/troupe-db/troupe/actors/planner"
 	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/actors/refresher"
+	"github.com/troupe-db/troupe/actors/sequencer"
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
@@ -36,6 +38,8 @@ const (
 //	      ├─ compactor
 //	      ├─ janitor
 //	      ├─ refresher ── a planner for each refresh
+//	      ├─ sequencer, in a cluster
+//	      ├─ deputies, in a cluster ── a deputy for each load of another node
 //	      └─ a planner for each connection ──── a loader for each write
 type root struct {
 	self *host.Self
@@ -43,8 +47,9 @@ type root struct {
 }
 
 type envs struct {
-	// cluster is nil on one node.
+	// cluster and sequencer are nil on one node.
 	cluster   *cluster.Env
+	sequencer *sequencer.Env
 	office    office
 	publisher *publisher.Env
 	tablets   *tablet.Env
@@ -78,6 +83,10 @@ func (r *root) Receive(message host.Message) {
 		r.self.SpawnNamed(compactorName, compactor.Produce(r.compactor))
 		r.self.SpawnNamed(janitorName, janitor.Produce(r.janitor))
 		r.self.SpawnNamed(refresherName, refresher.Produce(&refresher.Env{Planners: r.planners, Failures: r.failures}))
+		if r.cluster != nil {
+			r.self.SpawnNamed(sequencer.Name, sequencer.Produce(r.sequencer))
+			r.self.SpawnNamed(loader.DeputiesName, loader.Deputies(r.planners.Loads))
+		}
 	case connect:
 		r.self.Spawn("planner", planner.Produce(r.planners, m.client, m.connection))
 	case host.Restarted:

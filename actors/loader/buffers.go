@@ -5,10 +5,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
@@ -28,16 +28,25 @@ const (
 	shedShare = 64
 )
 
-// buffers hold each bucket's runs until they are worth a file.
+// buffers hold each bucket's runs until they are worth a file. A loader has them, and so has each of its deputies.
 type buffers struct {
+	self    *host.Self
+	env     *Env
+	account *memory.Account
+	// next names the next file.
+	next blob.ID
+	// hasCrumbs is set for a table with partitions.
+	hasCrumbs bool
+	// consigns, unless nil, takes the rows of a bucket whose files another node writes, and reports whether it did.
+	consigns func(*bucket) bool
+
 	buckets map[catalog.TabletID]*bucket
-	// bufferedBytes waits in buckets, and flushingBytes is being written.
+	// bufferedBytes waits in buckets, and flushingBytes is being written or sent.
 	bufferedBytes, flushingBytes int64
 	// flushing counts the files that are not yet durable. Of those, writing
 	// have a job on the CPU pool and unstarted wait for one.
 	flushing, writing int
 	unstarted         []*file
-	nextSeq           uint32
 	// large is set once the load is too big for a small write.
 	large bool
 	// flushedAll is set once the input has ended and the last rows have left the buckets.
@@ -45,8 +54,6 @@ type buffers struct {
 	// squeezed is set while the node is over its memory limit.
 	squeezed bool
 	joiners  map[*catalog.Table]*rowset.Router
-	// inlinedBytes is what a large load leaves to its commit record.
-	inlinedBytes int64
 }
 
 type bucket struct {
@@ -56,8 +63,12 @@ type bucket struct {
 	rows  int
 	bytes int64
 	files []*file
+	// post, unless nil, has the deputy that writes its files. isPlaced says that this has been decided.
+	post     *post
+	isPlaced bool
 }
 
+// file has only its segment if it was written by a deputy or an earlier load.
 type file struct {
 	bucket    *bucket
 	builder   *rowset.Builder
@@ -76,125 +87,148 @@ type synced struct {
 	err     error
 }
 
-func (l *loader) bucket(id catalog.TabletID) *bucket {
-	if l.buckets[id] == nil {
-		if l.buckets == nil {
-			l.buckets = map[catalog.TabletID]*bucket{}
-		}
-		mode := l.modeOf(id)
-		l.buckets[id] = &bucket{Address: tablet.Address{Tablet: id, Table: mode.Table}, mode: mode}
+func (s *buffers) addBucket(id catalog.TabletID, mode rowset.Mode) *bucket {
+	if s.buckets == nil {
+		s.buckets = map[catalog.TabletID]*bucket{}
 	}
-	return l.buckets[id]
+	b := &bucket{Address: tablet.Address{Tablet: id, Table: mode.Table}, mode: mode}
+	s.buckets[id] = b
+	return b
 }
 
-func (l *loader) buffer(id catalog.TabletID, run *vector.Batch) error {
-	b := l.bucket(id)
-	for rows, runBytes := run, run.SizeBytes(); rows.Len > 0; {
-		part := rows.Slice(0, min(rows.Len, l.env.SegmentRows))
+// storedBy returns the table that its rows are sorted and written by.
+func (b *bucket) storedBy() *catalog.Table { return storedBy(b.Table, b.mode.Flexible) }
+
+func (s *buffers) buffer(b *bucket, run *vector.Batch) error {
+	return s.bufferSized(b, run, run.SizeBytes())
+}
+
+func (s *buffers) bufferSized(b *bucket, run *vector.Batch, runBytes int64) error {
+	for rows := run; rows.Len > 0; {
+		part := rows.Slice(0, min(rows.Len, s.env.SegmentRows))
 		rows = rows.Slice(part.Len, rows.Len)
-		if b.rows+part.Len > l.env.SegmentRows {
-			l.flush(b)
+		if b.rows+part.Len > s.env.SegmentRows {
+			s.flush(b)
 		}
 		b.runs, b.rows = append(b.runs, part), b.rows+part.Len
-		l.charge(b, runBytes*int64(part.Len)/int64(run.Len))
-		if err := l.joinCrumbs(b); err != nil {
+		s.charge(b, runBytes*int64(part.Len)/int64(run.Len))
+		if err := s.joinCrumbs(b); err != nil {
 			return err
 		}
 	}
-	if l.bufferedBytes > l.env.SmallWriteBytes {
-		l.becomeLarge()
+	if s.bufferedBytes > s.env.SmallWriteBytes {
+		s.becomeLarge()
 	}
 	if b.bytes >= maxFileBytes {
-		l.flush(b)
+		s.flush(b)
+	} else if s.consigns != nil && s.large && b.bytes >= parcelBytes {
+		s.consigns(b)
 	}
 	return nil
 }
 
-func (l *loader) charge(b *bucket, bytes int64) {
-	b.bytes, l.bufferedBytes = b.bytes+bytes, l.bufferedBytes+bytes
+func (s *buffers) charge(b *bucket, bytes int64) {
+	b.bytes, s.bufferedBytes = b.bytes+bytes, s.bufferedBytes+bytes
 	if bytes < 0 {
-		l.account.Release(-bytes)
+		s.account.Release(-bytes)
 	} else {
-		l.squeezed = !l.account.Charge(bytes)
+		s.squeezed = !s.account.Charge(bytes)
 	}
 }
 
-func (l *loader) becomeLarge() {
-	if !l.large {
-		l.large = true
-		l.env.largeLoads.Add(1)
+func (s *buffers) becomeLarge() {
+	if !s.large {
+		s.large = true
+		s.env.largeLoads.Add(1)
 	}
 }
 
 // limitBytes returns how much this load may hold, buffered and being written.
-func (l *loader) limitBytes() int64 {
-	limit := min(l.env.Memory.Limit()/bufferShare/max(l.env.largeLoads.Load(), 1), maxBufferBytes)
-	if l.squeezed {
+func (s *buffers) limitBytes() int64 {
+	limit := min(s.env.Memory.Limit()/bufferShare/max(s.env.largeLoads.Load(), 1), maxBufferBytes)
+	if s.squeezed {
 		limit /= 8
 	}
 	return limit
 }
 
 // shed writes out the fullest buckets, so that half the limit can fill while the other half is written.
-func (l *loader) shed() {
-	limit := l.limitBytes() / 2
-	if !l.large || l.bufferedBytes <= limit {
+func (s *buffers) shed() {
+	limit := s.limitBytes() / 2
+	if !s.large || s.bufferedBytes <= limit {
 		return
 	}
-	buckets := l.sortedBuckets()
+	buckets := s.sortedBuckets()
 	slices.SortStableFunc(buckets, func(a, b *bucket) int { return cmp.Compare(b.bytes, a.bytes) })
 	// Among very many, one at a time would cost a sort for each.
-	for i := 0; i < len(buckets) && buckets[i].rows > 0 && (l.bufferedBytes > limit || i < len(buckets)/shedShare); i++ {
-		l.flush(buckets[i])
+	for i := 0; i < len(buckets) && buckets[i].rows > 0 && (s.bufferedBytes > limit || i < len(buckets)/shedShare); i++ {
+		s.flush(buckets[i])
 	}
 }
 
 // hasRoom holds the input back only while a write is under way that will end the wait.
-func (l *loader) hasRoom() bool {
-	return l.flushingBytes == 0 || l.bufferedBytes+l.flushingBytes < l.limitBytes()
+func (s *buffers) hasRoom() bool {
+	return s.flushingBytes == 0 || s.bufferedBytes+s.flushingBytes < s.limitBytes()
 }
 
-func (l *loader) sortedBuckets() []*bucket {
-	return slices.SortedFunc(maps.Values(l.buckets), func(a, b *bucket) int { return cmp.Compare(a.Tablet, b.Tablet) })
+func (s *buffers) sortedBuckets() []*bucket {
+	return slices.SortedFunc(maps.Values(s.buckets), func(a, b *bucket) int { return cmp.Compare(a.Tablet, b.Tablet) })
 }
 
-func (l *loader) nextID() blob.ID {
-	l.nextSeq++
-	return blob.ID{Writer: l.Writer, Seq: l.nextSeq - 1}
+func (s *buffers) nextID() blob.ID {
+	id := s.next
+	s.next.Seq++
+	return id
 }
 
-func (l *loader) flushAll() {
-	if l.flushedAll {
+// flushAll takes a test for the buckets to leave as they are.
+func (s *buffers) flushAll(stays func(*bucket) bool) {
+	if s.flushedAll {
 		return
 	}
-	l.flushedAll = true
-	for _, b := range l.sortedBuckets() {
-		if b.rows > 0 && !l.staysInline(b) {
-			l.flush(b)
+	s.flushedAll = true
+	for _, b := range s.sortedBuckets() {
+		if b.rows > 0 && !stays(b) {
+			s.flush(b)
 		}
 	}
 }
 
-func (l *loader) flush(b *bucket) {
-	l.becomeLarge()
-	f := &file{bucket: b, builder: l.env.Rowsets.NewBuilder(storedBy(b.Table, l.Flexible), l.nextID(), b.runs, b.mode.MustBeNew), heldBytes: b.bytes}
-	l.bufferedBytes, l.flushingBytes = l.bufferedBytes-b.bytes, l.flushingBytes+b.bytes
-	b.runs, b.rows, b.bytes, b.files = nil, 0, 0, append(b.files, f)
-	l.flushing++
-	l.unstarted = append(l.unstarted, f)
-	l.startFiles()
+func (s *buffers) flush(b *bucket) {
+	if s.becomeLarge(); s.consigns != nil && s.consigns(b) {
+		return
+	}
+	runs, bytes := s.empty(b)
+	f := &file{bucket: b, builder: s.env.Rowsets.NewBuilder(b.storedBy(), s.nextID(), runs, b.mode.MustBeNew), heldBytes: bytes}
+	b.files = append(b.files, f)
+	s.flushing++
+	s.unstarted = append(s.unstarted, f)
+	s.startFiles()
 }
 
-func (l *loader) startFiles() {
-	for len(l.unstarted) > 0 && l.writing < l.self.Threads() && l.flushing-len(l.unstarted) < maxOpenFiles {
-		f := l.unstarted[0]
-		l.unstarted = l.unstarted[1:]
-		l.writing++
+// empty takes a bucket's runs, whose bytes stay charged until they are released.
+func (s *buffers) empty(b *bucket) (runs []*vector.Batch, bytes int64) {
+	runs, bytes = b.runs, b.bytes
+	s.bufferedBytes, s.flushingBytes = s.bufferedBytes-bytes, s.flushingBytes+bytes
+	b.runs, b.rows, b.bytes = nil, 0, 0
+	return runs, bytes
+}
+
+func (s *buffers) release(bytes int64) {
+	s.flushingBytes -= bytes
+	s.account.Release(bytes)
+}
+
+func (s *buffers) startFiles() {
+	for len(s.unstarted) > 0 && s.writing < s.self.Threads() && s.flushing-len(s.unstarted) < maxOpenFiles {
+		f := s.unstarted[0]
+		s.unstarted = s.unstarted[1:]
+		s.writing++
 		builder := f.builder
 		indexing := builder.IndexingBytes(f.heldBytes)
-		f.heldBytes, l.flushingBytes = f.heldBytes+indexing, l.flushingBytes+indexing
-		l.account.Charge(indexing)
-		l.self.Compute(func() host.Message {
+		f.heldBytes, s.flushingBytes = f.heldBytes+indexing, s.flushingBytes+indexing
+		s.account.Charge(indexing)
+		s.self.Compute(func() host.Message {
 			if done, err := builder.Step(); done || err != nil {
 				return written{f, err}
 			}
@@ -203,66 +237,42 @@ func (l *loader) startFiles() {
 	}
 }
 
-func (l *loader) written(m written) error {
+func (s *buffers) written(m written) error {
 	if m.err != nil {
 		return m.err
 	}
-	l.writing--
-	l.flushingBytes -= m.file.heldBytes
-	l.account.Release(m.file.heldBytes)
+	s.writing--
+	s.release(m.file.heldBytes)
 	builder := m.file.builder
-	l.self.IO(func() host.Message {
+	s.self.IO(func() host.Message {
 		segment, err := builder.Sync()
 		return synced{m.file, segment, err}
 	})
-	l.startFiles()
+	s.startFiles()
 	return nil
 }
 
-func (l *loader) synced(m synced) error {
+func (s *buffers) synced(m synced) error {
 	if m.err != nil {
 		return m.err
 	}
-	l.flushing--
+	s.flushing--
 	m.file.segment = m.segment
-	// A partial update's files must be resolved among themselves before their rows are completed.
-	if b := m.file.bucket; l.searchesAhead(b.mode) && l.Given == nil {
-		l.self.Send(l.env.Tablets, tablet.Flushed{Address: b.Address, Txn: l.Txn, Writer: l.Writer, Mode: b.mode, File: m.segment})
-	}
-	l.startFiles()
+	s.startFiles()
 	return nil
 }
 
-// buildSteps makes a small write for each bucket that has no file. One that only marks rows has none of its own.
-func (l *loader) buildSteps() ([]publisher.Step, error) {
-	for id := range l.deletes {
-		l.bucket(id)
+// close gives the memory back, and removes the files that are not to be kept.
+func (s *buffers) close(keeps func(*file) bool) {
+	s.account.Close()
+	if s.large {
+		s.env.largeLoads.Add(-1)
 	}
-	for _, write := range l.Precommitted {
-		if l.modeOf(write.Tablet).Table == nil {
-			continue
-		}
-		b := l.bucket(write.Tablet)
-		for _, segment := range write.Segments {
-			b.files = append(b.files, &file{segment: segment})
-		}
-	}
-	var steps []publisher.Step
-	for _, b := range l.sortedBuckets() {
-		write := rowset.Write{Txn: l.Txn, Writer: l.Writer, Mode: b.mode, Deletes: l.deletes[b.Tablet]}
-		// An index still has the rows that the statement marks in the base.
-		write.MustBeNew = write.MustBeNew && (b.Table.Base == 0 || len(l.deletes) == 0)
+	for _, b := range s.sortedBuckets() {
 		for _, f := range b.files {
-			write.Segments = append(write.Segments, f.segment)
-		}
-		if len(b.files) == 0 {
-			inline, err := rowset.Inline(storedBy(b.Table, l.Flexible), l.nextID(), b.runs, b.mode.MustBeNew)
-			if err != nil {
-				return nil, err
+			if f.builder != nil && !keeps(f) {
+				s.self.Afterwards(f.builder.Discard)
 			}
-			write.Segments = []meta.Segment{inline}
 		}
-		steps = append(steps, publisher.Step{Address: b.Address, Write: tablet.Write{Write: write}, Through: l.Through})
 	}
-	return steps, nil
 }

@@ -22,32 +22,32 @@ const (
 )
 
 // joinCrumbs follows the addition of a run to a bucket.
-func (l *loader) joinCrumbs(b *bucket) error {
-	if l.Table.Partitioning == nil || len(b.runs) == 0 || b.runs[len(b.runs)-1].Len >= crumbRows {
+func (s *buffers) joinCrumbs(b *bucket) error {
+	if !s.hasCrumbs || len(b.runs) == 0 || b.runs[len(b.runs)-1].Len >= crumbRows {
 		return nil
 	}
 	width := len(b.runs[len(b.runs)-1].Columns)
 	overhead := int64(width) * crumbColumnBytes
-	l.charge(b, overhead)
+	s.charge(b, overhead)
 	first := len(b.runs) - mostCrumbs
 	if first < 0 || slices.ContainsFunc(b.runs[first:], func(run *vector.Batch) bool { return run.Len >= crumbRows || len(run.Columns) != width }) {
 		return nil
 	}
-	if l.joiners[b.Table] == nil {
-		if l.joiners == nil {
-			l.joiners = map[*catalog.Table]*rowset.Router{}
+	if s.joiners[b.Table] == nil {
+		if s.joiners == nil {
+			s.joiners = map[*catalog.Table]*rowset.Router{}
 		}
-		l.joiners[b.Table] = rowset.NewRouter(storedBy(b.Table, l.Flexible), b.mode.MustBeNew)
+		s.joiners[b.Table] = rowset.NewRouter(b.storedBy(), b.mode.MustBeNew)
 	}
-	joined, err := l.joiners[b.Table].Join(b.runs[first:])
+	joined, err := s.joiners[b.Table].Join(b.runs[first:])
 	b.runs = append(slices.Delete(b.runs, first, len(b.runs)), joined)
-	l.charge(b, -(mostCrumbs-1)*overhead)
+	s.charge(b, -(mostCrumbs-1)*overhead)
 	return err
 }
 
 // staysInline reports whether a large load's last rows for a tablet are too few for a file. A tail cannot take rows that are older than its own.
 func (l *loader) staysInline(b *bucket) bool {
-	if l.Table.Partitioning == nil || len(b.files) > 0 || b.mode.Oldest {
+	if !l.hasCrumbs || len(b.files) > 0 || b.post != nil || b.mode.Oldest {
 		return false
 	}
 	bytes := int64(inlineBytes)

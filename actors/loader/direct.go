@@ -4,6 +4,7 @@ import (
 	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/internal/sql/change"
 	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/storage/blob"
 )
 
 // inPlaceBytes bounds the rows of a load that has no actor.
@@ -24,7 +25,7 @@ func Direct(env *Env, order Order, rows *vector.Batch, turn uint64) (_ []publish
 	if w.prepare(&p, turn); p.err != nil {
 		return nil, false
 	}
-	l := loader{Order: order, env: env}
+	l := loader{Order: order, buffers: buffers{env: env, next: blob.ID{Writer: order.Writer}}}
 	for _, run := range p.runs {
 		b := l.bucket(run.Tablet)
 		b.runs, l.bufferedBytes = append(b.runs, run.Rows), l.bufferedBytes+run.Rows.SizeBytes()

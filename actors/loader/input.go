@@ -79,10 +79,15 @@ func (l *loader) addBlock(block format.Block, err error) {
 func (l *loader) addPiece(p *piece) {
 	l.account.Charge(p.heldBytes)
 	l.pieces = append(l.pieces, p)
-	if p.batch != nil && p.batch.Len*len(p.batch.Columns) <= inPlaceValues && l.started == len(l.pieces)-1 && l.mayPrepare() {
+	if p.batch != nil && p.batch.Len*len(p.batch.Columns) <= inPlaceValues && l.started == len(l.pieces)-1 && l.mayPrepare() && !l.mayWait() {
 		l.takePreparer(p).prepare(p, l.nextTurn())
 		l.prepared(p)
 	}
+}
+
+// mayWait reports whether preparing rows may ask the leader for a sequence's values, which only a job can.
+func (l *loader) mayWait() bool {
+	return l.env.Seat != nil && (len(l.Generate) > 0 || !l.Checks.AreBrief())
 }
 
 // mayPrepare takes one piece at a time where values are generated, so that they ascend in input order.
@@ -145,12 +150,12 @@ func (l *loader) bufferPrepared() error {
 		}
 		l.account.Release(p.heldBytes)
 		for _, run := range p.runs {
-			if err := l.buffer(run.Tablet, run.Rows); err != nil {
+			if err := l.buffer(l.bucket(run.Tablet), run.Rows); err != nil {
 				return err
 			}
 		}
 		for _, run := range p.mirrored {
-			if err := l.buffer(run.tablet, run.rows); err != nil {
+			if err := l.buffer(l.bucket(run.tablet), run.rows); err != nil {
 				return err
 			}
 		}

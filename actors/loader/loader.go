@@ -5,10 +5,13 @@
 package loader
 
 import (
+	"cmp"
+	"slices"
 	"sync/atomic"
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/troupe-db/troupe/actors/cluster"
 	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
@@ -20,6 +23,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/sequence"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/rowset"
 )
@@ -29,6 +33,8 @@ type Env struct {
 	Tablets *actor.PID
 	Rowsets *rowset.Store
 	Memory  *memory.Budget
+	// Seat is nil on one node.
+	Seat *cluster.Seat
 	// SmallWriteBytes is the most that travels in the commit record, with no file.
 	SmallWriteBytes int64
 	// SegmentRows is the most rows in one file.
@@ -95,16 +101,17 @@ const maxRestarts = 16
 
 type loader struct {
 	Order
-	self    *host.Self
-	env     *Env
-	account *memory.Account
 	// modes has one for each index that it writes.
 	modes []rowset.Mode
 
 	input
 	buffers
-	tally   change.Tally
-	deletes rowset.Deletions
+	// posts are in the order of their appointments.
+	posts []*post
+	// inlinedBytes is what a large load leaves to its commit record.
+	inlinedBytes int64
+	tally        change.Tally
+	deletes      rowset.Deletions
 	// owed counts the inputs that have had no Credit yet.
 	owed int
 
@@ -119,8 +126,12 @@ type loader struct {
 // Produce returns the producer of one load's actor. Stopping that actor abandons the load.
 func Produce(env *Env, order Order) host.Producer {
 	return func(self *host.Self) host.Actor {
-		l := &loader{Order: order, self: self, env: env, account: env.Memory.NewAccount()}
-		l.routes = order.Table
+		l := &loader{Order: order, buffers: buffers{
+			self: self, env: env, account: env.Memory.NewAccount(), next: blob.ID{Writer: order.Writer}, hasCrumbs: order.Table.Partitioning != nil,
+		}}
+		if l.routes = order.Table; env.Seat != nil {
+			l.consigns = l.consign
+		}
 		if order.Copy != nil {
 			l.splitter = format.NewSplitter(order.Copy.Options)
 		}
@@ -170,12 +181,22 @@ func (l *loader) handle(message host.Message) error {
 	case written:
 		return l.written(m)
 	case synced:
-		return l.synced(m)
+		if err := l.synced(m); err != nil {
+			return err
+		}
+		l.announce(m.file)
+	case packed:
+		return l.packed(m)
+	case receipt:
+		return l.receipt(m)
 	case tablet.CaughtUp:
+		if l.awaited[m.Tablet] {
+			l.restarts = 0
+		}
 		delete(l.awaited, m.Tablet)
 		return m.Err
 	case host.Restarted:
-		return l.commitAgain()
+		return cmp.Or(l.inquire(), l.commitAgain())
 	}
 	return nil
 }
@@ -196,6 +217,7 @@ func (l *loader) proceed() {
 	l.startPieces()
 	if !l.ended || len(l.pieces) > 0 {
 		l.shed()
+		l.dispatch()
 		for ; l.owed > len(l.pieces) && l.hasRoom(); l.owed-- {
 			l.self.Send(l.self.Parent(), Credit{l.Writer, l.tally})
 		}
@@ -208,7 +230,8 @@ func (l *loader) proceed() {
 		}
 	}
 	if l.large {
-		if l.flushAll(); l.flushing > 0 {
+		l.flushAll(l.staysInline)
+		if l.dispatch(); l.flushing > 0 || slices.ContainsFunc(l.posts, (*post).isHeld) {
 			return
 		}
 	}
@@ -265,16 +288,8 @@ func (l *loader) finish(last Loaded) {
 }
 
 func (l *loader) cleanUp() {
-	l.account.Close()
-	if l.large {
-		l.env.largeLoads.Add(-1)
-	}
-	if l.handedOver || l.Precommitted != nil {
-		return
-	}
-	for _, b := range l.sortedBuckets() {
-		for _, f := range b.files {
-			l.self.Afterwards(f.builder.Discard)
-		}
+	l.close(func(*file) bool { return l.handedOver })
+	for _, p := range l.posts {
+		l.vacate(p)
 	}
 }

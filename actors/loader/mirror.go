@@ -51,13 +51,21 @@ func (o *Order) mirrorModes() (modes []rowset.Mode, err error) {
 	return modes, nil
 }
 
+func (o *Order) baseMode() rowset.Mode {
+	return rowset.Mode{MustBeNew: o.MustBeNew, Given: o.Given, Flexible: o.Flexible, Table: o.Table}
+}
+
 // modeOf returns how the load writes a tablet. It has no Table if the tablet's index has gone since a precommit.
 func (l *loader) modeOf(id catalog.TabletID) rowset.Mode {
 	if id.Plane() == l.Table.Plane {
-		return rowset.Mode{MustBeNew: l.MustBeNew, Given: l.Given, Flexible: l.Flexible, Table: l.Table}
+		return l.baseMode()
 	}
-	if at := slices.IndexFunc(l.modes, func(mode rowset.Mode) bool { return mode.Table.Plane == id.Plane() }); at >= 0 {
-		return l.modes[at]
+	return modeAmong(l.modes, id)
+}
+
+func modeAmong(modes []rowset.Mode, id catalog.TabletID) rowset.Mode {
+	if at := slices.IndexFunc(modes, func(mode rowset.Mode) bool { return mode.Table.Plane == id.Plane() }); at >= 0 {
+		return modes[at]
 	}
 	return rowset.Mode{}
 }

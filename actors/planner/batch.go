@@ -44,6 +44,11 @@ func (t *transaction) batchOf(table *catalog.Table) *batch {
 	return nil
 }
 
+// usesBatch reports whether the statement waits for a batch's loader.
+func (s *statement) usesBatch() bool {
+	return slices.ContainsFunc(s.txn.batches, func(b *batch) bool { return b.user == s })
+}
+
 // makeWay seals the table's batch unless the insert may join it.
 func (s *statement) makeWay(insert *bind.Insert, shares []keyShare, then func()) {
 	if b := s.txn.batchOf(insert.Table); b != nil && !b.takes(insert, shares) {

@@ -59,11 +59,7 @@ func (s *statement) commitAs(steps []publisher.Step, step *publisher.BuildStep, 
 		s.abort(err)
 		return
 	}
-	moves := s.sequences.Unsaved()
-	s.startCommit(&publisher.Commit{Txn: s.txn.txnID(), Steps: s.txn.steps, Moves: moves, Build: step}, func(m publisher.Outcome) {
-		s.sequences.Saved(moves)
-		then(m)
-	})
+	s.commitWithMoves(&publisher.Commit{Txn: s.txn.txnID(), Steps: s.txn.steps, Build: step}, then)
 }
 
 func (b *builder) renew() {

@@ -88,15 +88,11 @@ func (s *statement) commitTransaction(then func(publisher.Outcome)) {
 			then(publisher.Outcome{})
 			return
 		}
-		moves := s.sequences.Unsaved()
-		commit := &publisher.Commit{Txn: t.txnID(), Steps: t.steps, Moves: moves, Label: t.label, Act: t.act, Advance: t.advance, NeedsColumns: s.replaces}
+		commit := &publisher.Commit{Txn: t.txnID(), Steps: t.steps, Label: t.label, Act: t.act, Advance: t.advance, NeedsColumns: s.replaces}
 		if s.alone() && s.rerun != nil && s.builder == nil {
 			commit.BoundIn = s.catalog
 		}
-		s.startCommit(commit, func(m publisher.Outcome) {
-			s.sequences.Saved(moves)
-			then(m)
-		})
+		s.commitWithMoves(commit, then)
 	})
 }
 

@@ -215,13 +215,23 @@ func resolve(table *catalog.Table, inserter *change.Inserter, rows *vector.Batch
 	return inserter.Apply(rows, stored, found)
 }
 
-// generate fills in the values that counters give, where the rows lack them.
+// generate fills in the values that counters give, where the rows lack them. In a cluster only a job may ask for those.
 func (s *statement) generate(b *bind.Insert, rows *vector.Batch, then func(*vector.Batch)) {
-	if filled, err := s.sequences.Fill(b.Table, rows, b.Generate); err != nil {
+	if s.env.Seat != nil && len(b.Generate) > 0 {
+		s.generateInJob(b, rows, then)
+	} else if filled, err := s.sequences.Fill(b.Table, rows, b.Generate); err != nil {
 		s.abort(err)
 	} else {
 		then(filled)
 	}
+}
+
+func (s *statement) generateInJob(b *bind.Insert, rows *vector.Batch, then func(*vector.Batch)) {
+	var filled *vector.Batch
+	s.offload(func() (err error) {
+		filled, err = s.sequences.Fill(b.Table, rows, b.Generate)
+		return err
+	}, func() { then(filled) })
 }
 
 // lookUp gets each share's newest rows from its tablet.

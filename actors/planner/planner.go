@@ -45,7 +45,7 @@ type Env struct {
 	Backups    *backup.Env
 	// Written is that of meta.Store.
 	Written   func() []catalog.TabletID
-	Sequences *sequence.Store
+	Sequences sequence.Keeper
 	// SpillBytes is that of operator.Env.
 	SpillBytes int64
 }
@@ -73,7 +73,7 @@ type planner struct {
 // Produce returns the producer of a client's planner. Stopping that actor abandons its statements.
 func Produce(env *Env, client *actor.PID, connection catalog.Connection) host.Producer {
 	return func(self *host.Self) host.Actor {
-		return &planner{self: self, env: env, client: client, connection: connection, loads: map[uint64]*load{}, sequences: env.Sequences.NewClient()}
+		return &planner{self: self, env: env, client: client, connection: connection, loads: map[uint64]*load{}, sequences: sequence.NewClient(env.Sequences)}
 	}
 }
 

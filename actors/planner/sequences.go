@@ -28,8 +28,13 @@ func (s *statement) whenSaved(then func()) {
 func (s *statement) saveSequences() {
 	var moves []sequence.Move
 	if now := s.sequences.Moves(); now != s.savedMoves {
+		unsaved, err := s.sequences.Unsaved(s.txn.lapses)
+		if err != nil {
+			s.abort(err)
+			return
+		}
 		// What only this transaction has yet is saved with it.
-		s.savedMoves, moves = now, slices.DeleteFunc(s.sequences.Unsaved(), func(m sequence.Move) bool { return !m.IsIn(s.snapshot.Catalog) })
+		s.savedMoves, moves = now, slices.DeleteFunc(unsaved, func(m sequence.Move) bool { return !m.IsIn(s.snapshot.Catalog) })
 	}
 	ready := s.held
 	s.held = nil
@@ -50,6 +55,20 @@ func (s *statement) saveSequences() {
 		} else if release(); !s.ended && len(s.held) > 0 {
 			s.saveSequences()
 		}
+	})
+}
+
+// commitWithMoves is startCommit for a commit that also saves the connection's sequences.
+func (s *statement) commitWithMoves(commit *publisher.Commit, then func(publisher.Outcome)) {
+	moves, err := s.sequences.Unsaved(s.txn.lapses)
+	if err != nil {
+		s.abort(err)
+		return
+	}
+	commit.Moves = moves
+	s.startCommit(commit, func(m publisher.Outcome) {
+		s.sequences.Saved(moves)
+		then(m)
 	})
 }
 

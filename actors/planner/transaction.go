@@ -46,6 +46,8 @@ type transaction struct {
 	holdings holdings
 	// confirmedAfter is how many restarts its claims of whole tables are known to have outlasted.
 	confirmedAfter uint64
+	// lapses are those of the connection's sequences when it began. After another, it may hold values that are given again.
+	lapses uint64
 	// label, unless nil, is what its commit acts on.
 	label *meta.Label
 	act   publisher.LabelAct
@@ -87,7 +89,10 @@ type tabletWrites struct {
 }
 
 func (p *planner) newTransaction(status Status, current *settings.Settings) *transaction {
-	return &transaction{planner: p, status: status, began: p.self.Now(), start: savepoint{settings: current}}
+	if p.env.Seat != nil {
+		p.sequences.Enter(p.env.Seat.View().Term)
+	}
+	return &transaction{planner: p, status: status, began: p.self.Now(), start: savepoint{settings: current}, lapses: p.sequences.Lapses()}
 }
 
 func (t *transaction) txnID() meta.TxnID {

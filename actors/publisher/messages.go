@@ -34,7 +34,7 @@ type Commit struct {
 	// Txn is a writer that must not end before the Outcome, unless the transaction is given up. It ends before the writers of its steps.
 	Txn   meta.TxnID
 	Steps []Step
-	// Moves are saved for the sequences that the catalog then has.
+	// Moves are saved for the sequences that the catalog then has. One of another term refuses the commit with 40001.
 	Moves []sequence.Move
 	// Label may be nil.
 	Label *meta.Label

@@ -7,6 +7,7 @@ import (
 
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/sequence"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/storage/meta"
 )
@@ -74,13 +75,21 @@ func (p *publisher) check(t *txn) error {
 		return errAbandoned
 	}
 	t.Steps = t.sent
-	if err := cmp.Or(p.checkLabel(t), p.checkAdvance(t.Advance), p.checkBuild(t)); err != nil {
+	if err := cmp.Or(p.checkLabel(t), p.checkAdvance(t.Advance), p.checkMoves(t.Moves), p.checkBuild(t)); err != nil {
 		return err
 	}
 	if err := t.check(p.catalog, func(table *catalog.Table, step Step) bool { return p.keeps(t, table, step) }); err != nil || t.edited == nil {
 		return err
 	}
 	return p.checkStranded(t.edited.Catalog)
+}
+
+// checkMoves refuses values of an earlier leader's. This one's sequences went on from what was saved, and may have given them again.
+func (p *publisher) checkMoves(moves []sequence.Move) error {
+	if p.env.Seat != nil && slices.ContainsFunc(moves, func(m sequence.Move) bool { return m.Term != p.env.Seat.View().Term }) {
+		return sequence.ErrLapsed
+	}
+	return nil
 }
 
 // admits gives DDL, and each step of a build, a round of its own. Every transaction is then checked against a committed

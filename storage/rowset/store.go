@@ -75,6 +75,15 @@ func (s *Store) EndWriter(writer uint64) {
 	delete(s.writers, writer)
 }
 
+// Lend says that another node may make files of a writer, which its end may then leave behind.
+func (s *Store) Lend(writer uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, writing := s.writers[writer]; writing {
+		s.writers[writer] = true
+	}
+}
+
 func (s *Store) noteOrphan() { s.ended, s.orphaned = true, s.orphaned+1 }
 
 // Writing reports whether a writer has not yet ended. Of another node's it may say so for a while after, but never once it has said no.

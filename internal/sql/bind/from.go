@@ -116,7 +116,11 @@ func (s scope) systemItem(named relation, n *parse.TableRef, about *catalog.Tabl
 		return s.item(&logical.Values{Rows: view.rows(s.binder), Columns: scan.Columns}, source, n.Alias)
 	}
 	if named.sequence != nil {
-		return s.item(&logical.Values{Rows: s.sequenceRow(named.sequence), Columns: scan.Columns}, source, n.Alias)
+		row, err := s.sequenceRow(named.sequence)
+		if err != nil {
+			return nil, err
+		}
+		return s.item(&logical.Values{Rows: row, Columns: scan.Columns}, source, n.Alias)
 	}
 	return s.item(scan, source, n.Alias)
 }

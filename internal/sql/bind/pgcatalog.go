@@ -65,7 +65,10 @@ func unchangeableCatalog(r *pgcatalog.Relation, name parse.Name) error {
 type catalogBinder struct{ Env }
 
 func (c catalogBinder) Progress(of *catalog.Sequence) (catalog.Progress, error) {
-	return c.Sequences.Progress(of), c.require(c.Settings.Role(), of.ID, catalog.Select|catalog.Usage)
+	if err := c.require(c.Settings.Role(), of.ID, catalog.Select|catalog.Usage); err != nil {
+		return catalog.Progress{}, err
+	}
+	return c.Sequences.Progress(of)
 }
 
 func (c catalogBinder) ResolveType(name parse.TypeName) (types.Type, error) { return resolveType(name) }

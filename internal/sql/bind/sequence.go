@@ -62,7 +62,11 @@ func (b *binder) bindAlterSequence(s *parse.AlterSequence) (*Define, error) {
 
 // alterSequence applies all options but OWNED BY.
 func (b *binder) alterSequence(sequence *catalog.Sequence, o parse.SequenceOptions) (catalog.Edit, error) {
-	series, value, err := alteredSeries(sequence.Series, b.env.Sequences.Progress(sequence).Last, o)
+	progress, err := b.env.Sequences.Progress(sequence)
+	if err != nil {
+		return nil, err
+	}
+	series, value, err := alteredSeries(sequence.Series, progress.Last, o)
 	edit := catalog.AlterSequence{ID: sequence.ID, Was: sequence.Series, Now: series}
 	if o.Restart != nil {
 		edit.Restart = &value

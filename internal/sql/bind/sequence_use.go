@@ -76,10 +76,14 @@ func sequenceByOID(c *catalog.Catalog, oid uint32) (*catalog.Sequence, error) {
 }
 
 // sequenceRow is what a query finds in a sequence.
-func (b *binder) sequenceRow(sequence *catalog.Sequence) *vector.Batch {
-	progress, row := b.env.Sequences.Progress(sequence), vector.NewBatch(catalog.TypesOf(catalog.SequenceColumns))
+func (b *binder) sequenceRow(sequence *catalog.Sequence) (*vector.Batch, error) {
+	progress, err := b.env.Sequences.Progress(sequence)
+	if err != nil {
+		return nil, err
+	}
+	row := vector.NewBatch(catalog.TypesOf(catalog.SequenceColumns))
 	row.AppendValues(types.IntValue(progress.Last), types.IntValue(0), types.BoolValue(progress.Called))
-	return row
+	return row, nil
 }
 
 // sequenceFor finds one on which the current role has any of some privileges.

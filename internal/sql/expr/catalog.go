@@ -28,7 +28,7 @@ type Catalogs interface {
 	FunctionResult(oid uint32) types.Value
 	FunctionDefinition(oid uint32) types.Value
 	// SequenceState is NULL too if the role may not read the sequence.
-	SequenceState(oid uint32) (last, isCalled types.Value)
+	SequenceState(oid uint32) (last, isCalled types.Value, err error)
 
 	// HasPrivilege and HasRole take a nil who for the current role.
 	HasPrivilege(sort string, who *Object, what Object, column *Object, privileges string) (types.Value, error)
@@ -114,11 +114,11 @@ func catalogFunctions() []function {
 		// The catalogs show no other connection's temporary schema, and no tablespace has a place of its own.
 		define("pg_is_other_temp_schema", boolean, constantBody(types.BoolValue(false)), oid).neverFailing(),
 		define("pg_tablespace_location", text, constantBody(types.TextValue("")), oid).neverFailing(),
-		defineAsking("pg_sequence_last_value", types.BigInt, lastValueOfSequence, regclass),
+		defineChecked("pg_sequence_last_value", types.BigInt, lastValueOfSequence, regclass),
 		defineAskingSet("pg_get_sequence_data", func(c Catalogs, sequence types.Value) ([][]types.Value, error) {
 			oid, _ := sequence.Reference()
-			last, isCalled := c.SequenceState(oid)
-			return [][]types.Value{{last, isCalled}}, nil
+			last, isCalled, err := c.SequenceState(oid)
+			return [][]types.Value{{last, isCalled}}, err
 		}, regclass).withColumns([]string{"last_value", "is_called"}, types.BigInt, boolean),
 		// Scans are not counted, no table is a partition of another, and there are no extensions.
 		define("pg_stat_get_numscans", types.BigInt, constantBody(types.Null), oid).neverFailing(),
@@ -133,11 +133,12 @@ func catalogFunctions() []function {
 	return slices.Concat(all, definitionFunctions(), privilegeFunctions(), measuringFunctions())
 }
 
-func lastValueOfSequence(q question) types.Value {
-	if last, isCalled := q.SequenceState(q.oid(0)); isCalled == types.BoolValue(true) {
-		return last
+func lastValueOfSequence(q question) (types.Value, error) {
+	last, isCalled, err := q.SequenceState(q.oid(0))
+	if isCalled != types.BoolValue(true) {
+		return types.Null, err
 	}
-	return types.Null
+	return last, nil
 }
 
 // listedRows yields rows that are few enough to list at once.

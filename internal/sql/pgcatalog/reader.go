@@ -2,6 +2,7 @@ package pgcatalog
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/activity"
@@ -27,7 +28,7 @@ type Binder interface {
 	Backends() []activity.Backend
 	PreparedStatements() []activity.Prepared
 	Cursors() []activity.Cursor
-	// Progress fails if the role may not read the sequence.
+	// Progress fails with 42501 if the role may not read the sequence.
 	Progress(*catalog.Sequence) (catalog.Progress, error)
 	// TypeOf returns that of an expression over a table's row.
 	TypeOf(table *catalog.Table, sql string) types.Type
@@ -50,11 +51,13 @@ type Reader struct {
 	tablesByDatabase   func() map[catalog.ID][]catalog.ID
 	// listed is used only while the statement is planned.
 	listed map[*Relation]rows
+	// failure is set by a column whose value could not be had, and fails the scan.
+	failure *atomic.Pointer[error]
 }
 
 // NewReader does no work yet.
 func NewReader(env Env) *Reader {
-	r := &Reader{Env: env, role: env.Settings.Role(), listed: map[*Relation]rows{}}
+	r := &Reader{Env: env, role: env.Settings.Role(), listed: map[*Relation]rows{}, failure: new(atomic.Pointer[error])}
 	if database := env.Catalog.Database(env.Database); database != nil {
 		r.database = database.ID
 	}

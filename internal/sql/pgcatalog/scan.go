@@ -54,7 +54,7 @@ func (t table) Rows() int { return t.rows().count }
 
 func (t table) Scan(positions []int) *plan.VirtualScan {
 	listed, all := t.rows(), slices.Concat(t.Columns, t.Unlisted)
-	scan, s := &plan.VirtualScan{Name: t.reader.schemaName(t.Schema) + "." + t.Name}, &virtualScan{count: listed.count}
+	scan, s := &plan.VirtualScan{Name: t.reader.schemaName(t.Schema) + "." + t.Name}, &virtualScan{reader: t.reader, count: listed.count}
 	for _, position := range positions {
 		column, fixed := all[position], t.fixed[position]
 		if measuredColumns[column.Name] {
@@ -72,6 +72,7 @@ func (t table) Scan(positions []int) *plan.VirtualScan {
 
 // virtualScan has one part, so that rows keep their order.
 type virtualScan struct {
+	reader  *Reader
 	count   int
 	types   []types.Type
 	columns []func(row int) value
@@ -98,6 +99,9 @@ func (s *source) Next() (*vector.Batch, error) {
 	for i, compute := range s.columns {
 		for row := from; row < s.next; row++ {
 			s.batch.Columns[i].Append(compute(row))
+			if err := s.reader.failure.Load(); err != nil {
+				return nil, *err
+			}
 		}
 	}
 	s.batch.Len = s.next - from

@@ -3,6 +3,7 @@ package pgcatalog
 import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/pgtype"
+	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/types"
 )
 
@@ -30,7 +31,10 @@ func (r *Reader) pgSequences() rows {
 	return rowsOf(r.classesOf(sequenceKind), r.listingColumns("sequencename", "sequenceowner"), series, columns[*class]{
 		"data_type": func(c *class) value { return typeReference(c.sequence.Type) },
 		"last_value": func(c *class) value {
-			last, isCalled := r.SequenceState(uint32(c.oid))
+			last, isCalled, err := r.SequenceState(uint32(c.oid))
+			if err != nil {
+				r.failure.Store(&err)
+			}
 			return only(isCalled == boolean(true), last)
 		},
 	})
@@ -41,11 +45,16 @@ func typeReference(t types.Type) value {
 }
 
 // SequenceState implements expr.Catalogs.
-func (r *Reader) SequenceState(oid uint32) (last, isCalled value) {
+func (r *Reader) SequenceState(oid uint32) (last, isCalled value, err error) {
 	c := r.class(catalog.ID(oid))
 	if c == nil || c.sequence == nil {
-		return null, null
+		return null, null, nil
 	}
 	progress, err := r.Progress(c.sequence)
-	return only(err == nil, number(progress.Last)), only(err == nil, boolean(progress.Called))
+	if sqlerr.Is(err, sqlerr.InsufficientPrivilege) {
+		return null, null, nil
+	} else if err != nil {
+		return null, null, err
+	}
+	return number(progress.Last), boolean(progress.Called), nil
 }

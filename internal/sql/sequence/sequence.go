@@ -10,7 +10,42 @@ import (
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
-// Store knows how far each of a node's sequences has come. Any thread may use it.
+// Op is something to do to a sequence. With only Sequence set, it reads.
+type Op struct {
+	Sequence *catalog.Sequence
+	// Count is how many values it takes.
+	Count int
+	// Sets makes To the last value or, unless Called, the next.
+	Sets, Called bool
+	To           int64
+}
+
+// Apply returns how far the op takes a sequence, also if it fails. It fills values, unless that is nil.
+func (op Op) Apply(p catalog.Progress, values []int64) (catalog.Progress, error) {
+	if op.Sets {
+		p.Last, p.Called = op.To, op.Called
+	} else if op.Count == 0 {
+		return p, nil
+	}
+	p.Moves++
+	for i := range op.Count {
+		if err := advance(op.Sequence, &p); err != nil {
+			return p, err
+		}
+		if values != nil {
+			values[i] = p.Last
+		}
+	}
+	return p, nil
+}
+
+// Keeper carries ops out. Any thread may use it, but in a cluster only a job, since it then waits for the leader.
+type Keeper interface {
+	// Do fills values. The Move has no State if the sequence was not reached.
+	Do(op Op, values []int64) (Move, error)
+}
+
+// Store is the Keeper that knows how far each sequence has come.
 type Store struct {
 	mu      sync.Mutex
 	byState map[catalog.ID]catalog.Progress
@@ -23,22 +58,20 @@ func NewStore(byState map[catalog.ID]catalog.Progress) *Store {
 	return s
 }
 
-func (s *Store) progress(of *catalog.Sequence) catalog.Progress {
-	if progress, hasMoved := s.byState[of.State]; hasMoved {
-		return progress
-	}
-	return catalog.Progress{Last: of.First}
-}
-
-// move keeps what change makes of a sequence's progress, also if it fails, and returns that.
-func (s *Store) move(of *catalog.Sequence, change func(*catalog.Progress) error) (catalog.Progress, error) {
+// Do implements Keeper.
+func (s *Store) Do(op Op, values []int64) (Move, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	progress := s.progress(of)
-	err := change(&progress)
-	progress.Moves++
-	s.byState[of.State] = progress
-	return progress, err
+	of := op.Sequence
+	before, hasMoved := s.byState[of.State]
+	if !hasMoved {
+		before.Last = of.First
+	}
+	after, err := op.Apply(before, values)
+	if after != before {
+		s.byState[of.State] = after
+	}
+	return Move{Sequence: of.ID, State: of.State, Progress: after}, err
 }
 
 // advance makes Last the next value.
