@@ -82,12 +82,21 @@ func (n *Node) follow(applied meta.Applied, news []byte) {
 var errLapsed = sqlerr.New(sqlerr.SnapshotTooOld, "terminating connection because this node was out of touch with the cluster for too long").
 	WithDetail("Its snapshots, transactions and temporary tables have been given up.").WithHint("Connect again.")
 
+// endOfLife returns why the sessions of the node's last life end.
+func (n *Node) endOfLife() error {
+	view := n.seat.View()
+	if self := view.Member(view.Self); self == nil || self.Leaving {
+		return sqlerr.New(sqlerr.AdminShutdown, "terminating connection because this node is being removed from the cluster").WithHint("Use another node.")
+	}
+	return errLapsed
+}
+
 func (n *Node) renew(life replica.Life) {
 	if n.rowsets.Renew(uint64(life)); life != 0 {
 		n.tree.NumberFrom(rowset.FirstOf(uint64(life)))
 	}
 	for _, s := range n.connections.all() {
-		s.Terminate(errLapsed)
+		s.Terminate(n.endOfLife())
 	}
 }
 

@@ -51,7 +51,7 @@ func (s *Session) hasLapsed() bool {
 	if s.node.seat == nil || s.node.rowsets.Writing(uint64(s.connection)) {
 		return false
 	}
-	s.Terminate(errLapsed)
+	s.Terminate(s.node.endOfLife())
 	return true
 }
 

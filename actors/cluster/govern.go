@@ -61,7 +61,8 @@ func (m *member) nextRoster(term uint64) *replica.Roster {
 		}
 	}
 	for _, listed := range slices.Clone(next.Members) {
-		if listed.Leaving && listed.ID != next.Leader && m.isDrained(listed) {
+		// A member stops once it is removed, so Raft must have ceased to count on its vote.
+		if listed.Leaving && listed.ID != next.Leader && m.isDrained(listed) && !slices.Contains(m.state.Voters, uint64(listed.ID)) {
 			remove(&next, listed.ID)
 		}
 	}
@@ -147,7 +148,7 @@ func (m *member) welcome(next *replica.Roster, p *peer) {
 	next.Members = append(next.Members, replica.Member{ID: p.id, Address: said.Address, Observer: said.Observer, Absent: true})
 }
 
-// nextChange returns nil if Raft has the roster's members. A follower votes only once it has caught up.
+// nextChange returns nil if Raft has the roster's members. A follower votes only once it has caught up, and until it is leaving.
 func (m *member) nextChange() *raftpb.ConfChange {
 	change := func(kind raftpb.ConfChangeType, id replica.NodeID) *raftpb.ConfChange {
 		return &raftpb.ConfChange{Type: kind.Enum(), NodeId: new(uint64(id))}
@@ -161,9 +162,12 @@ func (m *member) nextChange() *raftpb.ConfChange {
 	for _, listed := range s.Roster.Members {
 		switch id := uint64(listed.ID); {
 		case slices.Contains(s.Voters, id):
+			if listed.Leaving && listed.ID != s.Roster.Leader {
+				return change(raftpb.ConfChangeAddLearnerNode, listed.ID)
+			}
 		case !slices.Contains(s.Learners, id):
 			return change(raftpb.ConfChangeAddLearnerNode, listed.ID)
-		case !listed.Observer && !listed.Absent:
+		case !listed.Observer && !listed.Absent && !listed.Leaving:
 			return change(raftpb.ConfChangeAddNode, listed.ID)
 		}
 	}

@@ -95,10 +95,9 @@ func (b *binder) bindDecommission(s *parse.Decommission) (*Decommission, error) 
 	if !slices.ContainsFunc(staying, func(n activity.Node) bool { return n.Role != activity.Observer && !n.Leaving }) {
 		return nil, sqlerr.New(sqlerr.ObjectNotInState, "cannot remove the last node that votes")
 	}
-	// The statement needs its own node to the last.
+	// The node stops as it is removed, and could not be relied on to answer.
 	if own := slices.IndexFunc(nodes, func(n activity.Node) bool { return n.IsSelf && slices.Contains(d.Addresses, n.Address) }); own >= 0 {
-		address := nodes[own].Address
-		d.Addresses = append(slices.DeleteFunc(d.Addresses, func(other string) bool { return other == address }), address)
+		return nil, sqlerr.New(sqlerr.ObjectInUse, "cannot remove node %q through a connection to it", nodes[own].Address).WithHint("Connect to a node that stays.")
 	}
 	return d, nil
 }
