@@ -18,8 +18,13 @@ import (
 type Config struct {
 	// DataDir is created if it is missing. Only one instance may use it at a time.
 	DataDir string
-	// RestoreFrom, unless empty, is the URL of a backup, such as "file:///var/backups/troupe".
-	// Start first fills DataDir from it, and refuses one that holds data.
+	// Store, unless empty, keeps the data files in S3, as in "s3://bucket/prefix?endpoint=http://127.0.0.1:8333".
+	// The keys come from AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. A data folder has a store at every start, or at none.
+	Store string
+	// StoreCacheBytes limits what DataDir holds of the files in S3. Zero takes 10 GiB.
+	StoreCacheBytes int64
+	// RestoreFrom, unless empty, is the URL of a backup, such as "file:///var/backups/troupe" or "s3://bucket/backup".
+	// Start first fills DataDir and Store from it, and refuses one that holds data.
 	RestoreFrom string
 	// PGAddr and HTTPAddr are such as "127.0.0.1:5433", and must be loopback unless the superuser has a password.
 	// Port 0 picks a free one. An empty address is not served.
@@ -50,6 +55,7 @@ const (
 	// defaultMemoryPercent leaves room for the garbage collector and the system's file cache.
 	defaultMemoryPercent = 60
 	minMemoryBytes       = 16 << 20
+	minStoreCacheBytes   = 16 << 20
 	maxThreads           = 4096
 	// maxSlowQuery is about the most milliseconds that a setting holds.
 	maxSlowQuery = 24 * 24 * time.Hour
@@ -74,6 +80,8 @@ func (c Config) resolved() (Config, error) {
 		return c, errors.New("no data folder is given")
 	case c.MemoryBytes < minMemoryBytes:
 		return c, fmt.Errorf("a memory limit of %d bytes is too small: the least is %d MiB", c.MemoryBytes, minMemoryBytes>>20)
+	case c.StoreCacheBytes != 0 && c.StoreCacheBytes < minStoreCacheBytes:
+		return c, fmt.Errorf("a cache of %d bytes for S3 is too small: the least is %d MiB", c.StoreCacheBytes, minStoreCacheBytes>>20)
 	case c.Threads < 1 || c.Threads > maxThreads:
 		return c, fmt.Errorf("%d threads cannot be used: give 1 to %d", c.Threads, maxThreads)
 	case c.SlowQuery < 0 || c.SlowQuery > maxSlowQuery:

@@ -59,13 +59,15 @@ func Start(config Config) (*Instance, error) {
 func (in *Instance) start() (err error) {
 	config := in.config
 	if config.RestoreFrom != "" {
-		if err := supervision.Restore(config.RestoreFrom, config.DataDir, config.Logger); err != nil {
+		target := supervision.Config{DataDir: config.DataDir, Store: config.Store, StoreCacheBytes: config.StoreCacheBytes, Logger: config.Logger}
+		if err := supervision.Restore(config.RestoreFrom, target); err != nil {
 			return err
 		}
 	}
 	// The folder comes first, so that a second server on it hears of that and not of the ports.
 	in.node, err = supervision.Start(supervision.Config{
 		DataDir: config.DataDir, MemoryBytes: config.MemoryBytes, Threads: config.Threads,
+		Store: config.Store, StoreCacheBytes: config.StoreCacheBytes,
 		Logger: config.Logger, System: config.System, Limits: supervision.DefaultLimits(), SlowQuery: config.SlowQuery,
 	})
 	if err != nil {
@@ -128,6 +130,7 @@ func (in *Instance) stop() error {
 	if in.node == nil {
 		return nil
 	}
+	in.node.BeginStop()
 	in.jobs.Close()
 	var err error
 	if in.web != nil {

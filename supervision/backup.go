@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,15 +12,19 @@ import (
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/storage/backup"
 	"github.com/troupe-db/troupe/storage/blob"
+	"github.com/troupe-db/troupe/storage/s3"
 )
 
 // unfinishedRestore is an empty file that a data folder has from before a restore's first write until its last is durable.
 const unfinishedRestore = "restore-unfinished"
 
-// storageFolders are those that OpenFolder makes.
-var storageFolders = []string{"meta", "segments"}
+// storageFolders are those that opening a data folder may make.
+var storageFolders = []string{"meta", "segments", cacheFolder, scratchFolder}
 
-func (n *Node) openFolderPlace(url string) (backup.Place, error) {
+func (n *Node) openPlaceAt(url string) (backup.Place, error) {
+	if s3.IsURL(url) {
+		return n.buckets.openPlace(url)
+	}
 	dir, err := backup.FolderOf(url)
 	if err != nil {
 		return backup.Place{}, err
@@ -33,16 +36,26 @@ func (n *Node) openFolderPlace(url string) (backup.Place, error) {
 	return backup.OpenFolder(dir)
 }
 
-// Restore fills a data folder from the backup at a URL. The folder is missing, empty, or as an unfinished restore has left it.
-func Restore(url, dataDir string, logger *slog.Logger) error {
+func (b *buckets) readPlaceAt(url string, waiting func()) (backup.Place, error) {
+	if s3.IsURL(url) {
+		return b.readPlace(url, waiting)
+	}
 	dir, err := backup.FolderOf(url)
 	if err != nil {
-		return err
+		return backup.Place{}, err
 	}
+	return backup.ReadFolder(dir, waiting)
+}
+
+// Restore fills a data folder, and its store if it is to have one, from the backup at a URL. Of the configuration it takes
+// only what says where those are, and the logger. The folder is missing, empty, or as an unfinished restore has left it.
+func Restore(url string, config Config) error {
+	dataDir, logger, buckets := config.DataDir, config.Logger, newBuckets(config)
+	defer buckets.Close()
 	if err := checkVacant(dataDir); err != nil {
 		return err
 	}
-	place, err := backup.ReadFolder(dir, func() { logger.Info("waiting for a backup that is under way", "folder", dir) })
+	place, err := buckets.readPlaceAt(url, func() { logger.Info("waiting for a backup that is under way") })
 	if err != nil {
 		return err
 	}
@@ -62,9 +75,13 @@ func Restore(url, dataDir string, logger *slog.Logger) error {
 	if err := checkVacant(dataDir); err != nil { // A server may have come and gone meanwhile.
 		return err
 	}
-	logger.Info("restoring a backup", "folder", dir, "commit", found.Commit, "taken", found.Time)
+	open, err := buckets.restoreTarget()
+	if err != nil {
+		return err
+	}
+	logger.Info("restoring a backup", "folder", place.Path(""), "commit", found.Commit, "taken", found.Time)
 	return whileUnfinished(dataDir, func() error {
-		storage, err := OpenFolder(dataDir, 0, logger)
+		storage, err := open()
 		if err != nil {
 			return err
 		}
@@ -80,7 +97,7 @@ func checkVacant(dataDir string) error {
 	}
 	harmless := []string{"lock", "lost+found"}
 	if checkRestored(dataDir) != nil {
-		harmless = slices.Concat(harmless, storageFolders, []string{unfinishedRestore})
+		harmless = slices.Concat(harmless, storageFolders, []string{unfinishedRestore, tieFile, newTieFile})
 	}
 	for _, entry := range entries {
 		if name := entry.Name(); !slices.Contains(harmless, name) && !strings.HasPrefix(name, ".") {

@@ -265,7 +265,7 @@ func TestWhereABackupCanGo(t *testing.T) {
 		{"file://" + parent + "/100%", sqlerr.InvalidParameterValue, "%25"},
 		{"file://" + parent + "/a#1", sqlerr.InvalidParameterValue, "%23"},
 		{"file://" + parent + "?sync=off", sqlerr.InvalidParameterValue, "no query"},
-		{"s3://bucket.invalid/prefix", sqlerr.FeatureNotSupported, `scheme "s3"`},
+		{"gs://bucket/prefix", sqlerr.FeatureNotSupported, `scheme "gs"`},
 		{"file://" + n.dir, sqlerr.InvalidParameterValue, "in the data folder"},
 		{"file://" + n.dir + "/segments/not/yet", sqlerr.InvalidParameterValue, "in the data folder"},
 		{"file://" + parent + "/link/not/yet", sqlerr.InvalidParameterValue, "in the data folder"},

@@ -13,14 +13,15 @@ import (
 
 // ownNames are what a folder may have though it has no log: what a first start or a restore that was cut short
 // leaves, what is left of a damaged store, and what a new volume or a home folder comes with.
-var ownNames = []string{"lock", unfinishedRestore, "segments", "segments/*.seg", "meta", "meta/log", "meta/log.new", "meta/badger", "meta/ballast", "lost+found"}
+var ownNames = []string{"lock", unfinishedRestore, "segments", "segments/*.seg", "meta", "meta/log", "meta/log.new", "meta/badger", "meta/ballast", "lost+found",
+	tieFile, newTieFile, cacheFolder, scratchFolder, scratchFolder + "/*.seg"}
 
 // admitFolder refuses a data folder of a newer format, or of another's files. It comes before the lock, and changes nothing.
 func admitFolder(dir string) error {
 	if isStore, err := meta.CheckFormat(filepath.Join(dir, "meta")); isStore || err != nil {
 		return err
 	}
-	for _, within := range []string{"", "meta", "segments"} {
+	for _, within := range []string{"", "meta", "segments", scratchFolder} {
 		// A folder that is missing gets made, and any other fault shows then.
 		entries, _ := os.ReadDir(filepath.Join(dir, within))
 		for _, entry := range entries {

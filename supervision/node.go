@@ -40,6 +40,7 @@ import (
 	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/replica"
 	"github.com/troupe-db/troupe/storage/rowset"
+	"github.com/troupe-db/troupe/storage/s3"
 	"github.com/troupe-db/troupe/storage/segment"
 )
 
@@ -50,6 +51,11 @@ type Config struct {
 	Threads     int
 	Logger      *slog.Logger
 	Limits      Limits
+	// Store, unless empty, is the URL of the prefix in S3 that has the segments. StoreCacheBytes bounds the cache of S3 on the disk; zero is 10 GiB.
+	Store           string
+	StoreCacheBytes int64
+	// DialS3, if set, takes the place of the network beneath every S3 URL.
+	DialS3 func(s3.Location) (s3.Objects, error)
 	// SlowQuery, if positive, is the default of log_min_duration_statement.
 	SlowQuery time.Duration
 	// SampleEvery is how often sys.samples gains a row. Zero is 5 s on the machine, and never on another Host.
@@ -68,8 +74,10 @@ type Config struct {
 // Storage is all that a node keeps.
 type Storage struct {
 	Files blob.FS
-	Log   meta.Log
-	KV    meta.KV
+	// Scratch, unless nil, takes the temporary files, which otherwise lie among Files.
+	Scratch blob.FS
+	Log     meta.Log
+	KV      meta.KV
 	// Identity is that of Files, where nodes share them.
 	Identity uint64
 }
@@ -147,6 +155,9 @@ type Node struct {
 	// dataDir is nil if the storage is in none.
 	dataDir   fs.FileInfo
 	openPlace backup.Opener
+	buckets   *buckets
+	// scratch is nil unless the temporary files lie apart.
+	scratch *blob.Store
 	// storage is closed last to first.
 	storage []io.Closer
 
@@ -165,11 +176,13 @@ func Start(config Config) (*Node, error) {
 		n.defaults = settings.Defaults{settings.LogStatementsFrom(config.SlowQuery)}
 	}
 	if n.openPlace = config.OpenPlace; n.openPlace == nil {
-		n.openPlace = n.openFolderPlace
+		n.openPlace = n.openPlaceAt
 	}
 	if config.Logger == nil {
 		config.Logger = slog.New(slog.DiscardHandler)
 	}
+	config.Host = n.host
+	n.buckets = newBuckets(config)
 	if err := n.start(config); err != nil {
 		return nil, errors.Join(err, n.closeStorage())
 	}
@@ -246,12 +259,16 @@ func (n *Node) openStorage(config Config) (*blob.Store, *meta.Store, error) {
 		if n.dataDir, err = os.Stat(config.DataDir); err != nil {
 			return nil, nil, err
 		}
-		if storage, err = OpenFolder(config.DataDir, config.Limits.LogBytes, config.Logger); err != nil {
+		if storage, err = n.buckets.openFolder(config.Cluster != nil && config.Cluster.Join != ""); err != nil {
 			return nil, nil, err
 		}
 	}
 	files := blob.NewStore(storage.Files)
 	n.storage, n.freeBytes = append(n.storage, files), storage.Files.FreeBytes
+	if storage.Scratch != nil {
+		n.scratch = blob.NewStore(storage.Scratch)
+		n.storage = append(n.storage, n.scratch)
+	}
 	store, err := n.openMeta(config, storage, files)
 	if err != nil {
 		return nil, nil, err
@@ -275,6 +292,7 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 	n.segments = segment.NewStore(files, n.budget, min(n.budget.Limit()/cacheShare, limits.CacheBytes))
 	rowsets := rowset.NewStore(files, n.segments, store.Epoch())
 	n.rowsets, rowsets.MergeLimits = rowsets, limits.Merge
+	rowsets.ScratchFiles = cmp.Or(n.scratch, files)
 	pipelines, failures := new(exec.Registry), new(refresher.Failures)
 	return envs{
 		failures:  failures,
@@ -338,6 +356,7 @@ func (n *Node) Stop() error {
 		return nil
 	}
 	n.stopped = true
+	n.BeginStop()
 	n.samples.stop()
 	inbox := n.tree.NewInbox()
 	defer inbox.Close()
@@ -349,7 +368,7 @@ func (n *Node) Stop() error {
 }
 
 func (n *Node) closeStorage() error {
-	var err error
+	err := n.buckets.Close()
 	for _, closer := range slices.Backward(n.storage) {
 		err = errors.Join(err, closer.Close())
 	}

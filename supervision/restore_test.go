@@ -17,7 +17,7 @@ import (
 )
 
 func restore(place, dir string) error {
-	return Restore("file://"+place, dir, slog.New(slog.DiscardHandler))
+	return Restore("file://"+place, Config{DataDir: dir, Logger: slog.New(slog.DiscardHandler)})
 }
 
 func rewrite(t *testing.T, path string, change func([]byte) []byte) (undo func()) {
@@ -106,7 +106,7 @@ func TestARestoreNeedsABackupThatItCanReadAndAnEmptyFolder(t *testing.T) {
 	for _, nothing := range []string{papers, n.dir, filepath.Join(parent, "absent"), filepath.Join(papers, "notes.txt")} {
 		expectError(t, restore(nothing, dir), sqlerr.UndefinedFile, "there is no backup")
 	}
-	expectState(t, Restore(place, dir, nil), sqlerr.InvalidParameterValue)
+	expectState(t, Restore(place, Config{DataDir: t.TempDir()}), sqlerr.InvalidParameterValue)
 	manifest := glob(t, place, "*.manifest")[0]
 	reseal := func(old, new string) (undo func()) {
 		return rewrite(t, manifest, func(data []byte) []byte {

@@ -49,6 +49,7 @@ type janitor struct {
 	rotator  rotator
 	hidden   hiddenRollups
 	sweeper  sweeper
+	scratch  scratchSweeper
 	shrinker shrinker
 	// failing, by chore, keeps a lasting fault from filling the log.
 	failing map[string]bool
@@ -96,6 +97,7 @@ func (j *janitor) Receive(message host.Message) {
 			j.reclaim()
 			j.sweep()
 		}
+		j.sweepScratch()
 		j.shrink()
 	case publisher.Reclaimed:
 		j.reclaimed(m)
@@ -107,6 +109,8 @@ func (j *janitor) Receive(message host.Message) {
 		j.passed(m)
 	case swept:
 		j.swept(m.err)
+	case sweptScratch:
+		j.sweptScratch(m)
 	case shrunk:
 		if j.shrinker.running = false; j.failed("shrink the metadata", m.err) {
 			j.shrinker.quiet, j.shrinker.done = 0, false

@@ -8,8 +8,15 @@ import (
 	"github.com/troupe-db/troupe/storage/blob"
 )
 
-// filesPerTick spaces out the sweeps of a large folder, as each reads all its names.
-const filesPerTick = 20_000
+const (
+	// filesPerTick spaces out the sweeps of a large folder, as each reads all its names.
+	filesPerTick = 20_000
+	// A remote store charges for each listing, of a thousand names at a time. So a server lists it once a minute
+	// at most. It does so every ten minutes with no cause too, since an upload that was given up may yet arrive.
+	remoteRestTicks    = 120
+	remoteFilesPerTick = 100
+	remoteDueTicks     = 1200
+)
 
 // sweeper removes orphans: files that no rowset lists and no writer will commit. The order is the proof.
 //
@@ -19,6 +26,8 @@ const filesPerTick = 20_000
 type sweeper struct {
 	due, running bool
 	restTicks    int
+	// idleTicks have passed since the last sweep began.
+	idleTicks int
 	// barrier is set while the suspects wait for it.
 	barrier  uint64
 	suspects []blob.ID
@@ -36,6 +45,9 @@ type (
 func (j *janitor) sweep() {
 	s, env := &j.sweeper, j.env
 	s.due = env.Rowsets.TakeEnded() || s.due
+	if s.idleTicks++; env.Files.IsRemote() && s.idleTicks >= remoteDueTicks {
+		s.due = true
+	}
 	if s.restTicks > 0 {
 		s.restTicks--
 		return
@@ -43,7 +55,7 @@ func (j *janitor) sweep() {
 	if !s.due || s.running {
 		return
 	}
-	s.due, s.running = false, true
+	s.due, s.running, s.idleTicks = false, true, 0
 	j.self.IO(func() host.Message {
 		ids, err := env.Files.List()
 		files := len(ids)
@@ -52,12 +64,15 @@ func (j *janitor) sweep() {
 }
 
 func (j *janitor) listed(m listed) {
+	s := &j.sweeper
+	if s.restTicks = m.files / filesPerTick; j.env.Files.IsRemote() {
+		s.restTicks = max(remoteRestTicks, m.files/remoteFilesPerTick)
+	}
 	if m.err != nil || len(m.ended) == 0 {
 		j.swept(m.err)
 		return
 	}
-	s := &j.sweeper
-	s.barrier, s.suspects, s.restTicks = j.self.Unique(), m.ended, m.files/filesPerTick
+	s.barrier, s.suspects = j.self.Unique(), m.ended
 	j.askBarrier()
 }
 

@@ -49,7 +49,9 @@ func (o *options) table() []section {
 	return []section{
 		{"Data", []option{
 			{"data", "DIR", "troupe-data", into(&c.DataDir, parsePath("folder")), "Where the data is kept. Created if missing."},
-			{"restore", "URL", "", into(&c.RestoreFrom, parsePath("URL")), "Fill an empty data folder from a backup, such as file:///mnt/backup, and then serve."},
+			{"store", "URL", "", into(&c.Store, parsePath("URL")), "Keep the data files in S3, at s3://bucket/prefix?endpoint=URL. The keys come from the AWS_ variables."},
+			{"store-cache", "SIZE", "", into(&c.StoreCacheBytes, parseSize), "The most that the data folder holds of the files in S3. Default: 10GiB."},
+			{"restore", "URL", "", into(&c.RestoreFrom, parsePath("URL")), "Fill an empty data folder from a backup, at file:///mnt/backup or in S3, and then serve."},
 			{"demo", "", "", into(&o.demo, parseSwitch), "Stream sample upserts for two minutes, and print a live report."},
 		}},
 		{"Clients", []option{

@@ -32,6 +32,7 @@ func TestOptions(t *testing.T) {
 		config: troupe.Config{
 			DataDir: "d", RestoreFrom: "file:///b", PGAddr: "localhost:1", HTTPAddr: "[::1]:2", ResetPassword: true, TLSCertFile: "c", TLSKeyFile: "k",
 			MemoryBytes: 1 << 30, Threads: 3, MaxConnections: 4, SlowQuery: 250 * time.Millisecond,
+			Store: "s3://b/p", StoreCacheBytes: 2 << 30,
 		},
 		passwordFile: "p", logLevel: slog.LevelWarn, logJSON: true, demo: true,
 	}
@@ -43,10 +44,10 @@ func TestOptions(t *testing.T) {
 		"TROUPE_THREADS=nonsense -h":        {help: true},
 		"TROUPE_THREADS=nonsense --version": {version: true},
 		`--data d --restore file:///b --pg localhost:1 --http=[::1]:2 --reset-password --tls-cert c --tls-key k --memory 1GiB --threads 3
-			--max-connections 4 --slow-query 250ms --password-file p --log-level warn --log-format json --demo`: every,
+			--max-connections 4 --slow-query 250ms --password-file p --log-level warn --log-format json --demo --store s3://b/p --store-cache 2G`: every,
 		`TROUPE_DATA=d TROUPE_RESTORE=file:///b TROUPE_PG=localhost:1 TROUPE_HTTP=[::1]:2 TROUPE_RESET_PASSWORD=true TROUPE_TLS_CERT=c
 			TROUPE_TLS_KEY=k TROUPE_MEMORY=1GiB TROUPE_THREADS=3 TROUPE_MAX_CONNECTIONS=4 TROUPE_SLOW_QUERY=250ms TROUPE_PASSWORD_FILE=p
-			TROUPE_LOG_LEVEL=WARN TROUPE_LOG_FORMAT=JSON TROUPE_DEMO=yes`: every,
+			TROUPE_LOG_LEVEL=WARN TROUPE_LOG_FORMAT=JSON TROUPE_DEMO=yes TROUPE_STORE=s3://b/p TROUPE_STORE_CACHE=2G`: every,
 	} {
 		if got, err := parse(line); err != nil || got != want {
 			t.Errorf("%q: got %+v, %v", line, got, err)

@@ -51,6 +51,16 @@ func NewMachine(threads int) *Machine {
 	return m
 }
 
+// remoteJobs bounds the I/O jobs in flight once some wait for a network, which takes no thread of the system's.
+const remoteJobs = 1024
+
+// ExpectNetwork widens the I/O pool, so that the commit log's sync does not queue behind uploads.
+func (m *Machine) ExpectNetwork() {
+	m.io.mu.Lock()
+	defer m.io.mu.Unlock()
+	m.io.limit = remoteJobs
+}
+
 // Now implements Host.
 func (m *Machine) Now() time.Time { return time.Now() }
 

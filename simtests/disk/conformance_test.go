@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -14,6 +12,8 @@ import (
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/simtests/disk"
+	"github.com/troupe-db/troupe/storage/blob"
+	"github.com/troupe-db/troupe/storage/blob/blobtest"
 	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/supervision"
 )
@@ -73,80 +73,25 @@ func (s *subject) equal(got, want string) {
 	}
 }
 
-func (s *subject) writeFile(name string, parts ...string) {
-	file, err := s.Files.Create(name)
-	s.check(err)
-	for _, part := range parts {
-		n, err := file.Write([]byte(part))
-		s.check(err)
-		s.equal(part[:n], part)
-	}
-	s.check(errors.Join(file.Sync(), file.Close(), s.Files.SyncDir()))
-}
-
-func (s *subject) list() string {
-	names, err := s.Files.List()
-	s.check(err)
-	return strings.Join(names, " ")
-}
-
-func TestSyncedFilesLast(t *testing.T) {
-	conforms(t, func(s *subject) {
-		s.writeFile("b", "one ", "two")
-		s.writeFile("a")
-		s.writeFile("c", "gone")
-		s.check(errors.Join(s.Files.Remove("c"), s.Files.SyncDir()))
-		s.reopen()
-		s.equal(s.list(), "a b")
-		file, err := s.Files.Open("b")
-		s.check(err)
-		p := make([]byte, 5)
-		n, err := file.ReadAt(p, 1)
-		s.check(err)
-		s.equal(string(p[:n]), "ne tw")
-		n, err = file.ReadAt(p, 4)
-		s.is(err, io.EOF)
-		s.equal(string(p[:n]), "two")
-		_, err = file.ReadAt(p, 99)
-		s.is(err, io.EOF)
-		s.check(file.Close())
-		_, err = file.ReadAt(p, 0)
-		s.is(err, fs.ErrClosed)
+func TestFilesConform(t *testing.T) {
+	t.Run("real", func(t *testing.T) {
+		blobtest.Conform(t, func(t *testing.T) (blob.FS, func() blob.FS) {
+			files, err := blob.Disk(t.TempDir())
+			if err != nil {
+				t.Fatal(err)
+			}
+			return files, func() blob.FS { return files }
+		})
 	})
-}
-
-func TestNamesOfFiles(t *testing.T) {
-	conforms(t, func(s *subject) {
-		s.writeFile("a", "text")
-		_, err := s.Files.Create("a")
-		s.is(err, fs.ErrExist)
-		_, err = s.Files.Open("b")
-		s.is(err, fs.ErrNotExist)
-		s.is(s.Files.Remove("b"), fs.ErrNotExist)
-		if free, err := s.Files.FreeBytes(); err != nil || free <= 0 || !strings.HasSuffix(s.Files.Path("a"), "segments/a") {
-			s.Fatal(free, err, s.Files.Path("a"))
-		}
-	})
-}
-
-func TestOpenFilesOutliveTheirNames(t *testing.T) {
-	conforms(t, func(s *subject) {
-		writer, err := s.Files.Create("a")
-		s.check(err)
-		reader, err := s.Files.Open("a")
-		s.check(err)
-		s.equal(s.list(), "a")
-		s.check(s.Files.Remove("a"))
-		_, err = writer.Write([]byte("x"))
-		s.check(errors.Join(err, writer.Sync(), writer.Close()))
-		p := make([]byte, 1)
-		_, err = reader.ReadAt(p, 0)
-		s.check(errors.Join(err, reader.Close()))
-		s.equal(string(p)+s.list(), "x")
-		_, err = writer.Write(p)
-		s.is(err, fs.ErrClosed)
-		s.is(writer.Sync(), fs.ErrClosed)
-		s.is(writer.Close(), fs.ErrClosed)
+	t.Run("simulated", func(t *testing.T) {
+		blobtest.Conform(t, func(*testing.T) (blob.FS, func() blob.FS) {
+			d := disk.New(rand.New(rand.NewPCG(1, 1)))
+			return d.Storage().Files, func() blob.FS {
+				d.Recover()
+				d.LosePower()
+				return d.Storage().Files
+			}
+		})
 	})
 }
 

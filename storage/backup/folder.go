@@ -27,9 +27,9 @@ func FolderOf(text string) (string, error) {
 	u, err := url.Parse(text)
 	switch {
 	case err == nil && u.Scheme != "" && u.Scheme != "file":
-		return "", sqlerr.Unsupported("a backup at a URL of the scheme %q", u.Scheme).WithHint("Name a folder of the server's, as in file:///var/backups/troupe.")
+		return "", sqlerr.Unsupported("a backup at a URL of the scheme %q", u.Scheme).WithHint("Name a folder of the server's, as in file:///var/backups/troupe, or s3://bucket/prefix.")
 	case !strings.HasPrefix(strings.ToLower(text), "file:/"):
-		return "", invalid("must begin with file:///")
+		return "", invalid("must begin with file:/// or s3://")
 	case strings.ContainsAny(text, "?#"):
 		return "", invalid("takes no query or fragment: in a name, write ? as %3F and # as %23")
 	case errors.As(err, new(url.EscapeError)):

@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"fmt"
@@ -12,7 +13,6 @@ import (
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/storage/blob"
-	"github.com/troupe-db/troupe/storage/internal/disk"
 	"github.com/troupe-db/troupe/storage/meta"
 )
 
@@ -43,7 +43,11 @@ func (f file) segment() meta.File {
 	return meta.File{ID: n.id, Bytes: f.Bytes, Checksum: f.Checksum}
 }
 
-const sealBytes = 17
+const (
+	sealBytes = 17
+	// manifestReadBytes holds about 500 files, since each read may be a request.
+	manifestReadBytes = 64 << 10
+)
 
 func sealOf(text []byte) []byte { return fmt.Appendf(nil, "%016x\n", xxh3.Hash(text)) }
 
@@ -61,9 +65,9 @@ func readManifest(place blob.FS, name string) (*manifest, error) {
 		return nil, blob.OpenFault(err, path)
 	}
 	defer in.Close()
-	stored, err := io.ReadAll(io.NewSectionReader(in, 0, math.MaxInt64))
+	stored, err := io.ReadAll(bufio.NewReaderSize(io.NewSectionReader(in, 0, math.MaxInt64), manifestReadBytes))
 	if err != nil {
-		return nil, disk.Fault(err, "read file", path)
+		return nil, blob.ReadFault(err, path, int64(len(stored)))
 	}
 	text := stored[:max(len(stored)-sealBytes, 0)]
 	if !bytes.Equal(stored[len(text):], sealOf(text)) {

@@ -9,6 +9,9 @@ import (
 	"github.com/troupe-db/troupe/storage/meta"
 )
 
+// restoreChunkBytes is large, since each read may be a request, and nothing else needs the memory yet.
+const restoreChunkBytes = 16 << 20
+
 // Found is a backup whose files are all there.
 type Found struct {
 	Commit meta.CommitNumber
@@ -57,7 +60,7 @@ func (f *Found) Restore(files blob.FS, kv meta.KV) error {
 	for _, segment := range f.manifest.Segments {
 		largestBytes = max(largestBytes, segment.Bytes)
 	}
-	buffer := make([]byte, min(largestBytes, chunkBytes))
+	buffer := make([]byte, min(largestBytes, restoreChunkBytes))
 	for _, segment := range f.manifest.Segments {
 		err := withFile(f.place, segment, func(in *checkedReader) error {
 			out, err := blob.Create(files, segment.segment().ID.String())

@@ -212,7 +212,7 @@ func (r *Run) beginCopy(f file) (err error) {
 	if f.Name, err = r.create("-" + segment.ID.String()); err != nil {
 		return err
 	}
-	readAt := func(p []byte, offset int64) error { return r.env.Files.ReadAt(segment.ID, p, offset) }
+	readAt := func(p []byte, offset int64) error { return r.env.Files.ReadStored(segment.ID, p, offset) }
 	r.in, r.next = &checkedReader{file: f, path: r.env.Files.Path(segment.ID), readAt: readAt}, r.copySegment
 	return r.copySegment()
 }

@@ -24,6 +24,13 @@ type FS interface {
 	Path(name string) string
 }
 
+// Folder is an FS on this machine.
+type Folder interface {
+	FS
+	// Rename replaces any file that has the new name.
+	Rename(from, to string) error
+}
+
 // WriteFile is a new file. Its bytes are durable after Sync, and its name after FS.SyncDir.
 type WriteFile interface {
 	io.WriteCloser
@@ -37,7 +44,7 @@ type ReadFile interface {
 }
 
 // Disk returns the real folder dir, which it creates if need be.
-func Disk(dir string) (FS, error) {
+func Disk(dir string) (Folder, error) {
 	if err := disk.MakeDir(dir); err != nil {
 		return nil, err
 	}
@@ -55,6 +62,8 @@ func (f folder) Remove(name string) error           { return os.Remove(f.Path(na
 func (f folder) SyncDir() error                     { return disk.SyncDir(string(f)) }
 func (f folder) FreeBytes() (int64, error)          { return disk.FreeBytes(string(f)) }
 func (f folder) Path(name string) string            { return filepath.Join(string(f), name) }
+
+func (f folder) Rename(from, to string) error { return os.Rename(f.Path(from), f.Path(to)) }
 
 func (f folder) List() ([]string, error) {
 	entries, err := os.ReadDir(string(f))

@@ -9,25 +9,44 @@ import (
 // maxOpenFiles leaves most of the usual limit of 1,024 descriptors to connections and loads.
 const maxOpenFiles = 256
 
-// handles keeps the most recently read files open.
-type handles struct {
+// Name is a value that stands for a file, whose name is its String.
+type Name interface {
+	comparable
+	String() string
+}
+
+// Handles keeps the most recently read files open. It is safe for concurrent use.
+type Handles[N Name] struct {
 	fs FS
 
 	mu     sync.Mutex
-	byID   map[ID]*handle
+	byID   map[N]*handle[N]
 	recent list.List // of *handle, newest first
 	closed bool
 }
 
-type handle struct {
-	id    ID
+type handle[N Name] struct {
+	id    N
 	file  ReadFile
 	place *list.Element
 	// users counts the reads under way, and one more while the handle is kept.
 	users int
 }
 
-func (hs *handles) acquire(id ID) (*handle, error) {
+// NewHandles has no file open yet.
+func NewHandles[N Name](in FS) *Handles[N] { return &Handles[N]{fs: in, byID: map[N]*handle[N]{}} }
+
+// ReadAt reads from a file, which it opens if need be.
+func (hs *Handles[N]) ReadAt(id N, p []byte, offset int64) (int, error) {
+	h, err := hs.acquire(id)
+	if err != nil {
+		return 0, err
+	}
+	defer hs.release(h)
+	return h.file.ReadAt(p, offset)
+}
+
+func (hs *Handles[N]) acquire(id N) (*handle[N], error) {
 	hs.mu.Lock()
 	defer hs.mu.Unlock()
 	if hs.closed {
@@ -35,7 +54,7 @@ func (hs *handles) acquire(id ID) (*handle, error) {
 	}
 	h := hs.byID[id]
 	if h == nil {
-		// Opening under the lock means that a removed file is never kept open.
+		// Opening under the lock means that a removed file is never kept open. No FS asks the network for it.
 		file, err := hs.fs.Open(id.String())
 		if err != nil {
 			return nil, err
@@ -43,7 +62,7 @@ func (hs *handles) acquire(id ID) (*handle, error) {
 		if len(hs.byID) == maxOpenFiles {
 			hs.evictOldest()
 		}
-		h = &handle{id: id, file: file, users: 1}
+		h = &handle[N]{id: id, file: file, users: 1}
 		hs.byID[id], h.place = h, hs.recent.PushFront(h)
 	}
 	hs.recent.MoveToFront(h.place)
@@ -51,13 +70,14 @@ func (hs *handles) acquire(id ID) (*handle, error) {
 	return h, nil
 }
 
-func (hs *handles) release(h *handle) {
+func (hs *Handles[N]) release(h *handle[N]) {
 	hs.mu.Lock()
 	defer hs.mu.Unlock()
 	h.leave()
 }
 
-func (hs *handles) forget(id ID) {
+// Forget closes a file that has been removed or replaced.
+func (hs *Handles[N]) Forget(id N) {
 	hs.mu.Lock()
 	defer hs.mu.Unlock()
 	if h := hs.byID[id]; h != nil {
@@ -65,7 +85,8 @@ func (hs *handles) forget(id ID) {
 	}
 }
 
-func (hs *handles) close() {
+// Close lets the reads under way finish. Later ones fail.
+func (hs *Handles[N]) Close() {
 	hs.mu.Lock()
 	defer hs.mu.Unlock()
 	hs.closed = true
@@ -74,15 +95,15 @@ func (hs *handles) close() {
 	}
 }
 
-func (hs *handles) evictOldest() { hs.evict(hs.recent.Back().Value.(*handle)) }
+func (hs *Handles[N]) evictOldest() { hs.evict(hs.recent.Back().Value.(*handle[N])) }
 
-func (hs *handles) evict(h *handle) {
+func (hs *Handles[N]) evict(h *handle[N]) {
 	delete(hs.byID, h.id)
 	hs.recent.Remove(h.place)
 	h.leave()
 }
 
-func (h *handle) leave() {
+func (h *handle[N]) leave() {
 	if h.users--; h.users == 0 {
 		_ = h.file.Close() // Nothing was written, so nothing can be lost.
 	}

@@ -15,12 +15,15 @@ import (
 // Store reads and writes files by their ids. It is safe for concurrent use.
 type Store struct {
 	fs      FS
-	handles handles
+	handles *Handles[ID]
+	// remote is fs, or nil.
+	remote Remote
 }
 
 // NewStore returns the store of the files in fs.
 func NewStore(fs FS) *Store {
-	return &Store{fs: fs, handles: handles{fs: fs, byID: map[ID]*handle{}}}
+	remote, _ := fs.(Remote)
+	return &Store{fs, NewHandles[ID](fs), remote}
 }
 
 // Path returns what messages call a file.
@@ -34,6 +37,9 @@ func (s *Store) ReadAt(id ID, p []byte, offset int64) error {
 	}
 	defer s.handles.release(h)
 	if n, err := h.file.ReadAt(p, offset); n < len(p) {
+		if errors.Is(err, io.EOF) {
+			s.Evict(id) // It may be put back whole.
+		}
 		return ReadFault(err, s.Path(id), offset+int64(n))
 	}
 	return nil
@@ -51,6 +57,8 @@ func OpenFault(err error, path string) error {
 func ReadFault(err error, path string, offset int64) error {
 	if errors.Is(err, io.EOF) {
 		return sqlerr.Damaged(path, offset, "the file ends too soon")
+	} else if errors.Is(err, fs.ErrNotExist) {
+		return OpenFault(err, path)
 	}
 	return disk.Fault(err, "read file", path)
 }
@@ -58,7 +66,7 @@ func ReadFault(err error, path string, offset int64) error {
 // Remove deletes a file if it exists. A crash may bring it back, for recovery to remove again.
 func (s *Store) Remove(id ID) error {
 	err := s.fs.Remove(id.String())
-	s.handles.forget(id)
+	s.handles.Forget(id)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -71,18 +79,21 @@ func (s *Store) List() ([]ID, error) {
 	if err != nil {
 		return nil, disk.Fault(err, "list folder", s.fs.Path(""))
 	}
-	var ids []ID
+	return parseIDs(names), nil
+}
+
+func parseIDs(names []string) (ids []ID) {
 	for _, name := range names {
 		var id ID
 		if _, err := fmt.Sscanf(name, "%x-%x", &id.Writer, &id.Seq); err == nil && id.String() == name {
 			ids = append(ids, id)
 		}
 	}
-	return ids, nil
+	return ids
 }
 
 // Close closes the files that are open for reading. Reads under way finish; later ones fail.
 func (s *Store) Close() error {
-	s.handles.close()
+	s.handles.Close()
 	return nil
 }

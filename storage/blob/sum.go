@@ -19,7 +19,7 @@ const (
 	sectorBytes = 4096
 )
 
-// Summer measures a file as the disk has it. It holds nothing open between steps.
+// Summer measures a file as the disk has it, or the far end of a Remote. It holds nothing open between steps.
 type Summer struct {
 	// Bytes have been read so far.
 	Bytes int64
@@ -39,7 +39,7 @@ func (s *Store) NewSummer(id ID, sizeBytes int64) *Summer {
 func NewSummer(in FS, name string, sizeBytes int64) *Summer {
 	size := min(sizeBytes/sectorBytes*sectorBytes+sectorBytes, SumStepBytes)
 	buffer := make([]byte, size+sectorBytes)
-	return &Summer{fs: in, name: name, buffer: buffer[-uintptr(unsafe.Pointer(&buffer[0]))%sectorBytes:][:size]}
+	return &Summer{fs: uncached(in), name: name, buffer: buffer[-uintptr(unsafe.Pointer(&buffer[0]))%sectorBytes:][:size]}
 }
 
 // Step waits for the disk. A file that is missing gives fs.ErrNotExist.
@@ -75,4 +75,4 @@ func readDirect(file ReadFile, p []byte, offset int64) (int, error) {
 }
 
 // Reopen makes later reads use the file that has the name now.
-func (s *Store) Reopen(id ID) { s.handles.forget(id) }
+func (s *Store) Reopen(id ID) { s.handles.Forget(id) }

@@ -30,7 +30,7 @@ type Writer struct {
 // Create starts a file. The caller ends it with Sync or Discard.
 func (s *Store) Create(id ID) (*Writer, error) {
 	w, err := Create(s.fs, id.String())
-	if err == nil {
+	if err == nil && s.remote == nil {
 		w.remove = func() error { return s.Remove(id) }
 	}
 	return w, err
@@ -39,6 +39,12 @@ func (s *Store) Create(id ID) (*Writer, error) {
 // Create starts a file that belongs to no Store.
 func Create(in FS, name string) (w *Writer, err error) {
 	w = &Writer{fs: in, name: name, remove: func() error { return in.Remove(name) }, leaveBytes: reserveBytes}
+	if remote, isRemote := in.(Remote); isRemote {
+		w.remove = func() error {
+			remote.Evict(name)
+			return nil
+		}
+	}
 	if err := w.checkRoom(0); err != nil {
 		return nil, err
 	}
@@ -100,7 +106,7 @@ func (w *Writer) step(action string, do func() error) error {
 }
 
 // Discard closes and removes the file, synced or not. It may be called again.
-// If the removal fails, the file is left to recovery.
+// If the removal fails, the file is left to recovery. So is what has reached the far end of a Remote, as Discard must not wait.
 func (w *Writer) Discard() {
 	if w.file != nil {
 		_ = w.file.Close()

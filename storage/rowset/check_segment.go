@@ -50,6 +50,8 @@ func (c *Checker) sumFile(file *checked) task {
 		switch done, err := summer.Step(); {
 		case errors.Is(err, fs.ErrNotExist):
 			c.report(missingFile, file, "the file is missing")
+		case errors.Is(err, blob.ErrUnreachable):
+			return true, err
 		case err != nil:
 			c.report(unreadable, file, "%v", err)
 		case summer.Bytes > file.Bytes:

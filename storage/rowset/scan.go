@@ -31,6 +31,7 @@ func (v *View) Scan(table *catalog.Table, columns []int, conditions []filter.Con
 }
 
 func (v *View) scan(spec segment.Spec, hideSigns bool) vector.Scan {
+	v.prefetchFooters()
 	merging := spec.Table.MergesOnRead() && !spec.Table.HasParts && overlap(v.pieces)
 	if hideSigns && !merging {
 		spec.Conditions = append(slices.Clip(spec.Conditions), filter.Condition{Column: spec.Table.Position(catalog.DeleteSignID), Test: filter.IsNull})
@@ -43,6 +44,15 @@ func (v *View) scan(spec segment.Spec, hideSigns bool) vector.Scan {
 		return finishedScan{newMergeScan(v, stored, hideSigns), rest}
 	}
 	return finishedScan{newDirectScan(v, stored), rest}
+}
+
+// prefetchFooters spares a scan of remote files a wait for each in turn.
+func (v *View) prefetchFooters() {
+	for i := range v.pieces {
+		if p := &v.pieces[i]; p.span == nil && v.store.files.IsRemote() {
+			v.store.reader(p.file).PrefetchFooter()
+		}
+	}
 }
 
 // directScan reads each piece by itself, less its dead rows.

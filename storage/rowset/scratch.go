@@ -1,6 +1,8 @@
 package rowset
 
 import (
+	"cmp"
+	"slices"
 	"sync"
 
 	"github.com/troupe-db/troupe/storage/blob"
@@ -29,11 +31,11 @@ func (s *Scratch) Create() (*ScratchFile, error) {
 }
 
 func (s *Store) createScratch(id blob.ID) (*ScratchFile, error) {
-	file, err := s.create(id)
+	file, err := s.createIn(s.ScratchFiles, id)
 	if err != nil {
 		return nil, err
 	}
-	return &ScratchFile{file, s.files, id}, nil
+	return &ScratchFile{file, s.ScratchFiles, id}, nil
 }
 
 func (s *Scratch) nextID() blob.ID {
@@ -53,6 +55,37 @@ func (s *Scratch) Close() {
 	if s.last.Writer != 0 {
 		s.store.EndWriter(s.last.Writer)
 	}
+}
+
+// TakeLeftovers reports whether SweepLeftovers may have work that it did not have at the last call.
+func (s *Store) TakeLeftovers() bool {
+	s.mu.Lock()
+	ended := s.sweptHere != s.orphaned
+	s.sweptHere = s.orphaned
+	s.mu.Unlock()
+	return ended && s.ScratchFiles != s.files || slices.ContainsFunc(s.files.Unsynced(), s.isLeftOver)
+}
+
+func (s *Store) isLeftOver(id blob.ID) bool { return !s.Writing(id.Writer) }
+
+// SweepLeftovers removes what ended writers have left on this node beside a remote store: temporary
+// files, and those that were never synced. No record can list either, so it needs no barrier.
+func (s *Store) SweepLeftovers() error {
+	for _, id := range s.files.Unsynced() {
+		if s.isLeftOver(id) {
+			s.files.Evict(id)
+		}
+	}
+	if s.ScratchFiles == s.files {
+		return nil
+	}
+	ids, err := s.ScratchFiles.List()
+	for _, id := range ids {
+		if s.isLeftOver(id) {
+			err = cmp.Or(err, s.ScratchFiles.Remove(id))
+		}
+	}
+	return err
 }
 
 // ScratchFile is a temporary file. One thread at a time may write to it, and any may read what is there.

@@ -34,6 +34,8 @@ type Store struct {
 	MergeLimits MergeLimits
 	// Others, unless nil, is Writing for the writers of other nodes. It is set likewise.
 	Others func(writer uint64) bool
+	// ScratchFiles takes the temporary files. It may be changed before the store is shared, and is the segments' own until then.
+	ScratchFiles *blob.Store
 
 	files    *blob.Store
 	segments *segment.Store
@@ -45,13 +47,14 @@ type Store struct {
 	ended        bool
 	lastBorrowed uint32
 	// orphaned counts the times that a writer here may have left a file.
-	orphaned uint64
+	// sweptHere is what it was at the last TakeLeftovers.
+	orphaned, sweptHere uint64
 }
 
 // NewStore returns the store of one start of a node. No earlier start had the same epoch.
 func NewStore(files *blob.Store, segments *segment.Store, epoch uint64) *Store {
 	return &Store{
-		MergeLimits: DefaultMergeLimits(), files: files, segments: segments, lastWriter: FirstOf(epoch),
+		MergeLimits: DefaultMergeLimits(), ScratchFiles: files, files: files, segments: segments, lastWriter: FirstOf(epoch),
 		writers: map[uint64]bool{},
 	}
 }
@@ -151,8 +154,10 @@ func (s *Store) TakeEnded() bool {
 	return ended
 }
 
-func (s *Store) create(id blob.ID) (*blob.Writer, error) {
-	file, err := s.files.Create(id)
+func (s *Store) create(id blob.ID) (*blob.Writer, error) { return s.createIn(s.files, id) }
+
+func (s *Store) createIn(files *blob.Store, id blob.ID) (*blob.Writer, error) {
+	file, err := files.Create(id)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if _, writing := s.writers[id.Writer]; writing {

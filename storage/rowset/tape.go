@@ -77,7 +77,7 @@ func (t *tape) endFrame() error {
 func (t *tape) spill() (err error) {
 	if t.file == nil {
 		t.id = t.newID()
-		if t.file, err = t.store.create(t.id); err != nil {
+		if t.file, err = t.store.createIn(t.store.ScratchFiles, t.id); err != nil {
 			return err
 		}
 	}
@@ -135,11 +135,11 @@ func (r *tapeReader) readChunk() error {
 	}
 	chunk := t.chunks[r.chunk-1]
 	r.buffer = slices.Grow(r.buffer[:0], chunk.sizeBytes)[:chunk.sizeBytes]
-	if err := t.store.files.ReadAt(t.id, r.buffer, r.offset); err != nil {
+	if err := t.store.ScratchFiles.ReadAt(t.id, r.buffer, r.offset); err != nil {
 		return err
 	}
 	if crc32.Checksum(r.buffer, castagnoli) != chunk.checksum {
-		return sqlerr.Damaged(t.store.files.Path(t.id), r.offset, "a compaction's tape fails its checksum")
+		return sqlerr.Damaged(t.store.ScratchFiles.Path(t.id), r.offset, "a compaction's tape fails its checksum")
 	}
 	r.frames, r.offset = r.buffer, r.offset+int64(chunk.sizeBytes)
 	return nil

@@ -34,6 +34,7 @@ func (r Reader) Uncached() Reader {
 func (r Reader) path() string { return r.store.files.Path(r.id) }
 
 func (r Reader) damaged(offset int, reason string) error {
+	r.store.files.Evict(r.id) // A copy of the damage would outlast its repair.
 	return sqlerr.Damaged(r.path(), int64(offset), reason)
 }
 

@@ -172,6 +172,10 @@ func (s *scanner) open(r *request, cutoff *filter.Condition) error {
 	}
 	s.segment, s.limit = segment, min(r.to, segment.rows)
 	s.row, s.end = r.from, s.limit
+	isRemote := r.reader.store.files.IsRemote()
+	if isRemote {
+		s.prefetchOrdinals()
+	}
 	for _, column := range r.spec.Columns {
 		s.batch.Columns = append(s.batch.Columns, &s.addCursor(column).vector)
 	}
@@ -199,6 +203,9 @@ func (s *scanner) open(r *request, cutoff *filter.Condition) error {
 		if err := s.openCursor(segment, c); err != nil {
 			return err
 		}
+	}
+	if isRemote {
+		s.prefetchPages()
 	}
 	return nil
 }

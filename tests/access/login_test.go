@@ -108,6 +108,8 @@ func TestNoPasswordIsRepeated(t *testing.T) {
 		"CREATE USER x PASSWORD hunter2", `CREATE USER x PASSWORD "hunter2"`, "CREATE USER x PASWORD 'hunter2'", "CREATE USER x 'hunter2'",
 		"CREATE USER x PASSWORD 'hunter2", "CREATE USER x PASSWORD 'it's hunter2'", "CREATE USER PASSWORD 'hunter2'", "CREAT USER x PASSWORD 'hunter2'",
 		"BACKUP TO 'ftp://x:hunter2@localhost/dir'",
+		"BACKUP TO 's3://key:hunter2/x@bucket/dir'",
+		"BACKUP TO 's3://bucket/dir?region=eu&secret_key=hunter2'",
 		"ALTER USER x PASSWORD 2hunter2", "ALTER USER x IDENTIFIED BY hunter2", "SELECT 'a; ALTER /**/ ROLE x PASSWORD $$hunter2$$",
 		"ALTER USER ann PASSWORD 'a' PASSWORD 'hunter2'", "CREATE USER ann PASSWORD 'hunter2'", "CREATE USER x PASSWORD 'hunter2' VALID UNTIL 'soon'",
 		"CREATE USER x PASSWORD 'hunter2' REPLICATION", "SET PASSWORD = PASSWORD('hunter2')", "ALTER USER ann PASSWORD '" + strings.Repeat("hunter2", 200) + "'",

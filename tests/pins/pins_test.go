@@ -44,7 +44,7 @@ func open(t *testing.T, pin string) *node {
 // restore starts a node on what a pin's backup gives.
 func restore(t *testing.T, pin string) *node {
 	dir := t.TempDir()
-	harness.Check(t, supervision.Restore("file://"+unpack(t, filepath.Join(pin, "backup.zip")), dir, slog.New(slog.DiscardHandler)))
+	harness.Check(t, supervision.Restore("file://"+unpack(t, filepath.Join(pin, "backup.zip")), supervision.Config{DataDir: dir, Logger: slog.New(slog.DiscardHandler)}))
 	return startNode(t, supervision.Config{DataDir: dir, Limits: supervision.DefaultLimits()}, openedAt)
 }
 

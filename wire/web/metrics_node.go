@@ -55,6 +55,7 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	if r.DiskFreeBytes >= 0 {
 		m.gauge("disk_free_bytes", "Room left on the data folder's disk.", r.DiskFreeBytes, nil)
 	}
+	m.s3(c.node)
 	m.gauge("tablets", "Tablets that have been written.", r.WrittenTablets, nil)
 	m.gauge("actors", "Live actors.", r.Actors, nil)
 	m.counter("actor_restarts_total", "Restarts of actors that have panicked.", r.Restarts, nil)

@@ -14,7 +14,7 @@ var urlPassword = regexp.MustCompile(`^://[^\s'/:@]{0,128}:[^\s'@]{1,256}@`)
 // It goes by words alone, since a mistyped statement holds its password too.
 func BeforePassword(sql string) (harmless string, isCut bool) {
 	var previous string
-	var isJob bool
+	var isJob, isS3 bool
 	for l, words := (lexer{source: sql}), 0; l.offset < len(sql); {
 		if !isWordStart(sql[l.offset]) {
 			l.offset++
@@ -31,10 +31,12 @@ func BeforePassword(sql string) (harmless string, isCut bool) {
 			words == 1 && isAnyOf(previous, "set") && isAnyOf(word, "password"),
 			(isJob || isAnyOf(previous, "property")) && isAnyOf(word, "sasl", "ssl", "password"),
 			isAnyOf(word, "password") && l.atSecret(),
+			isS3 && strings.IndexByte("?&", sql[start-1]) >= 0 && !isAnyOf(word, "endpoint", "region"),
 			l.hasPrefix("://") && urlPassword.MatchString(sql[l.offset:]):
 			return harmless, true
 		}
 		isJob = isJob || isAnyOf(previous, "routine") && isAnyOf(word, "load")
+		isS3 = isS3 || isAnyOf(word, "s3") && l.hasPrefix("://")
 		previous, words = word, words+1
 	}
 	return sql, false
