@@ -2,6 +2,7 @@ package supervision
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -38,14 +39,18 @@ const (
 
 func (n *Node) openMeta(config Config, storage *Storage, files *blob.Store) (_ *meta.Store, err error) {
 	c := config.Cluster
-	if c == nil {
+	if c == nil && storage.isAdopted {
+		return nil, errors.Join(errAdopted, storage.Log.Close(), storage.KV.Close())
+	} else if c == nil {
 		return meta.Open(storage.Log, storage.KV, config.Limits.LogBytes)
 	}
 	// Raft keeps 0 and the greatest ids for itself.
 	origin := replica.Origin{ID: replica.NodeID(n.host.Random()>>1 | 1), Address: c.Address, Observer: c.Observer, Groups: cmp.Or(c.Groups, defaultGroups)}
 	if c.Join == "" {
 		origin.Found = func(store *meta.Store) error {
-			if c.Observer {
+			if storage.isAdopted {
+				return errAdopted
+			} else if c.Observer {
 				return sqlerr.New(sqlerr.InvalidParameterValue, "an observer cannot found a cluster").WithHint("Give --join.")
 			}
 			_, err := n.recover(store, files)

@@ -80,6 +80,8 @@ type Storage struct {
 	KV      meta.KV
 	// Identity is that of Files, where nodes share them.
 	Identity uint64
+	// isAdopted says that Files were a cluster's before this node came.
+	isAdopted bool
 }
 
 // Limits are the sizes at which the engine changes its ways. None but Bin changes a result.

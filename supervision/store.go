@@ -21,11 +21,12 @@ const (
 )
 
 // tie is what a data folder remembers of the store that has its segments. It is stored as JSON.
-// The store's marker checks the identity, and nothing depends on the rest.
 type tie struct {
 	Identity uint64 `json:",string"`
 	// URL is for messages. The store may have moved since.
 	URL string
+	// Adopted says that the folder took the identity from a store that others had, in order to join them.
+	Adopted bool `json:",omitempty"`
 }
 
 // readTie returns the zero tie for a folder that has none.
@@ -89,34 +90,44 @@ func (b *buckets) openFolder(joins bool) (*Storage, error) {
 	if err != nil {
 		return nil, err
 	}
-	identity, err := b.identify(objects, known.Identity, joins)
+	identity, err := b.identify(objects, known, joins)
 	if err != nil {
 		return nil, err
 	}
-	return b.openInStore(objects, identity)
+	storage, err := b.openInStore(objects, identity)
+	if err == nil {
+		storage.isAdopted = known.Adopted
+	}
+	return storage, err
 }
 
-// identify returns the identity that the store and the data folder share. known is the folder's, or 0.
-func (b *buckets) identify(objects s3.Objects, known uint64, joins bool) (uint64, error) {
+// errAdopted refuses a second database on a cluster's store, where each would remove the other's files.
+var errAdopted = sqlerr.New(sqlerr.ObjectNotInState, "the data folder was started to join a cluster, and its store is that cluster's").
+	WithHint("Give --cluster and --join, or start with a new data folder and an empty store.")
+
+// identify returns the identity that the store and the data folder share. known is zero if the folder has no tie.
+func (b *buckets) identify(objects s3.Objects, known tie, joins bool) (uint64, error) {
 	dir := b.config.DataDir
 	hasMeta, err := meta.CheckFormat(filepath.Join(dir, "meta"))
 	segments, _ := os.ReadDir(filepath.Join(dir, "segments"))
 	switch {
 	case err != nil:
 		return 0, err
-	case known == 0 && (hasMeta || len(segments) > 0):
+	case known.Identity == 0 && (hasMeta || len(segments) > 0):
 		return 0, sqlerr.New(sqlerr.ObjectNotInState, "the data folder %q keeps its files on its own disk, and cannot take a store", dir).
 			WithHint("To move them, take a backup, and restore it into a new folder with the store.")
 	case hasMeta:
-		return known, s3.Verify(b.ctx, objects, known)
+		return known.Identity, s3.Verify(b.ctx, objects, known.Identity)
+	case !joins && known.Adopted:
+		return 0, errAdopted
 	case !joins:
-		return b.claim(objects, known)
+		return b.claim(objects, known.Identity)
 	}
 	identity, err := s3.Owner(b.ctx, objects)
 	if err != nil {
 		return 0, err
 	}
-	return identity, tie{identity, objects.Path("")}.write(dir)
+	return identity, tie{identity, objects.Path(""), true}.write(dir)
 }
 
 // claim takes an empty store. The folder remembers the identity first, so that a claim which is cut short can go on.
@@ -127,7 +138,7 @@ func (b *buckets) claim(objects s3.Objects, identity uint64) (uint64, error) {
 	for identity == 0 {
 		identity = rand.Uint64()
 	}
-	if err := (tie{identity, objects.Path("")}).write(b.config.DataDir); err != nil {
+	if err := (tie{Identity: identity, URL: objects.Path("")}).write(b.config.DataDir); err != nil {
 		return 0, err
 	}
 	return identity, s3.Claim(b.ctx, objects, identity)

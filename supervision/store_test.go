@@ -136,27 +136,31 @@ func TestAStoreAndAFolderThatDoNotMatchAreRefused(t *testing.T) {
 	c.start(fresh, "")
 }
 
-func TestAFolderThatJoinsAdoptsTheStoresIdentity(t *testing.T) {
+type deafNetwork struct{}
+
+func (deafNetwork) Send(string, []byte) {}
+
+func TestAFolderThatJoinsAdoptsTheStoreAndNeverFoundsOnIt(t *testing.T) {
 	c := newCloud(t)
-	identify := func(store string, known uint64, joins bool) (uint64, error) {
-		b := newBuckets(c.config(t.TempDir(), store))
-		defer b.Close()
-		identity, err := b.identify(c.bucket(store), known, joins)
-		text, _ := os.ReadFile(filepath.Join(b.config.DataDir, tieFile))
-		if want := fmt.Sprintf(`{"Identity":"%d","URL":"s3://memory/"}`, identity); err == nil && string(text) != want {
-			t.Errorf("the folder has %s, want %s", text, want)
-		}
-		return identity, err
-	}
-	_, err := identify(storeURL, 0, true)
+	founder, config := t.TempDir(), c.config(t.TempDir(), storeURL)
+	config.Cluster = &Cluster{Address: "b", Join: "a", Network: deafNetwork{}}
+	_, err := Start(config)
 	expectError(t, err, sqlerr.ObjectNotInState, "is not the store of any database")
-	founder, err := identify(storeURL, 0, false)
+
+	// A first start that was cut short after its claim goes on.
+	must(t, tie{Identity: 42, URL: storeURL}.write(founder))
+	must(t, s3.Claim(t.Context(), c.bucket(storeURL), 42))
+	c.start(founder, storeURL)
+
+	joiner, err := Start(config)
 	must(t, err)
-	// A first start that was cut short goes on.
-	again, err := identify(storeURL, founder, false)
-	must(t, err)
-	if joiner, err := identify(storeURL, 0, true); joiner != founder || again != founder || err != nil {
-		t.Error(founder, again, joiner, err)
+	must(t, joiner.Stop())
+	if text, _ := os.ReadFile(filepath.Join(config.DataDir, tieFile)); joiner.identity != 42 || string(text) != `{"Identity":"42","URL":"s3://memory/","Adopted":true}` {
+		t.Errorf("its identity is %d, and it has %s", joiner.identity, text)
+	}
+	for _, config.Cluster = range []*Cluster{nil, {Address: "b", Network: deafNetwork{}}} {
+		_, err = Start(config)
+		expectError(t, err, sqlerr.ObjectNotInState, "started to join a cluster")
 	}
 }
 
