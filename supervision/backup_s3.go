@@ -8,7 +8,7 @@ import (
 
 	"github.com/troupe-db/troupe/storage/backup"
 	"github.com/troupe-db/troupe/storage/s3"
-	"github.com/troupe-db/troupe/storage/s3/client"
+	"github.com/troupe-db/troupe/storage/s3/s3client"
 )
 
 // leasePoll is about how long a backup or a restore waits before it tries again for a prefix. Each try is three requests.
@@ -52,9 +52,9 @@ func (b *buckets) readPlace(url string, waiting func()) (backup.Place, error) {
 	return place, nil
 }
 
-func (b *buckets) lease(objects s3.Objects, isShared bool) (*client.Lease, error) {
-	lease, err := client.TakeLease(b.ctx, objects, isShared, client.LeaseTerm)
-	if err != client.ErrLeased {
+func (b *buckets) lease(objects s3.Objects, isShared bool) (*s3client.Lease, error) {
+	lease, err := s3client.TakeLease(b.ctx, objects, isShared, s3client.LeaseTerm)
+	if err != s3client.ErrLeased {
 		return lease, err
 	}
 	// Two that have turned each other away must not meet again.

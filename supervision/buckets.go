@@ -12,7 +12,7 @@ import (
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/s3"
-	"github.com/troupe-db/troupe/storage/s3/client"
+	"github.com/troupe-db/troupe/storage/s3/s3client"
 )
 
 const (
@@ -29,7 +29,7 @@ type buckets struct {
 	ctx    context.Context
 	end    context.CancelCauseFunc
 	config Config
-	dialer *client.Dialer
+	dialer *s3client.Dialer
 	// fetchers are the goroutines that read ahead.
 	fetchers sync.WaitGroup
 
@@ -41,7 +41,7 @@ type buckets struct {
 }
 
 func newBuckets(config Config) *buckets {
-	b := &buckets{config: config, dialer: client.NewDialer(client.DefaultTiming(), config.Logger)}
+	b := &buckets{config: config, dialer: s3client.NewDialer(s3client.DefaultTiming(), config.Logger)}
 	b.ctx, b.end = context.WithCancelCause(context.Background())
 	return b
 }
@@ -121,7 +121,7 @@ func (b *buckets) Close() error {
 }
 
 // S3 returns the counts of the node's requests and of its cache, if it has used S3.
-func (n *Node) S3() (requests *client.Meters, cache s3.CacheStats, isUsed bool) {
+func (n *Node) S3() (requests *s3client.Meters, cache s3.CacheStats, isUsed bool) {
 	b := n.buckets
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -1,5 +1,5 @@
 // Package s3 keeps a database's files in an object store, behind a cache on the local disk.
-// It has no clock and starts no goroutine: the network lies beneath Objects, in package client.
+// It has no clock and starts no goroutine: the network lies beneath Objects, in package s3client.
 //
 // It is a part of the engine and may change.
 package s3

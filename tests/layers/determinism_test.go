@@ -100,7 +100,7 @@ func TestSimulatedCodeGoesThroughTheHost(t *testing.T) {
 		switch folder := p.folder(); {
 		case within(folder, "actors"):
 			bans = actorBans
-		case folder == "storage/s3/client": // A network edge, which the simulator replaces.
+		case folder == "storage/s3/s3client": // A network edge, which the simulator replaces.
 			continue
 		case !within(folder, "storage") && !within(folder, "internal/sql"):
 			continue

@@ -19,13 +19,13 @@ import (
 	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/blob/blobtest"
 	"github.com/troupe-db/troupe/storage/s3"
-	"github.com/troupe-db/troupe/storage/s3/client"
+	"github.com/troupe-db/troupe/storage/s3/s3client"
 	"github.com/troupe-db/troupe/tests/internal/harness"
 )
 
 func testS3Conformance(t *testing.T, s *harness.S3) {
 	blobtest.Conform(t, func(t *testing.T) (blob.FS, func() blob.FS) {
-		objects, _ := harness.DialS3(t, strings.Replace(s.NewURL(t), "?", "/a%20b+%C3%A9?", 1), client.DefaultTiming())
+		objects, _ := harness.DialS3(t, strings.Replace(s.NewURL(t), "?", "/a%20b+%C3%A9?", 1), s3client.DefaultTiming())
 		withNewCache := func() blob.FS {
 			folder, err := blob.Disk(t.TempDir())
 			harness.Check(t, err)
@@ -40,7 +40,7 @@ func testS3Conformance(t *testing.T, s *harness.S3) {
 
 func testS3Listings(t *testing.T, s *harness.S3) {
 	url := s.NewURL(t)
-	objects, meters := harness.DialS3(t, url, client.DefaultTiming())
+	objects, meters := harness.DialS3(t, url, s3client.DefaultTiming())
 	var want []string
 	var puts errgroup.Group
 	puts.SetLimit(8)
@@ -55,7 +55,7 @@ func testS3Listings(t *testing.T, s *harness.S3) {
 		t.Errorf("got %d names, which end in %v", len(got), got[max(len(got)-3, 0):])
 	}
 	found, err := objects.List(t.Context(), "0")
-	if harness.Check(t, err); len(found) != 1000 || meters.ByKind[client.List].Requests.Load() == 0 {
+	if harness.Check(t, err); len(found) != 1000 || meters.ByKind[s3client.List].Requests.Load() == 0 {
 		t.Errorf("got %d names", len(found))
 	}
 }
@@ -64,7 +64,7 @@ func testS3Parts(t *testing.T, s *harness.S3) {
 	proxy, data := s.NewProxy(t), make([]byte, 17<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 	url := proxy.Through(s.NewURL(t))
-	objects, meters := harness.DialS3(t, url, client.DefaultTiming())
+	objects, meters := harness.DialS3(t, url, s3client.DefaultTiming())
 
 	// The first answer to each request is lost: to the upload's start, to its parts, and to its completion.
 	var seen sync.Map
@@ -79,7 +79,7 @@ func testS3Parts(t *testing.T, s *harness.S3) {
 	proxy.Mend()
 	var got bytes.Buffer
 	size, err := objects.Get(t.Context(), "a.seg", 15<<20, 3<<20, &got)
-	if harness.Check(t, err); size != int64(len(data)) || !bytes.Equal(got.Bytes(), data[15<<20:]) || meters.ByKind[client.Put].Requests.Load() < 8 {
+	if harness.Check(t, err); size != int64(len(data)) || !bytes.Equal(got.Bytes(), data[15<<20:]) || meters.ByKind[s3client.Put].Requests.Load() < 8 {
 		t.Errorf("got %d of %d bytes", got.Len(), size)
 	}
 
@@ -90,7 +90,7 @@ func testS3Parts(t *testing.T, s *harness.S3) {
 		}
 		real.ServeHTTP(w, r)
 	})
-	hasty, _ := harness.DialS3(t, url, client.Timing{Silence: time.Minute, Patience: 10 * time.Millisecond, Backoff: time.Millisecond, Probe: time.Minute})
+	hasty, _ := harness.DialS3(t, url, s3client.Timing{Silence: time.Minute, Patience: 10 * time.Millisecond, Backoff: time.Millisecond, Probe: time.Minute})
 	if hasty.Put(t.Context(), "b.seg", bytes.NewReader(data), int64(len(data))) == nil {
 		t.Fatal("the upload went through")
 	}

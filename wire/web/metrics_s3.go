@@ -3,7 +3,7 @@ package web
 import (
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/troupe-db/troupe/storage/s3/client"
+	"github.com/troupe-db/troupe/storage/s3/s3client"
 	"github.com/troupe-db/troupe/supervision"
 )
 
@@ -14,7 +14,7 @@ func (m metrics) s3(node *supervision.Node) {
 		return
 	}
 	for kind := range requests.ByKind {
-		counts, labels := &requests.ByKind[kind], prometheus.Labels{"kind": client.Kind(kind).String()}
+		counts, labels := &requests.ByKind[kind], prometheus.Labels{"kind": s3client.Kind(kind).String()}
 		m.counter("s3_requests_total", "Requests to S3, with retries and further pages.", counts.Requests.Load(), labels)
 		m.counter("s3_bytes_total", "Size of the bodies of requests to S3 and of their answers.", counts.Bytes.Load(), labels)
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
 	"github.com/troupe-db/troupe/storage/s3"
-	"github.com/troupe-db/troupe/storage/s3/client"
+	"github.com/troupe-db/troupe/storage/s3/s3client"
 )
 
 // The server knows these two pairs of keys. The second can only list and read.
@@ -114,11 +114,11 @@ func (s *S3) NewURL(testing.TB) string {
 }
 
 // DialS3 returns the product's client for a URL, until the test ends.
-func DialS3(t testing.TB, url string, timing client.Timing) (*client.Client, *client.Meters) {
+func DialS3(t testing.TB, url string, timing s3client.Timing) (*s3client.Client, *s3client.Meters) {
 	t.Helper()
 	location, err := s3.ParseURL(url)
 	Check(t, err)
-	dialer := client.NewDialer(timing, slog.New(slog.DiscardHandler))
+	dialer := s3client.NewDialer(timing, slog.New(slog.DiscardHandler))
 	t.Cleanup(dialer.Close)
 	objects, err := dialer.Dial(location)
 	Check(t, err)
@@ -128,7 +128,7 @@ func DialS3(t testing.TB, url string, timing client.Timing) (*client.Client, *cl
 // Names returns those of the objects and unfinished uploads at a URL, in order.
 func (s *S3) Names(t testing.TB, url string) (names []string) {
 	t.Helper()
-	objects, _ := DialS3(t, url, client.DefaultTiming())
+	objects, _ := DialS3(t, url, s3client.DefaultTiming())
 	found, err := objects.List(t.Context(), "")
 	Check(t, err)
 	for _, o := range found {

@@ -1,7 +1,7 @@
-// Package client speaks S3's protocol, with minio-go. It is a network edge, and so has goroutines and the real clock.
+// Package s3client speaks S3's protocol, with minio-go. It is a network edge, and so has goroutines and the real clock.
 //
 // It is a part of the engine and may change.
-package client
+package s3client
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package client
+package s3client
 
 import (
 	"cmp"
