@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -158,8 +157,10 @@ func TestAFolderThatJoinsAdoptsTheStoreAndNeverFoundsOnIt(t *testing.T) {
 	if text, _ := os.ReadFile(filepath.Join(config.DataDir, tieFile)); joiner.identity != 42 || string(text) != `{"Identity":"42","URL":"s3://memory/","Adopted":true}` {
 		t.Errorf("its identity is %d, and it has %s", joiner.identity, text)
 	}
+	// The second start is as after a crash before the first had stored anything else.
 	for _, config.Cluster = range []*Cluster{nil, {Address: "b", Network: deafNetwork{}}} {
 		_, err = Start(config)
+		must(t, os.RemoveAll(filepath.Join(config.DataDir, "meta")))
 		expectError(t, err, sqlerr.ObjectNotInState, "started to join a cluster")
 	}
 }
@@ -271,20 +272,16 @@ func TestTemporaryFilesStayOnTheDiskAndAreSweptThere(t *testing.T) {
 func TestTheStoreIsSweptSeldomButWithoutCause(t *testing.T) {
 	c := newCloud(t)
 	c.limits.Janitor = time.Millisecond
-	n, s := c.startFilled(storeURL)
+	_, s := c.startFilled(storeURL)
 	bucket := c.bucket(storeURL)
-	var ticks atomic.Int64
-	n.watch(func(m host.Message) {
-		if fmt.Sprintf("%T", m) == "janitor.tick" {
-			ticks.Add(1)
-		}
-	})
-	before := bucket.Calls().Lists
-	for ticks.Load() < 200 {
+	before, began := bucket.Calls().Lists, time.Now()
+	for range 30 {
 		s.run("INSERT INTO t VALUES (3, 30)")
+		time.Sleep(c.limits.Janitor)
 	}
-	if lists := bucket.Calls().Lists - before; lists > 2+int(ticks.Load())/120 {
-		t.Errorf("%d listings in %d ticks", lists, ticks.Load())
+	// No more ticks than these can have passed, however slow the machine.
+	if lists, ticks := bucket.Calls().Lists-before, int(time.Since(began)/c.limits.Janitor); lists > 2+ticks/120 {
+		t.Errorf("%d listings in %d ticks", lists, ticks)
 	}
 	// The last load's sweep takes the first, at the latest.
 	for seq := range uint32(2) {
@@ -303,7 +300,7 @@ func TestBackupsMoveBetweenDisksAndStores(t *testing.T) {
 			if row := strings.Fields(s.run("BACKUP TO '" + place + "' VERIFY")); row[1] != "0" || row[3] != "2" {
 				t.Errorf("the second backup gave %v", row)
 			}
-			for _, target := range []string{"", fmt.Sprint("s3://target", i, j)} {
+			for _, target := range []string{"", fmt.Sprintf("s3://target%d%d", i, j)} {
 				dir := t.TempDir()
 				must(t, Restore(place, c.config(dir, target)))
 				_, err := Start(c.config(dir, storeURL))
