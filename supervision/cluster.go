@@ -79,6 +79,13 @@ func (n *Node) follow(applied meta.Applied, news []byte) {
 	for _, id := range applied.Unlisted {
 		n.segments.Forget(id)
 	}
+	if files, unlisted := n.envs.janitor.Files, applied.Unlisted; len(unlisted) > 0 && files.IsRemote() {
+		n.host.IO(func() {
+			for _, id := range unlisted {
+				files.Evict(id)
+			}
+		})
+	}
 	if n.snapshots.Follow(applied, news, n.meta) && n.seat.Leads() {
 		n.tree.Send(n.tree.Child(refresherName), publisher.Outdated{})
 	}
