@@ -55,6 +55,7 @@ type Fragment struct {
 	ShowDeleted bool
 	// Skipped are the names of files to leave out.
 	Skipped []string
+	Stripe  rowset.Stripe
 }
 
 // Inspect asks a tablet to describe itself.

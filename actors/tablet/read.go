@@ -42,7 +42,7 @@ func (t *tablet) feed(m Fragment) {
 			t.refuse(m, err)
 			return
 		}
-		t.env.Pipelines.Feed(m.Pipeline, m.Slot, view.Without(m.Skipped).Scan(table, m.Columns, m.Conditions, m.ShowDeleted))
+		t.env.Pipelines.Feed(m.Pipeline, m.Slot, view.Without(m.Skipped).Within(m.Stripe).Scan(table, m.Columns, m.Conditions, m.ShowDeleted))
 		t.self.Send(m.ReplyTo, Served{Pipeline: m.Pipeline, Slot: m.Slot})
 	})
 }

@@ -21,10 +21,8 @@ const partRows = 128 << 10
 // table merges on read, the columns may be of its RowID. Rows with the delete sign count only if showDeleted.
 func (v *View) Scan(table *catalog.Table, columns []int, conditions []filter.Condition, showDeleted bool) vector.Scan {
 	rows := 0
-	for _, p := range v.pieces {
-		if rows += int(p.file.Rows); p.span != nil {
-			rows += p.span.rows.Len
-		}
+	for i := range v.pieces {
+		rows += v.rowsOf(&v.pieces[i])
 	}
 	spec := segment.Spec{Table: table, Columns: columns, Conditions: conditions}
 	return vector.Sized{Scan: v.checkedScan(spec, table.Model == catalog.Unique && !showDeleted), MaxRows: rows}
@@ -73,8 +71,8 @@ type sharedMarks struct {
 	opened atomic.Uint32
 }
 
-// take is for one part of the file.
-func (m *sharedMarks) take(p *piece) *unitedMarks {
+// take is for one of so many parts of the file.
+func (m *sharedMarks) take(p *piece, parts int) *unitedMarks {
 	dead := m.united.Load()
 	if dead == nil {
 		if dead = (&unitedMarks{mask: p.dead.mask(p.file.Rows)}); dead.mask == nil {
@@ -82,7 +80,7 @@ func (m *sharedMarks) take(p *piece) *unitedMarks {
 		}
 		m.united.Store(dead)
 	}
-	if int(m.opened.Add(1))%p.parts() == 0 {
+	if int(m.opened.Add(1))%parts == 0 {
 		m.united.Store(nil)
 	}
 	return dead
@@ -103,8 +101,8 @@ func newDirectScan(v *View, spec segment.Spec) *directScan {
 	}
 	s.spec.ClosesUp = !s.spec.Positional
 	parts := 0
-	for _, p := range v.pieces {
-		parts += p.parts()
+	for i := range v.pieces {
+		parts += v.partsOf(&v.pieces[i]).count
 		s.ends = append(s.ends, parts)
 	}
 	return s
@@ -126,7 +124,8 @@ func (s *directScan) Open(part int) vector.Source {
 	if i > 0 {
 		part -= s.ends[i-1]
 	}
-	dead, from := s.dead[i].take(p), uint32(part)*partRows
+	parts := s.view.partsOf(p)
+	dead, from := s.dead[i].take(p, parts.count), uint32(parts.first+part*parts.step)*partRows
 	source := s.view.store.reader(p.file).Scan(p.narrow(s.spec), from, min(from+partRows, p.file.Rows), dead.bitmap)
 	source.Without(dead.mask)
 	return s.withRowIDs(p, source)

@@ -16,6 +16,7 @@ type View struct {
 	// pieces are oldest first.
 	pieces  []piece
 	rowsets []*entry
+	stripe  Stripe
 }
 
 // piece is a file with its marks, or else a span of a tail.

@@ -10,6 +10,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/activity"
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/sql/plan/logical"
 	"github.com/troupe-db/troupe/internal/sql/sequence"
 	"github.com/troupe-db/troupe/internal/sql/settings"
@@ -42,6 +43,9 @@ type Env struct {
 	Sizes *stats.Sizes
 	// StoredBytes returns the room that some partitions take. Only sys.recycle_bin needs it.
 	StoredBytes func([]catalog.Partition) int64
+	// IsLarge and Spread are those of optimize.Options and plan.ExplainOptions. Both are nil on one node.
+	IsLarge func(*catalog.Table) bool
+	Spread  func(plan.Node) plan.Node
 	// Postpone, unless nil, is offered the steps that finish the statement's plans. It takes them
 	// once Statistics has lacked an answer, to run them in order when that has been got.
 	Postpone func(step func() error) (taken bool)

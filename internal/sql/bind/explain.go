@@ -16,6 +16,7 @@ const explainColumn = "QUERY PLAN"
 // explanation is what EXPLAIN is asked to show.
 type explanation struct {
 	analyze, costs, timing, summary, asJSON bool
+	spread func(plan.Node) plan.Node
 }
 
 func (b *binder) bindExplain(s *parse.Explain) (Statement, error) {
@@ -23,7 +24,7 @@ func (b *binder) bindExplain(s *parse.Explain) (Statement, error) {
 	if err != nil {
 		return nil, err
 	}
-	b.onlyExplains = !e.analyze
+	b.onlyExplains, e.spread = !e.analyze, b.env.Spread
 	bound, err := b.bind(s.Statement)
 	if err != nil {
 		return nil, err
@@ -52,7 +53,7 @@ func (e explanation) newListing() listing {
 
 // list describes a statement. The profile is nil unless it has run.
 func (e explanation) list(bound Statement, profile plan.Profile, elapsed time.Duration) listing {
-	l, top := e.newListing(), topStep(bound, plan.ExplainOptions{Profile: profile, Estimates: e.costs})
+	l, top := e.newListing(), topStep(bound, plan.ExplainOptions{Profile: profile, Estimates: e.costs, Spread: e.spread})
 	if e.asJSON {
 		text := top.AppendJSON([]byte("[\n  {\n    \"Plan\": "), 2, e.timing)
 		if e.summary {

@@ -284,6 +284,7 @@ func (b *binder) plan(dst *plan.Node, node logical.Node, columns []logical.ID) e
 	options := optimize.Options{Statistics: b.env.Statistics, Literal: !b.env.Settings.Optimizes(), Stopped: b.env.Stopped}
 	options.Hints, options.Rollups, options.Views = b.hints.Hints, b.rollupChoices(), b.views.offered
 	options.Unpruned, options.Unindexed = !b.env.Settings.Prunes(), !b.env.Settings.UsesIndexes()
+	options.IsLarge = b.env.IsLarge
 	draft, err := optimize.Rewrite(logical.Relation{Node: node, Columns: columns}, &b.columns, options)
 	if err != nil {
 		return err

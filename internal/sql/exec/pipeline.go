@@ -28,6 +28,7 @@ type Pipeline struct {
 	input      plan.Node
 	conditions []filter.Condition
 	cutoff     *cutoff
+	reception  *reception
 	out        *outlet
 	tally      *tally
 	// progress is nil unless it scans a table.
@@ -51,7 +52,7 @@ type Pipeline struct {
 	lanes     []*lane
 }
 
-// Input returns the *plan.Scan or *plan.SystemScan whose rows the caller must feed.
+// Input returns the *plan.Scan, *plan.SystemScan or *plan.Exchange whose rows the caller must feed.
 func (p *Pipeline) Input() plan.Node { return p.input }
 
 // Conditions returns those of a Scan, and those of its run-time filters.

@@ -13,11 +13,12 @@ import (
 type Profiler struct {
 	now     func() time.Time
 	tallies map[plan.Node]*tally
+	others  plan.Profile
 }
 
 // NewProfiler takes a clock that any thread may read.
 func NewProfiler(now func() time.Time) *Profiler {
-	return &Profiler{now: now, tallies: map[plan.Node]*tally{}}
+	return &Profiler{now: now, tallies: map[plan.Node]*tally{}, others: plan.Profile{}}
 }
 
 // Profile returns what has been gathered. No lane may be running.
@@ -33,8 +34,14 @@ func (p *Profiler) Profile() plan.Profile {
 		}
 		profile[node] = actual
 	}
+	for node, actual := range p.others {
+		profile.Add(node, actual)
+	}
 	return profile
 }
+
+// Add counts what a node has done elsewhere.
+func (p *Profiler) Add(node plan.Node, actual plan.Actual) { p.others.Add(node, actual) }
 
 // tally is what one node has done. Nil, which a query without a profiler has for each, counts nothing.
 type tally struct {

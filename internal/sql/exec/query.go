@@ -18,6 +18,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/internal/vector/filter"
 )
 
 // Work is counted in values read, and not by a clock, so that a run can be replayed.
@@ -40,6 +41,8 @@ type Options struct {
 	// Profiler and Progress may be nil.
 	Profiler *Profiler
 	Progress *meter.Progress
+	// Filters are those that a fragment has been sent.
+	Filters map[*plan.RuntimeFilter]*filter.KeySet
 }
 
 // Query is one run of a plan.
@@ -72,6 +75,12 @@ func New(root plan.Node, options Options) *Query {
 	}
 	if q.env = q.newEnv(); options.Progress != nil {
 		options.Progress.Plan(tableScans(root))
+	}
+	if len(options.Filters) > 0 {
+		q.filters = map[*plan.RuntimeFilter]runtimeFilter{}
+		for id, keys := range options.Filters {
+			q.filters[id] = runtimeFilter{keys: keys}
+		}
 	}
 	q.then(func() { q.produce(root, &outlet{sink: q.results}) })
 	q.advance()

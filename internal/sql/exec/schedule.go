@@ -95,6 +95,8 @@ func (s *scheduler) produce(node plan.Node, out *outlet) {
 		s.collect(n.Input, window.New(n, s.envFor(tally)), out, tally)
 	case *plan.Sort:
 		s.collect(n.Input, order.New(n, s.envFor(tally), s.publishCutoff(n)), out, tally)
+	case *plan.Exchange:
+		s.receive(n, out, tally)
 	case *plan.Union:
 		s.unite(n.Inputs, s.counting(out, tally))
 	case *plan.Join:

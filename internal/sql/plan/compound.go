@@ -115,6 +115,8 @@ func Inputs(node Node) []Node {
 		return []Node{n.Input}
 	case *Window:
 		return []Node{n.Input}
+	case *Exchange:
+		return []Node{n.Input}
 	case *Join:
 		return []Node{n.Probe, n.Build}
 	case *Union:

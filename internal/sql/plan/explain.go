@@ -19,10 +19,15 @@ type ExplainOptions struct {
 	Profile Profile
 	// Estimates adds the rows that joins were expected to yield.
 	Estimates bool
+	// Spread, unless nil, returns a plan as the nodes of a cluster run it.
+	Spread func(Node) Node
 }
 
 // Explain describes a plan.
 func Explain(root Node, options ExplainOptions) *Step {
+	if options.Spread != nil {
+		root = options.Spread(root)
+	}
 	e := explainer{ExplainOptions: options, shared: map[*Shared]*description{}, filters: map[*RuntimeFilter]int{}}
 	e.qualifies = scans(root, map[*Shared]bool{}) > 1
 	return &e.describe(root).Step
@@ -128,6 +133,8 @@ func (e *explainer) describeOwn(d *description, node Node) {
 		if n.Offset > 0 {
 			d.Title += fmt.Sprintf(" offset %d", n.Offset)
 		}
+	case *Exchange:
+		describeExchange(d, n)
 	case *Union:
 		d.Title = "Append"
 	case *Recursive:
@@ -148,6 +155,9 @@ func (e *explainer) describeRun(d *description, node Node) {
 	d.Actual = &actual
 	if _, isScan := node.(*Scan); isScan {
 		d.Details = append(d.Details, actual.PageCounts())
+	}
+	if _, isExchange := node.(*Exchange); isExchange {
+		d.Details = append(d.Details, fmt.Sprintf("sent bytes=%d", actual.SentBytes))
 	}
 	if actual.SpilledBytes > 0 {
 		d.Details = append(d.Details, fmt.Sprintf("spilled bytes=%d", actual.SpilledBytes))
@@ -180,6 +190,9 @@ func (e *explainer) describeScan(d *description, n *Scan) {
 		d.Title += ", with deleted rows"
 	}
 	d.Details = append(d.Details, DescribeTablets(n.Table, n.Tablets(n.Conditions))...)
+	if n.Deal != nil {
+		d.Details = append(d.Details, n.Deal.describe())
+	}
 	d.List("Columns", columns, ", ")
 	d.List("Conditions", conditions, " AND ")
 	describeSearches(d, n)
@@ -239,12 +252,18 @@ func (e *explainer) describeJoin(d *description, n *Join) {
 }
 
 func describeAggregate(d *description, n *Aggregate) {
+	if n.Phase == Final {
+		d.Title = "Finalize Aggregate"
+		return
+	}
 	keys := formatAll(n.Keys, d.names)
 	var calls []string
 	for _, call := range n.Aggregates {
 		calls = append(calls, formatAggregate(call, d.names))
 	}
-	d.Title, d.names = "Aggregate", slices.Concat(keys, calls)
+	if d.Title, d.names = "Aggregate", slices.Concat(keys, calls); n.Phase == Partial {
+		d.Title = "Partial Aggregate"
+	}
 	d.List("Group Key", keys, ", ")
 	d.List("Aggregates", calls, ", ")
 	shorten(d.names)

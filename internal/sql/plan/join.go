@@ -52,6 +52,8 @@ type Join struct {
 	Filters []*RuntimeFilter
 	// Rows estimates how many the join yields.
 	Rows float64
+	// Shares, if above 1, says that Build is one of so many nodes' shares of the build side.
+	Shares int
 
 	types []types.Type `pack:"-"`
 }

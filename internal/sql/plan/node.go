@@ -38,6 +38,10 @@ type Scan struct {
 	ShowDeleted bool
 	// Filters are known only once the query runs. The scan may yield rows that fail them.
 	Filters []ScanFilter
+	// Deal is nil unless several nodes share the scan.
+	Deal *Deal
+	// TableRows and Rows estimate how many the table has and the scan yields, or are 0.
+	TableRows, Rows float64
 }
 
 // ScanFilter applies a RuntimeFilter to the column at a position among the table's.
@@ -90,6 +94,8 @@ type Values struct{ Rows *vector.Batch }
 type Filter struct {
 	Input     Node
 	Condition expr.Expr
+	// Rows estimates how many it keeps, or is 0.
+	Rows float64
 }
 
 // Project computes new columns.
@@ -105,6 +111,11 @@ type Aggregate struct {
 	Input      Node
 	Keys       []expr.Expr
 	Aggregates []expr.Aggregate
+	Phase      Phase
+	// States are the types of those of a Partial.
+	States []types.Type
+	// Rows estimates how many groups there are, or is 0.
+	Rows float64
 }
 
 // SortKey orders by one input column. That of a Sort has a plain type.
@@ -158,6 +169,9 @@ func (n *Project) Types() []types.Type { return expr.Types(n.Exprs) }
 // Types implements Node.
 func (n *Aggregate) Types() []types.Type {
 	out := expr.Types(n.Keys)
+	if n.Phase == Partial {
+		return append(out, n.States...)
+	}
 	for _, aggregate := range n.Aggregates {
 		out = append(out, aggregate.Result)
 	}

@@ -25,7 +25,9 @@ const (
 
 // KeySet gathers the keys of a join's build side, on one thread, for the scans of its other side.
 type KeySet struct {
-	t      types.Type
+	t types.Type
+	// keys is how many it was prepared for.
+	keys   int
 	bounds Zone
 	// listed has every key if isListed, and set has them unless it is nil.
 	isListed bool
@@ -36,7 +38,7 @@ type KeySet struct {
 // NewKeySet prepares for so many keys of a plain type, which may repeat. For an
 // integral type that is not Numeric, they lie from low to high if those are not NULL.
 func NewKeySet(t types.Type, keys int, low, high types.Value) *KeySet {
-	s := &KeySet{t: t, isListed: keys <= maxListedKeys}
+	s := &KeySet{t: t, keys: keys, isListed: keys <= maxListedKeys}
 	switch {
 	case keys <= maxInKeys:
 	case t.Class() == types.Floating || t.Kind == types.Numeric: // Equal values may be held differently.
@@ -103,20 +105,19 @@ func (s *KeySet) SizeBytes() int64 {
 	return int64(size)
 }
 
-// Conditions returns tests of a column that every key passes, and few other values do. Nothing may be added afterwards.
+// Conditions returns tests of a column that every key passes, and few other values do. Nothing may be added afterwards, and any thread may ask.
 func (s *KeySet) Conditions(column int) []Condition {
 	if !s.bounds.HasValue {
 		return []Condition{{Column: column, Test: In}}
 	}
 	compare := func(a, b types.Value) int { return types.Compare(s.t, a, b) }
-	slices.SortFunc(s.listed, compare)
-	s.listed = slices.CompactFunc(s.listed, func(a, b types.Value) bool { return compare(a, b) == 0 })
-	if s.isListed && (len(s.listed) <= maxInKeys || s.set == nil) {
-		return []Condition{{Column: column, Test: In, Values: s.listed, Hint: true}}
+	listed := slices.CompactFunc(slices.SortedFunc(slices.Values(s.listed), compare), func(a, b types.Value) bool { return compare(a, b) == 0 })
+	if s.isListed && (len(listed) <= maxInKeys || s.set == nil) {
+		return []Condition{{Column: column, Test: In, Values: listed, Hint: true}}
 	}
 	within := Condition{Column: column, Low: Bound{true, true, s.bounds.Min}, High: Bound{true, true, s.bounds.Max}, Hint: true}
 	if s.set == nil || s.set.isFull() {
 		return []Condition{within}
 	}
-	return []Condition{within, {Column: column, Test: Member, Set: s.set, Values: s.listed, Hint: true}}
+	return []Condition{within, {Column: column, Test: Member, Set: s.set, Values: listed, Hint: true}}
 }

@@ -67,6 +67,7 @@ func New(node *plan.Aggregate, env *operator.Env) *Aggregation {
 			a.addPlain(call)
 		}
 	}
+	a.main.enter(node)
 	a.connect()
 	return a
 }
@@ -180,8 +181,10 @@ func once(stage func() operator.Work) func() operator.Work {
 
 // Consume implements operator.Sink.
 func (a *Aggregation) Consume(lane int, b *vector.Batch) (pause bool, err error) {
-	if b, err = a.inputs.eval(lane, a.env.Spaces[lane], b); err != nil {
-		return false, err
+	if a.main.phase != plan.Final {
+		if b, err = a.inputs.eval(lane, a.env.Spaces[lane], b); err != nil {
+			return false, err
+		}
 	}
 	for _, sink := range a.sinks {
 		slow, err := sink.Consume(lane, b)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/troupe-db/troupe/internal/sql/exec/aggregate/state"
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
+	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
 )
@@ -25,6 +26,7 @@ type grouping struct {
 	keyTypes   []types.Type
 	feeds      []*state.Layout
 	outputs    []output
+	phase      plan.Phase
 	// keepsOrder is set if an output shows the order of a group's rows.
 	keepsOrder bool
 	// rivals counts the groupings that grow side by side, this one too.

@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
+	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
@@ -44,7 +45,9 @@ func newLane(g *grouping) *lane {
 func (l *lane) add(feed int, b *vector.Batch) (pause bool, err error) {
 	t, rows := l.table, operator.Rows(b)
 	if len(l.keys) == 0 {
-		if feed != noFeed {
+		if feed != noFeed && l.grouping.phase == plan.Final {
+			_, err = l.absorb(rows, b)
+		} else if feed != noFeed {
 			err = t.tallies[feed].Fold(0, rows, b.Columns)
 		}
 		if err != nil {
@@ -108,6 +111,9 @@ func (l *lane) update(feed int, rows []int32, b *vector.Batch) (dense bool, err 
 	if feed == noFeed {
 		_, dense, err = l.find(rows)
 		return dense, err
+	}
+	if l.grouping.phase == plan.Final {
+		return l.absorb(rows, b)
 	}
 	tally := l.table.tallies[feed]
 	if done, err := l.foldByCell(tally, rows, b); done || err != nil {

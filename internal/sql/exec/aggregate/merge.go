@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"github.com/troupe-db/troupe/internal/sql/exec/operator"
+	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
@@ -156,8 +157,8 @@ func (m *merger) yieldSome() (*vector.Batch, error) {
 	for _, tally := range t.tallies {
 		to = tally.Fit(from, to)
 	}
-	for _, tally := range t.tallies {
-		if ready, err := tally.Prepare(to-1, m.grouping.env.Account); err != nil {
+	for i := 0; i < len(t.tallies) && m.grouping.phase != plan.Partial; i++ {
+		if ready, err := t.tallies[i].Prepare(to-1, m.grouping.env.Account); err != nil {
 			return nil, err
 		} else if !ready {
 			return &m.nothing, t.account()
@@ -179,17 +180,30 @@ func (m *merger) yield(from, to int) error {
 	for i, key := range keys {
 		m.out.Columns[i] = key.Slice(from, to)
 	}
-	for i, o := range outputs {
-		column := m.out.Columns[len(keys)+i]
-		column.Reset()
-		if err := t.tallies[o.feed].AppendResults(column, o.call, from, to, m.grouping.env.Account); err != nil {
-			return err
-		}
+	if err := m.fill(m.out.Columns[len(keys):], from, to); err != nil {
+		return err
 	}
 	if err := t.account(); err != nil {
 		return err
 	}
 	return m.account()
+}
+
+// fill replaces the rows of the columns that follow the keys.
+func (m *merger) fill(columns []*vector.Vector, from, to int) error {
+	for _, column := range columns {
+		column.Reset()
+	}
+	if m.grouping.phase == plan.Partial && len(columns) > 0 {
+		m.table.tallies[0].AppendStates(columns, from, to)
+		return nil
+	}
+	for i, o := range m.grouping.outputs {
+		if err := m.table.tallies[o.feed].AppendResults(columns[i], o.call, from, to, m.grouping.env.Account); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Close implements vector.Source.

@@ -2,6 +2,7 @@ package join
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 	"sync/atomic"
 
@@ -24,6 +25,8 @@ type builder struct {
 	indexed, distinct atomic.Int64
 
 	filters []*plan.RuntimeFilter
+	// shares is that of plan.Join.
+	shares int
 	// keySets has one for each of filters that is worth its cost.
 	keySets []*filter.KeySet
 }
@@ -38,6 +41,11 @@ type survey struct {
 func newBuilder(l *layout, rows pile, lanes int, filters []*plan.RuntimeFilter) *builder {
 	b := &builder{table: &table{layout: l, rows: rows.rows}, chunks: rows.chunks, finders: make([]finder, lanes), filters: filters}
 	b.phase = b.joinChunks
+	return b
+}
+
+func (b *builder) sharing(shares int) *builder {
+	b.shares = shares
 	return b
 }
 
@@ -224,14 +232,18 @@ func (b *builder) gatherKeys() *job {
 func (b *builder) newKeySet(f *plan.RuntimeFilter) *filter.KeySet {
 	// Past maxRows, filling a set on one lane delays the probe by more than it is likely to save.
 	const maxRows, maxPassingShare = 4 << 20, 0.5
-	key, distinct := b.keys[f.Key], float64(b.distinct.Load())
+	key, rows, distinct := b.keys[f.Key], b.rows, float64(b.distinct.Load())
+	if b.shares > 1 {
+		// Each node's set has room for the keys of all, and is likely to be of the same size, so that they can be united.
+		rows, distinct = 1<<bits.Len(uint(rows*b.shares)), distinct*float64(b.shares)
+	}
 	low, high := types.Null, types.Null
 	if least, greatest, ok := b.bounds(f.Key); ok {
 		low, high = types.IntValue(least), types.IntValue(greatest)
 		distinct = min(distinct, float64(uint64(greatest-least))+1)
 	}
-	if b.rows > maxRows || f.Distinct > 0 && distinct > maxPassingShare*f.Distinct || b.nullsEqual[f.Key] && key.HasNulls() {
+	if rows > maxRows || f.Distinct > 0 && distinct > maxPassingShare*f.Distinct || b.nullsEqual[f.Key] && key.HasNulls() {
 		return nil
 	}
-	return filter.NewKeySet(key.Type, b.rows, low, high)
+	return filter.NewKeySet(key.Type, rows, low, high)
 }

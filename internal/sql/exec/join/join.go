@@ -114,10 +114,10 @@ func (j *Join) Next() operator.Work {
 			}
 		}
 		if all.rows < parallelRows {
-			j.builder = newBuilder(j.layout, all, 1, j.node.Filters)
+			j.builder = newBuilder(j.layout, all, 1, j.node.Filters).sharing(j.node.Shares)
 			return &serial{builder: j.builder}
 		}
-		j.builder = newBuilder(j.layout, all, j.env.Lanes, j.node.Filters)
+		j.builder = newBuilder(j.layout, all, j.env.Lanes, j.node.Filters).sharing(j.node.Shares)
 	}
 	if work := j.builder.next(); work != nil {
 		return work

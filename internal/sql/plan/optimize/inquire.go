@@ -17,14 +17,38 @@ type inquiry struct {
 }
 
 func (o *optimizer) inquire(root logical.Node) {
-	if o.Statistics == nil || o.Literal || !o.hasJoins(root) {
+	if o.Statistics == nil || o.Literal {
+		return
+	}
+	if o.estimatesAll = o.maySpread(root); !o.estimatesAll && !o.hasJoins(root) {
 		return
 	}
 	q := inquiry{o, o.offers, map[ID]bool{}, map[*logical.CTE]bool{}}
-	q.visit(root, false)
+	q.visit(root, o.estimatesAll)
 	for _, cte := range slices.Backward(o.sharedBy(root)) {
 		q.visit(cte.Node, q.joined[cte])
 	}
+}
+
+// maySpread reports whether a cluster would have to choose how to join or to group the rows of a large table.
+func (o *optimizer) maySpread(root logical.Node) bool {
+	if o.IsLarge == nil {
+		return false
+	}
+	pending, chooses := []logical.Node{root}, o.hasJoins(root)
+	for _, cte := range o.sharedBy(root) {
+		pending = append(pending, cte.Node)
+	}
+	var scans []*logical.Scan
+	for ; len(pending) > 0; pending = append(pending[1:], inputs(pending[0])...) {
+		switch n := pending[0].(type) {
+		case *logical.Scan:
+			scans = append(scans, n)
+		case *logical.Aggregate:
+			chooses = chooses || len(n.Keys) > 0
+		}
+	}
+	return chooses && slices.ContainsFunc(scans, func(n *logical.Scan) bool { return o.IsLarge(n.Table) })
 }
 
 func (q inquiry) visit(node logical.Node, joined bool) {

@@ -162,7 +162,17 @@ func (l *lowering) scan(n *logical.Scan, needed set, conditions []filter.Conditi
 	}
 	scan := &plan.Scan{Table: n.Table, Pruned: n.Pruned, Alias: n.Alias, Columns: at(n.Positions, kept), Conditions: conditions, ShowDeleted: n.ShowDeleted}
 	scan.Unpruned, scan.Unindexed, l.scanned[scan] = l.Unpruned, l.Unindexed, at(n.Columns, kept)
+	scan.TableRows = l.estimated(n)
+	scan.Rows = scan.TableRows
 	return lowered{scan, l.scanned[scan]}
+}
+
+// estimated returns 0 unless the plan is to have estimates.
+func (l *lowering) estimated(node logical.Node) float64 {
+	if !l.estimatesAll {
+		return 0
+	}
+	return l.rows(node)
 }
 
 // filter leaves to a scan what that can test. Such a test raises no error, and so may overtake the others.
@@ -177,12 +187,14 @@ func (l *lowering) filter(n *logical.Filter, needed set) lowered {
 		conditions, conjuncts = l.castConditions(scan, conditions, conjuncts)
 		conditions, conjuncts = l.addLeaves(scan, conditions, conjuncts)
 		in = l.scan(scan, needed.union(columnsOf(conjuncts...)), conditions)
-		in.node.(*plan.Scan).Spans = spans
+		if in.node.(*plan.Scan).Spans = spans; len(conjuncts) == 0 {
+			in.node.(*plan.Scan).Rows = l.estimated(n)
+		}
 	} else {
 		in = l.lower(n.Input, needed.union(reads(n)))
 	}
 	if len(conjuncts) > 0 {
-		in.node = &plan.Filter{Input: in.node, Condition: positions(in.columns).expr(expr.And(conjuncts))}
+		in.node = &plan.Filter{Input: in.node, Condition: positions(in.columns).expr(expr.And(conjuncts)), Rows: l.estimated(n)}
 	}
 	return in
 }
@@ -202,7 +214,7 @@ func (l *lowering) compute(in lowered, needed set, exprs []expr.Expr, columns []
 func (l *lowering) aggregate(n *logical.Aggregate) lowered {
 	in := l.lower(n.Input, reads(n))
 	places := positions(in.columns)
-	out := &plan.Aggregate{Input: in.node, Aggregates: mapExprs(n, places.expr).(*logical.Aggregate).Calls}
+	out := &plan.Aggregate{Input: in.node, Aggregates: mapExprs(n, places.expr).(*logical.Aggregate).Calls, Rows: l.estimated(n)}
 	columns := slices.Concat(n.Keys, n.Columns)
 	for i, column := range n.Keys {
 		key := places.expr(l.read(column))

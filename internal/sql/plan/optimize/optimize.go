@@ -44,6 +44,8 @@ type Options struct {
 	Unpruned bool
 	// Unindexed has them use no index.
 	Unindexed bool
+	// IsLarge, unless nil, reports whether the nodes of a cluster would share a table's scan. The plan then gets the estimates for that.
+	IsLarge func(*catalog.Table) bool
 	// Stopped, unless nil, reports that nobody waits for the plan any more.
 	Stopped func() bool
 }
@@ -78,6 +80,9 @@ type optimizer struct {
 	workColumns map[*logical.WorkTable]ID
 	// ours has the CTEs that expand has been through. Passes replace their nodes in place.
 	ours map[*logical.CTE]bool
+
+	// estimatesAll has the plan's scans, filters and aggregates say how many rows they yield.
+	estimatesAll bool
 
 	offers    map[logical.Node][]offer
 	estimates map[logical.Node]float64

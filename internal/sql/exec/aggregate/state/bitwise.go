@@ -7,12 +7,12 @@ import (
 
 // bitwise is bit_and, bit_or or bit_xor.
 type bitwise struct {
-	flat[int64]
+	words
 	kind kind
 }
 
 func newBitwise(k kind) *bitwise {
-	return &bitwise{flat[int64]{empty: -int64(asInt(k == expr.BitAnd))}, k}
+	return &bitwise{words{flat[int64]{empty: -int64(asInt(k == expr.BitAnd))}}, k}
 }
 
 func (b *bitwise) combine(slots, rows []int32, values []int64) error {

@@ -11,7 +11,7 @@ import (
 
 // newExtreme returns the state that keeps the first of args where the last is least or greatest.
 func newExtreme(k kind, args []types.Type) state {
-	direction, ints := -1, intExtreme{flat: flat[int64]{empty: math.MaxInt64}}
+	direction, ints := -1, intExtreme{words: words{flat[int64]{empty: math.MaxInt64}}}
 	if k == expr.Max {
 		direction, ints.flip = 1, -1
 	}
@@ -30,7 +30,7 @@ func newExtreme(k kind, args []types.Type) state {
 // intExtreme is min or max of integers that fit in 64 bits. It keeps the
 // least value^flip: flipping every bit reverses the order, which makes it max.
 type intExtreme struct {
-	flat[int64]
+	words
 	flip int64
 }
 

@@ -26,7 +26,7 @@ type state interface {
 	// appendResults appends a value for each slot from a given one on.
 	// Counts says how many rows each was given, which is at least one.
 	appendResults(out *vector.Vector, call *expr.Aggregate, from int, counts []int64) error
-	// save appends the slots [from, to) in a form that only this process reads.
+	// save appends the slots [from, to) in a form that only this program reads.
 	save(dst []byte, from, to int) []byte
 	// load replaces the slots by so many that were saved, and returns the bytes after them.
 	load(src []byte, slots int) []byte

@@ -256,7 +256,7 @@ func appendInts(out *vector.Vector, values []int64) {
 	out.AppendRange(&vector.Vector{Ints: values}, 0, len(values))
 }
 
-// Save appends the slots [from, to) in a form that only this process reads.
+// Save appends the slots [from, to) in a form that only this program reads.
 func (t *Tally) Save(dst []byte, from, to int) []byte {
 	dst = t.rows.save(dst, from, to)
 	for i := range t.measures {
