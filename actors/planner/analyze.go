@@ -14,10 +14,12 @@ type analysis struct {
 	*bind.Analyze
 	profiler *exec.Profiler
 	began    time.Time
+	// spread has its plans as they have run in a cluster.
+	spread map[plan.Node]plan.Node
 }
 
 func (s *statement) analyze(b *bind.Analyze) {
-	s.analysis = &analysis{b, exec.NewProfiler(s.self.Host.Now), s.self.Now()}
+	s.analysis = &analysis{b, exec.NewProfiler(s.self.Host.Now), s.self.Now(), map[plan.Node]plan.Node{}}
 	if query, isQuery := b.Statement.(*bind.Query); isQuery {
 		s.startQuery(query.Plan, sink{take: func(*vector.Batch) { s.credited() }, end: s.report})
 	} else {

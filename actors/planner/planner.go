@@ -16,11 +16,13 @@ import (
 	"github.com/troupe-db/troupe/actors/loader"
 	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/actors/worker"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sql/exec"
 	"github.com/troupe-db/troupe/internal/sql/sequence"
+	"github.com/troupe-db/troupe/internal/sql/spread"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/storage/backup"
 	"github.com/troupe-db/troupe/storage/meta"
@@ -48,6 +50,9 @@ type Env struct {
 	Sequences sequence.Keeper
 	// SpillBytes is that of operator.Env.
 	SpillBytes int64
+	// Worker runs the queries that Spread shares out in a cluster.
+	Worker *actor.PID
+	Spread spread.Limits
 }
 
 // maxRestarts ends a statement whose request makes another actor panic every time.
@@ -106,6 +111,8 @@ func (p *planner) Receive(message host.Message) {
 		if s := p.find(func(s *statement) bool { return s.query != nil && s.query.pipelineID == m.Pipeline }); s != nil {
 			s.served(m)
 		}
+	case worker.Wave:
+		p.gathered(m)
 	case tablet.Claimed:
 		p.answered(uint64(m.ID), m)
 	case tablet.Queued:

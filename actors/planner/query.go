@@ -6,8 +6,10 @@ import (
 
 	"github.com/troupe-db/troupe/actors/loader"
 	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/actors/worker"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sql/exec"
 	"github.com/troupe-db/troupe/internal/sql/exec/spill"
 	"github.com/troupe-db/troupe/internal/sql/plan"
@@ -26,7 +28,13 @@ const (
 type query struct {
 	sink
 	run  *exec.Query
-	disk spillDisk
+	disk worker.SpillDisk
+	// layout is nil outside a cluster, and gathering unless an exchange is being read.
+	layout    *layout
+	gathering *gathering
+	// account, unless nil, pays for the operators in place of the statement's, so that the query can start again.
+	account    *memory.Account
+	hasYielded bool
 	// pipeline is the last that had to be fed.
 	pipeline   *exec.Pipeline
 	pipelineID exec.PipelineID
@@ -102,12 +110,25 @@ func (s *statement) collect(root plan.Node, then func(*vector.Batch)) {
 }
 
 func (s *statement) startQuery(root plan.Node, to sink) {
-	threads, disk := s.self.Threads(), s.env.newSpillDisk()
+	if s.env.Seat != nil && len(plan.Scans(root)) > 0 {
+		s.spreadQuery(root, to)
+	} else {
+		s.runQuery(root, to, nil)
+	}
+}
+
+func (s *statement) runQuery(root plan.Node, to sink, layout *layout) {
+	threads, disk := s.self.Threads(), worker.NewSpillDisk(s.env.Loads.Rowsets)
 	options := exec.Options{Lanes: threads, Account: s.account, Disk: spill.Limited(disk, s.settings.TempFileBytes()), SpillBytes: s.env.SpillBytes, Progress: s.progress()}
 	if s.analysis != nil {
 		options.Profiler = s.analysis.profiler
 	}
-	s.query = &query{sink: to, run: exec.New(root, options), disk: disk, awaited: map[int]bool{}, credit: creditPerThread * threads}
+	q := &query{sink: to, disk: disk, layout: layout, awaited: map[int]bool{}, credit: creditPerThread * threads}
+	if layout != nil && layout.members != nil {
+		q.account = s.env.Memory.NewAccount()
+		options.Account = q.account
+	}
+	q.run, s.query = exec.New(root, options), q
 	s.startStage()
 }
 
@@ -115,10 +136,29 @@ func (s *statement) startQuery(root plan.Node, to sink) {
 func (q *query) close() {
 	defer q.disk.Close()
 	q.run.Close()
+	q.closeAccount()
+}
+
+func (q *query) closeAccount() {
+	if q.account != nil {
+		q.account.Close()
+	}
+}
+
+// closeLater is close for a query that may have to wait for a disk.
+func (s *statement) closeLater(q *query) {
+	s.env.Pipelines.Remove(q.pipelineID)
+	s.self.IO(func() host.Message {
+		q.close()
+		return nil
+	})
 }
 
 func (s *statement) startStage() {
 	q := s.query
+	if q.gathering != nil && q.gathering.hasEnded {
+		s.stopGathering()
+	}
 	if q.pipeline = q.run.Unfed(); q.pipeline == nil {
 		s.startLanes()
 		return
@@ -133,6 +173,9 @@ func (s *statement) startStage() {
 		for _, id := range s.withoutUnwritten(input.Tablets(q.pipeline.Conditions())) {
 			q.tablets = append(q.tablets, tablet.Address{Tablet: id, Table: input.Table.WithoutPaths()})
 		}
+	case *plan.Exchange:
+		s.gather(input)
+		return
 	case *plan.SystemScan:
 		if input.View == plan.SysCompactions {
 			s.listCompactions(input)
@@ -188,6 +231,7 @@ func (s *statement) startLanes() {
 	if q.lanes = q.run.Start(); q.lanes == 0 {
 		// The statement may go on to another query. This one's operators have removed their files.
 		q.disk.Close()
+		q.closeAccount()
 		q.hasEnded = true
 		q.end()
 		return
@@ -251,7 +295,7 @@ func (s *statement) laneYielded(m laneYielded) {
 		return
 	}
 	if m.out != nil {
-		q.credit--
+		q.credit, q.hasYielded = q.credit-1, true
 		q.take(m.out)
 	}
 	switch {
@@ -280,5 +324,6 @@ func (s *statement) credited() {
 			s.runLane(lane)
 		}
 		q.parked = q.parked[:0]
+		s.pullIfRoom()
 	}
 }

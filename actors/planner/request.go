@@ -117,6 +117,9 @@ func (s *statement) askAgain() {
 	if !s.ended && s.commit != nil {
 		s.askOutcome()
 	}
+	if pull := s.awaitedWave(); pull != nil {
+		s.self.Send(s.env.Worker, *pull)
+	}
 	switch {
 	case s.ended:
 	case s.request == nil && !scattering:

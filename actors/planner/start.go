@@ -51,6 +51,9 @@ func (s *statement) bind(work func(bind.Env) error, next func()) {
 	if env.Sizes, env.Since = &s.sizes, s.changedSinceSnapshot(); s.alone() {
 		env.Now = s.began
 	}
+	if s.env.Seat != nil {
+		env.IsLarge = s.env.isLarge
+	}
 	var notices []sqlerr.Notice
 	env.Notify = func(notice sqlerr.Notice) { notices = append(notices, notice) }
 	s.bindInformed(env, work, func() {
@@ -113,8 +116,9 @@ func (p *planner) execute(m Execute, earlier attempt) {
 func (s *statement) bindAndStart(m Execute, forReuse bool) {
 	var bound bind.Statement
 	var reusable bind.Reusable
+	spread := s.explainer(m.Statement)
 	s.bind(func(env bind.Env) (err error) {
-		if forReuse {
+		if env.Spread = spread; forReuse {
 			reusable = bind.BindForReuse(m.Statement, env, m.Params)
 		}
 		if reusable != nil {

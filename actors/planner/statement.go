@@ -75,6 +75,8 @@ type statement struct {
 	jobs int
 	// restarts counts how often the statement has had to ask again.
 	restarts int
+	// losses counts how often a query of it has started again.
+	losses int
 	// claimed says that it writes rows which it has claimed, and concludes that it is a COMMIT or a ROLLBACK.
 	claimed, concludes bool
 	// replaces says that it carries out an ON CONFLICT without reading the stored rows.
@@ -257,6 +259,7 @@ func (s *statement) stop() {
 // letGo gives up what other actors hold or do for the statement.
 func (s *statement) letGo() {
 	s.dropRequest()
+	s.stopGathering()
 	s.stopSaving()
 	if s.builder != nil {
 		s.builder.conclude(errBuildStopped)
@@ -274,11 +277,7 @@ func (s *statement) retireIfQuiet() {
 	s.statements = slices.DeleteFunc(s.statements, func(other *statement) bool { return other == s })
 	if q := s.query; q != nil && q.run.HasSpilled() {
 		s.query = nil
-		s.env.Pipelines.Remove(q.pipelineID)
-		s.self.IO(func() host.Message {
-			q.close()
-			return nil
-		})
+		s.closeLater(q)
 	}
 	s.dropBackup()
 	s.release()

@@ -67,6 +67,27 @@ func (p *Progress) Show(done, of int64) {
 	}
 }
 
+// Counts are those of a Progress on another node.
+type Counts struct{ Read, Begun, Rows, Passed int64 }
+
+// Counts returns them for Add.
+func (p *Progress) Counts() Counts {
+	return Counts{p.read.Load(), p.begun.Load(), p.rows.Load(), p.passed.Load()}
+}
+
+// Add takes what another Progress has counted since it had some counts. Its scans count as begun only if asked, since several may share one.
+func (p *Progress) Add(now, was Counts, begins bool) {
+	if p == nil {
+		return
+	}
+	if begins {
+		p.begun.Add(now.Begun - was.Begun)
+	}
+	p.rows.Add(now.Rows - was.Rows)
+	p.Pass(now.Passed - was.Passed)
+	p.Read(now.Read - was.Read)
+}
+
 // RowsRead returns the sum of Read.
 func (p *Progress) RowsRead() int64 { return p.read.Load() }
 

@@ -75,6 +75,12 @@ func (s *Store) IsWritten(id catalog.TabletID) bool {
 	return state.revision != 0
 }
 
+// Stored returns a tablet's share of StoredBytes, and IsWritten.
+func (s *Store) Stored(id catalog.TabletID) (sizeBytes int64, isWritten bool) {
+	state, _ := s.lookUp(id)
+	return state.storedBytes, state.revision != 0
+}
+
 // StoredBytes returns about how much room some partitions take, with the rowsets that are retired and not yet reclaimed.
 func (s *Store) StoredBytes(partitions []catalog.Partition) (sizeBytes int64) {
 	for _, p := range partitions {

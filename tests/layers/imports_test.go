@@ -28,7 +28,7 @@ var layers = [][]string{
 	{"supervision"},
 	{"actors/refresher"},
 	{"actors/planner"},
-	{"actors/loader", "actors/janitor", "actors/sequencer"},
+	{"actors/loader", "actors/janitor", "actors/worker", "actors/sequencer"},
 	{"actors/publisher"},
 	{"actors/compactor", "actors/clerk"},
 	{"actors/tablet"},

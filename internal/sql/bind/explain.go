@@ -16,7 +16,7 @@ const explainColumn = "QUERY PLAN"
 // explanation is what EXPLAIN is asked to show.
 type explanation struct {
 	analyze, costs, timing, summary, asJSON bool
-	spread func(plan.Node) plan.Node
+	spread                                  func(plan.Node) plan.Node
 }
 
 func (b *binder) bindExplain(s *parse.Explain) (Statement, error) {

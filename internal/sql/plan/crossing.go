@@ -19,6 +19,8 @@ func CanTravel(node Node) bool {
 		return expr.CanTravel(n.Condition)
 	case *Project:
 		return expr.AllCanTravel(n.Exprs...)
+	case *Exchange:
+		return expr.AllCanTravel(n.Keys...)
 	case *Recursive:
 		return expr.AllCanTravel(n.Keys...)
 	case *Aggregate:
@@ -53,6 +55,7 @@ func init() {
 	pack.Register[*Window]()
 	pack.Register[*Expand]()
 	pack.Register[*Join]()
+	pack.Register[*Exchange]()
 
 	// Only one thread has the join yet, so it can fill its cache.
 	pack.Rebuild(func(n *Join) { n.Types() })

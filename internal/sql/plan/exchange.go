@@ -46,11 +46,22 @@ func (n *Exchange) Types() []types.Type { return n.Input.Types() }
 type Deal struct {
 	// Tablets ascend, and are all that can have a row for the scan.
 	Tablets []catalog.TabletID
-	// Readers has the node that reads each. If it is nil, every node reads a stripe of each.
+	// Readers has the node that reads each, unless they are read InStripes.
 	Readers []int32
-	// ByBucket says that the plan relies on which node reads which bucket.
-	ByBucket bool
+	Rule    DealRule
 }
+
+// DealRule is how a Deal was made, as EXPLAIN says it.
+type DealRule string
+
+// The rules.
+const (
+	ByOwner DealRule = "by owner"
+	// ByBucket is relied on by a join, an aggregate or a window above.
+	ByBucket DealRule = "by bucket"
+	// InStripes has every node read a share of each tablet.
+	InStripes DealRule = "in stripes"
+)
 
 // Phase is the part of an Aggregate's work that a node does.
 type Phase uint8
@@ -64,19 +75,21 @@ const (
 	Final
 )
 
-// Nodes returns all of a plan that shares no rows, each before its inputs, and those in the order that they run.
-func Nodes(root Node) (all []Node) {
-	for pending := []Node{root}; len(pending) > 0; {
-		node := pending[len(pending)-1]
-		all, pending = append(all, node), pending[:len(pending)-1]
-		switch inputs := Inputs(node); node.(type) {
-		case *Join:
-			pending = append(pending, inputs...)
-		default:
-			for i := len(inputs) - 1; i >= 0; i-- {
-				pending = append(pending, inputs[i])
-			}
-		}
+// InputsInTurn is Inputs in the order that they run.
+func InputsInTurn(node Node) []Node {
+	if n, isJoin := node.(*Join); isJoin {
+		return []Node{n.Build, n.Probe}
+	}
+	return Inputs(node)
+}
+
+// Nodes returns all of a plan that shares no rows, each before its InputsInTurn.
+func Nodes(root Node) []Node { return appendNodes(nil, root) }
+
+func appendNodes(all []Node, node Node) []Node {
+	all = append(all, node)
+	for _, input := range InputsInTurn(node) {
+		all = appendNodes(all, input)
 	}
 	return all
 }
@@ -94,15 +107,4 @@ func describeExchange(d *description, n *Exchange) {
 		d.Title += " from one"
 	}
 	d.List("Shuffle Key", formatAll(n.Keys, d.names), ", ")
-}
-
-func (d *Deal) describe() string {
-	switch {
-	case d.ByBucket:
-		return "Shared Out: by bucket"
-	case d.Readers == nil:
-		return "Shared Out: in stripes"
-	default:
-		return "Shared Out: by owner"
-	}
 }

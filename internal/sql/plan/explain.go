@@ -191,7 +191,7 @@ func (e *explainer) describeScan(d *description, n *Scan) {
 	}
 	d.Details = append(d.Details, DescribeTablets(n.Table, n.Tablets(n.Conditions))...)
 	if n.Deal != nil {
-		d.Details = append(d.Details, n.Deal.describe())
+		d.Details = append(d.Details, "Shared Out: "+string(n.Deal.Rule))
 	}
 	d.List("Columns", columns, ", ")
 	d.List("Conditions", conditions, " AND ")

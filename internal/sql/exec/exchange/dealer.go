@@ -97,10 +97,10 @@ func (d *Dealer) Deal(b *vector.Batch, isLast bool) (due []Dealt, err error) {
 		case isLast || d.lingered > lingerSteps || rows.Len >= maxParcelRows || usedBytes(rows) >= d.parcelBytes:
 			due, d.open[pile] = d.seal(due, pile, rows), nil
 		default:
-			heldBytes += rows.SizeBytes()
+			heldBytes += parcelOverhead + rows.SizeBytes()
 		}
 	}
-	if heldBytes == 0 || due != nil && d.lingered > lingerSteps {
+	if heldBytes == 0 {
 		d.lingered = 0
 	}
 	return due, d.meter.Set(heldBytes)

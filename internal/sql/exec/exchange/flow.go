@@ -28,14 +28,6 @@ type Want struct {
 	Filters []*filter.KeySet
 }
 
-// Senders returns the nodes that run an exchange's input, and Receivers those that read it.
-func Senders(node *plan.Exchange, home int) []int { return homeOrAll(node.Lone, home, node.Nodes) }
-
-// Receivers: see Senders.
-func Receivers(node *plan.Exchange, home int) []int {
-	return homeOrAll(node.Route == plan.Gather, home, node.Nodes)
-}
-
 func homeOrAll(isHome bool, home, nodes int) (places []int) {
 	for place := range nodes {
 		if !isHome || place == home {
@@ -67,7 +59,7 @@ type way struct {
 // NewOutbox returns one that is full while some receiver has yet to take more than windowBytes.
 func NewOutbox(node *plan.Exchange, home int, windowBytes int64, meter operator.Meter) *Outbox {
 	o := &Outbox{node: node, windowBytes: windowBytes, meter: meter, ways: make([]way, node.Nodes)}
-	for _, to := range Receivers(node, home) {
+	for _, to := range homeOrAll(node.Route == plan.Gather, home, node.Nodes) {
 		o.ways[to].isUndecided = true
 		o.undecided++
 	}
@@ -213,7 +205,7 @@ type sender struct {
 // NewInbox takes the window of the outboxes.
 func NewInbox(node *plan.Exchange, self, home int, windowBytes int64, meter operator.Meter) *Inbox {
 	in := &Inbox{node: node, self: self, windowBytes: windowBytes, meter: meter}
-	for _, place := range Senders(node, home) {
+	for _, place := range homeOrAll(node.Lone, home, node.Nodes) {
 		in.senders = append(in.senders, sender{place: place})
 	}
 	in.unfinished = len(in.senders)
@@ -225,14 +217,25 @@ func (in *Inbox) Open(filters []*filter.KeySet, send func(to int, w Want)) {
 	if in.isOpen || in.isClosed {
 		return
 	}
-	in.isOpen, in.filters = true, slices.Clone(filters)
-	for i, keys := range filters {
-		if keys != nil && (in.node.Unites || in.node.Route == plan.Gather) && keys.SizeBytes()*int64(len(in.senders)) > maxFilterBytes {
-			in.filters[i] = nil
-		}
+	if in.isOpen, in.filters = true, filters; in.node.Unites || in.node.Route == plan.Gather {
+		in.filters = Sendable(filters, len(in.senders))
 	}
 	in.Repeat(send)
 }
+
+// Sendable has nil in place of the filters that are too large to send to so many nodes.
+func Sendable(filters []*filter.KeySet, nodes int) []*filter.KeySet {
+	filters = slices.Clone(filters)
+	for i, keys := range filters {
+		if keys != nil && keys.SizeBytes()*int64(nodes) > maxFilterBytes {
+			filters[i] = nil
+		}
+	}
+	return filters
+}
+
+// OpenUnasked is Open where the senders have been told of it in another way. Each must get its filters from that, since Repeat has none.
+func (in *Inbox) OpenUnasked() { in.isOpen = true }
 
 // Close says that no more rows are wanted, whether or not any were. It does nothing the second time.
 func (in *Inbox) Close(send func(to int, w Want)) {

@@ -3,6 +3,7 @@ package optimize
 import (
 	"slices"
 
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/plan/logical"
 )
 
@@ -35,20 +36,17 @@ func (o *optimizer) maySpread(root logical.Node) bool {
 	if o.IsLarge == nil {
 		return false
 	}
-	pending, chooses := []logical.Node{root}, o.hasJoins(root)
-	for _, cte := range o.sharedBy(root) {
-		pending = append(pending, cte.Node)
-	}
-	var scans []*logical.Scan
-	for ; len(pending) > 0; pending = append(pending[1:], inputs(pending[0])...) {
-		switch n := pending[0].(type) {
+	chooses := o.hasJoins(root)
+	var tables []*catalog.Table
+	o.eachNode(root, func(node logical.Node) {
+		switch n := node.(type) {
 		case *logical.Scan:
-			scans = append(scans, n)
+			tables = append(tables, n.Table)
 		case *logical.Aggregate:
 			chooses = chooses || len(n.Keys) > 0
 		}
-	}
-	return chooses && slices.ContainsFunc(scans, func(n *logical.Scan) bool { return o.IsLarge(n.Table) })
+	})
+	return chooses && slices.ContainsFunc(tables, o.IsLarge)
 }
 
 func (q inquiry) visit(node logical.Node, joined bool) {

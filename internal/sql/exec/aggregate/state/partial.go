@@ -155,6 +155,8 @@ type words struct{ flat[int64] }
 
 func (*words) columnTypes() []types.Type { return wordColumns }
 
-func (w *words) appendColumns(out []*vector.Vector, from, to int) { appendInts(out[0], w.cells[from:to]) }
+func (w *words) appendColumns(out []*vector.Vector, from, to int) {
+	appendInts(out[0], w.cells[from:to])
+}
 
 func (w *words) view(columns []*vector.Vector) { w.cells = columns[0].Ints }
