@@ -29,12 +29,14 @@ import (
 	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/actors/refresher"
 	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/actors/worker"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/internal/sql/exec"
 	"github.com/troupe-db/troupe/internal/sql/sequence"
 	"github.com/troupe-db/troupe/internal/sql/settings"
+	"github.com/troupe-db/troupe/internal/sql/spread"
 	"github.com/troupe-db/troupe/storage/backup"
 	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
@@ -98,6 +100,9 @@ type Limits struct {
 	CacheBytes int64
 	// SpillBytes, if positive, sends any larger state of a query's operator to disk even though memory is free.
 	SpillBytes int64
+	// Spread says which queries the nodes of a cluster share, and how. WindowBytes is how far one sends rows ahead of another's reading.
+	Spread      spread.Limits
+	WindowBytes int64
 	// LogBytes is the size at which the commit log starts over, or 0 for meta's own choice.
 	LogBytes int64
 	// IdleTablet is how long a tablet's actor outlives its last message, at least.
@@ -120,6 +125,7 @@ func DefaultLimits() Limits {
 		SmallWriteBytes: 64 << 10, TailBytes: 8 << 20, TailRowsets: 2048, SegmentRows: 1 << 20,
 		PieceBytes: 1 << 20, CacheBytes: math.MaxInt64, IdleTablet: 30 * time.Second, Labels: 100_000, Bin: 24 * time.Hour,
 		Compaction: compactor.DefaultLimits(), Merge: rowset.DefaultMergeLimits(), SlowWritesAbove: 200, Janitor: 500 * time.Millisecond,
+		Spread: spread.Limits{LeastBytes: 2 << 20}, WindowBytes: 4 << 20,
 	}
 }
 
@@ -311,7 +317,12 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 			Seat: n.seat, Tablets: tabletsPID, Rowsets: rowsets, Memory: n.budget, Catalog: n.Catalog, Written: store.Written, Limits: limits.Compaction,
 		},
 		janitor: &janitor.Env{Seat: n.seat, Publisher: publisherPID, Snapshots: n.snapshots, Meta: store, Files: files, Segments: n.segments, Rowsets: rowsets, Every: limits.Janitor, Bin: limits.Bin},
+		worker: &worker.Env{
+			Seat: n.seat, Tablets: tabletsPID, Pipelines: pipelines, Memory: n.budget, Rowsets: rowsets, IsWritten: store.IsWritten,
+			SpillBytes: limits.SpillBytes, WindowBytes: limits.WindowBytes,
+		},
 		planners: &planner.Env{
+			Worker: n.tree.Child(worker.Name), Spread: limits.Spread,
 			Node: "local", Seat: n.seat, Publisher: publisherPID, Tablets: tabletsPID, Snapshots: n.snapshots, Pipelines: pipelines, Memory: n.budget,
 			Compactor: compactorPID, Labels: store, Meta: store, Written: store.Written, Compaction: limits.Compaction, SpillBytes: limits.SpillBytes, Sequences: sequence.NewStore(store.Counters()),
 			Backups: &backup.Env{Meta: store, Files: files, Open: n.openPlace, Abandon: rowsets.Abandon},

@@ -17,6 +17,7 @@ import (
 	"github.com/troupe-db/troupe/actors/refresher"
 	"github.com/troupe-db/troupe/actors/sequencer"
 	"github.com/troupe-db/troupe/actors/tablet"
+	"github.com/troupe-db/troupe/actors/worker"
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/host"
 )
@@ -33,6 +34,7 @@ const (
 // root is the top of the tree:
 //
 //	root ─┬─ cluster and clerk, if there is a cluster
+//	      ├─ worker, in a cluster ── a task for each query that is spread
 //	      ├─ publisher, or in a cluster its proxy ── the publisher, on the leader
 //	      ├─ tablets ──── a tablet for each that is in use
 //	      ├─ compactor
@@ -56,6 +58,7 @@ type envs struct {
 	compactor *compactor.Env
 	janitor   *janitor.Env
 	planners  *planner.Env
+	worker    *worker.Env
 	failures  *refresher.Failures
 }
 
@@ -75,6 +78,7 @@ func (r *root) Receive(message host.Message) {
 	switch m := message.(type) {
 	case host.Started:
 		if r.cluster != nil {
+			r.self.SpawnNamed(worker.Name, worker.Produce(r.worker))
 			r.self.SpawnNamed(cluster.Name, cluster.Produce(r.cluster))
 			r.self.SpawnNamed(clerk.Name, clerk.Produce(r.office))
 		}

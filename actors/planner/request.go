@@ -143,7 +143,7 @@ func (s *statement) cutOff(cause error) {
 	case s.commit != nil:
 		s.commit = nil
 		s.end(Ended{Err: sqlerr.New(sqlerr.CompletionUnknown, "the outcome of the commit is unknown: %v", cause).WithHint("See on another node whether the change is there.")})
-	case s.request != nil || s.loader != nil || s.usesBatch() || s.query != nil && len(s.query.awaited) > 0:
+	case s.request != nil || s.loader != nil || s.usesBatch() || s.query != nil && len(s.query.awaited) > 0 || s.awaitedWave() != nil:
 		s.abort(cause)
 	}
 }

@@ -30,7 +30,8 @@ func (t *tablet) read(request addressed, snapshot meta.CommitNumber, own Own, th
 	}
 	txn := own.Writes[0].Txn
 	// Others may have replaced the rows that it has changed. Only a cursor reads once it has ended.
-	if t.visit == nil && t.hasLost(Held{txn, own.Grant}) && t.env.Rowsets.Writing(uint64(txn)) {
+	// A visitor has neither the owner's claims nor its maps of row ids, and so takes only writes that rest on no stored row.
+	if t.hasLost(Held{txn, own.Grant}) && (t.visit != nil || t.env.Rowsets.Writing(uint64(txn))) {
 		t.refuse(request, ErrClaimLost)
 		return
 	}

@@ -14,10 +14,8 @@ type lead struct {
 }
 
 func (t *task) giveOrders() {
-	for place := range t.workers {
-		if place != t.Place {
-			t.send(place, order{ID: t.ID, Work: t.Work, Place: place, Own: t.request.Own[place], WindowBytes: t.WindowBytes})
-		}
+	for _, place := range t.needed() {
+		t.send(place, order{ID: t.ID, Work: t.Work, Place: place, Own: t.request.Own[place], WindowBytes: t.WindowBytes})
 	}
 }
 

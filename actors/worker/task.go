@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"slices"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -139,7 +140,12 @@ func (t *task) start() {
 	if t.lead != nil {
 		t.links[0].inbox.OpenUnasked()
 	}
-	t.links[0].fragment.hear(t.Home, exchange.Want{Filters: t.Filters})
+	// A node may have gone since the run was laid out, and the word of it have passed this task by.
+	if slices.ContainsFunc(t.needed(), func(place int) bool { return !t.env.Seat.Reaches(t.workers[place]) }) {
+		t.giveUp()
+	} else {
+		t.links[0].fragment.hear(t.Home, exchange.Want{Filters: t.Filters})
+	}
 }
 
 // connect lays out the exchanges at and beneath a node of the plan, which a fragment reads if that runs here.
@@ -232,17 +238,27 @@ func (t *task) missed(place int) {
 	}
 }
 
-// resume finds out whether those that it depends on are still there, and says again all that may have been lost.
+// needed returns the places that the task keeps watch on. The home node watches the others, and they it.
+func (t *task) needed() (places []int) {
+	if t.lead == nil {
+		return []int{t.Home}
+	}
+	for place := range t.workers {
+		if place != t.Place && !t.isOver {
+			places = append(places, place)
+		}
+	}
+	return places
+}
+
+// resume finds out whether the needed tasks are still there, and says again all that may have been lost.
 func (t *task) resume() {
-	for place, worker := range t.workers {
-		switch {
-		case place == t.Place, t.lead == nil && place != t.Home, t.lead != nil && t.isOver:
-		case !t.env.Seat.Reaches(worker):
+	for _, place := range t.needed() {
+		if !t.env.Seat.Reaches(t.workers[place]) {
 			t.giveUp()
 			return
-		default:
-			t.send(place, probe{t.headerFor(place)})
 		}
+		t.send(place, probe{t.headerFor(place)})
 	}
 	if t.lead == nil {
 		t.report()
@@ -287,15 +303,15 @@ func (t *task) halt() {
 	if t.isOver {
 		return
 	}
+	if t.lead != nil {
+		for _, place := range t.needed() {
+			t.send(place, Stop{t.ID})
+		}
+	}
 	t.isOver = true
 	for _, l := range t.links {
 		if l.fragment != nil {
 			l.fragment.stop()
-		}
-	}
-	for place := range t.workers {
-		if t.lead != nil && place != t.Place {
-			t.send(place, Stop{t.ID})
 		}
 	}
 }
