@@ -9,6 +9,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/troupe-db/troupe/internal/types"
+	"github.com/troupe-db/troupe/internal/vector"
 	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/segment"
@@ -73,6 +74,11 @@ func TestScansAgreeWithTheOracle(t *testing.T) {
 			if !o.table.MergesOnRead() {
 				byID := func(a, b plainRow) int { return cmp.Or(a[1].Int.Cmp(b[1].Int), a[2].Int.Cmp(b[2].Int)) }
 				got := f.drain(f.view().Scan(o.table, o.table.RowID(), conditions, showDeleted))
+				var striped []plainRow
+				for stripe := range 3 {
+					striped = append(striped, f.drain(f.view().Within(Stripe{stripe, 3}).Scan(o.table, columns, conditions, showDeleted))...)
+				}
+				expectRows(t, "the stripes", sortedByFirst(striped), want)
 				expectRows(t, "the row ids", slices.SortedFunc(slices.Values(got), byID), slices.SortedFunc(slices.Values(wantIDs), byID))
 			}
 		}
@@ -121,6 +127,24 @@ func TestAScanMasksManyMarksAndLetsThemGo(t *testing.T) {
 	}
 	if scan.dead[0].united.Load() != nil {
 		t.Error("the scan keeps the marks of a file that it has read")
+	}
+}
+
+func TestStripesShareAFileEvenly(t *testing.T) {
+	const rows = 2*partRows + 77
+	f, seen := filesOfALoad(t, 1, rows, false), roaring.New()
+	for stripe := range 2 {
+		scan := f.view().Within(Stripe{stripe, 2}).Scan(pairsTable(), []int{0}, nil, false)
+		got := f.drain(scan)
+		if len(got) != scan.(vector.Sized).MaxRows || len(got) < partRows || len(got) > partRows+77 {
+			t.Errorf("stripe %d has %d rows, and says %d", stripe, len(got), scan.(vector.Sized).MaxRows)
+		}
+		for _, row := range got {
+			seen.Add(uint32(row[0].Int.Low))
+		}
+	}
+	if seen.GetCardinality() != rows {
+		t.Errorf("the stripes have %d different rows", seen.GetCardinality())
 	}
 }
 

@@ -116,8 +116,12 @@ type check func(t *testing.T, p pair, q generate.Query) (outcome, failure string
 
 // eachQuery checks the queries of several schemas side by side, and counts the outcomes.
 func eachQuery(t *testing.T, connect func(*testing.T) pair, check check) {
+	eachQueryOf(t, *first, *first+*queries, connect, check)
+}
+
+func eachQueryOf(t *testing.T, from, end int, connect func(*testing.T) pair, check check) {
 	var mutex sync.Mutex
-	outcomes, end := map[string]int{}, *first+*queries
+	outcomes := map[string]int{}
 	count := func(outcome string, more int) int {
 		mutex.Lock()
 		defer mutex.Unlock()
@@ -129,7 +133,7 @@ func eachQuery(t *testing.T, connect func(*testing.T) pair, check check) {
 			t.Logf("%7d %s", outcomes[outcome], outcome)
 		}
 	})
-	for seed := *first / queriesPerSchema; seed*queriesPerSchema < end; seed++ {
+	for seed := from / queriesPerSchema; seed*queriesPerSchema < end; seed++ {
 		name := fmt.Sprintf("s%d", seed)
 		t.Run(name, func(t *testing.T) {
 			if t.Parallel(); count(differs, 0) >= *maxFailures {
@@ -138,7 +142,7 @@ func eachQuery(t *testing.T, connect func(*testing.T) pair, check check) {
 			p, schema := connect(t), generate.NewSchema(uint64(seed), name)
 			setUp(t, p.modelled, "Troupe's models", schema.Modelled)
 			setUp(t, p.plain, "plain tables", schema.Plain)
-			for number := max(*first, seed*queriesPerSchema); number < min(end, (seed+1)*queriesPerSchema) && count(differs, 0) < *maxFailures; number++ {
+			for number := max(from, seed*queriesPerSchema); number < min(end, (seed+1)*queriesPerSchema) && count(differs, 0) < *maxFailures; number++ {
 				q := schema.Query(uint64(number))
 				outcome, failure := check(t, p, q)
 				if failure != "" {

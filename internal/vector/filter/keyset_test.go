@@ -69,3 +69,45 @@ func TestBitmapRulesOutTheZonesBetweenItsKeys(t *testing.T) {
 		}
 	}
 }
+
+func TestUnitedSetsPassTheKeysOfAllAndFewOthers(t *testing.T) {
+	var others, passed int
+	for seed := range uint64(1000) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		v := filtertest.Column(r, filtertest.Types[r.IntN(len(filtertest.Types))], r.IntN([]int{12, 300, 2048}[r.IntN(3)]))
+		shares, exact := make([][]int32, 1+r.IntN(4)), filter.Condition{Test: filter.In}
+		for row := range int32(v.Len()) {
+			if share := r.IntN(3 * len(shares)); share < len(shares) && !v.IsNull(int(row)) {
+				shares[share], exact.Values = append(shares[share], row), append(exact.Values, v.Value(int(row)))
+			}
+		}
+		compare := func(a, b types.Value) int { return types.Compare(v.Type, a, b) }
+		slices.SortFunc(exact.Values, compare)
+		var parts []*filter.KeySet
+		for _, rows := range shares {
+			low, high := types.Null, types.Null
+			if len(rows) > 0 && r.IntN(4) > 0 {
+				low, high = exact.Values[0], exact.Values[len(exact.Values)-1]
+			}
+			parts = append(parts, filter.NewKeySet(v.Type, len(rows)*len(shares)<<r.IntN(2), low, high))
+			parts[len(parts)-1].Add(v, rows)
+		}
+		exact.Values = slices.CompactFunc(exact.Values, func(a, b types.Value) bool { return compare(a, b) == 0 })
+		hints, want := filter.Unite(parts).Conditions(0), exact.Select(v, nil, nil)
+		var sel []int32
+		for _, c := range hints {
+			sel = c.Select(v, sel, nil)
+		}
+		for _, row := range want {
+			if _, kept := slices.BinarySearch(sel, row); !kept {
+				t.Fatalf("seed %d: the key %v fails", seed, v.Value(int(row)))
+			}
+		}
+		if hints[len(hints)-1].Test == filter.Member {
+			others, passed = others+v.Len()-len(want), passed+len(sel)-len(want)
+		}
+	}
+	if others == 0 || passed > others/10 {
+		t.Errorf("sets passed %d of %d other values", passed, others)
+	}
+}

@@ -27,6 +27,12 @@ func check(t *testing.T, r *rand.Rand, in *input, n *plan.Aggregate, s setup) in
 		}
 		return spilled
 	}
+	checkGroups(t, n, s, got, want)
+	return spilled
+}
+
+func checkGroups(t *testing.T, n *plan.Aggregate, s setup, got, want []row) {
+	t.Helper()
 	if len(got) != len(want) {
 		t.Fatalf("got %d groups, want %d", len(got), len(want))
 	}
@@ -38,7 +44,6 @@ func check(t *testing.T, r *rand.Rand, in *input, n *plan.Aggregate, s setup) in
 			}
 		}
 	}
-	return spilled
 }
 
 // isClose allows for the rounding of floats that are merged in another order.
