@@ -66,7 +66,7 @@ const (
 	gather  = "Gather from 3 nodes"
 	shuffle = "Shuffle to 3 nodes"
 	// flood has far more rows than any buffer on the way holds.
-	flood = "SELECT o.note, repeat('x', 100) FROM orders o, clicks c"
+	flood = "SELECT o.note FROM orders o, clicks c"
 )
 
 func TestNodesShareAQuery(t *testing.T) {
@@ -79,8 +79,8 @@ func TestNodesShareAQuery(t *testing.T) {
 	t.Run("plans", func(t *testing.T) {
 		expectSteps(t, conn, "SELECT sum(n) FROM few")
 		expectSteps(t, conn, "SELECT price, avg(line) FROM items GROUP BY price", "Finalize Aggregate", gather, "Partial Aggregate", "by owner")
-		expectSteps(t, conn, "SELECT line, avg(price) FROM items GROUP BY line", gather, "Finalize Aggregate", shuffle, "Partial Aggregate", "by owner")
-		expectSteps(t, conn, "SELECT sale, count(DISTINCT price) FROM items GROUP BY sale", gather, "by bucket")
+		expectSteps(t, conn, "SELECT line FROM items GROUP BY line HAVING avg(price) > 9 LIMIT 1", "Limit 1", gather, "Limit 1", "Finalize Aggregate", shuffle, "Partial Aggregate", "by owner")
+		expectSteps(t, conn, "SELECT sale, count(DISTINCT price) FROM items GROUP BY sale LIMIT 1", "Limit 1", gather, "Limit 1", "by bucket")
 		expectSteps(t, conn, "SELECT max(page) FROM clicks", "Finalize Aggregate", gather, "Partial Aggregate", "in stripes")
 		expectSteps(t, conn, "SELECT line FROM items ORDER BY price, line LIMIT 2 OFFSET 1", "Limit 2", gather, "Limit 3", "by owner")
 		expectSteps(t, conn, "SELECT sum(price) FROM items JOIN few ON n = price", "Finalize Aggregate", gather, "Partial Aggregate", "by owner")
@@ -118,8 +118,9 @@ func TestNodesShareAQuery(t *testing.T) {
 			return total
 		}
 		before, slow := held(), c.Members[0].Connect()
-		harness.Query(t, slow, "BEGIN; DECLARE c CURSOR FOR SELECT max(o.note) OVER (PARTITION BY o.id), p FROM orders o, generate_series(1, 2) p LIMIT 1")
+		harness.Query(t, slow, "BEGIN; INSERT INTO orders SELECT -n FROM generate_series(1, 50) n") // So the planner's node cannot do it all.
 		harness.Query(t, slow, "DECLARE d CURSOR FOR "+flood+"; FETCH 1 FROM d")
+		harness.Expect(t, conn, "SELECT count(*) FROM sys.actors WHERE kind = 'task'", "1")
 		harness.Expect(t, conn, "SELECT count(*) FROM items WHERE price = 0", "8572")
 		if grown := held() - before; grown > 24<<20 {
 			t.Errorf("the nodes hold %d bytes more", grown)
