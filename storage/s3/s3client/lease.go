@@ -56,7 +56,7 @@ func TakeLease(ctx context.Context, objects s3.Objects, isShared bool, term time
 	if isShared {
 		l.name = strings.TrimSuffix(l.name, aloneEnding) + sharedEnding
 	}
-	if err := l.write(ctx); err != nil {
+	if err := l.write(); err != nil {
 		return nil, disk.Fault(err, "lock", objects.Path(""))
 	}
 	if err := l.checkRivals(isShared); err != nil {
@@ -73,8 +73,9 @@ func TakeLease(ctx context.Context, objects s3.Objects, isShared bool, term time
 	return l, nil
 }
 
-func (l *Lease) write(ctx context.Context) error {
-	return l.Objects.Put(ctx, l.name, strings.NewReader(""), 0)
+// write is not cut short by Close, since it might then arrive after the removal.
+func (l *Lease) write() error {
+	return l.Objects.Put(l.ctx, l.name, strings.NewReader(""), 0)
 }
 
 func (l *Lease) checkRivals(isShared bool) error {
@@ -104,7 +105,7 @@ func (l *Lease) checkRivals(isShared bool) error {
 func (l *Lease) renew(ctx context.Context) {
 	for sleep(ctx, l.term/10); ctx.Err() == nil && l.check() == nil; sleep(ctx, l.term/10) {
 		// A renewal that comes too late does not count: a rival may have come and gone.
-		if began := time.Now(); l.write(ctx) == nil && l.check() == nil {
+		if began := time.Now(); l.write() == nil && l.check() == nil {
 			l.mu.Lock()
 			l.renewed = began
 			l.mu.Unlock()

@@ -44,7 +44,7 @@ type S3 struct {
 }
 
 // StartS3 serves SeaweedFS on loopback until the test ends. The variable SEAWEEDFS_BIN names the folder that has weed.
-// It puts the keys in this process's environment, from which servers take them.
+// It puts the keys in this process's environment, from which servers take them. It takes 15 s, so tests share one.
 func StartS3(t testing.TB) *S3 {
 	t.Helper()
 	bin := os.Getenv("SEAWEEDFS_BIN")
@@ -61,6 +61,8 @@ func StartS3(t testing.TB) *S3 {
 		"-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock")
 	for i, part := range []string{"master", "volume", "filer", "s3"} {
 		cmd.Args = append(cmd.Args, "-"+part+".port="+ports[2*i], "-"+part+".port.grpc="+ports[2*i+1])
+		// It has no flag for these sockets, and a kill leaves them behind.
+		t.Cleanup(func() { os.Remove("/tmp/seaweedfs-" + part + "-grpc-" + ports[2*i+1] + ".sock") })
 	}
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, []string{"HOME=" + dir, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1"}, log, log
 	Check(t, cmd.Start())
@@ -91,21 +93,24 @@ func freePorts(t testing.TB, count int) (ports []string) {
 	return ports
 }
 
-// awaitBucket returns once the bucket takes an object, and so has a volume.
-func (s *S3) awaitBucket(ctx context.Context) (err error) {
+// awaitBucket returns once the bucket takes objects promptly. The first one makes a volume, and
+// SeaweedFS then holds all others up until it has run for 15 s. No flag shortens that.
+func (s *S3) awaitBucket(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	for isMade := false; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
-		if !isMade {
-			err = s.Core.MakeBucket(ctx, S3Bucket, minio.MakeBucketOptions{})
-		}
-		if isMade = isMade || err == nil; isMade {
-			if _, err = s.Core.Client.PutObject(ctx, S3Bucket, "ready", strings.NewReader("x"), 1, minio.PutObjectOptions{}); err == nil {
-				break
+	makeBucket := func() error { return s.Core.MakeBucket(ctx, S3Bucket, minio.MakeBucketOptions{}) }
+	put := func() error {
+		_, err := s.Core.Client.PutObject(ctx, S3Bucket, "ready", strings.NewReader("x"), 1, minio.PutObjectOptions{})
+		return err
+	}
+	for _, step := range []func() error{makeBucket, put, put} {
+		for err := step(); err != nil; err = step() {
+			if time.Sleep(50 * time.Millisecond); ctx.Err() != nil {
+				return err
 			}
 		}
 	}
-	return err
+	return nil
 }
 
 // NewURL returns that of an empty prefix.
