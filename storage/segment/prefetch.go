@@ -41,7 +41,9 @@ func (s *scanner) prefetchOrdinals() {
 		}
 	}
 	for i := range s.spec.Conditions {
-		ask(s.spec.Conditions[i].Column)
+		if c := &s.spec.Conditions[i]; c.Test != filter.Searched {
+			ask(c.Column)
+		}
 	}
 	for _, column := range s.spec.Columns {
 		ask(column)
