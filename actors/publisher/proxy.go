@@ -48,7 +48,7 @@ func (p *proxy) Receive(message host.Message) {
 		if !p.env.Rowsets.Writing(uint64(m.Txn)) {
 			p.self.Send(m.ReplyTo, Outcome{Txn: m.Txn, Sending: m.Sending, Err: errAbandoned})
 		} else if p.child == nil {
-			p.forward(m.narrowed())
+			p.forward(m.narrowed(p.env.Snapshots.current.Load().Catalog))
 		} else {
 			p.forward(m)
 		}
@@ -103,8 +103,8 @@ func (tables someTables) TableByID(id catalog.ID) *catalog.Table {
 	return nil
 }
 
-// narrowed keeps of the catalog that it was bound in only the tables that it alters.
-func (m Commit) narrowed() Commit {
+// narrowed keeps of the catalog that it was bound in only the tables that it alters. Only a later catalog, such as now, has the ids that it has reserved.
+func (m Commit) narrowed(now *catalog.Catalog) Commit {
 	bound, isWhole := m.BoundIn.(*catalog.Catalog)
 	if !isWhole {
 		return m
@@ -117,8 +117,10 @@ func (m Commit) narrowed() Commit {
 	}
 	var tables someTables
 	if len(edits) > 0 {
-		// Edits that fail here are left to the publisher to judge.
-		edited, _ := bound.Apply(edits)
+		edited, err := now.Apply(edits)
+		if err != nil { // The publisher is the judge, and may find otherwise.
+			tables = bound.AllTables()
+		}
 		for _, altered := range edited.Diff.Added.Tables {
 			if table := bound.TableByID(altered.ID); table != nil {
 				tables = append(tables, table)
