@@ -115,6 +115,8 @@ type Limits struct {
 	Labels int
 	// Janitor is how often the janitor looks for work, and a tablet for memory to free.
 	Janitor time.Duration
+	// RemoteRestTicks is how many of the janitor's looks pass between two listings of S3, at least.
+	RemoteRestTicks int
 	// Bin is how long the recycle bin keeps what has been dropped.
 	Bin time.Duration
 }
@@ -125,7 +127,7 @@ func DefaultLimits() Limits {
 		SmallWriteBytes: 64 << 10, TailBytes: 8 << 20, TailRowsets: 2048, SegmentRows: 1 << 20,
 		PieceBytes: 1 << 20, CacheBytes: math.MaxInt64, IdleTablet: 30 * time.Second, Labels: 100_000, Bin: 24 * time.Hour,
 		Compaction: compactor.DefaultLimits(), Merge: rowset.DefaultMergeLimits(), SlowWritesAbove: 200, Janitor: 500 * time.Millisecond,
-		Spread: spread.Limits{LeastBytes: 2 << 20}, WindowBytes: 4 << 20,
+		Spread: spread.Limits{LeastBytes: 2 << 20}, WindowBytes: 4 << 20, RemoteRestTicks: 120,
 	}
 }
 
@@ -316,7 +318,7 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 		compactor: &compactor.Env{
 			Seat: n.seat, Tablets: tabletsPID, Rowsets: rowsets, Memory: n.budget, Catalog: n.Catalog, Written: store.Written, Limits: limits.Compaction,
 		},
-		janitor: &janitor.Env{Seat: n.seat, Publisher: publisherPID, Snapshots: n.snapshots, Meta: store, Files: files, Segments: n.segments, Rowsets: rowsets, Every: limits.Janitor, Bin: limits.Bin},
+		janitor: &janitor.Env{Seat: n.seat, Publisher: publisherPID, Snapshots: n.snapshots, Meta: store, Files: files, Segments: n.segments, Rowsets: rowsets, Every: limits.Janitor, RemoteRestTicks: limits.RemoteRestTicks, Bin: limits.Bin},
 		worker: &worker.Env{
 			Seat: n.seat, Tablets: tabletsPID, Pipelines: pipelines, Memory: n.budget, Rowsets: rowsets, IsWritten: store.IsWritten,
 			SpillBytes: limits.SpillBytes, WindowBytes: limits.WindowBytes,
@@ -353,6 +355,9 @@ func (n *Node) current() (*catalog.Catalog, meta.CommitNumber) {
 
 // WrittenTablets returns those that have stored rowsets. Dropped ones stay until the janitor has come.
 func (n *Node) WrittenTablets() []catalog.TabletID { return n.meta.Written() }
+
+// Stores returns the node's metadata and its writers, to be looked at.
+func (n *Node) Stores() (*meta.Store, *rowset.Store) { return n.meta, n.rowsets }
 
 // Position returns how far a job had loaded at the last commit. It is zero if the job never has.
 func (n *Node) Position(job catalog.ID) catalog.Position {

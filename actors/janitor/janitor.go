@@ -32,6 +32,8 @@ type Env struct {
 	Rowsets   *rowset.Store
 	// Every is how often it looks for work. Releasing a snapshot or ending a writer sends no message.
 	Every time.Duration
+	// RemoteRestTicks is how many of those pass between two listings of a remote store, at least.
+	RemoteRestTicks int
 	// Bin is how long the recycle bin keeps an entry.
 	Bin time.Duration
 }

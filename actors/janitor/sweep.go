@@ -11,11 +11,10 @@ import (
 const (
 	// filesPerTick spaces out the sweeps of a large folder, as each reads all its names.
 	filesPerTick = 20_000
-	// A remote store charges for each listing, of a thousand names at a time. So a server lists it once a minute
-	// at most. It does so every ten minutes with no cause too, since an upload that was given up may yet arrive.
-	remoteRestTicks    = 120
+	// A remote store charges for each listing, of a thousand names at a time. So a rest follows each. After
+	// so many rests it is listed with no cause too, since an upload that was given up may yet arrive.
 	remoteFilesPerTick = 100
-	remoteDueTicks     = 1200
+	remoteDueRests     = 10
 )
 
 // sweeper removes orphans: files that no rowset lists and no writer will commit. The order is the proof.
@@ -45,7 +44,7 @@ type (
 func (j *janitor) sweep() {
 	s, env := &j.sweeper, j.env
 	s.due = env.Rowsets.TakeEnded() || s.due
-	if s.idleTicks++; env.Files.IsRemote() && s.idleTicks >= remoteDueTicks {
+	if s.idleTicks++; env.Files.IsRemote() && s.idleTicks >= remoteDueRests*env.RemoteRestTicks {
 		s.due = true
 	}
 	if s.restTicks > 0 {
@@ -66,7 +65,7 @@ func (j *janitor) sweep() {
 func (j *janitor) listed(m listed) {
 	s := &j.sweeper
 	if s.restTicks = m.files / filesPerTick; j.env.Files.IsRemote() {
-		s.restTicks = max(remoteRestTicks, m.files/remoteFilesPerTick)
+		s.restTicks = max(j.env.RemoteRestTicks, m.files/remoteFilesPerTick)
 	}
 	if m.err != nil || len(m.ended) == 0 {
 		j.swept(m.err)
