@@ -138,6 +138,20 @@ func (n *Node) Peers() (addresses []string) {
 	return addresses
 }
 
+// Trouble returns why the node refuses new work, or nil.
+func (n *Node) Trouble() error {
+	if n.seat != nil && n.isLeaving() {
+		return errLeaving
+	}
+	return n.seat.Trouble()
+}
+
+func (n *Node) isLeaving() bool {
+	view := n.seat.View()
+	self := view.Member(view.Self)
+	return self != nil && self.Leaving
+}
+
 // AwaitAdmission waits until the node has its part in the cluster, is refused, or stops.
 func (n *Node) AwaitAdmission() error { return n.await(cluster.Admission) }
 

@@ -16,6 +16,12 @@ import (
 var ownNames = []string{"lock", unfinishedRestore, "segments", "segments/*.seg", "meta", "meta/log", "meta/log.new", "meta/badger", "meta/ballast", "lost+found",
 	tieFile, newTieFile, cacheFolder, scratchFolder, scratchFolder + "/*.seg"}
 
+// IsNew reports whether no node has started on a data folder yet.
+func IsNew(dir string) bool {
+	isStore, err := meta.CheckFormat(filepath.Join(dir, "meta"))
+	return !isStore && err == nil
+}
+
 // admitFolder refuses a data folder of a newer format, or of another's files. It comes before the lock, and changes nothing.
 func admitFolder(dir string) error {
 	if isStore, err := meta.CheckFormat(filepath.Join(dir, "meta")); isStore || err != nil {

@@ -24,8 +24,7 @@ func (s *Session) freshen(statement parse.Statement) error {
 			return nil
 		}
 	}
-	view := seat.View()
-	if self := view.Member(view.Self); self != nil && self.Leaving && s.standing.Status == planner.Idle {
+	if s.node.isLeaving() && s.standing.Status == planner.Idle {
 		return errLeaving
 	}
 	return s.catchUp()

@@ -21,7 +21,8 @@ func ConstantOf(v types.Value) *Constant {
 	if v.Null {
 		return nil
 	}
-	return &Constant{v.Int, math.Float64bits(v.Float), []byte(v.Text), v.Scale}
+	// No bytes are nil, as they are once stored, so that a column equals its copy on another node.
+	return &Constant{v.Int, math.Float64bits(v.Float), append([]byte(nil), v.Text...), v.Scale}
 }
 
 // Value returns NULL for nil.

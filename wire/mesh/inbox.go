@@ -51,7 +51,7 @@ func (in *inbox) SendUserMessage(_ *actor.PID, message any) {
 	piece, isPiece := message.(*wrapperspb.BytesValue)
 	deliver := in.deliver.Load()
 	switch {
-	case !isPiece || deliver == nil:
+	case !isPiece:
 	case header == nil:
 		(*deliver)(piece.Value)
 	default:

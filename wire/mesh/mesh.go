@@ -58,7 +58,7 @@ type Mesh struct {
 	isClosed bool
 }
 
-// Listen opens the port. Frames are dropped until DeliverTo is called.
+// Listen opens the port. Peers are told to wait until DeliverTo is called.
 func Listen(config Config) (_ *Mesh, err error) {
 	address, err := net.ResolveTCPAddr("tcp", config.Address)
 	if err != nil {

@@ -243,6 +243,11 @@ func TestProbeNamesTheCause(t *testing.T) {
 			t.Errorf("a frame passed despite %q", c.cause)
 		}
 	}
+	starting := must(Listen(Config{Address: anyPort, Key: must(key()), Terms: "format 1"}))
+	defer starting.Close()
+	if err := a.Probe(t.Context(), starting.Address()); err != ErrStarting {
+		t.Error(err)
+	}
 	if err := a.Probe(t.Context(), listen(t, anyPort).Address()); err != nil {
 		t.Error(err)
 	}

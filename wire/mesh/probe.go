@@ -15,7 +15,10 @@ import (
 // Refusal says why a peer that is running will never take this node's frames.
 type Refusal struct{ error }
 
-// Probe returns nil if a peer takes this node's frames, and otherwise a Refusal, or why it could not be reached.
+// ErrStarting is the answer of a peer that is still recovering or restoring its data.
+var ErrStarting = errors.New("it is still starting")
+
+// Probe returns nil if a peer takes this node's frames, and otherwise a Refusal, ErrStarting, or why it could not be reached.
 func (m *Mesh) Probe(ctx context.Context, address string) error {
 	var isStranger atomic.Bool // gRPC keeps only the text of a handshake's error.
 	conn, err := grpc.NewClient(targetOf(address), dialOptions(m.config.Key.credentials(func() { isStranger.Store(true) }))...)
@@ -36,6 +39,8 @@ func (m *Mesh) Probe(ctx context.Context, address string) error {
 		return Refusal{errOtherSecret}
 	case answer.Code() == codes.FailedPrecondition:
 		return Refusal{fmt.Errorf("it is of another release: %s, and this node has %s", answer.Message(), m.config.Terms)}
+	case answer.Code() == codes.Aborted:
+		return ErrStarting
 	case answer.Code() == codes.DeadlineExceeded:
 		return errors.New("it does not answer")
 	default:

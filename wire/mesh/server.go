@@ -59,6 +59,9 @@ func (m *Mesh) admit(server any, stream grpc.ServerStream, _ *grpc.StreamServerI
 	if said(termsKey) != m.config.Terms {
 		return status.Error(codes.FailedPrecondition, "it has "+m.config.Terms)
 	}
+	if m.inbox.deliver.Load() == nil {
+		return status.Error(codes.Aborted, ErrStarting.Error())
+	}
 	defer m.inbox.partials.Delete(said(senderKey))
 	// remote trusts the indexes and type names in a batch.
 	defer func() {

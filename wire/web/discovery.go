@@ -11,7 +11,12 @@ import (
 	"github.com/troupe-db/troupe/supervision"
 )
 
-func (q *request) healthz() reply { return textReply(http.StatusOK, "ok\n") }
+func (q *request) healthz() reply {
+	if err := q.server.node.Trouble(); err != nil {
+		return textReply(http.StatusServiceUnavailable, err.Error()+"\n")
+	}
+	return textReply(http.StatusOK, "ok\n")
+}
 
 func (q *request) health() reply {
 	nodes, online := q.server.node.Nodes(), 0
