@@ -13,8 +13,8 @@ import (
 // howToGivePassword names both ways, since only cmd/server reads the variable.
 const howToGivePassword = "set TROUPE_PASSWORD, or Config.Password in a Go program"
 
-// secure sets the superuser's password, and returns how clients get in if the addresses may be served.
-func (c Config) secure(node *supervision.Node) (pg.Admission, error) {
+// admission returns how clients get in.
+func (c Config) admission() (pg.Admission, error) {
 	admission := pg.Admission{MaxConnections: c.MaxConnections}
 	switch {
 	case c.MaxConnections < 0:
@@ -30,16 +30,21 @@ func (c Config) secure(node *supervision.Node) (pg.Admission, error) {
 		}
 		admission.Certificate = &certificate
 	}
+	return admission, nil
+}
+
+// secure sets the superuser's password, and returns nil if the addresses may be served.
+func (c Config) secure(node *supervision.Node) error {
 	if c.Password != "" {
 		holds, err := node.SeedPassword(c.Password, c.ResetPassword)
 		if err != nil {
-			return admission, fmt.Errorf("cannot set the superuser's password: %w", err)
+			return fmt.Errorf("cannot set the superuser's password: %w", err)
 		}
 		if !holds {
 			c.Logger.Warn("the superuser keeps its stored password, which is not the one given; --reset-password replaces it")
 		}
 	}
-	return admission, errors.Join(mayServe(c.PGAddr, node.HasPassword()), mayServe(c.HTTPAddr, node.HasPassword()))
+	return errors.Join(mayServe(c.PGAddr, node.HasPassword()), mayServe(c.HTTPAddr, node.HasPassword()))
 }
 
 // mayServe keeps a server without a password to its own machine.

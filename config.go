@@ -26,6 +26,13 @@ type Config struct {
 	// RestoreFrom, unless empty, is the URL of a backup, such as "file:///var/backups/troupe" or "s3://bucket/backup".
 	// Start first fills DataDir and Store from it, and refuses one that holds data.
 	RestoreFrom string
+	// ClusterAddr, unless empty, makes the instance a node of a cluster, whose others call it at this HOST:PORT.
+	// It needs Store and ClusterSecret, which are the same on all. The secret has at least 16 characters.
+	ClusterAddr, ClusterSecret string
+	// JoinAddr is the ClusterAddr of any member. A first start without one founds a cluster, and later starts need none.
+	JoinAddr string
+	// Role is Follower if empty.
+	Role Role
 	// PGAddr and HTTPAddr are such as "127.0.0.1:5433", and must be loopback unless the superuser has a password.
 	// Port 0 picks a free one. An empty address is not served.
 	PGAddr, HTTPAddr string
@@ -87,5 +94,5 @@ func (c Config) resolved() (Config, error) {
 	case c.SlowQuery < 0 || c.SlowQuery > maxSlowQuery:
 		return c, fmt.Errorf("statements cannot be logged as slow from %v: give up to 24 days, or 0 for none", c.SlowQuery)
 	}
-	return c, nil
+	return c, c.checkCluster()
 }

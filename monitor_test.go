@@ -61,9 +61,9 @@ func TestOrdinaryUseLogsNothing(t *testing.T) {
 	}
 }
 
-func TestOnlyExpvarIsOnTheDefaultMux(t *testing.T) {
+func TestOnlyLibrariesPagesAreOnTheDefaultMux(t *testing.T) {
 	start(t, troupe.Config{HTTPAddr: "127.0.0.1:0"})
-	for path, isServed := range map[string]bool{"/": false, "/debug/pprof/": false, "/debug/requests": false, "/metrics": false, "/debug/vars": true} {
+	for path, isServed := range map[string]bool{"/": false, "/debug/pprof/": false, "/debug/requests": true, "/metrics": false, "/debug/vars": true} {
 		if _, pattern := http.DefaultServeMux.Handler(httptest.NewRequest("GET", path, nil)); (pattern != "") != isServed {
 			t.Errorf("%s is served by %q", path, pattern)
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/troupe-db/troupe/internal/kernel"
 	"github.com/troupe-db/troupe/supervision"
 	"github.com/troupe-db/troupe/wire/kafka"
+	"github.com/troupe-db/troupe/wire/mesh"
 	"github.com/troupe-db/troupe/wire/pg"
 	"github.com/troupe-db/troupe/wire/web"
 )
@@ -39,25 +40,46 @@ type Instance struct {
 	pg                       *pg.Server
 	web                      *web.Server
 	jobs                     *kafka.Service
+
+	// mesh is nil on one node. watchers end with the node.
+	mesh      *mesh.Mesh
+	watchers  sync.WaitGroup
+	dismissed chan struct{}
 }
 
 // Start recovers the data folder, and returns an instance that is ready for statements.
-func Start(config Config) (*Instance, error) {
+// A node of a cluster first waits to be admitted, for as long as a majority of the voters is down.
+func Start(config Config) (*Instance, error) { return StartContext(context.Background(), config) }
+
+// StartContext is [Start], but gives up waiting for the cluster when ctx ends. A recovery or a restore is finished first.
+// Once it has returned, ctx has no effect.
+func StartContext(ctx context.Context, config Config) (*Instance, error) {
 	config, err := config.resolved()
 	if err != nil {
 		return nil, err
 	}
-	in := &Instance{config: config}
+	in := &Instance{config: config, dismissed: make(chan struct{})}
 	in.life, in.end = context.WithCancelCause(context.Background())
 	in.close = sync.OnceValue(in.stop)
-	if err := in.start(); err != nil {
+	if err := in.start(ctx); err != nil {
 		return nil, errors.Join(withHint(err), in.Close())
 	}
 	return in, nil
 }
 
-func (in *Instance) start() (err error) {
+func (in *Instance) start(ctx context.Context) error {
 	config := in.config
+	admission, err := config.admission()
+	if err != nil {
+		return err
+	}
+	membership, err := in.openMesh()
+	if err == nil {
+		err = in.reachMember(ctx)
+	}
+	if err != nil {
+		return err
+	}
 	if config.RestoreFrom != "" {
 		target := supervision.Config{DataDir: config.DataDir, Store: config.Store, StoreCacheBytes: config.StoreCacheBytes, Logger: config.Logger}
 		if err := supervision.Restore(config.RestoreFrom, target); err != nil {
@@ -68,17 +90,21 @@ func (in *Instance) start() (err error) {
 	in.node, err = supervision.Start(supervision.Config{
 		DataDir: config.DataDir, MemoryBytes: config.MemoryBytes, Threads: config.Threads,
 		Store: config.Store, StoreCacheBytes: config.StoreCacheBytes,
-		Logger: config.Logger, System: config.System, Limits: supervision.DefaultLimits(), SlowQuery: config.SlowQuery,
+		Logger: config.Logger, System: config.System, Limits: supervision.DefaultLimits(), SlowQuery: config.SlowQuery, Cluster: membership,
 	})
 	if err != nil {
 		return err
+	}
+	if membership != nil {
+		if err := in.enterCluster(ctx); err != nil {
+			return err
+		}
 	}
 	// Whatever fails from here on, stop finds these open.
 	in.openCalls()
 	in.openDesk()
 	in.jobs = kafka.Start(in.node, config.Logger, kafka.DefaultTiming())
-	admission, err := config.secure(in.node)
-	if err != nil {
+	if err := config.secure(in.node); err != nil {
 		return err
 	}
 	if config.PGAddr != "" {
@@ -125,14 +151,24 @@ func (in *Instance) String() string {
 // and closes the data folder. Every acknowledged write is already durable. The actor system and its other actors go on.
 func (in *Instance) Close() error { return in.close() }
 
-func (in *Instance) stop() error {
+func (in *Instance) stop() (err error) {
 	in.end(errClosed)
-	if in.node == nil {
-		return nil
+	if in.jobs != nil {
+		err = in.endSessions()
 	}
+	if in.node != nil {
+		err = errors.Join(err, in.node.Stop())
+	}
+	if in.mesh != nil {
+		in.watchers.Wait()
+		in.mesh.Close()
+	}
+	return err
+}
+
+func (in *Instance) endSessions() (err error) {
 	in.node.BeginStop()
 	in.jobs.Close()
-	var err error
 	if in.web != nil {
 		err = in.web.Close()
 	}
@@ -140,5 +176,5 @@ func (in *Instance) stop() error {
 		err = errors.Join(err, in.pg.Close())
 	}
 	in.closeDesk()
-	return errors.Join(err, in.calls.Close(), in.node.Stop())
+	return errors.Join(err, in.calls.Close())
 }

@@ -3,9 +3,11 @@ package main
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -31,9 +33,15 @@ const (
 
 var demoStatuses = []string{"placed", "paid", "paid", "shipped", "shipped", "delivered", "delivered", "delivered"}
 
+var passingStates = []string{"40001", "40003", "57P03", "72000"}
+
 // runDemo upserts orders for a while, and prints a report over them as they change.
 func runDemo(ctx context.Context, db *troupe.Instance, ways directions, out io.Writer) error {
-	if _, err := db.Exec(ctx, demoTable); err != nil {
+	create := func() error {
+		_, err := db.Exec(ctx, demoTable)
+		return err
+	}
+	if err := persist(ctx, create); err != nil {
 		return err
 	}
 	fmt.Fprintf(out, "\nStreaming upserts into demo_orders. Try this in the console, or in psql:\n\n  %s;\n", demoQuery)
@@ -41,13 +49,15 @@ func runDemo(ctx context.Context, db *troupe.Instance, ways directions, out io.W
 	ticker := time.NewTicker(upsertInterval)
 	defer ticker.Stop()
 	for tick := range int(demoDuration / upsertInterval) {
-		if _, err := db.Exec(ctx, randomUpsert(time.Now())); err != nil {
+		step := func() error {
+			_, err := db.Exec(ctx, randomUpsert(time.Now()))
+			if err == nil && tick%int(reportInterval/upsertInterval) == 0 {
+				err = printReport(ctx, db, (tick+1)*rowsPerUpsert, out)
+			}
 			return err
 		}
-		if tick%int(reportInterval/upsertInterval) == 0 {
-			if err := printReport(ctx, db, (tick+1)*rowsPerUpsert, out); err != nil {
-				return err
-			}
+		if err := persist(ctx, step); err != nil {
+			return err
 		}
 		if (tick+1)%int(reminderInterval/upsertInterval) == 0 {
 			fmt.Fprint(out, "\n", ways)
@@ -60,6 +70,17 @@ func runDemo(ctx context.Context, db *troupe.Instance, ways directions, out io.W
 	}
 	fmt.Fprintf(out, "\nThe demo has stopped streaming. Troupe keeps serving until Ctrl-C.\n\n%s", ways)
 	return nil
+}
+
+// persist repeats a step through what a cluster does to statements while its nodes come and go.
+func persist(ctx context.Context, step func() error) error {
+	for {
+		err := step()
+		if e, ok := errors.AsType[*troupe.Error](err); !ok || !slices.Contains(passingStates, e.Code) || ctx.Err() != nil {
+			return err
+		}
+		time.Sleep(upsertInterval)
+	}
 }
 
 func randomUpsert(now time.Time) string {

@@ -27,6 +27,9 @@ has TROUPE_DEMO=true. A flag beats its variable.
 The superuser and the first database are both "troupe". TROUPE_PASSWORD, or
 --password-file, gives the superuser a password if it has none yet. Until it
 has one, only loopback addresses are served.
+
+TROUPE_CLUSTER_SECRET is the same on all nodes of a cluster, and has at least
+16 characters. Whoever knows it has all the data.
 `
 )
 

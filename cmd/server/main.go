@@ -5,6 +5,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -62,7 +63,7 @@ func newLogger(options options) *slog.Logger {
 	return slog.New(slog.NewTextHandler(os.Stderr, level))
 }
 
-// serve runs an instance until ctx ends. If that is during recovery or a restore, it finishes those first.
+// serve runs an instance until ctx ends or its cluster dismisses it. If ctx ends during recovery or a restore, it finishes those first.
 func serve(ctx context.Context, options options, log *slog.Logger) (err error) {
 	config := options.config
 	config.Logger = log
@@ -71,10 +72,20 @@ func serve(ctx context.Context, options options, log *slog.Logger) (err error) {
 			return fmt.Errorf("cannot take the password from %q: %w", options.passwordFile, err)
 		}
 	}
-	instance, err := troupe.Start(config)
+	instance, err := troupe.StartContext(ctx, config)
+	if errors.Is(err, context.Canceled) {
+		return nil
+	}
 	if err != nil {
 		return err
 	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		<-instance.Dismissed()
+		log.Info("the cluster has removed this node, whose data folder may be deleted")
+		stop()
+	}()
 	memory := instance.MemoryBytes()
 	debug.SetMemoryLimit(memory + max(memory/10, minHeadroomBytes))
 	paceCollector(memory)

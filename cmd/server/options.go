@@ -15,8 +15,9 @@ import (
 
 const (
 	variablePrefix = "TROUPE_"
-	// passwordVariable has no flag, since any user of a machine can read a command line.
+	// These have no flags, since any user of a machine can read a command line.
 	passwordVariable = variablePrefix + "PASSWORD"
+	secretVariable   = variablePrefix + "CLUSTER_SECRET"
 )
 
 type options struct {
@@ -61,6 +62,11 @@ func (o *options) table() []section {
 			{"reset-password", "", "", into(&c.ResetPassword, parseSwitch), "Let the given password replace the stored one."},
 			{"tls-cert", "FILE", "", into(&c.TLSCertFile, parsePath("file")), "A certificate in PEM. Turns on TLS for both ports."},
 			{"tls-key", "FILE", "", into(&c.TLSKeyFile, parsePath("file")), "The certificate's key, in PEM."},
+		}},
+		{"Cluster", []option{
+			{"cluster", "ADDR", "", into(&c.ClusterAddr, parseAddress), "Be a node of a cluster, whose others call this one there. Needs --store and " + secretVariable + "."},
+			{"join", "ADDR", "", into(&c.JoinAddr, parseAddress), "The --cluster address of any member. A first start without it founds a cluster."},
+			{"role", "ROLE", "", into(&c.Role, parseRole), "follower, or observer, which does not vote. Default: follower."},
 		}},
 		{"Limits", []option{
 			{"memory", "SIZE", "", into(&c.MemoryBytes, parseSize), "For queries, loads and caches together, such as 512MiB or 2G. Default: 60% of the machine's or the container's."},
@@ -120,6 +126,7 @@ func parseOptions(args []string, variables environment) (o options, _ error) {
 			}
 		}
 	}
+	o.config.ClusterSecret = variables[secretVariable]
 	if o.config.Password = variables[passwordVariable]; o.config.Password != "" && o.passwordFile != "" {
 		return o, errors.New(passwordVariable + " and a password file are both given: keep one")
 	}
@@ -159,7 +166,7 @@ func (o *options) parseFlags(args []string) (map[string][]string, error) {
 func (e environment) strays() []string {
 	known := new(options).all()
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(e)), func(name string) bool {
-		return name == passwordVariable || e.describesService(name) ||
+		return name == passwordVariable || name == secretVariable || e.describesService(name) ||
 			slices.ContainsFunc(known, func(o option) bool { return o.variable() == name })
 	})
 }

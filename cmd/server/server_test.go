@@ -28,6 +28,8 @@ func TestOptions(t *testing.T) {
 	defaults := options{config: troupe.Config{DataDir: "troupe-data", PGAddr: "127.0.0.1:5433", HTTPAddr: "127.0.0.1:8030", MaxConnections: 1000}}
 	withPassword := defaults
 	withPassword.config.Password = "a=b"
+	inCluster := defaults
+	inCluster.config.ClusterSecret, inCluster.config.JoinAddr, inCluster.config.ClusterAddr, inCluster.config.Role = "s", "a:1", "b:2", troupe.Observer
 	every := options{
 		config: troupe.Config{
 			DataDir: "d", RestoreFrom: "file:///b", PGAddr: "localhost:1", HTTPAddr: "[::1]:2", ResetPassword: true, TLSCertFile: "c", TLSKeyFile: "k",
@@ -39,7 +41,8 @@ func TestOptions(t *testing.T) {
 	for line, want := range map[string]options{
 		"":                            defaults,
 		"TROUPE_DATA= TROUPE_MEMORY=": defaults,
-		"TROUPE_PASSWORD=a=b":         withPassword,
+		"TROUPE_CLUSTER_SECRET=s TROUPE_JOIN=a:1 --cluster b:2 --role Observer": inCluster,
+		"TROUPE_PASSWORD=a=b": withPassword,
 		"TROUPE_DATA=d TROUPE_DEMO=1 TROUPE_SLOW_QUERY=nonsense --data e --data troupe-data --demo=false --slow-query off": defaults,
 		"TROUPE_THREADS=nonsense -h":        {help: true},
 		"TROUPE_THREADS=nonsense --version": {version: true},
@@ -62,6 +65,9 @@ func TestBadOptionsAreNamed(t *testing.T) {
 		"--data":          {"--data", "--data=", "--data --demo"},
 		"--pg":            {"--pg 5433", "--pg="},
 		"--http":          {"--http localhost:65536"},
+		"--cluster":       {"--cluster 7000", "--cluster"},
+		"--join":          {"--join a:1,b:1"},
+		"--role":          {"--role leader", "--role="},
 		"--threads":       {"--threads 0", "--threads -1", "--threads 1.5", "--threads 0 --threads 1"},
 		"--memory":        {"--memory 0", "--memory -1G", "--memory G", "--memory 1X", "--memory 1e9", "--memory 9999999T"},
 		"--slow-query":    {"--slow-query 100", "--slow-query 0", "--slow-query -1s"},
@@ -81,8 +87,8 @@ func TestBadOptionsAreNamed(t *testing.T) {
 
 func TestStrayVariables(t *testing.T) {
 	for variables, want := range map[string][]string{
-		"HOME=/ TROUPE_DATA=d TROUPE_PASSWORD=p TROUPE_UNSET=": nil,
-		"TROUPE_PASWORD=p TROUPE_DATA_DIR=d TROUPE_PORT=5434":  {"TROUPE_DATA_DIR", "TROUPE_PASWORD", "TROUPE_PORT"},
+		"HOME=/ TROUPE_DATA=d TROUPE_PASSWORD=p TROUPE_CLUSTER_SECRET=s TROUPE_UNSET=": nil,
+		"TROUPE_PASWORD=p TROUPE_DATA_DIR=d TROUPE_PORT=5434":                          {"TROUPE_DATA_DIR", "TROUPE_PASWORD", "TROUPE_PORT"},
 		`TROUPE_SERVICE_HOST=h TROUPE_SERVICE_PORT=1 TROUPE_SERVICE_PORT_PG=1 TROUPE_PORT=tcp://h:1 TROUPE_PORT_1_TCP_ADDR=h
 			TROUPE_HTTP_SERVICE_HOST=h TROUPE_HTTP_PORT=tcp://h:2 TROUPE_PG_PORT=3`: {"TROUPE_PG_PORT"},
 	} {

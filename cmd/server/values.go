@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/troupe-db/troupe"
 )
 
 // The limits lie far beyond any machine, and only catch slips of the finger.
@@ -44,6 +46,13 @@ func parseAddress(text string) (string, error) {
 		return "", errors.New("want HOST:PORT, such as 127.0.0.1:5433")
 	}
 	return text, nil
+}
+
+func parseRole(text string) (troupe.Role, error) {
+	if role := troupe.Role(strings.ToLower(text)); role == troupe.Follower || role == troupe.Observer {
+		return role, nil
+	}
+	return "", errors.New("want follower or observer")
 }
 
 func parseCount(most int) func(string) (int, error) {

@@ -131,6 +131,8 @@ func (m *Member) Launch() {
 	storage := &supervision.Storage{Identity: 1}
 	storage.Files, err = blob.Disk(c.FilesDir)
 	Check(c.t, err)
+	storage.Scratch, err = blob.Disk(filepath.Join(m.dir, "scratch"))
+	Check(c.t, err)
 	storage.Log, storage.KV, err = meta.OpenFolder(filepath.Join(m.dir, "meta"), config.Limits.LogBytes, m.log)
 	Check(c.t, err)
 	config.Storage = storage
