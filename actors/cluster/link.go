@@ -60,6 +60,13 @@ func (m *member) connect(p *peer, stream uint64) bool {
 	return stream == p.stream
 }
 
+// addressee names an incarnation in the frames that are for it. A node that has lost its disk gets those of the one that it was, whose streams it repeats.
+func addressee(id replica.NodeID, stream uint64) uint64 { return uint64(id) ^ stream }
+
+func (m *member) isAddressee(named uint64) bool {
+	return named == addressee(m.env.Replica.ID, m.stream)
+}
+
 // translate makes an address in a letter mean here what it meant to the sender.
 func (m *member) translate(pid *actor.PID, in letter) {
 	if life, isAbroad := lifeOf(pid); !isAbroad {
@@ -90,7 +97,7 @@ func (m *member) post(o outbound) {
 	}
 	p := m.peers[to.ID]
 	p.sent++
-	frame := m.header(letterFrame, m.stream, p.stream, p.sent, m.state.Index, uint64(view.Life), uint64(life))
+	frame := m.header(letterFrame, m.stream, addressee(p.id, p.stream), p.sent, m.state.Index, uint64(view.Life), uint64(life))
 	frame, err := p.encoder.Append(protowire.AppendString(frame, o.to.Id), o.message)
 	if err != nil {
 		m.self.Log.Error("cannot send a message to another node", "error", err)
@@ -104,7 +111,7 @@ func (m *member) receiveLetter(p *peer, rest []byte) {
 	var l letter
 	rest = numbers(rest, &theirs, &ours, &number, &l.applied, &from, &to)
 	id, size := protowire.ConsumeString(rest)
-	if size < 0 || !m.connect(p, theirs) || ours != m.stream || number <= p.received {
+	if size < 0 || !m.connect(p, theirs) || !m.isAddressee(ours) || number <= p.received {
 		return
 	}
 	m.expect(p, number-1)
