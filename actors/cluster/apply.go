@@ -124,7 +124,7 @@ func (m *member) adopt() {
 	// The files of a life that has ended have no writer.
 	m.env.Rowsets.Abandon()
 	m.gather()
-	m.self.Send(m.self.Root(), host.Restarted{})
+	m.self.Send(m.self.Root(), host.Restarted{NoPanic: true})
 	m.report(false)
 }
 

@@ -93,7 +93,7 @@ type member struct {
 	peers map[replica.NodeID]*peer
 	ticks int
 	// troubled is set when actors must ask again, which they are told at the next tick.
-	troubled bool
+	troubled, heardOfPanic bool
 	// reports counts those that have been sent.
 	reports uint64
 	// guide is the leader's address, as another member has told it to a node that joins.
@@ -175,10 +175,10 @@ func (m *member) tick() {
 	}
 	m.judge()
 	if m.troubled {
-		m.troubled = false
-		m.self.Send(m.self.Root(), host.Restarted{})
+		m.self.Send(m.self.Root(), host.Restarted{NoPanic: !m.heardOfPanic})
+		m.troubled, m.heardOfPanic = false, false
 		for _, name := range m.env.Routers {
-			m.self.Send(m.self.Child(name), host.Restarted{})
+			m.self.Send(m.self.Child(name), host.Restarted{NoPanic: true})
 		}
 	}
 }
@@ -188,7 +188,7 @@ func (m *member) halt(cause error) {
 	m.self.Log.Error("this node takes no more part in the cluster", "error", cause)
 	m.raft = nil
 	m.lapse()
-	m.self.Send(m.self.Root(), host.Restarted{})
+	m.self.Send(m.self.Root(), host.Restarted{NoPanic: true})
 }
 
 // end has a node that stops say so, which spares the others their wait.

@@ -129,7 +129,7 @@ func (m *member) report(isGone bool) {
 		panic("cluster: " + err.Error())
 	}
 	for _, p := range m.sortedPeers() {
-		m.send(p.address, append(m.header(reportFrame, p.stream, p.sent, p.gaps), data...))
+		m.send(p.address, append(m.header(reportFrame, addressee(p.id, p.stream), p.sent, p.gaps), data...))
 	}
 	for _, address := range slices.Compact([]string{m.env.Join, m.guide}) {
 		if address != "" && own.Epoch == 0 {
@@ -154,7 +154,7 @@ func (m *member) receiveReport(from replica.NodeID, isOurs bool, rest []byte) {
 		return
 	}
 	p.report, p.address, p.silence = &said, said.Address, 0
-	if ours == m.stream {
+	if m.isAddressee(ours) {
 		m.expect(p, sent)
 		if gaps > p.theirGaps {
 			p.theirGaps, m.troubled = gaps, true
@@ -162,6 +162,7 @@ func (m *member) receiveReport(from replica.NodeID, isOurs bool, rest []byte) {
 		}
 		m.deliver(p)
 	}
+	m.heardOfPanic = m.heardOfPanic || before != nil && before.Stream == said.Stream && before.Restarts != said.Restarts
 	m.troubled = m.troubled || before == nil || before.Restarts != said.Restarts
 	if m.isLeader() && (before == nil || before.Writers.Orphaned != said.Writers.Orphaned) {
 		// A sweep must see that the writer has ended.

@@ -196,7 +196,7 @@ func (l *loader) handle(message host.Message) error {
 		delete(l.awaited, m.Tablet)
 		return m.Err
 	case host.Restarted:
-		return cmp.Or(l.inquire(), l.commitAgain())
+		return cmp.Or(l.inquire(), l.commitAgain(m))
 	}
 	return nil
 }
@@ -270,11 +270,11 @@ func (l *loader) sendCommits() {
 	}
 }
 
-func (l *loader) commitAgain() error {
+func (l *loader) commitAgain(after host.Restarted) error {
 	if len(l.awaited) == 0 {
 		return nil
 	}
-	if l.restarts++; l.restarts > maxRestarts {
+	if l.restarts += after.Panics(); l.restarts > maxRestarts {
 		return sqlerr.New(sqlerr.InternalError, "a tablet of %q keeps failing; the server's log has the cause", l.Table.Name)
 	}
 	l.sendCommits()

@@ -55,8 +55,7 @@ func (c *canvass[A]) followEpoch() (isNew bool) {
 	if view.Epoch == c.epoch {
 		return false
 	}
-	// A long wait may see many epochs, and none is the fault of its request.
-	c.epoch, c.asked, c.answers, c.s.restarts = view.Epoch, nil, nil, 0
+	c.epoch, c.asked, c.answers = view.Epoch, nil, nil
 	for _, member := range view.Present() {
 		c.asked = append(c.asked, addressee{node: member.ID, address: member.Address, pid: seat.Child(member, c.name)})
 	}

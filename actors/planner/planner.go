@@ -153,7 +153,7 @@ func (p *planner) Receive(message host.Message) {
 		}
 	case host.Restarted:
 		for _, s := range slices.Clone(p.statements) {
-			s.askAgain()
+			s.askAgain(m)
 		}
 	case cluster.CutOff:
 		for _, s := range slices.Clone(p.statements) {

@@ -112,7 +112,7 @@ func (p *planner) answered(id uint64, answer host.Message) {
 }
 
 // askAgain repeats the requests that a restart may have lost.
-func (s *statement) askAgain() {
+func (s *statement) askAgain(after host.Restarted) {
 	scattering := s.query != nil && len(s.query.awaited) > 0
 	if !s.ended && s.commit != nil {
 		s.askOutcome()
@@ -123,10 +123,10 @@ func (s *statement) askAgain() {
 	switch {
 	case s.ended:
 	case s.request == nil && !scattering:
-	case s.restarts == maxRestarts:
+	case s.restarts+after.Panics() > maxRestarts:
 		s.abort(sqlerr.New(sqlerr.InternalError, "an actor that the statement waits for keeps failing; the server's log has the cause"))
 	default:
-		s.restarts++
+		s.restarts += after.Panics()
 		if scattering {
 			s.scatterAgain()
 		}

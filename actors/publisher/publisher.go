@@ -215,7 +215,7 @@ func (p *publisher) handle(message host.Message) {
 		p.barrier(m)
 	case host.Restarted:
 		clear(p.waits)
-		p.askUnanswered()
+		p.askUnanswered(m)
 	}
 }
 

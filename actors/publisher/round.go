@@ -7,6 +7,7 @@ import (
 
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sql/sequence"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/storage/meta"
@@ -188,12 +189,12 @@ func (p *publisher) askAgain(id catalog.TabletID) {
 	}
 }
 
-func (p *publisher) askUnanswered() {
+func (p *publisher) askUnanswered(after host.Restarted) {
 	r := p.round
 	if r == nil {
 		return
 	}
-	r.restarts++
+	r.restarts += after.Panics()
 	for _, s := range slices.Clone(r.shares) {
 		switch {
 		case s.changes != nil || len(s.writes) == 0:

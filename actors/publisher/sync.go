@@ -141,6 +141,9 @@ func (p *publisher) announce(b *syncBatch) {
 	// A read at the new snapshot that overtakes its tablet's outcome waits there for it. In a cluster, each node has followed the log.
 	if p.roster == nil && p.env.Snapshots.follow(p.catalog, p.positions, p.last, b.news, p.env.Meta) {
 		p.self.Send(p.env.Refresher, Outdated{})
+	} else if current := p.env.Snapshots.current.Load(); current.Commit == p.last {
+		// Statements are bound in the catalog as it was decoded, and an edit may compare their tables with the publisher's.
+		p.catalog = current.Catalog
 	}
 
 	p.tellTablets(b, nil)

@@ -92,7 +92,7 @@ func (s *sequencer) Receive(message host.Message) {
 	case answer:
 		s.settle(m)
 	case host.Restarted:
-		s.askAgain()
+		s.askAgain(m)
 	case cluster.CutOff:
 		s.failAll(m.Err)
 	case host.Ending:
@@ -110,9 +110,9 @@ func (s *sequencer) ask(w *waiter) {
 	s.self.Send(s.env.Seat.Child(view.Member(view.Leader), Name), ask{ID: w.id, Term: w.term, Op: w.op, Oldest: s.waiters[0].id, ReplyTo: s.self.PID()})
 }
 
-func (s *sequencer) askAgain() {
+func (s *sequencer) askAgain(after host.Restarted) {
 	for _, w := range slices.Clone(s.waiters) {
-		switch w.restarts++; {
+		switch w.restarts += after.Panics(); {
 		case w.restarts > maxRestarts:
 			s.settle(answer{ID: w.id, Err: errStopped})
 		case w.op.Sets && w.term != s.env.Seat.View().Term:

@@ -31,7 +31,18 @@ type Ending struct {
 // Restarted reaches every actor of a tree after any of them has restarted. In a cluster it also follows
 // a restart on another node, a message lost between nodes, and any change of leader or placement.
 // Whoever waits for an answer asks again, as the question may have been lost.
-type Restarted struct{}
+type Restarted struct {
+	// NoPanic says that no request can be the cause, so that none need give up for it.
+	NoPanic bool
+}
+
+// Panics is what it adds to the count of a request that may be making an actor panic.
+func (r Restarted) Panics() int {
+	if r.NoPanic {
+		return 0
+	}
+	return 1
+}
 
 // Tree is the actors of one instance, beneath one named root.
 type Tree struct {
