@@ -20,25 +20,6 @@ var verbs = map[string]func(s *simulation, rest string) error{
 		duration, err := time.ParseDuration(rest)
 		return doIf(err == nil && duration > 0, func() { s.world.Advance(duration) })
 	},
-	"start": func(s *simulation, rest string) error { return doIf(rest == "" && s.node == nil, s.start) },
-	"stop":  func(s *simulation, rest string) error { return doIf(rest == "" && s.mayStop(), s.stop) },
-	"crash": func(s *simulation, rest string) error { return doIf(rest == "" && s.node != nil, s.goDown) },
-	// "die-in N" is a crash within the Nth call to the disk from now.
-	"die-in":     withNumber(func(s *simulation, calls int) { s.disk.DieIn(calls) }),
-	"lose-power": func(s *simulation, rest string) error { return doIf(rest == "" && s.node == nil, s.disk.LosePower) },
-	"fill":       withNumber(func(s *simulation, level int) { s.disk.Fullness = disk.Fullness(level) }),
-	"fail": func(s *simulation, op string) error {
-		return doIf(slices.Contains(disk.Ops, disk.Op(op)), func() { s.disk.FailNext(disk.Op(op)) })
-	},
-	"flip": func(s *simulation, what string) error {
-		flip := map[string]func(){"file": s.disk.FlipBit, "metadata": s.disk.FlipNextScan}[what]
-		return doIf(flip != nil, flip)
-	},
-	// "squeeze N" leaves the node N KiB of memory, or all of it again for 0.
-	"squeeze": func(s *simulation, rest string) error {
-		kibibytes, err := strconv.ParseUint(rest, 10, 16)
-		return doIf(err == nil && s.node != nil, func() { s.squeeze(int64(kibibytes) << 10) })
-	},
 	// "panic N EVENT" delivers a message whose receiver panics at its Nth send, or at once for 0.
 	"panic": func(s *simulation, rest string) error {
 		number, line, _ := strings.Cut(rest, " ")
@@ -53,6 +34,37 @@ var verbs = map[string]func(s *simulation, rest string) error{
 	"heal": func(s *simulation, rest string) error { return doIf(rest == "" && s.phase == faulty, s.heal) },
 }
 
+// machineVerbs befall one machine. In a cluster, its name comes before them.
+var machineVerbs = map[string]func(s *simulation, m *machine, rest string) error{
+	"start": func(s *simulation, m *machine, rest string) error {
+		return doIf(rest == "" && m.node == nil, func() { s.start(m) })
+	},
+	"stop": func(s *simulation, m *machine, rest string) error {
+		return doIf(rest == "" && s.phase == faulty && s.mayStop(m), func() { s.stop(m) })
+	},
+	"crash": func(s *simulation, m *machine, rest string) error {
+		return doIf(rest == "" && m.node != nil, func() { s.goDown(m) })
+	},
+	// "die-in N" is a crash within the Nth call to the disk from now.
+	"die-in": withNumber(func(m *machine, calls int) { m.disk.DieIn(calls) }),
+	"lose-power": func(_ *simulation, m *machine, rest string) error {
+		return doIf(rest == "" && m.node == nil, m.disk.LosePower)
+	},
+	"fill": withNumber(func(m *machine, level int) { m.disk.Fullness = disk.Fullness(level) }),
+	"fail": func(_ *simulation, m *machine, op string) error {
+		return doIf(slices.Contains(disk.Ops, disk.Op(op)), func() { m.disk.FailNext(disk.Op(op)) })
+	},
+	"flip": func(_ *simulation, m *machine, what string) error {
+		flip := map[string]func(){"file": m.disk.FlipBit, "metadata": m.disk.FlipNextScan}[what]
+		return doIf(flip != nil, flip)
+	},
+	// "squeeze N" leaves the node N KiB of memory, or all of it again for 0.
+	"squeeze": func(_ *simulation, m *machine, rest string) error {
+		kibibytes, err := strconv.ParseUint(rest, 10, 16)
+		return doIf(err == nil && m.node != nil, func() { m.squeeze(int64(kibibytes) << 10) })
+	},
+}
+
 func doIf(possible bool, action func()) error {
 	if !possible {
 		return errNotNow
@@ -61,23 +73,35 @@ func doIf(possible bool, action func()) error {
 	return nil
 }
 
-func withNumber(action func(*simulation, int)) func(*simulation, string) error {
-	return func(s *simulation, rest string) error {
+func withNumber(action func(*machine, int)) func(*simulation, *machine, string) error {
+	return func(_ *simulation, m *machine, rest string) error {
 		n, err := strconv.Atoi(rest)
-		return doIf(err == nil && n >= 0, func() { action(s, n) })
+		return doIf(err == nil && n >= 0, func() { action(m, n) })
 	}
 }
 
 // do performs the action that a line of a trace names.
 func (s *simulation) do(line string) error {
-	verb, rest, _ := strings.Cut(line, " ")
-	if action := verbs[verb]; action != nil {
+	if verb, action := s.parseAction(line); action != nil {
 		s.trace.add(line)
 		s.happened[verb] = true
-		return action(s, rest)
+		return action()
 	}
 	e := s.find(line)
 	return doIf(e != nil, func() { s.happen(e) })
+}
+
+// parseAction returns no action unless the line has a verb.
+func (s *simulation) parseAction(line string) (verb string, action func() error) {
+	verb, rest, _ := strings.Cut(line, " ")
+	if verbs[verb] != nil {
+		return verb, func() error { return verbs[verb](s, rest) }
+	} else if s.cluster != nil {
+		return s.parseClusterAction(verb, rest)
+	} else if machineVerbs[verb] != nil {
+		return verb, func() error { return machineVerbs[verb](s, s.machines[0], rest) }
+	}
+	return "", nil
 }
 
 // must performs an action that its caller knows to be possible.
@@ -86,6 +110,11 @@ func (s *simulation) must(format string, args ...any) {
 	if err := s.do(line); err != nil {
 		panic(fmt.Sprintf("%s: %v", line, err))
 	}
+}
+
+// befall is must for an action on a machine.
+func (s *simulation) befall(m *machine, format string, args ...any) {
+	s.must("%s", strings.TrimSpace(m.name+" "+fmt.Sprintf(format, args...)))
 }
 
 func (s *simulation) find(line string) *world.Event {
@@ -113,30 +142,28 @@ func (s *simulation) wait(duration time.Duration) {
 }
 
 func (s *simulation) panicAt(e *world.Event, send int) {
-	for _, c := range s.clients {
-		if c.txn != nil {
-			c.txn.model.MayLoseLocks = true
-		}
-	}
-	if send > 0 {
+	if s.loseLocks(); send > 0 {
 		s.watch(e)
 	}
 	s.world.RunAndPanic(e, send)
 }
 
-// mayStop avoids a client that is connecting, as the stop would wait for it on a lock, and so block the one thread.
-func (s *simulation) mayStop() bool {
-	return s.node != nil && !s.stopping && s.phase == faulty && !slices.ContainsFunc(s.clients, func(c *client) bool { return c.connecting })
-}
-
-func (s *simulation) squeeze(leftBytes int64) {
-	if s.hog.Release(s.hog.Held()); leftBytes > 0 {
-		s.hog.Charge(memoryBytes - leftBytes)
+func (s *simulation) loseLocks() {
+	for _, c := range s.clients {
+		if c.txn != nil {
+			c.txn.model.MayLoseLocks = true
+		}
 	}
 }
 
 func (s *simulation) heal() {
-	s.disk.Heal()
-	s.squeeze(0)
+	for _, m := range s.machines {
+		if m.disk.Heal(); m.node != nil {
+			m.squeeze(0)
+		}
+	}
+	if s.cluster != nil {
+		s.healCluster()
+	}
 	s.phase, s.healedAt = healed, s.world.Now()
 }

@@ -39,6 +39,8 @@ type backups struct {
 	promise
 	// restores wait to be read, each of another commit. The first is being read in the phase restored.
 	restores []restore
+	// holder was the last to open the place.
+	holder *machine
 }
 
 type restore struct {
@@ -59,10 +61,14 @@ func (p *plan) addBackups(d dice) {
 	}
 }
 
-func (s *simulation) openPlace(string) (backup.Place, error) {
-	place, err := s.disk.OpenPlace()
-	s.reachIf(backupWaits, err == backup.ErrBusy)
-	return place, err
+func (s *simulation) placeOpener(m *machine) backup.Opener {
+	return func(string) (backup.Place, error) {
+		place, err := s.archive.OpenPlace()
+		if s.reachIf(backupWaits, err == backup.ErrBusy); err == nil {
+			s.backups.holder = m
+		}
+		return place, err
+	}
 }
 
 // backUp returns how many segments the backup has, if it was acknowledged.
@@ -86,11 +92,11 @@ func (s *simulation) tryRestore() {
 	if b.since == 0 || s.phase == restored {
 		return
 	}
-	found, err := backup.Find(s.disk.PlaceAfterPowerLoss())
+	found, err := backup.Find(s.archive.PlaceAfterPowerLoss())
 	if err != nil && b.commit == 0 {
 		return
 	}
-	blank := s.disk.Blank()
+	blank := s.archive.Blank()
 	if err == nil {
 		err = found.Restore(blank.Storage().Files, blank.Storage().KV)
 	}
@@ -114,15 +120,15 @@ func (c *client) checkLastBackup() {
 	// Those taken among the faults are the ones worth reading.
 	worthy := slices.Clone(c.backups.restores)
 	const metadataAndManifest = 2
-	if segments := c.backUp(&statement{sql: backsUp}); len(c.disk.PlaceFiles()) != segments+metadataAndManifest {
-		c.fail("leak", "a backup of %d segments leaves the files %v", segments, c.disk.PlaceFiles())
+	if segments := c.backUp(&statement{sql: backsUp}); len(c.archive.PlaceFiles()) != segments+metadataAndManifest {
+		c.fail("leak", "a backup of %d segments leaves the files %v", segments, c.archive.PlaceFiles())
 	}
 	if worthy != nil {
 		c.backups.restores = worthy
 	}
 }
 
-// moveToRestored ends the node, for the next to start on a restored disk. With none left, it ends the run.
+// moveToRestored ends the nodes, for a lone one to start on a restored disk. With none left, it ends the run.
 func (s *simulation) moveToRestored() {
 	b := &s.backups
 	if s.phase == restored {
@@ -133,7 +139,11 @@ func (s *simulation) moveToRestored() {
 		b.restores = slices.Delete(b.restores, i, i+1)
 	}
 	if s.phase = finished; len(b.restores) > 0 {
-		s.phase, s.stopped, s.disk = restored, true, b.restores[0].disk
+		s.phase = restored
+		for _, m := range s.upMachines() {
+			m.stopped = true
+		}
+		s.successor = b.restores[0].disk
 	}
 }
 

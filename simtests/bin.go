@@ -57,7 +57,7 @@ func (s *simulation) explainMissingEntry(st *statement, call *model.Call, result
 	}
 	op.PassesEmpty = st.table.partitionPerKey && (result == model.NoTable || result == model.TableExists)
 	for _, begin := range s.beginnings {
-		if (result == model.NoTable || result == model.NoPartition) && s.world.Now().Sub(begin.time) > s.limits.Bin {
+		if (result == model.NoTable || result == model.NoPartition) && s.world.Now().Sub(begin.time)+s.world.Skew() > s.limits.Bin {
 			op.ExpiredBefore = begin.moment + 1
 		}
 	}
@@ -65,9 +65,9 @@ func (s *simulation) explainMissingEntry(st *statement, call *model.Call, result
 }
 
 // expireBin leaves the node to empty it, so that every file at rest must be a table's.
-func (s *simulation) expireBin() {
-	if len(s.node.Catalog().Bin()) > 0 {
-		s.awaitRest()
-		s.passTime(s.limits.Bin)
+func (c *client) expireBin() {
+	if len(c.node.Catalog().Bin()) > 0 {
+		c.awaitRest()
+		c.passTime(c.limits.Bin + c.world.Skew())
 	}
 }

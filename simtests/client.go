@@ -7,12 +7,15 @@ import (
 	"github.com/troupe-db/troupe/internal/format/formattest"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/simtests/model"
+	"github.com/troupe-db/troupe/simtests/world"
 	"github.com/troupe-db/troupe/supervision"
 )
 
 // client sends statements through a Session, as a connection of the server does. It outlives the node's crashes.
 type client struct {
 	*simulation
+	// machine is the one that it connects to. In a cluster it is nil between two.
+	*machine
 	name string
 	todo []*statement
 	// database, unless empty, is the one to connect to.
@@ -38,12 +41,47 @@ type answer struct {
 
 var errLeft = sqlerr.New(sqlerr.ConnectionFailure, "the client left")
 
+func (s *simulation) newClient(name string) *client {
+	c := &client{simulation: s, name: name}
+	if s.cluster == nil {
+		c.machine = s.machines[0]
+	}
+	return c
+}
+
+// begin starts the process that sends its statements.
+func (c *client) begin() {
+	var on *world.Host
+	if c.running = true; c.machine != nil {
+		on = c.host
+	}
+	c.world.Go(on, c.name, c.work)
+}
+
+// loseMachine follows the end of its process. In a cluster it goes on elsewhere.
+func (c *client) loseMachine() {
+	wasRunning := c.running
+	c.session, c.prepared, c.txn, c.running, c.connecting = nil, nil, nil, false, false
+	if c.cluster == nil {
+		return
+	}
+	if c.machine, c.current = nil, nil; wasRunning && len(c.todo) > 0 {
+		c.begin()
+	}
+}
+
 func (c *client) work() {
 	for len(c.todo) > 0 {
-		if c.world.Sleep(c.todo[0].pause); c.stopping {
+		if c.world.Sleep(c.todo[0].pause); c.cluster != nil {
+			c.roam()
+		} else if c.stopping {
 			break
 		}
 		next := c.todo[0]
+		if next.drains != nil {
+			c.askRemoval(next)
+			continue
+		}
 		c.todo = c.todo[1:]
 		c.begun++
 		switch {
@@ -98,6 +136,8 @@ func (c *client) call(s *statement) answer {
 	call := &model.Call{Name: fmt.Sprintf("%s: %.200s", name, s), Op: s.op, Column: s.column, Begin: c.world.Tick()}
 	if s.shows != nil {
 		call.Begin = c.fresh[s.shows].since
+	} else if s.staleness > 0 {
+		call.Begin = c.momentBefore(s.staleness)
 	}
 	if s.table != nil {
 		call.Table = s.table.place
@@ -105,7 +145,7 @@ func (c *client) call(s *statement) answer {
 	if c.txn != nil {
 		c.enlist(s, call)
 	}
-	c.beginCall(c.name, call)
+	c.beginCall(call)
 	c.beginCreation(s, call)
 	c.noteDDL(s)
 	c.beginDeferral(s)
@@ -136,7 +176,7 @@ func (c *client) call(s *statement) answer {
 	if c.txn != nil && a.err == nil {
 		c.succeeded(s, call)
 	}
-	if sqlerr.Is(a.err, sqlerr.AdminShutdown) || a.err == errLeft && s.manner == vanishes {
+	if sqlerr.Is(a.err, sqlerr.AdminShutdown) || sqlerr.Is(a.err, sqlerr.SnapshotTooOld) || a.err == errLeft && s.manner == vanishes {
 		c.disconnect()
 	}
 	return a
@@ -162,6 +202,7 @@ func (c *client) settingsFor(s *statement) (sets []*statement) {
 	c.happened["timeout"] = c.happened["timeout"] || s.timeout > 0
 	set(s.timeout != current.StatementTimeout(), "statement_timeout", fmt.Sprint(s.timeout.Milliseconds()))
 	set(s.lockTimeout != current.LockTimeout(), "lock_timeout", fmt.Sprint(s.lockTimeout.Milliseconds()))
+	set(s.staleness != current.MaxStaleness(), "max_staleness", fmt.Sprint(s.staleness.Milliseconds()))
 	set(s.partial != current.PartialUpdate(), "enable_unique_key_partial_update", fmt.Sprint(s.partial))
 	return sets
 }

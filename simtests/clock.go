@@ -73,7 +73,7 @@ func (a *author) pass(by time.Duration, most int) *statement {
 // passTime moves the clock at once, by more than any deadline of the simulation.
 func (s *simulation) passTime(by time.Duration) {
 	s.observe("%v pass", by)
-	s.world.Advance(by)
+	s.world.Skip(by)
 	s.healedAt, s.hoursPassed, s.happened["wait"] = s.healedAt.Add(by), s.hoursPassed+int64(by.Hours()), true
 	for _, t := range s.tables {
 		if t.Keeps > 0 {

@@ -15,6 +15,7 @@ const (
 type config struct {
 	threads int
 	limits  supervision.Limits
+	clusterConfig
 }
 
 // randomConfig makes limits so small that tables of a few rows go through all that large ones do.

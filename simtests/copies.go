@@ -112,8 +112,7 @@ func (c *client) checkCopy(copied *tableCopy, read *model.Call, rows int) {
 }
 
 // checkCatalogAtRest runs when no client is connected.
-func (s *simulation) checkCatalogAtRest() {
-	c := s.node.Catalog()
+func (s *simulation) checkCatalogAtRest(c *catalog.Catalog) {
 	if left := c.TemporarySchemas(); len(left) > 0 {
 		s.fail("leak", "%d temporary schemas have outlived their connections", len(left))
 	}

@@ -12,8 +12,9 @@ import (
 // request is a claim at one tablet, as its messages show it.
 type request struct {
 	tablet.Claim
-	// at is the tablet's actor.
-	at string
+	// at is the tablet's actor, on that machine.
+	at      string
+	machine *machine
 	// granted is set once its sender has heard so, and inCycle if before that it has waited for itself.
 	granted, inCycle bool
 }
@@ -23,7 +24,7 @@ func (s *simulation) followClaims(e *world.Event) {
 	switch m := e.Message.(type) {
 	case tablet.Claim:
 		if !slices.ContainsFunc(s.requests, func(r *request) bool { return r.ID == m.ID && r.Tablet == m.Tablet }) {
-			s.requests = append(s.requests, &request{Claim: m, at: e.Actor()})
+			s.requests = append(s.requests, &request{Claim: m, at: e.Actor(), machine: s.machineOf(e)})
 		}
 		for _, r := range s.requests {
 			r.inCycle = r.inCycle || !r.granted && s.leadsTo(r, r.Txn, map[*request]bool{})
@@ -40,7 +41,7 @@ func (s *simulation) followClaims(e *world.Event) {
 				continue
 			}
 			// A tablet that restarts puts its queue in a new order.
-			if s.happened["deadlock"] = true; !r.inCycle && !s.happened["panic"] {
+			if s.happened["deadlock"] = true; !r.inCycle && !s.mayHaveLostClaims() {
 				s.fail("deadlock", "%s is told of one, but its claim at tablet %d has been in no cycle", e.Actor(), r.Tablet)
 			}
 			s.reachIf(deadlockYielded, r.Yields)

@@ -31,7 +31,9 @@ func diagram(lines []string) string {
 			note(words[1], fmt.Sprintf("%.80s", strings.Join(words[2:], " ")))
 		case strings.HasPrefix(line, observationPrefix):
 			note("node", fmt.Sprintf("%.80s", strings.Join(words[1:], " ")))
-		case verbs[words[0]] != nil && words[0] != "wait":
+		case len(words) > 1 && (machineVerbs[words[1]] != nil || memberVerbs[words[1]] != nil) && !panics:
+			note(words[0], strings.Join(words[1:], " "))
+		case (verbs[words[0]] != nil || machineVerbs[words[0]] != nil || clusterVerbs[words[0]] != nil) && words[0] != "wait":
 			note("node", line)
 			if words[0] == "start" {
 				clear(senders)
@@ -59,7 +61,9 @@ func diagram(lines []string) string {
 	return head + body.String()
 }
 
-func isDirectory(name string) bool { return strings.HasPrefix(name, "tablets") }
+func isDirectory(name string) bool {
+	return strings.HasPrefix(name[strings.IndexByte(name, '.')+1:], "tablets")
+}
 
 // isPublic reports whether a type is one of Troupe's exported messages.
 func isPublic(message string) bool {

@@ -12,12 +12,14 @@ import (
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/simtests/model"
 	"github.com/troupe-db/troupe/simtests/world"
+	"github.com/troupe-db/troupe/storage/meta"
 )
 
 // doubt is a statement that has had no result, and may yet commit.
 type doubt struct {
 	*model.Call
-	client string
+	client  string
+	machine *machine
 	// planner runs it. asked says that it has had to ask for the outcome, which may then come long after the commit.
 	// sent says that the publisher has had a Commit from it.
 	planner     string
@@ -25,8 +27,10 @@ type doubt struct {
 	// isApart says that its last Commit only made partitions for it, after which it may find nothing to write.
 	isApart  bool
 	answered int64
-	// givenUp is the moment from which its client expects no result, or 0.
-	givenUp int64
+	// txn is that of its last Commit.
+	txn meta.TxnID
+	// givenUp is the moment from which its client expects no result, and over that from which no later commit can pass it. Each is 0 until then.
+	givenUp, over int64
 }
 
 // mayCommit reports whether others may see a call's effect before it ends.
@@ -34,10 +38,22 @@ func mayCommit(call *model.Call) bool {
 	return call.Op != nil && call.In == nil || call.Op == model.Commit{}
 }
 
-func (s *simulation) beginCall(client string, call *model.Call) {
-	s.beginnings = append(s.beginnings, instant{s.world.Tick(), s.world.Now()})
+func (c *client) beginCall(call *model.Call) {
+	now := instant{c.world.Tick(), c.world.Now()}
+	c.beginnings, c.instants = append(c.beginnings, now), append(c.instants, now)
+	for _, d := range c.doubts {
+		if d.givenUp != 0 && d.over == 0 && c.cannotCommit(d) {
+			d.over = now.moment - 1
+		}
+	}
 	if mayCommit(call) {
-		s.calls, s.doubts = append(s.calls, call), append(s.doubts, &doubt{Call: call, client: client})
+		c.calls, c.doubts = append(c.calls, call), append(c.doubts, &doubt{Call: call, client: c.name, machine: c.machine})
+	}
+}
+
+func (s *simulation) giveUp(d *doubt) {
+	if d.givenUp = s.world.Tick(); s.cluster == nil {
+		d.over = d.givenUp
 	}
 }
 
@@ -74,7 +90,8 @@ func (c *client) endCall(name string, st *statement, call *model.Call, a answer)
 	}
 	if isInDoubt(st, a.err) {
 		if d := c.takeDoubt(call); d != nil {
-			d.givenUp, c.doubts = c.world.Tick(), append(c.doubts, d)
+			c.giveUp(d)
+			c.doubts = append(c.doubts, d)
 		}
 		return
 	}
@@ -120,8 +137,11 @@ func (s *simulation) takeDoubt(call *model.Call) (taken *doubt) {
 
 func (s *simulation) concludeCall(st *statement, call *model.Call, result model.Result) {
 	call.Result, call.End = result, s.world.Tick()
-	// ROLLBACK PREPARED shows as soon as it is durable, which is before the publisher answers.
-	if d := s.takeDoubt(call); d != nil && !result.Failed() && !d.asked && d.answered > call.Begin && !isAbort(call.Op) {
+	s.instants = append(s.instants, instant{call.End, s.world.Now()})
+	// ROLLBACK PREPARED shows as soon as it is durable, which is before the publisher answers. So does any commit of a cluster.
+	d := s.takeDoubt(call)
+	isAnswered := d != nil && !result.Failed() && !d.asked && d.answered > call.Begin && !isAbort(call.Op)
+	if isAnswered && s.cluster == nil {
 		call.Committed = d.answered
 	}
 	if call.In != nil && !mayCommit(call) && (call.Op != nil || result == model.NotSerializable) {
@@ -130,15 +150,15 @@ func (s *simulation) concludeCall(st *statement, call *model.Call, result model.
 	if st.want != "" && result != st.want && !result.IsConflict() {
 		s.fail("result", "%s gave %s, not %s", call.Name, result, st.want)
 	}
-	if _, isLoad := st.op.(model.Load); !result.Failed() && (isLoad && call.In == nil || call.Op == model.Commit{} && call.Committed != 0) {
+	if _, isLoad := st.op.(model.Load); !result.Failed() && (isLoad && call.In == nil || call.Op == model.Commit{} && isAnswered) {
 		s.settleDoubts(call.Begin)
 	}
 }
 
-// settleDoubts follows a commit or a start that began at a moment. A statement that was given up before then can commit no more.
+// settleDoubts follows a commit or a start that began at a moment. A statement that was over before then can commit no more.
 func (s *simulation) settleDoubts(since int64) {
 	s.doubts = slices.DeleteFunc(s.doubts, func(d *doubt) bool {
-		settled := d.givenUp != 0 && d.givenUp <= since
+		settled := d.over != 0 && d.over <= since
 		if settled && d.sent {
 			d.End = s.world.Tick()
 		} else if settled {
@@ -158,7 +178,7 @@ func (s *simulation) follow(e *world.Event) {
 			}
 		case publisher.Commit:
 			if e.Sender() == d.planner {
-				d.sent, d.isApart = true, onlyEnsuresPartitions(m)
+				d.sent, d.isApart, d.txn = true, onlyEnsuresPartitions(m), m.Txn
 			}
 		case publisher.Ask:
 			d.asked = d.asked || e.Sender() == d.planner
@@ -182,6 +202,9 @@ func isProcessOf(client, name string) bool {
 }
 
 func (s *simulation) checkCalls() {
+	for _, d := range s.doubts {
+		d.over = d.givenUp
+	}
 	s.settleDoubts(s.world.Tick())
 	var schemas []model.Schema
 	for _, t := range s.tables {

@@ -70,19 +70,23 @@ func (c *client) positionOf(t *table) (*catalog.Job, model.Position) {
 	return job, at
 }
 
-// readPosition has the model explain what positionOf sees.
-func (c *client) readPosition(t *table) (*catalog.Job, model.Position) {
-	job, at := c.positionOf(t)
+// readPosition has the model explain what positionOf sees. It returns no job if the node cannot catch up with its cluster.
+func (c *client) readPosition(t *table) (job *catalog.Job, at model.Position) {
+	begin := c.world.Tick()
+	if c.cluster != nil && c.ask(catchUp) == nil {
+		return nil, at
+	}
+	job, at = c.positionOf(t)
 	name := fmt.Sprintf("%s finds the job of %s at %v", c.name, t.name, at)
 	c.observe("%s", name)
-	c.calls = append(c.calls, &model.Call{Name: name, Table: t.place, Op: model.ReadPosition{}, Begin: c.world.Tick(), End: c.world.Tick(), Result: at.Result()})
+	c.calls = append(c.calls, &model.Call{Name: name, Table: t.place, Op: model.ReadPosition{}, Begin: begin, End: c.world.Tick(), Result: at.Result()})
 	return job, at
 }
 
 // consume loads the next records of a stream, unless its job is paused.
 func (c *client) consume(turn *statement) {
 	job, from := c.readPosition(turn.table)
-	if from.Paused {
+	if job == nil || from.Paused {
 		return
 	}
 	op := &model.Batch{From: from}

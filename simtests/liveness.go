@@ -6,38 +6,28 @@ import (
 	"strings"
 )
 
-var permanentActors = []string{"root", "publisher", "tablets", "compactor", "janitor", "refresher"}
+var permanentActors = []string{"root", "publisher", "tablets", "compactor", "janitor", "refresher", "cluster", "clerk", "sequencer", "deputies", "worker"}
 
 // checkAtRest waits until a healed node with no clients does no more than look at the clock, and sees that it holds nothing.
 func (s *simulation) checkAtRest(operator *client) {
-	s.expireBin()
+	operator.expireBin()
 	s.awaitRest()
-	// A tablet stops only when it has no claim, lease, load or change.
-	for _, name := range s.world.Actors() {
-		if base, _, _ := strings.Cut(name, "#"); !slices.Contains(permanentActors, base) {
-			s.fail("leak", "%s has not stopped", name)
-		}
+	for _, m := range s.upMachines() {
+		s.checkHoldsNothing(m)
 	}
-	s.checkCatalogAtRest()
-	if budget, cacheBytes := s.node.Memory(); budget.Used() != cacheBytes {
-		s.fail("leak", "%d bytes of memory are still held", budget.Used()-cacheBytes)
-	}
-	if open := s.disk.OpenForWriting(); open != 0 {
-		s.fail("leak", "%d files are still open for writing", open)
-	}
-	if open := s.disk.OpenAndRemoved(); open != 0 {
-		s.fail("leak", "%d files are removed but still open, and so keep their room", open)
+	if s.checkUnrest(); s.cluster != nil {
+		s.checkReplicas()
 	}
 	// From here on no fault excuses an error.
 	s.damaged = s.damaged || s.happened["flip"]
 	clear(s.happened)
-	files, leases := s.disk.Files(), s.leases
+	files, leases := s.segmentFiles(), s.leases
 	s.held = nil
 	if listed := operator.ask("SELECT coalesce(sum(segments), 0) FROM sys.rowsets"); listed != nil && listed[0] != fmt.Sprint(len(files)) {
 		s.fail("leak", "rowsets list %s files, but the disk has %d: %v", listed[0], len(files), files)
 	}
 	listed := operator.ask("SELECT tablet_id FROM sys.tablets")
-	for _, id := range s.node.WrittenTablets() {
+	for _, id := range operator.node.WrittenTablets() {
 		if !slices.Contains(listed, fmt.Sprint(id)) {
 			s.fail("leak", "tablet %d has rowsets, and no table", id)
 		}
@@ -52,10 +42,39 @@ func (s *simulation) checkAtRest(operator *client) {
 	}
 }
 
+func (s *simulation) checkHoldsNothing(m *machine) {
+	leak := func(format string, args ...any) {
+		s.fail("leak", "%s", strings.TrimSpace(m.name+" "+fmt.Sprintf(format, args...)))
+	}
+	// A tablet stops only when it has no claim, lease, load or change.
+	for _, name := range m.host.Actors() {
+		if base, _, _ := strings.Cut(name, "#"); !slices.Contains(permanentActors, base) {
+			leak("%s has not stopped", name)
+		}
+	}
+	s.checkCatalogAtRest(m.node.Catalog())
+	if budget, cacheBytes := m.node.Memory(); budget.Used() != cacheBytes {
+		leak("%d bytes of memory are still held", budget.Used()-cacheBytes)
+	}
+	if open := m.disk.OpenForWriting(); open != 0 {
+		leak("%d files are still open for writing", open)
+	}
+	if open := m.disk.OpenAndRemoved(); open != 0 {
+		leak("%d files are removed but still open, and so keep their room", open)
+	}
+	if left := m.disk.Files(); s.cluster != nil && len(left) > 0 {
+		leak("the scratch files %v are left", left)
+	}
+}
+
 // checkStillWorks sees that a node at rest takes writes, and compacts both by itself and when told to.
 func (s *simulation) checkStillWorks(operator *client) {
 	for _, statement := range s.closing {
+		operator.inTurn()
 		operator.perform(statement)
+	}
+	if s.cluster != nil {
+		operator.onEachNode(func() { operator.perform(&statement{sql: nextTicket, drawsTickets: true}) })
 	}
 	s.awaitRest()
 	for _, t := range s.tables {
@@ -96,9 +115,22 @@ func (s *simulation) checkCompacted(operator *client, t *table, isTimeSeries boo
 }
 
 func (s *simulation) awaitRest() {
-	for before := -1; before != s.activity+s.disk.Calls; s.world.Sleep(s.settlingTime()) {
-		before = s.activity + s.disk.Calls
+	for before := -1; before != s.workDone(); s.world.Sleep(s.settlingTime()) {
+		before = s.workDone()
 	}
+}
+
+// workDone grows with all that is not just a clock's.
+func (s *simulation) workDone() int {
+	if s.cluster == nil {
+		return s.activity + s.machines[0].disk.Calls
+	}
+	// A cluster's disks never rest, as each look for abandoned files puts an entry in the log.
+	count := s.activity + s.cluster.bucket.Changes
+	for _, m := range s.upMachines() {
+		count += int(m.meta().Records())
+	}
+	return count
 }
 
 func (c *client) ask(sql string) []string { return c.perform(&statement{sql: sql}).rows }

@@ -1,27 +1,18 @@
 package simtests
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 )
 
-// operate takes the run on from where the node's last start left it.
+// operate takes the run on from where a lone node's last start left it.
 func (s *simulation) operate() {
-	operator := &client{simulation: s, name: "operator"}
+	operator := s.newClient("operator")
 	if s.phase == settingUp {
-		for _, t := range s.tables {
-			if t.home != "" {
-				operator.ask(t.creatingHome().sql)
-			}
-			operator.perform(&statement{table: t, sql: t.create})
-		}
-		operator.ask(createSequence)
-		for _, statement := range s.opening {
-			operator.perform(statement)
-		}
-		operator.disconnect()
+		operator.setUp()
 		s.phase = faulty
 	}
 	if s.phase == rebooted {
@@ -34,24 +25,42 @@ func (s *simulation) operate() {
 		return
 	}
 	for _, c := range s.clients {
-		c.running = true
-		s.world.Go(c.name, c.work)
+		c.begin()
 	}
-	s.world.WaitUntil(func() bool {
-		return s.phase == healed && !s.stopping && (s.clientsHaveLeft() || s.world.Now().Sub(s.healedAt) > deadline/4)
-	})
-	for !s.clientsHaveLeft() { // A build may be waiting for a precommitted load.
-		operator.settleLoads()
-		s.world.Sleep(time.Second)
-	}
-	operator.settleLoads()
-	operator.checkUpkeep()
-	operator.enterHome()
-	s.checkAtRest(operator)
-	s.checkStillWorks(operator)
-	operator.checkLastBackup()
-	operator.readTables()
+	operator.checkHealed()
 	s.phase = rested
+}
+
+func (c *client) setUp() {
+	for _, t := range c.tables {
+		if t.home != "" {
+			c.ask(t.creatingHome().sql)
+		}
+		c.perform(&statement{table: t, sql: t.create})
+	}
+	c.ask(createSequence)
+	for _, statement := range c.opening {
+		c.perform(statement)
+	}
+	c.disconnect()
+}
+
+// checkHealed waits for the end of the faults and of the clients, and sees that all is then as it should be.
+func (c *client) checkHealed() {
+	c.world.WaitUntil(func() bool {
+		return c.phase == healed && !c.stopping && (c.clientsHaveLeft() || c.world.Now().Sub(c.healedAt) > deadline/4)
+	})
+	for !c.clientsHaveLeft() { // A build may be waiting for a precommitted load.
+		c.settleLoads()
+		c.world.Sleep(time.Second)
+	}
+	c.settleLoads()
+	c.checkUpkeep()
+	c.enterHome()
+	c.checkAtRest(c)
+	c.checkStillWorks(c)
+	c.checkLastBackup()
+	c.readTables()
 }
 
 func (s *simulation) clientsHaveLeft() bool {
@@ -83,7 +92,13 @@ func (s *simulation) unfinished() string {
 		}
 	}
 	if len(waiting) == 0 {
-		return "the node does not come to rest, and has the actors " + strings.Join(s.world.Actors(), ", ")
+		waiting = append(waiting, "nothing comes to rest")
+	}
+	for _, m := range s.upMachines() {
+		waiting = append(waiting, fmt.Sprintf("%s has the actors %s", cmp.Or(m.name, "the node"), strings.Join(m.host.Actors(), ", ")))
+		if s.cluster != nil {
+			waiting = append(waiting, fmt.Sprintf("  it serves: %t; in epoch %d it sees %+v", m.serves, m.node.Seat().View().Epoch, m.node.Seat().Nodes()))
+		}
 	}
 	return strings.Join(waiting, "\n")
 }

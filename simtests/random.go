@@ -1,6 +1,7 @@
 package simtests
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -32,20 +33,35 @@ var faults = []fault{
 	{"flip", 600, acts(func(d dice) string { return "flip " + oneOf(d, "file", "file", "metadata") })},
 	{"cancel", 200, (*randomDirector).cancel},
 	{"stall", 60, (*randomDirector).stall},
-	{"leap", 500, acts(func(d dice) string { return "wait " + oneOf(d, "10ms", "100ms", "600ms") })},
+	{"leap", 500, (*randomDirector).leap},
 }
 
+// acts makes a fault of an action on any machine that is up.
 func acts(line func(dice) string) func(*randomDirector, *simulation) bool {
 	return func(d *randomDirector, s *simulation) bool {
-		s.must("%s", line(d.dice))
-		return true
+		m := d.victim(s)
+		return doIf(m != nil, func() { s.befall(m, "%s", line(d.dice)) }) == nil
+	}
+}
+
+// victim returns nil if all are down.
+func (d *randomDirector) victim(s *simulation) *machine {
+	switch up := s.upMachines(); {
+	case len(up) == 0:
+		return nil
+	case s.cluster == nil:
+		return up[0]
+	case d.oneIn(3):
+		return cmp.Or(s.leader(), up[0])
+	default:
+		return oneOf(d.dice, up...)
 	}
 }
 
 // randomFaults picks a few, so that none hides what another would show. Stalls, which excuse no error, are nearly always among them.
-func randomFaults(d dice) []string {
+func randomFaults(d dice, among []fault) []string {
 	names, odds := []string{}, oneOf(d, 2, 3, 6, 1000)
-	for _, f := range faults {
+	for _, f := range among {
 		if d.oneIn(odds) || f.name == "stall" && !d.oneIn(8) {
 			names = append(names, f.name)
 		}
@@ -76,6 +92,10 @@ type randomDirector struct {
 	begunAt time.Time
 	// poweredOff says that the chance to lose power has been had since the node went down.
 	poweredOff bool
+
+	// agenda has the ends of a cluster's faults, and backAt says when each machine that is down starts again.
+	agenda []appointment
+	backAt map[*machine]time.Time
 }
 
 // stall holds up an event, or all of an actor's, or all of an actor's jobs.
@@ -85,11 +105,11 @@ type stall struct {
 }
 
 func newRandomDirector(t trial, p *plan) *randomDirector {
-	d := &randomDirector{dice: t.stream(orderStream + t.order), luck: map[reflect.Type]int{}}
+	d := &randomDirector{dice: t.stream(orderStream + t.order), luck: map[reflect.Type]int{}, backAt: map[*machine]time.Time{}}
 	d.inOrder, d.healAfter = oneOf(d.dice, 0, 50, 90), d.between(len(p.statements)*3/4, len(p.statements))
 	d.ioTime = oneOf(d.dice, 0, ms/2, 3*ms)
 	d.killsHolders = d.oneIn(2) && slices.Contains(p.faults, "panic")
-	for _, f := range faults {
+	for _, f := range slices.Concat(faults, when(p.nodes != nil, clusterFaults...)) {
 		if f.every = f.every * oneOf(d.dice, 1, 2, 4) / 2; slices.Contains(p.faults, f.name) {
 			d.faults = append(d.faults, f)
 		}
@@ -98,43 +118,58 @@ func newRandomDirector(t trial, p *plan) *randomDirector {
 }
 
 func (d *randomDirector) act(s *simulation) {
-	now := s.world.Now()
 	if s.begun != d.begun || s.phase == settingUp {
-		d.begun, d.begunAt = s.begun, now
+		d.begun, d.begunAt = s.begun, s.world.Now()
 	}
 	switch {
-	case s.node == nil:
-		d.restart(s)
-	case s.phase == rested, s.disk.NeedsRestart() && (s.phase != faulty || d.oneIn(100)):
-		s.must("crash")
-	case s.phase == faulty && (s.begun >= d.healAfter || now.Sub(d.begunAt) > patience):
-		d.stalls = nil
+	case d.tend(s):
+	case s.phase == faulty && (s.begun >= d.healAfter || s.world.Now().Sub(d.begunAt) > patience):
+		d.stalls, d.agenda = nil, nil
 		s.must("heal")
-	case s.phase == faulty && d.misbehave(s):
+	case s.phase == faulty && (d.followAgenda(s) || d.misbehave(s)):
 	default:
 		d.proceed(s)
 	}
 }
 
-func (d *randomDirector) restart(s *simulation) {
+// tend starts a machine that is down or crashes one that must start again, and reports whether it has acted.
+func (d *randomDirector) tend(s *simulation) bool {
+	for _, m := range s.machines {
+		switch {
+		case m.node == nil && d.isDueBack(s, m):
+			d.restart(s, m)
+		case m.node != nil && (s.phase == rested || m.disk.NeedsRestart() && (s.phase != faulty || d.oneIn(100))):
+			s.befall(m, "crash")
+		default:
+			continue
+		}
+		return true
+	}
+	return false
+}
+
+func (d *randomDirector) restart(s *simulation, m *machine) {
 	if !d.poweredOff && s.phase != settingUp {
 		if d.poweredOff = true; d.oneIn(2) || s.phase == rebooted {
-			s.must("lose-power")
+			s.befall(m, "lose-power")
 			return
 		}
 	}
 	if s.phase == faulty && d.oneIn(4) {
-		s.must("die-in %d", d.between(1, 8))
+		s.befall(m, "die-in %d", d.between(1, 8))
 		return
 	}
 	d.stalls, d.poweredOff = nil, false
-	s.must("start")
+	delete(d.backAt, m)
+	s.befall(m, "start")
 }
 
 func (d *randomDirector) misbehave(s *simulation) bool {
-	if s.disk.Fullness != disk.Roomy && d.oneIn(300) {
-		s.must("fill 0")
-		return true
+	for _, m := range s.machines {
+		if m.disk.Fullness != disk.Roomy && d.oneIn(300) {
+			s.befall(m, "fill 0")
+			return true
+		}
 	}
 	return slices.ContainsFunc(d.faults, func(f fault) bool { return d.oneIn(f.every) && f.strike(d, s) })
 }
@@ -217,7 +252,13 @@ func (d *randomDirector) panic(s *simulation) bool {
 }
 
 func (d *randomDirector) stop(s *simulation) bool {
-	return doIf(s.mayStop(), func() { s.must("stop") }) == nil
+	m := d.victim(s)
+	return doIf(m != nil && s.mayStop(m), func() { s.befall(m, "stop") }) == nil
+}
+
+func (d *randomDirector) leap(s *simulation) bool {
+	s.must("wait %s", oneOf(d.dice, "10ms", "100ms", "600ms"))
+	return true
 }
 
 func (d *randomDirector) cancel(s *simulation) bool {
@@ -235,8 +276,8 @@ func (d *randomDirector) stall(s *simulation) bool {
 		return false
 	}
 	chosen := oneOf(d.dice, s.ready...)
-	actor := chosen.Actor()
-	if (actor == "tablets" || strings.HasPrefix(actor, "publisher")) && !d.oneIn(4) {
+	actor, role := chosen.Actor(), chosen.Role()
+	if (role == "tablets" || role == "cluster" || strings.HasPrefix(role, "publisher")) && !d.oneIn(4) {
 		return false
 	}
 	holds := oneOf(d.dice,

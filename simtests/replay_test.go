@@ -5,14 +5,13 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 )
 
 func TestASeedIsTheSameInAnyProcess(t *testing.T) {
 	hashes := func(threads int) []string {
-		child := exec.Command(os.Args[0], "-test.run", "TestSimulation$", "-hashes", "-seeds", strconv.FormatUint(*sameSeeds, 10))
+		child := exec.Command(os.Args[0], "-test.run", "Simulation$", "-hashes", "-seeds", fmt.Sprint(*sameSeeds), "-cluster-seeds", fmt.Sprint(*sameSeeds/2))
 		child.Env = append(os.Environ(), fmt.Sprint("GOMAXPROCS=", threads))
 		output, err := child.Output()
 		if err != nil {
@@ -21,7 +20,7 @@ func TestASeedIsTheSameInAnyProcess(t *testing.T) {
 		return slices.DeleteFunc(slices.Sorted(strings.Lines(string(output))), func(line string) bool { return !strings.Contains(line, "trace=") })
 	}
 	one, two := hashes(1), hashes(2)
-	if len(one) != int(*sameSeeds) || len(two) != len(one) {
+	if len(one) != int(*sameSeeds+*sameSeeds/2) || len(two) != len(one) {
 		t.Fatalf("got %d and %d hashes", len(one), len(two))
 	}
 	for i := range one {
@@ -33,7 +32,7 @@ func TestASeedIsTheSameInAnyProcess(t *testing.T) {
 
 func TestARecordedRunReplays(t *testing.T) {
 	for seed := range uint64(12) {
-		recorded := simulate(trial{seed: seed})
+		recorded := simulate(trial{seed: seed, clustered: seed%3 == 2})
 		text := recorded.trace.String()
 		if seed%2 == 1 {
 			text = "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n") + "\r\n"

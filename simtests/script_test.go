@@ -1,6 +1,7 @@
 package simtests
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/troupe-db/troupe/actors/planner"
 	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/simtests/disk"
 	"github.com/troupe-db/troupe/simtests/world"
 	"github.com/troupe-db/troupe/supervision"
 )
@@ -31,19 +33,26 @@ const lineTime = 10 * ms
 //	rest                     the node must come to rest holding nothing
 //
 // Any other line is an action of a trace, such as "crash", "start" or "fail sync". The output has each result as it comes.
+//
+// With nodes=N, a cluster of n1 to nN has formed, which n1 leads, and one more may start; kept-bytes is a setting too.
+// Its tick is 50ms. A client named NAME@n2 connects to n2, and any other to n1. "calm" waits until all nodes are present and agree.
 func TestScripts(t *testing.T) {
 	datadriven.Walk(t, "testdata/scripts", func(t *testing.T, path string) {
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 			p := &player{simulation: newSimulation(trial{}, &plan{config: scriptConfig(t, d)})}
 			defer p.world.Reset()
 			p.onStart, p.phase = func() {}, faulty
-			for line := range strings.SplitSeq("start\n"+d.Input, "\n") {
+			for line := range strings.SplitSeq(p.opening()+d.Input, "\n") {
 				if err := p.play(line); err != nil || p.violation != nil {
 					d.Fatalf(t, "%s: %v %v\n%v", line, err, p.violation, &p.trace)
 				}
 			}
-			if len(p.holds)+len(p.panics)+len(p.disk.Unspent()) > 0 || !p.clientsHaveLeft() {
-				d.Fatalf(t, "at the end these are left: holds %q, panics %q, failures %q; %s\n%v", p.holds, p.panics, p.disk.Unspent(), p.unfinished(), &p.trace)
+			var unspent []disk.Op
+			for _, m := range p.machines {
+				unspent = append(unspent, m.disk.Unspent()...)
+			}
+			if len(p.holds)+len(p.panics)+len(unspent) > 0 || !p.clientsHaveLeft() {
+				d.Fatalf(t, "at the end these are left: holds %q, panics %q, failures %q; %s\n%v", p.holds, p.panics, unspent, p.unfinished(), &p.trace)
 			}
 			return p.output.String()
 		})
@@ -58,6 +67,7 @@ func scriptConfig(t *testing.T, d *datadriven.TestData) config {
 	c.limits.CacheBytes = 0
 	for _, arg := range d.CmdArgs {
 		var seed uint64
+		var nodes int
 		if limit := map[string]*int{
 			"small-write-bytes": &c.limits.SmallWriteBytes, "tail-rowsets": &c.limits.TailRowsets,
 			"piece-bytes": &c.limits.PieceBytes, "segment-rows": &c.limits.SegmentRows, "labels": &c.limits.Labels,
@@ -66,6 +76,14 @@ func scriptConfig(t *testing.T, d *datadriven.TestData) config {
 		} else if arg.Key == "seed" {
 			arg.Scan(t, 0, &seed)
 			c = trial{seed: seed}.plan().config
+		} else if arg.Key == "nodes" {
+			arg.Scan(t, 0, &nodes)
+			c.clusterConfig = clusterConfig{
+				nodes: append(make([]nodeConfig, nodes), nodeConfig{spare: true}), timing: coarseTiming(50 * ms), groups: 6, storeCacheBytes: 1 << 20,
+			}
+			c.limits.RemoteRestTicks = 1
+		} else if arg.Key == "kept-bytes" {
+			arg.Scan(t, 0, &c.keptBytes)
 		} else {
 			d.Fatalf(t, "there is no setting %q", arg.Key)
 		}
@@ -78,6 +96,17 @@ type player struct {
 	holds, panics []string
 	panicSend     string
 	output        strings.Builder
+}
+
+// opening returns the lines that come before a script's own.
+func (p *player) opening() (lines string) {
+	if p.cluster == nil {
+		return "start\n"
+	}
+	for _, m := range p.machinesThat(func(m *machine) bool { return m.belongs }) {
+		lines += m.name + " start\nwait 500ms\n"
+	}
+	return lines + "calm\n"
 }
 
 func (p *player) play(line string) (err error) {
@@ -105,7 +134,9 @@ func (p *player) play(line string) (err error) {
 		p.runFor(duration)
 		return err
 	case verb == "rest":
-		return p.rest()
+		return p.operate(func(operator *client) { p.checkAtRest(operator) })
+	case verb == "calm" && p.cluster != nil:
+		return p.operate(func(*client) { p.awaitCalm(p.timing.Absence) })
 	default:
 		err = p.do(line)
 		if verb == "crash" {
@@ -123,9 +154,11 @@ func (p *player) send(name, text string) {
 		c.running, c.current = true, s
 		return
 	}
-	c := &client{simulation: p.simulation, name: name, running: true, current: s}
+	c := p.newClient(name)
+	_, at, _ := strings.Cut(name, "@")
+	c.machine, c.running, c.current = cmp.Or(p.machineNamed(at), p.machines[0]), true, s
 	p.clients = append(p.clients, c)
-	p.world.Go(name, func() {
+	p.world.Go(c.host, name, func() {
 		for c.current != nil {
 			p.report(c)
 			if c.current = nil; c.session != nil && c.session.Status() != planner.Idle {
@@ -152,7 +185,7 @@ func (p *player) report(c *client) {
 		fmt.Fprintf(&p.output, "%s: error %s\n", c.name, sqlerr.From(a.err).State)
 	case a.rows != nil || strings.HasPrefix(s.sql, "SELECT"):
 		fmt.Fprintf(&p.output, "%s: [%s]\n", c.name, strings.Join(a.rows, " | "))
-	case c.name != "setup" && !strings.HasPrefix(s.sql, "BEGIN"):
+	case !strings.HasPrefix(c.name, "setup") && !strings.HasPrefix(s.sql, "BEGIN"):
 		fmt.Fprintf(&p.output, "%s: done\n", c.name)
 	}
 }
@@ -165,18 +198,20 @@ func (p *player) inBlock(name string) *client {
 	return nil
 }
 
-func (p *player) rest() error {
-	rested := false
-	p.world.Go("operator", func() {
-		operator := &client{simulation: p.simulation, name: "operator"}
-		p.checkAtRest(operator)
+func (p *player) operate(work func(operator *client)) error {
+	operator, done := p.newClient("operator"), false
+	operator.machine = p.upMachines()[0]
+	p.world.Go(operator.host, operator.name, func() {
+		work(operator)
 		operator.disconnect()
-		rested = true
+		done = true
 	})
-	for i := 0; i < 12 && !rested; i++ {
-		p.runFor(p.settlingTime())
+	for i := 0; i < 12 && !done; i++ {
+		for end := p.world.Now().Add(p.settlingTime()); !done && p.violation == nil && p.world.Now().Before(end); {
+			p.step(scripted{p, end})
+		}
 	}
-	return doIf(rested, func() {})
+	return doIf(done, func() {})
 }
 
 func (p *player) runFor(duration time.Duration) {

@@ -29,8 +29,12 @@ func shrink(t trial, fails func(trial) bool) trial {
 	}
 	for size := 0; size != len(t.faults)+len(t.statements); {
 		size = len(t.faults) + len(t.statements)
-		dropParts(t.statements, func(rest []int) bool { return adopt(trial{seed: t.seed, faults: t.faults, statements: rest}) })
-		dropParts(t.faults, func(rest []string) bool { return adopt(trial{seed: t.seed, faults: rest, statements: t.statements}) })
+		dropParts(t.statements, func(rest []int) bool {
+			return adopt(trial{seed: t.seed, clustered: t.clustered, faults: t.faults, statements: rest})
+		})
+		dropParts(t.faults, func(rest []string) bool {
+			return adopt(trial{seed: t.seed, clustered: t.clustered, faults: rest, statements: t.statements})
+		})
 	}
 	return t
 }

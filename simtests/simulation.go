@@ -2,17 +2,14 @@ package simtests
 
 import (
 	"fmt"
-	"log/slog"
 	"runtime/debug"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/simtests/disk"
 	"github.com/troupe-db/troupe/simtests/model"
 	"github.com/troupe-db/troupe/simtests/world"
-	"github.com/troupe-db/troupe/supervision"
 )
 
 const (
@@ -26,18 +23,17 @@ const (
 type simulation struct {
 	*plan
 	world  *world.World
-	disk   *disk.Disk
 	system *actor.ActorSystem
 	trace  trace
 	// ready are the events that may happen next.
 	ready []*world.Event
 
-	// node is nil while it is down. stopping is set during an orderly stop, and stopped at its end.
-	node              *supervision.Node
-	stopping, stopped bool
-	// hog holds memory as a large query would.
-	hog *memory.Account
-	// onStart is the process that runs beside each start of the node.
+	machines []*machine
+	// cluster is nil if there is one, which runs alone.
+	cluster *commons
+	// archive has the place of backups. successor, once restored from there, takes the place of all machines after the step.
+	archive, successor *disk.Disk
+	// onStart is the process that runs beside each start of a lone node.
 	onStart func()
 
 	phase   phase
@@ -45,13 +41,14 @@ type simulation struct {
 	// begun counts the plan's statements that have been taken up.
 	begun int
 	// calls are the statements that the model must explain. doubts are those with no result, so far or ever.
-	calls      []*model.Call
-	doubts     []*doubt
-	creations  map[*tableCopy]*creation
-	tickets    tickets
-	fresh      map[*materialized]freshness
-	beginnings []instant
-	backups    backups
+	calls     []*model.Call
+	doubts    []*doubt
+	creations map[*tableCopy]*creation
+	tickets   tickets
+	fresh     map[*materialized]freshness
+	// instants are also the ends of calls.
+	beginnings, instants []instant
+	backups              backups
 	// hoursPassed adds up the moves of the clock.
 	hoursPassed int64
 	// happened has the faults so far, which excuse errors.
@@ -93,14 +90,19 @@ func (v *violation) Error() string { return v.kind + ": " + v.detail }
 func newSimulation(t trial, p *plan) *simulation {
 	chance := t.stream(chanceStream).Rand
 	s := &simulation{
-		plan: p, world: world.New(p.threads, chance), disk: disk.New(chance), system: actorSystem(), trace: trace{off: t.untraced},
+		plan: p, world: world.New(chance), system: actorSystem(), trace: trace{off: t.untraced},
 		creations: map[*tableCopy]*creation{}, happened: map[string]bool{}, watcher: newWatcher(),
 		tickets: tickets{given: map[int]bool{}}, fresh: map[*materialized]freshness{},
 	}
-	s.onStart, s.disk.Note, s.disk.ScratchRead = s.operate, s.diskFault, s.scratchRead
+	if s.onStart = s.operate; p.nodes == nil {
+		s.runAlone(s.newDisk(disk.New(chance)))
+	} else {
+		s.archive = disk.New(chance)
+		s.formCluster(chance)
+	}
 	for _, statement := range p.statements {
 		for len(s.clients) <= statement.client {
-			s.clients = append(s.clients, &client{simulation: s, name: fmt.Sprint("client", len(s.clients)+1)})
+			s.clients = append(s.clients, s.newClient(fmt.Sprint("client", len(s.clients)+1)))
 		}
 		s.clients[statement.client].todo = append(s.clients[statement.client].todo, statement)
 	}
@@ -121,7 +123,9 @@ func (s *simulation) run(t trial, d director) {
 			s.fail("panic", "outside any actor: %v\n%s", reason, debug.Stack())
 		}
 	}()
-	s.trace.add(t.String())
+	if s.trace.add(t.String()); s.cluster != nil {
+		s.world.Go(nil, "operator", s.operateCluster)
+	}
 	for actions := 0; s.phase != finished && s.violation == nil; actions++ {
 		switch {
 		case actions == mostActions:
@@ -140,8 +144,17 @@ func (s *simulation) run(t trial, d director) {
 func (s *simulation) step(d director) {
 	s.ready = s.world.Ready(s.ready[:0])
 	d.act(s)
-	if s.disk.Dead() || s.stopped {
-		s.goDown()
+	for _, m := range s.machines {
+		if m.disk.Dead() || m.stopped {
+			s.goDown(m)
+		}
+	}
+	if s.cluster != nil {
+		s.watchRosters()
+	}
+	if s.successor != nil {
+		s.runAlone(s.successor)
+		s.successor = nil
 	}
 }
 
@@ -156,59 +169,5 @@ func (s *simulation) fail(kind, format string, args ...any) {
 func (s *simulation) observe(format string, args ...any) {
 	if !s.trace.off {
 		s.trace.add(observationPrefix + fmt.Sprintf(format, args...))
-	}
-}
-
-func (s *simulation) start() {
-	faultsBefore := s.diskFaults
-	node, err := supervision.Start(supervision.Config{
-		MemoryBytes: memoryBytes, Limits: s.limits, Host: s.world, System: s.system, Storage: s.disk.Storage(), Logger: slog.New(logWatcher{s}),
-		OpenPlace: s.openPlace,
-	})
-	switch {
-	case s.disk.Dead():
-		s.reach(deathInRecovery)
-	case err != nil && s.diskFaults == faultsBefore:
-		s.fail("start", "the node does not start: %v", err)
-	case err != nil:
-		s.observe("start fails: %v", err)
-		s.disk.Recover()
-	default:
-		budget, _ := node.Memory()
-		s.node, s.hog = node, budget.NewAccount()
-		s.settleDoubts(s.world.Tick())
-		s.tryRestore()
-		s.world.Go("operator", s.onStart)
-	}
-}
-
-// stop begins an orderly stop, which the clients must notice.
-func (s *simulation) stop() {
-	s.stopping = true
-	s.world.Go("stopper", func() {
-		if err := s.node.Stop(); err != nil {
-			s.excuse("the stop", err)
-		}
-		s.world.WaitUntil(s.clientsHaveLeft)
-		s.stopped = true
-	})
-}
-
-// goDown ends the program, in whatever state it is.
-func (s *simulation) goDown() {
-	s.node, s.stopping, s.stopped = nil, false, false
-	s.world.Reset()
-	s.disk.Recover()
-	clear(s.renewed)
-	clear(s.lapsed)
-	s.requests = nil
-	for _, d := range s.doubts {
-		d.givenUp = s.world.Tick()
-	}
-	for _, c := range s.clients {
-		c.session, c.prepared, c.txn, c.running, c.connecting = nil, nil, nil, false, false
-	}
-	if s.phase == rested {
-		s.phase = rebooted
 	}
 }

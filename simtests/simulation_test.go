@@ -18,6 +18,7 @@ import (
 
 var (
 	seeds        = flag.Uint64("seeds", 125, "how many seeds to run")
+	clusterSeeds = flag.Uint64("cluster-seeds", 60, "how many seeds to run on several nodes")
 	firstSeed    = flag.Uint64("first-seed", 0, "the first of them")
 	seedStep     = flag.Uint64("seed-step", 1, "how far apart they are, since a seed's last digits pick its workload")
 	mostFailures = flag.Uint64("failures", 5, "stop once so many of them have failed")
@@ -34,7 +35,11 @@ var (
 // seedsToReachAll is how many seeds must between them reach every rare path.
 const seedsToReachAll = 5000
 
-func TestSimulation(t *testing.T) {
+func TestSimulation(t *testing.T) { simulateAsFlagsSay(t, false, *seeds, rarePaths) }
+
+func TestClusterSimulation(t *testing.T) { simulateAsFlagsSay(t, true, *clusterSeeds, clusterPaths) }
+
+func simulateAsFlagsSay(t *testing.T, clustered bool, count uint64, paths []rarePath) {
 	switch {
 	case *replayFile != "":
 		text, err := os.ReadFile(*replayFile)
@@ -43,11 +48,11 @@ func TestSimulation(t *testing.T) {
 		check(t, err)
 		conclude(t, s)
 	case *seed >= 0:
-		runOne(t, trial{seed: uint64(*seed)})
+		runOne(t, trial{seed: uint64(*seed), clustered: clustered})
 	case *recordFile != "" || *diagramFile != "":
 		t.Fatal("-record and -diagram need -seed or -replay")
 	default:
-		runMany(t)
+		runMany(t, clustered, count, paths)
 	}
 }
 
@@ -58,7 +63,7 @@ func runOne(t *testing.T, one trial) {
 		one = shrink(one, s.violation.recursIn)
 		t.Logf("shrunk to: %v", one)
 		s = simulate(one)
-		listing := fmt.Sprintf("threads=%d limits=%+v", s.threads, s.limits)
+		listing := fmt.Sprintf("threads=%d limits=%+v cluster=%+v", s.threads, s.limits, s.clusterConfig)
 		for _, table := range s.tables {
 			listing += "\nsetup: " + table.create
 		}
@@ -83,19 +88,19 @@ func conclude(t *testing.T, s *simulation) {
 	}
 }
 
-func runMany(t *testing.T) {
+func runMany(t *testing.T, clustered bool, count uint64, paths []rarePath) {
 	var taken, ran, failures atomic.Uint64
 	var mu sync.Mutex
 	var workers sync.WaitGroup
 	reached, began := map[rarePath]int{}, time.Now()
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
-			for n := taken.Add(1); n <= *seeds && failures.Load() < *mostFailures; n = taken.Add(1) {
-				one := trial{seed: *firstSeed + (n-1)**seedStep, untraced: !*printsHashes}
+			for n := taken.Add(1); n <= count && failures.Load() < *mostFailures; n = taken.Add(1) {
+				one := trial{seed: *firstSeed + (n-1)**seedStep, clustered: clustered, untraced: !*printsHashes}
 				s := simulate(one)
 				if ran.Add(1); s.violation != nil && strings.HasPrefix(s.violation.kind, *onlyKind) {
 					failures.Add(1)
-					t.Errorf("seed %d: %v\nreplay: go test ./simtests -run 'TestSimulation$' -v -seed %[1]d", one.seed, s.violation)
+					t.Errorf("seed %d: %v\nreplay: go test ./simtests -run '%s$' -v -seed %[1]d", one.seed, s.violation, t.Name())
 				}
 				if *printsHashes {
 					fmt.Printf("seed=%d trace=%016x\n", one.seed, s.trace.hash())
@@ -110,7 +115,7 @@ func runMany(t *testing.T) {
 	}
 	workers.Wait()
 	report := fmt.Sprintf("%d seeds, %.1f a second. Seeds that reached each rare path:", ran.Load(), float64(ran.Load())/time.Since(began).Seconds())
-	for _, path := range slices.Sorted(slices.Values(rarePaths)) {
+	for _, path := range slices.Sorted(slices.Values(paths)) {
 		if report += fmt.Sprintf("\n%7d  %s", reached[path], path); reached[path] == 0 && ran.Load() >= seedsToReachAll && *seedStep == 1 {
 			t.Errorf("no seed reached %q", path)
 		}

@@ -119,12 +119,12 @@ func (s *simulation) checkStructures(operator *client) {
 	if left := operator.ask("SELECT tablet_id FROM sys.rowsets WHERE NOT indexed"); len(left) > 0 {
 		s.fail("index", "the tablets %s have not been indexed", strings.Join(left, ", "))
 	}
-	files := blob.NewStore(s.disk.Storage().Files)
+	files := blob.NewStore(s.segments())
 	defer files.Close()
 	segments := segment.NewStore(files, memory.NewBudget(memoryBytes), 0)
-	for _, name := range s.disk.Files() {
+	for _, name := range s.segmentFiles() {
 		file := s.files[name]
-		table := s.node.Catalog().Holder(file.Table, file.Tablet)
+		table := operator.node.Catalog().Holder(file.Table, file.Tablet)
 		if table.Indexed == 0 {
 			continue
 		}

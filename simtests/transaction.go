@@ -78,10 +78,16 @@ func (c *client) transact(s *statement) {
 
 // startRival gives a statement a client, and a while to end. It may have to wait for the transaction that starts it.
 func (s *simulation) startRival(st *statement, name string) {
-	rival := &client{simulation: s, name: name, running: true}
-	s.clients = append(s.clients, rival)
-	s.world.Go(name, func() {
-		if !s.stopping {
+	rival := s.newClient(name)
+	if s.cluster != nil {
+		rival.machine = s.anyServer()
+	}
+	if rival.machine == nil {
+		return
+	}
+	rival.running, s.clients = true, append(s.clients, rival)
+	s.world.Go(rival.host, name, func() {
+		if !rival.stopping {
 			rival.perform(st)
 		}
 		rival.disconnect()

@@ -12,6 +12,8 @@ import (
 // trial names one run. All of it follows from the seed, unless shrinking has left parts out.
 type trial struct {
 	seed uint64
+	// clustered runs that seed's workload on several nodes.
+	clustered bool
 	// order picks among the schedules for that seed's workload.
 	order uint64
 	// faults are those that may happen, and statements the numbers of those to send. Nil means the seed's own.
@@ -27,7 +29,8 @@ const (
 	chanceStream
 	orderStream
 	// backupStream is clear of the orders, which take the streams from theirs on.
-	backupStream = math.MaxUint64
+	backupStream  = math.MaxUint64
+	clusterStream = backupStream - 1
 )
 
 func (t trial) stream(purpose uint64) dice { return dice{rand.New(rand.NewPCG(t.seed, purpose))} }
@@ -35,6 +38,9 @@ func (t trial) stream(purpose uint64) dice { return dice{rand.New(rand.NewPCG(t.
 // String is the first line of a trace.
 func (t trial) String() string {
 	line := fmt.Sprintf("seed=%d order=%d", t.seed, t.order)
+	if t.clustered {
+		line += " cluster"
+	}
 	if t.faults != nil {
 		line += " faults=" + strings.Join(t.faults, ",")
 	}
@@ -53,9 +59,11 @@ func parseTrial(line string) (t trial, err error) {
 			t.seed, err = strconv.ParseUint(value, 10, 64)
 		case "order":
 			t.order, err = strconv.ParseUint(value, 10, 64)
+		case "cluster":
+			t.clustered = true
 		case "faults":
 			for _, name := range list {
-				if !slices.ContainsFunc(faults, func(f fault) bool { return f.name == name }) {
+				if !slices.ContainsFunc(slices.Concat(faults, clusterFaults), func(f fault) bool { return f.name == name }) {
 					err = fmt.Errorf("there is no fault %q", name)
 				}
 			}
@@ -93,7 +101,7 @@ func (t trial) plan() *plan {
 	if d.oneIn(100) {
 		scale = 64 // For more rows than a batch holds, or than a statement claims one by one.
 	}
-	p := &plan{config: randomConfig(d, scale), faults: randomFaults(d)}
+	p := &plan{config: randomConfig(d, scale), faults: randomFaults(d, faults)}
 	a := &author{dice: d}
 	shape := func(t *table) {
 		if t.mayDivide(d); d.oneIn(3) {
@@ -125,7 +133,9 @@ func (t trial) plan() *plan {
 		p.opening, p.statements = a.fillTables(), a.compose(slices.Concat(writeOperations, otherOperations, loneOperations))
 	}
 	p.tables, p.labelled, p.closing = a.tables, a.labelled, a.closing()
-	p.addBackups(t.stream(backupStream))
+	if p.addBackups(t.stream(backupStream)); t.clustered {
+		p.distribute(t.stream(clusterStream))
+	}
 	for i, s := range slices.Concat(p.statements, p.closing) {
 		s.number = i + 1
 	}

@@ -13,15 +13,17 @@ import (
 
 // excuses lists, for each error that the model does not foresee, the actions that may cause it.
 var excuses = map[sqlerr.State][]string{
-	sqlerr.IOError:              {"fail"},
+	sqlerr.IOError:              {"fail", "fail-store", "outage"},
 	sqlerr.DiskFull:             {"fill"},
 	sqlerr.OutOfMemory:          {"squeeze"},
 	sqlerr.DataCorrupted:        {"flip"},
 	sqlerr.InternalError:        {"panic"},
-	sqlerr.SerializationFailure: {"panic"},
+	sqlerr.SerializationFailure: {"panic", newEpoch},
 	sqlerr.QueryCanceled:        {"cancel", "timeout"},
-	sqlerr.AdminShutdown:        {"stop", "panic"},
-	sqlerr.CompletionUnknown:    {"stop", "panic", "fail"},
+	sqlerr.AdminShutdown:        {"stop", "panic", "drain"},
+	sqlerr.CompletionUnknown:    {"stop", "panic", "fail", cutOff, lifeEnded},
+	sqlerr.CannotConnectNow:     silences,
+	sqlerr.SnapshotTooOld:       {lifeEnded},
 	sqlerr.DeadlockDetected:     {"deadlock"},
 	sqlerr.InvalidCursorName:    {"panic"},
 	sqlerr.InvalidSavepoint:     {"panic"},
@@ -37,7 +39,7 @@ func (s *simulation) excuse(who string, err error) {
 	s.reach(rarePath("error " + state))
 	s.reachIf(timedOut, strings.Contains(err.Error(), "statement timeout"))
 	switch {
-	case err == errLeft || s.disk.Dead():
+	case err == errLeft || s.isDying():
 	case state == sqlerr.ObjectInUse && s.lostLeases > patientLeases && s.happened["wait"]:
 	case s.isExcused(state) && !isNeverExcused(err.Error()):
 	default:
@@ -59,7 +61,7 @@ func (c *client) hasAskedFor(st *statement, call *model.Call, err error) bool {
 		return st.lockTimeout > 0 || strings.HasSuffix(st.sql, "NOWAIT")
 	case sqlerr.UniqueViolation:
 		// As in PostgreSQL, a MERGE may meet another's new key. Here that takes a tablet that has lost its claims.
-		return strings.HasPrefix(st.sql, "MERGE") && c.happened["panic"]
+		return strings.HasPrefix(st.sql, "MERGE") && c.mayHaveLostClaims()
 	case sqlerr.FeatureNotSupported:
 		return c.txn != nil && strings.Contains(err.Error(), "large partial update") && slices.ContainsFunc(c.txn.calls, func(call *model.Call) bool {
 			_, isPartial := call.Op.(model.Partial)
@@ -76,7 +78,10 @@ func isNeverExcused(message string) bool {
 }
 
 // logWatcher puts the node's log in the trace, and fails the run on a panic that was not injected.
-type logWatcher struct{ *simulation }
+type logWatcher struct {
+	*simulation
+	machine string
+}
 
 func (logWatcher) Enabled(context.Context, slog.Level) bool { return true }
 func (w logWatcher) WithAttrs([]slog.Attr) slog.Handler     { return w }
@@ -95,7 +100,7 @@ func (w logWatcher) Handle(_ context.Context, record slog.Record) error {
 		}
 		return true
 	})
-	w.observe("log: %s", line)
+	w.observe("%s: %s", strings.TrimSpace(w.machine+" log"), line)
 	return nil
 }
 

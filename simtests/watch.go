@@ -79,9 +79,7 @@ type watcher struct {
 	healedAt           time.Time
 	// buildSeen is the last moment at which a table was seen to have a hidden index.
 	buildSeen int64
-	// renewed is when each lease was last granted or renewed, and lapsed has those whose result came too late.
-	renewed map[tablet.LeaseID]time.Time
-	lapsed  map[tablet.LeaseID]bool
+	granted   map[tablet.LeaseID]*lease
 	// held are the snapshots that were held when a tablet first recalled its state, since this was last nil.
 	held meta.Held
 	// files are by name, and reindexes are the leases that only add structures.
@@ -91,9 +89,17 @@ type watcher struct {
 	requests []*request
 }
 
+type lease struct {
+	at *machine
+	// renewed is when it was last granted or renewed, on that machine's clock.
+	renewed time.Time
+	// lapsed says that its result came too late.
+	lapsed bool
+}
+
 func newWatcher() watcher {
 	return watcher{
-		reached: map[rarePath]int{}, renewed: map[tablet.LeaseID]time.Time{}, lapsed: map[tablet.LeaseID]bool{},
+		reached: map[rarePath]int{}, granted: map[tablet.LeaseID]*lease{},
 		files: map[string]listedFile{}, reindexes: map[tablet.LeaseID]bool{},
 	}
 }
@@ -115,14 +121,17 @@ func (s *simulation) diskFault(what string) {
 // scratchRead tells a merge's tape, which is named for its lease, from a query's file.
 func (s *simulation) scratchRead(name string) {
 	writer, _ := strconv.ParseUint(name[:strings.IndexByte(name, '-')], 16, 64)
-	_, isTape := s.renewed[tablet.LeaseID(writer)]
+	_, isTape := s.granted[tablet.LeaseID(writer)]
 	s.reachIf(tapeSpilled, isTape)
 	s.reachIf(querySpilled, !isTape)
 }
 
 // watch sees a message just before its receiver does.
 func (s *simulation) watch(e *world.Event) {
-	if strings.HasPrefix(e.Actor(), "tablets") {
+	if s.cluster != nil {
+		s.watchCluster(e)
+	}
+	if strings.HasPrefix(e.Role(), "tablets") {
 		s.activity++
 		return // It is on its way to a tablet.
 	}
@@ -156,23 +165,25 @@ func (s *simulation) watch(e *world.Event) {
 		s.leases++
 		s.reindexes[tablet.LeaseID(m.Order.Writer)] = m.Order.Reindex
 	case tablet.Leased:
-		if _, known := s.renewed[m.Lease]; m.Err == nil && !known {
-			s.renewed[m.Lease] = e.Sent
+		if m.Err == nil && s.granted[m.Lease] == nil {
+			s.granted[m.Lease] = &lease{at: s.machineOf(e), renewed: e.SentLocally()}
 		}
 	case tablet.LeaseEnded:
 		if errors.Is(m.Err, tablet.ErrLeaseLost) {
 			s.lostLeases++
 		}
 	case tablet.Renew:
-		if !s.hasLapsed(m.Lease) {
-			s.renewed[m.Lease] = s.world.Now().Add(time.Millisecond)
+		if l := s.granted[m.Lease]; l != nil && !s.hasLapsed(l) {
+			l.renewed = l.at.clock.Now().Add(time.Millisecond)
 		}
 	case tablet.Merged:
 		// Once a result is in, its lease does not lapse.
-		if s.lapsed[m.Lease] = s.hasLapsed(m.Lease); !s.lapsed[m.Lease] {
-			s.renewed[m.Lease] = s.world.Now().Add(deadline)
+		if l := s.granted[m.Lease]; l != nil {
+			if l.lapsed = s.hasLapsed(l); !l.lapsed {
+				l.renewed = l.at.clock.Now().Add(deadline)
+			}
+			s.reachIf(leaseLapsed, l.lapsed)
 		}
-		s.reachIf(leaseLapsed, s.lapsed[m.Lease])
 	case tablet.Measured:
 		s.reachIf(unmeasured, m.Err != nil)
 	case publisher.Lost:
@@ -183,8 +194,8 @@ func (s *simulation) watch(e *world.Event) {
 	}
 }
 
-func (s *simulation) hasLapsed(lease tablet.LeaseID) bool {
-	return s.world.Now().Sub(s.renewed[lease]) > s.limits.Compaction.LeaseTerm
+func (s *simulation) hasLapsed(l *lease) bool {
+	return l.at.clock.Now().Sub(l.renewed) > s.limits.Compaction.LeaseTerm
 }
 
 func (s *simulation) watchProposal(m tablet.Proposal) {
@@ -200,7 +211,7 @@ func (s *simulation) watchProposal(m tablet.Proposal) {
 }
 
 func (s *simulation) watchOffer(m tablet.Offer) {
-	if s.lapsed[tablet.LeaseID(m.Writer)] {
+	if l := s.granted[tablet.LeaseID(m.Writer)]; l != nil && l.lapsed {
 		s.fail("lease", "tablet %d offers the result of a lease that had lapsed", m.Tablet)
 	}
 	for _, change := range m.Changes {

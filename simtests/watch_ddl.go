@@ -54,7 +54,9 @@ func (c *client) watchDefinition(st *statement, result model.Result) {
 }
 
 func (s *simulation) watchBuilds() {
-	if s.node != nil && slices.ContainsFunc(s.node.Catalog().AllTables(), func(t *catalog.Table) bool { return t.Building() != nil }) {
-		s.buildSeen = s.world.Tick()
+	for _, m := range s.machines {
+		if m.node != nil && slices.ContainsFunc(m.node.Catalog().AllTables(), func(t *catalog.Table) bool { return t.Building() != nil }) {
+			s.buildSeen = s.world.Tick()
+		}
 	}
 }

@@ -36,6 +36,8 @@ type statement struct {
 	refreshes, shows, defers *materialized
 	// tolerates are errors that depend on more than the model knows. They must leave nothing changed.
 	tolerates []sqlerr.State
+	// drains is the machine whose node it removes. It is sent until that is gone.
+	drains *machine
 	// join is set in place of op for a read of two tables.
 	join *leftJoin
 	// makes or reads is set in place of op for a statement about a copy of the table.
@@ -50,6 +52,8 @@ type statement struct {
 	partial bool
 	// timeout is its statement_timeout, and lockTimeout its lock_timeout.
 	timeout, lockTimeout time.Duration
+	// staleness is its max_staleness.
+	staleness time.Duration
 	// block is set in place of all else for a whole transaction. control and savepoint are for some of its steps.
 	block     *block
 	control   control
@@ -83,6 +87,9 @@ func (s *statement) String() string {
 	}
 	if s.timeout > 0 {
 		text = fmt.Sprintf("(within %v) %s", s.timeout, text)
+	}
+	if s.staleness > 0 {
+		text = fmt.Sprintf("(stale by %v) %s", s.staleness, text)
 	}
 	if s.lockTimeout > 0 {
 		text = fmt.Sprintf("(waits %v) %s", s.lockTimeout, text)

@@ -1,5 +1,5 @@
 // Package disk stands in for a node's files, commit log and key-value store, and for
-// the place of its backups. It keeps them in memory, knows which bytes are durable, and fails when told to.
+// the place of its backups and a cluster's bucket. It keeps them in memory, knows which bytes are durable, and fails when told to.
 package disk
 
 import (
@@ -8,6 +8,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/supervision"
 )
 
@@ -56,6 +57,7 @@ type Disk struct {
 	log   commitLog
 	kv    store
 	place place
+	cache files
 
 	Fullness Fullness
 	failing  []Op
@@ -72,6 +74,7 @@ type Disk struct {
 func New(chance *rand.Rand) *Disk {
 	d := &Disk{chance: chance, Note: func(string) {}, ScratchRead: func(string) {}}
 	d.files, d.place.files = newFiles(d, "segments"), newFiles(d, "backup")
+	d.cache = newFiles(d, "cache")
 	d.log.disk = d
 	d.kv.disk = d
 	return d
@@ -84,6 +87,9 @@ func (d *Disk) Blank() *Disk { return New(d.chance) }
 func (d *Disk) Storage() *supervision.Storage {
 	return &supervision.Storage{Files: &d.files, Log: &d.log, KV: &d.kv}
 }
+
+// Cache returns the folder for copies of a store's files.
+func (d *Disk) Cache() blob.Folder { return &d.cache }
 
 // FailNext makes the next call of a kind fail.
 func (d *Disk) FailNext(op Op) { d.failing = append(d.failing, op) }
@@ -134,6 +140,7 @@ func (d *Disk) coin() bool { return d.chance.IntN(2) == 0 }
 func (d *Disk) Recover() {
 	d.dead, d.callsToDeath = false, 0
 	d.files.writing, d.files.reading, d.kv.failure = 0, nil, nil
+	d.cache.writing, d.cache.reading = 0, nil
 	d.place.writing, d.place.reading, d.place.isTaken = 0, nil, false
 }
 
@@ -142,6 +149,7 @@ func (d *Disk) LosePower() {
 	d.files.losePower()
 	d.place.losePower()
 	d.log.losePower()
+	d.cache.losePower()
 }
 
 // Heal ends every fault, and undoes the flips of bits.

@@ -72,6 +72,16 @@ func (f *files) Remove(name string) error {
 	return f.disk.try(Remove, func() { delete(f.names, name) })
 }
 
+func (f *files) Rename(from, to string) error {
+	if f.names[from] == nil {
+		return fs.ErrNotExist
+	}
+	return f.disk.try(Create, func() {
+		f.names[to] = f.names[from]
+		delete(f.names, from)
+	})
+}
+
 func (f *files) List() ([]string, error) {
 	if _, fault := f.disk.call(List); fault != nil {
 		return nil, fault
@@ -165,7 +175,7 @@ func (f *files) losePower() {
 func (d *Disk) Files() []string { return d.files.list() }
 
 // OpenForWriting counts the files that were created and not closed.
-func (d *Disk) OpenForWriting() int { return d.files.writing + d.place.writing }
+func (d *Disk) OpenForWriting() int { return d.files.writing + d.place.writing + d.cache.writing }
 
 // OpenAndRemoved counts the files that are open for reading and have lost their name.
 func (d *Disk) OpenAndRemoved() (count int) {
@@ -178,8 +188,15 @@ func (d *Disk) OpenAndRemoved() (count int) {
 	return count
 }
 
-// FlipBit damages a synced file, if there is one, until Heal.
+// FlipBit damages a copy in the cache for good, or else a synced file, if there is one, until Heal.
 func (d *Disk) FlipBit() {
+	if cached := d.cache.list(); len(cached) > 0 {
+		if file := d.cache.names[cached[d.chance.IntN(len(cached))]]; len(file.data) > 0 {
+			file.data[d.chance.IntN(len(file.data))] ^= 1 << d.chance.IntN(8)
+			d.Note("flipped bit in a file")
+		}
+		return
+	}
 	names := slices.DeleteFunc(d.Files(), func(name string) bool { return d.files.names[name].syncedBytes == 0 })
 	if len(names) == 0 {
 		return

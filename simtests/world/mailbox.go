@@ -47,17 +47,18 @@ func (p *party) linkTo(to *mailbox) *link {
 }
 
 // Mailbox implements host.Host.
-func (w *World) Mailbox(name string) actor.Mailbox {
-	m := &mailbox{party: w.newParty(name), world: w}
+func (h *Host) Mailbox(name string) actor.Mailbox {
+	w := h.world
+	m := &mailbox{party: w.newParty(h.prefix+name, h), world: w}
 	w.mailboxes = append(slices.DeleteFunc(w.mailboxes, func(m *mailbox) bool { return m.stopped }), m)
 	return m
 }
 
 // Actors returns the names of those that have not been told to stop.
-func (w *World) Actors() (names []string) {
-	for _, m := range w.mailboxes {
-		if !m.stopped {
-			names = append(names, m.name)
+func (h *Host) Actors() (names []string) {
+	for _, m := range h.world.mailboxes {
+		if m.host == h && !m.stopped {
+			names = append(names, m.name[len(h.prefix):])
 		}
 	}
 	return names
@@ -79,12 +80,16 @@ func (m *mailbox) UserMessageCount() (count int) {
 }
 
 func (m *mailbox) PostUserMessage(message host.Message) {
-	if w := m.world; w.sendsToPanic > 0 {
+	m.world.countSend()
+	m.post(message, false)
+}
+
+func (w *World) countSend() {
+	if w.sendsToPanic > 0 {
 		if w.sendsToPanic--; w.sendsToPanic == 0 {
 			panic(Injected)
 		}
 	}
-	m.post(message, false)
 }
 
 func (m *mailbox) PostSystemMessage(message host.Message) {
@@ -94,7 +99,11 @@ func (m *mailbox) PostSystemMessage(message host.Message) {
 
 func (m *mailbox) post(message host.Message, system bool) {
 	w := m.world
-	w.events = append(w.events, &Event{Message: host.Contents(message), Sent: w.now, Moment: w.Tick(), from: w.running, to: m, link: w.running.linkTo(m), posted: message, system: system})
+	e := &Event{Message: host.Contents(message), Sent: w.now, Moment: w.Tick(), from: w.running, to: m, link: w.running.linkTo(m), posted: message, system: system}
+	if m.host != nil {
+		e.sentLocally = m.host.clock.elapsed
+	}
+	w.events = append(w.events, e)
 }
 
 // admits is asked about each of the mailbox's messages in turn, oldest first.

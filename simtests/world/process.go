@@ -18,24 +18,33 @@ type process struct {
 	awaited *mailbox
 }
 
-// killed unwinds a process's stack at a Reset.
+// killed unwinds a process's stack when its host ends.
 type killed struct{}
 
-// Go starts a process, which runs once its first event is chosen.
-func (w *World) Go(name string, body func()) {
-	p := &process{party: w.newParty(name), world: w}
+func surviveKill() {
+	if reason := recover(); reason != nil && reason != (killed{}) {
+		panic(reason)
+	}
+}
+
+// Go starts a process on a host, or on none. It runs once its first event is chosen.
+func (w *World) Go(on *Host, name string, body func()) {
+	p := &process{party: w.newParty(name, on), world: w}
 	p.process = p
 	p.resume, p.stop = iter.Pull(func(yield func(struct{}) bool) {
-		defer func() {
-			if reason := recover(); reason != nil && reason != (killed{}) {
-				panic(reason)
-			}
-		}()
+		defer surviveKill()
 		p.yield = yield
 		body()
 	})
 	w.processes = append(w.processes, p)
 	p.wakeLater()
+}
+
+// MoveTo makes the running process pause and end with another host, or with none.
+func (w *World) MoveTo(h *Host) {
+	if w.running.host = h; h != nil && h.Paused {
+		w.Sleep(0)
+	}
 }
 
 func (p *process) wakeLater() *Event {
@@ -51,7 +60,7 @@ func (p *process) park() {
 }
 
 func (p *process) wake(queue *mailbox) {
-	if p.awaited == queue {
+	if p != nil && p.awaited == queue {
 		p.awaited = nil
 		p.resume()
 	}
@@ -60,7 +69,8 @@ func (p *process) wake(queue *mailbox) {
 // Sleep blocks the running process for at least that long.
 func (w *World) Sleep(duration time.Duration) {
 	p := w.running.process
-	p.wakeLater().due = w.elapsed + duration
+	e := p.wakeLater()
+	e.clock, e.due = w.Clock, w.Clock.elapsed+duration
 	p.park()
 }
 
@@ -72,7 +82,7 @@ func (w *World) WaitUntil(holds func() bool) {
 }
 
 // Queue implements host.Host. The queue belongs to the running process.
-func (w *World) Queue() host.Queue { return &mailbox{party: w.running, world: w} }
+func (h *Host) Queue() host.Queue { return &mailbox{party: h.world.running, world: h.world} }
 
 func (m *mailbox) Put(message host.Message) { m.PostUserMessage(message) }
 

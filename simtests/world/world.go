@@ -1,4 +1,4 @@
-// Package world is a host in which nothing happens by itself. Every delivery,
+// Package world has hosts, and wires between them, in which nothing happens by itself. Every delivery,
 // step of a job and timer is an Event that waits until it is chosen, and all run on the chooser's thread.
 package world
 
@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/troupe-db/troupe/internal/host"
@@ -15,19 +16,13 @@ import (
 // stepTime is what any event takes, so that the clock moves while actors are busy.
 const stepTime = 20 * time.Microsecond
 
-// never is longer than any run, and can be added to its time.
-const never = 100 * 365 * 24 * time.Hour
-
-// Dawn is the time at which every world begins.
-var Dawn = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-
-// World implements host.Host.
+// World is all that the hosts share.
 type World struct {
-	threads int
-	chance  *rand.Rand
-	// now is elapsed after Dawn. Timers go by the latter, which is quicker to compare.
-	now     time.Time
-	elapsed time.Duration
+	chance *rand.Rand
+	// Clock has the true time, which is also now. The others may drift from it.
+	Clock  *Clock
+	now    time.Time
+	others []*Clock
 
 	// events are those still to happen, oldest first.
 	events []*Event
@@ -35,6 +30,9 @@ type World struct {
 	running   *party
 	mailboxes []*mailbox
 	processes []*process
+	// working is the one of the workers whose step is on the stack, or nil.
+	workers []*worker
+	working *worker
 	// uses counts how often each name has been given out.
 	uses map[string]int
 
@@ -50,6 +48,8 @@ type party struct {
 	name string
 	// owner is the actor or process behind a job or timer, and else the party itself.
 	owner *party
+	// host is where it runs, or nil if it outlasts them all.
+	host *Host
 	// started counts an owner's jobs and timers.
 	started int
 	process *process
@@ -69,30 +69,33 @@ type Event struct {
 
 	from *party
 	// A delivery has these.
-	to     *mailbox
-	link   *link
-	posted host.Message
-	system bool
+	to          *mailbox
+	link        *link
+	posted      host.Message
+	system      bool
+	sentLocally time.Duration
 	// The others have these. The event is over unless run returns true.
 	verb  string
 	isIO  bool
 	run   func() (again bool)
-	due   time.Duration
 	ready func() bool
+	// due is a time on the clock, unless that is nil.
+	clock *Clock
+	due   time.Duration
 }
 
 // New returns a world whose actors draw their random numbers from chance.
-func New(threads int, chance *rand.Rand) *World {
-	w := &World{threads: threads, chance: chance, now: Dawn, uses: map[string]int{}}
-	w.running = w.newParty("outside")
+func New(chance *rand.Rand) *World {
+	w := &World{chance: chance, Clock: &Clock{rate: TrueRate}, now: Dawn, uses: map[string]int{}}
+	w.running = w.newParty("outside", nil)
 	return w
 }
 
-func (w *World) newParty(name string) *party {
+func (w *World) newParty(name string, on *Host) *party {
 	if w.uses[name]++; w.uses[name] > 1 {
 		name += "#" + strconv.Itoa(w.uses[name])
 	}
-	p := &party{name: name}
+	p := &party{name: name, host: on}
 	p.owner = p
 	return p
 }
@@ -116,6 +119,25 @@ func (e *Event) Actor() string {
 	return e.from.owner.name
 }
 
+// Role is Actor without the name of its host.
+func (e *Event) Role() string {
+	if h := e.Host(); h != nil {
+		return strings.TrimPrefix(e.Actor(), h.prefix)
+	}
+	return e.Actor()
+}
+
+// Host returns where the event would happen, or nil.
+func (e *Event) Host() *Host {
+	if e.to != nil {
+		return e.to.host
+	}
+	return e.from.host
+}
+
+// SentLocally returns when a message was posted, on the clock of its receiver's host.
+func (e *Event) SentLocally() time.Time { return Dawn.Add(e.sentLocally) }
+
 // IsIO reports whether the event is a job that would wait for the disk.
 func (e *Event) IsIO() bool { return e.isIO }
 
@@ -123,12 +145,17 @@ func (e *Event) IsIO() bool { return e.isIO }
 func (w *World) Ready(ready []*Event) []*Event {
 	w.pass++
 	for _, e := range w.events {
-		if e.to != nil && e.to.admits(e, w.pass) || e.to == nil && e.due <= w.elapsed && (e.ready == nil || e.ready()) {
-			ready = append(ready, e)
+		if e.to != nil && e.to.admits(e, w.pass) || e.to == nil && (e.clock == nil || e.due <= e.clock.elapsed) && (e.ready == nil || e.ready()) {
+			if h := e.Host(); h == nil || !h.Paused {
+				ready = append(ready, e)
+			}
 		}
 	}
 	return ready
 }
+
+// Awaits reports whether such an event is still to happen, whether or not it is ready.
+func (w *World) Awaits(matches func(*Event) bool) bool { return slices.ContainsFunc(w.events, matches) }
 
 // Run makes a ready event happen.
 func (w *World) Run(e *Event) {
@@ -156,33 +183,26 @@ func (w *World) Tick() int64 {
 	return w.ticks
 }
 
-// Advance moves the clock.
-func (w *World) Advance(by time.Duration) { w.now, w.elapsed = w.now.Add(by), w.elapsed+by }
+// Random returns the next of the numbers that the actors draw.
+func (w *World) Random() uint64 { return w.chance.Uint64() }
 
-// UntilNextTimer returns how long it is until a timer comes due that is not due yet, if there is one.
-func (w *World) UntilNextTimer() (wait time.Duration, exists bool) {
-	for _, e := range w.events {
-		if left := e.due - w.elapsed; left > 0 && (!exists || left < wait) {
-			wait, exists = left, true
-		}
-	}
-	return wait, exists
-}
-
-// Reset ends every actor, job, timer and process without a word to any, as the death of the program would.
+// Reset ends every actor, job, timer and process without a word to any.
 func (w *World) Reset() {
 	for _, p := range w.processes {
 		p.stop()
 	}
-	w.events, w.mailboxes, w.processes = nil, nil, nil
+	for _, k := range w.workers {
+		k.stop()
+	}
+	w.events, w.mailboxes, w.processes, w.workers = nil, nil, nil, nil
 	clear(w.uses)
 }
 
 // add schedules work of the running party.
-func (w *World) add(kind, verb string, run func() (again bool)) *Event {
+func (w *World) add(on *Host, kind, verb string, run func() (again bool)) *Event {
 	owner := w.running.owner
 	owner.started++
-	e := &Event{from: &party{name: owner.name + "/" + kind + strconv.Itoa(owner.started), owner: owner}, verb: verb, run: run, Sent: w.now}
+	e := &Event{from: &party{name: owner.name + "/" + kind + strconv.Itoa(owner.started), owner: owner, host: on}, verb: verb, run: run, Sent: w.now}
 	w.events = append(w.events, e)
 	return e
 }
@@ -193,38 +213,3 @@ func once(work func()) func() bool {
 		return false
 	}
 }
-
-const jobVerb = "runs"
-
-// Now implements host.Host.
-func (w *World) Now() time.Time { return w.now }
-
-// After implements host.Host.
-func (w *World) After(delay time.Duration, fire func()) (cancel func()) {
-	e := w.add("timer", "fires", once(fire))
-	e.due = w.elapsed + min(delay, never)
-	return func() { w.remove(e) }
-}
-
-// Random implements host.Host.
-func (w *World) Random() uint64 { return w.chance.Uint64() }
-
-// Threads implements host.Host.
-func (w *World) Threads() int { return w.threads }
-
-// Compute implements host.Host.
-func (w *World) Compute(step func() bool) { w.add("cpu", jobVerb, step) }
-
-// Background implements host.Host.
-func (w *World) Background(step func() bool) { w.add("cpu", jobVerb, step) }
-
-// IO implements host.Host.
-func (w *World) IO(job func()) { w.add("io", jobVerb, once(job)).isIO = true }
-
-// Close implements host.Host. Only a process may call it.
-func (w *World) Close() {
-	w.WaitUntil(func() bool { return !slices.ContainsFunc(w.events, func(e *Event) bool { return e.verb == jobVerb }) })
-}
-
-// Await implements host.Host.
-func (w *World) Await(q host.Queue) host.Message { return q.Take() }

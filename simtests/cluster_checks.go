@@ -1,0 +1,205 @@
+package simtests
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/troupe-db/troupe/actors/cluster"
+	"github.com/troupe-db/troupe/actors/publisher"
+	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/simtests/world"
+	"github.com/troupe-db/troupe/storage/meta"
+)
+
+// What a cluster is seen to go through excuses errors, as a fault does. Each needs a fault behind it.
+const (
+	newEpoch  = "a new epoch"
+	distrust  = "a call to ask again"
+	cutOff    = "a node that is cut off"
+	lifeEnded = "the end of a life"
+	// lags is a message or a job of the cluster's that has taken a tick.
+	lags = "lag"
+)
+
+// silences are the actions after which one node may not hear from another, or has left or joined.
+var silences = []string{"crash", "die-in", "stop", "pause", "cut", "clog", "lose", "delay", "panic", "fail", "fill", "flip", "start", "wipe", "drain", lags}
+
+// clusterPaths are the rare paths that only a cluster has.
+var clusterPaths = []rarePath{
+	"outage of the store", "failed put in the store", "failed get in the store", "failed list in the store", "failed delete in the store",
+	"failed silent-put in the store", "failed silent-delete in the store", "failed late-put in the store", "error 57P03", "error 72000",
+}
+
+func clusterPath(name rarePath) rarePath {
+	clusterPaths = append(clusterPaths, name)
+	return name
+}
+
+var (
+	leaderChanged = clusterPath("leader changed")
+	nodeAbsent    = clusterPath("node found absent")
+	lifeLapsed    = clusterPath("node outlived its lease")
+	nodeCutOff    = clusterPath("node cut off")
+	nodeJoined    = clusterPath("node joined among faults")
+	wipedReturned = clusterPath("wiped node returned")
+	nodeDrained   = clusterPath("node drained")
+	staleRead     = clusterPath("read with max_staleness")
+)
+
+// watchCluster sees a message just before its receiver does.
+func (s *simulation) watchCluster(e *world.Event) {
+	if (e.IsFrame() || e.Role() == "cluster") && s.world.Lateness(e) >= s.timing.Tick {
+		s.happened[lags] = true
+	}
+	if e.Role() != "root" || s.phase == settingUp {
+		return
+	}
+	switch e.Message.(type) {
+	case host.Restarted:
+		s.happened[distrust] = true
+	case cluster.CutOff:
+		s.happened[cutOff] = true
+		s.reach(nodeCutOff)
+	}
+}
+
+// watchRosters follows a step.
+func (s *simulation) watchRosters() {
+	for _, m := range s.machines {
+		if m.node == nil {
+			m.view = nil
+			continue
+		}
+		before, now := m.view, m.node.Seat().View()
+		if m.view = now; now == before || before == nil || !m.serves || s.phase == settingUp {
+			continue
+		}
+		if before.Life != 0 && now.Life != before.Life {
+			s.happened[lifeEnded] = true
+			s.reachIf(lifeLapsed, now.Epoch != before.Epoch)
+		}
+		s.happened[newEpoch] = true
+		s.loseLocks()
+		s.observe("%s is in epoch %d", m.name, now.Epoch)
+		s.reachIf(leaderChanged, now.Leader != before.Leader)
+		s.reachIf(nodeAbsent, len(now.Present()) < len(before.Present()))
+	}
+}
+
+// checkUnrest sees that a cluster has had a reason for what it has gone through.
+func (s *simulation) checkUnrest() {
+	if s.cluster == nil || slices.ContainsFunc(silences, func(action string) bool { return s.happened[action] }) {
+		return
+	}
+	for _, unrest := range []string{newEpoch, distrust, cutOff} {
+		if s.happened[unrest] {
+			s.fail("unrest", "no fault accounts for %s", unrest)
+		}
+	}
+}
+
+// mayHaveLostClaims reports whether a tablet may have started afresh under a transaction.
+func (s *simulation) mayHaveLostClaims() bool { return s.happened["panic"] || s.happened[newEpoch] }
+
+// isWhole reports whether all nodes that belong are up and present, and agree on that.
+func (s *simulation) isWhole() bool {
+	members := s.machinesThat(func(m *machine) bool { return m.belongs || m.node != nil })
+	for _, m := range members {
+		if !m.serves || m.stopping || m.drained || m.disk.NeedsRestart() {
+			return false
+		}
+	}
+	for _, m := range members {
+		v := m.node.Seat().View()
+		if v.Epoch != members[0].node.Seat().View().Epoch || len(v.Members) != len(members) || len(v.Present()) != len(members) {
+			return false
+		}
+	}
+	return s.leader() != nil
+}
+
+// awaitCalm waits until the cluster has been whole, and in one epoch, for longer than any of its waits.
+func (s *simulation) awaitCalm(least time.Duration) {
+	var epoch uint64
+	for calm := time.Duration(0); calm < least; calm += s.timing.Tick {
+		if s.world.Sleep(s.timing.Tick); !s.isWhole() || s.world.Now().Sub(world.Dawn) < s.cluster.straysUntil {
+			calm = -s.timing.Tick
+		} else if now := s.leader().node.Seat().View().Epoch; now != epoch {
+			calm, epoch = 0, now
+		}
+	}
+}
+
+func (m *machine) meta() *meta.Store {
+	store, _ := m.node.Stores()
+	return store
+}
+
+// checkUnlisted sees a file just before the store loses it. The node that has applied the most must not list it.
+func (s *simulation) checkUnlisted(name string) {
+	latest := slices.MaxFunc(s.upMachines(), func(a, b *machine) int { return cmp.Compare(a.meta().Records(), b.meta().Records()) })
+	listed, _ := latest.meta().Files()
+	for id := range listed {
+		if id.String() == name {
+			s.fail("removal", "%s is removed, though %s lists it", name, latest.name)
+		}
+	}
+}
+
+// checkReplicas sees that at rest all nodes have the same metadata.
+func (s *simulation) checkReplicas() {
+	nodes := s.upMachines()
+	first := nodes[0].meta()
+	firstFiles, _ := first.Files()
+	for _, m := range nodes[1:] {
+		store := m.meta()
+		files, _ := store.Files()
+		if store.Records() != first.Records() || !maps.Equal(files, firstFiles) || !bytes.Equal(s.imageOf(store), s.imageOf(first)) {
+			s.fail("replica", "%s and %s differ, after %d and %d records", nodes[0].name, m.name, first.Records(), store.Records())
+		}
+	}
+}
+
+func (s *simulation) imageOf(store *meta.Store) (whole []byte) {
+	image := store.Image()
+	defer image.Close()
+	for {
+		part, isLast, err := image.Next()
+		if err != nil {
+			s.fail("replica", "the metadata cannot be read: %v", err)
+		}
+		if whole = append(whole, part...); isLast || err != nil {
+			return whole
+		}
+	}
+}
+
+// cannotCommit reports whether a statement that its client has given up is sure to commit before any that begins now, or never.
+// Unlike a lone node, a leader may take its commit until it has heard that its writer has ended.
+func (s *simulation) cannotCommit(d *doubt) bool {
+	isUnsent := s.world.Awaits(func(e *world.Event) bool {
+		_, isCommit := e.Message.(publisher.Commit)
+		return isCommit && e.Sender() == d.planner
+	})
+	return !isUnsent && !slices.ContainsFunc(s.upMachines(), func(m *machine) bool {
+		_, writers := m.node.Stores()
+		return d.sent && writers.Writing(uint64(d.txn))
+	})
+}
+
+// momentBefore returns one no later than a node may take for that long ago, if its clock is slow.
+func (s *simulation) momentBefore(ago time.Duration) (moment int64) {
+	s.reach(staleRead)
+	if s.happened["drift"] {
+		ago = ago * world.TrueRate / slowestRate
+	}
+	for _, i := range s.instants {
+		if s.world.Now().Sub(i.time) > ago {
+			moment = i.moment + 1
+		}
+	}
+	return moment
+}
