@@ -371,4 +371,5 @@ func TestAColdScanAsksForEachFileAtOnce(t *testing.T) {
 	if sum, err := drain(e); sum != "30" || err != nil || bucket.Calls().Gets != before+12 {
 		t.Error(sum, err, bucket.Calls())
 	}
+	s.expect("SELECT sum(k) FROM t WHERE v <> 0 AND k > 1", "2")
 }
