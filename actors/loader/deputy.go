@@ -44,7 +44,7 @@ func (d *deputy) Receive(message host.Message) {
 		d.report(true)
 	case host.Ending:
 		// A durable file may have committed. If not, it is the janitor's once the load's writer has ended.
-		d.close(func(f *file) bool { return f.segment.Rows > 0 })
+		d.close(func(f *file) bool { return f.segment.Bytes > 0 })
 	default:
 		if !d.state.IsGone && d.state.Err == nil {
 			d.work(message)

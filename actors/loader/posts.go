@@ -201,7 +201,8 @@ func (l *loader) inquire() error {
 		if p.inquiries++; p.isVacant {
 			continue
 		}
-		if p.inquiries <= maxInquiries && l.env.Seat.Reaches(p.deputies) {
+		// An appointment ends with its node's life, and the deputy's receipts then go nowhere.
+		if p.inquiries <= maxInquiries && l.env.Seat.Reaches(p.deputies) && l.env.Rowsets.Writing(p.appointment) {
 			l.self.Send(p.deputies, inquiry{p.appointment, p.files, l.self.PID()})
 		} else if err := l.takeBack(p); err != nil {
 			return err
