@@ -25,7 +25,7 @@ func throughNodes(t *testing.T, s script, start func(t *testing.T, node int) *ru
 }
 
 func TestThreeNodesInProcess(t *testing.T) {
-	names := []string{"models", "updates", "isolation", "joins", "labels", "rollups"}
+	names := []string{"models", "updates", "isolation", "joins", "labels", "rollups", "sequences"}
 	if *everyScript {
 		names = nil
 	}
