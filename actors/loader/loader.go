@@ -190,9 +190,6 @@ func (l *loader) handle(message host.Message) error {
 	case receipt:
 		return l.receipt(m)
 	case tablet.CaughtUp:
-		if l.awaited[m.Tablet] {
-			l.restarts = 0
-		}
 		delete(l.awaited, m.Tablet)
 		return m.Err
 	case host.Restarted:
