@@ -31,7 +31,8 @@ var verbs = map[string]func(s *simulation, rest string) error{
 		i := slices.IndexFunc(s.clients, func(c *client) bool { return c.name == name && c.session != nil })
 		return doIf(i >= 0, func() { s.clients[i].session.Cancel() })
 	},
-	"heal": func(s *simulation, rest string) error { return doIf(rest == "" && s.phase == faulty, s.heal) },
+	"fail-resources": (*simulation).failResources,
+	"heal":           func(s *simulation, rest string) error { return doIf(rest == "" && s.phase == faulty, s.heal) },
 }
 
 // machineVerbs befall one machine. In a cluster, its name comes before them.
@@ -162,7 +163,7 @@ func (s *simulation) heal() {
 			m.squeeze(0)
 		}
 	}
-	if s.cluster != nil {
+	if s.healResources(); s.cluster != nil {
 		s.healCluster()
 	}
 	s.phase, s.healedAt = healed, s.world.Now()

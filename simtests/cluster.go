@@ -259,7 +259,7 @@ func (s *simulation) segments() blob.FS {
 
 func (s *simulation) segmentFiles() []string {
 	if s.cluster == nil {
-		return s.machines[0].disk.Files()
+		return withoutPlaces(s.machines[0].disk.Files())
 	}
 	return s.cluster.bucket.Names()
 }

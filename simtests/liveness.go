@@ -11,6 +11,7 @@ var permanentActors = []string{"root", "publisher", "tablets", "compactor", "jan
 // checkAtRest waits until a healed node with no clients does no more than look at the clock, and sees that it holds nothing.
 func (s *simulation) checkAtRest(operator *client) {
 	operator.expireBin()
+	operator.checkCooling()
 	s.awaitRest()
 	for _, m := range s.upMachines() {
 		s.checkHoldsNothing(m)

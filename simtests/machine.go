@@ -69,7 +69,7 @@ func (s *simulation) start(m *machine) {
 	m.host = s.world.NewHost(m.name, s.threads, m.clock)
 	config := supervision.Config{
 		MemoryBytes: memoryBytes, Limits: s.limits, Host: m.host, System: s.system, Storage: m.disk.Storage(),
-		Logger: slog.New(logWatcher{s, m.name}), OpenPlace: s.placeOpener(m),
+		Logger: slog.New(logWatcher{s, m.name}), OpenPlace: s.placeOpener(m), DialS3: s.dialResource,
 	}
 	var node *supervision.Node
 	err := s.enrol(m, &config)

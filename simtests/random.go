@@ -31,6 +31,7 @@ var faults = []fault{
 	{"full", 800, acts(func(d dice) string { return "fill " + oneOf(d, "1", "1", "2", "3") })},
 	{"memory", 500, acts(func(d dice) string { return "squeeze " + oneOf(d, "0", "1", "16", "100") })},
 	{"flip", 600, acts(func(d dice) string { return "flip " + oneOf(d, "file", "file", "metadata") })},
+	{"resources", 100, (*randomDirector).failResources},
 	{"cancel", 200, (*randomDirector).cancel},
 	{"stall", 60, (*randomDirector).stall},
 	{"leap", 500, (*randomDirector).leap},

@@ -49,6 +49,7 @@ type simulation struct {
 	// instants are also the ends of calls.
 	beginnings, instants []instant
 	backups              backups
+	coldPlaces           map[string]*coldPlace
 	// hoursPassed adds up the moves of the clock.
 	hoursPassed int64
 	// happened has the faults so far, which excuse errors.

@@ -93,6 +93,8 @@ type plan struct {
 	opening, closing []*statement
 	faults           []string
 	labelled         []*labelledLoad
+	// cools says that it has storage policies.
+	cools bool
 }
 
 func (t trial) plan() *plan {
@@ -133,6 +135,7 @@ func (t trial) plan() *plan {
 		p.opening, p.statements = a.fillTables(), a.compose(slices.Concat(writeOperations, otherOperations, loneOperations))
 	}
 	p.tables, p.labelled, p.closing = a.tables, a.labelled, a.closing()
+	p.addCooling(t)
 	if p.addBackups(t.stream(backupStream)); t.clustered {
 		p.distribute(t.stream(clusterStream))
 	}

@@ -13,7 +13,7 @@ import (
 
 // excuses lists, for each error that the model does not foresee, the actions that may cause it.
 var excuses = map[sqlerr.State][]string{
-	sqlerr.IOError:              {"fail", "fail-store", "outage"},
+	sqlerr.IOError:              {"fail", "fail-store", "outage", "fail-resources"},
 	sqlerr.DiskFull:             {"fill"},
 	sqlerr.OutOfMemory:          {"squeeze"},
 	sqlerr.DataCorrupted:        {"flip"},
@@ -74,7 +74,7 @@ func (c *client) hasAskedFor(st *statement, call *model.Call, err error) bool {
 
 // isNeverExcused knows the errors that share a state with those of faults. No fault removes a file, or panics in a merge.
 func isNeverExcused(message string) bool {
-	return strings.HasSuffix(message, ".seg\" is missing") || strings.HasPrefix(message, "the merge panicked")
+	return strings.Contains(message, ".seg") && strings.HasSuffix(message, " is missing") || strings.HasPrefix(message, "the merge panicked")
 }
 
 // logWatcher puts the node's log in the trace, and fails the run on a panic that was not injected.

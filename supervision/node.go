@@ -44,6 +44,7 @@ import (
 	"github.com/troupe-db/troupe/storage/rowset"
 	"github.com/troupe-db/troupe/storage/s3"
 	"github.com/troupe-db/troupe/storage/segment"
+	"github.com/troupe-db/troupe/storage/tier"
 )
 
 // Config is what a node needs to start.
@@ -119,13 +120,15 @@ type Limits struct {
 	RemoteRestTicks int
 	// Bin is how long the recycle bin keeps what has been dropped.
 	Bin time.Duration
+	// LateUploads is how long a failed move to S3 may still take effect.
+	LateUploads time.Duration
 }
 
 // DefaultLimits returns the limits of a server.
 func DefaultLimits() Limits {
 	return Limits{
 		SmallWriteBytes: 64 << 10, TailBytes: 8 << 20, TailRowsets: 2048, SegmentRows: 1 << 20,
-		PieceBytes: 1 << 20, CacheBytes: math.MaxInt64, IdleTablet: 30 * time.Second, Labels: 100_000, Bin: 24 * time.Hour,
+		PieceBytes: 1 << 20, CacheBytes: math.MaxInt64, IdleTablet: 30 * time.Second, Labels: 100_000, Bin: 24 * time.Hour, LateUploads: 10 * time.Minute,
 		Compaction: compactor.DefaultLimits(), Merge: rowset.DefaultMergeLimits(), SlowWritesAbove: 200, Janitor: 500 * time.Millisecond,
 		Spread: spread.Limits{LeastBytes: 2 << 20}, WindowBytes: 4 << 20, RemoteRestTicks: 120,
 	}
@@ -166,6 +169,8 @@ type Node struct {
 	dataDir   fs.FileInfo
 	openPlace backup.Opener
 	buckets   *buckets
+	// tiers is nil unless the segments are on this node's own disk.
+	tiers *tier.Store
 	// scratch is nil unless the temporary files lie apart.
 	scratch *blob.Store
 	// storage is closed last to first.
@@ -217,6 +222,7 @@ func (n *Node) start(config Config) error {
 		return err
 	}
 	n.snapshots.Redefined = n.wakeRunner
+	n.explainIdlePolicies(config)
 	system, name := config.System, rootName
 	if system == nil {
 		system = NewSystem()
@@ -273,7 +279,11 @@ func (n *Node) openStorage(config Config) (*blob.Store, *meta.Store, error) {
 			return nil, nil, err
 		}
 	}
-	files := blob.NewStore(storage.Files)
+	tiered, err := n.openTiers(config, storage.Files)
+	if err != nil {
+		return nil, nil, err
+	}
+	files := blob.NewStore(tiered)
 	n.storage, n.freeBytes = append(n.storage, files), storage.Files.FreeBytes
 	if storage.Scratch != nil {
 		n.scratch = blob.NewStore(storage.Scratch)
@@ -302,7 +312,7 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 	n.segments = segment.NewStore(files, n.budget, min(n.budget.Limit()/cacheShare, limits.CacheBytes))
 	rowsets := rowset.NewStore(files, n.segments, store.Epoch())
 	n.rowsets, rowsets.MergeLimits = rowsets, limits.Merge
-	rowsets.ScratchFiles = cmp.Or(n.scratch, files)
+	rowsets.ScratchFiles, rowsets.Tiers = cmp.Or(n.scratch, files), n.tiers
 	pipelines, failures := new(exec.Registry), new(refresher.Failures)
 	return envs{
 		failures:  failures,

@@ -2,7 +2,6 @@ package compactor
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"time"
 
@@ -19,7 +18,7 @@ const mostDoublings = 6
 type backlog struct {
 	tablets map[catalog.TabletID]*candidate
 	// A candidate with a plan is in one queue: by score if it is due, and else by time.
-	short, long, later queue
+	short, long, remote, later queue
 	// scores counts the candidates that have each score above 0.
 	scores map[int]int
 }
@@ -42,6 +41,7 @@ type candidate struct {
 	retryAt   time.Time
 	// damaged stops automatic merges, which would only meet the same fault.
 	damaged bool
+	remote  setback
 }
 
 // queue has its next candidate last.
@@ -57,6 +57,7 @@ func newBacklog() backlog {
 		scores:  map[int]int{},
 		short:   queue{order: byScore},
 		long:    queue{order: byScore},
+		remote:  queue{order: byScore},
 		later:   queue{order: func(a, b *plan) int { return b.due.Compare(a.due) }},
 	}
 }
@@ -115,7 +116,7 @@ func (c *compactor) reconsider(t *candidate) {
 		return
 	}
 	t.Table = table
-	s := situation{table: table, rowsets: t.rowsets, lastWrite: t.lastWrite}
+	s := situation{table: table, rowsets: t.rowsets, lastWrite: t.lastWrite, cooling: c.coolingOf(t)}
 	for _, m := range running {
 		// Cumulative merges go on beside a long one, once its versions are known.
 		if !m.isLong() || m.phase < merging {
@@ -132,10 +133,15 @@ func (c *compactor) reconsider(t *candidate) {
 	}
 	switch {
 	case p == nil && len(running) == 0:
+		if c.hasUnseenRules(t.Address) {
+			c.census.lost = append(c.census.lost, t.Address)
+		}
 		c.forget(t)
 	case p == nil:
 	case p.due.After(now):
 		t.enqueue(&c.backlog.later, p)
+	case p.isRemote:
+		t.enqueue(&c.backlog.remote, p)
 	case p.isCumulative():
 		t.enqueue(&c.backlog.short, p)
 	default:
@@ -167,23 +173,32 @@ func (c *compactor) serveBacklog() {
 		t := c.backlog.short.next()
 		// One long merge runs whatever the scores, or a flood of writes would put them all off.
 		if long := c.backlog.long.next(); long != nil && c.hasRoom(true) &&
-			(t == nil || long.plan.score > t.plan.score || !slices.ContainsFunc(c.merges, (*merge).isLong)) {
+			(t == nil || long.plan.score > t.plan.score || !slices.ContainsFunc(c.merges, (*merge).takesLongPlace)) {
 			t = long
 		}
 		if t == nil || c.pausedUntil.After(c.self.Now()) {
 			return
 		}
-		if c.current(t.Address) == t.Table {
-			m := &merge{Address: t.Address, id: c.self.Unique()}
-			c.merges = append(c.merges, m)
-			c.askLease(m, t.plan)
-		}
-		c.reconsider(t)
+		c.begin(t)
 	}
+}
+
+// begin starts a tablet's plan, unless its table has changed since that was made.
+func (c *compactor) begin(t *candidate) {
+	if c.current(t.Address) == t.Table {
+		m := &merge{Address: t.Address, id: c.self.Unique()}
+		c.merges = append(c.merges, m)
+		c.askLease(m, t.plan)
+	}
+	c.reconsider(t)
 }
 
 // learn draws the consequences of a merge's end for its tablet.
 func (c *compactor) learn(t *candidate, m *merge, err error) {
+	if m.isRemote() {
+		c.learnRemote(t, m, err)
+		return
+	}
 	if err == nil {
 		t.failures, t.mostScore, t.retryAt, t.damaged = 0, 0, time.Time{}, false
 		return
@@ -193,7 +208,7 @@ func (c *compactor) learn(t *candidate, m *merge, err error) {
 	switch {
 	case isConflict(err):
 		return
-	case sqlerr.Is(err, sqlerr.DataCorrupted), sqlerr.Is(err, sqlerr.InternalError) && !errors.Is(err, errUnanswered):
+	case isLasting(err):
 		t.damaged = true
 		c.self.Log.Error("compaction failed, and will not try the tablet again by itself", "table", t.Table.Name, "tablet", t.Tablet, "error", err)
 		return

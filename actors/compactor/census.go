@@ -27,7 +27,7 @@ type census struct {
 	counting bool
 	waiting  []tablet.Address
 	asked    []*survey
-	// lost were forgotten for being dropped. They may be recovered before the next look, which would then see no change.
+	// lost were forgotten for being dropped, or under rules that no look has seen. That may be undone before the next look, which would then see no change.
 	lost []tablet.Address
 	// delayed wait until delayedUntil, so that a fault which lasts is not met in a loop.
 	delayed      map[catalog.TabletID]tablet.Address
@@ -52,43 +52,56 @@ func (c *compactor) watchCatalog() {
 			c.stop(m, errCancelled)
 		}
 	}
+	hasOtherPolicies := havePoliciesChanged(before, now)
 	for _, id := range slices.Sorted(maps.Keys(c.backlog.tablets)) {
-		if t := c.backlog.tablets[id]; c.current(t.Address) != t.Table {
+		if t := c.backlog.tablets[id]; hasOtherPolicies || c.current(t.Address) != t.Table {
 			c.reconsider(t)
 		}
 	}
 	back := slices.DeleteFunc(c.census.lost, func(a tablet.Address) bool { return now.Holder(a.Table, a.Tablet) == nil })
 	c.census.waiting, c.census.lost = append(c.census.waiting, back...), nil
-	written := c.env.Written
-	c.self.Background(func() host.Message { return counted{writtenOf(changedTables(before, now), before, written())} })
+	written, mayMove := c.env.Written, len(now.StoragePolicies()) > 0 || c.env.Rowsets.Tiers.HasCold()
+	c.self.Background(func() host.Message {
+		return counted{writtenOf(changedTables(before, now, mayMove), catalogs{before, now}, written())}
+	})
 }
 
-// changedTables returns the tables that compact by themselves or have structures, and were not so before, which may be nil.
-func changedTables(before, now *catalog.Catalog) (tables []*catalog.Table) {
+// changedTables returns the tables that compact by themselves, have structures or may have files to move, and were not so before, which may be nil.
+func changedTables(before, now *catalog.Catalog, mayMove bool) (tables []*catalog.Table) {
 	for _, table := range now.AllTables() {
-		if (!table.DisableAutoCompaction || rowset.HasStructures(table)) && (before == nil || before.TableByID(table.ID) != table) {
+		if (mayMove || !table.DisableAutoCompaction || rowset.HasStructures(table)) && (before == nil || before.TableByID(table.ID) != table) {
 			tables = append(tables, table)
 		}
 	}
 	return tables
 }
 
-// wasCompactedAlike reports whether an earlier catalog, which may be nil, had a partition as a lasting one and under the
+// catalogs are the present one, and an earlier one that may be nil.
+type catalogs struct{ before, now *catalog.Catalog }
+
+// wasCompactedAlike reports whether the earlier catalog had a tablet's partition as a lasting one and under the
 // same rules. So a new column or partition wakes none of the thousands of tablets that a table may have.
-func wasCompactedAlike(before *catalog.Catalog, table *catalog.Table, partition catalog.Partition) bool {
-	if before == nil {
+func (c catalogs) wasCompactedAlike(table *catalog.Table, id catalog.TabletID) bool {
+	if c.before == nil {
 		return false
 	}
-	was := before.Holder(table, partition.FirstTablet)
-	return was != nil && was.PartitionOf(partition.FirstTablet) != nil && !was.IsHidden() &&
-		was.Compaction == table.Compaction && was.DisableAutoCompaction == table.DisableAutoCompaction && was.Indexed == table.Indexed
+	was := c.before.Holder(table, id)
+	return was != nil && was.PartitionOf(id) != nil && !was.IsHidden() &&
+		was.Compaction == table.Compaction && was.DisableAutoCompaction == table.DisableAutoCompaction && was.Indexed == table.Indexed &&
+		c.before.StoragePolicyAt(was, id) == c.now.StoragePolicyAt(table, id)
+}
+
+// hasUnseenRules reports whether a tablet's have changed since the last look.
+func (c *compactor) hasUnseenRules(address tablet.Address) bool {
+	since := catalogs{c.census.seen, c.env.Catalog()}
+	return since.before != nil && since.before != since.now && !since.wasCompactedAlike(address.Table, address.Tablet)
 }
 
 // writtenOf returns the written tablets of some tables, but for the partitions that were compacted alike before.
-func writtenOf(tables []*catalog.Table, before *catalog.Catalog, written []catalog.TabletID) (tablets []tablet.Address) {
+func writtenOf(tables []*catalog.Table, since catalogs, written []catalog.TabletID) (tablets []tablet.Address) {
 	for _, table := range catalog.WithIndexes(tables...) {
 		for _, partition := range slices.Concat(table.Partitions, table.Temporary) {
-			if wasCompactedAlike(before, table, partition) {
+			if since.wasCompactedAlike(table, partition.FirstTablet) {
 				continue
 			}
 			from, _ := slices.BinarySearch(written, partition.FirstTablet)

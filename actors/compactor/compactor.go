@@ -111,17 +111,18 @@ func (c *compactor) Receive(message host.Message) {
 	}
 	c.serveRequests()
 	c.serveBacklog()
+	c.serveRemote()
 	c.survey()
 }
 
 // hasRoom reports whether another merge may start. Long ones leave a place, so that cumulative ones never wait for them.
 func (c *compactor) hasRoom(long bool) bool {
 	places := min(c.self.Threads(), mostLongMerges)
-	if len(c.merges) > places {
+	if len(c.merges)-c.remoteMerges() > places {
 		return false
 	}
 	for _, m := range c.merges {
-		if m.isLong() {
+		if m.takesLongPlace() {
 			places--
 		}
 	}

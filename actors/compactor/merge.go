@@ -101,6 +101,7 @@ func (c *compactor) askLease(m *merge, p *plan) {
 	m.phase, m.attempts, m.plan = leasing, 0, p
 	m.order = rowset.CompactionOrder{
 		Table: m.Table, Start: p.start, End: p.end, Level: p.level, Thorough: p.thorough, Reindex: p.kind == Index,
+		Move: p.kind == Move, To: p.to,
 		Writer: c.env.Rowsets.NewWriter(), Account: c.env.Memory.NewAccount(),
 	}
 	m.job = Job{Table: m.Table.ID, Tablet: m.Tablet, Kind: p.kind, State: Running, Start: p.start, Started: c.self.Now()}
@@ -264,7 +265,7 @@ func (c *compactor) finish(m *merge, err error) {
 	}
 	if m.request != nil {
 		c.settle(m, err)
-	} else if isConflict(err) {
+	} else if isConflict(err) || err != nil && m.order.Move { // Some of its files may have moved.
 		c.census.waiting = append(c.census.waiting, m.Address)
 	}
 }

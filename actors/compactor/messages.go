@@ -54,6 +54,7 @@ const (
 	Full       = "full"
 	Cleanup    = "cleanup"
 	Index      = "index"
+	Move       = "move"
 )
 
 // The states of a Job.

@@ -58,7 +58,7 @@ func (c *compactor) followPlacement() {
 	// Whatever a later catalog adds, the next look at it counts.
 	if seen, written := c.census.seen, c.env.Written; seen != nil {
 		c.self.Background(func() host.Message {
-			tablets := writtenOf(changedTables(nil, seen), nil, written())
+			tablets := writtenOf(changedTables(nil, seen, false), catalogs{}, written())
 			return arrived{slices.DeleteFunc(tablets, func(a tablet.Address) bool { return !now.Owns(a.Tablet) || hasStayed(before, now, a.Tablet) })}
 		})
 	}

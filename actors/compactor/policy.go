@@ -33,6 +33,9 @@ type plan struct {
 	halfScore int
 	// due is when it is to start if the tablet stays as it is. The zero time means at once.
 	due time.Time
+	// to is where a move takes the files, or nil for the disk. isRemote says that the merge needs S3.
+	to       *catalog.Resource
+	isRemote bool
 }
 
 // planOf merges rowsets, and moves the cumulative point no further than it must.
@@ -65,6 +68,7 @@ type situation struct {
 	// held is the last version that a running merge has, or 0.
 	held      meta.Version
 	lastWrite time.Time
+	cooling   cooling
 }
 
 // choose returns the merge to run now or, failing that, the first to come due. It is nil if none ever will.
@@ -73,10 +77,26 @@ func (l Limits) choose(s situation, now time.Time) *plan {
 	if s.held == 0 && !s.table.IsHidden() {
 		index = reindexing(s.table, s.rowsets)
 	}
-	if s.table.DisableAutoCompaction {
+	// A new index makes every tablet of its table wait for a long merge's place, and they must keep up with their writes meanwhile.
+	switch {
+	case !s.table.IsHidden() && (s.cooling.policy != nil || slices.ContainsFunc(s.rowsets, isRemote)):
+		return l.chooseCooling(s, index, now)
+	case s.table.DisableAutoCompaction:
 		return index
+	default:
+		return soonest(now, l.merging(s, s.rowsets, now), index)
 	}
-	below, above := s.rowsets.split(s.held)
+}
+
+// merging is choose among some of a tablet's rowsets, by the rules that make them fewer or smaller.
+func (l Limits) merging(s situation, rowsets stretch, now time.Time) *plan {
+	if len(rowsets) == 0 {
+		return nil
+	}
+	below, above := rowsets.split(s.held)
+	if rowsets[0].Start > 0 { // Only a merge from version 0 can take a predicate.
+		rowsets, below = rowsets.afterLast(isPredicate), below.afterLast(isPredicate)
+	}
 	var cumulative, base *plan
 	if s.table.Compaction.TimeSeries {
 		cumulative, base = l.timeSeries(s.table.Compaction, above), l.secondLevel(s.table.Compaction, below)
@@ -87,11 +107,10 @@ func (l Limits) choose(s situation, now time.Time) *plan {
 		return cumulative
 	}
 	quiet := s.lastWrite.Add(l.QuietAfter)
-	// A rule comes before those whose work it would do over. A new index makes every tablet of its
-	// table wait for a long merge's place, and they must keep up with their writes meanwhile.
+	// A rule comes before those whose work it would do over.
 	return soonest(now,
-		l.predicates(s.rowsets, quiet), l.superseded(s.table, s.rowsets, quiet),
-		l.quietCleanup(s.rowsets, quiet), l.busyCleanup(s.rowsets), base, cumulative, index)
+		l.predicates(rowsets, quiet), l.superseded(s.table, rowsets, quiet),
+		l.quietCleanup(rowsets, quiet), l.busyCleanup(rowsets), base, cumulative)
 }
 
 // reindexing returns the plan for the oldest rowset that may lack one of a table's structures, or nil.

@@ -249,7 +249,7 @@ func TestWaste(t *testing.T) {
 func TestOnlyCumulativeMergesRunBesideAnother(t *testing.T) {
 	f := func(rowsets string, held meta.Version, want string) {
 		t.Helper()
-		if got := spell(DefaultLimits().choose(situation{mergeOnWrite, rowsetsOf(rowsets), held, epoch}, epoch)); got != want {
+		if got := spell(DefaultLimits().choose(situation{table: mergeOnWrite, rowsets: rowsetsOf(rowsets), held: held, lastWrite: epoch}, epoch)); got != want {
 			t.Errorf("%s: got %s, want %s", rowsets, got, want)
 		}
 	}

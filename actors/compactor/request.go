@@ -50,7 +50,7 @@ func (c *compactor) accept(m Compact) {
 	m.Kind = strings.ToLower(m.Kind)
 	r.Compact, r.counted = m, false
 	c.self.Compute(func() host.Message {
-		return requestCounted{r, m.Epoch, writtenOf([]*catalog.Table{m.Table}, nil, written())}
+		return requestCounted{r, m.Epoch, writtenOf([]*catalog.Table{m.Table}, catalogs{}, written())}
 	})
 }
 

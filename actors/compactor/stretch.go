@@ -72,6 +72,11 @@ func (s stretch) throughLast(matches func(summary) bool) stretch {
 	return s
 }
 
+// afterLast returns the rowsets after the last that matches.
+func (s stretch) afterLast(matches func(summary) bool) stretch {
+	return s[len(s.throughLast(matches)):]
+}
+
 // upToScore returns the rowsets through the one that reaches a score, and enough to be worth a merge.
 func (s stretch) upToScore(most int) stretch {
 	sum := 0

@@ -1,6 +1,7 @@
 package compactor
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -19,6 +20,7 @@ type sketch struct {
 	// keys counts the distinct ones. Where reads merge, only a merge of all rowsets finds that out.
 	keys                    int64
 	loadedRows, mergedRows  int64
+	sentRows                int64
 	mostRowsets, baseMerges int
 }
 
@@ -43,6 +45,10 @@ func (s *sketch) write(rows, replacing int64, small bool) {
 func (s *sketch) add(r summary) {
 	version := s.rowsets[len(s.rowsets)-1].End + 1
 	r.Start, r.End, r.Created = version, version, s.now
+	r.FirstWritten, r.LastWritten, r.Files = s.now, s.now, r.Runs
+	if r.Small {
+		r.Files = 0
+	}
 	s.rowsets, s.lastWrite = append(s.rowsets, r), s.now
 	s.wait(0)
 	s.mostRowsets = max(s.mostRowsets, len(s.rowsets.withoutTail()))
@@ -73,6 +79,14 @@ func (s *sketch) merge(p *plan) {
 	}
 	from, to := at(p.start), at(p.end)+1
 	inputs := s.rowsets[from:to]
+	if p.kind == Move {
+		s.move(&inputs[0], p)
+		return
+	}
+	var first, last time.Time
+	for _, r := range slices.DeleteFunc(slices.Clone(inputs), func(r summary) bool { return !hasRows(r) }) {
+		first, last = cmp.Or(first, r.FirstWritten), r.LastWritten
+	}
 	if p.start > 0 && slices.ContainsFunc(inputs, isPredicate) {
 		s.t.Fatalf("%s takes a predicate: %+v", spell(p), s.rowsets)
 	}
@@ -85,7 +99,7 @@ func (s *sketch) merge(p *plan) {
 	}
 	s.rowsets = slices.Replace(s.rowsets, from, to, summary{
 		Start: p.start, End: p.end, Rows: rows, Bytes: rows * rowBytes, Runs: int(min(rows, 1)), Level: p.level, Created: s.now,
-		Overlaps: slices.ContainsFunc(s.rowsets[:from], hasRows),
+		Overlaps: slices.ContainsFunc(s.rowsets[:from], hasRows), Files: int(min(rows, 1)), FirstWritten: first, LastWritten: last,
 	})
 }
 

@@ -53,6 +53,7 @@ type janitor struct {
 	sweeper  sweeper
 	scratch  scratchSweeper
 	shrinker shrinker
+	tidier   tidier
 	// failing, by chore, keeps a lasting fault from filling the log.
 	failing map[string]bool
 }
@@ -101,6 +102,7 @@ func (j *janitor) Receive(message host.Message) {
 		}
 		j.sweepScratch()
 		j.shrink()
+		j.tidyTiers()
 	case publisher.Reclaimed:
 		j.reclaimed(m)
 	case removed:
@@ -117,6 +119,8 @@ func (j *janitor) Receive(message host.Message) {
 		if j.shrinker.running = false; j.failed("shrink the metadata", m.err) {
 			j.shrinker.quiet, j.shrinker.done = 0, false
 		}
+	case tidied:
+		j.tidied(m)
 	case host.Restarted:
 		// A Reclaimed that was lost leaves its files to a sweep, and so does a former leader.
 		j.reclaiming, j.sweeper.due = false, true

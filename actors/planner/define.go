@@ -13,6 +13,10 @@ import (
 )
 
 func (s *statement) define(b *bind.Define) {
+	if b.Probes != nil {
+		s.probeAndDefine(b)
+		return
+	}
 	if b.Online != nil && s.alone() {
 		s.prove(b.Proofs, func() {
 			s.finish(append(s.stepsFor(wholeTable(b.Excludes[0]), rowset.Write{ScannedAt: s.snapshot.Commit}), editSteps(b.Online...)...))

@@ -65,7 +65,8 @@ func (v systemView) appendPartitionRow(rows *vector.Batch, at int) {
 	}
 	rows.AppendValues(types.TextValue(v.catalog.SchemaByID(table.Schema).Name), types.TextValue(table.Name), types.TextValue(p.Name),
 		number(cmp.Or(p.ID, table.ID)), types.BoolValue(isTemporary), textOrNull(columnNames(table, table.PartitionColumns())), textOrNull(bounds),
-		types.TextValue(cmp.Or(columnNames(table, table.HashedOn), "RANDOM")), number(p.Buckets), number(version), written, number(liveRows), number(bytes))
+		types.TextValue(cmp.Or(columnNames(table, table.HashedOn), "RANDOM")), number(p.Buckets), number(version), written, number(liveRows), number(bytes),
+		textOrNull(table.StoragePolicyOf(p)))
 }
 
 func columnNames(table *catalog.Table, positions []int) string {

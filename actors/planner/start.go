@@ -54,6 +54,7 @@ func (s *statement) bind(work func(bind.Env) error, next func()) {
 	if s.env.Seat != nil {
 		env.IsLarge = s.env.isLarge
 	}
+	env.Tiers = s.tiers()
 	var notices []sqlerr.Notice
 	env.Notify = func(notice sqlerr.Notice) { notices = append(notices, notice) }
 	s.bindInformed(env, work, func() {

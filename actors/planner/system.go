@@ -72,8 +72,12 @@ func (v systemView) appendRows(rows *vector.Batch, at int) {
 		for _, r := range rowsets {
 			indexed := types.BoolValue(!r.MayLack(address.Table))
 			indexed.Null = !rowset.HasStructures(address.Table)
+			resource := types.Null
+			if r.Resource != nil {
+				resource = types.TextValue(r.Resource.Name)
+			}
 			appendTabletRow(rows, v.catalog, address, number(r.Start), number(r.End),
-				number(r.Rows), number(r.DeletedRows), number(r.Files), number(r.Bytes), textOrNull(r.Predicate), indexed)
+				number(r.Rows), number(r.DeletedRows), number(r.Files), number(r.Bytes), textOrNull(r.Predicate), indexed, resource, number(r.RemoteBytes))
 		}
 	}
 }

@@ -19,6 +19,9 @@ func (edit AlterTable) apply(e *editor) error {
 			if err := table.Tune(property); err != nil {
 				return err
 			}
+			if property.Name == StoragePolicyProperty {
+				table.clearPartitionPolicies()
+			}
 		}
 		return nil
 	})

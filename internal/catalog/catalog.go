@@ -58,6 +58,9 @@ type Objects struct {
 	Access    []*Access    `json:",omitzero"`
 	Jobs      []*Job       `json:",omitzero"`
 	Bin       []*Discarded `json:",omitzero"`
+
+	Resources []*Resource      `json:",omitzero"`
+	Policies  []*StoragePolicy `json:",omitzero"`
 }
 
 // Path names an object within its schema, or a schema within its database.
@@ -83,6 +86,9 @@ type Catalog struct {
 	jobs      map[ID]*Job
 	bin       *bin
 	origins   origins
+	// resources and policies are by storageKey.
+	resources map[string]*Resource
+	policies  map[string]*StoragePolicy
 }
 
 // New returns a catalog of the given objects.
@@ -101,6 +107,8 @@ func New(objects Objects) *Catalog {
 		access:    map[ID]*Access{},
 		jobs:      map[ID]*Job{},
 		bin:       newBin(objects.Bin),
+		resources: map[string]*Resource{},
+		policies:  map[string]*StoragePolicy{},
 	}
 	for _, role := range append(builtInRoles(), objects.Roles...) {
 		c.putRole(role)
@@ -125,6 +133,12 @@ func New(objects Objects) *Catalog {
 	}
 	for _, job := range objects.Jobs {
 		c.jobs[job.ID] = job
+	}
+	for _, resource := range objects.Resources {
+		c.resources[storageKey(resource.Name)] = resource
+	}
+	for _, policy := range objects.Policies {
+		c.policies[storageKey(policy.Name)] = policy
 	}
 	c.deriveOrigins(nil)
 	return c

@@ -16,7 +16,7 @@ type Edit interface{ apply(*editor) error }
 // Diff is what edits did to a catalog.
 type Diff struct {
 	Added Objects
-	// Removed lists databases, schemas, tables, views, indexes, jobs, entries of the recycle bin, sequences and their states.
+	// Removed lists databases, schemas, tables, views, indexes, jobs, resources, storage policies, entries of the recycle bin, sequences and their states.
 	Removed []ID `json:",omitzero"`
 	// Superseded are the partitioned tables among the added and the removed ones, as they were before.
 	Superseded []*Table `json:",omitzero"`
@@ -49,6 +49,8 @@ func (c *Catalog) Apply(edits []Edit) (Edited, error) {
 		access:    maps.Clone(c.access),
 		jobs:      maps.Clone(c.jobs),
 		bin:       c.bin,
+		resources: maps.Clone(c.resources),
+		policies:  maps.Clone(c.policies),
 	}}}
 	for _, edit := range edits {
 		if err := edit.apply(e); err != nil {
@@ -57,7 +59,7 @@ func (c *Catalog) Apply(edits []Edit) (Edited, error) {
 	}
 	e.Diff.Removed = e.stillRemoved()
 	for _, table := range e.Diff.Added.Tables {
-		if err := checkTemporary(c.tables[table.ID], table); err != nil {
+		if err := cmp.Or(checkTemporary(c.tables[table.ID], table), e.Catalog.checkStoragePolicies(table)); err != nil {
 			return Edited{}, err
 		}
 	}

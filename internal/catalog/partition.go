@@ -49,6 +49,8 @@ type Partition struct {
 	Low, High PartitionKey `json:",omitzero"`
 	// Values are a list's keys, ascending. The default partition has none, and takes the keys that no other lists.
 	Values []PartitionKey `json:",omitzero"`
+	// StoragePolicy, unless empty, takes the place of the table's.
+	StoragePolicy string `json:",omitzero"`
 	// Maker is the writer whose rows made an automatic partition. None outlives the process, so it is not stored.
 	Maker uint64 `json:"-"`
 }
@@ -81,7 +83,7 @@ func (p *Partition) IsDefault() bool { return p.High == nil && p.Values == nil }
 
 // Equal reports whether two partitions are the same in every way.
 func (p *Partition) Equal(q *Partition) bool {
-	return p.ID == q.ID && p.Name == q.Name && p.FirstTablet == q.FirstTablet && p.Buckets == q.Buckets && p.SameKeys(q)
+	return p.ID == q.ID && p.Name == q.Name && p.FirstTablet == q.FirstTablet && p.Buckets == q.Buckets && p.StoragePolicy == q.StoragePolicy && p.SameKeys(q)
 }
 
 // SameKeys reports whether two partitions have the same bounds or values.

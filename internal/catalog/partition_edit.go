@@ -167,7 +167,7 @@ func (edit ReplacePartitions) apply(e *editor) error {
 		added := slices.Clone(edit.New)
 		for i := range added {
 			if former := was.PartitionByID(added[i].ID); former != nil {
-				added[i].Name = former.Name // It may have been renamed meanwhile.
+				added[i].Name, added[i].StoragePolicy = former.Name, former.StoragePolicy // Either may have changed meanwhile.
 			}
 		}
 		return cmp.Or(e.addPartitions(table, added), table.narrowDefault(was, 0))

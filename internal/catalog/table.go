@@ -216,6 +216,8 @@ type Table struct {
 	Compaction            Compaction
 	// DeleteSignSeconds is how long a delete sign outlives base compaction, in a table with a sequence.
 	DeleteSignSeconds int64 `json:",omitzero"`
+	// StoragePolicy, unless empty, names that of the partitions which have none of their own.
+	StoragePolicy string `json:",omitzero"`
 }
 
 // Compaction is a table's choice of how its rowsets are merged.

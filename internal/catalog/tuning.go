@@ -100,6 +100,10 @@ var tunings = []tuning{
 	choice(RowStoreProperty, "true", "false", func(t *Table) *bool { return &t.RowStore }),
 	number("row_store_page_size", 4<<10, 10*megabyte, 1, func(t *Table) *int { return &t.RowPageBytes }),
 	number(retentionProperty, 0, maxSeconds, 1, func(t *Table) *int64 { return &t.DeleteSignSeconds }),
+	{StoragePolicyProperty, func(t *Table) string { return t.StoragePolicy }, func(t *Table, p Property) *sqlerr.Error {
+		t.StoragePolicy = p.Value
+		return nil
+	}},
 }
 
 func findTuning(name string) int {

@@ -6,6 +6,19 @@ import "errors"
 // the reading of a file wait for that network. So a missing file shows when it is read and
 // not when it is opened or removed, and a file that is removed cannot be read any more.
 type Remote interface {
+	Distant
+	// Unsynced returns the names of the files that only this machine has, in ascending order.
+	Unsynced() []string
+}
+
+// Tiered is a local FS of which some files have moved beyond a network.
+type Tiered interface {
+	Distant
+	HasCold() bool
+}
+
+// Distant is what those two share.
+type Distant interface {
 	FS
 	// Uncached returns the same files as the far end has them.
 	Uncached() FS
@@ -13,8 +26,6 @@ type Remote interface {
 	Prefetch(name string, offset, length int64)
 	// Evict drops what this machine has of a file, and gives the file up if it was not synced.
 	Evict(name string)
-	// Unsynced returns the names of the files that only this machine has, in ascending order.
-	Unsynced() []string
 }
 
 // ErrUnreachable is within an error of a Remote that says nothing of the file: the far end does not serve.
@@ -22,8 +33,8 @@ var ErrUnreachable = errors.New("is out of reach")
 
 // uncached returns the files as they are stored.
 func uncached(in FS) FS {
-	if remote, isRemote := in.(Remote); isRemote {
-		return remote.Uncached()
+	if distant, isDistant := in.(Distant); isDistant {
+		return distant.Uncached()
 	}
 	return in
 }
@@ -31,17 +42,22 @@ func uncached(in FS) FS {
 // IsRemote reports whether requests for the files are slow and cost money.
 func (s *Store) IsRemote() bool { return s.remote != nil }
 
+// HasDistant reports whether any file is read over a network.
+func (s *Store) HasDistant() bool { return s.remote != nil || s.tiered != nil && s.tiered.HasCold() }
+
+func (s *Store) distant() Distant { return s.fs.(Distant) }
+
 // Prefetch says that a range of a file will soon be read. It does not wait.
 func (s *Store) Prefetch(id ID, offset, length int64) {
-	if s.remote != nil {
-		s.remote.Prefetch(id.String(), offset, length)
+	if s.HasDistant() {
+		s.distant().Prefetch(id.String(), offset, length)
 	}
 }
 
 // Evict drops what this machine has of a remote file.
 func (s *Store) Evict(id ID) {
-	if s.remote != nil {
-		s.remote.Evict(id.String())
+	if s.HasDistant() {
+		s.distant().Evict(id.String())
 		s.handles.Forget(id)
 	}
 }
@@ -56,10 +72,10 @@ func (s *Store) Unsynced() []ID {
 
 // ReadStored is ReadAt past the cache of a remote file.
 func (s *Store) ReadStored(id ID, p []byte, offset int64) error {
-	if s.remote == nil {
+	if !s.HasDistant() {
 		return s.ReadAt(id, p, offset)
 	}
-	file, err := s.remote.Uncached().Open(id.String())
+	file, err := s.distant().Uncached().Open(id.String())
 	if err != nil {
 		return OpenFault(err, s.Path(id))
 	}

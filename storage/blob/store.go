@@ -16,14 +16,16 @@ import (
 type Store struct {
 	fs      FS
 	handles *Handles[ID]
-	// remote is fs, or nil.
+	// remote and tiered are each fs, or nil.
 	remote Remote
+	tiered Tiered
 }
 
 // NewStore returns the store of the files in fs.
 func NewStore(fs FS) *Store {
 	remote, _ := fs.(Remote)
-	return &Store{fs, NewHandles[ID](fs), remote}
+	tiered, _ := fs.(Tiered)
+	return &Store{fs, NewHandles[ID](fs), remote, tiered}
 }
 
 // Path returns what messages call a file.

@@ -156,6 +156,12 @@ func (b *batch) addDiff(diff *catalog.Diff, current *state) {
 	for _, discarded := range diff.Added.Bin {
 		add(discarded.StoredID(), object{Discarded: discarded})
 	}
+	for _, resource := range diff.Added.Resources {
+		add(resource.ID, object{Resource: resource})
+	}
+	for _, policy := range diff.Added.Policies {
+		add(policy.ID, object{Policy: policy})
+	}
 	// Removals come last, as one diff may create and drop an object.
 	for _, id := range diff.Removed {
 		b.replace(kindObject, id, nil, current)

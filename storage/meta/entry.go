@@ -154,6 +154,9 @@ type object struct {
 	Access    *catalog.Access    `json:",omitzero"`
 	Job       *catalog.Job       `json:",omitzero"`
 	Discarded *catalog.Discarded `json:",omitzero"`
+
+	Resource *catalog.Resource      `json:",omitzero"`
+	Policy   *catalog.StoragePolicy `json:",omitzero"`
 }
 
 // addTo takes any object but a partition.
@@ -177,6 +180,10 @@ func (o object) addTo(into *catalog.Objects) error {
 		into.Jobs = append(into.Jobs, o.Job)
 	case o.Discarded != nil:
 		into.Bin = append(into.Bin, o.Discarded)
+	case o.Resource != nil:
+		into.Resources = append(into.Resources, o.Resource)
+	case o.Policy != nil:
+		into.Policies = append(into.Policies, o.Policy)
 	default:
 		return errMalformed
 	}

@@ -54,6 +54,8 @@ type Rowset struct {
 	Level uint8
 	// Created is in seconds since 1970.
 	Created int64
+	// FirstAge and LastAge are how many seconds before that its first and its last rows were written.
+	FirstAge, LastAge int64
 }
 
 // Marks are rows of one segment that are dead from a version on.

@@ -21,6 +21,8 @@ const (
 	rowsetCreated
 	// rowsetUnchangedFor is how many commits before its own the tablet's rows last changed.
 	rowsetUnchangedFor
+	rowsetFirstAge
+	rowsetLastAge
 )
 
 const (
@@ -65,6 +67,7 @@ func (e *rowsetEncoder) encode(change *Change, added, changed CommitNumber) []by
 	v = appendNumber(v, rowsetLevel, change.Add.Level)
 	v = appendNumber(v, rowsetCreated, change.Add.Created)
 	v = appendNumber(v, rowsetUnchangedFor, added-changed)
+	v = appendNumber(appendNumber(v, rowsetFirstAge, change.Add.FirstAge), rowsetLastAge, change.Add.LastAge)
 	e.value = v
 	return v
 }
@@ -139,6 +142,10 @@ func decodeRowset(e Entry) (r StoredRowset, retired []revisions, err error) {
 			r.Level = uint8(f.number)
 		case rowsetCreated:
 			r.Created = int64(f.number)
+		case rowsetFirstAge:
+			r.FirstAge = int64(f.number)
+		case rowsetLastAge:
+			r.LastAge = int64(f.number)
 		}
 	}
 	return r, retired, f.err

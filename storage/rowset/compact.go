@@ -17,6 +17,8 @@ type mergeOptions struct {
 	thorough bool
 	// reindex keeps every file and every row in its place, and only adds structures.
 	reindex bool
+	// move keeps every file as it is, and only changes where it lies.
+	move bool
 	// dropSigns drops the rows with the delete sign that were deleted at or before signsThrough.
 	dropSigns    bool
 	signsThrough int64
@@ -71,6 +73,10 @@ type Merge struct {
 	// totalRows are the live rows of all that is rewritten or copied, and doneRows those of the stretches that are.
 	totalRows, doneRows int64
 
+	// unmoved are the files that a move has yet to take to its destination, which is nil for the disk.
+	unmoved     []meta.Segment
+	destination *catalog.Resource
+
 	nextSeq  uint32
 	outputs  []meta.Segment
 	rowMap   rowMap
@@ -110,7 +116,7 @@ func (m *Merge) Step() (done bool, err error) {
 }
 
 func (m *Merge) isDone() bool {
-	return m.inspected == len(m.pieces) && m.rewrite == nil && m.copy == nil && len(m.stretches) == 0
+	return m.inspected == len(m.pieces) && m.rewrite == nil && m.copy == nil && len(m.stretches) == 0 && len(m.unmoved) == 0
 }
 
 func (m *Merge) plan() error {
@@ -232,11 +238,14 @@ func (m *Merge) Progress() Progress {
 	return m.progress
 }
 
-// NeedsSync reports whether a finished file waits for Sync.
-func (m *Merge) NeedsSync() bool { return m.unsynced != nil }
+// NeedsSync reports whether a finished file, or one to move, waits for Sync.
+func (m *Merge) NeedsSync() bool { return m.unsynced != nil || len(m.unmoved) > 0 }
 
 // Sync waits until the finished file is durable, and closes it.
 func (m *Merge) Sync() error {
+	if len(m.unmoved) > 0 && m.err == nil {
+		m.err = m.moveNext()
+	}
 	if m.unsynced != nil && m.err == nil {
 		if m.err = m.unsynced.Sync(); m.err == nil {
 			m.unsynced = nil

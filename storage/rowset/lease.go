@@ -44,6 +44,9 @@ type CompactionOrder struct {
 	Thorough bool
 	// Reindex only gives the files of one rowset the structures that they lack.
 	Reindex bool
+	// Move only takes the files of one rowset to a resource or, if To is nil, back to the disk.
+	Move    bool
+	To      *catalog.Resource
 	Writer  uint64
 	Account *memory.Account
 }
@@ -57,11 +60,12 @@ func (h *History) Compact(order CompactionOrder, now time.Time) (*Compaction, er
 	if slices.ContainsFunc(inputs, func(e *entry) bool { return e.SchemaVersion > h.table.Version }) {
 		return nil, ErrNotMergeable // The table has been dropped, and the order is from before its last change.
 	}
-	if order.Reindex && (len(inputs) > 1 || inputs[0].predicate != nil) {
+	keepsRows := order.Reindex || order.Move
+	if keepsRows && (len(inputs) > 1 || inputs[0].predicate != nil) {
 		return nil, ErrNotMergeable
 	}
 	c := &Compaction{Start: inputs[0].Start, End: inputs[len(inputs)-1].End, inputs: inputs, level: order.Level}
-	if order.Start <= birthVersion && !order.Reindex {
+	if order.Start <= birthVersion && !keepsRows {
 		c.Start = 0
 	}
 	for _, e := range inputs {
@@ -76,7 +80,7 @@ func (h *History) Compact(order CompactionOrder, now time.Time) (*Compaction, er
 	for _, p := range c.pieces {
 		c.Rows, c.Bytes = c.Rows+int64(p.file.Rows), c.Bytes+p.file.Bytes
 	}
-	options := mergeOptions{writer: order.Writer, thorough: order.Thorough, reindex: order.Reindex, signsThrough: math.MaxInt64}
+	options := mergeOptions{writer: order.Writer, thorough: order.Thorough, reindex: order.Reindex, move: order.Move, signsThrough: math.MaxInt64}
 	options.dropSigns = c.Start == 0 && h.table.Model == catalog.Unique
 	if h.table.Sequence != 0 {
 		options.signsThrough = types.TimestampOf(time.Unix(now.Unix()-order.Table.DeleteSignSeconds, int64(now.Nanosecond())).UTC())
@@ -86,7 +90,9 @@ func (h *History) Compact(order CompactionOrder, now time.Time) (*Compaction, er
 	table := *h.toRewrite(inputs[len(inputs)-1])
 	table.Compaction = order.Table.Compaction
 	table.Indexes, table.Filters, table.Indexed = order.Table.Indexes, order.Table.Filters, order.Table.Indexed
-	c.Merge = h.store.newMerge(&table, c.pieces, options, order.Account)
+	if c.Merge = h.store.newMerge(&table, c.pieces, options, order.Account); order.Move {
+		c.Merge.onlyMove(order.To)
+	}
 	return c, nil
 }
 
@@ -107,8 +113,9 @@ func (h *History) SwapCompaction(c *Compaction, now time.Time) *Swap {
 	swap := h.newSwap()
 	r := swap.replace(c.inputs, segments, now)
 	r.change.Add.Start, r.change.Add.Level = c.Start, c.level
-	if was, add := c.inputs[0], &r.change.Add; c.Merge.options.reindex {
-		add.SchemaVersion, add.Level, add.Created = was.SchemaVersion, was.Level, was.Created
+	if was, add := c.inputs[0], &r.change.Add; c.Merge.options.reindex || c.Merge.options.move {
+		add.SchemaVersion, add.Level = was.SchemaVersion, max(was.Level, c.level)
+		add.Created, add.FirstAge, add.LastAge = was.Created, was.FirstAge, was.LastAge
 	}
 	if h.table.MergesOnRead() {
 		return swap

@@ -47,7 +47,7 @@ func (v *View) scan(spec segment.Spec, hideSigns bool) vector.Scan {
 // prefetchFooters spares a scan of remote files a wait for each in turn.
 func (v *View) prefetchFooters() {
 	for i := range v.pieces {
-		if p := &v.pieces[i]; p.span == nil && v.store.files.IsRemote() {
+		if p := &v.pieces[i]; p.span == nil && v.store.files.HasDistant() {
 			v.store.reader(p.file).PrefetchFooter()
 		}
 	}

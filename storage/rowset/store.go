@@ -14,6 +14,7 @@ import (
 	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/segment"
+	"github.com/troupe-db/troupe/storage/tier"
 )
 
 const (
@@ -36,6 +37,9 @@ type Store struct {
 	Others func(writer uint64) bool
 	// ScratchFiles takes the temporary files. It may be changed before the store is shared, and is the segments' own until then.
 	ScratchFiles *blob.Store
+
+	// Tiers moves files for storage policies. It is set before the store is shared, and is nil if all files are in S3.
+	Tiers *tier.Store
 
 	files    *blob.Store
 	segments *segment.Store

@@ -24,6 +24,9 @@ type RowsetSummary struct {
 	Overlaps bool
 	// Indexed is the least among its files.
 	Indexed uint32
+	// FirstWritten and LastWritten are when its rows reached the tablet, however they have been merged since.
+	FirstWritten, LastWritten time.Time
+	Placement
 }
 
 // Unwritten is the summary of a tablet that no write has reached.
@@ -46,7 +49,7 @@ func (v *View) summarize(exact bool) []RowsetSummary {
 		e := run[0]
 		if e.tail == nil {
 			s := summarizeFiles(e, pieces[:len(e.Segments)], exact)
-			s.Overlaps = earlier.extend(e.Segments)
+			s.Overlaps, s.Placement = earlier.extend(e.Segments), v.store.placementOf(e.Segments)
 			summaries, pieces = append(summaries, s), pieces[len(e.Segments):]
 			continue
 		}
@@ -72,12 +75,13 @@ func (v *View) summarize(exact bool) []RowsetSummary {
 // extend takes in the small writes that follow a run of them.
 func (s *RowsetSummary) extend(next RowsetSummary) {
 	s.Overlaps = s.Overlaps || s.Rows == 0 && next.Overlaps
-	s.End, s.Runs = next.End, max(s.Runs, next.Runs)
+	s.End, s.Runs, s.LastWritten = next.End, max(s.Runs, next.Runs), next.LastWritten
 	s.Rows, s.DeletedRows, s.Bytes = s.Rows+next.Rows, s.DeletedRows+next.DeletedRows, s.Bytes+next.Bytes
 }
 
 func summarizeFiles(e *entry, files []piece, exact bool) RowsetSummary {
 	s := RowsetSummary{Start: e.Start, End: e.End, Files: len(files), Runs: e.sortedRuns, Level: e.Level, Created: time.Unix(e.Created, 0)}
+	s.FirstWritten, s.LastWritten = time.Unix(e.Created-e.FirstAge, 0), time.Unix(e.Created-e.LastAge, 0)
 	if e.predicate != nil {
 		s.Predicate = e.predicate.Text
 	}
@@ -98,6 +102,7 @@ func summarizeFiles(e *entry, files []piece, exact bool) RowsetSummary {
 func summarizeSmall(writes []*entry, within *span) RowsetSummary {
 	first, last := writes[0], writes[len(writes)-1]
 	s := RowsetSummary{Start: first.Start, End: last.End, Rows: int64(last.to - first.from), Small: true, Created: time.Unix(first.Created, 0)}
+	s.FirstWritten, s.LastWritten = s.Created, time.Unix(last.Created, 0)
 	s.DeletedRows, s.Runs = within.countDead(first.from-within.from, last.to-within.from), int(min(s.Rows, 1))
 	for _, e := range writes {
 		s.Bytes += e.Segments[0].Bytes

@@ -87,6 +87,7 @@ func (s *Swap) replace(inputs []*entry, segments []meta.Segment, now time.Time) 
 			SchemaVersion: h.table.Version, Segments: segments, Created: now.Unix(),
 		},
 	}}
+	r.change.Add.FirstAge, r.change.Add.LastAge = agesOf(inputs, now)
 	for _, e := range inputs {
 		r.change.Retire = append(r.change.Retire, e.ID)
 		for _, seg := range e.Segments {

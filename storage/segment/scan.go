@@ -172,7 +172,7 @@ func (s *scanner) open(r *request, cutoff *filter.Condition) error {
 	}
 	s.segment, s.limit = segment, min(r.to, segment.rows)
 	s.row, s.end = r.from, s.limit
-	isRemote := r.reader.store.files.IsRemote()
+	isRemote := r.reader.store.files.HasDistant()
 	if isRemote {
 		s.prefetchOrdinals()
 	}

@@ -40,10 +40,11 @@ func TestCatalogsHoldNoSecrets(t *testing.T) {
 
 	doing := fmt.Sprintf("SELECT query FROM pg_stat_activity WHERE pid = %d", ann.PID())
 	for sql, shown := range map[string]string{
-		"SELECT 'hers'":                            "SELECT 'hers'",
-		"ALTER USER ann PASSWORD 'hunter2'":        "ALTER USER <hidden>",
-		"SELECT 1; alter role ann PASWORD hunter2": "SELECT 1; alter role <hidden>",
-		"CREAT USER x PASSWORD E'hunter2'":         "CREAT USER x PASSWORD <hidden>",
+		"SELECT 'hers'":                                              "SELECT 'hers'",
+		"ALTER USER ann PASSWORD 'hunter2'":                          "ALTER USER <hidden>",
+		"SELECT 1; alter role ann PASWORD hunter2":                   "SELECT 1; alter role <hidden>",
+		`CREATE RESOURCE r PROPERTIES ("s3.secret_key" = "hunter2")`: `CREATE RESOURCE r PROPERTIES ("s3.secret_key <hidden>`,
+		"CREAT USER x PASSWORD E'hunter2'":                           "CREAT USER x PASSWORD <hidden>",
 	} {
 		ann.Exec(t.Context(), sql).ReadAll()
 		harness.Expect(t, s.admin, doing, shown)

@@ -202,6 +202,18 @@ var statements = []struct{ sql, needs string }{
 	{"RESUME ROUTINE LOAD FOR feed; PAUSE ROUTINE LOAD FOR feed; STOP ROUTINE LOAD FOR feed", "ROLE keeper"},
 	{"SHOW CREATE ROUTINE LOAD FOR feed", "ROLE keeper"},
 
+	// Nothing is probed or moved, so no request reaches S3.
+	{`CREATE RESOURCE r PROPERTIES (type = s3, "s3.bucket" = cold, "s3.endpoint" = 'http://127.0.0.1:1', s3_validity_check = false)`, "SUPERUSER"},
+	{"CREATE STORAGE POLICY p PROPERTIES (storage_resource = r, cooldown_ttl = '30d')", "SUPERUSER"},
+	{"ALTER STORAGE POLICY p PROPERTIES (cooldown_ttl = '60d')", "SUPERUSER"},
+	{"ALTER TABLE open SET (storage_policy = p)", "ROLE keeper"},
+	{"ALTER TABLE parted MODIFY PARTITION p SET (storage_policy = p)", "ROLE keeper"},
+	{"SHOW STORAGE POLICY", nothing},
+	{"SHOW STORAGE POLICY USING", "SUPERUSER"},
+	{"SHOW RESOURCES", "SUPERUSER"},
+	{"DROP STORAGE POLICY p", "SUPERUSER"},
+	{"DROP RESOURCE r", "SUPERUSER"},
+
 	{"GRANT SELECT ON t TO PUBLIC", "ROLE keeper"},
 	{"REVOKE SELECT ON t FROM keeper", "ROLE keeper"},
 	{"ALTER DEFAULT PRIVILEGES FOR ROLE keeper IN SCHEMA s GRANT SELECT ON TABLES TO ann", "ROLE keeper"},

@@ -25,7 +25,7 @@ func TestS3(t *testing.T) {
 	t.Run("backups", func(t *testing.T) { testS3Backups(t, s) })
 	for name, test := range map[string]func(*testing.T, *harness.S3){
 		"conformance": testS3Conformance, "listings": testS3Listings, "parts": testS3Parts,
-		"wrong places": testWrongPlaces, "outage": testS3Outage, "silence": testS3Silence,
+		"wrong places": testWrongPlaces, "outage": testS3Outage, "silence": testS3Silence, "cooling": testCooling,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -20,7 +22,7 @@ import (
 	"github.com/troupe-db/troupe/tests/internal/harness"
 )
 
-// sandbox is a new database for one page of the manual. The paths and brokers that its examples name become the test's own.
+// sandbox is a new database for one page of the manual. The paths, brokers and endpoints that its examples name become the test's own.
 type sandbox struct {
 	t    *testing.T
 	conn *pgconn.PgConn
@@ -33,6 +35,7 @@ var (
 	pathLiteral  = regexp.MustCompile(`'(file://)?((?:/|examples/)[^']*)'`)
 	urlScheme    = regexp.MustCompile(`\w+://`)
 	brokerList   = regexp.MustCompile(`(kafka_broker_list['"]\s*=\s*['"])[^'"]*`)
+	s3Endpoint   = regexp.MustCompile(`(s3\.endpoint['"]\s*=\s*['"])[^'"]*`)
 	topicName    = regexp.MustCompile(`kafka_topic['"]\s*=\s*['"]([^'"]*)`)
 	shownFailure = regexp.MustCompile(`^ ERROR (\w{5}): (.+)$`)
 )
@@ -97,6 +100,11 @@ func (s *sandbox) confine(sql string) (string, error) {
 		if scheme != "file://" {
 			return "", errors.New("the test has no stand-in for " + scheme)
 		}
+	}
+	if s3Endpoint.MatchString(sql) {
+		store := httptest.NewServer(http.NotFoundHandler())
+		s.t.Cleanup(store.Close)
+		sql = s3Endpoint.ReplaceAllString(sql, "${1}"+store.URL)
 	}
 	sql = pathLiteral.ReplaceAllStringFunc(sql, func(literal string) string {
 		parts := pathLiteral.FindStringSubmatch(literal)

@@ -240,6 +240,9 @@ func (a *alteration) setProperties(written []parse.Property) error {
 		} else if !catalog.IsTuning(p.Name) {
 			return sqlerr.Unsupported(`changing the property "%s"`, p.Name).At(p.Position())
 		}
+		if err := a.checkPolicyNamed(p); err != nil {
+			return err
+		}
 		if err := trial.Tune(p.Property); err != nil {
 			return err.At(p.Position())
 		}

@@ -134,7 +134,6 @@ func (a *alteration) renamePartition(s *parse.RenamePartition) error {
 	return a.edit(catalog.RenamePartition{Table: a.table.ID, Partition: p.ID, From: p.Name, Name: s.To.Text})
 }
 
-// modifyPartitions has nothing to change, since no property of a partition has an effect.
 func (a *alteration) modifyPartitions(s *parse.ModifyPartitions) error {
 	for _, name := range s.Names {
 		if _, err := partitionNamed(a.table, name); err != nil {
@@ -142,9 +141,11 @@ func (a *alteration) modifyPartitions(s *parse.ModifyPartitions) error {
 		}
 	}
 	d := partitionDraft{binder: a.binder, table: a.table}
-	err := d.checkProperties(s.Properties)
-	a.Notices = append(a.Notices, d.notices...)
-	return err
+	policy, err := d.policyAmong(s.Properties)
+	if a.Notices = append(a.Notices, d.notices...); err != nil || policy == nil {
+		return err
+	}
+	return a.setPartitionPolicy(s, *policy)
 }
 
 func (a *alteration) modifyDistribution(s *parse.ModifyDistribution) (err error) {

@@ -70,8 +70,12 @@ func (b *binder) nameOf(d *catalog.Discarded) string {
 
 // bindShowBin has Doris's columns, and two more.
 func (b *binder) bindShowBin(s *parse.ShowBin) (*Query, error) {
+	remote := "'0 bytes'"
+	if len(b.env.Catalog.Resources()) > 0 {
+		remote = "NULL::text" // An entry's bytes are counted wherever they are.
+	}
 	sql := `SELECT type AS "Type", name AS "Name", database_id AS "DbId", table_id AS "TableId", partition_id AS "PartitionId",
-		date_trunc('second', dropped)::timestamp AS "DropTime", pg_size_pretty(bytes) AS "DataSize", '0 bytes' AS "RemoteDataSize",
+		date_trunc('second', dropped)::timestamp AS "DropTime", pg_size_pretty(bytes) AS "DataSize", ` + remote + ` AS "RemoteDataSize",
 		id AS "Id", location AS "Location" FROM sys.recycle_bin`
 	if s.Operator != "" {
 		sql += " WHERE name " + s.Operator + " " + parse.QuoteString(s.Name)

@@ -46,6 +46,8 @@ type Env struct {
 	// IsLarge and Spread are those of optimize.Options and plan.ExplainOptions. Both are nil on one node.
 	IsLarge func(*catalog.Table) bool
 	Spread  func(plan.Node) plan.Node
+	// Tiers is nil on a node whose store is in S3.
+	Tiers Tiers
 	// Postpone, unless nil, is offered the steps that finish the statement's plans. It takes them
 	// once Statistics has lacked an answer, to run them in order when that has been got.
 	Postpone func(step func() error) (taken bool)
@@ -170,7 +172,8 @@ func (b *binder) describe(s parse.Statement) ([]Column, error) {
 		}
 		return e.newListing().columns, err
 	case *parse.Select, *parse.Show, *parse.ShowCreateTable, *parse.ShowCreateMaterializedView, *parse.ShowTables, *parse.ShowStorage, *parse.ShowDynamicPartitions,
-		*parse.ShowDatabases, *parse.ShowIndexes, *parse.Describe, *parse.ShowBin, *parse.ShowBuilds, *parse.ShowBuildIndex, *parse.ShowRoutineLoad, *parse.ShowNodes:
+		*parse.ShowDatabases, *parse.ShowIndexes, *parse.Describe, *parse.ShowBin, *parse.ShowBuilds, *parse.ShowBuildIndex, *parse.ShowRoutineLoad, *parse.ShowNodes,
+		*parse.ShowResources, *parse.ShowStoragePolicy:
 		bound, err := b.bind(s)
 		if err != nil {
 			return nil, err
@@ -331,6 +334,12 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		return b.bindControlRoutineLoad(s)
 	case *parse.ShowRoutineLoad:
 		return b.bindShowRoutineLoad(s)
+	case *parse.DefineStorage:
+		return b.bindDefineStorage(s)
+	case *parse.ShowResources:
+		return b.bindShowResources()
+	case *parse.ShowStoragePolicy:
+		return b.bindShowStoragePolicy(s)
 	case *parse.DiscardTemporary:
 		return b.bindDiscardTemporary(), nil
 	case *parse.DiscardAll:

@@ -110,8 +110,12 @@ type partitionDraft struct {
 
 func (d *partitionDraft) add(def *parse.PartitionDef) (err error) {
 	p := catalog.Partition{Name: def.Name.Text}
-	if err := cmp.Or(checkNameLength(p.Name, def.Name), d.checkKind(def), d.checkProperties(def.Properties), checkSameHash(d.table, def.Distribution)); err != nil {
+	policy, err := d.policyAmong(def.Properties)
+	if err := cmp.Or(checkNameLength(p.Name, def.Name), d.checkKind(def), err, checkSameHash(d.table, def.Distribution)); err != nil {
 		return err
+	}
+	if policy != nil {
+		p.StoragePolicy = *policy
 	}
 	if def.Buckets != nil {
 		if p.Buckets, err = bucketCount(def.Buckets); err != nil {
@@ -119,7 +123,7 @@ func (d *partitionDraft) add(def *parse.PartitionDef) (err error) {
 		}
 	}
 	if def.Step != nil {
-		return d.addSeries(def, p.Buckets)
+		return d.addSeries(def, p)
 	}
 	if def.Low != nil {
 		p.Low, err = d.bound(def.Low, true)
@@ -146,12 +150,14 @@ func (d *partitionDraft) checkKind(def *parse.PartitionDef) error {
 	return nil
 }
 
-// checkProperties lets those pass that have no effect, and says so once for each.
-func (d *partitionDraft) checkProperties(written []parse.Property) error {
+// policyAmong returns the storage policy of a partition's properties, or nil. It lets those pass that have no effect, and says so once for each.
+func (d *partitionDraft) policyAmong(written []parse.Property) (policy *string, _ error) {
 	properties, notices, err := effectiveProperties(written, func(name string) bool { return name == "mutable" || isTableProperty(name) })
 	for _, p := range properties {
-		if p.Name != "mutable" || !strings.EqualFold(p.Value, "true") {
-			return sqlerr.Unsupported(`the property "%s" = "%s" of a partition`, p.Name, p.Value).At(p.Position())
+		if p.Name == catalog.StoragePolicyProperty {
+			policy, err = &p.Value, d.checkPolicyNamed(p)
+		} else if p.Name != "mutable" || !strings.EqualFold(p.Value, "true") {
+			return nil, sqlerr.Unsupported(`the property "%s" = "%s" of a partition`, p.Name, p.Value).At(p.Position())
 		}
 	}
 	for _, notice := range notices {
@@ -159,7 +165,7 @@ func (d *partitionDraft) checkProperties(written []parse.Property) error {
 			d.notices = append(d.notices, notice)
 		}
 	}
-	return err
+	return policy, err
 }
 
 // checkSameHash lets a clause, which may be nil, differ from the table's only in its buckets.
@@ -281,6 +287,9 @@ func partitioningSQL(table *catalog.Table) string {
 		partition := &table.Partitions[i]
 		if items[i] = strings.TrimSpace("PARTITION " + parse.QuoteName(partition.Name) + " " + table.ValuesSQL(partition)); partition.Buckets != p.Buckets {
 			items[i] += " BUCKETS " + strconv.Itoa(partition.Buckets)
+		}
+		if partition.StoragePolicy != "" {
+			items[i] += " PROPERTIES (" + propertyItems([]catalog.Property{{Name: catalog.StoragePolicyProperty, Value: partition.StoragePolicy}})[0] + ")"
 		}
 	}
 	return clause + indentedList(items)

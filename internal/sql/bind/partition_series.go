@@ -16,8 +16,8 @@ const maxSeriesUnits = 100_000
 // seriesStep returns the name and the end of the range that starts at low, in a series that ends at last.
 type seriesStep func(low, last types.Int128) (name string, high types.Int128)
 
-// addSeries adds the ranges of FROM ... TO ... INTERVAL, under Doris's names.
-func (d *partitionDraft) addSeries(def *parse.PartitionDef, buckets int) error {
+// addSeries adds the ranges of FROM ... TO ... INTERVAL, under Doris's names. They are otherwise like a pattern.
+func (d *partitionDraft) addSeries(def *parse.PartitionDef, pattern catalog.Partition) error {
 	if len(d.table.Partitioning.Columns) > 1 {
 		return invalidDefinition(def, "a series of partitions needs a partition key of one column")
 	}
@@ -39,7 +39,8 @@ func (d *partitionDraft) addSeries(def *parse.PartitionDef, buckets int) error {
 			return sqlerr.New(sqlerr.ProgramLimitExceeded, "a table can have at most %d partitions", catalog.MaxPartitions).At(def.Position())
 		}
 		name, high := step(low, ends[1])
-		d.partitions = append(d.partitions, catalog.Partition{Name: name, Buckets: buckets, Low: catalog.PartitionKey{{Int: low}}, High: catalog.PartitionKey{{Int: high}}})
+		pattern.Name, pattern.Low, pattern.High = name, catalog.PartitionKey{{Int: low}}, catalog.PartitionKey{{Int: high}}
+		d.partitions = append(d.partitions, pattern)
 		low = high
 	}
 	return nil

@@ -24,11 +24,11 @@ type report struct {
 var (
 	partitionsReport = report{view: plan.SysPartitions, columns: strings.Fields(`PartitionId=partition_id PartitionName=partition_name
 		VisibleVersion=version VisibleVersionTime=last_written State='NORMAL' PartitionKey=partition_key Range=bounds
-		DistributionKey=distribution_key Buckets=buckets ReplicationNum StorageMedium CooldownTime RemoteStoragePolicy
+		DistributionKey=distribution_key Buckets=buckets ReplicationNum StorageMedium CooldownTime RemoteStoragePolicy=storage_policy
 		LastConsistencyCheckTime DataSize=bytes IsInMemory ReplicaAllocation IsMutable=true RowCount=row_count`)}
 	tabletsReport = report{view: plan.SysRowsets, tail: "GROUP BY tablet_id", columns: strings.Fields(`TabletId=tablet_id ReplicaId BackendId SchemaHash
-		Version=max(end_version) LstSuccessVersion=max(end_version) LstFailedVersion LstFailedTime LocalDataSize=sum(bytes)::bigint
-		RemoteDataSize RowCount=sum(row_count-deleted_rows)::bigint State='NORMAL' LstConsistencyCheckTime CheckVersion VersionCount=count(*)
+		Version=max(end_version) LstSuccessVersion=max(end_version) LstFailedVersion LstFailedTime LocalDataSize=sum(bytes-remote_bytes)::bigint
+		RemoteDataSize=sum(remote_bytes)::bigint RowCount=sum(row_count-deleted_rows)::bigint State='NORMAL' LstConsistencyCheckTime CheckVersion VersionCount=count(*)
 		QueryHits PathHash MetaUrl CompactionStatus`)}
 )
 

@@ -70,12 +70,12 @@ func isIdle(name string) bool {
 
 // unsupportedProperties are prefixes of the properties of features that Troupe lacks.
 var unsupportedProperties = strings.Fields(`sequence_mapping. dynamic_partition.storage_policy binlog.
-	row_store_columns storage_policy storage_vault_ data_sort. variant_ tde_algorithm`)
+	row_store_columns storage_vault_ data_sort. variant_ tde_algorithm`)
 
 // unusedFeatures are the values with which Doris's SHOW CREATE TABLE says that such a feature is off.
 var unusedFeatures = map[string]string{
 	"dynamic_partition.storage_policy": "", "binlog.enable": "false",
-	"variant_enable_flatten_nested": "false", "storage_policy": "", "row_store_columns": "",
+	"variant_enable_flatten_nested": "false", "row_store_columns": "",
 }
 
 func findFixedProperty(name string) int {
@@ -149,6 +149,9 @@ func (b *binder) applyProperties(create *catalog.CreateTable, written []parse.Pr
 		}
 	}
 	for _, p := range properties {
+		if err := b.checkPolicyNamed(p); err != nil {
+			return nil, err
+		}
 		if catalog.IsTuning(p.Name) {
 			if err := create.Table.Tune(p.Property); err != nil {
 				return nil, err.At(p.Position())

@@ -164,6 +164,8 @@ type Define struct {
 	Proofs []Proof
 	// Online, unless nil, are the Edits for a statement that is its whole transaction. It then need keep no writer out of its one table.
 	Online []catalog.Edit
+	// Probes, unless nil, is a new resource that must first be seen to work.
+	Probes *catalog.Resource
 }
 
 // Proof is a plan that must yield no row. Err is the error if it does.

@@ -32,6 +32,8 @@ func BeforePassword(sql string) (harmless string, isCut bool) {
 			(isJob || isAnyOf(previous, "property")) && isAnyOf(word, "sasl", "ssl", "password"),
 			isAnyOf(word, "password") && l.atSecret(),
 			isS3 && strings.IndexByte("?&", sql[start-1]) >= 0 && !isAnyOf(word, "endpoint", "region"),
+			isAnyOf(previous, "s3") && isAnyOf(word, "access_key", "secret_key", "session_token"),
+			isAnyOf(word, "aws_access_key", "aws_secret_key", "aws_token"),
 			l.hasPrefix("://") && urlPassword.MatchString(sql[l.offset:]):
 			return harmless, true
 		}

@@ -29,7 +29,7 @@ var objectKinds = []string{
 
 // dorisListings are the SHOW statements of Doris that would otherwise read as the name of a variable.
 var dorisListings = strings.Fields(`backup broker catalogs charset collation data delete engines events export
-	functions grants load plugins privileges processlist property repositories resources restore roles schemas
+	functions grants load plugins privileges processlist property repositories restore roles schemas
 	stages status trash triggers variables views warnings`)
 
 func (p *parser) statements() (statements []Statement, spans []Span) {
@@ -74,6 +74,9 @@ func (p *parser) statement() Statement {
 	}
 	if node := p.nodeStatement(at); node != nil {
 		return node
+	}
+	if storage := p.storageStatement(at); storage != nil {
+		return storage
 	}
 	switch {
 	case p.at("select", "insert", "update", "delete", "merge", "values", "table", "with", "("):

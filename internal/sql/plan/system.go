@@ -60,6 +60,7 @@ var systemColumns = map[SystemView][]catalog.Column{
 		systemColumn("last_written", types.TimestampTZ),
 		systemColumn("row_count", types.BigInt),
 		systemColumn("bytes", types.BigInt),
+		systemColumn("storage_policy", types.Text),
 	},
 	SysTablets: tabletColumns(
 		systemColumn("node", types.Text),
@@ -76,6 +77,8 @@ var systemColumns = map[SystemView][]catalog.Column{
 		systemColumn("bytes", types.BigInt),
 		systemColumn("delete_predicate", types.Text),
 		systemColumn("indexed", types.Bool),
+		systemColumn("resource", types.Text),
+		systemColumn("remote_bytes", types.BigInt),
 	),
 	SysVariantPaths: tabletColumns(
 		systemColumn("column_name", types.Text),

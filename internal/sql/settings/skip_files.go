@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-var segmentName = regexp.MustCompile(`^[0-9a-f]{16}-[0-9a-f]{8}\.seg$`)
+// segmentName also matches the object of a file that a storage policy has moved.
+var segmentName = regexp.MustCompile(`^([0-9a-f]{16}-[0-9a-f]{8}\.seg)(\.[0-9a-f]{16})?$`)
 
 // SkippedFiles returns the names in skip_files, or nil.
 func (s *Settings) SkippedFiles() []string { return s.skippedFiles }
@@ -18,9 +19,11 @@ func setSkippedFiles(a assignment) (string, error) {
 		if item = strings.TrimSpace(item); item == "" {
 			continue
 		}
-		if names = append(names, path.Base(item)); !segmentName.MatchString(path.Base(item)) {
+		parts := segmentName.FindStringSubmatch(path.Base(item))
+		if parts == nil {
 			return "", a.invalid().WithHint("List files as ADMIN CHECK TABLE names them, with commas between.")
 		}
+		names = append(names, parts[1])
 	}
 	a.settings.skippedFiles = names
 	return strings.Join(names, ", "), nil
