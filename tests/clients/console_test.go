@@ -3,15 +3,22 @@
 package clients_test
 
 import (
+	"context"
 	"flag"
 	"io/fs"
+	"log/slog"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"sync"
 	"testing"
+	"time"
 
+	"github.com/troupe-db/troupe/supervision"
 	"github.com/troupe-db/troupe/tests/internal/harness"
+	"github.com/troupe-db/troupe/wire/web"
 )
 
 var screenshots = flag.String("screenshots", "", "an absolute path of a folder for pictures of the console")
@@ -45,4 +52,32 @@ func TestConsole(t *testing.T) {
 	server := harness.Start(t, t.TempDir(), "--memory", "1GiB")
 	env := []string{"CONSOLE_URL=http://" + server.HTTP, "CHROMIUM=" + chromium, "SCRATCH=" + t.TempDir(), "SCREENSHOTS=" + *screenshots}
 	browse(t, `pass [1-9]`, env, "--test-reporter=spec", "console.test.js")
+}
+
+func TestConsoleShowsNodes(t *testing.T) {
+	t.Parallel()
+	chromium, err := exec.LookPath("chromium")
+	harness.Check(t, err)
+	// A browser's start may take all the cores for a while, which must not change the leader.
+	c := harness.StartCluster(t, 3, func(config *supervision.Config) { config.Cluster.Timing.Election = 3 * time.Second })
+	c.Add(true)
+	c.Members[2].Stop()
+	c.Settle()
+	node := c.Members[0].Node
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	harness.Check(t, err)
+	defer web.Admission{}.Serve(listener, node, slog.New(slog.DiscardHandler)).Close()
+
+	ctx, stop := context.WithCancel(t.Context())
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer stop()
+	watching.Go(func() {
+		for ctx.Err() == nil && node.Catalog().Role("stop_another") == nil {
+			time.Sleep(20 * time.Millisecond)
+		}
+		c.Members[1].Stop()
+	})
+	env := []string{"CONSOLE_URL=http://" + listener.Addr().String(), "CHROMIUM=" + chromium, "SCREENSHOTS=" + *screenshots}
+	browse(t, `pass 1`, env, "--test-reporter=spec", "nodes.test.js")
 }

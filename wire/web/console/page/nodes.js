@@ -1,3 +1,4 @@
+import { anyStaleness } from './lib/connection.js'
 import { h } from './lib/dom.js'
 import { count, moment } from './lib/format.js'
 import { empty, figure, fillLive, heading, listing, panel } from './lib/widgets.js'
@@ -28,10 +29,9 @@ export function nodesScreen(app) {
   const body = h('div', { class: 'stack' })
 
   async function draw() {
-    // A fresh read needs a majority, and this screen matters most when there is none.
     /** @type {Member[]} */
     const members = await app.connection.rows(`
-      SELECT *, max(applied) OVER () - applied AS behind, extract(epoch FROM last_heard) * 1000 AS heard_ms FROM sys.nodes ORDER BY node`, [], '24d')
+      SELECT *, max(applied) OVER () - applied AS behind, extract(epoch FROM last_heard) * 1000 AS heard_ms FROM sys.nodes ORDER BY node`, [], anyStaleness)
     if (members[0].tablet_groups === null) {
       return panel('One node', empty('This server runs alone. Start it with --store and --cluster, and others can join it.'))
     }

@@ -1,4 +1,4 @@
-import { Connection } from './lib/connection.js'
+import { anyStaleness, Connection } from './lib/connection.js'
 import { h } from './lib/dom.js'
 import { tabStore } from './lib/store.js'
 import { field, problem } from './lib/widgets.js'
@@ -42,7 +42,7 @@ async function takesUsersAtTheirWord() {
 /** @param {string} user @param {string} password @param {string} database */
 async function connect(user, password, database) {
   const connection = new Connection(user, password, database)
-  await connection.rows('SELECT 1')
+  await connection.rows('SELECT 1', [], anyStaleness)
   tabStore.set('user', user)
   tabStore.set('database', database)
   tabStore.set('asks', password && 'yes')

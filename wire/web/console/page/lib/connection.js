@@ -7,6 +7,9 @@
 export const userApplication = 'troupe console'
 export const liveApplication = 'troupe console (live)'
 
+/** A read with this bound is answered even by a node that has lost its cluster's majority. */
+export const anyStaleness = '24d'
+
 // A server that takes this long over the console's own small reads is as good as gone.
 const patienceMs = 30_000
 
