@@ -43,7 +43,7 @@ func (n *Node) ReadCluster() *ClusterReading {
 	}
 	m, nodes := &seat.Meters, n.Nodes()
 	r := &ClusterReading{
-		Leads: seat.Leads(), IsCutOff: seat.Trouble() != nil, Epoch: int64(seat.View().Epoch),
+		Leads: seat.Leads() && seat.Trouble() == nil, IsCutOff: seat.Trouble() != nil, Epoch: int64(seat.View().Epoch),
 		SentBytes: m.SentBytes.Load(), ReceivedBytes: m.ReceivedBytes.Load(), SentFrames: m.SentFrames.Load(), ReceivedFrames: m.ReceivedFrames.Load(),
 		Losses: m.Losses.Load(), Images: m.Images.Load(),
 	}

@@ -11,7 +11,7 @@ func (m metrics) cluster(r *supervision.ClusterReading) {
 		return
 	}
 	flag := map[bool]int64{true: 1}
-	m.gauge("cluster_is_leader", "1 if this node takes itself for the leader.", flag[r.Leads], nil)
+	m.gauge("cluster_is_leader", "1 if this node leads.", flag[r.Leads], nil)
 	m.gauge("cluster_is_cut_off", "1 while this node refuses statements, as it has no leader.", flag[r.IsCutOff], nil)
 	m.gauge("cluster_epoch", "Rises with each change of leader, members or placement.", r.Epoch, nil)
 	m.gauge("cluster_applied_index", "How far this node has applied Raft's log.", r.Applied, nil)

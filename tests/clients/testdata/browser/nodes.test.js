@@ -11,7 +11,7 @@ inTab('the nodes show, also once the majority is lost', async (tab, page) => {
 
   // This has the test's other half stop node2.
   await sql('CREATE ROLE stop_another')
-  await tab.says('.figure', /^Nodes alive2 of 4.*MajorityLost/)
+  await tab.says('.figure', /^Nodes alive2 of 4.*LeaderNone.*MajorityLost/)
   await page.reload()
   await tab.says('.figure', /MajorityLost/)
   await tab.shoot('nodes-lost')

@@ -1,6 +1,6 @@
 import { anyStaleness } from './lib/connection.js'
 import { h } from './lib/dom.js'
-import { count, moment } from './lib/format.js'
+import { count, counted, moment } from './lib/format.js'
 import { empty, figure, fillLive, heading, listing, panel } from './lib/widgets.js'
 
 /**
@@ -40,8 +40,8 @@ export function nodesScreen(app) {
     const spare = voters.filter((m) => m.alive).length - Math.floor(voters.length / 2) - 1
     return [
       h('div', { class: 'figures' },
-        figure('Nodes alive', `${count(alive.length)} of ${count(members.length)}`, `${count(voters.length)} of them vote`),
-        figure('Leader', alive.find((m) => m.role === 'leader')?.node ?? 'None', 'orders the commits'),
+        figure('Nodes alive', `${count(alive.length)} of ${count(members.length)}`, `with ${counted(voters.length, 'voter')} in all`),
+        figure('Leader', alive.find((m) => m.role === 'leader' && spare >= 0)?.node ?? 'None', 'orders the commits'),
         spare < 0 ? figure('Majority', 'Lost', 'writes are refused') : figure('Voters to spare', count(spare), 'before writes stop')),
       panel('Members', listing(fields, members, (m) => m.node)),
     ]
