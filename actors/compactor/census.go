@@ -148,7 +148,7 @@ func (c *compactor) surveyDelayed() {
 	}
 }
 
-func (c *compactor) surveyAgain() {
+func (c *compactor) surveyAgain(panics int) {
 	c.census.asked = slices.DeleteFunc(c.census.asked, func(s *survey) bool {
 		if s.attempts == mostAttempts {
 			c.surveyLater(s.Address)
@@ -156,7 +156,7 @@ func (c *compactor) surveyAgain() {
 		return s.attempts == mostAttempts
 	})
 	for _, s := range c.census.asked {
-		s.attempts++
+		s.attempts += panics
 		c.self.Send(c.env.Tablets, tablet.Survey{Address: s.Address})
 	}
 }

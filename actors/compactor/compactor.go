@@ -107,7 +107,7 @@ func (c *compactor) Receive(message host.Message) {
 	case tablet.LeaseEnded:
 		c.leaseEnded(m)
 	case host.Restarted:
-		c.askAgain()
+		c.askAgain(m.Panics())
 	}
 	c.serveRequests()
 	c.serveBacklog()

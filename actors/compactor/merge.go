@@ -126,13 +126,13 @@ func (c *compactor) ask(m *merge) {
 }
 
 // askAgain follows a restart, which may have lost any question, answer or lease.
-func (c *compactor) askAgain() {
-	c.surveyAgain()
+func (c *compactor) askAgain(panics int) {
+	c.surveyAgain(panics)
 	for _, m := range slices.Clone(c.merges) {
 		if m.phase == queued || !slices.Contains(c.merges, m) {
 			continue
 		}
-		if m.attempts++; m.attempts > mostAttempts && m.phase != merging {
+		if m.attempts += panics; m.attempts > mostAttempts && m.phase != merging {
 			c.finish(m, errUnanswered)
 		} else {
 			c.ask(m)
