@@ -117,7 +117,6 @@ func (s *statement) dismiss(addresses []string) {
 	}
 	id := s.self.Unique()
 	s.ask(id, func() {
-		s.restarts = 0 // Each step of a drain is an epoch.
 		s.self.Send(s.env.Seat.PID(), cluster.Dismiss{ID: id, Address: addresses[0], ReplyTo: s.self.PID()})
 	}, func(answer host.Message) {
 		s.request = nil

@@ -72,11 +72,25 @@ func TestEachNodeCompactsItsOwnTablets(t *testing.T) {
 	harness.Expect(t, conn, "SELECT bool_and(indexed) FROM sys.rowsets", "t")
 
 	// The statement begins while the others still count on the node, and must not end without its tablets.
-	fill(t, conn, "t", 2)
-	others[1].Stop()
+	fill(t, conn, "t", 1)
+	others[1].Cut()
 	harness.Query(t, conn, "ADMIN COMPACT TABLE t")
 	harness.Expect(t, conn, mostRowsets, "1")
-	harness.Expect(t, conn, "SELECT count(*) FROM t", "20000")
+	others[1].Mend()
+	c.Settle()
+
+	// Now tablets leave and come back while their merges run.
+	for round := range 4 {
+		fill(t, conn, "t", 1)
+		compacting := conn.Exec(t.Context(), "ADMIN COMPACT TABLE t")
+		time.Sleep(time.Duration(round) * 3 * time.Millisecond)
+		others[1].Stop()
+		others[1].Start()
+		must(compacting.ReadAll())
+		harness.Expect(t, conn, mostRowsets, "1")
+		c.Settle()
+	}
+	harness.Expect(t, conn, "SELECT count(*) FROM t", "32000")
 	harness.ExpectNoFailedCompaction(t, conn)
 }
 

@@ -57,10 +57,6 @@ func (c *conn) authenticate(user string) error {
 	if s.tls != nil && c.encrypted == nil && !lobby.IsLoopback(c.socket.RemoteAddr()) {
 		return sqlerr.New(sqlerr.InvalidAuthorization, "connections from other machines must use TLS").WithHint("Connect with sslmode=require.")
 	}
-	// Another node may just have set a password.
-	if err := s.node.CatchUp(); err != nil {
-		return err
-	}
 	local := lobby.IsLoopback(s.listener.Addr())
 	challenge := s.node.Challenge(user, local)
 	if challenge == nil {

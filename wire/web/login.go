@@ -31,8 +31,6 @@ func (q *request) logIn() error {
 			WithHint("Give a user and its password, which may be empty, as with curl -u troupe:")
 	}
 	s := q.server
-	// Another node may just have set a password. One that cannot catch up opens no session, but must still show its metrics.
-	_ = s.node.CatchUp()
 	if challenge := s.node.Challenge(user, s.local); challenge != nil && !s.passwords.Meets(*challenge, password) {
 		return s.node.RefuseLogin(user, s.log.With("client", q.RemoteAddr))
 	}
