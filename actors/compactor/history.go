@@ -32,7 +32,8 @@ func (c *compactor) record(m *merge, err error) {
 		e.State = Done
 	case m.work == nil && (isConflict(err) || errors.Is(err, errCancelled)):
 		return // It never began.
-	case errors.Is(err, errCancelled):
+	// In a cluster, any new epoch may cost a lease, with nothing wrong.
+	case errors.Is(err, errCancelled), c.env.Seat != nil && isConflict(err):
 		e.State = Cancelled
 	default:
 		e.State, e.Err = Failed, err

@@ -128,6 +128,11 @@ func (c *compactor) ask(m *merge) {
 // askAgain follows a restart, which may have lost any question, answer or lease.
 func (c *compactor) askAgain(panics int) {
 	c.surveyAgain(panics)
+	for _, r := range c.requests {
+		if panics == 0 { // The leases that it has cost are no sign of a loop.
+			r.conflicts = 0
+		}
+	}
 	for _, m := range slices.Clone(c.merges) {
 		if m.phase == queued || !slices.Contains(c.merges, m) {
 			continue

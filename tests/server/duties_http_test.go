@@ -86,6 +86,6 @@ func TestABackupOnAFollowerKeepsItsFiles(t *testing.T) {
 		fill(t, writer, "t", 4)
 		backingUp := conn.Exec(t.Context(), "BACKUP TO 'file://"+t.TempDir()+"'")
 		harness.Query(t, writer, "TRUNCATE t FORCE")
-		must(backingUp.ReadAll())
+		harness.Check(t, backingUp.Close())
 	}
 }

@@ -86,7 +86,7 @@ func TestEachNodeCompactsItsOwnTablets(t *testing.T) {
 		time.Sleep(time.Duration(round) * 3 * time.Millisecond)
 		others[1].Stop()
 		others[1].Start()
-		must(compacting.ReadAll())
+		harness.Check(t, compacting.Close())
 		harness.Expect(t, conn, mostRowsets, "1")
 		c.Settle()
 	}
