@@ -108,10 +108,11 @@ func TestACompactorLooksAtTheTabletsThatComeToIt(t *testing.T) {
 	conn := second.Connect()
 	harness.Query(t, conn, "CREATE TABLE t (k INT, v TEXT) DUPLICATE KEY (k) DISTRIBUTED BY HASH (k) BUCKETS 12")
 	fill(t, conn, "t", 4)
-	const unmerged = "SELECT DISTINCT node FROM sys.tablets WHERE tablet_id NOT IN (SELECT tablet_id FROM sys.compactions WHERE state = 'done')"
-	await(t, conn, unmerged, "node1")
+	// This wakes no tablet, which would then report by itself.
+	const merged = "SELECT node, count(DISTINCT tablet_id) FROM sys.compactions WHERE state = 'done' GROUP BY 1"
+	await(t, conn, merged, "node2 6")
 	harness.Query(t, conn, "ALTER SYSTEM DECOMMISSION NODE 'node1'")
-	await(t, conn, unmerged)
+	await(t, conn, merged, "node2 12")
 }
 
 func TestTheLeadersDutiesMoveWithIt(t *testing.T) {
