@@ -60,6 +60,9 @@ func (n *Node) openMeta(config Config, storage *Storage, files *blob.Store) (_ *
 	if n.replica, err = replica.Open(storage.Log, storage.KV, config.Limits.LogBytes, origin); err != nil {
 		return nil, err
 	}
+	if c.Join == "" && n.replica.State().Roster.Epoch == 0 {
+		return nil, errors.Join(errAdopted, n.replica.Meta.Close())
+	}
 	n.identity = storage.Identity
 	return n.replica.Meta, nil
 }

@@ -15,10 +15,14 @@ func (s *Session) freshen(statement parse.Statement) error {
 	if seat == nil {
 		return nil
 	}
-	switch statement.(type) {
+	switch statement := statement.(type) {
 	case *parse.Transaction, *parse.Show:
 		// They read nothing, and a client must be able to roll back whatever the state of the cluster.
 		return nil
+	case *parse.Set:
+		if statement.Name.Text == "max_staleness" {
+			return nil
+		}
 	case *parse.Select, *parse.ShowNodes:
 		if seat.IsFresh(s.settings.MaxStaleness()) && !s.hasLapsed() {
 			return nil

@@ -21,6 +21,8 @@ func (n *Node) HasPassword() bool { return n.Catalog().RoleByID(catalog.Superuse
 // at its word. That needs a local listener, and that neither the user nor the superuser has a password.
 // A user who cannot log in by password gets a challenge like any other, which none can meet.
 func (n *Node) Challenge(user string, local bool) *scram.StoredCredentials {
+	// Another node may just have set a password. One that is cut off must still show its metrics, and Connect refuses for it.
+	_ = n.CatchUp()
 	n.CatchUp() // If it fails, Connect says so.
 	c := n.Catalog()
 	role, superuser := c.Role(user), c.RoleByID(catalog.Superuser)

@@ -134,9 +134,9 @@ func testClusterRefusals(t *testing.T, s3 *harness.S3) {
 	}{
 		{"address already in use", []string{"--join", founder.Address, "--cluster", member.Address}},
 		{"address already in use", []string{"--join", founder.Address, "--pg", member.PG}},
-		{"store", []string{"--join", strangers.Nodes[0].Address}},
 		{"store", nil},
-		{"observer", []string{"--role", "observer"}},
+		{"another cluster", []string{"--join", strangers.Nodes[0].Address}},
+		{"--join", nil},
 	} {
 		expectTurnedAway(t, n.Launch(c.flags...), c.reason)
 	}

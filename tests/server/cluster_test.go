@@ -181,7 +181,7 @@ func testMinority(t *testing.T, s3 *harness.S3) {
 		t.Fail()
 	}
 	awaitHealth(t, alone, http.StatusServiceUnavailable)
-	harness.Expect(t, conn, "SET max_staleness = '1h'; SELECT 1", "1")
+	harness.Expect(t, conn, "SET max_staleness = '1h'; SELECT k FROM t", "1")
 
 	// A start that waits for a majority says so, and a signal ends it.
 	kill(t, alone)

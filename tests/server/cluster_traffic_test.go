@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -182,6 +183,7 @@ var registerModel = porcupine.Model{
 func (f *traffic) awaitWrites(nodes []*harness.Server) time.Duration {
 	f.t.Helper()
 	from := time.Now()
+	defer time.AfterFunc(4*resumeWithin, f.logStatements).Stop()
 	harness.Eventually(f.t, func() error {
 		f.mu.Lock()
 		defer f.mu.Unlock()
@@ -193,6 +195,19 @@ func (f *traffic) awaitWrites(nodes []*harness.Server) time.Duration {
 		return nil
 	})
 	return time.Since(from).Round(10 * time.Millisecond)
+}
+
+// logStatements shows what a hang is in.
+func (f *traffic) logStatements() {
+	ctx, cancel := context.WithTimeout(f.t.Context(), resumeWithin)
+	defer cancel()
+	for _, n := range f.servers.Nodes {
+		if conn, err := pgconn.Connect(ctx, n.URL()); err == nil {
+			const sql = "SELECT now() - query_start, wait_event, query FROM pg_stat_activity WHERE state = 'active'"
+			f.t.Logf("%s runs:\n%s", n.Address, strings.Join(harness.Lines(conn.ExecParams(ctx, sql, nil, nil, nil, nil).Read().Rows), "\n"))
+			conn.Close(ctx)
+		}
+	}
 }
 
 // verify stops the clients, and holds what each node has to what they were told.
