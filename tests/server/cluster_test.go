@@ -108,7 +108,7 @@ func failEach(t *testing.T, s3 *harness.S3, fault string, fail, mend func(*harne
 }
 
 func testKills(t *testing.T, s3 *harness.S3) {
-	failEach(t, s3, "kill", func(n *harness.Server) { kill(t, n) }, func(n *harness.Server) { n.Launch() })
+	failEach(t, s3, "kill", func(n *harness.Server) { kill(t, n) }, func(n *harness.Server) { n.Start() })
 }
 
 func testPauses(t *testing.T, s3 *harness.S3) {
