@@ -3,8 +3,11 @@
 package server_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,7 +17,10 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/troupe-db/troupe"
+	"github.com/troupe-db/troupe/supervision"
 	"github.com/troupe-db/troupe/tests/internal/harness"
+	"github.com/troupe-db/troupe/wire/mesh"
 )
 
 // cachedBytes is what a node has fetched from the store, or written to it.
@@ -80,6 +86,31 @@ func testMembership(t *testing.T, s3 *harness.S3) {
 	f.verify()
 }
 
+// testEmbedded has the node of a Go program join a server.
+func testEmbedded(t *testing.T, s3 *harness.S3) {
+	store := s3.NewURL(t)
+	founder := harness.StartServers(t, store, 1).Nodes[0]
+	conn := founder.Connect()
+	config := troupe.Config{
+		DataDir: t.TempDir(), MemoryBytes: 256 << 20, System: supervision.NewSystem(), Logger: slog.New(slog.DiscardHandler),
+		Store: store, ClusterAddr: harness.FreeAddress(t), JoinAddr: harness.FreeAddress(t), ClusterSecret: harness.ClusterSecret,
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)
+	defer cancel()
+	if _, err := troupe.StartContext(ctx, config); !errors.Is(err, context.DeadlineExceeded) {
+		t.Fatalf("got %v", err)
+	}
+	config.JoinAddr = founder.Address
+	db, err := troupe.Start(config)
+	harness.Check(t, err)
+	_, err = db.Exec(t.Context(), loadedTable)
+	harness.Check(t, err)
+	harness.Query(t, conn, fmt.Sprintf("ALTER SYSTEM DECOMMISSION NODE '%s'", config.ClusterAddr))
+	<-db.Dismissed()
+	harness.Check(t, db.Close())
+	harness.Expect(t, conn, loadedSum, loadedAnswer)
+}
+
 func testClusterBackups(t *testing.T, s3 *harness.S3) {
 	first, second := s3.NewURL(t), s3.NewURL(t)
 	conn := harness.Connect(t, harness.Start(t, t.TempDir()).PG)
@@ -128,12 +159,18 @@ func testClusterRefusals(t *testing.T, s3 *harness.S3) {
 		expectTurnedAway(t, n.Launch("--join", founder.Address), reason)
 	}
 	n.Secret = harness.ClusterSecret
+	key, err := mesh.NewKey(n.Secret)
+	harness.Check(t, err)
+	newer, err := mesh.Listen(mesh.Config{Address: harness.FreeAddress(t), Key: key, Terms: "storage format 999"})
+	harness.Check(t, err)
+	defer newer.Close()
 	for _, c := range []struct {
 		reason string
 		flags  []string
 	}{
 		{"address already in use", []string{"--join", founder.Address, "--cluster", member.Address}},
 		{"address already in use", []string{"--join", founder.Address, "--pg", member.PG}},
+		{"another release: it has storage format 999", []string{"--join", newer.Address()}},
 		{"store", nil},
 		{"another cluster", []string{"--join", strangers.Nodes[0].Address}},
 		{"--join", nil},

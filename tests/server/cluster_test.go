@@ -17,12 +17,12 @@ import (
 	"github.com/troupe-db/troupe/tests/internal/harness"
 )
 
-// TestCluster starts one S3 server for all. Its parts mostly wait, so give it -parallel 4.
+// TestCluster starts one S3 server for all. Its parts mostly wait, so give it -parallel 10.
 func TestCluster(t *testing.T) {
 	s3 := harness.StartS3(t)
 	for name, test := range map[string]func(*testing.T, *harness.S3){
 		"Kills": testKills, "Pauses": testPauses, "PauseBeyondTheLease": testPauseBeyondTheLease, "Minority": testMinority, "StoreOutage": testStoreOutage,
-		"Membership": testMembership, "Backups": testClusterBackups, "Refusals": testClusterRefusals, "PasswordAndDemo": testPasswordAndDemo,
+		"Membership": testMembership, "Embedded": testEmbedded, "Backups": testClusterBackups, "Refusals": testClusterRefusals, "PasswordAndDemo": testPasswordAndDemo,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

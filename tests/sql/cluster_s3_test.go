@@ -12,21 +12,31 @@ import (
 
 func TestMain(m *testing.M) { harness.RunWithServer(m) }
 
-func TestThreeServersOverS3(t *testing.T) {
+// TestThreeNodesOverS3 gives real servers only a few scripts unless asked, since starting them takes longer than most scripts do.
+func TestThreeNodesOverS3(t *testing.T) {
 	store := harness.StartS3(t)
-	forEachScript(t, func(t *testing.T, s script) {
-		throughNodes(t, s, func(t *testing.T, node int) *runner {
-			servers := harness.StartServers(t, store.NewURL(t), clusterNodes)
-			n := servers.Nodes[node]
-			r := &runner{t: t, restart: func() string {
-				if code, log := n.Stop(syscall.SIGTERM); code != 0 || strings.Contains(log, "level=ERROR") {
-					t.Errorf("exit code %d:\n%s", code, log)
-				}
-				n.Start()
-				servers.Settle(clusterNodes)
-				return n.PG
-			}}
-			return r.at(n.PG)
-		})
-	})
+	on := func(start func(*testing.T, int, string) *runner, names []string) func(*testing.T) {
+		return func(t *testing.T) {
+			t.Parallel()
+			forEachScript(t, func(t *testing.T, s script) {
+				throughNodes(t, s, func(t *testing.T, node int) *runner { return start(t, node, store.NewURL(t)) })
+			}, names...)
+		}
+	}
+	t.Run("one_process", on(inProcess, nil))
+	t.Run("servers", on(asServers, fewScripts()))
+}
+
+func asServers(t *testing.T, node int, store string) *runner {
+	servers := harness.StartServers(t, store, clusterNodes)
+	n := servers.Nodes[node]
+	r := &runner{t: t, restart: func() string {
+		if code, log := n.Stop(syscall.SIGTERM); code != 0 || strings.Contains(log, "level=ERROR") {
+			t.Errorf("exit code %d:\n%s", code, log)
+		}
+		n.Start()
+		servers.Settle(clusterNodes)
+		return n.PG
+	}}
+	return r.at(n.PG)
 }

@@ -4,7 +4,11 @@ import (
 	"flag"
 	"fmt"
 	"testing"
+	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/troupe-db/troupe/supervision"
 	"github.com/troupe-db/troupe/tests/internal/harness"
 )
 
@@ -12,7 +16,7 @@ const clusterNodes = 3
 
 var (
 	everyNode   = flag.Bool("every-node", false, "run each script through every node of a cluster, and not through one in turn")
-	everyScript = flag.Bool("every-script", false, "run all scripts on the cluster inside this process, and not a few")
+	everyScript = flag.Bool("every-script", false, "run all scripts on each kind of cluster, where some take only a few")
 )
 
 // throughNodes deals a script to a node. The first founds the cluster, and leads it until a restart.
@@ -24,22 +28,40 @@ func throughNodes(t *testing.T, s script, start func(t *testing.T, node int) *ru
 	}
 }
 
-func TestThreeNodesInProcess(t *testing.T) {
-	names := []string{"models", "updates", "isolation", "joins", "labels", "rollups", "sequences"}
+// fewScripts is nil, which stands for all, if the flag asks for that.
+func fewScripts() []string {
 	if *everyScript {
-		names = nil
+		return nil
 	}
+	return []string{"models", "updates", "isolation", "joins", "labels", "rollups", "sequences"}
+}
+
+// inProcess takes the URL of a store, or none for a folder.
+func inProcess(t *testing.T, node int, store string) *runner {
+	c := harness.StartCluster(t, clusterNodes, func(config *supervision.Config) { config.Store = store })
+	m := c.Members[node]
+	r := &runner{t: t, restart: func() string {
+		m.Stop()
+		m.Start()
+		c.Settle()
+		return m.PG
+	}}
+	return r.at(m.PG)
+}
+
+func TestThreeNodesInProcess(t *testing.T) {
 	forEachScript(t, func(t *testing.T, s script) {
-		throughNodes(t, s, func(t *testing.T, node int) *runner {
-			c := harness.StartCluster(t, clusterNodes)
-			m := c.Members[node]
-			r := &runner{t: t, restart: func() string {
-				m.Stop()
-				m.Start()
-				c.Settle()
-				return m.PG
-			}}
-			return r.at(m.PG)
-		})
-	}, names...)
+		throughNodes(t, s, func(t *testing.T, node int) *runner { return inProcess(t, node, "") })
+	}, fewScripts()...)
+}
+
+func TestALoginKnowsWhatAnotherNodeHasAcknowledged(t *testing.T) {
+	c := harness.StartCluster(t, clusterNodes)
+	admin, lagging := c.Leader().Connect(), c.Members[2]
+	lagging.Cut()
+	harness.Query(t, admin, "ALTER ROLE troupe PASSWORD 'new'")
+	time.AfterFunc(100*time.Millisecond, lagging.Mend)
+	if _, err := pgconn.Connect(t.Context(), "postgres://troupe:old@"+lagging.PG+"/troupe?sslmode=disable"); harness.State(err) != "28P01" {
+		t.Errorf("got %v", err)
+	}
 }

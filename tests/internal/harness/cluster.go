@@ -23,7 +23,7 @@ import (
 	"github.com/troupe-db/troupe/wire/pg"
 )
 
-// Cluster is several nodes inside the test's process. A folder stands for their store, and calls for their network.
+// Cluster is several nodes inside the test's process. Calls stand for their network, and a folder for their store unless they are given one.
 type Cluster struct {
 	Members  []*Member
 	FilesDir string
@@ -127,18 +127,25 @@ func (m *Member) Launch() {
 	for _, change := range c.configure {
 		change(&config)
 	}
+	if config.DataDir = m.dir; config.Store == "" {
+		config.DataDir, config.Storage = "", m.openStorage(config.Limits)
+	}
 	var err error
-	storage := &supervision.Storage{Identity: 1}
+	m.Node, err = supervision.Start(config)
+	Check(c.t, err)
+	m.receiver.Store(m.Node)
+}
+
+func (m *Member) openStorage(limits supervision.Limits) *supervision.Storage {
+	c, storage := m.cluster, &supervision.Storage{Identity: 1}
+	var err error
 	storage.Files, err = blob.Disk(c.FilesDir)
 	Check(c.t, err)
 	storage.Scratch, err = blob.Disk(filepath.Join(m.dir, "scratch"))
 	Check(c.t, err)
-	storage.Log, storage.KV, err = meta.OpenFolder(filepath.Join(m.dir, "meta"), config.Limits.LogBytes, m.log)
+	storage.Log, storage.KV, err = meta.OpenFolder(filepath.Join(m.dir, "meta"), limits.LogBytes, m.log)
 	Check(c.t, err)
-	config.Storage = storage
-	m.Node, err = supervision.Start(config)
-	Check(c.t, err)
-	m.receiver.Store(m.Node)
+	return storage
 }
 
 // Await serves SQL once the node is admitted.
