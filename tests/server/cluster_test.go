@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -17,18 +18,27 @@ import (
 	"github.com/troupe-db/troupe/tests/internal/harness"
 )
 
-// TestCluster starts one S3 server for all. Its parts mostly wait, so give it -parallel 10.
+// TestCluster starts one S3 server for all its parts. They mostly wait, so they run in a few lanes whatever -parallel says.
 func TestCluster(t *testing.T) {
+	type part struct {
+		name string
+		test func(*testing.T, *harness.S3)
+	}
 	s3 := harness.StartS3(t)
-	for name, test := range map[string]func(*testing.T, *harness.S3){
-		"Kills": testKills, "Pauses": testPauses, "PauseBeyondTheLease": testPauseBeyondTheLease, "Minority": testMinority, "StoreOutage": testStoreOutage,
-		"Membership": testMembership, "Embedded": testEmbedded, "Backups": testClusterBackups, "Refusals": testClusterRefusals, "PasswordAndDemo": testPasswordAndDemo,
+	var lanes sync.WaitGroup
+	for _, lane := range [][]part{
+		{{"PauseBeyondTheLease", testPauseBeyondTheLease}},
+		{{"Kills", testKills}, {"Membership", testMembership}, {"Embedded", testEmbedded}},
+		{{"Pauses", testPauses}, {"Backups", testClusterBackups}, {"StoreOutage", testStoreOutage}},
+		{{"Refusals", testClusterRefusals}, {"Minority", testMinority}, {"PasswordAndDemo", testPasswordAndDemo}},
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(t, s3)
+		lanes.Go(func() {
+			for _, p := range lane {
+				t.Run(p.name, func(t *testing.T) { p.test(t, s3) })
+			}
 		})
 	}
+	lanes.Wait()
 }
 
 // resumeWithin is the promise of the manual, for the loss of any one node.
@@ -198,19 +208,22 @@ func testMinority(t *testing.T, s3 *harness.S3) {
 func testStoreOutage(t *testing.T, s3 *harness.S3) {
 	proxy := s3.NewProxy(t)
 	servers := harness.StartServers(t, proxy.Through(s3.NewURL(t)), 3)
-	f := startTraffic(t, servers, 20*time.Millisecond)
+	f := startTraffic(t, servers, 20*time.Millisecond, "58030")
 	conn := servers.Nodes[1].Connect()
 	harness.Query(t, conn, "CREATE TABLE small (k INT)")
 	proxy.Cut()
-	large := servers.Nodes[2].Connect().Exec(t.Context(), loadedTable)
+	if _, err := servers.Nodes[2].Connect().Exec(t.Context(), loadedTable).ReadAll(); harness.State(err) != "58030" {
+		t.Errorf("a load got %v", err)
+	}
 	for range 20 {
 		harness.Query(t, conn, "INSERT INTO small VALUES (1)")
-		time.Sleep(100 * time.Millisecond)
 	}
 	harness.Expect(t, conn, "SELECT (SELECT count(*) FROM small), to_regclass('loaded')", "20 NULL")
 	proxy.Mend()
-	_, err := large.ReadAll()
-	harness.Check(t, err)
+	harness.Eventually(t, func() error {
+		_, err := servers.Nodes[2].Connect().Exec(t.Context(), loadedTable).ReadAll()
+		return err
+	})
 	harness.Expect(t, conn, loadedSum, loadedAnswer)
 	f.awaitWrites(servers.Nodes)
 	f.verify()

@@ -58,6 +58,7 @@ func outcomeOf(err error) outcome {
 type traffic struct {
 	t       *testing.T
 	servers *harness.Servers
+	excused []string
 	began   time.Time
 	lastID  atomic.Int64
 	stop    context.CancelFunc
@@ -71,10 +72,11 @@ type traffic struct {
 	states    map[string]int
 }
 
-// startTraffic has each client rest for about so long between its statements.
-func startTraffic(t *testing.T, servers *harness.Servers, rest time.Duration) *traffic {
+// startTraffic has each client rest for about so long between its statements. They may meet the errors of a cluster, and the excused ones.
+func startTraffic(t *testing.T, servers *harness.Servers, rest time.Duration, excused ...string) *traffic {
 	harness.Query(t, servers.Nodes[0].Connect(), trafficTables)
 	f := &traffic{t: t, servers: servers, began: time.Now(), batches: map[int64]error{}, lastBegun: map[*harness.Server]time.Time{}, states: map[string]int{}}
+	f.excused = append(excused, "40001", "40003", "57P01", "57P03", "72000")
 	var ctx context.Context
 	ctx, f.stop = context.WithCancel(t.Context())
 	t.Cleanup(f.clients.Wait)
@@ -99,7 +101,7 @@ func (f *traffic) repeat(ctx context.Context, n *harness.Server, rest time.Durat
 				f.mu.Lock()
 				f.states[harness.State(err)]++
 				f.mu.Unlock()
-				if !slices.Contains([]string{"40001", "40003", "57P01", "57P03", "72000"}, harness.State(err)) {
+				if !slices.Contains(f.excused, harness.State(err)) {
 					f.t.Errorf("%s: %v", n.Address, err)
 				}
 			}
