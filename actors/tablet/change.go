@@ -68,6 +68,18 @@ func (t *tablet) settleUnexpected(m Outcome) {
 	}
 }
 
+// survey waits for a change that its node has applied. In a cluster, a client may hear of a commit before the tablet does.
+func (t *tablet) survey(m Survey) {
+	if t.env.Seat != nil && m.holds == 0 {
+		_, m.holds = t.env.Current()
+	}
+	if t.mayInclude(m.holds) {
+		t.deferred = append(t.deferred, m)
+	} else {
+		t.report(m.ID)
+	}
+}
+
 // report answers a survey, or none if that is 0.
 func (t *tablet) report(survey uint64) {
 	t.unreported = false

@@ -21,6 +21,8 @@ var (
 type Survey struct {
 	Address
 	ID uint64
+	// holds is a commit that the report must have, once the tablet has set it.
+	holds meta.CommitNumber
 }
 
 // Report tells the compactor what a tablet holds. It follows at once each change

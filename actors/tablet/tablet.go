@@ -232,7 +232,7 @@ func (t *tablet) handle(message host.Message) {
 	case Outcome:
 		t.settle(m)
 	case Survey:
-		t.report(m.ID)
+		t.survey(m)
 	case AskLease:
 		t.askLease(m.Order)
 	}
