@@ -41,10 +41,13 @@ func (s *Session) catchUp() error {
 	}
 	s.caughtUp = cluster.Answer{ID: s.caughtUp.ID + 1}
 	s.awaitsAnswer = true
+	incarnation, wasOpen := s.last.Incarnation, s.standing.Status != planner.Idle
 	s.node.tree.Send(s.node.seat.PID(), cluster.Await{ID: s.caughtUp.ID, What: cluster.CatchUp, ReplyTo: s.inbox.PID()})
 	s.await(func() bool { return s.gone != nil || !s.awaitsAnswer && !s.hasLapsed() })
 	if s.gone != nil {
 		return s.gone
+	} else if wasOpen && s.last.Incarnation != incarnation { // The planner has lost the transaction, and no statement was running to say so.
+		return errRestarted
 	}
 	return s.caughtUp.Err
 }

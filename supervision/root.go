@@ -3,6 +3,8 @@ package supervision
 import (
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -46,6 +48,8 @@ const (
 type root struct {
 	self *host.Self
 	envs
+	// awaits have no answer yet. They outlast the incarnation, whose children's mailboxes do not.
+	awaits map[uint64]cluster.Await
 }
 
 type envs struct {
@@ -71,7 +75,8 @@ type connect struct {
 type connectLost struct{}
 
 func produceRoot(e envs) host.Producer {
-	return func(self *host.Self) host.Actor { return &root{self, e} }
+	awaits := map[uint64]cluster.Await{}
+	return func(self *host.Self) host.Actor { return &root{self, e, awaits} }
 }
 
 func (r *root) Receive(message host.Message) {
@@ -91,12 +96,22 @@ func (r *root) Receive(message host.Message) {
 			r.self.SpawnNamed(sequencer.Name, sequencer.Produce(r.sequencer))
 			r.self.SpawnNamed(loader.DeputiesName, loader.Deputies(r.planners.Loads))
 		}
+		for _, id := range slices.Sorted(maps.Keys(r.awaits)) {
+			r.passOn(id)
+		}
 	case connect:
 		r.self.Spawn("planner", planner.Produce(r.planners, m.client, m.connection))
 	case host.Restarted:
 		r.office.node.wakeRunner()
 	case cluster.Await:
-		r.self.Send(r.cluster.Seat.PID(), m)
+		id := r.self.Unique()
+		r.awaits[id] = m
+		r.passOn(id)
+	case cluster.Answer:
+		if asked, isOpen := r.awaits[m.ID]; isOpen {
+			r.self.Send(asked.ReplyTo, cluster.Answer{ID: asked.ID, Err: m.Err})
+			delete(r.awaits, m.ID)
+		}
 	case cluster.CutOff:
 		for _, child := range r.self.Children() {
 			r.self.Send(child, m)
@@ -108,6 +123,10 @@ func (r *root) Receive(message host.Message) {
 			r.self.Send(r.self.PID(), lost)
 		}
 	}
+}
+
+func (r *root) passOn(await uint64) {
+	r.self.Send(r.cluster.Seat.PID(), cluster.Await{ID: await, What: r.awaits[await].What, ReplyTo: r.self.PID()})
 }
 
 // restartPause keeps an actor that panics at once from spinning.

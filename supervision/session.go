@@ -55,6 +55,8 @@ type Session struct {
 // ErrShutdown ends the statements of a node that stops.
 var ErrShutdown = sqlerr.New(sqlerr.AdminShutdown, "terminating connection due to administrator command")
 
+var errRestarted = sqlerr.New(sqlerr.InternalError, "the statement failed; the server's log has the cause")
+
 // Connect starts a session for a user whom the caller vouches for.
 func (n *Node) Connect(user, database string, startup []settings.Setting) (*Session, error) {
 	behind := n.CatchUp()
@@ -206,7 +208,7 @@ func (s *Session) await(done func() bool) {
 		case planner.Ready:
 			s.last.Incarnation = m.Incarnation
 			s.loseTransaction()
-			s.failAll(sqlerr.New(sqlerr.InternalError, "the statement failed; the server's log has the cause"))
+			s.failAll(errRestarted)
 		case *actor.Terminated:
 			s.gone = cmp.Or[error](s.Terminated(), ErrShutdown)
 			s.failAll(s.gone)
