@@ -173,6 +173,9 @@ func (c *client) call(s *statement) answer {
 	} else if s.shows != nil && a.err == nil {
 		c.skipRepeat(s.shows, call, a.rows)
 	}
+	if a.err == nil {
+		c.alertWitnesses(s)
+	}
 	if c.txn != nil && a.err == nil {
 		c.succeeded(s, call)
 	}

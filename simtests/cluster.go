@@ -14,6 +14,7 @@ import (
 	"github.com/troupe-db/troupe/simtests/disk"
 	"github.com/troupe-db/troupe/simtests/model"
 	"github.com/troupe-db/troupe/storage/blob"
+	"github.com/troupe-db/troupe/storage/meta"
 	"github.com/troupe-db/troupe/storage/s3"
 	"github.com/troupe-db/troupe/supervision"
 )
@@ -33,6 +34,9 @@ type clusterConfig struct {
 	latency         time.Duration
 	// roams is about how many statements a client sends before it turns to another node.
 	roams int
+	// skipsUpkeep leaves out the checks that compaction goes on by itself, which would take a third of the run.
+	skipsUpkeep  bool
+	hasWitnesses bool
 }
 
 type nodeConfig struct {
@@ -60,15 +64,16 @@ func (p *plan) distribute(d dice) {
 	for i := range p.nodes {
 		p.nodes[i].ahead = oneOf(d, 0, 0, 3*ms, 700*ms)
 	}
-	p.timing, p.latency = coarseTiming(oneOf(d, 50*ms, 100*ms)), oneOf(d, 0, 0, ms/4, ms)
+	p.timing, p.latency = coarseTiming(oneOf(d, 50*ms, 100*ms, 100*ms, 100*ms)), oneOf(d, 0, 0, ms/4, ms)
 	p.groups, p.roams = oneOf(d, 2, 5, 8), oneOf(d, 2, 6, 1000)
 	p.keptBytes, p.storeCacheBytes = oneOf[int64](d, 1, 4<<10, 1<<20), oneOf[int64](d, 4<<10, 1<<20, 1<<20)
-	p.limits.Janitor, p.limits.Compaction.Every = oneOf(d, 40*ms, 100*ms), 25*ms
+	p.limits.Janitor, p.limits.Compaction.Every = oneOf(d, 40*ms, 100*ms, 100*ms), 25*ms
+	p.limits.IdleTablet = oneOf(d, 10*ms, 50*ms, 150*ms)
 	p.limits.RemoteRestTicks, p.limits.WindowBytes = 1, oneOf[int64](d, 0, 256, 1<<20)
 	if !d.oneIn(3) {
 		p.limits.Spread = spread.Limits{Prefer: oneOf(d, spread.Cheapest, spread.Replicating, spread.Broadcasting, spread.Shuffling)}
 	}
-	if d.oneIn(3) {
+	if p.skipsUpkeep, p.hasWitnesses = !d.oneIn(4), d.oneIn(2); d.oneIn(3) {
 		p.allowStaleReads(d)
 	}
 }
@@ -88,6 +93,7 @@ type commons struct {
 	wires  []*wire
 	// straysUntil is the time after dawn by which every frame that was delayed or repeated has arrived.
 	straysUntil time.Duration
+	commits     ledger
 }
 
 // membership is a machine's part in a cluster.
@@ -96,16 +102,22 @@ type membership struct {
 	port     port
 	// belongs is set from its first start until it has been removed, and serves while its node has been admitted.
 	belongs, serves bool
+	// halted says that its node has left the cluster until it starts again.
+	halted bool
 	// wiped and drained say that this has been done to it, or begun.
 	wiped, drained bool
-	// view is the last that its node was seen to have.
-	view *cluster.View
+	// view and records are the last that its node was seen to have.
+	view    *cluster.View
+	records uint64
+	// lacks, unless nil, is a table with an acknowledged commit that its node has not applied before that many records.
+	lacks       *table
+	lacksRecord uint64
 }
 
 func (m *machine) isPaused() bool { return m.node != nil && m.host.Paused }
 
 func (s *simulation) formCluster(chance *rand.Rand) {
-	s.cluster = &commons{bucket: disk.NewBucket()}
+	s.cluster = &commons{bucket: disk.NewBucket(), commits: ledger{moments: map[meta.TxnID]int64{}}}
 	s.cluster.bucket.Note, s.cluster.bucket.Deleting = s.diskFault, s.checkUnlisted
 	for i, n := range s.nodes {
 		s.machines = append(s.machines, &machine{
@@ -125,6 +137,7 @@ func (s *simulation) enrol(m *machine, config *supervision.Config) error {
 	if m.belongs = true; m != s.machines[0] || m.wiped {
 		c.Join = s.sponsor(m).name
 	}
+	m.disk.ClearFiles()
 	cache, err := s3.OpenCache(m.disk.Cache(), s.storeCacheBytes)
 	if err == nil {
 		config.Cluster, config.Storage.Identity, config.Storage.Scratch = c, storeIdentity, config.Storage.Files
@@ -153,7 +166,7 @@ func (s *simulation) pick(among []*machine, otherwise *machine) *machine {
 func (s *simulation) serve(m *machine) {
 	err := m.node.AwaitAdmission()
 	switch {
-	case m.stopping || err != nil && m.disk.NeedsRestart():
+	case m.stopping || err != nil && m.needsRestart():
 		return
 	case err != nil && !m.drained:
 		s.fail("start", "%s is refused: %v", m.name, err)
@@ -163,6 +176,9 @@ func (s *simulation) serve(m *machine) {
 		s.reachIf(nodeJoined, s.nodes[slices.Index(s.machines, m)].spare)
 		s.reachIf(wipedReturned, m.wiped)
 		s.tryRestore()
+		if s.hasWitnesses && s.phase <= faulty {
+			s.witness(m)
+		}
 		if m.serves = true; !m.node.AwaitRemoval() {
 			return
 		} else if !m.drained {

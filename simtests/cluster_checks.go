@@ -3,13 +3,16 @@ package simtests
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/troupe-db/troupe/actors/cluster"
-	"github.com/troupe-db/troupe/actors/publisher"
+	"github.com/troupe-db/troupe/actors/worker"
 	"github.com/troupe-db/troupe/internal/host"
+	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/simtests/world"
 	"github.com/troupe-db/troupe/storage/meta"
 )
@@ -46,6 +49,7 @@ var (
 	nodeJoined    = clusterPath("node joined among faults")
 	wipedReturned = clusterPath("wiped node returned")
 	nodeDrained   = clusterPath("node drained")
+	partLost      = clusterPath("part of a query or a load lost with a node")
 	staleRead     = clusterPath("read with max_staleness")
 )
 
@@ -70,9 +74,10 @@ func (s *simulation) watchCluster(e *world.Event) {
 func (s *simulation) watchRosters() {
 	for _, m := range s.machines {
 		if m.node == nil {
-			m.view = nil
+			m.view, m.records = nil, 0
 			continue
 		}
+		s.watchCommits(m)
 		before, now := m.view, m.node.Seat().View()
 		if m.view = now; now == before || before == nil || !m.serves || s.phase == settingUp {
 			continue
@@ -104,11 +109,28 @@ func (s *simulation) checkUnrest() {
 // mayHaveLostClaims reports whether a tablet may have started afresh under a transaction.
 func (s *simulation) mayHaveLostClaims() bool { return s.happened["panic"] || s.happened[newEpoch] }
 
+// losesOtherNode knows the errors of a query or a load whose part on another node is gone, or may be.
+func (s *simulation) losesOtherNode(err error) bool {
+	isLost := errors.Is(err, worker.ErrLost) || sqlerr.Is(err, sqlerr.SerializationFailure) && strings.Contains(err.Error(), "was lost while it held rows")
+	s.reachIf(partLost, isLost)
+	return isLost && (s.happened[distrust] || s.happened[cutOff] || s.happened[newEpoch] || s.happened["panic"])
+}
+
+// halt follows a node's word that it has left the cluster, which only its removal or its disk may cause.
+func (s *simulation) halt(m *machine, why string) {
+	if strings.Contains(why, "has been removed") && m.drained {
+		return
+	}
+	if m.halted = true; !m.disk.Dead() && !s.happened["fail"] && !s.happened["fill"] && !s.happened["flip"] {
+		s.fail("error", "the log of %s says: %s", m.name, why)
+	}
+}
+
 // isWhole reports whether all nodes that belong are up and present, and agree on that.
 func (s *simulation) isWhole() bool {
 	members := s.machinesThat(func(m *machine) bool { return m.belongs || m.node != nil })
 	for _, m := range members {
-		if !m.serves || m.stopping || m.drained || m.disk.NeedsRestart() {
+		if !m.serves || m.stopping || m.drained || m.needsRestart() {
 			return false
 		}
 	}
@@ -175,19 +197,6 @@ func (s *simulation) imageOf(store *meta.Store) (whole []byte) {
 			return whole
 		}
 	}
-}
-
-// cannotCommit reports whether a statement that its client has given up is sure to commit before any that begins now, or never.
-// Unlike a lone node, a leader may take its commit until it has heard that its writer has ended.
-func (s *simulation) cannotCommit(d *doubt) bool {
-	isUnsent := s.world.Awaits(func(e *world.Event) bool {
-		_, isCommit := e.Message.(publisher.Commit)
-		return isCommit && e.Sender() == d.planner
-	})
-	return !isUnsent && !slices.ContainsFunc(s.upMachines(), func(m *machine) bool {
-		_, writers := m.node.Stores()
-		return d.sent && writers.Writing(uint64(d.txn))
-	})
 }
 
 // momentBefore returns one no later than a node may take for that long ago, if its clock is slow.

@@ -76,7 +76,7 @@ func (d *randomDirector) isDueBack(s *simulation, m *machine) bool {
 
 func onAnyFrame(format func(*randomDirector, *simulation) string) func(*randomDirector, *simulation) bool {
 	return func(d *randomDirector, s *simulation) bool {
-		busy := slices.DeleteFunc(slices.Clone(s.cluster.wires), func(w *wire) bool { return w.IsEmpty() })
+		busy := slices.DeleteFunc(slices.Clone(s.cluster.wires), func(w *wire) bool { return w.IsEmpty() || w.from == w.to })
 		return doIf(len(busy) > 0, func() { s.must(format(d, s), oneOf(d.dice, busy...).name) }) == nil
 	}
 }

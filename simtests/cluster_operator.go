@@ -14,7 +14,9 @@ func (s *simulation) operateCluster() {
 	clear(s.happened)
 	s.phase = faulty
 	for _, c := range s.clients {
-		c.begin()
+		if !c.running {
+			c.begin()
+		}
 	}
 
 	s.world.WaitUntil(func() bool { return s.phase == healed })

@@ -43,8 +43,10 @@ func randomConfig(d dice, scale int) config {
 }
 
 // settlingTime is longer than any wait of the node's own between two pieces of upkeep.
-func (c config) settlingTime() time.Duration {
-	const longestBackOff = 64
-	l := c.limits
+func (s *simulation) settlingTime() time.Duration {
+	l, longestBackOff := s.limits, time.Duration(64)
+	if s.hasRested && s.cluster != nil && !s.damaged {
+		longestBackOff = 4 // Nothing fails any more, and a cluster's time is dear.
+	}
 	return time.Second + 2*l.IdleTablet + longestBackOff*l.Compaction.Every + l.Compaction.QuietAfter + l.Compaction.PredicateAge
 }

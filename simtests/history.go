@@ -20,6 +20,8 @@ type doubt struct {
 	*model.Call
 	client  string
 	machine *machine
+	// cluster is nil on a lone node.
+	cluster *commons
 	// planner runs it. asked says that it has had to ask for the outcome, which may then come long after the commit.
 	// sent says that the publisher has had a Commit from it.
 	planner     string
@@ -27,8 +29,8 @@ type doubt struct {
 	// isApart says that its last Commit only made partitions for it, after which it may find nothing to write.
 	isApart  bool
 	answered int64
-	// txn is that of its last Commit.
-	txn meta.TxnID
+	// txns are those of its Commits, but for the ones that only made partitions.
+	txns []meta.TxnID
 	// givenUp is the moment from which its client expects no result, and over that from which no later commit can pass it. Each is 0 until then.
 	givenUp, over int64
 }
@@ -47,7 +49,7 @@ func (c *client) beginCall(call *model.Call) {
 		}
 	}
 	if mayCommit(call) {
-		c.calls, c.doubts = append(c.calls, call), append(c.doubts, &doubt{Call: call, client: c.name, machine: c.machine})
+		c.calls, c.doubts = append(c.calls, call), append(c.doubts, &doubt{Call: call, client: c.name, machine: c.machine, cluster: c.cluster})
 	}
 }
 
@@ -138,11 +140,15 @@ func (s *simulation) takeDoubt(call *model.Call) (taken *doubt) {
 func (s *simulation) concludeCall(st *statement, call *model.Call, result model.Result) {
 	call.Result, call.End = result, s.world.Tick()
 	s.instants = append(s.instants, instant{call.End, s.world.Now()})
-	// ROLLBACK PREPARED shows as soon as it is durable, which is before the publisher answers. So does any commit of a cluster.
+	// ROLLBACK PREPARED shows as soon as it is durable, which is before the publisher answers.
 	d := s.takeDoubt(call)
 	isAnswered := d != nil && !result.Failed() && !d.asked && d.answered > call.Begin && !isAbort(call.Op)
 	if isAnswered && s.cluster == nil {
 		call.Committed = d.answered
+	} else if s.cluster != nil && d != nil && !result.Failed() {
+		if moments, areKnown := s.cluster.commits.momentsOf(d); areKnown && len(moments) > 0 {
+			call.Committed = moments[len(moments)-1]
+		}
 	}
 	if call.In != nil && !mayCommit(call) && (call.Op != nil || result == model.NotSerializable) {
 		s.calls = append(s.calls, call)
@@ -159,13 +165,27 @@ func (s *simulation) concludeCall(st *statement, call *model.Call, result model.
 func (s *simulation) settleDoubts(since int64) {
 	s.doubts = slices.DeleteFunc(s.doubts, func(d *doubt) bool {
 		settled := d.over != 0 && d.over <= since
-		if settled && d.sent {
-			d.End = s.world.Tick()
-		} else if settled {
-			s.dropCall(d.Call)
+		if settled {
+			s.settle(d)
 		}
 		return settled
 	})
+}
+
+func (s *simulation) settle(d *doubt) {
+	mayHaveCommitted := d.sent
+	if d.cluster != nil {
+		if moments, areKnown := d.cluster.commits.momentsOf(d); areKnown && len(moments) == 1 {
+			d.Committed = moments[0]
+		} else if areKnown && len(moments) == 0 {
+			mayHaveCommitted = false
+		}
+	}
+	if mayHaveCommitted {
+		d.End = s.world.Tick()
+	} else {
+		s.dropCall(d.Call)
+	}
 }
 
 // follow notes when a statement under way commits: the publisher answers in the step that makes it visible.
@@ -178,7 +198,9 @@ func (s *simulation) follow(e *world.Event) {
 			}
 		case publisher.Commit:
 			if e.Sender() == d.planner {
-				d.sent, d.isApart, d.txn = true, onlyEnsuresPartitions(m), m.Txn
+				if d.sent, d.isApart = true, onlyEnsuresPartitions(m); !d.isApart && !slices.Contains(d.txns, m.Txn) {
+					d.txns = append(d.txns, m.Txn)
+				}
 			}
 		case publisher.Ask:
 			d.asked = d.asked || e.Sender() == d.planner

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 var permanentActors = []string{"root", "publisher", "tablets", "compactor", "janitor", "refresher", "cluster", "clerk", "sequencer", "deputies", "worker"}
@@ -20,7 +21,7 @@ func (s *simulation) checkAtRest(operator *client) {
 		s.checkReplicas()
 	}
 	// From here on no fault excuses an error.
-	s.damaged = s.damaged || s.happened["flip"]
+	s.damaged, s.hasRested = s.damaged || s.happened["flip"], true
 	clear(s.happened)
 	files, leases := s.segmentFiles(), s.leases
 	s.held = nil
@@ -36,7 +37,9 @@ func (s *simulation) checkAtRest(operator *client) {
 	if len(s.held) > 1 {
 		s.fail("leak", "snapshots of the commits %v are held", s.held)
 	}
-	s.checkStructures(operator)
+	if s.checkStructures(operator); s.skipsUpkeep {
+		return
+	}
 	// Those queries have woken every tablet, and each then tells the compactor what it holds. After damage it is right to have given up.
 	if s.world.Sleep(s.settlingTime()); s.leases != leases && !s.damaged {
 		s.fail("compaction", "the compactor had overlooked a tablet")
@@ -77,10 +80,12 @@ func (s *simulation) checkStillWorks(operator *client) {
 	if s.cluster != nil {
 		operator.onEachNode(func() { operator.perform(&statement{sql: nextTicket, drawsTickets: true}) })
 	}
-	s.awaitRest()
+	if !s.skipsUpkeep {
+		s.awaitRest()
+	}
 	for _, t := range s.tables {
 		definition := strings.Join(operator.ask("SHOW CREATE TABLE "+t.name), "")
-		if !s.damaged && !strings.Contains(definition, "disable_auto_compaction") {
+		if !s.damaged && !s.skipsUpkeep && !strings.Contains(definition, "disable_auto_compaction") {
 			s.checkCompacted(operator, t, strings.Contains(definition, "time_series"))
 		}
 		s.checkStored(operator, t)
@@ -116,8 +121,17 @@ func (s *simulation) checkCompacted(operator *client, t *table, isTimeSeries boo
 }
 
 func (s *simulation) awaitRest() {
-	for before := -1; before != s.workDone(); s.world.Sleep(s.settlingTime()) {
-		before = s.workDone()
+	step := s.settlingTime()
+	if s.cluster != nil {
+		step /= 8
+	}
+	for quiet := time.Duration(0); quiet < s.settlingTime(); {
+		before := s.workDone()
+		if s.world.Sleep(step); before == s.workDone() {
+			quiet += step
+		} else {
+			quiet = 0
+		}
 	}
 }
 

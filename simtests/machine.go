@@ -69,7 +69,7 @@ func (s *simulation) start(m *machine) {
 	m.host = s.world.NewHost(m.name, s.threads, m.clock)
 	config := supervision.Config{
 		MemoryBytes: memoryBytes, Limits: s.limits, Host: m.host, System: s.system, Storage: m.disk.Storage(),
-		Logger: slog.New(logWatcher{s, m.name}), OpenPlace: s.placeOpener(m), DialS3: s.dialResource,
+		Logger: slog.New(logWatcher{s, m}), OpenPlace: s.placeOpener(m), DialS3: s.dialResource,
 	}
 	var node *supervision.Node
 	err := s.enrol(m, &config)
@@ -120,7 +120,7 @@ func (s *simulation) stop(m *machine) {
 // goDown ends the program, in whatever state it is.
 func (s *simulation) goDown(m *machine) {
 	m.host.End()
-	m.host, m.node, m.stopping, m.stopped, m.serves = nil, nil, false, false, false
+	m.host, m.node, m.stopping, m.stopped, m.serves, m.halted = nil, nil, false, false, false, false
 	if m.disk.Recover(); s.backups.holder == m {
 		s.archive.Recover()
 	}
@@ -144,6 +144,9 @@ func (s *simulation) goDown(m *machine) {
 		s.phase = rebooted
 	}
 }
+
+// needsRestart reports whether its node takes no more writes.
+func (m *machine) needsRestart() bool { return m.disk.NeedsRestart() || m.halted }
 
 func (m *machine) squeeze(leftBytes int64) {
 	if m.hog.Release(m.hog.Held()); leftBytes > 0 {

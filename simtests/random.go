@@ -139,7 +139,7 @@ func (d *randomDirector) tend(s *simulation) bool {
 		switch {
 		case m.node == nil && d.isDueBack(s, m):
 			d.restart(s, m)
-		case m.node != nil && (s.phase == rested || m.disk.NeedsRestart() && (s.phase != faulty || d.oneIn(100))):
+		case m.node != nil && (s.phase == rested || m.needsRestart() && (s.phase != faulty || d.oneIn(100))):
 			s.befall(m, "crash")
 		default:
 			continue

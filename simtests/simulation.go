@@ -56,6 +56,8 @@ type simulation struct {
 	happened map[string]bool
 	// damaged says that a bit was flipped, which may have made the compactor give a tablet up.
 	damaged bool
+	// hasRested says that it has been found at rest since the faults.
+	hasRested bool
 	watcher
 
 	violation *violation

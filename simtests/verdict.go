@@ -53,7 +53,7 @@ func (s *simulation) isExcused(state sqlerr.State) bool {
 
 // hasAskedFor knows the errors that a statement or its transaction brings on itself.
 func (c *client) hasAskedFor(st *statement, call *model.Call, err error) bool {
-	if slices.Contains(st.tolerates, sqlerr.From(err).State) || c.meetsUnseenDDL(st, call, err) {
+	if slices.Contains(st.tolerates, sqlerr.From(err).State) || c.meetsUnseenDDL(st, call, err) || c.losesOtherNode(err) {
 		return true
 	}
 	switch sqlerr.From(err).State {
@@ -80,7 +80,7 @@ func isNeverExcused(message string) bool {
 // logWatcher puts the node's log in the trace, and fails the run on a panic that was not injected.
 type logWatcher struct {
 	*simulation
-	machine string
+	machine *machine
 }
 
 func (logWatcher) Enabled(context.Context, slog.Level) bool { return true }
@@ -100,7 +100,10 @@ func (w logWatcher) Handle(_ context.Context, record slog.Record) error {
 		}
 		return true
 	})
-	w.observe("%s: %s", strings.TrimSpace(w.machine+" log"), line)
+	w.observe("%s: %s", strings.TrimSpace(w.machine.name+" log"), line)
+	if strings.HasPrefix(line, "this node takes no more part") {
+		w.halt(w.machine, line)
+	}
 	return nil
 }
 

@@ -174,6 +174,9 @@ func (f *files) losePower() {
 // Files returns the names of the files, in order.
 func (d *Disk) Files() []string { return d.files.list() }
 
+// ClearFiles removes them all, as a start does where they are only temporary.
+func (d *Disk) ClearFiles() { d.files = newFiles(d, d.files.folder) }
+
 // OpenForWriting counts the files that were created and not closed.
 func (d *Disk) OpenForWriting() int { return d.files.writing + d.place.writing + d.cache.writing }
 
