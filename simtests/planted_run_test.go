@@ -18,7 +18,7 @@ var failedSeed = regexp.MustCompile(`seed \d+: .{0,100}`)
 var symptoms = map[string]string{
 	"file_removed_under_a_reader": "error", "files_of_an_open_transaction_removed": "error", "lapsed_lease_accepted": "lease",
 	"temporary_table_outlives_a_crash": "leak", "deadlock_across_tablets_overlooked": "hang", "precommitted_files_removed": "error",
-	"files_of_a_backup_removed": "error", "backup_acknowledged_before_sync": "backup",
+	"files_of_a_backup_removed": "error", "backup_acknowledged_before_sync": "backup", "cold_stub_not_durable": "leak",
 }
 
 // TestPlantedBugsAreCaught builds the simulator with each bug laid over the sources, which stay as they are.

@@ -100,6 +100,11 @@ func (n coolingNode) localFiles(pattern string) []string {
 // awaitAllIn waits until all rows are in a resource, or on the disk for "local", and nothing else is in either.
 func (n coolingNode) awaitAllIn(resource string) {
 	n.t.Helper()
+	defer func() {
+		if n.t.Failed() {
+			n.t.Log(n.run("SELECT kind, state, error FROM sys.compactions"), n.localFiles("*"), n.objects())
+		}
+	}()
 	eventually(n.t, "all rowsets are in "+resource, func() bool {
 		want := fmt.Sprintf("%s %d 0", resource, len(n.objects()))
 		if resource == "local" {
@@ -154,9 +159,15 @@ func TestRowsFollowTheirPolicy(t *testing.T) {
 
 	// What was left undone goes on after a start, with no policy or resource left to say so.
 	n.fail(errBucketDown)
-	for _, sql := range []string{`ALTER TABLE t SET ("storage_policy" = "")`, "DROP STORAGE POLICY p", "DROP STORAGE POLICY q", "DROP RESOURCE r"} {
+	for _, sql := range []string{`ALTER TABLE t SET ("storage_policy" = "")`, "DROP STORAGE POLICY p", "DROP STORAGE POLICY q"} {
 		n.run(sql)
 	}
+	e, err := n.client.start("DROP RESOURCE r")
+	must(t, err)
+	if result, err := e.Finish(); err != nil || len(result.Notices) != 1 || !strings.HasSuffix(result.Notices[0].Message, "files=1") {
+		t.Errorf("dropping a resource that has a file gives %+v, %v", result, err)
+	}
+	e.Close()
 	n = n.restart()
 	n.fail(nil)
 	n.awaitAllIn("local")
@@ -181,6 +192,8 @@ func TestNothingIsLostWhileS3IsDown(t *testing.T) {
 	n.fail(errBucketDown)
 	n = n.restart()
 	_, err := n.try("SELECT sum(v) FROM t")
+	expectError(t, err, sqlerr.IOError, "out of reach")
+	_, err = n.try("INSERT INTO t VALUES (7, 7)")
 	expectError(t, err, sqlerr.IOError, "out of reach")
 	_, err = n.try(`CREATE RESOURCE other PROPERTIES ("type" = "s3", "s3.bucket" = "other")`)
 	expectError(t, err, sqlerr.IOError, "out of reach")

@@ -10,6 +10,7 @@ import (
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/storage/rowset"
+	"github.com/troupe-db/troupe/storage/tier"
 )
 
 // renewalsPerTerm lets a lease survive a few late renewals.
@@ -23,7 +24,7 @@ var (
 
 // isConflict reports whether a merge ended only because its tablet was not as the compactor thought.
 func isConflict(err error) bool {
-	return errors.Is(err, tablet.ErrLeased) || errors.Is(err, tablet.ErrLeaseLost) || errors.Is(err, rowset.ErrNotMergeable)
+	return errors.Is(err, tablet.ErrLeased) || errors.Is(err, tablet.ErrLeaseLost) || errors.Is(err, rowset.ErrNotMergeable) || errors.Is(err, tier.ErrBusy)
 }
 
 type phase int

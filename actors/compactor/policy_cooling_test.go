@@ -7,8 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/storage/rowset"
+	"github.com/troupe-db/troupe/storage/tier"
 )
 
 const day = 24 * time.Hour
@@ -70,6 +73,18 @@ func TestWhatNeedsOnlyTheDiskGoesOnWhileS3IsDown(t *testing.T) {
 	}
 	if s.sentRows != 1_000_000 || s.mostRowsets > 16 {
 		t.Errorf("%d rows were sent, and there were %d rowsets", s.sentRows, s.mostRowsets)
+	}
+}
+
+func TestOnlyDamageAndBugsPutCoolingOffForLong(t *testing.T) {
+	for err, want := range map[error]bool{
+		tier.ErrBusy: false, tablet.ErrLeaseLost: false, tablet.ErrLeased: false, rowset.ErrNotMergeable: false, errUnanswered: false,
+		sqlerr.New(sqlerr.IOError, "down"): false, sqlerr.New(sqlerr.DiskFull, "full"): false,
+		sqlerr.Damaged("file", 0, "rot"): true, sqlerr.New(sqlerr.InternalError, "bug"): true,
+	} {
+		if isLasting(err) != want {
+			t.Errorf("%v: want %t", err, want)
+		}
 	}
 }
 

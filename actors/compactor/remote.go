@@ -7,7 +7,6 @@ import (
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sqlerr"
-	"github.com/troupe-db/troupe/storage/tier"
 )
 
 // mostRemoteMerges are the places of those that wait for S3. They take none of the others', so an outage holds up nothing else.
@@ -63,14 +62,14 @@ func (c *compactor) learnRemote(t *candidate, m *merge, err error) {
 		t.mostScore = m.plan.halfScore
 	}
 	t.remote = setback{t.remote.failures + 1, c.self.Now().Add(pause)}
-	if (t.remote.failures == 1 || isLasting(err)) && !isConflict(err) && !errors.Is(err, tier.ErrBusy) {
+	if (t.remote.failures == 1 || isLasting(err)) && !isConflict(err) {
 		c.self.Log.Warn("cannot move or merge cold rowsets, and will try again", "table", t.Table.Name, "tablet", t.Tablet, "error", err)
 	}
 }
 
 // isLasting reports whether another try would only meet the same fault.
 func isLasting(err error) bool {
-	return sqlerr.Is(err, sqlerr.DataCorrupted) || sqlerr.Is(err, sqlerr.InternalError) && !errors.Is(err, errUnanswered)
+	return sqlerr.Is(err, sqlerr.DataCorrupted) || sqlerr.Is(err, sqlerr.InternalError) && !errors.Is(err, errUnanswered) && !isConflict(err)
 }
 
 func havePoliciesChanged(before, now *catalog.Catalog) bool {
