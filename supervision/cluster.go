@@ -19,7 +19,7 @@ import (
 
 // Cluster makes a node one of many.
 type Cluster struct {
-	// Address is the node's own. Join is any member's, or empty to found a cluster, and counts only until the node has joined.
+	// Address is the node's own. Join is any member's, or empty to found a cluster, and counts again only while the node finds no leader.
 	Address, Join string
 	Observer      bool
 	Network       cluster.Network

@@ -23,7 +23,6 @@ func (n *Node) HasPassword() bool { return n.Catalog().RoleByID(catalog.Superuse
 func (n *Node) Challenge(user string, local bool) *scram.StoredCredentials {
 	// Another node may just have set a password. One that is cut off must still show its metrics, and Connect refuses for it.
 	_ = n.CatchUp()
-	n.CatchUp() // If it fails, Connect says so.
 	c := n.Catalog()
 	role, superuser := c.Role(user), c.RoleByID(catalog.Superuser)
 	if local && superuser.Verifier == "" {

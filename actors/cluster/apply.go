@@ -107,8 +107,12 @@ func (m *member) lapse() {
 
 // adopt follows a new roster.
 func (m *member) adopt() {
-	m.show()
 	roster := m.state.Roster
+	if own := roster.Member(m.env.Replica.ID); own != nil && own.Starts > m.env.Replica.Starts {
+		m.refused(errOlderCopy)
+		return
+	}
+	m.show()
 	m.seat.Meters.Epochs.Add(1)
 	m.reign.proposes = false
 	if slices.Contains(roster.Former, m.env.Replica.ID) {
@@ -117,8 +121,13 @@ func (m *member) adopt() {
 	}
 	maps.DeleteFunc(m.peers, func(id replica.NodeID, _ *peer) bool { return slices.Contains(roster.Former, id) })
 	for _, listed := range roster.Members {
-		if listed.ID != m.env.Replica.ID && m.peers[listed.ID] == nil {
+		switch p := m.peers[listed.ID]; {
+		case listed.ID == m.env.Replica.ID:
+		case p == nil:
 			m.meet(listed.ID, listed.Address)
+		case p.report == nil || p.report.Starts < listed.Starts:
+			// If both have moved, neither's reports reach the other.
+			p.address = listed.Address
 		}
 	}
 	// The files of a life that has ended have no writer.

@@ -96,7 +96,7 @@ type member struct {
 	troubled, heardOfPanic bool
 	// reports counts those that have been sent.
 	reports uint64
-	// guide is the leader's address, as another member has told it to a node that joins.
+	// guide is the leader's address, as another member has told it.
 	guide string
 }
 
@@ -170,6 +170,7 @@ func (m *member) tick() {
 		m.tickDisk()
 		m.tickRaft()
 		m.tickImages()
+		m.tickPulse()
 		m.tickReports()
 		m.govern()
 	}

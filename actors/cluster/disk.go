@@ -20,7 +20,9 @@ type disk struct {
 	due []*raftpb.Message
 	// mustSync is set if any of them has more than responses, which only wait their turn.
 	mustSync, writing bool
-	// failure is why the last write failed. The node is silent until one succeeds, which it tries at each tick.
+	// beganAt is the tick at which the last write began.
+	beganAt int
+	// failure is why the last write failed. It is tried again at each tick.
 	failure error
 	retries bool
 
@@ -77,9 +79,15 @@ func (m *member) write() {
 	if !d.mustSync && w.Checkpoint == nil {
 		return
 	}
-	d.due, d.mustSync, d.writing, d.retries = nil, false, true, false
+	d.due, d.mustSync, d.writing, d.retries, d.beganAt = nil, false, true, false, m.ticks
 	job := m.env.Replica.Writing(w)
 	m.self.IO(func() host.Message { return written{w, job()} })
+}
+
+// isMute reports whether the node cannot write its log. It then has no part in Raft and sends no report, so that the others go on without it.
+func (m *member) isMute() bool {
+	d := &m.disk
+	return d.failure != nil || d.writing && m.ticks > d.beganAt+m.ticksIn(m.env.Timing.Patience)
 }
 
 func hasImage(order *raftpb.Message) bool { return order.GetSnapshot() != nil }
@@ -135,6 +143,6 @@ func (m *member) saved(err error) {
 func (m *member) tickDisk() {
 	m.disk.retries = m.disk.failure != nil
 	if !m.disk.writing {
-		m.env.Replica.Forget(m.env.KeptBytes)
+		m.env.Replica.Forget(m.keptBytes())
 	}
 }

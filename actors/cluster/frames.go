@@ -14,7 +14,7 @@ const (
 	raftFrame   = iota + 1 // one of Raft's messages
 	reportFrame            // the link's state (3 numbers), a report
 	letterFrame            // the link's state (3 numbers), an actor's message
-	guideFrame             // to a node that joins, the leader's address
+	guideFrame             // to a node that joins or is adrift, the leader's address
 	refuseFrame            // to a node that joins, which has another store
 	formerFrame            // to a node that has been removed, its id
 
@@ -65,7 +65,7 @@ func (m *member) receive(frame Frame) {
 		m.refused(sqlerr.New(sqlerr.ObjectNotInState, "the store belongs to another cluster than the node at %s", m.env.Join).
 			WithHint("Give every node the same --store."))
 	case !isOurs:
-	case kind == guideFrame && joins:
+	case kind == guideFrame && (joins || m.isAdrift()):
 		m.guide = string(rest)
 	case kind == formerFrame && slices.Equal(rest, le.AppendUint64(nil, uint64(m.env.Replica.ID))):
 		m.dismissed()
@@ -76,6 +76,9 @@ func (m *member) receive(frame Frame) {
 		m.receiveLetter(p, rest)
 	}
 }
+
+var errOlderCopy = sqlerr.New(sqlerr.ObjectNotInState, "the data folder is an older copy of a member's, and lacks what that has promised the cluster").
+	WithHint("Start the node with an empty data folder and --join.")
 
 func (m *member) refused(cause error) {
 	m.env.refusal = cause

@@ -78,6 +78,9 @@ func (m *member) review(next *replica.Roster, listed *replica.Member) {
 	said, silence := m.lastOf(listed.ID)
 	isOwn := listed.ID == next.Leader
 	switch {
+	case !isOwn && said != nil && said.IsAdrift && m.ticks-max(m.peers[listed.ID].keptUpAt, m.reign.began) >= m.ticksIn(timing.Lease):
+		// It would hold every later snapshot for as long as it reports.
+		listed.Life, listed.Absent = 0, true
 	// A new leader may itself have been the one that was cut off.
 	case said != nil && said.IsGone && said.Starts >= listed.Starts || silence >= m.ticksIn(timing.Lease) && m.ticks-m.reign.began >= m.ticksIn(timing.Absence):
 		listed.Life, listed.Absent = 0, true

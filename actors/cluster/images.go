@@ -14,6 +14,9 @@ import (
 // imageBytesPerSecond is the least pace at which an image is taken to travel and be installed. A slower one is sent again.
 const imageBytesPerSecond = 4 << 20
 
+// keptForImages is how many times more of the log is kept while a node takes an image. If the log went on without it, it would need another, and so on for ever.
+const keptForImages = 8
+
 // images is the leader's state of bringing nodes up to date for which the log does not reach back.
 type images struct {
 	isWanted bool
@@ -61,6 +64,19 @@ func (m *member) dumped(d dumped) {
 func (m *member) imageSent(to *peer, sizeBytes int) {
 	m.seat.Meters.Images.Add(1)
 	to.imageDue = m.ticks + m.ticksIn(m.env.Timing.Election+time.Duration(sizeBytes/imageBytesPerSecond)*time.Second)
+}
+
+// keptBytes returns how much of the applied log to keep.
+func (m *member) keptBytes() int64 {
+	isNeeded := m.images.isWanted || m.images.ready != nil
+	for _, p := range m.peers {
+		// After the image, it has the entries since to catch up with.
+		isNeeded = isNeeded || p.imageDue > 0 && m.ticks < p.imageDue+m.ticksIn(m.env.Timing.Patience)
+	}
+	if isNeeded {
+		return keptForImages * m.env.KeptBytes
+	}
+	return m.env.KeptBytes
 }
 
 func (m *member) tickImages() {

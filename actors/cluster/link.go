@@ -18,6 +18,8 @@ type peer struct {
 	// silence counts the ticks since its last report, which is nil before the first.
 	silence int
 	report  *report
+	// keptUpAt is the tick of the last report that did not say IsAdrift.
+	keptUpAt int
 	// imageDue is the tick by which it should have the image that it was sent.
 	imageDue int
 	link

@@ -33,6 +33,8 @@ const (
 	Admission
 	// Removal is that it has been dismissed.
 	Removal
+	// pulse is the actor's own CatchUp, which never fails and needs no life.
+	pulse
 )
 
 // Dismiss asks that a member be drained and removed. It may be sent again. Once the leader has heard of it, it goes on whatever becomes of its sender.

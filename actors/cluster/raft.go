@@ -58,7 +58,7 @@ func (m *member) hearLeader() {
 
 func (m *member) tickRaft() {
 	e := &m.election
-	if e.quiet++; m.disk.failure != nil {
+	if e.quiet++; m.isMute() {
 		return
 	}
 	if m.raft.BasicStatus().RaftState == raft.StateLeader {
@@ -85,7 +85,12 @@ func (m *member) reigns() bool {
 // step takes a frame of Raft's. One that Raft refuses is as good as lost.
 func (m *member) step(data []byte) {
 	message := new(raftpb.Message)
-	if proto.Unmarshal(data, message) != nil || message.GetTo() != uint64(m.env.Replica.ID) || m.disk.failure != nil {
+	if proto.Unmarshal(data, message) != nil || message.GetTo() != uint64(m.env.Replica.ID) || m.isMute() {
+		return
+	}
+	// A heartbeat commits only what this node has said that it has. Its vote would now put those entries at risk.
+	if message.GetType() == raftpb.MsgHeartbeat && message.GetCommit() > m.env.Replica.LastIndex() {
+		m.refused(errOlderCopy)
 		return
 	}
 	// A lone voter would answer from a commit index that a restart has set back.
@@ -137,7 +142,8 @@ func (m *member) route(message *raftpb.Message) {
 		_ = m.raft.Step(message)
 	default:
 		p := m.peers[replica.NodeID(to)]
-		if p == nil {
+		// A read would have a mute leader send heartbeats, and so keep it in office.
+		if p == nil || m.isMute() {
 			return
 		}
 		frame, err := proto.MarshalOptions{}.MarshalAppend(m.header(raftFrame), message)

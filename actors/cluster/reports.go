@@ -29,7 +29,7 @@ type report struct {
 	Restarts uint64
 	// Dismisses are the members that its clients want removed.
 	Dismisses []replica.NodeID
-	// IsBusy is set while a member that is leaving has work, IsAdrift while it has long had no leader, and IsGone as it stops.
+	// IsBusy is set while a member that is leaving has work, IsAdrift while it cannot keep up with a leader, and IsGone as it stops.
 	IsBusy, IsAdrift, IsGone bool
 }
 
@@ -58,7 +58,7 @@ func (m *member) gather() {
 	*own = report{
 		Stream: m.stream, Serial: m.reports, Address: m.env.Address, Observer: r.Observer, Starts: r.Starts, Life: view.Life,
 		Epoch: view.Epoch, Applied: m.state.Index, Held: m.env.Held(), Writers: m.env.Rowsets.Writers(), Restarts: m.self.Restarts(),
-		Dismisses: m.env.waiters.dismissed(), IsAdrift: m.isAdrift(),
+		Dismisses: m.env.waiters.dismissed(), IsAdrift: m.isAdrift() || m.isBehind() || m.reads.wasBehind,
 	}
 	if listed := view.Member(r.ID); listed != nil && listed.Leaving {
 		// A statement that waits for this node's own removal must not hold that up.
@@ -115,9 +115,9 @@ func describe(roster *replica.Roster, listed replica.Member, said *report, silen
 	return n
 }
 
-// report sends what gather has worked out. A node that cannot write its log is silent, so that the others go on without it.
+// report sends what gather has worked out.
 func (m *member) report(isGone bool) {
-	if m.disk.failure != nil {
+	if m.isMute() {
 		return
 	}
 	own := m.reign.own
@@ -132,7 +132,8 @@ func (m *member) report(isGone bool) {
 		m.send(p.address, append(m.header(reportFrame, addressee(p.id, p.stream), p.sent, p.gaps), data...))
 	}
 	for _, address := range slices.Compact([]string{m.env.Join, m.guide}) {
-		if address != "" && own.Epoch == 0 {
+		// A member that finds no leader may have only addresses that the others have left.
+		if address != "" && (own.Epoch == 0 || m.isAdrift()) {
 			m.send(address, append(m.header(reportFrame, 0, 0, 0), data...))
 		}
 	}
@@ -150,10 +151,16 @@ func (m *member) receiveReport(from replica.NodeID, isOurs bool, rest []byte) {
 		p = m.meet(from, said.Address)
 	}
 	before := p.report
+	// A copy of a member's folder must not take the place of the member while that runs.
+	if before != nil && before.Address != said.Address && !before.IsGone && p.silence < m.ticksIn(m.env.Timing.Absence) {
+		return
+	}
 	if !m.connect(p, said.Stream) || before != nil && before.Stream == said.Stream && before.Serial >= said.Serial {
 		return
 	}
-	p.report, p.address, p.silence = &said, said.Address, 0
+	if p.report, p.address, p.silence = &said, said.Address, 0; !said.IsAdrift || before == nil {
+		p.keptUpAt = m.ticks
+	}
 	if m.isAddressee(ours) {
 		m.expect(p, sent)
 		if gaps > p.theirGaps {
@@ -178,7 +185,7 @@ func (m *member) receiveReport(from replica.NodeID, isOurs bool, rest []byte) {
 	}
 }
 
-// admits answers a node that is not to be a peer of this one.
+// admits answers a node that is not to be a peer of this one, or that looks for the leader.
 func (m *member) admits(from replica.NodeID, isOurs bool, said *report) bool {
 	roster := m.state.Roster
 	switch leader := roster.Member(roster.Leader); {
@@ -188,10 +195,14 @@ func (m *member) admits(from replica.NodeID, isOurs bool, said *report) bool {
 		}
 	case slices.Contains(roster.Former, from):
 		m.send(said.Address, m.header(formerFrame, uint64(from)))
-	case said.Epoch > 0 || m.isLeader() || roster.Member(from) != nil:
+	case m.isLeader():
 		return true
-	case leader != nil:
-		m.send(said.Address, append(m.header(guideFrame), leader.Address...))
+	default:
+		isKnown := said.Epoch > 0 || roster.Member(from) != nil
+		if leader != nil && leader.ID != from && (!isKnown || said.IsAdrift) {
+			m.send(said.Address, append(m.header(guideFrame), leader.Address...))
+		}
+		return isKnown
 	}
 	return false
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -20,6 +21,8 @@ type waiters struct {
 	dismissals []dismissal
 	// requests numbers the node's requests for the read index.
 	requests uint64
+	// pulse, unless nil, is among awaits.
+	pulse *waiter
 }
 
 type waiter struct {
@@ -39,6 +42,30 @@ type dismissal struct {
 type reads struct {
 	isOpen  bool
 	askedAt int
+	// pulseDue is the tick of the next pulse, and wasBehind is set if the last was late.
+	pulseDue  int
+	wasBehind bool
+}
+
+// tickPulse has the node catch up though no client asks. That keeps it fresh, and finds out one which hears a leader but cannot follow it.
+func (m *member) tickPulse() {
+	if w := &m.env.waiters; w.pulse == nil && m.ticks >= m.reads.pulseDue {
+		m.enlist(Await{What: pulse})
+		w.pulse = w.awaits[len(w.awaits)-1]
+	}
+}
+
+func (m *member) endPulse() {
+	if m.reads.wasBehind = m.isBehind(); !m.reads.wasBehind {
+		m.reads.pulseDue = m.ticks + m.ticksIn(m.env.Timing.Election)
+	}
+	m.env.waiters.pulse = nil
+	m.diagnose()
+}
+
+func (m *member) isBehind() bool {
+	w := m.env.waiters.pulse
+	return w != nil && w.ticks > m.ticksIn(m.env.Timing.Patience)
 }
 
 func (m *member) enlist(message host.Message) {
@@ -85,7 +112,7 @@ func (m *member) askReadIndex() {
 		return
 	}
 	w.requests++
-	m.reads = reads{true, m.ticks}
+	m.reads.isOpen, m.reads.askedAt = true, m.ticks
 	m.raft.ReadIndex(le.AppendUint64(le.AppendUint64(nil, m.stream), w.requests))
 }
 
@@ -107,7 +134,11 @@ func (m *member) answerWaiters() {
 	w := &m.env.waiters
 	for i := 0; i < len(w.awaits); i++ {
 		if isOver, err := m.outcome(w.awaits[i]); isOver {
-			m.self.Send(w.awaits[i].ReplyTo, Answer{w.awaits[i].ID, err})
+			if waiting := w.awaits[i]; waiting.What == pulse {
+				m.endPulse()
+			} else {
+				m.self.Send(waiting.ReplyTo, Answer{waiting.ID, err})
+			}
 			w.awaits, i = slices.Delete(w.awaits, i, i+1), i-1
 		}
 	}
@@ -126,12 +157,12 @@ func (m *member) outcome(w *waiter) (isOver bool, err error) {
 		return m.env.isDismissed, nil
 	case m.fault() != nil:
 		return true, m.fault()
-	case w.index != 0 && m.state != nil && w.index <= m.state.Index && view.Life != 0:
+	case w.index != 0 && m.state != nil && w.index <= m.state.Index && (view.Life != 0 || w.What == pulse):
 		if last := m.seat.freshAt.Load(); last == nil || last.Before(w.since) {
 			m.seat.freshAt.Store(&w.since)
 		}
-		return w.What == CatchUp || !view.Member(r.ID).Absent && (r.Observer || slices.Contains(m.state.Voters, uint64(r.ID))), nil
-	case w.What == Admission:
+		return w.What != Admission || !view.Member(r.ID).Absent && (r.Observer || slices.Contains(m.state.Voters, uint64(r.ID))), nil
+	case w.What != CatchUp:
 		return false, nil
 	case m.seat.Trouble() != nil:
 		return true, m.seat.Trouble()
@@ -172,16 +203,23 @@ func (m *member) fault() error {
 
 func (m *member) isAdrift() bool { return m.election.quiet >= m.ticksIn(m.env.Timing.Patience) }
 
-// judge says whether the node can serve, and ends the waits for nodes that it cannot reach.
-func (m *member) judge() {
+// diagnose says whether the node can serve.
+func (m *member) diagnose() {
 	trouble := m.fault()
-	if trouble == nil && m.isAdrift() {
-		if trouble = m.disk.failure; trouble == nil {
-			trouble = errAdrift
-		}
+	switch {
+	case trouble != nil:
+	case m.isAdrift():
+		trouble = cmp.Or[error](m.disk.failure, errAdrift)
+	case m.isBehind():
+		trouble = errBehind
 	}
 	m.seat.trouble.Store(&trouble)
-	cause := trouble
+}
+
+// judge ends the waits for nodes that this one cannot reach.
+func (m *member) judge() {
+	m.diagnose()
+	cause := m.seat.Trouble()
 	for _, listed := range m.seat.View().Present() {
 		if _, silence := m.lastOf(listed.ID); cause == nil && silence > m.ticksIn(m.env.Timing.Patience) {
 			cause = sqlerr.New(sqlerr.CannotConnectNow, "this node cannot reach the node at %s", listed.Address).WithHint("Use another node.")

@@ -141,6 +141,12 @@ func (s storage) Snapshot() (*raftpb.Snapshot, error) {
 	return image, nil
 }
 
+// LastIndex returns that of the last entry that is durable.
+func (r *Replica) LastIndex() uint64 {
+	last, _ := r.memory.LastIndex()
+	return last
+}
+
 // Reaches reports whether the log still has all that follows an index.
 func (r *Replica) Reaches(index uint64) bool {
 	first, _ := r.memory.FirstIndex()

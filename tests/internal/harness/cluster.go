@@ -38,16 +38,19 @@ type Cluster struct {
 type Member struct {
 	// Address is its name in the cluster, and PG where it now serves SQL.
 	Address, PG string
+	// Dir is its data folder.
+	Dir string
 	// Node is nil while it is stopped.
 	Node *supervision.Node
 
 	cluster    *Cluster
-	dir        string
 	isObserver bool
 	log        *slog.Logger
 	server     *pg.Server
 	receiver   atomic.Pointer[supervision.Node]
 	isCut      atomic.Bool
+	isGagged   atomic.Bool
+	ailment    atomic.Pointer[func() error]
 }
 
 // StartCluster returns so many nodes, with the tablets spread over them. Each of configure runs at each start of each node.
@@ -64,7 +67,7 @@ func StartCluster(t testing.TB, nodes int, configure ...func(*supervision.Config
 // Add starts a node with an empty disk. The first founds the cluster.
 func (c *Cluster) Add(isObserver bool) *Member {
 	c.t.Helper()
-	m := &Member{Address: fmt.Sprint("node", len(c.Members)+1), cluster: c, dir: c.t.TempDir(), isObserver: isObserver}
+	m := &Member{Address: fmt.Sprint("node", len(c.Members)+1), cluster: c, Dir: c.t.TempDir(), isObserver: isObserver}
 	m.log = slog.New(slog.NewTextHandler(c.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})).With("on", m.Address)
 	c.Members = append(c.Members, m)
 	c.byAddress.Store(m.Address, m)
@@ -127,7 +130,7 @@ func (m *Member) Launch() {
 	for _, change := range c.configure {
 		change(&config)
 	}
-	if config.DataDir = m.dir; config.Store == "" {
+	if config.DataDir = m.Dir; config.Store == "" {
 		config.DataDir, config.Storage = "", m.openStorage(config.Limits)
 	}
 	var err error
@@ -141,10 +144,11 @@ func (m *Member) openStorage(limits supervision.Limits) *supervision.Storage {
 	var err error
 	storage.Files, err = blob.Disk(c.FilesDir)
 	Check(c.t, err)
-	storage.Scratch, err = blob.Disk(filepath.Join(m.dir, "scratch"))
+	storage.Scratch, err = blob.Disk(filepath.Join(m.Dir, "scratch"))
 	Check(c.t, err)
-	storage.Log, storage.KV, err = meta.OpenFolder(filepath.Join(m.dir, "meta"), limits.LogBytes, m.log)
+	storage.Log, storage.KV, err = meta.OpenFolder(filepath.Join(m.Dir, "meta"), limits.LogBytes, m.log)
 	Check(c.t, err)
+	storage.Log = ailingLog{storage.Log, m}
 	return storage
 }
 
@@ -181,17 +185,44 @@ func (m *Member) Stop() {
 }
 
 // Wipe empties the disk of a node that is stopped.
-func (m *Member) Wipe() { Check(m.cluster.t, os.RemoveAll(m.dir)) }
+func (m *Member) Wipe() { Check(m.cluster.t, os.RemoveAll(m.Dir)) }
+
+// Move gives a node that is stopped another address.
+func (m *Member) Move(address string) {
+	m.cluster.byAddress.Delete(m.Address)
+	m.Address = address
+	m.cluster.byAddress.Store(address, m)
+}
 
 // Cut drops every frame to and from the node, until Mend.
 func (m *Member) Cut()  { m.isCut.Store(true) }
 func (m *Member) Mend() { m.isCut.Store(false) }
 
+// Gag drops every frame from the node, for good. It still gets the others'.
+func (m *Member) Gag() { m.isGagged.Store(true) }
+
+// Ail has a function come before each write of the node's log, which fails if that does. Nil heals the disk.
+func (m *Member) Ail(fault func() error) { m.ailment.Store(&fault) }
+
+type ailingLog struct {
+	meta.Log
+	of *Member
+}
+
+func (l ailingLog) Reserve(sizeBytes int, urgent bool) error {
+	if fault := l.of.ailment.Load(); fault != nil && *fault != nil {
+		if err := (*fault)(); err != nil {
+			return err
+		}
+	}
+	return l.Log.Reserve(sizeBytes, urgent)
+}
+
 type network struct{ from *Member }
 
 func (n network) Send(address string, frame []byte) {
 	found, isKnown := n.from.cluster.byAddress.Load(address)
-	if !isKnown || n.from.isCut.Load() || found.(*Member).isCut.Load() {
+	if !isKnown || n.from.isCut.Load() || n.from.isGagged.Load() || found.(*Member).isCut.Load() {
 		return
 	}
 	if node := found.(*Member).receiver.Load(); node != nil {
