@@ -24,14 +24,14 @@ func TestOnlyLoopbackIsServedWithoutPassword(t *testing.T) {
 		":5433": false, "0.0.0.0:5433": false, "[::]:5433": false, "192.0.2.1:5433": false, "db.example:5433": false, "localhost.example:5433": false,
 	} {
 		for _, config := range []Config{{PGAddr: address}, {PGAddr: "127.0.0.1:0", HTTPAddr: address}} {
-			if _, err := config.secure(open.node); (err == nil) != isLoopback || err != nil && !strings.Contains(err.Error(), "TROUPE_PASSWORD") {
+			if err := config.secure(open.node); (err == nil) != isLoopback || err != nil && !strings.Contains(err.Error(), "TROUPE_PASSWORD") {
 				t.Errorf("%+v: %v", config, err)
 			}
 			// Only the first is given the password, and the others find it stored.
 			if !locked.node.HasPassword() {
 				config.Password = "sesame"
 			}
-			if _, err := config.secure(locked.node); err != nil {
+			if err := config.secure(locked.node); err != nil {
 				t.Errorf("%+v, with a password: %v", config, err)
 			}
 		}
@@ -48,7 +48,11 @@ func TestBadAccessSettings(t *testing.T) {
 		"at most 1024 bytes":             {Password: strings.Repeat("hunter2", 200)},
 		"-1 connections":                 {MaxConnections: -1},
 	} {
-		if _, err := config.secure(in.node); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		_, err := config.admission()
+		if err == nil {
+			err = config.secure(in.node)
+		}
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -148,6 +148,8 @@ func (m *member) logChanges(before *replica.Roster) {
 			log.Info("a node is present", "node", is.Address)
 		case is.Absent && was != nil && !was.Absent:
 			log.Warn("a node is absent, and its tablets have moved", "node", is.Address)
+		case is.Life == 0 && was != nil && was.Life != 0:
+			log.Info("an absent node has lost its lease, and with it its snapshots", "node", is.Address)
 		}
 	}
 	for _, was := range before.Members {

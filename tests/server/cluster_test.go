@@ -133,7 +133,6 @@ const (
 )
 
 func testPauseBeyondTheLease(t *testing.T, s3 *harness.S3) {
-	const lease = 30 * time.Second
 	servers := harness.StartServers(t, s3.NewURL(t), 3)
 	sleeper := servers.Leader()
 	others := servers.Others(sleeper)
@@ -143,12 +142,12 @@ func testPauseBeyondTheLease(t *testing.T, s3 *harness.S3) {
 	harness.Expect(t, reader, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM loaded", "60000")
 	harness.Query(t, writer, "BEGIN; UPDATE loaded SET v = 'from before the pause' || v")
 	sleeper.Pause()
-	wakeUp := time.After(lease + 4*time.Second)
 	f.expectWrites("the pause", others)
 	// The sleeper knows none of the files that this makes, and its claims must not hold it up.
 	harness.Query(t, others[0].Connect(), "UPDATE loaded SET v = upper(v)")
 	harness.Query(t, others[1].Connect(), "ADMIN COMPACT TABLE loaded")
-	<-wakeUp
+	others[0].AwaitLog("has lost its lease")
+	time.Sleep(time.Second) // For the janitor to remove what only the sleeper held.
 	// These are waiting in its sockets when it wakes.
 	commit, read := writer.Exec(t.Context(), "COMMIT"), reader.Exec(t.Context(), loadedSum+" WHERE v = lower(v)")
 	sleeper.Resume()
