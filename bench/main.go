@@ -1,6 +1,6 @@
 // Command bench measures the shipped Troupe binary beside its peers. Run it from its own folder, on Linux:
 //
-//	go run . tpch|clicks|star|upsert|sustain|point|logs|load|trickle|compact|lifecycle|wide|idle [flags]
+//	go run . tpch|clicks|star|upsert|sustain|point|logs|load|trickle|compact|lifecycle|wide|idle|cluster|quorum [flags]
 package main
 
 import (
@@ -35,6 +35,8 @@ type config struct {
 
 var workloads = map[string]func(context.Context, config) (*report, error){
 	"clicks":    runClicks,
+	"cluster":   runCluster,
+	"quorum":    runQuorum,
 	"star":      runStar,
 	"sustain":   runSustain,
 	"compact":   runCompact,
@@ -49,7 +51,7 @@ var workloads = map[string]func(context.Context, config) (*report, error){
 	"upsert":    runUpsert,
 }
 
-var suites = []string{"tpch", "clicks", "star"}
+var suites = []string{"tpch", "clicks", "star", "cluster"}
 
 // defaultEngines are for the workloads that have other peers than DuckDB alone.
 var defaultEngines = map[string]string{

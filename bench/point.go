@@ -106,7 +106,7 @@ func (s pointServer) checkTotals(ctx context.Context) error {
 	return err
 }
 
-type roundFigures struct{ rate, p99Milliseconds, cpuMicroseconds float64 }
+type roundFigures struct{ count, rate, p99Milliseconds, cpuMicroseconds float64 }
 
 // measureOperation gives each engine one round to warm up and then its timed ones, in turns.
 func measureOperation(ctx context.Context, r *report, servers []pointServer, op operation, connections, runs int) error {
@@ -177,7 +177,7 @@ func (s pointServer) round(ctx context.Context, op operation, connections int, s
 	}
 	times := slices.Sorted(slices.Values(slices.Concat(milliseconds...)))
 	count := float64(len(times))
-	return roundFigures{count / took.Seconds(), times[len(times)*99/100], float64((cpuAfter - cpuBefore).Microseconds()) / count}, nil
+	return roundFigures{count, count / took.Seconds(), times[len(times)*99/100], float64((cpuAfter - cpuBefore).Microseconds()) / count}, nil
 }
 
 // keepScanning repeats a GROUP BY over the whole table until stop is called. It returns once the first has ended.

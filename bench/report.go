@@ -18,10 +18,17 @@ type report struct {
 type line struct {
 	label   string
 	figures []float64
+	// isCount leaves out the ratios.
+	isCount bool
 }
 
 func (r *report) add(label string, figures []float64) {
-	r.lines = append(r.lines, line{label, figures})
+	r.lines = append(r.lines, line{label: label, figures: figures})
+}
+
+// addCounts adds figures of which some may be 0.
+func (r *report) addCounts(label string, figures []float64) {
+	r.lines = append(r.lines, line{label, figures, true})
 }
 
 // addRatio adds two times of a lone contender, and the first over the second.
@@ -62,7 +69,10 @@ func (r *report) print(out io.Writer) error {
 			fmt.Fprintf(w, "%.2f\t", figure)
 		}
 		for _, figure := range l.figures[1:] {
-			fmt.Fprintf(w, "%.2f\t", l.figures[0]/figure)
+			if !l.isCount {
+				fmt.Fprintf(w, "%.2f", l.figures[0]/figure)
+			}
+			fmt.Fprint(w, "\t")
 		}
 	}
 	fmt.Fprintln(w)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -16,6 +17,8 @@ import (
 type troupe struct {
 	binary, dir string
 	threads     int
+	// flags and env are further ones for each start.
+	flags, env []string
 
 	process *exec.Cmd
 	// output is what it prints after its ready line.
@@ -44,7 +47,7 @@ func (t *troupe) start(ctx context.Context) error { return t.startWith(ctx) }
 
 func (t *troupe) startWith(ctx context.Context, flags ...string) error {
 	process := exec.CommandContext(ctx, t.binary, "--data", t.dir, "--pg", "127.0.0.1:0", "--http", "127.0.0.1:0", "--threads", strconv.Itoa(t.threads))
-	process.Args, process.Stderr = append(process.Args, flags...), os.Stderr
+	process.Args, process.Env, process.Stderr = slices.Concat(process.Args, t.flags, flags), append(os.Environ(), t.env...), os.Stderr
 	out, err := process.StdoutPipe()
 	if err != nil {
 		return err
