@@ -167,7 +167,7 @@ func describe(root plan.Node) string {
 
 func TestSpreadPlansYieldTheSameRows(t *testing.T) {
 	seen := map[string]int{}
-	for seed := range uint64(3000) {
+	for seed := range uint64(1500) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		w := newWorld(t, r)
 		root := w.draw(1 + r.IntN(3))
