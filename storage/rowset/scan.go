@@ -20,12 +20,8 @@ const partRows = 128 << 10
 // Scan reads the given columns, in their declared types, of the rows that meet the conditions. Unless the
 // table merges on read, the columns may be of its RowID. Rows with the delete sign count only if showDeleted.
 func (v *View) Scan(table *catalog.Table, columns []int, conditions []filter.Condition, showDeleted bool) vector.Scan {
-	rows := 0
-	for i := range v.pieces {
-		rows += v.rowsOf(&v.pieces[i])
-	}
 	spec := segment.Spec{Table: table, Columns: columns, Conditions: conditions}
-	return vector.Sized{Scan: v.checkedScan(spec, table.Model == catalog.Unique && !showDeleted), MaxRows: rows}
+	return vector.Sized{Scan: v.checkedScan(spec, table.Model == catalog.Unique && !showDeleted), MaxRows: v.storedRows()}
 }
 
 func (v *View) scan(spec segment.Spec, hideSigns bool) vector.Scan {
@@ -102,7 +98,7 @@ func newDirectScan(v *View, spec segment.Spec) *directScan {
 	s.spec.ClosesUp = !s.spec.Positional
 	parts := 0
 	for i := range v.pieces {
-		parts += v.partsOf(&v.pieces[i]).count
+		parts += v.partCount(i)
 		s.ends = append(s.ends, parts)
 	}
 	return s
@@ -124,8 +120,7 @@ func (s *directScan) Open(part int) vector.Source {
 	if i > 0 {
 		part -= s.ends[i-1]
 	}
-	parts := s.view.partsOf(p)
-	dead, from := s.dead[i].take(p, parts.count), uint32(parts.first+part*parts.step)*partRows
+	dead, from := s.dead[i].take(p, s.view.partCount(i)), uint32(s.view.partAt(i, part))*partRows
 	source := s.view.store.reader(p.file).Scan(p.narrow(s.spec), from, min(from+partRows, p.file.Rows), dead.bitmap)
 	source.Without(dead.mask)
 	return s.withRowIDs(p, source)

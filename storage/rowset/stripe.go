@@ -1,46 +1,70 @@
 package rowset
 
-import "github.com/troupe-db/troupe/internal/vector"
-
 // Stripe is one Of some shares of a tablet's rows, counted from 0. The zero Stripe has them all.
 //
-// A file's parts are dealt out in turn, from a place that only the file's name decides. So nodes that
-// read at one snapshot agree on who has each row, and keep their pages while other files come and go.
+// The files' rows, oldest first, are dealt out in long runs. So nodes that read at one
+// snapshot agree on who has each row, and each fetches and caches little but its own.
 type Stripe struct{ Index, Of int }
+
+// maxRunRows lets nodes share a range of a large tablet too, and keeps its runs in place as it grows.
+const maxRunRows = 32 * partRows
 
 // Within returns a view, only for scans, of a stripe. Its table must not merge on read.
 func (v *View) Within(stripe Stripe) *View {
 	if stripe.Of <= 1 {
 		return v
 	}
-	return &View{store: v.store, tablet: v.tablet, pieces: v.pieces, stripe: stripe}
+	var total, passed int
+	for i := range v.pieces {
+		total += int(v.pieces[i].file.Rows)
+	}
+	runRows, first := min(total/stripe.Of+1, maxRunRows), int(uint64(v.tablet)%uint64(stripe.Of))
+	within := &View{store: v.store, tablet: v.tablet}
+	for _, p := range v.pieces {
+		var parts []int
+		for part := range p.parts() {
+			rows := p.rowsIn(part)
+			// Nodes may cut a tail into spans differently, so those take up no place, and one stripe has them all.
+			if run := (passed + rows/2) / runRows; p.span == nil && (first+run)%stripe.Of == stripe.Index || p.span != nil && first == stripe.Index {
+				parts = append(parts, part)
+			}
+			passed += rows
+		}
+		if parts != nil {
+			within.pieces, within.stripe = append(within.pieces, p), append(within.stripe, parts)
+		}
+	}
+	return within
 }
 
-// partList is so many parts of a piece, a step apart.
-type partList struct{ first, step, count int }
+// rowsIn counts those of a part of the piece's file.
+func (p *piece) rowsIn(part int) int { return min(int(p.file.Rows)-part*partRows, partRows) }
 
-func (v *View) partsOf(p *piece) partList {
-	of := v.stripe.Of
-	if of <= 1 {
-		return partList{0, 1, p.parts()}
+// partCount returns how many parts the view has of a piece, and partAt which of the piece's the n-th of those is.
+func (v *View) partCount(piece int) int {
+	if v.stripe == nil {
+		return v.pieces[piece].parts()
 	}
-	// Nodes may cut a tail into spans differently, so one stripe has them all.
-	start := uint64(v.tablet)
-	if p.span == nil {
-		start = vector.HashInt(int64(p.file.ID.Writer))>>32 + uint64(p.file.ID.Seq)
-	}
-	first := (v.stripe.Index + int(start%uint64(of))) % of
-	return partList{first, of, (p.parts() - first + of - 1) / of}
+	return len(v.stripe[piece])
 }
 
-// rowsOf counts the stored rows that the view has of a piece.
-func (v *View) rowsOf(p *piece) (rows int) {
-	parts := v.partsOf(p)
-	if p.span != nil {
-		return parts.count * p.span.rows.Len
+func (v *View) partAt(piece, n int) int {
+	if v.stripe == nil {
+		return n
 	}
-	for i := range parts.count {
-		rows += min(int(p.file.Rows)-(parts.first+i*parts.step)*partRows, partRows)
+	return v.stripe[piece][n]
+}
+
+// storedRows counts those that the view has, dead or alive.
+func (v *View) storedRows() (rows int) {
+	for i := range v.pieces {
+		p := &v.pieces[i]
+		if p.span != nil {
+			rows += p.span.rows.Len
+		}
+		for n := range v.partCount(i) {
+			rows += p.rowsIn(v.partAt(i, n))
+		}
 	}
 	return rows
 }

@@ -16,7 +16,8 @@ type View struct {
 	// pieces are oldest first.
 	pieces  []piece
 	rowsets []*entry
-	stripe  Stripe
+	// stripe, unless nil, has the only parts of each piece to scan.
+	stripe [][]int
 }
 
 // piece is a file with its marks, or else a span of a tail.
