@@ -120,8 +120,8 @@ func (s *directScan) Open(part int) vector.Source {
 	if i > 0 {
 		part -= s.ends[i-1]
 	}
-	dead, from := s.dead[i].take(p, s.view.partCount(i)), uint32(s.view.partAt(i, part))*partRows
-	source := s.view.store.reader(p.file).Scan(p.narrow(s.spec), from, min(from+partRows, p.file.Rows), dead.bitmap)
+	dead, rows := s.dead[i].take(p, s.view.partCount(i)), s.view.part(i, part)
+	source := s.view.store.reader(p.file).Scan(p.narrow(s.spec), rows.from, rows.to, dead.bitmap)
 	source.Without(dead.mask)
 	return s.withRowIDs(p, source)
 }

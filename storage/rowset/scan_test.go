@@ -136,7 +136,7 @@ func TestStripesShareAFileEvenly(t *testing.T) {
 	for stripe := range 2 {
 		scan := f.view().Within(Stripe{stripe, 2}).Scan(pairsTable(), []int{0}, nil, false)
 		got := f.drain(scan)
-		if len(got) != scan.(vector.Sized).MaxRows || len(got) < partRows || len(got) > partRows+77 {
+		if len(got) != scan.(vector.Sized).MaxRows || len(got) < rows/2 || len(got) > rows/2+1 {
 			t.Errorf("stripe %d has %d rows, and says %d", stripe, len(got), scan.(vector.Sized).MaxRows)
 		}
 		for _, row := range got {

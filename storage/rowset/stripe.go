@@ -21,14 +21,17 @@ func (v *View) Within(stripe Stripe) *View {
 	runRows, first := min(total/stripe.Of+1, maxRunRows), int(uint64(v.tablet)%uint64(stripe.Of))
 	within := &View{store: v.store, tablet: v.tablet}
 	for _, p := range v.pieces {
-		var parts []int
-		for part := range p.parts() {
-			rows := p.rowsIn(part)
-			// Nodes may cut a tail into spans differently, so those take up no place, and one stripe has them all.
-			if run := (passed + rows/2) / runRows; p.span == nil && (first+run)%stripe.Of == stripe.Index || p.span != nil && first == stripe.Index {
-				parts = append(parts, part)
+		var parts []rowRange
+		// Nodes may cut a tail into spans differently, so those take up no place, and one stripe has them all.
+		if p.span != nil && first == stripe.Index {
+			parts = []rowRange{{}}
+		}
+		for from := 0; from < int(p.file.Rows); {
+			rows := min(int(p.file.Rows)-from, partRows-from%partRows, runRows-passed%runRows)
+			if (first+passed/runRows)%stripe.Of == stripe.Index {
+				parts = append(parts, rowRange{uint32(from), uint32(from + rows)})
 			}
-			passed += rows
+			from, passed = from+rows, passed+rows
 		}
 		if parts != nil {
 			within.pieces, within.stripe = append(within.pieces, p), append(within.stripe, parts)
@@ -37,10 +40,10 @@ func (v *View) Within(stripe Stripe) *View {
 	return within
 }
 
-// rowsIn counts those of a part of the piece's file.
-func (p *piece) rowsIn(part int) int { return min(int(p.file.Rows)-part*partRows, partRows) }
+// rowRange is the rows [from, to) of a file.
+type rowRange struct{ from, to uint32 }
 
-// partCount returns how many parts the view has of a piece, and partAt which of the piece's the n-th of those is.
+// partCount returns how many parts the view has of a piece, and part the rows of one of them.
 func (v *View) partCount(piece int) int {
 	if v.stripe == nil {
 		return v.pieces[piece].parts()
@@ -48,9 +51,9 @@ func (v *View) partCount(piece int) int {
 	return len(v.stripe[piece])
 }
 
-func (v *View) partAt(piece, n int) int {
+func (v *View) part(piece, n int) rowRange {
 	if v.stripe == nil {
-		return n
+		return rowRange{uint32(n) * partRows, min(uint32(n+1)*partRows, v.pieces[piece].file.Rows)}
 	}
 	return v.stripe[piece][n]
 }
@@ -58,12 +61,11 @@ func (v *View) partAt(piece, n int) int {
 // storedRows counts those that the view has, dead or alive.
 func (v *View) storedRows() (rows int) {
 	for i := range v.pieces {
-		p := &v.pieces[i]
-		if p.span != nil {
-			rows += p.span.rows.Len
+		if span := v.pieces[i].span; span != nil {
+			rows += span.rows.Len
 		}
 		for n := range v.partCount(i) {
-			rows += p.rowsIn(v.partAt(i, n))
+			rows += int(v.part(i, n).to - v.part(i, n).from)
 		}
 	}
 	return rows

@@ -17,7 +17,7 @@ type View struct {
 	pieces  []piece
 	rowsets []*entry
 	// stripe, unless nil, has the only parts of each piece to scan.
-	stripe [][]int
+	stripe [][]rowRange
 }
 
 // piece is a file with its marks, or else a span of a tail.

@@ -15,11 +15,11 @@ import (
 )
 
 var (
-	clusterSchemas = flag.Int("cluster-schemas", 4, "how many schemas to query on a cluster, each with the next strategy")
-	clusterQueries = flag.Int("cluster-queries", 100, "how many queries of each, up to 500")
+	clusterSchemas = flag.Int("cluster-schemas", 5, "how many schemas to query on a cluster, each with the next strategy")
+	clusterQueries = flag.Int("cluster-queries", 80, "how many queries of each, up to 500")
 )
 
-var strategies = []spread.Strategy{spread.Cheapest, spread.Replicating, spread.Broadcasting, spread.Shuffling}
+var strategies = []spread.Strategy{spread.Cheapest, spread.Replicating, spread.ReplicatingProbe, spread.Broadcasting, spread.Shuffling}
 
 // startSpreading returns three nodes that share every scan, and have little room for rows on their way.
 func startSpreading(t *testing.T, prefer spread.Strategy, changes ...func(*supervision.Config)) *harness.Cluster {
@@ -41,7 +41,7 @@ func TestNoExchangeChangesAnAnswer(t *testing.T) {
 				}
 			})
 			t.Cleanup(watchTasks(t, c))
-			connect := func(t *testing.T) pair { return pair{c.Members[seed/4%3].Connect(), harness.Connect(t, alone)} }
+			connect := func(t *testing.T) pair { return pair{c.Members[seed/5%3].Connect(), harness.Connect(t, alone)} }
 			eachQueryOf(t, from, from+*clusterQueries, connect, func(t *testing.T, p pair, q generate.Query) (outcome, failure string) {
 				got := ask(t, p.modelled, q)
 				return got.outcome(), difference(got, ask(t, p.plain, q))

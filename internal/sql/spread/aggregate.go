@@ -42,7 +42,13 @@ func (p *pass) group(in stream, n *plan.Aggregate) stream {
 	if !plan.CanTravel(n) {
 		in = p.atHome(in, columnsOf(nil, exprs...))
 	}
-	rowCost := groupCost + costOf(exprs...)
+	rowCost := groupCost + copyCost*widthOf(expr.Types(n.Keys)) + costOf(exprs...)
+	if n.Rows > manyGroups {
+		rowCost += groupCost
+	}
+	if slices.ContainsFunc(n.Aggregates, func(call expr.Aggregate) bool { return call.Distinct || call.OrderBy != nil }) {
+		rowCost *= 3 // Rows are grouped twice, or sorted.
+	}
 	if in.isSpread && in.split.among(n.Keys, nil) == nil {
 		if states, canSplit := aggregate.States(n); canSplit {
 			return p.inPhases(in, n, states, rowCost)

@@ -27,23 +27,24 @@ func (p *pass) join(n *plan.Join) stream {
 		}
 	}
 	probe.stream = p.place(n.Probe)
-	whole, isShared := probe.whole != nil && build.whole != nil && plan.CanTravel(n), false
-	switch strategy := p.strategyFor(n, probe, build); {
-	case strategy != gathering && p.Prefer == Cheapest && areAligned(probe, build):
-		probe.split.align(build.split)
-		isShared = true
-	case strategy == Replicating:
+	isRepeatable := probe.whole != nil && build.whole != nil && plan.CanTravel(n)
+	wholeCost := probe.wholeCost + build.wholeCost + p.buildCost(build) + probeCost*p.rowsOf(probe.stream)
+	strategy := p.strategyFor(n, probe, build)
+	switch strategy {
+	case Replicating:
 		build.stream = build.replicated()
-	case strategy == Broadcasting:
+	case ReplicatingProbe:
+		probe.stream = probe.replicated()
+		probe.cost = probe.searchCost + (probe.cost-probe.searchCost)/float64(len(p.members))
+	case Broadcasting:
 		build.stream = p.move(build.stream, plan.Broadcast, nil, build.read)
-	case strategy == Shuffling:
+	case Shuffling:
 		probe, build = p.shuffled(probe, build)
-		isShared = true
 	default:
 		probe.stream, build.stream = p.atHome(probe.stream, probe.read), p.atHome(build.stream, build.read)
 	}
-	s := p.joined(n, probe, build, isShared)
-	if s.whole = nil; whole {
+	s := p.joined(n, probe, build, strategy)
+	if s.whole, s.wholeCost = nil, wholeCost; isRepeatable {
 		s.whole = n
 	}
 	return s
@@ -71,35 +72,59 @@ func yieldsBuild(kind plan.JoinKind) bool {
 	return kind == plan.Right || kind == plan.Full || kind == plan.RightSemi || kind == plan.RightAnti
 }
 
+// yieldsProbe is the same of a probe row.
+func yieldsProbe(kind plan.JoinKind) bool {
+	return kind != plan.Inner && kind != plan.Right && kind != plan.RightSemi && kind != plan.RightAnti
+}
+
 func (p *pass) strategyFor(n *plan.Join, probe, build side) Strategy {
 	if !probe.isSpread || !build.travels || !plan.CanTravel(n) {
 		return gathering
 	}
-	nodes, building := float64(len(p.members)), buildCost*p.rowsOf(build.stream)
-	costs := [...]float64{Replicating: math.Inf(1), Broadcasting: math.Inf(1), Shuffling: math.Inf(1)}
+	nodes, costs := float64(len(p.members)), slices.Repeat([]float64{math.Inf(1)}, int(gathering+1))
+	building, probing := p.buildCost(build), probeCost*p.rowsOf(probe.stream)
+	shared := probe.cost + build.cost + (building+probing)/nodes
 	if len(n.Keys) > 0 {
-		costs[Shuffling] = build.cost + building/nodes
-		if _, probeStays, buildStays := shuffleKeys(probe, build); !areAligned(probe, build) {
-			if !probeStays {
-				costs[Shuffling] += p.moveCost(probe.stream, plan.Shuffle, probe.read)
-			}
-			if !buildStays {
-				costs[Shuffling] += p.moveCost(build.stream, plan.Shuffle, build.read)
-			}
+		costs[Shuffling] = shared + p.shufflingCost(probe, build)
+	}
+	if !yieldsBuild(n.Kind) {
+		copied := probe.cost + building + probing/nodes
+		if costs[Broadcasting] = copied + build.cost + p.moveCost(build.stream, plan.Broadcast, build.read); build.whole != nil {
+			costs[Replicating] = copied + build.wholeCost
 		}
 	}
-	if yieldsBuild(n.Kind) {
-		// Few rows are best joined where they would have to go in the end.
-		if len(n.Keys) == 0 || !areAligned(probe, build) && !p.isWorthShuffling(p.rowsOf(probe.stream)+p.rowsOf(build.stream)) {
-			return gathering
+	if !yieldsProbe(n.Kind) && build.isSpread && probe.whole != nil {
+		// A node's own filters spare it most of the rows that its share has no use for, though not the search for them.
+		if costs[ReplicatingProbe] = shared - probe.cost + probe.wholeCost; len(n.Filters) == 0 {
+			costs[ReplicatingProbe] += probing - probing/nodes
+		} else {
+			costs[ReplicatingProbe] -= (probe.wholeCost - probe.searchCost) * (1 - 1/nodes)
 		}
-	} else if costs[Broadcasting] = build.cost + p.moveCost(build.stream, plan.Broadcast, build.read) + building; build.whole != nil {
-		costs[Replicating] = build.wholeCost + building
 	}
 	if p.Prefer != Cheapest && !math.IsInf(costs[p.Prefer], 1) {
 		return p.Prefer
 	}
-	return Replicating + Strategy(slices.Index(costs[Replicating:], slices.Min(costs[Replicating:])))
+	// The rows would have to be gathered in the end, but what is done with them until then is not shared.
+	costs[gathering] = 2 * (probe.cost + build.cost + building + probing + p.moveCost(probe.stream, plan.Gather, probe.read) + p.moveCost(build.stream, plan.Gather, build.read))
+	return Strategy(slices.Index(costs, slices.Min(costs)))
+}
+
+func (p *pass) buildCost(build side) float64 {
+	return p.rowsOf(build.stream) * (buildCost + copyCost*widthOf(picked(build.node.Types(), build.read)))
+}
+
+func (p *pass) shufflingCost(probe, build side) (cost float64) {
+	if areAligned(probe, build) {
+		return 0
+	}
+	_, probeStays, buildStays := shuffleKeys(probe, build)
+	if !probeStays {
+		cost += p.moveCost(probe.stream, plan.Shuffle, probe.read)
+	}
+	if !buildStays {
+		cost += p.moveCost(build.stream, plan.Shuffle, build.read)
+	}
+	return cost
 }
 
 // areAligned reports whether the rows that match can be on the same node with no exchange.
@@ -124,7 +149,12 @@ func shuffleKeys(probe, build side) (keys []int, probeStays, buildStays bool) {
 	return keys, false, false
 }
 
+// shuffled moves no row that is where it must be. Only a strategy that is preferred passes the buckets over.
 func (p *pass) shuffled(probe, build side) (_, _ side) {
+	if p.Prefer != Shuffling && areAligned(probe, build) {
+		probe.split.align(build.split)
+		return probe, build
+	}
 	keys, probeStays, buildStays := shuffleKeys(probe, build)
 	if !probeStays {
 		probe.stream = p.move(probe.stream, plan.Shuffle, picked(probe.keys, keys), probe.read)
@@ -135,12 +165,15 @@ func (p *pass) shuffled(probe, build side) (_, _ side) {
 	return probe, build
 }
 
-// joined returns the stream of a join whose sides are where it runs. With isShared, each node has only a share of the build side.
-func (p *pass) joined(n *plan.Join, probe, build side, isShared bool) stream {
-	s := probe.merged(build.stream)
+// joined returns the stream of a join whose sides are where it runs.
+func (p *pass) joined(n *plan.Join, probe, build side, strategy Strategy) stream {
+	s, isShared := probe.merged(build.stream), strategy == Shuffling
 	s.filters = slices.DeleteFunc(slices.Clone(s.filters), func(f *plan.RuntimeFilter) bool { return slices.Contains(n.Filters, f) })
-	s.travels, s.rows, s.split = s.travels && plan.CanTravel(n), cmp.Or(n.Rows, probe.rows), splitOf(n, probe, build, isShared)
-	p.spend(&s, buildCost*p.rowsOf(build.stream)+probeCost*p.rowsOf(probe.stream))
+	s.travels, s.rows, s.split = s.travels && plan.CanTravel(n), cmp.Or(n.Rows, probe.rows), splitOf(n, probe, build, strategy)
+	s.isSpread = strategy != gathering
+	if p.spend(&s, p.buildCost(build)+probeCost*p.rowsOf(probe.stream)); strategy == Replicating || strategy == Broadcasting {
+		s.cost += p.buildCost(build) * (1 - 1/float64(len(p.members)))
+	}
 	if s.node = n; probe.node != n.Probe || build.node != n.Build {
 		s.node = changed(n, func(n *plan.Join) {
 			if n.Probe, n.Build = probe.node, build.node; isShared {
@@ -156,20 +189,30 @@ func (p *pass) joined(n *plan.Join, probe, build side, isShared bool) stream {
 }
 
 // splitOf follows the values that place the rows into the columns that the join never fills with NULLs.
-func splitOf(n *plan.Join, probe, build side, isShared bool) split {
-	sources := slices.Repeat([]int{-1}, len(n.ProbeColumns)+len(n.BuildColumns))
-	switch {
-	case n.Kind == plan.Full:
+func splitOf(n *plan.Join, probe, build side, strategy Strategy) split {
+	if n.Kind == plan.Full {
 		return split{}
-	case yieldsBuild(n.Kind) && isShared:
-		copy(sources[len(n.ProbeColumns):], n.BuildColumns)
+	}
+	sources := slices.Repeat([]int{-1}, len(n.ProbeColumns)+len(n.BuildColumns))
+	ofProbe, ofBuild := sources[:len(n.ProbeColumns)], sources[len(n.ProbeColumns):]
+	if yieldsBuild(n.Kind) || strategy == ReplicatingProbe {
+		if copy(ofBuild, n.BuildColumns); n.Kind == plan.Inner {
+			equate(ofProbe, n.ProbeColumns, probe, build)
+		}
 		return build.split.through(sources)
 	}
-	copy(sources, n.ProbeColumns)
-	for i := 0; n.Kind == plan.Inner && i < len(n.BuildColumns); i++ {
-		if key := slices.Index(columnsIn(build.keys), n.BuildColumns[i]); key >= 0 {
-			sources[len(n.ProbeColumns)+i] = columnIn(probe.keys[key])
-		}
+	if copy(ofProbe, n.ProbeColumns); n.Kind == plan.Inner {
+		equate(ofBuild, n.BuildColumns, build, probe)
 	}
 	return probe.split.through(sources)
+}
+
+// equate sets, for each of some columns of one side that is a key, the other side's column that equals it.
+func equate(equals, columns []int, one, other side) {
+	keys := columnsIn(one.keys)
+	for i, column := range columns {
+		if key := slices.Index(keys, column); key >= 0 {
+			equals[i] = columnIn(other.keys[key])
+		}
+	}
 }

@@ -12,15 +12,21 @@ import (
 const (
 	// hopCost is that of opening and ending an exchange.
 	hopCost = 400_000
-	// A value costs so much to scan, and so much to take from one node to another. Text counts as textWidth values.
+	// A value costs so much to scan with its neighbours, to fetch alone, to copy, and to take from one node to another.
 	scanCost  = 1
-	sendCost  = 6
+	fetchCost = 20
+	copyCost  = 5
+	sendCost  = 10
+	// Text counts as so many values, and costs an expression so much.
 	textWidth = 4
+	textCost  = 20
 	// These are for a row.
-	buildCost = 10
-	probeCost = 4
+	buildCost = 40
+	probeCost = 8
 	groupCost = 10
-	sortCost  = 20
+	sortCost  = 40
+	// From manyGroups on, a table misses the CPU's cache.
+	manyGroups = 20_000
 
 	unknownRows = 1000
 	// narrowShare is taken to pass conditions for which there is no estimate.
@@ -91,6 +97,9 @@ func widthOf(columns []types.Type) (width float64) {
 
 func costOf(exprs ...expr.Expr) (cost float64) {
 	for _, e := range exprs {
+		if first := expr.FirstColumn(e); expr.Size(e) > 1 && first != nil && first.T.Class() == types.Textual {
+			cost += textCost
+		}
 		cost += float64(expr.Size(e) - 1)
 	}
 	return cost

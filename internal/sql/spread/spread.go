@@ -41,6 +41,8 @@ const (
 	Cheapest Strategy = iota
 	// Replicating has each node compute all of the build side.
 	Replicating
+	// ReplicatingProbe has each node compute all of the probe side, for its own share of the build side.
+	ReplicatingProbe
 	Broadcasting
 	Shuffling
 	// gathering joins on the home node.
@@ -98,8 +100,8 @@ type stream struct {
 	// rows is an estimate that leaves out filters: those of joins above, on scans beneath.
 	rows    float64
 	filters []*plan.RuntimeFilter
-	// cost is about how many nanoseconds node takes, and wholeCost whole.
-	cost, wholeCost float64
+	// cost is about how many nanoseconds node takes, and wholeCost whole. Of that, no filter saves searchCost.
+	cost, wholeCost, searchCost float64
 	// inlets are the exchanges that its fragment reads.
 	inlets []*plan.Exchange
 }
@@ -192,13 +194,14 @@ func (p *pass) atHome(s stream, read []int) stream {
 
 // replicated returns the stream as any node can compute it by itself.
 func (s stream) replicated() stream {
-	return stream{node: s.whole, whole: s.whole, travels: true, rows: s.rows, filters: s.filters, cost: s.wholeCost, wholeCost: s.wholeCost}
+	return stream{node: s.whole, whole: s.whole, travels: true, rows: s.rows, filters: s.filters, cost: s.wholeCost, wholeCost: s.wholeCost, searchCost: s.searchCost}
 }
 
 // merged adds to s what it inherits from a further input.
 func (s stream) merged(other stream) stream {
 	s.travels, s.inlets = s.travels && other.travels, slices.Concat(s.inlets, other.inlets)
-	s.cost, s.wholeCost, s.filters = s.cost+other.cost, s.wholeCost+other.wholeCost, slices.Clip(s.filters)
+	s.cost, s.wholeCost, s.searchCost = s.cost+other.cost, s.wholeCost+other.wholeCost, s.searchCost+other.wholeCost
+	s.filters = slices.Clip(s.filters)
 	for _, f := range other.filters {
 		if !slices.Contains(s.filters, f) {
 			s.filters = append(s.filters, f)

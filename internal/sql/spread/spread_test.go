@@ -172,7 +172,7 @@ func TestSpreadPlansYieldTheSameRows(t *testing.T) {
 		w := newWorld(t, r)
 		root := w.draw(1 + r.IntN(3))
 		before, want := describe(root), w.answer(root, 0)
-		laid := Over(root, w.cluster, Limits{LeastBytes: 10 * r.Int64N(2), Prefer: Strategy(max(r.IntN(6)-2, 0))})
+		laid := Over(root, w.cluster, Limits{LeastBytes: 10 * r.Int64N(2), Prefer: Strategy(max(r.IntN(7)-2, 0))})
 		if laid.Nodes == nil {
 			laid.Nodes = []int{w.cluster.Home}
 		}
