@@ -71,7 +71,7 @@ func (p *plan) distribute(d dice) {
 	p.limits.IdleTablet = oneOf(d, 10*ms, 50*ms, 150*ms)
 	p.limits.RemoteRestTicks, p.limits.WindowBytes = 1, oneOf[int64](d, 0, 256, 1<<20)
 	if !d.oneIn(3) {
-		p.limits.Spread = spread.Limits{Prefer: oneOf(d, spread.Cheapest, spread.Replicating, spread.Broadcasting, spread.Shuffling)}
+		p.limits.Spread = spread.Limits{Prefer: oneOf(d, spread.Cheapest, spread.Replicating, spread.ReplicatingProbe, spread.Broadcasting, spread.Shuffling)}
 	}
 	if p.skipsUpkeep, p.hasWitnesses = !d.oneIn(4), d.oneIn(2); d.oneIn(3) {
 		p.allowStaleReads(d)

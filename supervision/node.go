@@ -130,7 +130,7 @@ func DefaultLimits() Limits {
 		SmallWriteBytes: 64 << 10, TailBytes: 8 << 20, TailRowsets: 2048, SegmentRows: 1 << 20,
 		PieceBytes: 1 << 20, CacheBytes: math.MaxInt64, IdleTablet: 30 * time.Second, Labels: 100_000, Bin: 24 * time.Hour, LateUploads: 10 * time.Minute,
 		Compaction: compactor.DefaultLimits(), Merge: rowset.DefaultMergeLimits(), SlowWritesAbove: 200, Janitor: 500 * time.Millisecond,
-		Spread: spread.Limits{LeastBytes: 2 << 20}, WindowBytes: 4 << 20, RemoteRestTicks: 120,
+		Spread: spread.Limits{LeastBytes: 2 << 20}, WindowBytes: 2 << 20, RemoteRestTicks: 120,
 	}
 }
 
@@ -185,7 +185,11 @@ type Node struct {
 func Start(config Config) (*Node, error) {
 	n := &Node{host: config.Host, limits: config.Limits, budget: memory.NewBudget(config.MemoryBytes)}
 	if n.host == nil {
-		n.host, config.SampleEvery = host.NewMachine(config.Threads), cmp.Or(config.SampleEvery, defaultSampleEvery)
+		machine := host.NewMachine(config.Threads)
+		if config.Cluster != nil {
+			machine.ShareCores()
+		}
+		n.host, config.SampleEvery = machine, cmp.Or(config.SampleEvery, defaultSampleEvery)
 	}
 	if config.SlowQuery > 0 {
 		n.defaults = settings.Defaults{settings.LogStatementsFrom(config.SlowQuery)}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sql/exec"
 	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/storage/rowset"
@@ -85,11 +86,11 @@ func (f *fragment) served(m tablet.Served) {
 	}
 }
 
-func (f *fragment) askAgain() {
+func (f *fragment) askAgain(after host.Restarted) {
 	if len(f.awaited) == 0 {
 		return
 	}
-	if f.repeats++; f.repeats > maxRepeats {
+	if f.repeats += after.Panics(); f.repeats > maxRepeats {
 		f.fail(ErrLost)
 	}
 	for _, slot := range slices.Sorted(maps.Keys(f.awaited)) {

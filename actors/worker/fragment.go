@@ -245,8 +245,8 @@ func (f *fragment) end() {
 	f.report()
 }
 
-func (f *fragment) resume() {
+func (f *fragment) resume(after host.Restarted) {
 	f.outbox.Rewind()
 	f.flush()
-	f.askAgain()
+	f.askAgain(after)
 }

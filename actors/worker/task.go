@@ -93,7 +93,7 @@ func (t *task) Receive(message host.Message) {
 	case unknown:
 		t.missed(m.Place)
 	case host.Restarted:
-		t.resume()
+		t.resume(m)
 	case cluster.CutOff:
 		t.giveUp()
 	case host.Ending:
@@ -252,7 +252,7 @@ func (t *task) needed() (places []int) {
 }
 
 // resume finds out whether the needed tasks are still there, and says again all that may have been lost.
-func (t *task) resume() {
+func (t *task) resume(after host.Restarted) {
 	for _, place := range t.needed() {
 		if !t.env.Seat.Reaches(t.workers[place]) {
 			t.giveUp()
@@ -266,7 +266,7 @@ func (t *task) resume() {
 	t.repeatWants()
 	for _, l := range t.links {
 		if l.fragment != nil && !t.isOver {
-			l.fragment.resume()
+			l.fragment.resume(after)
 		}
 	}
 }

@@ -61,6 +61,10 @@ func (m *Machine) ExpectNetwork() {
 	m.io.limit = remoteJobs
 }
 
+// ShareCores is for a node of a cluster, before any job. A message for another node passes through
+// several goroutines, each of which would otherwise wait out a busy pool's time slice of 10 ms.
+func (m *Machine) ShareCores() { m.cpu.yields = true }
+
 // Now implements Host.
 func (m *Machine) Now() time.Time { return time.Now() }
 

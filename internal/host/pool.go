@@ -1,6 +1,7 @@
 package host
 
 import (
+	"runtime"
 	"sync"
 	"time"
 )
@@ -36,6 +37,8 @@ type pool struct {
 	limit int
 	// relieves says that another goroutine starts if all have stalled. One that stalled ends with its step.
 	relieves bool
+	// yields lets other goroutines run between steps.
+	yields bool
 	// courtesy may be nil.
 	courtesy *courtesy
 	workers  sync.WaitGroup
@@ -136,6 +139,9 @@ func (p *pool) work() {
 		took := time.Since(began)
 		if p.courtesy != nil && took >= briefStep {
 			p.courtesy.giveWay()
+		}
+		if p.yields && took >= briefStep {
+			runtime.Gosched()
 		}
 		t = p.next(t, took)
 	}

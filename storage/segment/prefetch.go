@@ -67,7 +67,11 @@ func (s *scanner) prefetchRange(from, to int) (lacked bool) {
 	for _, c := range s.cursors {
 		var run index.Extent
 		pages := c.ordinal.Pages
-		for i := c.ordinal.Find(from); from < to && i < len(pages) && pages[i].From < to; i++ {
+		// A look for every page would cost a scan that has them all a tenth of its time.
+		if from >= to || !s.reader.lacks(pages[c.ordinal.Find(from)].Extent) && !s.reader.lacks(pages[c.ordinal.Find(to-1)].Extent) {
+			continue
+		}
+		for i := c.ordinal.Find(from); i < len(pages) && pages[i].From < to; i++ {
 			at := pages[i].Extent
 			if !s.reader.lacks(at) || s.rulesOut(max(from, pages[i].From), min(to, pages[i].To)) {
 				continue

@@ -14,8 +14,8 @@ const (
 	maxReplicatedBytes = 256 << 20
 	// Owners read their own tablets unless one has this many times its even share, or twice that where it saves an exchange.
 	maxImbalance = 1.2
-	// maxCountedTests leaves few rows for a scan's further tests.
-	maxCountedTests = 2
+	// maxCountedTests allows for a scan's first test leaving fewer rows to the others.
+	maxCountedTests = 1.5
 	// guessedRowBytes is the room that a stored row takes.
 	guessedRowBytes = 32
 )
@@ -108,7 +108,7 @@ func (p *pass) scan(n *plan.Scan) stream {
 			s.filters = append(s.filters, f.Filter)
 		}
 	}
-	s.searchCost = scanCost * stored * float64(min(len(n.Conditions)+len(s.filters), maxCountedTests))
+	s.searchCost = scanCost * stored * min(float64(len(n.Conditions)+len(s.filters)), maxCountedTests)
 	p.spend(&s, s.searchCost+widthOf(n.Types())*min(fetchCost*p.rowsOf(s), scanCost*stored))
 	if !v.isPinned && v.sizeBytes <= maxReplicatedBytes {
 		s.whole = n
