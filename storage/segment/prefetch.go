@@ -67,11 +67,12 @@ func (s *scanner) prefetchRange(from, to int) (lacked bool) {
 	for _, c := range s.cursors {
 		var run index.Extent
 		pages := c.ordinal.Pages
+		first, last := c.ordinal.Find(from), min(c.ordinal.Find(to-1), len(pages)-1)
 		// A look for every page would cost a scan that has them all a tenth of its time.
-		if from >= to || !s.reader.lacks(pages[c.ordinal.Find(from)].Extent) && !s.reader.lacks(pages[c.ordinal.Find(to-1)].Extent) {
+		if from >= to || first > last || !s.reader.lacks(pages[first].Extent) && !s.reader.lacks(pages[last].Extent) {
 			continue
 		}
-		for i := c.ordinal.Find(from); i < len(pages) && pages[i].From < to; i++ {
+		for i := first; i <= last; i++ {
 			at := pages[i].Extent
 			if !s.reader.lacks(at) || s.rulesOut(max(from, pages[i].From), min(to, pages[i].To)) {
 				continue
