@@ -34,10 +34,11 @@ func TestTheScriptsMakeAPin(t *testing.T) {
 	pin := t.TempDir()
 	b := startBuilder(t)
 	for _, statement := range readScript(t, "build.sql") {
-		b.run(statement)
+		b.run(strings.ReplaceAll(statement, "$broker", b.broker.ListenAddrs()[0]))
 	}
 	// The folder is taken from under a running node, as a crash would leave it.
 	pack(t, b.config.DataDir, filepath.Join(pin, "data.zip"))
+	b.cloud.save(t, filepath.Join(pin, "cold.zip"))
 	contents := b.recordTables() + b.record(readScript(t, "contents.sql"))
 	place := t.TempDir()
 	b.query("BACKUP TO 'file://" + place + "'")
@@ -50,6 +51,8 @@ func TestTheScriptsMakeAPin(t *testing.T) {
 	uses := n.record(readScript(t, "uses.sql")) + n.recordTables()
 	harness.Check(t, os.WriteFile(filepath.Join(pin, "contents.txt"), []byte(contents), 0o644))
 	harness.Check(t, os.WriteFile(filepath.Join(pin, "uses.txt"), []byte(uses), 0o644))
+	pinMember(t, pin)
+	checkMember(t, pin)
 	if *add != "" && !t.Failed() {
 		kept := filepath.Join(pinsDir, *add)
 		harness.Check(t, os.Mkdir(kept, 0o755))
@@ -77,6 +80,7 @@ func pack(t *testing.T, dir, path string) {
 type builder struct {
 	*node
 	broker *kfake.Cluster
+	cloud  cloud
 	// stopJobs ends the running of Kafka jobs.
 	stopJobs func()
 }
@@ -88,7 +92,8 @@ func startBuilder(t *testing.T) *builder {
 	broker, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(2, "events"))
 	harness.Check(t, err)
 	t.Cleanup(broker.Close)
-	b := &builder{node: startNode(t, supervision.Config{DataDir: t.TempDir(), Limits: limits}, writtenAt), broker: broker}
+	b := &builder{broker: broker, cloud: newCloud()}
+	b.node = startNode(t, supervision.Config{DataDir: t.TempDir(), Limits: limits, DialS3: b.cloud.dial}, writtenAt)
 	jobs := kafka.Start(b.Node, b.config.Logger, kafka.DefaultTiming())
 	b.stopJobs = sync.OnceFunc(jobs.Close)
 	t.Cleanup(b.stopJobs)
@@ -97,7 +102,7 @@ func startBuilder(t *testing.T) *builder {
 
 func (b *builder) run(statement string) {
 	t := b.t
-	command, rest, _ := strings.Cut(strings.ReplaceAll(statement, "$broker", b.broker.ListenAddrs()[0]), " ")
+	command, rest, _ := strings.Cut(statement, " ")
 	options, query, _ := strings.Cut(rest, "| ")
 	switch command {
 	case `\exec`:

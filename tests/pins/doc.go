@@ -1,7 +1,8 @@
 // Package pins holds every release to the data folders of those before it.
 //
 // A pin is a folder in testdata/pins. It has a data folder as a crash left it, a backup of that, and the answers
-// that the release which wrote them gave. A released pin never changes. This adds one, and refuses a name that is taken:
+// that the release which wrote them gave. It also has the objects that a storage policy has moved, and the folder and the
+// store of a cluster's member, made by testdata/member.sql. A released pin never changes. This adds one, and refuses a name that is taken:
 //
 //	go test ./tests/pins -run TestTheScriptsMakeAPin -add NAME
 //

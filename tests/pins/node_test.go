@@ -74,6 +74,9 @@ func (n *node) start() {
 	n.config.Host = n.host
 	started, err := supervision.Start(n.config)
 	harness.Check(t, err)
+	if n.config.Cluster != nil {
+		harness.Check(t, started.AwaitAdmission())
+	}
 	listener := listen(t)
 	server := pg.Serve(listener, started, n.config.Logger)
 	n.Node, n.addr, n.stop = started, listener.Addr().String(), sync.OnceFunc(func() {

@@ -38,14 +38,15 @@ func unpack(t *testing.T, path string) (dir string) {
 
 // open starts a node on a copy of a pin's data folder.
 func open(t *testing.T, pin string) *node {
-	return startNode(t, supervision.Config{DataDir: unpack(t, filepath.Join(pin, "data.zip")), Limits: supervision.DefaultLimits()}, openedAt)
+	c := loadCloud(t, filepath.Join(pin, "cold.zip"))
+	return startNode(t, supervision.Config{DataDir: unpack(t, filepath.Join(pin, "data.zip")), Limits: supervision.DefaultLimits(), DialS3: c.dial}, openedAt)
 }
 
 // restore starts a node on what a pin's backup gives.
 func restore(t *testing.T, pin string) *node {
 	dir := t.TempDir()
 	harness.Check(t, supervision.Restore("file://"+unpack(t, filepath.Join(pin, "backup.zip")), supervision.Config{DataDir: dir, Logger: slog.New(slog.DiscardHandler)}))
-	return startNode(t, supervision.Config{DataDir: dir, Limits: supervision.DefaultLimits()}, openedAt)
+	return startNode(t, supervision.Config{DataDir: dir, Limits: supervision.DefaultLimits(), DialS3: newCloud().dial}, openedAt)
 }
 
 // forEachPin gives a test a node of each data folder and of each backup, with one of the pin's files of answers.

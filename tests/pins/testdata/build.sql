@@ -261,6 +261,20 @@ TRUNCATE emptied RESTART IDENTITY;
 \stream orders label=patches two_phase_commit=true format=json unique_key_update_mode=UPDATE_FLEXIBLE_COLUMNS | SELECT json_build_object('id', g % 100 + 1, CASE WHEN g > 100 THEN 'amount' ELSE 'status' END, g) FROM generate_series(2, 200) g;
 \stream sales label=mirrored two_phase_commit=true | VALUES (E'2031-03-01\t1\t1000');
 
+CREATE RESOURCE archive PROPERTIES ("type" = "s3", "s3.endpoint" = "http://127.0.0.1:1", "s3.region" = "nowhere", "s3.bucket" = "cold", "s3.root.path" = "old");
+CREATE STORAGE POLICY soon PROPERTIES ("storage_resource" = "archive", "cooldown_datetime" = "2031-01-01 00:00:00");
+CREATE STORAGE POLICY late PROPERTIES ("storage_resource" = "archive", "cooldown_ttl" = "3650d");
+ALTER STORAGE POLICY late PROPERTIES ("cooldown_ttl" = "36500d");
+CREATE TABLE chilled (k INT) DUPLICATE KEY (k) PARTITION BY RANGE (k) (PARTITION old VALUES LESS THAN ("1000"), PARTITION new VALUES LESS THAN ("9000"))
+  DISTRIBUTED BY HASH (k) BUCKETS 1 PROPERTIES ("storage_policy" = "late");
+ALTER TABLE chilled MODIFY PARTITION old SET ("storage_policy" = "soon");
+INSERT INTO chilled SELECT generate_series(1, 1500);
+SELECT pg_sleep(1);
+INSERT INTO chilled SELECT generate_series(1501, 2000);
+SELECT pg_sleep(1);
+ADMIN COMPACT TABLE chilled PARTITION new;
+\until SELECT sum(remote_bytes) > 0 FROM sys.rowsets WHERE table_name = 'chilled';
+
 CREATE TABLE forgotten AS SELECT 1 AS k;
 CREATE TABLE building (k INT, v INT CHECK (v > 0)) DUPLICATE KEY (k) DISTRIBUTED BY HASH (k) BUCKETS 1;
 CREATE TABLE rolling (k INT, v INT) DUPLICATE KEY (k) DISTRIBUTED BY HASH (k) BUCKETS 1;
