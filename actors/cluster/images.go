@@ -15,7 +15,7 @@ import (
 const imageBytesPerSecond = 4 << 20
 
 // keptForImages is how many times more of the log is kept while a node takes an image. If the log went on without it, it would need another, and so on for ever.
-const keptForImages = 8
+const keptForImages = 4
 
 // images is the leader's state of bringing nodes up to date for which the log does not reach back.
 type images struct {

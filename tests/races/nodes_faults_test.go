@@ -87,6 +87,16 @@ func TestNodeThatIsNotHeardGivesUp(t *testing.T) {
 	c.awaitAnswer(other, everyTablet)
 }
 
+// Its reports would otherwise hold every retired file for ever.
+func TestNodeThatCannotHearLosesItsLife(t *testing.T) {
+	c := startTrio(t, func(config *supervision.Config) {
+		config.Cluster.Timing.Patience, config.Cluster.Timing.Lease = 1500*time.Millisecond, 1500*time.Millisecond
+	})
+	_, deaf, other := c.roles()
+	deaf.Deafen()
+	await(t, "its life ends", func() bool { return other.Node.Seat().View().At(deaf.Address).Life == 0 })
+}
+
 func TestMaxStaleness(t *testing.T) {
 	c := startHasty(t)
 	leader, cut, _ := c.roles()

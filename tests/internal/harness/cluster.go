@@ -198,8 +198,9 @@ func (m *Member) Move(address string) {
 func (m *Member) Cut()  { m.isCut.Store(true) }
 func (m *Member) Mend() { m.isCut.Store(false) }
 
-// Gag drops every frame from the node, for good. It still gets the others'.
-func (m *Member) Gag() { m.isGagged.Store(true) }
+// Gag drops every frame from the node, and Deafen every frame to it, for good.
+func (m *Member) Gag()    { m.isGagged.Store(true) }
+func (m *Member) Deafen() { m.receiver.Store(nil) }
 
 // Ail has a function come before each write of the node's log, which fails if that does. Nil heals the disk.
 func (m *Member) Ail(fault func() error) { m.ailment.Store(&fault) }
