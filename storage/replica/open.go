@@ -17,7 +17,7 @@ import (
 
 // Origin is how a store that is no replica yet becomes one.
 type Origin struct {
-	// ID is random, and not 0.
+	// ID is drawn at each start, and is not 0.
 	ID       NodeID
 	Address  string
 	Observer bool
@@ -25,6 +25,9 @@ type Origin struct {
 	Found  func(*meta.Store) error
 	Groups int
 }
+
+// luckBits of Starts are random. A copy of a folder would otherwise take up the life of its original's next start, and name files as that did.
+const luckBits = 16
 
 // Open recovers the replica that a log and a KV hold, or makes one of them. Closing its Meta closes them.
 func Open(log meta.Log, kv meta.KV, logBytes int64, origin Origin) (r *Replica, err error) {
@@ -35,7 +38,7 @@ func Open(log meta.Log, kv meta.KV, logBytes int64, origin Origin) (r *Replica, 
 	if r.State() == nil {
 		err = r.begin(origin)
 	}
-	if r.Starts++; err == nil && r.Observer != origin.Observer {
+	if r.Starts = (r.Starts>>luckBits+1)<<luckBits | uint64(origin.ID>>1)%(1<<luckBits); err == nil && r.Observer != origin.Observer {
 		err = sqlerr.New(sqlerr.ObjectNotInState, "%q belongs to a node that joined in the other role", kv.Path()).
 			WithHint("Give the same --role, or decommission the node and let it join with an empty folder.")
 	} else if err == nil {

@@ -204,7 +204,7 @@ func TestAStartAppliesOnlyWhatWasCommittedAndKeepsTheVote(t *testing.T) {
 	n.restart()
 	last, _ := n.memory.LastIndex()
 	hard, _, _ := n.Storage(nil).InitialState()
-	if got, want := []uint64{n.State().Index, last, hard.GetTerm(), hard.GetVote(), n.Starts}, []uint64{4, 5, 9, 1, 3}; !slices.Equal(got, want) {
+	if got, want := []uint64{n.State().Index, last, hard.GetTerm(), hard.GetVote(), n.Starts >> luckBits}, []uint64{4, 5, 9, 1, 3}; !slices.Equal(got, want) {
 		t.Errorf("applied, last, term, vote and starts are %v, want %v", got, want)
 	}
 }

@@ -33,7 +33,7 @@ type Member struct {
 	ID       NodeID
 	Address  string
 	Observer bool `json:",omitzero"`
-	// Starts is how often its process had started when it got its life, which is 0 once that has ended.
+	// Starts grows with each start of its process, and is that of the one which got its life. Life is 0 once that has ended.
 	Starts uint64 `json:",omitzero"`
 	Life   Life   `json:",omitzero"`
 	// Absent and Leaving members own no tablets.
