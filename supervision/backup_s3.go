@@ -83,13 +83,25 @@ func (b *buckets) restoreTarget() (open func() (*Storage, error), _ error) {
 	// Only an unfinished restore leaves a tie here. Its files are written again, and the first start removes any others.
 	earlier, _ := readTie(dir)
 	if earlier.Identity != 0 && s3.Verify(b.ctx, objects, earlier.Identity) == nil {
-		return func() (*Storage, error) { return b.openInStore(objects, earlier.Identity) }, nil
+		return func() (*Storage, error) { return b.openToFill(objects, earlier.Identity) }, s3client.CheckUnused(b.ctx, objects)
 	}
 	return func() (*Storage, error) {
-		identity, err := b.claim(objects, 0)
+		claimed, err := b.claim(objects, 0)
 		if err != nil {
 			return nil, err
 		}
-		return b.openInStore(objects, identity)
+		return b.openToFill(objects, claimed.Identity)
 	}, s3.CheckVacant(b.ctx, objects, 0)
+}
+
+func (b *buckets) openToFill(objects s3.Objects, identity uint64) (*Storage, error) {
+	files, err := b.open(objects, identity)
+	if err != nil {
+		return nil, err
+	}
+	storage, err := b.openLocalPart(identity)
+	if err == nil {
+		storage.Files = files
+	}
+	return storage, err
 }

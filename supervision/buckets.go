@@ -30,6 +30,8 @@ type buckets struct {
 	end    context.CancelCauseFunc
 	config Config
 	dialer *s3client.Dialer
+	// tenure is nil unless the data folder has founded a store.
+	tenure *s3client.Tenure
 	// fetchers are the goroutines that read ahead.
 	fetchers sync.WaitGroup
 
@@ -106,6 +108,9 @@ func (n *Node) BeginStop() {
 
 // Close comes after the last job.
 func (b *buckets) Close() error {
+	if b.tenure != nil {
+		b.tenure.Close()
+	}
 	b.end(errStopping)
 	b.fetchers.Wait()
 	b.dialer.Close()

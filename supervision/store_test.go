@@ -1,6 +1,7 @@
 package supervision
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -135,6 +136,31 @@ func TestAStoreAndAFolderThatDoNotMatchAreRefused(t *testing.T) {
 	c.start(fresh, "")
 }
 
+func TestAnOutdatedCopyOfTheFolderIsRefused(t *testing.T) {
+	c := newCloud(t)
+	n, _ := c.startFilled(storeURL)
+	n.stop()
+	stopped, running := t.TempDir(), t.TempDir()
+	must(t, errors.Join(os.CopyFS(stopped, os.DirFS(n.dir)), os.CopyFS(running, os.DirFS(n.dir))))
+	n = c.start(n.dir, storeURL)
+	known, err := readTie(n.dir)
+	must(t, errors.Join(err, known.write(running)))
+	n.client().run("INSERT INTO t VALUES (3, 30)")
+	_, err = Start(c.config(stopped, storeURL))
+	expectError(t, err, sqlerr.ObjectNotInState, "another copy of this data folder")
+	n.stop()
+	_, err = Start(c.config(running, storeURL))
+	expectError(t, err, sqlerr.ObjectNotInState, "another copy of this data folder")
+	n = c.restartCold(n, storeURL)
+	n.client().expect(allRows, twoRows+"|3 30")
+	n.stop()
+
+	// The hint's way out.
+	names := c.bucket(storeURL).Names()
+	must(t, c.bucket(storeURL).Delete(t.Context(), names[len(names)-1]))
+	c.start(stopped, storeURL).client().expect(allRows, twoRows)
+}
+
 type deafNetwork struct{}
 
 func (deafNetwork) Send(string, []byte) {}
@@ -250,6 +276,7 @@ func TestTemporaryFilesStayOnTheDiskAndAreSweptThere(t *testing.T) {
 	c.limits.SpillBytes = 1 << 10
 	n := c.start(t.TempDir(), storeURL)
 	c.bucket(storeURL).Fail(errBucketDown)
+	before := c.bucket(storeURL).Calls().Puts
 	scratch := n.rowsets.NewScratch()
 	_, err := scratch.Create()
 	must(t, err)
@@ -263,9 +290,10 @@ func TestTemporaryFilesStayOnTheDiskAndAreSweptThere(t *testing.T) {
 	_, err = n.rowsets.NewScratch().Create()
 	must(t, err)
 	n.stop()
+	puts := c.bucket(storeURL).Calls().Puts - before
 	c.bucket(storeURL).Fail(nil)
-	if c.start(n.dir, storeURL); !left(0)() || c.bucket(storeURL).Calls().Puts != 1 {
-		t.Error(glob(t, n.dir, "scratch/*"), c.bucket(storeURL).Calls())
+	if c.start(n.dir, storeURL); !left(0)() || puts != 0 {
+		t.Error(glob(t, n.dir, "scratch/*"), puts)
 	}
 }
 

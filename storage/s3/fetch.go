@@ -1,6 +1,9 @@
 package s3
 
-import "slices"
+import (
+	"slices"
+	"sync/atomic"
+)
 
 const (
 	// maxPrefetchers is how many requests run ahead of their reads. It is enough to fill a link of 10 Gbit/s.
@@ -20,6 +23,8 @@ type chunkID struct {
 type fetch struct {
 	done chan struct{}
 	err  error
+	// isVoid says that its file has been evicted since it began.
+	isVoid atomic.Bool
 }
 
 // Prefetch implements blob.Remote.
@@ -58,8 +63,23 @@ func (f *Files) prefetchWanted() {
 		}
 		chunk := f.wanted[0]
 		f.wanted = f.wanted[1:]
+		request, isOwn := f.join(chunk)
 		f.mu.Unlock()
-		_ = f.fetch(chunk) // A reader meets the error again.
+		if isOwn {
+			f.run(chunk, request) // A reader meets any error again.
+		}
+	}
+}
+
+// forget keeps what has been asked for from bringing an evicted file back, which may be damaged or removed.
+func (f *Files) forget(name string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.wanted = slices.DeleteFunc(f.wanted, func(chunk chunkID) bool { return chunk.name == name })
+	for chunk, request := range f.fetches {
+		if chunk.name == name {
+			request.isVoid.Store(true)
+		}
 	}
 }
 
@@ -85,28 +105,37 @@ func (f *Files) isFetching(chunk chunkID) bool {
 // fetch brings a chunk into the cache if that can take it. Its errors are the store's.
 func (f *Files) fetch(chunk chunkID) error {
 	f.mu.Lock()
-	if shared := f.fetches[chunk]; shared != nil {
-		f.mu.Unlock()
-		<-shared.done
-		return shared.err
-	} else if f.staged[chunk.name] != nil {
-		f.mu.Unlock()
-		return nil
-	}
-	own := &fetch{done: make(chan struct{})}
-	f.fetches[chunk] = own
+	request, isOwn := f.join(chunk)
 	f.mu.Unlock()
+	if request == nil {
+		return nil
+	} else if isOwn {
+		f.run(chunk, request)
+	}
+	<-request.done
+	return request.err
+}
+
+// join is called under the lock. It returns a chunk's fetch, which the caller must run if it is its own, or nil if the file is staged.
+func (f *Files) join(chunk chunkID) (_ *fetch, isOwn bool) {
+	if shared := f.fetches[chunk]; shared != nil || f.staged[chunk.name] != nil {
+		return shared, false
+	}
+	f.fetches[chunk] = &fetch{done: make(chan struct{})}
+	return f.fetches[chunk], true
+}
+
+func (f *Files) run(chunk chunkID, own *fetch) {
 	defer func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		delete(f.fetches, chunk)
 		close(own.done)
 	}()
-	own.err = f.download(chunk)
-	return own.err
+	own.err = f.download(chunk, own)
 }
 
-func (f *Files) download(chunk chunkID) error {
+func (f *Files) download(chunk chunkID, own *fetch) error {
 	of := f.key(chunk.name)
 	if f.cache.find(of, chunk.index) != nil || !f.cache.hasRoom() {
 		return nil
@@ -119,7 +148,7 @@ func (f *Files) download(chunk chunkID) error {
 	switch {
 	case d.failure != nil:
 		err = nil
-	case err == nil && sizeBytes > d.start:
+	case err == nil && sizeBytes > d.start && !own.isVoid.Load():
 		f.cache.keep(d, newEntry(of, chunk.index, sizeBytes))
 		return nil
 	}

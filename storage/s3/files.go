@@ -70,6 +70,7 @@ func (f *Files) Evict(name string) {
 	if file := f.findStaged(name); file != nil {
 		file.giveUp()
 	}
+	f.forget(name)
 	f.cache.evict(f.key(name))
 }
 

@@ -307,6 +307,21 @@ func TestFetchesAreSharedAndOverlap(t *testing.T) {
 	}
 }
 
+func TestNoFetchBringsAnEvictedFileBack(t *testing.T) {
+	r := newRig(t, 256*mib)
+	r.bucket.Set("a", make([]byte, 30*mib))
+	resume := r.bucket.Stall()
+	r.Prefetch("a", 0, 30*mib)
+	for r.bucket.Calls().Gets == 0 {
+		runtime.Gosched()
+	}
+	r.Evict("a")
+	resume()
+	if size := r.expectWithinLimit(); size != 0 {
+		t.Errorf("the cache has %d bytes", size)
+	}
+}
+
 func TestReadsNeedNoRoom(t *testing.T) {
 	r, data := newRig(t, 64*mib), noise(7, 50_000)
 	r.write("a", data)

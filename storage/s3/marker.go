@@ -70,7 +70,15 @@ func Claim(ctx context.Context, objects Objects, identity uint64) error {
 	if err = CheckVacant(ctx, objects, identity); sqlerr.Is(err, sqlerr.ObjectNotInState) {
 		_ = objects.Delete(ctx, name) // If it stays, it only keeps others out.
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	// Any web server that answers 200 seems to take the marker, and to have an empty prefix.
+	if markers, err := listed(ctx, objects, markerPrefix); err != nil || len(markers) > 0 {
+		return err
+	}
+	return sqlerr.New(sqlerr.IOError, "the store %q does not list an object that it has just taken", objects.Path("")).
+		WithHint("Check that the endpoint is that of S3, and not of a console or another web server.")
 }
 
 // Owner returns the identity of a store that this release can use.

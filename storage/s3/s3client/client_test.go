@@ -152,6 +152,54 @@ func TestKeysComeOnlyFromTheVariables(t *testing.T) {
 	}
 }
 
+// Signing a URL sends nothing.
+func TestTheHostAndTheRegionAreThoseGiven(t *testing.T) {
+	for name, value := range map[string]string{"ACCESS_KEY_ID": "key\r\n", "SECRET_ACCESS_KEY": "hunter2", "REGION": "eu-north-1", "ENDPOINT_URL_S3": "", "ENDPOINT_URL": ""} {
+		t.Setenv("AWS_"+name, value)
+	}
+	for _, c := range []struct{ endpoint, region, wantHost, wantRegion string }{
+		{"", "", "bucket.s3.eu-north-1.amazonaws.com", "eu-north-1"},
+		{"", "cn-north-1", "bucket.s3.cn-north-1.amazonaws.com.cn", "cn-north-1"},
+		{"https://s3.eu-west-1.amazonaws.com", "", "bucket.s3.eu-west-1.amazonaws.com", "eu-west-1"},
+		{"https://s3.dualstack.eu-west-1.amazonaws.com", "", "bucket.s3.dualstack.eu-west-1.amazonaws.com", "eu-west-1"},
+		{"http://127.0.0.1:1", "auto", "127.0.0.1:1", "auto"},
+	} {
+		client, err := NewDialer(patient, nil).Dial(s3.Location{Bucket: "bucket", Endpoint: c.endpoint, Region: c.region})
+		if err != nil {
+			t.Fatal(err)
+		}
+		signed, err := client.core.PresignedGetObject(t.Context(), "bucket", "a", time.Minute, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if scope := strings.Split(signed.Query().Get("X-Amz-Credential"), "/"); signed.Host != c.wantHost || scope[0] != "key" || scope[2] != c.wantRegion {
+			t.Errorf("%+v: got %s and %q", c, signed.Host, scope)
+		}
+	}
+}
+
+func TestARedirectNamesTheRegion(t *testing.T) {
+	c := dialMock(t, patient, func(_ int64, w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("x-amz-bucket-region", "eu-west-1")
+		answer(w, http.StatusMovedPermanently, "PermanentRedirect")
+	})
+	if _, err := c.List(t.Context(), ""); !strings.Contains(fmt.Sprint(err), "region is eu-west-1") {
+		t.Error(err)
+	}
+}
+
+func TestAWebServerDoesNotPassForAStore(t *testing.T) {
+	for tag, want := range map[string]string{"": "no ETag", `"page"`: "does not list"} {
+		c := dialMock(t, hasty, func(_ int64, w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("ETag", tag)
+			io.WriteString(w, "<html><body>Welcome</body></html>")
+		})
+		if err := s3.Claim(t.Context(), c, 1); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("with the ETag %q: %v", tag, err)
+		}
+	}
+}
+
 func TestLeasesKeepEachOtherOutUntilTheyLapse(t *testing.T) {
 	bucket := s3test.NewBucket()
 	take := func(isShared bool, want error) *Lease {

@@ -9,11 +9,13 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
+	"github.com/minio/minio-go/v7/pkg/s3utils"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/storage/s3"
@@ -50,9 +52,12 @@ type Dialer struct {
 
 // NewDialer returns a dialer that logs outages.
 func NewDialer(timing Timing, log *slog.Logger) *Dialer {
+	// HTTP/2 would send each further attempt down the one connection that has fallen silent.
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
 	return &Dialer{timing: timing, log: log, transport: &http.Transport{
 		Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: idleConnections, IdleConnTimeout: time.Minute,
-		TLSHandshakeTimeout: timing.Silence, DisableCompression: true,
+		TLSHandshakeTimeout: timing.Silence, DisableCompression: true, Protocols: &protocols,
 	}}
 }
 
@@ -64,27 +69,32 @@ func (d *Dialer) Close() {
 
 // Dial returns a client with the keys that the environment has. It asks nobody for others, and does no I/O.
 func (d *Dialer) Dial(l s3.Location) (*Client, error) {
-	id, secret := os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY")
+	id, secret := variable("AWS_ACCESS_KEY_ID"), variable("AWS_SECRET_ACCESS_KEY")
 	if id == "" || secret == "" {
 		return nil, sqlerr.New(sqlerr.ObjectNotInState, "there are no keys for %q", l.String()).
 			WithHint("Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY in the server's environment.")
 	}
-	// With a region, the library sends no request to find it.
-	region := cmp.Or(l.Region, os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), "us-east-1")
-	endpoint := cmp.Or(l.Endpoint, os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), "https://s3."+region+".amazonaws.com")
+	region := cmp.Or(l.Region, variable("AWS_REGION"), variable("AWS_DEFAULT_REGION"), "us-east-1")
+	endpoint := cmp.Or(l.Endpoint, variable("AWS_ENDPOINT_URL_S3"), variable("AWS_ENDPOINT_URL"), "https://s3."+region+".amazonaws.com")
 	if !s3.IsEndpoint(endpoint) {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "the variables AWS_ENDPOINT_URL_S3, AWS_ENDPOINT_URL or AWS_REGION give no valid endpoint for %q", l.String()).
 			WithHint("An endpoint is http:// or https://, a host and perhaps a port.")
 	}
 	server, _ := url.Parse(endpoint)
+	// With a region, the library sends no request to find it. It also puts that region's host in the place of any of Amazon's.
+	region = cmp.Or(l.Region, s3utils.GetRegionFromURL(*server), region)
 	core, err := minio.NewCore(server.Host, &minio.Options{
-		Creds: credentials.NewStaticV4(id, secret, os.Getenv("AWS_SESSION_TOKEN")), Region: region,
+		Creds: credentials.NewStaticV4(id, secret, variable("AWS_SESSION_TOKEN")), Region: region,
 		Secure: server.Scheme == "https", Transport: watchedTransport{d}, MaxRetries: 1,
 	})
 	if err != nil {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "cannot use the endpoint of %q: %w", l.String(), err)
 	}
+	core.SetS3EnableDualstack(strings.Contains(server.Host, ".dualstack.")) // It would otherwise choose a host that nobody has named.
 	c := &Client{core: core, at: l, uploading: make(chan struct{}, maxUploading)}
 	c.caller = caller{dialer: d, endpoint: server.Scheme + "://" + server.Host, ping: c.ping}
 	return c, nil
 }
+
+// variable drops the space around a value, such as the newline of the file that it came from.
+func variable(name string) string { return strings.TrimSpace(os.Getenv(name)) }

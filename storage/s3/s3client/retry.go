@@ -43,7 +43,11 @@ type refusal struct {
 }
 
 func (r refusal) Error() string {
-	return fmt.Sprintf("S3 at %s answers %s", r.endpoint, cause(r.ErrorResponse))
+	text := fmt.Sprintf("S3 at %s answers %s", r.endpoint, cause(r.ErrorResponse))
+	if r.StatusCode == http.StatusMovedPermanently && r.Region != "" {
+		text += fmt.Sprintf(" (the bucket's region is %.64s)", r.Region)
+	}
+	return text
 }
 
 // Is takes only a missing key for a missing file. A missing bucket is a wrong address.

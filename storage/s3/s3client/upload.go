@@ -24,13 +24,19 @@ const (
 	maxUploading, partsAtOnce = 16, 4
 )
 
+// errNoReceipt keeps a proxy's page from passing for an upload. The library takes any 200 for one, unless it is in parts.
+var errNoReceipt = errors.New("another server seems to answer in its place: an upload got no ETag")
+
 // Put implements s3.Objects.
 func (c *Client) Put(ctx context.Context, name string, content io.ReaderAt, sizeBytes int64) error {
 	if sizeBytes > partBytes {
 		return c.putInParts(ctx, name, content, sizeBytes)
 	}
 	return c.send(ctx, content, 0, sizeBytes, func(body io.Reader, digest string) error {
-		_, err := c.core.PutObject(ctx, c.at.Bucket, c.at.Prefix+name, body, sizeBytes, digest, "", minio.PutObjectOptions{DisableContentSha256: true})
+		stored, err := c.core.PutObject(ctx, c.at.Bucket, c.at.Prefix+name, body, sizeBytes, digest, "", minio.PutObjectOptions{DisableContentSha256: true})
+		if err == nil && stored.ETag == "" {
+			return errNoReceipt
+		}
 		return err
 	})
 }
