@@ -26,7 +26,9 @@ func (l Location) String() string { return strings.TrimSuffix(l.Path(""), "/") }
 func (l Location) Path(name string) string { return "s3://" + l.Bucket + "/" + l.Prefix + name }
 
 // IsURL reports whether a text is meant as the URL of a Location.
-func IsURL(text string) bool { return strings.HasPrefix(strings.ToLower(text), "s3:") }
+func IsURL(text string) bool {
+	return strings.HasPrefix(strings.ToLower(strings.TrimSpace(text)), "s3:")
+}
 
 // maxPrefixBytes leaves room for a name within the 1,024 bytes of a key.
 const maxPrefixBytes = 900
@@ -38,6 +40,7 @@ var (
 
 // ParseURL reads s3://bucket/prefix?endpoint=…&region=…. Its errors repeat no value, since one may be a secret.
 func ParseURL(text string) (Location, error) {
+	text = strings.TrimSpace(text) // A space that belongs to the prefix is written %20.
 	u, err := url.Parse(text)
 	switch {
 	case !strings.HasPrefix(strings.ToLower(text), "s3://"):

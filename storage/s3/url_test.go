@@ -10,9 +10,10 @@ import (
 
 func TestURLs(t *testing.T) {
 	for text, want := range map[string]s3.Location{
-		"s3://bucket":                      {Bucket: "bucket"},
-		"S3://bucket/":                     {Bucket: "bucket"},
-		"s3://my.bucket/a/b%20c/?region=x": {Bucket: "my.bucket", Prefix: "a/b c/", Region: "x"},
+		"s3://bucket":                                      {Bucket: "bucket"},
+		"S3://bucket/":                                     {Bucket: "bucket"},
+		" s3://bucket/a \r\n":                              {Bucket: "bucket", Prefix: "a/"},
+		"s3://my.bucket/a/b%20c/?region=x":                 {Bucket: "my.bucket", Prefix: "a/b c/", Region: "x"},
 		"s3://bucket/a?endpoint=http://127.0.0.1:8333/":    {Bucket: "bucket", Prefix: "a/", Endpoint: "http://127.0.0.1:8333"},
 		"s3://bucket?endpoint=https%3A%2F%2F%5B::1%5D:443": {Bucket: "bucket", Endpoint: "https://[::1]:443"},
 	} {
