@@ -124,7 +124,7 @@ type profiled struct {
 	plan.Actual
 }
 
-// probe only asks whether a task is there.
+// probe asks whether a task is there, and still needs the sender.
 type probe struct{ header }
 
 // unknown says that a node has no task for a run: not yet, or no longer.

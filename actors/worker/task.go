@@ -92,6 +92,10 @@ func (t *task) Receive(message host.Message) {
 		t.pulled(m)
 	case unknown:
 		t.missed(m.Place)
+	case probe:
+		if t.lead != nil && t.isOver {
+			t.send(m.From, Stop{t.ID}) // The first was lost, and a slow client may keep this task for long.
+		}
 	case host.Restarted:
 		t.resume(m)
 	case cluster.CutOff:

@@ -1,6 +1,7 @@
 package differential_test
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"regexp"
@@ -13,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/troupe-db/troupe/actors/cluster"
+	"github.com/troupe-db/troupe/actors/worker"
 	"github.com/troupe-db/troupe/internal/sql/spread"
 	"github.com/troupe-db/troupe/supervision"
 	"github.com/troupe-db/troupe/tests/internal/harness"
@@ -190,4 +192,39 @@ func TestShufflesOutlastLossesAndNodes(t *testing.T) {
 	expectState(t, reader, "MOVE ALL IN d", "40001")
 	gone.Mend()
 	expectRest()
+}
+
+// stopLoser drops so many of the messages that stop a task. They are short, and name no worker to answer to.
+type stopLoser struct {
+	cluster.Network
+	left *atomic.Int64
+}
+
+func (l stopLoser) Send(address string, frame []byte) {
+	if len(frame) > 100 || bytes.Count(frame, []byte(worker.Name)) != 1 || l.left.Add(-1) < 0 {
+		l.Network.Send(address, frame)
+	}
+}
+
+func TestATaskEndsThoughItsStopIsLost(t *testing.T) {
+	t.Parallel()
+	var left atomic.Int64
+	c := startSpreading(t, spread.Cheapest, func(config *supervision.Config) {
+		config.Cluster.Network, config.Limits.WindowBytes = stopLoser{config.Cluster.Network, &left}, 1<<20
+	})
+	reader := c.Members[0].Connect()
+	harness.Query(t, reader, "CREATE TABLE t AS SELECT n FROM generate_series(1, 50000) n")
+	left.Store(2)
+	// All rows reach the home node, whose task then stays for the cursor's sake.
+	harness.Query(t, reader, "BEGIN; DECLARE d CURSOR FOR SELECT n FROM t; FETCH 1 FROM d")
+	for _, m := range c.Members[1:] {
+		conn := m.Connect()
+		harness.Eventually(t, func() error {
+			unlost := left.Load()
+			if tasks := harness.Query(t, conn, "SELECT path FROM sys.actors WHERE kind = 'task'"); unlost > 0 || len(tasks) > 0 {
+				return fmt.Errorf("%s has %v, with %d stops yet to lose", m.Address, tasks, unlost)
+			}
+			return nil
+		})
+	}
 }
