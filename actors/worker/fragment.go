@@ -208,7 +208,7 @@ func (f *fragment) yielded(m yielded) {
 	}
 	if !f.hasEnded && !f.isOver {
 		f.flush()
-		f.report()
+		f.reportIfDue()
 	}
 }
 
@@ -242,7 +242,7 @@ func (f *fragment) end() {
 	}
 	f.flush()
 	f.unfinished--
-	f.report()
+	f.reportIfDue()
 }
 
 func (f *fragment) resume(after host.Restarted) {

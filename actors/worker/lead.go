@@ -8,9 +8,9 @@ type lead struct {
 	// pull is the last, and isOwed says that it has had no answer.
 	pull   Pull
 	isOwed bool
-	// reports has each node's latest, of which so many are final.
-	reports []report
-	finals  int
+	// reports has each node's latest, of which so many have come, and so many are final.
+	reports        []report
+	firsts, finals int
 }
 
 func (t *task) giveOrders() {
@@ -36,10 +36,13 @@ func (t *task) heard(m report) {
 	} else if !last.IsFinal {
 		// Every node begins each scan, which counts once.
 		t.request.Progress.Add(m.Progress, last.Progress, m.From == t.Home)
+		if last.ReplyTo == nil {
+			t.firsts++
+		}
 		if *last = m; m.IsFinal {
 			t.finals++
-			t.answer()
 		}
+		t.answer()
 	}
 }
 
@@ -55,7 +58,8 @@ func (t *task) answer() {
 		// However slow the client is, nothing that befalls another node matters now.
 		t.halt()
 	}
-	if !t.isOwed {
+	// No row goes out before every node has its order. So a query can start again if one has just died.
+	if !t.isOwed || t.firsts < len(t.reports) {
 		return
 	}
 	if parcels := gather.inbox.Take(t.wanting(gather)); isWhole {

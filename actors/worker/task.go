@@ -135,7 +135,7 @@ func (t *task) work(message host.Message) {
 }
 
 func (t *task) start() {
-	t.account, t.scratch, t.reported = t.env.Memory.NewAccount(), NewSpillDisk(t.env.Rowsets), t.self.Now()
+	t.account, t.scratch = t.env.Memory.NewAccount(), NewSpillDisk(t.env.Rowsets)
 	t.disk, t.nodes = spill.Limited(t.scratch, t.TempFileBytes), plan.Nodes(t.Gather)
 	if t.lead != nil {
 		t.giveOrders()
@@ -148,6 +148,7 @@ func (t *task) start() {
 	if slices.ContainsFunc(t.needed(), func(place int) bool { return !t.env.Seat.Reaches(t.workers[place]) }) {
 		t.giveUp()
 	} else {
+		t.report()
 		t.links[0].fragment.hear(t.Home, exchange.Want{Filters: t.Filters})
 	}
 }
@@ -202,14 +203,18 @@ func (t *task) delivered(m delivery) {
 	}
 }
 
-// report says how far the task is: always if it has ended, and else now and then.
+// report says how far the task is.
 func (t *task) report() {
 	m := report{header: t.headerFor(t.Home), Progress: t.progress.Counts(), IsFinal: t.unfinished == 0, Err: t.err}
-	if now := t.self.Now(); m.IsFinal || m.Err != nil || now.Sub(t.reported) >= reportEvery {
-		if t.reported = now; m.IsFinal && m.Err == nil && t.Analyzes {
-			m.Profile = t.profile()
-		}
-		t.send(t.Home, m)
+	if t.reported = t.self.Now(); m.IsFinal && m.Err == nil && t.Analyzes {
+		m.Profile = t.profile()
+	}
+	t.send(t.Home, m)
+}
+
+func (t *task) reportIfDue() {
+	if t.unfinished == 0 || t.self.Now().Sub(t.reported) >= reportEvery {
+		t.report()
 	}
 }
 

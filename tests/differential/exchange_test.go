@@ -92,6 +92,7 @@ func TestNodesShareAQuery(t *testing.T) {
 			t.Errorf("a bucket-local join sent %d bytes", sent)
 		}
 		harness.Expect(t, conn, "SELECT count(*), sum(page) FROM clicks", "30000 449985000")
+		harness.Expect(t, conn, "SELECT scanned_rows FROM sys.queries WHERE query = 'SELECT count(*), sum(page) FROM clicks'", "30000")
 		harness.Expect(t, conn, "SELECT line FROM items ORDER BY price DESC, line LIMIT 2 OFFSET 1", "13", "20")
 	})
 
@@ -188,6 +189,9 @@ func TestShufflesOutlastLossesAndNodes(t *testing.T) {
 		gone = c.Members[1]
 	}
 	gone.Cut()
+	if rows := harness.Query(t, conn, "SELECT page FROM clicks"); len(rows) != 30000 {
+		t.Errorf("a query that had to start again has %d rows", len(rows))
+	}
 	harness.Expect(t, conn, join, joined)
 	expectState(t, reader, "MOVE ALL IN d", "40001")
 	gone.Mend()
