@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/troupe-db/troupe/actors/cluster"
+	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/internal/sql/spread"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/simtests/disk"
@@ -94,6 +95,8 @@ type commons struct {
 	// straysUntil is the time after dawn by which every frame that was delayed or repeated has arrived.
 	straysUntil time.Duration
 	commits     ledger
+	// staleSwaps have been seen on a node where their tablets had already moved.
+	staleSwaps map[tablet.ChangeID]bool
 }
 
 // membership is a machine's part in a cluster.
@@ -102,13 +105,17 @@ type membership struct {
 	port     port
 	// belongs is set from its first start until it has been removed, and serves while its node has been admitted.
 	belongs, serves bool
+	// sponsor is the one that it was last told to join by. wasAdmitted says that its present disk needs none any more.
+	sponsor     *machine
+	wasAdmitted bool
 	// halted says that its node has left the cluster until it starts again.
 	halted bool
 	// wiped and drained say that this has been done to it, or begun.
 	wiped, drained bool
-	// view and records are the last that its node was seen to have.
+	// view, records and images are the last that its node was seen to have.
 	view    *cluster.View
 	records uint64
+	images  int64
 	// lacks, unless nil, is a table with an acknowledged commit that its node has not applied before that many records.
 	lacks       *table
 	lacksRecord uint64
@@ -117,7 +124,7 @@ type membership struct {
 func (m *machine) isPaused() bool { return m.node != nil && m.host.Paused }
 
 func (s *simulation) formCluster(chance *rand.Rand) {
-	s.cluster = &commons{bucket: disk.NewBucket(), commits: ledger{moments: map[meta.TxnID]int64{}}}
+	s.cluster = &commons{bucket: disk.NewBucket(), staleSwaps: map[tablet.ChangeID]bool{}, commits: ledger{moments: map[meta.TxnID]int64{}}}
 	s.cluster.bucket.Note, s.cluster.bucket.Deleting = s.diskFault, s.checkUnlisted
 	for i, n := range s.nodes {
 		s.machines = append(s.machines, &machine{
@@ -135,7 +142,8 @@ func (s *simulation) enrol(m *machine, config *supervision.Config) error {
 	}
 	c := &supervision.Cluster{Address: m.name, Observer: m.observer, Network: m.port, Timing: s.timing, Groups: s.groups, KeptBytes: s.keptBytes}
 	if m.belongs = true; m != s.machines[0] || m.wiped {
-		c.Join = s.sponsor(m).name
+		m.sponsor = s.pickSponsor(m)
+		c.Join = m.sponsor.name
 	}
 	m.disk.ClearFiles()
 	cache, err := s3.OpenCache(m.disk.Cache(), s.storeCacheBytes)
@@ -146,13 +154,9 @@ func (s *simulation) enrol(m *machine, config *supervision.Config) error {
 	return err
 }
 
-// sponsor returns a member for a machine to join by: one that stays, and is not waiting to join itself.
-func (s *simulation) sponsor(m *machine) *machine {
-	if s.phase == settingUp {
-		return s.machines[0]
-	}
-	founders := s.machines[:len(slices.DeleteFunc(slices.Clone(s.nodes), func(n nodeConfig) bool { return n.spare }))]
-	return s.pick(slices.DeleteFunc(slices.Clone(founders), func(other *machine) bool { return other == m || other.wiped || other.drained }), s.machines[0])
+// pickSponsor returns a member for a machine to join by: one that has been admitted, and has not been asked to leave.
+func (s *simulation) pickSponsor(m *machine) *machine {
+	return s.pick(s.machinesThat(func(other *machine) bool { return other != m && other.wasAdmitted && !other.drained }), s.machines[0])
 }
 
 func (s *simulation) pick(among []*machine, otherwise *machine) *machine {
@@ -179,7 +183,7 @@ func (s *simulation) serve(m *machine) {
 		if s.hasWitnesses && s.phase <= faulty {
 			s.witness(m)
 		}
-		if m.serves = true; !m.node.AwaitRemoval() {
+		if m.serves, m.wasAdmitted = true, true; !m.node.AwaitRemoval() {
 			return
 		} else if !m.drained {
 			s.fail("start", "%s has been removed, though nobody asked for that", m.name)

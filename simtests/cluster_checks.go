@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/troupe-db/troupe/actors/cluster"
+	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/actors/worker"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -42,15 +43,19 @@ func clusterPath(name rarePath) rarePath {
 }
 
 var (
-	leaderChanged = clusterPath("leader changed")
-	nodeAbsent    = clusterPath("node found absent")
-	lifeLapsed    = clusterPath("node outlived its lease")
-	nodeCutOff    = clusterPath("node cut off")
-	nodeJoined    = clusterPath("node joined among faults")
-	wipedReturned = clusterPath("wiped node returned")
-	nodeDrained   = clusterPath("node drained")
-	partLost      = clusterPath("part of a query or a load lost with a node")
-	staleRead     = clusterPath("read with max_staleness")
+	leaderChanged     = clusterPath("leader changed")
+	nodeAbsent        = clusterPath("node found absent")
+	lifeLapsed        = clusterPath("node outlived its lease")
+	nodeCutOff        = clusterPath("node cut off")
+	nodeJoined        = clusterPath("node joined among faults")
+	wipedReturned     = clusterPath("wiped node returned")
+	nodeDrained       = clusterPath("node drained")
+	partLost          = clusterPath("part of a query or a load lost with a node")
+	formerOwnerOffers = clusterPath("swap offered by a former owner")
+	deposedProposes   = clusterPath("record proposed by a deposed publisher")
+	imageTaken        = clusterPath("image taken by a member that lagged")
+	letterLost        = clusterPath("message lost between nodes")
+	staleRead         = clusterPath("read with max_staleness")
 )
 
 // watchCluster sees a message just before its receiver does.
@@ -58,15 +63,23 @@ func (s *simulation) watchCluster(e *world.Event) {
 	if (e.IsFrame() || e.Role() == "cluster") && s.world.Lateness(e) >= s.timing.Tick {
 		s.happened[lags] = true
 	}
-	if e.Role() != "root" || s.phase == settingUp {
-		return
-	}
-	switch e.Message.(type) {
+	switch m := e.Message.(type) {
 	case host.Restarted:
 		s.happened[distrust] = true
 	case cluster.CutOff:
 		s.happened[cutOff] = true
 		s.reach(nodeCutOff)
+	case tablet.Offer:
+		if s.machineOf(e).node.Seat().View().Group(m.Tablet).Epoch != m.Epoch {
+			s.cluster.staleSwaps[m.Swap] = true
+			s.reach(formerOwnerOffers)
+		}
+	case tablet.Outcome:
+		if len(m.Commits) > 0 && s.cluster.staleSwaps[m.Change] {
+			s.fail("epoch", "a former owner of tablet %d has committed a swap", m.Tablet)
+		}
+	case cluster.Propose:
+		s.reachIf(deposedProposes, len(m.Record) > 0 && s.machineOf(e).node.Seat().View().Epoch != m.Epoch)
 	}
 }
 
@@ -78,6 +91,11 @@ func (s *simulation) watchRosters() {
 			continue
 		}
 		s.watchCommits(m)
+		if meters := &m.node.Seat().Meters; s.phase == faulty && m.node.Seat().View() != m.view {
+			s.reachIf(imageTaken, m.serves && meters.Images.Load() > m.images && !m.node.Seat().Leads())
+			s.reachIf(letterLost, meters.Losses.Load() > 0)
+		}
+		m.images = m.node.Seat().Meters.Images.Load()
 		before, now := m.view, m.node.Seat().View()
 		if m.view = now; now == before || before == nil || !m.serves || s.phase == settingUp {
 			continue
@@ -121,7 +139,8 @@ func (s *simulation) halt(m *machine, why string) {
 	if strings.Contains(why, "has been removed") && m.drained {
 		return
 	}
-	if m.halted = true; !m.disk.Dead() && !s.happened["fail"] && !s.happened["fill"] && !s.happened["flip"] {
+	says := func(text, action string) bool { return strings.Contains(why, text) && s.happened[action] }
+	if m.halted = true; !m.disk.Dead() && !says("input/output error", "fail") && !says("no space", "fill") && !says("meta/kv", "flip") {
 		s.fail("error", "the log of %s says: %s", m.name, why)
 	}
 }

@@ -6,6 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/troupe-db/troupe/actors/cluster"
+	"github.com/troupe-db/troupe/actors/publisher"
+	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/simtests/disk"
 	"github.com/troupe-db/troupe/simtests/world"
 )
@@ -113,6 +116,28 @@ func (d *randomDirector) pause(s *simulation) bool {
 	}) == nil
 }
 
+// ambush pauses a node that is about to commit or to remove files, for long enough that another takes its place.
+func (d *randomDirector) ambush(s *simulation, e *world.Event) bool {
+	odds := 0
+	switch e.Message.(type) {
+	case tablet.Offer:
+		odds = 6
+	case tablet.Proposal, publisher.Commit, cluster.Propose, publisher.Passed, publisher.Reclaimed:
+		odds = 100
+	}
+	if odds == 0 || !d.oneIn(odds) {
+		return false
+	}
+	m := s.machineOf(e)
+	s.befall(m, "pause")
+	back := s.world.Now().Add(s.timing.Absence + s.timing.Election + d.span(s)/2)
+	d.ambushes, d.agenda = d.ambushes-1, append(d.agenda, appointment{m.name + " resume", back, m.isPaused})
+	if d.oneIn(2) { // It hears of the new epoch before it goes on with that message.
+		d.stalls = append(d.stalls, stall{func(other *world.Event) bool { return other == e }, back.Add(10 * ms)})
+	}
+	return true
+}
+
 func (d *randomDirector) failStore(s *simulation) bool {
 	mishap := oneOf(d.dice, disk.Mishaps...)
 	if s.must("fail-store %s", mishap); mishap == disk.LatePut {
@@ -181,7 +206,7 @@ var memberVerbs = map[string]func(s *simulation, m *machine, rest string) error{
 	"wipe": func(s *simulation, m *machine, rest string) error {
 		return doIf(rest == "" && m.node != nil, func() {
 			s.goDown(m)
-			m.disk, m.wiped = s.newDisk(m.disk.Blank()), true
+			m.disk, m.wiped, m.wasAdmitted = s.newDisk(m.disk.Blank()), true, false
 		})
 	},
 	"drain": func(s *simulation, m *machine, rest string) error {

@@ -145,8 +145,10 @@ func (s *simulation) goDown(m *machine) {
 	}
 }
 
-// needsRestart reports whether its node takes no more writes.
-func (m *machine) needsRestart() bool { return m.disk.NeedsRestart() || m.halted }
+// needsRestart reports whether its node takes no more writes, or waits to join by one that has gone.
+func (m *machine) needsRestart() bool {
+	return m.disk.NeedsRestart() || m.halted || !m.wasAdmitted && m.sponsor != nil && !m.sponsor.belongs
+}
 
 func (m *machine) squeeze(leftBytes int64) {
 	if m.hog.Release(m.hog.Held()); leftBytes > 0 {

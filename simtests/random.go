@@ -97,6 +97,8 @@ type randomDirector struct {
 	// agenda has the ends of a cluster's faults, and backAt says when each machine that is down starts again.
 	agenda []appointment
 	backAt map[*machine]time.Time
+	// ambushes is how many more pauses are to come at the worst of moments.
+	ambushes int
 }
 
 // stall holds up an event, or all of an actor's, or all of an actor's jobs.
@@ -114,6 +116,9 @@ func newRandomDirector(t trial, p *plan) *randomDirector {
 		if f.every = f.every * oneOf(d.dice, 1, 2, 4) / 2; slices.Contains(p.faults, f.name) {
 			d.faults = append(d.faults, f)
 		}
+	}
+	if p.nodes != nil && slices.Contains(p.faults, "pause") {
+		d.ambushes = d.IntN(4)
 	}
 	return d
 }
@@ -229,6 +234,7 @@ func (d *randomDirector) waylay(s *simulation, e *world.Event) bool {
 		s.must("panic 0 %v", e)
 	case messageType == reflect.TypeFor[publisher.Outcome]() && e.CanPanic() && s.isCopying() && slices.Contains(s.faults, "panic") && d.oneIn(4):
 		s.must("panic 0 %v", e)
+	case d.ambushes > 0 && d.ambush(s, e):
 	case luck >= 36 && slices.Contains(s.faults, "stall") && s.world.Now().Sub(e.Sent) < longestWaylay && d.oneIn(3):
 		d.hold(s, func(other *world.Event) bool { return other == e }, oneOf(d.dice, 2*ms, 10*ms, longestWaylay))
 	default:

@@ -41,6 +41,7 @@ func (s *simulation) excuse(who string, err error) {
 	switch {
 	case err == errLeft || s.isDying():
 	case state == sqlerr.ObjectInUse && s.lostLeases > patientLeases && s.happened["wait"]:
+	case state == sqlerr.CompletionUnknown && s.happened[newEpoch] && strings.Contains(err.Error(), "no longer known"): // The leader has started, or taken an image, since.
 	case s.isExcused(state) && !isNeverExcused(err.Error()):
 	default:
 		s.fail("error", "%s failed for no reason: %s %v", who, state, err)
