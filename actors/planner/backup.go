@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/troupe-db/troupe/actors/cluster"
 	"github.com/troupe-db/troupe/internal/host"
 	"github.com/troupe-db/troupe/internal/sql/bind"
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -30,22 +31,43 @@ func (s *statement) backUp(b *bind.Backup) {
 	}
 	s.backup = s.env.Backups.Start(b.URL, s.self.Now)
 	s.backup.Verifies = b.Verify
-	s.stepBackup()
+	s.stepBackup(s.catchUpWithPlace)
 }
 
+// catchUpWithPlace follows the taking of the place, where another node may have left a backup of commits that this one has yet to apply.
+func (s *statement) catchUpWithPlace() {
+	if s.env.Seat == nil {
+		s.continueBackup()
+		return
+	}
+	id := s.self.Unique()
+	s.ask(id, func() {
+		s.self.Send(s.env.Seat.PID(), cluster.Await{ID: id, What: cluster.CatchUp, ReplyTo: s.self.PID()})
+	}, func(answer host.Message) {
+		s.request = nil
+		if err := answer.(cluster.Answer).Err; err != nil {
+			s.abort(err)
+		} else {
+			s.continueBackup()
+		}
+	})
+}
+
+func (s *statement) continueBackup() { s.stepBackup(s.continueBackup) }
+
 // stepBackup comes back to the actor after each step, where a cancel ends the statement.
-func (s *statement) stepBackup() {
+func (s *statement) stepBackup(then func()) {
 	run := s.backup
 	s.progress().Show(run.Progress())
 	s.jobs++
 	s.self.IO(func() host.Message {
 		switch done, err := run.Step(); {
 		case err == backup.ErrBusy:
-			return jobEvent{s, offloaded{next: func() { s.pause(placePoll, s.stepBackup) }}}
+			return jobEvent{s, offloaded{next: func() { s.pause(placePoll, func() { s.stepBackup(then) }) }}}
 		case done:
 			return jobEvent{s, offloaded{s.reportBackup, err}}
 		default:
-			return jobEvent{s, offloaded{next: s.stepBackup}}
+			return jobEvent{s, offloaded{next: then}}
 		}
 	})
 }
