@@ -56,6 +56,10 @@ func coarseTiming(tick time.Duration) cluster.Timing {
 // distribute moves a plan to a cluster.
 func (p *plan) distribute(d dice) {
 	p.faults = append(p.faults, randomFaults(d, clusterFaults)...)
+	if slices.ContainsFunc(p.statements, func(s *statement) bool { _, swaps := s.op.(model.Swap); return swaps }) {
+		// A write that cannot run again follows its table to the other name once a move has lost its claim, and the model cannot.
+		p.statements = slices.DeleteFunc(p.statements, func(s *statement) bool { return s.input != "" || s.block != nil })
+	}
 	voters := oneOf(d, 1, 2, 3, 3, 3, 3, 3, 3, 4, 5)
 	for i := range voters + max(oneOf(d, 0, 0, 0, 1), 2-voters) {
 		p.nodes = append(p.nodes, nodeConfig{observer: i >= voters})

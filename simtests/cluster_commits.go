@@ -20,6 +20,7 @@ func (s *simulation) watchCommits(m *machine) {
 	c, store := &s.cluster.commits, m.meta()
 	if records := store.Records(); records != m.records {
 		m.records = records
+		s.watchBuilds()
 		recent, from := store.Recent()
 		if from > c.last+1 {
 			c.last, c.skipped = from-1, s.world.Tick()

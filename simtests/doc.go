@@ -9,6 +9,7 @@
 //	client.go, transaction.go, operator.go        the code that runs outside the node
 //	history.go, verdict.go, watch.go, liveness.go what is checked and counted
 //	cluster_faults.go, _operator.go, _checks.go   what is done to a cluster, and checked, besides
+//	cluster_commits.go, witness.go                when its commits take effect, and who reads where it lags
 //	cycles.go                                     which deadlocks are real
 //	shrink.go, diagram.go                         help with a failure
 package simtests
