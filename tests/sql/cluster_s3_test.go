@@ -28,6 +28,9 @@ func TestThreeNodesOverS3(t *testing.T) {
 }
 
 func asServers(t *testing.T, node int, store string) *runner {
+	if strings.Contains(t.Name(), "/routine_load/") {
+		t.Skip("its jobs name brokers that do not exist, which a real server would try to reach; one_process runs it")
+	}
 	servers := harness.StartServers(t, store, clusterNodes)
 	n := servers.Nodes[node]
 	r := &runner{t: t, restart: func() string {
