@@ -61,7 +61,8 @@ func TestCopiesOfATableCrossNodesAsTheyAre(t *testing.T) {
 	}
 
 	whole := carry(table)
-	if !reflect.DeepEqual(whole, table) || whole.lookup() != whole.partitionLookup || whole.InPlane(1) != whole.InPlane(1) || carry(table) != whole {
+	derived := whole.InPlane(1) // It is the same each time only if the table keeps its indexes.
+	if !reflect.DeepEqual(whole, table) || whole.lookup() != whole.partitionLookup || whole.InPlane(1) != derived || carry(table) != whole {
 		t.Errorf("got %+v", whole)
 	}
 	if index := carry(table.InPlane(1)); !reflect.DeepEqual(index, table.InPlane(1)) {

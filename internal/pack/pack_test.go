@@ -51,7 +51,7 @@ type (
 		offsets []uint32
 		floats  []float64
 		digest  [4]byte
-		none    [0]int
+		None    [0]int
 		dots    []dot
 		rows    [][]string
 		byPlace map[place][]int
@@ -70,11 +70,11 @@ type (
 		words []string
 		count int `pack:"-"`
 	}
-	withFunc   struct{ onDone []func() }
-	withChan   struct{ inner struct{ done chan int } }
-	withFlag   struct{ stop *atomic.Bool }
-	withKeys   struct{ byLink map[*link]int }
-	withReader struct{ from io.Reader }
+	withFunc   struct{ OnDone []func() }
+	withChan   struct{ Inner struct{ Done chan int } }
+	withFlag   struct{ Stop *atomic.Bool }
+	withKeys   struct{ ByLink map[*link]int }
+	withReader struct{ From io.Reader }
 	schema     struct {
 		name    string
 		base    *schema
@@ -268,11 +268,11 @@ func TestWhatCannotTravelIsNamed(t *testing.T) {
 		want     string
 		isStatic bool
 	}{
-		{withFunc{}, "pack.withFunc.onDone has a func()", true},
-		{withChan{}, ".done has a chan int", true},
-		{withFlag{}, "pack.withFlag.stop has a shared atomic.Bool", true},
-		{withKeys{}, "pack.withKeys.byLink has a map whose keys have no order", true},
-		{withReader{}, "pack.withReader.from has a io.Reader, which no registered type is", true},
+		{withFunc{}, "pack.withFunc.OnDone has a func()", true},
+		{withChan{}, ".Done has a chan int", true},
+		{withFlag{}, "pack.withFlag.Stop has a shared atomic.Bool", true},
+		{withKeys{}, "pack.withKeys.ByLink has a map whose keys have no order", true},
+		{withReader{}, "pack.withReader.From has a io.Reader, which no registered type is", true},
 		{unregistered{}, "pack.unregistered is not registered", false},
 		{everything{shapes: []shape{unregistered{}}}, "pack.unregistered is not registered", false},
 		{everything{spelled: -1}, "it is negative", false},
@@ -372,12 +372,12 @@ func TestMalformedInputIsAnErrorOrAValue(t *testing.T) {
 func TestTheFingerprintTellsShapesApart(t *testing.T) {
 	of := func(types ...reflect.Type) uint64 { return compile(&declarations{registered: types}).fingerprint }
 	versions := []reflect.Type{
-		func() reflect.Type { type m struct{ a, b int }; return reflect.TypeFor[m]() }(),
-		func() reflect.Type { type m struct{ b, a int }; return reflect.TypeFor[m]() }(),
-		func() reflect.Type { type n []int8; type m struct{ a, b n }; return reflect.TypeFor[m]() }(),
-		func() reflect.Type { type n []int16; type m struct{ a, b n }; return reflect.TypeFor[m]() }(),
-		func() reflect.Type { type n [2]int16; type m struct{ a, b n }; return reflect.TypeFor[m]() }(),
-		func() reflect.Type { type n [3]int16; type m struct{ a, b n }; return reflect.TypeFor[m]() }(),
+		func() reflect.Type { type m struct{ A, B int }; return reflect.TypeFor[m]() }(),
+		func() reflect.Type { type m struct{ B, A int }; return reflect.TypeFor[m]() }(),
+		func() reflect.Type { type n []int8; type m struct{ A, B n }; return reflect.TypeFor[m]() }(),
+		func() reflect.Type { type n []int16; type m struct{ A, B n }; return reflect.TypeFor[m]() }(),
+		func() reflect.Type { type n [2]int16; type m struct{ A, B n }; return reflect.TypeFor[m]() }(),
+		func() reflect.Type { type n [3]int16; type m struct{ A, B n }; return reflect.TypeFor[m]() }(),
 	}
 	seen, other := map[uint64]bool{}, reflect.TypeFor[box]()
 	for _, version := range versions {
