@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/activity"
@@ -19,6 +20,8 @@ type outlook struct {
 	session *Session
 	changes settings.Changes
 	query   query
+	// hasSentCommit is final once the planner has stopped.
+	hasSentCommit atomic.Bool
 
 	mu       sync.Mutex
 	warnings []sqlerr.Notice
@@ -62,6 +65,8 @@ func (o *outlook) ShowWait(waits bool) {
 	defer b.mu.Unlock()
 	b.shown.Waits = waits
 }
+
+func (o *outlook) ShowCommit() { o.hasSentCommit.Store(true) }
 
 func (o *outlook) Cancel(pid int32) {
 	if s := o.session.node.connections.find(pid); s != nil {

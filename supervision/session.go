@@ -220,7 +220,7 @@ func (s *Session) await(done func() bool) {
 func (s *Session) failAll(err error) {
 	for _, e := range s.running {
 		last := &planner.Ended{Err: err, Tally: e.tally}
-		if e.mayHaveCommitted() {
+		if e.mayHaveCommitted() && (s.gone == nil || e.outlook.hasSentCommit.Load()) {
 			last.Err = sqlerr.New(sqlerr.CompletionUnknown, "the statement was interrupted, and may or may not have committed")
 		}
 		e.end(last)

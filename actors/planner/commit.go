@@ -106,6 +106,9 @@ func (s *statement) startCommit(commit *publisher.Commit, then func(publisher.Ou
 
 func (s *statement) sendCommit(commit *publisher.Commit) {
 	s.commit, commit.Sending = commit, s.self.Unique()
+	if s.activity != nil {
+		s.activity.ShowCommit()
+	}
 	s.self.Pass(s.env.Publisher, *commit)
 }
 

@@ -63,6 +63,8 @@ type traffic struct {
 	lastID  atomic.Int64
 	stop    context.CancelFunc
 	clients sync.WaitGroup
+	// refusals has the error of each value that a register was not given.
+	refusals sync.Map
 
 	mu      sync.Mutex
 	batches map[int64]error
@@ -153,6 +155,7 @@ func (f *traffic) useRegister(_ *harness.Server, conn *pgconn.PgConn) error {
 	case outcome == unknown && input.value != 0:
 		operation.Return = math.MaxInt64
 	case outcome != acknowledged:
+		f.refusals.Store(input.value, result.Err)
 		return result.Err
 	case len(result.Rows) > 0:
 		operation.Output, _ = strconv.ParseInt(string(result.Rows[0][0]), 10, 64)
@@ -235,6 +238,11 @@ func (f *traffic) verify() {
 		}
 	}
 	expectSound(t, f.servers.Nodes[0].Connect(), "batches", "receipts", "registers")
+	for _, operation := range f.history {
+		if err, isRefused := f.refusals.Load(operation.Output); isRefused && operation.Output != int64(0) {
+			t.Errorf("%d was read, though its writer got %v", operation.Output, err)
+		}
+	}
 	if verdict := porcupine.CheckOperationsTimeout(registerModel, f.history, time.Minute); verdict != porcupine.Ok {
 		t.Errorf("the history of single keys is %s", verdict)
 	}

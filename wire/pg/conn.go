@@ -85,7 +85,8 @@ func (c *conn) serve() {
 	if err == nil {
 		return
 	}
-	if cause := c.terminated(); cause != nil {
+	// The cause would tell the client that nothing was written.
+	if cause := c.terminated(); cause != nil && !sqlerr.Is(err, sqlerr.CompletionUnknown) {
 		err = cause
 	} else if c.stoppedByServer(err) {
 		err = errShutdown
@@ -120,7 +121,8 @@ func (c *conn) converse() error {
 	if err := c.startUp(); err != nil || c.session == nil {
 		return err
 	}
-	for !c.server.closing.Load() {
+	// A statement may have committed before its Sync, and a client takes any error until then for its failure.
+	for !c.server.closing.Load() || c.in.syncFollows(0) {
 		c.busy.Store(false)
 		kind, err := c.in.next()
 		if err != nil || kind == msgTerminate {

@@ -38,6 +38,8 @@ type Connection interface {
 	Terminate(pid int32)
 	// ShowWait says whether this connection waits for another's transaction.
 	ShowWait(waits bool)
+	// ShowCommit comes before the statement sends a commit, which nothing can then take back.
+	ShowCommit()
 	// Statement returns a prepared statement of this connection.
 	Statement(name string) (*Prepared, error)
 	// Statements and Cursors list those of this connection that have names, by name.
