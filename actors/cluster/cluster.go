@@ -186,7 +186,9 @@ func (m *member) tick() {
 
 // halt takes the node out of the cluster until it starts again. The others will find it silent.
 func (m *member) halt(cause error) {
-	m.self.Log.Error("this node takes no more part in the cluster", "error", cause)
+	if !m.env.isDismissed {
+		m.self.Log.Error("this node takes no more part in the cluster", "error", cause)
+	}
 	m.raft = nil
 	m.lapse()
 	m.self.Send(m.self.Root(), host.Restarted{NoPanic: true})
