@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 )
 
-// runCluster runs TPC-H on one node over S3, on one over its disk, and on two over S3. Each process has one thread, and one core's worth.
+// runCluster runs TPC-H on one node over S3, on one over its disk, and on two over S3. Each process has one thread and one core.
 func runCluster(ctx context.Context, c config) (*report, error) {
 	tables, queries, err := prepareTPCH(ctx, c, "csv")
 	if err != nil {
@@ -34,9 +34,8 @@ func runCluster(ctx context.Context, c config) (*report, error) {
 	}
 	defer store.stop()
 
-	r := &report{title: fmt.Sprintf("TPC-H at scale factor %g, with GOMAXPROCS=1; medians of %d runs; every answer checked", c.scale, c.runs)}
-	c.threads = 1
-	r.contenders, err = startShapes(ctx, c, dir, []string{"GOMAXPROCS=1"}, shape{"s3", store.url("one"), 1}, shape{"disk", "", 1}, shape{"two", store.url("two"), 2})
+	r := &report{title: fmt.Sprintf("TPC-H at scale factor %g, each process on one core; medians of %d runs; every answer checked", c.scale, c.runs)}
+	r.contenders, err = startShapes(ctx, c, dir, shape{"s3", store.url("one"), 1, true}, shape{"disk", "", 1, true}, shape{"two", store.url("two"), 2, true})
 	all := r.contenders
 	defer stopAll(all)
 	if err == nil && (!c.keep || notLoaded != nil) {
@@ -57,21 +56,14 @@ func runCluster(ctx context.Context, c config) (*report, error) {
 	return r, measureUncached(ctx, r, all, s.queries)
 }
 
-// shape is so many servers on a store.
-type shape struct {
-	name, store string
-	nodes       int
-}
-
-// startShapes is startAll for shapes, whose processes get some more variables.
-func startShapes(ctx context.Context, c config, dir string, env []string, shapes ...shape) (all []contender, _ error) {
+// startShapes is startAll for shapes.
+func startShapes(ctx context.Context, c config, dir string, shapes ...shape) (all []contender, _ error) {
 	built, err := newTroupe(ctx, c, "")
 	if err != nil {
 		return nil, err
 	}
-	built.(*troupe).env = env
 	for _, s := range shapes {
-		next, err := newTroupes(built.(*troupe), s.name, filepath.Join(dir, s.name), s.store, s.nodes)
+		next, err := newTroupes(built.(*troupe), filepath.Join(dir, s.name), s)
 		if err == nil {
 			all, err = append(all, next), next.start(ctx)
 		}

@@ -8,9 +8,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // piped is an engine's process that is spoken to through its standard input and output, and ends with its input.
@@ -41,6 +44,30 @@ func (p *piped) stop() (int64, error) {
 		return 0, nil
 	}
 	return finish(process, p.stdin.Close)
+}
+
+// startOn confines a process to the n-th of this one's cores, unless that is nil. It inherits that from the thread that starts it.
+func startOn(process *exec.Cmd, n *int) error {
+	if n == nil {
+		return process.Start()
+	}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var all, one unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &all); err != nil {
+		return err
+	}
+	for core, left := 0, *n%all.Count(); one.Count() == 0; core++ {
+		if all.IsSet(core) && left == 0 {
+			one.Set(core)
+		} else if all.IsSet(core) {
+			left--
+		}
+	}
+	if err := unix.SchedSetaffinity(0, &one); err != nil {
+		return err
+	}
+	return errors.Join(process.Start(), unix.SchedSetaffinity(0, &all))
 }
 
 // finish notes a process's peak memory, asks it to end, and waits.

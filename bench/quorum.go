@@ -28,7 +28,7 @@ func runQuorum(ctx context.Context, c config) (*report, error) {
 	r := &report{title: fmt.Sprintf("Prepared statements on random keys, all nodes on one machine; medians of %d rounds of %v; every answer checked", c.runs, pointRound)}
 	for _, nodes := range []int{1, 3, 5} {
 		name := fmt.Sprint("of", nodes)
-		started, err := startShapes(ctx, c, c.scratchDir, nil, shape{name, store.url(name), nodes})
+		started, err := startShapes(ctx, c, c.scratchDir, shape{name: name, store: store.url(name), nodes: nodes})
 		own := &report{}
 		if err == nil {
 			err = measureQuorum(ctx, c, own, started[0], path)

@@ -19,6 +19,8 @@ type troupe struct {
 	threads     int
 	// flags and env are further ones for each start.
 	flags, env []string
+	// core, unless nil, is the only one that it may run on.
+	core *int
 
 	process *exec.Cmd
 	// output is what it prints after its ready line.
@@ -52,7 +54,7 @@ func (t *troupe) startWith(ctx context.Context, flags ...string) error {
 	if err != nil {
 		return err
 	}
-	if err := process.Start(); err != nil {
+	if err := startOn(process, t.core); err != nil {
 		return err
 	}
 	t.process, t.output = process, bufio.NewReader(out)

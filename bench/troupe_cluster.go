@@ -25,21 +25,32 @@ type troupes struct {
 	addresses []string
 }
 
-// newTroupes takes a server that is built and not started, for a pattern. The store may be empty.
-func newTroupes(pattern *troupe, name, dir, store string, count int) (contender, error) {
+// shape is so many servers on a store, which may be empty.
+type shape struct {
+	name, store string
+	nodes       int
+	// isConfined gives each a core of its own and no other, as a machine of one core would.
+	isConfined bool
+}
+
+// newTroupes takes a server that is built and not started, for a pattern.
+func newTroupes(pattern *troupe, dir string, s shape) (contender, error) {
 	t := new(troupes)
-	ports, err := keptPorts(dir, count)
+	ports, err := keptPorts(dir, s.nodes)
 	if err != nil {
 		return contender{}, err
 	}
 	for i, port := range ports {
 		node := *pattern
 		node.dir = filepath.Join(dir, fmt.Sprint("node", i+1))
-		node.env = append(slices.Clip(node.env), "AWS_ACCESS_KEY_ID="+storeKey, "AWS_SECRET_ACCESS_KEY="+storeSecret, "AWS_SESSION_TOKEN=", "AWS_REGION=us-east-1")
-		if store != "" {
-			node.flags = []string{"--store", store}
+		node.env = []string{"AWS_ACCESS_KEY_ID=" + storeKey, "AWS_SECRET_ACCESS_KEY=" + storeSecret, "AWS_SESSION_TOKEN=", "AWS_REGION=us-east-1"}
+		if s.isConfined {
+			node.threads, node.core, node.env = 1, &i, append(node.env, "GOMAXPROCS=1")
 		}
-		if count > 1 {
+		if s.store != "" {
+			node.flags = []string{"--store", s.store}
+		}
+		if s.nodes > 1 {
 			t.addresses = append(t.addresses, "127.0.0.1:"+port)
 			node.flags, node.env = append(node.flags, "--cluster", t.addresses[i]), append(node.env, "TROUPE_CLUSTER_SECRET=the secret of a benchmark on loopback")
 		}
@@ -52,7 +63,7 @@ func newTroupes(pattern *troupe, name, dir, store string, count int) (contender,
 		t.nodes = append(t.nodes, &node)
 	}
 	t.troupe = t.nodes[0]
-	return contender{t, name, dir}, nil
+	return contender{t, s.name, dir}, nil
 }
 
 // start starts all at once, since none is ready before a majority is. It returns once each owns tablets.

@@ -37,7 +37,7 @@ type pool struct {
 	limit int
 	// relieves says that another goroutine starts if all have stalled. One that stalled ends with its step.
 	relieves bool
-	// yields lets other goroutines run between steps.
+	// yields lets other goroutines run before each step.
 	yields bool
 	// courtesy may be nil.
 	courtesy *courtesy
@@ -132,6 +132,11 @@ func (p *pool) relieve(turns int) {
 
 func (p *pool) work() {
 	for t := p.next(task{}, 0); t.step != nil; {
+		if p.yields {
+			// gRPC's writer gives way once itself before it sends a short message.
+			runtime.Gosched()
+			runtime.Gosched()
+		}
 		began := time.Now()
 		if !t.step() {
 			t.step = nil
@@ -139,9 +144,6 @@ func (p *pool) work() {
 		took := time.Since(began)
 		if p.courtesy != nil && took >= briefStep {
 			p.courtesy.giveWay()
-		}
-		if p.yields && took >= briefStep {
-			runtime.Gosched()
 		}
 		t = p.next(t, took)
 	}

@@ -47,7 +47,7 @@ func (p *pass) group(in stream, n *plan.Aggregate) stream {
 		rowCost += groupCost
 	}
 	if slices.ContainsFunc(n.Aggregates, func(call expr.Aggregate) bool { return call.Distinct || call.OrderBy != nil }) {
-		rowCost *= 3 // Rows are grouped twice, or sorted.
+		rowCost *= 2 // Rows are grouped twice, or sorted.
 	}
 	if in.isSpread && in.split.among(n.Keys, nil) == nil {
 		if states, canSplit := aggregate.States(n); canSplit {
