@@ -47,7 +47,7 @@ func runCluster(ctx context.Context, c config) (*report, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := measureWarm(ctx, r, all, s.queries, c.runs); err != nil {
+	if err := measureInRounds(ctx, r, all, s.queries, c.runs); err != nil {
 		return nil, err
 	}
 	if err := measureTraffic(ctx, r, all, s.queries); err != nil {
@@ -80,6 +80,24 @@ func loadAndSettle(ctx context.Context, r *report, all []contender, tables []tab
 	}
 	_, err := each(all, func(c contender) (float64, error) { return 0, c.settle(ctx) })
 	return err
+}
+
+// measureInRounds is measureWarm with each run of a query in another round of all. Whatever else slows a
+// core for a second then spoils one run of many queries, and not all runs of one.
+func measureInRounds(ctx context.Context, r *report, all []contender, queries []query, runs int) error {
+	times := make([][][]float64, len(queries))
+	for round := range 1 + runs {
+		progress("running round %d", round)
+		for i, q := range queries {
+			took, err := each(all, func(c contender) (float64, error) { return q.timeOn(ctx, c) })
+			if err != nil {
+				return err
+			}
+			times[i] = append(times[i], took)
+		}
+	}
+	addMedians(r, queries, times)
+	return nil
 }
 
 func nodesOf(c contender) []*troupe { return c.engine.(*troupes).nodes }

@@ -107,28 +107,37 @@ func readThrough(path string) error {
 
 // measureWarm gives each query one warm-up and then its timed runs, with the engines alternating.
 func measureWarm(ctx context.Context, r *report, all []contender, queries []query, runs int) error {
-	means := slices.Repeat([]float64{1}, len(all))
-	for _, q := range queries {
+	times := make([][][]float64, len(queries))
+	for i, q := range queries {
 		progress("running %s", q.name)
-		times := make([][]float64, len(all))
 		for range 1 + runs {
 			round, err := each(all, func(c contender) (float64, error) { return q.timeOn(ctx, c) })
 			if err != nil {
 				return err
 			}
-			for i, took := range round {
-				times[i] = append(times[i], took)
-			}
+			times[i] = append(times[i], round)
 		}
-		medians := make([]float64, len(all))
-		for i := range all {
-			medians[i] = median(times[i][1:])
-			means[i] *= math.Pow(medians[i], 1/float64(len(queries)))
+	}
+	addMedians(r, queries, times)
+	return nil
+}
+
+// addMedians takes times by query, run and contender. The first run was a warm-up.
+func addMedians(r *report, queries []query, times [][][]float64) {
+	means := slices.Repeat([]float64{1}, len(times[0][0]))
+	for i, q := range queries {
+		medians := make([]float64, len(means))
+		for c := range means {
+			var own []float64
+			for _, run := range times[i][1:] {
+				own = append(own, run[c])
+			}
+			medians[c] = median(own)
+			means[c] *= math.Pow(medians[c], 1/float64(len(queries)))
 		}
 		r.add(q.name+" (ms)", medians)
 	}
 	r.add("geometric mean (ms)", means)
-	return nil
 }
 
 func median(values []float64) float64 {

@@ -169,6 +169,9 @@ func (f *fragment) runLane(lane int) {
 		if m.done, m.err = done, err; err == nil {
 			m.parcels, m.err = dealer.Deal(out, done)
 		}
+		if out != nil && dealer.Copies() && !done {
+			run.Recycle(lane, out)
+		}
 		if steps++; m.parcels == nil && !done && m.err == nil && steps < silentSteps {
 			return nil
 		}

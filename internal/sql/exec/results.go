@@ -28,9 +28,18 @@ func (r *results) Consume(lane int, b *vector.Batch) (pause bool, err error) {
 	return out.Len+vector.BatchRows > resultRows || out.SizeBytes() >= operator.BatchBytes/2, nil
 }
 
+// Recycle takes back rows that a lane's last Step has returned, and that nobody uses any more, for their buffers.
+func (q *Query) Recycle(lane int, b *vector.Batch) {
+	b.Reset()
+	q.results.lanes[lane] = b
+}
+
 // take returns the rows that a lane has yielded since the last call, or nil.
 func (r *results) take(lane int) *vector.Batch {
 	out := r.lanes[lane]
+	if out == nil || out.Len == 0 {
+		return nil
+	}
 	r.lanes[lane] = nil
 	return out
 }

@@ -82,7 +82,8 @@ func (g *grouping) seal() operator.Work {
 	for _, l := range g.lanes {
 		l.dropScratch()
 		count += l.table.len()
-		g.partitioned = g.partitioned || l.shelf != nil || l.table.index.mayRepeat
+		// The final phase unites a key that comes twice.
+		g.partitioned = g.partitioned || l.shelf != nil || l.table.index.mayRepeat && g.phase != plan.Partial
 	}
 	if g.partitioned = g.partitioned || len(g.lanes) > 1 && count > serialMergeGroups; !g.partitioned {
 		return nil

@@ -78,7 +78,10 @@ func (s *Sender) NewDealer(account *memory.Account) *Dealer {
 	return &Dealer{Sender: s, open: make([]*vector.Batch, piles), lists: make([][]int32, piles), meter: operator.Meter{Account: account}}
 }
 
-// Deal takes over what a step of Root has yielded, which may be nil, and returns the parcels that are due. After a lane's last step all are.
+// Copies reports whether Deal leaves the rows that it is given to the caller. Otherwise it takes them over.
+func (s *Sender) Copies() bool { return s.node.Route == plan.Shuffle }
+
+// Deal takes what a step of Root has yielded, which may be nil, and returns the parcels that are due. After a lane's last step all are.
 func (d *Dealer) Deal(b *vector.Batch, isLast bool) (due []Dealt, err error) {
 	switch {
 	case b == nil:
@@ -122,14 +125,27 @@ func (d *Dealer) shuffle(b *vector.Batch) {
 		pile, _ := bits.Mul64(operator.Mix(hash^routeSalt), uint64(len(d.lists)))
 		d.lists[pile] = append(d.lists[pile], int32(row))
 	}
-	b.Columns = b.Columns[:len(d.node.Columns)]
+	b = &vector.Batch{Columns: b.Columns[:len(d.node.Columns)], Len: b.Len}
 	for pile, rows := range d.lists {
 		if len(rows) > 0 {
 			if d.open[pile] == nil {
 				d.open[pile] = vector.NewBatch(b.Types())
 			}
+			d.makeRoom(d.open[pile], b, len(rows))
 			d.open[pile].AppendRows(b, rows)
 		}
+	}
+}
+
+// makeRoom lets a pile take so many rows of b, and as many again until it is full, with no further copy.
+func (d *Dealer) makeRoom(pile, b *vector.Batch, rows int) {
+	if pile.Len > 0 || b.Len < vector.BatchRows {
+		return
+	}
+	rows += min(int(d.parcelBytes*int64(b.Len)/(usedBytes(b)+1)), maxParcelRows, lingerSteps*rows)
+	for i, v := range pile.Columns {
+		from := b.Columns[i]
+		v.Ints, v.Bytes = slices.Grow(v.Ints, len(from.Ints)*rows/b.Len), slices.Grow(v.Bytes, len(from.Bytes)*rows/b.Len)
 	}
 }
 
