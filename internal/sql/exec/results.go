@@ -30,8 +30,10 @@ func (r *results) Consume(lane int, b *vector.Batch) (pause bool, err error) {
 
 // Recycle takes back rows that a lane's last Step has returned, and that nobody uses any more, for their buffers.
 func (q *Query) Recycle(lane int, b *vector.Batch) {
-	b.Reset()
-	q.results.lanes[lane] = b
+	if b.SizeBytes() <= operator.BatchBytes {
+		b.Reset()
+		q.results.lanes[lane] = b
+	}
 }
 
 // take returns the rows that a lane has yielded since the last call, or nil.
