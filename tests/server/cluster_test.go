@@ -3,6 +3,7 @@
 package server_test
 
 import (
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -41,13 +42,12 @@ func TestCluster(t *testing.T) {
 	lanes.Wait()
 }
 
-// resumeWithin is the promise of the manual, for the loss of any one node.
-const resumeWithin = 5 * time.Second
+var resumeWithin = flag.Duration("resume-within", 5*time.Second, "how soon writes must resume after the loss of a node; the default is the manual's promise, for a quiet machine")
 
 func (f *traffic) expectWrites(after string, nodes []*harness.Server) {
 	f.t.Helper()
 	took := f.awaitWrites(nodes)
-	if f.t.Logf("after %s, writes resume in %v", after, took); took > resumeWithin {
+	if f.t.Logf("after %s, writes resume in %v", after, took); took > *resumeWithin {
 		f.t.Fail()
 	}
 }
