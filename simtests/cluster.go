@@ -174,10 +174,10 @@ func (s *simulation) pick(among []*machine, otherwise *machine) *machine {
 func (s *simulation) serve(m *machine) {
 	err := m.node.AwaitAdmission()
 	switch {
-	case m.stopping || err != nil && m.needsRestart():
+	case m.stopping:
 		return
-	case err != nil && !m.drained:
-		s.fail("start", "%s is refused: %v", m.name, err)
+	case err != nil && !(m.drained && sqlerr.Is(err, sqlerr.AdminShutdown)):
+		s.halt(m, err.Error())
 		return
 	case err == nil:
 		s.observe("%s serves", m.name)

@@ -141,7 +141,7 @@ func (s *simulation) halt(m *machine, why string) {
 	}
 	says := func(text, action string) bool { return strings.Contains(why, text) && s.happened[action] }
 	if m.halted = true; !m.disk.Dead() && !says("input/output error", "fail") && !says("no space", "fill") && !says("meta/kv", "flip") {
-		s.fail("error", "the log of %s says: %s", m.name, why)
+		s.fail("error", "%s is out of the cluster: %s", m.name, why)
 	}
 }
 
@@ -182,6 +182,9 @@ func (m *machine) meta() *meta.Store {
 // checkUnlisted sees a file just before the store loses it. The node that has applied the most must not list it.
 func (s *simulation) checkUnlisted(name string) {
 	latest := slices.MaxFunc(s.upMachines(), func(a, b *machine) int { return cmp.Compare(a.meta().Records(), b.meta().Records()) })
+	if latest == s.backups.holder && s.archive.PlaceIsTaken() {
+		return // Its backup counts on retired files too, and copies none of them.
+	}
 	listed, _ := latest.meta().Files()
 	for id := range listed {
 		if id.String() == name {

@@ -183,7 +183,7 @@ func (p *player) report(c *client) {
 	switch {
 	case a.err != nil:
 		fmt.Fprintf(&p.output, "%s: error %s\n", c.name, sqlerr.From(a.err).State)
-	case a.rows != nil || strings.HasPrefix(s.sql, "SELECT"):
+	case a.rows != nil && s.sql != backsUp || strings.HasPrefix(s.sql, "SELECT"):
 		fmt.Fprintf(&p.output, "%s: [%s]\n", c.name, strings.Join(a.rows, " | "))
 	case !strings.HasPrefix(c.name, "setup") && !strings.HasPrefix(s.sql, "BEGIN"):
 		fmt.Fprintf(&p.output, "%s: done\n", c.name)

@@ -19,18 +19,18 @@ func (s *simulation) witness(m *machine) {
 	isOver := func() bool { return s.phase > faulty || m.stopping }
 	s.world.Go(m.host, c.name, func() {
 		s.world.WaitUntil(func() bool { return s.phase != settingUp || isOver() })
-		for left := mostWitnessed; left > 0 && !isOver(); left-- {
-			st := &statement{sql: catchUp, staleness: []time.Duration{0, 0, s.timing.Tick / 2, 2 * s.timing.Tick}[s.world.Random()%4]}
-			c.perform(st)
+		bound := []time.Duration{0, 0, s.timing.Tick / 2, s.timing.Tick}[s.world.Random()%4]
+		for left := mostWitnessed; left > 0 && !isOver(); {
+			c.perform(&statement{sql: catchUp, staleness: bound})
 			m.lacks = nil
 			s.world.WaitUntil(func() bool { return m.lacks != nil || isOver() })
-			for s.world.Sleep(st.staleness / 2); !isOver(); s.world.Sleep(st.staleness) {
-				read := readAll(m.lacks)
-				read.staleness = st.staleness
+			lacks, record := m.lacks, m.lacksRecord
+			// A read that may be stale shows nothing until the commit is older than its bound.
+			if s.world.Sleep(bound * 5 / 4); !isOver() && m.meta().Records() < record {
+				read := readAll(lacks)
+				read.staleness, left = bound, left-1
 				s.reach(laggardRead)
-				if c.perform(read); st.staleness == 0 || m.meta().Records() >= m.lacksRecord {
-					break
-				}
+				c.perform(read)
 			}
 		}
 		c.disconnect()

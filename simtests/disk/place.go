@@ -28,6 +28,9 @@ func (d *Disk) OpenPlace() (backup.Place, error) {
 	return backup.Place{FS: &d.place.files, Closer: &d.place}, nil
 }
 
+// PlaceIsTaken reports whether a backup has it.
+func (d *Disk) PlaceIsTaken() bool { return d.place.isTaken }
+
 // PlaceFiles returns the names of the files there, in order.
 func (d *Disk) PlaceFiles() []string { return d.place.list() }
 

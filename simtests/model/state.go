@@ -111,10 +111,10 @@ func (s state) findsKeyTaken(call *Call) bool {
 }
 
 // mayHeedNewest reports whether a call may go by the newest rows and names, whatever its snapshot.
-// A key must be unique among those, NOT NULL is proved on them as in PostgreSQL, and they may refuse DDL.
+// A key must be unique among those, a write finds their partitions, NOT NULL is proved on them as in PostgreSQL, and they may refuse DDL.
 func (c *Call) mayHeedNewest() bool {
 	switch c.Op.(type) {
-	case Load, AddPrimaryKey, SetNotNull:
+	case Load, Partial, AddPrimaryKey, SetNotNull:
 		return true
 	}
 	return Defines(c.Op) && c.Result.Failed()
