@@ -171,7 +171,7 @@ func testPauseBeyondTheLease(t *testing.T, s3 *harness.S3) {
 
 func testMinority(t *testing.T, s3 *harness.S3) {
 	// The patience of a node is 4 s, and a leader takes up to 2 s more to see that it is alone.
-	const promptly = 8 * time.Second
+	promptly := *resumeWithin + 3*time.Second
 	servers := harness.StartServers(t, s3.NewURL(t), 3)
 	alone := servers.Leader()
 	conn, others := alone.Connect(), servers.Others(alone)

@@ -188,7 +188,7 @@ var registerModel = porcupine.Model{
 func (f *traffic) awaitWrites(nodes []*harness.Server) time.Duration {
 	f.t.Helper()
 	from := time.Now()
-	defer time.AfterFunc(4*resumeWithin, f.logStatements).Stop()
+	defer time.AfterFunc(*resumeWithin*4, f.logStatements).Stop()
 	harness.Eventually(f.t, func() error {
 		f.mu.Lock()
 		defer f.mu.Unlock()
@@ -204,7 +204,7 @@ func (f *traffic) awaitWrites(nodes []*harness.Server) time.Duration {
 
 // logStatements shows what a hang is in.
 func (f *traffic) logStatements() {
-	ctx, cancel := context.WithTimeout(f.t.Context(), resumeWithin)
+	ctx, cancel := context.WithTimeout(f.t.Context(), *resumeWithin)
 	defer cancel()
 	for _, n := range f.servers.Nodes {
 		if conn, err := pgconn.Connect(ctx, n.URL()); err == nil {
