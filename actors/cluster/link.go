@@ -20,8 +20,8 @@ type peer struct {
 	report  *report
 	// keptUpAt is the tick of the last report that did not say IsAdrift.
 	keptUpAt int
-	// imageDue is the tick by which it should have the image that it was sent.
-	imageDue int
+	// imageDue is the tick by which it should have the image that it was sent, and beatAt that of its last heartbeat as an observer.
+	imageDue, beatAt int
 	link
 }
 

@@ -146,6 +146,13 @@ func (m *member) route(message *raftpb.Message) {
 		if p == nil || m.isMute() {
 			return
 		}
+		// Raft confirms each read by a heartbeat to all. An observer's answer counts for nothing, so it gets one a tick.
+		if message.GetType() == raftpb.MsgHeartbeat && !slices.Contains(m.state.Voters, to) {
+			if p.beatAt == m.ticks {
+				return
+			}
+			p.beatAt = m.ticks
+		}
 		frame, err := proto.MarshalOptions{}.MarshalAppend(m.header(raftFrame), message)
 		if err != nil {
 			panic(fmt.Sprint("cluster: ", err))
