@@ -10,13 +10,13 @@ import (
 
 // Costs are in nanoseconds of one thread, and need only be right beside each other.
 const (
-	// hopCost is that of opening and ending an exchange.
-	hopCost = 400_000
+	// hopCost is that of opening and ending an exchange, with the wait for the slowest node.
+	hopCost = 1_200_000
 	// A value costs so much to scan with its neighbours, to fetch alone, to copy, and to take from one node to another.
 	scanCost  = 1
 	fetchCost = 20
 	copyCost  = 5
-	sendCost  = 10
+	sendCost  = 18
 	// Text counts as so many values, and costs an expression so much.
 	textWidth = 4
 	textCost  = 20
