@@ -181,7 +181,7 @@ func TestListingsHaveRealValues(t *testing.T) {
 	for sql, want := range map[string]string{
 		`SHOW PARTITIONS FROM t WHERE State = "NORMAL" ORDER BY RowCount DESC LIMIT 1`: anyNumber + " p20310409 2 " + noon +
 			`\+00 NORMAL d \[\('2031-04-09'\), \('2031-04-10'\)\) d 1( NULL){5} ` + anyNumber + " NULL NULL t 2",
-		"SHOW TABLETS FROM t PARTITION (p20310409)": anyNumber + "( NULL){3} 2 2 NULL NULL " + anyNumber + " NULL 2 NORMAL NULL NULL 2( NULL){4}",
+		"SHOW TABLETS FROM t PARTITION (p20310409)": anyNumber + "( NULL){3} 2 2 NULL NULL " + anyNumber + " 0 2 NORMAL NULL NULL 2( NULL){4}",
 		"SHOW DYNAMIC PARTITION TABLES":             "t true DAY -2147483648 1 p 1( NULL){3} " + noon + " " + noon + " NORMAL( NULL){3}",
 	} {
 		if got := n.run(sql); !regexp.MustCompile("^" + want + "$").MatchString(got) {
