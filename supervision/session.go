@@ -210,6 +210,9 @@ func (s *Session) await(done func() bool) {
 			s.loseTransaction()
 			s.failAll(errRestarted)
 		case *actor.Terminated:
+			if s.standing.Status == planner.InBlock {
+				s.standing.Status = planner.Failed
+			}
 			s.gone = cmp.Or[error](s.Terminated(), ErrShutdown)
 			s.failAll(s.gone)
 		}

@@ -88,6 +88,9 @@ func (m *member) refresh() {
 func (m *member) show() {
 	r, before := m.env.Replica, m.seat.View()
 	life := m.state.Roster.LifeOf(r.ID, r.Starts)
+	if life <= m.env.livesEnded {
+		life = 0
+	}
 	if life != before.Life {
 		m.lapse()
 		m.env.Renew(life)

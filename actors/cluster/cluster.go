@@ -67,6 +67,8 @@ type Env struct {
 	// These outlast the incarnations.
 	incarnations uint64
 	waiters      waiters
+	// livesEnded is the last that an image has shown not to be the node's. An older roster, which is applied meanwhile, must not bring it back.
+	livesEnded replica.Life
 	// refusal is set for good once the node has been turned away or dismissed.
 	refusal     error
 	isDismissed bool

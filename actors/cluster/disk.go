@@ -20,6 +20,8 @@ type disk struct {
 	due []*raftpb.Message
 	// mustSync is set if any of them has more than responses, which only wait their turn.
 	mustSync, writing bool
+	// secretCommit, unless 0, is the index of a change of voters whose commit is not yet on this disk, and so is told to nobody.
+	secretCommit uint64
 	// beganAt is the tick at which the last write began.
 	beganAt int
 	// failure is why the last write failed. It is tried again at each tick.
@@ -59,6 +61,20 @@ func (m *member) store(order *raftpb.Message) {
 		d.due = append(d.due, order)
 	} else {
 		m.respond(order)
+	}
+}
+
+// guardVotes makes the commit of a change that takes a vote away durable. If the leader of two voters forgot it in a crash while
+// the other knew, neither could be elected: one would not stand, and would not vote for a log that is shorter than its own.
+func (m *member) guardVotes(committed []*raftpb.Entry) {
+	isGoing := func(id uint64) bool {
+		listed := m.state.Roster.Member(replica.NodeID(id))
+		return listed == nil || listed.Leaving
+	}
+	for _, e := range committed {
+		if e.GetType() == raftpb.EntryConfChange && slices.ContainsFunc(m.state.Voters, isGoing) {
+			m.disk.secretCommit, m.disk.mustSync = e.GetIndex(), true
+		}
 	}
 }
 
@@ -109,6 +125,9 @@ func (m *member) written(w written) {
 	if d.failure = w.err; w.err != nil {
 		d.due, d.mustSync, d.cutting = append(w.Appends, d.due...), true, d.cutting && w.Checkpoint == nil
 		return
+	}
+	if w.Hard.GetCommit() >= d.secretCommit {
+		d.secretCommit = 0
 	}
 	if c := w.Checkpoint; c != nil {
 		d.savedIndex = c.Index()

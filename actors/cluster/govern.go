@@ -32,7 +32,7 @@ func (m *member) govern() {
 		*r = reign{own: r.own, term: term, began: m.ticks, leavingSince: map[replica.NodeID]int{}}
 	}
 	// Until it has applied an entry of its own term, its roster may not be the last.
-	if m.state.Term != term || r.proposes || r.reconfigures {
+	if m.state.Term != term || r.proposes || r.reconfigures || m.disk.secretCommit != 0 {
 		return
 	}
 	roster := m.state.Roster

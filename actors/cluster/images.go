@@ -32,6 +32,9 @@ type dumped struct {
 
 // image is asked by Raft, at each heartbeat of a node that needs one.
 func (m *member) image() *raftpb.Snapshot {
+	if m.disk.secretCommit != 0 {
+		return nil
+	}
 	at := m.images.ready.GetMetadata()
 	// A node ignores an image that is from before it joined.
 	if at == nil || !m.env.Replica.Reaches(at.GetIndex()) || !slices.Equal(at.GetConfState().GetLearners(), m.state.Learners) {
@@ -93,8 +96,15 @@ func (m *member) tickImages() {
 
 // awaitImage ends the node's life if the image says so, before the image can take what its snapshots read.
 func (m *member) awaitImage(image *raftpb.Snapshot) {
-	r := m.env.Replica
-	if roster := replica.RosterOf(image); roster == nil || roster.LifeOf(r.ID, r.Starts) != m.seat.View().Life {
+	r, roster := m.env.Replica, replica.RosterOf(image)
+	if roster == nil {
+		return // It will not be installed.
+	}
+	ended := roster.LastLife
+	if life := roster.LifeOf(r.ID, r.Starts); life != 0 {
+		ended = life - 1
+	}
+	if m.env.livesEnded = max(m.env.livesEnded, ended); m.seat.View().Life <= m.env.livesEnded {
 		m.lapse()
 	}
 }

@@ -111,6 +111,7 @@ func (m *member) proceed() {
 	m.propose()
 	for m.askReadIndex(); m.raft != nil && m.raft.HasReady(); m.askReadIndex() {
 		ready := m.raft.Ready()
+		m.guardVotes(ready.CommittedEntries)
 		for _, read := range ready.ReadStates {
 			m.confirm(read)
 		}
@@ -145,6 +146,9 @@ func (m *member) route(message *raftpb.Message) {
 		// A read would have a mute leader send heartbeats, and so keep it in office.
 		if p == nil || m.isMute() {
 			return
+		}
+		if secret := m.disk.secretCommit; secret != 0 && message.GetCommit() >= secret {
+			message.Commit = new(secret - 1)
 		}
 		// Raft confirms each read by a heartbeat to all. An observer's answer counts for nothing, so it gets one a tick.
 		if message.GetType() == raftpb.MsgHeartbeat && !slices.Contains(m.state.Voters, to) {
