@@ -52,7 +52,7 @@ func (s *Store) Install(dump, place []byte) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.summary, s.state, s.unapplied, s.recent, s.definitions = fresh.summary, fresh.state, fresh.unapplied, fresh.recent, definitions{}
+	s.summary, s.state, s.unapplied, s.recent, s.definitions = fresh.summary, fresh.state, fresh.unapplied, outcomes{from: fresh.summary.last + 1}, definitions{}
 	s.installs++
 	s.unappliedBytes.Store(0)
 	s.noteGarbage()

@@ -32,6 +32,7 @@ func (s *Store) recover() error {
 	if err := unlessDiskFull(s.Checkpoint()); err != nil {
 		return err
 	}
+	s.recent.from = s.summary.last + 1
 	s.summary.epoch++
 	s.epoch = s.summary.epoch
 	s.batch.start(s.summary)
@@ -68,7 +69,6 @@ func (s *Store) load() error {
 		return damaged(s.kv.Path(), errDigest)
 	}
 	slices.SortStableFunc(s.state.garbage, func(a, b garbage) int { return cmp.Compare(a.commit, b.commit) })
-	s.recent.from = s.summary.last + 1
 	s.noteGarbage()
 	return nil
 }

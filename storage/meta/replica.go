@@ -24,6 +24,7 @@ func OpenReplica(log Log, kv KV, logBytes int64, redo func(place []byte, r Redo)
 	if s.isReplica = s.summary.place != ""; err == nil && !s.isReplica {
 		err = s.recover()
 	} else if err == nil {
+		s.recent.from = s.summary.last + 1
 		if err = redo([]byte(s.summary.place), Redo{s}); err == nil {
 			err = s.load()
 		}
@@ -37,6 +38,9 @@ func (r Redo) Record(record []byte) error {
 	if err != nil {
 		return damaged(r.store.log.Path(), err)
 	}
+	for _, outcome := range p.outcomes {
+		r.store.recent.add(outcome)
+	}
 	return r.store.replay(r.store.summary.index+1, p.body)
 }
 
@@ -46,7 +50,7 @@ func (r Redo) RaiseEpoch(epoch uint64) { r.store.RaiseEpoch(epoch) }
 // Install is Store.Install.
 func (r Redo) Install(dump, place []byte) error {
 	installed, err := r.store.overwrite(dump, place)
-	r.store.summary = installed
+	r.store.summary, r.store.recent = installed, outcomes{from: installed.last + 1}
 	clear(r.store.unapplied)
 	return err
 }
