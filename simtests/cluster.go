@@ -16,6 +16,7 @@ import (
 	"github.com/troupe-db/troupe/simtests/model"
 	"github.com/troupe-db/troupe/storage/blob"
 	"github.com/troupe-db/troupe/storage/meta"
+	"github.com/troupe-db/troupe/storage/replica"
 	"github.com/troupe-db/troupe/storage/s3"
 	"github.com/troupe-db/troupe/supervision"
 )
@@ -117,9 +118,10 @@ type membership struct {
 	// wiped and drained say that this has been done to it, or begun.
 	wiped, drained bool
 	// view, records and images are the last that its node was seen to have.
-	view    *cluster.View
-	records uint64
-	images  int64
+	view      *cluster.View
+	endedLife replica.Life
+	records   uint64
+	images    int64
 	// lacks, unless nil, is a table with an acknowledged commit that its node has not applied before that many records.
 	lacks       *table
 	lacksRecord uint64

@@ -103,6 +103,10 @@ func (s *simulation) watchRosters() {
 		if before.Life != 0 && now.Life != before.Life {
 			s.happened[lifeEnded] = true
 			s.reachIf(lifeLapsed, now.Epoch != before.Epoch)
+			m.endedLife = before.Life
+		}
+		if now.Life != 0 && now.Life <= m.endedLife {
+			s.fail("epoch", "%s has taken up life %d again", m.name, now.Life)
 		}
 		s.happened[newEpoch] = true
 		s.loseLocks()

@@ -28,6 +28,7 @@ const lineTime = 10 * ms
 //	drop NAME                its connection ends. That otherwise happens after each statement that leaves no block open
 //	hold TEXT                events whose names contain the text wait
 //	release TEXT             they go on, and there must be one
+//	pass TEXT                the oldest of them happens, and the others still wait
 //	panic [N] TEXT           the receiver of the next such message panics, at its Nth send or else at once
 //	wait DURATION            time passes
 //	rest                     the node must come to rest holding nothing
@@ -123,6 +124,10 @@ func (p *player) play(line string) (err error) {
 	case verb == "release":
 		held := slices.ContainsFunc(p.world.Ready(nil), func(e *world.Event) bool { return strings.Contains(e.String(), rest) })
 		err = doIf(held && slices.Contains(p.holds, rest), func() { p.holds = slices.DeleteFunc(p.holds, func(h string) bool { return h == rest }) })
+	case verb == "pass":
+		ready := p.world.Ready(nil)
+		at := slices.IndexFunc(ready, func(e *world.Event) bool { return strings.Contains(e.String(), rest) })
+		err = doIf(at >= 0, func() { p.happen(ready[at]) })
 	case verb == "panic":
 		send, text, _ := strings.Cut(rest, " ")
 		if _, err := strconv.Atoi(send); err != nil {
@@ -141,6 +146,8 @@ func (p *player) play(line string) (err error) {
 		err = p.do(line)
 		if verb == "crash" {
 			p.holds = nil
+		} else if rest == "crash" {
+			p.holds = slices.DeleteFunc(p.holds, func(held string) bool { return strings.HasPrefix(held, verb+".") })
 		}
 	}
 	p.runFor(lineTime)
