@@ -211,8 +211,11 @@ func TestWhileTheStoreIsDownSmallWritesGoOn(t *testing.T) {
 	_, err := s.try("ADMIN CHECK TABLE t")
 	expectError(t, err, sqlerr.IOError, "out of reach")
 	bucket.Fail(nil)
-	s.run("INSERT INTO t VALUES (2990, 'small')")
-	eventually(t, "the tail is written", func() bool { return s.run("SELECT count(*) < 5 FROM sys.rowsets WHERE row_count = 1") == "t" })
+	eventually(t, "the tail is written", func() bool {
+		// A write tries the flush again, unless the last try has yet to fail.
+		s.run("INSERT INTO t VALUES (2990, 'small')")
+		return s.run("SELECT count(*) < 5 FROM sys.rowsets WHERE row_count = 1") == "t"
+	})
 	s.run("ADMIN COMPACT TABLE t")
 	eventually(t, "one file is left", func() bool { return len(c.segments(storeURL)) == 1 && len(glob(t, n.dir, "cache/*")) == 1 })
 
