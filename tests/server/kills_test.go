@@ -27,3 +27,5 @@ func killRepeatedly(t *testing.T, dir string, rounds int, round func(p *harness.
 	}
 	return harness.Start(t, dir)
 }
+
+func init() { killsOfWriters = kills }
