@@ -156,7 +156,10 @@ func (s *simulation) watch(e *world.Event) {
 		s.watchProposal(m)
 		s.noteFiles(m.Address, m.Changes)
 	case tablet.Offer:
-		s.watchOffer(m)
+		// A proxy may pass it on long after, when a repeated Merged has found the lease gone.
+		if strings.Contains(e.Sender(), "tablet") {
+			s.watchOffer(m)
+		}
 		s.watchCopies(m)
 		s.noteFiles(m.Address, m.Changes)
 	case tablet.Outcome:
