@@ -14,8 +14,8 @@ const (
 	leastGrowthPercent, mostGrowthPercent = 100, 800
 	// The growth doubles when collection takes more than costlyShare of the processor time, and halves below cheapShare.
 	costlyShare, cheapShare = 0.04, 0.015
-	// slackShare is the part of the memory limit that such growth may take.
-	slackShare = 16
+	// Such growth may take one part in slackShare of the memory limit, up to mostSlackBytes. A large heap gains less than its fresh pages cost.
+	slackShare, mostSlackBytes = 16, 192 << 20
 )
 
 // pacer is the collector's state after a cycle.
@@ -29,7 +29,7 @@ type pacer struct {
 // paceCollector leaves the pace to GOGC, if that is set.
 func paceCollector(memoryBytes int64) {
 	if os.Getenv("GOGC") == "" {
-		pacer{slackBytes: uint64(memoryBytes / slackShare), percent: leastGrowthPercent, at: time.Now()}.awaitCycle()
+		pacer{slackBytes: uint64(min(memoryBytes/slackShare, mostSlackBytes)), percent: leastGrowthPercent, at: time.Now()}.awaitCycle()
 	}
 }
 
