@@ -61,6 +61,8 @@ type Objects struct {
 
 	Resources []*Resource      `json:",omitzero"`
 	Policies  []*StoragePolicy `json:",omitzero"`
+
+	Subscriptions []*Subscription `json:",omitzero"`
 }
 
 // Path names an object within its schema, or a schema within its database.
@@ -89,6 +91,8 @@ type Catalog struct {
 	// resources and policies are by storageKey.
 	resources map[string]*Resource
 	policies  map[string]*StoragePolicy
+
+	subscriptions map[ID]*Subscription
 }
 
 // New returns a catalog of the given objects.
@@ -109,6 +113,8 @@ func New(objects Objects) *Catalog {
 		bin:       newBin(objects.Bin),
 		resources: map[string]*Resource{},
 		policies:  map[string]*StoragePolicy{},
+
+		subscriptions: map[ID]*Subscription{},
 	}
 	for _, role := range append(builtInRoles(), objects.Roles...) {
 		c.putRole(role)
@@ -133,6 +139,9 @@ func New(objects Objects) *Catalog {
 	}
 	for _, job := range objects.Jobs {
 		c.jobs[job.ID] = job
+	}
+	for _, s := range objects.Subscriptions {
+		c.subscriptions[s.ID] = s
 	}
 	for _, resource := range objects.Resources {
 		c.resources[storageKey(resource.Name)] = resource
@@ -265,7 +274,7 @@ func (c *Catalog) Tables(schema ID) []*Table {
 // AllTables returns the tables of every schema, temporary ones too, oldest first.
 func (c *Catalog) AllTables() []*Table { return matching(c.tables, func(*Table) bool { return true }) }
 
-func matching[T Schema | Table | View | Sequence | Job](objects map[ID]*T, keep func(*T) bool) []*T {
+func matching[T Schema | Table | View | Sequence | Job | Subscription](objects map[ID]*T, keep func(*T) bool) []*T {
 	var kept []*T
 	var ids []ID
 	for id, object := range objects {

@@ -16,7 +16,7 @@ type Edit interface{ apply(*editor) error }
 // Diff is what edits did to a catalog.
 type Diff struct {
 	Added Objects
-	// Removed lists databases, schemas, tables, views, indexes, jobs, resources, storage policies, entries of the recycle bin, sequences and their states.
+	// Removed lists databases, schemas, tables, views, indexes, jobs, subscriptions, resources, storage policies, entries of the recycle bin, sequences and their states.
 	Removed []ID `json:",omitzero"`
 	// Superseded are the partitioned tables among the added and the removed ones, as they were before.
 	Superseded []*Table `json:",omitzero"`
@@ -51,6 +51,8 @@ func (c *Catalog) Apply(edits []Edit) (Edited, error) {
 		bin:       c.bin,
 		resources: maps.Clone(c.resources),
 		policies:  maps.Clone(c.policies),
+
+		subscriptions: maps.Clone(c.subscriptions),
 	}}}
 	for _, edit := range edits {
 		if err := edit.apply(e); err != nil {

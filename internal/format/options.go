@@ -66,6 +66,8 @@ type Options struct {
 	Tolerant bool
 	// Lenient turns a value that does not fit into NULL, and cuts a text that is too long.
 	Lenient bool
+	// Exact refuses a number whose digits an unconstrained numeric would round away.
+	Exact bool
 	// Quote and Escape apply to CSV, and to Delimited, where 0 is none.
 	Delimiter, Quote, Escape byte
 	Null                     string
