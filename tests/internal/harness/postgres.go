@@ -3,14 +3,11 @@
 package harness
 
 import (
-	"net"
 	"os"
 	"os/exec"
-	"os/user"
-	"path/filepath"
-	"strconv"
-	"syscall"
 	"testing"
+
+	"github.com/troupe-db/troupe/internal/testpostgres"
 )
 
 // Run runs a program that must be there and must succeed.
@@ -25,57 +22,27 @@ func Run(t testing.TB, cmd *exec.Cmd) {
 // The variable POSTGRES_BIN names the folder that has PostgreSQL 18's programs.
 // It offers TLS, and asks every other user for a password.
 func StartPostgres(t testing.TB) (addr string) {
-	bin := os.Getenv("POSTGRES_BIN")
-	if bin == "" {
-		t.Fatal("set POSTGRES_BIN to the folder of PostgreSQL 18's programs")
-	}
-	// t.TempDir's parent would shut another user out.
-	dir, err := os.MkdirTemp("", "troupe-postgres-")
-	Check(t, err)
-	t.Cleanup(func() { os.RemoveAll(dir) })
-	owner := unprivilegedOwner(t, dir)
-	command := func(program string, args ...string) *exec.Cmd {
-		cmd := exec.Command(filepath.Join(bin, program), args...)
-		cmd.Dir, cmd.Env, cmd.SysProcAttr = dir, []string{"TZ=UTC"}, &syscall.SysProcAttr{Credential: owner}
-		return cmd
-	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	Check(t, err)
-	addr, port := listener.Addr().String(), strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
-	Run(t, command("initdb", "-D", "data", "-U", "troupe", "--auth=trust", "--encoding=UTF8", "--locale=C",
-		"--locale-provider=builtin", "--builtin-locale=C.UTF-8", "--no-sync"))
-	put := func(name string, content []byte) {
-		path := filepath.Join(dir, "data", name)
-		Check(t, os.WriteFile(path, content, 0o600))
-		if owner != nil {
-			Check(t, os.Chown(path, int(owner.Uid), int(owner.Gid)))
-		}
-	}
-	put("pg_hba.conf", []byte("host all troupe 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"))
+	s := testpostgres.New(t, 18, "ssl=on")
+	s.Run("initdb", "-D", "data", "-U", "troupe", "--auth=trust", "--encoding=UTF8", "--locale=C",
+		"--locale-provider=builtin", "--builtin-locale=C.UTF-8", "--no-sync")
+	s.Put("data/pg_hba.conf", "host all troupe 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n")
 	certFile, keyFile := Certificate(t)
-	for name, source := range map[string]string{"server.crt": certFile, "server.key": keyFile} {
+	for name, source := range map[string]string{"data/server.crt": certFile, "data/server.key": keyFile} {
 		content, err := os.ReadFile(source)
 		Check(t, err)
-		put(name, content)
+		s.Put(name, string(content))
 	}
-	Check(t, listener.Close())
-	Run(t, command("pg_ctl", "start", "-D", "data", "-l", "log", "-o", "-F -l -c jit=off -h 127.0.0.1 -k '' -p "+port))
-	t.Cleanup(func() { Run(t, command("pg_ctl", "stop", "-D", "data", "-m", "fast")) })
-	Run(t, command("createdb", "-h", "127.0.0.1", "-p", port, "-U", "troupe", "troupe"))
-	return addr
+	s.Start()
+	s.Run("createdb", "-h", "127.0.0.1", "-p", s.Port, "-U", "troupe", "troupe")
+	return "127.0.0.1:" + s.Port
 }
 
-// unprivilegedOwner gives dir to the user nobody if the test is root, as whom PostgreSQL does not run.
-func unprivilegedOwner(t testing.TB, dir string) *syscall.Credential {
-	if os.Geteuid() != 0 {
-		return nil
-	}
-	nobody, err := user.Lookup("nobody")
-	Check(t, err)
-	uid, err := strconv.Atoi(nobody.Uid)
-	Check(t, err)
-	gid, err := strconv.Atoi(nobody.Gid)
-	Check(t, err)
-	Check(t, os.Chown(dir, uid, gid))
-	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
+// Source is a PostgreSQL server to subscribe to.
+type Source = testpostgres.Source
+
+// StartSource starts PostgreSQL 18 or 15, whose programs POSTGRES_BIN and POSTGRES_15_BIN name the folders of.
+// It has wal_level=logical and fsync=off unless a setting, which is name=value, says otherwise.
+func StartSource(t testing.TB, version int, settings ...string) *Source {
+	t.Helper()
+	return testpostgres.StartSource(t, version, settings...)
 }
