@@ -153,6 +153,9 @@ func (b *batch) addDiff(diff *catalog.Diff, current *state) {
 	for _, job := range diff.Added.Jobs {
 		add(job.ID, object{Job: job})
 	}
+	for _, subscription := range diff.Added.Subscriptions {
+		add(subscription.ID, object{Subscription: subscription})
+	}
 	for _, discarded := range diff.Added.Bin {
 		add(discarded.StoredID(), object{Discarded: discarded})
 	}

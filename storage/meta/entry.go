@@ -17,7 +17,7 @@ import (
 //	0       g     commit(8) ordinal(4)                           garbage
 //	0       l     transaction(8)                                 a label
 //	0       n     id(8)                                          a counter
-//	0       p     id(8)                                          a job's position
+//	0       p     id(8)                                          a job's or a subscription's position
 //	tablet  m     writer(8) sequence(4) version(8) revision(8)   a Roaring bitmap of marks
 //	tablet  r     revision(8)                                    a rowset
 const (
@@ -157,6 +157,8 @@ type object struct {
 
 	Resource *catalog.Resource      `json:",omitzero"`
 	Policy   *catalog.StoragePolicy `json:",omitzero"`
+
+	Subscription *catalog.Subscription `json:",omitzero"`
 }
 
 // addTo takes any object but a partition.
@@ -178,6 +180,8 @@ func (o object) addTo(into *catalog.Objects) error {
 		into.Sequences = append(into.Sequences, o.Sequence)
 	case o.Job != nil:
 		into.Jobs = append(into.Jobs, o.Job)
+	case o.Subscription != nil:
+		into.Subscriptions = append(into.Subscriptions, o.Subscription)
 	case o.Discarded != nil:
 		into.Bin = append(into.Bin, o.Discarded)
 	case o.Resource != nil:

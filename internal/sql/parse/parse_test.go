@@ -358,7 +358,8 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, sql string) {
 		if _, err := Parse(sql); err != nil {
-			if e := sqlerr.From(err); e.State == sqlerr.InternalError || e.Position < 1 || e.Position > len(sql)+1 {
+			_, isSecret := BeforePassword(sql)
+			if e := sqlerr.From(err); e.State == sqlerr.InternalError || (e.Position < 1) != isSecret || e.Position > len(sql)+1 {
 				t.Errorf("%q: %s %s at %d", sql, e.State, e.Message, e.Position)
 			}
 		}

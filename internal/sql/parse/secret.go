@@ -10,12 +10,18 @@ import (
 // urlPassword matches what follows the scheme of a URL that has one.
 var urlPassword = regexp.MustCompile(`^://[^\s'/:@]{0,128}:[^\s'@]{1,256}@`)
 
+// connectionString matches the start of one, in quotes of any kind, or a comment that one may stand behind.
+var connectionString = regexp.MustCompile(`^(?:[eE]?'|"|\$\w{0,64}\$)\s{0,64}(?:\w{1,64}\s{0,64}=|postgres)|^/\*|^--`)
+
 // BeforePassword returns the start of a text, and whether the rest must be kept from errors, logs and other users.
 // It goes by words alone, since a mistyped statement holds its password too.
 func BeforePassword(sql string) (harmless string, isCut bool) {
 	var previous string
-	var isJob, isS3 bool
+	var isJob, isS3, isSubscription bool
 	for l, words := (lexer{source: sql}), 0; l.offset < len(sql); {
+		if isSubscription && strings.IndexByte("'$", sql[l.offset]) >= 0 {
+			return harmless, true
+		}
 		if !isWordStart(sql[l.offset]) {
 			l.offset++
 			continue
@@ -31,6 +37,8 @@ func BeforePassword(sql string) (harmless string, isCut bool) {
 			words == 1 && isAnyOf(previous, "set") && isAnyOf(word, "password"),
 			(isJob || isAnyOf(previous, "property")) && isAnyOf(word, "sasl", "ssl", "password"),
 			isAnyOf(word, "password") && l.atSecret(),
+			isSubscription && isAnyOf(word, "connection", "password", "sslpassword"),
+			isAnyOf(word, "connection") && connectionString.MatchString(sql[l.offset:]),
 			isS3 && strings.IndexByte("?&", sql[start-1]) >= 0 && !isAnyOf(word, "endpoint", "region"),
 			isAnyOf(previous, "s3") && isAnyOf(word, "access_key", "secret_key", "session_token"),
 			isAnyOf(word, "aws_access_key", "aws_secret_key", "aws_token"),
@@ -39,6 +47,7 @@ func BeforePassword(sql string) (harmless string, isCut bool) {
 		}
 		isJob = isJob || isAnyOf(previous, "routine") && isAnyOf(word, "load")
 		isS3 = isS3 || isAnyOf(word, "s3") && l.hasPrefix("://")
+		isSubscription = isSubscription || isAnyOf(previous, "create", "alter") && isAnyOf(word, "subscription")
 		previous, words = word, words+1
 	}
 	return sql, false

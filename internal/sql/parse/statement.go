@@ -57,6 +57,9 @@ func (p *parser) statements() (statements []Statement, spans []Span) {
 
 func (p *parser) statement() Statement {
 	at := p.pos()
+	if subscription := p.subscriptionStatement(at); subscription != nil {
+		return subscription
+	}
 	if access := p.accessStatement(at); access != nil {
 		return access
 	}
