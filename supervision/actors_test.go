@@ -55,7 +55,7 @@ func TestCommitsDuringASyncShareTheNext(t *testing.T) {
 }
 
 func TestIdleTabletsHaveNoActor(t *testing.T) {
-	const permanent = 7 // The root, the publisher, the directory, the compactor, the janitor, the refresher and one planner.
+	const permanent = 8 // The root, the publisher, the directory, the compactor, the janitor, the refresher, the parent of subscribers and one planner.
 	limits := DefaultLimits()
 	limits.IdleTablet = 2 * time.Millisecond
 	n := startNode(t, t.TempDir(), limits)

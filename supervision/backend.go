@@ -33,6 +33,8 @@ type backend struct {
 	// cause is why the session was terminated. wake tells its client.
 	cause error
 	wake  func()
+	// interrupt, unless nil, ends a statement that runs without the planner.
+	interrupt func(cause error)
 }
 
 type situation struct {
@@ -117,6 +119,12 @@ func (s *Session) Rest() {
 func (s *Session) Cancel() {
 	s.backend.canceled.Store(true)
 	s.send(planner.Cancel{})
+	b := &s.backend
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.interrupt != nil {
+		b.interrupt(planner.ErrCanceled)
+	}
 }
 
 // repeatCancel follows the start of a statement, so that a Cancel between two statements of a request is not lost.
@@ -144,6 +152,9 @@ func (s *Session) terminate(cause error) {
 	b.cause = cause
 	s.node.connections.remove(s)
 	s.node.tree.Stop(s.planner)
+	if b.interrupt != nil {
+		b.interrupt(cause)
+	}
 	if b.wake != nil {
 		b.wake()
 	}

@@ -46,6 +46,8 @@ func (s *Session) dispatch(statement parse.Statement, params []expr.Const) (*Exe
 		return s.discardAll(command)
 	case *parse.Transaction:
 		return s.control(command)
+	case parse.SubscriptionCommand:
+		return s.subscriptionCommand(command)
 	case *parse.Execute:
 		if p := s.held.statements[command.Name.Text]; p != nil {
 			if _, err := s.Result(p); err != nil {

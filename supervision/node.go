@@ -7,6 +7,7 @@ package supervision
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -28,6 +29,7 @@ import (
 	"github.com/troupe-db/troupe/actors/planner"
 	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/actors/refresher"
+	"github.com/troupe-db/troupe/actors/subscriber"
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/actors/worker"
 	"github.com/troupe-db/troupe/internal/catalog"
@@ -149,6 +151,7 @@ type Node struct {
 	samples     samples
 	seats       seats
 	runner      atomic.Pointer[JobRunner]
+	mirrorer    atomic.Pointer[Mirrorer]
 
 	host      host.Host
 	limits    Limits
@@ -179,11 +182,15 @@ type Node struct {
 	// gate keeps a connection from starting while the tree stops.
 	gate    sync.RWMutex
 	stopped bool
+	// life ends as the node stops.
+	life    context.Context
+	endLife context.CancelCauseFunc
 }
 
 // Start recovers the data folder and starts the actors.
 func Start(config Config) (*Node, error) {
 	n := &Node{host: config.Host, limits: config.Limits, budget: memory.NewBudget(config.MemoryBytes)}
+	n.life, n.endLife = context.WithCancelCause(context.Background())
 	if n.host == nil {
 		machine := host.NewMachine(config.Threads)
 		if config.Cluster != nil {
@@ -225,7 +232,10 @@ func (n *Node) start(config Config) error {
 	if err != nil {
 		return err
 	}
-	n.snapshots.Redefined = n.wakeRunner
+	n.snapshots.Redefined = func() {
+		n.wakeRunner()
+		n.wakeSubscribers()
+	}
 	n.explainIdlePolicies(config)
 	system, name := config.System, rootName
 	if system == nil {
@@ -319,9 +329,10 @@ func (n *Node) wire(limits Limits, files *blob.Store, store *meta.Store) envs {
 	rowsets.ScratchFiles, rowsets.Tiers = cmp.Or(n.scratch, files), n.tiers
 	pipelines, failures := new(exec.Registry), new(refresher.Failures)
 	return envs{
-		failures:  failures,
-		office:    office{n},
-		publisher: &publisher.Env{Seat: n.seat, Meta: store, Rowsets: rowsets, Snapshots: n.snapshots, Tablets: tabletsPID, Refresher: n.tree.Child(refresherName), MaxLabels: limits.Labels},
+		failures:    failures,
+		office:      office{n},
+		subscribers: &subscriber.Env{Seat: n.seat, Catalog: n.Catalog, Attempter: n.attempter, Reports: new(subscriber.Reports)},
+		publisher:   &publisher.Env{Seat: n.seat, Meta: store, Rowsets: rowsets, Snapshots: n.snapshots, Tablets: tabletsPID, Refresher: n.tree.Child(refresherName), MaxLabels: limits.Labels},
 		tablets: &tablet.Env{
 			Seat: n.seat, Meta: store, Current: n.current,
 			Publisher: publisherPID, Compactor: compactorPID, Rowsets: rowsets, Pipelines: pipelines,
@@ -388,6 +399,7 @@ func (n *Node) Stop() error {
 		return nil
 	}
 	n.stopped = true
+	n.endLife(ErrShutdown)
 	n.BeginStop()
 	n.samples.stop()
 	inbox := n.tree.NewInbox()

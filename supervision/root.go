@@ -18,6 +18,7 @@ import (
 	"github.com/troupe-db/troupe/actors/publisher"
 	"github.com/troupe-db/troupe/actors/refresher"
 	"github.com/troupe-db/troupe/actors/sequencer"
+	"github.com/troupe-db/troupe/actors/subscriber"
 	"github.com/troupe-db/troupe/actors/tablet"
 	"github.com/troupe-db/troupe/actors/worker"
 	"github.com/troupe-db/troupe/internal/catalog"
@@ -42,6 +43,7 @@ const (
 //	      ├─ compactor
 //	      ├─ janitor
 //	      ├─ refresher ── a planner for each refresh
+//	      ├─ subscribers ── a subscriber for each subscription that runs
 //	      ├─ sequencer, in a cluster
 //	      ├─ deputies, in a cluster ── a deputy for each load of another node
 //	      └─ a planner for each connection ──── a loader for each write
@@ -54,16 +56,17 @@ type root struct {
 
 type envs struct {
 	// cluster and sequencer are nil on one node.
-	cluster   *cluster.Env
-	sequencer *sequencer.Env
-	office    office
-	publisher *publisher.Env
-	tablets   *tablet.Env
-	compactor *compactor.Env
-	janitor   *janitor.Env
-	planners  *planner.Env
-	worker    *worker.Env
-	failures  *refresher.Failures
+	cluster     *cluster.Env
+	sequencer   *sequencer.Env
+	office      office
+	publisher   *publisher.Env
+	tablets     *tablet.Env
+	compactor   *compactor.Env
+	janitor     *janitor.Env
+	planners    *planner.Env
+	worker      *worker.Env
+	failures    *refresher.Failures
+	subscribers *subscriber.Env
 }
 
 // connect asks the root for a planner. The answer is a planner.Ready, or else connectLost.
@@ -92,6 +95,7 @@ func (r *root) Receive(message host.Message) {
 		r.self.SpawnNamed(compactorName, compactor.Produce(r.compactor))
 		r.self.SpawnNamed(janitorName, janitor.Produce(r.janitor))
 		r.self.SpawnNamed(refresherName, refresher.Produce(&refresher.Env{Planners: r.planners, Failures: r.failures}))
+		r.self.SpawnNamed(subscriber.Name, subscriber.Produce(r.subscribers))
 		if r.cluster != nil {
 			r.self.SpawnNamed(sequencer.Name, sequencer.Produce(r.sequencer))
 			r.self.SpawnNamed(loader.DeputiesName, loader.Deputies(r.planners.Loads))

@@ -34,7 +34,8 @@ type Session struct {
 	// standing is the planner's last word on transactions, and eras counts those that ended without it.
 	standing planner.Standing
 	eras     uint64
-	gathers  bool
+	// isInScript is set if what it gathers are the statements of one text.
+	gathers, isInScript bool
 	// outside are the settings from before the open transaction.
 	outside *settings.Settings
 	// jobsBefore is the catalog from before the open transaction first started a job, or nil.

@@ -6,11 +6,14 @@ import (
 )
 
 // Gather makes the statements from here to the next Sync one transaction.
-func (s *Session) Gather() { s.gathers = true }
+func (s *Session) Gather() { s.gathers, s.isInScript = true, true }
+
+// GatherAny is Gather where the next statement may be the only one. So that may be one which cannot run in a transaction.
+func (s *Session) GatherAny() { s.gathers = true }
 
 // Sync commits what Gather began, unless a BEGIN has taken it over.
 func (s *Session) Sync() error {
-	s.gathers = false
+	s.gathers, s.isInScript = false, false
 	switch s.standing.Status {
 	case planner.Idle:
 		s.eras++

@@ -98,7 +98,7 @@ func (p *planner) Receive(message host.Message) {
 	case Cancel:
 		for _, s := range slices.Clone(p.statements) {
 			if !s.suspended && (m.Build == 0 || s.builder != nil && s.builder.writer == m.Build) {
-				s.abort(sqlerr.New(sqlerr.QueryCanceled, "canceling statement due to user request"))
+				s.abort(ErrCanceled)
 			}
 		}
 	case timeUp:

@@ -6,6 +6,12 @@ import (
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
+// These end a statement that is cancelled, and one that outlasts statement_timeout.
+var (
+	ErrCanceled = sqlerr.New(sqlerr.QueryCanceled, "canceling statement due to user request")
+	ErrTimeout  = sqlerr.New(sqlerr.QueryCanceled, "canceling statement due to statement timeout")
+)
+
 // commitGrace is how long a timeout waits before it looks again at a statement that
 // is committing. If the commit is refused, the statement may go back to waiting.
 const commitGrace = 10 * time.Millisecond
@@ -47,6 +53,6 @@ func (s *statement) timeUp(m timeUp) {
 	case s.commit != nil:
 		s.setTimer(commitGrace)
 	default:
-		s.abort(sqlerr.New(sqlerr.QueryCanceled, "canceling statement due to statement timeout"))
+		s.abort(ErrTimeout)
 	}
 }

@@ -26,7 +26,7 @@ var layers = [][]string{
 	{"."},
 	{"wire"},
 	{"supervision"},
-	{"actors/refresher"},
+	{"actors/refresher", "actors/subscriber"},
 	{"actors/planner"},
 	{"actors/loader", "actors/janitor", "actors/worker", "actors/sequencer"},
 	{"actors/publisher"},

@@ -32,7 +32,7 @@ func (c *conn) parse(message *pgproto3.Parse) error {
 // that is known to be the only one commits by itself, which saves a message to the planner.
 func (c *conn) gatherUnlessLast(ownExecutes int) {
 	if !c.in.syncFollows(ownExecutes) {
-		c.session.Gather()
+		c.session.GatherAny()
 	}
 }
 

@@ -19,6 +19,8 @@ const duties = new Map(Object.entries({
   compactor: 'Merges rowsets',
   janitor: 'Removes files that nobody needs',
   refresher: 'Refreshes materialized views',
+  subscribers: 'Keeps a subscriber for each subscription that runs',
+  subscriber: 'Mirrors a PostgreSQL database',
   cluster: 'Agrees with the other nodes, and carries messages to them',
   clerk: 'Tells other nodes of this one’s loads and builds',
   planner: 'Runs one connection’s statements',

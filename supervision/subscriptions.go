@@ -1,0 +1,109 @@
+package supervision
+
+import (
+	"context"
+	"time"
+
+	"github.com/troupe-db/troupe/actors/planner"
+	"github.com/troupe-db/troupe/actors/subscriber"
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/parse"
+	"github.com/troupe-db/troupe/internal/sqlerr"
+)
+
+// Mirrorer does the work of the catalog's subscriptions. Any goroutine may call it.
+type Mirrorer interface {
+	// Command carries out a superuser's statement, which is in no transaction, on a node that is fresh.
+	// ctx ends once the statement is cancelled or its time is up, or its session or the node ends. Its cause is the error to return.
+	Command(ctx context.Context, role, database catalog.ID, command parse.SubscriptionCommand) ([]sqlerr.Notice, error)
+	subscriber.Attempter
+}
+
+// MirrorBy names the node's mirrorer. Without one, subscriptions are only kept, and their statements are refused.
+func (n *Node) MirrorBy(m Mirrorer) {
+	n.mirrorer.Store(&m)
+	n.wakeSubscribers()
+}
+
+// Now returns the time by the node's host.
+func (n *Node) Now() time.Time { return n.host.Now() }
+
+func (n *Node) wakeSubscribers() { n.tree.Send(n.tree.Child(subscriber.Name), subscriber.Changed{}) }
+
+func (n *Node) attempter() subscriber.Attempter {
+	if m := n.mirrorer.Load(); m != nil {
+		return *m
+	}
+	return nil
+}
+
+// subscriptionCommand is listed like any statement, though the planner never hears of it.
+func (s *Session) subscriptionCommand(command parse.SubscriptionCommand) (*Execution, error) {
+	if err := s.freshen(command); err != nil {
+		return nil, err
+	}
+	e := s.begin(false)
+	if e.hasEnded() {
+		return nil, e.last.Err
+	}
+	s.list(e, command)
+	last := &planner.Ended{Result: Result{Command: command.Tag()}}
+	// Deferred, so that a panic leaves no statement listed.
+	defer func() {
+		e.end(last)
+		delete(s.running, e.ref)
+		s.observe()
+	}()
+	last.Notices, last.Err = s.askMirrorer(command)
+	return e, last.Err
+}
+
+func (s *Session) askMirrorer(command parse.SubscriptionCommand) ([]sqlerr.Notice, error) {
+	c, mirrorer := s.node.Catalog(), s.node.mirrorer.Load()
+	database := c.Database(s.settings.Database())
+	switch {
+	case s.settings.ReadOnly():
+		return nil, sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot execute %s in a read-only transaction", command.Tag())
+	case !c.IsSuperuser(s.settings.Role()):
+		return nil, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for %s", command.Tag()).WithDetail("Only a superuser may manage subscriptions.")
+	case s.standing.Status != planner.Idle || s.isInScript:
+		// What it does at the source cannot be rolled back.
+		return nil, sqlerr.New(sqlerr.ActiveTransaction, "%s cannot run inside a transaction block", command.Tag())
+	case database == nil:
+		return nil, sqlerr.New(sqlerr.InvalidDatabaseName, `database "%s" does not exist`, s.settings.Database())
+	case mirrorer == nil:
+		return nil, sqlerr.Unsupported("%s on this node", command.Tag())
+	}
+	ctx, release := s.statementContext()
+	defer release()
+	notices, err := (*mirrorer).Command(ctx, s.settings.Role(), database.ID, command)
+	// An outcome that is in doubt stays so. Any other error may be only how the interruption showed.
+	if err != nil && ctx.Err() != nil && !sqlerr.Is(err, sqlerr.CompletionUnknown) {
+		err = context.Cause(ctx)
+	}
+	return notices, err
+}
+
+// statementContext is for a statement that runs on the session's goroutine. It ends for what would end one of the planner's.
+func (s *Session) statementContext() (ctx context.Context, release func()) {
+	ctx, interrupt := context.WithCancelCause(s.node.life)
+	b := &s.backend
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.interrupt = interrupt; b.cause != nil {
+		interrupt(b.cause)
+	} else if s.isCanceled() {
+		interrupt(planner.ErrCanceled)
+	}
+	stopTimer := func() {}
+	if limit := s.settings.StatementTimeout(); limit > 0 {
+		stopTimer = s.node.host.After(limit, func() { interrupt(planner.ErrTimeout) })
+	}
+	return ctx, func() {
+		stopTimer()
+		interrupt(nil)
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.interrupt = nil
+	}
+}
