@@ -13,6 +13,13 @@ import (
 )
 
 func (s *statement) define(b *bind.Define) {
+	if b.Advance != nil {
+		if earlier := s.txn.advance; earlier != nil && earlier.Job != b.Advance.Job {
+			s.abort(sqlerr.Unsupported("moving two positions in one transaction"))
+			return
+		}
+		s.txn.advance = b.Advance
+	}
 	if b.Probes != nil {
 		s.probeAndDefine(b)
 		return

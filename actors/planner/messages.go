@@ -3,6 +3,7 @@ package planner
 import (
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/sql/activity"
 	"github.com/troupe-db/troupe/internal/sql/bind"
@@ -73,6 +74,9 @@ type Describe struct {
 	Statement parse.Statement
 	Declared  []types.Type
 }
+
+// Inspect asks for the catalog as the open transaction sees it. The answer is an Ended.
+type Inspect struct{ Request }
 
 // Execute runs a statement. The answers are a Begun if it yields or takes rows, any Rows or InputCredit, and an Ended.
 // The error of a statement that has begun to yield rows leaves its transaction to a Fail, as the client may never ask for those.
@@ -161,6 +165,8 @@ type Ended struct {
 	Tally change.Tally
 	// Description answers a Describe.
 	Description bind.Description
+	// Catalog answers an Inspect.
+	Catalog *catalog.Catalog
 	// Settings, if set, replace the client's.
 	Settings *settings.Settings
 	Err      error

@@ -89,6 +89,8 @@ func (p *planner) Receive(message host.Message) {
 		p.self.Send(p.client, Ready{p.self.PID(), p.incarnation})
 	case Describe:
 		p.describe(m)
+	case Inspect:
+		p.inspect(m)
 	case Execute:
 		p.execute(m, attempt{began: p.self.Now()})
 	case Fail:

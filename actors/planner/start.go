@@ -69,6 +69,15 @@ func (p *planner) fail(m Fail) {
 	}
 }
 
+func (p *planner) inspect(m Inspect) {
+	m.Gather = false
+	if s := p.begin(m.Request, nil); s != nil {
+		if s.began = p.self.Now(); s.takeSnapshot(false) {
+			s.end(Ended{Catalog: s.catalog})
+		}
+	}
+}
+
 func (p *planner) describe(m Describe) {
 	m.Gather = false // It leaves nothing to commit.
 	s := p.begin(m.Request, m.Statement)

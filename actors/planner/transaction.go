@@ -51,7 +51,7 @@ type transaction struct {
 	// label, unless nil, is what its commit acts on.
 	label *meta.Label
 	act   publisher.LabelAct
-	// advance, unless nil, is how its commit moves a job's position.
+	// advance, unless nil, is how its commit moves a job's or a subscription's position.
 	advance *catalog.Advance
 	// edited is base with so many of the edits as are applied, unless base is nil.
 	edits        []catalog.Edit
@@ -75,6 +75,7 @@ type savepoint struct {
 	// serial is below those of all later statements and claims.
 	serial   uint64
 	settings *settings.Settings
+	advance  *catalog.Advance
 }
 
 // tabletWrites are a transaction's writes to one tablet, and the place of each among its steps.
@@ -258,7 +259,7 @@ func (t *transaction) own(id catalog.TabletID, steps int) tablet.Own {
 
 // mark returns a savepoint. No batch may be open.
 func (t *transaction) mark(name string, current *settings.Settings) savepoint {
-	return savepoint{name, len(t.steps), len(t.edits), len(t.writers), t.heldBytes(), t.self.Unique(), current}
+	return savepoint{name, len(t.steps), len(t.edits), len(t.writers), t.heldBytes(), t.self.Unique(), current, t.advance}
 }
 
 var errRolledBack = sqlerr.New(sqlerr.InvalidCursorName, "the cursor was closed by a rollback")
@@ -283,6 +284,7 @@ func (t *transaction) rollBack(to savepoint, asker *statement) {
 	if len(t.edits) > to.edits {
 		t.edits, t.base = t.edits[:to.edits], nil
 	}
+	t.advance = to.advance
 	t.letGo(to)
 }
 

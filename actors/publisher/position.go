@@ -14,11 +14,20 @@ func (r *round) advances(a *catalog.Advance) bool {
 }
 
 // checkAdvance refuses rows that may have been loaded already, or that their job no longer wants.
-func (p *publisher) checkAdvance(a *catalog.Advance) error {
+// The generation may also be one that the steps begin.
+func (p *publisher) checkAdvance(a *catalog.Advance, steps []Step) error {
 	if a == nil {
 		return nil
 	}
-	if job := p.catalog.JobByID(a.Job); job == nil || job.Generation != a.Generation {
+	generation := p.catalog.Generation(a.Job)
+	if generation != a.Generation && slices.ContainsFunc(steps, func(s Step) bool { return s.Edit != nil }) {
+		edited, err := CheckSteps(p.catalog, steps)
+		if err != nil {
+			return err
+		}
+		generation = edited.Catalog.Generation(a.Job)
+	}
+	if generation == 0 || generation != a.Generation {
 		return sqlerr.New(sqlerr.SerializationFailure, "the job was paused, altered or stopped after its records were read")
 	}
 	if p.positions[a.Job].Serial != a.Serial {

@@ -76,7 +76,7 @@ func (p *publisher) check(t *txn) error {
 		return errAbandoned
 	}
 	t.Steps = t.sent
-	if err := cmp.Or(p.checkLabel(t), p.checkAdvance(t.Advance), p.checkMoves(t.Moves), p.checkBuild(t)); err != nil {
+	if err := cmp.Or(p.checkLabel(t), p.checkAdvance(t.Advance, t.Steps), p.checkMoves(t.Moves), p.checkBuild(t)); err != nil {
 		return err
 	}
 	if err := t.check(p.catalog, func(table *catalog.Table, step Step) bool { return p.keeps(t, table, step) }); err != nil || t.edited == nil {

@@ -133,6 +133,9 @@ func (b *builder) addField(s *scanner, column, row int, f field) bool {
 // is NULL where the column allows that. Bytes that are no text are an error even then.
 func (o *Options) parseField(column *catalog.Column, text []byte) (types.Value, error) {
 	value, err := o.parseText(column.Type, o.cutToFit(column.Type, text))
+	if err == nil && o.Exact {
+		err = types.CheckExact(column.Type, text)
+	}
 	if err != nil && o.Lenient && !column.NotNull && !sqlerr.Is(err, sqlerr.CharacterNotInRepertoire) {
 		return types.Null, nil
 	}

@@ -181,12 +181,18 @@ func parseDecimal(t Type, text []byte) (Value, error) {
 // floatDigits tell any two float64s apart.
 const floatDigits = 17
 
+// keptScale and keptDigits are those of the Numeric that holds the number.
+func (d decimalText) keptScale() int {
+	return max(min(d.scale, MaxDigits, MaxDigits-(d.digits()-d.scale)), 0)
+}
+
+func (d decimalText) keptDigits() int { return d.digits() - d.scale + d.keptScale() }
+
 // numeric keeps the scale that was written, as far as it fits. A number so
 // small that rounding would leave it less exact than a float is refused.
 func (d decimalText) numeric() (Value, error) {
-	whole := d.digits() - d.scale
-	scale := max(min(d.scale, MaxDigits, MaxDigits-whole), 0)
-	if d.digits() > 0 && whole+scale < min(d.significant(), floatDigits) {
+	scale := d.keptScale()
+	if d.digits() > 0 && d.keptDigits() < min(d.significant(), floatDigits) {
 		return Value{}, sqlerr.From(Of(Numeric).RangeError()).
 			WithDetail("A numeric value has at most %d digits after the point.", MaxDigits)
 	}
@@ -195,6 +201,38 @@ func (d decimalText) numeric() (Value, error) {
 		return Value{}, Of(Numeric).RangeError()
 	}
 	return fitNumeric(n.magnitude(), scale, d.negative)
+}
+
+// CheckExact refuses a text, which ParseText has taken, if that has rounded an unconstrained numeric in it.
+func CheckExact(t Type, text []byte) error {
+	switch {
+	case t.Kind == Numeric:
+		return checkUnrounded(text)
+	case t.Kind != Array || t.Element().Kind != Numeric || !mayRound(text):
+		return nil
+	}
+	held, err := Clock{}.parseArray(Of(Text), text)
+	for elements, i := ReadArray(held), 0; i < elements.Len() && err == nil; i++ {
+		err = checkUnrounded(elements.Text(i))
+	}
+	return err
+}
+
+func mayRound(text []byte) bool { return len(text) > MaxDigits || bytes.ContainsAny(text, "eE") }
+
+func checkUnrounded(text []byte) error {
+	if !mayRound(text) {
+		return nil
+	}
+	d, ok := scanDecimal(trimSpace(text))
+	if !ok {
+		d, _ = scanDecimal(plainDecimal(trimSpace(text)))
+	}
+	if d.digits() > 0 && d.keptDigits() < d.significant() {
+		return sqlerr.New(sqlerr.NumericOutOfRange, "numeric value would be rounded").
+			WithDetail("A numeric value has at most %d digits, and at most as many after the point.", MaxDigits)
+	}
+	return nil
 }
 
 func parseFloat(kind Kind, text []byte) (Value, error) {

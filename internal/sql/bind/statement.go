@@ -166,6 +166,8 @@ type Define struct {
 	Online []catalog.Edit
 	// Probes, unless nil, is a new resource that must first be seen to work.
 	Probes *catalog.Resource
+	// Advance, unless nil, moves a position in the transaction's commit, in place of an earlier statement's.
+	Advance *catalog.Advance
 }
 
 // Proof is a plan that must yield no row. Err is the error if it does.

@@ -25,6 +25,7 @@ type Settings struct {
 	// firstDatabase is the one that was connected to.
 	firstDatabase string
 	identity      identity
+	subscription  catalog.ID
 	// values has an entry for each of variables. initial holds them as they stood after startup, for RESET.
 	values, initial []string
 	// lasting is set inside a transaction. It is what a commit leaves.

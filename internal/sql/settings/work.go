@@ -11,6 +11,16 @@ func (d Defaults) ForWork(role catalog.Role, database string, startup []Setting)
 	return d.New(catalog.New(catalog.Objects{Roles: []*catalog.Role{&role}}), role.Name, database, startup)
 }
 
+// Mirroring returns the settings of a session that may write a subscription's tables. No variable gives that right.
+func (s *Settings) Mirroring(subscription catalog.ID) *Settings {
+	next := s.clone()
+	next.subscription = subscription
+	return next
+}
+
+// Subscription returns the one whose tables the session writes, or 0.
+func (s *Settings) Subscription() catalog.ID { return s.subscription }
+
 // InZone returns the settings with the time zone whose Location has a name.
 func (s *Settings) InZone(name string) *Settings {
 	next := s.clone()
