@@ -15,6 +15,7 @@
 //	copy in [quoted] [error STATE [TEXT]]  COPY FROM STDIN reads the body
 //	copy out [quoted]            COPY TO STDOUT writes the body
 //	restart                      stops the node, starts it again and reconnects
+//	restart segment-rows N       the same, and from then on a segment has at most N rows
 //	connection NAME              goes on with another connection, which it opens if it is new; the first is "a"
 //	disconnect                   drops the connection without a word
 //	halt                         ends the script
@@ -28,5 +29,6 @@
 //
 // A line "onlyif NAME" or "skipif NAME" before a directive picks configurations:
 // default, segments (no small writes), tiny (tiny tails and segments, and early spills) or extended (protocol).
+// A segment of tiny has 3 rows and is a synced file, so a script raises that, in tiny only, before it writes thousands.
 // A run on three nodes is both default and cluster.
 package sql

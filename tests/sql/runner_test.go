@@ -47,6 +47,8 @@ type runner struct {
 	addr     string
 	// restart stops the node and starts it again.
 	restart func() (addr string)
+	// limits are those of the next start. They are nil in a cluster.
+	limits *supervision.Limits
 	// client is the one in use.
 	*client
 	clients map[string]*client
@@ -66,7 +68,7 @@ func newRunner(t *testing.T, c configuration) *runner {
 		c.limit(&config.Limits)
 	}
 	addr, stop := harness.StartNode(t, config)
-	r := &runner{t: t, extended: c.extended, restart: func() string {
+	r := &runner{t: t, extended: c.extended, limits: &config.Limits, restart: func() string {
 		stop()
 		addr, stop = harness.StartNode(t, config)
 		return addr
@@ -105,6 +107,9 @@ func (r *runner) run(rec record) error {
 	case r.outcome != nil:
 		return errors.New("the connection's last statement is still waiting")
 	case rec.kind == "restart":
+		if rec.segmentRows > 0 {
+			r.limits.SegmentRows = rec.segmentRows
+		}
 		r.at(r.restart())
 	case rec.kind == "disconnect":
 		return r.conn.Conn().Close()

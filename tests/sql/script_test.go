@@ -18,7 +18,7 @@ type record struct {
 	body []string
 
 	kind, tag, state, errorText, name string
-	columns                           int
+	columns, segmentRows              int
 	rowsort, notices, quoted, waits   bool
 }
 
@@ -27,7 +27,8 @@ var directivePattern = regexp.MustCompile(`^(?:` + strings.Join([]string{
 	`(?P<kind>query) (?P<types>[A-Z]+)(?P<rowsort> rowsort)?`,
 	`(?P<kind>copy in)(?P<quoted> quoted)?(?: error (?P<state>\w{5})(?: (?P<text>.+))?)?`,
 	`(?P<kind>copy out)(?P<quoted> quoted)?`,
-	`(?P<kind>restart|halt|disconnect)`,
+	`(?P<kind>restart)(?: segment-rows (?P<rows>[1-9]\d{0,5}))?`,
+	`(?P<kind>halt|disconnect)`,
 	`(?P<kind>connection) (?P<name>\w+)`,
 }, "|") + `)$`)
 
@@ -77,6 +78,7 @@ func parseRecord(lines []string) (r record, err error) {
 	}
 	r.kind, r.tag, r.state, r.errorText = parts["kind"], parts["tag"], parts["state"], parts["text"]
 	r.name, r.columns = parts["name"], len(parts["types"])
+	r.segmentRows, _ = strconv.Atoi(parts["rows"])
 	r.rowsort, r.notices, r.quoted = parts["rowsort"] != "", parts["notice"] != "", parts["quoted"] != ""
 
 	divider := slices.Index(lines, "----")
