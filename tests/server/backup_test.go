@@ -13,8 +13,10 @@ import (
 	"github.com/troupe-db/troupe/tests/internal/harness"
 )
 
+// backupKills are more with the tag long.
+var backupKills = 2
+
 const (
-	backupKills = 4
 	// Each row of the table churn has the same round. They are too many for a small write.
 	churnRows = 20_000
 	churn     = "INSERT INTO churn SELECT g, %d, md5(g::text) FROM generate_series(1, %d) g"

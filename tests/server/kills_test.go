@@ -28,4 +28,4 @@ func killRepeatedly(t *testing.T, dir string, rounds int, round func(p *harness.
 	return harness.Start(t, dir)
 }
 
-func init() { killsOfWriters = kills }
+func init() { killsOfWriters, transferKills, backupKills = kills, 6, 4 }

@@ -12,7 +12,7 @@ import (
 )
 
 func TestLargeWorkSpillsOrFailsAlone(t *testing.T) {
-	const memoryBytes, loadBytes = 64 << 20, 5 * 64 << 20
+	const memoryBytes, loadBytes = 40 << 20, 5 * 40 << 20
 	const rows = loadBytes / noiseRowBytes
 	p := harness.Start(t, t.TempDir(), "--memory", fmt.Sprint(memoryBytes), "--threads", "2")
 	conn, bystander := harness.Connect(t, p.PG), harness.Connect(t, p.PG)

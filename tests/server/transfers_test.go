@@ -16,9 +16,12 @@ import (
 	"github.com/troupe-db/troupe/tests/internal/harness"
 )
 
+// transferKills are more with the tag long.
+var transferKills = 2
+
 const (
 	accounts, openingBalance = 20, 1000
-	tellers, transferKills   = 6, 6
+	tellers                  = 6
 	// transfersPerKill are acknowledged, and as many rolled back, before the next kill.
 	transfersPerKill = 40
 )

@@ -25,7 +25,7 @@ func RunWithServer(m *testing.M) {
 	}
 	defer os.RemoveAll(dir)
 	binary = filepath.Join(dir, "server")
-	if output, err := exec.Command("go", "build", "-o", binary, "../../cmd/server").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-ldflags=-w", "-o", binary, "../../cmd/server").CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("cannot build the server: %v\n%s", err, output))
 	}
 	m.Run()
