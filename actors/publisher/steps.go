@@ -68,8 +68,12 @@ func checkWrite(c *catalog.Catalog, step Step) error {
 		return err
 	}
 	// A write to a base that a rewrite has replaced was tested for that rewrite too.
-	if tested := cmp.Or(step.Table.InPlane(table.Plane), step.Table); table.Tightened != tested.Tightened && len(step.Segments) > 0 {
-		return errTightened(table)
+	if tested := cmp.Or(step.Table.InPlane(table.Plane), step.Table); table.Tightened != tested.Tightened {
+		if s, _ := c.MirrorOf(table.ID); s != nil && step.changesRows() {
+			return errAdopted(table, s)
+		} else if len(step.Segments) > 0 {
+			return errTightened(table)
+		}
 	}
 	if len(step.Segments) > 0 && table.HasNarrowedDefault(step.Table) && table.DefaultPartition().Holds(step.Tablet.InPlane(table.Plane)) {
 		return sqlerr.New(sqlerr.SerializationFailure, "relation %q gained a partition while the transaction ran", table.Name).WithHint("Run the transaction again.")
@@ -102,6 +106,12 @@ func checkLayout(c *catalog.Catalog, address tablet.Address) error {
 
 func errTightened(table *catalog.Table) error {
 	return sqlerr.New(sqlerr.SerializationFailure, "relation %q gained a constraint while the statement ran", table.Name).WithHint("Run the statement again.")
+}
+
+// errAdopted is for deletes too, which no constraint would refuse.
+func errAdopted(table *catalog.Table, s *catalog.Subscription) error {
+	return sqlerr.New(sqlerr.SerializationFailure, "relation %q became a mirror of subscription %q, or gained a constraint, while the transaction ran", table.Name, s.Name).
+		WithHint("Run the transaction again.")
 }
 
 func errDropped(table *catalog.Table) error {

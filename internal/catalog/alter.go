@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
@@ -29,16 +30,17 @@ func (edit AlterTable) apply(e *editor) error {
 
 // alterTable has change work on a copy of a table, whose lists of columns, constraints, indexes and partitions are its own.
 func (e *editor) alterTable(id ID, change func(*Table) error) error {
-	if e.Catalog.tables[id] == nil {
+	was := e.Catalog.tables[id]
+	if was == nil {
 		return dropped("table")
 	}
-	table := *e.Catalog.tables[id]
+	table := *was
 	table.Columns, table.Checks = slices.Clone(table.Columns), slices.Clone(table.Checks)
 	table.Indexes, table.Partitions = slices.Clone(table.Indexes), slices.Clone(table.Partitions)
 	if err := change(&table); err != nil {
 		return err
 	}
-	if err := e.Catalog.tables[id].checkRewriting(&table); err != nil {
+	if err := cmp.Or(was.checkRewriting(&table), e.keepMirroredShape(was, &table)); err != nil {
 		return err
 	}
 	e.putTable(&table)
@@ -60,6 +62,9 @@ type TruncateTable struct {
 }
 
 func (edit TruncateTable) apply(e *editor) error {
+	if err := e.keepMirroredRows(edit.ID, "truncate"); err != nil {
+		return err
+	}
 	var restarted []*Sequence
 	if edit.Restart {
 		restarted = e.Catalog.OwnedSequences(edit.ID)

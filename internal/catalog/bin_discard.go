@@ -41,6 +41,9 @@ func (e *editor) discard(objects []ID, disposal Disposal, remove func() error) e
 	if err := remove(); err != nil {
 		return err
 	}
+	if err := e.releaseDropped(); err != nil {
+		return err
+	}
 	if disposal.Force {
 		e.free(entries)
 		return nil

@@ -108,7 +108,7 @@ func (d *Discarded) Refusal(table *Table, reason string) *sqlerr.Error {
 // recoverPart puts partitions back in their table, in the place of their successors if they have any.
 func (e *editor) recoverPart(d *Discarded, edit Recover) error {
 	was := e.Catalog.tables[d.Parent]
-	if err := was.BeingBuilt(); err != nil {
+	if err := cmp.Or(e.keepMirroredRows(was.ID, "recover rows into"), was.BeingBuilt()); err != nil {
 		return err
 	}
 	if breach := d.Terms.breach(was); breach != "" {

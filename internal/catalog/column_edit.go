@@ -163,10 +163,15 @@ type SetColumnType struct {
 	Type      types.Type
 	Variant   bool
 	Rewritten bool
+	// Computed says that they are not just the old ones, cast.
+	Computed bool
 }
 
 func (edit SetColumnType) apply(e *editor) error {
 	return e.alterColumn(edit.Table, edit.Column, func(table *Table, column *Column) error {
+		if err := e.keepMirroredValues(table, column); edit.Computed && err != nil {
+			return err
+		}
 		if views := e.Catalog.usersOf(table, column.ID); len(views) > 0 {
 			return sqlerr.New(sqlerr.FeatureNotSupported, "cannot alter type of a column used by a view or rule").
 				WithDetail(`%s depends on column "%s"`, e.Catalog.describe(views[0].relation), column.Name)

@@ -90,6 +90,7 @@ func init() {
 	pack.Register[FreeDiscarded]()
 	pack.Register[GrantPrivileges]()
 	pack.Register[GrantRoles]()
+	pack.Register[Mirroring]()
 	pack.Register[MoveColumn]()
 	pack.Register[NoteMirrors]()
 	pack.Register[OrderColumns]()

@@ -24,7 +24,7 @@ func (edit DropDatabase) apply(e *editor) error {
 	if database == nil {
 		return e.missing(edit.IfExists, sqlerr.New(sqlerr.InvalidDatabaseName, "database %q does not exist", edit.Name))
 	}
-	if err := e.mayDrop(database.ID); err != nil {
+	if err := cmp.Or(e.mayDrop(database.ID), e.Catalog.checkUnsubscribed(database)); err != nil {
 		return err
 	}
 	var held []ID

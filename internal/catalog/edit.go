@@ -89,6 +89,8 @@ type editor struct {
 	Edited
 	// actor is the role in whose name the current edit is made.
 	actor ID
+	// mirroring is the subscription that makes it, or 0.
+	mirroring ID
 	// removedRelations are those of Diff.Removed that did not just go with their table.
 	removedRelations []ID
 	// revived has, for what has come back or is kept after all, how long Diff.Removed then was.

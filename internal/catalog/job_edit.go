@@ -18,6 +18,9 @@ func (edit CreateJob) apply(e *editor) error {
 	if c.tables[job.Table] == nil {
 		return dropped("table")
 	}
+	if err := e.keepMirroredRows(job.Table, "write to"); err != nil {
+		return err
+	}
 	if job.Database = c.databaseOf(job.Table); c.Job(job.Database, job.Name) != nil {
 		return sqlerr.New(sqlerr.DuplicateObject, `routine load "%s" already exists`, job.Name)
 	}

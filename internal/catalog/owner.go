@@ -145,7 +145,7 @@ func (edit ReassignOwned) apply(e *editor) error {
 		job.Owner = heir.ID
 		e.putJob(job)
 	}
-	return nil
+	return e.reassignSubscriptions(edit.Database, owners, heir)
 }
 
 // DropOwned removes what some roles own in a database, and what they have been granted there and on databases.

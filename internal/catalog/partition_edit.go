@@ -77,6 +77,9 @@ type DropPartitions struct {
 }
 
 func (edit DropPartitions) apply(e *editor) error {
+	if err := e.keepMirroredRows(edit.Table, "drop a partition of"); err != nil {
+		return err
+	}
 	return e.alterPartitions(edit.Table, func(table, was *Table) error {
 		taken, err := table.takePartitions(edit.Partitions)
 		if err != nil && !edit.IfExists {
@@ -154,6 +157,9 @@ type ReplacePartitions struct {
 }
 
 func (edit ReplacePartitions) apply(e *editor) error {
+	if err := e.keepMirroredRows(edit.Table, "replace the rows of"); err != nil {
+		return err
+	}
 	was := e.Catalog.tables[edit.Table]
 	return e.alterTable(edit.Table, func(table *Table) error {
 		if slices.ContainsFunc(edit.New, func(p Partition) bool { return p.FirstTablet != 0 && p.FirstTablet.Plane() != table.Plane }) {

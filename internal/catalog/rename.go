@@ -32,6 +32,9 @@ func (edit Rename) apply(e *editor) error {
 		if c.Schema(old.Database, edit.Name) != nil {
 			return sqlerr.New(sqlerr.DuplicateSchema, "schema %q already exists", edit.Name)
 		}
+		if err := e.keepMirroredSchema(old.ID); err != nil {
+			return err
+		}
 		schema := *old
 		schema.Name = edit.Name
 		delete(c.names, Path{old.Database, old.Name})

@@ -257,6 +257,9 @@ func (c *Catalog) tiesOf(role ID) (ties []string) {
 	for _, job := range matching(c.jobs, func(j *Job) bool { return j.Owner == role && !j.HasEnded() }) {
 		ties = append(ties, "owner of routine load "+job.Name)
 	}
+	for _, s := range matching(c.subscriptions, func(s *Subscription) bool { return s.Owner == role }) {
+		ties = append(ties, "owner of subscription "+s.Name)
+	}
 	for _, member := range c.Roles() {
 		for _, m := range member.MemberOf {
 			if m.Grantor == role && member.ID != role {

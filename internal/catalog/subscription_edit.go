@@ -82,6 +82,8 @@ func (e *editor) adoptMirrors(s *Subscription, mirrors []Mirror) error {
 			return sqlerr.New(sqlerr.ObjectInUse, `table "%s" is a mirror of subscription "%s" already`, &m.Source, other.Name)
 		} else if has {
 			return errSubscriptionChanged
+		} else if err := e.Catalog.checkAdoptable(old); err != nil {
+			return err
 		}
 		table := *old
 		table.Tightened++

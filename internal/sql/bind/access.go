@@ -152,7 +152,7 @@ func (b *binder) authorize(bound Statement) error {
 			}
 		}
 		for i, edit := range define.Edits {
-			define.Edits[i] = catalog.As{Role: b.role(), Edit: edit}
+			define.Edits[i] = catalog.As{Role: b.role(), Edit: b.mirroring(edit)}
 		}
 	}
 	if build, ok := bound.(*Build); ok {
@@ -160,7 +160,7 @@ func (b *binder) authorize(bound Statement) error {
 			return err
 		}
 		for i, edit := range build.Edits {
-			build.Edits[i] = catalog.As{Role: b.role(), Edit: edit}
+			build.Edits[i] = catalog.As{Role: b.role(), Edit: b.mirroring(edit)}
 		}
 	}
 	if fill, ok := bound.(*Fill); ok {

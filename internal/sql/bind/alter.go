@@ -147,7 +147,7 @@ func (a *alteration) alter(action parse.Alteration) error {
 
 // edit tries an edit, so that later actions see its effect and no rows are scanned for one that must fail.
 func (a *alteration) edit(edit catalog.Edit) error {
-	tried, err := a.edited.Apply([]catalog.Edit{edit})
+	tried, err := a.edited.Apply([]catalog.Edit{a.mirroring(edit)})
 	if err == nil {
 		a.Edits, a.edited, a.table = append(a.Edits, edit), tried.Catalog, tried.Catalog.TableByID(a.table.ID)
 	}
@@ -156,7 +156,7 @@ func (a *alteration) edit(edit catalog.Edit) error {
 
 // tryOnly is for an edit that has nothing to change. On a later catalog it might assert what no scan has proved.
 func (a *alteration) tryOnly(edit catalog.Edit) error {
-	_, err := a.edited.Apply([]catalog.Edit{edit})
+	_, err := a.edited.Apply([]catalog.Edit{a.mirroring(edit)})
 	return err
 }
 

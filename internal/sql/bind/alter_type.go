@@ -35,7 +35,7 @@ func (a *alteration) setType(s *parse.SetType) error {
 		if err := a.checkRetyped(s, position, &column); err != nil {
 			return err
 		}
-		edit := catalog.SetColumnType{Table: a.table.ID, Column: old.ID, Type: column.Type, Variant: column.Variant}
+		edit := catalog.SetColumnType{Table: a.table.ID, Column: old.ID, Type: column.Type, Variant: column.Variant, Computed: !isPlain}
 		if edit.Rewritten = !isPlain || !catalog.Widens(old.Type, column.Type) || column.Variant != old.Variant; edit.Rewritten {
 			how, err := a.methodFor(position, isPlain && keepsApart(old.Type, column.Type))
 			if err != nil {

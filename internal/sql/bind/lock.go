@@ -147,6 +147,9 @@ func (l locker) lockAll(query *lockable, role catalog.ID) error {
 		if source.table != nil && source.table.View != nil {
 			return sqlerr.New(sqlerr.WrongObjectType, `cannot lock rows in materialized view "%s"`, source.table.Name)
 		} else if source.table != nil {
+			if err := l.refuseMirror(source.table, "lock rows in", lockHint); err != nil {
+				return err
+			}
 			l.lock(source)
 		} else if err := l.lockAll(source.within, within); err != nil {
 			return err
@@ -235,6 +238,9 @@ func (b *binder) bindLockTables(n *parse.LockTables) (*LockTables, error) {
 		case err != nil:
 			return nil, err
 		case r.table != nil:
+			if err := b.refuseMirror(r.table, "keep writers out of", lockHint); n.Mode > parse.RowExclusive && err != nil {
+				return nil, err
+			}
 			bound.Tables = append(bound.Tables, r.table)
 		case r.view != nil:
 			for _, name := range slices.Sorted(maps.Keys(r.view.References)) {

@@ -38,6 +38,9 @@ func (b *binder) bindMerge(n *parse.Merge) (*Modify, error) {
 		return nil, err
 	}
 	modified, err := b.newModification("MERGE", mergePrivileges[n.Clauses[0].Action], n.With, n.Table, n.Source, nil)
+	if err == nil { // The first clause may have asked for no right to write.
+		err = b.refuseMirror(modified.Table, "write to", catalog.SourceHint)
+	}
 	if err != nil {
 		return nil, err
 	}

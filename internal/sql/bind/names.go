@@ -173,10 +173,13 @@ func (b *binder) resolveTableFor(name parse.Name, anyOf catalog.Privileges) (*ca
 			WithDetail("A view or a sequence can only be queried.")
 	}
 	const writes = catalog.Insert | catalog.Update | catalog.Delete | catalog.Truncate
-	if err == nil && r.table.View != nil && anyOf&writes != 0 && anyOf&^writes == 0 {
+	switch {
+	case err != nil || anyOf&writes == 0 || anyOf&^writes != 0:
+		return r.table, err
+	case r.table.View != nil:
 		return nil, unchangeableView(name)
 	}
-	return r.table, err
+	return r.table, b.refuseMirror(r.table, "write to", catalog.SourceHint)
 }
 
 // resolveTarget finds the table that an INSERT, an UPDATE or a DELETE changes.

@@ -84,7 +84,8 @@ func (a *alteration) replaceTable(s *parse.ReplaceTable) (*Define, error) {
 	}
 	next, err := a.resolveTable(name)
 	if err == nil {
-		err = a.setSwitches(s.Properties, map[string]*bool{"swap": &swaps})
+		// A disabled subscription lets its table be dropped, but whoever replaces one expects it to go on with the other.
+		err = cmp.Or(a.refuseMirror(old, "replace", catalog.SourceHint), a.setSwitches(s.Properties, map[string]*bool{"swap": &swaps}))
 	}
 	switch {
 	case err != nil:

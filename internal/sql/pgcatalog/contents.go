@@ -39,6 +39,8 @@ var contents = map[string]func(*Reader) rows{
 	"pg_stat_all_tables":     (*Reader).pgStatTables,
 	"pg_stat_user_indexes":   (*Reader).pgStatIndexes,
 	"pg_stat_user_tables":    (*Reader).pgStatTables,
+	"pg_subscription":        (*Reader).pgSubscription,
+	"pg_subscription_rel":    (*Reader).pgSubscriptionRel,
 	"pg_tables":              (*Reader).pgTables,
 	"pg_tablespace":          (*Reader).pgTablespace,
 	"pg_type":                (*Reader).pgType,

@@ -25,6 +25,7 @@ type Env struct {
 
 // Binder knows what a catalog does not say. Any thread may use it.
 type Binder interface {
+	IsSuperuser() bool
 	Backends() []activity.Backend
 	PreparedStatements() []activity.Prepared
 	Cursors() []activity.Cursor
