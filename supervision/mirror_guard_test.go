@@ -169,7 +169,11 @@ func TestATableThatOthersWouldChangeIsNotAdopted(t *testing.T) {
 	for _, table := range []string{"kept", "rotated", "days", "upserted"} {
 		expectState(t, c.adopt("shop", table), sqlerr.ObjectNotInState)
 	}
-	must(t, c.copy("plain FROM STDIN (LABEL 'l', PRECOMMIT, FORMAT csv) --", []byte("1,1\n")))
+	load, err := c.start("COPY plain FROM STDIN (LABEL 'l', PRECOMMIT)")
+	must(t, err)
+	must(t, load.Write([]byte("1\t1\n")))
+	_, err = load.Finish()
+	must(t, err)
 	expectState(t, c.adopt("shop", "plain"), sqlerr.ObjectInUse)
 	c.script("COMMIT PREPARED 'l'; STOP ROUTINE LOAD FOR j")
 	must(t, c.adopt("shop", "plain", "upserted"))

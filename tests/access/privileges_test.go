@@ -58,9 +58,10 @@ func TestEachStatementNeedsItsPrivileges(t *testing.T) {
 	} {
 		harness.Query(t, s.admin, sql)
 	}
-	temp := t.TempDir()
+	s.node.MirrorBy(obliging{})
+	places := strings.NewReplacer("$TEMP", t.TempDir(), "$SOURCE", s.asSource())
 	for _, statement := range statements {
-		statement.sql = strings.ReplaceAll(statement.sql, "$TEMP", temp)
+		statement.sql = places.Replace(statement.sql)
 		harness.Query(t, s.admin, objects+"; GRANT CONNECT, TEMP ON DATABASE troupe TO ann")
 		ann, needs := s.as("user=ann search_path=s"), strings.Split(statement.needs, ", ")
 		if statement.needs == nothing {
@@ -110,9 +111,9 @@ func TestEachKindOfStatementHasARow(t *testing.T) {
 		t.Fatalf("found only the kinds %v", kinds)
 	}
 	for _, kind := range kinds {
-		// A Load has no spelling. The tests of Stream Load try its privileges.
+		// A Load has no spelling. The tests of Stream Load try its privileges. Nor have the statements that only a subscription's session runs.
 		// A CancelBuild needs a build on another connection, which rollups_builds.slt has. A Decommission needs a cluster; nodes.slt has its refusal.
-		if !tried[kind] && kind != "Load" && kind != "CancelBuild" && kind != "Decommission" {
+		if !tried[kind] && !slices.Contains([]string{"Load", "Amend", "Remove", "Find", "CancelBuild", "Decommission"}, kind) {
 			t.Errorf("no row in statements_test.go says which privileges a parse.%s needs", kind)
 		}
 	}

@@ -202,6 +202,12 @@ var statements = []struct{ sql, needs string }{
 	{"RESUME ROUTINE LOAD FOR feed; PAUSE ROUTINE LOAD FOR feed; STOP ROUTINE LOAD FOR feed", "ROLE keeper"},
 	{"SHOW CREATE ROUTINE LOAD FOR feed", "ROLE keeper"},
 
+	// Its mirrorer calls no source either.
+	{"CREATE SUBSCRIPTION shop CONNECTION '$SOURCE' PUBLICATION p", "SUPERUSER"},
+	{"ALTER SUBSCRIPTION shop DISABLE", "SUPERUSER"},
+	{"ALTER SUBSCRIPTION shop CONNECTION '$SOURCE'", "SUPERUSER"},
+	{"DROP SUBSCRIPTION IF EXISTS shop", "SUPERUSER"},
+
 	// Nothing is probed or moved, so no request reaches S3.
 	{`CREATE RESOURCE r PROPERTIES (type = s3, "s3.bucket" = cold, "s3.endpoint" = 'http://127.0.0.1:1', s3_validity_check = false)`, "SUPERUSER"},
 	{"CREATE STORAGE POLICY p PROPERTIES (storage_resource = r, cooldown_ttl = '30d')", "SUPERUSER"},

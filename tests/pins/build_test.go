@@ -113,6 +113,8 @@ func (b *builder) run(statement string) {
 		b.stream(strings.Fields(options), b.query(query))
 	case `\produce`:
 		b.produce(b.query(query))
+	case `\subscribe`:
+		b.subscribe(rest)
 	case `\until`:
 		harness.Eventually(t, func() error {
 			if answer := b.ask(rest); answer != "t" {

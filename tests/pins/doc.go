@@ -12,6 +12,7 @@
 //	\exec QUERY                     runs each row as a statement
 //	\stream TABLE NAME=VALUE | QUERY   sends the rows as the lines of a Stream Load with those headers
 //	\produce | QUERY                sends the rows to the topic "events" of a broker in the test, whose address is $broker
+//	\subscribe TABLE                makes it the mirror of a disabled subscription, with no source
 //	\until QUERY                    waits until it gives t
 //	\open SQL                       runs on a connection of its own, which stays open
 //	\aside SQL                      likewise, but is not waited for

@@ -134,7 +134,7 @@ func (o subscriptionOption) setInCreate(create *CreateSubscription) {
 		create.Enabled = o.boolean()
 	case "connect":
 		if !o.boolean() {
-			o.refuse("The tables are made from what the source publishes. With enabled = false, the subscription reads no rows yet.")
+			o.refuse("The tables are made from what the source publishes. With enabled = false, it reads no rows yet. pg_dump --no-subscriptions leaves this statement out.")
 		}
 	default:
 		if o.isIdle() {

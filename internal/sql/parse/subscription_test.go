@@ -45,8 +45,8 @@ func TestConnectionStringsAreCutOff(t *testing.T) {
 		{"ALTER SUBSCRIPTION s CONECTION", ` $a$password=x$a$`},
 		{`ALTER SUBSCRIPTION s CONECTION "password`, `=x"`},
 		{"ALTER SUBSCRIPTION s SET (connection", ` = 'password=x')`},
-		{"CRATE SUBSCRIPTION s CONNECTION", ` ' host = h password=x'`},
-		{"CREATE SUBSCRIPTON s CONNECTION", ` 'postgresql://h?password=x'`},
+		{"CRATE SUBSCRIPTION s CONNECTION", ` ' user = u password=x'`},
+		{"CREATE SUBSCRIPTON s CONNECTION", ` 'postgresql://?password=x'`},
 		{`ALTER SUBSCRIPTION "Shop" REFRESH PUBLICATION`, ""},
 		{"SELECT connection FROM subscription WHERE kind = 'connection'", ""},
 	} {

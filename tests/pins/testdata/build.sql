@@ -236,6 +236,11 @@ CREATE ROUTINE LOAD ended ON unfed FROM KAFKA ("kafka_broker_list" = "$broker", 
 DROP TABLE unfed FORCE;
 COMMIT;
 
+-- A subscription.
+CREATE TABLE mirrored (k INT PRIMARY KEY, mood TEXT);
+INSERT INTO mirrored VALUES (1, 'glad');
+\subscribe mirrored;
+
 -- The recycle bin: a table, a schema and a database with what they hold, a partition, a default partition, and truncated rows.
 CREATE TABLE dropped (id SERIAL, v INT) ROLLUP (by_v (v));
 INSERT INTO dropped (v) VALUES (1);

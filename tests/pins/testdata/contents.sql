@@ -13,6 +13,7 @@ SELECT table_name, partition_name, is_temporary, bounds, buckets FROM sys.partit
 SELECT sequencename, start_value, min_value, max_value, increment_by, cycle, cache_size, last_value FROM pg_sequences;
 \only TableName Enable TimeUnit Start End Prefix | SHOW DYNAMIC PARTITION TABLES;
 \only Name State TableName Progress Comment | SHOW ALL ROUTINE LOAD;
+SELECT subname, subowner::regrole, subenabled, subconninfo, subslotname, subpublications, srrelid::regclass, srsubstate FROM pg_subscription JOIN pg_subscription_rel ON srsubid = oid;
 \only Type Name Location | SHOW CATALOG RECYCLE BIN;
 
 -- Roles and privileges.

@@ -54,6 +54,11 @@ RECOVER PARTITION rest FROM lists;
 RECOVER TABLE emptied;
 INSERT INTO emptied (v) VALUES (3);
 
+-- A mirror.
+DELETE FROM mirrored;
+ALTER TABLE mirrored DROP mood;
+ALTER TABLE mirrored ALTER k TYPE BIGINT;
+
 -- Views, and the builds that the crash ended.
 TABLE shops;
 REFRESH MATERIALIZED VIEW yearly;
