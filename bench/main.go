@@ -1,6 +1,6 @@
 // Command bench measures the shipped Troupe binary beside its peers. Run it from its own folder, on Linux:
 //
-//	go run . tpch|clicks|star|upsert|sustain|point|logs|load|trickle|compact|lifecycle|wide|idle|cluster|quorum [flags]
+//	go run . tpch|clicks|star|upsert|sustain|point|logs|load|trickle|mirror|compact|lifecycle|wide|idle|cluster|quorum [flags]
 package main
 
 import (
@@ -31,6 +31,8 @@ type config struct {
 	// queries, unless nil, are the only ones of a suite to run. With keep, its engines' data lasts and is loaded once.
 	queries []int
 	keep    bool
+	// profileSeconds, unless 0, is how long mirror profiles each of Troupe's turns.
+	profileSeconds int
 }
 
 var workloads = map[string]func(context.Context, config) (*report, error){
@@ -45,6 +47,7 @@ var workloads = map[string]func(context.Context, config) (*report, error){
 	"idle":      runIdle,
 	"load":      runLoad,
 	"logs":      runLogs,
+	"mirror":    runMirror,
 	"point":     runPoint,
 	"trickle":   runTrickle,
 	"tpch":      runTPCH,
@@ -59,7 +62,11 @@ var defaultEngines = map[string]string{
 	"logs":    "troupe,duckdb,clickhouse",
 	"upsert":  "troupe,duckdb,clickhouse",
 	"sustain": "troupe",
+	"mirror":  "troupe,postgresql",
 }
+
+// defaultRuns are for the workloads that five would make too long.
+var defaultRuns = map[string]int{"mirror": 3}
 
 func main() {
 	if err := run(os.Args[1:]); err != nil && !errors.Is(err, flag.ErrHelp) {
@@ -75,15 +82,18 @@ func run(args []string) error {
 	if len(args) == 0 || workloads[args[0]] == nil {
 		return fmt.Errorf("usage: go run . WORKLOAD [-h | flags], where WORKLOAD is one of %v", slices.Sorted(maps.Keys(workloads)))
 	}
-	c, err := parseFlags(args[1:], cmp.Or(defaultEngines[args[0]], "troupe,duckdb"))
+	c, err := parseFlags(args[1:], cmp.Or(defaultEngines[args[0]], "troupe,duckdb"), cmp.Or(defaultRuns[args[0]], 5))
 	if err != nil {
 		return err
 	}
 	if !slices.Contains(suites, args[0]) && (c.keep || c.queries != nil) {
 		return fmt.Errorf("-keep and -queries are for %v only", suites)
 	}
-	if args[0] != "point" && slices.Contains(c.engines, "postgresql") {
-		return errors.New("postgresql is for point only")
+	if args[0] != "point" && args[0] != "mirror" && slices.Contains(c.engines, "postgresql") {
+		return errors.New("postgresql is for point and mirror only")
+	}
+	if args[0] != "mirror" && c.profileSeconds != 0 {
+		return errors.New("-profile is for mirror only")
 	}
 	if c.workDir, err = filepath.Abs(".work"); err != nil {
 		return err
@@ -104,14 +114,15 @@ func run(args []string) error {
 	return r.print(os.Stdout)
 }
 
-func parseFlags(args []string, engineNames string) (config, error) {
+func parseFlags(args []string, engineNames string, runs int) (config, error) {
 	var c config
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
 	flags.Float64Var(&c.scale, "sf", 1, "scale factor, which multiplies a workload's rows, or the time of trickle, sustain and idle")
-	flags.IntVar(&c.runs, "runs", 5, "timed runs of each query or merge")
+	flags.IntVar(&c.runs, "runs", runs, "timed runs of each query, merge, copy or backlog")
 	flags.IntVar(&c.threads, "threads", runtime.GOMAXPROCS(0), "threads of each engine")
 	names := flags.String("engines", engineNames, "engines to run; ratios set the first against each other")
 	flags.BoolVar(&c.keep, "keep", false, "of a suite: keep the loaded data in .work for the next run, and time only warm queries")
+	flags.IntVar(&c.profileSeconds, "profile", 0, "of mirror: save a CPU profile of so many `seconds` from the start of each of Troupe's turns, in .work")
 	flags.Func("queries", "of a suite: the numbers of the queries to run, such as 3,9 (default all)", func(list string) error {
 		for text := range strings.SplitSeq(list, ",") {
 			number, err := strconv.Atoi(text)

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -17,16 +18,22 @@ import (
 // postgresPrefix is where PostgreSQL is installed unless POSTGRES_BIN names its programs. CI uses the same.
 const postgresPrefix = "/var/tmp/troupe-postgresql-18"
 
-// postgresSettings hold the whole of the point workload's table in memory, and keep checkpoints out of its rounds.
-var postgresSettings = []string{"--shared_buffers=2GB", "--max_wal_size=8GB", "--checkpoint_timeout=1h", "--log_min_messages=fatal"}
+// postgresSettings hold a workload's tables in memory, keep checkpoints out of its rounds, and start a subscription's
+// worker again without the usual wait of up to five seconds.
+var postgresSettings = []string{
+	"--shared_buffers=2GB", "--max_wal_size=8GB", "--checkpoint_timeout=1h", "--wal_retrieve_retry_interval=10ms", "--log_min_messages=fatal",
+}
 
-// postgres is the peer of the point workload.
+// postgres is the peer of point and mirror, and the latter's source.
 type postgres struct {
 	bin, dir string
 	// owner is nil unless this is root, as whom it does not run.
 	owner *syscall.Credential
+	// settings are further ones for each start.
+	settings []string
 
 	process *exec.Cmd
+	port    int
 	wire
 	version string
 }
@@ -90,12 +97,12 @@ func (p *postgres) start(ctx context.Context) error {
 		return err
 	}
 	address := listener.Addr().(*net.TCPAddr)
-	process := p.command(ctx, "postgres", append([]string{"-h", "127.0.0.1", "-k", "", "-p", strconv.Itoa(address.Port)}, postgresSettings...)...)
+	process := p.command(ctx, "postgres", slices.Concat([]string{"-h", "127.0.0.1", "-k", "", "-p", strconv.Itoa(address.Port)}, postgresSettings, p.settings)...)
 	process.Stderr = os.Stderr
 	if err := errors.Join(listener.Close(), process.Start()); err != nil {
 		return err
 	}
-	p.process = process
+	p.process, p.port = process, address.Port
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(250 * time.Millisecond) {
 		if err := p.open(ctx, address.String(), "postgres"); err == nil {
 			break
@@ -119,15 +126,8 @@ func (p *postgres) stop() (int64, error) {
 }
 
 func (p *postgres) settle(ctx context.Context) error {
-	for _, sql := range []string{
-		"VACUUM (FREEZE, ANALYZE)", "CHECKPOINT", "CREATE EXTENSION IF NOT EXISTS pg_prewarm",
-		"SELECT pg_prewarm(oid) FROM pg_class WHERE relnamespace = 'public'::regnamespace",
-	} {
-		if _, _, err := p.query(ctx, sql); err != nil {
-			return err
-		}
-	}
-	return nil
+	return execute(ctx, p, "VACUUM (FREEZE, ANALYZE)", "CHECKPOINT", "CREATE EXTENSION IF NOT EXISTS pg_prewarm",
+		"SELECT pg_prewarm(oid) FROM pg_class WHERE relnamespace = 'public'::regnamespace")
 }
 
 func (p *postgres) createKeyed(context.Context, string, string, string) error {

@@ -98,7 +98,7 @@ func writtenBytes(pid int) (int64, error) {
 	return strconv.ParseInt(field, 10, 64)
 }
 
-// cpuTime returns what a process and its running children have used.
+// cpuTime returns what a process and its children have used, also those that have ended.
 func cpuTime(pid int) (total time.Duration, _ error) {
 	const tick = 10 * time.Millisecond
 	paths, _ := filepath.Glob("/proc/[0-9]*/stat")
@@ -112,11 +112,11 @@ func cpuTime(pid int) (total time.Duration, _ error) {
 		if id := strconv.Itoa(pid); filepath.Base(filepath.Dir(path)) != id && fields[1] != id {
 			continue
 		}
-		var user, system time.Duration
-		if _, err := fmt.Sscan(fields[11]+" "+fields[12], &user, &system); err != nil {
+		var user, system, reapedUser, reapedSystem time.Duration
+		if _, err := fmt.Sscan(strings.Join(fields[11:15], " "), &user, &system, &reapedUser, &reapedSystem); err != nil {
 			return 0, err
 		}
-		total += (user + system) * tick
+		total += (user + system + reapedUser + reapedSystem) * tick
 	}
 	return total, nil
 }

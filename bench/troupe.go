@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"context"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -85,6 +87,27 @@ func (t *troupe) createKeyed(ctx context.Context, table, columns, key string) er
 
 func (t *troupe) upsert(ctx context.Context, table, path string) (int64, time.Duration, error) {
 	return t.load(ctx, table, path)
+}
+
+// saveProfile records where the processor's time goes in the next seconds.
+func (t *troupe) saveProfile(ctx context.Context, seconds int, path string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprintf("http://troupe:@%s/debug/pprof/profile?seconds=%d", t.web, seconds), nil)
+	if err != nil {
+		return err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	content, err := io.ReadAll(response.Body)
+	if err != nil {
+		return err
+	}
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("asked for a profile, and got %s", content)
+	}
+	return os.WriteFile(path, content, 0o644)
 }
 
 // quietPeriod is twice what the compactor waits before it cleans up a tablet that is no longer written.
