@@ -38,9 +38,9 @@ func (k QueryKind) String() string {
 
 func kindOf(statement parse.Statement) QueryKind {
 	switch statement := statement.(type) {
-	case *parse.Select:
+	case *parse.Select, *parse.Find:
 		return selectQuery
-	case *parse.Insert, *parse.Update, *parse.Delete, *parse.Merge:
+	case *parse.Insert, *parse.Update, *parse.Delete, *parse.Merge, *parse.Remove:
 		return writeQuery
 	case *parse.Load:
 		return loadQuery

@@ -63,7 +63,7 @@ func (s *Session) request(e *Execution) planner.Request {
 // mayCommit reports whether a statement that is sent now could commit.
 func (s *Session) mayCommit(statement parse.Statement) bool {
 	switch statement := statement.(type) {
-	case *parse.Select, *parse.CheckTable:
+	case *parse.Select, *parse.Find, *parse.CheckTable:
 		return false
 	case *parse.Transaction:
 		return statement.Verb == parse.Commit

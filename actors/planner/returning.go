@@ -29,6 +29,8 @@ func (s *statement) keepReturned(batch *vector.Batch) error {
 func (s *statement) clientCredited() {
 	if s.returning != nil {
 		s.sendReturned()
+	} else if s.finder != nil {
+		s.finder.nextRound()
 	} else {
 		s.streamCredited()
 	}

@@ -237,6 +237,9 @@ func (s *statement) run(bound bind.Statement) {
 		s.stream(b.Plan)
 	case *bind.Lookup:
 		s.get(b)
+	case *bind.FindByKey:
+		s.result = Result{Command: "SELECT", Counted: true}
+		s.findByKey(b)
 	case *bind.CopyTo:
 		s.result = Result{Command: "COPY", Counted: true}
 		s.tellBegun(Begun{Columns: append([]bind.Column{}, b.Query.Columns...), CopyOut: &b.Options, File: b.File})

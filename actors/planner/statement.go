@@ -60,6 +60,7 @@ type statement struct {
 	committer
 	saver
 	returning *returning
+	finder    *finder
 	builder   *builder
 	backup    *backup.Run
 	// unfinished are writes of its own that it reads, to bring the table's indexes in line with them, or to test them.

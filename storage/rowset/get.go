@@ -17,6 +17,8 @@ type Wanted struct {
 	Columns []int
 	// MaxBytes bounds the text.
 	MaxBytes int
+	// TakesPart asks for the rows up to the one that passes MaxBytes, where otherwise there would be none.
+	TakesPart bool
 }
 
 // Got is the rows of those keys that have one, in the same order.
@@ -26,6 +28,8 @@ type Got struct {
 	Rows, Pages int
 	// IsTooLarge says that it stopped at MaxBytes.
 	IsTooLarge bool
+	// Unread counts the last keys that TakesPart has left out.
+	Unread int
 }
 
 // Getter reads them a key at a time, on any one thread. Unlike a Lookup it decodes single values, which suits a few keys.
@@ -96,13 +100,16 @@ func (g *Getter) step(inMemory bool) error {
 // keep adds the row that follows Values. Its text is copied, or each value could keep a page from being freed.
 func (g *Getter) keep(row []types.Value) {
 	for i := range row {
-		if g.left.MaxBytes -= len(row[i].Text); g.left.MaxBytes < 0 {
+		if g.left.MaxBytes -= len(row[i].Text); g.left.MaxBytes < 0 && !g.left.TakesPart {
 			g.Got = Got{IsTooLarge: true}
 			return
 		}
 		row[i].Text = strings.Clone(row[i].Text)
 	}
 	g.Values, g.Rows = g.Values[:len(g.Values)+len(row)], g.Rows+1
+	if g.left.MaxBytes < 0 {
+		g.Unread, g.left.Keys = len(g.left.Keys), nil
+	}
 }
 
 // read fills values from the one row of a key that is not marked, if there is one.

@@ -232,6 +232,10 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		return b.bindLoad(s)
 	case *parse.Amend:
 		return b.bindAmend(s)
+	case *parse.Remove:
+		return b.bindRemove(s)
+	case *parse.Find:
+		return b.bindFind(s)
 	case *parse.Settle:
 		return b.bindSettle(s)
 	case *parse.Copy:

@@ -87,6 +87,8 @@ func (s *scheduler) produce(node plan.Node, out *outlet) {
 		above(n.Input, projecting(n.Exprs))
 	case *plan.Expand:
 		above(n.Input, expanding(n))
+	case *plan.Match:
+		above(n.Input, matching(n))
 	case *plan.Limit:
 		s.then(func() { s.produce(n.Input, s.limiting(n, out, tally)) })
 	case *plan.Aggregate:

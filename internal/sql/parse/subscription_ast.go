@@ -73,7 +73,7 @@ type Amend struct {
 type Matching struct {
 	Table   Name
 	Columns []Ident
-	// Rows has those columns, in the types that the table gives them.
+	// Rows has those columns, in the types that the table gives them. It has no Sel, and must not change until the statement has ended.
 	Rows *vector.Batch
 }
 

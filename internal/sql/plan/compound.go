@@ -109,6 +109,8 @@ func Inputs(node Node) []Node {
 		return []Node{n.Input}
 	case *Sort:
 		return []Node{n.Input}
+	case *Match:
+		return []Node{n.Input}
 	case *Limit:
 		return []Node{n.Input}
 	case *Expand:

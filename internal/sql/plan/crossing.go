@@ -13,7 +13,7 @@ func CanTravel(node Node) bool {
 	switch n := node.(type) {
 	case *Scan, *Values, *Sort, *Limit, *Union, *SharedScan, *WorkScan:
 		return true
-	case *SystemScan, *VirtualScan:
+	case *SystemScan, *VirtualScan, *Match:
 		return false
 	case *Filter:
 		return expr.CanTravel(n.Condition)

@@ -8,6 +8,7 @@ import (
 	"github.com/troupe-db/troupe/internal/sql/expr"
 	"github.com/troupe-db/troupe/internal/types"
 	"github.com/troupe-db/troupe/internal/vector"
+	"github.com/troupe-db/troupe/internal/vector/exact"
 	"github.com/troupe-db/troupe/internal/vector/filter"
 )
 
@@ -140,6 +141,19 @@ type Limit struct {
 	Input  Node
 	Offset int64
 	Count  int64
+}
+
+// Match yields, for each of Rows, at most one row of Input whose leading columns hold the same values.
+// That has the number of the former, from 0, and then the Columns of the latter.
+type Match struct {
+	Input   Node
+	Rows    *exact.Set
+	Columns []int
+}
+
+// Types implements Node.
+func (n *Match) Types() []types.Type {
+	return append([]types.Type{types.Of(types.BigInt)}, picked(n.Input.Types(), n.Columns)...)
 }
 
 // Types implements Node.

@@ -126,6 +126,10 @@ func (p *pass) place(node plan.Node) stream {
 		return p.sort(n)
 	case *plan.Limit:
 		return p.limit(n)
+	case *plan.Match:
+		in := p.atHome(p.place(n.Input), nil)
+		in.split = split{}
+		return p.above(in, n, 0)
 	case *plan.Union:
 		return p.union(n)
 	case *plan.Join:
@@ -166,6 +170,8 @@ func withInput(node, input plan.Node) plan.Node {
 		return changed(n, func(n *plan.Aggregate) { n.Input = input })
 	case *plan.Window:
 		return changed(n, func(n *plan.Window) { n.Input = input })
+	case *plan.Match:
+		return changed(n, func(n *plan.Match) { n.Input = input })
 	case *plan.Sort:
 		return changed(n, func(n *plan.Sort) { n.Input = input })
 	default:
