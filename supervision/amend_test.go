@@ -35,7 +35,8 @@ func (c client) seen() *catalog.Catalog {
 
 func (c client) tableNamed(name string) *catalog.Table {
 	seen := c.seen()
-	return seen.Table(seen.Schema(seen.Database(catalog.FirstDatabase).ID, catalog.PublicSchema).ID, name)
+	path := c.Settings().SearchPath()
+	return seen.Table(seen.Schema(seen.Database(catalog.FirstDatabase).ID, path[len(path)-1]).ID, name)
 }
 
 // subscribing returns the statement that makes mirrors of some tables, which must be empty.

@@ -194,7 +194,9 @@ func TestRemoveTakesOneRowForEachThatItNames(t *testing.T) {
 				}
 				return "VALUES " + strings.Join(rows, ", ")
 			}
-			insert := func(count int) { c.run("INSERT INTO " + table + " " + values(count, func(row [2]int) { stored[row]++ })) }
+			insert := func(count int) {
+				c.run("INSERT INTO " + table + " " + values(count, func(row [2]int) { stored[row]++ }))
+			}
 			check := func() {
 				count, sum := 0, 0
 				for row, copies := range stored {
