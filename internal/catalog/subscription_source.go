@@ -51,6 +51,8 @@ type SourcePart struct {
 	Schema, Name string
 	// File is its relfilenode, which a rewrite or a truncation changes.
 	File uint32
+	// Attached differs once it, or a partition above it, has been detached and attached again.
+	Attached uint32 `json:",omitzero"`
 	// Filter, unless empty, is the condition that its published rows meet.
 	Filter string `json:",omitzero"`
 }

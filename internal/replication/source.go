@@ -66,6 +66,8 @@ type Published struct {
 	catalog.SourceTable
 	// Refusal, unless nil, is why the table cannot be mirrored.
 	Refusal error
+	// Unreadable, unless nil, is why the source's user cannot copy it. Its changes need no privilege.
+	Unreadable error
 	// Remarks are for whoever starts to mirror it, such as that a column arrives as text.
 	Remarks []string
 	// Missing has, by column and then by part, the text that the rows from before the column read as. There is no entry for NULL.

@@ -93,6 +93,9 @@ func (s *Server) Start() {
 // Stop shuts the server down cleanly, without waiting for its clients.
 func (s *Server) Stop() { s.stop("fast") }
 
+// StopWhenIdle shuts the server down cleanly once its clients have left.
+func (s *Server) StopWhenIdle() { s.stop("smart") }
+
 // Crash stops the server with no checkpoint, so that the next Start must recover.
 func (s *Server) Crash() { s.stop("immediate") }
 
