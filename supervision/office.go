@@ -34,6 +34,12 @@ func (o office) Records(topics clerk.Topics, label string) (r clerk.Records) {
 			r.Failures[view.ID] = n.envs.failures.Failure(view)
 		}
 	}
+	if topics&clerk.Subscribers != 0 && n.Leads() {
+		r.Subscribers = map[catalog.ID]activity.Subscriber{}
+		for _, s := range n.Catalog().Subscriptions() {
+			r.Subscribers[s.ID] = n.Subscriber(s.ID)
+		}
+	}
 	return r
 }
 

@@ -1,12 +1,15 @@
 package supervision
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/troupe-db/troupe/actors/planner"
 	"github.com/troupe-db/troupe/actors/subscriber"
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/replication"
+	"github.com/troupe-db/troupe/internal/sql/activity"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
@@ -36,6 +39,21 @@ func (n *Node) attempter() subscriber.Attempter {
 	}
 	return nil
 }
+
+// Subscriber returns how a subscription is doing, if the node leads. It sends no message.
+func (n *Node) Subscriber(id catalog.ID) activity.Subscriber {
+	report := n.envs.subscribers.Reports.Of(id)
+	report.Node = n.envs.planners.Node
+	// A position that cannot be read is the attempt's to report.
+	if stored, err := replication.MarkOf(n.Position(id)); err == nil {
+		if report.Applied = cmp.Or(report.Applied, stored.LSN); report.AsOf.IsZero() {
+			report.AsOf = stored.AsOf
+		}
+	}
+	return report
+}
+
+func (o *outlook) Subscriber(id catalog.ID) activity.Subscriber { return o.session.node.Subscriber(id) }
 
 // subscriptionCommand is listed like any statement, though the planner never hears of it.
 func (s *Session) subscriptionCommand(command parse.SubscriptionCommand) (*Execution, error) {

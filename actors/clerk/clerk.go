@@ -1,5 +1,5 @@
 // Package clerk has the actor that tells other nodes what its own has only in memory: its loads and builds and, on
-// the leader, how jobs and refreshes are doing. One node needs none.
+// the leader, how jobs, subscriptions and refreshes are doing. One node needs none.
 //
 // It is a part of the engine and may change.
 package clerk
@@ -24,14 +24,16 @@ const (
 	Builds
 	Jobs
 	Failures
+	Subscribers
 )
 
-// Records are those of one node, or of several. Only the leader has Jobs, and the Failures of views' refreshes.
+// Records are those of one node, or of several. Only the leader has Jobs, Subscribers, and the Failures of views' refreshes.
 type Records struct {
-	Loads    []activity.Load
-	Builds   []activity.Build
-	Jobs     map[catalog.ID]activity.Job
-	Failures map[catalog.ID]string
+	Loads       []activity.Load
+	Builds      []activity.Build
+	Jobs        map[catalog.ID]activity.Job
+	Failures    map[catalog.ID]string
+	Subscribers map[catalog.ID]activity.Subscriber
 }
 
 // Ask may be sent again. The answer is a Told.

@@ -32,6 +32,11 @@ func (h *hearsay) Job(id catalog.ID) activity.Job {
 	return h.Jobs[id]
 }
 
+func (h *hearsay) Subscriber(id catalog.ID) activity.Subscriber {
+	h.wanted |= clerk.Subscribers
+	return h.Subscribers[id]
+}
+
 func (h *hearsay) Failure(view *catalog.Table) string {
 	h.wanted |= clerk.Failures
 	return h.Failures[view.ID]

@@ -16,7 +16,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/sql/activity"
+	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/supervision"
+	"github.com/troupe-db/troupe/supervision/mirrortest"
 	"github.com/troupe-db/troupe/tests/internal/harness"
 	"github.com/troupe-db/troupe/wire/web"
 )
@@ -54,7 +58,42 @@ func TestConsole(t *testing.T) {
 	browse(t, `pass [1-9]`, env, "--test-reporter=spec", "console.test.js")
 }
 
-func TestConsoleShowsNodes(t *testing.T) {
+// showSubscriptions gives a leader one that copies, one that fails, one that follows and one that has paused.
+func showSubscriptions(t *testing.T, node *supervision.Node) {
+	script := mirrortest.New()
+	node.MirrorBy(script)
+	session, err := node.Connect("troupe", "troupe", nil)
+	harness.Check(t, err)
+	defer session.Close()
+	subscribe := func(name string, tables ...string) *mirrortest.Attempt {
+		for _, table := range tables {
+			statements, err := session.Parse(`CREATE TABLE "` + table + `" (k INT)`)
+			harness.Check(t, err)
+			_, err = session.Execute(statements[0], nil)
+			harness.Check(t, err)
+		}
+		mirrortest.Amend(t, session.Execute, nil, mirrortest.Subscribe(node.Catalog(), name, tables...))
+		return mirrortest.Await(t, script.Attempts)
+	}
+	a := subscribe("archive", "orders", "<i>items</i>", "users")
+	a.Tell(activity.Attempt{Phase: activity.Copying, Copies: []activity.Copy{
+		{Table: a.Mirrors[0].Table, Rows: 250_000, Expected: 1_000_000, HasBegun: true}, {Table: a.Mirrors[1].Table, Expected: -1},
+		{Table: a.Mirrors[2].Table, Rows: 500_000, Expected: 480_000, HasBegun: true, IsDone: true},
+	}})
+
+	subscribe("<b>crm</b>").End(sqlerr.New(sqlerr.ConnectionFailure, "<img src=x> is away").WithHint("Start it."))
+	mirrortest.Await(t, script.Attempts)
+	subscribe("shop").End(sqlerr.New(sqlerr.ConnectionFailure, "the source has restarted"))
+	mirrortest.Await(t, script.Attempts).Tell(activity.Attempt{Phase: activity.Following, IsCurrent: true, Remark: "table public.returns is new", Counts: activity.Counts{Changes: 1234}})
+
+	a = subscribe("stock")
+	a.Tell(activity.Attempt{Phase: activity.Following, Applied: 1, SourceEnd: 1 + 3<<20, AsOf: node.Now().Add(-2 * time.Hour)})
+	pause := a.Altered()
+	pause.Pause = &catalog.Pause{Reason: "the source has given up the slot. Run ALTER SUBSCRIPTION stock REFRESH PUBLICATION to copy its tables again.", At: node.Now()}
+	mirrortest.Amend(t, session.Execute, nil, pause)
+}
+
+func TestConsoleShowsSubscriptionsAndNodes(t *testing.T) {
 	t.Parallel()
 	chromium, err := exec.LookPath("chromium")
 	harness.Check(t, err)
@@ -64,6 +103,7 @@ func TestConsoleShowsNodes(t *testing.T) {
 	c.Members[2].Stop()
 	c.Settle()
 	node := c.Members[0].Node
+	showSubscriptions(t, node)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	harness.Check(t, err)
 	defer web.Admission{}.Serve(listener, node, slog.New(slog.DiscardHandler)).Close()
@@ -79,5 +119,5 @@ func TestConsoleShowsNodes(t *testing.T) {
 		c.Members[1].Stop()
 	})
 	env := []string{"CONSOLE_URL=http://" + listener.Addr().String(), "CHROMIUM=" + chromium, "SCREENSHOTS=" + *screenshots}
-	browse(t, `pass 1`, env, "--test-reporter=spec", "nodes.test.js")
+	browse(t, `pass 2`, env, "--test-reporter=spec", "nodes.test.js")
 }

@@ -10,7 +10,6 @@ func (m metrics) cluster(r *supervision.ClusterReading) {
 	if r == nil {
 		return
 	}
-	flag := map[bool]int64{true: 1}
 	m.gauge("cluster_is_leader", "1 if this node leads.", flag[r.Leads], nil)
 	m.gauge("cluster_is_cut_off", "1 while this node refuses statements, as it has no leader.", flag[r.IsCutOff], nil)
 	m.gauge("cluster_epoch", "Rises with each change of leader, members or placement.", r.Epoch, nil)

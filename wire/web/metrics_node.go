@@ -8,7 +8,7 @@ import (
 	"github.com/troupe-db/troupe/supervision"
 )
 
-// nodeCollector gives a node's own counts the names of Prometheus. No label has a value that a user chose.
+// nodeCollector gives a node's own counts the names of Prometheus. Only the labels of subscriptions have values that a user chose.
 type nodeCollector struct{ node *supervision.Node }
 
 // Describe sends nothing, as no other collector has names that could clash with these.
@@ -38,6 +38,7 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	m.counter("load_bytes_total", "Input of the loads that have ended, once decompressed.", r.Loads.Bytes, nil)
 	m.counter("load_filtered_rows_total", "Bad rows of the loads that have ended.", r.Loads.FilteredRows, nil)
 	m.jobs(c.node.JobLoads())
+	m.subscriptions(c.node)
 
 	const compactions = "Merges that have ended, but for cancelled ones."
 	m.counter("compactions_total", compactions, r.CompactionsDone, prometheus.Labels{"outcome": "done"})
@@ -83,8 +84,15 @@ func (m metrics) counter(name, help string, value int64, labels prometheus.Label
 	m <- prometheus.MustNewConstMetric(descOf(name, help, labels), prometheus.CounterValue, float64(value))
 }
 
+// flag has a gauge's value for each truth.
+var flag = map[bool]int64{true: 1}
+
 func (m metrics) gauge(name, help string, value int64, labels prometheus.Labels) {
-	m <- prometheus.MustNewConstMetric(descOf(name, help, labels), prometheus.GaugeValue, float64(value))
+	m.realGauge(name, help, float64(value), labels)
+}
+
+func (m metrics) realGauge(name, help string, value float64, labels prometheus.Labels) {
+	m <- prometheus.MustNewConstMetric(descOf(name, help, labels), prometheus.GaugeValue, value)
 }
 
 func (m metrics) histogram(name, help string, h *meter.Histogram, labels prometheus.Labels) {

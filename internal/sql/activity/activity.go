@@ -47,6 +47,8 @@ type Connection interface {
 	Cursors() []Cursor
 	// Job says how a routine load is doing.
 	Job(id catalog.ID) Job
+	// Subscriber says how a subscription is doing.
+	Subscriber(id catalog.ID) Subscriber
 	// Failure tells why the server could not refresh a view since its last refresh, or returns "".
 	Failure(view *catalog.Table) string
 	// Changes takes the statement's calls of set_config, and Warn what it has to tell its client.

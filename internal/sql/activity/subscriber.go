@@ -39,21 +39,109 @@ const (
 	SubscriptionFollowing  SubscriptionState = "following"
 )
 
-// State returns that of the subscription, and what keeps it from running, if anything has gone wrong.
-func (r *Subscriber) State(s *catalog.Subscription) (state SubscriptionState, obstacle string) {
+// Status is a subscription as its views and metrics show it.
+type Status struct {
+	*catalog.Subscription
+	Subscriber
+	State SubscriptionState
+	// Obstacle, unless empty, is what has gone wrong and keeps it from running.
+	Obstacle string
+}
+
+// StatusOf puts a subscription and its report together.
+func StatusOf(s *catalog.Subscription, r Subscriber) *Status {
+	status := &Status{Subscription: s, Subscriber: r, State: SubscriptionConnecting}
 	if s.Pause != nil {
-		obstacle = s.Pause.Reason
+		status.State, status.Obstacle = SubscriptionPaused, s.Pause.Reason
 	}
 	switch {
 	case s.Disabled:
-		return SubscriptionDisabled, obstacle
-	case s.Pause != nil:
-		return SubscriptionPaused, obstacle
-	case r.Generation != s.Generation:
-		return SubscriptionConnecting, ""
+		status.State = SubscriptionDisabled
+	case s.Pause != nil, r.Generation < s.Generation:
 	case r.IsObstructed:
-		return SubscriptionConnecting, r.LastError.Message
-	default:
-		return [...]SubscriptionState{SubscriptionConnecting, SubscriptionCopying, SubscriptionFollowing}[r.Phase], ""
+		status.Obstacle = r.LastError.Message
+	case r.Phase == Copying:
+		status.State = SubscriptionCopying
+	case r.Phase == Following:
+		status.State = SubscriptionFollowing
 	}
+	if status.State != SubscriptionCopying {
+		status.Copies = nil
+	}
+	return status
+}
+
+// Lag returns how long ago the tables last had all that the source had committed.
+func (s *Status) Lag(now time.Time) (lag time.Duration, isKnown bool) {
+	if s.State == SubscriptionFollowing && s.IsCurrent {
+		return 0, true
+	}
+	return max(now.Sub(s.AsOf), 0), !s.AsOf.IsZero()
+}
+
+// LagBytes returns how much of the source's log is known to lie beyond the position.
+func (s *Status) LagBytes() (bytes int64, isKnown bool) {
+	return int64(max(s.SourceEnd, s.Applied) - s.Applied), s.Applied != 0 && s.SourceEnd != 0
+}
+
+// Progress returns the share of its rows that a copy has read. A table with no estimate counts as one of average size, once it is done.
+func (s *Status) Progress() (share float64, isCopying bool) {
+	var read, expected, unknown int64
+	for _, c := range s.Copies {
+		switch {
+		case c.IsDone:
+			read, expected = read+c.Rows+1, expected+c.Rows+1 // So that an empty one counts.
+		case c.Expected >= 0:
+			read, expected = read+c.Rows, expected+max(c.Expected, c.Rows)+1
+		default:
+			unknown++
+		}
+	}
+	if all := int64(len(s.Copies)); unknown < all {
+		share = float64(read) / float64(expected) * float64(all-unknown) / float64(all)
+	}
+	return share, s.State == SubscriptionCopying
+}
+
+// TableState is a word of sys.subscription_tables.
+type TableState string
+
+const (
+	TableWaiting     TableState = "waiting"
+	TableCopying     TableState = "copying"
+	TableCopied      TableState = "copied"
+	TableFollowing   TableState = "following"
+	TableUnpublished TableState = "unpublished"
+)
+
+// TableStatus is a mirror as its view shows it.
+type TableStatus struct {
+	*catalog.Mirror
+	State TableState
+	// Copy is nil unless the table is in the one that is under way.
+	Copy *Copy
+}
+
+// Tables has an entry for each mirror.
+func (s *Status) Tables() []TableStatus {
+	copies := make(map[catalog.ID]*Copy, len(s.Copies))
+	for i, c := range s.Copies {
+		copies[c.Table] = &s.Copies[i]
+	}
+	tables := make([]TableStatus, len(s.Mirrors))
+	for i := range s.Mirrors {
+		t := TableStatus{&s.Mirrors[i], TableFollowing, copies[s.Mirrors[i].Table]}
+		switch {
+		case t.Source.Terms == "":
+			t.State = TableUnpublished
+		case t.Copy != nil && t.Copy.IsDone:
+			t.State = TableCopied
+		case t.Copy != nil && t.Copy.HasBegun:
+			t.State = TableCopying
+		case t.Copy != nil || t.NeedsCopy != "":
+			t.State = TableWaiting
+		}
+		tables[i] = t
+	}
+	return tables
 }

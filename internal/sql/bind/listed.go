@@ -25,6 +25,8 @@ func init() {
 	listedViews[sysQueries] = listedView{sysQueriesColumns, (*binder).queryRows}
 	listedViews[sysRecycleBin] = listedView{sysRecycleBinColumns, (*binder).binRows}
 	listedViews[sysSamples] = listedView{sysSamplesColumns, (*binder).sampleRows}
+	listedViews[sysSubscriptions] = listedView{sysSubscriptionsColumns, (*binder).subscriptionRows}
+	listedViews[sysSubscriptionTables] = listedView{sysSubscriptionTablesColumns, (*binder).subscriptionTableRows}
 }
 
 // systemViewNames has those of every view of the schema sys, in no order.

@@ -41,7 +41,6 @@ func (b *binder) loadRows() *vector.Batch {
 	for _, table := range c.VisibleTables(b.env.Settings.Database(), b.env.Connection) {
 		visible[table.ID] = table
 	}
-	optional := func(text string) types.Value { return types.Value{Text: text, Null: text == ""} }
 	for _, load := range b.env.Activity.Loads() {
 		table, user, lag := visible[load.Table], types.Null, types.Null
 		if table == nil || !b.env.actsFor(load.Role) {
@@ -54,10 +53,10 @@ func (b *binder) loadRows() *vector.Batch {
 			lag = types.IntValue(*load.Lag)
 		}
 		seconds := max(cmp.Or(load.Ended, b.env.StatementBegan).Sub(load.Started).Seconds(), 0)
-		rows.AppendValues(types.IntValue(int64(load.ID)), types.TextValue(load.Kind), optional(load.Label),
+		rows.AppendValues(types.IntValue(int64(load.ID)), types.TextValue(load.Kind), textUnlessEmpty(load.Label),
 			types.TextValue(c.SchemaByID(table.Schema).Name), types.TextValue(table.Name), user, types.TextValue(load.State),
 			types.IntValue(types.TimestampOf(load.Started.UTC())), types.FloatValue(seconds), types.IntValue(load.Bytes),
-			types.IntValue(load.Loaded), types.IntValue(load.Filtered), types.IntValue(load.Unselected), lag, optional(load.Error), fractionValue(load.Progress),
+			types.IntValue(load.Loaded), types.IntValue(load.Filtered), types.IntValue(load.Unselected), lag, textUnlessEmpty(load.Error), fractionValue(load.Progress),
 			types.TextValue(load.Node))
 	}
 	return rows

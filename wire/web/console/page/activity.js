@@ -4,6 +4,7 @@ import { bytes, count, counted, duration, moment, oneLine } from './lib/format.j
 import { ask, button, empty, fillLive, heading, listing, panel, problem, stateOf, switcher } from './lib/widgets.js'
 import { tableLink } from './storage/address.js'
 import { compactionListing, readCompactions } from './storage/compactions.js'
+import { subscriptionPanels } from './subscriptions.js'
 
 /** @import { Field } from './lib/widgets.js' */
 
@@ -69,6 +70,7 @@ export function activityScreen(app) {
   const [running, outcome, loads, compactions, builds, recent] = Array.from({ length: 6 }, () => h('div'))
   const buildPanel = panel('Rollups and rewrites being built', builds)
   buildPanel.hidden = true
+  const subscriptions = subscriptionPanels(app)
 
   /** @param {string} choice @returns {Promise<Query[]>} */
   const readQueries = (choice) =>
@@ -115,7 +117,7 @@ export function activityScreen(app) {
   return {
     element: h('div', { class: 'page' },
       heading('Activity', 'What the server is doing, and has just done. A superuser sees everyone’s work, and other roles their own.'),
-      panel('Running now', outcome, running), buildPanel, panel('Loads', loads), panel('Compactions', compactions),
+      subscriptions.element, panel('Running now', outcome, running), buildPanel, panel('Loads', loads), panel('Compactions', compactions),
       h('section', { class: 'card panel', 'aria-label': 'Recent statements' },
         h('header', {}, h('h2', {}, 'Recent statements'), switcher('Order', ['Latest', 'Slowest', 'Failed'], order, (picked) => {
           order = picked
@@ -124,6 +126,7 @@ export function activityScreen(app) {
     everyMs: 1000,
     // One at a time, they take one of the role's connections.
     async refresh() {
+      await subscriptions.refresh()
       await fillLive(running, drawRunning)
       await fillLive(builds, drawBuilds)
       await fillLive(loads, drawLoads)

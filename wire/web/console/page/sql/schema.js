@@ -9,8 +9,10 @@ import { needsQuotes } from './tokens.js'
 const mostListed = 300
 
 /** @type {Relation[]} */
-const systemViews = ['actors', 'builds', 'compactions', 'functions', 'indexes', 'loads', 'nodes', 'partitions', 'queries', 'recycle_bin', 'rowsets', 'samples', 'tablets']
-  .map((name) => ({ schema: 'sys', name, spelling: `sys.${name}`, is_view: true }))
+const systemViews = [
+  'actors', 'builds', 'compactions', 'functions', 'indexes', 'loads', 'nodes', 'partitions', 'queries', 'recycle_bin', 'rowsets', 'samples',
+  'subscription_tables', 'subscriptions', 'tablets',
+].map((name) => ({ schema: 'sys', name, spelling: `sys.${name}`, is_view: true }))
 
 /** @param {Relation} relation */
 export const previewOf = (relation) => `SELECT * FROM ${relation.spelling} LIMIT 100`
