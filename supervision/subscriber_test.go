@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -27,10 +28,13 @@ type hasty struct {
 	ahead atomic.Int64
 }
 
+// backoffs are the delays of no other timer.
+var backoffs = []time.Duration{100e6, 200e6, 400e6, 800e6, 1600e6, 3200e6, 5000e6}
+
 func (h *hasty) Now() time.Time { return h.Host.Now().Add(time.Duration(h.ahead.Load())) }
 
 func (h *hasty) After(delay time.Duration, fire func()) (cancel func()) {
-	if delay%(100*time.Millisecond) == 0 && delay > 0 && delay <= 5*time.Second {
+	if slices.Contains(backoffs, delay) {
 		h.rests <- delay
 		delay = 0
 	}
@@ -52,11 +56,8 @@ func startScripted(t *testing.T, dir string) *scripted {
 	log, err := os.Create(s.log)
 	must(t, err)
 	t.Cleanup(func() { log.Close() })
-	// No other timer is then taken for a rest.
-	limits := DefaultLimits()
-	limits.Janitor = 501 * time.Millisecond
 	s.testNode = &testNode{spy: &spy{Host: s.clock}, t: t, dir: dir}
-	s.Node, err = Start(Config{DataDir: dir, MemoryBytes: 256 << 20, Limits: limits, Host: s.spy, Logger: slog.New(slog.NewTextHandler(log, nil))})
+	s.Node, err = Start(Config{DataDir: dir, MemoryBytes: 256 << 20, Limits: DefaultLimits(), Host: s.spy, Logger: slog.New(slog.NewTextHandler(log, nil))})
 	must(t, err)
 	t.Cleanup(s.stop)
 	if s.client = s.testNode.client(); len(s.Node.Catalog().Subscriptions()) == 0 {

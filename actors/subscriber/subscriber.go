@@ -102,12 +102,9 @@ func (s *subscriber) Receive(message host.Message) {
 
 func (s *subscriber) begin() {
 	subscription := s.subscription()
-	if subscription == nil || !s.env.Seat.Leads() {
-		// The parent is about to stop it, unless the node leads again first.
+	if subscription == nil || !s.env.Seat.Leads() || s.env.Seat.Trouble() != nil {
+		// No message says that a node can serve again.
 		s.rest()
-	} else if err := s.env.Seat.Trouble(); err != nil {
-		s.rest()
-		s.log(err)
 	} else if s.record.isTaken.CompareAndSwap(false, true) {
 		s.start(subscription)
 	}
