@@ -8,3 +8,5 @@ CREATE TABLE forgotten AS SELECT generate_series(1, 600) AS k;
 UPDATE orders SET amount = 0 WHERE id = 7;
 ALTER TABLE orders ADD ROLLUP amounts (id, amount);
 INSERT INTO orders (amount) VALUES (1000);
+CREATE TABLE mirrored (k INT PRIMARY KEY, mood TEXT);
+\subscribe mirrored;
