@@ -101,6 +101,18 @@ func TestAMirrorTakesWhatLeavesItsRows(t *testing.T) {
 	}
 }
 
+func TestAMirroredColumnBecomesTheTextThatItsSourceSends(t *testing.T) {
+	t.Parallel()
+	c := startNode(t, t.TempDir(), DefaultLimits()).client()
+	c.script(`CREATE TABLE t (b BOOL, c CHAR(3), at TIMESTAMPTZ, ats TIMESTAMPTZ[]); INSERT INTO t VALUES (true, 'a', '2020-01-01', '{2020-01-01}'), (NULL, NULL, NULL, NULL)`)
+	must(t, c.adopt("shop", "t"))
+	c.script("SET TimeZone = 'Asia/Tokyo'; ALTER TABLE t ALTER b TYPE TEXT, ALTER c TYPE VARCHAR")
+	c.refuses("ALTER TABLE t ALTER at TYPE TEXT", sqlerr.ObjectNotInState, "Asia/Tokyo")
+	c.refuses("ALTER TABLE t ALTER ats TYPE TEXT", sqlerr.ObjectNotInState, "Asia/Tokyo")
+	c.script("SET TimeZone = 'utc'; ALTER TABLE t ALTER at TYPE TEXT, ALTER ats TYPE TEXT")
+	c.expect(`SELECT count(*) FILTER (WHERE (b, c, at, ats) = ('t', 'a  ', '2020-01-01 00:00:00+00', '{"2020-01-01 00:00:00+00"}')), count(b), count(c) FROM t`, "1 1 1")
+}
+
 func TestASubscriptionReshapesItsOwnTables(t *testing.T) {
 	n, _ := startMirrors(t)
 	c := connectMirror(t, n.Node, n.Catalog().Subscriptions()[0].ID)

@@ -31,6 +31,11 @@ func (a *alteration) setType(s *parse.SetType) error {
 		if column.Variant = s.Type.Name == variantName; isPlain && column.Type == old.Type && column.Variant == old.Variant {
 			return nil
 		}
+		if isPlain {
+			if source, err = a.mirroredConversion(old, column.Type, source); err != nil {
+				return err
+			}
+		}
 		column.Default = retypedDefault(old, column.Type)
 		if err := a.checkRetyped(s, position, &column); err != nil {
 			return err
