@@ -195,6 +195,26 @@ func TestFailuresBackOffAndAreLoggedOnce(t *testing.T) {
 	a.End(context.Canceled)
 }
 
+type panicsOnce struct {
+	*mirrortest.Script
+	hasPanicked atomic.Bool
+}
+
+func (p *panicsOnce) Attempt(s *catalog.Subscription, tell func(activity.Attempt), ended func(error)) func() {
+	if !p.hasPanicked.Swap(true) {
+		panic("injected")
+	}
+	return p.Script.Attempt(s, tell, ended)
+}
+
+func TestAnAttemptThatNeverBeganHoldsNoOtherUp(t *testing.T) {
+	t.Parallel()
+	s := startScripted(t, t.TempDir())
+	s.MirrorBy(&panicsOnce{Script: s.script})
+	s.next()
+	s.expect("SELECT kind FROM sys.actors WHERE restarts = 1", "subscriber")
+}
+
 func TestTheViewsFollowASubscription(t *testing.T) {
 	s := subscribed(t)
 	const tables, lag = "SELECT table_name, state, reason, copied_rows, expected_rows FROM sys.subscription_tables", "applied_lsn, source_lsn, lag_bytes, round(lag_seconds / 3600)"

@@ -8,7 +8,7 @@ inTab('subscriptions show their state, lag, copies and errors', async (tab, page
   await tab.says(row(1), '<b>crm</b>dbname=shop|retrying<img src=x> is away\nStart it.||0|0')
   await tab.says(row(2), 'archivedbname=shop|copying33%||1 of 3|0')
   await tab.says(row(3), /^shopdbname=shop\|followingLast error, at .*: the source has restartedtable public.returns is new\|none\|0\|1,234$/)
-  await tab.says(row(4), /^stockdbname=shop\|pausedthe source has .* again\.\|2 h \d+ min 3 MiB\|/)
+  await tab.says(row(4), /^stockdbname=shop\|pausedthe source has .* again\.\|2 h \d+ min · 3 MiB\|/)
   await tab.says('[aria-label="Tables being copied"] td:is(:nth-child(1), :nth-child(3), :nth-child(n+5))',
     'orders|copying25%|250,000|1,000,000|<i>items</i>|waiting|0||users|copied|500,000|480,000')
   await tab.shoot('subscriptions')

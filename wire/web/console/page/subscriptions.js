@@ -39,7 +39,7 @@ function stateOf(s) {
 /** @param {Subscription} s */
 function lagOf({ lag_seconds: seconds, lag_bytes: size }) {
   if (seconds === null) return null
-  return seconds === 0 ? 'none' : [duration(1000 * seconds), size !== null && size > 0 && h('small', { class: 'muted' }, ` ${bytes(size)}`)]
+  return seconds === 0 ? 'none' : [duration(1000 * seconds), size !== null && size > 0 && h('small', { class: 'muted' }, ` · ${bytes(size)}`)]
 }
 
 /** @type {Field<Subscription>[]} */
