@@ -15,6 +15,8 @@ const (
 	minGrowingPieceBytes = 2 << 10
 	piecesPerLimit       = 256
 	piecesPerThread      = 2
+	// The pieces that all of a session's loads are filling take one fillingShare of the limit.
+	fillingShare = 16
 )
 
 // Tally says what has become of a load's rows.
@@ -41,14 +43,15 @@ func (e *Execution) Tally() Tally { return e.tally }
 // PieceBytes is the size that suits a block.
 func (e *Execution) PieceBytes() int {
 	node := e.session.node
-	pieceBytes := int(min(max(node.budget.Limit()/piecesPerLimit, minPieceBytes), int64(node.limits.PieceBytes)))
+	pieces := int64(max(piecesPerLimit, fillingShare*len(e.session.running)))
+	pieceBytes := int(min(max(node.budget.Limit()/pieces, minPieceBytes), int64(node.limits.PieceBytes)))
 	return max(pieceBytes/e.in.Growth, min(pieceBytes, minGrowingPieceBytes))
 }
 
 // Write adds a copy of data to the input of a load. It waits while the loader has no room.
 func (e *Execution) Write(data []byte) error {
 	for pieceBytes := e.PieceBytes(); len(data) > 0; {
-		n := min(len(data), pieceBytes-len(e.piece))
+		n := min(len(data), max(pieceBytes-len(e.piece), 0))
 		e.piece, data = append(e.piece, data[:n]...), data[n:]
 		e.listing.row.Bytes += int64(n)
 		if len(e.piece) < pieceBytes {

@@ -1,7 +1,10 @@
 package supervision
 
 import (
+	"encoding/hex"
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -153,6 +156,65 @@ func TestLoadsFollowTheirTransactionsChangesOfATable(t *testing.T) {
 		c.expect("ADMIN CHECK TABLE t AS ROWS", "")
 		c.expect("SELECT count(*) FROM bystander", fmt.Sprint(3*rows))
 	})
+}
+
+func startWithMemory(t *testing.T, limitBytes int64) *testNode {
+	t.Parallel()
+	node, err := Start(Config{DataDir: t.TempDir(), MemoryBytes: limitBytes, Threads: 2, Limits: DefaultLimits()})
+	must(t, err)
+	n := &testNode{Node: node, t: t}
+	t.Cleanup(n.stop)
+	return n
+}
+
+func TestIdleLoadsGiveWayToLaterOnes(t *testing.T) {
+	const limitBytes, tables, lineBytes = 32 << 20, 200, 1000
+	n := startWithMemory(t, limitBytes)
+	c := n.client()
+	c.run("BEGIN")
+	for i := range tables {
+		c.run(fmt.Sprintf("CREATE TABLE t%d (k INT PRIMARY KEY, v TEXT) DISTRIBUTED BY HASH(k) BUCKETS 1", i))
+	}
+	var loads []openLoad
+	for i := range tables {
+		loads = append(loads, c.openLoad(fmt.Sprint("t", i), signed))
+	}
+	// Each gets a little less than would make it write a file at that moment.
+	rows := func(i int) int { return max(limitBytes/8/(i+1), 140_000) / lineBytes }
+	for i, load := range loads {
+		load.add(0, rows(i), strings.Repeat("x", lineBytes)+"\t0")
+	}
+	eventually(t, "the loads keep to their share", func() bool { return n.workBytes() < limitBytes/4 })
+	for _, load := range loads {
+		load.finish()
+	}
+	c.run("COMMIT")
+	for _, i := range []int{0, 20, tables - 1} {
+		c.expect(fmt.Sprint("SELECT count(*) FROM t", i), fmt.Sprint(rows(i)))
+	}
+}
+
+func TestATransactionOfLoadsMayBeLargerThanMemory(t *testing.T) {
+	const limitBytes, lineBytes = 8 << 20, 1000
+	c, random := startWithMemory(t, limitBytes).client(), rand.NewChaCha8([32]byte{})
+	c.run("CREATE TABLE t (k INT PRIMARY KEY, v TEXT) DISTRIBUTED BY HASH(k) BUCKETS 1")
+	c.run("BEGIN")
+	// Each load replaces the last row of the one before. All but the last are small enough for a commit record.
+	last, noise := 0, make([]byte, lineBytes/2)
+	for _, rows := range append(slices.Repeat([]int{40}, 200), 3*limitBytes/lineBytes) {
+		load := c.openLoad("t", signed)
+		for k := range rows {
+			random.Read(noise)
+			load.add(last+k, 1, hex.EncodeToString(noise)+"\t0")
+		}
+		load.finish()
+		last += rows - 1
+	}
+	if got := c.find(c.naming("t", "k", fmt.Sprint("SELECT ", last)), "v"); got != "0 "+hex.EncodeToString(noise) {
+		t.Fatalf("the last key finds %.20q", got)
+	}
+	c.run("COMMIT")
+	c.expect("SELECT count(*), max(k) FROM t", fmt.Sprint(last+1, last))
 }
 
 func TestATextLoadDropsNoRow(t *testing.T) {

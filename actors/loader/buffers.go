@@ -26,6 +26,8 @@ const (
 	maxOpenFiles = 32
 	// At least one bucket in shedShare is written out when memory is short.
 	shedShare = 64
+	// A frugal load's small write has one frugalShare of the bytes: about what is kept in memory of a file.
+	frugalShare = 32
 )
 
 // buffers hold each bucket's runs until they are worth a file. A loader has them, and so has each of its deputies.
@@ -37,6 +39,8 @@ type buffers struct {
 	next blob.ID
 	// hasCrumbs is set for a table with partitions.
 	hasCrumbs bool
+	// isFrugal is that of the Order.
+	isFrugal bool
 	// consigns, unless nil, takes the rows of a bucket whose files another node writes, and reports whether it did.
 	consigns func(*bucket) bool
 
@@ -116,7 +120,7 @@ func (s *buffers) bufferSized(b *bucket, run *vector.Batch, runBytes int64) erro
 			return err
 		}
 	}
-	if s.bufferedBytes > s.env.SmallWriteBytes {
+	if s.bufferedBytes > s.smallWriteBytes() {
 		s.becomeLarge()
 	}
 	if b.bytes >= maxFileBytes {
@@ -125,6 +129,13 @@ func (s *buffers) bufferSized(b *bucket, run *vector.Batch, runBytes int64) erro
 		s.consigns(b)
 	}
 	return nil
+}
+
+func (s *buffers) smallWriteBytes() int64 {
+	if s.isFrugal {
+		return s.env.SmallWriteBytes / frugalShare
+	}
+	return s.env.SmallWriteBytes
 }
 
 func (s *buffers) charge(b *bucket, bytes int64) {

@@ -56,7 +56,7 @@ func (l *loader) staysInline(b *bucket) bool {
 			bytes += column.UsedBytes()
 		}
 	}
-	if bytes > l.env.SmallWriteBytes/inlineShare || l.inlinedBytes+bytes > l.env.SmallWriteBytes*inlineWrites {
+	if bytes > l.smallWriteBytes()/inlineShare || l.inlinedBytes+bytes > l.smallWriteBytes()*inlineWrites {
 		return false
 	}
 	l.inlinedBytes += bytes

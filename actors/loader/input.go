@@ -129,6 +129,14 @@ func (l *loader) lendPreparer(p *piece) *preparer {
 	return p.preparer
 }
 
+// dismissPreparers frees those of an idle load that is one of many. Each keeps its last piece, which no account counts.
+func (l *loader) dismissPreparers() {
+	const manyLoads = 8
+	if len(l.pieces) == 0 && l.env.LargeLoads() > manyLoads {
+		l.idle = nil
+	}
+}
+
 func (l *loader) prepared(p *piece) {
 	p.ready, l.idle = true, append(l.idle, p.preparer)
 	l.busy--

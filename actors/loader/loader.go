@@ -40,9 +40,11 @@ type Env struct {
 	// SegmentRows is the most rows in one file.
 	SegmentRows int
 
-	// largeLoads counts the loads that share the memory for buffers.
 	largeLoads atomic.Int64
 }
+
+// LargeLoads counts those that share the memory for buffers.
+func (e *Env) LargeLoads() int64 { return e.largeLoads.Load() }
 
 // Order says what a loader is to do. It reports to its parent.
 type Order struct {
@@ -55,6 +57,8 @@ type Order struct {
 	Sequences *sequence.Client
 	// Follows says that the transaction has written to the table before. Tablets then look no keys up ahead of the commit.
 	Follows bool
+	// IsFrugal says that the transaction keeps many rows in memory already. All but the very smallest load then writes files.
+	IsFrugal bool
 	// Copy says how to read Text. Without it, the input is Rows.
 	Copy *bind.CopyFrom
 	// Precommitted, unless nil, are an earlier load's writes, which the tablets are to catch up with. There is then no input.
@@ -80,6 +84,9 @@ type End struct {
 	Deletes rowset.Deletions
 }
 
+// Shed has a load that may be idle write out what it holds beyond its present share.
+type Shed struct{}
+
 // Credit answers each input, once there is room for another.
 type Credit struct {
 	Writer uint64
@@ -93,7 +100,9 @@ type Loaded struct {
 	Steps  []publisher.Step
 	// Tally counts the input's rows, before any were combined.
 	Tally change.Tally
-	Err   error
+	// InlineBytes is the size in memory of the rows that are in no file.
+	InlineBytes int64
+	Err         error
 }
 
 // maxRestarts ends a load whose Commit makes a tablet panic every time.
@@ -127,7 +136,7 @@ type loader struct {
 func Produce(env *Env, order Order) host.Producer {
 	return func(self *host.Self) host.Actor {
 		l := &loader{Order: order, buffers: buffers{
-			self: self, env: env, account: env.Memory.NewAccount(), next: blob.ID{Writer: order.Writer}, hasCrumbs: order.Table.Partitioning != nil,
+			self: self, env: env, account: env.Memory.NewAccount(), next: blob.ID{Writer: order.Writer}, hasCrumbs: order.Table.Partitioning != nil, isFrugal: order.IsFrugal,
 		}}
 		if l.routes = order.Table; env.Seat != nil {
 			l.consigns = l.consign
@@ -174,6 +183,7 @@ func (l *loader) handle(message host.Message) error {
 	case End:
 		l.deletes = m.Deletes
 		l.endInput()
+	case Shed: // proceed does that.
 	case Partitions:
 		l.routes, l.lacks = m.Table, false
 	case *piece:
@@ -214,6 +224,7 @@ func (l *loader) proceed() {
 	l.startPieces()
 	if !l.ended || len(l.pieces) > 0 {
 		l.shed()
+		l.dismissPreparers()
 		l.dispatch()
 		for ; l.owed > len(l.pieces) && l.hasRoom(); l.owed-- {
 			l.self.Send(l.self.Parent(), Credit{l.Writer, l.tally})
@@ -240,7 +251,7 @@ func (l *loader) proceed() {
 	}
 	if len(l.awaited) == 0 {
 		l.handedOver = true
-		l.finish(Loaded{Steps: l.steps})
+		l.finish(Loaded{Steps: l.steps, InlineBytes: l.bufferedBytes})
 	}
 }
 

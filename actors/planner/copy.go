@@ -13,19 +13,24 @@ import (
 // valueBytes is what a value takes in memory, unless it is text.
 const valueBytes = 8
 
+// inlineShare is the part of the memory limit, one in so many, that a transaction's loads may leave to its commit record.
+// The commit takes several times that for a while.
+const inlineShare = 64
+
 func (s *statement) copyFrom(b *bind.CopyFrom) {
 	if err := cmp.Or(s.takeLabel(b), s.takeAdvance(b)); err != nil {
 		s.abort(err)
 		return
 	}
 	loaded := func(m loader.Loaded) {
+		s.txn.inlineBytes += m.InlineBytes
 		if s.result.Rows = m.Tally.Loaded; b.Label != nil {
 			s.completeLabel(b, m.Steps)
 		}
 		s.finish(m.Steps)
 	}
 	s.admit(b.Table, func() {
-		s.startLoader(loader.Order{Table: b.Table, Load: b.Load, Copy: b}, loaded)
+		s.startLoader(loader.Order{Table: b.Table, Load: b.Load, Copy: b, IsFrugal: s.txn.inlineBytes > s.env.Memory.Limit()/inlineShare}, loaded)
 		s.tellBegun(Begun{File: b.File, CopyIn: &CopyIn{CopyFrom: b, Txn: s.txn.txnID(), Growth: growth(b)}})
 	})
 }

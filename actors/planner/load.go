@@ -2,6 +2,8 @@ package planner
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -53,6 +55,18 @@ func (p *planner) loaderCredited(m loader.Credit) {
 	if l := p.loads[m.Writer]; l != nil && !l.user.ended {
 		l.tally = m.Tally
 		l.credited()
+	}
+	p.shedIdleLoads()
+}
+
+// shedIdleLoads speaks up whenever a load's share of memory has halved. One that gets no input would not notice.
+func (p *planner) shedIdleLoads() {
+	sharers := p.env.Loads.LargeLoads()
+	if p.sharers = min(p.sharers, sharers); len(p.loads) > 1 && sharers > max(2*p.sharers, 1) {
+		p.sharers = sharers
+		for _, writer := range slices.Sorted(maps.Keys(p.loads)) {
+			p.self.Send(p.loads[writer].pid, loader.Shed{})
+		}
 	}
 }
 

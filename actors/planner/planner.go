@@ -72,7 +72,9 @@ type planner struct {
 	era  uint64
 	// loads are those that have not had their last word, by writer.
 	loads map[uint64]*load
-	kept  keptPlans
+	// sharers is the fewest large loads that the node has had since those were last told to shed.
+	sharers int64
+	kept    keptPlans
 }
 
 // Produce returns the producer of a client's planner. Stopping that actor abandons its statements.

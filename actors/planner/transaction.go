@@ -40,6 +40,8 @@ type transaction struct {
 	written map[catalog.TabletID]*tabletWrites
 	// tables has those that it has written to, and says whether with files. Jobs share it, so it is replaced and never changed.
 	tables map[catalog.ID]bool
+	// inlineBytes counts the rows that its loads of text have kept in memory.
+	inlineBytes int64
 	// isBlind is set once it has written to a table that its role may not read.
 	isBlind  bool
 	batches  []*batch

@@ -128,6 +128,8 @@ func (r *Round) isApart(s *Search) bool {
 }
 
 func (r *Round) conclude(s *Search) (err error) {
+	// The round keeps every search. Their lists together would grow with the square of the writes.
+	s.earlier = nil
 	losers := s.next.losers
 	losers.include(s.deletes)
 	change, n := r.first, len(r.changes)

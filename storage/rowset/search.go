@@ -138,7 +138,7 @@ func (s *Search) Step() (done bool, err error) {
 	}
 	if len(s.tasks) > 0 {
 		if done, err = s.tasks[0](); done {
-			s.tasks = s.tasks[1:]
+			s.tasks[0], s.tasks = nil, s.tasks[1:]
 		}
 	}
 	return len(s.tasks) == 0, err
