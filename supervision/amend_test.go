@@ -155,3 +155,18 @@ func TestASubscriptionsPositionMovesWithItsTransaction(t *testing.T) {
 	n.client().expect("SELECT k FROM t", "1")
 	expectPosition("3 30")
 }
+
+func TestOnlyItsSubscriptionRemovesRowsFromAMirror(t *testing.T) {
+	t.Parallel()
+	n := startNode(t, t.TempDir(), DefaultLimits())
+	owner := n.client()
+	owner.run("CREATE TABLE t (k INT, v TEXT)")
+	must(t, owner.amend(owner.subscribing("t")))
+	c := connectMirror(t, n.Node, n.Catalog().Subscriptions()[0].ID)
+	c.openLoad("t", "k v").add(0, 3, "v").finish()
+	named := owner.naming("t", "k v", "VALUES (1, 'v')")
+	_, err := owner.Execute(&parse.Remove{Matching: named}, nil)
+	expectState(t, err, sqlerr.ObjectNotInState)
+	c.expectRemoved(named, 1)
+	owner.expect("SELECT k FROM t ORDER BY k", "0|2")
+}
