@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"syscall"
 	"testing"
@@ -99,9 +100,10 @@ func (s *Server) StopWhenIdle() { s.stop("smart") }
 // Crash stops the server with no checkpoint, so that the next Start must recover.
 func (s *Server) Crash() { s.stop("immediate") }
 
-// Restart is Stop and Start.
-func (s *Server) Restart() {
+// Restart is Stop and Start, with any further settings from then on.
+func (s *Server) Restart(settings ...string) {
 	s.Stop()
+	s.settings = slices.Concat(s.settings, settings)
 	s.Start()
 }
 

@@ -18,8 +18,6 @@ const (
 	beginReading = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 	// farewellTimeout bounds the last words on a connection.
 	farewellTimeout = time.Second
-	// readBufferBytes lets one read take all that a socket usually holds.
-	readBufferBytes = 256 << 10
 	// headerBytes are a message's kind and length.
 	headerBytes = 5
 )

@@ -49,7 +49,7 @@ func parseConnection(connection string) (*pgconn.Config, error) {
 		before, _, _ := strings.Cut(connection, option)
 		switch {
 		case option == "application_name" || option == "options" || option == "timezone": // The last may be the process's PGTZ.
-		case libpqOption.MatchString(option) || !strings.Contains(before, "password") && !strings.Contains(before, "://"):
+		case libpqOption.MatchString(option) || !strings.Contains(before, "password") && !strings.Contains(connection, "://"):
 			return nil, sqlerr.Unsupported("the connection option %q", option)
 		default:
 			return nil, malformed("it has an unknown option, which may be a part of the password")

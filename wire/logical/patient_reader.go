@@ -27,6 +27,7 @@ type patientReader struct {
 }
 
 func (r *patientReader) Read(p []byte) (int, error) {
+	socketOf(r.conn).gather()
 	for {
 		now := time.Now()
 		if r.waitingSince.IsZero() {

@@ -15,28 +15,25 @@ import (
 	"github.com/troupe-db/troupe/internal/testpostgres"
 )
 
-// TestPostgres shares one server of each version among the tests that leave it running.
+// TestPostgres has one server of each version. Its tests take turns, since making a slot waits for the open transactions of every database.
 func TestPostgres(t *testing.T) {
-	eachVersion(t, func(t *testing.T, version int) {
-		server := testpostgres.StartSource(t, version, "autovacuum=off")
-		for name, test := range map[string]func(*database){
-			"survey": testSurvey, "unseen changes": testUnseenChanges, "survey beside DDL": testSurveyBesideDDL,
-			"admission": testAdmission, "privileges": testPrivileges, "slots": testSlots, "cancelled slot": testCancelledSlot,
-			"copy": testCopy, "changed before copy": testChangedBeforeCopy, "readers": testReaders,
-			"stream": testStream, "role's settings": testRoleSettings, "silence": testSilence,
-		} {
-			// They take turns, since making a slot waits for the open transactions of every database.
-			t.Run(name, func(t *testing.T) { test(open(t, server, version)) })
-		}
-	})
-}
-
-func eachVersion(t *testing.T, test func(t *testing.T, version int)) {
-	t.Parallel()
 	for _, version := range []int{15, 18} {
 		t.Run(fmt.Sprint(version), func(t *testing.T) {
 			t.Parallel()
-			test(t, version)
+			server := testpostgres.StartSource(t, version, "autovacuum=off")
+			for _, c := range []struct {
+				name string
+				test func(*database)
+			}{
+				{"survey", testSurvey}, {"unseen changes", testUnseenChanges}, {"survey beside DDL", testSurveyBesideDDL},
+				{"admission", testAdmission}, {"privileges", testPrivileges}, {"slots", testSlots}, {"cancelled slot", testCancelledSlot},
+				{"copy", testCopy}, {"changed before copy", testChangedBeforeCopy}, {"readers", testReaders},
+				{"stream", testStream}, {"role's settings", testRoleSettings}, {"TLS", testTLS}, {"silence", testSilence}, {"shutdown", testShutdown},
+				// This leaves the server unfit.
+				{"limits", testLimits},
+			} {
+				t.Run(c.name, func(t *testing.T) { c.test(open(t, server, version)) })
+			}
 		})
 	}
 }

@@ -121,8 +121,11 @@ func (r *reader) copyPart(command string) error {
 	if err := r.conn.send(command); err != nil {
 		return err
 	}
-	for {
-		r.takeBufferedRows()
+	for isFirst := true; ; isFirst = false {
+		// A small table comes in one read, and waits for nothing.
+		if r.takeBufferedRows(); !isFirst && !r.hasMessage() {
+			socketOf(r.conn.pg.Conn()).gather()
+		}
 		header, err := r.in.Peek(headerBytes)
 		if err != nil {
 			return err
@@ -163,6 +166,16 @@ func (r *reader) takeBufferedRows() {
 	}
 	r.chunk = chunk
 	r.in.Discard(len(buffered) - len(rest))
+}
+
+// hasMessage reports whether the next has arrived whole.
+func (r *reader) hasMessage() bool {
+	buffered, _ := r.in.Peek(r.in.Buffered())
+	if len(buffered) < headerBytes {
+		return false
+	}
+	_, size := parseHeader(buffered)
+	return size <= len(buffered)-headerBytes
 }
 
 // takeRow spreads a row over as many chunks as it needs.

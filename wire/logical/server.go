@@ -56,7 +56,7 @@ func newServer(connection, application string) (*server, error) {
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], application)
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
 	config.MaxProtocolMessageBodyLen = maxMessageBytes
-	config.DialFunc = (&net.Dialer{KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 15 * time.Second, Interval: 5 * time.Second, Count: 6}}).DialContext
+	config.DialFunc = dialSocket
 	name := net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port))) + "/" + databaseOf(config)
 	// A sender that is busy with what it need not send answers only at half of its timeout.
 	return &server{config: config, name: name, patience: 2 * senderTimeout}, nil

@@ -4,10 +4,14 @@ package logical
 
 import (
 	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"os"
 	"strings"
-	"testing"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/internal/testpostgres"
@@ -25,6 +29,28 @@ func (d *database) addRole(name, attributes string) {
 	d.run(fmt.Sprintf("CREATE ROLE %s LOGIN PASSWORD '%s' %s", name, testpostgres.SourcePassword, attributes))
 }
 
+func (d *database) reload() {
+	loaded := d.run("SELECT pg_conf_load_time()")
+	d.run("SELECT pg_reload_conf()")
+	d.await("SELECT pg_conf_load_time() > '"+loaded+"'", "t")
+}
+
+func testTLS(d *database) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	check(d.T, err)
+	keyBytes, err := x509.MarshalECPrivateKey(key)
+	check(d.T, err)
+	certificate, err := x509.CreateCertificate(rand.Reader, new(x509.Certificate), new(x509.Certificate), key.Public(), key)
+	check(d.T, err)
+	d.server.Put("data/server.key", string(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: keyBytes})))
+	d.server.Put("data/server.crt", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})))
+	d.run("ALTER SYSTEM SET ssl = on")
+	d.reload()
+	d.run("CREATE TABLE t (v text); CREATE PUBLICATION p FOR TABLE t")
+	rows := insertAndCopy(d, d.dial(d.Context(), "sslmode=require"), []string{"p"}, "INSERT INTO t SELECT repeat('x', n) FROM generate_series(1, 200000, 9999) n")
+	equal(d.T, strings.Count(rows, "\n"), 21)
+}
+
 func testAdmission(d *database) {
 	d.addRole("plain", "")
 	d.addRole("barred", "REPLICATION")
@@ -39,9 +65,7 @@ func testAdmission(d *database) {
 	rules, err := os.ReadFile(d.run("SHOW hba_file"))
 	check(d.T, err)
 	d.server.Put("data/pg_hba.conf", "host all outsider 127.0.0.1/32 reject\n"+string(rules))
-	loaded := d.run("SELECT pg_conf_load_time()")
-	d.run("SELECT pg_reload_conf()")
-	d.await("SELECT pg_conf_load_time() > '"+loaded+"'", "t")
+	d.reload()
 	fails(d.T, d.dialError("user=outsider sslmode=prefer"), sqlerr.InvalidAuthorization, "host "+d.name+" outsider", "pg_hba.conf")
 
 	s := d.source()
@@ -136,38 +160,29 @@ func testCancelledSlot(d *database) {
 	}
 }
 
-func TestLimitsOfTheSource(t *testing.T) {
-	eachVersion(t, func(t *testing.T, version int) {
-		d := open(t, testpostgres.StartSource(t, version, "max_wal_senders=2", "max_replication_slots=1", "max_slot_wal_keep_size=0"), version)
-		d.run("CREATE PUBLICATION p")
-		s := d.source()
-		stream := d.stream(s, "p")
-		fails(t, d.dialError(""), sqlerr.TooManyConnections, "raise max_wal_senders")
-		fails(t, s.CreateSlot("second"), sqlerr.ConfigurationLimitExceeded, "raise max_replication_slots")
-		_, err := s.Snapshot([]string{"p"})
-		fails(t, err, sqlerr.ConfigurationLimitExceeded, "raise max_replication_slots")
-		fails(t, s.DropSlot(d.name), sqlerr.ObjectInUse, "pg_terminate_backend")
-		stream.Close()
+func testLimits(d *database) {
+	d.run("CREATE PUBLICATION p; SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots")
+	d.server.Restart("max_wal_senders=2", "max_replication_slots=1", "max_slot_wal_keep_size=0")
+	s := d.source()
+	stream := d.stream(s, "p")
+	fails(d.T, d.dialError(""), sqlerr.TooManyConnections, "raise max_wal_senders")
+	fails(d.T, s.CreateSlot("second"), sqlerr.ConfigurationLimitExceeded, "raise max_replication_slots")
+	_, err := s.Snapshot([]string{"p"})
+	fails(d.T, err, sqlerr.ConfigurationLimitExceeded, "raise max_replication_slots")
+	fails(d.T, s.DropSlot(d.name), sqlerr.ObjectInUse, "pg_terminate_backend")
+	stream.Close()
 
-		for range 2 {
-			d.run("SELECT pg_logical_emit_message(true, '', ''), pg_switch_wal(); CHECKPOINT")
-		}
-		slot, err := s.Slot(d.name)
-		if check(t, err); !strings.Contains(slot.Lost, "max_slot_wal_keep_size") {
-			t.Errorf("got %+v", slot)
-		}
-		check(t, s.DropSlot(d.name))
-	})
-}
-
-func TestUnfitSource(t *testing.T) {
-	t.Parallel()
-	for _, c := range []struct {
-		version  int
-		settings []string
-	}{{15, []string{"wal_level=replica"}}, {18, []string{"wal_level=minimal", "max_wal_senders=0"}}} {
-		server := testpostgres.StartSource(t, c.version, c.settings...)
-		_, err := Dialer{}.Dial(t.Context(), server.Connection("postgres"), "test")
-		fails(t, err, sqlerr.ObjectNotInState, strings.Replace(c.settings[0], "=", " is ", 1), "ALTER SYSTEM SET wal_level = logical; and restart")
+	for range 2 {
+		d.session().run("SELECT pg_logical_emit_message(true, '', ''), pg_switch_wal(); CHECKPOINT")
 	}
+	slot, err := s.Slot(d.name)
+	if check(d.T, err); !strings.Contains(slot.Lost, "max_slot_wal_keep_size") {
+		d.Errorf("got %+v", slot)
+	}
+	check(d.T, s.DropSlot(d.name))
+
+	d.server.Restart("wal_level=replica")
+	fails(d.T, d.dialError(""), sqlerr.ObjectNotInState, "wal_level is replica", "ALTER SYSTEM SET wal_level = logical; and restart")
+	d.server.Restart("wal_level=minimal", "max_wal_senders=0")
+	fails(d.T, d.dialError(""), sqlerr.ObjectNotInState, "wal_level is minimal")
 }

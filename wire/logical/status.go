@@ -64,13 +64,13 @@ func (t *stream) sendStatus(wantsReply bool) error {
 // Such a source keeps asking for a status, but that is not heard while the caller is busy. In either case a new connection finds out.
 func (t *stream) watchForShutdown() {
 	for {
-		reads, asks := t.socket.reads.Load(), t.asks.Load()
+		reads, asks := t.reader.reads.Load(), t.asks.Load()
 		select {
 		case <-t.ctx.Done():
 			return
 		case <-time.After(shutdownCheckPeriod):
 		}
-		if t.socket.reads.Load() > reads && t.asks.Load() <= asks+1 {
+		if t.reader.reads.Load() > reads && t.asks.Load() <= asks+1 {
 			continue
 		}
 		if c, err := t.conn.connect(t.ctx, asClient); err == nil {

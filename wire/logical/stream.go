@@ -22,7 +22,7 @@ type stream struct {
 	ctx     context.Context
 	end     context.CancelCauseFunc
 	conn    *conn
-	socket  patientReader
+	reader  patientReader
 	in      *bufio.Reader
 	decoder decoder
 	// A deadline may fall within a message. body is nil between them.
@@ -55,8 +55,8 @@ func (s *source) Stream(slot string, publications []string, from replication.LSN
 	t := &stream{conn: c, sent: from, statusDue: make(chan struct{}, 1)}
 	t.ctx, t.end = context.WithCancelCause(s.ctx)
 	t.keepOpen = context.AfterFunc(t.ctx, func() { c.pg.Conn().Close() })
-	t.socket.conn, t.socket.patience = c.pg.Conn(), c.patience
-	t.in = bufio.NewReaderSize(&t.socket, readBufferBytes)
+	t.reader.conn, t.reader.patience = c.pg.Conn(), c.patience
+	t.in = bufio.NewReaderSize(&t.reader, readBufferBytes)
 	t.confirmed.Store(uint64(from))
 	command := fmt.Sprintf("START_REPLICATION SLOT %s LOGICAL %s (proto_version '1', publication_names %s)",
 		quoteName(slot), from, quoteText(quoteAll(publications, quoteName)))
@@ -93,7 +93,7 @@ func (t *stream) start(command string) (refusal error) {
 }
 
 func (t *stream) Next(deadline time.Time) (replication.Event, error) {
-	t.socket.deadline = deadline
+	t.reader.deadline = deadline
 	for t.err == nil {
 		kind, body, err := t.receive()
 		if err == errDeadline {

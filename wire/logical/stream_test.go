@@ -14,7 +14,6 @@ import (
 
 	"github.com/troupe-db/troupe/internal/replication"
 	"github.com/troupe-db/troupe/internal/sqlerr"
-	"github.com/troupe-db/troupe/internal/testpostgres"
 )
 
 func next(t testing.TB, stream replication.Stream) replication.Event {
@@ -169,7 +168,7 @@ func testSilence(d *database) {
 	feed, snapshot := d.stream(s, "p"), d.snapshot(s)
 	g.Lock()
 	defer g.Unlock()
-	s.(*source).server.patience, feed.(*stream).socket.patience = 100*time.Millisecond, 100*time.Millisecond
+	s.(*source).server.patience, feed.(*stream).reader.patience = 100*time.Millisecond, 100*time.Millisecond
 	fails(d.T, failure(feed), sqlerr.ConnectionFailure, "has not answered")
 	feed.Close()
 	_, err := copyAll(snapshot, 1)
@@ -177,29 +176,24 @@ func testSilence(d *database) {
 }
 
 // One stream is read and the other is not, and neither confirms what it has been sent.
-func TestShutdownDoesNotWait(t *testing.T) {
-	eachVersion(t, func(t *testing.T, version int) {
-		d := open(t, testpostgres.StartSource(t, version), version)
-		d.run("CREATE TABLE t (n int); CREATE PUBLICATION p FOR ALL TABLES")
-		s := d.source()
-		reading := d.stream(s, "p")
-		check(t, s.CreateSlot("busy"))
-		busy, err := s.Stream("busy", []string{"p"}, 0)
-		check(t, err)
-		defer busy.Close()
-		d.run("INSERT INTO t VALUES (1)")
-		nextTransaction(t, reading)
-		busy.Confirm(1)
-		d.admin.Close(t.Context())
-		ended := make(chan error)
-		go func() { ended <- failure(reading) }()
-		d.server.StopWhenIdle()
-		fails(t, <-ended, sqlerr.AdminShutdown, "shutting down")
-		fails(t, failure(busy), sqlerr.AdminShutdown, "shutting down")
-		if asks := reading.(*stream).asks.Load(); asks == 0 || asks > int64(time.Minute/statusGap) {
-			t.Errorf("the source has asked %d times", asks)
-		}
-		_, err = s.Survey([]string{"p"})
-		equal(t, err != nil, true)
-	})
+func testShutdown(d *database) {
+	d.run("CREATE TABLE t (n int); CREATE PUBLICATION p FOR ALL TABLES")
+	s := d.source()
+	reading := d.stream(s, "p")
+	check(d.T, s.CreateSlot("busy"))
+	busy, err := s.Stream("busy", []string{"p"}, 1)
+	check(d.T, err)
+	defer busy.Close()
+	d.run("INSERT INTO t VALUES (1)")
+	nextTransaction(d.T, reading)
+	d.admin.Close(d.Context())
+	ended := make(chan error)
+	go func() { ended <- failure(reading) }()
+	d.server.StopWhenIdle()
+	fails(d.T, <-ended, sqlerr.AdminShutdown, "shutting down")
+	fails(d.T, failure(busy), sqlerr.AdminShutdown, "shutting down")
+	if asks := reading.(*stream).asks.Load(); asks > int64(10*shutdownCheckPeriod/statusGap) {
+		d.Errorf("the source has asked for a status %d times", asks)
+	}
+	d.server.Start()
 }

@@ -1,0 +1,5 @@
+//go:build !unix
+
+package logical
+
+func (s *socket) setLowWater(int) {}
