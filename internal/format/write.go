@@ -106,6 +106,11 @@ func (w *Writer) AppendRow(dst []byte, batch *vector.Batch, row int) []byte {
 	return append(dst, '\n')
 }
 
+// AppendField appends a value that is text already.
+func (w *Writer) AppendField(dst, text []byte) []byte {
+	return w.protect(append(dst, text...), len(dst), false)
+}
+
 // protect quotes or escapes the field dst[start:], if it would be misread as it stands.
 func (w *Writer) protect(dst []byte, start int, forceQuote bool) []byte {
 	o, text := &w.options, dst[start:]
