@@ -17,7 +17,9 @@ import (
 
 	"github.com/troupe-db/troupe/internal/kernel"
 	"github.com/troupe-db/troupe/supervision"
+	"github.com/troupe-db/troupe/supervision/mirror"
 	"github.com/troupe-db/troupe/wire/kafka"
+	"github.com/troupe-db/troupe/wire/logical"
 	"github.com/troupe-db/troupe/wire/mesh"
 	"github.com/troupe-db/troupe/wire/pg"
 	"github.com/troupe-db/troupe/wire/web"
@@ -40,6 +42,9 @@ type Instance struct {
 	pg                       *pg.Server
 	web                      *web.Server
 	jobs                     *kafka.Service
+	mirrors                  *mirror.Service
+	// attempts are those of the subscribers.
+	attempts sync.WaitGroup
 
 	// mesh is nil on one node. watchers end with the node.
 	mesh      *mesh.Mesh
@@ -104,6 +109,8 @@ func (in *Instance) start(ctx context.Context) error {
 	in.openCalls()
 	in.openDesk()
 	in.jobs = kafka.Start(in.node, config.Logger, kafka.DefaultTiming())
+	in.mirrors = mirror.New(in.node, logical.Dialer{}, config.Logger, mirror.DefaultTiming(), in.attempts.Go)
+	in.node.MirrorBy(in.mirrors)
 	if err := config.secure(in.node); err != nil {
 		return err
 	}
@@ -158,6 +165,7 @@ func (in *Instance) stop() (err error) {
 	}
 	if in.node != nil {
 		err = errors.Join(err, in.node.Stop())
+		in.attempts.Wait()
 	}
 	if in.mesh != nil {
 		in.watchers.Wait()
@@ -169,6 +177,7 @@ func (in *Instance) stop() (err error) {
 func (in *Instance) endSessions() (err error) {
 	in.node.BeginStop()
 	in.jobs.Close()
+	in.mirrors.Close()
 	if in.web != nil {
 		err = in.web.Close()
 	}

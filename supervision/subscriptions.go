@@ -16,9 +16,11 @@ import (
 
 // Mirrorer does the work of the catalog's subscriptions. Any goroutine may call it.
 type Mirrorer interface {
-	// Command carries out a superuser's statement, which is in no transaction, on a node that is fresh.
+	// Command carries out a superuser's CREATE, DROP or REFRESH PUBLICATION, which is in no transaction, on a node that is fresh.
 	// ctx ends once the statement is cancelled or its time is up, or its session or the node ends. Its cause is the error to return.
 	Command(ctx context.Context, role, database catalog.ID, command parse.SubscriptionCommand) ([]sqlerr.Notice, error)
+	// Show checks a connection string, and returns what may be shown of it.
+	Show(connection string) (string, error)
 	subscriber.Attempter
 }
 
@@ -60,6 +62,9 @@ func (s *Session) subscriptionCommand(command parse.SubscriptionCommand) (*Execu
 	if err := s.freshen(command); err != nil {
 		return nil, err
 	}
+	if alter, isAlter := command.(*parse.AlterSubscription); isAlter && alter.Action != parse.RefreshPublication {
+		return s.alterSubscription(*alter)
+	}
 	e := s.begin(false)
 	if e.hasEnded() {
 		return nil, e.last.Err
@@ -76,25 +81,50 @@ func (s *Session) subscriptionCommand(command parse.SubscriptionCommand) (*Execu
 	return e, last.Err
 }
 
+// alterSubscription starts a statement that asks nothing of the source.
+func (s *Session) alterSubscription(alter parse.AlterSubscription) (_ *Execution, err error) {
+	if alter.Action != parse.SetConnection {
+		return s.start(&alter, nil)
+	}
+	// A connection string can name the server's files.
+	mirrorer, err := s.mirrorerFor(&alter)
+	if err == nil {
+		alter.Source, err = mirrorer.Show(alter.Connection)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.start(&alter, nil)
+}
+
+func (s *Session) mirrorerFor(command parse.SubscriptionCommand) (Mirrorer, error) {
+	switch mirrorer := s.node.mirrorer.Load(); {
+	case !s.node.Catalog().IsSuperuser(s.settings.Role()):
+		return nil, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for %s", command.Tag()).WithDetail("Only a superuser may manage subscriptions.")
+	case mirrorer == nil:
+		return nil, sqlerr.Unsupported("%s on this node", command.Tag())
+	default:
+		return *mirrorer, nil
+	}
+}
+
 func (s *Session) askMirrorer(command parse.SubscriptionCommand) ([]sqlerr.Notice, error) {
-	c, mirrorer := s.node.Catalog(), s.node.mirrorer.Load()
-	database := c.Database(s.settings.Database())
+	mirrorer, err := s.mirrorerFor(command)
+	database := s.node.Catalog().Database(s.settings.Database())
 	switch {
 	case s.settings.ReadOnly():
 		return nil, sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot execute %s in a read-only transaction", command.Tag())
-	case !c.IsSuperuser(s.settings.Role()):
-		return nil, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for %s", command.Tag()).WithDetail("Only a superuser may manage subscriptions.")
+	case err != nil:
+		return nil, err
 	case s.standing.Status != planner.Idle || s.isInScript:
 		// What it does at the source cannot be rolled back.
 		return nil, sqlerr.New(sqlerr.ActiveTransaction, "%s cannot run inside a transaction block", command.Tag())
 	case database == nil:
 		return nil, sqlerr.New(sqlerr.InvalidDatabaseName, `database "%s" does not exist`, s.settings.Database())
-	case mirrorer == nil:
-		return nil, sqlerr.Unsupported("%s on this node", command.Tag())
 	}
 	ctx, release := s.statementContext()
 	defer release()
-	notices, err := (*mirrorer).Command(ctx, s.settings.Role(), database.ID, command)
+	notices, err := mirrorer.Command(ctx, s.settings.Role(), database.ID, command)
 	// An outcome that is in doubt stays so. Any other error may be only how the interruption showed.
 	if err != nil && ctx.Err() != nil && !sqlerr.Is(err, sqlerr.CompletionUnknown) {
 		err = context.Cause(ctx)

@@ -30,6 +30,19 @@ func DuplicateSubscription(name string) error {
 	return sqlerr.New(sqlerr.DuplicateObject, `subscription "%s" already exists`, name)
 }
 
+// MissingSubscription is the error of a name that none has.
+func MissingSubscription(name string) error {
+	return sqlerr.New(sqlerr.UndefinedObject, `subscription "%s" does not exist`, name)
+}
+
+// RequireSlot fails if the subscription has let go of its slot.
+func (s *Subscription) RequireSlot() error {
+	if s.Slot != "" {
+		return nil
+	}
+	return sqlerr.New(sqlerr.ObjectNotInState, `subscription "%s" has no slot name`, s.Name).WithHint("Give it one by SET (slot_name = …).")
+}
+
 // AlterSubscription begins the generation after the given one.
 type AlterSubscription struct {
 	ID         ID

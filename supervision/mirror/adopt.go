@@ -20,6 +20,8 @@ func (c *command) adopt(tables []*replication.Published, copies bool, amend *par
 		var err error
 		if here := c.local.tableIn(before, &p.SourceTable); p.Refusal != nil {
 			err = p.Refusal
+		} else if copies && p.Unreadable != nil {
+			err = p.Unreadable
 		} else if here != nil {
 			err = c.useTable(p, here, copies, amend)
 		} else {
@@ -76,7 +78,13 @@ func (c *command) useTable(p *replication.Published, here *catalog.Table, copies
 }
 
 // refresh adopts what is newly published, releases what no longer is, and has all copied again that the stream cannot bring up to date.
-func (c *command) refresh(s *catalog.Subscription, copies bool) error {
+func (c *command) refresh(statement *parse.AlterSubscription) error {
+	s, copies := c.find(statement.Name), statement.CopyData
+	if s == nil {
+		return catalog.MissingSubscription(statement.Name.Text)
+	} else if err := s.RequireSlot(); err != nil {
+		return err
+	}
 	source, err := c.dial(c.ctx, s.Connection, s.Name)
 	if err != nil {
 		return err
@@ -111,6 +119,8 @@ func (c *command) refresh(s *catalog.Subscription, copies bool) error {
 		case !copies:
 			return sqlerr.New(sqlerr.ObjectNotInState, `table "%s" must be copied again: %s`, &m.Source, reason).
 				WithHint("Leave out copy_data = false. To keep its rows and miss the changes, drop the subscription and create it again with that option.")
+		case now.Unreadable != nil:
+			return now.Unreadable
 		default:
 			edit.Recopy[m.Table] = reason
 			c.notice(`table "%s" will be copied again: %s`, &m.Source, reason)

@@ -2,11 +2,11 @@ package mirror
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/replication"
+	"github.com/troupe-db/troupe/internal/sql/bind"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
@@ -31,12 +31,9 @@ func (s *Service) Command(ctx context.Context, role, database catalog.ID, statem
 	case *parse.CreateSubscription:
 		err = c.create(statement)
 	case *parse.AlterSubscription:
-		err = c.alter(statement)
+		err = c.refresh(statement)
 	case *parse.DropSubscription:
 		err = c.drop(statement)
-	}
-	if err != nil && ctx.Err() != nil && !sqlerr.Is(err, sqlerr.CompletionUnknown) {
-		err = context.Cause(ctx)
 	}
 	return c.notices, err
 }
@@ -45,21 +42,8 @@ func (c *command) notice(format string, args ...any) {
 	c.notices = append(c.notices, sqlerr.Noticef(sqlerr.Success, format, args...))
 }
 
-func (c *command) warn(format string, args ...any) {
-	c.notices = append(c.notices, sqlerr.Notice{State: sqlerr.Warning, Message: fmt.Sprintf(format, args...), Warning: true})
-}
-
-func (c *command) noteIdle(options []string) {
-	for _, name := range options {
-		c.notice(`option "%s" has no effect here`, name)
-	}
-}
-
-func (c *command) find(name parse.Ident) (*catalog.Subscription, *sqlerr.Error) {
-	if s := c.node.Catalog().Subscription(c.local.database.ID, name.Text); s != nil {
-		return s, nil
-	}
-	return nil, sqlerr.New(sqlerr.UndefinedObject, `subscription "%s" does not exist`, name.Text)
+func (c *command) find(name parse.Ident) *catalog.Subscription {
+	return c.node.Catalog().Subscription(c.local.database.ID, name.Text)
 }
 
 func (c *command) create(statement *parse.CreateSubscription) (err error) {
@@ -67,13 +51,13 @@ func (c *command) create(statement *parse.CreateSubscription) (err error) {
 		Database: c.local.database.ID, Name: statement.Name.Text, Connection: statement.Connection,
 		Publications: statement.Publications, Slot: statement.Slot, Created: c.node.Now(), Disabled: !statement.Enabled,
 	}
-	if taken, _ := c.find(statement.Name); taken != nil {
+	if c.find(statement.Name) != nil {
 		return catalog.DuplicateSubscription(s.Name)
 	}
-	if s.Source, err = c.dialer.Show(s.Connection); err != nil {
+	if s.Source, err = c.Show(s.Connection); err != nil {
 		return err
 	}
-	c.noteIdle(statement.Idle)
+	c.notices = bind.IdleOptions(statement.Idle)
 	source, err := c.dial(c.ctx, s.Connection, s.Name)
 	if err != nil {
 		return err
@@ -93,7 +77,7 @@ func (c *command) create(statement *parse.CreateSubscription) (err error) {
 		return sqlerr.New(sqlerr.UndefinedObject, `the source has no usable replication slot "%s"`, s.Slot).WithHint("Leave out create_slot = false.")
 	}
 	if len(survey.Tables) == 0 {
-		c.warn("the publication has no tables")
+		c.notices = append(c.notices, sqlerr.Notice{State: sqlerr.Warning, Message: "the publication has no tables", Warning: true})
 	}
 	amend := new(parse.Amend)
 	if s.Mirrors, err = c.adopt(survey.Tables, statement.CopyData, amend); err != nil {
@@ -138,45 +122,12 @@ func (c *command) abandonSlot(s *catalog.Subscription) error {
 	return source.DropSlot(s.Slot)
 }
 
-func (c *command) alter(statement *parse.AlterSubscription) (err error) {
-	s, missing := c.find(statement.Name)
-	if missing != nil {
-		return missing
-	}
-	c.noteIdle(statement.Idle)
-	edit := s.Altered()
-	switch action := statement.Action; {
-	case s.Slot == "" && (action == parse.EnableSubscription || action == parse.RefreshPublication):
-		return sqlerr.New(sqlerr.ObjectNotInState, `subscription "%s" has no slot name`, s.Name).WithHint("Give it one by SET (slot_name = …).")
-	case action == parse.RefreshPublication:
-		return c.refresh(s, statement.CopyData)
-	case action == parse.SetIdle, action == parse.EnableSubscription && s.Runs():
-		return nil
-	case action == parse.EnableSubscription:
-		edit.Disabled, edit.Pause = false, nil
-	case action == parse.DisableSubscription:
-		edit.Disabled = true
-	case action == parse.SetConnection:
-		edit.Connection = statement.Connection
-		if edit.Source, err = c.dialer.Show(edit.Connection); err != nil {
-			return err
-		}
-	case statement.Slot == "" && s.Runs():
-		return sqlerr.New(sqlerr.ObjectNotInState, "cannot set slot_name = NONE for enabled subscription")
-	default:
-		if edit.Slot = statement.Slot; s.Slot != "" && s.Slot != edit.Slot {
-			c.warn(`replication slot "%s" stays at the source, and keeps its log from being freed until it is dropped there`, s.Slot)
-		}
-	}
-	return c.local.amend(edit)
-}
-
 func (c *command) drop(statement *parse.DropSubscription) error {
-	s, missing := c.find(statement.Name)
-	if missing != nil && statement.IfExists {
-		c.notice("%s, skipping", missing.Message)
+	s := c.find(statement.Name)
+	if missing := catalog.MissingSubscription(statement.Name.Text); s == nil && statement.IfExists {
+		c.notice("%v, skipping", missing)
 		return nil
-	} else if missing != nil {
+	} else if s == nil {
 		return missing
 	}
 	drop := catalog.DropSubscription{ID: s.ID, Generation: s.Generation}

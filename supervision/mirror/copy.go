@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"slices"
@@ -69,8 +70,8 @@ func (a *attempt) prepareCopy(t *table) (*replication.Published, error) {
 		return nil, err
 	case !t.needsCopy() && (d.copyFor == "" || d.pauseFor != "" || !t.IsExact()):
 		return nil, nil
-	case now.Refusal != nil:
-		return nil, now.Refusal
+	case now.Refusal != nil || now.Unreadable != nil:
+		return nil, cmp.Or(now.Refusal, now.Unreadable)
 	}
 	if !t.IsNew {
 		if err := a.truncate(t); err != nil {

@@ -81,6 +81,9 @@ func (d *drift) compareParts() {
 			}
 			continue
 		}
+		if part.Attached != old.Attached {
+			d.recopy(`its partition "%s" was detached and attached again`, part.Name)
+		}
 		if part.Filter != old.Filter {
 			d.recopy("its row filter has changed")
 		}

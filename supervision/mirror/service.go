@@ -54,6 +54,9 @@ func New(node *supervision.Node, dialer replication.Dialer, logger *slog.Logger,
 // Close ends the attempts, and does not wait. What they have not committed, the source sends again.
 func (s *Service) Close() { s.end() }
 
+// Show implements supervision.Mirrorer.
+func (s *Service) Show(connection string) (string, error) { return s.dialer.Show(connection) }
+
 // Attempt implements supervision.Mirrorer.
 func (s *Service) Attempt(subscription *catalog.Subscription, tell func(activity.Attempt), ended func(error)) (stop func()) {
 	ctx, cancel := context.WithCancel(s.life)

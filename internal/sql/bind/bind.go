@@ -230,6 +230,8 @@ func (b *binder) bind(s parse.Statement) (Statement, error) {
 		return b.bindLockTables(s)
 	case *parse.Load:
 		return b.bindLoad(s)
+	case *parse.AlterSubscription:
+		return b.bindAlterSubscription(s)
 	case *parse.Amend:
 		return b.bindAmend(s)
 	case *parse.Remove:

@@ -5,7 +5,7 @@ import (
 	"github.com/troupe-db/troupe/internal/vector"
 )
 
-// SubscriptionCommand is a statement about a subscription. It talks to the source, and so is never bound: a session carries it out by other statements.
+// SubscriptionCommand is a statement about a subscription. One that talks to the source is never bound: a session carries it out by other statements.
 type SubscriptionCommand interface {
 	Statement
 	Tag() string
@@ -44,6 +44,8 @@ type AlterSubscription struct {
 	Name       Ident
 	Action     SubscriptionAction
 	Connection string
+	// Source is what may be shown of the Connection. The session fills it in.
+	Source string
 	// Slot is empty for NONE.
 	Slot     string
 	CopyData bool
