@@ -97,6 +97,8 @@ func (s *simulation) parseAction(line string) (verb string, action func() error)
 	verb, rest, _ := strings.Cut(line, " ")
 	if verbs[verb] != nil {
 		return verb, func() error { return verbs[verb](s, rest) }
+	} else if s.source != nil && sourceVerbs[verb] != nil {
+		return verb, func() error { return sourceVerbs[verb](s.source, rest) }
 	} else if s.cluster != nil {
 		return s.parseClusterAction(verb, rest)
 	} else if machineVerbs[verb] != nil {
@@ -165,6 +167,9 @@ func (s *simulation) heal() {
 	}
 	if s.healResources(); s.cluster != nil {
 		s.healCluster()
+	}
+	if s.source != nil {
+		s.source.BreakIn(0)
 	}
 	s.phase, s.healedAt = healed, s.world.Now()
 }

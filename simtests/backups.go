@@ -179,5 +179,8 @@ func (c *client) readRestored() {
 			add(t, model.ReadPosition{}, at.Result())
 		}
 	}
-	c.calls = append(c.calls, read)
+	if c.calls = append(c.calls, read); c.source != nil {
+		c.floor = -1
+		c.readMirrors(0)
+	}
 }

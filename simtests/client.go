@@ -30,13 +30,17 @@ type client struct {
 	txn *transaction
 	// current is the statement under way.
 	current *statement
+	// commanding is set during a statement about a subscription, which connects too.
+	commanding bool
+	// lastRead is the serial of the subscription's position when it last read the mirrors.
+	lastRead uint64
 }
 
 // answer is how a statement ended.
 type answer struct {
-	count int
-	rows  []string
-	err   error
+	count         int
+	columns, rows []string
+	err           error
 }
 
 var errLeft = sqlerr.New(sqlerr.ConnectionFailure, "the client left")
@@ -89,6 +93,8 @@ func (c *client) work() {
 			c.transact(next)
 		case next.batch != nil:
 			c.consume(next)
+		case next.errand != 0:
+			c.run(next)
 		case next.sql == backsUp:
 			c.backUp(next)
 		case next.passes > 0:
@@ -117,6 +123,8 @@ func (c *client) nameOf(s *statement) string {
 
 // perform connects and sets variables as a statement needs, and then calls it.
 func (c *client) perform(s *statement) answer {
+	c.commanding = isAboutSubscription(s.sql)
+	defer func() { c.commanding = false }()
 	if err := c.connect(); err != nil {
 		c.excuse(c.nameOf(s), err)
 		return answer{err: err}
@@ -217,6 +225,9 @@ func (c *client) send(s *statement) (a answer) {
 	e, err := c.execute(s)
 	if err != nil {
 		return answer{err: err}
+	}
+	for _, column := range e.Columns {
+		a.columns = append(a.columns, column.Name)
 	}
 	if a.err = c.exchange(s, e, &a); a.err == nil {
 		var result supervision.Result

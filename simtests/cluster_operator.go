@@ -32,6 +32,7 @@ func (s *simulation) operateCluster() {
 	s.awaitCalm(s.timing.Tick)
 	s.tryRestore()
 	operator.onEachNode(operator.readTables)
+	operator.unsubscribe()
 	operator.moveTo(nil)
 	s.moveToRestored()
 }

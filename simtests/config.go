@@ -16,6 +16,8 @@ type config struct {
 	threads int
 	limits  supervision.Limits
 	clusterConfig
+	// mirror is nil unless there is a source.
+	mirror *mirrorConfig
 }
 
 // randomConfig makes limits so small that tables of a few rows go through all that large ones do.

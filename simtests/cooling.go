@@ -154,7 +154,7 @@ func (c *client) checkCooling() {
 	}
 	c.checkObjects()
 	for _, t := range c.tables {
-		c.checkStored(c, t)
+		c.checkStored(c, t.name)
 		c.perform(readAll(t))
 		c.perform(settingPolicy(t, ""))
 	}

@@ -10,6 +10,7 @@
 //	history.go, verdict.go, watch.go, liveness.go what is checked and counted
 //	cluster_faults.go, _operator.go, _checks.go   what is done to a cluster, and checked, besides
 //	cluster_commits.go, witness.go                when its commits take effect, and who reads where it lags
+//	mirrors.go, mirror_peer.go, mirror_checks.go  a subscription to the model of PostgreSQL in source/
 //	cycles.go                                     which deadlocks are real
 //	shrink.go, diagram.go                         help with a failure
 package simtests

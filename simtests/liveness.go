@@ -17,6 +17,7 @@ func (s *simulation) checkAtRest(operator *client) {
 	for _, m := range s.upMachines() {
 		s.checkHoldsNothing(m)
 	}
+	s.checkSourceLeft()
 	if s.checkUnrest(); s.cluster != nil {
 		s.checkReplicas()
 	}
@@ -88,7 +89,7 @@ func (s *simulation) checkStillWorks(operator *client) {
 		if !s.damaged && !s.skipsUpkeep && !strings.Contains(definition, "disable_auto_compaction") {
 			s.checkCompacted(operator, t, strings.Contains(definition, "time_series"))
 		}
-		s.checkStored(operator, t)
+		s.checkStored(operator, t.name)
 		operator.ask("ADMIN COMPACT TABLE " + t.name)
 	}
 	if left := operator.ask("SELECT tablet_id FROM sys.rowsets WHERE table_name LIKE 't_' GROUP BY 1 HAVING count(*) > 1 OR sum(deleted_rows) > 0"); len(left) > 0 {
@@ -97,10 +98,10 @@ func (s *simulation) checkStillWorks(operator *client) {
 }
 
 // checkStored allows for a flipped bit, which spoils a checksum and nothing else.
-func (s *simulation) checkStored(operator *client, t *table) {
-	for _, problem := range operator.ask("ADMIN CHECK TABLE " + t.name + " AS ROWS") {
+func (s *simulation) checkStored(operator *client, table string) {
+	for _, problem := range operator.ask("ADMIN CHECK TABLE " + table + " AS ROWS") {
 		if !s.damaged || !strings.Contains(problem, "checksum") && !strings.Contains(problem, "metadata") {
-			s.fail("check", "%s: %s", t.name, problem)
+			s.fail("check", "%s: %s", table, problem)
 		}
 	}
 }

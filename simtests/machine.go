@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"slices"
 
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/memory"
 	"github.com/troupe-db/troupe/simtests/disk"
 	"github.com/troupe-db/troupe/simtests/world"
@@ -23,6 +24,9 @@ type machine struct {
 	stopping, stopped bool
 	// hog holds memory as a large query would.
 	hog *memory.Account
+	// mirrorer is nil unless there is a source. catalog is the last that its node was seen to have.
+	mirrorer *mirrorer
+	catalog  *catalog.Catalog
 
 	membership
 }
@@ -88,7 +92,8 @@ func (s *simulation) start(m *machine) {
 		m.host = nil
 	default:
 		budget, _ := node.Memory()
-		if m.node, m.hog = node, budget.NewAccount(); s.cluster != nil {
+		m.node, m.hog = node, budget.NewAccount()
+		if s.startMirrorer(m); s.cluster != nil {
 			s.world.Go(m.host, m.name+".main", func() { s.serve(m) })
 			return
 		}
@@ -100,13 +105,14 @@ func (s *simulation) start(m *machine) {
 
 // mayStop avoids a client that is connecting, as the stop would wait for it on a lock, and so block the one thread.
 func (s *simulation) mayStop(m *machine) bool {
-	return m.node != nil && !m.stopping && !slices.ContainsFunc(s.clients, func(c *client) bool { return c.machine == m && c.connecting })
+	return m.node != nil && !m.stopping && !slices.ContainsFunc(s.clients, func(c *client) bool { return c.machine == m && (c.connecting || c.commanding) })
 }
 
 // stop begins an orderly stop, which the clients must notice.
 func (s *simulation) stop(m *machine) {
 	m.stopping = true
 	s.world.Go(m.host, "stopper", func() {
+		m.mirrorer.close()
 		if err := m.node.Stop(); err != nil {
 			s.excuse("the stop", err)
 		}
@@ -119,8 +125,9 @@ func (s *simulation) stop(m *machine) {
 
 // goDown ends the program, in whatever state it is.
 func (s *simulation) goDown(m *machine) {
+	m.mirrorer.end()
 	m.host.End()
-	m.host, m.node, m.stopping, m.stopped, m.serves, m.halted = nil, nil, false, false, false, false
+	m.host, m.node, m.mirrorer, m.stopping, m.stopped, m.serves, m.halted = nil, nil, nil, false, false, false, false
 	if m.disk.Recover(); s.backups.holder == m {
 		s.archive.Recover()
 	}

@@ -17,6 +17,7 @@ func (s *simulation) operate() {
 	}
 	if s.phase == rebooted {
 		operator.readTables()
+		operator.unsubscribe()
 	} else if s.phase == restored {
 		operator.readRestored()
 	}
@@ -40,7 +41,11 @@ func (c *client) setUp() {
 	}
 	c.ask(createSequence)
 	for _, statement := range c.opening {
-		c.perform(statement)
+		if statement.errand != 0 {
+			c.run(statement)
+		} else {
+			c.perform(statement)
+		}
 	}
 	c.disconnect()
 }
@@ -55,12 +60,14 @@ func (c *client) checkHealed() {
 		c.world.Sleep(time.Second)
 	}
 	c.settleLoads()
+	c.checkMirrors()
 	c.checkUpkeep()
 	c.enterHome()
 	c.checkAtRest(c)
 	c.checkStillWorks(c)
 	c.checkLastBackup()
 	c.readTables()
+	c.resumeMirrors()
 }
 
 func (s *simulation) clientsHaveLeft() bool {
@@ -74,6 +81,9 @@ func (c *client) readTables() {
 		}
 	}
 	c.perform(&statement{sql: nextTicket, drawsTickets: true})
+	if c.source != nil {
+		c.readMirrors(0)
+	}
 	for _, s := range c.statements {
 		if s.makes != nil {
 			c.perform(readCopy(s.makes))
@@ -92,7 +102,7 @@ func (s *simulation) unfinished() string {
 		}
 	}
 	if len(waiting) == 0 {
-		waiting = append(waiting, "nothing comes to rest")
+		waiting = append(waiting, cmp.Or(s.awaited, "nothing comes to rest"))
 	}
 	for _, m := range s.upMachines() {
 		waiting = append(waiting, fmt.Sprintf("%s has the actors %s", cmp.Or(m.name, "the node"), strings.Join(m.host.Actors(), ", ")))

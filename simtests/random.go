@@ -112,7 +112,7 @@ func newRandomDirector(t trial, p *plan) *randomDirector {
 	d.inOrder, d.healAfter = oneOf(d.dice, 0, 50, 90), d.between(len(p.statements)*3/4, len(p.statements))
 	d.ioTime = oneOf(d.dice, 0, ms/2, 3*ms)
 	d.killsHolders = d.oneIn(2) && slices.Contains(p.faults, "panic")
-	for _, f := range slices.Concat(faults, when(p.nodes != nil, clusterFaults...)) {
+	for _, f := range slices.Concat(faults, when(p.nodes != nil, clusterFaults...), when(p.mirror != nil, sourceFaults...)) {
 		if f.every = f.every * oneOf(d.dice, 1, 2, 4) / 2; slices.Contains(p.faults, f.name) {
 			d.faults = append(d.faults, f)
 		}

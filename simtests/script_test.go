@@ -14,8 +14,10 @@ import (
 	"github.com/troupe-db/troupe/actors/planner"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/simtests/disk"
+	"github.com/troupe-db/troupe/simtests/source"
 	"github.com/troupe-db/troupe/simtests/world"
 	"github.com/troupe-db/troupe/supervision"
+	"github.com/troupe-db/troupe/supervision/mirror"
 )
 
 // lineTime is how long a script runs on after each line: enough for an actor to restart, and too little for any upkeep.
@@ -37,11 +39,13 @@ const lineTime = 10 * ms
 //
 // With nodes=N, a cluster of n1 to nN has formed, which n1 leads, and one more may start; kept-bytes is a setting too.
 // Its tick is 50ms. A client named NAME@n2 connects to n2, and any other to n1. "calm" waits until all nodes are present and agree.
+//
+// With source=(TABLE, …), and perhaps unpublished=(TABLE, …) after it, there is a model of PostgreSQL to subscribe to, and "source TEXT" commits there.
 func TestScripts(t *testing.T) {
 	datadriven.Walk(t, "testdata/scripts", func(t *testing.T, path string) {
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 			p := &player{simulation: newSimulation(trial{}, &plan{config: scriptConfig(t, d)})}
-			defer p.world.Reset()
+			defer p.end()
 			p.onStart, p.phase = func() {}, faulty
 			for line := range strings.SplitSeq(p.opening()+d.Input, "\n") {
 				if err := p.play(line); err != nil || p.violation != nil {
@@ -83,6 +87,10 @@ func scriptConfig(t *testing.T, d *datadriven.TestData) config {
 				nodes: append(make([]nodeConfig, nodes), nodeConfig{spare: true}), timing: coarseTiming(50 * ms), groups: 6, storeCacheBytes: 1 << 20,
 			}
 			c.limits.RemoteRestTicks = 1
+		} else if arg.Key == "source" {
+			c.mirror = &mirrorConfig{source.Config{Tables: arg.Vals, Beat: 100 * ms}, mirror.Timing{Idle: 100 * ms, Survey: 100 * ms, PendingBytes: 1}}
+		} else if arg.Key == "unpublished" {
+			c.mirror.Unpublished = arg.Vals
 		} else if arg.Key == "kept-bytes" {
 			arg.Scan(t, 0, &c.keptBytes)
 		} else {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/troupe-db/troupe/simtests/disk"
 	"github.com/troupe-db/troupe/simtests/model"
+	"github.com/troupe-db/troupe/simtests/source"
 	"github.com/troupe-db/troupe/simtests/world"
 )
 
@@ -59,6 +60,9 @@ type simulation struct {
 	// hasRested says that it has been found at rest since the faults.
 	hasRested bool
 	watcher
+	mirroring
+	// awaited, unless empty, says what the operator is waiting for.
+	awaited string
 
 	violation *violation
 }
@@ -97,6 +101,9 @@ func newSimulation(t trial, p *plan) *simulation {
 		creations: map[*tableCopy]*creation{}, happened: map[string]bool{}, watcher: newWatcher(),
 		tickets: tickets{given: map[int]bool{}}, fresh: map[*materialized]freshness{},
 	}
+	if p.mirror != nil {
+		s.mirroring = mirroring{source: source.New(p.mirror.Config, s.world.Now, t.stream(sourceStream).Rand), floor: -1}
+	}
 	if s.onStart = s.operate; p.nodes == nil {
 		s.runAlone(s.newDisk(disk.New(chance)))
 	} else {
@@ -120,7 +127,7 @@ func simulate(t trial) *simulation {
 }
 
 func (s *simulation) run(t trial, d director) {
-	defer s.world.Reset()
+	defer s.end()
 	defer func() {
 		if reason := recover(); reason != nil {
 			s.fail("panic", "outside any actor: %v\n%s", reason, debug.Stack())
@@ -144,6 +151,14 @@ func (s *simulation) run(t trial, d director) {
 	}
 }
 
+// end unwinds all processes.
+func (s *simulation) end() {
+	for _, m := range s.machines {
+		m.mirrorer.end()
+	}
+	s.world.Reset()
+}
+
 func (s *simulation) step(d director) {
 	s.ready = s.world.Ready(s.ready[:0])
 	d.act(s)
@@ -154,6 +169,9 @@ func (s *simulation) step(d director) {
 	}
 	if s.cluster != nil {
 		s.watchRosters()
+	}
+	if s.source != nil {
+		s.watchPauses()
 	}
 	if s.successor != nil {
 		s.runAlone(s.successor)

@@ -31,6 +31,7 @@ const (
 	// backupStream is clear of the orders, which take the streams from theirs on.
 	backupStream  = math.MaxUint64
 	clusterStream = backupStream - 1
+	sourceStream  = backupStream - 3
 )
 
 func (t trial) stream(purpose uint64) dice { return dice{rand.New(rand.NewPCG(t.seed, purpose))} }
@@ -63,7 +64,7 @@ func parseTrial(line string) (t trial, err error) {
 			t.clustered = true
 		case "faults":
 			for _, name := range list {
-				if !slices.ContainsFunc(slices.Concat(faults, clusterFaults), func(f fault) bool { return f.name == name }) {
+				if !slices.ContainsFunc(slices.Concat(faults, clusterFaults, sourceFaults), func(f fault) bool { return f.name == name }) {
 					err = fmt.Errorf("there is no fault %q", name)
 				}
 			}
@@ -117,6 +118,8 @@ func (t trial) plan() *plan {
 		a.keepViews(p)
 	case t.seed%40 == 3:
 		a.age(p)
+	case t.seed%10 == 7:
+		a.mirror(p)
 	case t.seed%10 == 9:
 		a.tables = randomTables(d, oneOf(d, 1, 1, 2), 1, shape)
 		p.opening, p.statements = a.fillTables(), a.compose(labelling)

@@ -14,6 +14,7 @@ import (
 // excuses lists, for each error that the model does not foresee, the actions that may cause it.
 var excuses = map[sqlerr.State][]string{
 	sqlerr.IOError:              {"fail", "fail-store", "outage", "fail-resources"},
+	sqlerr.ConnectionFailure:    {breaks, sourceCrash, losesTheSlot, "pause"},
 	sqlerr.DiskFull:             {"fill"},
 	sqlerr.OutOfMemory:          {"squeeze"},
 	sqlerr.DataCorrupted:        {"flip"},

@@ -24,6 +24,8 @@ type statement struct {
 	load *parse.Load
 	// batch is set in place of all else for a consumer's turn.
 	batch *batch
+	// errand, unless 0, is done in place of all else.
+	errand errand
 	// input is the text of a COPY or a load.
 	input string
 	// op is what the model makes of it, or nil if it changes and shows no row.
@@ -152,6 +154,8 @@ type author struct {
 	tables   []*table
 	copies   []*tableCopy
 	labelled []*labelledLoad
+	// mirrored are the tables of the source.
+	mirrored []string
 	lastNote int64
 	// passes counts the moves of the clock.
 	passes int

@@ -26,12 +26,15 @@ func (w *World) NewHost(name string, threads int, clock *Clock) *Host {
 	return &Host{world: w, prefix: name, threads: threads, clock: clock}
 }
 
+// Qualify returns a name as its actors have theirs.
+func (h *Host) Qualify(name string) string { return h.prefix + name }
+
 // End ends its actors, jobs, timers and processes without a word to any, as the death of the program would.
 func (h *Host) End() {
 	w := h.world
 	w.processes = slices.DeleteFunc(w.processes, func(p *process) bool {
 		if p.host == h {
-			p.stop()
+			p.kill()
 		}
 		return p.host == h
 	})

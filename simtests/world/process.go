@@ -40,6 +40,14 @@ func (w *World) Go(on *Host, name string, body func()) {
 	p.wakeLater()
 }
 
+// kill unwinds it. What it has deferred is done in its name, and ends at the first wait.
+func (p *process) kill() {
+	outside := p.world.running
+	p.world.running = p.party
+	p.stop()
+	p.world.running = outside
+}
+
 // MoveTo makes the running process pause and end with another host, or with none.
 func (w *World) MoveTo(h *Host) {
 	if w.running.host = h; h != nil && h.Paused {

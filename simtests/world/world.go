@@ -189,7 +189,7 @@ func (w *World) Random() uint64 { return w.chance.Uint64() }
 // Reset ends every actor, job, timer and process without a word to any.
 func (w *World) Reset() {
 	for _, p := range w.processes {
-		p.stop()
+		p.kill()
 	}
 	for _, k := range w.workers {
 		k.stop()
