@@ -62,7 +62,7 @@ func (p peer) Await(deadline time.Time, holds func() bool) {
 	cancel()
 }
 
-func (p peer) Confirms(_ string, place replication.LSN) {
+func (p peer) Confirms(place replication.LSN) {
 	p.simulation.checkConfirmed(p.machine, place)
 }
 

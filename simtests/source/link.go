@@ -17,7 +17,7 @@ type Peer interface {
 	// IsFrozen reports whether it has stopped answering, for which a server hangs up.
 	IsFrozen() bool
 	// Confirms hears of each place that its client lets a slot move on to. It may not call the server.
-	Confirms(slot string, place replication.LSN)
+	Confirms(place replication.LSN)
 }
 
 // Dialer implements replication.Dialer, for one program.

@@ -21,7 +21,6 @@ type change struct {
 // stream implements replication.Stream.
 type stream struct {
 	*link
-	name string
 	slot *slot
 	// next is the first state that it has not begun to send, and sent the place before which it has sent all.
 	next int
@@ -54,7 +53,7 @@ func (c session) Stream(name string, _ []string, from replication.LSN) (replicat
 	}
 	// PostgreSQL passes over what has been confirmed, and says nothing.
 	slot.reader, from = l, max(from, slot.place())
-	s := &stream{link: l, name: name, slot: slot, next: Before(c.server.log, from) + 1, sent: from, told: map[uint32]int{}}
+	s := &stream{link: l, slot: slot, next: Before(c.server.log, from) + 1, sent: from, told: map[uint32]int{}}
 	s.confirm(from)
 	return s, nil
 }
@@ -67,7 +66,7 @@ func (s *stream) Confirm(place replication.LSN) {
 
 func (s *stream) confirm(place replication.LSN) {
 	if s.err() == nil && place > s.slot.place() {
-		s.peer.Confirms(s.name, place)
+		s.peer.Confirms(place)
 		s.slot.confirmed = append(s.slot.confirmed, place)
 	}
 }
