@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-var permanentActors = []string{"root", "publisher", "tablets", "compactor", "janitor", "refresher", "subscribers", "cluster", "clerk", "sequencer", "deputies", "worker", "subscribers"}
+var permanentActors = []string{"root", "publisher", "tablets", "compactor", "janitor", "refresher", "subscribers", "cluster", "clerk", "sequencer", "deputies", "worker"}
 
 // checkAtRest waits until a healed node with no clients does no more than look at the clock, and sees that it holds nothing.
 func (s *simulation) checkAtRest(operator *client) {
