@@ -3,6 +3,7 @@ package supervision
 import (
 	"cmp"
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/troupe-db/troupe/actors/planner"
@@ -132,9 +133,27 @@ func (s *Session) askMirrorer(command parse.SubscriptionCommand) ([]sqlerr.Notic
 	return notices, err
 }
 
+// innerSession is the key under which a statement's context has the session that works for it.
+type innerSession struct{}
+
+// EndWith has the session terminated once the statement is interrupted whose context a Mirrorer's Command was given.
+// context.AfterFunc would do that on a goroutine of its own, beyond the simulator.
+func (s *Session) EndWith(ctx context.Context) {
+	if ctx.Value(innerSession{}).(*atomic.Pointer[Session]).Store(s); ctx.Err() != nil {
+		s.Terminate(context.Cause(ctx))
+	}
+}
+
 // statementContext is for a statement that runs on the session's goroutine. It ends for what would end one of the planner's.
 func (s *Session) statementContext() (ctx context.Context, release func()) {
-	ctx, interrupt := context.WithCancelCause(s.node.life)
+	inner := new(atomic.Pointer[Session])
+	ctx, cancel := context.WithCancelCause(context.WithValue(s.node.life, innerSession{}, inner))
+	interrupt := func(cause error) {
+		cancel(cause)
+		if session := inner.Load(); session != nil {
+			session.Terminate(cause)
+		}
+	}
 	b := &s.backend
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -149,7 +168,8 @@ func (s *Session) statementContext() (ctx context.Context, release func()) {
 	}
 	return ctx, func() {
 		stopTimer()
-		interrupt(nil)
+		inner.Store(nil)
+		cancel(nil)
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		b.interrupt = nil

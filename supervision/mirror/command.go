@@ -26,7 +26,7 @@ func (s *Service) Command(ctx context.Context, role, database catalog.ID, statem
 		return nil, err
 	}
 	defer c.local.Close()
-	defer context.AfterFunc(ctx, func() { c.local.Terminate(context.Cause(ctx)) })()
+	c.local.EndWith(ctx)
 	switch statement := statement.(type) {
 	case *parse.CreateSubscription:
 		err = c.create(statement)
