@@ -54,17 +54,16 @@ func (s *simulation) appliedOn(m *machine) replication.LSN {
 }
 
 // checkConfirmed sees that the place has committed. Reads then hold the tables to it, whatever befalls the nodes.
-func (s *simulation) checkConfirmed(m *machine, place replication.LSN) {
+func (s *simulation) checkConfirmed(m *machine, place replication.LSN, state int) {
 	s.observe("%s", strings.TrimSpace(m.name+" confirms "+place.String()))
 	if applied := s.appliedOn(m); place > applied {
 		s.fail("confirmed", "%v is confirmed, though only %v has committed", place, applied)
 	}
-	s.floor = max(s.floor, source.Before(s.source.States(), place))
+	s.floor = max(s.floor, state)
 }
 
 func (s *simulation) watchAttempt(a activity.Attempt) {
 	s.mirroring.isCopying = a.Phase == activity.Copying
-	s.reachIf(copiedAgain, a.Phase == activity.Copying && s.floor >= 0)
 }
 
 // judgeAttempt needs a cause for an error, which the next attempt would otherwise hide.
@@ -93,16 +92,29 @@ func (s *simulation) isOvertaken(err error) bool {
 	}
 }
 
-// watchPauses follows a step.
-func (s *simulation) watchPauses() {
+// watchSubscription follows a step.
+func (s *simulation) watchSubscription() {
 	s.hasLostSlot = s.hasLostSlot || s.happened[losesTheSlot]
 	for _, m := range s.machines {
 		if m.node == nil || m.node.Catalog() == m.catalog {
 			continue
 		}
 		m.catalog = m.node.Catalog()
-		if sub := subscriptionIn(m.catalog); sub != nil && sub.Pause != nil && !(s.hasLostSlot && strings.Contains(sub.Pause.Reason, "slot")) {
-			s.fail("pause", "the subscription has paused for no reason: %s", sub.Pause.Reason)
+		if sub := subscriptionIn(m.catalog); sub != nil {
+			s.checkCauses(sub)
+		}
+	}
+}
+
+// checkCauses sees that neither a pause nor a new copy covers up a mistake.
+func (s *simulation) checkCauses(sub *catalog.Subscription) {
+	if sub.Pause != nil && !(s.hasLostSlot && strings.Contains(sub.Pause.Reason, "slot")) {
+		s.fail("pause", "the subscription has paused for no reason: %s", sub.Pause.Reason)
+	}
+	for _, m := range sub.Mirrors {
+		isOutdated := m.NeedsCopy != "" && !m.IsNew
+		if s.reachIf(copiedAgain, isOutdated); isOutdated && !s.hasLostSlot && !s.source.Last().Table(m.Source.Name).WasAltered() {
+			s.fail("pause", "%s is copied again for no reason: %s", m.Source.Name, m.NeedsCopy)
 		}
 	}
 }

@@ -62,8 +62,8 @@ func (p peer) Await(deadline time.Time, holds func() bool) {
 	cancel()
 }
 
-func (p peer) Confirms(place replication.LSN) {
-	p.simulation.checkConfirmed(p.machine, place)
+func (p peer) Confirms(place replication.LSN, state int) {
+	p.simulation.checkConfirmed(p.machine, place, state)
 }
 
 // mirrorer is a node's real one, whose attempts are watched.

@@ -171,7 +171,7 @@ func (s *simulation) step(d director) {
 		s.watchRosters()
 	}
 	if s.source != nil {
-		s.watchPauses()
+		s.watchSubscription()
 	}
 	if s.successor != nil {
 		s.runAlone(s.successor)

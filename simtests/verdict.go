@@ -97,7 +97,7 @@ func (w logWatcher) Handle(_ context.Context, record slog.Record) error {
 			if line += ": " + value; isNeverExcused(value) {
 				w.fail("error", "the log says: %s", line)
 			}
-		case attr.Key == "reason" && !strings.HasPrefix(value, world.Injected):
+		case attr.Key == "reason" && record.Level > slog.LevelInfo && !strings.HasPrefix(value, world.Injected):
 			w.fail("panic", "%s: %s", record.Message, afterPanicFrames(value))
 		}
 		return true

@@ -136,11 +136,21 @@ func (s *Session) askMirrorer(command parse.SubscriptionCommand) ([]sqlerr.Notic
 // innerSession is the key under which a statement's context has the session that works for it.
 type innerSession struct{}
 
-// EndWith has the session terminated once the statement is interrupted whose context a Mirrorer's Command was given.
+// EndWith passes on to the session whatever interrupts the statement whose context a Mirrorer's Command was given.
 // context.AfterFunc would do that on a goroutine of its own, beyond the simulator.
 func (s *Session) EndWith(ctx context.Context) {
+	s.Attend()
 	if ctx.Value(innerSession{}).(*atomic.Pointer[Session]).Store(s); ctx.Err() != nil {
-		s.Terminate(context.Cause(ctx))
+		s.interruptFor(context.Cause(ctx))
+	}
+}
+
+// interruptFor lets a commit that is under way outlast a cancel, so that its outcome is known.
+func (s *Session) interruptFor(cause error) {
+	if sqlerr.Is(cause, sqlerr.QueryCanceled) {
+		s.Cancel()
+	} else {
+		s.Terminate(cause)
 	}
 }
 
@@ -151,7 +161,7 @@ func (s *Session) statementContext() (ctx context.Context, release func()) {
 	interrupt := func(cause error) {
 		cancel(cause)
 		if session := inner.Load(); session != nil {
-			session.Terminate(cause)
+			session.interruptFor(cause)
 		}
 	}
 	b := &s.backend

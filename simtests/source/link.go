@@ -16,8 +16,8 @@ type Peer interface {
 	Await(deadline time.Time, holds func() bool)
 	// IsFrozen reports whether it has stopped answering, for which a server hangs up.
 	IsFrozen() bool
-	// Confirms hears of each place that its client lets a slot move on to. It may not call the server.
-	Confirms(place replication.LSN)
+	// Confirms hears of each place that its client lets a slot move on to, and the index of the state there. It may not call the server.
+	Confirms(place replication.LSN, state int)
 }
 
 // Dialer implements replication.Dialer, for one program.

@@ -9,9 +9,9 @@ import (
 // Machine is the Peer of a client on the real clock.
 type Machine struct{}
 
-func (Machine) Now() time.Time           { return time.Now() }
-func (Machine) IsFrozen() bool           { return false }
-func (Machine) Confirms(replication.LSN) {}
+func (Machine) Now() time.Time                { return time.Now() }
+func (Machine) IsFrozen() bool                { return false }
+func (Machine) Confirms(replication.LSN, int) {}
 
 func (Machine) Await(deadline time.Time, holds func() bool) {
 	for time.Now().Before(deadline) && !holds() {

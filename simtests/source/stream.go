@@ -66,7 +66,7 @@ func (s *stream) Confirm(place replication.LSN) {
 
 func (s *stream) confirm(place replication.LSN) {
 	if s.err() == nil && place > s.slot.place() {
-		s.peer.Confirms(place)
+		s.peer.Confirms(place, Before(s.server.log, place))
 		s.slot.confirmed = append(s.slot.confirmed, place)
 	}
 }

@@ -168,6 +168,9 @@ func (t *Table) newRow(key, n int) row {
 	return t.withKey(r, key)
 }
 
+// WasAltered reports whether any statement has done more to it than insert, update or delete.
+func (t *Table) WasAltered() bool { return t.alterations > 0 }
+
 // Columns returns their names.
 func (t *Table) Columns() (names []string) {
 	for _, c := range t.columns {
