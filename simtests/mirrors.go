@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/simtests/source"
@@ -33,6 +32,8 @@ type errand int
 const (
 	// commitsAtSource has the transaction as its statement's text.
 	commitsAtSource errand = iota + 1
+	// keepsStep is that too, but first waits a while for the mirrors to catch up. Otherwise most would arrive by a copy, or together.
+	keepsStep
 	subscribes
 	readsMirrors
 )
@@ -88,9 +89,12 @@ func (a *author) mirror(p *plan) {
 	} else {
 		p.statements = append(p.statements, subscribe)
 	}
-	readers := a.between(1, 2)
+	readers, inStep := a.between(1, 2), oneOf(a.dice, 0, 2, 3, 4)
 	for range a.between(10, 24) {
-		p.statements = append(p.statements, a.sourceTransaction(m))
+		transaction := a.sourceTransaction(m)
+		if p.statements = append(p.statements, transaction); a.IntN(4) < inStep {
+			transaction.errand, transaction.pause = keepsStep, transaction.pause/4
+		}
 		if !a.oneIn(3) {
 			p.statements = append(p.statements, &statement{sql: "READ MIRRORS", errand: readsMirrors, client: firstReader + a.IntN(readers)})
 		}
@@ -115,7 +119,8 @@ type sourceStatement struct {
 var (
 	sourceWrites = []sourceStatement{{30, "insert T K N"}, {14, "update T K N"}, {6, "replace T K N"}, {8, "move T K K"}, {10, "delete T K"}}
 	sourceDDL    = []sourceStatement{
-		{1, "truncate T"}, {3, "add T C D"}, {2, "drop T C"}, {2, "rename T C C"}, {1, "add-part T"}, {1, "truncate-part T I"}, {1, "vacuum T"},
+		{1, "truncate T"}, {3, "add T C D"}, {2, "drop T C"}, {2, "rename T C C"}, {1, "widen T C"}, {1, "vacuum T"}, {1, "remake T"},
+		{3, "add-part T"}, {2, "truncate-part T I"}, {1, "attach-part T N"}, {2, "drop-part T"},
 	}
 )
 
@@ -133,7 +138,7 @@ func (a *author) newSourceMenu(c *mirrorConfig) (m sourceMenu) {
 		add(s.format, s.weight*oneOf(a.dice, 1, 1, 2))
 	}
 	for _, s := range when(!a.oneIn(4), sourceDDL...) {
-		add(s.format, s.weight*oneOf(a.dice, 0, 1, 1, 3))
+		add(s.format, s.weight*oneOf(a.dice, 0, 0, 1, 3))
 	}
 	for _, name := range c.Unpublished {
 		add("publish "+name, 4)
@@ -165,7 +170,7 @@ func (a *author) fillIn(word string) string {
 	case "N":
 		return fmt.Sprint(a.IntN(oneOf(a.dice, 4, 100)))
 	case "C":
-		return oneOf(a.dice, "x", "y")
+		return oneOf(a.dice, "x", "x", "x", "y", "y", "note")
 	case "D":
 		return oneOf(a.dice, "null", "7", "8", "9", "random")
 	case "I":
@@ -177,6 +182,9 @@ func (a *author) fillIn(word string) string {
 
 func (c *client) run(st *statement) {
 	switch st.errand {
+	case keepsStep:
+		c.awaitPosition(func() bool { return c.appliedOn(c.machine) >= c.source.Last().End })
+		fallthrough
 	case commitsAtSource:
 		c.observe("%s commits at the source: %s", c.nameOf(st), st.sql)
 		if err := c.source.Commit(st.sql); err != nil {
@@ -185,7 +193,7 @@ func (c *client) run(st *statement) {
 	case subscribes:
 		c.subscribe(st.number)
 	case readsMirrors:
-		c.awaitNews(patience / 20)
+		c.awaitPosition(func() bool { return c.positionOn(c.machine).Serial != c.lastRead })
 		if !c.stopping {
 			c.readMirrors(st.number)
 		}
@@ -204,9 +212,9 @@ func (c *client) subscribe(number int) {
 	}
 }
 
-// awaitNews waits a while for a commit of the subscription that the client has not read.
-func (c *client) awaitNews(most time.Duration) {
-	peer{c.simulation, c.machine, c.host}.Await(c.host.Now().Add(most), func() bool { return c.stopping || c.positionOn(c.machine).Serial != c.lastRead })
+// awaitPosition gives up after a little more than a subscriber's first rest.
+func (c *client) awaitPosition(hasMoved func() bool) {
+	peer{c.simulation, c.machine, c.host}.Await(c.host.Now().Add(120*ms), func() bool { return c.stopping || hasMoved() })
 }
 
 func isAboutSubscription(sql string) bool {

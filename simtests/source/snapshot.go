@@ -67,7 +67,7 @@ func (s *snapshot) Next() (replication.Chunk, error) {
 
 // stillHas reports whether an earlier version can be read from this one's files, by the names that its columns had.
 func (t *Table) stillHas(earlier *Table) bool {
-	return slices.Equal(t.parts[:len(earlier.parts)], earlier.parts) && !slices.ContainsFunc(earlier.columns, func(c column) bool {
+	return slices.Equal(t.parts[:min(len(t.parts), len(earlier.parts))], earlier.parts) && !slices.ContainsFunc(earlier.columns, func(c column) bool {
 		at := t.column(c.Name)
 		return at < 0 || t.columns[at].Number != c.Number
 	})

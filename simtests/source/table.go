@@ -38,14 +38,16 @@ const (
 	// largeBytes is the length from which an update leaves out a value that it keeps.
 	largeBytes = 40
 
-	integerOID, textOID, floatOID = 23, 25, 701
+	bigintOID, integerOID, textOID, floatOID = 20, 23, 25, 701
 )
+
+var kinds = map[uint32]types.Kind{bigintOID: types.BigInt, integerOID: types.Int, textOID: types.Text, floatOID: types.Double}
 
 // Table is one version of a table. It never changes.
 type Table struct {
 	Name        string
 	IsPublished bool
-	// IsBlurred is set once it has lost rows of which the stream has told nothing, so that a mirror may have mixed older rows with newer.
+	// IsBlurred is set once it has lost or gained rows of which the stream has told nothing, so that a mirror may have mixed older rows with newer.
 	IsBlurred bool
 
 	oid        uint32
@@ -104,8 +106,7 @@ func (t *Table) isFull() bool        { return t.Name == Bag || t.Name == Whole }
 
 func (t *Table) addColumn(name string, typeOID, version uint32) *column {
 	t.lastNumber++
-	kind := map[uint32]types.Kind{integerOID: types.Int, textOID: types.Text, floatOID: types.Double}[typeOID]
-	c := catalog.SourceColumn{Name: name, Number: t.lastNumber, TypeOID: typeOID, Modifier: -1, Type: types.Type{Kind: kind}, Version: version}
+	c := catalog.SourceColumn{Name: name, Number: t.lastNumber, TypeOID: typeOID, Modifier: -1, Type: types.Type{Kind: kinds[typeOID]}, Version: version}
 	t.columns = append(t.columns, column{SourceColumn: c})
 	return &t.columns[len(t.columns)-1]
 }

@@ -2,7 +2,6 @@ package source
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,6 +31,8 @@ var statements = map[string]struct {
 	"move": {2, (*transaction).move}, "delete": {1, (*transaction).delete}, "truncate": {0, (*transaction).truncate},
 	"add": {2, (*transaction).add}, "drop": {1, (*transaction).drop}, "rename": {2, (*transaction).rename},
 	"add-part": {0, (*transaction).addPart}, "truncate-part": {1, (*transaction).truncatePart},
+	"attach-part": {1, (*transaction).attachPart}, "drop-part": {0, (*transaction).dropPart},
+	"widen": {1, (*transaction).widen}, "remake": {0, (*transaction).remake},
 	"vacuum": {0, (*transaction).vacuum}, "publish": {0, func(_ *transaction, t *Table, _ step) { t.IsPublished = true }},
 }
 
@@ -47,9 +48,13 @@ var statements = map[string]struct {
 //	add T NAME DEFAULT     an integer column. DEFAULT is a number, null, or random, which rewrites the table
 //	drop T NAME
 //	rename T NAME NAME2
+//	widen T NAME           makes it a bigint
 //	add-part T
+//	attach-part T N        one that has a row
+//	drop-part T            the last
 //	truncate-part T I
 //	vacuum T               rewrites it, as VACUUM FULL does
+//	remake T               drops it, and creates it as it began
 //	publish T
 func (s *Server) Commit(text string) error {
 	s.mu.Lock()
@@ -147,80 +152,5 @@ func (x *transaction) delete(t *Table, s step) {
 	if at := t.find(s.numbers[0]); at >= 0 {
 		x.record(change{table: t, verb: replication.Delete, old: t.rows[at]})
 		t.rows = slices.Delete(t.rows, at, at+1)
-	}
-}
-
-func (x *transaction) truncate(t *Table, _ step) {
-	c := change{table: t}
-	for i := range t.parts {
-		t.parts[i].file, c.truncated = x.nextID(), append(c.truncated, i)
-	}
-	if t.rows = nil; t.Name == Rooted {
-		c.truncated = c.truncated[:1]
-	}
-	x.record(c)
-}
-
-func (x *transaction) truncatePart(t *Table, s step) {
-	i := s.numbers[0]
-	if !t.isPartitioned() || i >= len(t.parts) {
-		return
-	}
-	t.parts[i].file = x.nextID()
-	if t.rows = slices.DeleteFunc(t.rows, func(r row) bool { return t.partOf(r.key) == i }); t.Name == Rooted {
-		t.IsBlurred = true
-	} else {
-		x.record(change{table: t, truncated: []int{i}})
-	}
-}
-
-func (x *transaction) addPart(t *Table, _ step) {
-	if t.isPartitioned() {
-		t.parts = append(t.parts, x.newPart())
-	}
-}
-
-func (x *transaction) vacuum(t *Table, _ step) {
-	for i := range t.parts {
-		t.parts[i].file = x.nextID()
-	}
-	for i := range t.columns {
-		t.columns[i].missing = nil
-	}
-}
-
-func (x *transaction) add(t *Table, s step) {
-	name, value := s.words[0], s.words[1]
-	if t.column(name) >= 0 {
-		return
-	}
-	c := t.addColumn(name, integerOID, x.id)
-	if value == "null" {
-		return
-	}
-	c.missing = map[uint32]string{}
-	for _, p := range t.parts {
-		c.missing[p.oid] = value
-	}
-	for i, r := range t.rows {
-		t.rows[i].values = maps.Clone(r.values)
-		if t.rows[i].values[c.Number] = value; value == "random" {
-			t.rows[i].values[c.Number] = strconv.Itoa(x.chance.IntN(100))
-		}
-	}
-	if value == "random" {
-		x.vacuum(t, s)
-	}
-}
-
-func (x *transaction) drop(t *Table, s step) {
-	if at := t.column(s.words[0]); at > 0 {
-		t.columns = slices.Delete(t.columns, at, at+1)
-	}
-}
-
-func (x *transaction) rename(t *Table, s step) {
-	if at := t.column(s.words[0]); at > 0 && t.column(s.words[1]) < 0 {
-		t.columns[at].Name, t.columns[at].Version = s.words[1], x.id
 	}
 }
