@@ -20,7 +20,7 @@ var (
 	copiedAgain     = path("mirror copied again")
 	tableAdopted    = path("newly published table adopted")
 	columnsLate     = path("mirror read before a change of columns")
-	slotRenewed     = path("lost slot made anew")
+	pauseMended = path("paused subscription refreshed")
 )
 
 // mirroring is what a run has seen of its subscription.
@@ -108,14 +108,18 @@ func (s *simulation) watchSubscription() {
 
 // checkCauses sees that neither a pause nor a new copy covers up a mistake.
 func (s *simulation) checkCauses(sub *catalog.Subscription) {
-	if sub.Pause != nil && !(s.hasLostSlot && strings.Contains(sub.Pause.Reason, "slot")) {
-		s.fail("pause", "the subscription has paused for no reason: %s", sub.Pause.Reason)
-	}
+	says := func(text string) bool { return sub.Pause != nil && strings.Contains(sub.Pause.Reason, text) }
+	hasCause := s.hasLostSlot && says("slot")
 	for _, m := range sub.Mirrors {
-		isOutdated := m.NeedsCopy != "" && !m.IsNew
-		if s.reachIf(copiedAgain, isOutdated); isOutdated && !s.hasLostSlot && !s.source.Last().Table(m.Source.Name).WasAltered() {
-			s.fail("pause", "%s is copied again for no reason: %s", m.Source.Name, m.NeedsCopy)
+		t, isOutdated := s.source.Last().Table(m.Source.Name), m.NeedsCopy != "" && !m.IsNew
+		if s.reachIf(copiedAgain, isOutdated); isOutdated && !s.hasLostSlot && !t.WasAltered() {
+			s.fail("pause", "%s is copied again for no reason: %s", t.Name, m.NeedsCopy)
 		}
+		// A column of the new table may have another type than its namesake had.
+		hasCause = hasCause || t.WasRemade && says("has become") && sub.Pause.Table == m.Table
+	}
+	if sub.Pause != nil && !hasCause {
+		s.fail("pause", "the subscription has paused for no reason: %s", sub.Pause.Reason)
 	}
 }
 
@@ -160,10 +164,11 @@ func (s *sight) isEmpty() bool {
 }
 
 // shows allows a table to be empty that has been published since the first state, until it is copied.
-func (s *sight) shows(first, state *source.State) bool {
+func (s *sight) shows(states []*source.State, i int) bool {
+	first, last := states[0], states[len(states)-1]
 	for name, a := range s.tables {
 		isAwaited := len(a.rows) == 0 && slices.Contains(s.uncopied, name) && !first.Table(name).IsPublished
-		if !isAwaited && !state.Table(name).MayShowAs(a.columns, a.rows) {
+		if !isAwaited && !last.Table(name).IsBlurred && !states[i].Table(name).MayShowAs(a.columns, a.rows) {
 			return false
 		}
 	}
@@ -180,7 +185,7 @@ func (c *client) readMirrors(number int) {
 	states := c.source.States()
 	first, last := max(floor, source.Before(states, s.from)), source.Before(states, s.to)
 	for i := first; i <= last; i++ {
-		if i < 0 && s.isEmpty() || i >= 0 && s.shows(states[0], states[i]) {
+		if i < 0 && s.isEmpty() || i >= 0 && s.shows(states, i) {
 			c.observe("%s #%d finds state %d", c.name, number, i)
 			c.floor = max(c.floor, i)
 			for name, a := range s.tables {
@@ -236,7 +241,7 @@ func (c *client) catchUpWithSource() {
 		}
 		isShort := len(sub.Mirrors) < len(last.Published())
 		c.reachIf(tableAdopted, isShort)
-		c.reachIf(slotRenewed, sub.Pause != nil)
+		c.reachIf(pauseMended, sub.Pause != nil)
 		switch {
 		case sub.Disabled:
 			c.perform(&statement{sql: enables, tolerates: unseenByOwner})

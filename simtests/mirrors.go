@@ -81,6 +81,9 @@ func (a *author) mirror(p *plan) {
 	a.tables = randomTables(a.dice, 1, 1, func(*table) {})
 	a.longestPause = oneOf(a.dice, 5*ms, 30*ms, 80*ms)
 	m, owner := a.newSourceMenu(p.mirror), a.newMenu(mirrorOperations)
+	for _, name := range when(a.oneIn(2), a.mirrored...) {
+		p.opening = append(p.opening, &statement{errand: commitsAtSource, sql: fmt.Sprintf("add %s x 7; add %[1]s y null", name)})
+	}
 	for range a.IntN(4) {
 		p.opening = append(p.opening, a.sourceTransaction(m))
 	}
@@ -121,6 +124,7 @@ var (
 	sourceDDL    = []sourceStatement{
 		{1, "truncate T"}, {3, "add T C D"}, {2, "drop T C"}, {2, "rename T C C"}, {1, "widen T C"}, {1, "vacuum T"}, {1, "remake T"},
 		{3, "add-part T"}, {2, "truncate-part T I"}, {1, "attach-part T N"}, {2, "drop-part T"},
+		{1, "drop T x; add T x D"}, {1, "rename T x z; rename T y x; rename T z y"},
 	}
 )
 
@@ -149,7 +153,7 @@ func (a *author) newSourceMenu(c *mirrorConfig) (m sourceMenu) {
 func (a *author) sourceTransaction(m sourceMenu) *statement {
 	var statements []string
 	for range oneOf(a.dice, 0, 1, 2, 3, 5, 8, 16) {
-		words := strings.Fields(m.formats[a.weighted(m.weights)])
+		words := strings.Fields(strings.ReplaceAll(m.formats[a.weighted(m.weights)], "T", oneOf(a.dice, a.mirrored...)))
 		for i, word := range words {
 			words[i] = a.fillIn(word)
 		}
@@ -163,8 +167,6 @@ func (a *author) sourceTransaction(m sourceMenu) *statement {
 
 func (a *author) fillIn(word string) string {
 	switch word {
-	case "T":
-		return oneOf(a.dice, a.mirrored...)
 	case "K":
 		return fmt.Sprint(min(a.IntN(sourceKeys), a.IntN(sourceKeys)))
 	case "N":

@@ -45,7 +45,8 @@ func (x *transaction) attachPart(t *Table, s step) {
 
 func (x *transaction) dropPart(t *Table, _ step) {
 	if last := len(t.parts) - 1; last > 0 {
-		t.IsBlurred, t.parts = t.empty(last) || t.IsBlurred, t.parts[:last]
+		t.empty(last)
+		t.IsBlurred, t.parts = true, t.parts[:last]
 	}
 }
 
@@ -70,6 +71,7 @@ func (x *transaction) add(t *Table, s step) {
 		return
 	}
 	c := t.addColumn(name, integerOID, x.id)
+	t.IsBlurred = t.IsBlurred || slices.Contains(t.formerNames, name)
 	if value == "null" {
 		return
 	}
@@ -90,13 +92,14 @@ func (x *transaction) add(t *Table, s step) {
 
 func (x *transaction) drop(t *Table, s step) {
 	if at := t.column(s.words[0]); at > 0 {
-		t.columns = slices.Delete(t.columns, at, at+1)
+		t.columns, t.formerNames = slices.Delete(t.columns, at, at+1), append(slices.Clip(t.formerNames), s.words[0])
 	}
 }
 
 func (x *transaction) rename(t *Table, s step) {
 	if at := t.column(s.words[0]); at > 0 && t.column(s.words[1]) < 0 {
-		t.columns[at].Name, t.columns[at].Version = s.words[1], x.id
+		t.IsBlurred = t.IsBlurred || slices.Contains(t.formerNames, s.words[1]) && t.Name == Parted
+		t.columns[at].Name, t.columns[at].Version, t.formerNames = s.words[1], x.id, append(slices.Clip(t.formerNames), s.words[0])
 	}
 }
 
@@ -110,6 +113,7 @@ func (x *transaction) widen(t *Table, s step) {
 
 func (x *transaction) remake(t *Table, _ step) {
 	anew := x.newTable(t.Name)
-	anew.IsPublished, anew.IsBlurred, anew.alterations, anew.behind = t.IsPublished, t.IsBlurred, t.alterations, t.behind
+	anew.IsPublished, anew.alterations, anew.behind = t.IsPublished, t.alterations, t.behind
+	anew.IsBlurred, anew.WasRemade = t.IsBlurred || t.WasRemade || t.isPartitioned(), true
 	*t = *anew
 }

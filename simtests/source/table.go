@@ -47,12 +47,17 @@ var kinds = map[uint32]types.Kind{bigintOID: types.BigInt, integerOID: types.Int
 type Table struct {
 	Name        string
 	IsPublished bool
-	// IsBlurred is set once it has lost or gained rows of which the stream has told nothing, so that a mirror may have mixed older rows with newer.
+	// IsBlurred is set by DDL after which the stream's changes seem to fit and do not, or are of a relation that no survey
+	// knows. Until its next survey, a mirror that lags or not may then have rows that the table never had together.
 	IsBlurred bool
+	// WasRemade says that it has taken the place of another of its name.
+	WasRemade bool
 
 	oid        uint32
 	columns    []column
 	lastNumber int16
+	// formerNames are those that columns have given up.
+	formerNames []string
 	parts      []part
 	rows       []row
 	// alterations counts the statements other than those on rows.
@@ -204,7 +209,7 @@ func (t *Table) Is(columns, rows []string) bool {
 
 // MayShowAs is Is for a mirror, which learns a little late of what the stream does not tell.
 func (t *Table) MayShowAs(columns, rows []string) bool {
-	return t.IsBlurred || t.Is(columns, rows) || t.behind != nil && t.behind.MayShowAs(columns, rows)
+	return t.Is(columns, rows) || t.behind != nil && t.behind.MayShowAs(columns, rows)
 }
 
 func (t *Table) describe() *replication.Published {
