@@ -20,7 +20,7 @@ var (
 	copiedAgain     = path("mirror copied again")
 	tableAdopted    = path("newly published table adopted")
 	columnsLate     = path("mirror read before a change of columns")
-	pauseMended = path("paused subscription refreshed")
+	pauseMended     = path("paused subscription refreshed")
 )
 
 // mirroring is what a run has seen of its subscription.

@@ -31,7 +31,7 @@ func TestASeedIsTheSameInAnyProcess(t *testing.T) {
 }
 
 func TestARecordedRunReplays(t *testing.T) {
-	for seed := range uint64(12) {
+	for _, seed := range []uint64{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 17} {
 		recorded := simulate(trial{seed: seed, clustered: seed%3 == 2})
 		text := recorded.trace.String()
 		if seed%2 == 1 {

@@ -58,8 +58,8 @@ type Table struct {
 	lastNumber int16
 	// formerNames are those that columns have given up.
 	formerNames []string
-	parts      []part
-	rows       []row
+	parts       []part
+	rows        []row
 	// alterations counts the statements other than those on rows.
 	alterations int
 	// behind, unless nil, is the version before, and the stream has nothing to tell the two apart.
@@ -164,7 +164,7 @@ func (t *Table) newRow(key, n int) row {
 		switch {
 		case (n+int(c.Number))%7 == 0:
 		case c.Number != noteNumber:
-			r.values[c.Number] = strconv.Itoa(n)
+			r.values[c.Number] = strconv.Itoa(n + 100*int(c.Number))
 		case n%2 == 1:
 			r.values[c.Number] = notes[n/2%len(notes)] + strings.Repeat(strconv.Itoa(n), largeBytes)
 		default:
