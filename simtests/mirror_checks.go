@@ -20,6 +20,7 @@ var (
 	copiedAgain     = path("mirror copied again")
 	tableAdopted    = path("newly published table adopted")
 	columnsLate     = path("mirror read before a change of columns")
+	mirrorViewed    = path("view of a mirror checked")
 	pauseMended     = path("paused subscription refreshed")
 )
 
@@ -217,16 +218,22 @@ func (c *client) checkMirrors() {
 	for _, t := range c.source.Last().Published() {
 		c.checkStored(c, t.Name)
 		c.perform(&statement{sql: "DELETE FROM " + t.Name, want: errorResult(sqlerr.ObjectNotInState)})
-		public := c.node.Catalog().Schema(c.node.Catalog().Database(catalog.FirstDatabase).ID, catalog.PublicSchema)
-		if view := t.Name + "_kept"; c.node.Catalog().Table(public.ID, view) != nil {
-			c.ask("REFRESH MATERIALIZED VIEW " + view + " AUTO")
-			if got, want := slices.Sorted(slices.Values(c.ask("SELECT * FROM "+view))), t.Rows([]string{"k", "v"}); !slices.Equal(got, want) {
-				c.fail("result", "%s has %q, not %q", view, got, want)
-			}
-		}
+		c.checkView(t.Name+"_kept", "SELECT * FROM %s", t.Rows([]string{"k", "v"}))
+		c.checkView(t.Name+"_counts", "SELECT v FROM %s, generate_series(1, n)", t.Rows([]string{"v"}))
 	}
 	c.ask(disables)
 	c.disconnect()
+}
+
+// checkView passes over one that the run has not made.
+func (c *client) checkView(name, query string, want []string) {
+	if c.perform(&statement{sql: "REFRESH MATERIALIZED VIEW " + name + " AUTO"}).err != nil {
+		return
+	}
+	c.reach(mirrorViewed)
+	if got := slices.Sorted(slices.Values(c.ask(fmt.Sprintf(query, name)))); !slices.Equal(got, want) {
+		c.fail("result", "%s has %q, not %q", name, got, want)
+	}
 }
 
 // catchUpWithSource hangs unless the tables come to equal the source's, and the slot to the end of its log.

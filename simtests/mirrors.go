@@ -55,6 +55,7 @@ var mirrorOperations = []operation{
 	{weight: 2, write: onMirror(
 		"CREATE MATERIALIZED VIEW IF NOT EXISTS %s_kept BUILD IMMEDIATE REFRESH AUTO ON COMMIT DISTRIBUTED BY RANDOM BUCKETS 1 AS SELECT k, v FROM %[1]s",
 		"CREATE MATERIALIZED VIEW IF NOT EXISTS %s_kept BUILD IMMEDIATE REFRESH AUTO ON MANUAL DISTRIBUTED BY RANDOM BUCKETS 1 AS SELECT k, v FROM %[1]s")},
+	{weight: 2, write: onMirror("CREATE MATERIALIZED VIEW IF NOT EXISTS %s_counts AS SELECT v, count(*) AS n FROM %[1]s GROUP BY v")},
 	{weight: 1, write: onMirror("ADMIN COMPACT TABLE %s")},
 	{weight: 1, write: (*author).load},
 }
