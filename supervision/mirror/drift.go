@@ -43,6 +43,7 @@ func driftOf(was *catalog.SourceTable, now *replication.Published, here *catalog
 		d.dropKey()
 	}
 	d.compareColumns()
+	d.suspectSwap()
 	// A table that is emptied anyway takes a key that the source has gained, unless its user has laid it out.
 	gainsKey := len(was.Key) == 0 && d.copyFor+d.pauseFor != "" && len(here.Key) == 0 && here.Partitioning == nil
 	if (!keyHolds || gainsKey) && hasUsableKey(&now.SourceTable) {
@@ -176,6 +177,29 @@ func (d *drift) compareColumns() {
 	}
 	for _, column := range added {
 		d.add(column)
+	}
+}
+
+// suspectSwap is for changes that come under partitions, whose columns are found by name. Those fit just as well while two of one type have each other's.
+func (d *drift) suspectSwap() {
+	if d.was.ViaRoot || d.was.Part(d.was.OID) != nil {
+		return
+	}
+	for i := range d.was.Columns {
+		old := &d.was.Columns[i]
+		if next := d.successor(old); next == nil || next.Version == old.Version {
+			continue
+		}
+		for j := range d.was.Columns {
+			other := &d.was.Columns[j]
+			if j == i || other.TypeOID != old.TypeOID || other.Modifier != old.Modifier {
+				continue
+			}
+			if next := d.successor(other); next == nil || next.Version != other.Version {
+				d.recopy(`its columns "%s" and "%s" have both been altered, and may have swapped their names`, old.Name, other.Name)
+				return
+			}
+		}
 	}
 }
 
