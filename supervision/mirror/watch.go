@@ -201,8 +201,13 @@ func (a *attempt) reconsider(err error) error {
 	}
 	c := a.node.Catalog()
 	if _, m := c.MirrorOf(f.table.Table); m != nil && m.NeedsCopy == "" && a.newest.byName[nameOf(&m.Source)] != nil {
-		if cause := driftOf(&m.Source, a.newest.byName[nameOf(&m.Source)], c.TableByID(m.Table)).obstacle(); cause != nil {
+		now := a.newest.byName[nameOf(&m.Source)]
+		if cause := driftOf(&m.Source, now, c.TableByID(m.Table)).obstacle(); cause != nil {
 			return f.table.blame(cause)
+		}
+		// A row may have been named by a column that had another's name and place, and is gone again.
+		if _, isUnfollowable := errors.AsType[unfollowable](err); isUnfollowable && now.LastNumber != m.Source.LastNumber {
+			return f.table.blame(outdated("it has changed more than once at the source"))
 		}
 	}
 	return err
