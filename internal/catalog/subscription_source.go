@@ -55,6 +55,16 @@ type SourcePart struct {
 	Attached uint32 `json:",omitzero"`
 	// Filter, unless empty, is the condition that its published rows meet.
 	Filter string `json:",omitzero"`
+	// Bounds is nil unless one column tells its rows from those of the table's other partitions.
+	Bounds *Bounds `json:",omitzero"`
+}
+
+// Bounds are the values of a column that a partition holds, as text.
+type Bounds struct {
+	Column string
+	// In is a list. Without one, the values are those from From and below To, each of which is empty for no limit.
+	In       []string `json:",omitzero"`
+	From, To string   `json:",omitzero"`
 }
 
 // FitsIn reports whether a type keeps every value of the column as it is, or else refuses it.

@@ -22,6 +22,8 @@ type drift struct {
 	copyFor, pauseFor string
 	// actions are those of ALTER TABLE, in order. With a pauseFor, they need the table empty.
 	actions []string
+	// vanished are partitions whose rows can be deleted by their bounds, once all their changes have arrived.
+	vanished []catalog.SourcePart
 	// isRewritten says that some rows have moved to another file, which a VACUUM FULL or a TRUNCATE does too.
 	isRewritten bool
 }
@@ -74,10 +76,13 @@ func (d *drift) statements(table string) []string {
 
 // compareParts lets rows vanish from the source alone if its publication leaves out some deletions anyway.
 func (d *drift) compareParts() {
+	isBounded := isAllBounded(d.was) && isAllBounded(&d.now.SourceTable)
 	for _, old := range d.was.Parts {
 		part := d.now.Part(old.OID)
 		if part == nil {
-			if d.was.HasAllChanges {
+			if d.was.HasAllChanges && isBounded && conditionOf(&old, d.was, d.here) != "" {
+				d.vanished = append(d.vanished, old)
+			} else if d.was.HasAllChanges {
 				d.recopy(`its partition "%s" was dropped or detached`, old.Name)
 			}
 			continue

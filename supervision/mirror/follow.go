@@ -1,8 +1,10 @@
 package mirror
 
 import (
+	"slices"
 	"time"
 
+	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/replication"
 	"github.com/troupe-db/troupe/internal/sql/activity"
 )
@@ -139,7 +141,6 @@ func (f *follower) change(c *replication.Change) error {
 	return f.gather(r.table, c.Verb, r.arrange(c.Old), r.arrange(c.New))
 }
 
-// truncateAll can follow the truncation of a partitioned table only as a whole, since a row here does not know its partition.
 func (f *follower) truncateAll(oids []uint32) error {
 	var tables []*table
 	isListed := map[uint32]bool{}
@@ -157,16 +158,19 @@ func (f *follower) truncateAll(oids []uint32) error {
 		if isDone[t] {
 			continue
 		}
-		for _, part := range t.Source.Parts {
-			if !isListed[part.OID] && !isListed[t.Source.OID] {
-				return t.blame(outdated("some of its partitions were truncated"))
-			}
+		isDone[t] = true
+		f.uncommitted.Changes++
+		parts := slices.DeleteFunc(slices.Clone(t.Source.Parts), func(part catalog.SourcePart) bool { return !isListed[part.OID] })
+		var err error
+		if isListed[t.Source.OID] || len(parts) == len(t.Source.Parts) {
+			t.isAltered, t.SkippedCopy = t.isAltered || t.SkippedCopy, false
+			err = f.truncate(t)
+		} else {
+			err = f.deleteParts(t, parts)
 		}
-		if err := f.truncate(t); err != nil {
+		if err != nil {
 			return err
 		}
-		isDone[t], t.isAltered, t.SkippedCopy = true, t.isAltered || t.SkippedCopy, false
-		f.uncommitted.Changes++
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sql/settings"
+	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/supervision"
 )
 
@@ -55,7 +56,10 @@ func (l local) begin() (err error) {
 }
 
 func (l local) commit() error {
-	_, err := l.run(&parse.Transaction{Verb: parse.Commit})
+	result, err := l.run(&parse.Transaction{Verb: parse.Commit})
+	if err == nil && result.Command != string(parse.Commit) {
+		return sqlerr.New(sqlerr.SerializationFailure, "the transaction was rolled back")
+	}
 	return err
 }
 

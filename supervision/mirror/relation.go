@@ -132,7 +132,7 @@ func (f *follower) reconcileNow(t *table, columns int) error {
 	if len(t.Source.Columns) < columns && columns < len(now.Columns) {
 		now = withFirstColumns(now, columns)
 	}
-	err := f.reconcile(t, now)
+	err := f.reconcile(t, now, false)
 	f.index()
 	return err
 }

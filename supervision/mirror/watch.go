@@ -107,7 +107,7 @@ func (a *attempt) review() error {
 		for _, t := range a.tables {
 			var err error
 			if now := s.byName[nameOf(&t.Source)]; now != nil {
-				err = a.reconcile(t, now)
+				err = a.reconcile(t, now, true)
 			} else if t.Source.Terms != "" {
 				err = a.unpublish(t, s)
 			}
@@ -139,19 +139,28 @@ func (a *attempt) driftOf(t *table, now *replication.Published) (*drift, error) 
 	return driftOf(&t.Source, &known, c.TableByID(t.Table)), nil
 }
 
-// reconcile gives a table the source's definition, if its rows can stay.
-func (a *attempt) reconcile(t *table, now *replication.Published) error {
+// reconcile gives a table the source's definition, if its rows can stay. isReached says that the stream has come as far as that.
+func (a *attempt) reconcile(t *table, now *replication.Published, isReached bool) error {
 	if now.Refusal == nil && reflect.DeepEqual(t.Source, now.SourceTable) {
 		return nil
 	}
 	d, err := a.driftOf(t, now)
-	if err == nil {
-		err = d.obstacle()
+	if err != nil {
+		return t.blame(err)
 	}
-	if err == nil {
-		err = a.reshape(t, d)
+	for _, part := range d.vanished {
+		// One that is still published has sent its changes since as if it had stayed.
+		if !isReached || a.newest.byOID[part.OID] != nil {
+			d.recopy(`its partition "%s" was dropped or detached`, part.Name)
+		}
 	}
-	return t.blame(err)
+	if err := d.obstacle(); err != nil {
+		return t.blame(err)
+	}
+	if err := a.deleteParts(t, d.vanished); err != nil {
+		return err
+	}
+	return t.blame(a.reshape(t, d))
 }
 
 func (d *drift) obstacle() error {

@@ -27,6 +27,8 @@ type writer struct {
 const (
 	// A change takes this much memory beside its text, and this much for each field.
 	changeBytes, fieldBytes = 192, 96
+	// openLoadBytes of the memory limit allow one load to stay open between flushes. Each holds some that it cannot shed.
+	openLoadBytes = 1 << 20
 	// linesBytes is how much text goes to a load at a time.
 	linesBytes = 64 << 10
 )
@@ -54,7 +56,16 @@ func (w *writer) gather(t *table, verb replication.Verb, old, values fields) err
 	if w.account.Charge(int64(sizeBytes)); w.account.Held() < w.mostPendingBytes {
 		return nil
 	}
-	return w.eachTable(w.flush)
+	open := int64(0)
+	return w.eachTable(func(t *table) error {
+		if !t.isEmpty() || t.load != nil {
+			open++
+		}
+		if open > w.account.Limit()/openLoadBytes {
+			return w.settle(t)
+		}
+		return w.flush(t)
+	})
 }
 
 // eachTable takes a step that leaves a table with nothing pending.

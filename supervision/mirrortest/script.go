@@ -42,6 +42,9 @@ func (s *Script) Command(ctx context.Context, _, _ catalog.ID, command parse.Sub
 	return []sqlerr.Notice{{State: sqlerr.Warning, Message: command.Tag()}}, err
 }
 
+// Show implements supervision.Mirrorer.
+func (*Script) Show(string) (string, error) { return "elsewhere", nil }
+
 // Attempt implements supervision.Mirrorer.
 func (s *Script) Attempt(subscription *catalog.Subscription, tell func(activity.Attempt), ended func(error)) (stop func()) {
 	a := &Attempt{subscription, tell, ended, make(chan struct{})}

@@ -24,7 +24,10 @@ func (b *builder) subscribe(name string) {
 			{Name: "k", Number: 1, TypeOID: 23, Modifier: -1, Type: table.Columns[0].Type, Version: 750},
 			{Name: "mood", Number: 3, TypeOID: 16390, Modifier: -1, Type: types.Of(types.Text), Version: 751, Labels: []string{"sad", "glad"}},
 		},
-		Parts: []catalog.SourcePart{{OID: 16405, Schema: "parts", Name: "first", File: 16406, Attached: 752, Filter: "(k > 0)"}},
+		Parts: []catalog.SourcePart{
+			{OID: 16405, Schema: "parts", Name: "first", File: 16406, Attached: 752, Filter: "(k > 0)", Bounds: &catalog.Bounds{Column: "k", From: "1", To: "5"}},
+			{OID: 16407, Schema: "parts", Name: "second", File: 16407, Bounds: &catalog.Bounds{Column: "k", In: []string{"5", "6"}}},
+		},
 	}}
 	harness.Amend(b.t, b.Node, nil, catalog.CreateSubscription{Subscription: catalog.Subscription{
 		Database: database, Name: "shop", Connection: source + " password=theirs", Source: source, Publications: []string{"sales", "stock"}, Slot: "shop_slot",

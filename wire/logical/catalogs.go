@@ -67,6 +67,7 @@ type relation struct {
 	// parent is nil unless that is covered too.
 	parent   *relation
 	children []*relation
+	bounds   *catalog.Bounds
 	// keys has the replica identity's first, and then the primary key.
 	keys []uniqueKey
 	// Of a partition that is no table of its own here, attributes has only those that are generated or have a missing value.

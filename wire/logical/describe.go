@@ -24,7 +24,7 @@ func (c *catalogs) describe(t *table, beganEmpty map[attachment]bool) *replicati
 	c.describeColumns(t, p)
 	for _, l := range t.leaves {
 		stay := l.attachment()
-		p.Parts = append(p.Parts, catalog.SourcePart{OID: l.oid, Schema: l.schema, Name: l.name, File: l.file, Attached: stay.attached, Filter: l.filter})
+		p.Parts = append(p.Parts, catalog.SourcePart{OID: l.oid, Schema: l.schema, Name: l.name, File: l.file, Attached: stay.attached, Filter: l.filter, Bounds: l.bounds})
 		if beganEmpty[stay] {
 			put(&p.BeganEmpty, l.oid, true)
 		}

@@ -61,7 +61,7 @@ func (c *catalogs) readTables(ctx context.Context, from *conn) ([]*table, error)
 			leaves = append(leaves, r)
 		}
 	}
-	if err := cmp.Or(c.readKeys(ctx, from), c.readAttributes(ctx, from, roots, true), c.readAttributes(ctx, from, leaves, false)); err != nil {
+	if err := cmp.Or(c.readKeys(ctx, from), c.readAttributes(ctx, from, roots, true), c.readAttributes(ctx, from, leaves, false), c.readBounds(ctx, from, leaves)); err != nil {
 		return nil, err
 	}
 	var tables []*table
