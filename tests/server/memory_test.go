@@ -2,10 +2,7 @@ package server_test
 
 import (
 	"fmt"
-	"os"
-	"regexp"
 	"runtime"
-	"strconv"
 	"testing"
 
 	"github.com/troupe-db/troupe/tests/internal/harness"
@@ -36,19 +33,9 @@ func TestLargeWorkSpillsOrFailsAlone(t *testing.T) {
 	harness.Expect(t, conn, "SELECT count(DISTINCT v) FROM logs WHERE k < 50000", "50000")
 
 	if runtime.GOOS == "linux" {
-		peak := peakBytes(t, p)
+		peak := p.PeakBytes()
 		if t.Logf("the server's peak was %d MiB", peak>>20); peak >= loadBytes {
 			t.Errorf("the server took as much memory as a whole load")
 		}
 	}
-}
-
-// peakBytes returns the most memory that a process on Linux has had resident.
-func peakBytes(t *testing.T, p *harness.Process) int {
-	t.Helper()
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
-	harness.Check(t, err)
-	peakKiB, err := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)[1]))
-	harness.Check(t, err)
-	return peakKiB << 10
 }

@@ -75,7 +75,7 @@ func TestHugeValuesCountAgainstTheLimit(t *testing.T) {
 	if got := harness.Query(t, conn, "SELECT repeat('x', 5000000 + g) FROM generate_series(1, 12) g"); len(got) != 12 || len(got[11]) != 5_000_012 {
 		t.Errorf("got %d huge rows", len(got))
 	}
-	if peak := peakBytes(t, p); peak > 4*memoryBytes {
+	if peak := p.PeakBytes(); peak > 4*memoryBytes {
 		t.Errorf("the server's peak was %d MiB", peak>>20)
 	}
 }

@@ -104,7 +104,7 @@ func TestQueriesLargerThanMemorySpill(t *testing.T) {
 	}
 	expectPeak := func(t *testing.T) {
 		t.Helper()
-		peak := peakBytes(t, p)
+		peak := p.PeakBytes()
 		if t.Logf("the server's peak so far is %d MiB", peak>>20); peak >= spillMemoryBytes*5/4 {
 			t.Error("that is a quarter over the limit")
 		}

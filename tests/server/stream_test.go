@@ -141,7 +141,7 @@ func TestStreamLoadLargerThanMemory(t *testing.T) {
 	if err != nil || reply.Status != "Success" || reply.NumberLoadedRows != rows {
 		t.Fatalf("got %+v, %v", reply, err)
 	}
-	peak := peakBytes(t, p)
+	peak := p.PeakBytes()
 	if t.Logf("the server's peak was %d MiB", peak>>20); peak >= memoryBytes*5/4 {
 		t.Error("that is a quarter over the limit")
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -93,7 +94,7 @@ func LaunchBinary(t testing.TB, path string, flags ...string) *Process {
 func launch(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
 	// This package imports the engine, but not these parts of the server. Listing them tells go test's cache.
-	for _, dir := range []string{"../..", "../../cmd/server", "../../wire/web", "../../wire/kafka", "../../wire/mesh"} {
+	for _, dir := range []string{"../..", "../../cmd/server", "../../wire/web", "../../wire/kafka", "../../wire/logical", "../../supervision/mirror", "../../wire/mesh"} {
 		_, err := os.ReadDir(dir)
 		Check(t, err)
 	}
@@ -152,6 +153,19 @@ func (p *Process) AwaitLog(text string) {
 
 // PID returns the process's id.
 func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// Log returns standard error so far.
+func (p *Process) Log() string { return p.stderr.String() }
+
+// PeakBytes returns the most memory that a process on Linux has had resident.
+func (p *Process) PeakBytes() int {
+	p.t.Helper()
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
+	Check(p.t, err)
+	peakKiB, err := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)[1]))
+	Check(p.t, err)
+	return peakKiB << 10
+}
 
 // Stop sends a signal and waits.
 func (p *Process) Stop(signal os.Signal) (exitCode int, stderr string) {
