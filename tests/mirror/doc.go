@@ -16,7 +16,7 @@
 //	copy                     the same must hold for a new subscription, in a database of its own
 //	paused                   waits until s is paused; each expected line is a part of the reason
 //	kill                     kills the server and starts it again
-//	do stop|start|restart|crash  does that to the source
+//	do stop|start|crash      does that to the source
 //	gate BYTES|open          lets each connection by $gated have only so much from the source
 //	stalled                  waits until the gate holds a connection up
 //	join                     waits for the statement that was run "later"

@@ -141,8 +141,8 @@ func (r *runner) subscription(slot string, options ...string) string {
 }
 
 func (r *runner) do(action string) {
-	map[string]func(){"stop": r.server.Stop, "crash": r.server.Crash, "start": r.server.Start, "restart": r.server.Restart}[action]()
-	if action == "start" || action == "restart" {
+	map[string]func(){"stop": r.server.Stop, "crash": r.server.Crash, "start": r.server.Start}[action]()
+	if action == "start" {
 		r.source = r.connect("source")
 		delete(r.apart, "source")
 	}
