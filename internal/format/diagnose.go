@@ -40,7 +40,7 @@ func (p *textParser) diagnose(r row, line int64) *sqlerr.Error {
 			continue
 		}
 		if _, err := s.options.parseField(&p.columns[i], s.text(f)); err != nil {
-			return p.locate(p.explain(sqlerr.From(err), r, line), line, p.shownField(i, f))
+			return p.locate(p.explain(sqlerr.From(err).OfColumn(p.table, p.columns[i].Name), r, line), line, p.shownField(i, f))
 		}
 	}
 	if r.count < len(p.columns) {

@@ -46,6 +46,8 @@ func (a *attempt) run() error { return a.conclude(a.work()) }
 
 func (a *attempt) work() (err error) {
 	s := a.subscription
+	// A failure that comes before the position is read is judged by this.
+	a.serial = a.node.Position(s.ID).Serial
 	if a.source, err = a.dial(a.ctx, s.Connection, s.Name); err != nil {
 		return err
 	}
@@ -78,7 +80,7 @@ func (a *attempt) work() (err error) {
 func (a *attempt) resume() error {
 	s := a.subscription
 	stand, err := a.standOf(s, a.source)
-	if a.serial = stand.serial; err != nil {
+	if a.serial = max(a.serial, stand.serial); err != nil {
 		return err
 	}
 	c := a.node.Catalog()

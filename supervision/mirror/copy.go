@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"cmp"
+	"bytes"
 	"errors"
 	"io"
 	"slices"
@@ -97,11 +98,13 @@ func (a *attempt) takeChunks(snapshot replication.Snapshot, published []*replica
 		}
 		t, progress := copied[places[chunk.Table]], &copies[places[chunk.Table]]
 		if err == nil {
-			progress.Rows, err = a.writeCopied(t, chunk)
+			err = a.writeCopied(t, chunk)
 		}
 		if err != nil {
 			return t.blame(err)
 		}
+		// The load's own count is megabytes behind.
+		progress.Rows += int64(bytes.Count(chunk.Data, []byte{'\n'}))
 		if progress.HasBegun, progress.IsDone = true, chunk.IsLast; chunk.IsLast {
 			a.uncommitted.CopiedRows += progress.Rows
 		}

@@ -245,6 +245,10 @@ func (d *drift) add(column *catalog.SourceColumn) {
 		}
 		missing, hasMissing = text, has
 	}
+	if hasMissing && !holdsExactly(column.Type, []byte(missing)) {
+		// The copy pauses on the value, if a row still has it.
+		d.recopy(`the default of its new column "%s" does not fit`, column.Name)
+	}
 	name := parse.QuoteName(column.Name)
 	if !hasMissing || d.copyFor+d.pauseFor != "" {
 		d.act("ADD COLUMN %s %s", name, column.Type)
@@ -252,4 +256,9 @@ func (d *drift) add(column *catalog.SourceColumn) {
 	}
 	d.act("ADD COLUMN %s %s DEFAULT %s", name, column.Type, parse.QuoteString(missing))
 	d.act("ALTER COLUMN %s DROP DEFAULT", name)
+}
+
+func holdsExactly(t types.Type, text []byte) bool {
+	_, err := types.ParseText(t, text)
+	return err == nil && types.CheckExact(t, text) == nil
 }

@@ -94,7 +94,7 @@ func (a *attempt) conclude(err error) error {
 }
 
 // linePlace begins the context of an error in a row. The line is one of a load, and means nothing to a user.
-var linePlace = regexp.MustCompile(`^line \d+[,:]? ?`)
+var linePlace = regexp.MustCompile(`(?s)^(COPY .*?, )?line \d+[,:]? ?`)
 
 // explain gives the table, the cause and the way to go on. The mirror is nil if none is at fault.
 func explain(s *catalog.Subscription, c *catalog.Catalog, m *catalog.Mirror, err error) string {
@@ -113,7 +113,7 @@ func explain(s *catalog.Subscription, c *catalog.Catalog, m *catalog.Mirror, err
 		sentences = append(sentences, cause.Hint, fmt.Sprintf("Once that is mended, run %s ENABLE", alter))
 	case isOutdated || isUnfollowable:
 		sentences = append(sentences, fmt.Sprintf("To copy the table as it is now and go on, run %s REFRESH PUBLICATION", alter))
-	case cause.Column != "" && inClass(err, "22", "0A"):
+	case cause.Column != "" && inClass(err, "22", "0A", "54"):
 		change := "ALTER COLUMN %s TYPE text"
 		if columnOf(c.TableByID(m.Table), cause.Column) == nil {
 			change = "ADD COLUMN %s text"

@@ -176,16 +176,11 @@ func (w *writer) send(t *table) error {
 	return w.write(t, lines, t.replaces)
 }
 
-// writeCopied returns how many of the table's rows have been loaded.
-func (w *writer) writeCopied(t *table, chunk replication.Chunk) (rows int64, err error) {
-	if err = w.write(t, chunk.Data, false); err != nil {
-		return 0, err
+func (w *writer) writeCopied(t *table, chunk replication.Chunk) error {
+	if err := w.write(t, chunk.Data, false); err != nil || !chunk.IsLast {
+		return err
 	}
-	load := t.load
-	if chunk.IsLast {
-		err = w.seal(t)
-	}
-	return load.Tally().Loaded, err
+	return w.seal(t)
 }
 
 // write opens the table's load if it has none. With hasSigns, each of its rows ends with the delete sign.

@@ -16,7 +16,7 @@
 //	copy                     the same must hold for a new subscription, in a database of its own
 //	paused                   waits until s is paused; each expected line is a part of the reason
 //	kill                     kills the server and starts it again
-//	do stop|start|crash      does that to the source
+//	do stop|crash|start      does that to the source; a start may have further settings
 //	gate BYTES|open          lets each connection by $gated have only so much from the source
 //	stalled                  waits until the gate holds a connection up
 //	join                     waits for the statement that was run "later"
@@ -33,7 +33,7 @@
 //	advised      the last error or pause has spelt out each statement
 //	apart        on a second connection
 //	later        on a second connection, while the script goes on
-//	in-place     for same: no table has got new tablets since the last one, as a new copy would give it
+//	in-place     for same: no table has lost its tablets since the last one, as it would by a new copy
 //
 // $source and $gated are connection strings, $database the source's database, and $slot a name that no other script's slot has.
 // $port is the source's port, and $closed one where nothing listens.

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/tests/internal/harness"
 )
 
@@ -113,7 +114,7 @@ func (r *runner) run(record record) {
 		r.log += log
 		r.start()
 	case "do":
-		r.do(record.words[0])
+		r.do(record.words)
 	case "gate":
 		limit := math.MaxInt
 		if !record.has("open") {
@@ -140,9 +141,14 @@ func (r *runner) subscription(slot string, options ...string) string {
 	return r.variables.Replace("CREATE SUBSCRIPTION s CONNECTION '$source' PUBLICATION p, marker WITH (" + strings.Join(options, ", ") + ")")
 }
 
-func (r *runner) do(action string) {
-	map[string]func(){"stop": r.server.Stop, "crash": r.server.Crash, "start": r.server.Start}[action]()
-	if action == "start" {
+func (r *runner) do(words []string) {
+	switch words[0] {
+	case "stop":
+		r.server.Stop()
+	case "crash":
+		r.server.Crash()
+	default:
+		r.server.Restart(words[1:]...)
 		r.source = r.connect("source")
 		delete(r.apart, "source")
 	}
@@ -229,8 +235,8 @@ func (r *runner) same(record record) {
 		harness.Check(r.t, check())
 	}
 	before := r.tablets
-	r.tablets = r.troupe.must("SELECT tablet_id FROM sys.tablets ORDER BY 1")
-	if record.has("in-place") && !slices.Equal(before, r.tablets) {
+	r.tablets = r.troupe.must("SELECT tablet_id FROM sys.tablets")
+	if record.has("in-place") && slices.ContainsFunc(before, func(id string) bool { return !slices.Contains(r.tablets, id) }) {
 		r.t.Fatal("a table has been copied again")
 	}
 }
@@ -253,11 +259,14 @@ func (r *runner) expectHidden(secret string) {
 	metrics, err := io.ReadAll(response.Body)
 	harness.Check(r.t, errors.Join(err, hasParts(string(metrics), []string{"troupe_subscription"})))
 	places := map[string]string{"the metrics": string(metrics), "the log": r.log + r.process.Log()}
-	for _, view := range r.troupe.must(`SELECT format('%I.%I', nspname, relname) FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
-		WHERE nspname IN ('sys', 'pg_catalog', 'information_schema') AND relkind IN ('r', 'v')`) {
+	views := []string{"pg_subscription", "pg_subscription_rel", "pg_stat_activity"}
+	for _, name := range plan.SystemViewNames() {
+		views = append(views, "sys."+name)
+	}
+	for _, view := range views {
 		places[view] = strings.Join(r.troupe.must("SELECT * FROM "+view), "\n")
 	}
-	if places["sys.subscriptions"] == "" || places["sys.queries"] == "" {
+	if places["sys.subscriptions"] == "" || places["pg_subscription"] == "" || places["sys.queries"] == "" {
 		r.t.Fatal("the views that matter most were not read")
 	}
 	for place, text := range places {

@@ -22,12 +22,12 @@ func malformed(format string, args ...any) error {
 }
 
 func connectionLost(cause error) error {
-	return sqlerr.New(sqlerr.ConnectionFailure, "connection to client lost: %w", cause)
+	return fatalError{sqlerr.New(sqlerr.ConnectionFailure, "connection to client lost: %w", cause)}
 }
 
 func isFatal(err error) bool {
 	_, marked := errors.AsType[fatalError](err)
-	return marked || sqlerr.Is(err, sqlerr.AdminShutdown) || sqlerr.Is(err, sqlerr.ConnectionFailure)
+	return marked || sqlerr.Is(err, sqlerr.AdminShutdown)
 }
 
 // stoppedByServer reports whether err is the effect of the server's interrupt.
