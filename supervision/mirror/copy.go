@@ -1,8 +1,8 @@
 package mirror
 
 import (
-	"cmp"
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"slices"

@@ -43,6 +43,9 @@ type unfollowable string
 
 func (u unfollowable) Error() string { return string(u) }
 
+// errStreamBarred is for good, as a source before PostgreSQL 18 looks for a publication at the time of each change. Only a copy of every table starts past that.
+const errStreamBarred unfollowable = "the source will not send the changes that were made while a publication was missing; create that again if it still is"
+
 // mayPass reports whether the same work could succeed later with no change here: after an outage, a conflict,
 // a lack of resources, or a login that the source refuses for now.
 func mayPass(err error) bool {
@@ -84,6 +87,12 @@ func (a *attempt) conclude(err error) error {
 	pause := s.Altered()
 	if pause.Pause = (&catalog.Pause{Reason: explain(s, c, stored, err), At: a.node.Now()}); stored != nil {
 		pause.Pause.Table = stored.Table
+	}
+	if errors.Is(err, errStreamBarred) {
+		pause.Recopy = map[catalog.ID]string{}
+		for _, t := range a.tables {
+			pause.Recopy[t.Table] = "a publication was missing"
+		}
 	}
 	if err := l.amend(pause); err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/replication"
 	"github.com/troupe-db/troupe/internal/sql/activity"
+	"github.com/troupe-db/troupe/internal/sqlerr"
 )
 
 // follower applies a stream. It commits only between two of the source's transactions.
@@ -41,7 +42,9 @@ func (a *attempt) follow() error {
 			}
 		}
 		event, err := stream.Next(deadline)
-		if err != nil {
+		if sqlerr.Is(err, sqlerr.UndefinedObject) {
+			return errStreamBarred
+		} else if err != nil {
 			return err
 		}
 		if err := f.take(event); err != nil {

@@ -23,6 +23,7 @@ type gate struct {
 	port       string
 	limitBytes atomic.Int64
 	stalled    atomic.Int32
+	cuts       atomic.Int32
 }
 
 func openGate(t *testing.T, source *harness.Source) *gate {
@@ -55,6 +56,13 @@ func (g *gate) awaitStall() {
 	})
 }
 
+// cut closes the connections that are held up, whose source may have gone without their hearing of it.
+func (g *gate) cut() {
+	for g.cuts.Add(1); g.stalled.Load() > 0; {
+		time.Sleep(time.Millisecond)
+	}
+}
+
 func (g *gate) pass(client net.Conn) {
 	defer client.Close()
 	server, err := net.Dial("tcp", "127.0.0.1:"+g.source.Port)
@@ -62,15 +70,17 @@ func (g *gate) pass(client net.Conn) {
 		return
 	}
 	var hasLeft atomic.Bool
+	cuts := g.cuts.Load()
+	isOpen := func() bool { return !hasLeft.Load() && g.cuts.Load() == cuts }
 	go func() {
 		io.Copy(server, client)
 		server.Close()
 		hasLeft.Store(true)
 	}()
-	for sent := int64(0); !hasLeft.Load(); {
+	for sent := int64(0); isOpen(); {
 		if sent >= g.limitBytes.Load() {
 			g.stalled.Add(1)
-			for sent >= g.limitBytes.Load() && !hasLeft.Load() {
+			for sent >= g.limitBytes.Load() && isOpen() {
 				time.Sleep(time.Millisecond)
 			}
 			g.stalled.Add(-1)

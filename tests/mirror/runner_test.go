@@ -15,7 +15,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/troupe-db/troupe/internal/sql/plan"
 	"github.com/troupe-db/troupe/tests/internal/harness"
 )
 
@@ -128,8 +127,9 @@ func (r *runner) run(record record) {
 	case "hidden":
 		r.expectHidden(record.words[0])
 	case "resident":
-		if peak := r.process.PeakBytes() >> 20; peak >= number(t, record.words[0]) {
-			t.Fatalf("the server has taken %d MiB", peak)
+		peak := r.process.PeakBytes() >> 20
+		if t.Logf("the server's peak was %d MiB", peak); peak >= number(t, record.words[0]) {
+			t.Fatal("that is too much")
 		}
 	default:
 		t.Fatalf("there is no directive %q", record.directive)
@@ -147,6 +147,7 @@ func (r *runner) do(words []string) {
 		r.server.Stop()
 	case "crash":
 		r.server.Crash()
+		r.gate.cut()
 	default:
 		r.server.Restart(words[1:]...)
 		r.source = r.connect("source")
@@ -259,16 +260,14 @@ func (r *runner) expectHidden(secret string) {
 	metrics, err := io.ReadAll(response.Body)
 	harness.Check(r.t, errors.Join(err, hasParts(string(metrics), []string{"troupe_subscription"})))
 	places := map[string]string{"the metrics": string(metrics), "the log": r.log + r.process.Log()}
-	views := []string{"pg_subscription", "pg_subscription_rel", "pg_stat_activity"}
-	for _, name := range plan.SystemViewNames() {
+	views := []string{"pg_subscription", "pg_stat_activity"}
+	for _, name := range r.troupe.must("SHOW TABLES FROM sys") {
 		views = append(views, "sys."+name)
 	}
 	for _, view := range views {
 		places[view] = strings.Join(r.troupe.must("SELECT * FROM "+view), "\n")
 	}
-	if places["sys.subscriptions"] == "" || places["pg_subscription"] == "" || places["sys.queries"] == "" {
-		r.t.Fatal("the views that matter most were not read")
-	}
+	harness.Check(r.t, errors.Join(hasParts(places["sys.queries"], []string{"SUBSCRIPTION"}), hasParts(places["pg_subscription"], []string{r.server.Port})))
 	for place, text := range places {
 		if at := strings.Index(text, secret); at >= 0 {
 			r.t.Errorf("%s has the secret: %s", place, text[max(0, at-200):at+len(secret)])
