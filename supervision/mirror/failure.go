@@ -134,7 +134,8 @@ func explain(s *catalog.Subscription, c *catalog.Catalog, m *catalog.Mirror, err
 		sentences = append(sentences, cause.Hint,
 			fmt.Sprintf("Once that is mended, run %s ENABLE, or %[1]s REFRESH PUBLICATION to copy the table again. If the table is dropped here first, that makes it anew", alter))
 	}
-	if m != nil && !m.IsExact() {
+	isInexact := func(m catalog.Mirror) bool { return !m.IsExact() }
+	if m != nil && isInexact(*m) || m == nil && isUnfollowable && slices.ContainsFunc(s.Mirrors, isInexact) {
 		sentences = append(sentences, "A new copy leaves out the rows that the source no longer has")
 	}
 	sentences = slices.DeleteFunc(sentences, func(sentence string) bool { return sentence == "" })
