@@ -203,9 +203,10 @@ func TestWhatASubscriptionDependsOnStays(t *testing.T) {
 	must(t, c.amend(parse.Amend{Edits: []catalog.Edit{catalog.CreateSubscription{Subscription: far}}}))
 	c.refuses("DROP DATABASE spare", sqlerr.ObjectInUse, `subscription "far"`)
 	c.refuses("DROP ROLE boss", sqlerr.DependentObjectsExist, "depend on it")
+	c.refuses("ALTER ROLE boss NOSUPERUSER", sqlerr.DependentObjectsExist, `subscription "shop"`)
 	c.refuses("DROP OWNED BY ann", sqlerr.ObjectNotInState, `subscription "shop"`)
 	c.refuses("REASSIGN OWNED BY boss TO ann", sqlerr.InsufficientPrivilege, `subscription "shop"`)
-	c.script("REASSIGN OWNED BY boss TO troupe; DROP ROLE boss")
+	c.script("REASSIGN OWNED BY boss TO troupe; ALTER ROLE boss NOSUPERUSER; DROP ROLE boss")
 
 	s := n.Catalog().Subscriptions()[0]
 	pause := s.Altered()
@@ -228,4 +229,14 @@ func TestWhatASubscriptionDependsOnStays(t *testing.T) {
 	if n.client().run("DELETE FROM plain"); len(n.Catalog().Subscriptions()) != 1 || n.Position(s.ID).Serial != 0 {
 		t.Fatalf("a dropped subscription leaves %v, at %v", n.Catalog().Subscriptions(), n.Position(s.ID))
 	}
+}
+
+func TestARoleThatIsNoLongerASuperuserGetsNoSubscription(t *testing.T) {
+	t.Parallel()
+	n := startNode(t, t.TempDir(), DefaultLimits())
+	c := n.client()
+	c.script("CREATE ROLE boss SUPERUSER; SET ROLE boss; BEGIN")
+	must(t, c.adopt("shop"))
+	n.client().run("ALTER ROLE boss NOSUPERUSER")
+	c.refuses("COMMIT", sqlerr.InsufficientPrivilege, `subscription "shop"`)
 }

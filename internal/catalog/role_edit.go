@@ -137,6 +137,10 @@ func (edit AlterRole) apply(e *editor) error {
 		return denied("alter role").WithDetail("Only roles with the CREATEDB attribute may change it.")
 	case role.ID == Superuser && o.Superuser != nil && !*o.Superuser:
 		return sqlerr.Unsupported(`taking the SUPERUSER attribute from "%s"`, role.Name)
+	case o.Superuser != nil && !*o.Superuser:
+		if err := e.Catalog.checkOwnsNoSubscription(role); err != nil {
+			return err
+		}
 	}
 	o.applyTo(e, *role)
 	return nil

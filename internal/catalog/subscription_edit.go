@@ -17,6 +17,10 @@ func (edit CreateSubscription) apply(e *editor) error {
 	if e.Catalog.Subscription(s.Database, s.Name) != nil {
 		return DuplicateSubscription(s.Name)
 	}
+	// It may have lost the attribute while the statement waited for the source.
+	if !e.Catalog.IsSuperuser(e.actor) {
+		return denied(`create subscription "` + s.Name + `"`).WithHint("The owner of a subscription must be a superuser.")
+	}
 	s.ID, s.Owner, s.Generation, s.Mirrors = e.takeIDs(1), e.actor, 1, nil
 	if err := e.adoptMirrors(&s, edit.Subscription.Mirrors); err != nil {
 		return err

@@ -177,6 +177,16 @@ func (c *Catalog) checkUnsubscribed(database *Database) error {
 		WithHint("Run DROP SUBSCRIPTION in it first, which also drops the slot at the source.")
 }
 
+// checkOwnsNoSubscription is for a role that is to be a superuser no more. Its subscriber could not even pause.
+func (c *Catalog) checkOwnsNoSubscription(role *Role) error {
+	owned := matching(c.subscriptions, func(s *Subscription) bool { return s.Owner == role.ID })
+	if len(owned) == 0 {
+		return nil
+	}
+	return sqlerr.New(sqlerr.DependentObjectsExist, `role "%s" must stay a superuser, since it owns subscription "%s"`, role.Name, owned[0].Name).
+		WithHint(`First give that to another superuser, by REASSIGN OWNED in database "%s".`, c.databases[owned[0].Database].Name)
+}
+
 // reassignSubscriptions begins a generation of each, since its subscriber acts as its owner.
 func (e *editor) reassignSubscriptions(database ID, owners []ID, heir *Role) error {
 	c := e.Catalog
