@@ -58,7 +58,7 @@ func TestEachStatementNeedsItsPrivileges(t *testing.T) {
 	} {
 		harness.Query(t, s.admin, sql)
 	}
-	s.node.MirrorBy(obliging{})
+	s.subscribe("shop", s.asSource())
 	places := strings.NewReplacer("$TEMP", t.TempDir(), "$SOURCE", s.asSource())
 	for _, statement := range statements {
 		statement.sql = places.Replace(statement.sql)

@@ -1,7 +1,6 @@
 package access
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -12,22 +11,17 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/troupe-db/troupe/internal/catalog"
-	"github.com/troupe-db/troupe/internal/sql/activity"
-	"github.com/troupe-db/troupe/internal/sql/parse"
-	"github.com/troupe-db/troupe/internal/sqlerr"
+	"github.com/troupe-db/troupe/supervision/mirrortest"
 	"github.com/troupe-db/troupe/tests/internal/harness"
 	"github.com/troupe-db/troupe/wire/pg"
 )
 
-// obliging is a mirrorer that agrees to any statement which reaches it, and calls no source.
-type obliging struct{}
-
-func (obliging) Command(context.Context, catalog.ID, catalog.ID, parse.SubscriptionCommand) ([]sqlerr.Notice, error) {
-	return nil, nil
-}
-
-func (obliging) Attempt(*catalog.Subscription, func(activity.Attempt), func(error)) (stop func()) {
-	panic("no subscription runs in these tests")
+// subscribe stores a disabled subscription, and has a mirrorer agree to any statement without calling a source.
+func (s *server) subscribe(name, connection string) {
+	s.node.MirrorBy(mirrortest.New())
+	harness.Amend(s.t, s.node, nil, catalog.CreateSubscription{Subscription: catalog.Subscription{
+		Database: s.node.Catalog().Database("troupe").ID, Name: name, Connection: connection, Source: s.asSource(), Disabled: true,
+	}})
 }
 
 // asSource returns the server's own address as a connection string.
@@ -39,10 +33,10 @@ func (s *server) asSource() string {
 
 func TestASourcesPasswordIsNeverShown(t *testing.T) {
 	s := serve(t, pg.Admission{}, "CREATE USER ann; CREATE USER boss SUPERUSER; ALTER ROLE boss SET log_min_duration_statement = 0")
-	s.node.MirrorBy(obliging{})
 	boss, source := s.as("user=boss"), s.asSource()+" password=hunter2"
+	s.subscribe("s", s.asSource())
 	for i, sql := range []string{
-		"CREATE SUBSCRIPTION s CONNECTION '%s' PUBLICATION p", "ALTER SUBSCRIPTION s CONNECTION $$%s$$", "SELECT 1; ALTER SUBSCRIPTION s CONNECTION '%s'",
+		"CREATE SUBSCRIPTION s CONNECTION '%s' PUBLICATION p", "ALTER SUBSCRIPTION s CONNECTION $$%s$$", "ALTER SUBSCRIPTION missing CONNECTION '%s'",
 		"CREATE SUBSCRIPTION s CONNECTION '%s' PUBLICATION p WITH (connect = false)", "CREATE SUBSCRIPTION s CONNECTION '%s", `CREATE SUBSCRIPTION s CONNECTION "%s" PUBLICATION p`,
 		"CREATE SUBSCRIPTION s '%s' PUBLICATION p", "CREATE SUBSCRIPTION CONNECTION '%s'", "CREATE SUBSCIPTION s CONNECTION E'%s'", "ALTER SUBSCRIPTION s SET (connection = '%s')",
 		"EXPLAIN CREATE SUBSCRIPTION s CONNECTION '%s' PUBLICATION p", "CREATE SUBSCRIPTION s CONNECTION %s PUBLICATION p",
@@ -68,9 +62,6 @@ func TestASourcesPasswordIsNeverShown(t *testing.T) {
 		t.Errorf("the log is:\n%s", log)
 	}
 
-	harness.Amend(t, s.node, nil, catalog.CreateSubscription{Subscription: catalog.Subscription{
-		Database: s.node.Catalog().Database("troupe").ID, Name: "shop", Connection: source, Source: s.asSource(), Disabled: true,
-	}})
-	harness.Expect(t, boss, "SELECT subconninfo FROM pg_subscription s WHERE s::text NOT LIKE '%hunter%'", s.asSource())
-	harness.Expect(t, s.as("user=ann"), "SELECT subname, subconninfo FROM pg_subscription", "shop <insufficient privilege>")
+	harness.Expect(t, boss, "SELECT subconninfo FROM pg_subscription s WHERE s::text NOT LIKE '%hunter%'", "elsewhere")
+	harness.Expect(t, s.as("user=ann"), "SELECT subname, subconninfo FROM pg_subscription", "s <insufficient privilege>")
 }

@@ -72,7 +72,7 @@ func showSubscriptions(t *testing.T, node *supervision.Node) {
 			_, err = session.Execute(statements[0], nil)
 			harness.Check(t, err)
 		}
-		mirrortest.Amend(t, session.Execute, nil, mirrortest.Subscribe(node.Catalog(), name, tables...))
+		harness.Amend(t, node, nil, mirrortest.Subscribe(node.Catalog(), name, tables...))
 		return mirrortest.Await(t, script.Attempts)
 	}
 	a := subscribe("archive", "orders", "<i>items</i>", "users")
@@ -90,7 +90,7 @@ func showSubscriptions(t *testing.T, node *supervision.Node) {
 	a.Tell(activity.Attempt{Phase: activity.Following, Applied: 1, SourceEnd: 1 + 3<<20, AsOf: node.Now().Add(-2 * time.Hour)})
 	pause := a.Altered()
 	pause.Pause = &catalog.Pause{Reason: "the source has given up the slot. Run ALTER SUBSCRIPTION stock REFRESH PUBLICATION to copy its tables again.", At: node.Now()}
-	mirrortest.Amend(t, session.Execute, nil, pause)
+	harness.Amend(t, node, nil, pause)
 }
 
 func TestConsoleShowsSubscriptionsAndNodes(t *testing.T) {

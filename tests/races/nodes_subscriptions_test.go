@@ -23,14 +23,11 @@ func TestASubscriberRunsOnTheLeaderAndShowsOnEveryNode(t *testing.T) {
 	leader, first, second := c.roles()
 	conn := first.Connect()
 	harness.Query(t, conn, "CREATE TABLE t (k INT)")
-	session, err := first.Node.Connect("troupe", "troupe", nil)
-	harness.Check(t, err)
-	defer session.Close()
-	mirrortest.Amend(t, session.Execute, nil, mirrortest.Subscribe(first.Node.Catalog(), "s", "t"))
+	harness.Amend(t, first.Node, nil, mirrortest.Subscribe(first.Node.Catalog(), "s", "t"))
 
 	mirrortest.Await(t, scripts[leader].Attempts).End(sqlerr.New(sqlerr.ConnectionFailure, "away"))
 	a := mirrortest.Await(t, scripts[leader].Attempts)
-	mirrortest.Amend(t, session.Execute, replication.Mark{LSN: 16, AsOf: time.Now()}.Advance(a.Subscription, 0))
+	harness.Amend(t, first.Node, replication.Mark{LSN: 16, AsOf: time.Now()}.Advance(a.Subscription, 0))
 	a.Tell(activity.Attempt{Phase: activity.Copying, Copies: []activity.Copy{{Table: a.Mirrors[0].Table, Rows: 5, HasBegun: true}}})
 	const row = "SELECT s.state, applied_lsn, lag_seconds < 600, last_error, node, t.copied_rows FROM sys.subscriptions s, sys.subscription_tables t"
 	for _, m := range c.Members {

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/troupe-db/troupe/internal/catalog"
-	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/supervision"
+	"github.com/troupe-db/troupe/supervision/mirrortest"
 )
 
 // Amend stores a subscription, a change of one or its position, as the server would after talking to a source.
@@ -14,7 +14,5 @@ func Amend(t testing.TB, node *supervision.Node, advance *catalog.Advance, edits
 	session, err := node.ConnectMirror(catalog.Superuser, node.Catalog().Database(catalog.FirstDatabase).ID, 0, nil)
 	Check(t, err)
 	defer session.Close()
-	e, err := session.Execute(&parse.Amend{Edits: edits, Advance: advance}, nil)
-	Check(t, err)
-	e.Close()
+	mirrortest.Amend(t, session.Execute, advance, edits...)
 }
