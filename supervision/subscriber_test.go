@@ -281,6 +281,35 @@ func TestTheViewsFollowASubscription(t *testing.T) {
 	}
 }
 
+func TestAnAlterationOfASubscriptionIsPartOfItsTransaction(t *testing.T) {
+	s := subscribed(t)
+	const alter = "ALTER SUBSCRIPTION s "
+	const changes = "BEGIN;" + alter + "DISABLE;" + alter + "SET (slot_name = NONE);" + alter + "CONNECTION 'dbname=other'"
+	const columns, before, after = "state, slot IS NULL, source", "connecting f dbname=shop", "disabled t elsewhere"
+	a, other := s.next(), s.testNode.client()
+	for _, undo := range []string{"ROLLBACK", alter + "REFRESH PUBLICATION", "DROP SUBSCRIPTION s", "CREATE SUBSCRIPTION t CONNECTION '' PUBLICATION p"} {
+		s.client.script(changes)
+		s.shows(columns, after)
+		other.expect("SELECT "+columns+" FROM sys.subscriptions", before)
+		if _, err := s.try(undo); undo != "ROLLBACK" {
+			expectState(t, err, sqlerr.ActiveTransaction)
+			s.run("COMMIT")
+		}
+		s.shows(columns, before)
+	}
+	s.client.script("BEGIN; SAVEPOINT p;" + alter + "DISABLE; ROLLBACK TO p;" + alter + "ENABLE; COMMIT")
+	if now := s.Node.Catalog().Generation(a.ID); now != a.Generation {
+		t.Fatalf("what was rolled back has begun generation %d", now)
+	}
+
+	// The subscriber's own commits are not held up, nor undone.
+	s.client.script(changes)
+	mirrortest.Amend(t, other.Execute, replication.Mark{LSN: 16}.Advance(a.Subscription, 0), mirrortest.Copied(a.Subscription))
+	s.run("COMMIT")
+	mirrortest.Await(t, a.Stopped)
+	s.shows(columns+", tables_copied, applied_lsn", after+" 2 0/10")
+}
+
 func TestASubscriptionCommandEndsAsAnyStatementDoes(t *testing.T) {
 	t.Parallel()
 	const drop = "DROP SUBSCRIPTION s"
@@ -288,12 +317,15 @@ func TestASubscriptionCommandEndsAsAnyStatementDoes(t *testing.T) {
 	watcher := n.client()
 	_, err := watcher.try(drop)
 	expectState(t, err, sqlerr.FeatureNotSupported)
+	n.MirrorBy(script)
+	script.OnCommand = func(context.Context) error { return sqlerr.New(sqlerr.AdminShutdown, "the source is shutting down") }
+	_, err = watcher.try(drop)
+	expectState(t, err, sqlerr.ConnectionFailure)
 	script.OnCommand = func(ctx context.Context) error {
 		begun <- struct{}{}
 		<-ctx.Done()
 		return sqlerr.New(sqlerr.ConnectionFailure, "the connection was closed")
 	}
-	n.MirrorBy(script)
 	for _, way := range []struct {
 		end   func(client)
 		cause string

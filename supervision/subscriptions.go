@@ -126,9 +126,16 @@ func (s *Session) askMirrorer(command parse.SubscriptionCommand) ([]sqlerr.Notic
 	ctx, release := s.statementContext()
 	defer release()
 	notices, err := mirrorer.Command(ctx, s.settings.Role(), database.ID, command)
-	// An outcome that is in doubt stays so. Any other error may be only how the interruption showed.
-	if err != nil && ctx.Err() != nil && !sqlerr.Is(err, sqlerr.CompletionUnknown) {
+	switch {
+	case err == nil || sqlerr.Is(err, sqlerr.CompletionUnknown):
+	case ctx.Err() != nil:
+		// The error may be only how the interruption showed.
 		err = context.Cause(ctx)
+	case sqlerr.Is(err, sqlerr.AdminShutdown):
+		// It is the source that has shut down. That code would close the client's connection.
+		lost := *sqlerr.From(err)
+		lost.State = sqlerr.ConnectionFailure
+		err = &lost
 	}
 	return notices, err
 }

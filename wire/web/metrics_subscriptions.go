@@ -44,9 +44,9 @@ func (m metrics) subscription(s *activity.Status, database string, now time.Time
 	if share, isCopying := s.Progress(); isCopying {
 		m.realGauge("subscription_copy_progress_ratio", "The share of its rows that a copy has read, by the source's estimates.", share, labels)
 	}
-	m.counter("subscription_transactions_total", "The source's transactions that it has applied.", s.Transactions, labels)
-	m.counter("subscription_changes_total", "The changes that those have made.", s.Changes, labels)
-	m.counter("subscription_commits_total", "The commits that have brought those.", s.Commits, labels)
+	m.counter("subscription_transactions_total", "The source's transactions that a subscription has applied.", s.Transactions, labels)
+	m.counter("subscription_changes_total", "The source's changes that a subscription has applied.", s.Changes, labels)
+	m.counter("subscription_commits_total", "Commits in which a subscription has applied transactions.", s.Commits, labels)
 	m.counter("subscription_copied_rows_total", "Rows of the copies that have committed.", s.CopiedRows, labels)
 	m.counter("subscription_failures_total", "Attempts that have failed, and been retried.", s.Failures, labels)
 	if last := s.LastError; last.State != "" {

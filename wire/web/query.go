@@ -85,7 +85,9 @@ func (s *script) conclude(err error) reply {
 		s.ending.Error = show(err, s.sql)
 		s.ending.Error.Committed = tags[:s.committed]
 		whole := s.ending.Error.reply()
-		if whole.status == http.StatusInternalServerError {
+		if whole.status == http.StatusUnauthorized && s.session != nil {
+			whole.status = http.StatusBadRequest // The client is logged in. It is a subscription's source that refuses.
+		} else if whole.status == http.StatusInternalServerError {
 			s.request.server.log.Error("a statement failed", "state", s.ending.Error.Code, "error", s.ending.Error.Message)
 		}
 		if !s.request.streams {

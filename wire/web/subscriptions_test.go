@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"os"
@@ -14,6 +15,15 @@ import (
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/supervision/mirrortest"
 )
+
+func TestASourceThatRefusesItsPasswordIsNoFailedLogin(t *testing.T) {
+	s, script := serve(t, "SELECT"), mirrortest.New()
+	script.OnCommand = func(context.Context) error { return sqlerr.New("28P01", "password authentication failed") }
+	s.node.MirrorBy(script)
+	if a := s.ask("DROP SUBSCRIPTION s"); a.code != http.StatusBadRequest || !strings.Contains(a.text, "28P01") {
+		t.Errorf("got %d %s", a.code, a.text)
+	}
+}
 
 func TestMetricsShowSubscriptions(t *testing.T) {
 	s, script := serve(t, "CREATE TABLE t (k INT)"), mirrortest.New()
