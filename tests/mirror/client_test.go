@@ -88,10 +88,23 @@ func (c *client) must(sql string) []string {
 // await asks until it gets these rows.
 func (c *client) await(sql string, want ...string) {
 	c.t.Helper()
-	harness.Eventually(c.t, func() error {
+	eventually(c.t, func() error {
 		rows, err := c.rows(sql)
 		if err == nil && !slices.Equal(rows, want) {
 			err = fmt.Errorf("%s gives %q, not %q", sql, rows, want)
+		}
+		return err
+	})
+}
+
+// eventually rests longer after a costly check, since many tests wait at once and the servers need the cores.
+func eventually(t *testing.T, check func() error) {
+	t.Helper()
+	harness.Eventually(t, func() error {
+		began := time.Now()
+		err := check()
+		if err != nil {
+			time.Sleep(min(20*time.Since(began), 200*time.Millisecond))
 		}
 		return err
 	})

@@ -21,7 +21,7 @@ const markerDefinition = `CREATE SCHEMA marker; CREATE TABLE marker.latest (id i
 func catchUp(source, troupe *client) {
 	source.t.Helper()
 	want := source.must("UPDATE marker.latest SET n = n + 1 RETURNING n")
-	harness.Eventually(source.t, func() error {
+	eventually(source.t, func() error {
 		rows, err := troupe.rows("SELECT n FROM marker.latest")
 		if err == nil && !slices.Equal(rows, want) {
 			expectRunning(troupe)

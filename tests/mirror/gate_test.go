@@ -48,7 +48,7 @@ func (g *gate) allow(bytes int) { g.limitBytes.Store(int64(bytes)) }
 
 func (g *gate) awaitStall() {
 	g.t.Helper()
-	harness.Eventually(g.t, func() error {
+	eventually(g.t, func() error {
 		if g.stalled.Load() == 0 {
 			return errors.New("no connection has reached the gate's limit")
 		}

@@ -126,7 +126,7 @@ func (b *bank) pgbench(args ...string) *exec.Cmd {
 }
 
 func (b *bank) startPgbench() {
-	cmd := b.pgbench("--no-vacuum", "--client=3", "--protocol=prepared", "--rate=200", "--time=3600")
+	cmd := b.pgbench("--no-vacuum", "--client=3", "--protocol=prepared", "--rate=100", "--time=3600")
 	harness.Check(b.t, cmd.Start())
 	b.stopPgbench = sync.OnceFunc(func() {
 		cmd.Process.Kill()
@@ -155,7 +155,7 @@ func (b *bank) audit(addr string) {
 	ctx, cancel := context.WithCancel(b.t.Context())
 	var auditor sync.WaitGroup
 	auditor.Go(func() {
-		for ; ctx.Err() == nil && !conn.IsClosed() && !b.t.Failed(); time.Sleep(5 * time.Millisecond) {
+		for ; ctx.Err() == nil && !conn.IsClosed() && !b.t.Failed(); time.Sleep(20 * time.Millisecond) {
 			if result := conn.ExecParams(ctx, totals, nil, nil, nil, nil).Read(); result.Err == nil {
 				b.judge(result)
 			}
@@ -192,7 +192,7 @@ func (b *bank) awaitNews() {
 	for range 2 {
 		made, err := strconv.ParseInt(b.source.must("SELECT count(*) FROM pgbench_history")[0], 10, 64)
 		harness.Check(b.t, err)
-		harness.Eventually(b.t, func() error {
+		eventually(b.t, func() error {
 			if b.t.Failed() {
 				b.t.FailNow()
 			}

@@ -174,7 +174,7 @@ func (r *runner) statements(record record) {
 			r.later <- err
 		}()
 	case record.has("eventually"):
-		harness.Eventually(r.t, func() error {
+		eventually(r.t, func() error {
 			_, err := record.try(c)
 			return err
 		})
@@ -231,7 +231,7 @@ func (r *runner) same(record record) {
 		return compare(r.source, r.troupe)
 	}
 	if record.has("eventually") {
-		harness.Eventually(r.t, check)
+		eventually(r.t, check)
 	} else {
 		harness.Check(r.t, check())
 	}
