@@ -1,10 +1,12 @@
 package supervision
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/format"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 )
@@ -239,4 +241,35 @@ func TestARoleThatIsNoLongerASuperuserGetsNoSubscription(t *testing.T) {
 	must(t, c.adopt("shop"))
 	n.client().run("ALTER ROLE boss NOSUPERUSER")
 	c.refuses("COMMIT", sqlerr.InsufficientPrivilege, `subscription "shop"`)
+}
+
+func TestAMirrorsExpressionsHaveOnlyItsOwnersPrivileges(t *testing.T) {
+	t.Parallel()
+	n := startNode(t, t.TempDir(), DefaultLimits())
+	c := n.client()
+	c.script("CREATE ROLE ann; CREATE SEQUENCE secret; CREATE TABLE t (k INT); ALTER TABLE t OWNER TO ann")
+	must(t, c.adopt("shop", "t"))
+	c.script("ALTER TABLE t ADD id SERIAL; SET ROLE ann; ALTER TABLE t ADD v TEXT")
+	subscriber := connectMirror(t, n.Node, n.Catalog().Subscriptions()[0].ID)
+	load := func() error {
+		e, err := subscriber.Execute(&parse.Load{
+			Table: parse.Name{Parts: []string{"t"}}, Format: format.Defaults(format.Text), Columns: []parse.LoadColumn{{Name: parse.Ident{Text: "k"}}},
+		}, nil)
+		if err != nil {
+			return err
+		}
+		defer e.Close()
+		must(t, e.Write([]byte("1\n")))
+		if _, err = e.Finish(); len(e.Tally().First) > 0 {
+			return e.Tally().First[0].Err
+		}
+		return err
+	}
+	for _, call := range []string{"nextval('secret')", fmt.Sprintf("pg_cancel_backend(%d)", n.client().PID())} {
+		c.run("ALTER TABLE t ALTER v SET DEFAULT " + call + "::text")
+		expectState(t, load(), sqlerr.InsufficientPrivilege)
+	}
+	c.run("ALTER TABLE t ALTER v SET DEFAULT current_user")
+	must(t, load())
+	c.expect("SELECT k, id > 0, v FROM t", "1 t ann")
 }

@@ -27,6 +27,8 @@ type accessState struct {
 	// read. refusal is that of the first one which the statement names.
 	unreadable map[logical.ID]error
 	refusal    error
+	// mirrorOwner, unless 0, owns the table that a subscription's statement names.
+	mirrorOwner catalog.ID
 }
 
 // role returns whose privileges count: within a view, its owner's.
@@ -105,7 +107,9 @@ func (b *binder) checkedByEdits(tag string, edits ...catalog.Edit) *Define {
 func (b *binder) resolveFor(name parse.Name, anyOf catalog.Privileges) (relation, error) {
 	r, err := b.lookUp(name)
 	if id, _ := r.identity(); err == nil && b.env.Catalog.ClassOf(id) != "" {
-		err = b.require(id, anyOf)
+		if err = b.require(id, anyOf); b.env.Settings.Subscription() != 0 {
+			b.access.mirrorOwner = b.env.Catalog.OwnerOf(id)
+		}
 	} else if r.virtual != nil && anyOf&catalog.Select == 0 {
 		err = unchangeableCatalog(r.virtual, name)
 	}

@@ -29,6 +29,11 @@ func (c Checks) AreBrief() bool { return areBrief(c.Broken) }
 func (b *binder) textBinder(text *catalog.Text) *binder {
 	inner := &binder{env: b.env, build: b.build, stored: text}
 	inner.build.Parameters = 0 // Its first columns are the table's.
+	if owner := b.access.mirrorOwner; owner != 0 {
+		// Or whoever owns a mirror could have a superuser's session call any function, by a default or a constraint.
+		inner.env.Settings = b.env.Settings.ActingFor(owner)
+		inner.build.Session = &session{env: inner.env}
+	}
 	if text != nil && text.Zone != "" {
 		inner.build.Written = &types.Clock{Zone: zone.Named(text.Zone), Now: b.env.Now, Names: b.build.Clock.Names}
 	}

@@ -18,6 +18,13 @@ func (s *Settings) Mirroring(subscription catalog.ID) *Settings {
 	return next
 }
 
+// ActingFor returns the settings with another role's privileges, which nobody is asked for.
+func (s *Settings) ActingFor(role catalog.ID) *Settings {
+	next := s.clone()
+	next.identity.current = role
+	return next
+}
+
 // Subscription returns the one whose tables the session writes, or 0.
 func (s *Settings) Subscription() catalog.ID { return s.subscription }
 
