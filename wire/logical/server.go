@@ -80,6 +80,8 @@ func (s *server) connect(ctx context.Context, as role) (*conn, error) {
 		failure := s.explain(ctx, err)
 		if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 			failure.Hint = cmp.Or(s.admissionHint(refusal, as), failure.Hint)
+		} else if strings.Contains(failure.Message, "tls error: ") {
+			failure.Hint = "Check sslmode and sslrootcert in the connection string against the source's ssl settings and its certificate."
 		} else if failure.State == sqlerr.ConnectionFailure {
 			failure.Hint = "Check the host and the port, that PostgreSQL runs there, and that its listen_addresses has an address that Troupe can reach."
 		}

@@ -103,5 +103,5 @@ func TestSubscriptionCommandsStandAlone(t *testing.T) {
 	refused(err, "25001")
 	s.expect("SELECT count(*) FROM t", "0")
 	s.expect("SELECT state, strpos(query, 'hunter2') FROM sys.queries WHERE query LIKE 'CREATE SUB%' ORDER BY id", "failed 0; done 0")
-	s.says(s.call("POST", "/api/query", strings.NewReader(`{"sql": "ALTER SUBSCRIPTION s ENABLE"}`), "Content-Type:application/json"), http.StatusOK, `"message":"ALTER SUBSCRIPTION"`)
+	s.says(s.call("POST", "/api/query", strings.NewReader(`{"sql": "ALTER SUBSCRIPTION s REFRESH PUBLICATION"}`), "Content-Type:application/json"), http.StatusOK, `"message":"ALTER SUBSCRIPTION"`)
 }
