@@ -203,19 +203,34 @@ func (d decimalText) numeric() (Value, error) {
 	return fitNumeric(n.magnitude(), scale, d.negative)
 }
 
-// CheckExact refuses a text, which ParseText has taken, if that has rounded an unconstrained numeric in it.
+// CheckExact refuses a text, which ParseText has taken, if that has rounded an unconstrained numeric in it, or made a finite interval infinite.
 func CheckExact(t Type, text []byte) error {
 	switch {
 	case t.Kind == Numeric:
 		return checkUnrounded(text)
-	case t.Kind != Array || t.Element().Kind != Numeric || !mayRound(text):
+	case t.Kind == Interval:
+		return checkFinite(text)
+	case t.Kind != Array:
+		return nil
+	case t.Element().Kind != Interval && (t.Element().Kind != Numeric || !mayRound(text)):
 		return nil
 	}
 	held, err := Clock{}.parseArray(Of(Text), text)
 	for elements, i := ReadArray(held), 0; i < elements.Len() && err == nil; i++ {
-		err = checkUnrounded(elements.Text(i))
+		err = CheckExact(t.Element(), elements.Text(i))
 	}
 	return err
+}
+
+// checkFinite refuses the greatest interval of PostgreSQL before 17, whose bits have since stood for infinity.
+func checkFinite(text []byte) error {
+	if !bytes.Contains(text, []byte("2147483647 days")) {
+		return nil
+	}
+	if v, err := ParseText(Of(Interval), text); err == nil && SpanOf(v.Int).Infinite() != 0 {
+		return Of(Interval).RangeError()
+	}
+	return nil
 }
 
 func mayRound(text []byte) bool { return len(text) > MaxDigits || bytes.ContainsAny(text, "eE") }
