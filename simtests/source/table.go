@@ -232,11 +232,12 @@ func (t *Table) describe() *replication.Published {
 		}
 	}
 	for i, part := range t.parts {
-		name := t.Name
+		described := catalog.SourcePart{OID: part.oid, Schema: catalog.PublicSchema, Name: t.Name, File: part.file}
 		if t.isPartitioned() {
-			name, p.BeganEmpty[part.oid] = fmt.Sprint(name, "_", i), part.beganEmpty
+			described.Name, p.BeganEmpty[part.oid] = fmt.Sprint(t.Name, "_", i), part.beganEmpty
+			described.Bounds = &catalog.Bounds{Column: "k", From: strconv.Itoa(i * KeysPerPart), To: strconv.Itoa((i + 1) * KeysPerPart)}
 		}
-		p.Parts = append(p.Parts, catalog.SourcePart{OID: part.oid, Schema: catalog.PublicSchema, Name: name, File: part.file})
+		p.Parts = append(p.Parts, described)
 	}
 	return p
 }
