@@ -31,7 +31,9 @@ type Pause struct {
 	Reason string
 	// Table is 0 if none is at fault.
 	Table ID `json:",omitzero"`
-	At    time.Time
+	// IsInLog says that the source could not send a part of its log, which only a new copy of every table can pass.
+	IsInLog bool `json:",omitzero"`
+	At      time.Time
 }
 
 // Mirror is a table that only its subscription writes. It and its columns have the names that they have at the source.

@@ -19,7 +19,7 @@ type SourceTable struct {
 	Identity []string `json:",omitzero"`
 	// Key, unless nil, names published columns that are unique at every instant, in the order of their index. If there is an Identity, it has them all.
 	Key []string `json:",omitzero"`
-	// Terms differ once the table has left a publication and come back, or a publication has changed which kinds of change it has.
+	// Terms differ once the table has left a publication and come back, or the publication itself has been altered.
 	Terms string
 	// HasAllChanges says that inserts, updates, deletes and truncations are all published.
 	HasAllChanges bool `json:",omitzero"`
@@ -51,6 +51,8 @@ type SourcePart struct {
 	Schema, Name string
 	// File is its relfilenode, which a rewrite or a truncation changes.
 	File uint32
+	// Toast is the OID of the table of its large values, or 0. A rewrite by ALTER TABLE changes it, and one by VACUUM FULL or a truncation does not.
+	Toast uint32 `json:",omitzero"`
 	// Attached differs once it, or a partition above it, has been detached and attached again.
 	Attached uint32 `json:",omitzero"`
 	// Filter, unless empty, is the condition that its published rows meet.

@@ -70,10 +70,16 @@ type Published struct {
 	Unreadable error
 	// Remarks are for whoever starts to mirror it, such as that a column arrives as text.
 	Remarks []string
+	// LeftOut are those of the remarks that tell of rows or columns which do not arrive.
+	LeftOut []string
+	// MayLapse says that it, or a partition, can be made unlogged. The source publishes nothing of that until it is logged again.
+	MayLapse bool
 	// Missing has, by column and then by part, the text that the rows from before the column read as. There is no entry for NULL.
 	Missing map[string]map[uint32]string
 	// BeganEmpty has the parts that certainly had no rows when they became partitions.
 	BeganEmpty map[uint32]bool
+	// Unidentified has the parts with no replica identity, whose only changes are inserts.
+	Unidentified map[uint32]bool
 	// Rows and Bytes are the source's estimates. Rows is negative if it has none.
 	Rows, Bytes int64
 }

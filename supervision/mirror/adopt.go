@@ -111,6 +111,8 @@ func (c *command) refresh(statement *parse.AlterSubscription) error {
 		reason := cmp.Or(stand.loss, stand.gap, d.pauseFor, d.copyFor)
 		if s.Pause != nil && s.Pause.Table == m.Table {
 			reason = cmp.Or(reason, "the subscription has paused on it")
+		} else if s.Pause != nil && s.Pause.IsInLog {
+			reason = cmp.Or(reason, "the source cannot send all of its log")
 		}
 		switch {
 		case now.Refusal != nil:

@@ -88,7 +88,7 @@ func (a *attempt) resume() error {
 		return sqlerr.New(sqlerr.SerializationFailure, "the subscription has changed")
 	}
 	for _, m := range c.SubscriptionByID(s.ID).Mirrors {
-		t := &table{Mirror: m}
+		t := &table{Mirror: m, truncatedAt: map[uint32]replication.LSN{}}
 		a.tables = append(a.tables, t)
 		if err := t.layOut(c); err != nil {
 			return err

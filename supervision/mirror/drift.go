@@ -24,6 +24,8 @@ type drift struct {
 	actions []string
 	// vanished are partitions whose rows can be deleted by their bounds, once all their changes have arrived.
 	vanished []catalog.SourcePart
+	// refiled are parts that have a new file, which may be of a time as an unlogged table unless the stream has had their truncation.
+	refiled []catalog.SourcePart
 	// isRewritten says that some rows have moved to another file, which a VACUUM FULL or a TRUNCATE does too.
 	isRewritten bool
 }
@@ -97,6 +99,11 @@ func (d *drift) compareParts() {
 			if d.isRewritten = true; d.was.ViaRoot && d.was.HasAllChanges {
 				d.recopy(`its partition "%s" was truncated or rewritten, which the source does not publish`, part.Name)
 			}
+			if d.now.MayLapse && old.Toast == 0 {
+				d.refiled = append(d.refiled, *part)
+			} else if d.now.MayLapse && old.Toast != part.Toast {
+				d.suspectLapse(part)
+			}
 		}
 	}
 	for _, part := range d.now.Parts {
@@ -104,6 +111,10 @@ func (d *drift) compareParts() {
 			d.recopy(`its partition "%s" was attached`, part.Name)
 		}
 	}
+}
+
+func (d *drift) suspectLapse(part *catalog.SourcePart) {
+	d.recopy(`"%s" was rewritten at the source, and may have changed while it was unlogged`, part.Name)
 }
 
 // successor returns what has become of a column, or nil.

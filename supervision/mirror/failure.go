@@ -46,6 +46,11 @@ func (u unfollowable) Error() string { return string(u) }
 // errStreamBarred is for good, as a source before PostgreSQL 18 looks for a publication at the time of each change. Only a copy of every table starts past that.
 const errStreamBarred unfollowable = "the source will not send the changes that were made while a publication was missing; create that again if it still is"
 
+// unsent is a failure of the stream itself. If its cause lies in the source's log, it comes again whatever is mended.
+type unsent struct{ error }
+
+func (u unsent) Unwrap() error { return u.error }
+
 // mayPass reports whether the same work could succeed later with no change here: after an outage, a conflict,
 // a lack of resources, or a login that the source refuses for now.
 func mayPass(err error) bool {
@@ -85,14 +90,9 @@ func (a *attempt) conclude(err error) error {
 		return l.amend(catalog.NoteMirrors{ID: s.ID, Generation: s.Generation, Mirrors: []catalog.Mirror{marked}})
 	}
 	pause := s.Altered()
-	if pause.Pause = (&catalog.Pause{Reason: explain(s, c, stored, err), At: a.node.Now()}); stored != nil {
+	_, isUnsent := errors.AsType[unsent](err)
+	if pause.Pause = (&catalog.Pause{Reason: explain(s, c, stored, err), IsInLog: isUnsent, At: a.node.Now()}); stored != nil {
 		pause.Pause.Table = stored.Table
-	}
-	if errors.Is(err, errStreamBarred) {
-		pause.Recopy = map[catalog.ID]string{}
-		for _, t := range a.tables {
-			pause.Recopy[t.Table] = "a publication was missing"
-		}
 	}
 	if err := l.amend(pause); err != nil {
 		return err
@@ -115,7 +115,11 @@ func explain(s *catalog.Subscription, c *catalog.Catalog, m *catalog.Mirror, err
 	sentences = append(sentences, cause.Detail)
 	_, isOutdated := errors.AsType[outdated](err)
 	_, isUnfollowable := errors.AsType[unfollowable](err)
+	_, isUnsent := errors.AsType[unsent](err)
 	switch {
+	case isUnsent && !isUnfollowable:
+		sentences = append(sentences, cause.Hint, fmt.Sprintf("Once that is mended, run %s ENABLE", alter),
+			fmt.Sprintf("If the cause lies in the source's log, it pauses again: then run %s REFRESH PUBLICATION, which copies every table again", alter))
 	case m == nil && isUnfollowable:
 		sentences = append(sentences, fmt.Sprintf("To copy every table again and go on, run %s REFRESH PUBLICATION", alter))
 	case m == nil:

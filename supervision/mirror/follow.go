@@ -43,9 +43,9 @@ func (a *attempt) follow() error {
 		}
 		event, err := stream.Next(deadline)
 		if sqlerr.Is(err, sqlerr.UndefinedObject) {
-			return errStreamBarred
+			return unsent{errStreamBarred}
 		} else if err != nil {
-			return err
+			return unsent{err}
 		}
 		if err := f.take(event); err != nil {
 			return err
@@ -153,7 +153,7 @@ func (f *follower) truncateAll(oids []uint32) error {
 			return err
 		}
 		if isListed[oid] = true; r != nil {
-			tables = append(tables, r.table)
+			tables, r.table.truncatedAt[oid] = append(tables, r.table), f.open.At
 		}
 	}
 	isDone := map[*table]bool{}

@@ -16,6 +16,8 @@ type relation struct {
 	table   *table
 	// places has where each of the table's columns is in a change, or is nil if they are in order, as all but a partition's are.
 	places []int
+	// onlyInserts is set once a survey has shown that it may have no identity, as a new partition of a table with REPLICA IDENTITY FULL has none.
+	onlyInserts bool
 }
 
 // resolve returns nil for changes that are not wanted. It follows the DDL that they show.
@@ -44,6 +46,9 @@ func (f *follower) resolve(oid uint32, needsIdentity bool) (*relation, error) {
 		if err := f.reconcileNow(t, len(r.Columns)); err != nil {
 			return nil, err
 		}
+		// Rows that came while a key was gone may be twins, of which a table with that key would keep one.
+		isHarmless := len(t.Source.Key) == 0 || f.newest.byName[nameOf(&t.Source)].Unidentified[oid]
+		r.onlyInserts = isHarmless && !slices.ContainsFunc(r.Columns, func(c replication.Column) bool { return c.Identifies })
 		if !r.fits(&t.Source, needsIdentity) {
 			return nil, t.blame(outdated("it has changed more than once at the source"))
 		}
@@ -73,6 +78,8 @@ func (r *relation) fits(t *catalog.SourceTable, needsIdentity bool) bool {
 	if !isKnown || len(r.Columns) != len(t.Columns) || needsIdentity && len(t.Identity) == 0 {
 		return false
 	}
+	// A root's identity says nothing of its partitions', and one that is not published whole is none.
+	tellsIdentity := !t.ViaRoot && !r.onlyInserts && len(t.Identity) > 0
 	places := make([]int, len(t.Columns))
 	for i, column := range t.Columns {
 		if places[i] = i; r.OID != t.OID {
@@ -85,8 +92,8 @@ func (r *relation) fits(t *catalog.SourceTable, needsIdentity bool) bool {
 		if sent.Name != column.Name || sent.TypeOID != column.TypeOID || sent.Modifier != column.Modifier {
 			return false
 		}
-		// One partition may have a wider identity than all share, and a root's own says nothing of theirs.
-		if !t.ViaRoot && sent.Identifies != identifies && (identifies || r.OID == t.OID) {
+		// One partition may have a wider identity than all share.
+		if tellsIdentity && sent.Identifies != identifies && (identifies || r.OID == t.OID) {
 			return false
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/troupe-db/troupe/internal/catalog"
+	"github.com/troupe-db/troupe/internal/replication"
 	"github.com/troupe-db/troupe/internal/sql/parse"
 	"github.com/troupe-db/troupe/internal/sqlerr"
 	"github.com/troupe-db/troupe/supervision"
@@ -18,6 +19,9 @@ type table struct {
 	isCopied bool
 	// lackedRows is set once the source has changed a row that was never here.
 	lackedRows bool
+
+	// truncatedAt has the place of each part's latest truncation, until a survey from after that has been reviewed.
+	truncatedAt map[uint32]replication.LSN
 
 	pending
 	// load, unless nil, is open. Statements do not see its rows until it is sealed.

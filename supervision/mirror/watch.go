@@ -115,6 +115,7 @@ func (a *attempt) review() error {
 				return t.blame(err)
 			}
 			hasChanged = hasChanged || t.isAltered
+			maps.DeleteFunc(t.truncatedAt, func(_ uint32, at replication.LSN) bool { return at < s.At })
 		}
 		if hasChanged {
 			a.index()
@@ -152,6 +153,12 @@ func (a *attempt) reconcile(t *table, now *replication.Published, isReached bool
 		// One that is still published has sent its changes since as if it had stayed.
 		if !isReached || a.newest.byOID[part.OID] != nil {
 			d.recopy(`its partition "%s" was dropped or detached`, part.Name)
+		}
+	}
+	for _, part := range d.refiled {
+		// A mere VACUUM FULL is not to pause a table that cannot be copied again.
+		if t.truncatedAt[part.OID] == 0 && t.IsExact() {
+			d.suspectLapse(&part)
 		}
 	}
 	if err := d.obstacle(); err != nil {
@@ -224,10 +231,12 @@ func (a *attempt) reconsider(err error) error {
 
 // remark says what goes unmirrored.
 func (a *attempt) remark(s *survey) {
-	var added, removed, lacking []string
+	var added, removed, lacking, leftOut []string
 	for _, p := range s.Tables {
 		if a.byName[nameOf(&p.SourceTable)] == nil {
 			added = append(added, p.String())
+		} else {
+			leftOut = append(leftOut, p.LeftOut...)
 		}
 	}
 	for _, t := range a.tables {
@@ -239,18 +248,19 @@ func (a *attempt) remark(s *survey) {
 		}
 	}
 	var sentences []string
-	say := func(tables []string, what string) {
+	say := func(tables []string, what, separator string) {
 		const mostNamed = 5
 		if len(tables) > mostNamed {
 			tables = append(tables[:mostNamed], fmt.Sprintf("and %d more", len(tables)-mostNamed))
 		}
 		if len(tables) > 0 {
-			sentences = append(sentences, what+": "+strings.Join(tables, ", ")+".")
+			sentences = append(sentences, what+": "+strings.Join(tables, separator)+".")
 		}
 	}
-	say(added, "Published, but not mirrored until REFRESH PUBLICATION")
-	say(removed, "No longer published, and kept unchanged until REFRESH PUBLICATION releases them")
-	say(lacking, "The source has changed rows that were never here")
+	say(added, "Published, but not mirrored until REFRESH PUBLICATION", ", ")
+	say(removed, "No longer published, and kept unchanged until REFRESH PUBLICATION releases them", ", ")
+	say(lacking, "The source has changed rows that were never here", ", ")
+	say(leftOut, "Incomplete", "; ")
 	if remark := strings.Join(sentences, " "); remark != a.report.Remark {
 		if a.report.Remark = remark; remark != "" {
 			a.logger.Warn("a subscription differs from its publication", "subscription", a.subscription.Name, "remark", remark)

@@ -25,13 +25,13 @@ func (b *builder) subscribe(name string) {
 			{Name: "mood", Number: 3, TypeOID: 16390, Modifier: -1, Type: types.Of(types.Text), Version: 751, Labels: []string{"sad", "glad"}},
 		},
 		Parts: []catalog.SourcePart{
-			{OID: 16405, Schema: "parts", Name: "first", File: 16406, Attached: 752, Filter: "(k > 0)", Bounds: &catalog.Bounds{Column: "k", From: "1", To: "5"}},
+			{OID: 16405, Schema: "parts", Name: "first", File: 16406, Toast: 16408, Attached: 752, Filter: "(k > 0)", Bounds: &catalog.Bounds{Column: "k", From: "1", To: "5"}},
 			{OID: 16407, Schema: "parts", Name: "second", File: 16407, Bounds: &catalog.Bounds{Column: "k", In: []string{"5", "6"}}},
 		},
 	}}
 	harness.Amend(b.t, b.Node, nil, catalog.CreateSubscription{Subscription: catalog.Subscription{
 		Database: database, Name: "shop", Connection: source + " password=theirs", Source: source, Publications: []string{"sales", "stock"}, Slot: "shop_slot",
-		Created: writtenAt, Disabled: true, Pause: &catalog.Pause{Reason: "a value does not fit", Table: table.ID, At: writtenAt}, Mirrors: []catalog.Mirror{mirror},
+		Created: writtenAt, Disabled: true, Pause: &catalog.Pause{Reason: "a value does not fit", Table: table.ID, IsInLog: true, At: writtenAt}, Mirrors: []catalog.Mirror{mirror},
 	}})
 	mark := replication.Mark{LSN: 0x1_0000_0028, System: "7000000000000000001", AsOf: writtenAt}
 	harness.Amend(b.t, b.Node, mark.Advance(b.Catalog().Subscription(database, "shop"), 0))

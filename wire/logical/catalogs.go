@@ -25,7 +25,8 @@ type catalogs struct {
 }
 
 type publication struct {
-	oid                                 uint32
+	// version is the transaction that last altered it.
+	oid, version                        uint32
 	name                                string
 	actions                             actions
 	hasAllTables, viaRoot, hasGenerated bool
@@ -55,8 +56,8 @@ const (
 
 // relation is a table or a partition that a publication covers.
 type relation struct {
-	oid, schemaOID, file uint32
-	schema, name         string
+	oid, schemaOID, file, toast uint32
+	schema, name                string
 	// kind, persistence and identityKind are relkind, relpersistence and relreplident.
 	kind, persistence, identityKind byte
 	lastNumber                      int16
@@ -108,11 +109,11 @@ func (c *catalogs) readPublications(ctx context.Context, from *conn, names []str
 	// The place in the log is read once the transaction has its snapshot, so it is past all that this sees and that is durable.
 	err := from.query(ctx, `
 		SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END,
-			p.oid, wanted, pubinsert::int + 2 * pubupdate::int + 4 * pubdelete::int + 8 * pubtruncate::int, puballtables, pubviaroot, `+generated+`
+			p.oid, p.xmin, wanted, pubinsert::int + 2 * pubupdate::int + 4 * pubdelete::int + 8 * pubtruncate::int, puballtables, pubviaroot, `+generated+`
 		FROM unnest(ARRAY[`+quoteAll(names, quoteText)+`]::name[]) wanted LEFT JOIN pg_publication p ON pubname = wanted
 		ORDER BY p.oid`, func(r *row) {
 		c.at = parseLSN(r.text())
-		p := &publication{oid: r.id(), name: r.text(), actions: actions(r.number()), hasAllTables: r.flag(), viaRoot: r.flag(), hasGenerated: r.flag(),
+		p := &publication{oid: r.id(), version: r.id(), name: r.text(), actions: actions(r.number()), hasAllTables: r.flag(), viaRoot: r.flag(), hasGenerated: r.flag(),
 			tables: map[uint32]*listing{}, schemas: map[uint32]uint32{}}
 		if byOID[p.oid] == nil {
 			byOID[p.oid], c.publications = p, append(c.publications, p)
@@ -157,6 +158,7 @@ func (c *catalogs) readRelations(ctx context.Context, from *conn) error {
 	parents := map[*relation]uint32{}
 	c.byOID = map[uint32]*relation{}
 	// A partition that is being detached concurrently has already left its parent's publications.
+	// The privileges on what has been dropped since the snapshot are NULL, which is for its copy to find out.
 	err := from.query(ctx, fmt.Sprintf(`
 		WITH RECURSIVE covered(id) AS (
 			SELECT oid FROM pg_class
@@ -164,10 +166,10 @@ func (c *catalogs) readRelations(ctx context.Context, from *conn) error {
 				AND (%[2]t OR oid = ANY (%[3]s) OR relnamespace = ANY (%[4]s))
 			UNION
 			SELECT inhrelid FROM covered JOIN pg_partitioned_table ON partrelid = id JOIN pg_inherits ON inhparent = id WHERE NOT inhdetachpending)
-		SELECT c.oid, relnamespace, relfilenode, nspname, relname, relkind, relpersistence, relreplident, relnatts,
+		SELECT c.oid, relnamespace, relfilenode, reltoastrelid, nspname, relname, relkind, relpersistence, relreplident, relnatts,
 			greatest(reltuples::bigint, nullif(pg_stat_get_live_tuples(c.oid), 0)),
 			(relpages::bigint + coalesce((SELECT t.relpages FROM pg_class t WHERE t.oid = c.reltoastrelid), 0)) * current_setting('block_size')::int,
-			has_schema_privilege(relnamespace, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT'),
+			(has_schema_privilege(relnamespace, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')) IS NOT FALSE,
 			relrowsecurity AND row_security_active(c.oid),
 			CASE WHEN relnamespace = ANY (%[4]s) THEN (
 				SELECT d.xmin FROM pg_depend d WHERE classid = c.tableoid AND objid = c.oid AND objsubid = 0 AND refclassid = n.tableoid LIMIT 1) END,
@@ -175,7 +177,7 @@ func (c *catalogs) readRelations(ctx context.Context, from *conn) error {
 		FROM covered JOIN pg_class c ON c.oid = id JOIN pg_namespace n ON n.oid = relnamespace
 			LEFT JOIN pg_inherits i ON inhrelid = c.oid AND relispartition AND NOT inhdetachpending
 		ORDER BY c.oid`, firstUserOID, hasAll, oidArray(tables), oidArray(schemas)), func(r *row) {
-		rel := &relation{oid: r.id(), schemaOID: r.id(), file: r.id(), schema: r.text(), name: r.text(), kind: r.char(), persistence: r.char(),
+		rel := &relation{oid: r.id(), schemaOID: r.id(), file: r.id(), toast: r.id(), schema: r.text(), name: r.text(), kind: r.char(), persistence: r.char(),
 			identityKind: r.char(), lastNumber: int16(r.number()), rows: r.number(), bytes: r.number(), mayRead: r.flag(), hasPolicy: r.flag(),
 			placed: r.id(), attached: r.id()}
 		c.relations, c.byOID[rel.oid], parents[rel] = append(c.relations, rel), rel, r.id()

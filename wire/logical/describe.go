@@ -17,16 +17,21 @@ func (c *catalogs) describe(t *table, beganEmpty map[attachment]bool) *replicati
 			OID: t.root.oid, Schema: t.root.schema, Name: t.root.name, LastNumber: t.root.lastNumber,
 			Identity: t.identity, Key: t.key, Terms: c.terms(t.root), HasAllChanges: t.hasAllChanges, ViaRoot: t.viaRoot,
 		},
-		Refusal: t.refusal,
-		Remarks: slices.Concat(t.remarks, t.leftOut),
-		Rows:    -1,
+		Refusal:  t.refusal,
+		Remarks:  slices.Concat(t.remarks, t.leftOut),
+		LeftOut:  slices.Clip(t.leftOut),
+		MayLapse: !slices.ContainsFunc(c.publications, func(p *publication) bool { return p.tables[t.root.oid] != nil }) || t.root.isPartitioned(),
+		Rows:     -1,
 	}
 	c.describeColumns(t, p)
 	for _, l := range t.leaves {
 		stay := l.attachment()
-		p.Parts = append(p.Parts, catalog.SourcePart{OID: l.oid, Schema: l.schema, Name: l.name, File: l.file, Attached: stay.attached, Filter: l.filter, Bounds: l.bounds})
+		p.Parts = append(p.Parts, catalog.SourcePart{OID: l.oid, Schema: l.schema, Name: l.name, File: l.file, Toast: l.toast, Attached: stay.attached, Filter: l.filter, Bounds: l.bounds})
 		if beganEmpty[stay] {
 			put(&p.BeganEmpty, l.oid, true)
+		}
+		if l.identityKind != 'f' && l.identityKey() == nil {
+			put(&p.Unidentified, l.oid, true)
 		}
 		if p.Bytes += l.bytes; l.rows >= 0 {
 			p.Rows = max(p.Rows, 0) + l.rows
@@ -57,7 +62,8 @@ func (c *catalogs) describeColumns(t *table, p *replication.Published) {
 	for _, a := range t.root.attributes {
 		if next := len(p.Columns); next == len(t.columns) || t.columns[next] != a.Name {
 			if a.generated != 0 {
-				p.Remarks = append(p.Remarks, fmt.Sprintf("column %s of table %s is left out, since it is generated and not published", quoteName(a.Name), t.root))
+				remark := fmt.Sprintf("column %s of table %s is left out, since it is generated and not published", quoteName(a.Name), t.root)
+				p.Remarks, p.LeftOut = append(p.Remarks, remark), append(p.LeftOut, remark)
 			}
 			continue
 		}
@@ -81,14 +87,15 @@ func columnNames(columns []catalog.SourceColumn) []string {
 	return names
 }
 
-// terms lists the rows of the catalogs by which a table is published. One that is deleted and made again has a new OID.
+// terms lists the rows of the catalogs by which a table is published. One that is deleted and made again has a new OID,
+// and a publication that is altered and altered back a new version.
 func (c *catalogs) terms(root *relation) string {
 	var terms []string
 	for _, p := range c.publications {
 		if p.topmost(root) == nil {
 			continue
 		}
-		term := fmt.Sprintf("%d:%d", p.oid, p.actions)
+		term := fmt.Sprintf("%d:%d", p.oid, p.version)
 		for r := root; r != nil; r = r.parent {
 			if l := p.tables[r.oid]; l != nil {
 				term += fmt.Sprintf(",t%d", l.oid)

@@ -104,6 +104,16 @@ func testPrivileges(d *database) {
 	copied, err := copyAll(snapshot, 3) // More readers than the role may have.
 	check(d.T, err)
 	equal(d.T, fmt.Sprint(copied), "map[a:1\n b: c:3\n]")
+	snapshot.Close()
+
+	// A table that is dropped between a snapshot and its survey is no matter of privileges.
+	control := s.(*source).control
+	check(d.T, control.query(d.Context(), beginReading+"; SELECT FROM pg_class LIMIT 1", nil))
+	d.run("DROP TABLE b")
+	late, err := new(surveyor).survey(d.Context(), control, []string{"p"})
+	check(d.T, err)
+	equal(d.T, late.Tables[1].Name, "b")
+	check(d.T, late.Tables[1].Unreadable)
 }
 
 func testSlots(d *database) {

@@ -140,6 +140,7 @@ func testUnseenChanges(d *database) {
 		{"ALTER PUBLICATION p DROP TABLE t; ALTER PUBLICATION p ADD TABLE t", "terms"},
 		{"ALTER TABLE other.u SET SCHEMA public; ALTER TABLE u SET SCHEMA other", "u.terms"},
 		{"ALTER PUBLICATION p SET (publish = 'insert')", "terms u.terms"},
+		{"ALTER PUBLICATION p SET (publish = 'delete'); ALTER PUBLICATION p SET (publish = 'insert')", "terms u.terms"},
 		{"DROP PUBLICATION p; CREATE PUBLICATION p FOR TABLE t, TABLES IN SCHEMA other WITH (publish = 'insert')", "terms u.terms"},
 		{"TRUNCATE t1", "file"},
 		{"ALTER TABLE t DETACH PARTITION t1; INSERT INTO t1 VALUES (1); ALTER TABLE t ATTACH PARTITION t1 FOR VALUES IN (1)", "attached"},
