@@ -265,7 +265,7 @@ func TestAMirrorsExpressionsHaveOnlyItsOwnersPrivileges(t *testing.T) {
 		}
 		return err
 	}
-	for _, call := range []string{"nextval('secret')", fmt.Sprintf("pg_cancel_backend(%d)", n.client().PID())} {
+	for _, call := range []string{"nextval('secret')", "set_config('TimeZone', 'Asia/Tokyo', false)", fmt.Sprintf("pg_cancel_backend(%d)", n.client().PID())} {
 		c.run("ALTER TABLE t ALTER v SET DEFAULT " + call + "::text")
 		expectState(t, load(), sqlerr.InsufficientPrivilege)
 	}

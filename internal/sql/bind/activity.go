@@ -59,6 +59,8 @@ func (s *session) Configures(now bool) bool {
 func (s *session) Configure(name string, value *string, local bool) (string, error) {
 	if s.env.Activity == nil {
 		return "", errNoConnection
+	} else if s.env.Settings.Subscription() != 0 {
+		return "", sqlerr.New(sqlerr.InsufficientPrivilege, "a mirrored table's expression may not change the settings of its subscription")
 	}
 	return s.env.Activity.Changes().Configure(s.env.Catalog, s.env.Settings, name, value, local)
 }
