@@ -132,6 +132,7 @@ func (c *command) refresh(statement *parse.AlterSubscription) error {
 	for _, p := range stand.survey.Tables {
 		if published[nameOf(&p.SourceTable)] != nil {
 			added = append(added, p)
+			c.notice(`table "%s" is mirrored from now on`, p)
 		}
 	}
 	amend := new(parse.Amend)

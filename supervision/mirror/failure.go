@@ -102,14 +102,14 @@ func (a *attempt) conclude(err error) error {
 	return nil
 }
 
-// linePlace begins the context of an error in a row. The line is one of a load, and means nothing to a user.
-var linePlace = regexp.MustCompile(`(?s)^(COPY .*?, )?line \d+[,:]? ?`)
+// ofLoad is what the context of an error in a row says of its load, and so means nothing to a user: the line, and the delete sign.
+var ofLoad = regexp.MustCompile(`(?s)^(COPY .*?, )?line \d+[,:]? ?|, ` + deleteSign + `=0$`)
 
 // explain gives the table, the cause and the way to go on. The mirror is nil if none is at fault.
 func explain(s *catalog.Subscription, c *catalog.Catalog, m *catalog.Mirror, err error) string {
 	cause, alter := sqlerr.From(err), "ALTER SUBSCRIPTION "+parse.QuoteName(s.Name)
 	sentences := []string{err.Error()}
-	if place := linePlace.ReplaceAllString(cause.Where, ""); place != "" {
+	if place := ofLoad.ReplaceAllString(cause.Where, ""); place != "" {
 		sentences[0] += " (" + place + ")"
 	}
 	sentences = append(sentences, cause.Detail)
@@ -134,6 +134,8 @@ func explain(s *catalog.Subscription, c *catalog.Catalog, m *catalog.Mirror, err
 		sentences = append(sentences,
 			fmt.Sprintf("To take such values as text, run ALTER TABLE %s "+change+"; %s ENABLE", spellTable(&m.Source), parse.QuoteName(cause.Column), alter),
 			fmt.Sprintf("Or correct them at the source, and run %s REFRESH PUBLICATION", alter))
+	case cause.State == sqlerr.DependentObjectsExist:
+		sentences = append(sentences, fmt.Sprintf("The source has changed that column. Drop what depends on it here, and run %s ENABLE", alter))
 	default:
 		sentences = append(sentences, cause.Hint,
 			fmt.Sprintf("Once that is mended, run %s ENABLE, or %[1]s REFRESH PUBLICATION to copy the table again. If the table is dropped here first, that makes it anew", alter))

@@ -33,6 +33,8 @@ const (
 	linesBytes = 64 << 10
 )
 
+var deleteSign = catalog.HiddenColumns()[0].Name
+
 func (w *writer) gather(t *table, verb replication.Verb, old, values fields) error {
 	sizeBytes := changeBytes
 	for _, row := range [...]fields{old, values} {
@@ -193,7 +195,7 @@ func (w *writer) write(t *table, text []byte, hasSigns bool) (err error) {
 			load.Columns = append(load.Columns, parse.LoadColumn{Name: parse.Ident{Text: column.Name}})
 		}
 		if hasSigns {
-			load.Columns = append(load.Columns, parse.LoadColumn{Name: parse.Ident{Text: catalog.HiddenColumns()[0].Name}})
+			load.Columns = append(load.Columns, parse.LoadColumn{Name: parse.Ident{Text: deleteSign}})
 		}
 		if t.load, err = w.local.Execute(load, nil); err != nil {
 			return err

@@ -105,7 +105,8 @@ func TestManualTestsRejectMistakes(t *testing.T) {
 // unmarkedSQL finds the statements that no test would run. A summary of syntax does not parse.
 func unmarkedSQL(p page) (found []example) {
 	for _, b := range p.blocks {
-		if b.language == "sql" {
+		// The others need PostgreSQL, so tests/mirror runs them.
+		if b.language == "sql" || b.language == "pgsql source" || b.language == "pgsql troupe" {
 			continue
 		}
 		examples, _ := b.examples() // What lacks a semicolon may be SQL too.
