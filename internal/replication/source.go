@@ -8,6 +8,7 @@ package replication
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 )
@@ -57,8 +58,17 @@ type Slot struct {
 type Survey struct {
 	// At is how far the source had made its log durable by then.
 	At LSN
+	// It sees no transaction from NextXID on, nor those that are Running. Without a NextXID it sees all that At has passed.
+	NextXID uint32
+	Running []uint32
 	// Tables ascend by schema and name.
 	Tables []*Published
+}
+
+// Sees reports whether the survey has what a transaction did. The source may send one before its own queries see it.
+func (s *Survey) Sees(b *Begin) bool {
+	// Ids wrap around.
+	return s.At > b.At && (s.NextXID == 0 || int32(b.XID-s.NextXID) < 0 && !slices.Contains(s.Running, b.XID))
 }
 
 // Published is a table with what need not be remembered of it.

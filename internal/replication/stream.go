@@ -20,6 +20,8 @@ type Event interface{ event() }
 type Begin struct {
 	// At is the place of its commit.
 	At LSN
+	// XID is its id at the source.
+	XID uint32
 	// Age is how long before it was sent it committed, by the source's clock alone.
 	Age time.Duration
 }

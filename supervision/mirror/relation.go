@@ -62,7 +62,7 @@ func (f *follower) tableOf(oid uint32) (*table, error) {
 	if t := f.byOID[oid]; t != nil {
 		return t, nil
 	}
-	if err := f.surveyPast(f.open.At); err != nil {
+	if err := f.surveyPast(f.open); err != nil {
 		return nil, err
 	}
 	if published := f.newest.byOID[oid]; published != nil {
@@ -128,7 +128,7 @@ func (f *follower) meetPartition(t *table, oid uint32) error {
 
 // reconcileNow follows the DDL behind the open transaction, whose changes have so many columns.
 func (f *follower) reconcileNow(t *table, columns int) error {
-	if err := f.surveyPast(f.open.At); err != nil {
+	if err := f.surveyPast(f.open); err != nil {
 		return err
 	}
 	f.awaited = f.newest // An older one would undo this.

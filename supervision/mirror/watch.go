@@ -82,11 +82,15 @@ func (a *attempt) survey() error {
 	return nil
 }
 
-func (a *attempt) surveyPast(place replication.LSN) error {
-	if a.newest.At > place {
-		return nil
+// surveyPast has the newest survey see a transaction. It does not wait long: one that awaits a synchronous standby may be waiting for this subscriber.
+func (a *attempt) surveyPast(begin *replication.Begin) error {
+	const patience = 2 * time.Second
+	for began := a.node.Now(); !a.newest.Sees(begin); {
+		if err := a.survey(); err != nil || a.newest.taken.Sub(began) > patience {
+			return err
+		}
 	}
-	return a.survey()
+	return nil
 }
 
 func (a *attempt) noteSurvey(taken *replication.Survey) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/troupe-db/troupe/internal/catalog"
 	"github.com/troupe-db/troupe/internal/replication"
@@ -17,6 +18,8 @@ type catalogs struct {
 	*server
 	version      int
 	at           replication.LSN
+	nextXID      uint32
+	running      []uint32
 	publications []*publication
 	// relations ascend by OID.
 	relations []*relation
@@ -109,10 +112,15 @@ func (c *catalogs) readPublications(ctx context.Context, from *conn, names []str
 	// The place in the log is read once the transaction has its snapshot, so it is past all that this sees and that is durable.
 	err := from.query(ctx, `
 		SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END,
+			pg_snapshot_xmax(pg_current_snapshot())::xid, (SELECT json_agg(x::xid::text) FROM pg_snapshot_xip(pg_current_snapshot()) x),
 			p.oid, p.xmin, wanted, pubinsert::int + 2 * pubupdate::int + 4 * pubdelete::int + 8 * pubtruncate::int, puballtables, pubviaroot, `+generated+`
 		FROM unnest(ARRAY[`+quoteAll(names, quoteText)+`]::name[]) wanted LEFT JOIN pg_publication p ON pubname = wanted
 		ORDER BY p.oid`, func(r *row) {
-		c.at = parseLSN(r.text())
+		c.at, c.nextXID, c.running = parseLSN(r.text()), r.id(), nil
+		for _, text := range r.names() {
+			xid, err := strconv.ParseUint(text, 10, 32)
+			c.running, r.isMalformed = append(c.running, uint32(xid)), r.isMalformed || err != nil
+		}
 		p := &publication{oid: r.id(), version: r.id(), name: r.text(), actions: actions(r.number()), hasAllTables: r.flag(), viaRoot: r.flag(), hasGenerated: r.flag(),
 			tables: map[uint32]*listing{}, schemas: map[uint32]uint32{}}
 		if byOID[p.oid] == nil {

@@ -94,7 +94,7 @@ func TestDeadlinesWithinMessagesLoseNothing(t *testing.T) {
 			}
 		}
 	}
-	equal(t, fmt.Sprint(got), "[heartbeat&{0/64} begin&{0/C8 2ms} relation a:25/-1* update 'x' -> 'yz' truncate 1 commit&{0/FA} heartbeat&{0/FA} heartbeat&{0/12C}]")
+	equal(t, fmt.Sprint(got), "[heartbeat&{0/64} begin&{0/C8 1 2ms} relation a:25/-1* update 'x' -> 'yz' truncate 1 commit&{0/FA} heartbeat&{0/FA} heartbeat&{0/12C}]")
 }
 
 func TestAMalformedStream(t *testing.T) {

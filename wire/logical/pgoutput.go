@@ -39,8 +39,7 @@ func (d *decoder) decode(message []byte, sent time.Time) (replication.Event, err
 	switch kind {
 	case 'B':
 		at, committed := c.lsn(), time.UnixMicro(epoch.UnixMicro()+int64(c.uint64()))
-		c.uint32() // The transaction's id.
-		event, d.inTransaction = &replication.Begin{At: at, Age: max(0, sent.Sub(committed))}, true
+		event, d.inTransaction = &replication.Begin{At: at, XID: c.uint32(), Age: max(0, sent.Sub(committed))}, true
 	case 'C':
 		c.take(1 + 8) // Flags, and the place that Begin gave.
 		event, d.inTransaction = &replication.Commit{End: c.lsn()}, false

@@ -48,6 +48,9 @@ func testCopy(d *database) {
 		d.Errorf("got %.50q", copied)
 	}
 	before, after := nextTransaction(d.T, stream)[0].(*replication.Begin), nextTransaction(d.T, stream)[0].(*replication.Begin)
+	if before.XID == 0 || after.XID <= before.XID {
+		d.Errorf("the transactions have the ids %d and %d", before.XID, after.XID)
+	}
 	if at := snapshot.Survey().At; before.At >= at || after.At < at {
 		d.Errorf("the snapshot at %s is not between %s and %s", at, before.At, after.At)
 	}

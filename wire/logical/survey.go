@@ -41,7 +41,7 @@ func (s *surveyor) survey(ctx context.Context, from *conn, publications []string
 	if err := s.readBeginnings(ctx, from, c); err != nil {
 		return nil, err
 	}
-	found := &survey{Survey: replication.Survey{At: c.at}, hasGenerated: map[uint32]bool{}}
+	found := &survey{Survey: replication.Survey{At: c.at, NextXID: c.nextXID, Running: c.running}, hasGenerated: map[uint32]bool{}}
 	for _, t := range tables {
 		found.Tables, found.hasGenerated[t.root.oid] = append(found.Tables, c.describe(t, s.beganEmpty)), t.hasGenerated()
 	}

@@ -166,9 +166,15 @@ func testSurveyBesideDDL(d *database) {
 	d.survey(s, "p")
 	d.run("CREATE TABLE t1 (LIKE t); ALTER TABLE t ATTACH PARTITION t1 FOR VALUES IN (1)")
 	d.run("BEGIN; LOCK f, t")
-	beside := d.survey(s, "p").Tables
+	var locker replication.Begin
+	_, err := fmt.Sscan(d.run("SELECT pg_current_xact_id()::xid"), &locker.XID)
+	during := d.survey(s, "p")
 	d.run("COMMIT")
-	after := d.survey(s, "p").Tables
+	later := d.survey(s, "p")
+	if err != nil || during.Sees(&locker) || !later.Sees(&locker) {
+		d.Errorf("transaction %d (%v) is seen while it runs: %t, and after: %t", locker.XID, err, during.Sees(&locker), later.Sees(&locker))
+	}
+	beside, after := during.Tables, later.Tables
 	equal(d.T, len(after[1].BeganEmpty), 1)
 	if after[1].BeganEmpty = nil; !reflect.DeepEqual(beside, after) {
 		d.Errorf("got %+v beside the locks, and %+v after", beside, after)
