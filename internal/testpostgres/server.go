@@ -4,7 +4,6 @@
 package testpostgres
 
 import (
-	"net"
 	"os"
 	"os/exec"
 	"os/user"
@@ -78,10 +77,7 @@ func (s *Server) Start() {
 		return
 	}
 	if s.Port == "" {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		check(s.t, err)
-		s.Port = strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
-		check(s.t, listener.Close())
+		s.Port = freePort(s.t)
 	}
 	options := "-h 127.0.0.1 -k '' -p " + s.Port + " -c fsync=off -c jit=off"
 	for _, setting := range s.settings {
